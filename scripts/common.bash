@@ -1,0 +1,28 @@
+# Shared by the project's scripts. Source it; it changes no shell option.
+# shellcheck shell=bash disable=SC2034
+
+source_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+download_cache=${XDG_CACHE_HOME:-$HOME/.cache}/perftally
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+# os_release FIELD: prints a field of /etc/os-release, or nothing.
+os_release() {
+	[[ -r /etc/os-release ]] || return 0
+	# shellcheck source=/dev/null
+	(source /etc/os-release && echo "${!1-}")
+}
+
+# Succeeds if `perf` works, extending PATH if need be. Ubuntu's /usr/bin/perf is a wrapper that
+# refuses to run unless the tools match the running kernel, which in a container they rarely do.
+find_perf() {
+	local perf
+	perf --version &>/dev/null && return
+	for perf in /usr/lib/linux-tools/*/perf; do
+		[[ -x $perf ]] && PATH=${perf%/*}:$PATH && return
+	done
+	return 1
+}
