@@ -1,0 +1,13 @@
+# Programs whose counts are known by construction. Sanitizers would add counts of their own.
+foreach name : [
+  'as-nobody',
+  'deny-perf',
+  'hold',
+  'phased',
+  'selfcount',
+  'spin',
+  'switches',
+  'touch-pages',
+]
+  executable(name, name + '.c', override_options: ['b_sanitize=none', 'optimization=2'])
+endforeach
