@@ -1,0 +1,109 @@
+# The lab: Debian's arm64 kernel scheduling the PMU that QEMU emulates, six counters and a cycle
+# counter. One instruction takes one cycle and one nanosecond, so counts are known by construction.
+#
+#   load lab
+#   setup_file() { lab_start single; }
+#   teardown() { lab_reset; }
+#   teardown_file() { lab_stop; }
+#   @test "..." { run -0 --separate-stderr lab 'perftally stat spin 1000'; }
+#
+#   LAB_KERNEL   the kernel when lab_start names none: 6.1 (default) or 6.12
+#   LAB_PERF     if not empty at lab_start, the guest has Debian's perf
+#   LAB_BUILD    the arm64 build to take programs from (default build/arm64)
+#   LAB_TIMEOUT  seconds that a command may take, by the guest's clock and by ours (default 120)
+# shellcheck shell=bash
+
+_lab_source=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+
+# lab_start single|smp|hybrid [6.1|6.12]: boots a guest, which dies with the calling shell at the
+# latest. single has one CPU and smp two; hybrid has a Cortex-A53 PMU on CPU 0 and a Cortex-A72 PMU
+# on CPU 1. CPUs share QEMU's instruction count: counts are exact only while the other one is idle.
+lab_start() {
+	LAB_FOLDER=$(mktemp -d "${BATS_FILE_TMPDIR:-${TMPDIR:-/tmp}}/lab.XXXXXX") || return
+	mkfifo "$LAB_FOLDER"/{requests,replies} || return
+	# bats waits for whoever holds its descriptor 3.
+	setpriv --pdeathsig KILL "$_lab_source/boot-guest" "$LAB_FOLDER" "${1:-single}" \
+		"${2:-${LAB_KERNEL:-6.1}}" </dev/null &>"$LAB_FOLDER/log" 3>&- &
+	LAB_PID=$!
+	disown "$LAB_PID"
+	export LAB_FOLDER LAB_PID
+	# The first boot may have to download its kernel.
+	_lab_await boot 600 >/dev/null && return
+	lab_stop
+	return 125
+}
+
+# lab COMMAND: runs a shell command in the guest as root, in /tmp, on empty input, and passes on its
+# output, errors and status; 124 after a timeout, 125 if the guest is lost. Put as-nobody before a
+# program to run it unprivileged. Files, settings and background processes stay for the next call,
+# and the guest stands still until then.
+lab() {
+	_lab_run /dev/null "$*"
+}
+
+# lab_put FILE [PATH]: copies a file into the guest, to /bin by default. `lab cat` is the way back.
+lab_put() {
+	local target
+	printf -v target %q "${2:-/bin/${1##*/}}"
+	_lab_run "$1" "cat >$target && chmod $(stat -Lc %a "$1") $target"
+}
+
+# Kills every process that earlier commands left behind, and waits until their counters are free.
+lab_reset() {
+	# Kernel threads ignore the signal; they are the processes of session 0.
+	lab 'kill -KILL -1
+		while cat /proc/[0-9]*/stat 2>/dev/null | grep -v "^$$ " |
+			grep -Eqv "\) . [0-9]+ [0-9]+ (0|$$) "; do usleep 1000; done'
+}
+
+lab_stop() {
+	[[ ${LAB_FOLDER-} ]] || return 0
+	_lab_kill
+	rm -rf "$LAB_FOLDER"
+	unset LAB_FOLDER LAB_PID
+}
+
+# QEMU cannot act on a gentler signal while the guest waits for a request.
+_lab_kill() {
+	[[ -e $LAB_FOLDER/gone ]] || kill -KILL "$LAB_PID" 2>/dev/null || true
+	: >"$LAB_FOLDER/gone"
+}
+
+# _lab_await JOB SECONDS: prints the job's result, or gives up on the guest and says why.
+_lab_await() {
+	local deadline=$((SECONDS + $2)) job result problem
+	while [[ ! ${problem-} ]]; do
+		if read -r -t 0.2 job result; then
+			[[ $job != "$1" ]] || { echo "$result" && return; }
+		elif ! kill -0 "$LAB_PID" 2>/dev/null; then
+			problem="the guest is not running"
+		elif ((SECONDS > deadline)); then
+			problem="no answer in $2 seconds; stopping the guest"
+		fi
+	done <>"$LAB_FOLDER/replies"
+	_lab_kill
+	echo "lab: $problem" >&2
+	tail -qn 40 "$LAB_FOLDER"/{log,console} >&2 2>/dev/null
+	return 1
+}
+
+# _lab_run INPUT COMMAND: see guest/agent.c for the protocol.
+_lab_run() {
+	local job=$BASHPID-$RANDOM seconds=${LAB_TIMEOUT:-120} result
+	if [[ ! ${LAB_FOLDER-} || -e $LAB_FOLDER/gone ]]; then
+		echo "lab: the guest is not running" >&2
+		return 125
+	fi
+	local files=$LAB_FOLDER/$job
+	cat "$1" >"$files.in" || return 125
+	printf %s "$2" >"$files.sh"
+	echo "$job $seconds" 1<>"$LAB_FOLDER/requests"
+	# In a subshell, where bats does not trace every line of the wait.
+	result=$(trap - DEBUG && _lab_await "$job" "$seconds") || return 125
+	cat "$files.out"
+	cat "$files.err" >&2
+	rm -f "$files".{in,sh,out,err}
+	[[ $result == timeout ]] || return "$result"
+	echo "lab: killed after $seconds seconds of guest time: $2" >&2
+	return 124
+}
