@@ -20,7 +20,7 @@ _lab_source=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # on CPU 1. CPUs share QEMU's instruction count: counts are exact only while the other one is idle.
 lab_start() {
 	LAB_FOLDER=$(mktemp -d "${BATS_FILE_TMPDIR:-${TMPDIR:-/tmp}}/lab.XXXXXX") || return
-	mkfifo "$LAB_FOLDER"/{requests,replies} || return
+	mkfifo "$LAB_FOLDER"/{requests,bell} || return
 	# bats waits for whoever holds its descriptor 3.
 	setpriv --pdeathsig KILL "$_lab_source/boot-guest" "$LAB_FOLDER" "${1:-single}" \
 		"${2:-${LAB_KERNEL:-6.1}}" </dev/null &>"$LAB_FOLDER/log" 3>&- &
@@ -71,16 +71,19 @@ _lab_kill() {
 
 # _lab_await JOB SECONDS: prints the job's result, or gives up on the guest and says why.
 _lab_await() {
-	local deadline=$((SECONDS + $2)) job result problem
-	while [[ ! ${problem-} ]]; do
-		if read -r -t 0.2 job result; then
-			[[ $job != "$1" ]] || { echo "$result" && return; }
+	local deadline=$((SECONDS + $2)) problem=
+	while [[ ! $problem ]]; do
+		# The bell carries no news: a read that times out may swallow what it had read.
+		read -r -t 0.2 _ || true
+		if [[ -s $LAB_FOLDER/$1.status ]]; then
+			cat "$LAB_FOLDER/$1.status"
+			return
 		elif ! kill -0 "$LAB_PID" 2>/dev/null; then
 			problem="the guest is not running"
 		elif ((SECONDS > deadline)); then
 			problem="no answer in $2 seconds; stopping the guest"
 		fi
-	done <>"$LAB_FOLDER/replies"
+	done <>"$LAB_FOLDER/bell"
 	_lab_kill
 	echo "lab: $problem" >&2
 	tail -qn 40 "$LAB_FOLDER"/{log,console} >&2 2>/dev/null
@@ -102,7 +105,7 @@ _lab_run() {
 	result=$(trap - DEBUG && _lab_await "$job" "$seconds") || return 125
 	cat "$files.out"
 	cat "$files.err" >&2
-	rm -f "$files".{in,sh,out,err}
+	rm -f "$files".{in,sh,out,err,status}
 	[[ $result == timeout ]] || return "$result"
 	echo "lab: killed after $seconds seconds of guest time: $2" >&2
 	return 124

@@ -68,10 +68,14 @@ near() {
 }
 
 @test "hybrid has a PMU for each CPU, and both count" {
-	run -0 "$BATS_TEST_DIRNAME/boot" -m hybrid 'set -e
-		cat /sys/bus/event_source/devices/armv8_cortex_a[57]*/cpus
-		hold --background --pinned 6 >/dev/null'
-	[[ ${lines[*]} == "0 1" ]]
+	run -0 "$BATS_TEST_DIRNAME/boot" -m hybrid -p 'for pmu in armv8_cortex_a53 armv8_cortex_a72; do
+		cpu=$(cat /sys/bus/event_source/devices/$pmu/cpus)
+		echo $cpu
+		taskset -c $cpu perf stat -x, -e $pmu/inst_retired/u spin 1000000 2>&1 | cut -d, -f1
+	done'
+	[[ ${lines[0]} == 0 && ${lines[2]} == 1 ]]
+	near "${lines[1]}" 2000000 30000
+	near "${lines[3]}" 2000000 30000
 }
 
 @test "spin retires two instructions a turn" {

@@ -6,7 +6,8 @@
  * machine: guest time stands still between commands, and an idle guest costs the host nothing.
  *
  *   requests (FIFO)   "JOB SECONDS\n": run JOB.sh on JOB.in, filling JOB.out and JOB.err
- *   replies (FIFO)    "JOB STATUS\n" or "JOB timeout\n"; "boot 0\n" comes first
+ *   JOB.status        the exit status or "timeout", written last; boot.status says we are up
+ *   bell (FIFO)       a byte after each status, to spare the host a poll
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -172,12 +173,17 @@ static int run_job(const char *job, unsigned int seconds)
 	return status;
 }
 
-static void reply(long replies, const char *job, int status)
+static void reply(long bell, const char *job, int status)
 {
+	long file = host_open(job, ".status", MODE_CREATE);
+
 	if (status == TIMED_OUT)
-		host_write(replies, snprintf(buffer, sizeof(buffer), "%s timeout\n", job));
+		host_write(file, snprintf(buffer, sizeof(buffer), "timeout\n"));
 	else
-		host_write(replies, snprintf(buffer, sizeof(buffer), "%s %d\n", job, status));
+		host_write(file, snprintf(buffer, sizeof(buffer), "%d\n", status));
+	call_host(HOST_CLOSE, file, 0, 0);
+	buffer[0] = '\n';
+	host_write(bell, 1);
 }
 
 static void interrupt_wait(int signal)
@@ -189,15 +195,15 @@ int main(void)
 {
 	/* Open for update, a FIFO neither waits for its other end nor reports its departure. */
 	long requests = host_open("requests", "", MODE_UPDATE);
-	long replies = host_open("replies", "", MODE_UPDATE);
+	long bell = host_open("bell", "", MODE_UPDATE);
 
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt_wait }, NULL);
-	reply(replies, "boot", 0);
+	reply(bell, "boot", 0);
 	for (;;) {
 		char job[64];
 		int used;
 
 		if (host_read(requests) > 0 && sscanf(buffer, "%63s%n", job, &used) == 1)
-			reply(replies, job, run_job(job, strtoul(buffer + used, NULL, 10)));
+			reply(bell, job, run_job(job, strtoul(buffer + used, NULL, 10)));
 	}
 }
