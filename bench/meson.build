@@ -1,0 +1,3 @@
+foreach name : ['floor', 'race']
+  executable(name, name + '.c', override_options: ['b_sanitize=none'])
+endforeach
