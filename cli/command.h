@@ -1,0 +1,71 @@
+/* What the commands share: their options, their errors and their exit statuses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+	EXIT_OWN_FAILURE = 125,
+	EXIT_CANNOT_EXECUTE = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNALLED = 128,
+};
+
+/* The one description of an option, for the parser and for --help. */
+struct option_spec {
+	int id; /* its letter, or OPTION_LONG_ONLY and up */
+	const char *name;
+	const char *argument; /* NULL if it takes none */
+	const char *help;     /* NULL to leave it out */
+};
+
+enum {
+	OPTION_FORMAT = 256,
+	OPTION_LONG_ONLY,
+};
+
+/* For delivery_option(). */
+#define REPORT_OPTIONS                                                                             \
+	{ OPTION_FORMAT, "format", "FORMAT", "text, json, csv, markdown or html" },                \
+	{                                                                                          \
+		'o', "output", "FILE", "write the report to FILE"                                  \
+	}
+
+/* How the process is to end. */
+struct ending {
+	int status;
+	int signal; /* if not 0, it ends by this */
+};
+
+struct command {
+	const char *name, *operands, *summary;
+	const struct option_spec *options;
+	size_t option_count;
+	bool wraps_command; /* its options end at the first operand */
+	/* An error ends with EXIT_OWN_FAILURE, unless @ending says otherwise. */
+	struct tally_error *(*run)(int argc, char **argv, struct ending *ending);
+};
+
+#define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
+
+extern const struct command stat_command, list_command;
+
+typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
+					   const char *argument);
+
+/* Hands each option to @handler; --help ends the process. *@operands ends with NULL. */
+FALLIBLE options_parse(const struct command *command, int argc, char **argv,
+		       option_handler *handler, void *state, char ***operands);
+
+/* A whole number from @least to @most. */
+FALLIBLE option_number(const struct option_spec *option, const char *argument, uint64_t least,
+		       uint64_t most, uint64_t *number);
+
+/* An error that points to the command's --help. */
+NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
+	usage_error(const struct command *command, const char *format, ...);
+
+/* Prints @error to standard error, and frees it. */
+void error_print(struct tally_error *error);

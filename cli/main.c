@@ -1,0 +1,87 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "command.h"
+#include "host/supervisor.h"
+#include "report/escape.h"
+
+static const struct command *const commands[] = { &stat_command, &list_command };
+
+void error_print(struct tally_error *error)
+{
+	char buffer[BUFSIZ];
+	setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
+	fputs("perftally: ", stderr);
+	escape_write(error->cause, ESCAPE_LINES, stderr);
+	if (error->remedy) {
+		fputs("\n      try: ", stderr);
+		escape_write(error->remedy, ESCAPE_TERMINAL, stderr);
+	}
+	fputc('\n', stderr);
+	fflush(stderr);
+	setvbuf(stderr, NULL, _IONBF, 0);
+	tally_error_free(error);
+}
+
+static void show_commands(FILE *out)
+{
+	fputs("usage: perftally COMMAND [OPTION]...\n\nHardware counters you can trust.\n\n", out);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n'perftally COMMAND --help' shows a command's options.\n", out);
+}
+
+static struct tally_error *run_named(const char *name, int argc, char **argv, struct ending *ending)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	string_vec names = { 0 };
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (text_equal(name, commands[i]->name))
+			return commands[i]->run(argc, argv, ending);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		TRY_ALLOC(VEC_PUSH(&scratch, &names, commands[i]->name));
+	struct tally_error *error = error_new(TALLY_ERROR_INVALID, "unknown command '%.80s'", name);
+	const char *nearest = text_nearest(&scratch, name, &names);
+	return nearest ? error_advise(error, "did you mean %s?", nearest)
+		       : error_advise(error, "perftally --help");
+}
+
+static struct tally_error *dispatch(int argc, char **argv, struct ending *ending)
+{
+	if (argc < 2) {
+		show_commands(stderr);
+		ending->status = EXIT_OWN_FAILURE;
+		return NULL;
+	}
+	bool help = text_equal(argv[1], "--help") || text_equal(argv[1], "-h") ||
+		    text_equal(argv[1], "help");
+	if (help && argc > 2)
+		return run_named(argv[2], 2, (char *[]){ argv[2], (char[]){ "--help" }, NULL },
+				 ending);
+	if (help)
+		show_commands(stdout);
+	else if (text_equal(argv[1], "--version"))
+		puts("perftally " PERFTALLY_VERSION);
+	else
+		return run_named(argv[1], argc - 1, argv + 1, ending);
+	return fflush(stdout) ? error_system(errno, "cannot write to standard output") : NULL;
+}
+
+int main(int argc, char **argv)
+{
+	host_guard_standard_streams();
+	struct ending ending = { 0 };
+	struct tally_error *error = dispatch(argc, argv, &ending);
+	/* A reader that has had enough, such as head, is no fault to report. */
+	if (error && error->system_error == EPIPE) {
+		tally_error_free(error);
+		ending.status = EXIT_SIGNALLED + SIGPIPE;
+	} else if (error) {
+		error_print(error);
+		ending.status = ending.status ?: EXIT_OWN_FAILURE;
+	}
+	if (ending.signal)
+		host_die_of(ending.signal);
+	return ending.status;
+}

@@ -1,0 +1,9 @@
+cli_sources = files(
+  'delivery.c',
+  'list.c',
+  'main.c',
+  'options.c',
+  'stat.c',
+  'stat_notes.c',
+  'stat_report.c',
+)

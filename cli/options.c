@@ -1,0 +1,117 @@
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "command.h"
+
+enum {
+	OPTIONS_MAX = 128,
+	HELP_COLUMN = 28,
+};
+
+struct tally_error *usage_error(const struct command *command, const char *format, ...)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	const char *cause = arena_vprintf(&scratch, format, arguments);
+	va_end(arguments);
+	TRY_ALLOC(cause);
+	return error_advise(error_new(TALLY_ERROR_INVALID, "%s", cause), "perftally %s --help",
+			    command->name);
+}
+
+_Noreturn static void show_help(const struct command *command)
+{
+	printf("usage: perftally %s [OPTION]... %s\n\n%s.\n\n", command->name, command->operands,
+	       command->summary);
+	for (size_t i = 0; i < command->option_count; i++) {
+		const struct option_spec *option = &command->options[i];
+		if (!option->help)
+			continue;
+		int width = option->id < OPTION_FORMAT
+				    ? printf("  -%c%c", option->id, option->name ? ',' : ' ')
+				    : printf("     ");
+		width += printf(" %s%s %s", option->name ? "--" : "", option->name ?: "",
+				option->argument ?: "");
+		printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
+	}
+	exit(fflush(stdout) ? EXIT_OWN_FAILURE : 0);
+}
+
+static const struct option_spec *find_option(const struct command *command, int id)
+{
+	for (size_t i = 0; i < command->option_count; i++)
+		if (command->options[i].id == id)
+			return &command->options[i];
+	return NULL;
+}
+
+static struct tally_error *refuse_option(const struct command *command, const char *typed,
+					 bool lacks_argument)
+{
+	const struct option_spec *option = find_option(command, optopt);
+	if (lacks_argument)
+		return usage_error(command, "%s needs a value: %s", typed, option->argument);
+	if (option)
+		return usage_error(command, "--%s takes no value", option->name);
+	if (optopt)
+		return usage_error(command, "unknown option -%c", optopt);
+
+	AUTO(arena_free) struct arena scratch = { 0 };
+	string_vec names = { 0 };
+	for (size_t i = 0; i < command->option_count; i++) {
+		if (!command->options[i].name)
+			continue;
+		const char *name = arena_printf(&scratch, "--%s", command->options[i].name);
+		TRY_ALLOC(name && VEC_PUSH(&scratch, &names, name));
+	}
+	const char *name = arena_copy_n(&scratch, typed, strcspn(typed, "="));
+	TRY_ALLOC(name);
+	const char *nearest = text_nearest(&scratch, name, &names);
+	struct tally_error *error = usage_error(command, "unknown option %.80s", name);
+	return nearest ? error_advise(error, "did you mean %s?", nearest) : error;
+}
+
+struct tally_error *options_parse(const struct command *command, int argc, char **argv,
+				  option_handler *handler, void *state, char ***operands)
+{
+	char letters[2 * OPTIONS_MAX + 4] = "+:h", *letter = letters + 3;
+	struct option words[OPTIONS_MAX + 2], *word = words;
+	for (size_t i = 0; i < command->option_count && i < OPTIONS_MAX; i++) {
+		const struct option_spec *option = &command->options[i];
+		if (option->id < OPTION_FORMAT)
+			*letter++ = (char)option->id;
+		if (option->id < OPTION_FORMAT && option->argument)
+			*letter++ = ':';
+		if (option->name)
+			*word++ =
+				(struct option){ option->name,
+						 option->argument ? required_argument : no_argument,
+						 NULL, option->id };
+	}
+	word[0] = (struct option){ "help", no_argument, NULL, 'h' };
+	word[1] = (struct option){ 0 };
+
+	for (int id; (id = getopt_long(argc, argv, letters + !command->wraps_command, words,
+				       NULL)) != -1;) {
+		if (id == 'h')
+			show_help(command);
+		if (id == '?' || id == ':')
+			return refuse_option(command, argv[optind - 1], id == ':');
+		TRY(handler(state, find_option(command, id), optarg));
+	}
+	*operands = argv + optind;
+	return NULL;
+}
+
+struct tally_error *option_number(const struct option_spec *option, const char *argument,
+				  uint64_t least, uint64_t most, uint64_t *number)
+{
+	if (text_to_u64(argument, 10, number) && *number >= least && *number <= most)
+		return NULL;
+	return error_new(TALLY_ERROR_INVALID,
+			 "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%.40s'",
+			 option->name, least, most, argument);
+}

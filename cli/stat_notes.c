@@ -1,0 +1,242 @@
+/* What `perftally stat` says below its table: every value that is not exact is explained. */
+#include <sys/wait.h>
+
+#include "stat.h"
+
+enum {
+	NAMES_SHOWN = 6,
+};
+
+static void add_name(struct report *report, string_vec *names, const char *name)
+{
+	VEC_EACH(known, names)
+		if (known - names->items <= NAMES_SHOWN && text_equal(*known, name))
+			return;
+	report->out_of_memory |= !VEC_PUSH(&report->arena, names, name);
+}
+
+static const char *list_names(struct report *report, const string_vec *names)
+{
+	return report_keep(report, text_list(&report->arena, names, NAMES_SHOWN));
+}
+
+void stat_note_setup(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	const struct reason *restriction = &job->survey.restriction;
+	string_vec narrowed = { 0 }, from_usage = { 0 }, left_out = { 0 };
+	VEC_EACH(event, &job->events.events) {
+		if (event->asked_name && !event_is_absent(event))
+			add_name(report, &narrowed, event->asked_name);
+		else if (event->source == SOURCE_USAGE && event->usage > USAGE_PEAK_MEMORY)
+			add_name(report, &from_usage, event->name);
+		else if (!stat_shows_event(job, event) && event->absence == TALLY_NOT_COUNTED)
+			add_name(report, &left_out, event->name);
+		else if (job->only_plan && event_is_absent(event) && stat_shows_event(job, event))
+			report_warn(report,
+				    report_printf(report, "%s: %s: %s",
+						  tally_status_name(event->absence), event->name,
+						  event->why_absent.cause),
+				    event->why_absent.remedy);
+	}
+	if (from_usage.count)
+		report_note(report,
+			    report_printf(report,
+					  "%s: whole counts from the kernel's accounts of the "
+					  "process (rusage), since %s",
+					  list_names(report, &from_usage), restriction->cause),
+			    NULL);
+	if (narrowed.count)
+		report_warn(report,
+			    report_printf(report,
+					  "%s: counted in user mode only, and marked :u, since %s",
+					  list_names(report, &narrowed), restriction->cause),
+			    restriction->remedy);
+	if (job->survey.widened)
+		report_note(report,
+			    "clocks, context switches and migrations are counted whole: the kernel "
+			    "cannot split them by mode",
+			    NULL);
+	if (left_out.count)
+		report_note(
+			report,
+			report_printf(report,
+				      "%s: left out of the default set, for lack of a free counter",
+				      list_names(report, &left_out)),
+			NULL);
+
+	const struct arrangement *arrangement = &job->arrangement;
+	if (arrangement->pinned && job->pinning == PIN_IF_NEEDED)
+		report_note(report,
+			    "the counters were pinned, because flexible events of others were in "
+			    "the way; those did without while the command ran",
+			    "--no-pin leaves them their counters");
+}
+
+struct complaint {
+	enum tally_status status;
+	struct reason reason;
+	string_vec names;
+	bool asked_for;
+};
+
+typedef VEC(struct complaint) complaint_vec;
+
+static void complain(struct report *report, complaint_vec *complaints, const struct event *event,
+		     const struct reading *reading)
+{
+	struct complaint *same = NULL;
+	VEC_EACH(complaint, complaints)
+		if (complaint->status == reading->status &&
+		    text_equal(complaint->reason.cause, reading->reason.cause))
+			same = complaint;
+	if (!same && VEC_PUSH(&report->arena, complaints,
+			      (struct complaint){ reading->status, reading->reason }))
+		same = VEC_LAST(complaints);
+	report->out_of_memory |= !same;
+	if (!same)
+		return;
+	add_name(report, &same->names, event->name);
+	same->asked_for |= !event->optional || !event_is_absent(event);
+}
+
+static void note_statuses(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	complaint_vec complaints = { 0 };
+	for (size_t i = 0; i < job->events.events.count; i++) {
+		const struct event *event = &job->events.events.items[i];
+		const struct reading *reading = &job->outcome.counts[i].reading;
+		if (reading->status != TALLY_EXACT && stat_shows_event(job, event))
+			complain(report, &complaints, event, reading);
+	}
+	VEC_EACH(complaint, &complaints)
+		(complaint->asked_for ? report_warn : report_note)(
+			report,
+			report_printf(report, "%s: %s: %s", tally_status_name(complaint->status),
+				      list_names(report, &complaint->names),
+				      complaint->reason.cause),
+			complaint->reason.remedy);
+}
+
+static void note_split_groups(struct stat_job *job)
+{
+	const int *pass_of = job->arrangement.plan.pass_of;
+	const struct event *events = job->events.events.items;
+	string_vec split = { 0 };
+	for (size_t i = 0, first = SIZE_MAX; i < job->events.events.count; i++) {
+		if (!events[i].group || pass_of[i] < 0)
+			continue;
+		if (first == SIZE_MAX || events[first].group != events[i].group)
+			first = i;
+		if (pass_of[i] != pass_of[first])
+			add_name(&job->report, &split, events[first].name);
+	}
+	if (split.count)
+		report_warn(&job->report,
+			    report_printf(
+				    &job->report,
+				    "the group of %s does not fit the free counters, and was split",
+				    list_names(&job->report, &split)),
+			    NULL);
+}
+
+static void note_passes(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	const struct arrangement *arrangement = &job->arrangement;
+	const struct work_check *work = &job->outcome.work;
+	size_t passes = arrangement->plan.passes;
+	if (work->anchor) {
+		bool same = work->difference <= work->tolerance;
+		report_field(report, "anchor", cell_text(work->anchor));
+		report_field(report, "anchor_difference", cell_number(100 * work->difference, 0));
+		report_field(report, "same_work", cell_boolean(same));
+		if (same)
+			report_note(report,
+				    report_printf(report,
+						  "the passes did the same work: %s differs by "
+						  "%.2f%% between them",
+						  work->anchor, 100 * work->difference),
+				    NULL);
+		else
+			report_warn(
+				report,
+				report_printf(
+					report,
+					"the passes did not do the same work: %s differs by %.1f%% "
+					"between them. Each count is exact for its own run, but "
+					"those of different passes do not belong together",
+					work->anchor, 100 * work->difference),
+				"make the command repeatable, or count in one run, without "
+				"--passes");
+	} else if (passes > 1 && !job->experiment.run_each_pass) {
+		report_warn(report,
+			    report_printf(report,
+					  "the events need more counters than there are (%u of %u "
+					  "general ones available), so they took turns",
+					  arrangement->available, arrangement->total),
+			    report_printf(report,
+					  "--passes makes them exact in %zu passes, with a run of "
+					  "the command for each",
+					  passes));
+	}
+}
+
+static const char *name_signal(struct report *report, int signal)
+{
+	const char *name = sigabbrev_np(signal);
+	return name ? report_printf(report, "SIG%s", name)
+		    : report_printf(report, "signal %d", signal);
+}
+
+static void note_ending(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	const struct outcome *outcome = &job->outcome;
+	size_t planned = job->experiment.rounds *
+			 (job->experiment.run_each_pass ? job->arrangement.plan.passes : 1);
+	if (outcome->interrupted_by)
+		report_warn(report,
+			    report_printf(report, "interrupted by %s%s",
+					  name_signal(report, outcome->interrupted_by),
+					  planned > 1 ? report_printf(report, " in run %zu of %zu",
+								      outcome->runs, planned)
+						      : ""),
+			    NULL);
+	if (!outcome->failures)
+		return;
+	int status = outcome->wait_status;
+	const char *how = WIFSIGNALED(status) ? report_printf(report, "was killed by %s (%s)",
+							      name_signal(report, WTERMSIG(status)),
+							      strsignal(WTERMSIG(status)))
+					      : report_printf(report, "exited with status %d",
+							      WEXITSTATUS(status));
+	if (planned == 1)
+		report_warn(report, report_printf(report, "the command %s", how), NULL);
+	else if (job->experiment.ignore_failure)
+		report_warn(report,
+			    report_printf(report,
+					  "%zu of %zu runs failed, and are in the results; in run "
+					  "%zu the command %s",
+					  outcome->failures, outcome->runs, outcome->failed_run,
+					  how),
+			    NULL);
+	else
+		report_warn(report,
+			    report_printf(report,
+					  "stopped at run %zu of %zu, in which the command %s; %s",
+					  outcome->failed_run, planned, how,
+					  outcome->failed_run <= planned / job->experiment.rounds
+						  ? "the results include that run"
+						  : "the results are from the runs before it"),
+			    "--ignore-failure goes on, and counts failed runs too");
+}
+
+void stat_note_outcome(struct stat_job *job)
+{
+	note_ending(job);
+	note_split_groups(job);
+	note_statuses(job);
+	note_passes(job);
+}

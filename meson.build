@@ -1,0 +1,27 @@
+project('perftally', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPERFTALLY_VERSION="@0@"'.format(meson.project_version()),
+  # Makes sqrt() an instruction, so that the command does without libm.
+  '-fno-math-errno',
+  compiler.get_supported_arguments(
+    '-Wformat=2', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wundef',
+    '-Wimplicit-fallthrough',
+    # Structs here are made to be zero where an initialiser stops.
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+subdir('src')
+subdir('cli')
+perftally = executable('perftally', cli_sources, dependencies: core, install: true)
+subdir('tests')
+subdir('bench')

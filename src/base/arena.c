@@ -1,0 +1,80 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct arena_block {
+	struct arena_block *next;
+	alignas(max_align_t) char bytes[];
+};
+
+/* Blocks start small, since every page touched shows in the start-up time. */
+enum {
+	SMALLEST_BLOCK = 1024,
+	LARGEST_BLOCK = 256 * 1024,
+};
+
+void *arena_array(struct arena *arena, size_t count, size_t size)
+{
+	size_t wanted;
+	if (__builtin_mul_overflow(count, size, &wanted) || wanted > SIZE_MAX / 2)
+		return NULL;
+	wanted = roundup(MAX(wanted, 1), alignof(max_align_t));
+
+	if (wanted > arena->size - arena->used) {
+		size_t grown = MIN(MAX(arena->size * 2, SMALLEST_BLOCK), LARGEST_BLOCK);
+		size_t block_size = MAX(wanted, grown);
+		struct arena_block *block = malloc(sizeof(*block) + block_size);
+		if (!block)
+			return NULL;
+		block->next = arena->blocks;
+		*arena = (struct arena){ .blocks = block, .size = block_size };
+	}
+	void *memory = arena->blocks->bytes + arena->used;
+	arena->used += wanted;
+	return memset(memory, 0, wanted);
+}
+
+char *arena_copy_n(struct arena *arena, const char *text, size_t length)
+{
+	char *copy = arena_array(arena, length + 1, 1);
+	return copy ? memcpy(copy, text, length) : NULL;
+}
+
+char *arena_copy(struct arena *arena, const char *text)
+{
+	return arena_copy_n(arena, text, strlen(text));
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = NULL;
+	int length = vasprintf(&text, format, arguments);
+	if (length < 0) {
+		text = NULL;
+		return NULL;
+	}
+	return arena_copy_n(arena, text, (size_t)length);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	char *text = arena_vprintf(arena, format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->blocks) {
+		struct arena_block *block = arena->blocks;
+		arena->blocks = block->next;
+		free(block);
+	}
+	*arena = (struct arena){ 0 };
+}

@@ -1,0 +1,32 @@
+/* Scope guards and other small language aids. */
+#pragma once
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define AUTO(release) __attribute__((cleanup(release)))
+#define AUTO_FREE AUTO(release_memory)
+#define AUTO_CLOSE AUTO(release_descriptor)
+
+/* Hands a guarded pointer to a new owner. */
+#define TAKE(pointer)                                                                              \
+	({                                                                                         \
+		__auto_type taken_ = (pointer);                                                    \
+		(pointer) = NULL;                                                                  \
+		taken_;                                                                            \
+	})
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+static inline void release_memory(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+static inline void release_descriptor(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}

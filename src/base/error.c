@@ -1,0 +1,79 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct tally_error no_memory = { TALLY_ERROR_MEMORY, ENOMEM, "out of memory", NULL };
+
+struct tally_error *error_no_memory(void)
+{
+	return (struct tally_error *)&no_memory;
+}
+
+void tally_error_free(struct tally_error *error)
+{
+	if (!error || error == &no_memory)
+		return;
+	free((char *)error->cause);
+	free((char *)error->remedy);
+	free(error);
+}
+
+PRINTF_LIKE(3, 0)
+static struct tally_error *set_text(struct tally_error *error, const char **field,
+				    const char *format, va_list arguments)
+{
+	char *text;
+	if (error == &no_memory || vasprintf(&text, format, arguments) < 0) {
+		tally_error_free(error);
+		return error_no_memory();
+	}
+	free((char *)*field);
+	*field = text;
+	return error;
+}
+
+static struct tally_error *blank(enum tally_error_code code, int number)
+{
+	struct tally_error *error = malloc(sizeof(*error));
+	if (!error)
+		return error_no_memory();
+	*error = (struct tally_error){ .code = code, .system_error = number };
+	return error;
+}
+
+#define SET_FROM_ARGUMENTS(error, field)                                                           \
+	do {                                                                                       \
+		va_list arguments;                                                                 \
+		va_start(arguments, format);                                                       \
+		(error) = set_text(error, &(error)->field, format, arguments);                     \
+		va_end(arguments);                                                                 \
+	} while (0)
+
+struct tally_error *error_new(enum tally_error_code code, const char *format, ...)
+{
+	struct tally_error *error = blank(code, 0);
+	SET_FROM_ARGUMENTS(error, cause);
+	return error;
+}
+
+struct tally_error *error_system(int number, const char *format, ...)
+{
+	struct tally_error *error = blank(TALLY_ERROR_SYSTEM, number);
+	SET_FROM_ARGUMENTS(error, cause);
+	return error_reword(error, "%s: %s", error->cause, strerror(number));
+}
+
+struct tally_error *error_advise(struct tally_error *error, const char *format, ...)
+{
+	SET_FROM_ARGUMENTS(error, remedy);
+	return error;
+}
+
+struct tally_error *error_reword(struct tally_error *error, const char *format, ...)
+{
+	SET_FROM_ARGUMENTS(error, cause);
+	return error;
+}

@@ -1,0 +1,38 @@
+/* Errors that carry a cause and a remedy. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "perftally.h"
+
+#define FALLIBLE TALLY_MUST_CHECK struct tally_error *
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+/* Returns the error of @call, if it gives one. */
+#define TRY(call)                                                                                  \
+	do {                                                                                       \
+		struct tally_error *error_ = (call);                                               \
+		if (error_)                                                                        \
+			return error_;                                                             \
+	} while (0)
+
+/* Returns the out-of-memory error when @allocation is NULL or false. */
+#define TRY_ALLOC(allocation)                                                                      \
+	do {                                                                                       \
+		if (!(allocation))                                                                 \
+			return error_no_memory();                                                  \
+	} while (0)
+
+NEVER_NULL FALLIBLE error_no_memory(void);
+NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
+	error_new(enum tally_error_code code, const char *format, ...);
+
+/* The cause is the formatted text, a colon, and what @number means. */
+NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE error_system(int number, const char *format, ...);
+
+/* Sets the remedy of @error, and returns it. */
+NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
+	error_advise(struct tally_error *error, const char *format, ...);
+
+/* Replaces the cause of @error, and returns it. The arguments may refer to the old cause. */
+NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
+	error_reword(struct tally_error *error, const char *format, ...);

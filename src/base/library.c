@@ -1,0 +1,42 @@
+#include "base/library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#ifdef BIND_LIBRARIES
+void library_close(void *handle)
+{
+	(void)handle;
+}
+#else
+static struct tally_error *missing(const struct library *library)
+{
+	return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s is needed for %s: %s",
+				      library->file, library->needed_for, dlerror()),
+			    "install the package %s", library->package);
+}
+
+struct tally_error *library_open(const struct library *library, void *functions, void **handle)
+{
+	void *opened = dlopen(library->file, RTLD_LAZY | RTLD_LOCAL);
+	if (!opened)
+		return missing(library);
+	for (size_t i = 0; library->symbols[i]; i++) {
+		void *address = dlsym(opened, library->symbols[i]);
+		if (!address) {
+			struct tally_error *error = missing(library);
+			dlclose(opened);
+			return error;
+		}
+		memcpy((char *)functions + i * sizeof(address), &address, sizeof(address));
+	}
+	*handle = opened;
+	return NULL;
+}
+
+void library_close(void *handle)
+{
+	if (handle)
+		dlclose(handle);
+}
+#endif

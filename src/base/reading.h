@@ -1,0 +1,43 @@
+/* A value with its worth. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "perftally.h"
+
+/* Why a value is not exact. Values with equal causes are explained together. */
+struct reason {
+	const char *cause;
+	const char *remedy; /* or NULL */
+};
+
+struct reading {
+	long double value; /* holds any 64-bit count; meaningless without reading_has_value() */
+	double low, high;  /* a 95% interval, if has_interval */
+	double coverage;   /* the share of the run that was counted, from 0 to 1 */
+	struct reason reason;
+	enum tally_status status;
+	bool has_interval;
+};
+
+static inline bool status_has_value(enum tally_status status)
+{
+	return status < TALLY_NOT_COUNTED;
+}
+
+static inline bool reading_has_value(const struct reading *reading)
+{
+	return status_has_value(reading->status);
+}
+
+struct reading reading_exact(long double value);
+struct reading reading_missing(enum tally_status status, struct reason reason);
+
+/* Lowers the status to @status, unless it is that bad already. */
+void reading_demote(struct reading *reading, enum tally_status status, struct reason reason);
+
+/* Arithmetic that keeps the worst status and the least coverage, and carries intervals. */
+struct reading reading_sum(const struct reading *a, const struct reading *b);
+struct reading reading_ratio(const struct reading *above, const struct reading *below);
+void reading_scale(struct reading *reading, double factor);

@@ -1,0 +1,106 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/param.h>
+
+bool text_equal(const char *a, const char *b)
+{
+	return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+bool text_equal_any_case(const char *a, const char *b)
+{
+	return a && b && strcasecmp(a, b) == 0;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+	return strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_to_u64(const char *text, int base, uint64_t *value)
+{
+	if (!isxdigit((unsigned char)*text))
+		return false;
+	if (!base)
+		base = text_after(text, "0x") ? 16 : 10;
+	char *end;
+	errno = 0;
+	uint64_t parsed = strtoull(text, &end, base);
+	if (errno || *end)
+		return false;
+	*value = parsed;
+	return true;
+}
+
+static char *join(struct arena *arena, const char *const *words, size_t count, const char *last)
+{
+	char *text = arena_copy(arena, count ? words[0] : "");
+	for (size_t i = 1; text && i < count; i++)
+		text = arena_printf(arena, "%s%s%s", text, i + 1 < count ? ", " : last, words[i]);
+	return text;
+}
+
+char *text_list(struct arena *arena, const string_vec *words, size_t most)
+{
+	if (words->count <= most)
+		return join(arena, words->items, words->count, " and ");
+	char *first = join(arena, words->items, most, ", ");
+	return first ? arena_printf(arena, "%s and %zu more", first, words->count - most) : NULL;
+}
+
+enum {
+	LONGEST_COMPARED = 96,
+	MOST_SUGGESTED = 3,
+};
+
+static int fold(char letter)
+{
+	return letter == '_' || letter == '.' ? '-' : tolower((unsigned char)letter);
+}
+
+/* Insertions, deletions, changes and swaps of neighbours each cost one. */
+static size_t edit_distance(const char *a, const char *b)
+{
+	size_t a_length = strlen(a), b_length = strlen(b);
+	if (a_length > LONGEST_COMPARED || b_length > LONGEST_COMPARED)
+		return SIZE_MAX;
+	size_t rows[3][LONGEST_COMPARED + 1] = { 0 };
+	for (size_t j = 0; j <= b_length; j++)
+		rows[0][j] = j;
+	for (size_t i = 1; i <= a_length; i++) {
+		size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *second = rows[(i + 1) % 3];
+		row[0] = i;
+		for (size_t j = 1; j <= b_length; j++) {
+			size_t change = above[j - 1] + (fold(a[i - 1]) != fold(b[j - 1]));
+			row[j] = MIN(MIN(above[j], row[j - 1]) + 1, change);
+			if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
+			    fold(a[i - 2]) == fold(b[j - 1]))
+				row[j] = MIN(row[j], second[j - 2] + 1);
+		}
+	}
+	return rows[a_length % 3][b_length];
+}
+
+char *text_nearest(struct arena *arena, const char *typed, const string_vec *names)
+{
+	const char *best[MOST_SUGGESTED];
+	size_t length = strlen(typed), found = 0, farthest = 1 + length / 4;
+	VEC_EACH(name, names) {
+		size_t distance = edit_distance(typed, *name);
+		if (length >= 4 && strcasestr(*name, typed))
+			distance = MIN(distance, 2);
+		if (distance < farthest) {
+			farthest = distance;
+			found = 0;
+		}
+		bool repeated = false;
+		for (size_t i = 0; i < found; i++)
+			repeated |= text_equal_any_case(best[i], *name);
+		if (distance == farthest && !repeated && found < MOST_SUGGESTED)
+			best[found++] = *name;
+	}
+	return found ? join(arena, best, found, " or ") : NULL;
+}

@@ -1,0 +1,28 @@
+/* Small string questions. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+bool text_equal(const char *a, const char *b); /* NULL equals only NULL */
+bool text_equal_any_case(const char *a, const char *b);
+
+/* What follows @prefix in @text, whatever the letter case, or NULL. */
+const char *text_after(const char *text, const char *prefix);
+
+/* All of @text as a number without a sign. Base 0 means decimal, or hexadecimal after 0x. */
+bool text_to_u64(const char *text, int base, uint64_t *value);
+
+/* Joins at most @most of @words and counts the rest: "a, b and 3 more". NULL without memory. */
+char *text_list(struct arena *arena, const string_vec *words, size_t most);
+
+/* The @names nearest to @typed as "a, b or c", or NULL when none is near. */
+char *text_nearest(struct arena *arena, const char *typed, const string_vec *names);
+
+/* The ending of a plural noun. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

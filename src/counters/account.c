@@ -1,0 +1,145 @@
+#include "counters/account.h"
+
+#include <sys/param.h>
+
+static struct tally between(const struct tally *from, const struct tally *to, size_t member)
+{
+	return (struct tally){
+		to[member].count - from[member].count,
+		to[member].enabled - from[member].enabled,
+		to[member].running - from[member].running,
+	};
+}
+
+uint64_t account_lane_running(const struct bank *bank, const struct group *group,
+			      const struct tally *from, const struct tally *to)
+{
+	uint64_t running = 0;
+	for (size_t i = 0; i < group->lane_count; i++)
+		running += between(from, to, bank->plan->groups.items[group->lane_first + i].first)
+				   .running;
+	return running;
+}
+
+/*
+ * A group's own clocks mislead both ways. A pinned group that loses its counters stops both, and a
+ * group that is bound to one CPU, or one kind of core, stays enabled while the task is elsewhere.
+ */
+static uint64_t expected_time(const struct bank *bank, const struct group *group,
+			      const struct tally *from, const struct tally *to)
+{
+	struct tally own = between(from, to, group->first);
+	bool bound = group->lane_count > 1 || (bank->site.pid != -1 && bank->site.cpu >= 0);
+	if (group->source == SOURCE_CORE)
+		return MAX(bank_watched_time(bank, from, to), bound ? 0 : own.enabled);
+	return group->source == SOURCE_DEVICE && !bound ? own.enabled : own.running;
+}
+
+static bool ran_where_uncounted(const struct bank *bank, const struct group *group,
+				const struct event *event, const struct tally *from,
+				const struct tally *to)
+{
+	for (size_t i = 0; event->every_core && i < group->lane_count; i++) {
+		const struct group *other = &bank->plan->groups.items[group->lane_first + i];
+		if (!plan_code_on(event, other->pmu) && between(from, to, other->first).running)
+			return true;
+	}
+	return false;
+}
+
+/* Whether @member is its event's first in the lane, which stands for the lane's time. */
+static bool speaks_for_lane(const struct bank *bank, const struct group *group,
+			    const struct member *member)
+{
+	for (const struct group *earlier = &bank->plan->groups.items[group->lane_first];
+	     earlier < group; earlier++)
+		if (bank_has(bank, earlier) && plan_code_on(member->event, earlier->pmu))
+			return false;
+	return true;
+}
+
+void account_add_bank(struct account *accounts, const struct bank *bank, const struct tally *from,
+		      const struct tally *to)
+{
+	VEC_EACH(group, &bank->plan->groups) {
+		if (!bank_has(bank, group))
+			continue;
+		uint64_t running = account_lane_running(bank, group, from, to);
+		uint64_t expected = MAX(expected_time(bank, group, from, to), running);
+		/* Time that a pinned group lost is no sample of the run, so it is not made up for.
+		 */
+		bool short_of_time = running < expected,
+		     scale = short_of_time && running && !group->pinned;
+		for (size_t i = group->first; i < group->first + group->count; i++) {
+			const struct member *member = &bank->plan->members.items[i];
+			if (member->role != ROLE_ASKED)
+				continue;
+			struct account *account = &accounts[member->index];
+			uint64_t count =
+				member->event->level ? to[i].count : between(from, to, i).count;
+			account->present = true;
+			account->raw += count;
+			account->value += scale ? (long double)count * expected / running : count;
+			account->scaled |= scale;
+			account->lost |= short_of_time && group->pinned;
+			account->starved |= short_of_time && !running;
+			account->missed_core |=
+				ran_where_uncounted(bank, group, member->event, from, to);
+			account->unconfirmed |= member->code.unconfirmed;
+			if (speaks_for_lane(bank, group, member)) {
+				account->running += running;
+				account->expected += expected;
+			}
+		}
+	}
+}
+
+#define WHO_HOLDS "'perftally holders' shows who has the counters"
+
+void account_finish(const struct account *account, const struct event *event,
+		    struct reading *reading)
+{
+	if (account->missed_core)
+		reading_demote(reading, account->raw ? TALLY_PARTIAL : TALLY_UNSUPPORTED,
+			       (struct reason){
+				       "the work ran also on a kind of core that has no such event",
+				       "keep it on one kind with taskset, or name the PMU, as in "
+				       "PMU/EVENT/" });
+	if (account->unconfirmed && !account->raw && account->running)
+		reading_demote(
+			reading, TALLY_UNSUPPORTED,
+			(struct reason){ "it read 0, as a code does that an Arm CPU lacks, and "
+					 "sysfs cannot confirm this one",
+					 "look the code up in the core's reference manual" });
+	reading_scale(reading, event->scale);
+}
+
+struct reading account_reading(const struct account *account, const struct event *event)
+{
+	if (event_is_absent(event))
+		return reading_missing(event->absence, event->why_absent);
+	if (!account->present)
+		return reading_missing(TALLY_NOT_COUNTED,
+				       (struct reason){ .cause = "its turn never came" });
+	if (account->expected && !account->running)
+		return reading_missing(
+			TALLY_NOT_COUNTED,
+			(struct reason){ "others had the counters for the whole run", WHO_HOLDS });
+
+	struct reading reading = reading_exact(account->value);
+	if (account->expected)
+		reading.coverage = (double)account->running / (double)account->expected;
+	if (account->scaled) {
+		reading.value = (uint64_t)(reading.value + 0.5L);
+		reading_demote(&reading, TALLY_ESTIMATED,
+			       (struct reason){ "it had a counter for only a part of the time, and "
+						"is scaled up from that",
+						WHO_HOLDS });
+	}
+	if (account->lost || account->starved)
+		reading_demote(&reading, TALLY_PARTIAL,
+			       (struct reason){ "others took its counter for a part of the run",
+						WHO_HOLDS });
+	account_finish(account, event, &reading);
+	return reading;
+}

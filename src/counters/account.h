@@ -1,0 +1,29 @@
+/* What counts are worth: the one place that decides between exact, estimated and partial. */
+#pragma once
+
+#include "counters/bank.h"
+
+/* One event's counts, added up over sites. A zeroed account is empty. */
+struct account {
+	long double value; /* with each site's count scaled to its whole time */
+	uint64_t raw;	   /* as the kernel counted */
+	uint64_t running;  /* nanoseconds with a counter */
+	uint64_t expected; /* nanoseconds that it should have had one */
+	bool present;	   /* it is open at one of the sites */
+	bool scaled, starved, lost, missed_core, unconfirmed;
+};
+
+/* Adds what @bank counted between two snapshots to @accounts, which has one for each event. */
+void account_add_bank(struct account *accounts, const struct bank *bank, const struct tally *from,
+		      const struct tally *to);
+
+/* The time that the core groups of @group's pass ran, on all kinds of core together. */
+uint64_t account_lane_running(const struct bank *bank, const struct group *group,
+			      const struct tally *from, const struct tally *to);
+
+/* In the event's unit. */
+struct reading account_reading(const struct account *account, const struct event *event);
+
+/* Applies what is known of the event itself to @reading, a plain count. */
+void account_finish(const struct account *account, const struct event *event,
+		    struct reading *reading);

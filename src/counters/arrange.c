@@ -1,0 +1,316 @@
+#include "counters/arrange.h"
+
+#include <sys/param.h>
+
+#include "counters/confirm.h"
+#include "plan/rules.h"
+
+/* The order of own_events. An anchor is the first of these that costs no pass. */
+enum {
+	OWN_INSTRUCTIONS,
+	OWN_CYCLES,
+	OWN_COUNT,
+};
+
+struct arranger {
+	struct arrangement *result;
+	struct machine *machine;
+	struct event_list *events;
+	struct cpu_model model;
+	struct tour tour;
+	struct knowledge known;
+	struct packing_problem problem;
+	struct capacity capacities[PACKING_PMU_MAX];
+	int *pass_of, *trial_pass_of;
+};
+
+void arrangement_free(struct arrangement *arrangement)
+{
+	plan_free(&arrangement->plan);
+	event_list_free(&arrangement->own_events);
+}
+
+static bool takes_counter(const struct event *event)
+{
+	return event->source == SOURCE_CORE && !event_is_absent(event);
+}
+
+/* An anchor measures the work that the events are counted over, so it counts in their modes. */
+static struct tally_error *make_own_events(struct arranger *arranger)
+{
+	bool kernel = false;
+	VEC_EACH(event, &arranger->events->events)
+		kernel |= takes_counter(event) && event_counts_kernel(event);
+	return event_list_parse(&arranger->result->own_events, arranger->machine,
+				kernel ? "instructions,cycles" : "instructions:u,cycles:u");
+}
+
+static struct tally_error *build(struct arranger *arranger, const struct packing *packing,
+				 const struct event *anchor)
+{
+	struct arrangement *result = arranger->result;
+	struct plan_layout layout = {
+		.cores = arranger->known.cores,
+		.pass_of = packing ? packing->pass_of : NULL,
+		.passes = packing ? packing->passes : 1,
+		.anchor = anchor,
+		.timekeeper = &result->own_events.events.items[OWN_CYCLES],
+		.pinned = result->pinned,
+	};
+	TRY(plan_build(&result->plan, arranger->events, &layout));
+	result->plan.lower_bound = packing ? packing->lower_bound : 1;
+	return NULL;
+}
+
+/* Holders can differ from CPU to CPU, and the command may run on any: the least counts. */
+static struct tally_error *measure_capacities(struct arranger *arranger)
+{
+	for (size_t i = 0; i < arranger->known.cores->count; i++) {
+		struct pmu *pmu = arranger->known.cores->items[i];
+		struct capacity *least = &arranger->capacities[i], here = { 0 };
+		int cpus[TOUR_SAMPLE_MAX];
+		size_t count = tour_sample(&arranger->tour, pmu, cpus);
+		for (size_t visited = 0; visited < count; visited++) {
+			TRY(capacity_measure(arranger->machine, &arranger->model, pmu,
+					     tour_visit(&arranger->tour, cpus[visited]), &here));
+			if (!visited)
+				*least = here;
+			least->free =
+				(struct counter_stock){ MIN(least->free.general, here.free.general),
+							least->free.fixed & here.free.fixed };
+			least->pinnable = (struct counter_stock){
+				MIN(least->pinnable.general, here.pinnable.general),
+				least->pinnable.fixed & here.pinnable.fixed
+			};
+		}
+		/* The command is kept off these cores as we are, so only the group's size matters.
+		 */
+		if (!count) {
+			TRY(capacity_measure(arranger->machine, &arranger->model, pmu, SITE_SELF,
+					     least));
+			least->free = least->pinnable = least->total;
+		}
+	}
+	return NULL;
+}
+
+static void set_supplies(struct arranger *arranger, bool pinned)
+{
+	struct arrangement *result = arranger->result;
+	result->pinned = pinned;
+	for (size_t i = 0; i < arranger->known.cores->count; i++) {
+		const struct capacity *capacity = &arranger->capacities[i];
+		struct counter_stock stock = pinned ? capacity->pinnable : capacity->free;
+		uint64_t metrics =
+			stock.fixed & FIXED_COUNTER(3) ? METRIC_COUNTER(8) - METRIC_COUNTER(0) : 0;
+		arranger->known.supplies[i] = (struct supply){
+			FIRST_COUNTERS(capacity->total.general) | stock.fixed | metrics,
+			capacity->total.general - stock.general,
+		};
+		if (i == 0 || stock.general < result->available) {
+			result->available = stock.general;
+			result->total = capacity->total.general;
+		}
+		result->held = MAX(result->held, capacity->total.general - capacity->free.general);
+	}
+}
+
+static struct tally_error *state_problem(struct arranger *arranger, const pair_vec *ties)
+{
+	struct knowledge *known = &arranger->known;
+	struct packing_problem *problem = &arranger->problem;
+	size_t asked = arranger->events->events.count, all = asked + OWN_COUNT,
+	       pmus = known->cores->count;
+	TRY_ALLOC(ARENA_NEW(&known->arena, known->demands, all * pmus) &&
+		  ARENA_NEW(&known->arena, arranger->pass_of, all) &&
+		  ARENA_NEW(&known->arena, arranger->trial_pass_of, all));
+	*problem = (struct packing_problem){ asked, pmus, known->demands,
+					     .supplies = known->supplies };
+
+	const struct event *previous = NULL, *first = arranger->events->events.items;
+	for (size_t i = 0; i < all; i++) {
+		const struct event *event =
+			i < asked ? &first[i]
+				  : &arranger->result->own_events.events.items[i - asked];
+		if (!takes_counter(event))
+			continue;
+		for (size_t pmu = 0; pmu < pmus; pmu++) {
+			const struct event_code *code =
+				plan_code_on(event, known->cores->items[pmu]);
+			if (code)
+				known->demands[i * pmus + pmu] =
+					rules_demand(&arranger->model, event, code);
+		}
+		if (event->modifiers & MODIFIER_PINNED)
+			TRY_ALLOC(VEC_PUSH(&known->arena, &problem->residents, i));
+		if (event->group && previous && previous->group == event->group)
+			TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties,
+					   (struct event_pair){ (size_t)(previous - first), i }));
+		previous = event;
+	}
+	VEC_EACH(tie, ties)
+		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *tie));
+	return NULL;
+}
+
+/* Events that nobody asked for get the room that is left in one pass, in their order. */
+static struct tally_error *pack(struct arranger *arranger, struct packing *packing)
+{
+	struct packing_problem problem = arranger->problem;
+	problem.conflicts = arranger->known.conflicts;
+	size_t size = problem.pmu_count * sizeof(struct demand);
+	struct demand *demands;
+	TRY_ALLOC(ARENA_NEW(&arranger->known.arena, demands,
+			    problem.event_count * problem.pmu_count));
+	problem.demands = demands;
+
+	const struct event *events = arranger->events->events.items;
+	for (size_t i = 0; i < problem.event_count; i++)
+		if (!events[i].optional)
+			memcpy(&demands[i * problem.pmu_count],
+			       &arranger->known.demands[i * problem.pmu_count], size);
+	TRY(packing_solve(&problem, packing));
+
+	size_t left_out = 0;
+	for (size_t i = 0; i < problem.event_count; i++) {
+		if (!events[i].optional || !takes_counter(&events[i]))
+			continue;
+		struct packing before = *packing;
+		memcpy(&demands[i * problem.pmu_count],
+		       &arranger->known.demands[i * problem.pmu_count], size);
+		TRY(packing_solve(&problem, packing));
+		if (packing->passes > before.passes || packing->unplaced > before.unplaced) {
+			memset(&demands[i * problem.pmu_count], 0, size);
+			TRY(packing_solve(&problem, packing));
+			left_out++;
+		}
+	}
+	packing->unplaced += left_out;
+	return NULL;
+}
+
+static struct tally_error *choose_pinning(struct arranger *arranger, enum pinning pinning)
+{
+	bool pinned = pinning == PIN_ALWAYS;
+	if (pinning == PIN_IF_NEEDED) {
+		struct packing flexible = { .pass_of = arranger->pass_of }, firm = flexible;
+		set_supplies(arranger, false);
+		TRY(pack(arranger, &flexible));
+		set_supplies(arranger, true);
+		TRY(pack(arranger, &firm));
+		pinned = firm.unplaced < flexible.unplaced ||
+			 (firm.unplaced == flexible.unplaced && firm.passes < flexible.passes);
+	}
+	set_supplies(arranger, pinned);
+	return NULL;
+}
+
+static struct tally_error *choose_anchor(struct arranger *arranger, struct packing *packing,
+					 const struct event **anchor)
+{
+	*anchor = NULL;
+	struct knowledge *known = &arranger->known;
+	size_t asked = arranger->problem.event_count, pmus = known->cores->count;
+	for (size_t own = 0; own < OWN_COUNT && packing->passes > 1 && !known->anchor_refused;
+	     own++) {
+		struct packing_problem problem = arranger->problem;
+		struct demand *demands;
+		TRY_ALLOC(ARENA_NEW(&known->arena, demands, (asked + 1) * pmus));
+		memcpy(demands, known->demands, asked * pmus * sizeof(*demands));
+		memcpy(&demands[asked * pmus], &known->demands[(asked + own) * pmus],
+		       pmus * sizeof(*demands));
+		problem.demands = demands;
+		problem.conflicts = known->conflicts;
+		problem.residents.capacity = problem.residents.count;
+		TRY_ALLOC(VEC_PUSH(&known->arena, &problem.residents, problem.event_count++));
+
+		struct packing anchored = { .pass_of = arranger->trial_pass_of };
+		TRY(packing_solve(&problem, &anchored));
+		if (anchored.pass_of[asked] == PASS_EVERY && anchored.passes <= packing->passes &&
+		    anchored.unplaced <= packing->unplaced) {
+			anchored.lower_bound = packing->lower_bound;
+			*packing = anchored;
+			*anchor = &arranger->result->own_events.events.items[own];
+			break;
+		}
+	}
+	return NULL;
+}
+
+static void rule_out_unplaced(struct arranger *arranger)
+{
+	struct arrangement *result = arranger->result;
+	struct reason reason = { "no counter that can count it is free",
+				 "'perftally holders' shows who has the counters" };
+	if (!result->pinned && result->held &&
+	    arranger->capacities[0].pinnable.general > result->available)
+		reason.remedy = "--pin takes counters from holders that are not pinned";
+	for (size_t i = 0; i < arranger->events->events.count; i++) {
+		struct event *event = &arranger->events->events.items[i];
+		if (takes_counter(event) && result->plan.pass_of[i] == PASS_NONE)
+			event_rule_out(event, TALLY_NOT_COUNTED, reason);
+	}
+}
+
+static struct tally_error *arrange_cores(struct arranger *arranger, const pair_vec *ties,
+					 enum pinning pinning)
+{
+	struct arrangement *result = arranger->result;
+	const struct group *refused;
+	int cpu;
+	TRY(machine_cores(arranger->machine, &arranger->known.cores));
+	if (arranger->known.cores->count > PACKING_PMU_MAX)
+		return error_new(TALLY_ERROR_LIMIT, "more than %d kinds of core", PACKING_PMU_MAX);
+	TRY(make_own_events(arranger));
+
+	/* Mostly they all fit, and one trial is all that it takes. */
+	bool plain = true;
+	VEC_EACH(event, &arranger->events->events)
+		plain &= !takes_counter(event) ||
+			 !(event->modifiers & (MODIFIER_PINNED | MODIFIER_EXCLUSIVE));
+	result->pinned = pinning == PIN_ALWAYS;
+	if (plain) {
+		TRY(build(arranger, NULL, NULL));
+		TRY(confirm_plan(&result->plan, &arranger->tour, &refused, &cpu));
+		if (!refused)
+			return NULL;
+	}
+
+	result->crowded = true;
+	arranger->model = cpu_model_read();
+	TRY(measure_capacities(arranger));
+	TRY(state_problem(arranger, ties));
+	TRY(choose_pinning(arranger, pinning));
+	/* Each refusal takes away a choice, so this ends. */
+	for (;; result->plans_refused++) {
+		struct packing packing = { .pass_of = arranger->pass_of };
+		const struct event *anchor;
+		TRY(pack(arranger, &packing));
+		TRY(choose_anchor(arranger, &packing, &anchor));
+		TRY(build(arranger, &packing, anchor));
+		TRY(confirm_plan(&result->plan, &arranger->tour, &refused, &cpu));
+		if (!refused)
+			break;
+		TRY(confirm_learn(&arranger->known, &result->plan, refused, cpu));
+	}
+	rule_out_unplaced(arranger);
+	return NULL;
+}
+
+struct tally_error *arrange(struct arrangement *arrangement, struct machine *machine,
+			    struct event_list *events, const pair_vec *ties, enum pinning pinning)
+{
+	*arrangement = (struct arrangement){ 0 };
+	bool any = false;
+	VEC_EACH(event, &events->events)
+		any |= takes_counter(event);
+	if (!any)
+		return plan_build(&arrangement->plan, events, &(struct plan_layout){ 0 });
+
+	struct arranger arranger = { .result = arrangement, .machine = machine, .events = events };
+	arranger.known = (struct knowledge){ .events = events, .tour = &arranger.tour };
+	struct tally_error *error = arrange_cores(&arranger, ties, pinning);
+	tour_end(&arranger.tour);
+	arena_free(&arranger.known.arena);
+	return error;
+}

@@ -1,0 +1,32 @@
+/* From events to a plan that the kernel has confirmed. */
+#pragma once
+
+#include "counters/capacity.h"
+
+enum pinning {
+	PIN_IF_NEEDED, /* pinned counters would starve a command that counts itself */
+	PIN_ALWAYS,
+	PIN_NEVER,
+};
+
+struct arrangement {
+	struct plan plan;
+	bool pinned;
+	/* If the events did not simply fit: general counters, on the PMU that is shortest of them.
+	 */
+	bool crowded;
+	unsigned total, available, held;
+	size_t plans_refused;
+
+	struct event_list own_events; /* anchors and timekeepers */
+};
+
+/*
+ * @events have been surveyed. Those that find no counter are ruled out. Each pair of @ties shares a
+ * group where it can, as do the user's {groups}.
+ */
+FALLIBLE arrange(struct arrangement *arrangement, struct machine *machine,
+		 struct event_list *events, const pair_vec *ties, enum pinning pinning);
+
+/* Accepts a zeroed struct. */
+void arrangement_free(struct arrangement *arrangement);

@@ -1,0 +1,138 @@
+#include "counters/bank.h"
+
+#include <errno.h>
+
+#include "counters/survey.h"
+
+static bool belongs(const struct bank *bank, const struct group *group)
+{
+	struct site site = bank->site;
+	if (!bank->mode.all_passes && !group_is_in_pass(group, bank->mode.pass))
+		return false;
+	if (group->pmu && group->pmu->system_wide)
+		return site.pid == -1 && cpus_has(&group->pmu->cpus, site.cpu);
+	if (bank->mode.devices_only)
+		return false;
+	return group->source != SOURCE_CORE || site.cpu < 0 ||
+	       cpus_has(&group->pmu->cpus, site.cpu);
+}
+
+/*
+ * Before Linux 6.2 a task has one clock for software events and another for hardware events, and
+ * the two drift apart with every context switch. A software event moves to the hardware clock when
+ * a hardware event joins its group, and stays there when that is closed. With one clock for all,
+ * the loss of a single nanosecond shows.
+ */
+static void share_clock(const struct bank *bank, const struct member *hardware)
+{
+	struct perf_event_attr attr = event_attr(hardware->event, &hardware->code);
+	attr.inherit = bank->mode.inherit;
+	host_perf_close(host_perf_open(&attr, bank->site, bank->fds[0]));
+}
+
+static struct tally_error *explain(const struct bank *bank, const struct group *group, int number)
+{
+	TRY(survey_shortage(number));
+	const char *name = bank->plan->members.items[group->first].event->name;
+	return error_system(number, "cannot open %s%s", name,
+			    group->count > 1 ? " with its group" : "");
+}
+
+struct tally_error *bank_open(struct bank *bank, struct arena *arena, const struct plan *plan,
+			      struct site site, struct bank_mode mode)
+{
+	*bank = (struct bank){ .plan = plan, .site = site, .mode = mode };
+	TRY_ALLOC(ARENA_NEW(arena, bank->now, snapshot_size(plan)) &&
+		  ARENA_NEW(arena, bank->fds, plan->members.count));
+	memset(bank->fds, -1, plan->members.count * sizeof(*bank->fds));
+
+	bool clock_shared = false;
+	VEC_EACH(group, &plan->groups) {
+		if (!belongs(bank, group))
+			continue;
+		const struct member *members = &plan->members.items[group->first];
+		if (group->source == SOURCE_CORE && !clock_shared && site.pid >= 0 &&
+		    !site.cgroup) {
+			share_clock(bank, members);
+			clock_shared = true;
+		}
+		struct group_mode group_mode = {
+			.inherit = mode.inherit,
+			.on_exec = mode.on_exec && group_is_in_pass(group, mode.pass),
+			.pinned = group->pinned,
+			.exclusive = group->exclusive,
+		};
+		int number = group_open(members, group->count, site, group_mode,
+					&bank->fds[group->first]);
+		if (number) {
+			bank_close(bank);
+			return explain(bank, group, number);
+		}
+	}
+	return NULL;
+}
+
+void bank_close(struct bank *bank)
+{
+	if (bank->fds)
+		group_close(bank->fds, bank->plan->members.count);
+}
+
+static void switch_pass(const struct bank *bank, int pass, bool on)
+{
+	VEC_EACH(group, &bank->plan->groups)
+		if (group->pass == pass && bank_has(bank, group))
+			host_perf_switch(bank->fds[group->first], on);
+}
+
+void bank_switch(struct bank *bank, bool on)
+{
+	/* The witness starts last and stops first, so it never sees time that the others do not. */
+	size_t count = bank->plan->groups.count;
+	for (size_t i = 0; i < count; i++) {
+		const struct group *group = &bank->plan->groups.items[on ? count - 1 - i : i];
+		if (group_is_in_pass(group, bank->mode.pass) && bank_has(bank, group))
+			host_perf_switch(bank->fds[group->first], on);
+	}
+}
+
+static bool read_group(struct bank *bank, const struct group *group)
+{
+	return !bank_has(bank, group) ||
+	       group_read(bank->fds[group->first], group->count, &bank->now[group->first]);
+}
+
+void bank_turn(struct bank *bank, int pass)
+{
+	int previous = bank->mode.pass;
+	switch_pass(bank, previous, false);
+	switch_pass(bank, pass, true);
+	bank->mode.pass = pass;
+	VEC_EACH(group, &bank->plan->groups)
+		if (group->pass == previous)
+			read_group(bank, group);
+}
+
+void bank_read(struct bank *bank)
+{
+	const struct plan *plan = bank->plan;
+	VEC_EACH(group, &plan->groups) {
+		/* Starting it again is the only way out of the kernel's error state. */
+		if (!read_group(bank, group) && group->pinned &&
+		    group_is_in_pass(group, bank->mode.pass)) {
+			host_perf_switch(bank->fds[group->first], true);
+			read_group(bank, group);
+		}
+	}
+	struct tally *again = &bank->now[plan->members.count];
+	if (plan->members.count &&
+	    (!plan->has_witness || bank->fds[0] < 0 || !group_read(bank->fds[0], 1, again)))
+		*again = bank->now[0];
+}
+
+uint64_t bank_watched_time(const struct bank *bank, const struct tally *from,
+			   const struct tally *to)
+{
+	uint64_t start = from[bank->plan->members.count].running;
+	return !bank->mode.devices_only && to[0].running > start ? to[0].running - start : 0;
+}

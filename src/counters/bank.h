@@ -1,0 +1,52 @@
+/* A plan's groups, open at one site. */
+#pragma once
+
+#include "counters/group.h"
+
+struct bank_mode {
+	bool inherit, on_exec;
+	int pass;	   /* the one to start with */
+	bool all_passes;   /* open the others too, stopped */
+	bool devices_only; /* only the groups of system-wide PMUs */
+};
+
+/*
+ * A snapshot is a tally for each of the plan's members, and one more: the witness again, read after
+ * all the others. So between two snapshots, the witness's time from the earlier's second reading to
+ * the later's first is time that every group must have seen.
+ */
+static inline size_t snapshot_size(const struct plan *plan)
+{
+	return plan->members.count + 1;
+}
+
+struct bank {
+	const struct plan *plan;
+	struct site site;
+	struct bank_mode mode; /* .pass follows bank_turn() */
+	int *fds;	       /* for each member; -1 if it is not open here */
+	struct tally *now;     /* the latest snapshot */
+};
+
+/* On failure nothing stays open, and the error's system_error tells ESRCH from the rest. */
+FALLIBLE bank_open(struct bank *bank, struct arena *arena, const struct plan *plan,
+		   struct site site, struct bank_mode mode);
+void bank_close(struct bank *bank);
+
+static inline bool bank_has(const struct bank *bank, const struct group *group)
+{
+	return bank->fds[group->first] >= 0;
+}
+
+/* Starts or stops the groups of the present pass. */
+void bank_switch(struct bank *bank, bool on);
+
+/* Hands the counters from the present pass to @pass, and reads the groups that have stopped. */
+void bank_turn(struct bank *bank, int pass);
+
+/* Takes a snapshot. A group that cannot be read keeps its tallies, which shows as lost time. */
+void bank_read(struct bank *bank);
+
+/* The time that the site has been watched between two snapshots: for a task, its time on a CPU. */
+uint64_t bank_watched_time(const struct bank *bank, const struct tally *from,
+			   const struct tally *to);

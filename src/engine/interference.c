@@ -1,0 +1,137 @@
+#include "engine/interference.h"
+
+#include "host/child.h"
+#include "host/sched.h"
+
+enum {
+	SAMPLES = 5, /* of each pass; the median leaves out those that a timer tick fell in */
+};
+
+#define SLICE (60 * MICROSECOND)
+
+/* The plan again, with its core events counting the kernel only. */
+static struct tally_error *kernel_part(struct arena *arena, const struct plan *plan,
+				       struct plan *part)
+{
+	struct event *events;
+	*part = *plan;
+	TRY_ALLOC(ARENA_NEW(arena, events, plan->members.count) &&
+		  ARENA_NEW(arena, part->members.items, plan->members.count));
+	for (size_t i = 0; i < plan->members.count; i++) {
+		struct member *member = &part->members.items[i];
+		*member = plan->members.items[i];
+		events[i] = *member->event;
+		member->event = &events[i];
+		if (events[i].source == SOURCE_CORE && event_counts_kernel(&events[i]))
+			events[i].modifiers =
+				(events[i].modifiers & ~(unsigned)MODIFIER_MODES) | MODIFIER_KERNEL;
+	}
+	return NULL;
+}
+
+/* Software events are dealt with by what is known of them. */
+static bool is_measured(const struct member *member)
+{
+	enum event_source source = member->event->source;
+	return (source == SOURCE_CORE || source == SOURCE_TRACEPOINT) &&
+	       event_counts_kernel(member->event);
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return ORDER_OF(*(const double *)a, *(const double *)b);
+}
+
+/* Rotates as the rotor does. @samples has SAMPLES for each member. */
+static void sample(struct bank *bank, double *samples, struct tally *before)
+{
+	const struct plan *plan = bank->plan;
+	for (int round = -1; round < SAMPLES; round++) {
+		for (size_t pass = 0; pass < plan->passes; pass++) {
+			host_sleep(host_now() + SLICE);
+			bank_turn(bank, (int)((pass + 1) % plan->passes));
+		}
+		bank_read(bank);
+		for (size_t i = 0; round >= 0 && i < plan->members.count; i++) {
+			bool every_turn =
+				plan->groups.items[plan->members.items[i].group].pass == PASS_EVERY;
+			samples[i * SAMPLES + (size_t)round] =
+				(double)(bank->now[i].count - before[i].count) /
+				(every_turn ? (double)plan->passes : 1);
+		}
+		memcpy(before, bank->now, plan->members.count * sizeof(*before));
+	}
+}
+
+static struct tally_error *measure(const struct plan *plan, const struct supervisor *supervisor,
+				   int own_cpu, int other_cpu, double *per_turn)
+{
+	AUTO(meter_free) struct meter meter = { .plan = plan };
+	AUTO(child_free) struct child spinner = { 0 };
+	double *samples;
+	TRY_ALLOC(ARENA_NEW(&meter.arena, samples, plan->members.count * SAMPLES));
+	host_move_to(other_cpu);
+	TRY(child_create_spinner(&spinner, supervisor));
+	host_move_to(own_cpu);
+	TRY(meter_add(&meter, (struct site){ .pid = spinner.pid, .cpu = -1 },
+		      (struct bank_mode){ .inherit = true, .all_passes = true }));
+	meter_start(&meter);
+	AUTO(host_end_haste) struct haste haste = host_begin_haste();
+	sample(&meter.stations.items[0].bank, samples, meter.stations.items[0].start);
+
+	for (size_t i = 0; i < plan->members.count; i++) {
+		qsort(&samples[i * SAMPLES], SAMPLES, sizeof(*samples), ascending);
+		per_turn[i] = is_measured(&plan->members.items[i])
+				      ? samples[i * SAMPLES + SAMPLES / 2]
+				      : 0;
+	}
+	return NULL;
+}
+
+/* On a hybrid only the cores of one kind were tried; an event's other codes take their figure. */
+static void share_between_codes(const struct plan *plan, double *per_turn)
+{
+	VEC_EACH(group, &plan->groups) {
+		if (group->lane_count < 2 || group != &plan->groups.items[group->lane_first])
+			continue;
+		size_t end =
+			group[group->lane_count - 1].first + group[group->lane_count - 1].count;
+		for (size_t i = group->first; i < end; i++)
+			for (size_t other = group->first; other < end; other++)
+				if (plan->members.items[i].event ==
+					    plan->members.items[other].event &&
+				    per_turn[other] > per_turn[i])
+					per_turn[i] = per_turn[other];
+	}
+}
+
+struct tally_error *interference_measure(struct arena *arena, const struct plan *plan,
+					 const struct supervisor *supervisor,
+					 struct interference **result)
+{
+	struct interference *interference;
+	TRY_ALLOC(ARENA_NEW(arena, interference, 1));
+	*result = interference;
+	bool any = false;
+	VEC_EACH(member, &plan->members)
+		any |= is_measured(member);
+
+	struct plan part;
+	TRY(kernel_part(arena, plan, &part));
+	int here = host_current_cpu(), there = cpus_next(&supervisor->allowed, here + 1);
+	if (there < 0)
+		there = cpus_next(&supervisor->allowed, 0);
+	for (enum placement placement = 0; placement < PLACEMENTS; placement++) {
+		double **per_turn = &interference->per_turn[placement];
+		TRY_ALLOC(ARENA_NEW(arena, *per_turn, plan->members.count));
+		if (!any || (placement == PLACED_APART && there == here))
+			continue;
+		struct tally_error *error =
+			measure(&part, supervisor, here, placement == PLACED_APART ? there : here,
+				*per_turn);
+		host_confine(&supervisor->allowed);
+		TRY(error);
+		share_between_codes(plan, *per_turn);
+	}
+	return NULL;
+}

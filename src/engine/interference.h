@@ -1,0 +1,24 @@
+/*
+ * What a turn of the rotation adds to the counts. Each turn interrupts the threads that are
+ * counted, and the kernel's work for that is counted as theirs. It is measured beforehand, by
+ * rotating the same groups on a process that does nothing in the kernel itself.
+ */
+#pragma once
+
+#include "engine/meter.h"
+#include "host/supervisor.h"
+
+enum placement {
+	PLACED_APART,	 /* we are on another CPU, and interrupt the thread */
+	PLACED_TOGETHER, /* we take its CPU */
+	PLACEMENTS,
+};
+
+struct interference {
+	/* For each member of the plan: what one turn adds for one running thread. */
+	double *per_turn[PLACEMENTS];
+};
+
+FALLIBLE interference_measure(struct arena *arena, const struct plan *plan,
+			      const struct supervisor *supervisor,
+			      struct interference **interference);

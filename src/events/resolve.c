@@ -1,0 +1,227 @@
+/* From one plain name to its codes. */
+#include "events/resolve.h"
+
+#include "events/arm.h"
+#include "events/generic.h"
+
+struct tally_error *resolver_word(struct resolver *resolver, const char *start, size_t length,
+				  struct word *word)
+{
+	*word = (struct word){ start, length, arena_copy_n(resolver->arena, start, length) };
+	TRY_ALLOC(word->text);
+	return NULL;
+}
+
+struct tally_error *resolver_blame(struct resolver *resolver, struct word word,
+				   struct tally_error *error)
+{
+	resolver->fault = word.start;
+	resolver->fault_length = word.length;
+	return error;
+}
+
+struct tally_error *resolver_unknown(struct resolver *resolver, struct word word, const char *kind,
+				     const string_vec *known, const char *otherwise)
+{
+	struct tally_error *error =
+		error_new(TALLY_ERROR_INVALID, "unknown %s '%.80s'", kind, word.text);
+	const char *nearest = text_nearest(resolver->arena, word.text, known);
+	error = nearest ? error_advise(error, "did you mean %s?", nearest)
+			: error_advise(error, "%s", otherwise);
+	return resolver_blame(resolver, word, error);
+}
+
+struct tally_error *resolver_add(struct resolver *resolver, enum event_source source,
+				 struct event **event)
+{
+	struct event_list *list = resolver->list;
+	if (list->events.count >= EVENT_COUNT_MAX)
+		return error_new(TALLY_ERROR_LIMIT, "more than %d events", EVENT_COUNT_MAX);
+	TRY_ALLOC(VEC_PUSH(resolver->arena, &list->events,
+			   (struct event){ .source = source, .unit = "", .scale = 1 }));
+	*event = VEC_LAST(&list->events);
+	return NULL;
+}
+
+static const char *arm_meaning(uint64_t config)
+{
+	const struct arm_event *known = arm_event_by_code(config);
+	if (known && (known->code == ARM_CYCLES || known->code == ARM_INSTRUCTIONS))
+		return known->code == ARM_CYCLES ? "cycles" : "instructions";
+	return known ? known->name : NULL;
+}
+
+struct tally_error *resolver_add_code(struct resolver *resolver, struct event *event,
+				      struct event_code code)
+{
+	if (code.pmu && pmu_is_arm_core(code.pmu) && code.type != PERF_TYPE_HARDWARE &&
+	    code.type != PERF_TYPE_HW_CACHE) {
+		event->meaning = event->meaning ?: arm_meaning(code.config[0]);
+		enum arm_support support = arm_support(code.pmu, code.config[0]);
+		/* The survey of the events rules out one that is left without codes. */
+		if (support == ARM_MISSING)
+			return NULL;
+		code.unconfirmed = support == ARM_UNKNOWN;
+	}
+	TRY_ALLOC(VEC_PUSH(resolver->arena, &event->codes, code));
+	return NULL;
+}
+
+struct tally_error *resolver_add_generic_code(struct resolver *resolver, struct event *event,
+					      struct pmu *pmu, uint32_t type, uint64_t config)
+{
+	const struct generic_event *generic = generic_by_config(SOURCE_CORE, config);
+	struct cache_event cache;
+	if (type == PERF_TYPE_HARDWARE && generic)
+		event->meaning = generic->name;
+	else if (type == PERF_TYPE_HW_CACHE && cache_event_describe(config, &cache))
+		TRY_ALLOC(event->meaning = arena_copy(resolver->arena, cache.name));
+
+	const pmu_vec *cores;
+	TRY(machine_cores(resolver->machine, &cores));
+	struct event_code code = { .pmu = pmu, .type = type, .config = { config } };
+	bool several = cores->count > 1 || (!pmu_is_arm_core(pmu) && !text_equal(pmu->name, "cpu"));
+	if (several && pmu_is_arm_core(pmu) &&
+	    arm_code_for_generic(pmu, type, config, &code.config[0]))
+		code.type = pmu->type;
+	else if (several)
+		code.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+	return resolver_add_code(resolver, event, code);
+}
+
+static void describe_as(struct event *event, const struct generic_event *generic)
+{
+	event->meaning = generic->name;
+	event->unit = generic->unit;
+	event->usage = generic->usage;
+}
+
+struct tally_error *resolve_numbers(struct resolver *resolver, uint32_t type,
+				    const uint64_t config[3])
+{
+	struct event *event;
+	struct event_code code = { .type = type, .config = { config[0], config[1], config[2] } };
+	if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT) {
+		bool software = type == PERF_TYPE_SOFTWARE;
+		TRY(resolver_add(resolver, software ? SOURCE_SOFTWARE : SOURCE_TRACEPOINT, &event));
+		const struct generic_event *generic = generic_by_config(event->source, config[0]);
+		if (generic)
+			describe_as(event, generic);
+		return resolver_add_code(resolver, event, code);
+	}
+
+	const pmu_vec *cores;
+	TRY(machine_cores(resolver->machine, &cores));
+	TRY(resolver_add(resolver, SOURCE_CORE, &event));
+	event->every_core = true;
+	VEC_EACH(pmu, cores) {
+		code.pmu = *pmu;
+		code.type = (*pmu)->type;
+		TRY(type == PERF_TYPE_RAW
+			    ? resolver_add_code(resolver, event, code)
+			    : resolver_add_generic_code(resolver, event, *pmu, type, config[0]));
+	}
+	return NULL;
+}
+
+bool resolve_generic_hardware(const char *name, uint32_t *type, uint64_t *config)
+{
+	const struct generic_event *generic = generic_find(name);
+	*type = generic ? PERF_TYPE_HARDWARE : PERF_TYPE_HW_CACHE;
+	if (!generic)
+		return cache_event_parse(name, config);
+	*config = generic->config;
+	return generic->source == SOURCE_CORE;
+}
+
+static struct tally_error *resolve_builtin(struct resolver *resolver, struct word name)
+{
+	uint32_t type;
+	uint64_t config[3] = { 0 };
+	const struct generic_event *generic = generic_find(name.text);
+	if (generic && generic->source == SOURCE_USAGE) {
+		struct event *event;
+		TRY(resolver_add(resolver, SOURCE_USAGE, &event));
+		describe_as(event, generic);
+		return NULL;
+	}
+	if (generic && generic->source == SOURCE_SOFTWARE)
+		return resolve_numbers(resolver, PERF_TYPE_SOFTWARE,
+				       (uint64_t[3]){ generic->config });
+	if (resolve_generic_hardware(name.text, &type, &config[0]))
+		return resolve_numbers(resolver, type, config);
+	const char *digits = text_after(name.text, "r");
+	if (digits && text_to_u64(digits, 16, &config[0]))
+		return resolve_numbers(resolver, PERF_TYPE_RAW, config);
+	return NULL;
+}
+
+/* So that an architected event which this CPU lacks is `unsupported`, not unknown. */
+static struct tally_error *resolve_arm(struct resolver *resolver, struct word name)
+{
+	const struct arm_event *known = arm_event_by_name(name.text);
+	if (!known)
+		return NULL;
+	const pmu_vec *cores;
+	TRY(machine_cores(resolver->machine, &cores));
+	if (!pmu_is_arm_core(cores->items[0]))
+		return NULL;
+	return resolve_numbers(resolver, PERF_TYPE_RAW, (uint64_t[3]){ known->code });
+}
+
+static struct tally_error *unknown_event(struct resolver *resolver, struct word name)
+{
+	struct arena *arena = resolver->arena;
+	string_vec known = { 0 };
+	for (size_t i = 0; i < generic_event_count; i++) {
+		TRY_ALLOC(VEC_PUSH(arena, &known, generic_events[i].name));
+		if (*generic_events[i].other_name)
+			TRY_ALLOC(VEC_PUSH(arena, &known, generic_events[i].other_name));
+	}
+	struct cache_event cache;
+	for (unsigned at = 0; cache_event_next(&at, &cache);) {
+		const char *copy = arena_copy(arena, cache.name);
+		TRY_ALLOC(copy && VEC_PUSH(arena, &known, copy));
+	}
+	VEC_EACH(pmu, &resolver->machine->pmus)
+		VEC_EACH(alias, &(*pmu)->aliases)
+			TRY_ALLOC(VEC_PUSH(arena, &known, *alias));
+	pfm_add_names(resolver, &known);
+	return resolver_unknown(resolver, name, "event", &known,
+				"'perftally list' shows what can be counted here");
+}
+
+/* A known event followed by a colon is more likely a wrong modifier than a tracepoint. */
+static struct tally_error *refuse_bad_modifier(struct resolver *resolver, struct word name)
+{
+	const char *colon = strchr(name.text, ':');
+	struct word head, tail;
+	if (!colon || colon[1] == ':')
+		return NULL;
+	size_t length = (size_t)(colon - name.text);
+	TRY(resolver_word(resolver, name.start, length, &head));
+	TRY(resolver_word(resolver, name.start + length + 1, name.length - length - 1, &tail));
+	uint64_t config;
+	if (!generic_find(head.text) && !cache_event_parse(head.text, &config))
+		return NULL;
+	return resolver_unknown(resolver, tail, "modifier", &(string_vec){ 0 },
+				"the usual ones are u (user mode) and k (kernel)");
+}
+
+struct tally_error *resolve_name(struct resolver *resolver, struct word name)
+{
+	/* From the cheapest to the dearest. */
+	struct tally_error *(*const kinds[])(struct resolver *, struct word) = {
+		resolve_builtin,     resolve_arm, resolve_alias,
+		resolve_tracepoints, resolve_pfm, refuse_bad_modifier,
+	};
+	size_t before = resolver->list->events.count;
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		TRY(kinds[i](resolver, name));
+		if (resolver->list->events.count > before)
+			return NULL;
+	}
+	/* The tracepoints were out of reach, and nothing else has this name. */
+	TRY(resolver->closed_tracefs ? tracepoints_explain(resolver, name) : NULL);
+	return unknown_event(resolver, name);
+}

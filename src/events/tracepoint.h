@@ -1,0 +1,9 @@
+/* Tracepoints, by the folders of tracefs. None is opened here: closing one takes about 50 ms. */
+#pragma once
+
+#include "base/vec.h"
+
+/* Adds "system:name" for each that matches the wildcards. False, with errno, if none can be read.
+ */
+bool tracepoints_match(int tracefs, struct arena *arena, const char *system, const char *name,
+		       string_vec *found);

@@ -1,0 +1,164 @@
+#include "host/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "host/descendants.h"
+#include "host/sched.h"
+
+/* What the child says just before it executes the command, and again if that fails. */
+struct message {
+	uint64_t now;
+	struct rusage spent;
+	int error;
+};
+
+_Noreturn static void become_command(const struct supervisor *supervisor, int channel,
+				     const char *path, char *const *argv, int input)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (input >= 0)
+		dup2(input, STDIN_FILENO);
+	setrlimit(RLIMIT_NOFILE, &supervisor->files);
+	if (supervisor->child_signal_ignored)
+		signal(SIGCHLD, SIG_IGN);
+
+	char go;
+	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1 || getppid() != supervisor->pid)
+		_exit(125);
+
+	struct message message = { 0 };
+	getrusage(RUSAGE_SELF, &message.spent);
+	message.now = host_now();
+	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
+	sigprocmask(SIG_SETMASK, &supervisor->mask, NULL);
+	/* Not execv(): a script without "#!" is for the shell to run. */
+	execvp(path, argv);
+	message.error = errno;
+	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
+	_exit(126);
+}
+
+struct tally_error *child_create(struct child *child, const struct supervisor *supervisor,
+				 const char *path, char *const *argv, int input)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return error_system(errno, "cannot start a process");
+	pid_t pid = fork();
+	if (pid == 0) {
+		close(ends[0]);
+		become_command(supervisor, ends[1], path, argv, input);
+	}
+	int fork_error = errno;
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return error_system(fork_error, "cannot start a process");
+	}
+	*child = (struct child){ .supervisor = supervisor, .pid = pid, .channel = ends[0] };
+	return NULL;
+}
+
+struct tally_error *child_create_spinner(struct child *child, const struct supervisor *supervisor)
+{
+	pid_t pid = fork();
+	if (pid < 0)
+		return error_system(errno, "cannot start a process");
+	if (pid == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		for (volatile bool watched = getppid() == supervisor->pid; watched;)
+			continue;
+		_exit(0);
+	}
+	*child = (struct child){ .supervisor = supervisor, .pid = pid, .channel = -1 };
+	return NULL;
+}
+
+void child_release(struct child *child)
+{
+	child->started = host_now();
+	send(child->channel, "", 1, MSG_NOSIGNAL);
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
+}
+
+static struct usage usage_from(const struct rusage *spent)
+{
+	return (struct usage){
+		.user_time = nanoseconds(spent->ru_utime),
+		.system_time = nanoseconds(spent->ru_stime),
+		.minor_faults = (uint64_t)spent->ru_minflt,
+		.major_faults = (uint64_t)spent->ru_majflt,
+		.switches = (uint64_t)(spent->ru_nvcsw + spent->ru_nivcsw),
+		.peak_memory = (uint64_t)spent->ru_maxrss * 1024,
+	};
+}
+
+/* Adds what was spent between @before and @after. */
+static void add_usage(struct usage *total, struct usage after, struct usage before)
+{
+	total->user_time += after.user_time - MIN(before.user_time, after.user_time);
+	total->system_time += after.system_time - MIN(before.system_time, after.system_time);
+	total->minor_faults += after.minor_faults - before.minor_faults;
+	total->major_faults += after.major_faults - before.major_faults;
+	total->switches += after.switches - before.switches;
+	total->peak_memory = MAX(total->peak_memory, after.peak_memory);
+}
+
+static struct usage hear_child(struct child *child)
+{
+	struct usage before = { 0 };
+	struct message message;
+	while (recv(child->channel, &message, sizeof(message), MSG_DONTWAIT) == sizeof(message)) {
+		child->started = message.now;
+		child->exec_error = message.error;
+		before = usage_from(&message.spent);
+	}
+	child->memory_before_exec = before.peak_memory;
+	return before;
+}
+
+bool child_collect(struct child *child)
+{
+	int status;
+	struct rusage spent;
+	for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &spent)) > 0;) {
+		if (descendants_is_stranger(child->supervisor, pid))
+			continue;
+		child->ended = host_now();
+		struct usage before = { 0 };
+		if (pid == child->pid) {
+			child->pid = 0;
+			child->wait_status = status;
+			before = hear_child(child);
+		}
+		add_usage(&child->usage, usage_from(&spent), before);
+	}
+	return !child->pid;
+}
+
+void child_signal(const struct child *child, int signal)
+{
+	if (child->pid)
+		kill(child->pid, signal);
+}
+
+void child_free(struct child *child)
+{
+	if (!child->supervisor)
+		return;
+	if (child->pid) {
+		kill(child->pid, SIGKILL);
+		waitpid(child->pid, NULL, 0);
+	}
+	release_descriptor(&child->channel);
+	child->supervisor = NULL;
+}

@@ -1,0 +1,48 @@
+/* One run of a command: a child that waits while we attach counters, then executes it. */
+#pragma once
+
+#include "host/supervisor.h"
+
+/* The kernel's own accounts of a command and of all its descendants that have ended. */
+struct usage {
+	uint64_t user_time, system_time; /* nanoseconds */
+	uint64_t minor_faults, major_faults, switches;
+	uint64_t peak_memory; /* bytes, of the largest process */
+};
+
+struct child {
+	const struct supervisor *supervisor;
+	pid_t pid; /* 0 once reaped */
+	int channel;
+
+	/* Valid once child_collect() has said that it ended. */
+	int exec_error; /* an errno, if the command never started */
+	int wait_status;
+	uint64_t started, ended; /* by host_now() */
+	struct usage usage;
+	uint64_t memory_before_exec; /* the kernel counts this in the peak too */
+};
+
+/*
+ * The file that the shell would run for @name. The error's system_error is ENOENT if there is none.
+ */
+FALLIBLE child_find_program(struct arena *arena, const char *name, const char **path);
+
+/* Whether executing @path may change privileges, which makes the kernel drop our counters. */
+bool child_program_is_privileged(const char *path);
+
+/* @input replaces standard input unless it is -1. The child dies with this process. */
+FALLIBLE child_create(struct child *child, const struct supervisor *supervisor, const char *path,
+		      char *const *argv, int input);
+void child_release(struct child *child);
+
+/* A child that loops in user mode until child_free(). */
+FALLIBLE child_create_spinner(struct child *child, const struct supervisor *supervisor);
+
+/* Reaps the child and any orphans that have ended, without waiting. True once the child has. */
+bool child_collect(struct child *child);
+
+void child_signal(const struct child *child, int signal);
+
+/* Kills a child that is still there. Accepts a zeroed struct. */
+void child_free(struct child *child);

@@ -1,0 +1,43 @@
+/* The kernel's small files: sysfs, procfs and tracefs. Failures set errno. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+enum {
+	HOST_LINE_MAX = 4096, /* sysfs gives at most a page */
+};
+
+/* Every read of the machine's description comes through here, so that tests can replace it. */
+int host_open(int folder, const char *path, int flags);
+
+/* The start of a file, without its last newline. False if it cannot be read. */
+PRINTF_LIKE(3, 4) bool host_read(char *text, size_t size, const char *path_format, ...);
+PRINTF_LIKE(2, 3) bool host_read_number(int64_t *number, const char *path_format, ...);
+
+/* A whole file, terminated, or NULL. @length may be NULL. */
+PRINTF_LIKE(3, 4)
+char *host_read_all(struct arena *arena, size_t *length, const char *path_format, ...);
+
+PRINTF_LIKE(1, 2) bool host_exists(const char *path_format, ...);
+
+/* Adds a folder's entries to @names, in natural order, without those that start with a dot. */
+PRINTF_LIKE(3, 4)
+bool host_list(struct arena *arena, string_vec *names, const char *path_format, ...);
+
+/* The same, below the open @folder; and only the entries that are folders. */
+PRINTF_LIKE(3, 4)
+bool host_read_number_at(int64_t *number, int folder, const char *path_format, ...);
+PRINTF_LIKE(4, 5)
+bool host_list_folders(struct arena *arena, string_vec *names, int folder, const char *path_format,
+		       ...);
+
+/* The value on the line "@key: value" of @text, as in /proc/PID/status, or NULL. */
+const char *host_field(const char *text, const char *key);
+
+/*
+ * A descriptor of tracefs, or -1. When it is mounted nowhere and we may, this is a mount that is
+ * attached to no folder and goes with the descriptor.
+ */
+int host_tracefs(void);

@@ -1,0 +1,191 @@
+#include "host/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/text.h"
+
+enum {
+	MOST_LINKS = 40, /* as in the kernel */
+};
+
+bool host_write_all(int fd, const char *bytes, size_t length)
+{
+	while (length) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, length));
+		if (written >= 0) {
+			bytes += written;
+			length -= (size_t)written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else {
+			return false;
+		}
+	}
+	return true;
+}
+
+static struct tally_error *cannot_write(const struct output *output, int number)
+{
+	return error_system(number, "cannot write to %s", output->name);
+}
+
+static struct tally_error *use_descriptor(struct output *output, int fd)
+{
+	int flags = fcntl(fd, F_GETFL);
+	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+		return cannot_write(output, EBADF);
+	output->fd = fd;
+	return NULL;
+}
+
+struct tally_error *output_to_descriptor(struct output *output, int fd)
+{
+	*output = (struct output){ .fd = -1, .name = "the given descriptor" };
+	if (fd == STDOUT_FILENO || fd == STDERR_FILENO)
+		output->name = fd == STDOUT_FILENO ? "standard output" : "standard error";
+	return use_descriptor(output, fd);
+}
+
+static const char *folder_of(const char *path, char buffer[PATH_MAX])
+{
+	snprintf(buffer, PATH_MAX, "%s", path);
+	return dirname(buffer);
+}
+
+/* The descriptor that a link such as /proc/self/fd/1 stands for, or -1. */
+static int descriptor_behind(const char *link)
+{
+	char buffer[PATH_MAX];
+	struct statfs filesystem;
+	struct stat by_name, by_number;
+	const char *slash = strrchr(link, '/');
+	uint64_t fd;
+	bool ours = slash && text_to_u64(slash + 1, 10, &fd) && fd <= INT_MAX &&
+		    statfs(folder_of(link, buffer), &filesystem) == 0 &&
+		    filesystem.f_type == PROC_SUPER_MAGIC && stat(link, &by_name) == 0 &&
+		    fstat((int)fd, &by_number) == 0 && by_name.st_dev == by_number.st_dev &&
+		    by_name.st_ino == by_number.st_ino;
+	return ours ? (int)fd : -1;
+}
+
+/* Unlike realpath(), this follows a link to a file that does not exist yet. */
+static struct tally_error *follow_links(struct output *output)
+{
+	for (int links = 0; links < MOST_LINKS; links++) {
+		char target[PATH_MAX] = "", buffer[PATH_MAX], *next;
+		if (readlink(output->path, target, sizeof(target) - 1) < 0)
+			return NULL;
+		int fd = descriptor_behind(output->path);
+		if (fd >= 0)
+			return use_descriptor(output, fd);
+		const char *folder = *target == '/' ? "" : folder_of(output->path, buffer);
+		TRY_ALLOC(asprintf(&next, "%s%s%s", folder, *folder ? "/" : "", target) >= 0);
+		free(output->path);
+		output->path = next;
+	}
+	return cannot_write(output, ELOOP);
+}
+
+struct tally_error *output_to_file(struct output *output, const char *path)
+{
+	*output = (struct output){ .fd = -1, .name = path };
+	if (!*path)
+		return error_new(TALLY_ERROR_INVALID, "the name of the output file is empty");
+	TRY_ALLOC(output->path = strdup(path));
+	TRY(follow_links(output));
+	if (output->fd >= 0)
+		return NULL;
+
+	struct stat file;
+	char buffer[PATH_MAX];
+	const char *must_write = output->path;
+	if (stat(path, &file)) {
+		if (errno != ENOENT || path[strlen(path) - 1] == '/')
+			return cannot_write(output, errno);
+		must_write = folder_of(output->path, buffer);
+	} else if (!S_ISREG(file.st_mode)) {
+		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		output->owns_fd = output->fd >= 0;
+		return output->owns_fd ? NULL : cannot_write(output, errno);
+	}
+	return faccessat(AT_FDCWD, must_write, W_OK, AT_EACCESS) ? cannot_write(output, errno)
+								 : NULL;
+}
+
+static bool write_and_close(int fd, const char *bytes, size_t length)
+{
+	if (fd < 0)
+		return false;
+	bool written = host_write_all(fd, bytes, length);
+	return close(fd) == 0 && written;
+}
+
+/* Gives a new file the owner and mode of the one that it replaces, or those of any new file. */
+static bool take_after(int fd, const char *path)
+{
+	struct stat old;
+	if (stat(path, &old) == 0)
+		return fchown(fd, old.st_uid, old.st_gid) == 0 &&
+		       fchmod(fd, old.st_mode & 0777) == 0;
+	mode_t mask = umask(0);
+	umask(mask);
+	fchmod(fd, 0666 & ~mask);
+	return true;
+}
+
+static bool replace_file(const char *path, const char *bytes, size_t length)
+{
+	char buffer[PATH_MAX], draft[PATH_MAX + 32];
+	snprintf(draft, sizeof(draft), "%s/.perftally-XXXXXX", folder_of(path, buffer));
+	int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	bool alike = take_after(fd, path);
+	if (!alike)
+		close(fd);
+	else if (write_and_close(fd, bytes, length) && rename(draft, path) == 0)
+		return true;
+	int number = errno;
+	unlink(draft);
+	errno = number;
+	return false;
+}
+
+struct tally_error *output_write(struct output *output, const char *bytes, size_t length)
+{
+	if (output->fd >= 0)
+		return host_write_all(output->fd, bytes, length) ? NULL
+								 : cannot_write(output, errno);
+	if (replace_file(output->path, bytes, length))
+		return NULL;
+	/* Some files can be written but not replaced: another user's, or a mount point. */
+	bool irreplaceable = errno == EACCES || errno == EPERM || errno == EBUSY || errno == EROFS;
+	if (irreplaceable &&
+	    write_and_close(open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC), bytes, length))
+		return NULL;
+	return cannot_write(output, errno);
+}
+
+unsigned output_terminal_width(const struct output *output)
+{
+	struct winsize size;
+	return output->fd >= 0 && ioctl(output->fd, TIOCGWINSZ, &size) == 0 ? size.ws_col ?: 80 : 0;
+}
+
+void output_free(struct output *output)
+{
+	if (output->owns_fd)
+		close(output->fd);
+	free(output->path);
+	*output = (struct output){ .fd = -1 };
+}

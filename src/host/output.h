@@ -1,0 +1,26 @@
+/* Where a report goes. A file appears whole or not at all; links are followed. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct output {
+	const char *name; /* for messages */
+	int fd;		  /* written in place, if not -1 */
+	bool owns_fd;
+	char *path; /* otherwise the file to replace, with links resolved */
+};
+
+/* Both fail now if the writing is bound to. Neither changes what a file holds. */
+FALLIBLE output_to_descriptor(struct output *output, int fd);
+FALLIBLE output_to_file(struct output *output, const char *path);
+
+FALLIBLE output_write(struct output *output, const char *bytes, size_t length);
+unsigned output_terminal_width(const struct output *output); /* 0 for anything but a terminal */
+
+/* Accepts a zeroed struct. */
+void output_free(struct output *output);
+
+/* False, with errno set, unless every byte was written. */
+bool host_write_all(int fd, const char *bytes, size_t length);

@@ -1,0 +1,53 @@
+/* Finding the file behind a command's name. */
+#include <errno.h>
+#include <fcntl.h>
+#include <paths.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "host/child.h"
+
+/* 0 if @path can be executed, or the errno that says why not. */
+static int obstacle(const char *path)
+{
+	struct stat file;
+	if (stat(path, &file))
+		return errno;
+	if (S_ISDIR(file.st_mode))
+		return EISDIR;
+	return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) ? errno : 0;
+}
+
+struct tally_error *child_find_program(struct arena *arena, const char *name, const char **path)
+{
+	if (strchr(name, '/')) {
+		*path = name;
+		int number = obstacle(name);
+		return number ? error_system(number, "cannot run '%.200s'", name) : NULL;
+	}
+	const char *folder = getenv("PATH") ?: _PATH_DEFPATH, *refused = NULL;
+	for (const char *end = ":"; *name && *end; folder = end + 1) {
+		end = strchrnul(folder, ':');
+		int length = (int)(end - folder);
+		TRY_ALLOC(*path = arena_printf(arena, "%.*s/%s", length ?: 1, length ? folder : ".",
+					       name));
+		int number = obstacle(*path);
+		if (!number)
+			return NULL;
+		if (number == EACCES && !refused && access(*path, F_OK) == 0)
+			refused = *path;
+	}
+	if (refused)
+		return error_system(EACCES, "cannot run '%s'", refused);
+	return error_reword(error_system(ENOENT, "search"),
+			    "cannot run '%.200s': command not found", name);
+}
+
+bool child_program_is_privileged(const char *path)
+{
+	struct stat file;
+	if (stat(path, &file))
+		return false;
+	return file.st_mode & (S_ISUID | S_ISGID) || faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) ||
+	       getxattr(path, "security.capability", NULL, 0) > 0;
+}

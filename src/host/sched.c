@@ -1,0 +1,73 @@
+#include "host/sched.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+uint64_t host_now(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+int host_current_cpu(void)
+{
+	return sched_getcpu();
+}
+
+bool host_allowed_cpus(struct cpus *set)
+{
+	return sched_getaffinity(0, sizeof(*set), (cpu_set_t *)set) == 0;
+}
+
+bool host_confine(const struct cpus *set)
+{
+	return sched_setaffinity(0, sizeof(*set), (const cpu_set_t *)set) == 0;
+}
+
+bool host_move_to(int cpu)
+{
+	struct cpus only = { 0 };
+	cpus_add(&only, cpu);
+	return host_confine(&only);
+}
+
+/* The first version of the kernel's struct sched_attr, which older C libraries lack. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t runtime, deadline, period;
+};
+
+/* Since Linux 6.12 an ordinary thread with a short slice is let in first. Gives the old slice. */
+static uint64_t set_time_slice(uint64_t slice)
+{
+	struct scheduling scheduling = { 0 };
+	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
+	    scheduling.policy != SCHED_OTHER)
+		return 0;
+	uint64_t old = scheduling.runtime;
+	scheduling.runtime = slice;
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+	return old;
+}
+
+struct haste host_begin_haste(void)
+{
+	struct haste haste = { true, prctl(PR_GET_TIMERSLACK), set_time_slice(100 * MICROSECOND) };
+	prctl(PR_SET_TIMERSLACK, MICROSECOND);
+	return haste;
+}
+
+void host_end_haste(struct haste *haste)
+{
+	if (!haste->begun)
+		return;
+	prctl(PR_SET_TIMERSLACK, haste->timer_slack);
+	set_time_slice(haste->time_slice);
+	haste->begun = false;
+}

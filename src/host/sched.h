@@ -1,0 +1,30 @@
+/* Time, and where the calling thread runs. */
+#pragma once
+
+#include "base/cpus.h"
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+#define NEVER UINT64_MAX
+
+uint64_t host_now(void); /* monotonic nanoseconds */
+
+int host_current_cpu(void);
+bool host_allowed_cpus(struct cpus *set);
+
+/* On success the thread is on one of @set by the time that these return. */
+bool host_confine(const struct cpus *set);
+bool host_move_to(int cpu);
+
+/*
+ * Asks for this thread to be woken on time, even on a busy CPU. Children would inherit that, so it
+ * must begin after they are made, and end before the next.
+ */
+struct haste {
+	bool begun;
+	int timer_slack;
+	uint64_t time_slice;
+};
+struct haste host_begin_haste(void);
+void host_end_haste(struct haste *haste);

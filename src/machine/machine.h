@@ -1,0 +1,53 @@
+/* This machine as sysfs describes it. Each part is read when it is first asked for. */
+#pragma once
+
+#include "base/cpus.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#define PMU_FOLDER "/sys/bus/event_source/devices"
+#define CPU_FOLDER "/sys/devices/system/cpu"
+
+struct pmu {
+	const char *name;
+	uint32_t type;
+	bool core;	  /* the counters of one kind of CPU core */
+	bool system_wide; /* counts a package or device, never a task */
+	bool assumed;	  /* stands in for a core PMU where sysfs shows none */
+	struct cpus
+		cpus; /* online CPUs of a core PMU, or those on which to open a system-wide one */
+
+	bool described;
+	string_vec aliases, formats;
+};
+
+typedef VEC(struct pmu *) pmu_vec;
+
+/* A zeroed machine is ready for use. */
+struct machine {
+	struct arena arena;
+	string_vec pmu_names;
+	pmu_vec pmus, cores;
+	struct cpus online;
+	bool pmus_listed, online_read;
+};
+
+void machine_free(struct machine *machine);
+
+const struct cpus *machine_online(struct machine *machine);
+const string_vec *machine_pmu_names(struct machine *machine);
+
+/* @name is spelt as in sysfs. *@pmu is NULL if there is no such PMU. */
+FALLIBLE machine_pmu(struct machine *machine, const char *name, struct pmu **pmu);
+
+/* Never empty: only opening an event can show that there are no counters. */
+FALLIBLE machine_cores(struct machine *machine, const pmu_vec **cores);
+
+/* Fills @pmu->aliases and @pmu->formats. */
+void machine_describe_pmu(struct machine *machine, struct pmu *pmu);
+
+/* The PMU's own spelling of an event or a term, or NULL. */
+const char *machine_find_alias(struct machine *machine, struct pmu *pmu, const char *name);
+const char *machine_find_format(struct machine *machine, struct pmu *pmu, const char *name);
+
+bool pmu_is_arm_core(const struct pmu *pmu);

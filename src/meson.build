@@ -1,0 +1,97 @@
+core_sources = files(
+  'base/arena.c',
+  'base/cpus.c',
+  'base/error.c',
+  'base/library.c',
+  'base/reading.c',
+  'base/text.c',
+  'base/vec.c',
+  'counters/account.c',
+  'counters/arrange.c',
+  'counters/bank.c',
+  'counters/capacity.c',
+  'counters/confirm.c',
+  'counters/group.c',
+  'counters/survey.c',
+  'counters/trial.c',
+  'engine/experiment.c',
+  'engine/interference.c',
+  'engine/ledger.c',
+  'engine/meter.c',
+  'engine/rotor.c',
+  'engine/rounds.c',
+  'engine/run.c',
+  'engine/usage.c',
+  'events/arm.c',
+  'events/breakpoint.c',
+  'events/event.c',
+  'events/generic.c',
+  'events/parse.c',
+  'events/pfm.c',
+  'events/resolve.c',
+  'events/terms.c',
+  'events/tracepoint.c',
+  'host/child.c',
+  'host/descendants.c',
+  'host/files.c',
+  'host/open.c',
+  'host/output.c',
+  'host/perf.c',
+  'host/processes.c',
+  'host/program.c',
+  'host/replay.c',
+  'host/sched.c',
+  'host/supervisor.c',
+  'machine/access.c',
+  'machine/cpu.c',
+  'machine/machine.c',
+  'metrics/derived.c',
+  'plan/bin.c',
+  'plan/bound.c',
+  'plan/packing.c',
+  'plan/plan.c',
+  'plan/rules.c',
+  'report/csv.c',
+  'report/escape.c',
+  'report/html.c',
+  'report/json.c',
+  'report/markdown.c',
+  'report/report.c',
+  'report/sheet.c',
+  'report/text.c',
+  'stats/slices.c',
+  'stats/spread.c',
+)
+
+heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
+core_arguments = []
+core_libraries = []
+foreach heavy : heavy_libraries
+  if get_option('bind_libraries')
+    core_libraries += heavy
+  else
+    core_libraries += heavy.partial_dependency(compile_args: true, includes: true)
+  endif
+endforeach
+if get_option('bind_libraries')
+  core_arguments += '-DBIND_LIBRARIES'
+endif
+# Unoptimised builds call sqrt(); others drop libm as unneeded.
+core_libraries += compiler.find_library('m')
+
+core_headers = include_directories('.', '../include')
+core_library = static_library('perftally', core_sources,
+  c_args: core_arguments,
+  include_directories: core_headers,
+  dependencies: core_libraries,
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+)
+core = declare_dependency(
+  link_with: core_library,
+  include_directories: core_headers,
+  dependencies: core_libraries,
+)
+
+install_headers('../include/perftally.h')
+import('pkgconfig').generate(core_library, description: 'Hardware counters you can trust')

@@ -1,0 +1,64 @@
+/* A plan: the kernel groups that count a list of events, and when each has its turn. */
+#pragma once
+
+#include "events/event.h"
+#include "plan/packing.h"
+
+enum member_role {
+	ROLE_ASKED,
+	ROLE_WITNESS, /* a software event that is never off, to compare clocks with */
+	ROLE_ANCHOR,  /* is in every pass, and measures the work done in it */
+	ROLE_HELPER,  /* leads top-down metrics, or keeps time on a kind of core */
+};
+
+struct member {
+	const struct event *event;
+	struct event_code code;
+	enum member_role role;
+	size_t index; /* in the event list, if asked for */
+	size_t group;
+};
+
+struct group {
+	size_t first, count; /* its members, the leader first */
+	enum event_source source;
+	struct pmu *pmu;
+	int pass; /* or PASS_EVERY */
+	/* The core groups of one pass, one for each kind of core, stand together from here. */
+	size_t lane_first, lane_count;
+	bool pinned, exclusive;
+};
+
+/* A zeroed plan is empty. It borrows the events, which must not change. */
+struct plan {
+	struct arena arena;
+	const struct event_list *events;
+	VEC(struct member) members;
+	VEC(struct group) groups;
+	int *pass_of;		    /* for each event */
+	const struct event *anchor; /* or NULL */
+	size_t passes, lower_bound;
+	bool has_witness; /* as group 0 */
+};
+
+struct plan_layout {
+	const pmu_vec *cores; /* NULL if no event needs them */
+	const int *pass_of;   /* for each core event; NULL puts all in one pass */
+	size_t passes;
+	const struct event *anchor;
+	const struct event *timekeeper; /* for a kind of core that a pass has no event on */
+	bool pinned;
+};
+
+/* Replaces what @plan held. */
+FALLIBLE plan_build(struct plan *plan, const struct event_list *events,
+		    const struct plan_layout *layout);
+void plan_free(struct plan *plan);
+
+static inline bool group_is_in_pass(const struct group *group, int pass)
+{
+	return group->pass == PASS_EVERY || group->pass == pass;
+}
+
+/* The code of @event for @pmu, or NULL. */
+const struct event_code *plan_code_on(const struct event *event, const struct pmu *pmu);

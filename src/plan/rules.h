@@ -1,0 +1,28 @@
+/* What each vendor's counters can count, as the kernel's drivers have it. */
+#pragma once
+
+#include "events/event.h"
+#include "machine/cpu.h"
+#include "plan/packing.h"
+
+struct demand rules_demand(const struct cpu_model *model, const struct event *event,
+			   const struct event_code *code);
+
+/* An event for finding out how many counters there are. */
+struct probe {
+	struct event_code code;
+	uint64_t counter; /* the fixed one that it can use, or 0 */
+	bool only_fixed;
+};
+
+/* One that only general counters can count. */
+struct probe rules_general_probe(const struct cpu_model *model, struct pmu *pmu);
+
+/* One for each fixed counter that the vendor's CPUs may have. False past the last. */
+bool rules_fixed_probe(const struct cpu_model *model, struct pmu *pmu, size_t index,
+		       struct probe *probe);
+
+/* Intel's top-down metrics are counted only in a group that `slots` leads. */
+bool rules_is_slots(const struct event_code *code);
+bool rules_needs_slots(const struct event_code *code);
+struct event_code rules_slots(struct pmu *pmu);

@@ -1,0 +1,73 @@
+#include "report/escape.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The length of the character at @at, or 0. The C library decodes UTF-8 only in such a locale. */
+static size_t decode(const unsigned char *at, size_t left, uint32_t *code)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	size_t length = (size_t)__builtin_clz(~((uint32_t)*at << 24));
+	*code = *at & 0x7f >> length;
+	if (length < 2 || length > 4 || length > left)
+		return length == 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (at[i] & 0x3f);
+	}
+	bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+	return *code >= least[length] && *code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+static bool is_control(uint32_t code, enum escape escape)
+{
+	if (escape == ESCAPE_NONE || (escape == ESCAPE_LINES && code == '\n') ||
+	    (escape == ESCAPE_CSV && (code == '\n' || code == '\r' || code == '\t')))
+		return false;
+	/* The last two ranges reverse the direction of what follows. */
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+/* What stands for @code, in @buffer, or NULL if it stands for itself. */
+static const char *replacement(uint32_t code, enum escape escape, char buffer[static 16])
+{
+	if (is_control(code, escape))
+		snprintf(buffer, 16, code > 0xff ? "\\u%04x" : "\\x%02x", code);
+	else if (escape == ESCAPE_CSV && code == '"')
+		return "\"\"";
+	else if (escape >= ESCAPE_MARKDOWN && code < 0x80 && strchr("<>&", (int)code))
+		return code == '<' ? "&lt;" : code == '>' ? "&gt;" : "&amp;";
+	else if (escape == ESCAPE_HTML && (code == '"' || code == '\''))
+		snprintf(buffer, 16, "&#%u;", code);
+	else if (escape == ESCAPE_MARKDOWN && code < 0x80 && strchr("\\`*_[]|#~$@!", (int)code))
+		snprintf(buffer, 16, "\\%c", (char)code);
+	else
+		return NULL;
+	return buffer;
+}
+
+size_t escape_write_n(const char *text, size_t length, enum escape escape, FILE *out)
+{
+	size_t width = 0;
+	for (const char *end = text + length; text < end;) {
+		char buffer[16];
+		uint32_t code;
+		size_t size = decode((const unsigned char *)text, (size_t)(end - text), &code);
+		const char *instead = size ? replacement(code, escape, buffer) : "\xef\xbf\xbd";
+		width += size && instead ? strlen(instead) : 1;
+		if (out && instead)
+			fputs_unlocked(instead, out);
+		for (size_t i = 0; out && !instead && i < size; i++)
+			putc_unlocked(text[i], out);
+		text += size ?: 1;
+	}
+	return width;
+}
+
+size_t escape_write(const char *text, enum escape escape, FILE *out)
+{
+	return escape_write_n(text, strlen(text), escape, out);
+}

@@ -1,0 +1,17 @@
+/* Users' text stays text. Bytes that are not UTF-8 become U+FFFD in every form. */
+#pragma once
+
+#include <stdio.h>
+
+enum escape {
+	ESCAPE_NONE,
+	ESCAPE_TERMINAL, /* control characters become \xNN */
+	ESCAPE_LINES,	 /* the same, but for newlines */
+	ESCAPE_CSV,	 /* for the inside of quotes */
+	ESCAPE_MARKDOWN,
+	ESCAPE_HTML,
+};
+
+/* Writes @text, unless @out is NULL, and gives the number of characters that takes. */
+size_t escape_write(const char *text, enum escape escape, FILE *out);
+size_t escape_write_n(const char *text, size_t length, enum escape escape, FILE *out);

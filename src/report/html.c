@@ -1,0 +1,69 @@
+/* One page that needs no other file. */
+#include "report/render.h"
+
+static const char head[] =
+	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+	"<meta name=\"viewport\" content=\"width=device-width\">\n<style>\n"
+	":root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }\n"
+	"body { max-width: 64em; margin: 2em auto; padding: 0 1em }\n"
+	"h1 { font-size: 1.3em; overflow-wrap: anywhere } h2 { font-size: 1.1em }\n"
+	"div { overflow-x: auto } table { border-collapse: collapse }\n"
+	"th, td { padding: .2em .6em; text-align: left; border-bottom: 1px solid #8884 }\n"
+	".right { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }\n"
+	".quiet { color: #888 } .strong, .warning, .bad { font-weight: 600 }\n"
+	".good { color: #2a8a43 } .warning { color: #b87400 } .bad { color: #d33 }\n"
+	"</style>\n";
+
+static void write_between(const char *before, const char *text, const char *after, FILE *out)
+{
+	if (!text)
+		return;
+	fputs(before, out);
+	escape_write(text, ESCAPE_HTML, out);
+	fputs(after, out);
+}
+
+static void write_sheet(const struct sheet *sheet, FILE *out)
+{
+	static const char tones[][8] = { "plain", "quiet", "strong", "good", "warning", "bad" };
+	const struct column *columns = sheet->head->columns;
+	write_between("<h2>", sheet->head->title, "</h2>\n", out);
+	fputs("<div><table>\n<tr>", out);
+	for (size_t i = 0; i < sheet->shown_count; i++) {
+		const struct column *column = &columns[sheet->shown[i]];
+		write_between(column->right ? "<th class=\"right\">" : "<th>", column_title(column),
+			      "</th>", out);
+	}
+	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
+		fputs("</tr>\n<tr>", out);
+		for (size_t i = 0; i < sheet->shown_count; i++) {
+			const struct cell *cell = &row.cells[sheet->shown[i]];
+			fprintf(out, "<td class=\"%s%s\">", tones[cell->tone],
+				columns[sheet->shown[i]].right ? " right" : "");
+			cell_show(cell, ESCAPE_HTML, out);
+			fputs("</td>", out);
+		}
+	}
+	fputs("</tr>\n</table></div>\n", out);
+}
+
+void render_html(const struct report *report, FILE *out)
+{
+	fputs(head, out);
+	write_between("<title>", report->title ?: "perftally", "</title>\n", out);
+	write_between("<h1>", report->title, "</h1>\n", out);
+	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
+		write_sheet(&sheet, out);
+	for (int warnings = 0; warnings < 2; warnings++) {
+		VEC_EACH(note, &report->notes) {
+			if (note->warning != warnings)
+				continue;
+			write_between(warnings ? "<p><span class=\"warning\">Warning:</span> "
+					       : "<p>Note: ",
+				      note->text, "", out);
+			write_between("<br>Try: ", note->remedy, "", out);
+			fputs("</p>\n", out);
+		}
+	}
+	fputs("</html>\n", out);
+}

@@ -1,0 +1,51 @@
+/* Markdown with GitHub's tables. */
+#include "report/render.h"
+
+static void write_between(const char *before, const char *text, const char *after, FILE *out)
+{
+	if (!text)
+		return;
+	fputs(before, out);
+	escape_write(text, ESCAPE_MARKDOWN, out);
+	fputs(after, out);
+}
+
+static void write_sheet(const struct sheet *sheet, FILE *out)
+{
+	const struct column *columns = sheet->head->columns;
+	write_between("**", sheet->head->title, "**\n\n", out);
+	for (size_t i = 0; i < sheet->shown_count; i++)
+		write_between("| ", column_title(&columns[sheet->shown[i]]), " ", out);
+	fputs("|\n", out);
+	for (size_t i = 0; i < sheet->shown_count; i++)
+		fputs(columns[sheet->shown[i]].right ? "|---:" : "|---", out);
+	fputs("|\n", out);
+	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
+		for (size_t i = 0; i < sheet->shown_count; i++) {
+			const struct cell *cell = &row.cells[sheet->shown[i]];
+			const char *stress =
+				cell->tone >= TONE_WARNING && cell->type != CELL_ABSENT ? "**" : "";
+			fprintf(out, "| %s", stress);
+			cell_show(cell, ESCAPE_MARKDOWN, out);
+			fprintf(out, "%s ", stress);
+		}
+		fputs("|\n", out);
+	}
+	fputc('\n', out);
+}
+
+void render_markdown(const struct report *report, FILE *out)
+{
+	write_between("### ", report->title, "\n\n", out);
+	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
+		write_sheet(&sheet, out);
+	for (int warnings = 0; warnings < 2; warnings++) {
+		VEC_EACH(note, &report->notes) {
+			if (note->warning != warnings)
+				continue;
+			write_between(warnings ? "- **Warning:** " : "- Note: ", note->text, "\n",
+				      out);
+			write_between("  - Try: ", note->remedy, "\n", out);
+		}
+	}
+}

@@ -1,0 +1,139 @@
+#include "report/report.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "report/render.h"
+
+struct cell cell_text(const char *text)
+{
+	return (struct cell){ .type = text ? CELL_TEXT : CELL_ABSENT, .text = text };
+}
+
+struct cell cell_number(long double number, unsigned decimals)
+{
+	return (struct cell){ .type = isfinite(number) ? CELL_NUMBER : CELL_NULL,
+			      .decimals = (uint8_t)decimals,
+			      .number = number };
+}
+
+struct cell cell_boolean(bool boolean)
+{
+	return (struct cell){ .type = CELL_BOOLEAN, .boolean = boolean };
+}
+
+struct cell cell_list(const string_vec *list)
+{
+	return (struct cell){ .type = CELL_LIST, .list = list };
+}
+
+struct cell cell_toned(struct cell cell, enum tone tone)
+{
+	cell.tone = tone;
+	return cell;
+}
+
+enum tone tone_of_status(enum tally_status status)
+{
+	return status == TALLY_EXACT	? TONE_QUIET
+	       : status < TALLY_PARTIAL ? TONE_WARNING
+					: TONE_BAD;
+}
+
+void report_free(struct report *report)
+{
+	arena_free(&report->arena);
+	*report = (struct report){ 0 };
+}
+
+const char *report_keep(struct report *report, const char *allocated)
+{
+	report->out_of_memory |= !allocated;
+	return allocated ?: "";
+}
+
+const char *report_printf(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	const char *text = arena_vprintf(&report->arena, format, arguments);
+	va_end(arguments);
+	return report_keep(report, text);
+}
+
+void report_field(struct report *report, const char *key, struct cell cell)
+{
+	report->out_of_memory |=
+		!VEC_PUSH(&report->arena, &report->fields, (struct field){ key, cell });
+}
+
+void report_note(struct report *report, const char *text, const char *remedy)
+{
+	report->out_of_memory |=
+		!VEC_PUSH(&report->arena, &report->notes, (struct note){ text, remedy, false });
+}
+
+void report_warn(struct report *report, const char *text, const char *remedy)
+{
+	report->out_of_memory |=
+		!VEC_PUSH(&report->arena, &report->notes, (struct note){ text, remedy, true });
+}
+
+struct table *report_table(struct report *report, struct table table)
+{
+	struct table *copy;
+	if (!ARENA_NEW(&report->arena, copy, 1) ||
+	    !VEC_PUSH(&report->arena, &report->tables, copy)) {
+		report->out_of_memory = true;
+		return NULL;
+	}
+	*copy = table;
+	return copy;
+}
+
+void report_row(struct report *report, struct table *table, const struct cell *cells)
+{
+	for (size_t i = 0; table && i < table->column_count; i++)
+		report->out_of_memory |= !VEC_PUSH(&report->arena, &table->cells, cells[i]);
+}
+
+bool format_from_name(const char *name, enum format *format)
+{
+	static const char names[][9] = { "text", "json", "csv", "markdown", "html" };
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (text_equal_any_case(name, names[i])) {
+			*format = (enum format)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct tally_error *format_prepare(enum format format)
+{
+	return format == FORMAT_JSON ? json_prepare() : NULL;
+}
+
+struct tally_error *report_render(const struct report *report, struct style style, FILE *out)
+{
+	TRY_ALLOC(!report->out_of_memory);
+	switch (style.format) {
+	case FORMAT_TEXT:
+		render_text(report, style, out);
+		break;
+	case FORMAT_JSON:
+		TRY(render_json(report, out));
+		break;
+	case FORMAT_CSV:
+		render_csv(report, out);
+		break;
+	case FORMAT_MARKDOWN:
+		render_markdown(report, out);
+		break;
+	case FORMAT_HTML:
+		render_html(report, out);
+		break;
+	}
+	TRY_ALLOC(!ferror(out));
+	return NULL;
+}

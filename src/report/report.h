@@ -1,0 +1,138 @@
+/* The report model: tables of typed cells, and notes. Renderers know nothing else. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_MARKDOWN,
+	FORMAT_HTML
+};
+
+/* The formats that show a table or a column. */
+enum audience {
+	FOR_PEOPLE = 1 << 0,
+	FOR_JSON = 1 << 1,
+	FOR_CSV = 1 << 2,
+	FOR_MACHINES = FOR_JSON | FOR_CSV,
+	FOR_ALL = FOR_PEOPLE | FOR_MACHINES,
+};
+
+enum tone {
+	TONE_PLAIN,
+	TONE_QUIET,
+	TONE_STRONG,
+	TONE_GOOD,
+	TONE_WARNING,
+	TONE_BAD
+};
+
+enum cell_type {
+	CELL_ABSENT, /* does not apply: JSON leaves it out */
+	CELL_NULL,   /* applies, but has no value */
+	CELL_TEXT,
+	CELL_NUMBER,
+	CELL_BOOLEAN,
+	CELL_LIST, /* of texts */
+};
+
+/* Texts are borrowed, and may hold any bytes. */
+struct cell {
+	uint8_t type, tone;
+	uint8_t decimals; /* for people; machines get them all */
+	union {
+		const char *text;
+		long double number;
+		bool boolean;
+		const string_vec *list;
+	};
+};
+
+#define CELL_NONE ((struct cell){ .type = CELL_ABSENT })
+#define CELL_NO_VALUE ((struct cell){ .type = CELL_NULL })
+
+struct cell cell_text(const char *text);			/* absent for NULL */
+struct cell cell_number(long double number, unsigned decimals); /* null unless finite */
+struct cell cell_boolean(bool boolean);
+struct cell cell_list(const string_vec *list);
+struct cell cell_toned(struct cell cell, enum tone tone);
+enum tone tone_of_status(enum tally_status status);
+
+struct column {
+	const char *key; /* for machines, and for people unless there is a title */
+	enum audience audience;
+	const char *title;
+	bool right;  /* aligned so */
+	bool joined; /* in text, a single space away from the column before */
+};
+
+struct table {
+	const char *key;
+	const char *title; /* for people; may be NULL */
+	const struct column *columns;
+	size_t column_count;
+	enum audience audience;
+	bool continues; /* has the columns of the table before, and is one with it except in JSON */
+	bool bare;	/* needs no column titles in text */
+	VEC(struct cell) cells;
+};
+
+struct note {
+	const char *text, *remedy;
+	bool warning; /* comes last, and is repeated on the terminal when the report goes elsewhere
+		       */
+};
+
+struct field {
+	const char *key;
+	struct cell cell;
+};
+
+/* A zeroed report is empty. Running out of memory is remembered, and told by report_render(). */
+struct report {
+	struct arena arena;
+	const char *title;
+	VEC(struct field) fields; /* for JSON */
+	VEC(struct table *) tables;
+	VEC(struct note) notes;
+	bool out_of_memory;
+};
+
+void report_free(struct report *report);
+
+/* A text that lives as long as the report. Never NULL. */
+PRINTF_LIKE(2, 3) const char *report_printf(struct report *report, const char *format, ...);
+const char *report_keep(struct report *report, const char *allocated);
+
+void report_field(struct report *report, const char *key, struct cell cell);
+void report_note(struct report *report, const char *text, const char *remedy);
+void report_warn(struct report *report, const char *text, const char *remedy);
+
+/* Adds a copy of @table. Rows may be given the result even if it is NULL. */
+struct table *report_table(struct report *report, struct table table);
+#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
+
+/* @cells has one for each column. */
+void report_row(struct report *report, struct table *table, const struct cell *cells);
+
+struct style {
+	enum format format;
+	bool colour;
+	unsigned width; /* at which text wraps its notes; 0 for never */
+};
+
+bool format_from_name(const char *name, enum format *format);
+
+/* Fails now if rendering in @format is bound to. */
+FALLIBLE format_prepare(enum format format);
+
+FALLIBLE report_render(const struct report *report, struct style style, FILE *out);
+
+/* Only the warnings, as text. */
+void report_render_warnings(const struct report *report, struct style style, FILE *out);

@@ -1,0 +1,101 @@
+#include <inttypes.h>
+
+#include "report/render.h"
+
+bool sheet_next_row(const struct sheet *sheet, struct sheet_row *row)
+{
+	size_t width = sheet->head->column_count;
+	bool started = row->table;
+	row->after_break = false;
+	if (started &&
+	    row->cells + width < (*row->table)->cells.items + (*row->table)->cells.count) {
+		row->cells += width;
+		return true;
+	}
+	for (row->table = started ? row->table + 1 : sheet->first; row->table < sheet->end;
+	     row->table++) {
+		if ((*row->table)->audience & sheet->audience && (*row->table)->cells.count) {
+			row->cells = (*row->table)->cells.items;
+			row->after_break = started;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool has_content(const struct sheet *sheet, size_t column)
+{
+	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
+		const struct cell *cell = &row.cells[column];
+		if (cell->type != CELL_ABSENT && (cell->type != CELL_TEXT || *cell->text))
+			return true;
+	}
+	return false;
+}
+
+bool sheet_next(struct sheet *sheet, const struct report *report, enum audience audience)
+{
+	if (!report->tables.count)
+		return false;
+	struct table *const *end = report->tables.items + report->tables.count;
+	sheet->audience = audience;
+	for (sheet->first = sheet->end ?: report->tables.items; sheet->first < end;
+	     sheet->first = sheet->end) {
+		sheet->head = *sheet->first;
+		for (sheet->end = sheet->first + 1; sheet->end < end && (*sheet->end)->continues;)
+			sheet->end++;
+		sheet->shown_count = 0;
+		for (size_t i = 0;
+		     sheet->head->audience & audience && i < sheet->head->column_count; i++)
+			if (sheet->head->columns[i].audience & audience &&
+			    sheet->shown_count < COLUMNS_MAX &&
+			    (audience != FOR_PEOPLE || has_content(sheet, i)))
+				sheet->shown[sheet->shown_count++] = i;
+		if (sheet->shown_count)
+			return true;
+	}
+	return false;
+}
+
+/* With commas between thousands, in every locale. */
+static size_t show_number(long double number, int decimals, FILE *out)
+{
+	char plain[64];
+	if (number_is_whole(number) && !decimals)
+		snprintf(plain, sizeof(plain), "%" PRId64, (int64_t)number);
+	else
+		snprintf(plain, sizeof(plain), number > -1e30 && number < 1e30 ? "%.*f" : "%.*e",
+			 decimals, (double)number);
+	size_t sign = *plain == '-', digits = strspn(plain + sign, "0123456789"),
+	       length = strlen(plain);
+	for (size_t i = 0; out && i < length; i++) {
+		if (i > sign && i < sign + digits && (sign + digits - i) % 3 == 0)
+			putc_unlocked(',', out);
+		putc_unlocked(plain[i], out);
+	}
+	return length + (digits - 1) / 3;
+}
+
+size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
+{
+	size_t width = 0;
+	switch ((enum cell_type)cell->type) {
+	case CELL_ABSENT:
+		break;
+	case CELL_NULL:
+		return escape_write("-", ESCAPE_TERMINAL, out);
+	case CELL_TEXT:
+		return escape_write(cell->text, escape, out);
+	case CELL_NUMBER:
+		return show_number(cell->number, cell->decimals, out);
+	case CELL_BOOLEAN:
+		return escape_write(cell->boolean ? "yes" : "no", escape, out);
+	case CELL_LIST:
+		VEC_EACH(item, cell->list) {
+			if (item != cell->list->items)
+				width += escape_write(", ", escape, out);
+			width += escape_write(*item, escape, out);
+		}
+	}
+	return width;
+}

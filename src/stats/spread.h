@@ -1,0 +1,19 @@
+/* The mean of repeated measurements, and how well it is known. */
+#pragma once
+
+#include <stddef.h>
+
+/* A zeroed spread has seen nothing. */
+struct spread {
+	size_t count;
+	long double mean, squares;
+};
+
+void spread_add(struct spread *spread, long double value);
+
+/* These need two values or more. */
+double spread_standard_error(const struct spread *spread);
+double spread_margin(const struct spread *spread); /* half of the mean's 95% interval */
+
+/* The 97.5th percentile of Student's t, to three decimals at whole @freedom of 1 or more. */
+double student_975(double freedom);
