@@ -120,7 +120,7 @@ static const char *with_caveat(struct listing *listing, const struct event *even
 {
 	if (event->asked_name)
 		return report_printf(&listing->report, "%s (user mode only)", description);
-	if (event->source == SOURCE_USAGE && event->usage > USAGE_PEAK_MEMORY)
+	if (event_falls_back(event))
 		return report_printf(&listing->report, "%s (from rusage)", description);
 	return description;
 }
@@ -223,7 +223,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	}
 	if (is_wanted(&listing, "tracepoint", NULL, NULL))
 		TRY(list_tracepoints(&listing));
-	if (listing.table && !listing.table->cells.count)
+	if (listing.table && !listing.table->rows.count)
 		report_note(&listing.report, "no event that can be counted here matches", NULL);
 	return delivery_send(&listing.delivery, &listing.report);
 }

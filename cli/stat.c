@@ -85,10 +85,9 @@ static struct tally_error *choose_events(struct stat_job *job)
 		return NULL;
 	/* The counters go to the first that fit. */
 	TRY(event_list_parse(&job->events, &job->machine,
-			     "task-clock,context-switches,cpu-migrations,page-faults,cycles,"
-			     "instructions,branches,"
-			     "branch-misses,stalled-cycles-frontend,stalled-cycles-backend,"
-			     "wall-time,user-time,system-time,peak-memory"));
+			     "task-clock,context-switches,cpu-migrations,page-faults,peak-memory,"
+			     "cycles,instructions,branches,branch-misses,stalled-cycles-frontend,"
+			     "stalled-cycles-backend,wall-time,user-time,system-time"));
 	VEC_EACH(event, &job->events.events)
 		event->optional = true;
 	return NULL;

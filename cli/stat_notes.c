@@ -28,7 +28,7 @@ void stat_note_setup(struct stat_job *job)
 	VEC_EACH(event, &job->events.events) {
 		if (event->asked_name && !event_is_absent(event))
 			add_name(report, &narrowed, event->asked_name);
-		else if (event->source == SOURCE_USAGE && event->usage > USAGE_PEAK_MEMORY)
+		else if (event_falls_back(event))
 			add_name(report, &from_usage, event->name);
 		else if (!stat_shows_event(job, event) && event->absence == TALLY_NOT_COUNTED)
 			add_name(report, &left_out, event->name);

@@ -197,27 +197,21 @@ bool stat_shows_event(const struct stat_job *job, const struct event *event)
 	       (text_equal(event->meaning, "cycles") || text_equal(event->meaning, "instructions"));
 }
 
-/* Those that were not asked for by name close the table; JSON always has them all. */
-static void add_resources(struct stat_job *job)
+/* The times close the table, unless they are in it already; JSON always has them. */
+static void add_times(struct stat_job *job)
 {
-	static const struct {
-		char name[12], unit[6];
-	} names[] = {
-		[USAGE_WALL_TIME] = { "wall-time", "ns" },
-		[USAGE_USER_TIME] = { "user-time", "ns" },
-		[USAGE_SYSTEM_TIME] = { "system-time", "ns" },
-		[USAGE_PEAK_MEMORY] = { "peak-memory", "bytes" },
-	};
+	static const char names[][12] = { [USAGE_WALL_TIME] = "wall-time",
+					  "user-time",
+					  "system-time" };
 	struct report *report = &job->report;
 	struct table *shown =
 		report_table(report, (struct table){ COLUMNS(count_columns), FOR_PEOPLE | FOR_CSV,
 						     .continues = true });
-	struct table *all = report_table(
-		report, (struct table){ "resources", COLUMNS(count_columns), FOR_JSON });
-	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_PEAK_MEMORY; field++) {
+	struct table *all =
+		report_table(report, (struct table){ "times", COLUMNS(count_columns), FOR_JSON });
+	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_SYSTEM_TIME; field++) {
 		struct cell cells[COUNT_COLUMNS] = { 0 };
-		fill_value(report, cells, names[field].name, names[field].unit,
-			   &job->outcome.usage[field].reading);
+		fill_value(report, cells, names[field], "ns", &job->outcome.usage[field].reading);
 		report_row(report, all, cells);
 		bool listed = false;
 		VEC_EACH(event, &job->events.events)
@@ -249,7 +243,7 @@ void stat_report_counts(struct stat_job *job)
 	struct table *shown =
 		report_table(report, (struct table){ COLUMNS(count_columns), FOR_PEOPLE | FOR_CSV,
 						     .bare = true });
-	add_resources(job);
+	add_times(job);
 	struct table *counts =
 		report_table(report, (struct table){ "counts", COLUMNS(count_columns), FOR_JSON });
 	struct table *metrics = report_table(
@@ -269,7 +263,7 @@ void stat_report_counts(struct stat_job *job)
 		if (!stat_shows_event(job, event))
 			continue;
 		report_row(report, counts, cells);
-		if (!event->optional || !event->usage || event->usage > USAGE_PEAK_MEMORY)
+		if (!event->optional || !event->usage || event->usage > USAGE_SYSTEM_TIME)
 			report_row(report, shown, cells);
 	}
 

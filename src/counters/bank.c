@@ -17,19 +17,6 @@ static bool belongs(const struct bank *bank, const struct group *group)
 	       cpus_has(&group->pmu->cpus, site.cpu);
 }
 
-/*
- * Before Linux 6.2 a task has one clock for software events and another for hardware events, and
- * the two drift apart with every context switch. A software event moves to the hardware clock when
- * a hardware event joins its group, and stays there when that is closed. With one clock for all,
- * the loss of a single nanosecond shows.
- */
-static void share_clock(const struct bank *bank, const struct member *hardware)
-{
-	struct perf_event_attr attr = event_attr(hardware->event, &hardware->code);
-	attr.inherit = bank->mode.inherit;
-	host_perf_close(host_perf_open(&attr, bank->site, bank->fds[0]));
-}
-
 static struct tally_error *explain(const struct bank *bank, const struct group *group, int number)
 {
 	TRY(survey_shortage(number));
@@ -53,7 +40,12 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 		const struct member *members = &plan->members.items[group->first];
 		if (group->source == SOURCE_CORE && !clock_shared && site.pid >= 0 &&
 		    !site.cgroup) {
-			share_clock(bank, members);
+			/*
+			 * Before Linux 6.2 a task has one clock for software events and another for
+			 * hardware, and the two drift apart with every context switch. With the
+			 * witness on the same clock, the loss of a single nanosecond shows.
+			 */
+			group_move_beside(bank->fds[0], members, site, mode.inherit);
 			clock_shared = true;
 		}
 		struct group_mode group_mode = {

@@ -50,6 +50,13 @@ bool group_read(int leader, size_t count, struct tally *tallies)
 	return true;
 }
 
+void group_move_beside(int leader, const struct member *hardware, struct site site, bool inherit)
+{
+	struct perf_event_attr attr = event_attr(hardware->event, &hardware->code);
+	attr.inherit = inherit;
+	host_perf_close(host_perf_open(&attr, site, leader));
+}
+
 void group_close(int *fds, size_t count)
 {
 	/* The leader goes last, or the kernel would schedule each member as a group of its own. */

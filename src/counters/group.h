@@ -26,4 +26,10 @@ int group_open(const struct member *members, size_t count, struct site site, str
 /* False, with @tallies unchanged, if a pinned group has lost its counters. */
 bool group_read(int leader, size_t count, struct tally *tallies);
 
+/*
+ * Has the software event @leader scheduled with the PMU of @hardware from now on: it moves there
+ * when a hardware event joins its group, and stays when that is closed.
+ */
+void group_move_beside(int leader, const struct member *hardware, struct site site, bool inherit);
+
 void group_close(int *fds, size_t count);

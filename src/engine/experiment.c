@@ -144,6 +144,9 @@ struct tally_error *experiment_run(const struct experiment *experiment,
 	TRY(error);
 	stage->program_is_privileged = child_program_is_privileged(stage->program);
 
+	VEC_EACH(event, &plan->events->events)
+		stage->needs_peak_memory |= event->usage == USAGE_PEAK_MEMORY;
+
 	size_t figures = conductor.event_count + USAGE_KEPT;
 	TRY_ALLOC(ARENA_NEW(arena, conductor.round, figures) &&
 		  ARENA_NEW(arena, conductor.figures, figures) &&

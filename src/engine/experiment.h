@@ -17,7 +17,7 @@ struct experiment {
 enum {
 	USAGE_FIRST = USAGE_WALL_TIME,
 	USAGE_LAST = USAGE_CPU_TIME,
-	USAGE_KEPT
+	USAGE_KEPT,
 };
 
 /* What is known of one event. Over several rounds, each figure is their mean. */

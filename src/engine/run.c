@@ -82,9 +82,9 @@ static void demote_all(const struct plan *plan, struct run *run, bool counters_o
 {
 	for (size_t i = 0; i < plan->events->events.count; i++) {
 		const struct event *event = &plan->events->events.items[i];
-		bool system_wide = event->codes.count && event->codes.items[0].pmu &&
-				   event->codes.items[0].pmu->system_wide;
-		if (!counters_only || (event->source != SOURCE_USAGE && !system_wide))
+
+		if (!counters_only ||
+		    (event->source != SOURCE_USAGE && !event_is_system_wide(event)))
 			reading_demote(&run->counts[i].reading, TALLY_PARTIAL, reason);
 	}
 	for (int field = USAGE_FIRST; !counters_only && field <= USAGE_LAST; field++)
@@ -150,10 +150,10 @@ struct tally_error *run_command(struct stage *stage, int pass, struct run *run)
 {
 	const struct plan *plan = stage->experiment->plan;
 	AUTO(live_run_free) struct live_run live = { .stage = stage, .meter.plan = plan };
-	int input;
-	TRY(replay_begin_run(&stage->input, &input));
-	TRY(child_create(&live.child, stage->supervisor, stage->program, stage->experiment->argv,
-			 input));
+	struct launch launch = { stage->program, stage->experiment->argv,
+				 .needs_peak_memory = stage->needs_peak_memory };
+	TRY(replay_begin_run(&stage->input, &launch.input));
+	TRY(child_create(&live.child, stage->supervisor, launch));
 
 	struct bank_mode mode = {
 		.inherit = true, .on_exec = true, .pass = pass, .all_passes = stage->interference

@@ -9,7 +9,7 @@ struct stage {
 	const struct experiment *experiment;
 	const struct supervisor *supervisor;
 	const char *program;
-	bool program_is_privileged;
+	bool program_is_privileged, needs_peak_memory;
 	struct replay input;
 	struct interference *interference; /* NULL unless passes rotate */
 };

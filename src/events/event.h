@@ -21,8 +21,8 @@ enum usage_field {
 	USAGE_WALL_TIME,
 	USAGE_USER_TIME,
 	USAGE_SYSTEM_TIME,
-	USAGE_PEAK_MEMORY,
 	USAGE_CPU_TIME,
+	USAGE_PEAK_MEMORY,
 	USAGE_FAULTS,
 	USAGE_MINOR_FAULTS,
 	USAGE_MAJOR_FAULTS,
@@ -96,6 +96,19 @@ void event_rule_out(struct event *event, enum tally_status status, struct reason
 static inline bool event_is_absent(const struct event *event)
 {
 	return event->absence != TALLY_EXACT;
+}
+
+/* Whether it is a software event whose value has to come from the kernel's accounts. */
+static inline bool event_falls_back(const struct event *event)
+{
+	return event->source == SOURCE_USAGE &&
+	       (event->usage == USAGE_CPU_TIME || event->usage > USAGE_PEAK_MEMORY);
+}
+
+static inline bool event_is_system_wide(const struct event *event)
+{
+	return event->codes.count && event->codes.items[0].pmu &&
+	       event->codes.items[0].pmu->system_wide;
 }
 
 static inline bool event_counts_kernel(const struct event *event)

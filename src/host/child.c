@@ -1,7 +1,7 @@
 #include "host/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <sched.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -10,6 +10,10 @@
 #include "host/descendants.h"
 #include "host/sched.h"
 
+enum {
+	STACK_SIZE = 32 * 1024,
+};
+
 /* What the child says just before it executes the command, and again if that fails. */
 struct message {
 	uint64_t now;
@@ -17,19 +21,23 @@ struct message {
 	int error;
 };
 
-_Noreturn static void become_command(const struct supervisor *supervisor, int channel,
-				     const char *path, char *const *argv, int input)
+/* May run in the parent's memory, so it only makes system calls. */
+__attribute__((no_sanitize("address"))) static int become_command(void *argument)
 {
+	const struct child *child = argument;
+	const struct supervisor *supervisor = child->supervisor;
+	int channel = child->far_end;
+	close(child->channel);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (input >= 0)
-		dup2(input, STDIN_FILENO);
+	if (child->launch.input >= 0)
+		dup2(child->launch.input, STDIN_FILENO);
 	setrlimit(RLIMIT_NOFILE, &supervisor->files);
 	if (supervisor->child_signal_ignored)
 		signal(SIGCHLD, SIG_IGN);
 
 	char go;
 	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1 || getppid() != supervisor->pid)
-		_exit(125);
+		return 125;
 
 	struct message message = { 0 };
 	getrusage(RUSAGE_SELF, &message.spent);
@@ -37,30 +45,34 @@ _Noreturn static void become_command(const struct supervisor *supervisor, int ch
 	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
 	sigprocmask(SIG_SETMASK, &supervisor->mask, NULL);
 	/* Not execv(): a script without "#!" is for the shell to run. */
-	execvp(path, argv);
+	execvp(child->launch.path, child->launch.argv);
 	message.error = errno;
 	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
-	_exit(126);
+	return 126;
 }
 
 struct tally_error *child_create(struct child *child, const struct supervisor *supervisor,
-				 const char *path, char *const *argv, int input)
+				 struct launch launch)
 {
+	/* execvp() copies the arguments to the stack when it turns to the shell. */
+	size_t stack_size = STACK_SIZE;
+	for (char *const *argument = launch.argv; *argument; argument++)
+		stack_size += 2 * sizeof(*argument);
+	*child = (struct child){ .supervisor = supervisor, .launch = launch, .channel = -1 };
+	TRY_ALLOC(child->stack = malloc(stack_size));
+
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return error_system(errno, "cannot start a process");
-	pid_t pid = fork();
-	if (pid == 0) {
-		close(ends[0]);
-		become_command(supervisor, ends[1], path, argv, input);
-	}
-	int fork_error = errno;
+	child->channel = ends[0];
+	child->far_end = ends[1];
+	pid_t pid = clone(become_command, (char *)child->stack + stack_size,
+			  SIGCHLD | (launch.needs_peak_memory ? 0 : CLONE_VM), child);
+	int number = errno;
 	close(ends[1]);
-	if (pid < 0) {
-		close(ends[0]);
-		return error_system(fork_error, "cannot start a process");
-	}
-	*child = (struct child){ .supervisor = supervisor, .pid = pid, .channel = ends[0] };
+	if (pid < 0)
+		return error_system(number, "cannot start a process");
+	child->pid = pid;
 	return NULL;
 }
 
@@ -160,5 +172,6 @@ void child_free(struct child *child)
 		waitpid(child->pid, NULL, 0);
 	}
 	release_descriptor(&child->channel);
+	free(child->stack);
 	child->supervisor = NULL;
 }

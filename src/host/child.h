@@ -10,10 +10,23 @@ struct usage {
 	uint64_t peak_memory; /* bytes, of the largest process */
 };
 
+struct launch {
+	const char *path;
+	char *const *argv;
+	int input; /* replaces standard input, unless it is -1 */
+	/*
+	 * Until the exec, the child can run in our memory, which is quicker than a copy. But then
+	 * the kernel counts all of ours in the command's peak.
+	 */
+	bool needs_peak_memory;
+};
+
 struct child {
 	const struct supervisor *supervisor;
+	struct launch launch;
+	void *stack;
 	pid_t pid; /* 0 once reaped */
-	int channel;
+	int channel, far_end;
 
 	/* Valid once child_collect() has said that it ended. */
 	int exec_error; /* an errno, if the command never started */
@@ -31,9 +44,9 @@ FALLIBLE child_find_program(struct arena *arena, const char *name, const char **
 /* Whether executing @path may change privileges, which makes the kernel drop our counters. */
 bool child_program_is_privileged(const char *path);
 
-/* @input replaces standard input unless it is -1. The child dies with this process. */
-FALLIBLE child_create(struct child *child, const struct supervisor *supervisor, const char *path,
-		      char *const *argv, int input);
+/* The child dies with this process. @child must not move until it is freed. */
+FALLIBLE child_create(struct child *child, const struct supervisor *supervisor,
+		      struct launch launch);
 void child_release(struct child *child);
 
 /* A child that loops in user mode until child_free(). */

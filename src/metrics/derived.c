@@ -142,9 +142,7 @@ static bool find_rate(const struct finder *finder, const struct event *event,
 		 */
 		*derivation =
 			(struct derivation){ DERIVED_GHZ, "ghz", "GHz", 1, derivation->event, 0 };
-	} else if (!*event->unit && !event->level &&
-		   !(event->codes.count && event->codes.items[0].pmu &&
-		     event->codes.items[0].pmu->system_wide)) {
+	} else if (!*event->unit && !event->level && !event_is_system_wide(event)) {
 		*derivation = (struct derivation){ DERIVED_RATE,
 						   arena_printf(finder->arena, "%s/s", event->name),
 						   "/s",

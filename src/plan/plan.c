@@ -52,18 +52,23 @@ static struct tally_error *add_member(struct plan *plan, const struct event *eve
 	return NULL;
 }
 
+struct member plan_witness(void)
+{
+	static const struct event witness = { .name = "witness",
+					      .source = SOURCE_SOFTWARE,
+					      .modifiers = MODIFIER_USER };
+	return (struct member){ &witness,
+				{ .type = PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_DUMMY } },
+				ROLE_WITNESS };
+}
+
 static struct tally_error *add_witness(struct plan *plan)
 {
-	static const struct event witness = {
-		.name = "witness",
-		.source = SOURCE_SOFTWARE,
-		.modifiers = MODIFIER_USER,
-	};
-	struct event_code code = { .type = PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_DUMMY } };
+	struct member witness = plan_witness();
 	TRY(start_group(plan, SOURCE_SOFTWARE, NULL, PASS_EVERY));
 	/* Pinned, it takes no turn in the kernel's rotation of flexible groups. */
 	VEC_LAST(&plan->groups)->pinned = plan->has_witness = true;
-	return add_member(plan, &witness, &code, ROLE_WITNESS);
+	return add_member(plan, witness.event, &witness.code, witness.role);
 }
 
 /* Makes `slots` the leader of the last group if its top-down metrics need that. */

@@ -62,3 +62,5 @@ static inline bool group_is_in_pass(const struct group *group, int pass)
 
 /* The code of @event for @pmu, or NULL. */
 const struct event_code *plan_code_on(const struct event *event, const struct pmu *pmu);
+
+struct member plan_witness(void);

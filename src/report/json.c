@@ -96,13 +96,12 @@ static void set_cell(struct builder *builder, json_t *object, const char *key, s
 
 static void add_table(struct builder *builder, json_t *document, const struct table *table)
 {
-	json_t *rows = set(builder, document, table->key, builder->call.json_array()), *row = NULL;
-	for (size_t i = 0; i < table->cells.count; i++) {
-		const struct column *column = &table->columns[i % table->column_count];
-		if (column == table->columns)
-			row = append(builder, rows, builder->call.json_object());
-		if (column->audience & FOR_JSON)
-			set_cell(builder, row, column->key, table->cells.items[i]);
+	json_t *rows = set(builder, document, table->key, builder->call.json_array());
+	VEC_EACH(cells, &table->rows) {
+		json_t *row = append(builder, rows, builder->call.json_object());
+		for (size_t i = 0; i < table->column_count; i++)
+			if (table->columns[i].audience & FOR_JSON)
+				set_cell(builder, row, table->columns[i].key, (*cells)[i]);
 	}
 }
 

@@ -28,6 +28,7 @@ bool sheet_next(struct sheet *sheet, const struct report *report, enum audience 
 
 struct sheet_row {
 	struct table *const *table;
+	size_t index;
 	const struct cell *cells;
 	bool after_break; /* the first of a table that continues another */
 };

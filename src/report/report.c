@@ -93,8 +93,12 @@ struct table *report_table(struct report *report, struct table table)
 
 void report_row(struct report *report, struct table *table, const struct cell *cells)
 {
-	for (size_t i = 0; table && i < table->column_count; i++)
-		report->out_of_memory |= !VEC_PUSH(&report->arena, &table->cells, cells[i]);
+	struct cell *row;
+	if (table && ARENA_NEW(&report->arena, row, table->column_count) &&
+	    VEC_PUSH(&report->arena, &table->rows, row))
+		memcpy(row, cells, table->column_count * sizeof(*row));
+	else
+		report->out_of_memory = true;
 }
 
 bool format_from_name(const char *name, enum format *format)

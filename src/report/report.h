@@ -80,7 +80,7 @@ struct table {
 	enum audience audience;
 	bool continues; /* has the columns of the table before, and is one with it except in JSON */
 	bool bare;	/* needs no column titles in text */
-	VEC(struct cell) cells;
+	VEC(const struct cell *) rows;
 };
 
 struct note {

@@ -4,19 +4,14 @@
 
 bool sheet_next_row(const struct sheet *sheet, struct sheet_row *row)
 {
-	size_t width = sheet->head->column_count;
 	bool started = row->table;
-	row->after_break = false;
-	if (started &&
-	    row->cells + width < (*row->table)->cells.items + (*row->table)->cells.count) {
-		row->cells += width;
-		return true;
-	}
-	for (row->table = started ? row->table + 1 : sheet->first; row->table < sheet->end;
-	     row->table++) {
-		if ((*row->table)->audience & sheet->audience && (*row->table)->cells.count) {
-			row->cells = (*row->table)->cells.items;
-			row->after_break = started;
+	row->index += started;
+	for (row->table = row->table ?: sheet->first; row->table < sheet->end;
+	     row->table++, row->index = 0) {
+		const struct table *table = *row->table;
+		if (table->audience & sheet->audience && row->index < table->rows.count) {
+			row->cells = table->rows.items[row->index];
+			row->after_break = started && !row->index;
 			return true;
 		}
 	}
