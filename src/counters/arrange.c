@@ -35,14 +35,17 @@ static bool takes_counter(const struct event *event)
 	return event->source == SOURCE_CORE && !event_is_absent(event);
 }
 
-/* An anchor measures the work that the events are counted over, so it counts in their modes. */
+/*
+ * Beside the clock, work in user mode tells the modes apart, which is what events of one mode need.
+ * Others follow the work in all modes more closely.
+ */
 static struct tally_error *make_own_events(struct arranger *arranger)
 {
-	bool kernel = false;
+	bool by_mode = false;
 	VEC_EACH(event, &arranger->events->events)
-		kernel |= takes_counter(event) && event_counts_kernel(event);
+		by_mode |= takes_counter(event) && event->modifiers & MODIFIER_MODES;
 	return event_list_parse(&arranger->result->own_events, arranger->machine,
-				kernel ? "instructions,cycles" : "instructions:u,cycles:u");
+				by_mode ? "instructions:u,cycles:u" : "instructions,cycles");
 }
 
 static struct tally_error *build(struct arranger *arranger, const struct packing *packing,

@@ -5,6 +5,7 @@
 
 enum {
 	SAMPLES = 5, /* of each pass; the median leaves out those that a timer tick fell in */
+	ROUNDS_MAX = 40,
 };
 
 #define SLICE (60 * MICROSECOND)
@@ -42,23 +43,46 @@ static int ascending(const void *a, const void *b)
 	return ORDER_OF(*(const double *)a, *(const double *)b);
 }
 
-/* Rotates as the rotor does. @samples has SAMPLES for each member. */
-static void sample(struct bank *bank, double *samples, struct tally *before)
+struct samples {
+	double counts[SAMPLES];
+	size_t taken;
+};
+
+/* Keeps the counts of the groups whose slices the spinner ran in. True when all have enough. */
+static bool take_samples(const struct bank *bank, const struct tally *before,
+			 struct samples *samples)
 {
 	const struct plan *plan = bank->plan;
-	for (int round = -1; round < SAMPLES; round++) {
+	bool enough = true;
+	VEC_EACH(group, &plan->groups) {
+		if (!bank_has(bank, group))
+			continue;
+		uint64_t turns = group->pass == PASS_EVERY ? plan->passes : 1;
+		bool ran =
+			account_lane_running(bank, group, before, bank->now) >= turns * SLICE / 2;
+		for (size_t i = group->first; i < group->first + group->count; i++) {
+			if (ran && samples[i].taken < SAMPLES)
+				samples[i].counts[samples[i].taken++] =
+					(double)(bank->now[i].count - before[i].count) /
+					(double)turns;
+			enough &= samples[i].taken == SAMPLES;
+		}
+	}
+	return enough;
+}
+
+/* Rotates as the rotor does. */
+static void sample(struct bank *bank, struct samples *samples, struct tally *before)
+{
+	const struct plan *plan = bank->plan;
+	for (int round = 0; round < ROUNDS_MAX; round++) {
 		for (size_t pass = 0; pass < plan->passes; pass++) {
 			host_sleep(host_now() + SLICE);
 			bank_turn(bank, (int)((pass + 1) % plan->passes));
 		}
 		bank_read(bank);
-		for (size_t i = 0; round >= 0 && i < plan->members.count; i++) {
-			bool every_turn =
-				plan->groups.items[plan->members.items[i].group].pass == PASS_EVERY;
-			samples[i * SAMPLES + (size_t)round] =
-				(double)(bank->now[i].count - before[i].count) /
-				(every_turn ? (double)plan->passes : 1);
-		}
+		if (round && take_samples(bank, before, samples))
+			return;
 		memcpy(before, bank->now, plan->members.count * sizeof(*before));
 	}
 }
@@ -68,8 +92,8 @@ static struct tally_error *measure(const struct plan *plan, const struct supervi
 {
 	AUTO(meter_free) struct meter meter = { .plan = plan };
 	AUTO(child_free) struct child spinner = { 0 };
-	double *samples;
-	TRY_ALLOC(ARENA_NEW(&meter.arena, samples, plan->members.count * SAMPLES));
+	struct samples *samples;
+	TRY_ALLOC(ARENA_NEW(&meter.arena, samples, plan->members.count));
 	host_move_to(other_cpu);
 	TRY(child_create_spinner(&spinner, supervisor));
 	host_move_to(own_cpu);
@@ -80,10 +104,9 @@ static struct tally_error *measure(const struct plan *plan, const struct supervi
 	sample(&meter.stations.items[0].bank, samples, meter.stations.items[0].start);
 
 	for (size_t i = 0; i < plan->members.count; i++) {
-		qsort(&samples[i * SAMPLES], SAMPLES, sizeof(*samples), ascending);
-		per_turn[i] = is_measured(&plan->members.items[i])
-				      ? samples[i * SAMPLES + SAMPLES / 2]
-				      : 0;
+		qsort(samples[i].counts, samples[i].taken, sizeof(double), ascending);
+		if (is_measured(&plan->members.items[i]))
+			per_turn[i] = samples[i].counts[samples[i].taken / 2];
 	}
 	return NULL;
 }

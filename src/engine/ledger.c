@@ -18,16 +18,17 @@ struct tally_error *ledger_start(struct ledger *ledger, struct arena *arena,
 	return NULL;
 }
 
-static double added_to(const struct ledger *ledger, size_t member, const double turns[PLACEMENTS])
+static double added_to(const struct ledger *ledger, size_t member)
 {
 	double added = 0;
 	for (enum placement placement = 0; placement < PLACEMENTS; placement++)
-		added += turns[placement] * ledger->interference->per_turn[placement][member];
+		added += ledger->interruptions[placement] *
+			 ledger->interference->per_turn[placement][member];
 	return added;
 }
 
 void ledger_enter(struct ledger *ledger, const struct bank *bank, int pass,
-		  const struct tally *from, const struct encounter *encounter)
+		  const struct tally *from)
 {
 	VEC_EACH(group, &ledger->plan->groups) {
 		double time =
@@ -37,15 +38,11 @@ void ledger_enter(struct ledger *ledger, const struct bank *bank, int pass,
 		ledger->time += time;
 		for (size_t i = group->first; i < group->first + group->count; i++) {
 			const struct member *member = &ledger->plan->members.items[i];
-			/* The encounter is in threads for each nanosecond of the slice. */
-			double added = time * added_to(ledger, i, encounter->threads);
-			double count = (double)(bank->now[i].count - from[i].count) - added;
-			if (member->role == ROLE_ANCHOR) {
+			double count = (double)(bank->now[i].count - from[i].count);
+			if (member->role == ROLE_ANCHOR)
 				ledger->work += count;
-			} else if (member->role == ROLE_ASKED) {
+			else if (member->role == ROLE_ASKED)
 				ledger->entries[member->index].count += count;
-				ledger->entries[member->index].interference += added;
-			}
 		}
 	}
 }
@@ -61,8 +58,8 @@ void ledger_close_slice(struct ledger *ledger, int pass, const struct encounter 
 			slices_add_other(&entry->series, ledger->time, ledger->work);
 		entry->count = 0;
 	}
-	double apart = encounter->threads[PLACED_APART] * ledger->time,
-	       together = encounter->threads[PLACED_TOGETHER] * ledger->time;
+	double apart = encounter->threads[PLACED_APART],
+	       together = encounter->threads[PLACED_TOGETHER];
 	ledger->interruptions[PLACED_APART] += apart;
 	ledger->interruptions[PLACED_TOGETHER] += together;
 	/* A thread spends no longer on an interruption than we do; one that we displace waits too.
@@ -98,12 +95,12 @@ static struct reading estimate(const struct ledger *ledger, size_t event, uint64
 	/* Between two turns no pass is on. That time may be all ours, or busier than the rest. */
 	double between =
 		MAX((double)watched - ledger->all_time, 0) / ledger->all_time * sampled.total;
-	double doubt = uncertainty * entry->interference * ledger->all_time / series->seen.time;
+	double doubt = uncertainty * entry->interference;
 	double margin = sqrt(sampled.margin * sampled.margin + doubt * doubt) + fabs(between);
 	struct reading reading = { .coverage = series->seen.time /
 					       MAX((double)watched, ledger->all_time) };
-	set_estimate(&reading, sampled.total + between, margin,
-		     series->seen.count - uncertainty * entry->interference, rotated);
+	set_estimate(&reading, sampled.total + between - entry->interference, margin,
+		     series->seen.count - entry->interference - doubt, rotated);
 	return reading;
 }
 
@@ -134,9 +131,8 @@ void ledger_correct(const struct ledger *ledger, const struct account *accounts,
 	const struct plan *plan = ledger->plan;
 	for (size_t i = 0; i < plan->members.count; i++) {
 		const struct member *member = &plan->members.items[i];
-		if (member->role == ROLE_ASKED && plan->pass_of[member->index] == PASS_EVERY)
-			ledger->entries[member->index].interference =
-				added_to(ledger, i, ledger->interruptions);
+		if (member->role == ROLE_ASKED)
+			ledger->entries[member->index].interference = added_to(ledger, i);
 	}
 
 	for (size_t i = 0; i < plan->events->events.count; i++) {
@@ -150,7 +146,7 @@ void ledger_correct(const struct ledger *ledger, const struct account *accounts,
 			account_finish(&accounts[i], event, reading);
 		} else if (event->usage) {
 			correct_usage(ledger, event->usage, uncertainty, reading);
-		} else if (text_equal(event->meaning, "cpu-migrations") && uncertainty > 0.1) {
+		} else if (text_equal(event->meaning, "cpu-migrations") && uncertainty > 0.2) {
 			/* A thread that we displace may be moved to another CPU. */
 			take_off(reading, 0,
 				 MIN(ledger->interruptions[PLACED_TOGETHER],

@@ -8,7 +8,7 @@
 struct ledger_entry {
 	struct slice_series series;
 	double count;	     /* in the slice that is being entered */
-	double interference; /* what our turns added to the counts that we saw */
+	double interference; /* what our turns added to it */
 };
 
 struct ledger {
@@ -23,7 +23,7 @@ struct ledger {
 
 /* How the turn that ended a slice met the threads that are counted. */
 struct encounter {
-	double threads[PLACEMENTS]; /* how many were running, for each nanosecond counted */
+	double threads[PLACEMENTS]; /* how many were running, on average */
 	double duration;	    /* of our work for the turn */
 };
 
@@ -32,7 +32,7 @@ FALLIBLE ledger_start(struct ledger *ledger, struct arena *arena, const struct p
 
 /* A slice is entered bank by bank, with what pass @pass counted between two snapshots. */
 void ledger_enter(struct ledger *ledger, const struct bank *bank, int pass,
-		  const struct tally *from, const struct encounter *encounter);
+		  const struct tally *from);
 void ledger_close_slice(struct ledger *ledger, int pass, const struct encounter *encounter);
 
 /* @uncertainty is the share of the interference that may be wrong. */

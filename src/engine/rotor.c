@@ -13,11 +13,11 @@
  * A run's start, where rates change most, gets the shortest; later they grow with the time counted.
  */
 #define FIRST_SLICE (60.0 * MICROSECOND)
-#define SHORT_SLICE (220.0 * MICROSECOND)
+#define SHORT_SLICE (250.0 * MICROSECOND)
 #define LONG_SLICE (8.0 * MILLISECOND)
 
 enum {
-	SLICES_TO_GROW = 300, /* slices in the time that it takes their length to grow e-fold */
+	SLICES_TO_GROW = 100, /* slices in the time that it takes their length to grow e-fold */
 	/* The least that a slice lasts, in turns: at first, and once the run is a second old. */
 	EARLY_TURN_RATIO = 8,
 	LATE_TURN_RATIO = 100,
@@ -25,7 +25,7 @@ enum {
 };
 
 /* How wrong the measured interference may be: on one CPU every turn is like the measured ones. */
-#define UNCERTAINTY_ON_ONE_CPU 0.05
+#define UNCERTAINTY_ON_ONE_CPU 0.1
 #define UNCERTAINTY_ON_SEVERAL 0.5
 
 struct rotor {
@@ -59,8 +59,8 @@ static void start_slice(struct rotor *rotor, uint64_t now)
 {
 	/* Random lengths keep the turns out of step with the program's own rhythm. */
 	rotor->slice_started = now;
-	rotor->deadline =
-		now + (uint64_t)(slice_length(rotor, now) * (0.5 + random_share(&rotor->random)));
+	rotor->deadline = now + (uint64_t)(slice_length(rotor, now) *
+					   (0.25 + 1.5 * random_share(&rotor->random)));
 }
 
 struct tally_error *rotor_new(struct meter *meter, const struct interference *interference,
@@ -129,8 +129,8 @@ static struct encounter judge_encounter(const struct rotor *rotor, double length
 	double displaced = MIN(MAX(threads - (rotor->cpu_count - 1), 0), 1);
 	if (rotor->together)
 		displaced = MIN(threads, 1);
-	encounter.threads[PLACED_TOGETHER] = displaced / time;
-	encounter.threads[PLACED_APART] = (rotor->cpu_count > 1 ? threads - displaced : 0) / time;
+	encounter.threads[PLACED_TOGETHER] = displaced;
+	encounter.threads[PLACED_APART] = rotor->cpu_count > 1 ? threads - displaced : 0;
 	return encounter;
 }
 
@@ -141,7 +141,7 @@ static void enter_slice(struct rotor *rotor, const struct encounter *encounter)
 			   *last = lane + lane->lane_count - 1;
 	VEC_EACH(station, &rotor->meter->stations) {
 		struct tally *entered = entered_of(rotor, station);
-		ledger_enter(&rotor->ledger, &station->bank, rotor->pass, entered, encounter);
+		ledger_enter(&rotor->ledger, &station->bank, rotor->pass, entered);
 		memcpy(&entered[lane->first], &station->bank.now[lane->first],
 		       (last->first + last->count - lane->first) * sizeof(*entered));
 	}
