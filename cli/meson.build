@@ -1,4 +1,5 @@
 cli_sources = files(
+  'counters.c',
   'delivery.c',
   'list.c',
   'main.c',

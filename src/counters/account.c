@@ -2,6 +2,12 @@
 
 #include <sys/param.h>
 
+/* How far a witness's own clock may be off: nanoseconds, and one part in so many. */
+enum {
+	DRIFT_FIXED = 20000,
+	DRIFT_SHARE = 500,
+};
+
 static struct tally between(const struct tally *from, const struct tally *to, size_t member)
 {
 	return (struct tally){
@@ -66,6 +72,9 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 			continue;
 		uint64_t running = account_lane_running(bank, group, from, to);
 		uint64_t expected = MAX(expected_time(bank, group, from, to), running);
+		if (bank->clocks_drift && running &&
+		    expected - running < DRIFT_FIXED + expected / DRIFT_SHARE)
+			expected = running;
 		/* Time that a pinned group lost is no sample of the run, so it is not made up for.
 		 */
 		bool short_of_time = running < expected,

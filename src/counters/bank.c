@@ -33,29 +33,25 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 		  ARENA_NEW(arena, bank->fds, plan->members.count));
 	memset(bank->fds, -1, plan->members.count * sizeof(*bank->fds));
 
-	bool clock_shared = false;
+	/* Two clocks drift apart with every context switch. With one, a lost nanosecond shows. */
+	bool two_clocks =
+		plan->has_witness && site.pid >= 0 && !site.cgroup && !host_perf_has_one_context();
+	bank->clocks_drift = two_clocks && site.cpu >= 0;
 	VEC_EACH(group, &plan->groups) {
 		if (!belongs(bank, group))
 			continue;
 		const struct member *members = &plan->members.items[group->first];
-		if (group->source == SOURCE_CORE && !clock_shared && site.pid >= 0 &&
-		    !site.cgroup) {
-			/*
-			 * Before Linux 6.2 a task has one clock for software events and another for
-			 * hardware, and the two drift apart with every context switch. With the
-			 * witness on the same clock, the loss of a single nanosecond shows.
-			 */
-			group_move_beside(bank->fds[0], members, site, mode.inherit);
-			clock_shared = true;
-		}
+
 		struct group_mode group_mode = {
 			.inherit = mode.inherit,
 			.on_exec = mode.on_exec && group_is_in_pass(group, mode.pass),
 			.pinned = group->pinned,
 			.exclusive = group->exclusive,
 		};
-		int number = group_open(members, group->count, site, group_mode,
-					&bank->fds[group->first]);
+		int *fds = &bank->fds[group->first];
+		int number = members->role == ROLE_WITNESS && two_clocks && site.cpu < 0
+				     ? group_open_witness(members + 1, site, group_mode, fds)
+				     : group_open(members, group->count, site, group_mode, fds);
 		if (number) {
 			bank_close(bank);
 			return explain(bank, group, number);
@@ -125,6 +121,9 @@ void bank_read(struct bank *bank)
 uint64_t bank_watched_time(const struct bank *bank, const struct tally *from,
 			   const struct tally *to)
 {
-	uint64_t start = from[bank->plan->members.count].running;
-	return !bank->mode.devices_only && to[0].running > start ? to[0].running - start : 0;
+	/* Bound to a CPU, a task's event stays enabled while the task runs elsewhere. */
+	const struct tally *first = &from[bank->plan->members.count];
+	uint64_t start = bank->site.cpu < 0 ? first->enabled : first->running;
+	uint64_t end = bank->site.cpu < 0 ? to->enabled : to->running;
+	return !bank->mode.devices_only && end > start ? end - start : 0;
 }

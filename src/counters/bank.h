@@ -26,6 +26,7 @@ struct bank {
 	struct bank_mode mode; /* .pass follows bank_turn() */
 	int *fds;	       /* for each member; -1 if it is not open here */
 	struct tally *now;     /* the latest snapshot */
+	bool clocks_drift;     /* the witness has a clock of its own */
 };
 
 /* On failure nothing stays open, and the error's system_error tells ESRCH from the rest. */

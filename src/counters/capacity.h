@@ -22,3 +22,6 @@ FALLIBLE capacity_of_copies(const struct member *member, struct site site, bool 
 /* @capacity->total is measured only if it is zero: it is the same on all of a PMU's CPUs. */
 FALLIBLE capacity_measure(struct machine *machine, const struct cpu_model *model, struct pmu *pmu,
 			  struct site site, struct capacity *capacity);
+
+void capacity_keep_least(struct capacity *least, const struct capacity *other);
+bool capacity_is_shared(const struct capacity *capacity); /* others hold some */

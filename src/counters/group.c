@@ -7,23 +7,29 @@ enum {
 	READ_TRIES = 1000,
 };
 
+static struct perf_event_attr leader_attr(const struct member *leader, struct group_mode mode)
+{
+	struct perf_event_attr attr = event_attr(leader->event, &leader->code);
+	attr.read_format =
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.disabled = 1;
+	attr.inherit = mode.inherit;
+	attr.enable_on_exec = mode.on_exec;
+	attr.pinned = mode.pinned;
+	attr.exclusive = mode.exclusive;
+	return attr;
+}
+
 int group_open(const struct member *members, size_t count, struct site site, struct group_mode mode,
 	       int *fds)
 {
 	for (size_t i = 0; i < count; i++)
 		fds[i] = -1;
 	for (size_t i = 0; i < count; i++) {
-		struct perf_event_attr attr = event_attr(members[i].event, &members[i].code);
-		attr.inherit = mode.inherit;
 		/* Members stay enabled: drivers leave disabled ones out when they check a group. */
-		if (i == 0) {
-			attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-					   PERF_FORMAT_TOTAL_TIME_RUNNING;
-			attr.disabled = 1;
-			attr.enable_on_exec = mode.on_exec;
-			attr.pinned = mode.pinned;
-			attr.exclusive = mode.exclusive;
-		}
+		struct perf_event_attr attr = i ? event_attr(members[i].event, &members[i].code)
+						: leader_attr(members, mode);
+		attr.inherit = mode.inherit;
 		fds[i] = i < GROUP_MEMBERS_MAX ? host_perf_open(&attr, site, fds[0]) : -1;
 		if (fds[i] < 0) {
 			int number = i < GROUP_MEMBERS_MAX ? errno : EINVAL;
@@ -50,11 +56,39 @@ bool group_read(int leader, size_t count, struct tally *tallies)
 	return true;
 }
 
-void group_move_beside(int leader, const struct member *hardware, struct site site, bool inherit)
+/* A software member joins the context of its hardware leader, and stays when that is closed. */
+int group_open_witness(const struct member *hardware, struct site site, struct group_mode mode,
+		       int *fd)
 {
-	struct perf_event_attr attr = event_attr(hardware->event, &hardware->code);
-	attr.inherit = inherit;
-	host_perf_close(host_perf_open(&attr, site, leader));
+	int leader, number = group_open(hardware, 1, site,
+					(struct group_mode){ .inherit = mode.inherit }, &leader);
+	if (number)
+		return number;
+	struct member witness = plan_witness();
+	struct perf_event_attr attr =
+		leader_attr(&witness, (struct group_mode){ mode.inherit, mode.on_exec });
+	*fd = host_perf_open(&attr, site, leader);
+	host_perf_close(leader);
+	return *fd < 0 ? errno : 0;
+}
+
+/* The kernel does that when a pinned event comes to the PMU, even one that takes no counter. */
+void group_reseat_holders(const struct member *hardware, struct site site)
+{
+	int fd;
+	struct member nudge = plan_witness();
+	/* With two contexts, a stopped event will do, as the first in its context. */
+	bool one_context = host_perf_has_one_context();
+	if (!hardware->code.pmu->core || group_open(one_context ? &nudge : hardware, 1, site,
+						    (struct group_mode){ .pinned = true }, &fd))
+		return;
+	if (one_context) {
+		/* A hardware member moves its software leader to its PMU for good. */
+		struct perf_event_attr attr = event_attr(hardware->event, &hardware->code);
+		host_perf_close(host_perf_open(&attr, site, fd));
+		host_perf_switch(fd, true);
+	}
+	host_perf_close(fd);
 }
 
 void group_close(int *fds, size_t count)

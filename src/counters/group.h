@@ -27,9 +27,16 @@ int group_open(const struct member *members, size_t count, struct site site, str
 bool group_read(int leader, size_t count, struct tally *tallies);
 
 /*
- * Has the software event @leader scheduled with the PMU of @hardware from now on: it moves there
- * when a hardware event joins its group, and stays when that is closed.
+ * Opens the witness so that it keeps time by the clock of @hardware, also where software events
+ * have another. Only its time enabled is of use. Gives 0 or an errno.
  */
-void group_move_beside(int leader, const struct member *hardware, struct site site, bool inherit);
+int group_open_witness(const struct member *hardware, struct site site, struct group_mode mode,
+		       int *fd);
+
+/*
+ * A flexible holder that a pinned event has displaced gets its counters back only at the kernel's
+ * next rotation, and until then they look free. This has the kernel seat everybody at once.
+ */
+void group_reseat_holders(const struct member *hardware, struct site site);
 
 void group_close(int *fds, size_t count);

@@ -49,23 +49,6 @@ size_t tour_sample(struct tour *tour, const struct pmu *pmu, int cpus[TOUR_SAMPL
 	return count;
 }
 
-/*
- * A flexible holder that a pinned event has displaced gets its counters back only at the kernel's
- * next rotation, and until then they look free. Starting a pinned event that takes no counter makes
- * the kernel seat everybody again at once.
- */
-static void reseat_holders(const struct member *hardware, struct site site)
-{
-	int fd;
-	struct member nudge = plan_witness();
-	if (!hardware->code.pmu->core ||
-	    group_open(&nudge, 1, site, (struct group_mode){ .pinned = true }, &fd))
-		return;
-	group_move_beside(fd, hardware, site, false);
-	host_perf_switch(fd, true);
-	host_perf_close(fd);
-}
-
 struct tally_error *trial_run(const struct member *members, size_t count, struct site site,
 			      bool pinned, enum trial_result *result)
 {
@@ -74,6 +57,8 @@ struct tally_error *trial_run(const struct member *members, size_t count, struct
 	*result = TRIAL_REFUSED;
 	if (count > GROUP_MEMBERS_MAX)
 		return NULL;
+	if (!pinned)
+		group_reseat_holders(members, site);
 	/* Arm checks a stopped leader only if it is to start at an exec. */
 	int number = group_open(members, count, site,
 				(struct group_mode){ .on_exec = true, .pinned = pinned }, fds);
@@ -83,8 +68,6 @@ struct tally_error *trial_run(const struct member *members, size_t count, struct
 	if (number)
 		return NULL;
 
-	if (!pinned)
-		reseat_holders(members, site);
 	host_perf_switch(fds[0], true);
 	bool readable;
 	/* A coarse clock may need a moment to move. */
@@ -96,6 +79,6 @@ struct tally_error *trial_run(const struct member *members, size_t count, struct
 	host_perf_switch(fds[0], false);
 	group_close(fds, count);
 	if (pinned)
-		reseat_holders(members, site);
+		group_reseat_holders(members, site);
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "base/library.h"
+#include "events/nominal.h"
 #include "events/resolve.h"
 
 /* After the kernel's perf_event.h, so that it does not bring its own copy. */
@@ -117,4 +118,22 @@ void pfm_add_names(struct resolver *resolver, string_vec *names)
 				return;
 		}
 	}
+}
+
+struct tally_error *pfm_nominal_counters(struct arena *arena, nominal_vec *models)
+{
+	struct resolver resolver = { .arena = arena };
+	struct tally_error *error = load(&resolver);
+	for (int id = PFM_PMU_NONE; !error && id < PFM_PMU_MAX; id++) {
+		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+		if (resolver.pfm->pfm_get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS ||
+		    !pmu.is_present || pmu.type != PFM_PMU_TYPE_CORE)
+			continue;
+		struct nominal_counters model = { arena_copy(arena, pmu.desc), pmu.num_cntrs,
+						  pmu.num_fixed_cntrs };
+		if (!model.model || !VEC_PUSH(arena, models, model))
+			error = error_no_memory();
+	}
+	pfm_release(resolver.pfm);
+	return error;
 }

@@ -1,8 +1,10 @@
 #include "host/perf.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 int host_perf_open(const struct perf_event_attr *attr, struct site site, int leader)
@@ -32,4 +34,10 @@ void host_perf_close(int fd)
 	if (fd >= 0)
 		close(fd);
 	errno = before;
+}
+
+bool host_perf_has_one_context(void)
+{
+	struct utsname system;
+	return uname(&system) == 0 && strverscmp(system.release, "6.2") >= 0;
 }

@@ -25,3 +25,7 @@ ssize_t host_perf_read(int fd, void *buffer, size_t size);
 int host_perf_switch(int leader, bool on);
 
 void host_perf_close(int fd); /* accepts -1, and keeps errno */
+
+/* Before Linux 6.2, a task has one context and clock for software events and another for hardware.
+ */
+bool host_perf_has_one_context(void);

@@ -1,0 +1,88 @@
+#include "counters/census.h"
+
+#include <errno.h>
+
+enum {
+	MORE_THAN_ANY_PMU = 32,
+};
+
+struct census {
+	struct arena *arena;
+	struct machine *machine;
+	const struct survey *survey;
+	struct cpu_model model;
+	struct tour tour;
+	census_vec *entries;
+};
+
+static struct tally_error *measure(struct census *census, struct pmu *pmu,
+				   struct census_entry *entry)
+{
+	const struct survey *survey = census->survey;
+	if (survey->access.level == ACCESS_NONE) {
+		entry->status = access_status(&survey->access);
+		entry->reason = survey->restriction;
+		return NULL;
+	}
+	struct site site = pmu->core ? tour_visit(&census->tour, entry->cpu)
+				     : (struct site){ .pid = -1, .cpu = entry->cpu };
+	struct tally_error *error =
+		capacity_measure(census->machine, &census->model, pmu, site, &entry->capacity);
+	int number = error ? error->system_error : 0;
+	if (error && number != EACCES && number != ENODEV)
+		return error;
+	tally_error_free(error);
+
+	entry->unlimited = entry->capacity.total.general >= MORE_THAN_ANY_PMU && !pmu->core;
+	if (number == EACCES) {
+		entry->status = TALLY_DENIED;
+		return access_explain(census->arena, EACCES, 0, "counting a whole CPU or device",
+				      &entry->reason);
+	}
+	if (number || !(entry->capacity.total.general || entry->capacity.total.fixed)) {
+		entry->status = TALLY_UNSUPPORTED;
+		entry->reason.cause =
+			number ? "the CPU went offline" : "no event of ours opens on it";
+	}
+	return NULL;
+}
+
+static struct tally_error *add_pmu(struct census *census, struct pmu *pmu)
+{
+	struct counter_stock total = { 0 };
+	CPU_EACH(cpu, &pmu->cpus) {
+		struct census_entry entry = { pmu, cpu, .capacity.total = total };
+		TRY(measure(census, pmu, &entry));
+		total = entry.capacity.total;
+		/* Where sysfs shows no PMU and none answers, there is none. */
+		if (pmu->assumed && entry.status != TALLY_EXACT)
+			return NULL;
+		TRY_ALLOC(VEC_PUSH(census->arena, census->entries, entry));
+	}
+	return NULL;
+}
+
+static struct tally_error *take(struct census *census)
+{
+	const pmu_vec *cores;
+	TRY(machine_cores(census->machine, &cores));
+	VEC_EACH(pmu, cores)
+		TRY(add_pmu(census, *pmu));
+	tour_end(&census->tour);
+	VEC_EACH(name, machine_pmu_names(census->machine)) {
+		struct pmu *pmu;
+		TRY(machine_pmu(census->machine, *name, &pmu));
+		if (pmu && pmu->system_wide)
+			TRY(add_pmu(census, pmu));
+	}
+	return NULL;
+}
+
+struct tally_error *census_take(struct arena *arena, struct machine *machine,
+				const struct survey *survey, census_vec *entries)
+{
+	struct census census = { arena, machine, survey, cpu_model_read(), .entries = entries };
+	struct tally_error *error = take(&census);
+	tour_end(&census.tour);
+	return error;
+}

@@ -1,0 +1,20 @@
+/* The counters of every PMU, CPU by CPU. */
+#pragma once
+
+#include "counters/capacity.h"
+#include "counters/survey.h"
+
+struct census_entry {
+	const struct pmu *pmu;
+	int cpu;
+	enum tally_status status; /* exact, or why there is no capacity */
+	struct reason reason;
+	struct capacity capacity;
+	bool unlimited; /* its events read registers that always run, and take no counter */
+};
+
+typedef VEC(struct census_entry) census_vec;
+
+/* Core PMUs first, then system-wide ones; each PMU's entries stand together. */
+FALLIBLE census_take(struct arena *arena, struct machine *machine, const struct survey *survey,
+		     census_vec *entries);
