@@ -17,7 +17,7 @@ enum {
 struct option_spec {
 	int id; /* its letter, or OPTION_LONG_ONLY and up */
 	const char *name;
-	const char *argument; /* NULL if it takes none */
+	const char *argument; /* NULL if it takes none; in brackets if it need not be given */
 	const char *help;     /* NULL to leave it out */
 };
 
@@ -51,7 +51,7 @@ struct command {
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
 
 extern const struct command stat_command, list_command;
-extern const struct command counters_command;
+extern const struct command counters_command, simpleperf_command;
 
 typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
 					   const char *argument);
@@ -63,6 +63,12 @@ FALLIBLE options_parse(const struct command *command, int argc, char **argv,
 /* A whole number from @least to @most. */
 FALLIBLE option_number(const struct option_spec *option, const char *argument, uint64_t least,
 		       uint64_t most, uint64_t *number);
+
+/* A time above 0, given in @unit nanoseconds and perhaps with decimals. */
+FALLIBLE option_time(const struct option_spec *option, const char *argument, uint64_t unit,
+		     uint64_t *nanoseconds);
+
+FALLIBLE option_descriptor(const struct option_spec *option, const char *argument, int *fd);
 
 /* An error that points to the command's --help. */
 NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE

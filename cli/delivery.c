@@ -8,6 +8,7 @@ struct tally_error *delivery_option(void *state, const struct option_spec *optio
 				    const char *argument)
 {
 	struct delivery *delivery = state;
+	delivery->format_chosen |= option->id != 'o';
 	if (option->id == 'o')
 		delivery->path = argument;
 	else if (!format_from_name(argument, &delivery->format))
@@ -17,12 +18,43 @@ struct tally_error *delivery_option(void *state, const struct option_spec *optio
 	return NULL;
 }
 
+struct tally_error *delivery_use_descriptor(struct delivery *delivery,
+					    const struct option_spec *option, const char *argument)
+{
+	return option_descriptor(option, argument, &delivery->descriptor);
+}
+
 struct tally_error *delivery_open(struct delivery *delivery, int fd)
 {
 	TRY(format_prepare(delivery->format));
-	if (delivery->path && !text_equal(delivery->path, "-"))
-		return output_to_file(&delivery->output, delivery->path);
-	return output_to_descriptor(&delivery->output, delivery->path ? STDOUT_FILENO : fd);
+	if (text_equal(delivery->path, "-") && !delivery->descriptor) {
+		delivery->path = NULL;
+		fd = STDOUT_FILENO;
+	}
+	if (!delivery->path || delivery->descriptor)
+		return output_to_descriptor(&delivery->output, delivery->descriptor ?: fd);
+	TRY(output_to_file(&delivery->output, delivery->path));
+	delivery->output.mode = delivery->appends   ? OUTPUT_APPEND
+				: delivery->streams ? OUTPUT_STREAM
+						    : OUTPUT_REPLACE;
+	return NULL;
+}
+
+struct tally_error *draft_start(struct draft *draft)
+{
+	*draft = (struct draft){ 0 };
+	TRY_ALLOC(draft->stream = open_memstream(&draft->bytes, &draft->length));
+	return NULL;
+}
+
+/* Without an @output, it is only freed. */
+struct tally_error *draft_send(struct draft *draft, struct output *output)
+{
+	bool whole = !ferror(draft->stream);
+	whole &= fclose(draft->stream) == 0;
+	AUTO_FREE char *bytes = draft->bytes;
+	TRY_ALLOC(whole);
+	return output ? output_write(output, bytes, draft->length) : NULL;
 }
 
 static struct style style_for(const struct output *output, enum format format)
@@ -35,39 +67,72 @@ static struct style style_for(const struct output *output, enum format format)
 }
 
 static struct tally_error *write_to(struct output *output, const struct report *report,
-				    enum format format, bool only_warnings)
+				    struct style style, const char *before)
 {
-	AUTO_FREE char *bytes = NULL;
-	size_t length;
-	FILE *stream = open_memstream(&bytes, &length);
-	TRY_ALLOC(stream);
-	struct tally_error *error = NULL;
-	/* A blank line sets it off from what the command printed. */
-	if (format == FORMAT_TEXT && !only_warnings && output->fd == STDERR_FILENO)
-		fputc('\n', stream);
-	if (only_warnings)
-		report_render_warnings(report, style_for(output, format), stream);
-	else
-		error = report_render(report, style_for(output, format), stream);
-	bool whole = fclose(stream) == 0;
-	TRY(error);
-	TRY_ALLOC(whole);
-	return output_write(output, bytes, length);
+	struct draft draft;
+	TRY(draft_start(&draft));
+	fputs(before, draft.stream);
+	struct tally_error *error = report_render(report, style, draft.stream);
+	struct tally_error *unsent = draft_send(&draft, error ? NULL : output);
+	if (error)
+		tally_error_free(TAKE(unsent));
+	return error ?: unsent;
+}
+
+static const struct output terminal = { .name = "standard error", .fd = STDERR_FILENO };
+
+void delivery_warn(const struct delivery *delivery, const struct report *report, bool may_mix)
+{
+	struct output output = terminal;
+	struct draft draft;
+	bool mixes = delivery->output.fd == STDERR_FILENO;
+	if (mixes && !(may_mix && delivery->format == FORMAT_TEXT))
+		return;
+	struct tally_error *error = draft_start(&draft);
+	if (!error) {
+		report_render_warnings(report, style_for(&output, FORMAT_TEXT), draft.stream);
+		error = draft_send(&draft, &output);
+	}
+	tally_error_free(error);
+}
+
+static struct style next_style(struct delivery *delivery, bool afresh)
+{
+	struct style style = style_for(&delivery->output, delivery->format);
+	style.one_line = delivery->streams || delivery->appends;
+	style.continued = (delivery->parts_sent++ && !afresh) ||
+			  (delivery->appends && output_has_content(&delivery->output) &&
+			   style.format == FORMAT_CSV);
+	return style;
 }
 
 struct tally_error *delivery_send(struct delivery *delivery, const struct report *report)
 {
-	struct output *output = &delivery->output,
-		      terminal = { .name = "standard error", .fd = STDERR_FILENO };
-	struct tally_error *error = write_to(output, report, delivery->format, false);
+	struct output *output = &delivery->output, instead = terminal;
+	bool after_parts = delivery->parts_sent;
+	struct style style = next_style(delivery, delivery->format != FORMAT_CSV);
+	/* A blank line sets it off from what the command printed. */
+	bool set_off =
+		(style.format == FORMAT_TEXT && output->fd == STDERR_FILENO) ||
+		(after_parts && (style.format == FORMAT_TEXT || style.format == FORMAT_MARKDOWN));
+	struct tally_error *error = write_to(output, report, style, set_off ? "\n" : "");
 	if (output->fd == STDERR_FILENO)
 		return error;
 	/* Results that could not be saved must not be lost, and warnings must not be missed. */
 	if (error && delivery->path && error->system_error != EPIPE)
-		tally_error_free(write_to(&terminal, report, delivery->format, false));
+		tally_error_free(
+			write_to(&instead, report, style_for(&instead, delivery->format), ""));
 	else if (output->fd != STDOUT_FILENO || delivery->format == FORMAT_CSV)
-		tally_error_free(write_to(&terminal, report, FORMAT_TEXT, true));
+		delivery_warn(delivery, report, false);
 	return error;
+}
+
+struct tally_error *delivery_send_part(struct delivery *delivery, const struct report *report,
+				       bool clear)
+{
+	struct style style = next_style(delivery, clear);
+	style.more_follows = true;
+	return write_to(&delivery->output, report, style, clear ? CLEAR_SCREEN : "");
 }
 
 void delivery_free(struct delivery *delivery)

@@ -6,7 +6,8 @@
 #include "host/supervisor.h"
 #include "report/escape.h"
 
-static const struct command *const commands[] = { &stat_command, &list_command, &counters_command };
+static const struct command *const commands[] = { &stat_command, &list_command, &counters_command,
+						  &simpleperf_command };
 
 void error_print(struct tally_error *error)
 {
@@ -49,6 +50,8 @@ static struct tally_error *run_named(const char *name, int argc, char **argv, st
 
 static struct tally_error *dispatch(int argc, char **argv, struct ending *ending)
 {
+	if (text_equal(program_invocation_short_name, "simpleperf"))
+		return simpleperf_command.run(argc, argv, ending);
 	if (argc < 2) {
 		show_commands(stderr);
 		ending->status = EXIT_OWN_FAILURE;

@@ -1,10 +1,18 @@
 cli_sources = files(
+  'android.c',
   'counters.c',
   'delivery.c',
   'list.c',
   'main.c',
   'options.c',
+  'perf_layout.c',
+  'simpleperf.c',
   'stat.c',
+  'stat_events.c',
+  'stat_lines.c',
   'stat_notes.c',
+  'stat_options.c',
+  'stat_plan.c',
   'stat_report.c',
+  'stat_target.c',
 )

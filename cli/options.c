@@ -33,8 +33,9 @@ _Noreturn static void show_help(const struct command *command)
 		int width = option->id < OPTION_FORMAT
 				    ? printf("  -%c%c", option->id, option->name ? ',' : ' ')
 				    : printf("     ");
-		width += printf(" %s%s %s", option->name ? "--" : "", option->name ?: "",
-				option->argument ?: "");
+		const char *argument = option->argument ?: "";
+		width += printf("%s%s%s%s", option->name ? " --" : "", option->name ?: "",
+				*argument == '[' || !option->name ? "" : " ", argument);
 		printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
 	}
 	exit(fflush(stdout) ? EXIT_OWN_FAILURE : 0);
@@ -86,10 +87,11 @@ struct tally_error *options_parse(const struct command *command, int argc, char 
 		if (option->id < OPTION_FORMAT && option->argument)
 			*letter++ = ':';
 		if (option->name)
-			*word++ =
-				(struct option){ option->name,
-						 option->argument ? required_argument : no_argument,
-						 NULL, option->id };
+			*word++ = (struct option){ option->name,
+						   !option->argument	      ? no_argument
+						   : *option->argument == '[' ? optional_argument
+									      : required_argument,
+						   NULL, option->id };
 	}
 	word[0] = (struct option){ "help", no_argument, NULL, 'h' };
 	word[1] = (struct option){ 0 };
@@ -114,4 +116,28 @@ struct tally_error *option_number(const struct option_spec *option, const char *
 	return error_new(TALLY_ERROR_INVALID,
 			 "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%.40s'",
 			 option->name, least, most, argument);
+}
+
+struct tally_error *option_time(const struct option_spec *option, const char *argument,
+				uint64_t unit, uint64_t *nanoseconds)
+{
+	char *end;
+	double time = strtod(argument, &end) * (double)unit;
+	if (!*end && time >= 1000 && time < 1e18) {
+		*nanoseconds = (uint64_t)(time + 0.5);
+		return NULL;
+	}
+	return error_new(
+		TALLY_ERROR_INVALID,
+		"--%s takes a number of %sseconds above 0, such as 100 or 0.5, not '%.40s'",
+		option->name, unit < 1000000000 ? "milli" : "", argument);
+}
+
+struct tally_error *option_descriptor(const struct option_spec *option, const char *argument,
+				      int *fd)
+{
+	uint64_t number;
+	TRY(option_number(option, argument, 1, INT32_MAX, &number));
+	*fd = (int)number;
+	return NULL;
 }

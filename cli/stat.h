@@ -1,4 +1,4 @@
-/* What the parts of `perftally stat` share. */
+/* What the parts of `perftally stat` share, and what its dialects build on. */
 #pragma once
 
 #include "counters/arrange.h"
@@ -6,32 +6,133 @@
 #include "delivery.h"
 #include "engine/experiment.h"
 #include "metrics/derived.h"
+#include "tune/journal.h"
+#include "tune/probes.h"
 
+struct stat_job;
+
+enum sort_key {
+	SORT_END,
+	SORT_COUNT,
+	SORT_COUNT_PER_THREAD,
+	SORT_CPU,
+	SORT_PID,
+	SORT_TID,
+	SORT_COMM,
+	SORT_KEYS
+};
+
+/* How results are shown. */
+struct presenter {
+	/* @results are an interval's, or with @final the whole experiment's. */
+	struct tally_error *(*show)(struct stat_job *job, const struct results *results,
+				    bool final);
+	int fd;		   /* where they go without -o */
+	bool has_notes;	   /* otherwise warnings go to standard error, unless that is the stream */
+	bool fixed_events; /* scripts expect a row for each default event */
+};
+
+extern const struct presenter report_presenter, perf_presenter;
+
+struct perf_layout {
+	const char *separator; /* -x */
+	bool json, no_big_numbers, no_csv_summary;
+};
+
+/* Start it with stat_job_new(). */
 struct stat_job {
 	struct arena arena;
 
 	/* From the command line. */
+	const struct presenter *presenter;
 	struct delivery delivery;
-	string_vec event_texts;
+	struct perf_layout perf;
 	struct experiment experiment;
+	struct control control;
+	struct cpus cpus;
+	const char *typed_pids, *typed_tids, *typed_cpus;
+	size_t last_events; /* where those of the latest -e start */
+	const char *cpu_type, *app;
+	unsigned detail, modes;
 	enum pinning pinning;
-	bool strict, only_plan;
+	enum sort_key sort[SORT_KEYS];
+	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters;
+	bool strict, only_plan, only_counters, quiet, verbose, no_scale, summary, clear, sync;
 
 	struct machine machine;
 	struct event_list events;
+	struct journal journal;
+	struct probes probes;
 	struct survey survey;
 	derivation_vec derivations;
 	struct arrangement arrangement;
 	struct outcome outcome;
-	struct report report;
+	size_t intervals_shown;
+	bool inexact_interval;
+	struct report report; /* the final one, which has the notes */
 };
+
+struct stat_job stat_job_new(const struct presenter *presenter);
+void stat_job_free(struct stat_job *job);
+
+/* Does what the options ask, with @operands as the command. */
+FALLIBLE stat_execute(struct stat_job *job, char **operands, struct ending *ending);
+
+/* stat_target.c: each takes an option's value, a list with commas. */
+FALLIBLE stat_add_processes(struct stat_job *job, const char *list);
+FALLIBLE stat_add_threads(struct stat_job *job, const char *list);
+FALLIBLE stat_add_cgroups(struct stat_job *job, const char *list, bool for_each);
+FALLIBLE stat_parse_cpus(struct stat_job *job, const char *list, struct cpus *cpus);
+FALLIBLE stat_settle_target(struct stat_job *job);
+
+/* stat_events.c */
+FALLIBLE stat_add_events(struct stat_job *job, const char *text);
+FALLIBLE stat_add_optional_events(struct stat_job *job, const char *text);
+FALLIBLE stat_set_filter(struct stat_job *job, const char *filter);
+FALLIBLE stat_settle_events(struct stat_job *job);
 
 /* Default events that cannot be counted get no row, except to show that all counters are missing.
  */
 bool stat_shows_event(const struct stat_job *job, const struct event *event);
 
+/* stat_lines.c: results as the lines of any layout. */
+struct line {
+	const struct subject *subject;
+	const struct event *event;
+	const char *name;
+	struct result result;
+	const struct derivation *derivation; /* or NULL */
+	struct reading derived;
+	const struct row *row;
+	size_t cgroup_rank;
+	long double thread_total; /* over the thread's CPUs */
+	bool generated;		  /* the total of an event in user and kernel mode */
+};
+
+typedef VEC(struct line) line_vec;
+
+/* The reading of @result as it is to be shown. */
+struct reading stat_reading(const struct stat_job *job, const struct result *result,
+			    const struct event *event);
+
+FALLIBLE stat_parse_sort(struct stat_job *job, const char *list);
+FALLIBLE stat_lines(const struct stat_job *job, const struct results *results, struct arena *arena,
+		    line_vec *lines);
+
+/* The command as one could type it again, cut short if it is long; or the other target. */
+const char *stat_describe_target(const struct stat_job *job, struct report *report);
+
 /* These add to @job->report. */
-void stat_report_counts(struct stat_job *job);
 void stat_report_plan(struct stat_job *job);
 void stat_note_setup(struct stat_job *job);
 void stat_note_outcome(struct stat_job *job);
+
+/* Acts on --use-devfreq-counters. */
+FALLIBLE stat_free_counters(struct stat_job *job);
+
+/* android.c: makes @job->app the target, once it runs. */
+FALLIBLE android_wait_for_app(struct stat_job *job);
+
+/* Has a copy of perftally do the job as the app's user, called with @command and @arguments. */
+FALLIBLE android_run_as_app(struct stat_job *job, char *const *command, char *const *arguments,
+			    struct ending *ending);

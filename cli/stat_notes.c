@@ -104,11 +104,14 @@ static void note_statuses(struct stat_job *job)
 {
 	struct report *report = &job->report;
 	complaint_vec complaints = { 0 };
-	for (size_t i = 0; i < job->events.events.count; i++) {
-		const struct event *event = &job->events.events.items[i];
-		const struct reading *reading = &job->outcome.counts[i].reading;
-		if (reading->status != TALLY_EXACT && stat_shows_event(job, event))
-			complain(report, &complaints, event, reading);
+	VEC_EACH(row, &job->outcome.results.rows) {
+		for (size_t i = 0; i < job->events.events.count; i++) {
+			const struct event *event = &job->events.events.items[i];
+			struct reading reading = stat_reading(job, &row->counts[i], event);
+			if (row->counts[i].applies && reading.status != TALLY_EXACT &&
+			    stat_shows_event(job, event))
+				complain(report, &complaints, event, &reading);
+		}
 	}
 	VEC_EACH(complaint, &complaints)
 		(complaint->asked_for ? report_warn : report_note)(
@@ -176,10 +179,15 @@ static void note_passes(struct stat_job *job)
 					  "the events need more counters than there are (%u of %u "
 					  "general ones available), so they took turns",
 					  arrangement->available, arrangement->total),
-			    report_printf(report,
-					  "--passes makes them exact in %zu passes, with a run of "
-					  "the command for each",
-					  passes));
+			    job->experiment.target.kind == TARGET_COMMAND
+				    ? report_printf(report,
+						    "--passes makes them exact in %zu passes, with "
+						    "a run of the command for each",
+						    passes)
+				    : report_printf(report,
+						    "counted in %zu passes, each with a part of "
+						    "the events, they would be exact",
+						    passes));
 	}
 }
 
@@ -196,7 +204,22 @@ static void note_ending(struct stat_job *job)
 	const struct outcome *outcome = &job->outcome;
 	size_t planned = job->experiment.rounds *
 			 (job->experiment.run_each_pass ? job->arrangement.plan.passes : 1);
-	if (outcome->interrupted_by)
+	if (outcome->remarks & REMARK_STOPPED_COMMAND)
+		report_note(report,
+			    "the command was still running when counting ended, and was stopped",
+			    NULL);
+	if (outcome->remarks & REMARK_MISSES_SHORT_THREADS)
+		report_warn(report,
+			    "a thread that starts during the run is counted only from the next "
+			    "interval on, if there is one",
+			    NULL);
+	if (outcome->results.usage[USAGE_USER_TIME].applies &&
+	    (job->experiment.timing.delay || job->experiment.timing.control))
+		report_note(report,
+			    "user and system time are of the command's whole life, not just of the "
+			    "time counted",
+			    NULL);
+	if (outcome->interrupted_by && job->experiment.argv[0])
 		report_warn(report,
 			    report_printf(report, "interrupted by %s%s",
 					  name_signal(report, outcome->interrupted_by),

@@ -1,13 +1,18 @@
-/* The tables of `perftally stat`. */
-#include <ctype.h>
+/* The tables of `perftally stat`, in perftally's own formats. */
+#include <sys/param.h>
 
 #include "stat.h"
 
 enum {
-	TITLE_MAX = 72,
-};
-
-enum {
+	TIME,
+	SHOWN_THREAD,
+	PID,
+	TID,
+	THREAD,
+	SHOWN_PLACE,
+	PLACE,
+	CPU_COUNT,
+	CGROUP,
 	SHOWN,
 	SHOWN_UNIT,
 	EVENT,
@@ -24,141 +29,263 @@ enum {
 	METRIC,
 	METRIC_VALUE,
 	METRIC_STATUS,
+	RAW,
+	RUNNING,
+	EXPECTED,
 	CAUSE,
-	COUNT_COLUMNS,
+	COLUMN_COUNT,
 };
 
-static const struct column count_columns[COUNT_COLUMNS] = {
-	[SHOWN] = { "value", FOR_PEOPLE, .right = true },
+/* Those without an audience get one from the options. */
+static const struct column all_columns[COLUMN_COUNT] = {
+	[TIME] = { "time", .right = true, .width = 9 },
+	[SHOWN_THREAD] = { "thread" },
+	[PID] = { "pid" },
+	[TID] = { "tid" },
+	[THREAD] = { "thread" },
+	[SHOWN_PLACE] = { "place" },
+	[PLACE] = { "place" },
+	[CPU_COUNT] = { "cpus" },
+	[CGROUP] = { "cgroup" },
+	[SHOWN] = { "value", FOR_PEOPLE, .right = true, .width = 15 },
 	[SHOWN_UNIT] = { "unit", FOR_PEOPLE, .joined = true },
 	[EVENT] = { "event", FOR_ALL },
 	[VALUE] = { "value", FOR_MACHINES },
 	[UNIT] = { "unit", FOR_MACHINES },
-	[SHOWN_MARGIN] = { "95% interval", FOR_PEOPLE, .right = true },
+	[SHOWN_MARGIN] = { "95% interval", FOR_PEOPLE, .right = true, .width = 9 },
 	[STATUS] = { "status", FOR_ALL },
 	[SHOWN_COVERAGE] = { "coverage", FOR_PEOPLE, .right = true, .joined = true },
 	[COVERAGE] = { "coverage", FOR_MACHINES },
 	[LOW] = { "low", FOR_MACHINES },
 	[HIGH] = { "high", FOR_MACHINES },
-	[SHOWN_METRIC] = { "derived", FOR_PEOPLE, .right = true },
+	[SHOWN_METRIC] = { "derived", FOR_PEOPLE, .right = true, .width = 6 },
 	[SHOWN_METRIC_UNIT] = { "", FOR_PEOPLE, .joined = true },
 	[METRIC] = { "metric", FOR_CSV },
 	[METRIC_VALUE] = { "metric_value", FOR_CSV },
 	[METRIC_STATUS] = { "metric_status", FOR_CSV },
+	[RAW] = { "raw", .right = true },
+	[RUNNING] = { "running", .right = true },
+	[EXPECTED] = { "enabled", .right = true },
 	[CAUSE] = { "cause", FOR_MACHINES },
 };
 
-static const struct column metric_columns[] = {
-	{ "name", FOR_JSON }, { "value", FOR_JSON }, { "unit", FOR_JSON },  { "status", FOR_JSON },
-	{ "low", FOR_JSON },  { "high", FOR_JSON },  { "event", FOR_JSON },
+/* The metrics of JSON borrow the columns of the counts. */
+static const struct {
+	int column;
+	const char *key;
+} metric_keys[] = {
+	{ METRIC, "name" }, { METRIC_VALUE, "value" },
+	{ UNIT, "unit" },   { METRIC_STATUS, "status" },
+	{ LOW, "low" },	    { HIGH, "high" },
+	{ EVENT, "event" },
 };
+
+struct tables {
+	const struct stat_job *job;
+	struct report *report;
+	struct column columns[COLUMN_COUNT], metric_columns[COLUMN_COUNT];
+	struct table *shown, *shown_times, *counts, *times, *metrics;
+	struct cell time;
+};
+
+static void choose_columns(struct tables *tables)
+{
+	const struct experiment *experiment = &tables->job->experiment;
+	enum scope scope = experiment->split.scope;
+	struct column *columns = memcpy(tables->columns, all_columns, sizeof(all_columns));
+	if (experiment->timing.interval)
+		columns[TIME].audience = FOR_PEOPLE | FOR_CSV;
+	if (experiment->split.threads) {
+		columns[SHOWN_THREAD].audience = FOR_PEOPLE;
+		columns[PID].audience = columns[TID].audience = columns[THREAD].audience =
+			FOR_MACHINES;
+	}
+	if (scope != SCOPE_ALL) {
+		columns[SHOWN_PLACE] = (struct column){ scope_name(scope), FOR_PEOPLE };
+		columns[PLACE] = (struct column){ scope_name(scope), FOR_MACHINES };
+		columns[CPU_COUNT].audience = scope == SCOPE_CPU ? 0 : FOR_MACHINES;
+	}
+	if (experiment->target.cgroups.count)
+		columns[CGROUP].audience = FOR_ALL;
+	for (int column = RAW; tables->job->verbose && column <= EXPECTED; column++)
+		columns[column].audience = FOR_ALL;
+	/* The least widths keep one interval in line with the next. */
+	for (int column = 0; !experiment->timing.interval && column < COLUMN_COUNT; column++)
+		columns[column].width = 0;
+
+	memcpy(tables->metric_columns, columns, SHOWN * sizeof(*columns));
+	for (size_t i = 0; i < COUNT_OF(metric_keys); i++)
+		tables->metric_columns[metric_keys[i].column] =
+			(struct column){ metric_keys[i].key, FOR_JSON };
+}
 
 static struct cell value_cell(const struct reading *reading)
 {
 	return reading_has_value(reading) ? cell_number(reading->value, 0) : CELL_NO_VALUE;
 }
 
-static struct cell bound_cell(const struct reading *reading, double bound)
+static void fill_bounds(struct cell *cells, const struct reading *reading)
 {
-	return reading->has_interval		    ? cell_number(bound, 0)
-	       : reading->status == TALLY_ESTIMATED ? CELL_NO_VALUE
-						    : CELL_NONE;
+	struct cell unknown = reading->status == TALLY_ESTIMATED ? CELL_NO_VALUE : CELL_NONE;
+	cells[LOW] = reading->has_interval ? cell_number(reading->low, 0) : unknown;
+	cells[HIGH] = reading->has_interval ? cell_number(reading->high, 0) : unknown;
 }
 
-static void fill_value(struct report *report, struct cell *cells, const char *name,
+static void fill_for_people(struct report *report, struct cell *cells, const char *unit,
+			    const struct reading *reading)
+{
+	bool time = text_equal(unit, "ns"), size = text_equal(unit, "bytes");
+	double factor = time ? 1e-6 : size ? 0x1p-20 : 1, value = (double)reading->value;
+	bool small_mean = value < 100 && value != (double)(int)value;
+	cells[SHOWN] = cell_toned(
+		cell_number(factor == 1 ? reading->value : value * factor, size	   ? 2
+									   : *unit ? 3
+										   : small_mean),
+		TONE_STRONG);
+	cells[SHOWN_UNIT] = cell_text(time ? "ms" : size ? "MiB" : unit);
+
+	double margin =
+		reading->has_interval ? MAX(reading->high - value, value - reading->low) : 0;
+	if (reading->has_interval && margin < value)
+		cells[SHOWN_MARGIN] =
+			cell_text(report_printf(report, "± %.2f%%", 100 * margin / value));
+	else if (margin > 0)
+		cells[SHOWN_MARGIN] = cell_text(report_printf(report, "%.*f to %.*f", *unit ? 3 : 0,
+							      reading->low * factor, *unit ? 3 : 0,
+							      reading->high * factor));
+	/* Rounded down, so that only the whole run shows as 100%. */
+	if (reading->coverage < 1)
+		cells[SHOWN_COVERAGE] = cell_toned(
+			cell_text(report_printf(report, "(%.1f%%)",
+						(double)(int)(reading->coverage * 1000) / 10)),
+			tone_of_status(reading->status));
+}
+
+static void fill_value(const struct tables *tables, struct cell *cells, const char *name,
 		       const char *unit, const struct reading *reading)
 {
-	long double shown = reading->value;
-	const char *shown_unit = unit;
-	if (text_equal(unit, "ns")) {
-		shown /= 1e6;
-		shown_unit = "ms";
-	} else if (text_equal(unit, "bytes")) {
-		shown /= 1 << 20;
-		shown_unit = "MiB";
-	}
-	unsigned decimals =
-		*unit ? 2 + (shown_unit == unit || *unit == 'n')
-		      : reading->has_interval && shown < 100 && shown != (uint64_t)shown;
-	bool has_value = reading_has_value(reading);
-	cells[SHOWN] =
-		has_value ? cell_toned(cell_number(shown, decimals), TONE_STRONG) : CELL_NO_VALUE;
-	cells[SHOWN_UNIT] = cell_text(has_value ? shown_unit : NULL);
+	cells[TIME] = tables->time;
+	cells[SHOWN] = CELL_NO_VALUE;
 	cells[EVENT] = cell_text(name);
 	cells[VALUE] = value_cell(reading);
 	cells[UNIT] = cell_text(unit);
 	cells[STATUS] = cell_toned(cell_text(tally_status_name(reading->status)),
 				   tone_of_status(reading->status));
 	cells[COVERAGE] = cell_number(reading->coverage, 0);
-	cells[LOW] = bound_cell(reading, reading->low);
-	cells[HIGH] = bound_cell(reading, reading->high);
 	cells[CAUSE] = cell_text(reading->reason.cause);
-
-	double margin =
-		reading->high - (double)reading->value > (double)reading->value - reading->low
-			? reading->high - (double)reading->value
-			: (double)reading->value - reading->low;
-	if (reading->has_interval && reading->value > 0 && margin < 10 * reading->value)
-		cells[SHOWN_MARGIN] = cell_text(
-			report_printf(report, "± %.2f%%", 100 * margin / (double)reading->value));
-	else if (reading->has_interval && margin > 0)
-		cells[SHOWN_MARGIN] =
-			cell_text(report_printf(report, "up to %.3g",
-						reading->high * (shown_unit == unit ? 1
-								 : *unit == 'n'	    ? 1e-6
-										    : 0x1p-20)));
-	/* Rounded down, so that only the whole run shows as 100%. */
-	if (has_value && reading->coverage < 1)
-		cells[SHOWN_COVERAGE] = cell_toned(
-			cell_text(report_printf(report, "(%.1f%%)",
-						(double)(uint64_t)(reading->coverage * 1000) / 10)),
-			tone_of_status(reading->status));
+	fill_bounds(cells, reading);
+	if (reading_has_value(reading))
+		fill_for_people(tables->report, cells, unit, reading);
 }
 
-static void fill_metric(struct report *report, struct cell *cells,
-			const struct derivation *derivation, const struct reading *metric,
-			enum tally_status row_status)
+static void fill_subject(struct report *report, struct cell *cells, const struct subject *subject)
 {
-	cells[METRIC] = cell_text(derivation->name);
+	if (subject->tid) {
+		cells[SHOWN_THREAD] =
+			cell_text(report_printf(report, "%s-%d", subject->comm, subject->tid));
+		cells[PID] = cell_number(subject->pid, 0);
+		cells[TID] = cell_number(subject->tid, 0);
+		cells[THREAD] = cell_text(subject->comm);
+	}
+	cells[SHOWN_PLACE] = cell_text(subject->place);
+	cells[PLACE] = subject->cpu >= 0 ? cell_number(subject->cpu, 0) : cell_text(subject->place);
+	cells[CPU_COUNT] = cell_number(subject->cpu_count, 0);
+	cells[CGROUP] = cell_text(subject->cgroup);
+}
+
+static void fill_metric(struct report *report, struct cell *cells, const struct line *line)
+{
+	const struct reading *metric = &line->derived;
+	cells[METRIC] = cell_text(line->derivation->name);
 	cells[METRIC_VALUE] = value_cell(metric);
 	cells[METRIC_STATUS] = cell_text(tally_status_name(metric->status));
-	if (!reading_has_value(metric))
+	if (line->generated)
+		cells[SHOWN_METRIC_UNIT] = cell_text("generated: user + kernel");
+	if (line->generated || !reading_has_value(metric))
 		return;
 	static const char rate_units[][4] = { "/s", "K/s", "M/s", "G/s" };
 	long double shown = metric->value;
-	const char *unit = derivation->unit;
+	const char *unit = line->derivation->unit;
 	for (size_t i = 1;
-	     derivation->kind == DERIVED_RATE && i < COUNT_OF(rate_units) && shown >= 1000; i++) {
+	     line->derivation->kind == DERIVED_RATE && i < COUNT_OF(rate_units) && shown >= 1000;
+	     i++) {
 		shown /= 1000;
 		unit = rate_units[i];
 	}
-	if (metric->status != row_status)
-		unit = report_printf(report, "%s (%s)", unit, tally_status_name(metric->status));
+	bool as_its_row = metric->status == line->result.reading.status;
 	cells[SHOWN_METRIC] = cell_number(shown, 2);
-	cells[SHOWN_METRIC_UNIT] = cell_toned(
-		cell_text(unit),
-		metric->status == row_status ? TONE_PLAIN : tone_of_status(metric->status));
+	cells[SHOWN_METRIC_UNIT] =
+		as_its_row ? cell_text(unit)
+			   : cell_toned(cell_text(report_printf(report, "%s (%s)", unit,
+								tally_status_name(metric->status))),
+					tone_of_status(metric->status));
 }
 
-/* The command as one could type it again, cut short if it is long. */
-static const char *quote_command(struct report *report, char *const *argv)
+static bool is_time(const struct event *event)
 {
-	const char *text = "";
-	for (; *argv && strlen(text) <= TITLE_MAX; argv++) {
-		bool plain = **argv;
-		for (const char *at = *argv; plain && *at; at++)
-			plain = isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at) ||
-				*at & 0x80;
-		const char *quote = plain ? "" : strchr(*argv, '\'') ? "\"" : "'";
-		text = report_printf(report, "%s%s%s%.*s%s", text, *text ? " " : "", quote,
-				     TITLE_MAX + 1, *argv, quote);
+	return event->usage >= USAGE_WALL_TIME && event->usage <= USAGE_SYSTEM_TIME;
+}
+
+static void add_line(const struct tables *tables, const struct line *line)
+{
+	struct report *report = tables->report;
+	struct cell cells[COLUMN_COUNT] = { 0 };
+	fill_subject(report, cells, line->subject);
+	fill_value(tables, cells, line->name, line->event->unit, &line->result.reading);
+	if (line->derivation)
+		fill_metric(report, cells, line);
+	if (!line->generated && line->event->source != SOURCE_USAGE) {
+		cells[RAW] = cell_number(line->result.raw, 0);
+		cells[RUNNING] = cell_number(line->result.running, 0);
+		cells[EXPECTED] = cell_number(line->result.expected, 0);
 	}
-	int length = TITLE_MAX - 3;
-	if (strlen(text) <= TITLE_MAX)
-		return text;
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	return report_printf(report, "%.*s...", length, text);
+	if (!line->event->optional || !is_time(line->event))
+		report_row(report, tables->shown, cells);
+	if (!line->generated)
+		report_row(report, tables->counts, cells);
+	if (!line->derivation)
+		return;
+	cells[UNIT] = cell_text(line->derivation->unit);
+	cells[EVENT] = cell_text(line->event->name);
+	fill_bounds(cells, &line->derived);
+	report_row(report, tables->metrics, cells);
+}
+
+/* The times close the table, unless they are in it already; JSON always has them. */
+static void add_times(const struct tables *tables, const struct results *results)
+{
+	static const char names[][12] = { [USAGE_WALL_TIME] = "wall-time",
+					  "user-time",
+					  "system-time" };
+	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_SYSTEM_TIME; field++) {
+		if (!results->usage[field].applies)
+			continue;
+		struct cell cells[COLUMN_COUNT] = { 0 };
+		fill_value(tables, cells, names[field], "ns", &results->usage[field].reading);
+		report_row(tables->report, tables->times, cells);
+		bool listed = false;
+		VEC_EACH(event, &tables->job->events.events)
+			listed |= event->usage == field && !event->optional;
+		if (!listed)
+			report_row(tables->report, tables->shown_times, cells);
+	}
+}
+
+static void add_run_times(struct stat_job *job)
+{
+	static const struct column columns[] = {
+		{ "run", FOR_ALL, .right = true },
+		{ "wall-time (ms)", FOR_PEOPLE, .right = true },
+		{ "wall_time", FOR_MACHINES },
+	};
+	struct table *table = report_table(
+		&job->report, (struct table){ "wall_times", COLUMNS(columns), FOR_ALL });
+	for (size_t i = 0; i < job->outcome.wall_times.count; i++) {
+		long double time = job->outcome.wall_times.items[i];
+		report_row(&job->report, table,
+			   (struct cell[]){ cell_number(i + 1, 0), cell_number(time / 1e6, 3),
+					    cell_number(time, 0) });
+	}
 }
 
 static void add_heading(struct stat_job *job)
@@ -168,12 +295,11 @@ static void add_heading(struct stat_job *job)
 	size_t passes = job->arrangement.plan.passes;
 	bool in_passes = passes > 1 && job->experiment.run_each_pass;
 	report->title = report_printf(
-		report, "Counts for: %s%s%s", quote_command(report, job->experiment.argv),
+		report, "Counts for: %s%s%s", stat_describe_target(job, report),
 		in_passes ? report_printf(report, "  (%zu passes)", passes) : "",
 		outcome->rounds > 1 ? report_printf(report, "  (mean of %zu %s)", outcome->rounds,
 						    in_passes ? "rounds" : "runs")
 				    : "");
-
 	string_vec *words;
 	if (ARENA_NEW(&report->arena, words, 1)) {
 		words->items = (const char **)job->experiment.argv;
@@ -186,153 +312,55 @@ static void add_heading(struct stat_job *job)
 	report_field(report, "passes", cell_number(passes, 0));
 	report_field(report, "turns", cell_number(outcome->turns, 0));
 	report_field(report, "pinned", cell_boolean(job->arrangement.pinned));
+	if (job->experiment.timing.interval)
+		report_field(report, "summary", cell_boolean(true));
 }
 
-bool stat_shows_event(const struct stat_job *job, const struct event *event)
+/* Only the tables that the format shows are made: rows are given to the others in vain. */
+static void make_tables(struct tables *tables)
 {
-	if (!event->optional || !event_is_absent(event) || event->source != SOURCE_CORE)
-		return true;
-	bool none_counted = !job->arrangement.plan.has_witness;
-	return none_counted &&
-	       (text_equal(event->meaning, "cycles") || text_equal(event->meaning, "instructions"));
-}
-
-/* The times close the table, unless they are in it already; JSON always has them. */
-static void add_times(struct stat_job *job)
-{
-	static const char names[][12] = { [USAGE_WALL_TIME] = "wall-time",
-					  "user-time",
-					  "system-time" };
-	struct report *report = &job->report;
-	struct table *shown =
-		report_table(report, (struct table){ COLUMNS(count_columns), FOR_PEOPLE | FOR_CSV,
-						     .continues = true });
-	struct table *all =
-		report_table(report, (struct table){ "times", COLUMNS(count_columns), FOR_JSON });
-	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_SYSTEM_TIME; field++) {
-		struct cell cells[COUNT_COLUMNS] = { 0 };
-		fill_value(report, cells, names[field], "ns", &job->outcome.usage[field].reading);
-		report_row(report, all, cells);
-		bool listed = false;
-		VEC_EACH(event, &job->events.events)
-			listed |= event->usage == field && !event->optional;
-		if (!listed)
-			report_row(report, shown, cells);
-	}
-}
-
-void stat_report_counts(struct stat_job *job)
-{
-	struct report *report = &job->report;
-	size_t count = job->events.events.count;
-	struct reading *readings;
-	if (!ARENA_NEW(&report->arena, readings, count)) {
-		report->out_of_memory = true;
+	struct report *report = tables->report;
+	struct table table = { .columns = tables->columns,
+			       .column_count = COLUMN_COUNT,
+			       .audience = FOR_PEOPLE | FOR_CSV,
+			       .bare = !tables->job->verbose };
+	if (tables->job->delivery.format != FORMAT_JSON) {
+		tables->shown = report_table(report, table);
+		table.continues = true;
+		tables->shown_times = report_table(report, table);
 		return;
 	}
-	for (size_t i = 0; i < count; i++)
-		readings[i] = job->outcome.counts[i].reading;
-	struct derivation_inputs inputs = {
-		readings,
-		job->arrangement.plan.pass_of,
-		job->outcome.usage[USAGE_WALL_TIME].reading,
-		job->outcome.usage[USAGE_CPU_TIME].reading,
-	};
-
-	add_heading(job);
-	struct table *shown =
-		report_table(report, (struct table){ COLUMNS(count_columns), FOR_PEOPLE | FOR_CSV,
-						     .bare = true });
-	add_times(job);
-	struct table *counts =
-		report_table(report, (struct table){ "counts", COLUMNS(count_columns), FOR_JSON });
-	struct table *metrics = report_table(
-		report, (struct table){ "metrics", COLUMNS(metric_columns), FOR_JSON });
-
-	const struct derivation *derivation = job->derivations.items,
-				*end = derivation + job->derivations.count;
-	for (size_t i = 0; i < count; i++) {
-		const struct event *event = &job->events.events.items[i];
-		struct cell cells[COUNT_COLUMNS] = { 0 };
-		fill_value(report, cells, event->name, event->unit, &readings[i]);
-		if (derivation < end && derivation->event == i &&
-		    derivation->kind != DERIVED_TOTAL) {
-			struct reading metric = derivation_value(derivation, &inputs);
-			fill_metric(report, cells, derivation++, &metric, readings[i].status);
-		}
-		if (!stat_shows_event(job, event))
-			continue;
-		report_row(report, counts, cells);
-		if (!event->optional || !event->usage || event->usage > USAGE_SYSTEM_TIME)
-			report_row(report, shown, cells);
-	}
-
-	VEC_EACH(each, &job->derivations) {
-		const struct event *event = &job->events.events.items[each->event];
-		if (!stat_shows_event(job, event))
-			continue;
-		struct reading metric = derivation_value(each, &inputs);
-		report_row(report, metrics,
-			   (struct cell[]){
-				   cell_text(each->name),
-				   value_cell(&metric),
-				   cell_text(each->unit),
-				   cell_text(tally_status_name(metric.status)),
-				   bound_cell(&metric, metric.low),
-				   bound_cell(&metric, metric.high),
-				   cell_text(event->name),
-			   });
-		if (each->kind != DERIVED_TOTAL)
-			continue;
-		struct cell cells[COUNT_COLUMNS] = { [SHOWN_METRIC_UNIT] = cell_text(
-							     "generated: user + kernel") };
-		fill_value(report, cells, each->name, each->unit, &metric);
-		report_row(report, shown, cells);
-	}
+	tables->counts = report_table(
+		report, (struct table){ "counts", COLUMNS(tables->columns), FOR_JSON });
+	tables->metrics = report_table(
+		report, (struct table){ "metrics", COLUMNS(tables->metric_columns), FOR_JSON });
+	tables->times =
+		report_table(report, (struct table){ "times", COLUMNS(tables->columns), FOR_JSON });
 }
 
-void stat_report_plan(struct stat_job *job)
+static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
 {
-	static const struct column columns[] = {
-		{ "pass", FOR_ALL, .right = true },
-		{ "pmu", FOR_ALL, .title = "PMU" },
-		{ "pinned", FOR_MACHINES },
-		{ "events", FOR_ALL },
-	};
-	struct report *report = &job->report;
-	const struct plan *plan = &job->arrangement.plan;
-	report->title = report_printf(report, "Plan: %zu pass%s", plan->passes,
-				      plan->passes == 1 ? "" : "es");
-	report_field(report, "passes", cell_number(plan->passes, 0));
-	report_field(report, "lower_bound", cell_number(plan->lower_bound, 0));
-	report_field(report, "plans_refused", cell_number(job->arrangement.plans_refused, 0));
-	report_field(report, "anchor",
-		     plan->anchor ? cell_text(plan->anchor->name) : CELL_NO_VALUE);
-
-	struct table *table =
-		report_table(report, (struct table){ "groups", COLUMNS(columns), FOR_ALL });
-	for (size_t i = plan->has_witness; i < plan->groups.count; i++) {
-		const struct group *group = &plan->groups.items[i];
-		string_vec *names;
-		bool whole = ARENA_NEW(&report->arena, names, 1);
-		for (size_t at = group->first; whole && at < group->first + group->count; at++) {
-			const struct member *member = &plan->members.items[at];
-			const char *role = member->role == ROLE_ANCHOR	 ? " (anchor)"
-					   : member->role == ROLE_HELPER ? " (helper)"
-									 : "";
-			whole = VEC_PUSH(&report->arena, names,
-					 report_printf(report, "%s%s", member->event->name, role));
-		}
-		report->out_of_memory |= !whole;
-		if (whole)
-			report_row(report, table,
-				   (struct cell[]){
-					   group->pass == PASS_EVERY
-						   ? cell_text("all")
-						   : cell_number(group->pass + 1, 0),
-					   cell_text(group->pmu ? group->pmu->name : "software"),
-					   cell_boolean(group->pinned),
-					   cell_list(names),
-				   });
+	AUTO(report_free) struct report interval = { 0 };
+	struct tables tables = { job, final ? &job->report : &interval };
+	line_vec lines = { 0 };
+	TRY(stat_lines(job, results, &tables.report->arena, &lines));
+	choose_columns(&tables);
+	if (final) {
+		add_heading(job);
+	} else {
+		tables.time = cell_number((long double)results->time / 1e9, 3);
+		report_field(&interval, "time", tables.time);
 	}
+	make_tables(&tables);
+	VEC_EACH(line, &lines)
+		add_line(&tables, line);
+	if (final || job->delivery.format == FORMAT_JSON)
+		add_times(&tables, results);
+	if (final && job->experiment.keep_wall_times)
+		add_run_times(job);
+	if (final)
+		return delivery_send(&job->delivery, &job->report);
+	return delivery_send_part(&job->delivery, &interval, job->clear);
 }
+
+const struct presenter report_presenter = { show, STDERR_FILENO, .has_notes = true };

@@ -78,10 +78,12 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 		/* Time that a pinned group lost is no sample of the run, so it is not made up for.
 		 */
 		bool short_of_time = running < expected,
-		     scale = short_of_time && running && !group->pinned;
+		     on_purpose = bank->mode.all_passes && group->pass >= 0;
+		bool sampled = on_purpose || !group->pinned,
+		     scale = short_of_time && running && sampled;
 		for (size_t i = group->first; i < group->first + group->count; i++) {
 			const struct member *member = &bank->plan->members.items[i];
-			if (member->role != ROLE_ASKED)
+			if (member->role != ROLE_ASKED || !bank_wants(bank, member->event))
 				continue;
 			struct account *account = &accounts[member->index];
 			uint64_t count =
@@ -90,7 +92,8 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 			account->raw += count;
 			account->value += scale ? (long double)count * expected / running : count;
 			account->scaled |= scale;
-			account->lost |= short_of_time && group->pinned;
+			account->lost |= short_of_time && !sampled;
+			account->unreadable |= bank->unreadable;
 			account->starved |= short_of_time && !running;
 			account->missed_core |=
 				ran_where_uncounted(bank, group, member->event, from, to);
@@ -108,6 +111,10 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 void account_finish(const struct account *account, const struct event *event,
 		    struct reading *reading)
 {
+	if (account->unreadable)
+		reading_demote(
+			reading, account->raw ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
+			(struct reason){ .cause = "the kernel would not give all of its count" });
 	if (account->missed_core)
 		reading_demote(reading, account->raw ? TALLY_PARTIAL : TALLY_UNSUPPORTED,
 			       (struct reason){

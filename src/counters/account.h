@@ -10,7 +10,7 @@ struct account {
 	uint64_t running;  /* nanoseconds with a counter */
 	uint64_t expected; /* nanoseconds that it should have had one */
 	bool present;	   /* it is open at one of the sites */
-	bool scaled, starved, lost, missed_core, unconfirmed;
+	bool scaled, starved, lost, missed_core, unconfirmed, unreadable;
 };
 
 /* Adds what @bank counted between two snapshots to @accounts, which has one for each event. */

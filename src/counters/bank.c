@@ -9,12 +9,18 @@ static bool belongs(const struct bank *bank, const struct group *group)
 	struct site site = bank->site;
 	if (!bank->mode.all_passes && !group_is_in_pass(group, bank->mode.pass))
 		return false;
-	if (group->pmu && group->pmu->system_wide)
-		return site.pid == -1 && cpus_has(&group->pmu->cpus, site.cpu);
-	if (bank->mode.devices_only)
+	if (bank->mode.devices_only != (group->pmu && group->pmu->system_wide))
 		return false;
+	if (bank->mode.devices_only)
+		return cpus_has(&group->pmu->cpus, site.cpu);
 	return group->source != SOURCE_CORE || site.cpu < 0 ||
 	       cpus_has(&group->pmu->cpus, site.cpu);
+}
+
+bool bank_wants(const struct bank *bank, const struct event *event)
+{
+	return (!event->cpus || bank->site.cpu < 0 || cpus_has(event->cpus, bank->site.cpu)) &&
+	       (!event->cgroup || text_equal(event->cgroup, bank->mode.cgroup ?: ""));
 }
 
 static struct tally_error *explain(const struct bank *bank, const struct group *group, int number)
@@ -47,6 +53,7 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 			.on_exec = mode.on_exec && group_is_in_pass(group, mode.pass),
 			.pinned = group->pinned,
 			.exclusive = group->exclusive,
+			.reports_exits = mode.reports_exits,
 		};
 		int *fds = &bank->fds[group->first];
 		int number = members->role == ROLE_WITNESS && two_clocks && site.cpu < 0
@@ -62,8 +69,11 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 
 void bank_close(struct bank *bank)
 {
-	if (bank->fds)
-		group_close(bank->fds, bank->plan->members.count);
+	/* Backwards, so that each leader goes after its members. */
+	for (size_t i = bank->fds ? bank->plan->members.count : 0; i--;) {
+		host_perf_close(bank->fds[i]);
+		bank->fds[i] = bank->fds[i] == BANK_ABSENT ? BANK_ABSENT : BANK_CLOSED;
+	}
 }
 
 static void switch_pass(const struct bank *bank, int pass, bool on)
@@ -86,8 +96,16 @@ void bank_switch(struct bank *bank, bool on)
 
 static bool read_group(struct bank *bank, const struct group *group)
 {
-	return !bank_has(bank, group) ||
-	       group_read(bank->fds[group->first], group->count, &bank->now[group->first]);
+	const int *fds = &bank->fds[group->first];
+	struct tally *tallies = &bank->now[group->first];
+	if (!bank_has(bank, group) ||
+	    (!bank->mode.reports_exits && group_read(fds[0], group->count, tallies)))
+		return true;
+	if (!bank->mode.reports_exits && bank->site.pid != -1 && !bank->site.cgroup)
+		return false;
+	bool read = group_read_singly(fds, group->count, tallies);
+	bank->dissolved |= read && !bank->mode.reports_exits;
+	return read;
 }
 
 void bank_turn(struct bank *bank, int pass)
@@ -104,17 +122,18 @@ void bank_turn(struct bank *bank, int pass)
 void bank_read(struct bank *bank)
 {
 	const struct plan *plan = bank->plan;
+	bank->unreadable = false;
 	VEC_EACH(group, &plan->groups) {
+		if (read_group(bank, group))
+			continue;
 		/* Starting it again is the only way out of the kernel's error state. */
-		if (!read_group(bank, group) && group->pinned &&
-		    group_is_in_pass(group, bank->mode.pass)) {
+		if (group->pinned && group_is_in_pass(group, bank->mode.pass))
 			host_perf_switch(bank->fds[group->first], true);
-			read_group(bank, group);
-		}
+		bank->unreadable |= !read_group(bank, group) && group->source != SOURCE_CORE;
 	}
 	struct tally *again = &bank->now[plan->members.count];
-	if (plan->members.count &&
-	    (!plan->has_witness || bank->fds[0] < 0 || !group_read(bank->fds[0], 1, again)))
+	if (plan->members.count && !(plan->has_witness && bank_has_own_clock(bank) &&
+				     group_read_singly(bank->fds, 1, again)))
 		*again = bank->now[0];
 }
 
@@ -125,5 +144,5 @@ uint64_t bank_watched_time(const struct bank *bank, const struct tally *from,
 	const struct tally *first = &from[bank->plan->members.count];
 	uint64_t start = bank->site.cpu < 0 ? first->enabled : first->running;
 	uint64_t end = bank->site.cpu < 0 ? to->enabled : to->running;
-	return !bank->mode.devices_only && end > start ? end - start : 0;
+	return bank_has_own_clock(bank) && end > start ? end - start : 0;
 }

@@ -4,10 +4,11 @@
 #include "counters/group.h"
 
 struct bank_mode {
-	bool inherit, on_exec;
-	int pass;	   /* the one to start with */
-	bool all_passes;   /* open the others too, stopped */
-	bool devices_only; /* only the groups of system-wide PMUs */
+	bool inherit, on_exec, reports_exits; /* as in struct group_mode */
+	const char *cgroup;		      /* the name of the site's, or NULL */
+	int pass;			      /* the one to start with */
+	bool all_passes;		      /* open the others too, stopped */
+	bool devices_only;		      /* only the groups of system-wide PMUs */
 };
 
 /*
@@ -20,13 +21,22 @@ static inline size_t snapshot_size(const struct plan *plan)
 	return plan->members.count + 1;
 }
 
+enum {
+	BANK_ABSENT = -1,
+	BANK_CLOSED = -2,
+};
+
 struct bank {
 	const struct plan *plan;
 	struct site site;
 	struct bank_mode mode; /* .pass follows bank_turn() */
-	int *fds;	       /* for each member; -1 if it is not open here */
+	int *fds;	       /* for each member: a descriptor, BANK_ABSENT or BANK_CLOSED */
 	struct tally *now;     /* the latest snapshot */
 	bool clocks_drift;     /* the witness has a clock of its own */
+	bool unreadable; /* at the latest snapshot, a group that keeps its own time could not be
+			    read */
+	bool dissolved;	 /* the kernel has taken a group apart, as it does when its CPU goes offline
+			  */
 };
 
 /* On failure nothing stays open, and the error's system_error tells ESRCH from the rest. */
@@ -36,8 +46,18 @@ void bank_close(struct bank *bank);
 
 static inline bool bank_has(const struct bank *bank, const struct group *group)
 {
-	return bank->fds[group->first] >= 0;
+	return bank->fds[group->first] != BANK_ABSENT;
 }
+
+/* Whether its first tally has a clock that runs whenever the site is watched. */
+static inline bool bank_has_own_clock(const struct bank *bank)
+{
+	const struct plan *plan = bank->plan;
+	return plan->groups.count && bank_has(bank, plan->groups.items) && !bank->mode.devices_only;
+}
+
+/* An event can be open, for its group's sake, where its count is not wanted. */
+bool bank_wants(const struct bank *bank, const struct event *event);
 
 /* Starts or stops the groups of the present pass. */
 void bank_switch(struct bank *bank, bool on);

@@ -30,10 +30,15 @@ int group_open(const struct member *members, size_t count, struct site site, str
 		struct perf_event_attr attr = i ? event_attr(members[i].event, &members[i].code)
 						: leader_attr(members, mode);
 		attr.inherit = mode.inherit;
+		attr.inherit_stat = mode.reports_exits;
+		if (i || mode.reports_exits)
+			attr.read_format =
+				PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		fds[i] = i < GROUP_MEMBERS_MAX ? host_perf_open(&attr, site, fds[0]) : -1;
-		if (fds[i] < 0) {
+		if (fds[i] < 0 || (members[i].event->filter &&
+				   host_perf_filter(fds[i], members[i].event->filter))) {
 			int number = i < GROUP_MEMBERS_MAX ? errno : EINVAL;
-			group_close(fds, i);
+			group_close(fds, i + 1);
 			return number;
 		}
 	}
@@ -89,6 +94,21 @@ void group_reseat_holders(const struct member *hardware, struct site site)
 		host_perf_switch(fd, true);
 	}
 	host_perf_close(fd);
+}
+
+bool group_read_singly(const int *fds, size_t count, struct tally *tallies)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t words[READ_HEADER + 1];
+		ssize_t got = host_perf_read(fds[i], words, sizeof(words));
+		if (got == sizeof(struct tally))
+			tallies[i] = (struct tally){ words[0], words[1], words[2] };
+		else if (got == sizeof(words))
+			tallies[i] = (struct tally){ words[READ_HEADER], words[1], words[2] };
+		else
+			return false;
+	}
+	return true;
 }
 
 void group_close(int *fds, size_t count)

@@ -17,6 +17,9 @@ struct group_mode {
 	bool inherit;
 	bool on_exec; /* start at the task's next exec; otherwise when switched on */
 	bool pinned, exclusive;
+	/* Each member is read by itself, and leaves a record of its count for each thread that
+	 * ends. */
+	bool reports_exits;
 };
 
 /* Opens @count members, stopped, into @fds. Gives 0, or an errno with all of @fds at -1. */
@@ -38,5 +41,8 @@ int group_open_witness(const struct member *hardware, struct site site, struct g
  * next rotation, and until then they look free. This has the kernel seat everybody at once.
  */
 void group_reseat_holders(const struct member *hardware, struct site site);
+
+/* For a group with .reports_exits, or one that the kernel has dissolved. */
+bool group_read_singly(const int *fds, size_t count, struct tally *tallies);
 
 void group_close(int *fds, size_t count);

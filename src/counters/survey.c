@@ -152,6 +152,13 @@ static struct tally_error *try_codes(struct survey *survey, struct event *event,
 	VEC_EACH(code, &event->codes) {
 		int fd, number = try_code(event, code, &fd);
 		TRY(survey_shortage(number));
+		if (number == EINVAL && event->filter)
+			return error_advise(
+				error_new(TALLY_ERROR_INVALID,
+					  "the kernel refuses the filter '%.200s' for %s",
+					  event->filter, event->name),
+				"the tracepoint's fields are in its file 'format', under "
+				"/sys/kernel/tracing/events");
 		if (number) {
 			refusal = number;
 			refused = *code;

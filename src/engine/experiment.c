@@ -1,9 +1,10 @@
 #include "engine/experiment.h"
 
-#include <float.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 
 #include "engine/interference.h"
+#include "engine/job.h"
 #include "engine/rounds.h"
 #include "engine/run.h"
 #include "host/sched.h"
@@ -13,10 +14,7 @@ struct conductor {
 	struct arena arena;
 	struct stage stage;
 	struct outcome *outcome;
-	size_t event_count;
-	struct result *round;	/* each event, then the usage fields */
-	struct rounds *figures; /* the same */
-	struct run run;
+	struct rounds rounds;
 	uint64_t random;
 };
 
@@ -31,6 +29,15 @@ void outcome_free(struct outcome *outcome)
 	arena_free(&outcome->arena);
 }
 
+bool experiment_can_use_accounts(const struct experiment *experiment)
+{
+	const struct target *target = &experiment->target;
+	const struct timing *timing = &experiment->timing;
+	return target->kind == TARGET_COMMAND && !target->cpus && !target->no_inherit &&
+	       !experiment->split.threads && experiment->split.scope == SCOPE_ALL &&
+	       !timing->delay && !timing->interval && !timing->control && !timing->duration;
+}
+
 static bool must_stop(const struct conductor *conductor)
 {
 	const struct outcome *outcome = conductor->outcome;
@@ -38,11 +45,31 @@ static bool must_stop(const struct conductor *conductor)
 	       (outcome->failures && !conductor->stage.experiment->ignore_failure);
 }
 
-static struct tally_error *run_once(struct conductor *conductor, int pass)
+static struct tally_error *run_hook(struct conductor *conductor, const char *script)
+{
+	if (!script || conductor->outcome->interrupted_by)
+		return NULL;
+	AUTO(job_free) struct job job = { 0 };
+	int status;
+	TRY(job_run(&job, conductor->stage.supervisor,
+		    (char *[]){ (char[]){ "sh" }, (char[]){ "-c" }, (char *)script, NULL }, -1,
+		    &status));
+	conductor->outcome->interrupted_by = job.interrupted_by;
+	if (!status || job.interrupted_by)
+		return NULL;
+	return error_new(TALLY_ERROR_SYSTEM, "'%.200s' %s %d", script,
+			 WIFSIGNALED(status) ? "was killed by signal" : "exited with status",
+			 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+static struct tally_error *run_pass(struct conductor *conductor, int pass, struct arena *arena,
+				    struct run *run)
 {
 	struct outcome *outcome = conductor->outcome;
-	struct run *run = &conductor->run;
-	TRY(run_command(&conductor->stage, pass, run));
+	TRY(run_hook(conductor, conductor->stage.experiment->before));
+	if (outcome->interrupted_by)
+		return error_new(TALLY_ERROR_SYSTEM, "interrupted before the command ran");
+	TRY(run_once(&conductor->stage, pass, arena, run));
 	outcome->not_started = run->exec_error;
 	if (run->exec_error)
 		return error_system(run->exec_error, "cannot run '%.200s'",
@@ -50,7 +77,7 @@ static struct tally_error *run_once(struct conductor *conductor, int pass)
 	outcome->runs++;
 	outcome->turns = run->turns;
 	outcome->interrupted_by = run->interrupted_by;
-	outcome->left_processes |= run->left_processes;
+	outcome->remarks |= run->remarks;
 	if (run->wait_status && !run->interrupted_by && !outcome->failures++) {
 		outcome->failed_run = outcome->runs;
 		outcome->wait_status = run->wait_status;
@@ -70,91 +97,99 @@ static void check_work(struct conductor *conductor, double least, double most)
 }
 
 /* What is not tied to a pass comes from the first run. */
-static struct tally_error *run_round(struct conductor *conductor)
+static struct tally_error *run_later_passes(struct conductor *conductor, struct run *first)
 {
 	const struct experiment *experiment = conductor->stage.experiment;
 	const struct plan *plan = experiment->plan;
-	const struct run *run = &conductor->run;
-	/* The first turn sees the program's start, so over the rounds every pass should have it. */
-	int first =
-		experiment->run_each_pass ? 0 : (int)random_below(&conductor->random, plan->passes);
-	TRY(run_once(conductor, first));
-	memcpy(conductor->round, run->counts, conductor->event_count * sizeof(*run->counts));
-	memcpy(conductor->round + conductor->event_count, run->usage, sizeof(run->usage));
-
-	double least = run->work, most = run->work;
-	for (int pass = 1;
-	     experiment->run_each_pass && (size_t)pass < plan->passes && !must_stop(conductor);
-	     pass++) {
-		TRY(run_once(conductor, pass));
-		for (size_t i = 0; i < conductor->event_count; i++)
-			if (plan->pass_of[i] == pass)
-				conductor->round[i] = run->counts[i];
-		least = MIN(least, run->work);
-		most = MAX(most, run->work);
-		if (!run->interrupted_by)
+	double least = first->work, most = first->work;
+	for (int pass = 1; (size_t)pass < plan->passes && !must_stop(conductor); pass++) {
+		AUTO(arena_free) struct arena scratch = { 0 };
+		struct run run;
+		TRY(run_hook(conductor, experiment->after));
+		TRY(run_pass(conductor, pass, &scratch, &run));
+		for (size_t row = 0; row < first->results.rows.count; row++)
+			for (size_t i = 0; i < plan->events->events.count; i++)
+				if (plan->pass_of[i] == pass)
+					first->results.rows.items[row].counts[i] =
+						run.results.rows.items[row].counts[i];
+		least = MIN(least, run.work);
+		most = MAX(most, run.work);
+		if (!run.interrupted_by)
 			check_work(conductor, least, most);
 	}
 	return NULL;
 }
 
-static struct tally_error *run_rounds(struct conductor *conductor)
+static struct tally_error *run_round(struct conductor *conductor)
 {
+	const struct experiment *experiment = conductor->stage.experiment;
 	struct outcome *outcome = conductor->outcome;
-	size_t figures = conductor->event_count + USAGE_KEPT;
-	while (outcome->rounds < conductor->stage.experiment->rounds && !must_stop(conductor)) {
-		TRY(run_round(conductor));
-		/* A round that failed or was cut short is reported only if there is no other. */
-		if (must_stop(conductor) && outcome->rounds)
-			break;
-		for (size_t i = 0; i < figures; i++)
-			rounds_add(&conductor->figures[i], &conductor->round[i]);
-		outcome->rounds++;
-	}
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct run run;
+	/* The first turn sees the program's start, so over the rounds every pass should have it. */
+	int first = experiment->run_each_pass
+			    ? 0
+			    : (int)random_below(&conductor->random, experiment->plan->passes);
+	TRY(run_pass(conductor, first, &scratch, &run));
+	TRY(experiment->run_each_pass ? run_later_passes(conductor, &run) : NULL);
 
-	TRY_ALLOC(ARENA_NEW(&outcome->arena, outcome->counts, conductor->event_count));
-	for (size_t i = 0; i < figures; i++) {
-		struct result *mean = i < conductor->event_count
-					      ? &outcome->counts[i]
-					      : &outcome->usage[i - conductor->event_count];
-		*mean = rounds_mean(&conductor->figures[i]);
-		if (outcome->interrupted_by)
-			reading_demote(&mean->reading, TALLY_PARTIAL,
-				       (struct reason){ .cause = "the runs were interrupted" });
+	/* A round that failed or was cut short is reported only if there is no other. */
+	if (!must_stop(conductor) || !conductor->rounds.count) {
+		TRY(rounds_add(&conductor->rounds, &run.results));
+		TRY_ALLOC(!experiment->keep_wall_times ||
+			  VEC_PUSH(&outcome->arena, &outcome->wall_times,
+				   (uint64_t)run.results.usage[USAGE_WALL_TIME].reading.value));
 	}
-	return NULL;
+	return run_hook(conductor, experiment->after);
+}
+
+static struct tally_error *prepare(struct conductor *conductor)
+{
+	struct stage *stage = &conductor->stage;
+	const struct experiment *experiment = stage->experiment;
+	const struct plan *plan = experiment->plan;
+	if (experiment->argv[0]) {
+		struct tally_error *error =
+			child_find_program(&conductor->arena, experiment->argv[0], &stage->program);
+		conductor->outcome->not_started = error;
+		TRY(error);
+		stage->program_is_privileged = child_program_is_privileged(stage->program);
+	}
+	VEC_EACH(event, &plan->events->events)
+		stage->needs_peak_memory |= event->usage == USAGE_PEAK_MEMORY;
+	if (plan->passes < 2 || experiment->run_each_pass)
+		return NULL;
+	/* On a whole CPU, what we do is a part of what happens there. */
+	return interference_measure(&conductor->arena, plan,
+				    experiment->target.kind == TARGET_CPUS ? NULL
+									   : stage->supervisor,
+				    &stage->interference);
 }
 
 struct tally_error *experiment_run(const struct experiment *experiment,
 				   const struct supervisor *supervisor, struct outcome *outcome)
 {
 	*outcome = (struct outcome){ 0 };
-	const struct plan *plan = experiment->plan;
+	size_t event_count = experiment->plan->events->events.count;
 	AUTO(conductor_free)
 	struct conductor conductor = {
 		.stage = { .experiment = experiment, .supervisor = supervisor },
 		.outcome = outcome,
-		.event_count = plan->events->events.count,
+		.rounds = { &outcome->arena, event_count },
 		.random = host_now(),
 	};
-	struct stage *stage = &conductor.stage;
-	struct arena *arena = &conductor.arena;
-	struct tally_error *error = child_find_program(arena, experiment->argv[0], &stage->program);
-	outcome->not_started = error;
-	TRY(error);
-	stage->program_is_privileged = child_program_is_privileged(stage->program);
+	bool repeats = experiment->rounds > 1 ||
+		       (experiment->plan->passes > 1 && experiment->run_each_pass);
+	replay_start(&conductor.stage.input, repeats && experiment->argv[0]);
+	struct tally_error *error = prepare(&conductor);
+	while (!error && conductor.rounds.count < experiment->rounds && !must_stop(&conductor))
+		error = run_round(&conductor);
 
-	VEC_EACH(event, &plan->events->events)
-		stage->needs_peak_memory |= event->usage == USAGE_PEAK_MEMORY;
-
-	size_t figures = conductor.event_count + USAGE_KEPT;
-	TRY_ALLOC(ARENA_NEW(arena, conductor.round, figures) &&
-		  ARENA_NEW(arena, conductor.figures, figures) &&
-		  ARENA_NEW(arena, conductor.run.counts, conductor.event_count));
-	bool several_passes = plan->passes > 1;
-	replay_start(&stage->input,
-		     experiment->rounds > 1 || (several_passes && experiment->run_each_pass));
-	if (several_passes && !experiment->run_each_pass)
-		TRY(interference_measure(arena, plan, supervisor, &stage->interference));
-	return run_rounds(&conductor);
+	rounds_finish(&conductor.rounds);
+	outcome->results = conductor.rounds.mean;
+	outcome->rounds = conductor.rounds.count;
+	if (outcome->interrupted_by && experiment->rounds > 1)
+		results_demote(&outcome->results, event_count, TALLY_PARTIAL,
+			       (struct reason){ .cause = "the runs were interrupted" });
+	return error;
 }

@@ -10,6 +10,10 @@ enum {
 
 #define SLICE (60 * MICROSECOND)
 
+/* On one CPU, every turn is like the measured ones. */
+#define UNCERTAINTY_ON_ONE_CPU 0.1
+#define UNCERTAINTY_ON_SEVERAL 0.5
+
 /* The plan again, with its core events counting the kernel only. */
 static struct tally_error *kernel_part(struct arena *arena, const struct plan *plan,
 				       struct plan *part)
@@ -97,11 +101,11 @@ static struct tally_error *measure(const struct plan *plan, const struct supervi
 	host_move_to(other_cpu);
 	TRY(child_create_spinner(&spinner, supervisor));
 	host_move_to(own_cpu);
-	TRY(meter_add(&meter, (struct site){ .pid = spinner.pid, .cpu = -1 },
+	TRY(meter_add(&meter, 0, (struct site){ .pid = spinner.pid, .cpu = -1 },
 		      (struct bank_mode){ .inherit = true, .all_passes = true }));
-	meter_start(&meter);
+	meter_switch(&meter, true);
 	AUTO(host_end_haste) struct haste haste = host_begin_haste();
-	sample(&meter.stations.items[0].bank, samples, meter.stations.items[0].start);
+	sample(&meter.stations.items[0].bank, samples, meter.zeros);
 
 	for (size_t i = 0; i < plan->members.count; i++) {
 		qsort(samples[i].counts, samples[i].taken, sizeof(double), ascending);
@@ -135,6 +139,14 @@ struct tally_error *interference_measure(struct arena *arena, const struct plan 
 	struct interference *interference;
 	TRY_ALLOC(ARENA_NEW(arena, interference, 1));
 	*result = interference;
+	for (enum placement placement = 0; placement < PLACEMENTS; placement++)
+		TRY_ALLOC(ARENA_NEW(arena, interference->per_turn[placement], plan->members.count));
+	if (!supervisor)
+		return NULL;
+	interference->matters = true;
+	interference->several_cpus = cpus_count(&supervisor->allowed) > 1;
+	interference->uncertainty =
+		interference->several_cpus ? UNCERTAINTY_ON_SEVERAL : UNCERTAINTY_ON_ONE_CPU;
 	bool any = false;
 	VEC_EACH(member, &plan->members)
 		any |= is_measured(member);
@@ -145,16 +157,15 @@ struct tally_error *interference_measure(struct arena *arena, const struct plan 
 	if (there < 0)
 		there = cpus_next(&supervisor->allowed, 0);
 	for (enum placement placement = 0; placement < PLACEMENTS; placement++) {
-		double **per_turn = &interference->per_turn[placement];
-		TRY_ALLOC(ARENA_NEW(arena, *per_turn, plan->members.count));
+		double *per_turn = interference->per_turn[placement];
 		if (!any || (placement == PLACED_APART && there == here))
 			continue;
 		struct tally_error *error =
 			measure(&part, supervisor, here, placement == PLACED_APART ? there : here,
-				*per_turn);
+				per_turn);
 		host_confine(&supervisor->allowed);
 		TRY(error);
-		share_between_codes(plan, *per_turn);
+		share_between_codes(plan, per_turn);
 	}
 	return NULL;
 }

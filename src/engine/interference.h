@@ -17,8 +17,11 @@ enum placement {
 struct interference {
 	/* For each member of the plan: what one turn adds for one running thread. */
 	double *per_turn[PLACEMENTS];
+	double uncertainty; /* the share by which that may be wrong */
+	bool matters, several_cpus;
 };
 
+/* Without a @supervisor nothing is measured, and interference does not matter. */
 FALLIBLE interference_measure(struct arena *arena, const struct plan *plan,
 			      const struct supervisor *supervisor,
 			      struct interference **interference);

@@ -4,50 +4,54 @@
 #include <sys/param.h>
 
 static const struct reason rotated = {
-	"it took turns on the counters, and is estimated from its share of the run", NULL
+	.cause = "it took turns on the counters, and is estimated from its share of the run"
 };
 static const struct reason disturbed = {
-	"switching the counters added to it, and what that added is taken off", NULL
+	.cause = "switching the counters added to it, and what that added is taken off"
 };
 
-struct tally_error *ledger_start(struct ledger *ledger, struct arena *arena,
-				 const struct plan *plan, const struct interference *interference)
+struct tally_error *ledger_new(struct arena *arena, const struct plan *plan,
+			       const struct interference *interference, struct ledger **result)
 {
+	struct ledger *ledger;
+	TRY_ALLOC(ARENA_NEW(arena, ledger, 1));
 	*ledger = (struct ledger){ .plan = plan, .interference = interference };
 	TRY_ALLOC(ARENA_NEW(arena, ledger->entries, plan->events->events.count));
+	for (size_t i = 0; i < plan->members.count; i++)
+		if (plan->members.items[i].role == ROLE_ASKED)
+			ledger->entries[plan->members.items[i].index].member = i;
+	*result = ledger;
 	return NULL;
 }
 
-static double added_to(const struct ledger *ledger, size_t member)
+void ledger_clear(struct ledger *ledger)
 {
-	double added = 0;
-	for (enum placement placement = 0; placement < PLACEMENTS; placement++)
-		added += ledger->interruptions[placement] *
-			 ledger->interference->per_turn[placement][member];
-	return added;
+	for (size_t i = 0; i < ledger->plan->events->events.count; i++)
+		ledger->entries[i].series = (struct slice_series){ 0 };
+	ledger->all_time = 0;
+	ledger->disturbance = (struct disturbance){ 0 };
 }
 
 void ledger_enter(struct ledger *ledger, const struct bank *bank, int pass,
 		  const struct tally *from)
 {
 	VEC_EACH(group, &ledger->plan->groups) {
-		double time =
-			(double)(bank->now[group->first].running - from[group->first].running);
-		if (group->pass != pass || time <= 0)
+		if (group->pass != pass)
 			continue;
-		ledger->time += time;
+		ledger->time +=
+			(double)(bank->now[group->first].running - from[group->first].running);
 		for (size_t i = group->first; i < group->first + group->count; i++) {
 			const struct member *member = &ledger->plan->members.items[i];
 			double count = (double)(bank->now[i].count - from[i].count);
 			if (member->role == ROLE_ANCHOR)
 				ledger->work += count;
-			else if (member->role == ROLE_ASKED)
+			else if (member->role == ROLE_ASKED && bank_wants(bank, member->event))
 				ledger->entries[member->index].count += count;
 		}
 	}
 }
 
-void ledger_close_slice(struct ledger *ledger, int pass, const struct encounter *encounter)
+void ledger_close_slice(struct ledger *ledger, int pass)
 {
 	for (size_t i = 0; ledger->time > 0 && i < ledger->plan->events->events.count; i++) {
 		struct ledger_entry *entry = &ledger->entries[i];
@@ -58,16 +62,16 @@ void ledger_close_slice(struct ledger *ledger, int pass, const struct encounter 
 			slices_add_other(&entry->series, ledger->time, ledger->work);
 		entry->count = 0;
 	}
-	double apart = encounter->threads[PLACED_APART],
-	       together = encounter->threads[PLACED_TOGETHER];
-	ledger->interruptions[PLACED_APART] += apart;
-	ledger->interruptions[PLACED_TOGETHER] += together;
-	/* A thread spends no longer on an interruption than we do; one that we displace waits too.
-	 */
-	ledger->stolen_time += encounter->duration * (MIN(apart, 1) + together);
-	ledger->stolen_wall_time += encounter->duration * (MIN(apart, 1) + 3 * together);
 	ledger->all_time += ledger->time;
 	ledger->time = ledger->work = 0;
+}
+
+void disturbance_add(struct disturbance *sum, const struct disturbance *more, double share)
+{
+	for (enum placement placement = 0; placement < PLACEMENTS; placement++)
+		sum->interruptions[placement] += share * more->interruptions[placement];
+	sum->stolen_time += share * more->stolen_time;
+	sum->stolen_wall_time += share * more->stolen_wall_time;
 }
 
 static void set_estimate(struct reading *reading, double value, double margin, double least,
@@ -81,11 +85,34 @@ static void set_estimate(struct reading *reading, double value, double margin, d
 	reading_demote(reading, TALLY_ESTIMATED, reason);
 }
 
-static struct reading estimate(const struct ledger *ledger, size_t event, uint64_t watched,
-			       double uncertainty)
+/* Takes @added, give or take @margin, off a value that was counted throughout. */
+static void take_off(struct reading *reading, double added, double margin)
 {
-	const struct ledger_entry *entry = &ledger->entries[event];
-	const struct slice_series *series = &entry->series;
+	if (reading->status == TALLY_EXACT && added + margin > 0)
+		set_estimate(reading, (double)reading->value - added, margin, 0, disturbed);
+}
+
+void disturbance_correct(const struct disturbance *disturbance,
+			 const struct interference *interference, enum usage_field field,
+			 struct reading *reading)
+{
+	double displaced = disturbance->interruptions[PLACED_TOGETHER];
+	double stolen =
+		field == USAGE_WALL_TIME ? disturbance->stolen_wall_time : disturbance->stolen_time;
+	if (field == USAGE_SWITCHES)
+		take_off(reading, displaced,
+			 displaced > 0
+				 ? 2 + displaced * interference->uncertainty + 2 * sqrt(displaced)
+				 : 0);
+	else if (field == USAGE_WALL_TIME || field == USAGE_CPU_TIME || field == USAGE_SYSTEM_TIME)
+		take_off(reading, stolen / 2, stolen / 2);
+	else if (field == USAGE_USER_TIME)
+		take_off(reading, 0, stolen);
+}
+
+static struct reading estimate(const struct ledger *ledger, const struct slice_series *series,
+			       uint64_t watched, double added)
+{
 	if (!series->slices)
 		return reading_missing(
 			TALLY_NOT_COUNTED,
@@ -95,67 +122,36 @@ static struct reading estimate(const struct ledger *ledger, size_t event, uint64
 	/* Between two turns no pass is on. That time may be all ours, or busier than the rest. */
 	double between =
 		MAX((double)watched - ledger->all_time, 0) / ledger->all_time * sampled.total;
-	double doubt = uncertainty * entry->interference;
+	double doubt = ledger->interference->uncertainty * added;
 	double margin = sqrt(sampled.margin * sampled.margin + doubt * doubt) + fabs(between);
 	struct reading reading = { .coverage = series->seen.time /
 					       MAX((double)watched, ledger->all_time) };
-	set_estimate(&reading, sampled.total + between - entry->interference, margin,
-		     series->seen.count - entry->interference - doubt, rotated);
+	set_estimate(&reading, sampled.total + between - added, margin,
+		     series->seen.count - added - doubt, rotated);
 	return reading;
 }
 
-/* Takes @added, give or take @margin, off a value that was counted throughout. */
-static void take_off(struct reading *reading, double added, double margin)
+void ledger_correct(const struct ledger *ledger, size_t index, const struct account *account,
+		    uint64_t watched, struct reading *reading)
 {
-	if (reading->status == TALLY_EXACT && added + margin > 0)
-		set_estimate(reading, (double)reading->value - added, margin, 0, disturbed);
-}
+	const struct event *event = &ledger->plan->events->events.items[index];
+	const struct ledger_entry *entry = &ledger->entries[index];
+	const struct interference *interference = ledger->interference;
+	const double *interruptions = ledger->disturbance.interruptions;
+	double added = 0;
+	for (enum placement placement = 0; placement < PLACEMENTS; placement++)
+		added +=
+			interruptions[placement] * interference->per_turn[placement][entry->member];
 
-static void correct_usage(const struct ledger *ledger, enum usage_field field, double uncertainty,
-			  struct reading *reading)
-{
-	double displaced = ledger->interruptions[PLACED_TOGETHER];
-	double stolen = field == USAGE_WALL_TIME ? ledger->stolen_wall_time : ledger->stolen_time;
-	if (field == USAGE_SWITCHES)
-		take_off(reading, displaced,
-			 displaced > 0 ? 2 + displaced * uncertainty + 2 * sqrt(displaced) : 0);
-	else if (field == USAGE_WALL_TIME || field == USAGE_CPU_TIME || field == USAGE_SYSTEM_TIME)
-		take_off(reading, stolen / 2, stolen / 2);
-	else if (field == USAGE_USER_TIME)
-		take_off(reading, 0, stolen);
-}
-
-void ledger_correct(const struct ledger *ledger, const struct account *accounts, uint64_t watched,
-		    double uncertainty, struct result *counts, struct result *usage)
-{
-	const struct plan *plan = ledger->plan;
-	for (size_t i = 0; i < plan->members.count; i++) {
-		const struct member *member = &plan->members.items[i];
-		if (member->role == ROLE_ASKED)
-			ledger->entries[member->index].interference = added_to(ledger, i);
+	if (ledger->plan->pass_of[index] >= 0 && (entry->series.unseen.time > 0 || added > 0)) {
+		*reading = estimate(ledger, &entry->series, watched, added);
+		account_finish(account, event, reading);
+	} else if (event->usage) {
+		disturbance_correct(&ledger->disturbance, interference, event->usage, reading);
+	} else if (text_equal(event->meaning, "cpu-migrations") && interference->several_cpus) {
+		/* A thread that we displace may be moved to another CPU. */
+		take_off(reading, 0, MIN(interruptions[PLACED_TOGETHER], (double)reading->value));
+	} else {
+		take_off(reading, added, added * MAX(interference->uncertainty, 0.2));
 	}
-
-	for (size_t i = 0; i < plan->events->events.count; i++) {
-		const struct event *event = &plan->events->events.items[i];
-		struct reading *reading = &counts[i].reading;
-		bool took_turns =
-			plan->pass_of[i] >= 0 && (ledger->entries[i].series.unseen.time > 0 ||
-						  ledger->entries[i].interference > 0);
-		if (took_turns) {
-			*reading = estimate(ledger, i, watched, uncertainty);
-			account_finish(&accounts[i], event, reading);
-		} else if (event->usage) {
-			correct_usage(ledger, event->usage, uncertainty, reading);
-		} else if (text_equal(event->meaning, "cpu-migrations") && uncertainty > 0.2) {
-			/* A thread that we displace may be moved to another CPU. */
-			take_off(reading, 0,
-				 MIN(ledger->interruptions[PLACED_TOGETHER],
-				     (double)reading->value));
-		} else {
-			double added = ledger->entries[i].interference;
-			take_off(reading, added, added * MAX(uncertainty, 0.2));
-		}
-	}
-	for (int field = USAGE_FIRST; field <= USAGE_LAST; field++)
-		correct_usage(ledger, field, uncertainty, &usage[field].reading);
 }

@@ -1,14 +1,26 @@
-/* What a rotation has seen, and the estimates that follow from it. It makes no system call. */
+/* What a rotation has seen of one row, and the estimates that follow. It makes no system call. */
 #pragma once
 
-#include "engine/experiment.h"
 #include "engine/interference.h"
 #include "stats/slices.h"
 
+/* How our turns met the threads that are counted: one turn, or the sum of many. */
+struct disturbance {
+	double interruptions[PLACEMENTS];
+	double stolen_time, stolen_wall_time; /* at most */
+};
+
+void disturbance_add(struct disturbance *sum, const struct disturbance *more, double share);
+
+/* Takes what the turns added off a clock or a count of switches. */
+void disturbance_correct(const struct disturbance *disturbance,
+			 const struct interference *interference, enum usage_field field,
+			 struct reading *reading);
+
 struct ledger_entry {
 	struct slice_series series;
-	double count;	     /* in the slice that is being entered */
-	double interference; /* what our turns added to it */
+	double count;  /* in the slice that is being entered */
+	size_t member; /* one of the plan's that counts it */
 };
 
 struct ledger {
@@ -17,24 +29,19 @@ struct ledger {
 	struct ledger_entry *entries; /* for each event */
 	double time, work;	      /* of the slice that is being entered */
 	double all_time;	      /* of all slices */
-	double interruptions[PLACEMENTS];
-	double stolen_time, stolen_wall_time; /* at most */
+	struct disturbance disturbance;
 };
 
-/* How the turn that ended a slice met the threads that are counted. */
-struct encounter {
-	double threads[PLACEMENTS]; /* how many were running, on average */
-	double duration;	    /* of our work for the turn */
-};
+FALLIBLE ledger_new(struct arena *arena, const struct plan *plan,
+		    const struct interference *interference, struct ledger **ledger);
+void ledger_clear(struct ledger *ledger);
 
-FALLIBLE ledger_start(struct ledger *ledger, struct arena *arena, const struct plan *plan,
-		      const struct interference *interference);
-
-/* A slice is entered bank by bank, with what pass @pass counted between two snapshots. */
+/* A slice is entered bank by bank, with what @pass has counted since the snapshot @from. */
 void ledger_enter(struct ledger *ledger, const struct bank *bank, int pass,
 		  const struct tally *from);
-void ledger_close_slice(struct ledger *ledger, int pass, const struct encounter *encounter);
+void ledger_close_slice(struct ledger *ledger, int pass);
 
-/* @uncertainty is the share of the interference that may be wrong. */
-void ledger_correct(const struct ledger *ledger, const struct account *accounts, uint64_t watched,
-		    double uncertainty, struct result *counts, struct result *usage);
+/* Puts an estimate in the place of a count that took turns, and corrects one that they disturbed.
+ */
+void ledger_correct(const struct ledger *ledger, size_t event, const struct account *account,
+		    uint64_t watched, struct reading *reading);

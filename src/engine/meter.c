@@ -1,56 +1,132 @@
 #include "engine/meter.h"
 
-struct tally_error *meter_add(struct meter *meter, struct site site, struct bank_mode mode)
+#include <sys/param.h>
+
+#include "host/sched.h"
+
+/* How far the kernel's clock for events may lag ours: nanoseconds, and one part in so many. */
+enum {
+	LAG_FIXED = 200000,
+	LAG_SHARE = 500,
+};
+
+struct tally_error *meter_add_row(struct meter *meter, struct subject subject, size_t *row)
 {
-	struct station station = { 0 };
-	TRY_ALLOC(ARENA_NEW(&meter->arena, station.start, snapshot_size(meter->plan)));
+	*row = meter->rows.count;
+	TRY_ALLOC(VEC_PUSH(&meter->arena, &meter->rows, (struct meter_row){ .subject = subject }));
+	return NULL;
+}
+
+struct tally_error *meter_add(struct meter *meter, size_t row, struct site site,
+			      struct bank_mode mode)
+{
+	struct station station = { .row = row };
+	TRY_ALLOC(meter->zeros ||
+		  ARENA_NEW(&meter->arena, meter->zeros, snapshot_size(meter->plan)));
+	mode.pass = meter->pass;
 	TRY(bank_open(&station.bank, &meter->arena, meter->plan, site, mode));
+	if (meter->on)
+		bank_switch(&station.bank, true);
+	station.opened_at = meter_clock(meter);
 	if (VEC_PUSH(&meter->arena, &meter->stations, station))
 		return NULL;
 	bank_close(&station.bank);
 	return error_no_memory();
 }
 
-struct tally_error *meter_add_devices(struct meter *meter)
+struct tally_error *meter_add_copy(struct meter *meter, size_t row, size_t model)
 {
-	struct cpus wanted = { 0 };
-	VEC_EACH(group, &meter->plan->groups)
-		if (group->pmu && group->pmu->system_wide)
-			CPU_EACH(cpu, &group->pmu->cpus)
-				cpus_add(&wanted, cpu);
-	CPU_EACH(cpu, &wanted)
-		TRY(meter_add(meter, (struct site){ .pid = -1, .cpu = cpu },
-			      (struct bank_mode){ .devices_only = true }));
+	struct station station = { meter->stations.items[model].bank, row, .closed = true };
+	station.bank.unreadable = false;
+	TRY_ALLOC(ARENA_NEW(&meter->arena, station.bank.now, snapshot_size(meter->plan)) &&
+		  VEC_PUSH(&meter->arena, &meter->stations, station));
 	return NULL;
 }
 
-void meter_start(struct meter *meter)
+void meter_close_station(struct station *station)
 {
+	if (!station->closed)
+		bank_close(&station->bank);
+	station->closed = true;
+}
+
+void meter_retire_station(struct station *station)
+{
+	meter_close_station(station);
+	station->past = true;
+}
+
+void station_flag(struct station *station, unsigned flaws)
+{
+	for (enum period period = 0; period < PERIODS; period++)
+		station->flaws[period] |= flaws;
+}
+
+uint64_t meter_clock(const struct meter *meter)
+{
+	return meter->earlier_time + (meter->on ? host_now() - meter->on_since : 0);
+}
+
+void meter_switch(struct meter *meter, bool on)
+{
+	if (on == meter->on)
+		return;
+	meter->earlier_time = meter_clock(meter);
 	VEC_EACH(station, &meter->stations)
-		if (!station->bank.mode.on_exec)
-			bank_switch(&station->bank, true);
+		if (!station->closed && !(on && station->bank.mode.on_exec && !meter->on_since))
+			bank_switch(&station->bank, on);
+	meter->on = on;
+	meter->on_since = host_now();
+}
+
+/* A CPU that goes offline stops its events for good, and both of their clocks. */
+static bool has_stopped(const struct meter *meter, const struct station *station)
+{
+	const struct bank *bank = &station->bank;
+	if (bank->dissolved)
+		return true;
+	if (bank->site.pid != -1 || !bank_has_own_clock(bank))
+		return false;
+	uint64_t since = MAX(meter->mark_ended, station->opened_at),
+		 passed = meter->read_began - MIN(since, meter->read_began);
+	uint64_t seen =
+		bank->now[0].enabled - station_start(meter, station, PERIOD_INTERVAL)[0].enabled;
+	return seen + LAG_FIXED + passed / LAG_SHARE < passed;
 }
 
 void meter_read(struct meter *meter)
 {
-	VEC_EACH(station, &meter->stations)
+	meter->read_began = meter_clock(meter);
+	VEC_EACH(station, &meter->stations) {
+		if (station->closed)
+			continue;
 		bank_read(&station->bank);
+		if (has_stopped(meter, station))
+			station_flag(station, FLAW_OFFLINE);
+	}
+	meter->read_ended = meter_clock(meter);
 }
 
-uint64_t meter_account(const struct meter *meter, struct account *accounts)
+struct tally_error *meter_mark(struct meter *meter)
 {
-	uint64_t watched = 0;
+	size_t size = snapshot_size(meter->plan);
 	VEC_EACH(station, &meter->stations) {
-		account_add_bank(accounts, &station->bank, station->start, station->bank.now);
-		watched += bank_watched_time(&station->bank, station->start, station->bank.now);
+		station->past = station->closed;
+		if (station->past)
+			continue;
+		TRY_ALLOC(station->mark || ARENA_NEW(&meter->arena, station->mark, size));
+		memcpy(station->mark, station->bank.now, size * sizeof(struct tally));
+		station->flaws[PERIOD_INTERVAL] &= FLAW_OFFLINE | FLAW_MAY_MISS;
 	}
-	return watched;
+	meter->mark_began = meter->read_began;
+	meter->mark_ended = meter->read_ended;
+	return NULL;
 }
 
 void meter_free(struct meter *meter)
 {
 	VEC_EACH(station, &meter->stations)
-		bank_close(&station->bank);
+		meter_close_station(station);
 	arena_free(&meter->arena);
 	*meter = (struct meter){ 0 };
 }

@@ -1,11 +1,38 @@
-/* All the counters of one run: a bank for each site. */
+/* All the counters of one run: a bank for each site, and the rows that they add up to. */
 #pragma once
 
 #include "counters/account.h"
+#include "engine/results.h"
+
+/* From where results are reckoned. */
+enum period {
+	PERIOD_RUN,
+	PERIOD_INTERVAL,
+	PERIODS
+};
+
+/* What is known to be wrong with a station's counts, beyond what their clocks show. */
+enum flaw {
+	FLAW_OFFLINE = 1 << 0,
+	FLAW_HAS_OTHERS = 1 << 1,   /* they include those of threads that it started */
+	FLAW_STARTED_LATE = 1 << 2, /* its thread ran before we knew of it */
+	FLAW_MAY_MISS = 1 << 3,	    /* threads were born as we attached */
+};
 
 struct station {
 	struct bank bank;
-	struct tally *start; /* the snapshot from which the run counts */
+	size_t row;
+	struct tally *mark;    /* the snapshot at the interval's start; NULL stands for zeros */
+	struct tally *entered; /* the rotor's: the snapshot that its ledgers have reached */
+	uint64_t opened_at;    /* by the meter's clock */
+	unsigned flaws[PERIODS];
+	bool closed; /* its last snapshot stands */
+	bool past;   /* closed before this interval */
+};
+
+struct meter_row {
+	struct subject subject;
+	struct ledger *ledgers[PERIODS]; /* the rotor's */
 };
 
 /* A zeroed meter can be freed. */
@@ -13,18 +40,43 @@ struct meter {
 	struct arena arena;
 	const struct plan *plan;
 	VEC(struct station) stations;
+	VEC(struct meter_row) rows;
+	struct tally *zeros;
+
+	/* Its clock runs while all stations count. */
+	bool on;
+	uint64_t on_since, earlier_time;
+	uint64_t read_began, read_ended; /* by that clock */
+	uint64_t mark_began, mark_ended;
+	int pass; /* that has the counters */
 };
 
-FALLIBLE meter_add(struct meter *meter, struct site site, struct bank_mode mode);
+/* @subject's texts must outlive the meter. */
+FALLIBLE meter_add_row(struct meter *meter, struct subject subject, size_t *row);
 
-/* Adds a site for each CPU that stands for a system-wide PMU of the plan. */
-FALLIBLE meter_add_devices(struct meter *meter);
+/* The bank starts at once if the meter is on. @mode's pass is the meter's. */
+FALLIBLE meter_add(struct meter *meter, size_t row, struct site site, struct bank_mode mode);
 
-/* Starts the banks that do not start by themselves at an exec. */
-void meter_start(struct meter *meter);
+/* A closed station, shaped like @model, for counts that the caller gets elsewhere. */
+FALLIBLE meter_add_copy(struct meter *meter, size_t row, size_t model);
+
+void meter_close_station(struct station *station);
+void meter_retire_station(struct station *station); /* closes it just after a mark */
+void station_flag(struct station *station, unsigned flaws);
+
+/* Banks that are to start at an exec are left to that, the first time. */
+void meter_switch(struct meter *meter, bool on);
+uint64_t meter_clock(const struct meter *meter);
 void meter_read(struct meter *meter);
 
-/* Adds the counts up to the last meter_read() to @accounts; gives the time that was watched. */
-uint64_t meter_account(const struct meter *meter, struct account *accounts);
+/* Starts a new interval at the last read. */
+FALLIBLE meter_mark(struct meter *meter);
+
+/* The snapshot from which @period counts. */
+static inline const struct tally *station_start(const struct meter *meter,
+						const struct station *station, enum period period)
+{
+	return period == PERIOD_INTERVAL && station->mark ? station->mark : meter->zeros;
+}
 
 void meter_free(struct meter *meter);

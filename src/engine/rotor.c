@@ -21,131 +21,163 @@ enum {
 	/* The least that a slice lasts, in turns: at first, and once the run is a second old. */
 	EARLY_TURN_RATIO = 8,
 	LATE_TURN_RATIO = 100,
+	TURNS_IN_INTERVAL = 8, /* for each pass */
 	TURNS_BETWEEN_LOOKS = 64,
 };
 
-/* How wrong the measured interference may be: on one CPU every turn is like the measured ones. */
-#define UNCERTAINTY_ON_ONE_CPU 0.1
-#define UNCERTAINTY_ON_SEVERAL 0.5
-
 struct rotor {
-	struct arena arena;
 	struct meter *meter;
 	const struct supervisor *supervisor;
-	struct ledger ledger;
-	struct tally *entered; /* for each station: the snapshot that the ledger has reached */
+	const struct interference *interference;
+	struct disturbance disturbance;
 	struct haste haste;
-	uint64_t random, started, slice_started, deadline;
+	uint64_t random, interval;
+	uint64_t slice_started, slice_ends; /* by the meter's clock */
+	double counted_time;
 	double turn_duration; /* a running mean */
 	size_t turns;
-	pid_t pid;
-	int pass, cpu_count;
+	int cpu_count;
 	bool begun, together;
 };
 
-static double slice_length(const struct rotor *rotor, uint64_t now)
+static double slice_length(const struct rotor *rotor, double age)
 {
 	/* Mostly by the time counted, so that a program that waits first still gets short slices.
 	 */
-	double age = (double)(now - rotor->started), counted = MIN(rotor->ledger.all_time, age);
-	double length = MAX(counted, age / 10) / SLICES_TO_GROW;
+	double length = MAX(MIN(rotor->counted_time, age), age / 10) / SLICES_TO_GROW;
 	length = MAX(MIN(length, LONG_SLICE), MIN(FIRST_SLICE + age / 8, SHORT_SLICE));
 	double ratio =
 		EARLY_TURN_RATIO + (LATE_TURN_RATIO - EARLY_TURN_RATIO) * MIN(age / SECOND, 1);
-	return MAX(length, rotor->turn_duration * ratio);
+	length = MAX(length, rotor->turn_duration * ratio);
+	if (rotor->interval)
+		length = MIN(length,
+			     (double)rotor->interval /
+				     (double)(TURNS_IN_INTERVAL * rotor->meter->plan->passes));
+	return MAX(MAX(length, FIRST_SLICE), rotor->turn_duration * EARLY_TURN_RATIO);
 }
 
-static void start_slice(struct rotor *rotor, uint64_t now)
+static void start_slice(struct rotor *rotor)
 {
 	/* Random lengths keep the turns out of step with the program's own rhythm. */
-	rotor->slice_started = now;
-	rotor->deadline = now + (uint64_t)(slice_length(rotor, now) *
-					   (0.25 + 1.5 * random_share(&rotor->random)));
+	rotor->slice_started = meter_clock(rotor->meter);
+	double length = slice_length(rotor, (double)rotor->slice_started) *
+			(0.25 + 1.5 * random_share(&rotor->random));
+	rotor->slice_ends = rotor->slice_started + (uint64_t)length;
 }
 
 struct tally_error *rotor_new(struct meter *meter, const struct interference *interference,
-			      const struct supervisor *supervisor, pid_t pid, struct rotor **result)
+			      const struct supervisor *supervisor, uint64_t interval,
+			      struct rotor **result)
 {
-	struct rotor *rotor = *result = calloc(1, sizeof(*rotor));
+	struct rotor *rotor = *result = malloc(sizeof(*rotor));
 	TRY_ALLOC(rotor);
-	TRY(ledger_start(&rotor->ledger, &rotor->arena, meter->plan, interference));
-	TRY_ALLOC(ARENA_NEW(&rotor->arena, rotor->entered,
-			    meter->stations.count * snapshot_size(meter->plan)));
-	rotor->meter = meter;
-	rotor->supervisor = supervisor;
-	rotor->pid = pid;
-	rotor->pass = meter->stations.items[0].bank.mode.pass;
-	rotor->cpu_count = cpus_count(&supervisor->allowed);
-	rotor->haste = host_begin_haste();
-	rotor->random = rotor->started = host_now();
-	start_slice(rotor, rotor->started);
+	*rotor = (struct rotor){
+		meter,
+		supervisor,
+		interference,
+		.haste = host_begin_haste(),
+		.random = host_now(),
+		.interval = interval,
+		.cpu_count = cpus_count(&supervisor->allowed),
+	};
+	start_slice(rotor);
 	return NULL;
 }
 
 void rotor_free(struct rotor *rotor)
 {
-	if (!rotor)
-		return;
-	host_end_haste(&rotor->haste);
-	arena_free(&rotor->arena);
+	if (rotor)
+		host_end_haste(&rotor->haste);
 	free(rotor);
 }
 
 uint64_t rotor_deadline(const struct rotor *rotor)
 {
-	return rotor ? rotor->deadline : NEVER;
+	if (!rotor || !rotor->meter->on)
+		return NEVER;
+	return rotor->meter->on_since + rotor->slice_ends -
+	       MIN(rotor->slice_ends, rotor->meter->earlier_time);
 }
 
-static struct tally *entered_of(const struct rotor *rotor, const struct station *station)
+void rotor_mark(struct rotor *rotor)
 {
-	return &rotor->entered[(size_t)(station - rotor->meter->stations.items) *
-			       snapshot_size(rotor->meter->plan)];
+	for (size_t i = 0; rotor && i < rotor->meter->rows.count; i++)
+		if (rotor->meter->rows.items[i].ledgers[PERIOD_INTERVAL])
+			ledger_clear(rotor->meter->rows.items[i].ledgers[PERIOD_INTERVAL]);
 }
 
-static const struct group *group_of_pass(const struct plan *plan, int pass)
+/* From the @time counted in a slice of @length, how many threads the turn after it met. */
+static struct disturbance judge_turn(const struct rotor *rotor, double time, double length)
 {
-	const struct group *group = plan->groups.items;
-	while (group->pass != pass)
-		group++;
-	return group;
-}
-
-/* From the time counted in a slice of @length, how many threads the turn after it met. */
-static struct encounter judge_encounter(const struct rotor *rotor, double length)
-{
-	const struct group *group = group_of_pass(rotor->meter->plan, rotor->pass);
-	double time = 0;
-	VEC_EACH(station, &rotor->meter->stations)
-		time += (double)account_lane_running(&station->bank, group,
-						     entered_of(rotor, station), station->bank.now);
-	struct encounter encounter = { .duration = rotor->turn_duration };
-	if (time <= 0 || length <= 0)
-		return encounter;
-
+	if (time <= 0 || length <= 0 || !rotor->interference->matters)
+		return (struct disturbance){ 0 };
 	/* Our own waking and sleeping make a busy thread look a little less than busy. */
 	double threads = time / length, whole = (double)(uint64_t)(threads + 0.5);
 	if (whole > 0 && fabs(threads - whole) < 0.25)
 		threads = whole;
-	double displaced = MIN(MAX(threads - (rotor->cpu_count - 1), 0), 1);
-	if (rotor->together)
-		displaced = MIN(threads, 1);
-	encounter.threads[PLACED_TOGETHER] = displaced;
-	encounter.threads[PLACED_APART] = rotor->cpu_count > 1 ? threads - displaced : 0;
-	return encounter;
+	double displaced =
+		MIN(rotor->together ? threads : MAX(threads - (rotor->cpu_count - 1), 0), 1);
+	double apart = rotor->cpu_count > 1 ? threads - displaced : 0;
+	/* A thread spends no longer on an interruption than we do; one that we displace waits too.
+	 */
+	return (struct disturbance){
+		{ [PLACED_APART] = apart, [PLACED_TOGETHER] = displaced },
+		rotor->turn_duration * (MIN(apart, 1) + displaced),
+		rotor->turn_duration * (MIN(apart, 1) + 3 * displaced),
+	};
 }
 
-static void enter_slice(struct rotor *rotor, const struct encounter *encounter)
+static struct tally_error *enter_station(struct rotor *rotor, struct station *station,
+					 const struct group *lane, double *time)
 {
-	const struct plan *plan = rotor->meter->plan;
-	const struct group *lane = group_of_pass(plan, rotor->pass),
-			   *last = lane + lane->lane_count - 1;
-	VEC_EACH(station, &rotor->meter->stations) {
-		struct tally *entered = entered_of(rotor, station);
-		ledger_enter(&rotor->ledger, &station->bank, rotor->pass, entered);
-		memcpy(&entered[lane->first], &station->bank.now[lane->first],
-		       (last->first + last->count - lane->first) * sizeof(*entered));
+	struct meter *meter = rotor->meter;
+	TRY_ALLOC(station->entered ||
+		  ARENA_NEW(&meter->arena, station->entered, snapshot_size(meter->plan)));
+	*time += (double)account_lane_running(&station->bank, lane, station->entered,
+					      station->bank.now);
+	for (enum period period = 0; period < (rotor->interval ? PERIODS : 1); period++) {
+		struct ledger **ledger = &meter->rows.items[station->row].ledgers[period];
+		TRY(*ledger ? NULL
+			    : ledger_new(&meter->arena, meter->plan, rotor->interference, ledger));
+		ledger_enter(*ledger, &station->bank, lane->pass, station->entered);
 	}
-	ledger_close_slice(&rotor->ledger, rotor->pass, encounter);
+	const struct group *last = lane + lane->lane_count - 1;
+	memcpy(&station->entered[lane->first], &station->bank.now[lane->first],
+	       (last->first + last->count - lane->first) * sizeof(struct tally));
+	return NULL;
+}
+
+/* @length is that of a slice that a turn has ended, or 0. */
+static struct tally_error *enter_slice(struct rotor *rotor, int pass, double length)
+{
+	struct meter *meter = rotor->meter;
+	const struct group *lane = meter->plan->groups.items;
+	while (lane->pass != pass)
+		lane++;
+	double time = 0;
+	/* Threads that report only as they end have no slices of their own: they are scaled by
+	 * time. */
+	VEC_EACH(station, &meter->stations)
+		if (!station->closed && !station->bank.mode.reports_exits)
+			TRY(enter_station(rotor, station, lane, &time));
+
+	struct disturbance turn = judge_turn(rotor, time, length);
+	disturbance_add(&rotor->disturbance, &turn, 1);
+	rotor->counted_time += time;
+	VEC_EACH(row, &meter->rows) {
+		for (enum period period = 0; period < PERIODS && row->ledgers[period] && time > 0;
+		     period++) {
+			struct ledger *ledger = row->ledgers[period];
+			disturbance_add(&ledger->disturbance, &turn, ledger->time / time);
+			ledger_close_slice(ledger, pass);
+		}
+	}
+	return NULL;
+}
+
+struct tally_error *rotor_catch_up(struct rotor *rotor)
+{
+	return enter_slice(rotor, rotor->meter->pass, 0);
 }
 
 /* From another CPU, a turn costs the program an interrupt and not a context switch. */
@@ -154,7 +186,8 @@ static void keep_away(struct rotor *rotor)
 	struct process process;
 	struct cpus others = rotor->supervisor->allowed;
 	rotor->together = false;
-	if (rotor->cpu_count < 2 || !host_describe_process(rotor->pid, &process) ||
+	if (rotor->cpu_count < 2 || !rotor->interference->matters ||
+	    !host_describe_process(rotor->meter->stations.items[0].bank.site.pid, &process) ||
 	    process.cpu != host_current_cpu())
 		return;
 	cpus_remove(&others, process.cpu);
@@ -165,43 +198,49 @@ static void keep_away(struct rotor *rotor)
 /* A pass that we started before the exec would count our own child's preparations. */
 static bool has_begun(struct rotor *rotor)
 {
-	struct station *station = rotor->meter->stations.items;
-	if (!rotor->begun) {
-		bank_read(&station->bank);
-		rotor->begun = !station->bank.mode.on_exec || station->bank.now[0].enabled;
-	}
-	return rotor->begun;
+	struct bank *bank = &rotor->meter->stations.items[0].bank;
+	if (!rotor->begun && bank->mode.on_exec)
+		bank_read(bank);
+	return rotor->begun = !bank->mode.on_exec || bank->now[0].enabled;
 }
 
-void rotor_turn_if_due(struct rotor *rotor)
+struct tally_error *rotor_turn(struct rotor *rotor)
 {
-	uint64_t now = rotor ? host_now() : 0;
-	if (!rotor || now < rotor->deadline)
-		return;
+	struct meter *meter = rotor->meter;
 	if (has_begun(rotor)) {
-		int next = (rotor->pass + 1) % (int)rotor->meter->plan->passes;
-		VEC_EACH(station, &rotor->meter->stations)
-			bank_turn(&station->bank, next);
+		uint64_t before = meter_clock(meter);
+		int previous = meter->pass;
+		meter->pass = (previous + 1) % (int)meter->plan->passes;
+		VEC_EACH(station, &meter->stations)
+			if (!station->closed)
+				bank_turn(&station->bank, meter->pass);
 		/* One turn in which we were preempted must not lengthen many slices. */
-		double duration = (double)(host_now() - now), mean = rotor->turn_duration;
+		double duration = (double)(meter_clock(meter) - before),
+		       mean = rotor->turn_duration;
 		rotor->turn_duration =
 			rotor->turns ? mean + (MIN(duration, 2 * mean) - mean) / 4 : duration;
 
-		struct encounter encounter =
-			judge_encounter(rotor, (double)(now - rotor->slice_started));
-		enter_slice(rotor, &encounter);
-		rotor->pass = next;
+		TRY(enter_slice(rotor, previous, (double)(before - rotor->slice_started)));
 		if (rotor->turns++ % TURNS_BETWEEN_LOOKS == 0)
 			keep_away(rotor);
 	}
-	start_slice(rotor, host_now());
+	start_slice(rotor);
+	return NULL;
 }
 
-size_t rotor_finish(struct rotor *rotor, const struct account *accounts, uint64_t watched,
-		    struct result *counts, struct result *usage)
+size_t rotor_correct_usage(const struct rotor *rotor, struct results *results)
 {
-	enter_slice(rotor, &(struct encounter){ 0 });
-	double uncertainty = rotor->cpu_count > 1 ? UNCERTAINTY_ON_SEVERAL : UNCERTAINTY_ON_ONE_CPU;
-	ledger_correct(&rotor->ledger, accounts, watched, uncertainty, counts, usage);
+	const struct event_list *events = rotor->meter->plan->events;
+	/* Unless the time is a command's, we did not change it. */
+	if (!results->usage[USAGE_USER_TIME].applies)
+		return rotor->turns;
+	for (int field = USAGE_FIRST; field <= USAGE_LAST; field++)
+		disturbance_correct(&rotor->disturbance, rotor->interference, field,
+				    &results->usage[field].reading);
+	for (size_t i = 0; i < events->events.count; i++)
+		if (events->events.items[i].source == SOURCE_USAGE)
+			disturbance_correct(&rotor->disturbance, rotor->interference,
+					    events->events.items[i].usage,
+					    &results->rows.items[0].counts[i].reading);
 	return rotor->turns;
 }

@@ -2,46 +2,105 @@
 
 #include <sys/param.h>
 
-void rounds_add(struct rounds *rounds, const struct result *result)
+#include "stats/spread.h"
+
+struct figure {
+	struct spread values;	 /* of the rounds that have one */
+	double coverage, margin; /* sums, as are the rest */
+	uint64_t raw, running, expected;
+};
+
+/* Results as one array: the usage fields, then each row's CPU time and counts. */
+static struct result *result_at(const struct results *results, size_t event_count, size_t index)
 {
-	const struct reading *reading = &result->reading;
-	if (!rounds->count++)
-		rounds->worst = *result;
-	if (!reading_has_value(reading))
-		return;
-	if (!rounds->values.count || reading->status > rounds->worst.reading.status)
-		rounds->worst = *result;
-	spread_add(&rounds->values, reading->value);
-	rounds->coverage += reading->coverage;
-	rounds->margin += reading->has_interval ? (reading->high - reading->low) / 2 : 0;
-	rounds->raw += result->raw;
-	rounds->running += result->running;
+	if (index < USAGE_KEPT)
+		return (struct result *)&results->usage[index];
+	struct row *row = &results->rows.items[(index - USAGE_KEPT) / (event_count + 1)];
+	size_t column = (index - USAGE_KEPT) % (event_count + 1);
+	return column ? &row->counts[column - 1] : &row->cpu_time;
 }
 
-struct result rounds_mean(const struct rounds *rounds)
+static size_t figure_count(const struct rounds *rounds)
 {
-	struct result mean = rounds->worst;
-	struct reading *reading = &mean.reading;
-	size_t counted = rounds->values.count;
-	if (rounds->count < 2 || !counted)
-		return mean;
-	reading->coverage = rounds->coverage / (double)rounds->count;
-	if (counted < rounds->count)
+	return USAGE_KEPT + rounds->mean.rows.count * (rounds->event_count + 1);
+}
+
+/* @worst is the first round with the worst status, of those with a value if there are any. */
+static void add_to_figure(struct figure *figure, struct result *worst, const struct result *result)
+{
+	const struct reading *reading = &result->reading;
+	if (!reading_has_value(reading))
+		return;
+	if (!figure->values.count || reading->status > worst->reading.status)
+		*worst = *result;
+	spread_add(&figure->values, reading->value);
+	figure->coverage += reading->coverage;
+	figure->margin += reading->has_interval ? (reading->high - reading->low) / 2 : 0;
+	figure->raw += result->raw;
+	figure->running += result->running;
+	figure->expected += result->expected;
+}
+
+static struct tally_error *keep_first(struct rounds *rounds, const struct results *results)
+{
+	VEC_EACH(row, &results->rows)
+		TRY(results_add_row(&rounds->mean, rounds->arena, &row->subject,
+				    rounds->event_count));
+	for (size_t i = 0; i < figure_count(rounds); i++)
+		*result_at(&rounds->mean, rounds->event_count, i) =
+			*result_at(results, rounds->event_count, i);
+	return NULL;
+}
+
+struct tally_error *rounds_add(struct rounds *rounds, const struct results *results)
+{
+	if (!rounds->count++)
+		return keep_first(rounds, results);
+	if (results->rows.count != rounds->mean.rows.count)
+		return error_new(TALLY_ERROR_INVALID, "the rows changed from one run to the next");
+	bool second = !rounds->figures;
+	TRY_ALLOC(!second || ARENA_NEW(rounds->arena, rounds->figures, figure_count(rounds)));
+	for (size_t i = 0; i < figure_count(rounds); i++) {
+		struct result *worst = result_at(&rounds->mean, rounds->event_count, i),
+			      first = *worst;
+		if (second)
+			add_to_figure(&rounds->figures[i], worst, &first);
+		add_to_figure(&rounds->figures[i], worst,
+			      result_at(results, rounds->event_count, i));
+	}
+	return NULL;
+}
+
+static void take_mean(const struct figure *figure, size_t rounds, struct result *mean)
+{
+	struct reading *reading = &mean->reading;
+	size_t counted = figure->values.count;
+	if (!counted)
+		return;
+	reading->coverage = figure->coverage / (double)rounds;
+	if (counted < rounds)
 		reading_demote(
 			reading, TALLY_ESTIMATED,
 			(struct reason){ .cause = "it was counted in only some of the runs" });
 	if (counted < 2)
-		return mean;
+		return;
 
-	reading->value = rounds->values.mean;
-	mean.standard_error = spread_standard_error(&rounds->values);
-	mean.raw = rounds->raw / counted;
-	mean.running = rounds->running / counted;
+	reading->value = figure->values.mean;
+	mean->standard_error = spread_standard_error(&figure->values);
+	mean->raw = figure->raw / counted;
+	mean->running = figure->running / counted;
+	mean->expected = figure->expected / counted;
 	/* An estimate's error may be the same in every run, and then the spread does not show it.
 	 */
-	double margin = MAX(spread_margin(&rounds->values), rounds->margin / (double)counted);
+	double margin = MAX(spread_margin(&figure->values), figure->margin / (double)counted);
 	reading->has_interval = reading->status != TALLY_PARTIAL;
 	reading->low = MAX((double)reading->value - margin, 0);
 	reading->high = (double)reading->value + margin;
-	return mean;
+}
+
+void rounds_finish(struct rounds *rounds)
+{
+	for (size_t i = 0; rounds->figures && i < figure_count(rounds); i++)
+		take_mean(&rounds->figures[i], rounds->count,
+			  result_at(&rounds->mean, rounds->event_count, i));
 }

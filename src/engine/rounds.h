@@ -1,18 +1,16 @@
-/* The mean of one figure over the rounds of an experiment. */
+/* The means of results over the rounds of an experiment, all of which have the same rows. */
 #pragma once
 
-#include "engine/experiment.h"
-#include "stats/spread.h"
+#include "engine/results.h"
 
-/* A zeroed one has seen no round. */
+/* Starts zeroed, but for its arena and the number of events. */
 struct rounds {
+	struct arena *arena;
+	size_t event_count;
 	size_t count;
-	struct result
-		worst; /* the first round with the worst status, of those with a value if any */
-	struct spread values;
-	double coverage, margin; /* sums */
-	uint64_t raw, running;
+	struct results mean; /* right after rounds_finish() */
+	struct figure *figures;
 };
 
-void rounds_add(struct rounds *rounds, const struct result *result);
-struct result rounds_mean(const struct rounds *rounds);
+FALLIBLE rounds_add(struct rounds *rounds, const struct results *results);
+void rounds_finish(struct rounds *rounds);

@@ -2,183 +2,260 @@
 
 #include <sys/param.h>
 
-#include "engine/meter.h"
+#include "engine/ends.h"
+#include "engine/harvest.h"
+#include "engine/job.h"
 #include "engine/rotor.h"
+#include "engine/sites.h"
 #include "engine/usage.h"
 #include "host/descendants.h"
 #include "host/sched.h"
 
-#define GRACE (2 * SECOND)
+/* Intervals that we are late for are made up, so that their number is right, unless it is by more.
+ */
+#define LATEST_INTERVAL (100 * MILLISECOND)
 
 struct live_run {
 	struct stage *stage;
-	struct child child;
+	const struct experiment *experiment;
+	struct job job;
 	struct meter meter;
+	struct sites sites;
+	struct ends ends;
 	struct rotor *rotor; /* NULL unless passes rotate */
-	int interrupted_by;
-	uint64_t interrupted_at;
+
+	uint64_t started;
+	uint64_t start_at, stop_at, interval_at; /* or NEVER */
+	uint64_t intervals;
+	bool stopped; /* by the clock or on request, where otherwise what was counted has ended */
 };
 
 static void live_run_free(struct live_run *live)
 {
-	child_free(&live->child);
+	job_free(&live->job);
+	ends_free(&live->ends);
 	rotor_free(live->rotor);
+	sites_free(&live->sites);
 	meter_free(&live->meter);
 }
 
-/* The command may take its time to end. Only a second request, clearly a new one, kills it. */
-static void pass_on(struct live_run *live, struct interrupt interrupt)
+static struct tally_error *read_counters(struct live_run *live)
 {
-	uint64_t now = host_now();
-	if (!live->interrupted_by)
-		live->interrupted_at = now;
-	live->interrupted_by = interrupt.signal;
-	if (!interrupt.from_terminal)
-		child_signal(&live->child,
-			     now - live->interrupted_at > SECOND ? SIGKILL : interrupt.signal);
+	TRY(sites_read(&live->sites));
+	return live->rotor ? rotor_catch_up(live->rotor) : NULL;
 }
 
-static bool is_over(struct live_run *live)
+static struct tally_error *report_interval(struct live_run *live, struct reason *cut_short)
 {
-	const struct stage *stage = live->stage;
-	return child_collect(&live->child) &&
-	       (!stage->experiment->wait_for_descendants || live->interrupted_by ||
-		!descendants_remain(stage->supervisor));
+	const struct experiment *experiment = live->experiment;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct results results;
+	TRY(harvest(&live->meter, experiment->timing.cumulative ? PERIOD_RUN : PERIOD_INTERVAL,
+		    &scratch, &results));
+	if (cut_short)
+		results_demote(&results, experiment->plan->events->events.count, TALLY_PARTIAL,
+			       *cut_short);
+	results.time = host_now() - live->started;
+	live->intervals++;
+	return experiment->on_interval(experiment->listener, &results);
+}
+
+static struct tally_error *end_interval(struct live_run *live, uint64_t now)
+{
+	const struct timing *timing = &live->experiment->timing;
+	/* The last is reported as the run ends. */
+	live->stopped = live->intervals + 1 == timing->interval_count;
+	if (live->stopped)
+		return NULL;
+	TRY(read_counters(live));
+	TRY(report_interval(live, NULL));
+	TRY(meter_mark(&live->meter));
+	rotor_mark(live->rotor);
+	live->interval_at += timing->interval;
+	if (now > live->interval_at + LATEST_INTERVAL)
+		live->interval_at += roundup(now - live->interval_at, timing->interval);
+	return sites_refresh(&live->sites);
+}
+
+static void obey(struct live_run *live, struct control *control)
+{
+	enum control_command command = control_read(control);
+	if (command == CONTROL_ENABLE || command == CONTROL_DISABLE) {
+		meter_switch(&live->meter, command == CONTROL_ENABLE);
+		live->start_at = NEVER;
+	}
+	live->stopped |= command == CONTROL_STOP;
+	if (command != CONTROL_NOTHING)
+		control_acknowledge(control);
+}
+
+static bool command_is_over(struct live_run *live)
+{
+	if (!live->stage->program)
+		return live->job.interrupted_by;
+	return child_collect(&live->job.child) &&
+	       (!live->experiment->wait_for_descendants || live->job.interrupted_by ||
+		!descendants_remain(live->stage->supervisor));
+}
+
+static struct tally_error *keep_time(struct live_run *live)
+{
+	uint64_t now = host_now();
+	if (now >= live->start_at) {
+		meter_switch(&live->meter, true);
+		live->start_at = NEVER;
+	}
+	if (now >= live->interval_at && live->interval_at < live->stop_at)
+		return end_interval(live, now);
+	live->stopped |= now >= live->stop_at;
+	return live->rotor && now >= rotor_deadline(live->rotor) ? rotor_turn(live->rotor) : NULL;
 }
 
 static struct tally_error *watch(struct live_run *live)
 {
 	struct stage *stage = live->stage;
-	for (;;) {
-		struct pollfd input = replay_wanted(&stage->input);
-		struct wakeup wakeup = host_wait(stage->supervisor, rotor_deadline(live->rotor),
-						 &input, input.fd >= 0);
+	const struct timing *timing = &live->experiment->timing;
+	enum {
+		INPUT,
+		CONTROL,
+		STOP,
+		ENDS,
+		SITES,
+		WATCHED
+	};
+	while (!live->stopped) {
+		struct pollfd fds[WATCHED] = {
+			[INPUT] = replay_wanted(&stage->input),
+			[CONTROL] = { timing->control ? timing->control->commands : -1, POLLIN },
+			[STOP] = { timing->stop_fd ?: -1, POLLIN },
+			[ENDS] = { live->ends.fd, POLLIN },
+			[SITES] = { sites_bell(&live->sites), POLLIN },
+		};
+		uint64_t deadline = MIN(MIN(live->start_at, live->stop_at),
+					MIN(live->interval_at, live->ends.next_look));
+		struct wakeup wakeup =
+			host_wait(stage->supervisor, MIN(deadline, rotor_deadline(live->rotor)),
+				  fds, WATCHED);
+
 		if (wakeup.interrupt.signal)
-			pass_on(live, wakeup.interrupt);
-		if ((wakeup.child_ended || wakeup.interrupt.signal) && is_over(live))
-			return NULL;
-		if (input.revents)
-			TRY(replay_feed(&stage->input));
-		rotor_turn_if_due(live->rotor);
+			job_pass_on(&live->job, wakeup.interrupt);
+		if ((wakeup.child_ended || wakeup.interrupt.signal) && command_is_over(live))
+			break;
+		if ((fds[ENDS].revents ||
+		     (live->ends.next_look != NEVER && host_now() >= live->ends.next_look)) &&
+		    ends_check(&live->ends))
+			break;
+		if (fds[CONTROL].revents)
+			obey(live, timing->control);
+		live->stopped |= fds[STOP].revents;
+		TRY(fds[INPUT].revents ? replay_feed(&stage->input) : NULL);
+		TRY(fds[SITES].revents ? sites_keep_up(&live->sites) : NULL);
+		TRY(live->stopped ? NULL : keep_time(live));
 	}
-}
-
-/* What an interrupted command started must not outlive us either. */
-static void end_descendants(struct live_run *live)
-{
-	const struct supervisor *supervisor = live->stage->supervisor;
-	uint64_t deadline = host_now() + GRACE;
-	/* A shell's background jobs ignore SIGINT. */
-	for (int signal = SIGTERM;
-	     descendants_signal(supervisor, signal) && host_now() < deadline + GRACE;) {
-		host_wait(supervisor, host_now() + 20 * MILLISECOND, NULL, 0);
-		child_collect(&live->child);
-		signal = host_now() < deadline ? 0 : SIGKILL;
-	}
-}
-
-static void demote_all(const struct plan *plan, struct run *run, bool counters_only,
-		       struct reason reason)
-{
-	for (size_t i = 0; i < plan->events->events.count; i++) {
-		const struct event *event = &plan->events->events.items[i];
-
-		if (!counters_only ||
-		    (event->source != SOURCE_USAGE && !event_is_system_wide(event)))
-			reading_demote(&run->counts[i].reading, TALLY_PARTIAL, reason);
-	}
-	for (int field = USAGE_FIRST; !counters_only && field <= USAGE_LAST; field++)
-		reading_demote(&run->usage[field].reading, TALLY_PARTIAL, reason);
-}
-
-static double anchor_count(const struct bank *bank)
-{
-	double count = 0;
-	for (size_t i = 0; i < bank->plan->members.count; i++)
-		count += bank->plan->members.items[i].role == ROLE_ANCHOR
-				 ? (double)bank->now[i].count
-				 : 0;
-	return count;
-}
-
-static struct tally_error *gather(struct live_run *live, struct run *run)
-{
-	const struct plan *plan = live->meter.plan;
-	struct account *accounts;
-	TRY_ALLOC(ARENA_NEW(&live->meter.arena, accounts, plan->events->events.count));
-	uint64_t watched = meter_account(&live->meter, accounts);
-
-	for (size_t i = 0; i < plan->events->events.count; i++) {
-		const struct event *event = &plan->events->events.items[i];
-		struct reading reading = event->source == SOURCE_USAGE
-						 ? usage_reading(&live->child, event->usage)
-						 : account_reading(&accounts[i], event);
-		run->counts[i] = (struct result){ reading, .raw = accounts[i].raw,
-						  .running = accounts[i].running };
-	}
-	for (int field = USAGE_FIRST; field <= USAGE_LAST; field++)
-		run->usage[field] =
-			(struct result){ .reading = usage_reading(&live->child, field) };
-	/* Rates are over the time that the counters saw, where they saw it. */
-	bool shed = watched && usage_shows_lost_counters(&live->child.usage, watched,
-							 live->stage->program_is_privileged);
-	if (watched && !shed)
-		run->usage[USAGE_CPU_TIME].reading = reading_exact(watched);
-	run->work = plan->anchor ? anchor_count(&live->meter.stations.items[0].bank)
-				 : (double)run->usage[USAGE_CPU_TIME].reading.value;
-	if (live->rotor)
-		run->turns = rotor_finish(live->rotor, accounts, watched, run->counts, run->usage);
-
-	if (run->interrupted_by)
-		demote_all(plan, run, false, (struct reason){ .cause = "the run was interrupted" });
-	if (run->left_processes)
-		demote_all(plan, run, false,
-			   (struct reason){ "the command left processes running, and what they do "
-					    "from now on is not counted",
-					    "--wait-descendants counts until they have ended" });
-	if (shed)
-		demote_all(plan, run, true,
-			   (struct reason){
-				   "some of the command's CPU time went unseen: the kernel "
-				   "detaches counters from a set-user-ID or unreadable program",
-				   "run perftally as the program's owner, as in 'sudo perftally "
-				   "stat -- COMMAND'" });
 	return NULL;
 }
 
-struct tally_error *run_command(struct stage *stage, int pass, struct run *run)
+static struct tally_error *start(struct live_run *live, int pass)
 {
-	const struct plan *plan = stage->experiment->plan;
-	AUTO(live_run_free) struct live_run live = { .stage = stage, .meter.plan = plan };
-	struct launch launch = { stage->program, stage->experiment->argv,
-				 .needs_peak_memory = stage->needs_peak_memory };
-	TRY(replay_begin_run(&stage->input, &launch.input));
-	TRY(child_create(&live.child, stage->supervisor, launch));
-
-	struct bank_mode mode = {
-		.inherit = true, .on_exec = true, .pass = pass, .all_passes = stage->interference
-	};
-	TRY(meter_add(&live.meter, (struct site){ .pid = live.child.pid, .cpu = -1 }, mode));
-	TRY(meter_add_devices(&live.meter));
+	struct stage *stage = live->stage;
+	const struct experiment *experiment = live->experiment;
+	const struct timing *timing = &experiment->timing;
+	struct child *child = &live->job.child;
+	if (stage->program) {
+		struct launch launch = { stage->program, experiment->argv,
+					 .needs_peak_memory = stage->needs_peak_memory };
+		TRY(replay_begin_run(&stage->input, &launch.input));
+		TRY(child_create(child, stage->supervisor, launch));
+	}
+	pid_t counted_child = experiment->target.kind == TARGET_COMMAND ? child->pid : 0;
+	live->meter.pass = pass;
+	struct bank_mode mode = { .on_exec = counted_child && !timing->delay,
+				  .all_passes = stage->interference };
+	TRY(sites_open(&live->sites, experiment, &live->meter, mode, counted_child));
+	ends_start(&live->ends, stage->program ? NULL : &experiment->target);
 	if (stage->interference)
-		TRY(rotor_new(&live.meter, stage->interference, stage->supervisor, live.child.pid,
-			      &live.rotor));
-	meter_start(&live.meter);
-	child_release(&live.child);
-	TRY(watch(&live));
+		TRY(rotor_new(&live->meter, stage->interference, stage->supervisor,
+			      timing->interval, &live->rotor));
 
-	/* Asked first: one that ends in between is then counted whole, and only called partial. */
-	bool left_processes = descendants_remain(stage->supervisor);
-	meter_read(&live.meter);
-	*run = (struct run){
-		.counts = run->counts,
-		.wait_status = live.child.wait_status,
-		.exec_error = live.child.exec_error,
-		.interrupted_by = live.interrupted_by,
-		.left_processes = left_processes && !live.interrupted_by,
+	meter_switch(&live->meter, !timing->delay);
+	live->started = host_now();
+	uint64_t counting_from = live->started + (timing->delay == NEVER ? 0 : timing->delay);
+	live->start_at = timing->delay && timing->delay != NEVER ? counting_from : NEVER;
+	live->stop_at = timing->duration ? counting_from + timing->duration : NEVER;
+	live->interval_at = timing->interval ? counting_from + timing->interval : NEVER;
+	if (stage->program)
+		child_release(child);
+	return NULL;
+}
+
+static double anchor_count(const struct meter *meter)
+{
+	double count = 0;
+	VEC_EACH(station, &meter->stations)
+		for (size_t i = 0; i < meter->plan->members.count; i++)
+			count += meter->plan->members.items[i].role == ROLE_ANCHOR
+					 ? (double)station->bank.now[i].count
+					 : 0;
+	return count;
+}
+
+static struct tally_error *finish(struct live_run *live, struct arena *arena, struct run *run)
+{
+	static struct reason interrupted = { .cause = "the run was interrupted" };
+	static struct reason outlived = {
+		"the command left processes running, and what they do from now on is not counted",
+		"--wait-descendants counts until they have ended",
 	};
-	TRY(gather(&live, run));
-	if (live.interrupted_by)
-		end_descendants(&live);
+	const struct experiment *experiment = live->experiment;
+	struct job *job = &live->job;
+	bool counts_command = experiment->target.kind == TARGET_COMMAND,
+	     stops_command = job->child.pid;
+	/* Asked first: one that ends in between is then counted whole, and only called partial. */
+	bool left_processes = counts_command && !stops_command && !job->interrupted_by &&
+			      !live->stopped && descendants_remain(live->stage->supervisor);
+	/* Where nothing else was to end the counting, an interrupt is its proper end. */
+	bool had_an_end = live->stage->program || experiment->timing.duration ||
+			  experiment->timing.interval_count;
+	struct reason *cut_short = job->interrupted_by && had_an_end		      ? &interrupted
+				   : left_processes && !experiment->target.no_inherit ? &outlived
+										      : NULL;
+
+	TRY(read_counters(live));
+	if (experiment->timing.interval && !job->child.exec_error)
+		TRY(report_interval(live, cut_short));
+	TRY(harvest(&live->meter, PERIOD_RUN, arena, &run->results));
+	run->wait_status = job->child.wait_status;
+	if (job->interrupted_by || live->stopped)
+		job_end(job);
+
+	run->exec_error = job->child.exec_error;
+	run->interrupted_by = job->interrupted_by;
+	run->remarks = (left_processes ? REMARK_LEFT_PROCESSES : 0) |
+		       (stops_command ? REMARK_STOPPED_COMMAND : 0) |
+		       (live->sites.finds_new_threads ? REMARK_MISSES_SHORT_THREADS : 0);
+	if (counts_command)
+		usage_fill(&run->results, experiment, &job->child, !live->stopped,
+			   live->stage->program_is_privileged);
+	if (live->rotor)
+		run->turns = rotor_correct_usage(live->rotor, &run->results);
+	run->work = experiment->plan->anchor
+			    ? anchor_count(&live->meter)
+			    : (double)run->results.rows.items[0].cpu_time.reading.value;
+	if (cut_short)
+		results_demote(&run->results, experiment->plan->events->events.count, TALLY_PARTIAL,
+			       *cut_short);
+	return NULL;
+}
+
+struct tally_error *run_once(struct stage *stage, int pass, struct arena *arena, struct run *run)
+{
+	AUTO(live_run_free)
+	struct live_run live = { stage, stage->experiment, .meter.plan = stage->experiment->plan };
+	*run = (struct run){ 0 };
+	TRY(start(&live, pass));
+	struct tally_error *error = watch(&live) ?: finish(&live, arena, run);
+	if (error)
+		job_end(&live.job);
+	TRY(error);
 	return replay_end_run(&stage->input);
 }

@@ -1,4 +1,4 @@
-/* One run of the command, with one pass or with all in rotation. */
+/* One run, with one pass or with all in rotation. */
 #pragma once
 
 #include "engine/experiment.h"
@@ -8,20 +8,19 @@
 struct stage {
 	const struct experiment *experiment;
 	const struct supervisor *supervisor;
-	const char *program;
+	const char *program; /* NULL without a command */
 	bool program_is_privileged, needs_peak_memory;
 	struct replay input;
 	struct interference *interference; /* NULL unless passes rotate */
 };
 
 struct run {
-	struct result
-		*counts; /* for each event; the caller provides them, and only the pass's are set */
-	struct result usage[USAGE_KEPT];
+	struct results results;
 	double work; /* the anchor's count */
 	size_t turns;
 	int wait_status, exec_error, interrupted_by;
-	bool left_processes;
+	unsigned remarks;
 };
 
-FALLIBLE run_command(struct stage *stage, int pass, struct run *run);
+/* The results are in @arena. Events of passes that were not run are `not-counted`. */
+FALLIBLE run_once(struct stage *stage, int pass, struct arena *arena, struct run *run);

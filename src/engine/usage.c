@@ -20,7 +20,7 @@ static struct reading peak_memory(const struct child *child)
 	return reading;
 }
 
-struct reading usage_reading(const struct child *child, enum usage_field field)
+static struct reading usage_reading(const struct child *child, enum usage_field field)
 {
 	const struct usage *usage = &child->usage;
 	const uint64_t values[] = {
@@ -36,7 +36,11 @@ struct reading usage_reading(const struct child *child, enum usage_field field)
 	return field == USAGE_PEAK_MEMORY ? peak_memory(child) : reading_exact(values[field]);
 }
 
-bool usage_shows_lost_counters(const struct usage *usage, uint64_t watched, bool suspected)
+/*
+ * Whether the command used clearly more CPU time than the @watched nanoseconds that its counters
+ * saw. Nothing else shows that the kernel detached them from one of its processes.
+ */
+static bool shows_lost_counters(const struct usage *usage, uint64_t watched, bool suspected)
 {
 	uint64_t used = usage->user_time + usage->system_time;
 	if (suspected && watched < used / 2)
@@ -49,4 +53,50 @@ bool usage_shows_lost_counters(const struct usage *usage, uint64_t watched, bool
 			     (usage->minor_faults + usage->major_faults) * 4 * MICROSECOND +
 			     usage->peak_memory / 4;
 	return used > watched + allowance;
+}
+
+static void check_counters(struct results *results, const struct event_list *events,
+			   const struct child *child, bool privileged)
+{
+	static const struct reason shed = {
+		"some of the command's CPU time went unseen: the kernel detaches counters from a "
+		"set-user-ID or unreadable program",
+		"run perftally as the program's owner, as in 'sudo perftally stat -- COMMAND'",
+	};
+	uint64_t watched = 0;
+	VEC_EACH(row, &results->rows)
+		watched += (uint64_t)row->cpu_time.reading.value;
+	if (!watched || !shows_lost_counters(&child->usage, watched, privileged))
+		return;
+	VEC_EACH(row, &results->rows) {
+		reading_demote(&row->cpu_time.reading, TALLY_NOT_COUNTED, shed);
+		for (size_t i = 0; i < events->events.count; i++)
+			if (events->events.items[i].source != SOURCE_USAGE &&
+			    !event_is_system_wide(&events->events.items[i]))
+				reading_demote(&row->counts[i].reading, TALLY_PARTIAL, shed);
+	}
+}
+
+void usage_fill(struct results *results, const struct experiment *experiment,
+		const struct child *child, bool whole_life, bool privileged)
+{
+	const struct event_list *events = experiment->plan->events;
+	const struct target *target = &experiment->target;
+	whole_life &= !experiment->timing.delay && !experiment->timing.control;
+	for (int field = whole_life ? USAGE_FIRST : USAGE_USER_TIME; field <= USAGE_LAST; field++)
+		results->usage[field] =
+			(struct result){ usage_reading(child, field), .applies = true };
+
+	struct row *row = results->rows.items;
+	for (size_t i = 0; i < events->events.count; i++) {
+		const struct event *event = &events->events.items[i];
+		if (event->source == SOURCE_USAGE)
+			row->counts[i].reading = event->usage <= USAGE_SYSTEM_TIME
+							 ? results->usage[event->usage].reading
+							 : usage_reading(child, event->usage);
+	}
+	if (whole_life && !target->no_inherit && !target->cpus)
+		check_counters(results, events, child, privileged);
+	if (experiment_can_use_accounts(experiment) && !reading_has_value(&row->cpu_time.reading))
+		row->cpu_time.reading = usage_reading(child, USAGE_CPU_TIME);
 }

@@ -1,13 +1,11 @@
 /* Readings from the kernel's own accounts of a command, which need no permission. */
 #pragma once
 
-#include "events/event.h"
-#include "host/child.h"
-
-struct reading usage_reading(const struct child *child, enum usage_field field);
+#include "engine/experiment.h"
 
 /*
- * Whether the command used clearly more CPU time than the @watched nanoseconds that its counters
- * saw. Nothing else shows that the kernel detached them from one of its processes.
+ * Adds them to @results, and checks the counters against them. @whole_life says that counting went
+ * on to the command's end, and @privileged that its program may have shed the counters.
  */
-bool usage_shows_lost_counters(const struct usage *usage, uint64_t watched, bool suspected);
+void usage_fill(struct results *results, const struct experiment *experiment,
+		const struct child *child, bool whole_life, bool privileged);

@@ -52,6 +52,12 @@ struct event_code {
 	bool unconfirmed; /* if the CPU lacks it, it opens all the same and reads 0 */
 };
 
+/* A place in the kernel or in a program at which to count passes. */
+struct probe_point {
+	const char *place; /* as kprobe_events or uprobe_events takes it */
+	bool in_kernel, on_return;
+};
+
 struct event {
 	const char *name;	/* as reported */
 	const char *asked_name; /* set if ":u" had to be added to it */
@@ -66,6 +72,11 @@ struct event {
 	bool level;	 /* a reading is the present level, not a running count */
 	bool every_core; /* is meant for all kinds of core, though some may lack a code */
 	bool optional;	 /* nobody asked for it by name, so it may be left out */
+
+	const char *filter;		 /* of a tracepoint, in the kernel's language; or NULL */
+	const char *cgroup;		 /* if not NULL, the only one in which it is wanted */
+	const struct cpus *cpus;	 /* if not NULL, the only ones on which it is wanted */
+	const struct probe_point *probe; /* a tracepoint that has yet to be made, or NULL */
 
 	/* Set once it is known that it cannot be counted. */
 	enum tally_status absence;

@@ -13,11 +13,17 @@ static struct tally_error *syntax_error(struct resolver *resolver, const char *a
 			      error_new(TALLY_ERROR_INVALID, "%s", what));
 }
 
+/* In these, a slash is part of a length or of a path. */
+static bool has_own_syntax(const char *text)
+{
+	return text_after(text, "mem:") || names_a_probe(text);
+}
+
 /* Where the event that starts at @start ends. Commas between a PMU's slashes are its own. */
 static struct tally_error *find_end(struct resolver *resolver, const char *start, const char **end)
 {
 	const char *at =
-		start + strcspn(start, text_after(start, "mem:") ? ",{} \t\r\n" : "/,{} \t\r\n");
+		start + strcspn(start, has_own_syntax(start) ? ",{} \t\r\n" : "/,{} \t\r\n");
 	if (*at == '/') {
 		const char *slash = at++;
 		for (bool quoted = false; *at && (quoted || *at != '/'); at++)
@@ -59,6 +65,8 @@ static struct tally_error *parse_plain(struct resolver *resolver, struct word wh
 {
 	if (text_after(whole.text, "mem:"))
 		return resolve_breakpoint(resolver, whole);
+	if (names_a_probe(whole.text))
+		return resolve_probe(resolver, whole);
 
 	/* libpfm's users write several, as in :u:k. Its masks are in capitals, and may be ":E". */
 	size_t length = whole.length;
@@ -97,7 +105,7 @@ static struct tally_error *parse_event(struct resolver *resolver, const char **a
 
 	unsigned modifiers = 0;
 	size_t first = resolver->list->events.count;
-	bool has_terms = strchr(whole.text, '/') && !text_after(whole.text, "mem:");
+	bool has_terms = strchr(whole.text, '/') && !has_own_syntax(whole.text);
 	TRY((has_terms ? parse_with_terms : parse_plain)(resolver, whole, &modifiers));
 	for (size_t i = first; i < resolver->list->events.count; i++) {
 		struct event *event = &resolver->list->events.items[i];

@@ -52,7 +52,10 @@ bool resolve_generic_hardware(const char *name, uint32_t *type, uint64_t *config
 /* These append the events that @name stands for. */
 FALLIBLE resolve_name(struct resolver *resolver, struct word name);
 FALLIBLE resolve_terms(struct resolver *resolver, struct word pmu, struct word terms);
+FALLIBLE resolve_probe(struct resolver *resolver, struct word name);
 FALLIBLE resolve_breakpoint(struct resolver *resolver, struct word specification);
+
+bool names_a_probe(const char *text);
 
 /* These append nothing, and give no error, when @name is not of their kind. */
 FALLIBLE resolve_alias(struct resolver *resolver, struct word name);

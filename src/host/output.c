@@ -163,6 +163,15 @@ static bool replace_file(const char *path, const char *bytes, size_t length)
 
 struct tally_error *output_write(struct output *output, const char *bytes, size_t length)
 {
+	if (output->fd < 0 && output->mode != OUTPUT_REPLACE) {
+		output->fd = open(output->path,
+				  O_WRONLY | O_CREAT | O_CLOEXEC |
+					  (output->mode == OUTPUT_APPEND ? O_APPEND : O_TRUNC),
+				  0666);
+		output->owns_fd = output->fd >= 0;
+		if (!output->owns_fd)
+			return cannot_write(output, errno);
+	}
 	if (output->fd >= 0)
 		return host_write_all(output->fd, bytes, length) ? NULL
 								 : cannot_write(output, errno);
@@ -174,6 +183,13 @@ struct tally_error *output_write(struct output *output, const char *bytes, size_
 	    write_and_close(open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC), bytes, length))
 		return NULL;
 	return cannot_write(output, errno);
+}
+
+bool output_has_content(const struct output *output)
+{
+	struct stat file;
+	return (output->fd >= 0 ? fstat(output->fd, &file) : stat(output->path, &file)) == 0 &&
+	       S_ISREG(file.st_mode) && file.st_size;
 }
 
 unsigned output_terminal_width(const struct output *output)

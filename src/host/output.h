@@ -5,7 +5,14 @@
 
 #include "base/error.h"
 
+enum output_mode {
+	OUTPUT_REPLACE,
+	OUTPUT_STREAM, /* the file is emptied at the first write, and grows with each */
+	OUTPUT_APPEND,
+};
+
 struct output {
+	enum output_mode mode;
 	const char *name; /* for messages */
 	int fd;		  /* written in place, if not -1 */
 	bool owns_fd;
@@ -17,6 +24,7 @@ FALLIBLE output_to_descriptor(struct output *output, int fd);
 FALLIBLE output_to_file(struct output *output, const char *path);
 
 FALLIBLE output_write(struct output *output, const char *bytes, size_t length);
+bool output_has_content(const struct output *output);	     /* it is a file that is not empty */
 unsigned output_terminal_width(const struct output *output); /* 0 for anything but a terminal */
 
 /* Accepts a zeroed struct. */

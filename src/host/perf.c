@@ -41,3 +41,8 @@ bool host_perf_has_one_context(void)
 	struct utsname system;
 	return uname(&system) == 0 && strverscmp(system.release, "6.2") >= 0;
 }
+
+int host_perf_filter(int fd, const char *filter)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter);
+}

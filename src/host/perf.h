@@ -29,3 +29,5 @@ void host_perf_close(int fd); /* accepts -1, and keeps errno */
 /* Before Linux 6.2, a task has one context and clock for software events and another for hardware.
  */
 bool host_perf_has_one_context(void);
+
+int host_perf_filter(int fd, const char *filter);

@@ -34,6 +34,7 @@ bool host_describe_process(pid_t pid, struct process *process)
 	process->parent = (pid_t)fields[STAT_PARENT];
 	process->session = (pid_t)fields[STAT_SESSION];
 	process->cpu = (int)fields[STAT_CPU];
+	process->zombie = zombie;
 	process->ended = zombie && fields[STAT_THREADS] <= 1;
 	return true;
 }

@@ -11,8 +11,9 @@ enum {
 
 struct process {
 	pid_t pid, parent, session;
-	int cpu;    /* where it last ran */
-	bool ended; /* a zombie, with no thread left */
+	int cpu;     /* where it last ran */
+	bool zombie; /* this thread */
+	bool ended;  /* a zombie, with no thread left */
 	char comm[COMM_SIZE];
 };
 

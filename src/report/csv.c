@@ -33,12 +33,12 @@ static void write_cell(const struct cell *cell, FILE *out)
 		fprintf(out, "%.15g", (double)cell->number);
 }
 
-void render_csv(const struct report *report, FILE *out)
+void render_csv(const struct report *report, struct style style, FILE *out)
 {
 	const char *gap = "";
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_CSV); gap = "\n") {
 		fputs(gap, out);
-		for (size_t i = 0; i < sheet.shown_count; i++)
+		for (size_t i = 0; i < sheet.shown_count && (!style.continued || *gap); i++)
 			fprintf(out, "%s%c", sheet.head->columns[sheet.shown[i]].key,
 				i + 1 < sheet.shown_count ? ',' : '\n');
 		for (struct sheet_row row = { 0 }; sheet_next_row(&sheet, &row);) {

@@ -35,7 +35,10 @@ static bool is_control(uint32_t code, enum escape escape)
 static const char *replacement(uint32_t code, enum escape escape, char buffer[static 16])
 {
 	if (is_control(code, escape))
-		snprintf(buffer, 16, code > 0xff ? "\\u%04x" : "\\x%02x", code);
+		snprintf(buffer, 16, code > 0xff || escape == ESCAPE_JSON ? "\\u%04x" : "\\x%02x",
+			 code);
+	else if (escape == ESCAPE_JSON && (code == '"' || code == '\\'))
+		snprintf(buffer, 16, "\\%c", (char)code);
 	else if (escape == ESCAPE_CSV && code == '"')
 		return "\"\"";
 	else if (escape >= ESCAPE_MARKDOWN && code < 0x80 && strchr("<>&", (int)code))

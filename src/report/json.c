@@ -105,7 +105,7 @@ static void add_table(struct builder *builder, json_t *document, const struct ta
 	}
 }
 
-struct tally_error *render_json(const struct report *report, FILE *out)
+struct tally_error *render_json(const struct report *report, struct style style, FILE *out)
 {
 	struct builder builder = { 0 };
 	TRY(jansson_bind(&builder.call));
@@ -126,7 +126,8 @@ struct tally_error *render_json(const struct report *report, FILE *out)
 	}
 
 	builder.failed |= builder.call.json_dumpf(document, out,
-						  JSON_INDENT(2) | JSON_REAL_PRECISION(15)) != 0;
+						  (style.one_line ? JSON_COMPACT : JSON_INDENT(2)) |
+							  JSON_REAL_PRECISION(15)) != 0;
 	fputc('\n', out);
 	builder.call.json_delete(document);
 	library_close(builder.call.handle);

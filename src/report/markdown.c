@@ -10,7 +10,7 @@ static void write_between(const char *before, const char *text, const char *afte
 	fputs(after, out);
 }
 
-static void write_sheet(const struct sheet *sheet, FILE *out)
+static void write_head(const struct sheet *sheet, FILE *out)
 {
 	const struct column *columns = sheet->head->columns;
 	write_between("**", sheet->head->title, "**\n\n", out);
@@ -20,6 +20,12 @@ static void write_sheet(const struct sheet *sheet, FILE *out)
 	for (size_t i = 0; i < sheet->shown_count; i++)
 		fputs(columns[sheet->shown[i]].right ? "|---:" : "|---", out);
 	fputs("|\n", out);
+}
+
+static void write_sheet(const struct sheet *sheet, struct style style, FILE *out)
+{
+	if (!style.continued)
+		write_head(sheet, out);
 	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
 		for (size_t i = 0; i < sheet->shown_count; i++) {
 			const struct cell *cell = &row.cells[sheet->shown[i]];
@@ -31,14 +37,15 @@ static void write_sheet(const struct sheet *sheet, FILE *out)
 		}
 		fputs("|\n", out);
 	}
-	fputc('\n', out);
+	if (!style.more_follows)
+		fputc('\n', out);
 }
 
-void render_markdown(const struct report *report, FILE *out)
+void render_markdown(const struct report *report, struct style style, FILE *out)
 {
 	write_between("### ", report->title, "\n\n", out);
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
-		write_sheet(&sheet, out);
+		write_sheet(&sheet, style, out);
 	for (int warnings = 0; warnings < 2; warnings++) {
 		VEC_EACH(note, &report->notes) {
 			if (note->warning != warnings)

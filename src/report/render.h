@@ -5,10 +5,10 @@
 #include "report/report.h"
 
 void render_text(const struct report *report, struct style style, FILE *out);
-void render_csv(const struct report *report, FILE *out);
-void render_markdown(const struct report *report, FILE *out);
+void render_csv(const struct report *report, struct style style, FILE *out);
+void render_markdown(const struct report *report, struct style style, FILE *out);
 void render_html(const struct report *report, FILE *out);
-FALLIBLE render_json(const struct report *report, FILE *out);
+FALLIBLE render_json(const struct report *report, struct style style, FILE *out);
 FALLIBLE json_prepare(void);
 
 enum {

@@ -94,7 +94,9 @@ struct table *report_table(struct report *report, struct table table)
 void report_row(struct report *report, struct table *table, const struct cell *cells)
 {
 	struct cell *row;
-	if (table && ARENA_NEW(&report->arena, row, table->column_count) &&
+	if (!table)
+		return;
+	if (ARENA_NEW(&report->arena, row, table->column_count) &&
 	    VEC_PUSH(&report->arena, &table->rows, row))
 		memcpy(row, cells, table->column_count * sizeof(*row));
 	else
@@ -126,13 +128,13 @@ struct tally_error *report_render(const struct report *report, struct style styl
 		render_text(report, style, out);
 		break;
 	case FORMAT_JSON:
-		TRY(render_json(report, out));
+		TRY(render_json(report, style, out));
 		break;
 	case FORMAT_CSV:
-		render_csv(report, out);
+		render_csv(report, style, out);
 		break;
 	case FORMAT_MARKDOWN:
-		render_markdown(report, out);
+		render_markdown(report, style, out);
 		break;
 	case FORMAT_HTML:
 		render_html(report, out);

@@ -68,8 +68,9 @@ struct column {
 	const char *key; /* for machines, and for people unless there is a title */
 	enum audience audience;
 	const char *title;
-	bool right;  /* aligned so */
-	bool joined; /* in text, a single space away from the column before */
+	bool right;    /* aligned so */
+	uint8_t width; /* in text, at the least */
+	bool joined;   /* in text, a single space away from the column before */
 };
 
 struct table {
@@ -125,6 +126,11 @@ struct style {
 	enum format format;
 	bool colour;
 	unsigned width; /* at which text wraps its notes; 0 for never */
+
+	/* For a stream of reports with the same columns. */
+	bool one_line;	/* JSON */
+	bool continued; /* without column titles */
+	bool more_follows;
 };
 
 bool format_from_name(const char *name, enum format *format);

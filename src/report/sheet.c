@@ -44,7 +44,8 @@ bool sheet_next(struct sheet *sheet, const struct report *report, enum audience 
 		     sheet->head->audience & audience && i < sheet->head->column_count; i++)
 			if (sheet->head->columns[i].audience & audience &&
 			    sheet->shown_count < COLUMNS_MAX &&
-			    (audience != FOR_PEOPLE || has_content(sheet, i)))
+			    (audience != FOR_PEOPLE || sheet->head->columns[i].width ||
+			     has_content(sheet, i)))
 				sheet->shown[sheet->shown_count++] = i;
 		if (sheet->shown_count)
 			return true;

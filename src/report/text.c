@@ -56,8 +56,9 @@ static void write_sheet(const struct sheet *sheet, struct style style, FILE *out
 {
 	size_t widths[COLUMNS_MAX] = { 0 };
 	for (size_t i = 0; i < sheet->shown_count; i++) {
-		if (!sheet->head->bare)
-			widths[i] = strlen(column_title(&sheet->head->columns[sheet->shown[i]]));
+		const struct column *column = &sheet->head->columns[sheet->shown[i]];
+		widths[i] =
+			MAX(column->width, sheet->head->bare ? 0 : strlen(column_title(column)));
 		for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
 			size_t width =
 				cell_show(&row.cells[sheet->shown[i]], ESCAPE_TERMINAL, NULL);
@@ -66,7 +67,7 @@ static void write_sheet(const struct sheet *sheet, struct style style, FILE *out
 	}
 	if (sheet->head->title)
 		write_line(sheet->head->title, TONE_STRONG, style, out);
-	if (!sheet->head->bare)
+	if (!sheet->head->bare && !style.continued)
 		write_row(sheet, NULL, widths, style, out);
 	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
 		if (row.after_break)

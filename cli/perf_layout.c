@@ -1,0 +1,415 @@
+/*
+ * The three forms of `perf stat`, column for column: its text, -x and -j. They have no place for a
+ * status, so the percentage is the verified coverage, and only an exact value shows 100.
+ */
+#include <inttypes.h>
+#include <locale.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "host/sched.h"
+#include "report/escape.h"
+#include "stat.h"
+
+enum {
+	COMMAND_MAX = 1000,
+	HEADER_EVERY = 25, /* intervals */
+};
+
+/* What perf says of a line. */
+struct fields {
+	const struct line *line;
+	const char *missing; /* in place of the value, or NULL */
+	long double value;
+	int decimals;
+	const char *unit;
+	double noise, percent;
+	uint64_t running;
+
+	const char *metric_unit; /* NULL without a metric */
+	double metric;
+	int metric_decimals;
+	bool metric_is_percent;
+};
+
+struct sheet_state {
+	const struct stat_job *job;
+	FILE *out;
+	char time[32]; /* of an interval, or "summary"; otherwise empty */
+	bool repeated, has_clock;
+};
+
+static const char *percent_unit(const char *meaning)
+{
+	static const char units[][2][28] = {
+		{ "branch-misses", "of all branches" },
+		{ "cache-misses", "of all cache refs" },
+		{ "stalled-cycles-frontend", "frontend cycles idle" },
+		{ "stalled-cycles-backend", "backend cycles idle" },
+		{ "L1-dcache-load-misses", "of all L1-dcache accesses" },
+		{ "L1-icache-load-misses", "of all L1-icache accesses" },
+		{ "LLC-load-misses", "of all LL-cache accesses" },
+		{ "dTLB-load-misses", "of all dTLB cache accesses" },
+		{ "iTLB-load-misses", "of all iTLB cache accesses" },
+	};
+	for (size_t i = 0; i < COUNT_OF(units); i++)
+		if (text_equal(meaning, units[i][0]))
+			return units[i][1];
+	return NULL;
+}
+
+static void find_metric(const struct sheet_state *sheet, struct fields *fields)
+{
+	static const char rate_units[][6] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	const struct line *line = fields->line;
+	if (!line->derivation || !reading_has_value(&line->derived))
+		return;
+	enum derivation_kind kind = line->derivation->kind;
+	fields->metric = (double)line->derived.value;
+	fields->metric_decimals = kind == DERIVED_RATIO ? 2 : 3;
+	if (kind == DERIVED_RATIO) {
+		fields->metric_is_percent = line->derivation->factor == 100;
+		fields->metric_unit =
+			fields->metric_is_percent
+				? percent_unit(line->event->meaning) ?: line->derivation->unit + 2
+				: "insn per cycle";
+	} else if (kind == DERIVED_CPUS) {
+		fields->metric_unit = "CPUs utilized";
+	} else if (sheet->has_clock && text_equal(line->event->meaning, "cycles")) {
+		fields->metric /= line->derivation->factor;
+		fields->metric_unit = "GHz";
+	} else if (sheet->has_clock) {
+		size_t step = 0;
+		for (; step + 1 < COUNT_OF(rate_units) && fields->metric > 1000; step++)
+			fields->metric /= 1000;
+		fields->metric_unit = rate_units[step];
+	}
+}
+
+static struct fields fields_of(const struct sheet_state *sheet, const struct line *line)
+{
+	const struct reading *reading = &line->result.reading;
+	const struct event *event = line->event;
+	bool clock = event->usage == USAGE_CPU_TIME;
+	struct fields fields = {
+		line,
+		.value = clock ? reading->value / 1e6 : reading->value,
+		.decimals = clock || event->scale != (double)(uint64_t)event->scale ? 2 : 0,
+		.unit = clock ? "msec" : event->unit,
+		.noise = reading->value > 0
+				 ? 100 * line->result.standard_error / (double)reading->value
+				 : 0,
+		.percent = reading->status == TALLY_EXACT
+				   ? 100
+				   : MIN((double)(int)(reading->coverage * 10000) / 100, 99.99),
+		.running = line->result.running,
+	};
+	if (event->source == SOURCE_USAGE)
+		fields.running =
+			(uint64_t)(event_falls_back(event) ? line->row->cpu_time.reading.value
+							   : reading->value);
+	if (!reading_has_value(reading)) {
+		bool supported = reading->status == TALLY_NOT_COUNTED;
+		fields.missing = supported ? "<not counted>" : "<not supported>";
+		fields.percent = supported ? 0 : 100;
+		fields.running = 0;
+	}
+	find_metric(sheet, &fields);
+	return fields;
+}
+
+/* perf writes names as they are, and breaks its columns. We quote just those that would. */
+static void write_csv_text(const struct sheet_state *sheet, const char *text, const char *ending)
+{
+	const char *separator = sheet->job->perf.separator;
+	bool quoted = strpbrk(text, "\"\r\n") || (*separator && strstr(text, separator));
+	fputs(quoted ? "\"" : "", sheet->out);
+	escape_write(text, ESCAPE_CSV, sheet->out);
+	fprintf(sheet->out, "%s%s%s", ending, quoted ? "\"" : "", separator);
+}
+
+static void write_csv(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	const char *separator = sheet->job->perf.separator, *name = fields->line->name;
+	FILE *out = sheet->out;
+	char tid[16];
+	if (*sheet->time)
+		fprintf(out, "%16s%s", sheet->time, separator);
+	snprintf(tid, sizeof(tid), "-%d", subject->tid);
+	if (subject->tid)
+		write_csv_text(sheet, subject->comm, tid);
+	if (subject->place)
+		fprintf(out, "%s%s", subject->place, separator);
+	if (subject->place && subject->cpu < 0)
+		fprintf(out, "%u%s", subject->cpu_count, separator);
+	if (fields->missing)
+		fputs(fields->missing, out);
+	else
+		fprintf(out, "%.*Lf", fields->decimals, fields->value);
+	fprintf(out, "%s%s%s", separator, fields->unit, separator);
+	/* Scripts know that a PMU's terms come with their commas. */
+	if (strchr(name, '/') && !strpbrk(name, "\"\r\n"))
+		fprintf(out, "%s%s", name, separator);
+	else
+		write_csv_text(sheet, name, "");
+	if (subject->cgroup)
+		write_csv_text(sheet, subject->cgroup, "");
+	if (sheet->repeated)
+		fprintf(out, "%.2f%%%s", fields->noise, separator);
+	fprintf(out, "%" PRIu64 "%s%.2f%s", fields->running, separator, fields->percent, separator);
+	if (fields->metric_unit)
+		fprintf(out, "%.*f", fields->metric_decimals, fields->metric);
+	fprintf(out, "%s%s\n", separator, fields->metric_unit ?: "");
+}
+
+static void write_json_text(FILE *out, const char *key, const char *text)
+{
+	fprintf(out, "\"%s\" : \"", key);
+	escape_write(text, ESCAPE_JSON, out);
+	fputs("\", ", out);
+}
+
+static void write_json(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	FILE *out = sheet->out;
+	char text[128];
+	fputc('{', out);
+	if (*sheet->time)
+		fprintf(out, "\"interval\" : %s, ", sheet->time);
+	if (subject->tid) {
+		snprintf(text, sizeof(text), "%s-%d", subject->comm, subject->tid);
+		write_json_text(out, "thread", text);
+	}
+	if (subject->cpu >= 0)
+		fprintf(out, "\"cpu\" : \"%d\", ", subject->cpu);
+	else if (subject->place)
+		fprintf(out, "\"%s\" : \"%s\", \"aggregate-number\" : %u, ",
+			scope_name(sheet->job->experiment.split.scope), subject->place,
+			subject->cpu_count);
+	snprintf(text, sizeof(text), "%Lf", fields->value);
+	write_json_text(out, "counter-value", fields->missing ?: text);
+	write_json_text(out, "unit", fields->unit);
+	write_json_text(out, "event", fields->line->name);
+	if (subject->cgroup)
+		write_json_text(out, "cgroup", subject->cgroup);
+	if (sheet->repeated)
+		fprintf(out, "\"variance\" : %.2f, ", fields->noise);
+	fprintf(out,
+		"\"event-runtime\" : %" PRIu64
+		", \"pcnt-running\" : %.2f, \"metric-value\" : %f, \"metric-unit\" : \"%s\"}\n",
+		fields->running, fields->percent, fields->metric_unit ? fields->metric : 0,
+		fields->metric_unit ?: "");
+}
+
+/* A negative @width pads on the right, as in printf(). */
+static void write_padded(FILE *out, const char *text, int width)
+{
+	int length = (int)escape_write(text, ESCAPE_TERMINAL, NULL);
+	fprintf(out, "%*s", MAX(width - length, 0), "");
+	escape_write(text, ESCAPE_TERMINAL, out);
+	fprintf(out, "%*s", MAX(-width - length, 0), "");
+}
+
+static const int place_widths[] = {
+	[SCOPE_CPU] = 10, [SCOPE_CORE] = 15,  [SCOPE_CLUSTER] = 20, [SCOPE_CACHE] = 22,
+	[SCOPE_DIE] = 12, [SCOPE_SOCKET] = 6, [SCOPE_NODE] = 6,
+};
+
+static void write_text(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	FILE *out = sheet->out;
+	if (*sheet->time)
+		fprintf(out, "%16s ", sheet->time);
+	if (subject->tid) {
+		write_padded(out, subject->comm, 16);
+		fprintf(out, "-%-8d ", subject->tid);
+	}
+	if (subject->place)
+		fprintf(out, "%-*s ", place_widths[sheet->job->experiment.split.scope],
+			subject->place);
+	if (subject->place && subject->cpu < 0)
+		fprintf(out, "%4u ", subject->cpu_count);
+	if (fields->missing)
+		fprintf(out, "%18s", fields->missing);
+	else
+		fprintf(out, sheet->job->perf.no_big_numbers ? "%18.*Lf" : "%'18.*Lf",
+			fields->decimals, fields->value);
+	fprintf(out, " %-4s ", fields->unit);
+	write_padded(out, fields->line->name, fields->missing ? -25 : -32);
+	if (subject->cgroup) {
+		fputc(' ', out);
+		write_padded(out, subject->cgroup, 0);
+	}
+	if (fields->metric_unit)
+		fprintf(out, " # %*.*f%s %-23s", 5 + fields->metric_decimals,
+			fields->metric_decimals, fields->metric,
+			fields->metric_is_percent      ? "%"
+			: fields->metric_decimals == 2 ? " "
+						       : "",
+			fields->metric_unit);
+	else
+		fprintf(out, "%35s", "");
+	if (fields->noise > 0)
+		fprintf(out, "  ( +-%6.2f%% )", fields->noise);
+	if (fields->percent < 100)
+		fprintf(out, "  (%.2f%%)", fields->percent);
+	fputc('\n', out);
+}
+
+static void write_interval_header(const struct sheet_state *sheet)
+{
+	struct split split = sheet->job->experiment.split;
+	fputs("#           time", sheet->out);
+	if (split.threads)
+		fprintf(sheet->out, "%21s%5s", "comm-pid", "");
+	if (split.scope == SCOPE_CPU)
+		fprintf(sheet->out, " %-10s", "CPU");
+	else if (split.scope != SCOPE_ALL)
+		fprintf(sheet->out, " %-*s cpus", place_widths[split.scope],
+			scope_name(split.scope));
+	fprintf(sheet->out, "%19s unit events\n", "counts");
+}
+
+static void write_heading(const struct sheet_state *sheet)
+{
+	const struct stat_job *job = sheet->job;
+	FILE *out = sheet->out;
+	bool command = job->experiment.target.kind == TARGET_COMMAND;
+	const char *listed = job->typed_pids ?: job->typed_tids ?: job->typed_cpus ?: job->app;
+	fprintf(out, "\n Performance counter stats for %s",
+		job->typed_pids || job->app ? "process id '"
+		: job->typed_tids	    ? "thread id '"
+		: job->typed_cpus	    ? "'CPU(s) "
+					    : "'");
+	if (!command)
+		write_padded(out, listed ?: "system wide", 0);
+	size_t room = COMMAND_MAX;
+	for (char *const *word = job->experiment.argv; command && *word && room; word++) {
+		size_t length = strnlen(*word, room - 1);
+		fputs(word == job->experiment.argv ? "" : " ", out);
+		escape_write_n(*word, length, ESCAPE_TERMINAL, out);
+		room -= length + 1;
+	}
+	fputs(room ? "'" : "...'", out);
+	if (sheet->repeated)
+		fprintf(out, " (%zu runs)", job->outcome.rounds);
+	fputs(":\n\n", out);
+}
+
+static void write_run_table(const struct sheet_state *sheet, double mean, int decimals)
+{
+	int indent = MAX(16 - decimals, 0);
+	fprintf(sheet->out, "%*s# Table of individual measurements:\n", indent, "");
+	VEC_EACH(time, &sheet->job->outcome.wall_times) {
+		double seconds = (double)*time / 1e9,
+		       share = seconds > 0 ? 100 * (seconds - mean) / seconds : 0;
+		fprintf(sheet->out, " %17.*f (%+.*f) #", decimals, seconds, decimals,
+			seconds - mean);
+		for (int bar = MIN(abs((int)share) / 5, 60); bar > 0; bar--)
+			fputc('#', sheet->out);
+		fputc('\n', sheet->out);
+	}
+	fprintf(sheet->out, "\n%*s# Final result:\n", indent, "");
+}
+
+static void write_footer(const struct sheet_state *sheet, const struct result *usage)
+{
+	FILE *out = sheet->out;
+	double wall = (double)usage[USAGE_WALL_TIME].reading.value / 1e9,
+	       error = usage[USAGE_WALL_TIME].standard_error / 1e9;
+	fputs(sheet->job->no_events ? "" : "\n", out);
+	if (!sheet->repeated) {
+		fprintf(out, " %17.9f seconds time elapsed\n", wall);
+		if (usage[USAGE_USER_TIME].applies)
+			fprintf(out, "\n %17.9f seconds user\n %17.9f seconds sys\n\n",
+				(double)usage[USAGE_USER_TIME].reading.value / 1e9,
+				(double)usage[USAGE_SYSTEM_TIME].reading.value / 1e9);
+		fputc('\n', out);
+		return;
+	}
+	/* Three digits of the error. */
+	int decimals = 2;
+	for (uint64_t scale = 1; error * (double)scale < 1 && decimals < 9; scale *= 10)
+		decimals++;
+	if (sheet->job->experiment.keep_wall_times)
+		write_run_table(sheet, wall, decimals);
+	fprintf(out, " %17.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals, wall,
+		decimals, error, wall > 0 ? 100 * error / wall : 0);
+}
+
+static void write_lines(struct sheet_state *sheet, const line_vec *lines,
+			const struct results *results, bool final)
+{
+	const struct stat_job *job = sheet->job;
+	bool text = !job->perf.json && !job->perf.separator;
+	if (text && final)
+		write_heading(sheet);
+	else if (text && (job->clear || job->intervals_shown % HEADER_EVERY == 0))
+		write_interval_header(sheet);
+	VEC_EACH(line, lines) {
+		struct fields fields = fields_of(sheet, line);
+		if (!line->generated)
+			(text		  ? write_text
+			 : job->perf.json ? write_json
+					  : write_csv)(sheet, &fields);
+	}
+	if (text && final)
+		write_footer(sheet, results->usage);
+}
+
+static void write_all(struct sheet_state *sheet, const line_vec *lines,
+		      const struct results *results, bool final)
+{
+	const struct stat_job *job = sheet->job;
+	char date[32];
+	if (job->delivery.path && !job->intervals_shown && !job->perf.json)
+		fprintf(sheet->out, "# started on %s\n",
+			ctime_r(&(time_t){ time(NULL) -
+					   (time_t)(results->usage[USAGE_WALL_TIME].reading.value /
+						    1e9) },
+				date));
+	if (job->clear && !final)
+		fputs(CLEAR_SCREEN, sheet->out);
+	VEC_EACH(line, lines) {
+		if (!job->verbose || line->generated || line->event->source == SOURCE_USAGE)
+			continue;
+		write_padded(sheet->out, line->name, 0);
+		fprintf(sheet->out, ": %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", line->result.raw,
+			line->result.expected, line->result.running);
+	}
+
+	/* perf's text is in the user's locale, and scripts expect that. Its other forms are not. */
+	locale_t locale =
+		job->perf.json || job->perf.separator ? NULL : newlocale(LC_NUMERIC_MASK, "", NULL);
+	locale_t before = uselocale(locale);
+	write_lines(sheet, lines, results, final);
+	uselocale(before);
+	if (locale)
+		freelocale(locale);
+}
+
+static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	line_vec lines = { 0 };
+	TRY(stat_lines(job, results, &scratch, &lines));
+	struct draft draft;
+	TRY(draft_start(&draft));
+	struct sheet_state sheet = { job, draft.stream,
+				     .repeated = final && job->experiment.rounds > 1 };
+	VEC_EACH(event, &job->events.events)
+		sheet.has_clock |= event->usage == USAGE_CPU_TIME;
+	if (!final)
+		snprintf(sheet.time, sizeof(sheet.time), "%" PRIu64 ".%09" PRIu64,
+			 results->time / SECOND, results->time % SECOND);
+	else if (job->experiment.timing.interval && job->perf.separator &&
+		 !job->perf.no_csv_summary)
+		snprintf(sheet.time, sizeof(sheet.time), "summary");
+	write_all(&sheet, &lines, results, final);
+	return draft_send(&draft, &job->delivery.output);
+}
+
+const struct presenter perf_presenter = { show, STDERR_FILENO, .fixed_events = true };

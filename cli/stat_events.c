@@ -1,0 +1,132 @@
+/* Which events `perftally stat` counts: those named, the defaults, and what options do to them. */
+#include "events/edit.h"
+#include "stat.h"
+
+struct tally_error *stat_add_events(struct stat_job *job, const char *text)
+{
+	job->last_events = job->events.events.count;
+	return event_list_parse(&job->events, &job->machine, text);
+}
+
+struct tally_error *stat_add_optional_events(struct stat_job *job, const char *text)
+{
+	TRY(stat_add_events(job, text));
+	for (size_t i = job->last_events; i < job->events.events.count; i++)
+		job->events.events.items[i].optional = true;
+	return NULL;
+}
+
+struct tally_error *stat_set_filter(struct stat_job *job, const char *filter)
+{
+	bool any = false;
+	for (size_t i = job->last_events; i < job->events.events.count; i++) {
+		struct event *event = &job->events.events.items[i];
+		if (event->source != SOURCE_TRACEPOINT)
+			continue;
+		any = true;
+		TRY_ALLOC(event->filter = event->filter ? arena_printf(&job->arena, "(%s) && (%s)",
+								       event->filter, filter)
+							: filter);
+	}
+	return any ? NULL
+		   : error_new(TALLY_ERROR_INVALID,
+			       "a filter must follow an -e that names a tracepoint");
+}
+
+bool stat_shows_event(const struct stat_job *job, const struct event *event)
+{
+	if (!event->optional || !event_is_absent(event) || event->source != SOURCE_CORE)
+		return true;
+	bool none_counted = !job->arrangement.plan.has_witness && !job->presenter->fixed_events;
+	return none_counted &&
+	       (text_equal(event->meaning, "cycles") || text_equal(event->meaning, "instructions"));
+}
+
+static struct tally_error *add_defaults(struct stat_job *job)
+{
+	enum target_kind kind = job->experiment.target.kind;
+	bool fixed = job->presenter->fixed_events,
+	     has_accounts = experiment_can_use_accounts(&job->experiment);
+	TRY(stat_add_optional_events(job, kind == TARGET_CPUS ? "cpu-clock" : "task-clock"));
+	TRY(stat_add_optional_events(job, "context-switches,cpu-migrations,page-faults"));
+	if (fixed) {
+		TRY(stat_add_events(job, "cycles"));
+		TRY(stat_add_optional_events(job,
+					     "stalled-cycles-frontend,stalled-cycles-backend"));
+		return stat_add_events(job, "instructions,branches,branch-misses");
+	}
+	TRY(has_accounts ? stat_add_optional_events(job, "peak-memory") : NULL);
+	/* The counters go to the first that fit. */
+	TRY(stat_add_optional_events(job, "cycles,instructions,branches,branch-misses,stalled-"
+					  "cycles-frontend,stalled-cycles-backend"));
+	return has_accounts ? stat_add_optional_events(job, "wall-time,user-time,system-time")
+			    : NULL;
+}
+
+static struct tally_error *find_kind_of_core(struct stat_job *job, const struct pmu **found)
+{
+	const pmu_vec *cores;
+	string_vec names = { 0 };
+	TRY(machine_cores(&job->machine, &cores));
+	VEC_EACH(pmu, cores) {
+		const char *name = (*pmu)->name, *last_part = strrchr(name, '_');
+		if (text_equal_any_case(name, job->cpu_type) ||
+		    (last_part && text_equal_any_case(last_part + 1, job->cpu_type)))
+			*found = *pmu;
+		TRY_ALLOC(VEC_PUSH(&job->arena, &names, name));
+	}
+	if (*found)
+		return NULL;
+	return error_advise(error_new(TALLY_ERROR_INVALID,
+				      "--cputype: this machine has no cores of the kind '%.40s'",
+				      job->cpu_type),
+			    "it has %s",
+			    text_list(&job->arena, &names, PACKING_PMU_MAX) ?: "others");
+}
+
+static struct tally_error *apply_modes(struct stat_job *job)
+{
+	/* perf's forms keep the names as they were typed. */
+	VEC_EACH(event, &job->events.events)
+		if (job->presenter->has_notes && event->source != SOURCE_USAGE &&
+		    !(event->modifiers & MODIFIER_MODES))
+			TRY_ALLOC(event->name = event_name_with(
+					  &job->arena, event->name,
+					  event_scope_letters(job->modes).text + 1));
+	event_list_set_modes(&job->events, job->modes);
+	return NULL;
+}
+
+struct tally_error *stat_settle_events(struct stat_job *job)
+{
+	static const char *const details[] = {
+		"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+		"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-"
+		"load-misses",
+		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+	};
+	if (!job->events.events.count && !job->no_events)
+		TRY(add_defaults(job));
+	for (size_t i = 0; i < job->detail && i < COUNT_OF(details); i++)
+		TRY(stat_add_events(job, details[i]));
+
+	/* One cgroup is for all events. Of several, an event that got none is counted everywhere.
+	 */
+	string_vec *cgroups = &job->experiment.target.cgroups;
+	bool everywhere = false, listed = false;
+	VEC_EACH(event, &job->events.events) {
+		if (cgroups->count > 1 && !job->for_each_cgroup && !event->cgroup) {
+			event->cgroup = "";
+			everywhere = true;
+		}
+	}
+	VEC_EACH(cgroup, cgroups)
+		listed |= !**cgroup;
+	TRY_ALLOC(!everywhere || listed || VEC_PUSH(&job->arena, cgroups, ""));
+
+	TRY(job->modes ? apply_modes(job) : NULL);
+	const struct pmu *only = NULL;
+	TRY(job->cpu_type ? find_kind_of_core(job, &only) : NULL);
+	TRY(only ? event_list_split_by_pmu(&job->events, only) : NULL);
+	return job->per_pmu ? event_list_split_by_pmu(&job->events, NULL) : NULL;
+}

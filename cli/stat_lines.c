@@ -1,0 +1,220 @@
+/* Results as lines: which there are, what is derived for each, and their order. */
+#include <ctype.h>
+
+#include "stat.h"
+
+enum {
+	TITLE_MAX = 72,
+};
+
+struct tally_error *stat_parse_sort(struct stat_job *job, const char *list)
+{
+	static const char names[SORT_KEYS][17] = { "",	  "count", "count_per_thread", "cpu", "pid",
+						   "tid", "comm" };
+	char *rest = arena_copy(&job->arena, list);
+	TRY_ALLOC(rest);
+	memset(job->sort, 0, sizeof(job->sort));
+	size_t count = 0;
+	for (char *word; (word = strsep(&rest, ",")); count++) {
+		enum sort_key key = SORT_COUNT;
+		while (key < SORT_KEYS && !text_equal_any_case(word, names[key]))
+			key++;
+		if (key == SORT_KEYS || count + 1 == SORT_KEYS)
+			return error_advise(
+				error_new(TALLY_ERROR_INVALID, "cannot sort by '%.40s'", word),
+				"name each of count, count_per_thread, cpu, pid, tid and comm at "
+				"most once");
+		job->sort[count] = key;
+	}
+	return NULL;
+}
+
+static long double count_of(const struct line *line)
+{
+	return reading_has_value(&line->result.reading) ? line->result.reading.value : -1;
+}
+
+static int compare_places(const struct line *a, const struct line *b)
+{
+	return a->subject->place && b->subject->place
+		       ? strverscmp(a->subject->place, b->subject->place)
+		       : 0;
+}
+
+static int compare_by(enum sort_key key, const struct line *a, const struct line *b)
+{
+	switch (key) {
+	case SORT_COUNT:
+		return ORDER_OF(count_of(b), count_of(a));
+	case SORT_COUNT_PER_THREAD:
+		return ORDER_OF(b->thread_total, a->thread_total);
+	case SORT_CPU:
+		return compare_places(a, b);
+	case SORT_PID:
+		return ORDER_OF(a->subject->pid, b->subject->pid);
+	case SORT_TID:
+		return ORDER_OF(a->subject->tid, b->subject->tid);
+	default:
+		return strcmp(a->subject->comm ?: "", b->subject->comm ?: "");
+	}
+}
+
+static int compare_events(const struct line *a, const struct line *b)
+{
+	return ORDER_OF(a->generated, b->generated) ?: ORDER_OF(a->event, b->event);
+}
+
+static int by_thread(const void *left, const void *right)
+{
+	return compare_events(left, right) ?: compare_by(SORT_TID, left, right);
+}
+
+/* As perf has it: event by event, but core by core, socket by socket and cgroup by cgroup. */
+static int in_order(const void *left, const void *right, void *state)
+{
+	static const enum sort_key usual[] = { SORT_COUNT_PER_THREAD, SORT_TID, SORT_CPU,
+					       SORT_END };
+	const struct stat_job *job = state;
+	const struct line *a = left, *b = right;
+	int order = 0;
+	if (!job->sort[0] && job->experiment.split.scope > SCOPE_CPU &&
+	    !job->experiment.split.threads)
+		order = compare_places(a, b);
+	if (!order && !job->sort[0] && job->for_each_cgroup)
+		order = ORDER_OF(a->cgroup_rank, b->cgroup_rank);
+	order = order ?: compare_events(a, b);
+	for (const enum sort_key *key = job->sort[0] ? job->sort : usual; !order && *key; key++)
+		order = compare_by(*key, a, b);
+	return order ?: ORDER_OF(a->row, b->row);
+}
+
+static void total_by_thread(line_vec *lines)
+{
+	VEC_SORT(lines, by_thread);
+	for (size_t first = 0, end = 0; first < lines->count; first = end) {
+		long double total = 0;
+		for (;
+		     end < lines->count && by_thread(&lines->items[first], &lines->items[end]) == 0;
+		     end++)
+			total += reading_has_value(&lines->items[end].result.reading)
+					 ? count_of(&lines->items[end])
+					 : 0;
+		for (size_t i = first; i < end; i++)
+			lines->items[i].thread_total = total;
+	}
+}
+
+struct reading stat_reading(const struct stat_job *job, const struct result *result,
+			    const struct event *event)
+{
+	struct reading reading = result->reading;
+	if (job->no_scale && reading.status == TALLY_ESTIMATED && reading.coverage < 1) {
+		reading.value = (long double)result->raw * event->scale;
+		reading_demote(&reading, TALLY_PARTIAL,
+			       (struct reason){ .cause = "it had a counter for only a part of the "
+							 "time, and is not scaled up" });
+	}
+	return reading;
+}
+
+static struct tally_error *add_row(const struct stat_job *job, const struct row *row,
+				   const struct derivation_inputs *inputs, struct reading *readings,
+				   struct arena *arena, line_vec *lines)
+{
+	const struct event *events = job->events.events.items;
+	size_t count = job->events.events.count, rank = 0;
+	const string_vec *cgroups = &job->experiment.target.cgroups;
+	while (rank < cgroups->count && !text_equal(cgroups->items[rank], row->subject.cgroup))
+		rank++;
+	for (size_t i = 0; i < count; i++)
+		readings[i] = stat_reading(job, &row->counts[i], &events[i]);
+
+	/* Derivations come in the events' order, and the totals after them. */
+	size_t next = 0;
+	const struct derivation *derivations = job->derivations.items;
+	for (size_t i = 0; i < count || next < job->derivations.count; i++) {
+		const struct derivation *derivation = NULL;
+		if (i >= count || (next < job->derivations.count && derivations[next].event == i &&
+				   derivations[next].kind != DERIVED_TOTAL))
+			derivation = &derivations[next++];
+		size_t index = derivation ? derivation->event : i;
+		if (!row->counts[index].applies || !stat_shows_event(job, &events[index]))
+			continue;
+		if (derivation && derivation_has_other(derivation) &&
+		    !row->counts[derivation->other].applies)
+			derivation = NULL;
+		struct line line = { &row->subject,	  &events[index],
+				     events[index].name,  row->counts[index],
+				     derivation,	  .row = row,
+				     .cgroup_rank = rank, .generated = i >= count };
+		line.result.reading = readings[index];
+		if (derivation)
+			line.derived = derivation_value(derivation, inputs);
+		if (line.generated && !derivation)
+			continue;
+		if (line.generated) {
+			line.name = derivation->name;
+			line.result = (struct result){ line.derived, .running = line.result.running,
+						       .expected = line.result.expected };
+		}
+		TRY_ALLOC(VEC_PUSH(arena, lines, line));
+	}
+	return NULL;
+}
+
+struct tally_error *stat_lines(const struct stat_job *job, const struct results *results,
+			       struct arena *arena, line_vec *lines)
+{
+	const struct experiment *experiment = &job->experiment;
+	/* Most of a system's threads never run, and most threads use few of the CPUs. */
+	bool hides_idle = experiment->split.threads &&
+			  (experiment->split.scope != SCOPE_ALL ||
+			   (experiment->target.kind == TARGET_TASKS &&
+			    !experiment->target.pids.count && !experiment->target.tids.count));
+	struct reading *readings;
+	TRY_ALLOC(ARENA_NEW(arena, readings, job->events.events.count));
+	VEC_EACH(row, &results->rows) {
+		struct derivation_inputs inputs = { readings, job->arrangement.plan.pass_of,
+						    results->usage[USAGE_WALL_TIME].reading,
+						    row->cpu_time.reading };
+		if (!hides_idle || reading_has_value(&row->cpu_time.reading) || !row->subject.tid)
+			TRY(add_row(job, row, &inputs, readings, arena, lines));
+	}
+	if (experiment->split.threads)
+		total_by_thread(lines);
+	if (results->rows.count > 1 && lines->count)
+		qsort_r(lines->items, lines->count, sizeof(struct line), in_order, (void *)job);
+	return NULL;
+}
+
+static const char *quote_command(struct report *report, char *const *argv)
+{
+	const char *text = "";
+	for (; *argv && strlen(text) <= TITLE_MAX; argv++) {
+		bool plain = **argv;
+		for (const char *at = *argv; plain && *at; at++)
+			plain = isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at) ||
+				*at & 0x80;
+		const char *quote = plain ? "" : strchr(*argv, '\'') ? "\"" : "'";
+		text = report_printf(report, "%s%s%s%.*s%s", text, *text ? " " : "", quote,
+				     TITLE_MAX + 1, *argv, quote);
+	}
+	return text;
+}
+
+const char *stat_describe_target(const struct stat_job *job, struct report *report)
+{
+	const char *text = job->experiment.target.kind == TARGET_COMMAND
+				   ? quote_command(report, job->experiment.argv)
+			   : job->app	     ? report_printf(report, "app %s", job->app)
+			   : job->typed_pids ? report_printf(report, "process %s", job->typed_pids)
+			   : job->typed_tids ? report_printf(report, "thread %s", job->typed_tids)
+			   : job->typed_cpus ? report_printf(report, "CPU %s", job->typed_cpus)
+					     : "the whole system";
+	int length = TITLE_MAX - 3;
+	if (strlen(text) <= TITLE_MAX)
+		return text;
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	return report_printf(report, "%.*s...", length, text);
+}

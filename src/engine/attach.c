@@ -1,0 +1,123 @@
+#include "engine/attach.h"
+
+#include "host/processes.h"
+#include "host/sched.h"
+#include "host/supervisor.h"
+#include "host/tasks.h"
+
+enum {
+	ATTEMPTS = 4,
+	NEWCOMER_LOOKS = 20, /* a millisecond apart */
+};
+
+struct thread {
+	pid_t pid, tid;
+};
+
+typedef VEC(struct thread) thread_vec;
+
+static int by_tid(const void *a, const void *b)
+{
+	return ORDER_OF(((const struct thread *)a)->tid, ((const struct thread *)b)->tid);
+}
+
+static struct tally_error *add_process(struct arena *arena, pid_t pid, thread_vec *threads)
+{
+	int_vec tids = { 0 };
+	TRY_ALLOC(host_list_threads(arena, pid, &tids));
+	VEC_EACH(tid, &tids)
+		TRY_ALLOC(VEC_PUSH(arena, threads, (struct thread){ pid, *tid }));
+	return NULL;
+}
+
+/* In order of tid, each once. */
+static struct tally_error *list_threads(const struct target *target, struct arena *arena,
+					thread_vec *threads)
+{
+	process_vec everyone = { 0 };
+	if (!target->pids.count && !target->tids.count)
+		host_list_processes(arena, &everyone);
+	VEC_EACH(process, &everyone)
+		TRY(add_process(arena, process->pid, threads));
+	VEC_EACH(pid, &target->pids)
+		TRY(add_process(arena, *pid, threads));
+	VEC_EACH(tid, &target->tids) {
+		pid_t pid = host_process_of(*tid);
+		TRY_ALLOC(!pid || VEC_PUSH(arena, threads, (struct thread){ pid, *tid }));
+	}
+	VEC_SORT(threads, by_tid);
+	size_t kept = 0;
+	VEC_EACH(thread, threads)
+		if (!kept || threads->items[kept - 1].tid != thread->tid)
+			threads->items[kept++] = *thread;
+	threads->count = kept;
+	return NULL;
+}
+
+static bool is_among(const thread_vec *threads, pid_t tid)
+{
+	return threads->count && bsearch(&(struct thread){ .tid = tid }, threads->items,
+					 threads->count, sizeof(struct thread), by_tid);
+}
+
+/*
+ * A thread that is born as we attach inherits counters only if its creator had them already, and
+ * nothing tells which. To attach to it too could count it twice. So it must be gone before counting
+ * starts, or we must start over.
+ */
+static struct tally_error *outwait_newcomers(const struct target *target, struct arena *arena,
+					     const thread_vec *attached, bool *gone)
+{
+	thread_vec now = { 0 };
+	TRY(list_threads(target, arena, &now));
+	int looks = 0;
+	*gone = true;
+	VEC_EACH(thread, &now) {
+		while (*gone && !is_among(attached, thread->tid) &&
+		       !host_has_ended(thread->tid, false)) {
+			*gone = ++looks < NEWCOMER_LOOKS;
+			host_sleep(host_now() + MILLISECOND);
+		}
+	}
+	return NULL;
+}
+
+struct tally_error *attach(struct sites *sites)
+{
+	const struct target *target = &sites->experiment->target;
+	bool certain = false;
+	for (int attempt = 0; attempt < ATTEMPTS && !certain; attempt++) {
+		AUTO(arena_free) struct arena scratch = { 0 };
+		thread_vec threads = { 0 };
+		sites_start_over(sites);
+		TRY(list_threads(target, &scratch, &threads));
+		VEC_EACH(thread, &threads)
+			TRY(sites_add_thread(sites, thread->pid, thread->tid));
+		certain = !sites->mode.inherit;
+		TRY(certain ? NULL : outwait_newcomers(target, &scratch, &threads, &certain));
+	}
+	if (!sites->meter->stations.count)
+		return error_new(TALLY_ERROR_INVALID, "what was to be counted has ended");
+	VEC_EACH(station, &sites->meter->stations)
+		station_flag(station, certain ? 0 : FLAW_MAY_MISS);
+	return NULL;
+}
+
+struct tally_error *attach_new_threads(struct sites *sites)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	thread_vec threads = { 0 };
+	TRY(list_threads(&sites->experiment->target, &scratch, &threads));
+	VEC_EACH(station, &sites->meter->stations)
+		if (station->bank.site.pid > 0 && !station->closed &&
+		    !is_among(&threads, station->bank.site.pid))
+			meter_retire_station(station);
+
+	size_t first_new = sites->meter->stations.count;
+	VEC_EACH(thread, &threads)
+		if (!sites_has_thread(sites, thread->tid))
+			TRY(sites_add_thread(sites, thread->pid, thread->tid));
+	for (size_t i = first_new; i < sites->meter->stations.count; i++)
+		sites->meter->stations.items[i].flaws[PERIOD_RUN] |= FLAW_STARTED_LATE;
+	return NULL;
+}

@@ -1,0 +1,46 @@
+/* Who started whom, and what they are called, from the kernel's records of forks and names. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/vec.h"
+#include "host/ring.h"
+
+struct person {
+	pid_t tid, pid;
+	struct person *creator; /* NULL for a root, or while it is not known */
+	char comm[16];		/* empty while it has its creator's */
+	uint64_t named_at;
+	bool ended;
+
+	/* For lineage.c. */
+	struct family *family; /* that it is the root of, or has been found to be in */
+	size_t reports;	       /* of its counts, that have come */
+	VEC(struct share) shares;
+	UT_hash_handle hh;
+};
+
+struct births {
+	struct arena *arena;
+	int bell;
+	struct person *people; /* by tid, in the order that they became known */
+	VEC(struct birth_ring) rings;
+	bool lost_records;
+};
+
+/* Follows thread @tid and its offspring on @cpu. *@fd is the caller's to close. */
+FALLIBLE births_follow(struct births *births, pid_t tid, int cpu, int *fd);
+
+/* Takes in all records that have come. */
+FALLIBLE births_keep_up(struct births *births);
+
+/* It is made if need be. */
+FALLIBLE births_person(struct births *births, pid_t pid, pid_t tid, struct person **person);
+const char *person_name(const struct person *person);
+
+void births_clear(struct births *births);
+
+/* Maps the ring of @fd with up to @pages, and has it ring @bell. */
+FALLIBLE births_map_ring(struct ring *ring, int fd, size_t pages, int bell);

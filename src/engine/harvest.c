@@ -1,0 +1,118 @@
+#include "engine/harvest.h"
+
+#include "engine/ledger.h"
+
+struct row_sums {
+	struct account *accounts; /* NULL while the row has no station in the period */
+	uint64_t watched;
+	unsigned flaws;
+};
+
+static void apply_flaws(unsigned flaws, struct reading *reading)
+{
+	if (flaws & FLAW_HAS_OTHERS)
+		reading_demote(
+			reading, TALLY_ESTIMATED,
+			(struct reason){ "it is an upper bound, with the counts of new threads in "
+					 "it: the kernel tells those apart only when they end",
+					 "with -I, a new thread has its own counts from the next "
+					 "interval on" });
+	if (flaws & FLAW_STARTED_LATE)
+		reading_demote(reading, reading->value ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
+			       (struct reason){ .cause = "its thread was new, and what that did at "
+							 "first is not in its row" });
+	if (flaws & FLAW_MAY_MISS)
+		reading_demote(
+			reading, TALLY_PARTIAL,
+			(struct reason){
+				"threads were born while the counters were attached, and may have "
+				"none",
+				"start the program with perftally, or count its cgroup with -G" });
+	if (flaws & FLAW_OFFLINE)
+		reading_demote(
+			reading, reading->value ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
+			(struct reason){ .cause = "a CPU went offline, which stops its counters" });
+}
+
+static bool applies(const struct event *event, const struct account *account,
+		    const struct subject *subject, bool first_row)
+{
+	if (event->cgroup && !text_equal(event->cgroup, subject->cgroup ?: ""))
+		return false;
+	if (event->source == SOURCE_USAGE)
+		return first_row;
+	bool split = subject->tid || subject->place || subject->cgroup;
+	if (event_is_absent(event) || !split)
+		return true;
+	return account->present;
+}
+
+static struct result result_of(const struct meter_row *row, const struct row_sums *sums,
+			       enum period period, const struct event *event, size_t index)
+{
+	const struct account *account = &sums->accounts[index];
+	struct result result = { account_reading(account, event), 0, account->raw, account->running,
+				 account->expected };
+	if (row->ledgers[period] && account->present)
+		ledger_correct(row->ledgers[period], index, account, sums->watched,
+			       &result.reading);
+	if (!event_is_system_wide(event))
+		apply_flaws(sums->flaws, &result.reading);
+	return result;
+}
+
+static struct reading usage_of(const struct results *results, const struct event *event)
+{
+	if (event->usage == USAGE_WALL_TIME)
+		return results->usage[USAGE_WALL_TIME].reading;
+	return reading_missing(
+		TALLY_NOT_COUNTED,
+		(struct reason){ .cause = "it is known only of the whole run of a command" });
+}
+
+struct tally_error *harvest(const struct meter *meter, enum period period, struct arena *arena,
+			    struct results *results)
+{
+	const struct event *events = meter->plan->events->events.items;
+	size_t count = meter->plan->events->events.count;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct row_sums *sums;
+	TRY_ALLOC(ARENA_NEW(&scratch, sums, meter->rows.count));
+	VEC_EACH(station, &meter->stations) {
+		if (station->past && period == PERIOD_INTERVAL)
+			continue;
+		struct row_sums *sum = &sums[station->row];
+		const struct tally *start = station_start(meter, station, period);
+		TRY_ALLOC(sum->accounts || ARENA_NEW(&scratch, sum->accounts, count));
+		account_add_bank(sum->accounts, &station->bank, start, station->bank.now);
+		sum->watched += bank_watched_time(&station->bank, start, station->bank.now);
+		sum->flaws |= station->flaws[period];
+	}
+
+	uint64_t wall_time =
+		meter->read_began - (period == PERIOD_INTERVAL ? meter->mark_began : 0);
+	*results = (struct results){ .usage[USAGE_WALL_TIME] = { reading_exact(wall_time),
+								 .applies = true } };
+	for (size_t at = 0; at < meter->rows.count; at++) {
+		if (!sums[at].accounts)
+			continue;
+		TRY(results_add_row(results, arena, &meter->rows.items[at].subject, count));
+		struct row *row = VEC_LAST(&results->rows);
+		row->cpu_time.reading =
+			sums[at].watched
+				? reading_exact(sums[at].watched)
+				: reading_missing(
+					  TALLY_NOT_COUNTED,
+					  (struct reason){ .cause = "no CPU time was counted" });
+		for (size_t i = 0; i < count; i++) {
+			if (events[i].source == SOURCE_USAGE)
+				row->counts[i].reading = usage_of(results, &events[i]);
+			else
+				row->counts[i] = result_of(&meter->rows.items[at], &sums[at],
+							   period, &events[i], i);
+			row->counts[i].applies = applies(&events[i], &sums[at].accounts[i],
+							 &row->subject, results->rows.count == 1);
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,11 @@
+/* From a meter's last read to rows of results. It makes no system call. */
+#pragma once
+
+#include "engine/meter.h"
+
+/*
+ * Fills the rows of @results, and its wall time. Events that come from the kernel's accounts of a
+ * command are left `not-counted`.
+ */
+FALLIBLE harvest(const struct meter *meter, enum period period, struct arena *arena,
+		 struct results *results);

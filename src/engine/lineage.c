@@ -1,0 +1,337 @@
+#include "engine/lineage.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "counters/survey.h"
+#include "engine/births.h"
+#include "host/processes.h"
+#include "host/tasks.h"
+
+enum {
+	RING_PAGES = 16,
+	RING_PAGES_IN_ALL = 1024, /* beyond this, rings get one page each */
+	READ_TRIES = 8,
+	ANCESTORS_MAX = 1000,
+};
+
+/* A thread writes to the rings of all CPUs as it ends, and only a ring of one event is safe then.
+ */
+struct tap {
+	struct ring ring;
+	size_t station, member;
+};
+
+struct family {
+	struct person *root;
+	size_t first_station, station_count;
+	VEC(struct tap) taps;
+	int_vec fds;
+	struct tally *given; /* for each station, a snapshot of what has gone to other rows */
+	bool mixed;	     /* its root's counts include others' */
+	bool closed;
+};
+
+/* The station with a thread's part of one of its family's. */
+struct share {
+	size_t of, station;
+};
+
+struct lineage {
+	struct arena arena;
+	struct sites *sites;
+	struct births births;
+	VEC(struct family *) families;
+	size_t pages, reports;
+};
+
+struct exit_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	struct tally tally;
+};
+
+struct tally_error *lineage_new(struct sites *sites, struct lineage **result)
+{
+	struct lineage *lineage = *result = calloc(1, sizeof(*lineage));
+	TRY_ALLOC(lineage);
+	lineage->sites = sites;
+	lineage->births.arena = &lineage->arena;
+	return host_bell_create(&lineage->births.bell);
+}
+
+static void close_family(struct lineage *lineage, struct family *family)
+{
+	VEC_EACH(tap, &family->taps) {
+		lineage->pages -= tap->ring.size / (size_t)getpagesize();
+		ring_unmap(&tap->ring);
+	}
+	VEC_EACH(fd, &family->fds)
+		host_perf_close(*fd);
+	family->fds.count = 0;
+	family->closed = true;
+}
+
+void lineage_clear(struct lineage *lineage)
+{
+	if (!lineage)
+		return;
+	VEC_EACH(family, &lineage->families)
+		close_family(lineage, *family);
+	lineage->families.count = 0;
+	births_clear(&lineage->births);
+}
+
+void lineage_free(struct lineage *lineage)
+{
+	if (!lineage)
+		return;
+	lineage_clear(lineage);
+	release_descriptor(&lineage->births.bell);
+	arena_free(&lineage->arena);
+	free(lineage);
+}
+
+int lineage_bell(const struct lineage *lineage)
+{
+	return lineage->births.bell;
+}
+
+/*
+ * When all of a thread's events are inherited, the kernel may swap its originals with a child's
+ * copies, and a thread that ends with the originals leaves no record. One event that is not
+ * inherited prevents that. Before Linux 6.2 the hardware context needs one of its own.
+ */
+struct tally_error *lineage_prepare_root(struct lineage *lineage, pid_t tid)
+{
+	struct family *family;
+	TRY_ALLOC(ARENA_NEW(&lineage->arena, family, 1) &&
+		  VEC_PUSH(&lineage->arena, &lineage->families, family));
+	const struct plan *plan = lineage->sites->meter->plan;
+	for (size_t i = 0; i < (plan->has_witness ? 2 : 1); i++) {
+		struct member member = i ? plan->members.items[1] : plan_witness();
+		TRY_ALLOC(VEC_PUSH(&lineage->arena, &family->fds, -1));
+		int number = group_open(&member, 1, (struct site){ tid, -1 },
+					(struct group_mode){ 0 }, VEC_LAST(&family->fds));
+		if (number)
+			return survey_shortage(number)
+				       ?: error_system(number, "cannot follow the threads of %d",
+						       tid);
+	}
+	return NULL;
+}
+
+struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid,
+				     const char *comm, size_t first_station)
+{
+	struct meter *meter = lineage->sites->meter;
+	struct family *family = *VEC_LAST(&lineage->families);
+	size_t count = meter->stations.count - first_station;
+	TRY_ALLOC(ARENA_NEW(&lineage->arena, family->given, count * snapshot_size(meter->plan)));
+	TRY(births_person(&lineage->births, pid, tid, &family->root));
+	family->first_station = first_station;
+	family->station_count = count;
+	family->root->family = family;
+	family->root->creator = NULL;
+	snprintf(family->root->comm, sizeof(family->root->comm), "%.15s", comm);
+
+	/* Births are followed on every CPU, also where counting is not. */
+	CPU_EACH(cpu, machine_online(lineage->sites->experiment->machine)) {
+		TRY_ALLOC(VEC_PUSH(&lineage->arena, &family->fds, -1));
+		TRY(births_follow(&lineage->births, tid, cpu, VEC_LAST(&family->fds)));
+	}
+	size_t pages = RING_PAGES;
+	while (pages > 1 &&
+	       lineage->pages + pages * count * meter->plan->members.count > RING_PAGES_IN_ALL)
+		pages /= 2;
+	for (size_t station = first_station; station < meter->stations.count; station++) {
+		for (size_t member = 0; member < meter->plan->members.count; member++) {
+			int fd = meter->stations.items[station].bank.fds[member];
+			if (fd < 0)
+				continue;
+			TRY_ALLOC(VEC_PUSH(&lineage->arena, &family->taps,
+					   (struct tap){ .station = station, .member = member }));
+			TRY(births_map_ring(&VEC_LAST(&family->taps)->ring, fd, pages,
+					    lineage->births.bell));
+			lineage->pages +=
+				VEC_LAST(&family->taps)->ring.size / (size_t)getpagesize();
+		}
+	}
+	return NULL;
+}
+
+static struct tally_error *find_share(struct lineage *lineage, struct person *person, size_t of,
+				      struct station **station)
+{
+	struct meter *meter = lineage->sites->meter;
+	const struct share *found = NULL;
+	VEC_EACH(share, &person->shares)
+		if (share->of == of && !meter->stations.items[share->station].past)
+			found = share;
+	if (!found) {
+		size_t row;
+		TRY(sites_row(lineage->sites, person->pid, person->tid, NULL,
+			      meter->stations.items[of].bank.site.cpu, &row));
+		TRY_ALLOC(VEC_PUSH(&lineage->arena, &person->shares,
+				   (struct share){ of, meter->stations.count }));
+		TRY(meter_add_copy(meter, row, of));
+		found = VEC_LAST(&person->shares);
+	}
+	*station = &meter->stations.items[found->station];
+	return NULL;
+}
+
+static void add_tally(struct tally *sum, struct tally more)
+{
+	*sum = (struct tally){ sum->count + more.count, sum->enabled + more.enabled,
+			       sum->running + more.running };
+}
+
+static struct tally_error *take_exit(struct lineage *lineage, struct family *family,
+				     const struct tap *tap, const struct exit_record *record)
+{
+	const struct plan *plan = lineage->sites->meter->plan;
+	struct person *person;
+	struct station *station;
+	TRY(births_person(&lineage->births, (pid_t)record->pid, (pid_t)record->tid, &person));
+	person->family = family;
+	person->reports++;
+	lineage->reports++;
+	/* Most threads never ran on most CPUs. Each gets a row all the same. */
+	if (!record->tally.running && !record->tally.count &&
+	    (tap != family->taps.items || lineage->sites->experiment->split.scope != SCOPE_ALL))
+		return NULL;
+	TRY(find_share(lineage, person, tap->station, &station));
+	add_tally(&station->bank.now[tap->member], record->tally);
+	add_tally(&family->given[(tap->station - family->first_station) * snapshot_size(plan) +
+				 tap->member],
+		  record->tally);
+	return NULL;
+}
+
+struct tally_error *lineage_keep_up(struct lineage *lineage)
+{
+	host_bell_silence(lineage->births.bell);
+	VEC_EACH(entry, &lineage->families) {
+		struct family *family = *entry;
+		VEC_EACH(tap, &family->taps) {
+			family->mixed |= ring_is_full(&tap->ring, sizeof(struct exit_record));
+			for (struct exit_record record;
+			     ring_next(&tap->ring, &record, sizeof(record));) {
+				family->mixed |= record.header.type == PERF_RECORD_LOST;
+				if (record.header.type == PERF_RECORD_READ)
+					TRY(take_exit(lineage, family, tap, &record));
+			}
+		}
+	}
+	return births_keep_up(&lineage->births);
+}
+
+/* The open family whose root's counts include some of @person's, or NULL. */
+static struct family *family_holding(struct person *person)
+{
+	const struct person *elder = person;
+	for (int steps = 0; !elder->family && elder->creator && steps < ANCESTORS_MAX; steps++)
+		elder = elder->creator;
+	struct family *family = person->family = elder->family;
+	if (!family || family->closed || family->root == person)
+		return NULL;
+	return !person->reports || person->reports % family->taps.count ? family : NULL;
+}
+
+static struct tally less(struct tally a, struct tally b)
+{
+	return (struct tally){ a.count - MIN(a.count, b.count),
+			       a.enabled - MIN(a.enabled, b.enabled),
+			       a.running - MIN(a.running, b.running) };
+}
+
+static void leave_root_its_own(struct lineage *lineage, const struct family *family)
+{
+	struct meter *meter = lineage->sites->meter;
+	size_t size = snapshot_size(meter->plan);
+	for (size_t i = 0; i < family->station_count; i++) {
+		struct station *station = &meter->stations.items[family->first_station + i];
+		struct tally *now = station->bank.now;
+		const struct tally *given = &family->given[i * size],
+				   *mark = station_start(meter, station, PERIOD_INTERVAL);
+		for (size_t at = 0; at < size; at++) {
+			/* The last is the witness again. What has been reported is not taken back.
+			 */
+			now[at] = less(less(now[at], given[at + 1 < size ? at : 0]), mark[at]);
+			add_tally(&now[at], mark[at]);
+		}
+		if (family->mixed || lineage->births.lost_records)
+			station_flag(station, FLAW_HAS_OTHERS);
+	}
+}
+
+static struct tally_error *settle_person(struct lineage *lineage, struct person *person)
+{
+	struct sites *sites = lineage->sites;
+	struct family *family = family_holding(person);
+	if (family) {
+		/* Its row shows that it is there, even if none of its counts can be had. */
+		struct station *station;
+		family->mixed = true;
+		TRY(find_share(lineage, person, family->first_station, &station));
+		VEC_EACH(share, &person->shares)
+			station_flag(&sites->meter->stations.items[share->station],
+				     FLAW_STARTED_LATE);
+	}
+	size_t row;
+	VEC_EACH(share, &person->shares)
+		TRY(sites_row(sites, person->pid, person->tid, person_name(person),
+			      sites->meter->stations.items[share->station].bank.site.cpu, &row));
+	for (size_t i = 0;
+	     person->family && person->family->root == person && i < sites->places.count; i++)
+		TRY(sites_row(sites, person->pid, person->tid, person_name(person),
+			      sites->places.items[i].cpu, &row));
+	return NULL;
+}
+
+struct tally_error *lineage_read(struct lineage *lineage)
+{
+	/* A thread that ends during the read may be in the sums or not. */
+	TRY(lineage_keep_up(lineage));
+	bool steady = false;
+	for (int tries = 0; tries < READ_TRIES && !steady; tries++) {
+		size_t before = lineage->reports;
+		meter_read(lineage->sites->meter);
+		TRY(lineage_keep_up(lineage));
+		steady = lineage->reports == before;
+	}
+	for (struct person *person = lineage->births.people; person; person = person->hh.next)
+		TRY(settle_person(lineage, person));
+	VEC_EACH(family, &lineage->families) {
+		(*family)->mixed |= !steady;
+		if (!(*family)->closed)
+			leave_root_its_own(lineage, *family);
+	}
+	return NULL;
+}
+
+struct tally_error *lineage_take_in_living(struct lineage *lineage)
+{
+	struct meter *meter = lineage->sites->meter;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	VEC(struct person *) living = { 0 };
+	for (struct person *person = lineage->births.people; person; person = person->hh.next) {
+		const struct family *family = person->family;
+		if (family && !family->closed && family->mixed && !person->ended &&
+		    !person->reports)
+			TRY_ALLOC(VEC_PUSH(&scratch, &living, person));
+	}
+	VEC_EACH(entry, &lineage->families) {
+		struct family *family = *entry;
+		if (family->closed || !family->root || !(family->mixed || family->root->ended))
+			continue;
+		close_family(lineage, family);
+		for (size_t i = 0; i < family->station_count; i++)
+			meter_retire_station(&meter->stations.items[family->first_station + i]);
+	}
+	VEC_EACH(person, &living)
+		TRY(sites_add_thread(lineage->sites, (*person)->pid, (*person)->tid));
+	return NULL;
+}

@@ -1,0 +1,28 @@
+/*
+ * Gives threads that are born later their own rows. A bank on a thread, its root, is inherited by
+ * all that it starts, and a read gives only their sum. But a bank that is bound to a CPU can have a
+ * ring, where the kernel leaves each thread's own counts as it ends. The root's are what remains.
+ */
+#pragma once
+
+#include "engine/sites.h"
+
+FALLIBLE lineage_new(struct sites *sites, struct lineage **lineage);
+
+/* These two accept NULL. */
+void lineage_clear(struct lineage *lineage);
+void lineage_free(struct lineage *lineage);
+
+/* Before, and after, a root's banks are opened. Its stations are those from @first_station on. */
+FALLIBLE lineage_prepare_root(struct lineage *lineage, pid_t tid);
+FALLIBLE lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid, const char *comm,
+			  size_t first_station);
+
+int lineage_bell(const struct lineage *lineage);
+FALLIBLE lineage_keep_up(struct lineage *lineage);
+
+/* In place of meter_read(). A root with living offspring is flagged, since it has their counts. */
+FALLIBLE lineage_read(struct lineage *lineage);
+
+/* Makes roots of the living offspring, so that from now on each has its own counts. */
+FALLIBLE lineage_take_in_living(struct lineage *lineage);

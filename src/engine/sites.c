@@ -1,0 +1,323 @@
+#include "engine/sites.h"
+
+#include <errno.h>
+
+#include "base/hash.h"
+#include "engine/attach.h"
+#include "engine/lineage.h"
+#include "host/cgroups.h"
+#include "host/files.h"
+#include "host/processes.h"
+#include "machine/access.h"
+
+struct row_key {
+	struct {
+		const char *place, *cgroup; /* each name has one address */
+		long tid;
+	} key;
+	size_t row;
+	UT_hash_handle hh;
+};
+
+static int by_cpu(const void *cpu, const void *place)
+{
+	return ORDER_OF(*(const int *)cpu, ((const struct cpu_place *)place)->cpu);
+}
+
+static const struct cpu_place *place_of(const struct sites *sites, int cpu)
+{
+	static const struct cpu_place anywhere = { .cpu = -1 };
+	return (sites->places.count ? bsearch(&cpu, sites->places.items, sites->places.count,
+					      sizeof(anywhere), by_cpu)
+				    : NULL)
+		       ?: &anywhere;
+}
+
+static struct row_key *find_key(const struct sites *sites, const char *place, const char *cgroup,
+				pid_t tid)
+{
+	struct row_key wanted = { .key = { place, cgroup, tid } }, *found;
+	HASH_FIND(hh, sites->row_index, &wanted.key, sizeof(wanted.key), found);
+	return found;
+}
+
+static struct tally_error *find_row(struct sites *sites, struct subject subject, int cpu,
+				    size_t *row)
+{
+	const struct cpu_place *place = place_of(sites, cpu);
+	subject.cpu = sites->experiment->split.scope == SCOPE_CPU ? cpu : -1;
+	subject.place = place->name;
+	subject.cpu_count = place->cpu_count;
+	struct row_key *entry = find_key(sites, subject.place, subject.cgroup, subject.tid);
+	if (!entry) {
+		TRY_ALLOC(ARENA_NEW(&sites->meter->arena, entry, 1));
+		*entry = (struct row_key){ .key = { subject.place, subject.cgroup, subject.tid } };
+		TRY(meter_add_row(sites->meter, subject, &entry->row));
+		HASH_ADD(hh, sites->row_index, key, sizeof(entry->key), entry);
+		TRY_ALLOC(HASH_ADDED(entry));
+	}
+	*row = entry->row;
+	return NULL;
+}
+
+struct tally_error *sites_row(struct sites *sites, pid_t pid, pid_t tid, const char *comm, int cpu,
+			      size_t *row)
+{
+	bool split = sites->experiment->split.threads;
+	TRY(find_row(sites, (struct subject){ .pid = split ? pid : 0, .tid = split ? tid : 0 }, cpu,
+		     row));
+	struct subject *subject = &sites->meter->rows.items[*row].subject;
+	if (split && (comm ? !text_equal(comm, subject->comm) : !subject->comm))
+		TRY_ALLOC(subject->comm = arena_copy(&sites->meter->arena, comm ?: ""));
+	return NULL;
+}
+
+bool sites_has_thread(const struct sites *sites, pid_t tid)
+{
+	return find_key(sites, sites->places.count ? sites->places.items[0].name : NULL, NULL, tid);
+}
+
+static struct tally_error *name_places(struct sites *sites)
+{
+	struct arena *arena = &sites->meter->arena;
+	struct split split = sites->experiment->split;
+	CPU_EACH(cpu, sites->cpus) {
+		struct cpu_place place = { .cpu = cpu, .cpu_count = 1 };
+		if (split.scope != SCOPE_ALL)
+			TRY_ALLOC(place.name = topology_place(arena, cpu, split.scope,
+							      split.cache_level));
+		for (size_t i = 0; split.scope > SCOPE_CPU && i < sites->places.count; i++) {
+			struct cpu_place *other = &sites->places.items[i];
+			if (text_equal(other->name, place.name))
+				place = (struct cpu_place){ cpu, other->name, ++other->cpu_count };
+		}
+		TRY_ALLOC(VEC_PUSH(arena, &sites->places, place));
+	}
+	return NULL;
+}
+
+static struct tally_error *explain_refusal(struct tally_error *error, int paranoid,
+					   const char *activity)
+{
+	if (!error || (error->system_error != EACCES && error->system_error != EPERM))
+		return error;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct reason reason;
+	int number = error->system_error;
+	tally_error_free(error);
+	TRY(access_explain(&scratch, number, paranoid, activity, &reason));
+	return error_advise(error_new(TALLY_ERROR_DENIED, "%s", reason.cause), "%s", reason.remedy);
+}
+
+struct tally_error *sites_add_thread(struct sites *sites, pid_t pid, pid_t tid)
+{
+	struct meter *meter = sites->meter;
+	struct process thread = { 0 };
+	if (sites->experiment->split.threads && !host_describe_process(tid, &thread))
+		return NULL;
+	size_t first = meter->stations.count, banks = sites->cpus ? sites->places.count : 1;
+	struct tally_error *error =
+		sites->lineage ? lineage_prepare_root(sites->lineage, tid) : NULL;
+	for (size_t i = 0; !error && i < banks; i++) {
+		size_t row;
+		int cpu = sites->cpus ? sites->places.items[i].cpu : -1;
+		error = sites_row(sites, pid, tid, thread.comm, cpu, &row)
+				?: meter_add(meter, row, (struct site){ tid, cpu }, sites->mode);
+	}
+	if (!error && sites->lineage)
+		error = lineage_add_root(sites->lineage, pid, tid, thread.comm, first);
+	if (error && error->system_error == ESRCH) {
+		tally_error_free(error);
+		return NULL;
+	}
+	if (error && (error->system_error == EACCES || error->system_error == EPERM))
+		return error_advise(error_reword(error,
+						 "no permission to count process %d: it is another "
+						 "user's, or privileged",
+						 pid),
+				    "run perftally with sudo");
+	return error;
+}
+
+static struct tally_error *add_cpu(struct sites *sites, struct site site, struct bank_mode mode)
+{
+	size_t row;
+	TRY(find_row(sites, (struct subject){ .cgroup = mode.cgroup }, site.cpu, &row));
+	struct tally_error *error = meter_add(sites->meter, row, site, mode);
+	if (error && error->system_error == ENODEV)
+		return error_reword(error, "CPU %d is offline", site.cpu);
+	return explain_refusal(error, 0, "counting whole CPUs");
+}
+
+static struct tally_error *open_cpus(struct sites *sites)
+{
+	const string_vec *cgroups = &sites->experiment->target.cgroups;
+	struct arena *arena = &sites->meter->arena;
+	const char *root = NULL;
+	struct bank_mode mode = sites->mode;
+	mode.inherit = false;
+	for (size_t i = 0; i < cgroups->count || i == 0; i++) {
+		struct site site = { .pid = -1 };
+		mode.cgroup = cgroups->count ? cgroups->items[i] : NULL;
+		site.cgroup = mode.cgroup && *mode.cgroup;
+		if (site.cgroup) {
+			TRY(root ? NULL : cgroups_find_root(arena, &root));
+			TRY_ALLOC(VEC_PUSH(arena, &sites->descriptors, -1));
+			TRY(cgroups_open(root, mode.cgroup, VEC_LAST(&sites->descriptors)));
+			site.pid = *VEC_LAST(&sites->descriptors);
+		}
+		VEC_EACH(place, &sites->places) {
+			site.cpu = place->cpu;
+			TRY(add_cpu(sites, site, mode));
+		}
+	}
+	return NULL;
+}
+
+/* Packages and devices are counted whole, whatever the target, on the CPUs that stand for them. */
+static struct tally_error *open_devices(struct sites *sites)
+{
+	const struct target *target = &sites->experiment->target;
+	struct cpus wanted = { 0 };
+	VEC_EACH(group, &sites->meter->plan->groups)
+		if (group->pmu && group->pmu->system_wide)
+			CPU_EACH(cpu, &group->pmu->cpus)
+				cpus_add(&wanted, cpu);
+	/* Rows by place have room only for the CPUs that were chosen. */
+	if (sites->experiment->split.scope != SCOPE_ALL)
+		cpus_intersect(&wanted, sites->cpus);
+	CPU_EACH(cpu, &wanted)
+		TRY(add_cpu(sites, (struct site){ .pid = -1, .cpu = cpu },
+			    (struct bank_mode){ .devices_only = true,
+						.cgroup = target->cgroups.count
+								  ? target->cgroups.items[0]
+								  : NULL }));
+	return NULL;
+}
+
+void sites_start_over(struct sites *sites)
+{
+	VEC_EACH(station, &sites->meter->stations)
+		meter_close_station(station);
+	sites->meter->stations.count = sites->meter->rows.count = 0;
+	HASH_CLEAR(hh, sites->row_index);
+	lineage_clear(sites->lineage);
+}
+
+static struct tally_error *open_tasks(struct sites *sites, pid_t child, bool follow_lineage)
+{
+	const struct experiment *experiment = sites->experiment;
+	bool by_cpu =
+		follow_lineage || experiment->target.cpus || experiment->split.scope != SCOPE_ALL;
+	sites->cpus =
+		by_cpu ? experiment->target.cpus ?: machine_online(experiment->machine) : NULL;
+	sites->places.count = 0;
+	TRY(by_cpu ? name_places(sites) : NULL);
+	sites->mode.reports_exits = follow_lineage;
+	sites->mode.inherit =
+		!experiment->target.no_inherit && (follow_lineage || !experiment->split.threads);
+	sites->finds_new_threads = !child && !experiment->target.no_inherit && !sites->mode.inherit;
+	TRY(follow_lineage ? lineage_new(sites, &sites->lineage) : NULL);
+	return child ? sites_add_thread(sites, child, child) : attach(sites);
+}
+
+static struct tally_error *open_target(struct sites *sites, pid_t child)
+{
+	const struct experiment *experiment = sites->experiment;
+	const struct target *target = &experiment->target;
+	if (target->kind == TARGET_CPUS) {
+		sites->cpus = target->cpus ?: machine_online(experiment->machine);
+		TRY(name_places(sites));
+		return open_cpus(sites);
+	}
+	bool follow_lineage = experiment->split.threads && !target->no_inherit &&
+			      sites->meter->plan->members.count &&
+			      (child || target->pids.count || target->tids.count);
+	struct tally_error *error = open_tasks(sites, child, follow_lineage);
+	/* Following takes a descriptor and locked memory for each thread, CPU and event. */
+	if (!error || !follow_lineage || child || error->code != TALLY_ERROR_LIMIT)
+		return error;
+	tally_error_free(error);
+	sites_start_over(sites);
+	lineage_free(TAKE(sites->lineage));
+	return open_tasks(sites, child, false);
+}
+
+struct tally_error *sites_open(struct sites *sites, const struct experiment *experiment,
+			       struct meter *meter, struct bank_mode mode, pid_t child)
+{
+	*sites = (struct sites){ .experiment = experiment, .meter = meter, .mode = mode };
+	TRY(open_target(sites, child));
+	/* Threads that are found later have been executed already. */
+	sites->mode.on_exec = false;
+	return open_devices(sites);
+}
+
+void sites_free(struct sites *sites)
+{
+	lineage_free(sites->lineage);
+	HASH_CLEAR(hh, sites->row_index);
+	VEC_EACH(fd, &sites->descriptors)
+		release_descriptor(fd);
+}
+
+int sites_bell(const struct sites *sites)
+{
+	return sites->lineage ? lineage_bell(sites->lineage) : -1;
+}
+
+struct tally_error *sites_keep_up(struct sites *sites)
+{
+	return sites->lineage ? lineage_keep_up(sites->lineage) : NULL;
+}
+
+static bool is_online(int cpu)
+{
+	int64_t online = 1;
+	host_read_number(&online, CPU_FOLDER "/cpu%d/online", cpu);
+	return online;
+}
+
+struct tally_error *sites_read(struct sites *sites)
+{
+	if (sites->lineage)
+		return lineage_read(sites->lineage);
+	meter_read(sites->meter);
+	/* A cgroup's clock stands still whenever it does not run, so that shows nothing. */
+	struct cpus online;
+	char list[HOST_LINE_MAX];
+	if (sites->descriptors.count && host_read(list, sizeof(list), CPU_FOLDER "/online") &&
+	    cpus_parse(list, &online))
+		VEC_EACH(station, &sites->meter->stations)
+			if (station->bank.site.cgroup && !cpus_has(&online, station->bank.site.cpu))
+				station_flag(station, FLAW_OFFLINE);
+	return NULL;
+}
+
+/* A CPU that comes back does not start its events again. */
+static struct tally_error *reopen_cpus(struct sites *sites)
+{
+	struct meter *meter = sites->meter;
+	for (size_t i = 0, count = meter->stations.count; i < count; i++) {
+		struct station *station = &meter->stations.items[i];
+		if (station->closed || !(station->flaws[PERIOD_RUN] & FLAW_OFFLINE) ||
+		    !is_online(station->bank.site.cpu))
+			continue;
+		struct tally_error *error =
+			meter_add(meter, station->row, station->bank.site, station->bank.mode);
+		if (!error)
+			meter_retire_station(&meter->stations.items[i]);
+		TRY(error && error->system_error != ENODEV ? TAKE(error) : NULL);
+		tally_error_free(error);
+	}
+	return NULL;
+}
+
+struct tally_error *sites_refresh(struct sites *sites)
+{
+	if (sites->lineage)
+		return lineage_take_in_living(sites->lineage);
+	if (sites->finds_new_threads)
+		return attach_new_threads(sites);
+	return sites->experiment->target.kind == TARGET_CPUS ? reopen_cpus(sites) : NULL;
+}

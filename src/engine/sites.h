@@ -1,0 +1,52 @@
+/* Opens a meter's banks where an experiment's target is, and keeps up with changes to it. */
+#pragma once
+
+#include "engine/experiment.h"
+#include "engine/meter.h"
+
+/* A zeroed one can be freed. */
+struct sites {
+	const struct experiment *experiment;
+	struct meter *meter;
+	struct bank_mode mode;
+	const struct cpus *cpus; /* NULL if tasks are followed on any, with one bank each */
+	VEC(struct cpu_place) places;
+	struct row_key *row_index;
+	int_vec descriptors;	 /* to close at the end */
+	struct lineage *lineage; /* NULL unless new threads are told apart as they end */
+	bool finds_new_threads;	 /* by looking, between intervals */
+};
+
+struct cpu_place {
+	int cpu;
+	const char *name; /* NULL unless rows are split by place */
+	unsigned cpu_count;
+};
+
+/* @child is the command, which has yet to be executed; 0 if it is not the target. */
+FALLIBLE sites_open(struct sites *sites, const struct experiment *experiment, struct meter *meter,
+		    struct bank_mode mode, pid_t child);
+void sites_free(struct sites *sites);
+
+/* Readable when sites_keep_up() is due, or -1. */
+int sites_bell(const struct sites *sites);
+FALLIBLE sites_keep_up(struct sites *sites);
+
+/* Takes the meter's snapshot, with each count in its own row. */
+FALLIBLE sites_read(struct sites *sites);
+
+/* At the start of an interval: takes in new threads, and CPUs that are back. */
+FALLIBLE sites_refresh(struct sites *sites);
+
+/* For attach.c and lineage.c. */
+
+/* The row of a thread on @cpu. It is made if need be, and a @comm that is not NULL names it. */
+FALLIBLE sites_row(struct sites *sites, pid_t pid, pid_t tid, const char *comm, int cpu,
+		   size_t *row);
+bool sites_has_thread(const struct sites *sites, pid_t tid);
+
+/* Opens banks on a thread. One that has gone is no error, and gets none. */
+FALLIBLE sites_add_thread(struct sites *sites, pid_t pid, pid_t tid);
+
+/* Closes every bank, for a new attempt. */
+void sites_start_over(struct sites *sites);

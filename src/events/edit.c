@@ -1,0 +1,52 @@
+/* Changes to a whole list of events. */
+#include "events/edit.h"
+
+void event_list_set_modes(struct event_list *list, unsigned modes)
+{
+	VEC_EACH(event, &list->events)
+		if (event->source != SOURCE_USAGE && !(event->modifiers & MODIFIER_MODES))
+			event->modifiers |= modes;
+}
+
+static struct tally_error *name_after_pmu(struct arena *arena, struct event *event,
+					  const struct pmu *pmu)
+{
+	const char *terms = strchr(event->name, '/');
+	int length = (int)strcspn(event->name, ":");
+	const char *letters =
+		event_scope_letters(event->modifiers).text[0] ? strrchr(event->name, ':') : NULL;
+	event->name = terms ? arena_printf(arena, "%s%s", pmu->name, terms)
+			    : arena_printf(arena, "%s/%.*s/%s", pmu->name,
+					   letters ? (int)(letters - event->name) : length,
+					   event->name, letters ? letters + 1 : "");
+	TRY_ALLOC(event->name);
+	return NULL;
+}
+
+/* Appends @event as it counts on the PMU of @code alone. */
+static struct tally_error *add_part(struct event_list *list, struct event event,
+				    struct event_code *code)
+{
+	event.codes.items = code;
+	event.codes.count = event.codes.capacity = 1;
+	event.every_core = false;
+	TRY(name_after_pmu(&list->arena, &event, code->pmu));
+	TRY_ALLOC(VEC_PUSH(&list->arena, &list->events, event));
+	return NULL;
+}
+
+struct tally_error *event_list_split_by_pmu(struct event_list *list, const struct pmu *only)
+{
+	__auto_type whole = list->events;
+	memset(&list->events, 0, sizeof(list->events));
+	VEC_EACH(event, &whole) {
+		if (event->codes.count < 2 || (only && event->source != SOURCE_CORE)) {
+			TRY_ALLOC(VEC_PUSH(&list->arena, &list->events, *event));
+			continue;
+		}
+		VEC_EACH(code, &event->codes)
+			if (!only || code->pmu == only)
+				TRY(add_part(list, *event, code));
+	}
+	return NULL;
+}

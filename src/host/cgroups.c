@@ -1,0 +1,67 @@
+#include "host/cgroups.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
+
+#include "base/pattern.h"
+#include "host/files.h"
+
+struct tally_error *cgroups_find_root(struct arena *arena, const char **root)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	if (!mounts)
+		return error_system(errno, "cannot read /proc/self/mounts");
+	char line[HOST_LINE_MAX], found[HOST_LINE_MAX] = "";
+	for (struct mntent mount; getmntent_r(mounts, &mount, line, sizeof(line));) {
+		/* A controller that version 1 has is missing from version 2. */
+		bool version_1 =
+			text_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, "perf_event");
+		if (version_1 || (!*found && text_equal(mount.mnt_type, "cgroup2")))
+			snprintf(found, sizeof(found), "%s", mount.mnt_dir);
+		if (version_1)
+			break;
+	}
+	endmntent(mounts);
+	if (!*found)
+		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED,
+					      "no cgroup hierarchy with perf_event is mounted"),
+				    "sudo mount -t cgroup2 none /sys/fs/cgroup");
+	TRY_ALLOC(*root = arena_copy(arena, found));
+	return NULL;
+}
+
+struct tally_error *cgroups_open(const char *root, const char *name, int *fd)
+{
+	AUTO_CLOSE int folder = host_open(AT_FDCWD, root, O_PATH | O_DIRECTORY);
+	const char *relative = name + strspn(name, "/");
+	*fd = folder < 0 ? -1
+			 : host_open(folder, *relative ? relative : ".", O_RDONLY | O_DIRECTORY);
+	return *fd < 0 ? error_system(errno, "cannot open the cgroup '%.200s' under %s", name, root)
+		       : NULL;
+}
+
+struct tally_error *cgroups_match(struct arena *arena, const char *root, const char *text,
+				  string_vec *names)
+{
+	AUTO(pattern_free) struct pattern pattern = { 0 };
+	TRY(pattern_compile(&pattern, text));
+	string_vec all = { 0 };
+	size_t before = names->count;
+	TRY_ALLOC(VEC_PUSH(arena, &all, "/"));
+	for (size_t i = 0; i < all.count; i++) {
+		const char *name = all.items[i];
+		if (pattern_find(&pattern, name) == name)
+			TRY_ALLOC(VEC_PUSH(arena, names, name));
+		string_vec children = { 0 };
+		host_list_folders(arena, &children, AT_FDCWD, "%s/%s", root, name);
+		VEC_EACH(child, &children) {
+			const char *path = i ? arena_printf(arena, "%s/%s", name, *child) : *child;
+			TRY_ALLOC(path && VEC_PUSH(arena, &all, path));
+		}
+	}
+	return names->count > before ? NULL
+				     : error_new(TALLY_ERROR_INVALID,
+						 "no cgroup under %s matches '%.200s'", root, text);
+}

@@ -1,0 +1,25 @@
+/* The ring in which the kernel leaves an event's records. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A zeroed ring is unmapped. */
+struct ring {
+	struct perf_event_mmap_page *page;
+	size_t size; /* of the records' part */
+};
+
+/* @pages is a power of two. False, with errno set, on failure; EPERM is the locked-memory limit. */
+bool ring_map(struct ring *ring, int fd, size_t pages);
+void ring_unmap(struct ring *ring);
+
+/* Sends the records of @fd to the ring of @owner, an event on the same CPU. */
+bool ring_share(int fd, int owner);
+
+/* Takes the next record, and copies at most @size bytes of it. False when there is none. */
+bool ring_next(struct ring *ring, void *record, size_t size);
+
+/* Whether there has been too little room for a record of @size, if none was taken since. */
+bool ring_is_full(const struct ring *ring, size_t size);

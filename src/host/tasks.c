@@ -1,0 +1,81 @@
+#include "host/tasks.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+
+#include "host/files.h"
+#include "host/processes.h"
+
+static int ascending(const void *a, const void *b)
+{
+	return ORDER_OF(*(const int *)a, *(const int *)b);
+}
+
+bool host_list_threads(struct arena *arena, pid_t pid, int_vec *tids)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+	if (!folder)
+		return errno != ENOMEM;
+	bool whole = true;
+	uint64_t tid;
+	for (struct dirent *entry; whole && (entry = readdir(folder));)
+		if (text_to_u64(entry->d_name, 10, &tid))
+			whole = VEC_PUSH(arena, tids, (int)tid);
+	closedir(folder);
+	VEC_SORT(tids, ascending);
+	return whole;
+}
+
+pid_t host_process_of(pid_t tid)
+{
+	char status[512];
+	const char *pid = host_read(status, sizeof(status), "/proc/%d/status", tid)
+				  ? host_field(status, "Tgid")
+				  : NULL;
+	return pid ? (pid_t)strtol(pid, NULL, 10) : 0;
+}
+
+const char *host_program_name(struct arena *arena, pid_t pid)
+{
+	char line[HOST_LINE_MAX];
+	return host_read(line, sizeof(line), "/proc/%d/cmdline", pid) && *line
+		       ? arena_copy(arena, line)
+		       : NULL;
+}
+
+bool host_has_ended(pid_t id, bool whole_process)
+{
+	struct process process;
+	return !host_describe_process(id, &process) ||
+	       (whole_process ? process.ended : process.zombie);
+}
+
+int host_watch_process(pid_t pid)
+{
+	return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+struct tally_error *host_bell_create(int *bell)
+{
+	*bell = epoll_create1(EPOLL_CLOEXEC);
+	return *bell < 0 ? error_system(errno, "cannot watch descriptors") : NULL;
+}
+
+bool host_bell_add(int bell, int fd)
+{
+	return epoll_ctl(bell, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) == 0;
+}
+
+void host_bell_silence(int bell)
+{
+	struct epoll_event events[64];
+	while (epoll_wait(bell, events, COUNT_OF(events), 0) == COUNT_OF(events))
+		continue;
+}

@@ -1,0 +1,27 @@
+/* Threads of processes that are not ours, and the wait for their end. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+/* In ascending order; none if the process is gone. False only without memory. */
+bool host_list_threads(struct arena *arena, pid_t pid, int_vec *tids);
+
+/* The process that @tid belongs to, or 0 if it is gone. */
+pid_t host_process_of(pid_t tid);
+
+/* The first word of its command line, or NULL. */
+const char *host_program_name(struct arena *arena, pid_t pid);
+
+/* Whether it is gone or a zombie. With @whole_process, only when all its threads are. */
+bool host_has_ended(pid_t id, bool whole_process);
+
+/* A descriptor that becomes readable when the process ends, or -1 where the kernel has none. */
+int host_watch_process(pid_t pid);
+
+/* One descriptor that is readable after any of many has become so. */
+FALLIBLE host_bell_create(int *bell);
+bool host_bell_add(int bell, int fd);
+void host_bell_silence(int bell);

@@ -1,0 +1,24 @@
+/* Which CPUs belong together. */
+#pragma once
+
+#include "base/arena.h"
+
+enum scope {
+	SCOPE_ALL,
+	SCOPE_CPU,
+	SCOPE_CORE,
+	SCOPE_CLUSTER,
+	SCOPE_CACHE,
+	SCOPE_DIE,
+	SCOPE_SOCKET,
+	SCOPE_NODE
+};
+
+/* "core", "socket" and so on. */
+const char *scope_name(enum scope scope);
+
+/*
+ * The part of the machine that @cpu is in, named as perf does: "CPU3", "S0-D0-C1", "N0". NULL
+ * without memory. For SCOPE_CACHE, @cache_level 0 is the last level.
+ */
+char *topology_place(struct arena *arena, int cpu, enum scope scope, unsigned cache_level);
