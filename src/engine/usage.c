@@ -1,5 +1,7 @@
 #include "engine/usage.h"
 
+#include <sys/param.h>
+
 #include "host/sched.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
@@ -36,17 +38,24 @@ struct reading usage_reading(const struct child *child, enum usage_field field)
 	return field == USAGE_PEAK_MEMORY ? peak_memory(child) : reading_exact(values[field]);
 }
 
+/*
+ * Some time is always unseen: the start of the exec, each context switch, and the end of each
+ * process, when its memory and files are given back. Each term is about twice the most measured.
+ */
+static uint64_t allowance(const struct usage *usage, uint64_t watched)
+{
+	/* Giving back takes the kernel no longer than getting did, and that was seen. */
+	uint64_t by_kernel_time = 2 * MIN(usage->system_time, watched);
+	/* But a process that no timer tick finds in the kernel has all its time called user time.
+	 */
+	uint64_t by_events = usage->switches * 25 * MICROSECOND +
+			     (usage->minor_faults + usage->major_faults) * 4 * MICROSECOND +
+			     usage->peak_memory / 4;
+	return 3 * MILLISECOND + watched / 100 + MAX(by_kernel_time, by_events);
+}
+
 bool usage_shows_lost_counters(const struct usage *usage, uint64_t watched, bool suspected)
 {
 	uint64_t used = usage->user_time + usage->system_time;
-	if (suspected && watched < used / 2)
-		return true;
-	/*
-	 * Some time is always unseen: the start of the exec, each context switch, and the end of
-	 * each process, when its memory is given back. These allow a few times what that takes.
-	 */
-	uint64_t allowance = 3 * MILLISECOND + used / 100 + usage->switches * 40 * MICROSECOND +
-			     (usage->minor_faults + usage->major_faults) * 4 * MICROSECOND +
-			     usage->peak_memory / 4;
-	return used > watched + allowance;
+	return (suspected && watched < used / 2) || used > watched + allowance(usage, watched);
 }
