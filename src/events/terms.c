@@ -17,7 +17,7 @@ struct draft {
 	struct resolver *resolver;
 	struct event *event;
 	struct event_code code;
-	const char *wanted_term; /* one that an alias leaves to the user, as "term=?" */
+	string_vec wanted_terms; /* those that an alias leaves to the user, as "term=?" */
 	bool named;		 /* by an alias, or as a generic event */
 	bool generic;
 };
@@ -69,8 +69,15 @@ static struct tally_error *apply_format(struct draft *draft, const char *term, u
 
 static struct tally_error *apply_term(struct draft *draft, struct word term, bool from_alias);
 
-/* Splits @terms at commas outside quotes. */
-static struct tally_error *apply_terms(struct draft *draft, struct word terms, bool from_alias)
+static bool names_event(struct draft *draft, const char *term)
+{
+	return !strchr(term, '=') &&
+	       !machine_find_format(draft->resolver->machine, draft->code.pmu, term);
+}
+
+/* Splits @terms at commas outside quotes, and applies either the events' names or the others. */
+static struct tally_error *apply_some(struct draft *draft, struct word terms, bool names,
+				      bool from_alias)
 {
 	for (const char *at = terms.text; *at; at += *at == ',') {
 		at += strspn(at, " \t");
@@ -83,6 +90,8 @@ static struct tally_error *apply_terms(struct draft *draft, struct word terms, b
 		struct word term;
 		TRY(resolver_word(draft->resolver, terms.start + (start - terms.text), length,
 				  &term));
+		if (names_event(draft, term.text) != names)
+			continue;
 		struct tally_error *error = apply_term(draft, term, from_alias);
 		if (error)
 			return draft->resolver->fault && !from_alias
@@ -90,6 +99,13 @@ static struct tally_error *apply_terms(struct draft *draft, struct word terms, b
 				       : resolver_blame(draft->resolver, term, error);
 	}
 	return NULL;
+}
+
+/* An event's name comes first wherever it stands, so that the other terms amend it. */
+static struct tally_error *apply_terms(struct draft *draft, struct word terms, bool from_alias)
+{
+	TRY(apply_some(draft, terms, true, from_alias));
+	return apply_some(draft, terms, false, from_alias);
 }
 
 static double number_in_c_locale(const char *text)
@@ -206,15 +222,16 @@ static struct tally_error *apply_term(struct draft *draft, struct word term, boo
 		return value_text || from_alias ? unknown_term(draft, name)
 						: apply_event_name(draft, name);
 	if (from_alias && text_equal(value_text, "?")) {
-		draft->wanted_term = name.text;
+		TRY_ALLOC(VEC_PUSH(draft->resolver->arena, &draft->wanted_terms, name.text));
 		return NULL;
 	}
 	uint64_t value = 1;
 	if (value_text && !text_to_u64(value_text, 0, &value))
 		return error_new(TALLY_ERROR_INVALID, "'%s' needs a number, such as 12 or 0xc",
 				 name.text);
-	if (text_equal_any_case(draft->wanted_term, name.text))
-		draft->wanted_term = NULL;
+	VEC_EACH(wanted, &draft->wanted_terms)
+		if (text_equal_any_case(*wanted, name.text))
+			*wanted = NULL;
 
 	uint64_t config_before = draft->code.config[0];
 	if (format)
@@ -240,11 +257,12 @@ static struct tally_error *add_event(struct resolver *resolver, const pmu_vec *p
 		struct draft draft = { resolver, event,
 				       .code = { .pmu = *pmu, .type = (*pmu)->type } };
 		TRY(apply_terms(&draft, terms, false));
-		if (draft.wanted_term)
-			return resolver_blame(resolver, terms,
-					      error_new(TALLY_ERROR_INVALID,
-							"this event needs a value for '%s'",
-							draft.wanted_term));
+		VEC_EACH(wanted, &draft.wanted_terms)
+			if (*wanted)
+				return resolver_blame(resolver, terms,
+						      error_new(TALLY_ERROR_INVALID,
+								"this event needs a value for '%s'",
+								*wanted));
 		if (draft.code.type == PERF_TYPE_SOFTWARE ||
 		    draft.code.type == PERF_TYPE_TRACEPOINT) {
 			const char *name = event->name;
