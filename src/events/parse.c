@@ -170,8 +170,10 @@ static struct tally_error *point_at_fault(const struct resolver *resolver, const
 	       skipped = offset > BEFORE ? offset - BEFORE : 0;
 	char shown[SHOWN + 1] = "", underline[SHOWN + 1] = "^";
 	size_t length = strnlen(text + skipped, SHOWN);
-	for (size_t i = 0; i < length; i++)
-		shown[i] = isgraph((unsigned char)text[skipped + i]) ? text[skipped + i] : ' ';
+	for (size_t i = 0; i < length; i++) {
+		unsigned char byte = text[skipped + i];
+		shown[i] = isgraph(byte) ? byte : isspace(byte) ? ' ' : '?';
+	}
 	for (size_t i = 1; i < MIN(resolver->fault_length, SHOWN - (offset - skipped)); i++)
 		underline[i] = '~';
 	const char *cut = skipped ? "..." : "";

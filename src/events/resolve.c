@@ -3,6 +3,8 @@
 
 #include "events/arm.h"
 #include "events/generic.h"
+#include "events/tracepoint.h"
+#include "host/files.h"
 
 struct tally_error *resolver_word(struct resolver *resolver, const char *start, size_t length,
 				  struct word *word)
@@ -172,7 +174,7 @@ static struct tally_error *resolve_arm(struct resolver *resolver, struct word na
 static struct tally_error *unknown_event(struct resolver *resolver, struct word name)
 {
 	struct arena *arena = resolver->arena;
-	string_vec known = { 0 };
+	string_vec known = { 0 }, tracepoints = { 0 };
 	for (size_t i = 0; i < generic_event_count; i++) {
 		TRY_ALLOC(VEC_PUSH(arena, &known, generic_events[i].name));
 		if (*generic_events[i].other_name)
@@ -186,6 +188,14 @@ static struct tally_error *unknown_event(struct resolver *resolver, struct word 
 	VEC_EACH(pmu, &resolver->machine->pmus)
 		VEC_EACH(alias, &(*pmu)->aliases)
 			TRY_ALLOC(VEC_PUSH(arena, &known, *alias));
+	if (resolver->tracefs < 0)
+		resolver->tracefs = host_tracefs();
+	tracepoints_match(resolver->tracefs, arena, "*", "*", &tracepoints);
+	/* Among a thousand tracepoints, some would be near to any mistyped name. */
+	VEC_EACH(tracepoint, &tracepoints)
+		if (strchr(name.text, ':') ||
+		    text_equal_any_case(strchr(*tracepoint, ':') + 1, name.text))
+			TRY_ALLOC(VEC_PUSH(arena, &known, *tracepoint));
 	pfm_add_names(resolver, &known);
 	return resolver_unknown(resolver, name, "event", &known,
 				"'perftally list' shows what can be counted here");
