@@ -199,6 +199,11 @@ static struct tally_error *survey_event(struct survey *survey, struct event_list
 		return NULL;
 	if (event->source == SOURCE_CORE && (survey->no_pmu || !event->codes.count))
 		return rule_out(survey, event, NULL, ENOENT);
+	/* The kernel's own events ignore this filter, and would give the host's count as a guest's.
+	 */
+	if (event->source != SOURCE_CORE && event->source != SOURCE_DEVICE &&
+	    (event->modifiers & (MODIFIER_GUEST | MODIFIER_HOST)) == MODIFIER_GUEST)
+		return rule_out(survey, event, NULL, EOPNOTSUPP);
 	TRY(fit_to_access(survey, &events->arena, event, has_usage));
 	if (!event->codes.count)
 		return NULL;
