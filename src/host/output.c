@@ -96,6 +96,29 @@ static struct tally_error *follow_links(struct output *output)
 	return cannot_write(output, ELOOP);
 }
 
+enum {
+	DRAFT_MAX = PATH_MAX + 32,
+};
+
+/* Creates a file beside @path, and names it in @draft. */
+static int open_draft(const char *path, char draft[DRAFT_MAX])
+{
+	char buffer[PATH_MAX];
+	snprintf(draft, DRAFT_MAX, "%s/.perftally-XXXXXX", folder_of(path, buffer));
+	return mkostemp(draft, O_CLOEXEC);
+}
+
+/* By trying: permissions do not tell that /dev/fd, say, takes no new files. */
+static struct tally_error *check_creation(const struct output *output)
+{
+	char draft[DRAFT_MAX];
+	AUTO_CLOSE int fd = open_draft(output->path, draft);
+	if (fd < 0)
+		return cannot_write(output, errno);
+	unlink(draft);
+	return NULL;
+}
+
 struct tally_error *output_to_file(struct output *output, const char *path)
 {
 	*output = (struct output){ .fd = -1, .name = path };
@@ -107,19 +130,16 @@ struct tally_error *output_to_file(struct output *output, const char *path)
 		return NULL;
 
 	struct stat file;
-	char buffer[PATH_MAX];
-	const char *must_write = output->path;
-	if (stat(path, &file)) {
-		if (errno != ENOENT || path[strlen(path) - 1] == '/')
-			return cannot_write(output, errno);
-		must_write = folder_of(output->path, buffer);
-	} else if (!S_ISREG(file.st_mode)) {
+	if (stat(path, &file))
+		return errno != ENOENT || path[strlen(path) - 1] == '/'
+			       ? cannot_write(output, errno)
+			       : check_creation(output);
+	if (!S_ISREG(file.st_mode)) {
 		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 		output->owns_fd = output->fd >= 0;
 		return output->owns_fd ? NULL : cannot_write(output, errno);
 	}
-	return faccessat(AT_FDCWD, must_write, W_OK, AT_EACCESS) ? cannot_write(output, errno)
-								 : NULL;
+	return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) ? cannot_write(output, errno) : NULL;
 }
 
 static bool write_and_close(int fd, const char *bytes, size_t length)
@@ -145,9 +165,8 @@ static bool take_after(int fd, const char *path)
 
 static bool replace_file(const char *path, const char *bytes, size_t length)
 {
-	char buffer[PATH_MAX], draft[PATH_MAX + 32];
-	snprintf(draft, sizeof(draft), "%s/.perftally-XXXXXX", folder_of(path, buffer));
-	int fd = mkostemp(draft, O_CLOEXEC);
+	char draft[DRAFT_MAX];
+	int fd = open_draft(path, draft);
 	if (fd < 0)
 		return false;
 	bool alike = take_after(fd, path);
