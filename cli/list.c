@@ -230,7 +230,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 
 const struct command list_command = {
 	"list",
-	"[PATTERN | KIND]...",
+	"[PATTERN|hardware|cache|software|usage|pmu|tracepoint]...",
 	"Show the events that can be counted here",
 	OPTIONS(options),
 	.run = run,

@@ -54,13 +54,13 @@ static struct tally_error *refuse_option(const struct command *command, const ch
 	const struct option_spec *option = find_option(command, optopt);
 	if (lacks_argument)
 		return usage_error(command, "%s needs a value: %s", typed, option->argument);
-	if (option)
-		return usage_error(command, "--%s takes no value", option->name);
+	if (option || optopt == 'h')
+		return usage_error(command, "--%s takes no value", option ? option->name : "help");
 	if (optopt)
 		return usage_error(command, "unknown option -%c", optopt);
 
 	AUTO(arena_free) struct arena scratch = { 0 };
-	string_vec names = { 0 };
+	string_vec names = { 0 }, begun = { 0 };
 	for (size_t i = 0; i < command->option_count; i++) {
 		if (!command->options[i].name)
 			continue;
@@ -69,6 +69,14 @@ static struct tally_error *refuse_option(const struct command *command, const ch
 	}
 	const char *name = arena_copy_n(&scratch, typed, strcspn(typed, "="));
 	TRY_ALLOC(name);
+	VEC_EACH(known, &names)
+		if (strncmp(*known, name, strlen(name)) == 0)
+			TRY_ALLOC(VEC_PUSH(&scratch, &begun, *known));
+	if (begun.count > 1) {
+		const char *choices = text_list(&scratch, &begun, OPTIONS_MAX);
+		TRY_ALLOC(choices);
+		return usage_error(command, "%s is short for %s", name, choices);
+	}
 	const char *nearest = text_nearest(&scratch, name, &names);
 	struct tally_error *error = usage_error(command, "unknown option %.80s", name);
 	return nearest ? error_advise(error, "did you mean %s?", nearest) : error;
