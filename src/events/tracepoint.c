@@ -63,7 +63,7 @@ struct tally_error *resolve_tracepoints(struct resolver *resolver, struct word n
 {
 	resolver->closed_tracefs = 0;
 	const char *colon = strchr(name.text, ':');
-	if (!colon || strchr(colon + 1, ':'))
+	if (!colon || colon == name.text || !colon[1] || strchr(colon + 1, ':'))
 		return NULL;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	const char *system = arena_copy_n(&scratch, name.text, (size_t)(colon - name.text));
