@@ -30,11 +30,15 @@ static const char *identity(const struct event *event, size_t *length)
 {
 	const char *text = event->meaning ?: event->name;
 	*length = strlen(text);
-	while (!event->meaning && event->modifiers && *length && !strchr(":/", text[*length - 1]))
-		--*length;
-	if (!*length)
-		*length = strlen(text);
-	*length -= text[*length - 1] == ':';
+	/* There may be several sets of letters, as in :u:H. */
+	for (size_t start = *length; !event->meaning && event->modifiers && start > 1; start--) {
+		unsigned unused = 0;
+		if (!strchr(":/", text[start - 1]))
+			continue;
+		if (!event_parse_modifiers(text + start, *length - start, &unused))
+			break;
+		*length = start - (text[start - 1] == ':');
+	}
 	return text;
 }
 
@@ -54,7 +58,12 @@ static int by_key(const void *left, const void *right, void *events)
 		       ?: ORDER_OF(a, b);
 }
 
-/* The first event with this key, or NULL. One in the same {group} as @near comes first. */
+static bool on_same_pmus(const struct event *a, const struct event *b)
+{
+	return a->codes.count == b->codes.count && a->codes.items[0].pmu == b->codes.items[0].pmu;
+}
+
+/* The first event with this key on @near's kinds of core, or NULL. Its {group} comes first. */
 static const struct event *find(const struct finder *finder, const char *text, size_t length,
 				unsigned scope, const struct event *near)
 {
@@ -72,7 +81,9 @@ static const struct event *find(const struct finder *finder, const char *text, s
 		const struct event *event = &finder->events[finder->known.items[low]];
 		if (compare_key(text, length, scope, event) != 0)
 			break;
-		if (!near || !near->group || event->group == near->group)
+		if (!on_same_pmus(event, near))
+			continue;
+		if (!near->group || event->group == near->group)
 			return event;
 		first = first ?: event;
 	}
@@ -114,9 +125,7 @@ static bool find_ratio(const struct finder *finder, const struct event *event,
 	const struct event *other =
 		below ? find(finder, below, strlen(below), event->modifiers & MODIFIER_SCOPE, event)
 		      : NULL;
-	/* On a hybrid, both must count on the same kinds of core. */
-	if (!other || other->codes.count != event->codes.count ||
-	    other->codes.items[0].pmu != event->codes.items[0].pmu)
+	if (!other)
 		return false;
 
 	derivation->kind = DERIVED_RATIO;
@@ -163,12 +172,11 @@ static bool find_total(const struct finder *finder, const struct event *event,
 	unsigned scope = event->modifiers & MODIFIER_SCOPE,
 		 rest = scope & ~(unsigned)MODIFIER_MODES;
 	if (scope != (rest | MODIFIER_USER) || *event->unit ||
-	    find(finder, text, length, scope, NULL) != event ||
-	    find(finder, text, length, rest, NULL))
+	    find(finder, text, length, scope, event) != event ||
+	    find(finder, text, length, rest, event))
 		return false;
-	const struct event *kernel = find(finder, text, length, rest | MODIFIER_KERNEL, NULL);
-	if (!kernel || kernel->codes.count != event->codes.count ||
-	    kernel->codes.items[0].pmu != event->codes.items[0].pmu)
+	const struct event *kernel = find(finder, text, length, rest | MODIFIER_KERNEL, event);
+	if (!kernel)
 		return false;
 
 	struct event plain = { .name = event->name, .modifiers = event->modifiers };
