@@ -36,3 +36,17 @@ NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
 /* Replaces the cause of @error, and returns it. The arguments may refer to the old cause. */
 NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
 	error_reword(struct tally_error *error, const char *format, ...);
+
+/* The analyzer ignores NEVER_NULL, and would follow paths on which making an error succeeds. */
+#if defined(__clang_analyzer__) && !defined(ERROR_DEFINITIONS)
+static inline struct tally_error *error_assumed(struct tally_error *error)
+{
+	if (!error)
+		__builtin_unreachable();
+	return error;
+}
+#define error_no_memory() error_assumed(error_no_memory())
+#define error_new(...) error_assumed(error_new(__VA_ARGS__))
+#define error_system(...) error_assumed(error_system(__VA_ARGS__))
+#define error_advise(...) error_assumed(error_advise(__VA_ARGS__))
+#endif

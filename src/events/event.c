@@ -44,7 +44,7 @@ bool event_parse_modifiers(const char *letters, size_t length, unsigned *modifie
 	unsigned parsed = 0;
 	for (size_t i = 0; i < length; i++) {
 		/* Either case will do, except for h and H, which differ. */
-		int letter = letters[i], other_case = letter ^ ('a' ^ 'A');
+		int letter = (unsigned char)letters[i], other_case = letter ^ ('a' ^ 'A');
 		const char *found = strchr(modifier_letters, letter);
 		if (!found && other_case)
 			found = strchr(modifier_letters, other_case);

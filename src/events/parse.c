@@ -90,7 +90,7 @@ static struct tally_error *parse_plain(struct resolver *resolver, struct word wh
 
 static struct tally_error *parse_event(struct resolver *resolver, const char **at)
 {
-	const char *start = *at + strspn(*at, blanks), *end;
+	const char *start = *at + strspn(*at, blanks), *end = start;
 	TRY(find_end(resolver, start, &end));
 	struct word whole;
 	TRY(resolver_word(resolver, start, (size_t)(end - start), &whole));
