@@ -1,0 +1,94 @@
+# What the command-line tests share. Each starts in an empty folder, with the build on its PATH.
+# shellcheck shell=bash disable=SC2154
+
+bats_require_minimum_version 1.5.0
+load ../report
+
+# Copies, in a place that as-nobody can reach wherever the build is.
+setup_file() {
+	local build=${BUILD:-$BATS_TEST_DIRNAME/../../build}
+	PLAYGROUND=$(mktemp -d)
+	mkdir "$PLAYGROUND/bin"
+	find "$build/perftally" "$build/tests/workloads" -maxdepth 1 -type f -executable \
+		-exec cp -t "$PLAYGROUND/bin" {} +
+	chmod -R a+rX "$PLAYGROUND"
+	export PLAYGROUND PATH=$PLAYGROUND/bin:$PATH LC_ALL=C
+}
+
+teardown_file() {
+	chmod -R u+rwX "$PLAYGROUND"
+	rm -rf "$PLAYGROUND"
+}
+
+setup() {
+	mkdir -m 755 "$PLAYGROUND/$BATS_TEST_NUMBER"
+	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
+}
+
+# [via=WRAPPER] count [-STATUS] ARGUMENT...: runs stat, and leaves its JSON report for `holds`.
+count() {
+	local expected=-0
+	if [[ $1 =~ ^-[0-9]+$ ]]; then
+		expected=$1
+		shift
+	fi
+	# shellcheck disable=SC2086
+	run "$expected" --separate-stderr ${via-} perftally stat --format json "$@"
+}
+
+# refuses PATTERN OPTION...: stat fails with a message that matches, and does not run the command.
+refuses() {
+	# shellcheck disable=SC2086
+	run -125 --separate-stderr ${via-} perftally stat "${@:2}" -- echo ran
+	[[ $output == "" && $stderr == perftally:\ *$1* ]]
+}
+
+# ending COMMAND...: runs it in a session of its own, and prints its exit status or minus its
+# signal, which a shell cannot tell apart.
+ending() {
+	env --default-signal python3 -ISc 'import subprocess, sys
+print(subprocess.call(sys.argv[1:], start_new_session=True, timeout=60))' "$@"
+}
+
+# eventually COMMAND...
+eventually() {
+	local deadline=$((SECONDS + 30))
+	until "$@"; do
+		((SECONDS < deadline)) || return 1
+		sleep 0.02
+	done
+}
+
+# has_ended PID: a zombie has, since not every container's first process reaps them.
+has_ended() {
+	[[ $1 ]] && ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+# The needs_ functions ask perf, so that a fault of perftally's cannot switch its own tests off.
+
+# perf_counts EVENT [WRAPPER]
+perf_counts() {
+	# shellcheck disable=SC2086
+	${2-} perf stat -x, -e "$1" true 2>&1 | grep -Eq "^[0-9.]+,[a-z]*,$1,"
+}
+
+needs_counting() {
+	perf_counts page-faults:u "$@" || skip "perf cannot count here"
+}
+
+needs_kernel_counting() {
+	perf_counts page-faults:k || skip "perf cannot count in the kernel here"
+}
+
+needs_tracepoints() {
+	perf_counts syscalls:sys_enter_getppid || skip "perf cannot count system calls here"
+}
+
+needs_pmu() {
+	perf_counts instructions:u || skip "perf cannot count instructions here"
+}
+
+needs_no_pmu() {
+	[[ $(perf stat -x, -e instructions:u,cycles:u true 2>&1 | grep -c '^<not supported>') == 2 ]] ||
+		skip "perf does not say that the PMU is missing"
+}

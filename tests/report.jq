@@ -1,0 +1,20 @@
+# Words for conditions on a JSON report. Asking for a row that is not there is an error.
+
+def row($event): first((.counts + .times)[] | select(.event == $event)) // error("no \($event)");
+def value($event): row($event).value;
+def metric($name): first(.metrics[] | select(.name == $name)) // error("no \($name)");
+def events: [.counts[].event];
+
+# A value is there exactly when the status promises one.
+def is($status):
+  .status == $status
+  and (.value | type) ==
+      if $status | IN("not-counted", "unsupported", "denied") then "null" else "number" end;
+def is($event; $status): row($event) | is($status);
+def all_are($status): .counts != [] and all(.counts[]; is($status));
+
+def between($low; $high): type == "number" and . >= $low and . <= $high;
+def near($expected; $tolerance): between($expected - $tolerance; $expected + $tolerance);
+
+def says($pattern): any(.notes[]; "\(.text) \(.remedy)" | test($pattern));
+def warns($pattern): .notes |= map(select(.level == "warning")) | says($pattern);
