@@ -1,5 +1,7 @@
 #include "engine/usage.h"
 
+#include <sys/param.h>
+
 #include "host/sched.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
@@ -37,22 +39,28 @@ static struct reading usage_reading(const struct child *child, enum usage_field 
 }
 
 /*
+ * Some time is always unseen: the start of the exec, each context switch, and the end of each
+ * process, when its memory and files are given back. Each term is about twice the most measured.
+ */
+static uint64_t allowance(const struct usage *usage, uint64_t watched)
+{
+	/* Giving back takes the kernel no longer than getting did, and that was seen. */
+	uint64_t by_kernel_time = 2 * MIN(usage->system_time, watched);
+	/* But a process that no tick finds in the kernel has all its time called user time. */
+	uint64_t by_events = usage->switches * 25 * MICROSECOND +
+			     (usage->minor_faults + usage->major_faults) * 4 * MICROSECOND +
+			     usage->peak_memory / 4;
+	return 3 * MILLISECOND + watched / 100 + MAX(by_kernel_time, by_events);
+}
+
+/*
  * Whether the command used clearly more CPU time than the @watched nanoseconds that its counters
  * saw. Nothing else shows that the kernel detached them from one of its processes.
  */
 static bool shows_lost_counters(const struct usage *usage, uint64_t watched, bool suspected)
 {
 	uint64_t used = usage->user_time + usage->system_time;
-	if (suspected && watched < used / 2)
-		return true;
-	/*
-	 * Some time is always unseen: the start of the exec, each context switch, and the end of
-	 * each process, when its memory is given back. These allow a few times what that takes.
-	 */
-	uint64_t allowance = 3 * MILLISECOND + used / 100 + usage->switches * 40 * MICROSECOND +
-			     (usage->minor_faults + usage->major_faults) * 4 * MICROSECOND +
-			     usage->peak_memory / 4;
-	return used > watched + allowance;
+	return (suspected && watched < used / 2) || used > watched + allowance(usage, watched);
 }
 
 static void check_counters(struct results *results, const struct event_list *events,
@@ -66,7 +74,7 @@ static void check_counters(struct results *results, const struct event_list *eve
 	uint64_t watched = 0;
 	VEC_EACH(row, &results->rows)
 		watched += (uint64_t)row->cpu_time.reading.value;
-	if (!watched || !shows_lost_counters(&child->usage, watched, privileged))
+	if (!shows_lost_counters(&child->usage, watched, privileged))
 		return;
 	VEC_EACH(row, &results->rows) {
 		reading_demote(&row->cpu_time.reading, TALLY_NOT_COUNTED, shed);
@@ -95,7 +103,9 @@ void usage_fill(struct results *results, const struct experiment *experiment,
 							 ? results->usage[event->usage].reading
 							 : usage_reading(child, event->usage);
 	}
-	if (whole_life && !target->no_inherit && !target->cpus)
+	const struct group *first = experiment->plan->groups.items;
+	bool has_clock = first && !(first->pmu && first->pmu->system_wide);
+	if (has_clock && whole_life && !target->no_inherit && !target->cpus)
 		check_counters(results, events, child, privileged);
 	if (experiment_can_use_accounts(experiment) && !reading_has_value(&row->cpu_time.reading))
 		row->cpu_time.reading = usage_reading(child, USAGE_CPU_TIME);
