@@ -66,6 +66,9 @@ static json_t *set(struct builder *builder, json_t *object, const char *key, jso
 	return failed ? NULL : value;
 }
 
+static void add_table(struct builder *builder, json_t *object, const char *key,
+		      const struct table *table);
+
 static void set_cell(struct builder *builder, json_t *object, const char *key, struct cell cell)
 {
 	const struct jansson *call = &builder->call;
@@ -87,6 +90,9 @@ static void set_cell(struct builder *builder, json_t *object, const char *key, s
 	case CELL_BOOLEAN:
 		set(builder, object, key, cell.boolean ? call->json_true() : call->json_false());
 		break;
+	case CELL_ROWS:
+		add_table(builder, object, key, cell.rows);
+		break;
 	case CELL_LIST:
 		array = set(builder, object, key, call->json_array());
 		VEC_EACH(item, cell.list)
@@ -94,9 +100,10 @@ static void set_cell(struct builder *builder, json_t *object, const char *key, s
 	}
 }
 
-static void add_table(struct builder *builder, json_t *document, const struct table *table)
+static void add_table(struct builder *builder, json_t *object, const char *key,
+		      const struct table *table)
 {
-	json_t *rows = set(builder, document, table->key, builder->call.json_array());
+	json_t *rows = set(builder, object, key, builder->call.json_array());
 	VEC_EACH(cells, &table->rows) {
 		json_t *row = append(builder, rows, builder->call.json_object());
 		for (size_t i = 0; i < table->column_count; i++)
@@ -116,7 +123,7 @@ struct tally_error *render_json(const struct report *report, FILE *out)
 		set_cell(&builder, document, field->key, field->cell);
 	VEC_EACH(table, &report->tables)
 		if ((*table)->audience & FOR_JSON)
-			add_table(&builder, document, *table);
+			add_table(&builder, document, (*table)->key, *table);
 	json_t *notes = set(&builder, document, "notes", builder.call.json_array());
 	VEC_EACH(note, &report->notes) {
 		json_t *entry = append(&builder, notes, builder.call.json_object());

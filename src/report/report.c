@@ -27,6 +27,11 @@ struct cell cell_list(const string_vec *list)
 	return (struct cell){ .type = CELL_LIST, .list = list };
 }
 
+struct cell cell_rows(const struct table *table)
+{
+	return (struct cell){ .type = CELL_ROWS, .rows = table };
+}
+
 struct cell cell_toned(struct cell cell, enum tone tone)
 {
 	cell.tone = tone;
@@ -79,15 +84,19 @@ void report_warn(struct report *report, const char *text, const char *remedy)
 		!VEC_PUSH(&report->arena, &report->notes, (struct note){ text, remedy, true });
 }
 
-struct table *report_table(struct report *report, struct table table)
+struct table *report_inner_table(struct report *report, struct table table)
 {
 	struct table *copy;
-	if (!ARENA_NEW(&report->arena, copy, 1) ||
-	    !VEC_PUSH(&report->arena, &report->tables, copy)) {
-		report->out_of_memory = true;
-		return NULL;
-	}
-	*copy = table;
+	if (ARENA_NEW(&report->arena, copy, 1))
+		*copy = table;
+	report->out_of_memory |= !copy;
+	return copy;
+}
+
+struct table *report_table(struct report *report, struct table table)
+{
+	struct table *copy = report_inner_table(report, table);
+	report->out_of_memory |= copy && !VEC_PUSH(&report->arena, &report->tables, copy);
 	return copy;
 }
 

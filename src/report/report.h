@@ -40,6 +40,7 @@ enum cell_type {
 	CELL_NUMBER,
 	CELL_BOOLEAN,
 	CELL_LIST, /* of texts */
+	CELL_ROWS, /* a table within the row: only for columns that are FOR_JSON alone */
 };
 
 /* Texts are borrowed, and may hold any bytes. */
@@ -51,6 +52,7 @@ struct cell {
 		long double number;
 		bool boolean;
 		const string_vec *list;
+		const struct table *rows;
 	};
 };
 
@@ -61,6 +63,7 @@ struct cell cell_text(const char *text);			/* absent for NULL */
 struct cell cell_number(long double number, unsigned decimals); /* null unless finite */
 struct cell cell_boolean(bool boolean);
 struct cell cell_list(const string_vec *list);
+struct cell cell_rows(const struct table *table);
 struct cell cell_toned(struct cell cell, enum tone tone);
 enum tone tone_of_status(enum tally_status status);
 
@@ -116,6 +119,8 @@ void report_warn(struct report *report, const char *text, const char *remedy);
 
 /* Adds a copy of @table. Rows may be given the result even if it is NULL. */
 struct table *report_table(struct report *report, struct table table);
+/* The same, for cell_rows(): it is not one of the report's own tables. */
+struct table *report_inner_table(struct report *report, struct table table);
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
 /* @cells has one for each column. */

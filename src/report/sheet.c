@@ -76,6 +76,7 @@ size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
 	size_t width = 0;
 	switch ((enum cell_type)cell->type) {
 	case CELL_ABSENT:
+	case CELL_ROWS:
 		break;
 	case CELL_NULL:
 		return escape_write("-", ESCAPE_TERMINAL, out);
