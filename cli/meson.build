@@ -1,5 +1,6 @@
 cli_sources = files(
   'delivery.c',
+  'holders.c',
   'list.c',
   'main.c',
   'options.c',

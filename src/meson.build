@@ -31,20 +31,29 @@ core_sources = files(
   'events/resolve.c',
   'events/terms.c',
   'events/tracepoint.c',
+  'holders/holders.c',
+  'holders/inspected.c',
+  'holders/listed.c',
+  'holders/naming.c',
+  'holders/rivals.c',
   'host/child.c',
   'host/descendants.c',
   'host/files.c',
+  'host/identity.c',
+  'host/inspector.c',
   'host/open.c',
   'host/output.c',
   'host/perf.c',
   'host/processes.c',
   'host/program.c',
+  'host/references.c',
   'host/replay.c',
   'host/sched.c',
   'host/supervisor.c',
   'machine/access.c',
   'machine/cpu.c',
   'machine/machine.c',
+  'machine/tenants.c',
   'metrics/derived.c',
   'plan/bin.c',
   'plan/bound.c',
@@ -64,6 +73,7 @@ core_sources = files(
 )
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
+heavy_libraries += dependency('libbpf', version: '>= 0.8')
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries
@@ -78,6 +88,12 @@ if get_option('bind_libraries')
 endif
 # Unoptimised builds call sqrt(); others drop libm as unneeded.
 core_libraries += compiler.find_library('m')
+
+core_sources += custom_target('inspector.bpf.inc',
+  input: 'host/inspector.bpf.c', output: 'inspector.bpf.inc', depfile: 'inspector.bpf.inc.d',
+  command: [find_program('../scripts/embed-bpf'), '@OUTPUT@', find_program('clang', native: true),
+            '-Wall', '-I@CURRENT_SOURCE_DIR@', '@INPUT@'],
+)
 
 core_headers = include_directories('.', '../include')
 core_library = static_library('perftally', core_sources,

@@ -9,8 +9,13 @@ enum {
 	STAT_STATE = 3,
 	STAT_PARENT = 4,
 	STAT_SESSION = 6,
+	STAT_FLAGS = 9,
 	STAT_THREADS = 20,
 	STAT_CPU = 39,
+};
+
+enum {
+	FLAG_KERNEL_THREAD = 0x200000,
 };
 
 bool host_describe_process(pid_t pid, struct process *process)
@@ -35,6 +40,7 @@ bool host_describe_process(pid_t pid, struct process *process)
 	process->session = (pid_t)fields[STAT_SESSION];
 	process->cpu = (int)fields[STAT_CPU];
 	process->ended = zombie && fields[STAT_THREADS] <= 1;
+	process->of_kernel = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD;
 	return true;
 }
 

@@ -13,6 +13,7 @@ struct process {
 	pid_t pid, parent, session;
 	int cpu;    /* where it last ran */
 	bool ended; /* a zombie, with no thread left */
+	bool of_kernel;
 	char comm[COMM_SIZE];
 };
 

@@ -3,6 +3,7 @@ foreach name : [
   'as-nobody',
   'deny-perf',
   'hold',
+  'keep',
   'phased',
   'selfcount',
   'spin',

@@ -1,0 +1,11 @@
+/* Whose a process is, and what it runs. All of it is users' text. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/arena.h"
+
+/* Each gives NULL for what cannot be read, as when the process is gone. */
+const char *host_user_of(struct arena *arena, pid_t pid);    /* its name, or else its number */
+const char *host_command_of(struct arena *arena, pid_t pid); /* the words, between spaces */
+const char *host_cgroup_of(struct arena *arena, pid_t pid);  /* 0 for this process */
