@@ -6,7 +6,8 @@
 #include "host/supervisor.h"
 #include "report/escape.h"
 
-static const struct command *const commands[] = { &stat_command, &list_command, &holders_command };
+static const struct command *const commands[] = { &stat_command, &list_command, &holders_command,
+						  &doctor_command };
 
 void error_print(struct tally_error *error)
 {

@@ -1,5 +1,6 @@
 cli_sources = files(
   'delivery.c',
+  'doctor.c',
   'holders.c',
   'list.c',
   'main.c',
