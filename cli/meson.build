@@ -1,4 +1,5 @@
 cli_sources = files(
+  'counters.c',
   'delivery.c',
   'doctor.c',
   'holders.c',
