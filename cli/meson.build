@@ -2,6 +2,8 @@ cli_sources = files(
   'android.c',
   'counters.c',
   'delivery.c',
+  'doctor.c',
+  'holders.c',
   'list.c',
   'main.c',
   'options.c',

@@ -36,6 +36,7 @@ core_sources = files(
   'events/arm.c',
   'events/breakpoint.c',
   'events/edit.c',
+  'events/errata.c',
   'events/event.c',
   'events/generic.c',
   'events/parse.c',
@@ -44,25 +45,36 @@ core_sources = files(
   'events/resolve.c',
   'events/terms.c',
   'events/tracepoint.c',
+  'holders/holders.c',
+  'holders/inspected.c',
+  'holders/listed.c',
+  'holders/naming.c',
+  'holders/rivals.c',
   'host/cgroups.c',
   'host/child.c',
   'host/control.c',
   'host/descendants.c',
   'host/files.c',
   'host/guardian.c',
+  'host/identity.c',
+  'host/inspector.c',
   'host/open.c',
   'host/output.c',
   'host/perf.c',
   'host/processes.c',
   'host/program.c',
+  'host/references.c',
   'host/replay.c',
   'host/ring.c',
   'host/sched.c',
   'host/supervisor.c',
   'host/tasks.c',
   'machine/access.c',
+  'machine/capture.c',
+  'machine/checkup.c',
   'machine/cpu.c',
   'machine/machine.c',
+  'machine/tenants.c',
   'machine/topology.c',
   'metrics/derived.c',
   'plan/bin.c',
@@ -86,6 +98,8 @@ core_sources = files(
 )
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson'), dependency('libelf')]
+heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
+heavy_libraries += dependency('libbpf', version: '>= 0.8')
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries
@@ -100,6 +114,12 @@ if get_option('bind_libraries')
 endif
 # Unoptimised builds call sqrt(); others drop libm as unneeded.
 core_libraries += compiler.find_library('m')
+
+core_sources += custom_target('inspector.bpf.inc',
+  input: 'host/inspector.bpf.c', output: 'inspector.bpf.inc', depfile: 'inspector.bpf.inc.d',
+  command: [find_program('../scripts/embed-bpf'), '@OUTPUT@', find_program('clang', native: true),
+            '-Wall', '-I@CURRENT_SOURCE_DIR@', '@INPUT@'],
+)
 
 core_headers = include_directories('.', '../include')
 core_library = static_library('perftally', core_sources,

@@ -14,6 +14,7 @@ struct process {
 	int cpu;     /* where it last ran */
 	bool zombie; /* this thread */
 	bool ended;  /* a zombie, with no thread left */
+	bool of_kernel;
 	char comm[COMM_SIZE];
 };
 

@@ -4,6 +4,7 @@ foreach name : [
   'churn',
   'deny-perf',
   'hold',
+  'keep',
   'phased',
   'selfcount',
   'spin',
