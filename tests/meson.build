@@ -1,1 +1,5 @@
 subdir('workloads')
+subdir('sim')
+if meson.is_cross_build()
+  executable('lab-contract', lab_contract_sources, dependencies: core)
+endif

@@ -1,0 +1,272 @@
+/* Each kind of core: its counters, and which events can use which. The facts are Linux 6.12's. */
+#include "chips.h"
+
+#include <errno.h>
+
+#define FIXED(index) (UINT64_C(1) << (FIRST_FIXED + (index)))
+#define GENERAL UINT64_C(0xffffffff)
+
+/* The event, its unit mask, and the edge, any-thread, invert and threshold fields. */
+#define WHOLE_CODE UINT64_C(0xffa4ffff)
+#define WITH_UMASK UINT64_C(0xffff)
+#define ANY_UMASK UINT64_C(0xff)
+
+/* The first limit whose range has the code's @compared bits applies. A zeroed one ends a list. */
+struct limit {
+	uint64_t compared, first, last, counters;
+};
+
+#define ON_FIXED(code, counters)                                                                   \
+	{                                                                                          \
+		WHOLE_CODE, code, code, counters                                                   \
+	}
+#define ONE(code, counters)                                                                        \
+	{                                                                                          \
+		WITH_UMASK, code, code, counters                                                   \
+	}
+#define RANGE(first, last, counters)                                                               \
+	{                                                                                          \
+		ANY_UMASK, first, last, counters                                                   \
+	}
+
+struct chip {
+	enum {
+		INTEL,
+		AMD,
+		ARM
+	} maker;
+	unsigned general, metrics;
+	bool has_long_counters;
+	const uint16_t *generic; /* by PERF_COUNT_HW_; 0 if there is none */
+	uint16_t ref_cycles;
+	uint16_t registers[REGISTER_KINDS]; /* the code that uses each */
+	const struct limit *limits;
+};
+
+static const uint16_t intel_generic[PERF_COUNT_HW_MAX] = { 0x3c, 0xc0, 0x4f2e, 0x412e,
+							   0xc4, 0xc5, 0x013c };
+static const uint16_t amd_generic[PERF_COUNT_HW_MAX] = { 0x76, 0xc0, 0xff60, 0x0964,
+							 0xc2, 0xc3, 0,	     0xa9 };
+static const uint16_t arm_generic[PERF_COUNT_HW_MAX] = { 0x11, 0x08, 0x04, 0x03, 0x21,
+							 0x10, 0x1d, 0x23, 0x24 };
+
+static const struct limit skylake_limits[] = {
+	ON_FIXED(0xc0, FIXED(0) | GENERAL),
+	ON_FIXED(0x3c, FIXED(1) | GENERAL),
+	ON_FIXED(0x0300, FIXED(2)),
+	ONE(0x01c0, 0x2),
+	RANGE(0xc6, 0xc6, 0xf),
+	RANGE(0xcd, 0xcd, 0xf),
+	RANGE(0xd0, 0xd2, 0xf),
+	{ 0 },
+};
+
+static const struct limit icelake_limits[] = {
+	ON_FIXED(0xc0, FIXED(0) | GENERAL),
+	ON_FIXED(0x01c0, FIXED(0) | GENERAL),
+	ON_FIXED(0x0100, FIXED(0)),
+	ON_FIXED(0x3c, FIXED(1) | GENERAL),
+	ON_FIXED(0x0300, FIXED(2)),
+	ON_FIXED(0x0400, FIXED(3)),
+	ONE(0x04a3, GENERAL),
+	ONE(0x10a3, GENERAL),
+	ONE(0x14a3, GENERAL),
+	RANGE(0x03, 0x0a, 0xf),
+	RANGE(0x1f, 0x28, 0xf),
+	RANGE(0x32, 0x32, 0xf),
+	RANGE(0x48, 0x56, 0xf),
+	RANGE(0x60, 0x8b, 0xf),
+	RANGE(0xa3, 0xa3, 0xf),
+	RANGE(0xa8, 0xb0, 0xf),
+	RANGE(0xb7, 0xbd, 0xf),
+	RANGE(0xd0, 0xe6, 0xf),
+	RANGE(0xef, 0xf4, 0xf),
+	{ 0 },
+};
+
+static const struct limit golden_cove_limits[] = {
+	ON_FIXED(0xc0, FIXED(0) | GENERAL),
+	ON_FIXED(0x0100, FIXED(0)),
+	ON_FIXED(0x3c, FIXED(1) | GENERAL),
+	ON_FIXED(0x0300, FIXED(2)),
+	ON_FIXED(0x013c, FIXED(2) | GENERAL),
+	ON_FIXED(0x0400, FIXED(3)),
+	RANGE(0x2e, 0x2e, GENERAL),
+	RANGE(0x3c, 0x3c, GENERAL),
+	RANGE(0x01, 0x8f, 0xf),
+	ONE(0x01a3, 0xf),
+	ONE(0x02a3, 0xf),
+	ONE(0x08a3, 0xf),
+	ONE(0x04a4, 0x1),
+	ONE(0x08a4, 0x1),
+	ONE(0x02cd, 0x1),
+	RANGE(0xce, 0xce, 0x1),
+	RANGE(0xd0, 0xdf, 0xf),
+	{ 0 },
+};
+
+static const struct limit gracemont_limits[] = {
+	ON_FIXED(0xc0, FIXED(0) | GENERAL),
+	ON_FIXED(0x3c, FIXED(1) | GENERAL),
+	ON_FIXED(0x0300, FIXED(2)),
+	ON_FIXED(0x013c, FIXED(2) | GENERAL),
+	{ 0 },
+};
+
+static const struct limit arm_limits[] = { ONE(0x11, FIXED(0) | GENERAL), { 0 } };
+static const struct limit no_limits[] = { { 0 } };
+
+static const struct chip skylake = {
+	INTEL,
+	8,
+	.generic = intel_generic,
+	.ref_cycles = 0x0300,
+	.registers = { 0, 0x01b7, 0x01bb, 0x01cd, 0x01c6 },
+	.limits = skylake_limits,
+};
+static const struct chip icelake = {
+	INTEL,
+	8,
+	.metrics = 4,
+	.generic = intel_generic,
+	.ref_cycles = 0x0300,
+	.registers = { 0, 0x01b7, 0x01bb, 0x01cd, 0x01c6 },
+	.limits = icelake_limits,
+};
+static const struct chip golden_cove = {
+	INTEL,
+	8,
+	.metrics = 8,
+	.generic = intel_generic,
+	.ref_cycles = 0x013c,
+	.registers = { 0, 0x012a, 0x012b, 0x01cd, 0x01c6 },
+	.limits = golden_cove_limits,
+};
+static const struct chip gracemont = {
+	INTEL,
+	6,
+	.generic = intel_generic,
+	.ref_cycles = 0x013c,
+	.registers = { 0, 0x01b7, 0x02b7, 0x05d0 },
+	.limits = gracemont_limits,
+};
+static const struct chip zen = { AMD, 6, .generic = amd_generic, .limits = no_limits };
+static const struct chip armv8 = { ARM, 6, .generic = arm_generic, .limits = arm_limits };
+static const struct chip armv9 = { ARM, 6, .has_long_counters = true, .generic = arm_generic,
+				   .limits = arm_limits };
+
+static bool has_event(const struct sim_pmu *pmu, const char *name)
+{
+	return tree_read(sim_printf(SIM_PMUS "/%s/events/%s", pmu->name, name));
+}
+
+void chip_identify(struct sim_pmu *pmu)
+{
+	if (text_after(pmu->name, "arm"))
+		pmu->chip = text_after(pmu->name, "armv9") ? &armv9 : &armv8;
+	else if (strstr(tree_read("/proc/cpuinfo") ?: "", "AuthenticAMD"))
+		pmu->chip = &zen;
+	else if (text_equal(pmu->name, "cpu_atom"))
+		pmu->chip = &gracemont;
+	else if (has_event(pmu, "topdown-heavy-ops"))
+		pmu->chip = &golden_cove;
+	else
+		pmu->chip = has_event(pmu, "slots") ? &icelake : &skylake;
+	pmu->general = pmu->chip->general;
+	/* The threads of a Skylake core have half of its counters each. */
+	if (pmu->chip == &skylake && text_equal(tree_read(SIM_CPUS "/smt/active"), "1"))
+		pmu->general /= 2;
+}
+
+bool chip_is_arm(const struct sim_pmu *pmu)
+{
+	return pmu->chip->maker == ARM;
+}
+
+/* Reads of the level 1 data cache; and on Intel, the last level, which is an offcore event. */
+static int encode_cache(const struct chip *chip, uint32_t config, struct encoding *encoding)
+{
+	static const uint16_t reads[][2] = {
+		[INTEL] = { 0x81d0, 0x0151 }, [AMD] = { 0x0040, 0xc860 }, [ARM] = { 0x04, 0x03 }
+	};
+	unsigned cache = config & 0xff, operation = config >> 8 & 0xff, missed = config >> 16;
+	if (cache >= PERF_COUNT_HW_CACHE_MAX || operation >= PERF_COUNT_HW_CACHE_OP_MAX ||
+	    missed > 1)
+		return EINVAL;
+	if (cache == PERF_COUNT_HW_CACHE_L1D && operation == PERF_COUNT_HW_CACHE_OP_READ) {
+		encoding->code = reads[chip->maker][missed];
+	} else if (cache == PERF_COUNT_HW_CACHE_LL && chip->maker == INTEL &&
+		   operation != PERF_COUNT_HW_CACHE_OP_PREFETCH) {
+		encoding->code = chip->registers[REGISTER_OFFCORE_0];
+		encoding->extra_value = 1 + 2 * operation + missed;
+	} else {
+		return ENOENT;
+	}
+	return 0;
+}
+
+static enum signal signal_of(const struct chip *chip, uint64_t code)
+{
+	if (code == chip->generic[PERF_COUNT_HW_CPU_CYCLES])
+		return SIGNAL_CYCLES;
+	if (code == chip->generic[PERF_COUNT_HW_INSTRUCTIONS])
+		return SIGNAL_INSTRUCTIONS;
+	if (code == chip->generic[PERF_COUNT_HW_BRANCH_INSTRUCTIONS])
+		return SIGNAL_BRANCHES;
+	if (code == chip->generic[PERF_COUNT_HW_BRANCH_MISSES])
+		return SIGNAL_BRANCH_MISSES;
+	if (chip->maker == INTEL && (code == chip->ref_cycles || code == 0x0300))
+		return SIGNAL_REF_CYCLES;
+	if (chip->metrics && code == 0x0400)
+		return SIGNAL_SLOTS;
+	bool metric = (code & ~UINT64_C(0x0700)) == 0x8000 && (code >> 8) % 8 < chip->metrics;
+	return metric ? SIGNAL_METRIC : SIGNAL_OTHER;
+}
+
+static uint64_t counters_for(const struct sim_pmu *pmu, const struct encoding *encoding)
+{
+	if (encoding->signal == SIGNAL_METRIC)
+		return UINT64_C(1) << (FIRST_METRIC + (encoding->code >> 8) % 8);
+	const struct limit *limit = pmu->chip->limits;
+	while (limit->compared && ((encoding->code & limit->compared) < limit->first ||
+				   (encoding->code & limit->compared) > limit->last))
+		limit++;
+	uint64_t counters = limit->compared ? limit->counters : GENERAL;
+	if (encoding->pair)
+		counters &= ~GENERAL | EVEN_COUNTERS;
+	return counters & (~GENERAL | ((UINT64_C(1) << pmu->general) - 1));
+}
+
+int chip_encode(const struct sim_pmu *pmu, const struct perf_event_attr *attr,
+		struct encoding *encoding)
+{
+	const struct chip *chip = pmu->chip;
+	uint32_t generic = (uint32_t)attr->config;
+	*encoding = (struct encoding){ attr->config, chip->maker == INTEL ? attr->config1 : 0 };
+	if (attr->type == PERF_TYPE_HW_CACHE) {
+		int number = encode_cache(chip, generic, encoding);
+		if (number)
+			return number;
+	} else if (attr->type == PERF_TYPE_HARDWARE) {
+		if (generic >= PERF_COUNT_HW_MAX)
+			return EINVAL;
+		encoding->code = generic == PERF_COUNT_HW_REF_CPU_CYCLES ? chip->ref_cycles
+									 : chip->generic[generic];
+		if (!encoding->code)
+			return ENOENT;
+	}
+
+	encoding->signal = signal_of(chip, encoding->code);
+	if ((encoding->signal == SIGNAL_SLOTS || encoding->signal == SIGNAL_METRIC) &&
+	    attr->config1)
+		return EINVAL;
+	for (int i = REGISTER_OFFCORE_0; i < REGISTER_KINDS; i++)
+		if (chip->registers[i] && chip->registers[i] == (encoding->code & WITH_UMASK))
+			encoding->extra = i;
+	if (chip->maker == AMD)
+		encoding->pair = (encoding->code & UINT64_C(0xf000000ff)) == 0x003;
+	else if (chip->maker == ARM)
+		encoding->pair = attr->config1 & 1 && !chip->has_long_counters;
+	encoding->counters = counters_for(pmu, encoding);
+	return 0;
+}

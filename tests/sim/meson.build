@@ -1,0 +1,61 @@
+# The simulated PMU: see sim.c. The lab has a real kernel, and gets only the contract.
+if meson.is_cross_build()
+  lab_contract_sources = files('contract-lab.c', 'contract.c')
+  subdir_done()
+endif
+
+sim_link_arguments = []
+foreach name : [
+  'child_collect',
+  'child_create',
+  'child_create_spinner',
+  'child_find_program',
+  'child_free',
+  'child_release',
+  'child_signal',
+  'host_allowed_cpus',
+  'host_confine',
+  'host_current_cpu',
+  'host_die_of',
+  'host_move_to',
+  'host_now',
+  'host_open',
+  'host_perf_close',
+  'host_perf_open',
+  'host_perf_read',
+  'host_perf_switch',
+  'host_sleep',
+  'host_tracefs',
+  'host_wait',
+]
+  sim_link_arguments += '-Wl,--wrap=' + name
+endforeach
+
+sim_library = static_library('sim',
+  'chips.c',
+  'clock.c',
+  'counting.c',
+  'events.c',
+  'hardware.c',
+  'machines.c',
+  'open.c',
+  'scenario.c',
+  'schedule.c',
+  'seam.c',
+  'seating.c',
+  'settings.c',
+  'sim.c',
+  'tasks.c',
+  'tree.c',
+  dependencies: core,
+)
+sim = declare_dependency(
+  link_whole: sim_library,
+  link_args: sim_link_arguments,
+  include_directories: '.',
+  dependencies: core,
+)
+
+executable('perftally-sim', cli_sources, dependencies: sim)
+executable('sim-machine', 'sim-machine.c', dependencies: sim)
+executable('contract', 'contract-sim.c', 'contract.c', dependencies: sim)

@@ -1,0 +1,16 @@
+/* The simulated machine, for tests that link it. sim.c describes machines, scenarios and work. */
+#pragma once
+
+#include <stddef.h>
+
+/* A program that does not call this gets the machine that its environment names. */
+void sim_start(const char *machine, const char *scenario);
+
+/* Carries out more statements of a scenario. */
+void sim_apply(const char *scenario);
+
+/* The calling thread works through one phase, on the CPU where it is. */
+void sim_work(const char *phase);
+
+/* Gives the number of events and children that were never freed. */
+size_t sim_stop(void);
