@@ -37,6 +37,9 @@ static bool take_counter(struct bin *bin, uint64_t counters)
 void bin_start(struct bin *bin, const struct supply *supply)
 {
 	*bin = (struct bin){ .usable = supply->counters };
+	for (enum extra_register extra = 0; extra < EXTRA_KINDS; extra++)
+		bin->extras_usable[extra] = (uint8_t)extra_register_count(extra);
+	bin->extras_usable[EXTRA_OFFCORE] -= supply->held_offcore;
 	for (unsigned i = 0; i < supply->held; i++)
 		take_counter(bin, GENERAL_COUNTERS);
 }
@@ -47,7 +50,7 @@ static bool take_extra(struct bin *bin, enum extra_register extra, uint64_t valu
 	for (unsigned i = 0; i < *used; i++)
 		if (bin->extra_values[extra][i] == value)
 			return true;
-	if (*used == extra_register_count(extra))
+	if (*used == bin->extras_usable[extra])
 		return false;
 	bin->extra_values[extra][(*used)++] = value;
 	return true;

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 enum {
-	MOST_TRACKED = 256, /* distinct masks or values; leaving some out only weakens the bound */
+	MOST_TRACKED = 256, /* distinct masks; leaving some out only weakens the bound */
 };
 
 struct distinct {
@@ -20,32 +20,58 @@ static void note(struct distinct *seen, uint64_t value)
 		seen->values[seen->count++] = value;
 }
 
-size_t packing_lower_bound(const struct packing_problem *problem, size_t pmu,
-			   const struct bin *empty, const index_vec *events)
+static const struct demand *demand_of(const struct packing_problem *problem, size_t event,
+				      size_t pmu)
 {
-	struct distinct masks = { 0 }, extras[EXTRA_KINDS] = { 0 };
+	return &problem->demands[event * problem->pmu_count + pmu];
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return ORDER_OF(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Each value needs a register in some pass. */
+static size_t bound_by_registers(const struct packing_problem *problem, size_t pmu,
+				 const struct bin *empty, const index_vec *events, uint64_t *values)
+{
+	size_t bound = 0;
+	for (enum extra_register extra = EXTRA_NONE + 1; extra < EXTRA_KINDS; extra++) {
+		size_t count = 0, distinct = 0;
+		VEC_EACH(event, events) {
+			const struct demand *demand = demand_of(problem, *event, pmu);
+			if (demand->counters && demand->extra == extra)
+				values[count++] = demand->extra_value;
+		}
+		if (!count)
+			continue;
+		qsort(values, count, sizeof(*values), ascending);
+		for (size_t i = 0; i < count; i++)
+			distinct += !i || values[i] != values[i - 1];
+		bound = MAX(bound, howmany(distinct, empty->extras_usable[extra]));
+	}
+	return bound;
+}
+
+/* Hall's condition: the events that are confined to a set of counters must fit in it. */
+static size_t bound_by_counters(const struct packing_problem *problem, size_t pmu,
+				const struct bin *empty, const index_vec *events)
+{
+	struct distinct masks = { 0 };
 	uint64_t shared_with_general = 0;
 	VEC_EACH(event, events) {
-		const struct demand *demand = &problem->demands[*event * problem->pmu_count + pmu];
-		if (!demand->counters)
-			continue;
-		note(&masks, demand->counters & empty->usable);
-		note(&extras[demand->extra], demand->extra_value);
-		if (demand->counters & GENERAL_COUNTERS)
-			shared_with_general |= demand->counters & empty->usable;
+		uint64_t counters = demand_of(problem, *event, pmu)->counters;
+		note(&masks, counters & empty->usable);
+		if (counters & GENERAL_COUNTERS)
+			shared_with_general |= counters & empty->usable;
 	}
 	note(&masks, shared_with_general);
 
-	size_t bound = 1;
-	for (enum extra_register extra = EXTRA_NONE + 1; extra < EXTRA_KINDS; extra++)
-		bound = MAX(bound, howmany(extras[extra].count, extra_register_count(extra)));
-
-	/* Hall's condition: the events that are confined to a set of counters must fit in it. */
+	size_t bound = 0;
 	for (size_t i = 0; i < masks.count; i++) {
 		size_t confined = 0, room = 0;
 		VEC_EACH(event, events) {
-			const struct demand *demand =
-				&problem->demands[*event * problem->pmu_count + pmu];
+			const struct demand *demand = demand_of(problem, *event, pmu);
 			if (demand->counters &&
 			    !(demand->counters & empty->usable & ~masks.values[i]))
 				confined += 1 + demand->pair;
@@ -56,6 +82,18 @@ size_t packing_lower_bound(const struct packing_problem *problem, size_t pmu,
 			room++;
 		if (room)
 			bound = MAX(bound, howmany(confined, room));
+	}
+	return bound;
+}
+
+size_t packing_lower_bound(const struct packing_problem *problem, const struct bin *empty,
+			   const index_vec *events, uint64_t *scratch)
+{
+	size_t bound = 0;
+	for (size_t pmu = 0; pmu < problem->pmu_count; pmu++) {
+		size_t registers = bound_by_registers(problem, pmu, &empty[pmu], events, scratch),
+		       counters = bound_by_counters(problem, pmu, &empty[pmu], events);
+		bound = MAX(bound, MAX(registers, counters));
 	}
 	return bound;
 }

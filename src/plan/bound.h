@@ -3,6 +3,9 @@
 
 #include "plan/bin.h"
 
-/* @empty is PMU @pmu before any of @events, which all fit it singly, is added. */
-size_t packing_lower_bound(const struct packing_problem *problem, size_t pmu,
-			   const struct bin *empty, const index_vec *events);
+/*
+ * @empty has a bin for each PMU, before any of @events, which all fit singly, is added. @scratch
+ * has room for a value for each of them.
+ */
+size_t packing_lower_bound(const struct packing_problem *problem, const struct bin *empty,
+			   const index_vec *events, uint64_t *scratch);

@@ -19,7 +19,8 @@ struct bundle {
 	index_vec events;
 	double weight;	   /* how hard it is to place */
 	uint64_t likeness; /* equal for bundles that can stand in for each other */
-	bool alone, uses_general;
+	uint64_t shape;	   /* equal also if only the values for their extra registers differ */
+	bool alone, uses_general, has_conflict;
 	size_t pass, best_pass;
 };
 
@@ -38,7 +39,8 @@ struct packer {
 	VEC(struct pass *) passes;
 	struct pass *empty, *scratch;
 	size_t pass_size, best, steps;
-	int *pass_of; /* as the work stands */
+	int *pass_of;	    /* as the work stands */
+	bool *has_conflict; /* for each event */
 };
 
 static const struct demand *demands_of(const struct packer *packer, size_t event)
@@ -100,13 +102,21 @@ static bool needs_counter(const struct packer *packer, size_t event)
 
 static bool fits_empty_pass(struct packer *packer, size_t event)
 {
-	return !conflicts(packer, &(index_vec){ &event, 1, 1 }, NULL, PASS_EVERY) &&
+	return !(packer->has_conflict[event] &&
+		 conflicts(packer, &(index_vec){ &event, 1, 1 }, NULL, PASS_EVERY)) &&
 	       add_event(packer, copy_to_scratch(packer, packer->empty), event);
+}
+
+static void stir(uint64_t *hash, uint64_t trait)
+{
+	*hash = (*hash ^ *hash >> 29 ^ trait) * UINT64_C(0x9e3779b97f4a7c15) + 1;
 }
 
 static void weigh(const struct packer *packer, struct bundle *bundle)
 {
 	VEC_EACH(event, &bundle->events) {
+		bundle->has_conflict |= packer->has_conflict[*event];
+		stir(&bundle->shape, packer->has_conflict[*event] ? *event + 1 : 0);
 		for (size_t pmu = 0; pmu < packer->problem->pmu_count; pmu++) {
 			const struct demand *demand = &demands_of(packer, *event)[pmu];
 			uint64_t choices = demand->counters & packer->empty->bins[pmu].usable;
@@ -117,27 +127,28 @@ static void weigh(const struct packer *packer, struct bundle *bundle)
 						       : 0);
 			bundle->alone |= demand->alone;
 			bundle->uses_general |= !!(choices & GENERAL_COUNTERS);
-			const uint64_t traits[] = {
-				choices,       demand->extra_value,
-				demand->extra, demand->pair,
-				demand->alone, packer->problem->conflicts.count ? *event : 0
-			};
-			for (size_t i = 0; i < COUNT_OF(traits); i++)
-				bundle->likeness =
-					(bundle->likeness ^ bundle->likeness >> 29 ^ traits[i]) *
-						UINT64_C(0x9e3779b97f4a7c15) +
-					1;
+			stir(&bundle->shape, choices);
+			stir(&bundle->shape,
+			     demand->extra << 2 | demand->pair << 1 | demand->alone);
+			stir(&bundle->likeness, demand->extra ? demand->extra_value : 0);
 		}
 	}
+	stir(&bundle->likeness, bundle->shape);
 }
 
 static int hardest_first(const void *left, const void *right)
 {
 	const struct bundle *a = left, *b = right;
-	return ORDER_OF(b->alone, a->alone) ?: ORDER_OF(b->weight, a->weight) ?: ORDER_OF(a->likeness, b->likeness) ?: ORDER_OF(a->events.items[0], b->events.items[0]);
+	if (a->alone != b->alone)
+		return ORDER_OF(b->alone, a->alone);
+	if (a->weight != b->weight)
+		return ORDER_OF(b->weight, a->weight);
+	if (a->shape != b->shape)
+		return ORDER_OF(a->shape, b->shape);
+	return ORDER_OF(a->likeness, b->likeness) ?: ORDER_OF(*a->events.items, *b->events.items);
 }
 
-static struct tally_error *make_bundles(struct packer *packer, index_vec *placeable)
+static struct tally_error *make_bundles(struct packer *packer)
 {
 	const struct packing_problem *problem = packer->problem;
 	struct arena *arena = &packer->arena;
@@ -152,8 +163,7 @@ static struct tally_error *make_bundles(struct packer *packer, index_vec *placea
 			continue;
 		}
 		set_of[event] = &sets[event];
-		TRY_ALLOC(VEC_PUSH(arena, &sets[event], event) &&
-			  VEC_PUSH(arena, placeable, event));
+		TRY_ALLOC(VEC_PUSH(arena, &sets[event], event));
 	}
 	VEC_EACH(tie, &problem->ties) {
 		index_vec *kept = set_of[tie->first], *joined = set_of[tie->second];
@@ -189,11 +199,11 @@ static bool place(struct packer *packer, struct bundle *bundle, size_t index)
 	struct pass *pass = packer->passes.items[index];
 	if ((bundle->uses_general && pass->closed) || (bundle->alone && pass->general_bundles))
 		return false;
-	for (size_t pmu = 0; pmu < packer->problem->pmu_count; pmu++)
-		if (bin_surely_refuses(&pass->bins[pmu],
-				       &demands_of(packer, bundle->events.items[0])[pmu]))
-			return false;
-	if (conflicts(packer, &bundle->events, NULL, (int)index) ||
+	VEC_EACH(event, &bundle->events)
+		for (size_t pmu = 0; pmu < packer->problem->pmu_count; pmu++)
+			if (bin_surely_refuses(&pass->bins[pmu], &demands_of(packer, *event)[pmu]))
+				return false;
+	if ((bundle->has_conflict && conflicts(packer, &bundle->events, NULL, (int)index)) ||
 	    !add_events(packer, copy_to_scratch(packer, pass), &bundle->events))
 		return false;
 
@@ -232,10 +242,16 @@ static void keep_as_best(struct packer *packer, size_t passes)
 		bundle->best_pass = bundle->pass;
 }
 
-/* Where a bundle's search can start: what refused its twin will refuse it too. */
+/*
+ * Where a bundle's search can start: what refused its twin will refuse it too. In a large set, one
+ * of the same shape is twin enough; looking further back seldom helps, and takes quadratic time.
+ */
 static size_t first_candidate(const struct packer *packer, const struct bundle *bundle)
 {
-	bool twin = bundle > packer->bundles.items && bundle[-1].likeness == bundle->likeness;
+	if (bundle == packer->bundles.items)
+		return 0;
+	bool twin = packer->bundles.count > SEARCH_DEPTH ? bundle[-1].shape == bundle->shape
+							 : bundle[-1].likeness == bundle->likeness;
 	return twin ? bundle[-1].pass : 0;
 }
 
@@ -305,12 +321,38 @@ static struct tally_error *publish(struct packer *packer)
 	return NULL;
 }
 
+/* A bundle that must be alone shares its pass with no other that could take a general counter. */
+static struct tally_error *find_lower_bound(struct packer *packer)
+{
+	const struct packing_problem *problem = packer->problem;
+	index_vec all = { 0 }, sociable = { 0 };
+	uint64_t *scratch;
+	size_t loners = 0;
+	TRY_ALLOC(ARENA_NEW(&packer->arena, scratch, problem->event_count));
+	VEC_EACH(bundle, &packer->bundles) {
+		loners += bundle->alone && bundle->uses_general;
+		VEC_EACH(event, &bundle->events) {
+			TRY_ALLOC(VEC_PUSH(&packer->arena, &all, *event));
+			if (loners && bundle->uses_general && !bundle->alone)
+				TRY_ALLOC(VEC_PUSH(&packer->arena, &sociable, *event));
+		}
+	}
+	size_t together = packing_lower_bound(problem, packer->empty->bins, &all, scratch),
+	       apart = loners +
+		       packing_lower_bound(problem, packer->empty->bins, &sociable, scratch);
+	packer->packing->lower_bound = MAX(MAX(together, apart), 1);
+	return NULL;
+}
+
 static struct tally_error *solve(struct packer *packer)
 {
 	const struct packing_problem *problem = packer->problem;
 	struct packing *packing = packer->packing;
 	TRY_ALLOC(packer->empty = arena_array(&packer->arena, 1, packer->pass_size));
 	TRY_ALLOC(packer->scratch = arena_array(&packer->arena, 1, packer->pass_size));
+	TRY_ALLOC(ARENA_NEW(&packer->arena, packer->has_conflict, problem->event_count));
+	VEC_EACH(pair, &problem->conflicts)
+		packer->has_conflict[pair->first] = packer->has_conflict[pair->second] = true;
 	for (size_t pmu = 0; pmu < problem->pmu_count; pmu++)
 		bin_start(&packer->empty->bins[pmu], &problem->supplies[pmu]);
 	for (size_t event = 0; event < problem->event_count; event++)
@@ -322,14 +364,8 @@ static struct tally_error *solve(struct packer *packer)
 		packer->pass_of[*event] = PASS_EVERY;
 	}
 
-	index_vec placeable = { 0 };
-	TRY(make_bundles(packer, &placeable));
-	for (size_t pmu = 0; pmu < problem->pmu_count; pmu++) {
-		size_t bound =
-			packing_lower_bound(problem, pmu, &packer->empty->bins[pmu], &placeable);
-		packing->lower_bound = MAX(packing->lower_bound, bound);
-	}
-
+	TRY(make_bundles(packer));
+	TRY(find_lower_bound(packer));
 	TRY(pack_first_fit(packer));
 	for (size_t passes = packing->lower_bound;
 	     passes < MIN(packer->best, packing->lower_bound + SPREAD_TRIES); passes++)

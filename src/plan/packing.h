@@ -28,12 +28,13 @@ struct demand {
 	uint64_t extra_value;
 	enum extra_register extra;
 	bool pair;  /* takes two counters */
-	bool alone; /* allows no other event on a general counter, but those tied to it */
+	bool alone; /* shares no pass with what could take a general counter, unless tied to it */
 };
 
 struct supply {
 	uint64_t counters;
 	unsigned held; /* general counters that others have; which ones, the kernel decides */
+	unsigned held_offcore; /* and offcore registers */
 };
 
 struct event_pair {
