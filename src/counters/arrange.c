@@ -118,6 +118,42 @@ static void set_supplies(struct arranger *arranger, bool pinned)
 	}
 }
 
+static bool uses_slots(const struct event *event)
+{
+	VEC_EACH(code, &event->codes)
+		if (rules_is_slots(code) || rules_needs_slots(code))
+			return true;
+	return false;
+}
+
+/* There is one counter for slots. If it is to be in every pass, so must all that depend on it. */
+static bool slots_are_pinned(const struct event_list *events)
+{
+	VEC_EACH(event, &events->events)
+		if (event->modifiers & MODIFIER_PINNED && uses_slots(event))
+			return true;
+	return false;
+}
+
+/* Whether an event takes a pair can depend on the CPU's revision, which only a trial shows. */
+static struct tally_error *check_pairs(struct arranger *arranger, size_t pmu)
+{
+	struct knowledge *known = &arranger->known;
+	unsigned general = arranger->capacities[pmu].total.general, copies = 0;
+	for (size_t i = 0; i < arranger->events->events.count; i++) {
+		const struct event *event = &arranger->events->events.items[i];
+		struct demand *demand = &known->demands[i * known->cores->count + pmu];
+		if (demand->pair && !copies) {
+			struct member member = { event,
+						 *plan_code_on(event, known->cores->items[pmu]) };
+			TRY(capacity_of_copies(&member, SITE_SELF, false, TRIAL_STARVED, general,
+					       &copies));
+		}
+		demand->pair &= copies <= general / 2;
+	}
+	return NULL;
+}
+
 static struct tally_error *state_problem(struct arranger *arranger, const pair_vec *ties)
 {
 	struct knowledge *known = &arranger->known;
@@ -130,6 +166,7 @@ static struct tally_error *state_problem(struct arranger *arranger, const pair_v
 	*problem = (struct packing_problem){ asked, pmus, known->demands,
 					     .supplies = known->supplies };
 
+	bool slots_pinned = slots_are_pinned(arranger->events);
 	const struct event *previous = NULL, *first = arranger->events->events.items;
 	for (size_t i = 0; i < all; i++) {
 		const struct event *event =
@@ -144,7 +181,7 @@ static struct tally_error *state_problem(struct arranger *arranger, const pair_v
 				known->demands[i * pmus + pmu] =
 					rules_demand(&arranger->model, event, code);
 		}
-		if (event->modifiers & MODIFIER_PINNED)
+		if (event->modifiers & MODIFIER_PINNED || (slots_pinned && uses_slots(event)))
 			TRY_ALLOC(VEC_PUSH(&known->arena, &problem->residents, i));
 		if (event->group && previous && previous->group == event->group)
 			TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties,
@@ -153,6 +190,8 @@ static struct tally_error *state_problem(struct arranger *arranger, const pair_v
 	}
 	VEC_EACH(tie, ties)
 		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *tie));
+	for (size_t pmu = 0; pmu < pmus; pmu++)
+		TRY(check_pairs(arranger, pmu));
 	return NULL;
 }
 
@@ -255,6 +294,24 @@ static void rule_out_unplaced(struct arranger *arranger)
 	}
 }
 
+/* The kernel accepts top-down metrics in any modes, and then counts all in those of slots. */
+static bool may_be_one_group(const struct event_list *events)
+{
+	const struct event *first_with_slots = NULL;
+	VEC_EACH(event, &events->events) {
+		if (!takes_counter(event))
+			continue;
+		if (event->modifiers & (MODIFIER_PINNED | MODIFIER_EXCLUSIVE))
+			return false;
+		if (!uses_slots(event))
+			continue;
+		first_with_slots = first_with_slots ?: event;
+		if ((event->modifiers ^ first_with_slots->modifiers) & MODIFIER_SCOPE)
+			return false;
+	}
+	return true;
+}
+
 static struct tally_error *arrange_cores(struct arranger *arranger, const pair_vec *ties,
 					 enum pinning pinning)
 {
@@ -267,12 +324,8 @@ static struct tally_error *arrange_cores(struct arranger *arranger, const pair_v
 	TRY(make_own_events(arranger));
 
 	/* Mostly they all fit, and one trial is all that it takes. */
-	bool plain = true;
-	VEC_EACH(event, &arranger->events->events)
-		plain &= !takes_counter(event) ||
-			 !(event->modifiers & (MODIFIER_PINNED | MODIFIER_EXCLUSIVE));
 	result->pinned = pinning == PIN_ALWAYS;
-	if (plain) {
+	if (may_be_one_group(arranger->events)) {
 		TRY(build(arranger, NULL, NULL));
 		TRY(confirm_plan(&result->plan, &arranger->tour, &refused, &cpu));
 		if (!refused)
@@ -304,6 +357,7 @@ struct tally_error *arrange(struct arrangement *arrangement, struct machine *mac
 			    struct event_list *events, const pair_vec *ties, enum pinning pinning)
 {
 	*arrangement = (struct arrangement){ 0 };
+	TRY(confirm_device_groups(events));
 	bool any = false;
 	VEC_EACH(event, &events->events)
 		any |= takes_counter(event);

@@ -23,7 +23,7 @@ struct arrangement {
 
 /*
  * @events have been surveyed. Those that find no counter are ruled out. Each pair of @ties shares a
- * group where it can, as do the user's {groups}.
+ * group where it can, as do the user's {groups}; one that is too large for a device is dissolved.
  */
 FALLIBLE arrange(struct arrangement *arrangement, struct machine *machine,
 		 struct event_list *events, const pair_vec *ties, enum pinning pinning);

@@ -51,12 +51,11 @@ static struct tally_error *measure(const struct gauge *gauge, bool pinned, enum 
 	TRY(capacity_of_copies(&gauge->general, gauge->site, pinned, enough, most.general,
 			       &stock->general));
 	struct probe probe;
-	for (size_t i = 0;
-	     gauge->pmu->core && rules_fixed_probe(gauge->model, gauge->pmu, i, &probe); i++) {
+	for (size_t i = 0; rules_fixed_probe(gauge->model, gauge->pmu, i, &probe); i++) {
 		if (!(most.fixed & probe.counter))
 			continue;
 		enum trial_result result;
-		struct member fixed = { .event = &in_user_mode, .code = probe.code };
+		struct member fixed = { .event = gauge->general.event, .code = probe.code };
 		TRY(try_copies(&gauge->general, stock->general, &fixed, gauge->site, pinned,
 			       &result));
 		stock->fixed |= result <= enough ? probe.counter : 0;

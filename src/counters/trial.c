@@ -75,7 +75,8 @@ struct tally_error *trial_run(const struct member *members, size_t count, struct
 	do
 		readable = group_read(fds[0], count, tallies);
 	while (readable && !tallies[0].enabled && ++tries < 1000);
-	*result = readable && tallies[0].running == tallies[0].enabled ? TRIAL_RAN : TRIAL_STARVED;
+	bool ran = readable && tallies[0].running && tallies[0].running == tallies[0].enabled;
+	*result = ran ? TRIAL_RAN : TRIAL_STARVED;
 	host_perf_switch(fds[0], false);
 	group_close(fds, count);
 	if (pinned)

@@ -120,8 +120,12 @@ static struct tally_error *add_lane(struct plan *plan, const struct plan_layout 
 			TRY(add_member(plan, layout->timekeeper,
 				       plan_code_on(layout->timekeeper, *pmu), ROLE_HELPER));
 		TRY(lead_with_slots(plan));
-		VEC_LAST(&plan->groups)->pinned = layout->pinned || pass == PASS_EVERY;
-		plan->groups.count -= !VEC_LAST(&plan->groups)->count;
+		struct group *group = VEC_LAST(&plan->groups);
+		group->pinned = layout->pinned || pass == PASS_EVERY;
+		/* An exclusive group never starts behind another of its class, as the witness is.
+		 */
+		group->exclusive &= !group->pinned;
+		plan->groups.count -= !group->count;
 	}
 	for (size_t i = lane_first; i < plan->groups.count; i++) {
 		plan->groups.items[i].lane_first = lane_first;

@@ -10,7 +10,12 @@ enum {
 	INTEL_SLOTS_COUNTER = 3,
 	AMD_RETIRED_FLOPS = 0x003,
 	AMD_FIRST_PAIR_FAMILY = 0x17,
-	ARM_LONG_COUNTER = 1, /* in config1 */
+	INTEL_CYCLES_AT_TSC_RATE = 0x013c,
+	UNCORE_FIXED_EVENT = 0xff,
+	/* In config1. */
+	ARM_LONG_COUNTER = 1 << 0,
+	ARM_USER_ACCESS = 1 << 1,
+	ARM_THRESHOLD = 0xfff << 5,
 };
 
 static bool is_generic(const struct event_code *code)
@@ -75,9 +80,22 @@ static enum extra_register intel_extra(const struct event_code *code)
 	case 0xcd:
 	case 0xd0:
 		return EXTRA_LOAD_LATENCY;
-	default:
+	case 0xad:
+	case 0xc2:
+	case 0xc6:
 		return EXTRA_FRONTEND;
+	default:
+		return EXTRA_NONE;
 	}
+}
+
+/* Since Golden Cove and Gracemont, ref-cycles is an ordinary event that fixed counter 2 can count.
+ */
+static bool has_general_ref_cycles(const struct pmu *pmu)
+{
+	char terms[64];
+	return host_read(terms, sizeof(terms), PMU_FOLDER "/%s/events/ref-cycles", pmu->name) &&
+	       strstr(terms, "event=0x3c");
 }
 
 static struct demand intel_demand(const struct event *event, const struct event_code *code)
@@ -95,6 +113,10 @@ static struct demand intel_demand(const struct event *event, const struct event_
 		if (intel_fixed[i].config == config)
 			demand.counters = FIXED_COUNTER(intel_fixed[i].counter) |
 					  (intel_fixed[i].only_fixed ? 0 : GENERAL_COUNTERS);
+	if ((config == INTEL_CYCLES_AT_TSC_RATE || is_hardware(code, PERF_COUNT_HW_BUS_CYCLES) ||
+	     is_hardware(code, PERF_COUNT_HW_REF_CPU_CYCLES)) &&
+	    has_general_ref_cycles(code->pmu))
+		demand.counters = FIXED_COUNTER(2) | GENERAL_COUNTERS;
 	if (rules_needs_slots(code))
 		demand.counters = METRIC_COUNTER((config >> 8) % INTEL_METRICS);
 	if (rules_needs_slots(code) || rules_is_slots(code)) {
@@ -104,17 +126,22 @@ static struct demand intel_demand(const struct event *event, const struct event_
 	return demand;
 }
 
+/* Only before PMUv3.5 does a long counter take a pair; sysfs does not say which this is. */
 static struct demand arm_demand(const struct event_code *code)
 {
-	uint64_t number = is_generic(code) ? UINT64_MAX : code->config[0] & ARM_CODE_MASK;
-	if (number == ARM_CYCLES || is_hardware(code, PERF_COUNT_HW_CPU_CYCLES))
-		return (struct demand){ .counters = GENERAL_COUNTERS | FIXED_COUNTER(0) };
-	if (code->config[1] & ARM_LONG_COUNTER)
-		return (struct demand){ .counters = GENERAL_COUNTERS, .pair = true };
-	bool instructions =
-		number == ARM_INSTRUCTIONS || is_hardware(code, PERF_COUNT_HW_INSTRUCTIONS);
-	return (struct demand){ .counters =
-					GENERAL_COUNTERS | (instructions ? FIXED_COUNTER(1) : 0) };
+	uint64_t number = is_generic(code) ? UINT64_MAX : code->config[0] & ARM_CODE_MASK,
+		 options = code->config[1];
+	bool cycles = number == ARM_CYCLES || is_hardware(code, PERF_COUNT_HW_CPU_CYCLES),
+	     instructions =
+		     number == ARM_INSTRUCTIONS || is_hardware(code, PERF_COUNT_HW_INSTRUCTIONS);
+	struct demand demand = { .counters = GENERAL_COUNTERS };
+	if (cycles && !(options & ARM_THRESHOLD))
+		demand.counters |= FIXED_COUNTER(0);
+	else if (options & ARM_LONG_COUNTER)
+		demand.pair = true;
+	else if (instructions && !(options & (ARM_THRESHOLD | ARM_USER_ACCESS)))
+		demand.counters |= FIXED_COUNTER(1);
+	return demand;
 }
 
 struct demand rules_demand(const struct cpu_model *model, const struct event *event,
@@ -155,6 +182,11 @@ struct probe rules_general_probe(const struct cpu_model *model, struct pmu *pmu)
 bool rules_fixed_probe(const struct cpu_model *model, struct pmu *pmu, size_t index,
 		       struct probe *probe)
 {
+	if (!pmu->core) {
+		*probe = raw_probe(pmu, UNCORE_FIXED_EVENT, FIXED_COUNTER(0), true);
+		return index == 0 && model->vendor == VENDOR_INTEL &&
+		       text_after(pmu->name, "uncore_");
+	}
 	if (pmu_is_arm_core(pmu)) {
 		*probe = raw_probe(pmu, index ? ARM_INSTRUCTIONS : ARM_CYCLES, FIXED_COUNTER(index),
 				   false);
