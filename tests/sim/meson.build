@@ -59,3 +59,14 @@ sim = declare_dependency(
 executable('perftally-sim', cli_sources, dependencies: sim)
 executable('sim-machine', 'sim-machine.c', dependencies: sim)
 executable('contract', 'contract-sim.c', 'contract.c', dependencies: sim)
+executable('packing-bench', 'packing-bench.c', 'problems.c', dependencies: core)
+
+sim_cmocka = dependency('cmocka', required: false)
+if sim_cmocka.found()
+  packing_test = executable('packing-test', 'packing-test.c', 'problems.c',
+    dependencies: [core, sim_cmocka],
+  )
+  test('packing', packing_test, timeout: 120)
+  counters_test = executable('counters-test', 'counters-test.c', dependencies: [sim, sim_cmocka])
+  test('counters', counters_test, timeout: 120)
+endif
