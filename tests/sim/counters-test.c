@@ -199,11 +199,12 @@ static void confirmed_plans_run(void **state)
 	(void)state;
 	size_t refusals = 0;
 	for (size_t i = 0; i < COUNT_OF(pools); i++) {
-		for (uint64_t seed = 0; seed < 100; seed++) {
-			sim_start(pools[i].model, "");
+		sim_start(pools[i].model, "");
+		for (uint64_t seed = 0; seed < 200; seed++) {
 			refusals += check_random_plan(&pools[i], seed);
-			assert_int_equal(sim_stop(), 0);
+			assert_int_equal(sim_restart(""), 0);
 		}
+		sim_stop();
 	}
 	assert_true(refusals > 50);
 }

@@ -132,7 +132,7 @@ struct simulation {
 	bool running;
 
 	int root;
-	const char *scratch; /* the root, if it is ours to remove */
+	char *scratch; /* the root, if it is ours to remove */
 	VEC(struct override) overrides;
 
 	VEC(struct sim_pmu *) pmus; /* software first */

@@ -21,6 +21,7 @@ foreach name : [
   'host_now',
   'host_open',
   'host_perf_close',
+  'host_perf_has_one_context',
   'host_perf_open',
   'host_perf_read',
   'host_perf_switch',

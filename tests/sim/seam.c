@@ -38,6 +38,7 @@ REPLACES(child_release);
 REPLACES(child_collect);
 REPLACES(child_signal);
 REPLACES(child_free);
+bool __wrap_host_perf_has_one_context(void);
 __typeof__(host_die_of) __real_host_die_of;
 
 static int failure(int number)
@@ -140,6 +141,11 @@ void __wrap_host_perf_close(int fd)
 	if (!event_of(fd))
 		sim_fail("descriptor %d was closed, but is no open event", fd);
 	event_close(TAKE(sim.descriptors.items[fd - FIRST_DESCRIPTOR]));
+}
+
+bool __wrap_host_perf_has_one_context(void)
+{
+	return true;
 }
 
 uint64_t __wrap_host_now(void)

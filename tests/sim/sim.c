@@ -85,12 +85,8 @@ char *sim_printf(const char *format, ...)
 	return text;
 }
 
-void sim_start(const char *machine, const char *scenario)
+static void boot(const char *scenario)
 {
-	if (sim.running)
-		sim_stop();
-	sim.running = true;
-	tree_mount(machine);
 	hardware_discover();
 	task_new(NULL)->pid = getpid();
 	SIM_PUSH(&SIM_SELF->phases, (struct phase){ .length = NEVER, .cpu = -1 });
@@ -98,6 +94,15 @@ void sim_start(const char *machine, const char *scenario)
 	if (text_equal(tree_read("/proc/sys/kernel/nmi_watchdog"), "1"))
 		scenario_start_watchdog();
 	sim_apply(scenario);
+}
+
+void sim_start(const char *machine, const char *scenario)
+{
+	if (sim.running)
+		sim_stop();
+	sim.running = true;
+	tree_mount(machine);
+	boot(scenario);
 }
 
 void sim_apply(const char *scenario)
@@ -128,7 +133,8 @@ static void write_log(void)
 	fclose(log);
 }
 
-size_t sim_stop(void)
+/* Forgets all but the files. */
+static size_t halt(void)
 {
 	size_t leaked = sim.children;
 	VEC_EACH(event, &sim.descriptors)
@@ -137,9 +143,25 @@ size_t sim_stop(void)
 		write_log();
 	VEC_EACH(event, &sim.events)
 		free(*event);
-	tree_unmount();
 	arena_free(&sim.arena);
-	sim = (struct simulation){ 0 };
+	sim = (struct simulation){ .running = sim.running,
+				   .root = sim.root,
+				   .scratch = sim.scratch };
+	return leaked;
+}
+
+size_t sim_restart(const char *scenario)
+{
+	size_t leaked = halt();
+	boot(scenario);
+	return leaked;
+}
+
+size_t sim_stop(void)
+{
+	size_t leaked = halt();
+	tree_unmount();
+	sim.running = false;
 	return leaked;
 }
 

@@ -12,5 +12,6 @@ void sim_apply(const char *scenario);
 /* The calling thread works through one phase, on the CPU where it is. */
 void sim_work(const char *phase);
 
-/* Gives the number of events and children that were never freed. */
+/* Both give the number of events and children that were never freed. */
+size_t sim_restart(const char *scenario); /* with the same files, which is much quicker */
 size_t sim_stop(void);

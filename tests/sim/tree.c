@@ -77,8 +77,9 @@ void tree_mount(const char *machine)
 	sim.root = strchr(machine, '/') ? open(machine, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	if (sim.root >= 0)
 		return;
-	sim.scratch = mkdtemp(sim_printf("%s/perftally-sim.XXXXXX", getenv("TMPDIR") ?: "/tmp"));
-	if (!sim.scratch)
+	const char *made =
+		mkdtemp(sim_printf("%s/perftally-sim.XXXXXX", getenv("TMPDIR") ?: "/tmp"));
+	if (!made || !(sim.scratch = strdup(made)))
 		sim_fail("cannot make a temporary folder: %s", strerror(errno));
 	tree_unpack(machine, sim.scratch);
 	sim.root = open(sim.scratch, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -95,7 +96,8 @@ void tree_unmount(void)
 	if (sim.running)
 		release_descriptor(&sim.root);
 	if (sim.scratch)
-		nftw(TAKE(sim.scratch), remove_one, 16, FTW_DEPTH | FTW_PHYS);
+		nftw(sim.scratch, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+	free(TAKE(sim.scratch));
 }
 
 void tree_override(const char *path, const char *text)
