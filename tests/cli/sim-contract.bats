@@ -24,8 +24,8 @@ load sim
 	local expected=$output
 	"$SIM_BUILD/sim-machine" alderlake >"$BATS_TEST_TMPDIR/capture"
 	mkdir "$BATS_TEST_TMPDIR/scratch"
-	for PERFTALLY_SIM_MACHINE in alderlake "$BATS_TEST_TMPDIR/capture"; do
-		TMPDIR=$BATS_TEST_TMPDIR/scratch counted
+	for machine in alderlake "$BATS_TEST_TMPDIR/capture"; do
+		PERFTALLY_SIM_MACHINE=$machine TMPDIR=$BATS_TEST_TMPDIR/scratch counted
 		[[ $output == "$expected" ]]
 	done
 	rmdir "$BATS_TEST_TMPDIR/scratch"

@@ -116,9 +116,10 @@ static const struct pool pools[] = {
 static const char *pick(struct arena *arena, uint64_t *random, const char *list, char separator)
 {
 	const char *chosen = list;
-	for (size_t seen = 0; list && *list; list = strchr(list, separator), list += !!list)
-		if (random_below(random, ++seen) == 0)
-			chosen = list;
+	uint64_t seen = 1;
+	for (const char *at = list; *at; at++)
+		if (*at == separator && at[1] && random_below(random, ++seen) == 0)
+			chosen = at + 1;
 	return arena_copy_n(arena, chosen, (size_t)(strchrnul(chosen, separator) - chosen));
 }
 

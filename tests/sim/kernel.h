@@ -165,7 +165,7 @@ extern struct simulation sim;
 #define SIM_NEW(pointer, count) sim_need(ARENA_NEW(&sim.arena, pointer, count) != NULL)
 #define SIM_PUSH(vec, ...) sim_need(VEC_PUSH(&sim.arena, vec, __VA_ARGS__))
 #define MEMBER_EACH(member, leader)                                                                \
-	for (struct sim_event *member = (leader); (member); (member) = (member)->next_member)
+	for (struct sim_event * (member) = (leader); (member); (member) = (member)->next_member)
 
 /* sim.c */
 _Noreturn PRINTF_LIKE(1, 2) void sim_fail(const char *format, ...);

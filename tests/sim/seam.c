@@ -23,6 +23,7 @@ REPLACES(host_perf_open);
 REPLACES(host_perf_read);
 REPLACES(host_perf_switch);
 REPLACES(host_perf_close);
+REPLACES(host_perf_has_one_context);
 REPLACES(host_now);
 REPLACES(host_sleep);
 REPLACES(host_wait);
@@ -38,7 +39,6 @@ REPLACES(child_release);
 REPLACES(child_collect);
 REPLACES(child_signal);
 REPLACES(child_free);
-bool __wrap_host_perf_has_one_context(void);
 __typeof__(host_die_of) __real_host_die_of;
 
 static int failure(int number)
@@ -229,14 +229,14 @@ struct tally_error *__wrap_child_find_program(struct arena *arena, const char *n
 }
 
 static struct tally_error *adopt(struct child *child, const struct supervisor *supervisor,
-				 char *const *argv, struct task **task)
+				 char *const *argv)
 {
 	int number = begin(CALL_CHILD);
 	if (number)
 		return error_system(number, "cannot start a process");
-	*task = task_from_command(argv);
-	(*task)->is_child = true;
-	*child = (struct child){ .supervisor = supervisor, .pid = (*task)->pid };
+	struct task *task = task_from_command(argv);
+	task->is_child = true;
+	*child = (struct child){ .supervisor = supervisor, .pid = task->pid };
 	sim.children++;
 	return NULL;
 }
@@ -252,8 +252,7 @@ static struct task *task_of(const struct child *child)
 struct tally_error *__wrap_child_create(struct child *child, const struct supervisor *supervisor,
 					struct launch launch)
 {
-	struct task *task;
-	TRY(adopt(child, supervisor, launch.argv, &task));
+	TRY(adopt(child, supervisor, launch.argv));
 	child->launch = launch;
 	return NULL;
 }
@@ -261,8 +260,8 @@ struct tally_error *__wrap_child_create(struct child *child, const struct superv
 struct tally_error *__wrap_child_create_spinner(struct child *child,
 						const struct supervisor *supervisor)
 {
-	struct task *task;
-	TRY(adopt(child, supervisor, (char *[]){ NULL, NULL }, &task));
+	TRY(adopt(child, supervisor, (char *[]){ NULL, NULL }));
+	struct task *task = task_of(child);
 	SIM_PUSH(&task->phases, (struct phase){ NEVER, .cpu = SIM_SELF->cpu, .ipc = 1, .rate = 1 });
 	task_start(task);
 	return NULL;
