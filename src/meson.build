@@ -97,9 +97,8 @@ core_sources = files(
   'tune/probes.c',
 )
 
-heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson'), dependency('libelf')]
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
-heavy_libraries += dependency('libbpf', version: '>= 0.8')
+heavy_libraries += [dependency('libbpf', version: '>= 0.8'), dependency('libelf')]
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries

@@ -1,3 +1,7 @@
 subdir('workloads')
 subdir('unit')
 subdir('holders')
+subdir('sim')
+if meson.is_cross_build()
+  executable('lab-contract', lab_contract_sources, dependencies: core)
+endif
