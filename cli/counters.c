@@ -45,9 +45,7 @@ static void add_row(struct report *report, struct table *table, const struct cen
 							 cpus_format(&report->arena, cpus))) },
 		    *cell = cells + 2;
 	for (size_t i = 0; i < COUNT_OF(numbers); i++, cell++) {
-		/* A device's fixed counters have no event in common by which to find them. */
-		bool known = entry->status == TALLY_EXACT && !entry->unlimited &&
-			     (i < 3 || entry->pmu->core);
+		bool known = entry->status == TALLY_EXACT && !entry->unlimited;
 		*cell = known ? cell_toned(cell_number(numbers[i], 0),
 					   numbers[i] < numbers[i < 3 ? 0 : 3] ? TONE_WARNING
 									       : TONE_PLAIN)

@@ -1,6 +1,8 @@
 /* What `perftally stat` says below its table: every value that is not exact is explained. */
 #include <sys/wait.h>
 
+#include "events/errata.h"
+#include "holders/rivals.h"
 #include "stat.h"
 
 enum {
@@ -64,6 +66,13 @@ void stat_note_setup(struct stat_job *job)
 				      "%s: left out of the default set, for lack of a free counter",
 				      list_names(report, &left_out)),
 			NULL);
+
+	reason_vec errata = { 0 };
+	struct tally_error *error = errata_of_events(&job->events, &report->arena, &errata);
+	report->out_of_memory |= error != NULL;
+	tally_error_free(error);
+	VEC_EACH(erratum, &errata)
+		report_warn(report, erratum->cause, erratum->remedy);
 
 	const struct arrangement *arrangement = &job->arrangement;
 	if (arrangement->pinned && job->pinning == PIN_IF_NEEDED)
@@ -256,10 +265,48 @@ static void note_ending(struct stat_job *job)
 			    "--ignore-failure goes on, and counts failed runs too");
 }
 
+static bool lost_to_others(const struct stat_job *job)
+{
+	const struct plan *plan = &job->arrangement.plan;
+	bool rotated = plan->passes > 1 && !job->experiment.run_each_pass;
+	VEC_EACH(row, &job->outcome.results.rows) {
+		for (size_t i = 0; i < job->events.events.count; i++) {
+			const struct event *event = &job->events.events.items[i];
+			const struct result *result = &row->counts[i];
+			if (event->source == SOURCE_CORE && (event->absence == TALLY_NOT_COUNTED ||
+							     (result->running < result->expected &&
+							      (!rotated || job->arrangement.held))))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The search takes longer than many a command, so it is made only when others have cost accuracy.
+ */
+static void note_holders(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	if (!lost_to_others(job))
+		return;
+	const char *rivals = rivals_phrase(&report->arena);
+	if (rivals)
+		report_warn(report, report_printf(report, "counters are held by %s", rivals),
+			    "'perftally holders' says more, and how to free them");
+	else if (job->arrangement.held)
+		report_warn(report,
+			    report_printf(report,
+					  "others hold %u of the general counters, but who cannot "
+					  "be seen from here",
+					  job->arrangement.held),
+			    "sudo perftally holders");
+}
+
 void stat_note_outcome(struct stat_job *job)
 {
 	note_ending(job);
 	note_split_groups(job);
 	note_statuses(job);
 	note_passes(job);
+	note_holders(job);
 }

@@ -6,6 +6,9 @@
 enum {
 	DRIFT_FIXED = 20000,
 	DRIFT_SHARE = 500,
+	/* The same for the kernel's clock for events, beside ours. */
+	LAG_FIXED = 200000,
+	LAG_SHARE = 500,
 };
 
 static struct tally between(const struct tally *from, const struct tally *to, size_t member)
@@ -64,8 +67,13 @@ static bool speaks_for_lane(const struct bank *bank, const struct group *group,
 	return true;
 }
 
+bool account_clock_stopped(uint64_t seen, uint64_t passed)
+{
+	return seen + LAG_FIXED + passed / LAG_SHARE < passed;
+}
+
 void account_add_bank(struct account *accounts, const struct bank *bank, const struct tally *from,
-		      const struct tally *to)
+		      const struct tally *to, uint64_t passed)
 {
 	VEC_EACH(group, &bank->plan->groups) {
 		if (!bank_has(bank, group))
@@ -81,6 +89,12 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 		     on_purpose = bank->mode.all_passes && group->pass >= 0;
 		bool sampled = on_purpose || !group->pinned,
 		     scale = short_of_time && running && sampled;
+		bool stopped =
+			bank->site.pid == -1 &&
+			account_clock_stopped(group->source == SOURCE_CORE
+						      ? expected
+						      : between(from, to, group->first).enabled,
+					      passed);
 		for (size_t i = group->first; i < group->first + group->count; i++) {
 			const struct member *member = &bank->plan->members.items[i];
 			if (member->role != ROLE_ASKED || !bank_wants(bank, member->event))
@@ -93,6 +107,7 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 			account->value += scale ? (long double)count * expected / running : count;
 			account->scaled |= scale;
 			account->lost |= short_of_time && !sampled;
+			account->stopped |= stopped;
 			account->unreadable |= bank->unreadable;
 			account->starved |= short_of_time && !running;
 			account->missed_core |=
@@ -100,7 +115,7 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 			account->unconfirmed |= member->code.unconfirmed;
 			if (speaks_for_lane(bank, group, member)) {
 				account->running += running;
-				account->expected += expected;
+				account->expected += stopped ? passed : expected;
 			}
 		}
 	}
@@ -111,6 +126,10 @@ void account_add_bank(struct account *accounts, const struct bank *bank, const s
 void account_finish(const struct account *account, const struct event *event,
 		    struct reading *reading)
 {
+	if (account->stopped)
+		reading_demote(reading, account->running ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
+			       (struct reason){ .cause = "its counter stopped before the end, as "
+							 "when a CPU goes offline" });
 	if (account->unreadable)
 		reading_demote(
 			reading, account->raw ? TALLY_PARTIAL : TALLY_NOT_COUNTED,

@@ -10,12 +10,19 @@ struct account {
 	uint64_t running;  /* nanoseconds with a counter */
 	uint64_t expected; /* nanoseconds that it should have had one */
 	bool present;	   /* it is open at one of the sites */
-	bool scaled, starved, lost, missed_core, unconfirmed, unreadable;
+	bool scaled, starved, lost, stopped, missed_core, unconfirmed, unreadable;
 };
 
-/* Adds what @bank counted between two snapshots to @accounts, which has one for each event. */
+/*
+ * Adds what @bank counted between two snapshots to @accounts, which has one for each event. At
+ * least
+ * @passed nanoseconds lay between them: all of those a whole CPU's groups must have seen.
+ */
 void account_add_bank(struct account *accounts, const struct bank *bank, const struct tally *from,
-		      const struct tally *to);
+		      const struct tally *to, uint64_t passed);
+
+/* Whether a clock that shows @seen nanoseconds has stood still while @passed went by. */
+bool account_clock_stopped(uint64_t seen, uint64_t passed);
 
 /* The time that the core groups of @group's pass ran, on all kinds of core together. */
 uint64_t account_lane_running(const struct bank *bank, const struct group *group,

@@ -76,11 +76,16 @@ void bank_close(struct bank *bank)
 	}
 }
 
-static void switch_pass(const struct bank *bank, int pass, bool on)
+static void switch_group(struct bank *bank, const struct group *group, bool on)
+{
+	bank->stuck |= host_perf_switch(bank->fds[group->first], on) && group->pass == PASS_EVERY;
+}
+
+static void switch_pass(struct bank *bank, int pass, bool on)
 {
 	VEC_EACH(group, &bank->plan->groups)
 		if (group->pass == pass && bank_has(bank, group))
-			host_perf_switch(bank->fds[group->first], on);
+			switch_group(bank, group, on);
 }
 
 void bank_switch(struct bank *bank, bool on)
@@ -90,7 +95,7 @@ void bank_switch(struct bank *bank, bool on)
 	for (size_t i = 0; i < count; i++) {
 		const struct group *group = &bank->plan->groups.items[on ? count - 1 - i : i];
 		if (group_is_in_pass(group, bank->mode.pass) && bank_has(bank, group))
-			host_perf_switch(bank->fds[group->first], on);
+			switch_group(bank, group, on);
 	}
 }
 
@@ -122,14 +127,15 @@ void bank_turn(struct bank *bank, int pass)
 void bank_read(struct bank *bank)
 {
 	const struct plan *plan = bank->plan;
-	bank->unreadable = false;
+	bank->unreadable = bank->stuck;
 	VEC_EACH(group, &plan->groups) {
 		if (read_group(bank, group))
 			continue;
 		/* Starting it again is the only way out of the kernel's error state. */
 		if (group->pinned && group_is_in_pass(group, bank->mode.pass))
 			host_perf_switch(bank->fds[group->first], true);
-		bank->unreadable |= !read_group(bank, group) && group->source != SOURCE_CORE;
+		bank->unreadable |= !read_group(bank, group) &&
+				    (group->source != SOURCE_CORE || !group->pinned);
 	}
 	struct tally *again = &bank->now[plan->members.count];
 	if (plan->members.count && !(plan->has_witness && bank_has_own_clock(bank) &&

@@ -35,6 +35,7 @@ struct bank {
 	bool clocks_drift;     /* the witness has a clock of its own */
 	bool unreadable; /* at the latest snapshot, a group that keeps its own time could not be
 			    read */
+	bool stuck;	 /* a group would not start or stop */
 	bool dissolved;	 /* the kernel has taken a group apart, as it does when its CPU goes offline
 			  */
 };

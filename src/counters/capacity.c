@@ -99,14 +99,14 @@ struct tally_error *capacity_measure(struct machine *machine, const struct cpu_m
 	else
 		TRY(find_device_probe(machine, &scratch, &gauge));
 
+	group_reseat_holders(&gauge.general, site);
 	if (!capacity->total.general)
 		TRY(measure(&gauge, false, TRIAL_STARVED,
 			    (struct counter_stock){ GENERAL_MAX, UINT64_MAX }, &capacity->total));
 	TRY(measure(&gauge, false, TRIAL_RAN, capacity->total, &capacity->free));
 	capacity->pinnable = capacity->free;
 	/* Pinning takes counters from their holders for a moment, so only when there are any. */
-	if (capacity->free.general < capacity->total.general ||
-	    capacity->free.fixed != capacity->total.fixed)
+	if (capacity_is_shared(capacity))
 		TRY(measure(&gauge, true, TRIAL_RAN, capacity->total, &capacity->pinnable));
 	return NULL;
 }

@@ -8,7 +8,8 @@
 #define NO_COUNTER (UINT64_C(1) << 63)
 
 enum {
-	CONFLICTS_MAX = 64, /* with more, it is quicker to do with a counter less */
+	GROUPS_ON_OTHER_CPUS = 16, /* their free counters are measured, so a few groups will do */
+	CONFLICTS_MAX = 64,	   /* with more, it is quicker to do with a counter less */
 };
 
 struct candidate {
@@ -72,14 +73,19 @@ static bool only_keeps_time(const struct plan *plan, const struct group *group)
 }
 
 static struct tally_error *confirm_on(const struct plan *plan, const struct pmu *pmu,
-				      struct test test, const struct group **refused)
+				      struct test test, size_t most, const struct group **refused)
 {
 	struct candidate candidate;
+	size_t tried = 0;
 	VEC_EACH(group, &plan->groups) {
 		if (group->pmu != pmu || only_keeps_time(plan, group))
 			continue;
+		if (tried == most)
+			break;
 		bool passed;
 		gather(&candidate, plan, group);
+		if (!tried++)
+			group_reseat_holders(candidate.members, test.site);
 		test.pinned = group->pinned;
 		TRY(try_candidate(&candidate, test, &passed));
 		if (!passed) {
@@ -107,7 +113,8 @@ struct tally_error *confirm_plan(const struct plan *plan, struct tour *tour,
 		size_t count = tour_sample(tour, group->pmu, cpus);
 		for (size_t i = 0; i < MAX(count, 1); i++) {
 			*cpu = count ? cpus[i] : -1;
-			TRY(confirm_on(plan, group->pmu, test_on(tour, *cpu, false), refused));
+			TRY(confirm_on(plan, group->pmu, test_on(tour, *cpu, false),
+				       i ? GROUPS_ON_OTHER_CPUS : SIZE_MAX, refused));
 			if (*refused)
 				return NULL;
 		}

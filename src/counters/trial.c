@@ -57,8 +57,7 @@ struct tally_error *trial_run(const struct member *members, size_t count, struct
 	*result = TRIAL_REFUSED;
 	if (count > GROUP_MEMBERS_MAX)
 		return NULL;
-	if (!pinned)
-		group_reseat_holders(members, site);
+
 	/* Arm checks a stopped leader only if it is to start at an exec. */
 	int number = group_open(members, count, site,
 				(struct group_mode){ .on_exec = true, .pinned = pinned }, fds);

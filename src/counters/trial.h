@@ -33,6 +33,9 @@ enum {
 };
 size_t tour_sample(struct tour *tour, const struct pmu *pmu, int cpus[TOUR_SAMPLE_MAX]);
 
-/* Fails only if the site itself is out of reach, or descriptors run out. */
+/*
+ * Call group_reseat_holders() before the first at a site. Fails only if the site itself is out of
+ * reach, or descriptors run out.
+ */
 FALLIBLE trial_run(const struct member *members, size_t count, struct site site, bool pinned,
 		   enum trial_result *result);

@@ -84,9 +84,10 @@ struct tally_error *harvest(const struct meter *meter, enum period period, struc
 		struct row_sums *sum = &sums[station->row];
 		const struct tally *start = station_start(meter, station, period);
 		TRY_ALLOC(sum->accounts || ARENA_NEW(&scratch, sum->accounts, count));
-		account_add_bank(sum->accounts, &station->bank, start, station->bank.now);
+		account_add_bank(sum->accounts, &station->bank, start, station->bank.now,
+				 station_time_passed(meter, station, period));
 		sum->watched += bank_watched_time(&station->bank, start, station->bank.now);
-		sum->flaws |= station->flaws[period];
+		sum->flaws |= station->bank.mode.devices_only ? 0 : station->flaws[period];
 	}
 
 	uint64_t wall_time =

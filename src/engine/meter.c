@@ -4,12 +4,6 @@
 
 #include "host/sched.h"
 
-/* How far the kernel's clock for events may lag ours: nanoseconds, and one part in so many. */
-enum {
-	LAG_FIXED = 200000,
-	LAG_SHARE = 500,
-};
-
 struct tally_error *meter_add_row(struct meter *meter, struct subject subject, size_t *row)
 {
 	*row = meter->rows.count;
@@ -79,6 +73,13 @@ void meter_switch(struct meter *meter, bool on)
 	meter->on_since = host_now();
 }
 
+uint64_t station_time_passed(const struct meter *meter, const struct station *station,
+			     enum period period)
+{
+	uint64_t since = MAX(period == PERIOD_INTERVAL ? meter->mark_ended : 0, station->opened_at);
+	return station->read_at - MIN(since, station->read_at);
+}
+
 /* A CPU that goes offline stops its events for good, and both of their clocks. */
 static bool has_stopped(const struct meter *meter, const struct station *station)
 {
@@ -87,11 +88,9 @@ static bool has_stopped(const struct meter *meter, const struct station *station
 		return true;
 	if (bank->site.pid != -1 || !bank_has_own_clock(bank))
 		return false;
-	uint64_t since = MAX(meter->mark_ended, station->opened_at),
-		 passed = meter->read_began - MIN(since, meter->read_began);
 	uint64_t seen =
 		bank->now[0].enabled - station_start(meter, station, PERIOD_INTERVAL)[0].enabled;
-	return seen + LAG_FIXED + passed / LAG_SHARE < passed;
+	return account_clock_stopped(seen, station_time_passed(meter, station, PERIOD_INTERVAL));
 }
 
 void meter_read(struct meter *meter)
@@ -100,6 +99,7 @@ void meter_read(struct meter *meter)
 	VEC_EACH(station, &meter->stations) {
 		if (station->closed)
 			continue;
+		station->read_at = meter->read_began;
 		bank_read(&station->bank);
 		if (has_stopped(meter, station))
 			station_flag(station, FLAW_OFFLINE);

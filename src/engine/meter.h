@@ -24,7 +24,7 @@ struct station {
 	size_t row;
 	struct tally *mark;    /* the snapshot at the interval's start; NULL stands for zeros */
 	struct tally *entered; /* the rotor's: the snapshot that its ledgers have reached */
-	uint64_t opened_at;    /* by the meter's clock */
+	uint64_t opened_at, read_at; /* by the meter's clock */
 	unsigned flaws[PERIODS];
 	bool closed; /* its last snapshot stands */
 	bool past;   /* closed before this interval */
@@ -78,5 +78,9 @@ static inline const struct tally *station_start(const struct meter *meter,
 {
 	return period == PERIOD_INTERVAL && station->mark ? station->mark : meter->zeros;
 }
+
+/* The time that has surely passed between that snapshot and the latest. */
+uint64_t station_time_passed(const struct meter *meter, const struct station *station,
+			     enum period period);
 
 void meter_free(struct meter *meter);

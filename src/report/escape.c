@@ -41,7 +41,8 @@ static const char *replacement(uint32_t code, enum escape escape, char buffer[st
 		snprintf(buffer, 16, "\\%c", (char)code);
 	else if (escape == ESCAPE_CSV && code == '"')
 		return "\"\"";
-	else if (escape >= ESCAPE_MARKDOWN && code < 0x80 && strchr("<>&", (int)code))
+	else if ((escape == ESCAPE_MARKDOWN || escape == ESCAPE_HTML) && code < 0x80 &&
+		 strchr("<>&", (int)code))
 		return code == '<' ? "&lt;" : code == '>' ? "&gt;" : "&amp;";
 	else if (escape == ESCAPE_HTML && (code == '"' || code == '\''))
 		snprintf(buffer, 16, "&#%u;", code);

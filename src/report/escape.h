@@ -8,9 +8,10 @@ enum escape {
 	ESCAPE_TERMINAL, /* control characters become \xNN */
 	ESCAPE_LINES,	 /* the same, but for newlines */
 	ESCAPE_CSV,	 /* for the inside of quotes */
-	ESCAPE_JSON,	 /* likewise, for layouts that a JSON library would not keep */
+
 	ESCAPE_MARKDOWN,
 	ESCAPE_HTML,
+	ESCAPE_JSON, /* inside quotes too, for layouts that a JSON library would not keep */
 };
 
 /* Writes @text, unless @out is NULL, and gives the number of characters that takes. */

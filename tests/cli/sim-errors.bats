@@ -50,7 +50,6 @@ survives() {
 }
 
 @test "the read of the software events fails" {
-	skip "account.c takes a group that was never read for an exact 0"
 	on skylake
 	survives read EIO -e task-clock,cycles
 }

@@ -9,6 +9,7 @@ foreach name : [
   'selfcount',
   'spin',
   'switches',
+  'threads',
   'touch-pages',
 ]
   executable(name, name + '.c', override_options: ['b_sanitize=none', 'optimization=2'])

@@ -1,0 +1,146 @@
+/*
+ * threads STEP...: starts threads by a script. The steps are taken in order:
+ *
+ *   pages=N      a new thread, called "pages-N", touches N pages and ends
+ *   spin=N       a new thread, called "spin-N", does N turns of two instructions and ends
+ *   steady=N     a new thread, called "steady", touches N pages every 10 ms, for ever
+ *   idle=N       N new threads sleep for ever
+ *   flicker      a new thread starts short-lived threads as fast as it can, for ever
+ *   name=TEXT    is the name of the next thread, in place of its own
+ *   join         waits for the threads that end
+ *   ready        prints the process's id
+ *   wait         waits for SIGUSR1
+ *   sleep=MS
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "workload.h"
+
+enum {
+	STACK_SIZE = 128 * 1024,
+	MAX_STEPS = 4096,
+};
+
+struct task {
+	char name[16];
+	uint64_t amount;
+	pthread_t thread;
+};
+
+static void touch(uint64_t pages)
+{
+	size_t page = sysconf(_SC_PAGESIZE), size = (pages + 1) * page;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	for (size_t i = 0; i < pages; i++)
+		((volatile char *)memory)[i * page] = 1;
+	munmap(memory, size);
+}
+
+static uint64_t begin(const struct task *task)
+{
+	prctl(PR_SET_NAME, task->name);
+	return task->amount;
+}
+
+static void *run_pages(void *task)
+{
+	touch(begin(task));
+	return NULL;
+}
+
+static void *run_spin(void *task)
+{
+	spin(begin(task));
+	return NULL;
+}
+
+static void *run_steady(void *task)
+{
+	for (uint64_t pages = begin(task);; usleep(10000))
+		touch(pages);
+	return NULL;
+}
+
+static void *run_idle(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+static void *run_nothing(void *unused)
+{
+	return unused;
+}
+
+static pthread_t start(void *(*run)(void *), struct task *task)
+{
+	pthread_attr_t small;
+	pthread_t thread;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, STACK_SIZE);
+	if ((errno = pthread_create(&thread, &small, run, task)))
+		err(1, "pthread_create");
+	return thread;
+}
+
+static void *run_flicker(void *unused)
+{
+	for (;;)
+		pthread_join(start(run_nothing, NULL), NULL);
+	return unused;
+}
+
+int main(int argc, char **argv)
+{
+	static struct task tasks[MAX_STEPS];
+	const char *name = NULL;
+	sigset_t wanted;
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &wanted, NULL);
+	/* Lets a process that is not our parent count us. */
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+
+	for (int i = 1, joined = 1; i < argc && i < MAX_STEPS; i++) {
+		char *value = argv[i], *step = strsep(&value, "=");
+		struct task *task = &tasks[i];
+		if (strcmp(step, "name") == 0) {
+			name = value;
+			continue;
+		}
+		task->amount = value ? parse_number(value) : 0;
+		snprintf(task->name, sizeof(task->name), "%s%s%s", name ?: step, name || strcmp(step, "steady") == 0 ? "" : "-", name || strcmp(step, "steady") == 0 ? "" : value ?: "");
+		name = NULL;
+		if (strcmp(step, "pages") == 0 || strcmp(step, "spin") == 0) {
+			task->thread = start(*step == 'p' ? run_pages : run_spin, task);
+		} else if (strcmp(step, "steady") == 0 || strcmp(step, "flicker") == 0) {
+			start(*step == 's' ? run_steady : run_flicker, task);
+		} else if (strcmp(step, "idle") == 0) {
+			for (uint64_t count = 0; count < task->amount; count++)
+				start(run_idle, NULL);
+		} else if (strcmp(step, "join") == 0) {
+			for (; joined < i; joined++)
+				if (tasks[joined].thread)
+					pthread_join(tasks[joined].thread, NULL);
+		} else if (strcmp(step, "ready") == 0) {
+			dprintf(STDOUT_FILENO, "%d\n", getpid());
+		} else if (strcmp(step, "wait") == 0) {
+			sigwaitinfo(&wanted, NULL);
+		} else if (strcmp(step, "sleep") == 0) {
+			usleep((useconds_t)task->amount * 1000);
+		} else {
+			errx(EXIT_USAGE, "unknown step '%s'", step);
+		}
+	}
+	return 0;
+}
