@@ -41,7 +41,7 @@ sanitize: setup-test
 lint: setup-lint all arm64
 	@scripts/lint
 
-bench: setup-bench all
+bench: setup-bench all arm64
 	@bench/run $(CASES)
 
 # In a folder of its own, so that a new prefix does not reconfigure the everyday build.

@@ -36,16 +36,24 @@ static bool takes_counter(const struct event *event)
 }
 
 /*
- * Beside the clock, work in user mode tells the modes apart, which is what events of one mode need.
- * Others follow the work in all modes more closely.
+ * Beside the clock, the work in one mode tells the modes apart, which events of one mode need. The
+ * kernel's part is mostly the smaller: measured directly, it leaves the rest a small relative
+ * error.
  */
 static struct tally_error *make_own_events(struct arranger *arranger)
 {
-	bool by_mode = false;
-	VEC_EACH(event, &arranger->events->events)
-		by_mode |= takes_counter(event) && event->modifiers & MODIFIER_MODES;
+	bool user = false, kernel = false;
+	VEC_EACH(event, &arranger->events->events) {
+		unsigned modes = takes_counter(event)
+					 ? event->modifiers & (MODIFIER_USER | MODIFIER_KERNEL)
+					 : 0;
+		user |= modes == MODIFIER_USER;
+		kernel |= modes == MODIFIER_KERNEL;
+	}
 	return event_list_parse(&arranger->result->own_events, arranger->machine,
-				by_mode ? "instructions:u,cycles:u" : "instructions,cycles");
+				kernel ? "instructions:k,cycles:k"
+				: user ? "instructions:u,cycles:u"
+				       : "instructions,cycles");
 }
 
 static struct tally_error *build(struct arranger *arranger, const struct packing *packing,

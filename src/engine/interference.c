@@ -11,7 +11,7 @@ enum {
 #define SLICE (60 * MICROSECOND)
 
 /* On one CPU, every turn is like the measured ones. */
-#define UNCERTAINTY_ON_ONE_CPU 0.1
+#define UNCERTAINTY_ON_ONE_CPU 0.045
 #define UNCERTAINTY_ON_SEVERAL 0.5
 
 /* The plan again, with its core events counting the kernel only. */

@@ -3,6 +3,12 @@
 #include <math.h>
 #include <sys/param.h>
 
+/*
+ * Nanoseconds of counting that may be unlike anything a pass has seen: only one of them sees the
+ * start, the end, or a lone interruption by another task.
+ */
+#define EDGE_TIME 35e3
+
 static const struct reason rotated = {
 	.cause = "it took turns on the counters, and is estimated from its share of the run"
 };
@@ -56,8 +62,7 @@ void ledger_close_slice(struct ledger *ledger, int pass)
 	for (size_t i = 0; ledger->time > 0 && i < ledger->plan->events->events.count; i++) {
 		struct ledger_entry *entry = &ledger->entries[i];
 		if (ledger->plan->pass_of[i] == pass)
-			slices_add_own(&entry->series,
-				       (struct slice){ ledger->time, entry->count, ledger->work });
+			slices_add_own(&entry->series, ledger->time, entry->count, ledger->work);
 		else
 			slices_add_other(&entry->series, ledger->time, ledger->work);
 		entry->count = 0;
@@ -123,11 +128,13 @@ static struct reading estimate(const struct ledger *ledger, const struct slice_s
 	double between =
 		MAX((double)watched - ledger->all_time, 0) / ledger->all_time * sampled.total;
 	double doubt = ledger->interference->uncertainty * added;
-	double margin = sqrt(sampled.margin * sampled.margin + doubt * doubt) + fabs(between);
+	double edges = EDGE_TIME / ledger->all_time * sampled.total;
+	double margin = sqrt(sampled.margin * sampled.margin + doubt * doubt + edges * edges) +
+			fabs(between);
 	struct reading reading = { .coverage = series->seen.time /
 					       MAX((double)watched, ledger->all_time) };
 	set_estimate(&reading, sampled.total + between - added, margin,
-		     series->seen.count - added - doubt, rotated);
+		     series->seen.of[QUANTITY_COUNT] - added - doubt, rotated);
 	return reading;
 }
 

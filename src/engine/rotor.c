@@ -33,7 +33,7 @@ struct rotor {
 	struct haste haste;
 	uint64_t random, interval;
 	uint64_t slice_started, slice_ends; /* by the meter's clock */
-	double counted_time;
+	double counted_time, stretch;
 	double turn_duration; /* a running mean */
 	size_t turns;
 	int cpu_count;
@@ -58,10 +58,14 @@ static double slice_length(const struct rotor *rotor, double age)
 
 static void start_slice(struct rotor *rotor)
 {
-	/* Random lengths keep the turns out of step with the program's own rhythm. */
+	/*
+	 * Random lengths keep the turns out of step with the program's own rhythm. All slices of a
+	 * round get the same: what a turn adds to a short slice would be scaled up over a long one.
+	 */
+	if (rotor->turns % rotor->meter->plan->passes == 0)
+		rotor->stretch = 0.25 + 1.5 * random_share(&rotor->random);
 	rotor->slice_started = meter_clock(rotor->meter);
-	double length = slice_length(rotor, (double)rotor->slice_started) *
-			(0.25 + 1.5 * random_share(&rotor->random));
+	double length = rotor->stretch * slice_length(rotor, (double)rotor->slice_started);
 	rotor->slice_ends = rotor->slice_started + (uint64_t)length;
 }
 

@@ -7,10 +7,10 @@
 
 enum {
 	SLICES_FOR_SPREAD = 4,
-	SLICES_FOR_ANCHOR = 8,
+	SLICES_FOR_CORRECTION = 8,
 };
 
-/* An anchor that explains less of the changes than this would add more noise than it takes. */
+/* A quantity that explains less of the changes than this would add more noise than it takes. */
 #define LEAST_EXPLAINED 0.2
 
 /*
@@ -21,22 +21,23 @@ enum {
 
 static void add_products(struct products *sums, struct slice a, struct slice b)
 {
-	sums->cc += a.count * b.count;
-	sums->cw += (a.count * b.work + a.work * b.count) / 2;
-	sums->ww += a.work * b.work;
+	for (int i = 0; i < QUANTITIES; i++)
+		for (int j = 0; j < QUANTITIES; j++)
+			sums->of[i][j] += a.of[i] * b.of[j];
 }
 
 static void add_to(struct slice *sum, struct slice slice, double factor)
 {
 	sum->time += slice.time * factor;
-	sum->count += slice.count * factor;
-	sum->work += slice.work * factor;
+	for (int i = 0; i < QUANTITIES; i++)
+		sum->of[i] += slice.of[i] * factor;
 }
 
-void slices_add_own(struct slice_series *series, struct slice slice)
+void slices_add_own(struct slice_series *series, double time, double count, double work)
 {
+	struct slice slice = { time, { count, work, 1 } };
 	add_to(&series->seen, slice, 1);
-	if (slice.time <= 0)
+	if (time <= 0)
 		return;
 	/* The rate in a gap is that of the slices on both sides of it together. */
 	struct slice last = series->last, both = last;
@@ -44,13 +45,13 @@ void slices_add_own(struct slice_series *series, struct slice slice)
 	add_to(&series->filled, both, series->gap / both.time);
 
 	if (series->slices++) {
-		struct slice change = {
-			.count = series->gap * (slice.count / slice.time - last.count / last.time),
-			.work = series->gap * (slice.work / slice.time - last.work / last.time),
-		};
+		struct slice change = { 0 };
+		add_to(&change, slice, series->gap / slice.time);
+		add_to(&change, last, -series->gap / last.time);
 		add_products(&series->changes, change, change);
 		add_products(&series->successive, change, series->last_change);
-		series->fourth_powers += change.count * change.count * change.count * change.count;
+		double square = change.of[QUANTITY_COUNT] * change.of[QUANTITY_COUNT];
+		series->fourth_powers += square * square;
 		series->last_change = change;
 	} else {
 		series->first_gap = series->gap;
@@ -62,23 +63,27 @@ void slices_add_own(struct slice_series *series, struct slice slice)
 void slices_add_other(struct slice_series *series, double time, double work)
 {
 	series->gap += time;
-	add_to(&series->unseen, (struct slice){ .time = time, .work = work }, 1);
+	add_to(&series->unseen, (struct slice){ time, { 0, work, 1 } }, 1);
 }
 
-/* The same sums for count - @slope * work. */
-static double residual(struct products sums, double slope)
+/* The sum of the products of two mixtures of the quantities. */
+static double product(const struct products *sums, struct slice a, struct slice b)
 {
-	return sums.cc - 2 * slope * sums.cw + slope * slope * sums.ww;
+	double sum = 0;
+	for (int i = 0; i < QUANTITIES; i++)
+		for (int j = 0; j < QUANTITIES; j++)
+			sum += a.of[i] * sums->of[i][j] * b.of[j];
+	return sum;
 }
 
 /*
  * Rates change in two ways. Phases longer than a gap make steps, which interpolation follows well.
  * Shorter ones make noise, which it cannot: that shows as changes that are undone at once.
  */
-static double gap_variance(const struct slice_series *series, double slope)
+static double gap_variance(const struct slice_series *series, struct slice residual)
 {
-	double squares = MAX(residual(series->changes, slope), 0);
-	double noise = MIN(MAX(-residual(series->successive, slope), 0), squares / 2);
+	double squares = MAX(product(&series->changes, residual, residual), 0);
+	double noise = MIN(MAX(-product(&series->successive, residual, residual), 0), squares / 2);
 	double variance = noise * (1 + series->seen.time / series->unseen.time) +
 			  (squares - 2 * noise) * STEP_VARIANCE;
 
@@ -89,38 +94,73 @@ static double gap_variance(const struct slice_series *series, double slope)
 	return variance + ends * squares / (double)(series->slices - 1) / 2;
 }
 
+/* A regression of the count's changes on those of the known quantities, one after the other. */
+struct fit {
+	struct slice residual; /* the count, less what they explain */
+	double correction;     /* by how wrongly interpolation has filled in those */
+	double leverage;       /* times the residuals' variance, this is the correction's */
+	size_t used;
+};
+
+static struct fit regress(const struct slice_series *series, struct slice filled)
+{
+	const struct products *changes = &series->changes;
+	struct fit fit = { .residual.of[QUANTITY_COUNT] = 1 };
+	struct slice earlier = { 0 };
+	for (int quantity = QUANTITY_WORK;
+	     quantity < QUANTITIES && series->slices >= SLICES_FOR_CORRECTION; quantity++) {
+		/* Only the part of it that the earlier one does not have. */
+		struct slice known = { 0 };
+		known.of[quantity] = 1;
+		if (fit.used)
+			add_to(&known, earlier,
+			       -product(changes, known, earlier) /
+				       product(changes, earlier, earlier));
+		double own = product(changes, known, known),
+		       shared = product(changes, fit.residual, known);
+		if (own <= changes->of[quantity][quantity] * 1e-9 ||
+		    shared * shared <=
+			    LEAST_EXPLAINED * own * product(changes, fit.residual, fit.residual))
+			continue;
+		double missed = 0;
+		for (int i = QUANTITY_WORK; i < QUANTITIES; i++)
+			missed += known.of[i] * (series->unseen.of[i] - filled.of[i]);
+		add_to(&fit.residual, known, -shared / own);
+		fit.correction += shared / own * missed;
+		fit.leverage += missed * missed / own;
+		fit.used++;
+		earlier = known;
+	}
+	return fit;
+}
+
 struct slice_estimate slices_estimate(const struct slice_series *series)
 {
 	struct slice filled = series->filled;
 	add_to(&filled, series->last, series->gap / series->last.time);
-	struct slice_estimate estimate = { .total = series->seen.count + filled.count };
+	struct slice_estimate estimate = { .total = series->seen.of[QUANTITY_COUNT] +
+						    filled.of[QUANTITY_COUNT] };
 	if (series->unseen.time <= 0)
 		return estimate;
 
 	/* With none seen, up to three could have been expected in the time that was watched. */
-	double one_event = series->unseen.time / series->seen.time, rare = 3 * one_event;
+	double rare = 3 * series->unseen.time / series->seen.time;
 	if (series->slices < SLICES_FOR_SPREAD) {
-		estimate.margin =
-			MAX(fabs(filled.count) * student_975((double)series->slices) / 2, rare);
+		estimate.margin = MAX(
+			filled.of[QUANTITY_COUNT] * student_975((double)series->slices) / 2, rare);
 		return estimate;
 	}
 
-	struct products changes = series->changes;
-	double slope = 0, slope_variance = 0, missed_work = series->unseen.work - filled.work;
-	estimate.by_work = series->slices >= SLICES_FOR_ANCHOR && changes.ww > 0 &&
-			   changes.cw * changes.cw > LEAST_EXPLAINED * changes.cc * changes.ww;
-	if (estimate.by_work) {
-		slope = changes.cw / changes.ww;
-		slope_variance = MAX(residual(changes, slope), 0) / changes.ww /
-				 (double)(series->slices - 2);
-		estimate.total += slope * missed_work;
-	}
-	double variance = gap_variance(series, slope) + slope_variance * missed_work * missed_work;
+	struct fit fit = regress(series, filled);
+	double freedom = (double)(series->slices - 1 - fit.used);
+	double squares = MAX(product(&series->changes, fit.residual, fit.residual), 0);
+	double variance = gap_variance(series, fit.residual) + fit.leverage * squares / freedom;
 
 	/* When a few changes outweigh the rest, the variance is known no better than from a few. */
-	double freedom =
-		series->fourth_powers > 0 ? 3 * changes.cc * changes.cc / series->fourth_powers : 1;
-	freedom = MIN(freedom, (double)series->slices - 2);
+	double all = series->changes.of[QUANTITY_COUNT][QUANTITY_COUNT];
+	freedom =
+		series->fourth_powers > 0 ? MIN(freedom, 3 * all * all / series->fourth_powers) : 1;
+	estimate.total += fit.correction;
 	estimate.margin = MAX(student_975(freedom) * sqrt(variance), rare);
 	return estimate;
 }

@@ -7,22 +7,30 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct slice {
-	double time;
-	double count;
-	double work; /* the anchor's count, or 0 */
+/* What a slice holds. The last two are known of every slice, so they can correct the first. */
+enum quantity {
+	QUANTITY_COUNT,
+	QUANTITY_WORK,	/* the anchor's count, or 0 */
+	QUANTITY_TURNS, /* 1: each turn adds the same to a slice, however long that is */
+	QUANTITIES,
 };
 
-/* Sums of products of two quantities: c for the count, w for the work. */
+struct slice {
+	double time;
+	double of[QUANTITIES];
+};
+
+/* Sums of the products of each two quantities. */
 struct products {
-	double cc, cw, ww;
+	double of[QUANTITIES][QUANTITIES];
 };
 
 /* A zeroed series is empty. */
 struct slice_series {
 	size_t slices;
-	struct slice seen, unseen; /* all of the event's own slices; all others, but for .count */
-	struct slice filled;	   /* what interpolation puts in the gaps that are closed */
+	struct slice seen,
+		unseen;	     /* all of the event's own slices; all others, but for the count */
+	struct slice filled; /* what interpolation puts in the gaps that are closed */
 	struct slice last;
 	double gap, first_gap; /* since the last slice; before the first */
 
@@ -32,12 +40,11 @@ struct slice_series {
 	double fourth_powers;
 };
 
-void slices_add_own(struct slice_series *series, struct slice slice);
+void slices_add_own(struct slice_series *series, double time, double count, double work);
 void slices_add_other(struct slice_series *series, double time, double work);
 
 struct slice_estimate {
 	double total, margin;
-	bool by_work; /* the anchor improved on time alone */
 };
 
 /* Needs at least one own slice of some length. */

@@ -8,6 +8,7 @@ foreach name, helpers : {
   'derived': ['fixture.c'],
   'events': ['fixture.c'],
   'report': [],
+  'slices': [],
   'spread': [],
 }
   test(name, executable('test-' + name, name + '.c', helpers, dependencies: [core, cmocka]),

@@ -1,0 +1,86 @@
+#!/usr/bin/env bats
+# perftally counters, and rotation, on the simulated machines.
+# shellcheck disable=SC2016,SC2154
+
+load sim
+
+counters() {
+	run -0 perftally_sim counters --format json
+}
+
+# rows TABLE: its core PMUs as [name, cpus, general, fixed, free]
+rows() {
+	echo "[.$1[] | select(.name | test(\"^(cpu|arm)\")) | [.name, .cpus, .general, .fixed, .free]]"
+}
+
+@test "each machine's counters are measured" {
+	local -A expected=(
+		[skylake]='[["cpu", "0-3", 4, 3, 4]]'
+		[skylake-nosmt]='[["cpu", "0-3", 8, 3, 8]]'
+		[icelake]='[["cpu", "0-7", 8, 4, 8]]'
+		[alderlake]='[["cpu_atom", "4-7", 6, 3, 6], ["cpu_core", "0-3", 8, 4, 8]]'
+		[zen4]='[["cpu", "0-7", 6, 0, 6]]'
+	)
+	for model in "${!expected[@]}"; do
+		on "$model"
+		counters
+		holds "$(rows pmus) == ${expected[$model]}"
+	done
+}
+
+@test "the watchdog takes a fixed counter on Intel, and a general one on AMD" {
+	on skylake watchdog
+	counters
+	holds '.pmus[0] | .free == 4 and .fixed == 3 and .fixed_free == 2'
+	on zen4 watchdog
+	counters
+	holds '.pmus[0] | .general == 6 and .free == 5'
+}
+
+@test "holders are found CPU by CPU, and a PMU's figure is the least" {
+	on zen4 'hold count=2 pinned cpu=5; hold count=1 cpu=6-7'
+	counters
+	holds "$(rows cpu_sets) == [[\"cpu\", \"0-4\", 6, 0, 6], [\"cpu\", \"5\", 6, 0, 4], [\"cpu\", \"6-7\", 6, 0, 5]]"
+	holds '[.cpu_sets[:3][].free_if_pinned] == [6, 4, 6] and .pmus[0].free == 4'
+}
+
+@test "offline CPUs are left out, and named" {
+	on zen4 'offline cpu=2-3'
+	counters
+	holds '.pmus[0].cpus == "0-1,4-7" and any(.notes[].text; test("offline.*2-3"))'
+}
+
+@test "uncore counters are measured, and energy takes none" {
+	on icelake 'hold pmu=uncore_imc_1 count=3'
+	counters
+	holds '[.pmus[] | select(.name | test("imc")) | [.general, .free]] == [[4, 4], [4, 1]]'
+	holds '.pmus[] | select(.name == "power") | .general == null and (.remark | test("no counter"))'
+}
+
+@test "without privilege, what is out of reach is denied, not zero" {
+	on icelake 'user paranoid=2; cpuset cpu=0-1'
+	counters
+	holds '[.cpu_sets[] | select(.name == "cpu") | [.cpus, .status, .free]] == [["0-1", "exact", 8], ["2-7", "denied", null]]'
+	holds 'all(.pmus[] | select(.name | test("imc")); .status == "denied" and .free == null)'
+}
+
+@test "rotation follows phases on every machine, and its intervals hold the truth" {
+	local phases=() i
+	for ((i = 0; i < 6; i++)); do phases+=("time=7ms,rate=3" "time=13ms,rate=1"); done
+	for model in "${SIM_MODELS[@]:0:4}"; do
+		on "$model"
+		WORK=${phases[*]} counted -e "$(events 20)"
+		holds 'all(.counts[]; .status == "estimated" and (truth(204000) as $truth | .value | near($truth; 0.1)))'
+		holds '[.counts[] | select(.low <= truth(204000) and truth(204000) <= .high)] | length >= 12'
+	done
+}
+
+@test "an event that follows the instructions is estimated by them, not by time" {
+	local phases=() i
+	for ((i = 0; i < 40; i++)); do phases+=("time=$((300 + i * 37 % 500))us,ipc=3" "time=400us,ipc=0.5"); done
+	on skylake
+	WORK=${phases[*]} counted -e branches
+	truth=$(jq '.counts[0].value' <<<"$output")
+	WORK=${phases[*]} counted -e "branches,$(events 11)"
+	holds "count(\"branches\") | .status == \"estimated\" and (.value | near($truth; 0.001))"
+}

@@ -1,0 +1,49 @@
+#!/usr/bin/env bats
+# Two kinds of core, each with a PMU of its own.
+# kernels: 6.1 6.12
+# shellcheck disable=SC2016,SC2154
+
+load stat
+
+setup_file() {
+	lab_start hybrid
+}
+
+on_both='sh -c "taskset 1 spin 4000000; taskset 2 spin 8000000"'
+
+@test "counters measures each kind of core" {
+	run -0 --separate-stderr lab 'perftally counters --format json >&2'
+	holds '[.pmus[] | [.name, .cpus, .general, .fixed, .free]] ==
+		[["armv8_cortex_a53", "0", 6, 1, 6], ["armv8_cortex_a72", "1", 6, 1, 6]]'
+}
+
+@test "row 51: work on both kinds is summed, never scaled, and exact" {
+	count -e instructions:u 'sh -c "taskset 1 spin 0; taskset 2 spin 0"'
+	local truth=$(($(value instructions:u) + 24000000))
+	for pinning in --no-pin --pin; do
+		count $pinning -e instructions:u "$on_both"
+		holds 'all_are("exact")' '.counts[0].coverage == 1' "value(\"instructions:u\") | near($truth; 24000)"
+	done
+}
+
+@test "--per-pmu gives each kind its share" {
+	count --per-pmu -e instructions:u "$on_both"
+	holds 'all_are("exact")' 'value("armv8_cortex_a53/instructions/u") | near(8e6; 2e5)' \
+		'value("armv8_cortex_a72/instructions/u") | near(16e6; 2e5)'
+}
+
+@test "an event of one kind is exact, though the work ran on the other too" {
+	count -e armv8_cortex_a53/inst_retired/u "$on_both"
+	holds 'all_are("exact")' '.counts[0].value | near(8e6; 2e5)'
+}
+
+@test "passes are exact on both kinds" {
+	count --passes -e "$(repeated 8 instructions:u)" "$on_both"
+	holds '.runs == 2' 'all_are("exact")' 'all(.counts[].value; near(24e6; 2e5))'
+}
+
+@test "a holder of one kind's counters does not go unnoticed" {
+	lab 'hold --background --pinned --cpu 0 6'
+	count -e instructions:u "$on_both"
+	holds '.counts[0].status != "exact"'
+}
