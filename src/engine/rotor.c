@@ -17,7 +17,7 @@
 #define LONG_SLICE (8.0 * MILLISECOND)
 
 enum {
-	SLICES_TO_GROW = 100, /* slices in the time that it takes their length to grow e-fold */
+	SLICES_TO_GROW = 80, /* slices in the time that it takes their length to grow e-fold */
 	/* The least that a slice lasts, in turns: at first, and once the run is a second old. */
 	EARLY_TURN_RATIO = 8,
 	LATE_TURN_RATIO = 100,
