@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "machine/machine.h"
 
 enum {
 	EXIT_OWN_FAILURE = 125,
@@ -17,7 +17,7 @@ enum {
 struct option_spec {
 	int id; /* its letter, or OPTION_LONG_ONLY and up */
 	const char *name;
-	const char *argument; /* NULL if it takes none; in brackets if it need not be given */
+	const char *argument; /* NULL if it takes none; as "[=NAME]" if it need not be given */
 	const char *help;     /* NULL to leave it out */
 };
 
@@ -51,7 +51,7 @@ struct command {
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
 
 extern const struct command stat_command, list_command, counters_command, holders_command,
-	doctor_command, simpleperf_command;
+	doctor_command, simpleperf_command, bench_command;
 
 typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
 					   const char *argument);
@@ -67,6 +67,9 @@ FALLIBLE option_number(const struct option_spec *option, const char *argument, u
 /* A time above 0, given in @unit nanoseconds and perhaps with decimals. */
 FALLIBLE option_time(const struct option_spec *option, const char *argument, uint64_t unit,
 		     uint64_t *nanoseconds);
+
+/* A list of CPUs that are online. */
+FALLIBLE option_cpus(struct machine *machine, const char *list, struct cpus *cpus);
 
 FALLIBLE option_descriptor(const struct option_spec *option, const char *argument, int *fd);
 

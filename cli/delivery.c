@@ -73,10 +73,7 @@ static struct tally_error *write_to(struct output *output, const struct report *
 	TRY(draft_start(&draft));
 	fputs(before, draft.stream);
 	struct tally_error *error = report_render(report, style, draft.stream);
-	struct tally_error *unsent = draft_send(&draft, error ? NULL : output);
-	if (error)
-		tally_error_free(TAKE(unsent));
-	return error ?: unsent;
+	return error_first(error, draft_send(&draft, error ? NULL : output));
 }
 
 static const struct output terminal = { .name = "standard error", .fd = STDERR_FILENO };

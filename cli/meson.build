@@ -1,5 +1,11 @@
 cli_sources = files(
   'android.c',
+  'bench.c',
+  'bench_commands.c',
+  'bench_metrics.c',
+  'bench_notes.c',
+  'bench_plots.c',
+  'bench_report.c',
   'counters.c',
   'delivery.c',
   'doctor.c',
@@ -8,6 +14,7 @@ cli_sources = files(
   'main.c',
   'options.c',
   'perf_layout.c',
+  'progress.c',
   'simpleperf.c',
   'stat.c',
   'stat_events.c',
@@ -16,5 +23,6 @@ cli_sources = files(
   'stat_options.c',
   'stat_plan.c',
   'stat_report.c',
+  'stat_simulate.c',
   'stat_target.c',
 )

@@ -35,7 +35,7 @@ _Noreturn static void show_help(const struct command *command)
 				    : printf("     ");
 		const char *argument = option->argument ?: "";
 		width += printf("%s%s%s%s", option->name ? " --" : "", option->name ?: "",
-				*argument == '[' || !option->name ? "" : " ", argument);
+				text_after(argument, "[=") || !*argument ? "" : " ", argument);
 		printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
 	}
 	exit(fflush(stdout) ? EXIT_OWN_FAILURE : 0);
@@ -96,9 +96,10 @@ struct tally_error *options_parse(const struct command *command, int argc, char 
 			*letter++ = ':';
 		if (option->name)
 			*word++ = (struct option){ option->name,
-						   !option->argument	      ? no_argument
-						   : *option->argument == '[' ? optional_argument
-									      : required_argument,
+						   !option->argument ? no_argument
+						   : strncmp(option->argument, "[=", 2) == 0
+							   ? optional_argument
+							   : required_argument,
 						   NULL, option->id };
 	}
 	word[0] = (struct option){ "help", no_argument, NULL, 'h' };
@@ -147,5 +148,21 @@ struct tally_error *option_descriptor(const struct option_spec *option, const ch
 	uint64_t number;
 	TRY(option_number(option, argument, 1, INT32_MAX, &number));
 	*fd = (int)number;
+	return NULL;
+}
+
+struct tally_error *option_cpus(struct machine *machine, const char *list, struct cpus *cpus)
+{
+	if (!cpus_parse(list, cpus) || !cpus_count(cpus))
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID, "'%.80s' is no list of CPUs", list),
+			"write it as 0,2-5");
+	const struct cpus *online = machine_online(machine);
+	CPU_EACH(cpu, cpus)
+		if (!cpus_has(online, cpu))
+			return error_advise(error_new(TALLY_ERROR_INVALID,
+						      "CPU %d is offline, or does not exist", cpu),
+					    "the online CPUs are %s",
+					    cpus_format(&machine->arena, online) ?: "unknown");
 	return NULL;
 }

@@ -136,7 +136,7 @@ static struct tally_error *take_list(struct dialect *dialect, const struct optio
 	if (option->id == OPTION_CPU) {
 		dialect->cpu_lists++;
 		TRY_ALLOC(ARENA_NEW(&job->arena, dialect->cpus, 1));
-		return stat_parse_cpus(job, argument, dialect->cpus);
+		return option_cpus(&job->machine, argument, dialect->cpus);
 	}
 	char *rest = arena_copy(&job->arena, argument);
 	TRY_ALLOC(rest);

@@ -96,7 +96,9 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 	job->experiment.listener = job;
 	if (job->sync)
 		sync();
-	struct tally_error *error = experiment_run(&job->experiment, supervisor, &job->outcome);
+	struct tally_error *error =
+		job->simulate ? stat_simulate(job, supervisor)
+			      : experiment_run(&job->experiment, supervisor, &job->outcome);
 	ending->signal = outcome->interrupted_by;
 	if (error && outcome->not_started)
 		ending->status =
@@ -111,9 +113,7 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 		show_outcome(job, ending->signal ? EXIT_SIGNALLED + ending->signal
 				  : error	 ? EXIT_OWN_FAILURE
 						 : status);
-	if (error)
-		tally_error_free(TAKE(unshown));
-	TRY(error ?: unshown);
+	TRY(error_first(error, unshown));
 	bool exact = all_exact(job, &outcome->results) && !job->inexact_interval;
 	ending->status = status ?: job->strict && !exact ? EXIT_OWN_FAILURE : 0;
 	return NULL;
@@ -145,8 +145,8 @@ struct tally_error *stat_execute(struct stat_job *job, char **operands, struct e
 
 	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
 	TRY(supervisor_start(&supervisor));
-	TRY(make_plan(job));
-	if (!job->only_plan)
+	TRY(job->simulate ? NULL : make_plan(job));
+	if (!job->only_plan || job->simulate)
 		return count(job, &supervisor, ending);
 	stat_report_plan(job);
 	stat_note_setup(job);

@@ -57,6 +57,7 @@ struct stat_job {
 	enum pinning pinning;
 	enum sort_key sort[SORT_KEYS];
 	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters;
+	bool simulate;
 	bool strict, only_plan, only_counters, quiet, verbose, no_scale, summary, clear, sync;
 
 	struct machine machine;
@@ -82,7 +83,7 @@ FALLIBLE stat_execute(struct stat_job *job, char **operands, struct ending *endi
 FALLIBLE stat_add_processes(struct stat_job *job, const char *list);
 FALLIBLE stat_add_threads(struct stat_job *job, const char *list);
 FALLIBLE stat_add_cgroups(struct stat_job *job, const char *list, bool for_each);
-FALLIBLE stat_parse_cpus(struct stat_job *job, const char *list, struct cpus *cpus);
+
 FALLIBLE stat_settle_target(struct stat_job *job);
 
 /* stat_events.c */
@@ -126,6 +127,9 @@ const char *stat_describe_target(const struct stat_job *job, struct report *repo
 void stat_report_plan(struct stat_job *job);
 void stat_note_setup(struct stat_job *job);
 void stat_note_outcome(struct stat_job *job);
+
+/* stat_simulate.c: fills @job->outcome as experiment_run() would. */
+FALLIBLE stat_simulate(struct stat_job *job, const struct supervisor *supervisor);
 
 /* Acts on --use-devfreq-counters. */
 FALLIBLE stat_free_counters(struct stat_job *job);

@@ -1,4 +1,5 @@
 /* Which events `perftally stat` counts: those named, the defaults, and what options do to them. */
+#include "engine/simulation.h"
 #include "events/edit.h"
 #include "stat.h"
 
@@ -44,6 +45,8 @@ bool stat_shows_event(const struct stat_job *job, const struct event *event)
 
 static struct tally_error *add_defaults(struct stat_job *job)
 {
+	if (job->simulate)
+		return stat_add_events(job, simulation_default_events);
 	enum target_kind kind = job->experiment.target.kind;
 	bool fixed = job->presenter->fixed_events,
 	     has_accounts = experiment_can_use_accounts(&job->experiment);

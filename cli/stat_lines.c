@@ -211,10 +211,5 @@ const char *stat_describe_target(const struct stat_job *job, struct report *repo
 			   : job->typed_tids ? report_printf(report, "thread %s", job->typed_tids)
 			   : job->typed_cpus ? report_printf(report, "CPU %s", job->typed_cpus)
 					     : "the whole system";
-	int length = TITLE_MAX - 3;
-	if (strlen(text) <= TITLE_MAX)
-		return text;
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	return report_printf(report, "%.*s...", length, text);
+	return report_keep(report, text_shorten(&report->arena, text, TITLE_MAX));
 }

@@ -11,6 +11,7 @@ enum {
 	OPTION_NO_PIN,
 	OPTION_PASSES,
 	OPTION_PLAN,
+	OPTION_SIMULATE,
 	OPTION_PER_PMU,
 	OPTION_WAIT_DESCENDANTS,
 	OPTION_IGNORE_FAILURE,
@@ -109,6 +110,7 @@ static const struct option_spec options[] = {
 
 	{ OPTION_PASSES, "passes", NULL, "run once for each set of events that fits: all exact" },
 	{ OPTION_PLAN, "plan", NULL, "show the passes, and run nothing" },
+	{ OPTION_SIMULATE, "simulate", NULL, "get counts from Valgrind, where there is no PMU" },
 	{ OPTION_PIN, "pin", NULL, "always take counters from holders that are not pinned" },
 	{ OPTION_NO_PIN, "no-pin", NULL, "never do that" },
 	{ OPTION_DEVFREQ, "use-devfreq-counters", NULL,
@@ -176,6 +178,7 @@ static bool *switch_of(struct stat_job *job, int id)
 		{ OPTION_SUMMARY, &job->summary },
 		{ OPTION_PASSES, &experiment->run_each_pass },
 		{ OPTION_PLAN, &job->only_plan },
+		{ OPTION_SIMULATE, &job->simulate },
 		{ OPTION_DEVFREQ, &job->use_devfreq_counters },
 		{ OPTION_PRINT_HW_COUNTER, &job->only_counters },
 		{ OPTION_NO_SCALE, &job->no_scale },
@@ -247,7 +250,7 @@ static struct tally_error *take_value(struct stat_job *job, const struct option_
 	case 'C':
 		job->typed_cpus = argument;
 		job->experiment.target.cpus = &job->cpus;
-		return stat_parse_cpus(job, argument, &job->cpus);
+		return option_cpus(&job->machine, argument, &job->cpus);
 	case 'G':
 	case OPTION_FOR_EACH_CGROUP:
 		return stat_add_cgroups(job, argument, option->id != 'G');
@@ -322,6 +325,8 @@ static struct tally_error *check_options(struct stat_job *job, char **operands, 
 		bool wrong;
 		const char *why;
 	} checks[] = {
+		{ job->simulate && job->presenter == &perf_presenter,
+		  "perf's forms cannot mark a value as simulated; use --format" },
 		{ job->perf.json && job->perf.separator, "-x and -j cannot go together" },
 		{ job->modes == (MODIFIER_USER | MODIFIER_KERNEL),
 		  "--all-user and --all-kernel cannot go together" },

@@ -81,22 +81,6 @@ struct tally_error *stat_add_threads(struct stat_job *job, const char *list)
 	return add_tasks(job, list, false);
 }
 
-struct tally_error *stat_parse_cpus(struct stat_job *job, const char *list, struct cpus *cpus)
-{
-	if (!cpus_parse(list, cpus) || !cpus_count(cpus))
-		return error_advise(
-			error_new(TALLY_ERROR_INVALID, "'%.80s' is no list of CPUs", list),
-			"write it as 0,2-5");
-	const struct cpus *online = machine_online(&job->machine);
-	CPU_EACH(cpu, cpus)
-		if (!cpus_has(online, cpu))
-			return error_advise(error_new(TALLY_ERROR_INVALID,
-						      "CPU %d is offline, or does not exist", cpu),
-					    "the online CPUs are %s",
-					    cpus_format(&job->arena, online) ?: "unknown");
-	return NULL;
-}
-
 static struct tally_error *add_cgroup(struct stat_job *job, const char *name)
 {
 	string_vec *cgroups = &job->experiment.target.cgroups;

@@ -78,3 +78,10 @@ struct tally_error *error_reword(struct tally_error *error, const char *format, 
 	SET_FROM_ARGUMENTS(error, cause);
 	return error;
 }
+
+struct tally_error *error_first(struct tally_error *first, struct tally_error *second)
+{
+	if (first)
+		tally_error_free(second);
+	return first ?: second;
+}

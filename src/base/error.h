@@ -50,3 +50,6 @@ static inline struct tally_error *error_assumed(struct tally_error *error)
 #define error_system(...) error_assumed(error_system(__VA_ARGS__))
 #define error_advise(...) error_assumed(error_advise(__VA_ARGS__))
 #endif
+
+/* The first of two errors, either of which may be NULL. The other is freed. */
+FALLIBLE error_first(struct tally_error *first, struct tally_error *second);

@@ -35,11 +35,17 @@ void library_close(void *handle);
 	return library_open(&library, functions, &functions->handle);
 #endif
 
-#define LIBRARY_DEFINE(prefix, EACH, file, package, needed_for)                                    \
+#define LIBRARY_DEFINE(prefix, EACH, ...)                                                          \
+	LIBRARY_DECLARE(prefix, EACH);                                                             \
+	LIBRARY_DEFINE_BIND(prefix, EACH, __VA_ARGS__)
+
+/* Its two halves, for a struct that a header must have. */
+#define LIBRARY_DECLARE(prefix, EACH)                                                              \
 	struct prefix {                                                                            \
 		EACH(LIBRARY_POINTER_)                                                             \
 		void *handle;                                                                      \
-	};                                                                                         \
+	}
+#define LIBRARY_DEFINE_BIND(prefix, EACH, file, package, needed_for)                               \
 	static struct tally_error *prefix##_bind(struct prefix *functions)                         \
 	{                                                                                          \
 		LIBRARY_BIND_(prefix, EACH, file, package, needed_for)                             \

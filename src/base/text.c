@@ -104,3 +104,14 @@ char *text_nearest(struct arena *arena, const char *typed, const string_vec *nam
 	}
 	return found ? join(arena, best, found, " or ") : NULL;
 }
+
+const char *text_shorten(struct arena *arena, const char *text, size_t most)
+{
+	if (strnlen(text, most + 1) <= most)
+		return text;
+	/* Not within a character. */
+	size_t length = most - strlen("...");
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	return arena_printf(arena, "%.*s...", (int)length, text);
+}

@@ -21,6 +21,9 @@ char *text_list(struct arena *arena, const string_vec *words, size_t most);
 /* The @names nearest to @typed as "a, b or c", or NULL when none is near. */
 char *text_nearest(struct arena *arena, const char *typed, const string_vec *names);
 
+/* @text, or its start and "...", in at most @most bytes. NULL without memory. */
+const char *text_shorten(struct arena *arena, const char *text, size_t most);
+
 /* The ending of a plural noun. */
 static inline const char *plural(uint64_t count)
 {

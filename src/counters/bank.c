@@ -152,3 +152,21 @@ uint64_t bank_watched_time(const struct bank *bank, const struct tally *from,
 	uint64_t end = bank->site.cpu < 0 ? to->enabled : to->running;
 	return bank_has_own_clock(bank) && end > start ? end - start : 0;
 }
+
+/* Before Linux 6.2 the hardware context needs one of its own. */
+struct tally_error *bank_keep_originals(const struct plan *plan, pid_t tid, int guards[BANK_GUARDS])
+{
+	memset(guards, -1, BANK_GUARDS * sizeof(*guards));
+	for (size_t i = 0; i < (plan->has_witness ? 2 : 1); i++) {
+		struct member member = i ? plan->members.items[1] : plan_witness();
+		int number = group_open(&member, 1, (struct site){ tid, -1 },
+					(struct group_mode){ 0 }, &guards[i]);
+		if (number) {
+			group_close(guards, BANK_GUARDS);
+			return survey_shortage(number)
+				       ?: error_system(number, "cannot open an event on thread %d",
+						       tid);
+		}
+	}
+	return NULL;
+}

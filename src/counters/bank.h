@@ -45,6 +45,16 @@ FALLIBLE bank_open(struct bank *bank, struct arena *arena, const struct plan *pl
 		   struct site site, struct bank_mode mode);
 void bank_close(struct bank *bank);
 
+/*
+ * When all of a thread's events are inherited, the kernel may swap its originals with a child's
+ * copies. Events that are not inherited prevent that, for as long as @guards stay open. Some are
+ * -1.
+ */
+enum {
+	BANK_GUARDS = 2
+};
+FALLIBLE bank_keep_originals(const struct plan *plan, pid_t tid, int guards[BANK_GUARDS]);
+
 static inline bool bank_has(const struct bank *bank, const struct group *group)
 {
 	return bank->fds[group->first] != BANK_ABSENT;

@@ -31,9 +31,6 @@ __attribute__((no_sanitize("address"))) static int become_command(void *argument
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (child->launch.input >= 0)
 		dup2(child->launch.input, STDIN_FILENO);
-	setrlimit(RLIMIT_NOFILE, &supervisor->files);
-	if (supervisor->child_signal_ignored)
-		signal(SIGCHLD, SIG_IGN);
 
 	char go;
 	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1 || getppid() != supervisor->pid)
@@ -43,7 +40,7 @@ __attribute__((no_sanitize("address"))) static int become_command(void *argument
 	getrusage(RUSAGE_SELF, &message.spent);
 	message.now = host_now();
 	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
-	sigprocmask(SIG_SETMASK, &supervisor->mask, NULL);
+	supervisor_hand_back(supervisor);
 	/* Not execv(): a script without "#!" is for the shell to run. */
 	execvp(child->launch.path, child->launch.argv);
 	message.error = errno;
@@ -123,6 +120,11 @@ static void add_usage(struct usage *total, struct usage after, struct usage befo
 	total->major_faults += after.major_faults - before.major_faults;
 	total->switches += after.switches - before.switches;
 	total->peak_memory = MAX(total->peak_memory, after.peak_memory);
+}
+
+void usage_add(struct usage *total, const struct rusage *spent)
+{
+	add_usage(total, usage_from(spent), (struct usage){ 0 });
 }
 
 static struct usage hear_child(struct child *child)

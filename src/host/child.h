@@ -10,6 +10,8 @@ struct usage {
 	uint64_t peak_memory; /* bytes, of the largest process */
 };
 
+void usage_add(struct usage *total, const struct rusage *spent);
+
 struct launch {
 	const char *path;
 	char *const *argv;

@@ -65,6 +65,14 @@ void supervisor_free(struct supervisor *supervisor)
 	arena_free(&supervisor->arena);
 }
 
+void supervisor_hand_back(const struct supervisor *supervisor)
+{
+	setrlimit(RLIMIT_NOFILE, &supervisor->files);
+	if (supervisor->child_signal_ignored)
+		signal(SIGCHLD, SIG_IGN);
+	sigprocmask(SIG_SETMASK, &supervisor->mask, NULL);
+}
+
 static struct wakeup take_signals(int fd)
 {
 	struct wakeup wakeup = { 0 };

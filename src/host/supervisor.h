@@ -42,6 +42,9 @@ void host_guard_standard_streams(void);
 FALLIBLE supervisor_start(struct supervisor *supervisor);
 void supervisor_free(struct supervisor *supervisor);
 
+/* In a child, just before its exec: puts the limits and the signal state back. */
+void supervisor_hand_back(const struct supervisor *supervisor);
+
 enum {
 	HOST_WAIT_MOST = 7,
 };

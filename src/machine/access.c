@@ -89,6 +89,7 @@ struct reason access_explain_no_pmu(void)
 	return (struct reason){
 		"this machine offers no hardware counters (no PMU), as is usual in virtual "
 		"machines",
-		"run on bare metal, or switch on the hypervisor's virtual PMU",
+		"--simulate gets instructions, branches and misses from Valgrind; for real ones, "
+		"run on bare metal or switch on the hypervisor's virtual PMU",
 	};
 }

@@ -1,4 +1,5 @@
 /* One page that needs no other file. */
+#include "report/plot.h"
 #include "report/render.h"
 
 static const char head[] =
@@ -12,6 +13,13 @@ static const char head[] =
 	".right { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }\n"
 	".quiet { color: #888 } .strong, .warning, .bad { font-weight: 600 }\n"
 	".good { color: #2a8a43 } .warning { color: #b87400 } .bad { color: #d33 }\n"
+	"figure { display: grid; grid-template-columns: minmax(6em, 22%) 1fr; gap: 0 1.5em;\n"
+	" align-items: center; margin: 0 1.5em 0 0; font-size: 13px; overflow-wrap: anywhere }\n"
+	"svg { width: 100%; overflow: visible; fill: currentColor } .tall { margin-top: 1em }\n"
+	"text { fill: #888; font-size: 11px } .grid { stroke: #8883 } .zero { stroke: #888 }\n"
+	".margin { fill: #8882 } .span { stroke: currentColor; stroke-width: 3 }\n"
+	".c0 { color: #3b7dd8 } .c1 { color: #e07b20 } .c2 { color: #8e5bd0 }\n"
+	".c3 { color: #1a9e96 } .c4 { color: #c9508f } .c5 { color: #8a8f2b }\n"
 	"</style>\n";
 
 static void write_between(const char *before, const char *text, const char *after, FILE *out)
@@ -65,5 +73,7 @@ void render_html(const struct report *report, FILE *out)
 			fputs("</p>\n", out);
 		}
 	}
+	VEC_EACH(plot, &report->plots)
+		render_plot(*plot, out);
 	fputs("</html>\n", out);
 }

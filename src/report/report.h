@@ -104,6 +104,7 @@ struct report {
 	const char *title;
 	VEC(struct field) fields; /* for JSON */
 	VEC(struct table *) tables;
+	VEC(struct plot *) plots;
 	VEC(struct note) notes;
 	bool out_of_memory;
 };

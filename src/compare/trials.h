@@ -1,0 +1,63 @@
+/* The measurements of a comparison: a value for each round, command and metric. */
+#pragma once
+
+#include "base/reading.h"
+#include "base/vec.h"
+
+enum {
+	METRICS_MAX = 256,
+};
+
+enum metric_kind {
+	METRIC_TIME,	   /* of a clock */
+	METRIC_VARIABLE,   /* follows the machine's mood as time does: cycles, misses, switches */
+	METRIC_REPEATABLE, /* follows the work alone: instructions, faults, sizes */
+};
+
+struct metric {
+	const char *name, *unit;
+	const char *scope; /* how it was measured; results of different scopes do not compare */
+	enum metric_kind kind;
+	double resolution; /* the least step in its values */
+	double margin;	   /* in percent: a change inside it is none to speak of */
+	double gate;	   /* in percent, if gated */
+	bool gated;
+
+	enum tally_status status; /* the worst of its values' */
+	struct reason reason;
+};
+
+struct contender {
+	const char *name;
+	const char *line; /* the command, as typed but for its parameters */
+	string_vec parameter_values;
+	size_t typed; /* which of the typed commands it was made from */
+};
+
+/* One command's part of a round. */
+struct trial {
+	double *values;	 /* for each metric; NaN where there is none */
+	size_t position; /* in the round's order */
+	int exit_status; /* 128 + n for a signal */
+	bool signalled;
+	double started; /* seconds from the first round's start */
+};
+
+/* A zeroed one is empty. */
+struct trials {
+	struct arena arena;
+	VEC(struct metric) metrics;
+	VEC(struct contender) contenders;
+	string_vec parameter_names;
+	VEC(struct trial *) rounds; /* each has a trial for each contender */
+	size_t primary, reference;  /* a metric, and a contender */
+	double seconds;		    /* that the rounds took */
+};
+
+void trials_free(struct trials *trials);
+
+/* The index of the metric of that name, or SIZE_MAX. */
+size_t trials_find_metric(const struct trials *trials, const char *name);
+
+/* Fills @values, which has room for every round, with those that are there. Gives their number. */
+size_t trials_values(const struct trials *trials, size_t contender, size_t metric, double *values);

@@ -1,0 +1,294 @@
+#include "compare/verdict.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "stats/maths.h"
+#include "stats/shift.h"
+#include "stats/spread.h"
+
+#define RISK 0.05
+#define DECISIVE_SHARE 0.7 /* of the risk, for the primary metric and the gates together */
+#define DRIFT_RISK 0.001
+
+enum {
+	FIRST_LOOK_AT_COUNTS = 3,
+	FIRST_LOOK_AT_TIMES = 10,
+	DRIFT_ROUNDS_MIN = 12,
+};
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char names[][13] = { "inconclusive", "equivalent", "better", "worse" };
+	return names[verdict];
+}
+
+static bool is_decisive(const struct trials *trials, size_t metric)
+{
+	return metric == trials->primary || trials->metrics.items[metric].gated;
+}
+
+/* Bonferroni's correction, with weights that are fixed before any run. */
+static double risk_of(const struct trials *trials, size_t metric, size_t pairs, double share)
+{
+	size_t alike = 0, others = 0;
+	for (size_t i = 0; i < trials->metrics.count; i++)
+		*(is_decisive(trials, i) == is_decisive(trials, metric) ? &alike : &others) += 1;
+	double part = !others			    ? 1
+		      : is_decisive(trials, metric) ? DECISIVE_SHARE
+						    : 1 - DECISIVE_SHARE;
+	return RISK * share * part / (double)(alike * pairs);
+}
+
+static void judge(struct comparison *comparison, const struct metric *metric, struct shift shift,
+		  size_t rounds)
+{
+	/* Against a reference of 0, @shift is no percentage, and only its sign means anything. */
+	bool relative = !isnan(comparison->change);
+	double margin = relative ? metric->margin : 0, gate = relative ? metric->gate : 0;
+	if (shift.low >= -margin && shift.high <= margin)
+		comparison->verdict = VERDICT_EQUIVALENT;
+	else if (shift.low > 0 || shift.high < 0)
+		comparison->verdict = shift.low > 0 ? VERDICT_WORSE : VERDICT_BETTER;
+	if (metric->gated)
+		comparison->gate = shift.low > gate	? GATE_FAILED
+				   : shift.high <= gate ? GATE_PASSED
+							: GATE_OPEN;
+
+	/* An interval narrows with the root of the rounds, and must get clear of 0 or of a limit.
+	 */
+	double size = fabs(shift.estimate), half_width = (shift.high - shift.low) / 2;
+	double room = comparison->gate == GATE_OPEN ? fabs(shift.estimate - gate)
+						    : MAX(size, margin - size);
+	if ((!comparison->verdict || comparison->gate == GATE_OPEN) && room > 0 &&
+	    isfinite(half_width))
+		comparison->rounds_needed =
+			MAX((double)rounds * half_width * half_width / (room * room),
+			    (double)rounds + 1);
+}
+
+static struct shift in_percent_of(struct shift shift, double base)
+{
+	return base ? (struct shift){ 100 * shift.estimate / fabs(base),
+				      100 * shift.low / fabs(base), 100 * shift.high / fabs(base) }
+		    : shift;
+}
+
+static double centre_of(double *values, size_t count)
+{
+	double median = median_of(values, count), sum = 0;
+	for (size_t i = 0; i < count; i++)
+		sum += values[i];
+	return median ?: sum / (double)count;
+}
+
+static void publish(struct comparison *comparison, struct shift shift, double base)
+{
+	bool same = shift.estimate == 0 && shift.low == 0 && shift.high == 0,
+	     relative = base || same;
+	comparison->change = relative ? shift.estimate : NAN;
+	comparison->low = relative ? MAX(shift.low, MIN(shift.estimate, -100)) : NAN;
+	comparison->high = relative ? shift.high : NAN;
+	comparison->difference = base ? shift.estimate / 100 * fabs(base) : shift.estimate;
+}
+
+/* Where every value on both sides is the same, there is no difference to resolve. */
+static double resolution_of(const struct metric *metric, const double *a, size_t a_count,
+			    const double *b, size_t b_count)
+{
+	bool constant = MIN(a_count, b_count) >= FIRST_LOOK_AT_COUNTS;
+	for (size_t i = 0; i < MAX(a_count, b_count); i++)
+		constant &= (i >= a_count || a[i] == a[0]) && (i >= b_count || b[i] == a[0]);
+	return constant ? 0 : metric->resolution;
+}
+
+/* @a and @b have room for every round. */
+static size_t compare_paired(const struct trials *trials, struct comparison *comparison,
+			     double risk, double *a, double *b, struct shift *shift)
+{
+	size_t count = 0;
+	bool positive = true;
+	VEC_EACH(round, &trials->rounds) {
+		a[count] = (*round)[comparison->reference].values[comparison->metric];
+		b[count] = (*round)[comparison->contender].values[comparison->metric];
+		if (isnan(a[count]) || isnan(b[count]))
+			continue;
+		positive &= a[count] > 0 && b[count] > 0;
+		count++;
+	}
+	if (!count)
+		return 0;
+	double resolution =
+		resolution_of(&trials->metrics.items[comparison->metric], a, count, b, count);
+	/* Noise mostly scales a measurement, so ratios are steadier than differences. */
+	for (size_t i = 0; i < count; i++)
+		b[i] = positive ? maths_log(b[i]) - maths_log(a[i]) : b[i] - a[i];
+	double base = centre_of(a, count);
+	*shift = shift_of(b, count, risk, positive ? resolution / base : resolution);
+	if (positive)
+		*shift = (struct shift){ 100 * (maths_exp(shift->estimate) - 1),
+					 100 * (maths_exp(shift->low) - 1),
+					 100 * (maths_exp(shift->high) - 1) };
+	else
+		*shift = in_percent_of(*shift, base);
+	publish(comparison, *shift, base);
+	return count;
+}
+
+static size_t compare_unpaired(const struct trials *trials, const struct baseline *baseline,
+			       struct comparison *comparison, double risk, double *a, double *b,
+			       struct shift *shift)
+{
+	const struct metric *metric = &trials->metrics.items[comparison->metric];
+	size_t saved_metric = baseline->metric_of[comparison->metric];
+	size_t a_count =
+		saved_metric == SIZE_MAX
+			? 0
+			: trials_values(baseline->trials, comparison->reference, saved_metric, a);
+	size_t b_count = trials_values(trials, comparison->contender, comparison->metric, b);
+	if (!a_count || !b_count)
+		return 0;
+	*shift = shift_unpaired(a, a_count, b, b_count, risk,
+				resolution_of(metric, a, a_count, b, b_count));
+	double base = centre_of(a, a_count);
+	*shift = in_percent_of(*shift, base);
+	publish(comparison, *shift, base);
+	if (metric->kind != METRIC_REPEATABLE)
+		comparison->obstacle = "a machine's speed changes from day to day, so it compares "
+				       "only within one run";
+	else if (baseline->trials->metrics.items[saved_metric].status > TALLY_SIMULATED)
+		comparison->obstacle = "the saved values are incomplete";
+	return b_count;
+}
+
+static struct tally_error *compare_all(const struct trials *trials, const struct baseline *baseline,
+				       double share, bool only_decisive, struct arena *arena,
+				       comparison_vec *found)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	double *a, *b;
+	TRY_ALLOC(ARENA_NEW(&scratch, a,
+			    MAX(trials->rounds.count,
+				baseline ? baseline->trials->rounds.count : 0)) &&
+		  ARENA_NEW(&scratch, b, trials->rounds.count));
+	size_t pairs = trials->contenders.count - !baseline;
+	for (size_t contender = 0; contender < trials->contenders.count; contender++) {
+		for (size_t i = 0;
+		     i < trials->metrics.count && (baseline || contender != trials->reference);
+		     i++) {
+			const struct metric *metric = &trials->metrics.items[i];
+			if (only_decisive && !is_decisive(trials, i))
+				continue;
+			struct comparison comparison = {
+				contender,
+				i,
+				baseline ? baseline->contender_of[contender] : trials->reference,
+				NAN,
+				NAN,
+				NAN,
+				NAN
+			};
+			struct shift shift;
+			double risk = risk_of(trials, i, pairs, share);
+			size_t count =
+				baseline ? compare_unpaired(trials, baseline, &comparison, risk, a,
+							    b, &shift)
+					 : compare_paired(trials, &comparison, risk, a, b, &shift);
+			if (!count)
+				comparison.obstacle = "it has no values to compare";
+			else if (metric->status != TALLY_EXACT && metric->status != TALLY_SIMULATED)
+				comparison.obstacle = "some of its values are not exact";
+			if (comparison.obstacle)
+				comparison.gate = metric->gated ? GATE_OPEN : GATE_NONE;
+			else
+				judge(&comparison, metric, shift, count);
+			TRY_ALLOC(VEC_PUSH(arena, found, comparison));
+		}
+	}
+	return NULL;
+}
+
+struct tally_error *verdicts_find(const struct trials *trials, const struct baseline *baseline,
+				  double share, struct arena *arena, comparison_vec *found)
+{
+	return compare_all(trials, baseline, share, false, arena, found);
+}
+
+static struct tally_error *is_known_alone(const struct trials *trials, bool *known)
+{
+	AUTO_FREE double *values = calloc(trials->rounds.count, sizeof(*values));
+	TRY_ALLOC(values);
+	size_t count = trials_values(trials, 0, trials->primary, values);
+	struct shift centre = count ? shift_of(values, count, RISK, 0) : (struct shift){ 0 };
+	*known = (centre.high - centre.low) / 2 <=
+		 fabs(centre.estimate) * trials->metrics.items[trials->primary].margin / 100;
+	return NULL;
+}
+
+struct tally_error *verdicts_look(const struct trials *trials, const struct baseline *baseline,
+				  struct looks *looks, double *share)
+{
+	/* A few times can agree by luck, and say nothing of the next. */
+	for (size_t i = 0; i < trials->metrics.count; i++)
+		if (is_decisive(trials, i) && !looks->taken)
+			looks->next =
+				MAX(looks->next, trials->metrics.items[i].kind == METRIC_REPEATABLE
+							 ? FIRST_LOOK_AT_COUNTS
+							 : FIRST_LOOK_AT_TIMES);
+	*share = looks_take(looks, trials->rounds.count);
+	if (!*share)
+		return NULL;
+
+	AUTO(arena_free) struct arena scratch = { 0 };
+	comparison_vec comparisons = { 0 };
+	bool settled = true;
+	TRY(baseline || trials->contenders.count > 1
+		    ? compare_all(trials, baseline, *share, true, &scratch, &comparisons)
+		    : is_known_alone(trials, &settled));
+	VEC_EACH(comparison, &comparisons)
+		settled &= comparison->obstacle ||
+			   (comparison->gate ? comparison->gate != GATE_OPEN
+					     : comparison->verdict != VERDICT_INCONCLUSIVE);
+	*share = settled ? *share : 0;
+	return NULL;
+}
+
+/* Each run of the last third is paired with one of the first. */
+static double find_drift(double *values, size_t count, const struct metric *metric)
+{
+	size_t third = count / 3;
+	double *late = values + count - third;
+	for (size_t i = 0; i < third; i++)
+		late[i] -= values[i];
+	double base = median_of(values, third);
+	struct shift drift = in_percent_of(shift_of(late, third, DRIFT_RISK, 0), base);
+	return base && (drift.low > 0 || drift.high < 0) &&
+			       fabs(drift.estimate) >
+				       MAX(metric->margin, 200 * metric->resolution / fabs(base))
+		       ? drift.estimate
+		       : 0;
+}
+
+struct tally_error *summary_of(const struct trials *trials, size_t contender, size_t metric,
+			       struct summary *summary)
+{
+	AUTO_FREE double *values = calloc(trials->rounds.count + 1, sizeof(*values));
+	TRY_ALLOC(values);
+	size_t count = trials_values(trials, contender, metric, values);
+	*summary = (struct summary){ count, NAN, NAN, NAN, NAN, NAN, 0 };
+	if (!count)
+		return NULL;
+	struct spread spread = { 0 };
+	for (size_t i = 0; i < count; i++)
+		spread_add(&spread, values[i]);
+	summary->mean = (double)spread.mean;
+	summary->deviation = count > 1 ? spread_standard_error(&spread) * sqrt((double)count) : NAN;
+	summary->median = median_of(values, count);
+	summary->least = values[0];
+	summary->most = values[count - 1];
+	if (count >= DRIFT_ROUNDS_MIN)
+		summary->drift =
+			find_drift(values, trials_values(trials, contender, metric, values),
+				   &trials->metrics.items[metric]);
+	return NULL;
+}

@@ -1,0 +1,30 @@
+/* By how much one series of measurements lies above another. Needs maths_load(). */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct shift {
+	double estimate, low, high; /* with too few values, the bounds are infinite */
+	bool by_ranks;
+};
+
+/*
+ * The centre of @values, such as paired differences, with an interval that misses it with
+ * probability @risk at most. It is Wilcoxon's around the Hodges-Lehmann estimate, which needs only
+ * symmetry and does not mind outliers. With too few values for ranks to reach @risk it is
+ * Student's, where the spread is taken to be at least @resolution. @values are sorted in place.
+ */
+struct shift shift_of(double *values, size_t count, double risk, double resolution);
+
+/* The mean of @b less that of @a, by Welch's interval. */
+struct shift shift_unpaired(const double *a, size_t a_count, const double *b, size_t b_count,
+			    double risk, double resolution);
+
+/* The most positive rank sums, of @count values, that still have probability @tail; -1 for none. */
+double signed_rank_limit(size_t count, double tail);
+
+/* Sorts @values, of which there is at least one. */
+double median_of(double *values, size_t count);
