@@ -72,6 +72,8 @@ static const char *percent(struct report *report, double change, double scale)
 {
 	if (!isfinite(change))
 		return change > 0 ? "+inf" : change < 0 ? "-inf" : "-";
+	if (change > 1e5)
+		return ">+100000%";
 	return report_printf(report, "%+.*f%%",
 			     scale && scale < 0.5 ? 3
 			     : scale < 10	  ? 2
@@ -134,21 +136,24 @@ static struct tally_error *add_verdict_row(const struct writer *writer, struct t
 	struct report *report = writer->report;
 	const struct metric *metric = &writer->trials->metrics.items[comparison->metric];
 	const struct baseline *baseline = writer->job->contest.baseline;
-	struct summary reference = { .median = NAN };
+	struct summary reference = { .median = NAN, .mean = NAN };
 	if (!baseline)
 		reference = *summary_at(writer, comparison->reference, comparison->metric);
 	else if (baseline->metric_of[comparison->metric] != SIZE_MAX)
 		TRY(summary_of(baseline->trials, comparison->reference,
 			       baseline->metric_of[comparison->metric], &reference));
-	double own = summary_at(writer, comparison->contender, comparison->metric)->median, factor;
-	double largest = isnan(reference.median) ? own : MAX(reference.median, own);
+	/* The figures that the change is of: against saved results, it is one of means. */
+	const struct summary *ours = summary_at(writer, comparison->contender, comparison->metric);
+	double theirs = baseline ? reference.mean : reference.median,
+	       own = baseline ? ours->mean : ours->median;
+	double largest = isnan(theirs) ? own : MAX(theirs, own), factor;
 	const char *unit = bench_unit(writer->job, metric, largest, &factor);
 	report_row(report, table,
 		   (struct cell[]){
 			   cell_toned(cell_text(metric->name),
 				      comparison->metric == writer->trials->primary ? TONE_STRONG
 										    : TONE_PLAIN),
-			   amount(reference.median, factor, largest),
+			   amount(theirs, factor, largest),
 			   amount(own, factor, largest),
 			   cell_text(unit),
 			   status_cell(writer, metric),

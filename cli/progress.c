@@ -17,8 +17,10 @@ struct duration_text duration_text(double seconds)
 		snprintf(duration.text, sizeof(duration.text), "%.0f min", seconds / 60);
 	else if (seconds < 100 * 3600)
 		snprintf(duration.text, sizeof(duration.text), "%.0f h", seconds / 3600);
+	else if (seconds < 365 * 86400)
+		snprintf(duration.text, sizeof(duration.text), "%.0f days", seconds / 86400);
 	else
-		snprintf(duration.text, sizeof(duration.text), "days");
+		snprintf(duration.text, sizeof(duration.text), "a year or more");
 	return duration;
 }
 

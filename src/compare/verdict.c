@@ -8,11 +8,14 @@
 #include "stats/spread.h"
 
 #define RISK 0.05
-#define DECISIVE_SHARE 0.7 /* of the risk, for the primary metric and the gates together */
+#define DECISIVE_SHARE 0.9 /* of the risk, for the primary metric and the gates together */
 #define DRIFT_RISK 0.001
+#define ROUNDING 1e-9 /* in percent: 101 against 100 must not come out above 1% */
 
 enum {
-	FIRST_LOOK_AT_COUNTS = 3,
+	CONSTANT_VALUES_MIN = 3,
+	/* A count with two values gives the same difference three times in 1 case of 32. */
+	FIRST_LOOK_AT_COUNTS = 4,
 	FIRST_LOOK_AT_TIMES = 10,
 	DRIFT_ROUNDS_MIN = 12,
 };
@@ -45,7 +48,8 @@ static void judge(struct comparison *comparison, const struct metric *metric, st
 {
 	/* Against a reference of 0, @shift is no percentage, and only its sign means anything. */
 	bool relative = !isnan(comparison->change);
-	double margin = relative ? metric->margin : 0, gate = relative ? metric->gate : 0;
+	double margin = relative ? metric->margin + ROUNDING : 0,
+	       gate = relative ? metric->gate + ROUNDING : 0;
 	if (shift.low >= -margin && shift.high <= margin)
 		comparison->verdict = VERDICT_EQUIVALENT;
 	else if (shift.low > 0 || shift.high < 0)
@@ -55,12 +59,11 @@ static void judge(struct comparison *comparison, const struct metric *metric, st
 				   : shift.high <= gate ? GATE_PASSED
 							: GATE_OPEN;
 
-	/* An interval narrows with the root of the rounds, and must get clear of 0 or of a limit.
-	 */
-	double size = fabs(shift.estimate), half_width = (shift.high - shift.low) / 2;
+	/* An interval narrows with the root of the rounds, and must clear 0 or a limit. */
+	double size = fabs(shift.estimate), half_width = shift.reach;
 	double room = comparison->gate == GATE_OPEN ? fabs(shift.estimate - gate)
 						    : MAX(size, margin - size);
-	if ((!comparison->verdict || comparison->gate == GATE_OPEN) && room > 0 &&
+	if ((!comparison->verdict || comparison->gate == GATE_OPEN) && room > 2 * ROUNDING &&
 	    isfinite(half_width))
 		comparison->rounds_needed =
 			MAX((double)rounds * half_width * half_width / (room * room),
@@ -70,16 +73,17 @@ static void judge(struct comparison *comparison, const struct metric *metric, st
 static struct shift in_percent_of(struct shift shift, double base)
 {
 	return base ? (struct shift){ 100 * shift.estimate / fabs(base),
-				      100 * shift.low / fabs(base), 100 * shift.high / fabs(base) }
+				      100 * shift.low / fabs(base), 100 * shift.high / fabs(base),
+				      100 * shift.reach / fabs(base) }
 		    : shift;
 }
 
-static double centre_of(double *values, size_t count)
+static double mean_of(const double *values, size_t count)
 {
-	double median = median_of(values, count), sum = 0;
+	double sum = 0;
 	for (size_t i = 0; i < count; i++)
 		sum += values[i];
-	return median ?: sum / (double)count;
+	return sum / (double)count;
 }
 
 static void publish(struct comparison *comparison, struct shift shift, double base)
@@ -96,7 +100,7 @@ static void publish(struct comparison *comparison, struct shift shift, double ba
 static double resolution_of(const struct metric *metric, const double *a, size_t a_count,
 			    const double *b, size_t b_count)
 {
-	bool constant = MIN(a_count, b_count) >= FIRST_LOOK_AT_COUNTS;
+	bool constant = MIN(a_count, b_count) >= CONSTANT_VALUES_MIN;
 	for (size_t i = 0; i < MAX(a_count, b_count); i++)
 		constant &= (i >= a_count || a[i] == a[0]) && (i >= b_count || b[i] == a[0]);
 	return constant ? 0 : metric->resolution;
@@ -123,12 +127,13 @@ static size_t compare_paired(const struct trials *trials, struct comparison *com
 	/* Noise mostly scales a measurement, so ratios are steadier than differences. */
 	for (size_t i = 0; i < count; i++)
 		b[i] = positive ? maths_log(b[i]) - maths_log(a[i]) : b[i] - a[i];
-	double base = centre_of(a, count);
+	double base = median_of(a, count) ?: mean_of(a, count);
 	*shift = shift_of(b, count, risk, positive ? resolution / base : resolution);
 	if (positive)
 		*shift = (struct shift){ 100 * (maths_exp(shift->estimate) - 1),
 					 100 * (maths_exp(shift->low) - 1),
-					 100 * (maths_exp(shift->high) - 1) };
+					 100 * (maths_exp(shift->high) - 1),
+					 100 * maths_exp(shift->estimate) * shift->reach };
 	else
 		*shift = in_percent_of(*shift, base);
 	publish(comparison, *shift, base);
@@ -150,7 +155,7 @@ static size_t compare_unpaired(const struct trials *trials, const struct baselin
 		return 0;
 	*shift = shift_unpaired(a, a_count, b, b_count, risk,
 				resolution_of(metric, a, a_count, b, b_count));
-	double base = centre_of(a, a_count);
+	double base = mean_of(a, a_count);
 	*shift = in_percent_of(*shift, base);
 	publish(comparison, *shift, base);
 	if (metric->kind != METRIC_REPEATABLE)

@@ -1,5 +1,4 @@
-/* What measurements say: pure functions of trials. They need maths_load(). docs/bench.md has why.
- */
+/* What measurements say: pure functions of trials, which need maths_load(). See docs/bench.md. */
 #pragma once
 
 #include "base/error.h"
@@ -28,8 +27,7 @@ struct comparison {
 	double difference;	  /* in the metric's unit */
 	enum verdict verdict;
 	enum gate_result gate;
-	double rounds_needed; /* in all, for a verdict where there is none; 0 if no number will do
-			       */
+	double rounds_needed; /* in all, for a verdict that is lacking; 0 if none will do */
 	const char *obstacle; /* what keeps it inconclusive, if that is not noise */
 };
 
@@ -58,8 +56,7 @@ FALLIBLE verdicts_look(const struct trials *trials, const struct baseline *basel
 struct summary {
 	size_t count;
 	double median, mean, deviation, least, most;
-	double drift; /* in percent, from the first third of the rounds to the last; 0 unless clear
-		       */
+	double drift; /* in percent, from the first third to the last; 0 unless clear */
 };
 
 FALLIBLE summary_of(const struct trials *trials, size_t contender, size_t metric,

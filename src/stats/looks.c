@@ -1,6 +1,6 @@
 #include "stats/looks.h"
 
-#define EARLY_SHARE 0.4
+#define EARLY_SHARE 0.25
 
 double looks_take(struct looks *looks, size_t rounds)
 {

@@ -92,27 +92,36 @@ static double variance_of_mean(const struct spread *spread, double resolution)
 	return MAX(error * error, resolution * resolution / (double)spread->count);
 }
 
+/* Rounds @freedom down, which errs on the safe side. */
+static struct shift by_student(double mean, double variance, double freedom, double risk)
+{
+	double error = sqrt(variance);
+	double margin = student_quantile(risk / 2, (unsigned)MAX(freedom + 1e-9, 1)) * error;
+	return (struct shift){ mean, mean - margin, mean + margin,
+			       normal_quantile(risk / 2) * error };
+}
+
 struct shift shift_of(double *values, size_t count, double risk, double resolution)
 {
 	double limit = count >= RANKS_MIN ? signed_rank_limit(count, risk / 2) : -1;
 	if (limit < 0) {
 		struct spread spread = spread_of(values, count);
-		double mean = (double)spread.mean;
-		double margin = count < 2 ? INFINITY
-					  : student_quantile(risk / 2, (unsigned)count - 1) *
-						    sqrt(variance_of_mean(&spread, resolution));
-		return (struct shift){ mean, mean - margin, mean + margin, false };
+		return by_student((double)spread.mean,
+				  count < 2 ? INFINITY : variance_of_mean(&spread, resolution),
+				  (double)count - 1, risk);
 	}
 	qsort(values, count, sizeof(*values), ascending);
 	uint64_t means = (uint64_t)count * (count + 1) / 2, lower_middle = (means + 1) / 2,
 		 upper_middle = means / 2 + 1;
+	double low = mean_of_rank(values, count, limit + 1),
+	       high = mean_of_rank(values, count, (double)means - limit);
 	return (struct shift){
 		(mean_of_rank(values, count, (double)lower_middle) +
 		 mean_of_rank(values, count, (double)upper_middle)) /
 			2,
-		mean_of_rank(values, count, limit + 1),
-		mean_of_rank(values, count, (double)means - limit),
-		true,
+		low,
+		high,
+		(high - low) / 2,
 	};
 }
 
@@ -120,15 +129,10 @@ struct shift shift_unpaired(const double *a, size_t a_count, const double *b, si
 			    double risk, double resolution)
 {
 	struct spread of_a = spread_of(a, a_count), of_b = spread_of(b, b_count);
-	double difference = (double)(of_b.mean - of_a.mean), margin = INFINITY;
-	if (a_count > 1 && b_count > 1) {
-		double x = variance_of_mean(&of_a, resolution),
-		       y = variance_of_mean(&of_b, resolution);
-		double freedom = x + y > 0 ? (x + y) * (x + y) /
-						     (x * x / (double)(a_count - 1) +
-						      y * y / (double)(b_count - 1))
-					   : 1;
-		margin = student_quantile(risk / 2, (unsigned)MAX(freedom + 1e-9, 1)) * sqrt(x + y);
-	}
-	return (struct shift){ difference, difference - margin, difference + margin, false };
+	double difference = (double)(of_b.mean - of_a.mean);
+	if (a_count < 2 || b_count < 2)
+		return by_student(difference, INFINITY, 1, risk);
+	double x = variance_of_mean(&of_a, resolution), y = variance_of_mean(&of_b, resolution);
+	double parts = x * x / (double)(a_count - 1) + y * y / (double)(b_count - 1);
+	return by_student(difference, x + y, parts > 0 ? (x + y) * (x + y) / parts : 1, risk);
 }

@@ -1,14 +1,13 @@
 /* By how much one series of measurements lies above another. Needs maths_load(). */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
 
 struct shift {
 	double estimate, low, high; /* with too few values, the bounds are infinite */
-	bool by_ranks;
+	double reach; /* half the width, less what it owes to an ill-known spread: for forecasts */
 };
 
 /*
@@ -23,7 +22,7 @@ struct shift shift_of(double *values, size_t count, double risk, double resoluti
 struct shift shift_unpaired(const double *a, size_t a_count, const double *b, size_t b_count,
 			    double risk, double resolution);
 
-/* The most positive rank sums, of @count values, that still have probability @tail; -1 for none. */
+/* The largest sum of signed ranks that @count values stay within with chance @tail; -1 for none. */
 double signed_rank_limit(size_t count, double tail);
 
 /* Sorts @values, of which there is at least one. */

@@ -10,7 +10,11 @@ foreach name, helpers : {
   'report': [],
   'slices': [],
   'spread': [],
+  'verdicts': [],
 }
   test(name, executable('test-' + name, name + '.c', helpers, dependencies: [core, cmocka]),
     timeout: 120)
 endforeach
+
+# For tests/cli/bench-oracle.bats.
+executable('arithmetic', 'arithmetic.c', dependencies: core)
