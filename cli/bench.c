@@ -326,19 +326,29 @@ static struct tally_error *export(struct bench_job *job, enum export_kind kind)
 								     : &job->exports[kind].output));
 }
 
-/* One file that cannot be written must not cost the others. */
-static struct tally_error *deliver(struct bench_job *job)
+/*
+ * One file that cannot be written must not cost the others. After a failure there is only the
+ * report: a baseline or an export from a good run is worth more than the rounds of a bad one.
+ */
+static struct tally_error *deliver(struct bench_job *job, bool failed)
 {
 	const struct baseline *baseline = job->contest.baseline;
 	TRY(verdicts_find(&job->trials, baseline, job->outcome.risk_share, &job->arena,
 			  &job->comparisons));
 	TRY(bench_report(job));
 	TRY(job->delivery.format == FORMAT_HTML ? bench_plots(job) : NULL);
-	struct tally_error *error = job->save.path ? export(job, EXPORT_KINDS) : NULL;
-	for (enum export_kind kind = 0; kind < EXPORT_KINDS; kind++)
+	struct tally_error *error = job->save.path && !failed ? export(job, EXPORT_KINDS) : NULL;
+	for (enum export_kind kind = 0; kind < EXPORT_KINDS && !failed; kind++)
 		error = error_first(error,
 				    job->exports[kind].output.name ? export(job, kind) : NULL);
 	return error_first(error, delivery_send(&job->delivery, &job->report));
+}
+
+static struct tally_error *load_baseline(void *owner)
+{
+	struct bench_job *job = owner;
+	job->contest.baseline = &job->saved.baseline;
+	return saved_load(&job->saved, job->baseline, &job->trials, &job->identity);
 }
 
 static struct tally_error *compete(struct bench_job *job, const struct supervisor *supervisor,
@@ -361,7 +371,7 @@ static struct tally_error *compete(struct bench_job *job, const struct superviso
 			       ?: error_new(TALLY_ERROR_SYSTEM,
 					    "interrupted before the first round was complete, so "
 					    "there are no results");
-	TRY(error_first(error, deliver(job)));
+	TRY(error_first(error, deliver(job, error)));
 
 	enum gate_result worst = GATE_NONE;
 	VEC_EACH(comparison, &job->comparisons)
@@ -394,10 +404,8 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	TRY(supervisor_start(&supervisor));
 	TRY(bench_make_metrics(&job));
 	TRY(machine_identify(&job.arena, &job.identity));
-	if (job.baseline) {
-		TRY(saved_load(&job.saved, job.baseline, &job.trials, &job.identity));
-		job.contest.baseline = &job.saved.baseline;
-	}
+	job.contest.on_ready = job.baseline ? load_baseline : NULL;
+	job.contest.owner = &job;
 	return compete(&job, &supervisor, ending);
 }
 

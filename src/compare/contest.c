@@ -331,8 +331,7 @@ static struct tally_error *prepare(struct referee *referee)
 	for (size_t i = 0; i < setup.command_count; i++) {
 		char *const *argv = contest->entries[i / contest->phases].argv[i % contest->phases];
 		TRY(contest->simulation ? simulation_wrap(contest->simulation, argv, &argv) : NULL);
-		/* One that is not there yet may be made by a hook, and is then looked for as it
-		 * runs. */
+		/* A hook may yet make a missing one, which is then looked for as it runs. */
 		struct tally_error *missing = child_find_program(arena, argv[0], &commands[i].path);
 		commands[i] = (struct spawn){ missing ? argv[0] : commands[i].path, argv };
 		tally_error_free(missing);
@@ -346,7 +345,7 @@ static struct tally_error *prepare(struct referee *referee)
 		if (contest->gauges[i].tap)
 			TRY_ALLOC(VEC_PUSH(arena, &referee->readers[contest->gauges[i].phase].taps,
 					   contest->gauges[i].tap));
-	return NULL;
+	return contest->on_ready ? contest->on_ready(contest->owner) : NULL;
 }
 
 struct tally_error *contest_run(const struct contest *contest, const struct supervisor *supervisor,

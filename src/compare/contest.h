@@ -55,6 +55,10 @@ struct contest {
 	uint64_t budget;     /* nanoseconds, or NEVER */
 	bool ignores_failure;
 
+	/* Or NULL. Memory that is taken before this would show in the commands' peaks. */
+	struct tally_error *(*on_ready)(void *owner);
+	void *owner;
+
 	void (*on_progress)(void *listener, struct progress progress); /* or NULL */
 	void *listener;
 };

@@ -69,8 +69,12 @@ static struct tally_error *read_runs(struct reader *reader, const json_t *docume
 		struct trial *trial = &(*VEC_LAST(&trials->rounds))[contender];
 		reader->damaged |= number_in(reader, row, "command") != (double)contender;
 		TRY_ALLOC(ARENA_NEW(&trials->arena, trial->values, trials->metrics.count));
-		for (size_t i = 0; i < trials->metrics.count; i++)
-			trial->values[i] = number_in(reader, row, trials->metrics.items[i].name);
+		for (size_t i = 0; i < trials->metrics.count; i++) {
+			const char *name = trials->metrics.items[i].name;
+			const json_t *value = reader->call.json_object_get(row, name);
+			reader->damaged |= !json_is_number(value) && !json_is_null(value);
+			trial->values[i] = number_in(reader, row, name);
+		}
 	}
 	reader->damaged |= !index || index % trials->contenders.count;
 	return NULL;
@@ -134,8 +138,7 @@ static struct tally_error *match_contenders(struct saved *saved, const char *pat
 	bool in_place = theirs->contenders.count == ours->contenders.count;
 	for (size_t i = 0; i < ours->contenders.count; i++) {
 		contender_of[i] = SIZE_MAX;
-		/* Backwards, so that of equal names the one at the same place, or the first, stays.
-		 */
+		/* Backwards: of equal names, the one at the same place stays, or the first. */
 		for (size_t other = theirs->contenders.count; other--;)
 			if (text_equal(ours->contenders.items[i].name,
 				       theirs->contenders.items[other].name) &&

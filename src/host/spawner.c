@@ -4,10 +4,14 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "host/sched.h"
+
+/* Any program that loads the C library has about half of this, and so does a usual spawner. */
+#define ORDINARY_MEMORY (UINT64_C(2) << 20)
 
 struct answer {
 	struct child ended;
@@ -19,7 +23,9 @@ struct errand {
 	const struct spawner_setup *setup;
 	struct spawn_request request;
 	struct answer answer;
+	struct rusage before_exec;
 	pid_t spawner;
+	bool has_orphans; /* from an earlier run */
 };
 
 /* Runs in the spawner's memory, while that waits. */
@@ -36,6 +42,7 @@ __attribute__((no_sanitize("address"))) static int become_command(void *argument
 								  : setup->streams[fd],
 		     fd);
 	supervisor_hand_back(errand->supervisor);
+	getrusage(RUSAGE_SELF, &errand->before_exec);
 	errand->answer.ended.started = host_now();
 	execvpe(command->path, command->argv, setup->environment);
 	errand->answer.ended.exec_error = errno;
@@ -56,6 +63,8 @@ static void run(struct errand *errand, char *stack_top, pid_t *command_pid)
 		padding[errand->request.padding] = 'x';
 	if (pid < 0)
 		ended->exec_error = errno;
+	uint64_t lent = (uint64_t)errand->before_exec.ru_maxrss * 1024;
+	ended->memory_before_exec = lent > ORDINARY_MEMORY ? lent : 0;
 
 	int status;
 	struct rusage spent;
@@ -72,6 +81,10 @@ static void run(struct errand *errand, char *stack_top, pid_t *command_pid)
 		}
 		usage_add(&ended->usage, &spent);
 	}
+	/* An earlier run's daemon that has ended now is in this run's accounts. */
+	bool had_orphans = errand->has_orphans;
+	errand->has_orphans = errand->answer.left_processes;
+	errand->answer.left_processes |= had_orphans;
 }
 
 _Noreturn static void serve(struct errand *errand, int channel, char *stack_top, pid_t *command_pid)
@@ -93,8 +106,7 @@ _Noreturn static void serve(struct errand *errand, int channel, char *stack_top,
 struct tally_error *spawner_start(struct spawner *spawner, const struct supervisor *supervisor,
 				  const struct spawner_setup *setup)
 {
-	/* execvpe() may copy the arguments to the stack. Only the part that is used costs memory.
-	 */
+	/* execvpe() may copy the arguments to the stack. Only what is used costs memory. */
 	size_t page = (size_t)getpagesize(), stack_size = (size_t)sysconf(_SC_ARG_MAX) + 16 * page;
 	*spawner = (struct spawner){ .process = { .supervisor = supervisor, .channel = -1 } };
 	void *shared = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
