@@ -19,8 +19,7 @@ const char simulation_default_events[] = "instructions,branches,branch-misses,L1
 const char simulation_cache_events[] =
 	"L1-icache-load-misses,L1-dcache-stores,L1-dcache-store-misses";
 
-/* Callgrind's columns: fetches, reads and writes, with their misses at two levels; then branches.
- */
+/* Callgrind's columns: fetches, reads and writes, their misses at two levels, and branches. */
 static const char cost_names[SIMULATED_COSTS][5] = {
 	"Ir", "Dr", "Dw", "I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw", "Bc", "Bcm", "Bi", "Bim",
 };
@@ -70,8 +69,7 @@ static unsigned costs_of(const struct event *event)
 	return 0;
 }
 
-/* Adds a dump's "summary:" line, whose columns its "events:" line names. Both are near its start.
- */
+/* Adds a dump's "summary:" line, whose columns its "events:" line names. Both come early. */
 static void take_dump(struct simulation *simulation, const char *name)
 {
 	char path[PATH_MAX];
@@ -91,8 +89,13 @@ static void take_dump(struct simulation *simulation, const char *name)
 				simulation->costs[i] +=
 					text_equal(column, cost_names[i]) ? cost : 0;
 		}
-		simulation->processes += !strchr(name, '.');
 		unlink(path);
+		/* A process's last dump has no part number. */
+		if (!strchr(name, '.')) {
+			simulation->processes++;
+			snprintf(path, sizeof(path), "%s/log.%s", simulation->folder, name);
+			unlink(path);
+		}
 		break;
 	}
 	if (dump)
@@ -149,17 +152,24 @@ static struct tally_error *pad_environment(struct simulation *simulation)
 	size_t all = MAX(roundup(count + FEWEST, VARIABLES), 2 * VARIABLES), added = all - count;
 	size_t all_names = MAX(roundup(names + added * SHORTEST_NAME, NAME_BYTES), 2 * NAME_BYTES),
 	       all_values = roundup(values + added, VALUE_BYTES);
+	char **padded;
+	TRY_ALLOC(ARENA_NEW(&simulation->arena, padded, all + 1));
+	memcpy(padded, environ, count * sizeof(*padded));
 	for (names = all_names - names, values = all_values - values; added; added--) {
 		int name = (int)(names / added), value = (int)(values / added);
-		char *variable = arena_printf(&simulation->arena, "PERFTALLY_%0*zu=%*s", name - 10,
-					      added, value - 1, "");
-		TRY_ALLOC(variable && putenv(variable) == 0);
+		/* Names that began alike would crowd a shell's hash table, at a varying cost. */
+		char *variable = arena_printf(&simulation->arena, "%c%c_PERFTALLY_%0*d=%*s",
+					      (int)('A' + added % 26), (int)('A' + added / 26),
+					      name - 13, 0, value - 1, "");
+		TRY_ALLOC(padded[all - added] = variable);
 		names -= (size_t)name;
 		values -= (size_t)value;
 	}
 	TRY_ALLOC(simulation->environment_shape =
 			  arena_printf(&simulation->arena, "%zu variables, %zu bytes", all,
 				       all_names + all_values));
+	simulation->environment = environ;
+	environ = padded;
 	return NULL;
 }
 
@@ -226,9 +236,8 @@ void simulation_free(struct simulation *simulation)
 		rmdir(simulation->folder);
 		release_descriptor(&simulation->changes);
 	}
-	/* The environment refers to the arena. */
-	if (simulation->environment_shape)
-		clearenv();
+	if (simulation->environment)
+		environ = simulation->environment;
 	arena_free(&simulation->arena);
 }
 
@@ -260,7 +269,7 @@ struct tally_error *simulation_wrap(struct simulation *simulation, char *const *
 		"--LL=8388608,16,64",
 		simulation->caches ? "--cache-sim=yes" : "--cache-sim=no",
 		arena_printf(arena, "--callgrind-out-file=%s/%%p", simulation->folder),
-		arena_printf(arena, "--log-file=%s/log", simulation->folder),
+		arena_printf(arena, "--log-file=%s/log.%%p", simulation->folder),
 		"--",
 	};
 	string_vec words = { 0 };
@@ -273,7 +282,7 @@ struct tally_error *simulation_wrap(struct simulation *simulation, char *const *
 	return NULL;
 }
 
-/* A process that is killed leaves the empty file that it made at its start. */
+/* Every process starts a log, which stays unless it has made its last dump. */
 static bool clear_leftovers(struct simulation *simulation)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
@@ -282,7 +291,7 @@ static bool clear_leftovers(struct simulation *simulation)
 	bool any = false;
 	host_list(&scratch, &names, "%s", simulation->folder);
 	VEC_EACH(name, &names)
-		any |= !text_equal(*name, "log") && unlinkat(folder, *name, 0) == 0;
+		any |= unlinkat(folder, *name, 0) == 0;
 	return any;
 }
 

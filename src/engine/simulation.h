@@ -18,6 +18,7 @@ struct simulation {
 	const char *valgrind;
 	char *folder;
 	const char *environment_shape; /* runs are comparable only if this is the same */
+	char **environment;	       /* as it was before the padding */
 	bool caches, branches;
 
 	int changes; /* inotify, on the folder */
