@@ -18,3 +18,9 @@ def near($expected; $tolerance): between($expected - $tolerance; $expected + $to
 
 def says($pattern): any(.notes[]; "\(.text) \(.remedy)" | test($pattern));
 def warns($pattern): .notes |= map(select(.level == "warning")) | says($pattern);
+
+# Of bench. Commands are numbered from 0.
+def compared($metric):
+  first(.comparisons[] | select(.metric == $metric)) // error("no \($metric)");
+def measured($metric): first(.metrics[] | select(.name == $metric)) // error("no \($metric)");
+def values_of($command; $metric): [.runs[] | select(.command == $command)[$metric]];
