@@ -42,6 +42,18 @@ table() {
 	}' "$scratch/results"
 }
 
+# table_of_runs RUNS: for a race with each label twice, the second time with that many more runs.
+table_of_runs() {
+	printf '\n| Command | Time a run | Relative |\n|---|--:|--:|\n'
+	awk -F '\t' -v runs="$1" '
+		!($1 in short) { short[$1] = $2; next }
+		{
+			cost = ($2 - short[$1]) / runs
+			if (!ours) ours = cost
+			printf "| %s | %.2f ms | %.2fx |\n", $1, cost / 1e6, cost / ours
+		}' "$scratch/results"
+}
+
 # Prints the median of the numbers on standard input, and fails if there are none.
 median() {
 	sort -g | awk '{ value[NR] = $1 } END {

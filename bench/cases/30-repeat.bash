@@ -10,12 +10,4 @@ for runs in "$few" "$many"; do
 	entrant "hyperfine -N" hyperfine -N --style none --runs "$runs" /bin/true
 done
 race 15
-
-printf '\n| Command | Time a run | Relative |\n|---|--:|--:|\n'
-awk -F '\t' -v runs=$((many - few)) '
-	!($1 in short) { short[$1] = $2; next }
-	{
-		cost = ($2 - short[$1]) / runs
-		if (!ours) ours = cost
-		printf "| %s | %.2f ms | %.2fx |\n", $1, cost / 1e6, cost / ours
-	}' "$scratch/results"
+table_of_runs $((many - few))
