@@ -11,6 +11,7 @@ enum {
 	BINS = 60,
 	POINTS_MAX = 1500, /* of one series; more would only make the page heavy */
 	COLOURS = 6,
+	WIDEST_INTERVAL = 50, /* percent */
 };
 
 struct plot *report_plot(struct report *report, enum plot_kind kind, const char *title,
@@ -65,6 +66,10 @@ static struct axis axis_of(const struct plot *plot, bool times)
 		const double interval[] = { series->estimate, series->low, series->high,
 					    -series->margin, series->margin };
 		bool one = plot->kind == PLOT_INTERVALS;
+		/* One interval that says nothing must not squeeze the others into dots. */
+		if (one && series->tone == TONE_WARNING &&
+		    series->high - series->low > WIDEST_INTERVAL)
+			continue;
 		const double *values = one ? interval : times ? series->times : series->values;
 		for (size_t i = 0; i < (one ? COUNT_OF(interval) : series->count); i++) {
 			least = isfinite(values[i]) ? MIN(least, values[i]) : least;
@@ -122,10 +127,11 @@ static void draw_interval(const struct plot_series *series, struct axis axis, FI
 		zero, zero);
 	if (!isnan(series->low))
 		fprintf(out,
-			"<g class=\"%s\"><line class=\"span\" x1=\"%.2f%%\" x2=\"%.2f%%\" "
+			"<g class=\"%s\"><line class=\"span%s\" x1=\"%.2f%%\" x2=\"%.2f%%\" "
 			"y1=\"50%%\" y2=\"50%%\"/><circle cx=\"%.2f%%\" cy=\"50%%\" "
 			"r=\"4.5\"/></g>",
-			tone, place(axis, series->low), place(axis, series->high),
+			tone, series->low < axis.from || series->high > axis.to ? " cut" : "",
+			place(axis, series->low), place(axis, series->high),
 			place(axis, series->estimate));
 }
 
