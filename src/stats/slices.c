@@ -134,6 +134,21 @@ static struct fit regress(const struct slice_series *series, struct slice filled
 	return fit;
 }
 
+/*
+ * Too few slices for a regression may all be alike, and unlike the gaps. The anchor shows that, and
+ * this is the most that a regression on it could have corrected.
+ */
+static double uncorrected(const struct slice_series *series, struct slice filled)
+{
+	double missed = fabs(series->unseen.of[QUANTITY_WORK] - filled.of[QUANTITY_WORK]);
+	if (series->slices >= SLICES_FOR_CORRECTION || missed <= 0)
+		return 0;
+	/* Smaller changes than this are no measure of how the count follows the work. */
+	double least = MAX(series->unseen.of[QUANTITY_WORK], filled.of[QUANTITY_WORK]) / 1000;
+	return missed * sqrt(series->changes.of[QUANTITY_COUNT][QUANTITY_COUNT] /
+			     MAX(series->changes.of[QUANTITY_WORK][QUANTITY_WORK], least * least));
+}
+
 struct slice_estimate slices_estimate(const struct slice_series *series)
 {
 	struct slice filled = series->filled;
@@ -145,8 +160,9 @@ struct slice_estimate slices_estimate(const struct slice_series *series)
 
 	/* With none seen, up to three could have been expected in the time that was watched. */
 	double rare = 3 * series->unseen.time / series->seen.time;
+	estimate.margin = uncorrected(series, filled);
 	if (series->slices < SLICES_FOR_SPREAD) {
-		estimate.margin = MAX(
+		estimate.margin += MAX(
 			filled.of[QUANTITY_COUNT] * student_975((double)series->slices) / 2, rare);
 		return estimate;
 	}
@@ -161,6 +177,6 @@ struct slice_estimate slices_estimate(const struct slice_series *series)
 	freedom =
 		series->fourth_powers > 0 ? MIN(freedom, 3 * all * all / series->fourth_powers) : 1;
 	estimate.total += fit.correction;
-	estimate.margin = MAX(student_975(freedom) * sqrt(variance), rare);
+	estimate.margin += MAX(student_975(freedom) * sqrt(variance), rare);
 	return estimate;
 }

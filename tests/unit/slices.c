@@ -97,8 +97,8 @@ TEST(intervals_hold_the_truth_and_are_not_idly_wide)
 					      "margin %.1f times the error\n",
 					      phase_lengths[i], passes, anchored, score.held,
 					      score.margin / score.error);
-				// Aassert_true(score.held >= 0.9);
-				// Aassert_true(score.margin < 5.5 * score.error);
+				assert_true(score.held >= 0.9);
+				assert_true(score.margin < 5.5 * score.error);
 			}
 		}
 	}
@@ -146,6 +146,24 @@ TEST(a_single_slice_says_little)
 	assert_true(estimate.margin > 1000);
 }
 
+/* As in a program that mostly sleeps: the few slices are all in the kernel, and a gap is not. */
+TEST(few_slices_allow_for_what_the_anchor_saw_in_the_gaps)
+{
+	for (int slices = 2; slices < 8; slices++) {
+		struct slice_series series = { 0 };
+		double truth = 0;
+		for (int i = 0; i < slices; i++) {
+			double own = 2e4 + 3e4 * (i % 2), other = i == 1 ? 9e5 : 3e4;
+			slices_add_own(&series, 1, own, 1e6 - own);
+			slices_add_other(&series, 1, 1e6 - other);
+			truth += own + other;
+		}
+		struct slice_estimate estimate = slices_estimate(&series);
+		assert_near(estimate.total, truth, estimate.margin);
+		assert_true(estimate.margin < 2 * truth);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -155,6 +173,7 @@ int main(void)
 		cmocka_unit_test(what_each_turn_adds_is_not_scaled_by_time),
 		cmocka_unit_test(a_count_that_was_never_seen_may_still_be_above_zero),
 		cmocka_unit_test(a_single_slice_says_little),
+		cmocka_unit_test(few_slices_allow_for_what_the_anchor_saw_in_the_gaps),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
