@@ -1,4 +1,5 @@
 /* What `perftally stat` says below its table: every value that is not exact is explained. */
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "events/errata.h"
@@ -7,6 +8,7 @@
 
 enum {
 	NAMES_SHOWN = 6,
+	TURNS_SHARE = 20, /* turns seldom take more than one part in so many of a run */
 };
 
 static void add_name(struct report *report, string_vec *names, const char *name)
@@ -20,6 +22,22 @@ static void add_name(struct report *report, string_vec *names, const char *name)
 static const char *list_names(struct report *report, const string_vec *names)
 {
 	return report_keep(report, text_list(&report->arena, names, NAMES_SHOWN));
+}
+
+static void note_holders(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	const char *rivals = rivals_phrase(&report->arena);
+	if (rivals)
+		report_warn(report, report_printf(report, "counters are held by %s", rivals),
+			    "'perftally holders' says more, and how to free them");
+	else if (job->arrangement.held)
+		report_warn(report,
+			    report_printf(report,
+					  "others hold %u of the general counters, but who cannot "
+					  "be seen from here",
+					  job->arrangement.held),
+			    "sudo perftally holders");
 }
 
 void stat_note_setup(struct stat_job *job)
@@ -77,9 +95,14 @@ void stat_note_setup(struct stat_job *job)
 	const struct arrangement *arrangement = &job->arrangement;
 	if (arrangement->pinned && job->pinning == PIN_IF_NEEDED)
 		report_note(report,
-			    "the counters were pinned, because flexible events of others were in "
-			    "the way; those did without while the command ran",
+			    job->only_plan ? "the counters would be pinned, because flexible "
+					     "events of others are in the way"
+					   : "the counters were pinned, because flexible events of "
+					     "others were in "
+					     "the way; those did without while the command ran",
 			    "--no-pin leaves them their counters");
+	if (job->only_plan && arrangement->available < arrangement->total)
+		note_holders(job);
 }
 
 struct complaint {
@@ -265,11 +288,30 @@ static void note_ending(struct stat_job *job)
 			    "--ignore-failure goes on, and counts failed runs too");
 }
 
+/* Between them, the passes of a rotation have all of the time but that of the turns. */
+static bool rotation_lost_time(const struct plan *plan, const struct row *row)
+{
+	uint64_t running = 0, expected = 0;
+	int pass = PASS_EVERY;
+	VEC_EACH(member, &plan->members) {
+		int own = plan->groups.items[member->group].pass;
+		if (member->role != ROLE_ASKED || own <= pass ||
+		    !row->counts[member->index].applies)
+			continue;
+		pass = own;
+		running += row->counts[member->index].running;
+		expected = MAX(expected, row->counts[member->index].expected);
+	}
+	return running < expected - expected / TURNS_SHARE;
+}
+
 static bool lost_to_others(const struct stat_job *job)
 {
 	const struct plan *plan = &job->arrangement.plan;
 	bool rotated = plan->passes > 1 && !job->experiment.run_each_pass;
 	VEC_EACH(row, &job->outcome.results.rows) {
+		if (rotated && rotation_lost_time(plan, row))
+			return true;
 		for (size_t i = 0; i < job->events.events.count; i++) {
 			const struct event *event = &job->events.events.items[i];
 			const struct result *result = &row->counts[i];
@@ -282,31 +324,13 @@ static bool lost_to_others(const struct stat_job *job)
 	return false;
 }
 
-/* The search takes longer than many a command, so it is made only when others have cost accuracy.
- */
-static void note_holders(struct stat_job *job)
-{
-	struct report *report = &job->report;
-	if (!lost_to_others(job))
-		return;
-	const char *rivals = rivals_phrase(&report->arena);
-	if (rivals)
-		report_warn(report, report_printf(report, "counters are held by %s", rivals),
-			    "'perftally holders' says more, and how to free them");
-	else if (job->arrangement.held)
-		report_warn(report,
-			    report_printf(report,
-					  "others hold %u of the general counters, but who cannot "
-					  "be seen from here",
-					  job->arrangement.held),
-			    "sudo perftally holders");
-}
-
 void stat_note_outcome(struct stat_job *job)
 {
 	note_ending(job);
 	note_split_groups(job);
 	note_statuses(job);
 	note_passes(job);
-	note_holders(job);
+	/* The search takes longer than many a command, so it is made only after a loss. */
+	if (lost_to_others(job))
+		note_holders(job);
 }

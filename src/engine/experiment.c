@@ -88,7 +88,7 @@ static struct tally_error *run_pass(struct conductor *conductor, int pass, struc
 /* Instructions repeat closely; cycles and time vary even when the work is the same. */
 static void check_work(struct conductor *conductor, double least, double most)
 {
-	const struct event *anchor = conductor->stage.experiment->plan->anchor;
+	const struct event *anchor = plan_measure_of_work(conductor->stage.experiment->plan);
 	struct work_check *check = &conductor->outcome->work;
 	check->anchor = anchor ? anchor->name : "task-clock";
 	check->tolerance = anchor && text_equal(anchor->meaning, "instructions") ? 0.02 : 0.1;

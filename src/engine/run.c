@@ -238,7 +238,7 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 			   live->stage->program_is_privileged);
 	if (live->rotor)
 		run->turns = rotor_correct_usage(live->rotor, &run->results);
-	run->work = experiment->plan->anchor
+	run->work = plan_measure_of_work(experiment->plan)
 			    ? anchor_count(&live->meter)
 			    : (double)run->results.rows.items[0].cpu_time.reading.value;
 	if (cut_short)

@@ -60,6 +60,12 @@ static inline bool group_is_in_pass(const struct group *group, int pass)
 	return group->pass == PASS_EVERY || group->pass == pass;
 }
 
+/* The anchor, unless it counts only the kernel: that serves rotation, but is not the work. */
+static inline const struct event *plan_measure_of_work(const struct plan *plan)
+{
+	return plan->anchor && !(plan->anchor->modifiers & MODIFIER_KERNEL) ? plan->anchor : NULL;
+}
+
 /* The code of @event for @pmu, or NULL. */
 const struct event_code *plan_code_on(const struct event *event, const struct pmu *pmu);
 

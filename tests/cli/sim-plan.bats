@@ -80,7 +80,7 @@ metrics=topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound
 	in_passes 2 -e "$(events 6)"
 }
 
-@test "when it matters which counters are held, a refusal gives a new plan" {
+@test "row 54: when it matters which counters are held, a refusal gives a new plan" {
 	on icelake 'watchdog; hold count=2 pinned event=0x01d1'
 	planned -e "$(events 6 d1)"
 	holds '.plans_refused == 1 and .passes == 3'
@@ -233,6 +233,21 @@ metrics=topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound
 		holds '.same_work == false and .anchor_difference > 18'
 		holds 'tostring | contains("did not do the same work")'
 	done
+}
+
+@test "an event of the kernel's does not hide that the passes differ in user mode" {
+	on skylake
+	WORK='time=20ms,kernel=0,grow=50 time=1ms,kernel=100' counted --passes -e "$(events 5),r0a9c:k"
+	holds '.same_work == false'
+}
+
+@test "a plan tells of the holders that shaped it, and of no run" {
+	on skylake 'hold count=2 pinned'
+	planned -e "$(events 4)"
+	holds '.passes == 2 and any(.notes[]; .text | startswith("others hold 2"))'
+	on skylake 'hold count=2'
+	planned -e "$(events 4)"
+	holds '.passes == 1 and ([.notes[].text | contains("would be pinned")] == [true])'
 }
 
 @test "a user without privilege gets the same plan, in user mode" {
