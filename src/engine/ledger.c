@@ -9,12 +9,29 @@
  */
 #define EDGE_TIME 35e3
 
+/* With more of the run than this in no slice, the slices are no sample of it. */
+#define MOST_UNSLICED 0.25
+
 static const struct reason rotated = {
 	.cause = "it took turns on the counters, and is estimated from its share of the run"
+};
+static const struct reason unsampled = {
+	"it took turns, and for much of the run no pass had the counters, so it has no interval",
+	"'perftally holders' shows who has the counters"
 };
 static const struct reason disturbed = {
 	.cause = "switching the counters added to it, and what that added is taken off"
 };
+
+static size_t kind_of(struct ledger *ledger, const struct pmu *pmu)
+{
+	size_t kind = 0;
+	while (kind < ledger->kind_count && ledger->kinds[kind].pmu != pmu)
+		kind++;
+	if (kind == ledger->kind_count)
+		ledger->kinds[ledger->kind_count++].pmu = pmu;
+	return kind;
+}
 
 struct tally_error *ledger_new(struct arena *arena, const struct plan *plan,
 			       const struct interference *interference, struct ledger **result)
@@ -23,17 +40,25 @@ struct tally_error *ledger_new(struct arena *arena, const struct plan *plan,
 	TRY_ALLOC(ARENA_NEW(arena, ledger, 1));
 	*ledger = (struct ledger){ .plan = plan, .interference = interference };
 	TRY_ALLOC(ARENA_NEW(arena, ledger->entries, plan->events->events.count));
-	for (size_t i = 0; i < plan->members.count; i++)
-		if (plan->members.items[i].role == ROLE_ASKED)
-			ledger->entries[plan->members.items[i].index].member = i;
+	for (size_t i = 0; i < plan->members.count; i++) {
+		const struct member *member = &plan->members.items[i];
+		const struct group *group = &plan->groups.items[member->group];
+		if (member->role != ROLE_ASKED)
+			continue;
+		ledger->entries[member->index].member = i;
+		if (group->source == SOURCE_CORE)
+			ledger->entries[member->index].kinds |= 1U << kind_of(ledger, group->pmu);
+	}
 	*result = ledger;
 	return NULL;
 }
 
 void ledger_clear(struct ledger *ledger)
 {
-	for (size_t i = 0; i < ledger->plan->events->events.count; i++)
+	for (size_t i = 0; i < ledger->plan->events->events.count; i++) {
 		ledger->entries[i].series = (struct slice_series){ 0 };
+		ledger->entries[i].had_gaps = false;
+	}
 	ledger->all_time = 0;
 	ledger->disturbance = (struct disturbance){ 0 };
 }
@@ -44,13 +69,16 @@ void ledger_enter(struct ledger *ledger, const struct bank *bank, int pass,
 	VEC_EACH(group, &ledger->plan->groups) {
 		if (group->pass != pass)
 			continue;
-		ledger->time +=
+		struct ledger_kind *kind = &ledger->kinds[kind_of(ledger, group->pmu)];
+		double time =
 			(double)(bank->now[group->first].running - from[group->first].running);
+		kind->time += time;
+		ledger->time += time;
 		for (size_t i = group->first; i < group->first + group->count; i++) {
 			const struct member *member = &ledger->plan->members.items[i];
 			double count = (double)(bank->now[i].count - from[i].count);
 			if (member->role == ROLE_ANCHOR)
-				ledger->work += count;
+				kind->work += count;
 			else if (member->role == ROLE_ASKED && bank_wants(bank, member->event))
 				ledger->entries[member->index].count += count;
 		}
@@ -61,14 +89,26 @@ void ledger_close_slice(struct ledger *ledger, int pass)
 {
 	for (size_t i = 0; ledger->time > 0 && i < ledger->plan->events->events.count; i++) {
 		struct ledger_entry *entry = &ledger->entries[i];
-		if (ledger->plan->pass_of[i] == pass)
-			slices_add_own(&entry->series, ledger->time, entry->count, ledger->work);
-		else
-			slices_add_other(&entry->series, ledger->time, ledger->work);
+		/* Time on another kind of core says nothing of an event's rate on its own. */
+		double time = 0, work = 0;
+		for (size_t kind = 0; kind < ledger->kind_count; kind++) {
+			if (entry->kinds & 1U << kind) {
+				time += ledger->kinds[kind].time;
+				work += ledger->kinds[kind].work;
+			}
+		}
+		bool own = ledger->plan->pass_of[i] == pass;
+		if (time > 0 && own)
+			slices_add_own(&entry->series, time, entry->count, work);
+		else if (time > 0)
+			slices_add_other(&entry->series, time, work);
+		entry->had_gaps |= !own;
 		entry->count = 0;
 	}
 	ledger->all_time += ledger->time;
-	ledger->time = ledger->work = 0;
+	ledger->time = 0;
+	for (size_t kind = 0; kind < ledger->kind_count; kind++)
+		ledger->kinds[kind].time = ledger->kinds[kind].work = 0;
 }
 
 void disturbance_add(struct disturbance *sum, const struct disturbance *more, double share)
@@ -118,23 +158,30 @@ void disturbance_correct(const struct disturbance *disturbance,
 static struct reading estimate(const struct ledger *ledger, const struct slice_series *series,
 			       uint64_t watched, double added)
 {
-	if (!series->slices)
+	double own_time = series->seen.time + series->unseen.time;
+	if (!series->slices && own_time > 0)
 		return reading_missing(
 			TALLY_NOT_COUNTED,
 			(struct reason){ .cause = "its turn on the counters never came" });
-	struct slice_estimate sampled = slices_estimate(series);
+	struct slice_estimate sampled =
+		series->slices ? slices_estimate(series) : (struct slice_estimate){ 0 };
+	added *= own_time / ledger->all_time;
 
 	/* Between two turns no pass is on. That time may be all ours, or busier than the rest. */
 	double between =
 		MAX((double)watched - ledger->all_time, 0) / ledger->all_time * sampled.total;
 	double doubt = ledger->interference->uncertainty * added;
-	double edges = EDGE_TIME / ledger->all_time * sampled.total;
+	double edges = own_time > 0 ? EDGE_TIME / own_time * sampled.total : 0;
 	double margin = sqrt(sampled.margin * sampled.margin + doubt * doubt + edges * edges) +
 			fabs(between);
-	struct reading reading = { .coverage = series->seen.time /
-					       MAX((double)watched, ledger->all_time) };
+	double sliced = ledger->all_time / MAX((double)watched, ledger->all_time);
+	bool is_sample = sliced >= 1 - MOST_UNSLICED;
+	struct reading reading = { .coverage = sliced *
+					       (own_time > 0 ? series->seen.time / own_time : 1) };
 	set_estimate(&reading, sampled.total + between - added, margin,
-		     series->seen.of[QUANTITY_COUNT] - added - doubt, rotated);
+		     series->seen.of[QUANTITY_COUNT] - added - doubt,
+		     is_sample ? rotated : unsampled);
+	reading.has_interval = is_sample;
 	return reading;
 }
 
@@ -150,7 +197,7 @@ void ledger_correct(const struct ledger *ledger, size_t index, const struct acco
 		added +=
 			interruptions[placement] * interference->per_turn[placement][entry->member];
 
-	if (ledger->plan->pass_of[index] >= 0 && (entry->series.unseen.time > 0 || added > 0)) {
+	if (ledger->plan->pass_of[index] >= 0 && (entry->had_gaps || added > 0)) {
 		*reading = estimate(ledger, &entry->series, watched, added);
 		account_finish(account, event, reading);
 	} else if (event->usage) {

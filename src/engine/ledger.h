@@ -19,16 +19,26 @@ void disturbance_correct(const struct disturbance *disturbance,
 
 struct ledger_entry {
 	struct slice_series series;
-	double count;  /* in the slice that is being entered */
-	size_t member; /* one of the plan's that counts it */
+	double count;	/* in the slice that is being entered */
+	size_t member;	/* one of the plan's that counts it */
+	unsigned kinds; /* of core: a bit for each that can count it */
+	bool had_gaps;
+};
+
+/* What one kind of core has done in the slice that is being entered. */
+struct ledger_kind {
+	const struct pmu *pmu;
+	double time, work;
 };
 
 struct ledger {
 	const struct plan *plan;
 	const struct interference *interference;
 	struct ledger_entry *entries; /* for each event */
-	double time, work;	      /* of the slice that is being entered */
-	double all_time;	      /* of all slices */
+	struct ledger_kind kinds[PACKING_PMU_MAX];
+	size_t kind_count;
+	double time;	 /* of the slice that is being entered */
+	double all_time; /* of all slices */
 	struct disturbance disturbance;
 };
 

@@ -56,7 +56,7 @@ declare -gA both_kinds=([alderlake]='time=4ms,cpu=0 time=6ms,cpu=5' [biglittle]=
 	all_true 1000
 }
 
-@test "a PMU whose cpus file is empty is skipped" {
+@test "row 61: a PMU whose cpus file is empty is skipped" {
 	PERFTALLY_SIM_MACHINE=$BATS_TEST_TMPDIR/capture
 	export PERFTALLY_SIM_MACHINE
 	"$SIM_BUILD/sim-machine" alderlake |
@@ -89,6 +89,53 @@ declare -gA both_kinds=([alderlake]='time=4ms,cpu=0 time=6ms,cpu=5' [biglittle]=
 		and (.value | near($truth; 0.0001)))'
 	counted --pin -e r019c,r029c
 	holds 'all(.counts[]; .status == "partial" and (.value - truth(5000) | fabs) < 1000)'
+}
+
+@test "a holder that arrives during rotation is noted, and a long loss leaves no interval" {
+	for pinning in --no-pin --pin; do
+		on skylake 'hold count=2 pinned after=20ms'
+		WORK='time=20ms time=80ms,rate=5' counted $pinning -e "$(events 6)"
+		holds 'all(.counts[]; .status == "estimated" and .low == null and .high == null)'
+		holds 'any(.notes[]; .text | contains("no pass had the counters"))'
+		on skylake 'hold count=2 pinned after=20ms for=10ms'
+		WORK=time=100ms counted $pinning -e "$(events 6)"
+		holds 'all(.counts[]; .low <= truth(100000) and truth(100000) <= .high)'
+	done
+}
+
+@test "in rotation, an event of one kind of core is estimated from the time on that kind" {
+	on alderlake
+	WORK='time=50ms,cpu=0 time=100us,cpu=5' counted --per-pmu -e "$(events 12)"
+	holds 'all(.counts[] | select(.event | startswith("cpu_atom"));
+		.status == "not-counted" or (truth(100) as $truth | .value | near($truth; 0.1)))'
+	WORK='time=50ms,cpu=0' counted --per-pmu -e "$(events 12)"
+	holds 'all(.counts[] | select(.event | startswith("cpu_atom")); .value == 0)'
+}
+
+@test "row 52: a command's time on another CPU is not lost coverage" {
+	on skylake
+	counted -A -e r019c
+	holds 'all(.counts[]; .status == "exact" and .coverage == 1)'
+	holds '[.counts[] | select(.value > 0) | .value / truth(1000)] == [4, 6]'
+}
+
+@test "row 53: rows by CPU have an event only where its PMU is" {
+	on alderlake
+	counted -a -A -e cpu_core/r019c/,cpu_atom/r019c/
+	holds '[.counts[] | .event[:8]] == [("cpu_core", "cpu_atom") | ., ., ., .]'
+	holds '[.counts[].cpu] == [range(8)]'
+}
+
+@test "stat warns of the Cortex-A510's erratum, only if its event is counted" {
+	"$SIM_BUILD/sim-machine" biglittle | sed -E 's/(cpu[01].*midr_el1):.*/\1:0x00000000411fd461/' \
+		>"$BATS_TEST_TMPDIR/machine"
+	export PERFTALLY_SIM_MACHINE=$BATS_TEST_TMPDIR/machine
+	echo /sys/bus/event_source/devices/armv8_cortex_a55/events/l3d_cache_lmiss_rd:event=0x400b \
+		>>"$PERFTALLY_SIM_MACHINE"
+	counted -e l3d_cache_lmiss_rd
+	holds 'any(.notes[]; .level == "warning" and (.text | startswith("Cortex-A510 (CPUs 0-1)")))'
+	counted -e cycles
+	holds 'tostring | contains("A510") | not'
 }
 
 @test "a pinned copy that one thread loses is noticed" {

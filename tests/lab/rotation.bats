@@ -102,4 +102,12 @@ setup_file() {
 	pid=$(lab 'hold --background --pinned 2')
 	count -e "$(repeated 6 instructions)" spin 5000000
 	holds 'all_are("estimated")' "warns(\"hold .pid $pid, 2 pinned\")"
+	run -0 --separate-stderr lab "perftally stat --plan --format json -e $(repeated 6 instructions) >&2"
+	holds "warns(\"hold .pid $pid, 2 pinned\")"
+}
+
+@test "so it does for a holder that arrives during rotation" {
+	pid=$(lab 'hold --background --pinned --on-signal 3')
+	count -e "$twelve_events" "sh -c 'spin 2000000; kill -USR1 $pid; spin 20000000'"
+	holds 'all_are("estimated")' 'all(.counts[]; .high == null)' "warns(\"hold .pid $pid, 3 pinned\")"
 }
