@@ -1,4 +1,7 @@
 /* perftally doctor: why counting fails or is noisy here, and what to do about it. */
+#include <sys/param.h>
+
+#include "counters/census.h"
 #include "counters/survey.h"
 #include "delivery.h"
 #include "events/errata.h"
@@ -6,6 +9,7 @@
 #include "host/perf.h"
 #include "machine/capture.h"
 #include "machine/checkup.h"
+#include "machine/tenants.h"
 
 enum {
 	OPTION_CAPTURE = OPTION_LONG_ONLY,
@@ -71,12 +75,33 @@ static struct tally_error *try_counting(struct visit *visit)
 	return NULL;
 }
 
-static struct tally_error *check_holders(struct checkup *checkup)
+/* The most general counters that are taken on one CPU, but for the watchdog's. */
+static struct tally_error *count_taken(struct visit *visit, unsigned *most)
 {
+	AUTO(arena_free) struct arena scratch = { 0 };
+	census_vec entries = { 0 };
+	TRY(census_take(&scratch, &visit->machine, &visit->survey, &entries));
+	bool watchdog = tenants_watchdog() == WATCHDOG_COUNTS;
+	VEC_EACH(entry, &entries) {
+		const struct capacity *capacity = &entry->capacity;
+		unsigned taken = capacity->total.general - capacity->free.general;
+		if (entry->pmu->core && entry->status == TALLY_EXACT && taken)
+			*most = MAX(*most, taken - (watchdog && !capacity->total.fixed));
+	}
+	return NULL;
+}
+
+static struct tally_error *check_holders(struct visit *visit)
+{
+	struct checkup *checkup = &visit->checkup;
 	AUTO(holders_free) struct holders holders = { 0 };
 	const char *rivals = NULL;
 	struct tally_error *error =
 		holders_find(&holders) ?: rivals_describe(&holders, false, checkup->arena, &rivals);
+	/* Another user's, or one outside the container, shows only in what is left. */
+	unsigned taken = 0;
+	if (!error && !rivals && !checkup->no_pmu)
+		error = count_taken(visit, &taken);
 	if (error) {
 		const char *cause = arena_copy(checkup->arena, error->cause);
 		tally_error_free(error);
@@ -86,6 +111,13 @@ static struct tally_error *check_holders(struct checkup *checkup)
 		return checkup_add(checkup, "holders", VERDICT_LIMIT, rivals,
 				   holders.inspected ? "perftally holders"
 						     : "sudo perftally holders");
+	if (taken)
+		return checkup_add(checkup, "holders", VERDICT_LIMIT,
+				   arena_printf(checkup->arena,
+						"others hold %u of the general counters, but who "
+						"cannot be seen from here",
+						taken),
+				   "sudo perftally holders");
 	if (!holders.unreadable || checkup->no_pmu)
 		return checkup_add(checkup, "holders", VERDICT_OK, "no program takes counters",
 				   NULL);
@@ -170,7 +202,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 
 	TRY(try_counting(&visit));
 	TRY(checkup_counting(&visit.checkup));
-	TRY(check_holders(&visit.checkup));
+	TRY(check_holders(&visit));
 	TRY(checkup_settings(&visit.checkup));
 	TRY(check_errata(&visit.checkup));
 	add_findings(&visit.report, &visit.checkup, visit.delivery.format);

@@ -84,3 +84,15 @@ rows() {
 	WORK=${phases[*]} counted -e "branches,$(events 11)"
 	holds "count(\"branches\") | .status == \"estimated\" and (.value | near($truth; 0.001))"
 }
+
+@test "doctor finds holders that it cannot see, and does not take the watchdog for one" {
+	for model in skylake zen4; do
+		on "$model" watchdog
+		run -0 perftally_sim doctor --format json
+		holds 'any(.checks[]; .check == "holders" and .status == "ok")'
+		on "$model" 'watchdog; user paranoid=2; hold count=2 cpu=1'
+		run -0 perftally_sim doctor --format json
+		holds 'any(.checks[]; .check == "holders" and .status == "limit" and
+			(.finding | startswith("others hold 2")))'
+	done
+}
