@@ -19,10 +19,11 @@ on_both='sh -c "taskset 1 spin 4000000; taskset 2 spin 8000000"'
 
 @test "row 51: work on both kinds is summed, never scaled, and exact" {
 	count -e instructions:u 'sh -c "taskset 1 spin 0; taskset 2 spin 0"'
-	local truth=$(($(value instructions:u) + 24000000))
+	local truth=$(($(value instructions:u) + 120000000))
+	# Long enough for 0.1% to hold what QEMU adds when the other CPU wakes.
 	for pinning in --no-pin --pin; do
-		count $pinning -e instructions:u "$on_both"
-		holds 'all_are("exact")' '.counts[0].coverage == 1' "value(\"instructions:u\") | near($truth; 24000)"
+		count $pinning -e instructions:u 'sh -c "taskset 1 spin 20000000; taskset 2 spin 40000000"'
+		holds 'all_are("exact")' '.counts[0].coverage == 1' "value(\"instructions:u\") | near($truth; 120000)"
 	done
 }
 
