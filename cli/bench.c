@@ -150,7 +150,7 @@ static struct tally_error *take_choice(struct bench_job *job, const struct optio
 	size_t index;
 	if (option->id == 'u') {
 		TRY(choose(option, argument, "second millisecond microsecond", &index));
-		job->time_unit = units[index];
+		job->time_unit = units[MIN(index, COUNT_OF(units) - 1)];
 	} else if (option->id == OPTION_SORT) {
 		TRY(choose(option, argument, "mean-time command auto", &index));
 		job->sorts_by_time = index == 0;
@@ -191,16 +191,16 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	struct bench_job *job = state;
 	struct contest *contest = &job->contest;
 	int id = option->id;
-	string_vec *list = list_of(job, id);
-	const char **text = text_of(job, id);
-	TRY_ALLOC(!list || VEC_PUSH(&job->arena, list, argument));
-	if (text)
-		*text = argument;
 	job->cache |= id == OPTION_CACHE;
 	job->simulate |= id == OPTION_SIMULATE;
 	job->seed_given |= id == OPTION_SEED;
 	job->budget_given |= id == OPTION_BUDGET;
 	contest->ignores_failure |= id == 'i';
+	string_vec *list = list_of(job, id);
+	const char **text = text_of(job, id);
+	TRY_ALLOC(!list || VEC_PUSH(&job->arena, list, argument));
+	if (text)
+		*text = argument;
 	switch (id) {
 	case 'r':
 		TRY(option_number(option, argument, 1, ROUNDS_MAX, &contest->least_rounds));

@@ -197,7 +197,7 @@ static struct tally_error *take_limit(struct bench_job *job, const char *text,
 
 static struct tally_error *set_limits(struct bench_job *job)
 {
-	struct metric *metric;
+	struct metric *metric = job->trials.metrics.items;
 	double percent;
 	TRY(job->primary ? find_metric(job, job->primary, &job->trials.primary) : NULL);
 	if (job->gates.count && job->trials.contenders.count < 2 && !job->baseline)

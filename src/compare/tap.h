@@ -25,6 +25,6 @@ struct tap_reader {
 /* Sets the taps to zero, for a new run. */
 void taps_begin(struct tap_reader *reader);
 
-/* @reader is a struct tap_reader. */
-void taps_read(void *reader, const char *bytes, size_t length);
+/* @state is a struct tap_reader. */
+void taps_read(void *state, const char *bytes, size_t length);
 void taps_end(struct tap_reader *reader);

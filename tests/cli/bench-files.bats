@@ -43,7 +43,8 @@ save_edited() {
 
 @test "a baseline of another machine, scope or metric is refused; another kernel is told" {
 	for case in '.machine[0].cpu = "Z80"/machines differ' '.machine[0].architecture = "vax"/machines differ' \
-		'.metrics[0].scope = "guessed"/scopes differ' '.metrics[0].name += ":u"/scopes differ' \
+		'.metrics[0].scope = "guessed"/scopes differ' \
+		'.metrics[0].name += ":u" | .runs[]["wall-time:u"] = 1/scopes differ' \
 		'del(.metrics[0])/has no wall-time' '.schema = 2/newer perftally'; do
 		save_edited "${case%/*}"
 		bench_refuses "${case#*/}" --baseline saved

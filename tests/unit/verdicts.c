@@ -182,7 +182,7 @@ static void check_equal_commands(bool sequential)
 					       { .commands = 2, .metrics = 7, .rounds = 6 },
 					       { .commands = 4, .metrics = 4, .rounds = 20 } };
 	for (enum noise noise = 0; noise < NOISES; noise++) {
-		double mean = 0;
+		struct spread all = { 0 };
 		for (size_t i = 0; i < COUNT_OF(shapes); i++) {
 			struct world world = shapes[i];
 			world.noise = noise;
@@ -191,9 +191,9 @@ static void check_equal_commands(bool sequential)
 			print_message("# %s, %zu commands, %zu metrics: %.1f%% false alarms\n",
 				      noise_names[noise], world.commands, world.metrics, alarms);
 			assert_true(alarms <= 6);
-			mean += alarms;
+			spread_add(&all, alarms);
 		}
-		assert_true(mean <= 5 * (double)COUNT_OF(shapes));
+		assert_true(all.mean <= 5);
 	}
 }
 
