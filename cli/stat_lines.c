@@ -148,8 +148,13 @@ static struct tally_error *add_row(const struct stat_job *job, const struct row 
 				     derivation,	  .row = row,
 				     .cgroup_rank = rank, .generated = i >= count };
 		line.result.reading = readings[index];
+		/* A count of a later pass goes with the CPU time of its own run. */
+		struct derivation_inputs own = *inputs;
+		if (job->experiment.run_each_pass && events[index].source == SOURCE_CORE &&
+		    line.result.expected)
+			own.cpu_time = reading_exact(line.result.expected);
 		if (derivation)
-			line.derived = derivation_value(derivation, inputs);
+			line.derived = derivation_value(derivation, &own);
 		if (line.generated && !derivation)
 			continue;
 		if (line.generated) {

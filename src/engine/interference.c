@@ -115,6 +115,14 @@ static struct tally_error *measure(const struct plan *plan, const struct supervi
 	return NULL;
 }
 
+/* Also the halves that an event has been split into, one for each kind of core. */
+static bool are_one_event(const struct member *a, const struct member *b)
+{
+	return a->event == b->event || (a->code.pmu != b->code.pmu && a->event->meaning &&
+					text_equal(a->event->meaning, b->event->meaning) &&
+					a->event->modifiers == b->event->modifiers);
+}
+
 /* On a hybrid only the cores of one kind were tried; an event's other codes take their figure. */
 static void share_between_codes(const struct plan *plan, double *per_turn)
 {
@@ -125,8 +133,8 @@ static void share_between_codes(const struct plan *plan, double *per_turn)
 			group[group->lane_count - 1].first + group[group->lane_count - 1].count;
 		for (size_t i = group->first; i < end; i++)
 			for (size_t other = group->first; other < end; other++)
-				if (plan->members.items[i].event ==
-					    plan->members.items[other].event &&
+				if (are_one_event(&plan->members.items[i],
+						  &plan->members.items[other]) &&
 				    per_turn[other] > per_turn[i])
 					per_turn[i] = per_turn[other];
 	}

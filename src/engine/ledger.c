@@ -115,8 +115,18 @@ void disturbance_add(struct disturbance *sum, const struct disturbance *more, do
 {
 	for (enum placement placement = 0; placement < PLACEMENTS; placement++)
 		sum->interruptions[placement] += share * more->interruptions[placement];
+	sum->guessed += share * more->guessed;
 	sum->stolen_time += share * more->stolen_time;
 	sum->stolen_wall_time += share * more->stolen_wall_time;
+}
+
+/* The share of the interference that may be wrong. A guessed interruption may not have happened. */
+static double uncertainty_of(const struct disturbance *disturbance,
+			     const struct interference *interference)
+{
+	double all = disturbance->interruptions[PLACED_APART] +
+		     disturbance->interruptions[PLACED_TOGETHER];
+	return MAX(interference->uncertainty, all > 0 ? disturbance->guessed / all : 0);
 }
 
 static void set_estimate(struct reading *reading, double value, double margin, double least,
@@ -146,9 +156,9 @@ void disturbance_correct(const struct disturbance *disturbance,
 		field == USAGE_WALL_TIME ? disturbance->stolen_wall_time : disturbance->stolen_time;
 	if (field == USAGE_SWITCHES)
 		take_off(reading, displaced,
-			 displaced > 0
-				 ? 2 + displaced * interference->uncertainty + 2 * sqrt(displaced)
-				 : 0);
+			 displaced > 0 ? 2 + displaced * uncertainty_of(disturbance, interference) +
+						 2 * sqrt(displaced)
+				       : 0);
 	else if (field == USAGE_WALL_TIME || field == USAGE_CPU_TIME || field == USAGE_SYSTEM_TIME)
 		take_off(reading, stolen / 2, stolen / 2);
 	else if (field == USAGE_USER_TIME)
@@ -170,7 +180,7 @@ static struct reading estimate(const struct ledger *ledger, const struct slice_s
 	/* Between two turns no pass is on. That time may be all ours, or busier than the rest. */
 	double between =
 		MAX((double)watched - ledger->all_time, 0) / ledger->all_time * sampled.total;
-	double doubt = ledger->interference->uncertainty * added;
+	double doubt = uncertainty_of(&ledger->disturbance, ledger->interference) * added;
 	double edges = own_time > 0 ? EDGE_TIME / own_time * sampled.total : 0;
 	double margin = sqrt(sampled.margin * sampled.margin + doubt * doubt + edges * edges) +
 			fabs(between);
@@ -206,6 +216,7 @@ void ledger_correct(const struct ledger *ledger, size_t index, const struct acco
 		/* A thread that we displace may be moved to another CPU. */
 		take_off(reading, 0, MIN(interruptions[PLACED_TOGETHER], (double)reading->value));
 	} else {
-		take_off(reading, added, added * MAX(interference->uncertainty, 0.2));
+		take_off(reading, added,
+			 added * MAX(uncertainty_of(&ledger->disturbance, interference), 0.2));
 	}
 }

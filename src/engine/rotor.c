@@ -15,6 +15,7 @@
 #define FIRST_SLICE (60.0 * MICROSECOND)
 #define SHORT_SLICE (250.0 * MICROSECOND)
 #define LONG_SLICE (8.0 * MILLISECOND)
+#define USUAL_TURN (30.0 * MICROSECOND) /* at the most, for one site */
 
 enum {
 	SLICES_TO_GROW = 80, /* slices in the time that it takes their length to grow e-fold */
@@ -117,8 +118,8 @@ static struct disturbance judge_turn(const struct rotor *rotor, double time, dou
 		return (struct disturbance){ 0 };
 	/* Our own waking and sleeping make a busy thread look a little less than busy. */
 	double threads = time / length, whole = (double)(uint64_t)(threads + 0.5);
-	if (whole > 0 && fabs(threads - whole) < 0.25)
-		threads = whole;
+	bool steady = whole > 0 && fabs(threads - whole) < 0.25;
+	threads = steady ? whole : threads;
 	double displaced =
 		MIN(rotor->together ? threads : MAX(threads - (rotor->cpu_count - 1), 0), 1);
 	double apart = rotor->cpu_count > 1 ? threads - displaced : 0;
@@ -126,6 +127,7 @@ static struct disturbance judge_turn(const struct rotor *rotor, double time, dou
 	 */
 	return (struct disturbance){
 		{ [PLACED_APART] = apart, [PLACED_TOGETHER] = displaced },
+		steady ? 0 : MIN(apart + displaced, 1),
 		rotor->turn_duration * (MIN(apart, 1) + displaced),
 		rotor->turn_duration * (MIN(apart, 1) + 3 * displaced),
 	};
@@ -221,8 +223,9 @@ struct tally_error *rotor_turn(struct rotor *rotor)
 		/* One turn in which we were preempted must not lengthen many slices. */
 		double duration = (double)(meter_clock(meter) - before),
 		       mean = rotor->turn_duration;
-		rotor->turn_duration =
-			rotor->turns ? mean + (MIN(duration, 2 * mean) - mean) / 4 : duration;
+		double usual = USUAL_TURN * (double)meter->stations.count;
+		rotor->turn_duration = rotor->turns ? mean + (MIN(duration, 2 * mean) - mean) / 4
+						    : MIN(duration, usual);
 
 		TRY(enter_slice(rotor, previous, (double)(before - rotor->slice_started)));
 		if (rotor->turns++ % TURNS_BETWEEN_LOOKS == 0)
