@@ -104,13 +104,19 @@ struct tally_error *options_parse(const struct command *command, int argc, char 
 	word[0] = (struct option){ "help", no_argument, NULL, 'h' };
 	word[1] = (struct option){ 0 };
 
-	for (int id; (id = getopt_long(argc, argv, letters + !command->wraps_command, words,
-				       NULL)) != -1;) {
+	optind = 0;
+	for (int id, index = -1;
+	     (id = getopt_long(argc, argv, letters + !command->wraps_command, words, &index)) != -1;
+	     index = -1) {
 		if (id == 'h')
 			show_help(command);
 		if (id == '?' || id == ':')
 			return refuse_option(command, argv[optind - 1], id == ':');
-		TRY(handler(state, find_option(command, id), optarg));
+		/* Several options can share an id, and a message must name the one typed. */
+		const struct option_spec *option = find_option(command, id);
+		while (index >= 0 && option->name != words[index].name)
+			option++;
+		TRY(handler(state, option, optarg));
 	}
 	*operands = argv + optind;
 	return NULL;

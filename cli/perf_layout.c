@@ -137,8 +137,8 @@ static void write_csv(const struct sheet_state *sheet, const struct fields *fiel
 	if (*sheet->time)
 		fprintf(out, "%16s%s", sheet->time, separator);
 	snprintf(tid, sizeof(tid), "-%d", subject->tid);
-	if (subject->tid)
-		write_csv_text(sheet, subject->comm, tid);
+	if (sheet->job->experiment.split.threads)
+		write_csv_text(sheet, subject->comm ?: NO_THREAD, tid);
 	if (subject->place)
 		fprintf(out, "%s%s", subject->place, separator);
 	if (subject->place && subject->cpu < 0)
@@ -178,8 +178,8 @@ static void write_json(const struct sheet_state *sheet, const struct fields *fie
 	fputc('{', out);
 	if (*sheet->time)
 		fprintf(out, "\"interval\" : %s, ", sheet->time);
-	if (subject->tid) {
-		snprintf(text, sizeof(text), "%s-%d", subject->comm, subject->tid);
+	if (sheet->job->experiment.split.threads) {
+		snprintf(text, sizeof(text), "%s-%d", subject->comm ?: NO_THREAD, subject->tid);
 		write_json_text(out, "thread", text);
 	}
 	if (subject->cpu >= 0)
@@ -223,8 +223,8 @@ static void write_text(const struct sheet_state *sheet, const struct fields *fie
 	FILE *out = sheet->out;
 	if (*sheet->time)
 		fprintf(out, "%16s ", sheet->time);
-	if (subject->tid) {
-		write_padded(out, subject->comm, 16);
+	if (sheet->job->experiment.split.threads) {
+		write_padded(out, subject->comm ?: NO_THREAD, 16);
 		fprintf(out, "-%-8d ", subject->tid);
 	}
 	if (subject->place)

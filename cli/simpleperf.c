@@ -80,21 +80,28 @@ struct dialect {
 /* Reading the options. */
 
 /* kprobes:NAME is one from --kprobe, or else the function of that name. */
-static const char *translate_kprobe(struct dialect *dialect, const char *name)
+static struct tally_error *add_kprobe(struct dialect *dialect, const char *name)
 {
-	struct arena *arena = &dialect->job.arena;
+	struct stat_job *job = &dialect->job;
+	struct probe_point *probe;
+	TRY_ALLOC(ARENA_NEW(&job->arena, probe, 1));
+	*probe = (struct probe_point){ .place = name, .in_kernel = true };
 	VEC_EACH(definition, &dialect->kprobes) {
 		const char *defined = strchrnul(*definition, ':'),
 			   *place = *definition + strcspn(*definition, " ");
 		defined = text_after(defined, ":kprobes/") ?: defined + (*defined == ':');
 		if (text_after(defined, name) == place) {
-			place += strspn(place, " ");
-			return arena_printf(arena, "k%sprobe:%.*s",
-					    **definition == 'r' ? "ret" : "",
-					    (int)strcspn(place, " "), place);
+			probe->place = place + strspn(place, " ");
+			probe->on_return = **definition == 'r';
 		}
 	}
-	return arena_printf(arena, "kprobe:%s", name);
+	const char *text = arena_printf(&job->arena, "kprobe:%.*s", (int)strcspn(probe->place, " "),
+					probe->place);
+	TRY_ALLOC(text);
+	TRY(stat_add_events(job, text));
+	/* With the values that it fetches, which a filter may name. */
+	VEC_LAST(&job->events.events)->probe = probe;
+	return NULL;
 }
 
 /* raw-l1d-cache-refill is Arm's l1d_cache_refill. */
@@ -114,14 +121,12 @@ static struct tally_error *add_events(struct dialect *dialect, const char *list,
 	job->events.groups += grouped;
 	for (char *name; (name = strsep(&rest, ","));) {
 		const char *raw = text_after(name, "raw-"), *kprobe = text_after(name, "kprobes:");
-		const char *ours = raw	    ? translate_raw(&job->arena, raw)
-				   : kprobe ? translate_kprobe(dialect, kprobe)
-					    : name;
+		const char *ours = raw ? translate_raw(&job->arena, raw) : name;
 		TRY_ALLOC(ours);
-		TRY(stat_add_events(job, ours));
+		TRY(kprobe ? add_kprobe(dialect, kprobe) : stat_add_events(job, ours));
 		for (size_t i = job->last_events; i < job->events.events.count; i++) {
 			struct event *event = &job->events.events.items[i];
-			event->name = ours == name ? event->name : name;
+			event->name = raw || kprobe ? name : event->name;
 			event->group = grouped ? job->events.groups : 0;
 			event->cpus = dialect->cpus;
 		}
@@ -129,19 +134,19 @@ static struct tally_error *add_events(struct dialect *dialect, const char *list,
 	return NULL;
 }
 
-static struct tally_error *take_list(struct dialect *dialect, const struct option_spec *option,
-				     const char *argument)
+/* In a pass of its own: a probe may be defined after the -e that names it. */
+static struct tally_error *take_kprobes(void *state, const struct option_spec *option,
+					const char *argument)
 {
+	struct dialect *dialect = state;
 	struct stat_job *job = &dialect->job;
-	if (option->id == OPTION_CPU) {
-		dialect->cpu_lists++;
-		TRY_ALLOC(ARENA_NEW(&job->arena, dialect->cpus, 1));
-		return stat_parse_cpus(job, argument, dialect->cpus);
-	}
+	if (option->id != OPTION_KPROBE)
+		return NULL;
 	char *rest = arena_copy(&job->arena, argument);
 	TRY_ALLOC(rest);
 	for (const char *definition; (definition = strsep(&rest, ","));) {
-		if (!strchr("pr", *definition) || !strchr(definition, ' '))
+		if (!strchr("pr", *definition) || !strchr(definition, ' ') ||
+		    strchr(definition, '\n'))
 			return error_advise(
 				error_new(TALLY_ERROR_INVALID,
 					  "cannot understand the kprobe '%.80s'", definition),
@@ -180,8 +185,9 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case OPTION_GROUP:
 		return add_events(dialect, argument, id == OPTION_GROUP);
 	case OPTION_CPU:
-	case OPTION_KPROBE:
-		return take_list(dialect, option, argument);
+		dialect->cpu_lists++;
+		TRY_ALLOC(ARENA_NEW(&job->arena, dialect->cpus, 1));
+		return stat_parse_cpus(job, argument, dialect->cpus);
 	case OPTION_FILTER:
 		return stat_set_filter(job, argument);
 	case OPTION_DURATION:
@@ -231,7 +237,6 @@ enum {
 struct texts {
 	const char *cells[COLUMN_COUNT]; /* NULL where rows are not split so */
 	const char *comment, *unit;
-
 	bool generated;
 };
 
@@ -245,6 +250,8 @@ static void find_comment(struct report *scratch, const struct line *line, struct
 						     (double)line->result.running
 					   : 0;
 
+	if (text_equal(line->event->meaning, "cpu-clock"))
+		return;
 	if (derivation && derivation->kind == DERIVED_CPUS) {
 		texts->unit = "cpus used";
 	} else if (derivation && derivation->kind == DERIVED_RATIO && derivation->factor == 1 &&
@@ -284,14 +291,15 @@ static const char *count_text(struct report *scratch, const struct line *line, b
 	return report_printf(scratch, "%s%s", digits, text);
 }
 
-static struct texts texts_of(struct report *scratch, const struct line *line, bool csv)
+static struct texts texts_of(struct report *scratch, const struct line *line,
+			     const struct dialect *dialect)
 {
 	const struct subject *subject = line->subject;
-	struct texts texts = { .cells[COUNT] = count_text(scratch, line, csv),
+	struct texts texts = { .cells[COUNT] = count_text(scratch, line, dialect->csv),
 			       .cells[EVENT_NAME] = line->name,
 			       .generated = line->generated };
-	if (subject->tid) {
-		texts.cells[THREAD_NAME] = subject->comm;
+	if (dialect->job.experiment.split.threads) {
+		texts.cells[THREAD_NAME] = subject->comm ?: NO_THREAD;
 		texts.cells[PID] = report_printf(scratch, "%d", subject->pid);
 		texts.cells[TID] = report_printf(scratch, "%d", subject->tid);
 	}
@@ -379,14 +387,15 @@ static void write_verbose(const line_vec *lines, bool csv, FILE *out)
 
 static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
 {
-	bool csv = ((const struct dialect *)job)->csv;
+	const struct dialect *dialect = (const struct dialect *)job;
+	bool csv = dialect->csv;
 	AUTO(report_free) struct report scratch = { 0 };
 	line_vec lines = { 0 };
 	struct texts *rows;
 	TRY(stat_lines(job, results, &scratch.arena, &lines));
 	TRY_ALLOC(ARENA_NEW(&scratch.arena, rows, lines.count));
 	for (size_t i = 0; i < lines.count; i++)
-		rows[i] = texts_of(&scratch, &lines.items[i], csv);
+		rows[i] = texts_of(&scratch, &lines.items[i], dialect);
 	TRY_ALLOC(!scratch.out_of_memory);
 
 	struct draft draft;
@@ -400,7 +409,8 @@ static struct tally_error *show(struct stat_job *job, const struct results *resu
 	return draft_send(&draft, &job->delivery.output);
 }
 
-static const struct presenter presenter = { show, STDOUT_FILENO, .fixed_events = true };
+static const struct presenter presenter = { show, STDOUT_FILENO, .fixed_events = true,
+					    .hides_idle = true };
 
 /* simpleperf tries the counters with cycles, so the one that only counts those is in its figure. */
 static struct tally_error *print_counters(struct stat_job *job)
@@ -450,6 +460,8 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	job->no_scale = job->experiment.timing.cumulative = true;
 	TRY(stat_parse_sort(job, "count_per_thread,tid,cpu,count"));
 	char **operands;
+	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_kprobes,
+			  &dialect, &operands));
 	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_option,
 			  &dialect, &operands));
 	if (dialect.print_counters)

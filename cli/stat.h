@@ -30,6 +30,7 @@ struct presenter {
 	int fd;		   /* where they go without -o */
 	bool has_notes;	   /* otherwise warnings go to standard error, unless that is the stream */
 	bool fixed_events; /* scripts expect a row for each default event */
+	bool hides_idle;   /* a thread or CPU in which nothing ran gets no row */
 };
 
 extern const struct presenter report_presenter, perf_presenter;
@@ -110,6 +111,9 @@ struct line {
 };
 
 typedef VEC(struct line) line_vec;
+
+/* For layouts whose columns cannot be empty: what is no thread's, such as a package's count. */
+#define NO_THREAD "system"
 
 /* The reading of @result as it is to be shown. */
 struct reading stat_reading(const struct stat_job *job, const struct result *result,

@@ -97,6 +97,30 @@ static struct tally_error *apply_modes(struct stat_job *job)
 	return NULL;
 }
 
+/* A device counts for its whole package. Shown as a cgroup's, or another CPU's, that misleads. */
+static void rule_out_devices(struct stat_job *job)
+{
+	static const struct reason no_cgroups = { "its PMU cannot tell cgroups apart",
+						  "count it without a cgroup" };
+	static const struct reason elsewhere = {
+		"its PMU counts on none of the CPUs that were chosen",
+		"choose one from its cpumask, in /sys/bus/event_source/devices"
+	};
+	const struct target *target = &job->experiment.target;
+	VEC_EACH(event, &job->events.events) {
+		if (!event_is_system_wide(event))
+			continue;
+		bool reached = !target->cpus;
+		VEC_EACH(code, &event->codes)
+			CPU_EACH(cpu, &code->pmu->cpus)
+				reached = reached || cpus_has(target->cpus, cpu);
+		if (target->cgroups.count && !text_equal(event->cgroup, ""))
+			event_rule_out(event, TALLY_UNSUPPORTED, no_cgroups);
+		else if (!reached)
+			event_rule_out(event, TALLY_NOT_COUNTED, elsewhere);
+	}
+}
+
 struct tally_error *stat_settle_events(struct stat_job *job)
 {
 	static const char *const details[] = {
@@ -128,5 +152,7 @@ struct tally_error *stat_settle_events(struct stat_job *job)
 	const struct pmu *only = NULL;
 	TRY(job->cpu_type ? find_kind_of_core(job, &only) : NULL);
 	TRY(only ? event_list_split_by_pmu(&job->events, only) : NULL);
-	return job->per_pmu ? event_list_split_by_pmu(&job->events, NULL) : NULL;
+	TRY(job->per_pmu ? event_list_split_by_pmu(&job->events, NULL) : NULL);
+	rule_out_devices(job);
+	return NULL;
 }

@@ -123,9 +123,11 @@ static struct tally_error *add_row(const struct stat_job *job, const struct row 
 {
 	const struct event *events = job->events.events.items;
 	size_t count = job->events.events.count, rank = 0;
-	const string_vec *cgroups = &job->experiment.target.cgroups;
-	while (rank < cgroups->count && !text_equal(cgroups->items[rank], row->subject.cgroup))
-		rank++;
+	/* Rows come cgroup by cgroup. */
+	if (lines->count)
+		rank = VEC_LAST(lines)->cgroup_rank +
+		       (row->subject.cgroup &&
+			!text_equal(row->subject.cgroup, VEC_LAST(lines)->subject->cgroup));
 	for (size_t i = 0; i < count; i++)
 		readings[i] = stat_reading(job, &row->counts[i], &events[i]);
 
@@ -162,6 +164,17 @@ static struct tally_error *add_row(const struct stat_job *job, const struct row 
 	return NULL;
 }
 
+static bool is_idle(const struct stat_job *job, const struct row *row)
+{
+	bool idle = !reading_has_value(&row->cpu_time.reading);
+	for (size_t i = 0; idle && i < job->events.events.count; i++) {
+		const struct result *count = &row->counts[i];
+		idle = !count->applies || event_is_absent(&job->events.events.items[i]) ||
+		       (count->reading.status == TALLY_EXACT && !count->reading.value);
+	}
+	return idle;
+}
+
 struct tally_error *stat_lines(const struct stat_job *job, const struct results *results,
 			       struct arena *arena, line_vec *lines)
 {
@@ -171,13 +184,15 @@ struct tally_error *stat_lines(const struct stat_job *job, const struct results 
 			  (experiment->split.scope != SCOPE_ALL ||
 			   (experiment->target.kind == TARGET_TASKS &&
 			    !experiment->target.pids.count && !experiment->target.tids.count));
+	hides_idle |= job->presenter->hides_idle &&
+		      (experiment->split.threads || experiment->split.scope != SCOPE_ALL);
 	struct reading *readings;
 	TRY_ALLOC(ARENA_NEW(arena, readings, job->events.events.count));
 	VEC_EACH(row, &results->rows) {
 		struct derivation_inputs inputs = { readings, job->arrangement.plan.pass_of,
 						    results->usage[USAGE_WALL_TIME].reading,
 						    row->cpu_time.reading };
-		if (!hides_idle || reading_has_value(&row->cpu_time.reading) || !row->subject.tid)
+		if (!hides_idle || !is_idle(job, row))
 			TRY(add_row(job, row, &inputs, readings, arena, lines));
 	}
 	if (experiment->split.threads)

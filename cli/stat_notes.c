@@ -105,7 +105,8 @@ static void complain(struct report *report, complaint_vec *complaints, const str
 	report->out_of_memory |= !same;
 	if (!same)
 		return;
-	add_name(report, &same->names, event->name);
+	if (!same->names.count || *VEC_LAST(&same->names) != event->name)
+		add_name(report, &same->names, event->name);
 	same->asked_for |= !event->optional || !event_is_absent(event);
 }
 
@@ -113,9 +114,9 @@ static void note_statuses(struct stat_job *job)
 {
 	struct report *report = &job->report;
 	complaint_vec complaints = { 0 };
-	VEC_EACH(row, &job->outcome.results.rows) {
-		for (size_t i = 0; i < job->events.events.count; i++) {
-			const struct event *event = &job->events.events.items[i];
+	for (size_t i = 0; i < job->events.events.count; i++) {
+		const struct event *event = &job->events.events.items[i];
+		VEC_EACH(row, &job->outcome.results.rows) {
 			struct reading reading = stat_reading(job, &row->counts[i], event);
 			if (row->counts[i].applies && reading.status != TALLY_EXACT &&
 			    stat_shows_event(job, event))
@@ -222,6 +223,9 @@ static void note_ending(struct stat_job *job)
 			    "a thread that starts during the run is counted only from the next "
 			    "interval on, if there is one",
 			    NULL);
+	if (outcome->remarks & REMARK_IGNORED_CONTROL)
+		report_warn(report, "--control got a command that had no effect",
+			    "send enable, disable, ping or stop, without the name of an event");
 	if (outcome->results.usage[USAGE_USER_TIME].applies &&
 	    (job->experiment.timing.delay || job->experiment.timing.control))
 		report_note(report,

@@ -135,21 +135,21 @@ static const struct option_spec options[] = {
 	{ OPTION_SCALE, "scale" },
 	{ OPTION_ALREADY_SO, "hybrid-merge" },
 	{ 'T', "transaction" },
-	{ 'b', "bpf-prog" },
-	{ 'M', "metrics" },
+	{ 'b', "bpf-prog", "[]" },
+	{ 'M', "metrics", "[]" },
 	{ 'g', "group" },
 	{ OPTION_LACKING, "bpf-counters" },
-	{ OPTION_LACKING, "bpf-attr-map" },
+	{ OPTION_LACKING, "bpf-attr-map", "[]" },
 	{ OPTION_LACKING, "metric-only" },
 	{ OPTION_LACKING, "metric-no-group" },
 	{ OPTION_LACKING, "metric-no-merge" },
 	{ OPTION_LACKING, "metric-no-threshold" },
 	{ OPTION_LACKING, "topdown" },
-	{ OPTION_LACKING, "td-level" },
+	{ OPTION_LACKING, "td-level", "[]" },
 	{ OPTION_LACKING, "record-tpebs" },
 	{ OPTION_LACKING, "smi-cost" },
 	{ OPTION_LACKING, "percore-show-thread" },
-	{ OPTION_LACKING, "iostat" },
+	{ OPTION_LACKING, "iostat", "[]" },
 };
 
 /* The options that only switch something on. */
@@ -200,7 +200,7 @@ static struct tally_error *take_scope(struct split *split, enum scope scope, con
 	split->scope = scope;
 	uint64_t number = 0;
 	if (level &&
-	    (!text_to_u64(text_after(level, "L") ?: "", 10, &number) || number < 1 || number > 4))
+	    (!text_to_u64(text_after(level, "L") ?: text_after(level, "l") ?: "", 10, &number) || number < 1 || number > 4))
 		return usage_error(&stat_command, "--per-cache takes L1, L2, L3 or L4, not '%.40s'",
 				   level);
 	split->cache_level = (unsigned)number;
@@ -325,8 +325,6 @@ static struct tally_error *check_options(struct stat_job *job, char **operands, 
 		{ job->perf.json && job->perf.separator, "-x and -j cannot go together" },
 		{ job->modes == (MODIFIER_USER | MODIFIER_KERNEL),
 		  "--all-user and --all-kernel cannot go together" },
-		{ job->delivery.appends && !job->delivery.path && !job->delivery.descriptor,
-		  "--append needs -o" },
 		{ job->delivery.path && job->delivery.descriptor && !timing->stop_fd,
 		  "-o and --log-fd cannot go together" },
 		{ !timing->interval && (timing->interval_count || timing->cumulative || job->clear),

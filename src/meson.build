@@ -22,6 +22,7 @@ core_sources = files(
   'engine/ends.c',
   'engine/experiment.c',
   'engine/harvest.c',
+  'engine/hotplug.c',
   'engine/interference.c',
   'engine/job.c',
   'engine/ledger.c',

@@ -4,6 +4,10 @@
 
 #include "counters/survey.h"
 
+enum {
+	OPEN_TRIES = 50,
+};
+
 static bool belongs(const struct bank *bank, const struct group *group)
 {
 	struct site site = bank->site;
@@ -11,6 +15,9 @@ static bool belongs(const struct bank *bank, const struct group *group)
 		return false;
 	if (bank->mode.devices_only != (group->pmu && group->pmu->system_wide))
 		return false;
+	if (bank->mode.unlimited_only)
+		return source_is_unlimited(group->source) &&
+		       bank->plan->members.items[group->first].role != ROLE_WITNESS;
 	if (bank->mode.devices_only)
 		return cpus_has(&group->pmu->cpus, site.cpu);
 	return group->source != SOURCE_CORE || site.cpu < 0 ||
@@ -19,7 +26,8 @@ static bool belongs(const struct bank *bank, const struct group *group)
 
 bool bank_wants(const struct bank *bank, const struct event *event)
 {
-	return (!event->cpus || bank->site.cpu < 0 || cpus_has(event->cpus, bank->site.cpu)) &&
+	return !(bank->mode.limited_only && source_is_unlimited(event->source)) &&
+	       (!event->cpus || bank->site.cpu < 0 || cpus_has(event->cpus, bank->site.cpu)) &&
 	       (!event->cgroup || text_equal(event->cgroup, bank->mode.cgroup ?: ""));
 }
 
@@ -29,6 +37,20 @@ static struct tally_error *explain(const struct bank *bank, const struct group *
 	const char *name = bank->plan->members.items[group->first].event->name;
 	return error_system(number, "cannot open %s%s", name,
 			    group->count > 1 ? " with its group" : "");
+}
+
+/*
+ * A running thread can trade its events with a child that it has just started. The leader is then
+ * no longer on that thread, and the kernel refuses the next member.
+ */
+static int open_on_running(const struct member *members, size_t count, struct site site,
+			   struct group_mode mode, int *fds)
+{
+	int number, tries = mode.inherit && count > 1 ? OPEN_TRIES : 1;
+	do
+		number = group_open(members, count, site, mode, fds);
+	while ((number == EINVAL || number == ENODEV) && --tries);
+	return number;
 }
 
 struct tally_error *bank_open(struct bank *bank, struct arena *arena, const struct plan *plan,
@@ -56,9 +78,10 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 			.reports_exits = mode.reports_exits,
 		};
 		int *fds = &bank->fds[group->first];
-		int number = members->role == ROLE_WITNESS && two_clocks && site.cpu < 0
-				     ? group_open_witness(members + 1, site, group_mode, fds)
-				     : group_open(members, group->count, site, group_mode, fds);
+		int number =
+			members->role == ROLE_WITNESS && two_clocks && site.cpu < 0
+				? group_open_witness(members + 1, site, group_mode, fds)
+				: open_on_running(members, group->count, site, group_mode, fds);
 		if (number) {
 			bank_close(bank);
 			return explain(bank, group, number);

@@ -9,7 +9,15 @@ struct bank_mode {
 	int pass;			      /* the one to start with */
 	bool all_passes;		      /* open the others too, stopped */
 	bool devices_only;		      /* only the groups of system-wide PMUs */
+	/* Two banks can divide a thread between them, by source_is_unlimited(). */
+	bool unlimited_only, limited_only;
 };
+
+/* Whether an event can be counted twice at no cost to any other. */
+static inline bool source_is_unlimited(enum event_source source)
+{
+	return source == SOURCE_SOFTWARE || source == SOURCE_TRACEPOINT;
+}
 
 /*
  * A snapshot is a tally for each of the plan's members, and one more: the witness again, read after
@@ -54,7 +62,8 @@ static inline bool bank_has(const struct bank *bank, const struct group *group)
 static inline bool bank_has_own_clock(const struct bank *bank)
 {
 	const struct plan *plan = bank->plan;
-	return plan->groups.count && bank_has(bank, plan->groups.items) && !bank->mode.devices_only;
+	return plan->groups.count && bank_has(bank, plan->groups.items) &&
+	       !bank->mode.devices_only && !bank->mode.unlimited_only;
 }
 
 /* An event can be open, for its group's sake, where its count is not wanted. */

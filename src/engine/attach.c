@@ -62,22 +62,22 @@ static bool is_among(const thread_vec *threads, pid_t tid)
 
 /*
  * A thread that is born as we attach inherits counters only if its creator had them already, and
- * nothing tells which. To attach to it too could count it twice. So it must be gone before counting
- * starts, or we must start over.
+ * nothing tells which. To attach to it too could count it twice. So before counting starts there
+ * must be a moment without any such thread, or we must start over.
  */
-static struct tally_error *outwait_newcomers(const struct target *target, struct arena *arena,
+static struct tally_error *outwait_newcomers(const struct target *target,
 					     const thread_vec *attached, bool *gone)
 {
-	thread_vec now = { 0 };
-	TRY(list_threads(target, arena, &now));
-	int looks = 0;
-	*gone = true;
-	VEC_EACH(thread, &now) {
-		while (*gone && !is_among(attached, thread->tid) &&
-		       !host_has_ended(thread->tid, false)) {
-			*gone = ++looks < NEWCOMER_LOOKS;
+	*gone = false;
+	for (int looks = 0; looks < NEWCOMER_LOOKS && !*gone; looks++) {
+		AUTO(arena_free) struct arena scratch = { 0 };
+		thread_vec now = { 0 };
+		if (looks)
 			host_sleep(host_now() + MILLISECOND);
-		}
+		TRY(list_threads(target, &scratch, &now));
+		*gone = true;
+		VEC_EACH(thread, &now)
+			*gone &= is_among(attached, thread->tid);
 	}
 	return NULL;
 }
@@ -94,7 +94,7 @@ struct tally_error *attach(struct sites *sites)
 		VEC_EACH(thread, &threads)
 			TRY(sites_add_thread(sites, thread->pid, thread->tid));
 		certain = !sites->mode.inherit;
-		TRY(certain ? NULL : outwait_newcomers(target, &scratch, &threads, &certain));
+		TRY(certain ? NULL : outwait_newcomers(target, &threads, &certain));
 	}
 	if (!sites->meter->stations.count)
 		return error_new(TALLY_ERROR_INVALID, "what was to be counted has ended");
@@ -109,9 +109,8 @@ struct tally_error *attach_new_threads(struct sites *sites)
 	thread_vec threads = { 0 };
 	TRY(list_threads(&sites->experiment->target, &scratch, &threads));
 	VEC_EACH(station, &sites->meter->stations)
-		if (station->bank.site.pid > 0 && !station->closed &&
-		    !is_among(&threads, station->bank.site.pid))
-			meter_retire_station(station);
+		station->ending = station->bank.site.pid > 0 && !station->closed &&
+				  !is_among(&threads, station->bank.site.pid);
 
 	size_t first_new = sites->meter->stations.count;
 	VEC_EACH(thread, &threads)

@@ -92,6 +92,8 @@ struct tally_error *births_person(struct births *births, pid_t pid, pid_t tid,
 		HASH_ADD_INT(births->people, tid, person);
 		TRY_ALLOC(HASH_ADDED(person));
 	}
+	TRY_ALLOC(person->in_news || VEC_PUSH(births->arena, &births->news, person));
+	person->in_news = true;
 	*found = person;
 	return NULL;
 }
@@ -110,10 +112,15 @@ static struct tally_error *take_record(struct births *births, const union record
 	if (type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT) {
 		TRY(births_person(births, (pid_t)record->task.pid, (pid_t)record->task.tid,
 				  &person));
-		person->ended |= type == PERF_RECORD_EXIT;
-		if (type == PERF_RECORD_FORK)
-			TRY(births_person(births, (pid_t)record->task.creator_pid,
-					  (pid_t)record->task.creator_tid, &person->creator));
+		person->deaths += type == PERF_RECORD_EXIT;
+		if (type == PERF_RECORD_EXIT)
+			return NULL;
+		if (person->lives++ || person->settled) {
+			person->family = NULL;
+			person->settled = false;
+		}
+		TRY(births_person(births, (pid_t)record->task.creator_pid,
+				  (pid_t)record->task.creator_tid, &person->creator));
 	} else if (type == PERF_RECORD_COMM && record->header.size <= sizeof(*record)) {
 		TRY(births_person(births, (pid_t)record->name.pid, (pid_t)record->name.tid,
 				  &person));
@@ -143,7 +150,7 @@ void births_clear(struct births *births)
 		ring_unmap(&shared->ring);
 		host_perf_close(shared->fd);
 	}
-	births->rings.count = 0;
+	births->rings.count = births->news.count = 0;
 	births->lost_records = false;
 	HASH_CLEAR(hh, births->people);
 }

@@ -13,19 +13,24 @@ struct person {
 	struct person *creator; /* NULL for a root, or while it is not known */
 	char comm[16];		/* empty while it has its creator's */
 	uint64_t named_at;
-	bool ended;
+	unsigned lives, deaths; /* that were recorded: ids are used again */
+	bool in_news;
 
 	/* For lineage.c. */
 	struct family *family; /* that it is the root of, or has been found to be in */
 	size_t reports;	       /* of its counts, that have come */
 	VEC(struct share) shares;
+	size_t own; /* as a root: its station that is not inherited, or 0 */
+	bool settled, stray;
 	UT_hash_handle hh;
 };
 
 struct births {
 	struct arena *arena;
 	int bell;
-	struct person *people; /* by tid, in the order that they became known */
+	struct person *people; /* by tid */
+	VEC(struct person *)
+	news; /* those who were asked for since the caller last took them off */
 	VEC(struct birth_ring) rings;
 	bool lost_records;
 };
@@ -36,9 +41,14 @@ FALLIBLE births_follow(struct births *births, pid_t tid, int cpu, int *fd);
 /* Takes in all records that have come. */
 FALLIBLE births_keep_up(struct births *births);
 
-/* It is made if need be. */
+/* It is made if need be, and is put in the news. */
 FALLIBLE births_person(struct births *births, pid_t pid, pid_t tid, struct person **person);
 const char *person_name(const struct person *person);
+
+static inline bool person_has_ended(const struct person *person)
+{
+	return person->deaths && person->deaths >= person->lives;
+}
 
 void births_clear(struct births *births);
 

@@ -6,6 +6,7 @@ struct row_sums {
 	struct account *accounts; /* NULL while the row has no station in the period */
 	uint64_t watched;
 	unsigned flaws;
+	bool has_own; /* its unlimited events come from a bank that is not inherited */
 };
 
 static void apply_flaws(unsigned flaws, struct reading *reading)
@@ -18,9 +19,12 @@ static void apply_flaws(unsigned flaws, struct reading *reading)
 					 "with -I, a new thread has its own counts from the next "
 					 "interval on" });
 	if (flaws & FLAW_STARTED_LATE)
-		reading_demote(reading, reading->value ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
-			       (struct reason){ .cause = "its thread was new, and what that did at "
-							 "first is not in its row" });
+		reading_demote(
+			reading, reading->value ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
+			(struct reason){ .cause = "its thread was new, and the kernel gives a new "
+						  "thread's own counts only when it ends",
+					 .remedy = "with -I, a new thread has its own counts from "
+						   "the next interval on" });
 	if (flaws & FLAW_MAY_MISS)
 		reading_demote(
 			reading, TALLY_PARTIAL,
@@ -28,6 +32,10 @@ static void apply_flaws(unsigned flaws, struct reading *reading)
 				"threads were born while the counters were attached, and may have "
 				"none",
 				"start the program with perftally, or count its cgroup with -G" });
+	if (flaws & FLAW_NEW_CPU)
+		reading_demote(
+			reading, TALLY_PARTIAL,
+			(struct reason){ .cause = "a CPU came online, and has no counters" });
 	if (flaws & FLAW_OFFLINE)
 		reading_demote(
 			reading, reading->value ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
@@ -56,8 +64,9 @@ static struct result result_of(const struct meter_row *row, const struct row_sum
 	if (row->ledgers[period] && account->present)
 		ledger_correct(row->ledgers[period], index, account, sums->watched,
 			       &result.reading);
+	bool own = sums->has_own && source_is_unlimited(event->source);
 	if (!event_is_system_wide(event))
-		apply_flaws(sums->flaws, &result.reading);
+		apply_flaws(own ? sums->flaws & ~FLAW_HAS_OTHERS : sums->flaws, &result.reading);
 	return result;
 }
 
@@ -88,6 +97,7 @@ struct tally_error *harvest(const struct meter *meter, enum period period, struc
 				 station_time_passed(meter, station, period));
 		sum->watched += bank_watched_time(&station->bank, start, station->bank.now);
 		sum->flaws |= station->bank.mode.devices_only ? 0 : station->flaws[period];
+		sum->has_own |= station->bank.mode.unlimited_only;
 	}
 
 	uint64_t wall_time =
@@ -105,6 +115,7 @@ struct tally_error *harvest(const struct meter *meter, enum period period, struc
 				: reading_missing(
 					  TALLY_NOT_COUNTED,
 					  (struct reason){ .cause = "no CPU time was counted" });
+		apply_flaws(sums[at].flaws & FLAW_HAS_OTHERS, &row->cpu_time.reading);
 		for (size_t i = 0; i < count; i++) {
 			if (events[i].source == SOURCE_USAGE)
 				row->counts[i].reading = usage_of(results, &events[i]);

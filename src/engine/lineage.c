@@ -28,9 +28,12 @@ struct family {
 	size_t first_station, station_count;
 	VEC(struct tap) taps;
 	int_vec fds;
-	struct tally *given; /* for each station, a snapshot of what has gone to other rows */
-	bool mixed;	     /* its root's counts include others' */
-	bool closed;
+	struct tally *given;	 /* for each station, a snapshot of what has gone to other rows */
+	struct tally *own_start; /* the root's own station, as the family began */
+	struct person *heir;	 /* one of the @living offspring at the last read */
+	size_t living;
+	bool mixed; /* its root's counts include others' */
+	bool lost, root_had_ended, closed;
 };
 
 /* The station with a thread's part of one of its family's. */
@@ -42,7 +45,8 @@ struct lineage {
 	struct arena arena;
 	struct sites *sites;
 	struct births births;
-	VEC(struct family *) families;
+	VEC(struct family *) families; /* that are open */
+	int_vec followers; /* inherited by all, and never closed: no birth goes unseen */
 	size_t pages, reports;
 };
 
@@ -79,7 +83,9 @@ void lineage_clear(struct lineage *lineage)
 		return;
 	VEC_EACH(family, &lineage->families)
 		close_family(lineage, *family);
-	lineage->families.count = 0;
+	VEC_EACH(fd, &lineage->followers)
+		host_perf_close(*fd);
+	lineage->families.count = lineage->followers.count = 0;
 	births_clear(&lineage->births);
 }
 
@@ -122,6 +128,33 @@ struct tally_error *lineage_prepare_root(struct lineage *lineage, pid_t tid)
 	return NULL;
 }
 
+/* What takes no counter can be counted a second time, for the root alone. */
+static struct tally_error *count_root_alone(struct lineage *lineage, struct family *family)
+{
+	struct sites *sites = lineage->sites;
+	struct meter *meter = sites->meter;
+	struct person *root = family->root;
+	bool any = false;
+	VEC_EACH(member, &meter->plan->members)
+		any |= member->role == ROLE_ASKED && source_is_unlimited(member->event->source);
+	if (!any || sites->experiment->target.cpus || sites->experiment->split.scope != SCOPE_ALL)
+		return NULL;
+	if (!root->own || meter->stations.items[root->own].closed) {
+		TRY(meter_add(meter, meter->stations.items[family->first_station].row,
+			      (struct site){ root->tid, -1 },
+			      (struct bank_mode){ .on_exec = sites->mode.on_exec,
+						  .unlimited_only = true }));
+		root->own = meter->stations.count - 1;
+	}
+	size_t size = snapshot_size(meter->plan);
+	TRY_ALLOC(ARENA_NEW(&lineage->arena, family->own_start, size));
+	memcpy(family->own_start, meter->stations.items[root->own].bank.now,
+	       size * sizeof(struct tally));
+	for (size_t i = 0; i < family->station_count; i++)
+		meter->stations.items[family->first_station + i].bank.mode.limited_only = true;
+	return NULL;
+}
+
 struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid,
 				     const char *comm, size_t first_station)
 {
@@ -138,8 +171,10 @@ struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t t
 
 	/* Births are followed on every CPU, also where counting is not. */
 	CPU_EACH(cpu, machine_online(lineage->sites->experiment->machine)) {
-		TRY_ALLOC(VEC_PUSH(&lineage->arena, &family->fds, -1));
-		TRY(births_follow(&lineage->births, tid, cpu, VEC_LAST(&family->fds)));
+		if (family->root->settled)
+			break;
+		TRY_ALLOC(VEC_PUSH(&lineage->arena, &lineage->followers, -1));
+		TRY(births_follow(&lineage->births, tid, cpu, VEC_LAST(&lineage->followers)));
 	}
 	size_t pages = RING_PAGES;
 	while (pages > 1 &&
@@ -158,7 +193,7 @@ struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t t
 				VEC_LAST(&family->taps)->ring.size / (size_t)getpagesize();
 		}
 	}
-	return NULL;
+	return count_root_alone(lineage, family);
 }
 
 static struct tally_error *find_share(struct lineage *lineage, struct person *person, size_t of,
@@ -216,10 +251,10 @@ struct tally_error *lineage_keep_up(struct lineage *lineage)
 	VEC_EACH(entry, &lineage->families) {
 		struct family *family = *entry;
 		VEC_EACH(tap, &family->taps) {
-			family->mixed |= ring_is_full(&tap->ring, sizeof(struct exit_record));
+			family->lost |= ring_is_full(&tap->ring, sizeof(struct exit_record));
 			for (struct exit_record record;
 			     ring_next(&tap->ring, &record, sizeof(record));) {
-				family->mixed |= record.header.type == PERF_RECORD_LOST;
+				family->lost |= record.header.type == PERF_RECORD_LOST;
 				if (record.header.type == PERF_RECORD_READ)
 					TRY(take_exit(lineage, family, tap, &record));
 			}
@@ -228,16 +263,19 @@ struct tally_error *lineage_keep_up(struct lineage *lineage)
 	return births_keep_up(&lineage->births);
 }
 
-/* The open family whose root's counts include some of @person's, or NULL. */
-static struct family *family_holding(struct person *person)
+static struct family *family_of(struct person *person)
 {
 	const struct person *elder = person;
 	for (int steps = 0; !elder->family && elder->creator && steps < ANCESTORS_MAX; steps++)
 		elder = elder->creator;
-	struct family *family = person->family = elder->family;
-	if (!family || family->closed || family->root == person)
-		return NULL;
-	return !person->reports || person->reports % family->taps.count ? family : NULL;
+	return person->family = elder->family;
+}
+
+/* Whether some of its counts are still in its family's sum. */
+static bool is_held(const struct person *person, const struct family *family)
+{
+	return !family->closed && family->root != person &&
+	       person->reports != MAX(person->lives, 1) * family->taps.count;
 }
 
 static struct tally less(struct tally a, struct tally b)
@@ -262,19 +300,52 @@ static void leave_root_its_own(struct lineage *lineage, const struct family *fam
 			now[at] = less(less(now[at], given[at + 1 < size ? at : 0]), mark[at]);
 			add_tally(&now[at], mark[at]);
 		}
-		if (family->mixed || lineage->births.lost_records)
+		if (family->mixed)
 			station_flag(station, FLAW_HAS_OTHERS);
 	}
 }
 
+/* What the root did not count itself is its offspring's. With just one, we know whose. */
+static struct tally_error *leave_heir_the_rest(struct lineage *lineage, const struct family *family)
+{
+	struct meter *meter = lineage->sites->meter;
+	struct station *share;
+	if (family->living != 1 || family->lost || family->heir->reports || !family->own_start)
+		return NULL;
+	TRY(find_share(lineage, family->heir, family->first_station, &share));
+	const struct tally *own = meter->stations.items[family->root->own].bank.now;
+	for (size_t at = 0; at < meter->plan->members.count; at++) {
+		const struct member *member = &meter->plan->members.items[at];
+		if (member->role != ROLE_ASKED || !source_is_unlimited(member->event->source))
+			continue;
+		struct tally sum = { 0 };
+		for (size_t i = 0; i < family->station_count; i++)
+			add_tally(&sum,
+				  meter->stations.items[family->first_station + i].bank.now[at]);
+		share->bank.now[at] = less(sum, less(own[at], family->own_start[at]));
+	}
+	return NULL;
+}
+
+/* Gives @person its rows and their name. It stays in the news while its counts are elsewhere. */
 static struct tally_error *settle_person(struct lineage *lineage, struct person *person)
 {
 	struct sites *sites = lineage->sites;
-	struct family *family = family_holding(person);
-	if (family) {
+	struct family *family = family_of(person);
+	if (!family)
+		return NULL;
+	bool held = is_held(person, family);
+	/* Born just as its family was closed, it has no counters. */
+	person->stray = family->closed && !person->settled && !person->reports;
+	person->settled = true;
+	person->in_news = held || person->stray;
+	if (held) {
+		family->heir = person;
+		family->living++;
+	}
+	if (person->in_news) {
 		/* Its row shows that it is there, even if none of its counts can be had. */
 		struct station *station;
-		family->mixed = true;
 		TRY(find_share(lineage, person, family->first_station, &station));
 		VEC_EACH(share, &person->shares)
 			station_flag(&sites->meter->stations.items[share->station],
@@ -284,17 +355,32 @@ static struct tally_error *settle_person(struct lineage *lineage, struct person 
 	VEC_EACH(share, &person->shares)
 		TRY(sites_row(sites, person->pid, person->tid, person_name(person),
 			      sites->meter->stations.items[share->station].bank.site.cpu, &row));
-	for (size_t i = 0;
-	     person->family && person->family->root == person && i < sites->places.count; i++)
+	for (size_t i = 0; family->root == person && i < sites->places.count; i++)
 		TRY(sites_row(sites, person->pid, person->tid, person_name(person),
 			      sites->places.items[i].cpu, &row));
 	return NULL;
 }
 
+static struct tally_error *settle_news(struct lineage *lineage)
+{
+	size_t kept = 0;
+	VEC_EACH(person, &lineage->births.news) {
+		TRY(settle_person(lineage, *person));
+		if ((*person)->in_news)
+			lineage->births.news.items[kept++] = *person;
+	}
+	lineage->births.news.count = kept;
+	return NULL;
+}
+
 struct tally_error *lineage_read(struct lineage *lineage)
 {
-	/* A thread that ends during the read may be in the sums or not. */
 	TRY(lineage_keep_up(lineage));
+	VEC_EACH(family, &lineage->families) {
+		(*family)->root_had_ended = !(*family)->root || person_has_ended((*family)->root);
+		(*family)->living = 0;
+	}
+	/* A thread that ends during the read may be in the sums or not. */
 	bool steady = false;
 	for (int tries = 0; tries < READ_TRIES && !steady; tries++) {
 		size_t before = lineage->reports;
@@ -302,12 +388,13 @@ struct tally_error *lineage_read(struct lineage *lineage)
 		TRY(lineage_keep_up(lineage));
 		steady = lineage->reports == before;
 	}
-	for (struct person *person = lineage->births.people; person; person = person->hh.next)
-		TRY(settle_person(lineage, person));
-	VEC_EACH(family, &lineage->families) {
-		(*family)->mixed |= !steady;
-		if (!(*family)->closed)
-			leave_root_its_own(lineage, *family);
+	TRY(settle_news(lineage));
+	VEC_EACH(entry, &lineage->families) {
+		struct family *family = *entry;
+		family->lost |= !steady || lineage->births.lost_records;
+		family->mixed |= family->living || family->lost;
+		leave_root_its_own(lineage, family);
+		TRY(leave_heir_the_rest(lineage, family));
 	}
 	return NULL;
 }
@@ -317,20 +404,25 @@ struct tally_error *lineage_take_in_living(struct lineage *lineage)
 	struct meter *meter = lineage->sites->meter;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	VEC(struct person *) living = { 0 };
-	for (struct person *person = lineage->births.people; person; person = person->hh.next) {
-		const struct family *family = person->family;
-		if (family && !family->closed && family->mixed && !person->ended &&
-		    !person->reports)
-			TRY_ALLOC(VEC_PUSH(&scratch, &living, person));
-	}
+	VEC_EACH(person, &lineage->births.news)
+		if ((*person)->settled && !person_has_ended(*person))
+			TRY_ALLOC(VEC_PUSH(&scratch, &living, *person));
+	size_t kept = 0;
 	VEC_EACH(entry, &lineage->families) {
 		struct family *family = *entry;
-		if (family->closed || !family->root || !(family->mixed || family->root->ended))
+		if (!family->mixed && !family->root_had_ended) {
+			lineage->families.items[kept++] = family;
 			continue;
+		}
 		close_family(lineage, family);
 		for (size_t i = 0; i < family->station_count; i++)
 			meter_retire_station(&meter->stations.items[family->first_station + i]);
+		if (!family->root_had_ended)
+			TRY_ALLOC(VEC_PUSH(&scratch, &living, family->root));
+		else if (family->own_start)
+			meter_retire_station(&meter->stations.items[family->root->own]);
 	}
+	lineage->families.count = kept;
 	VEC_EACH(person, &living)
 		TRY(sites_add_thread(lineage->sites, (*person)->pid, (*person)->tid));
 	return NULL;

@@ -1,7 +1,8 @@
 /*
  * Gives threads that are born later their own rows. A bank on a thread, its root, is inherited by
  * all that it starts, and a read gives only their sum. But a bank that is bound to a CPU can have a
- * ring, where the kernel leaves each thread's own counts as it ends. The root's are what remains.
+ * ring, where the kernel leaves each thread's own counts as it ends. The root's are what remains;
+ * where that is possible, they are also counted directly.
  */
 #pragma once
 

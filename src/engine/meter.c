@@ -31,7 +31,7 @@ struct tally_error *meter_add(struct meter *meter, size_t row, struct site site,
 struct tally_error *meter_add_copy(struct meter *meter, size_t row, size_t model)
 {
 	struct station station = { meter->stations.items[model].bank, row, .closed = true };
-	station.bank.unreadable = false;
+	station.bank.unreadable = station.bank.mode.limited_only = false;
 	TRY_ALLOC(ARENA_NEW(&meter->arena, station.bank.now, snapshot_size(meter->plan)) &&
 		  VEC_PUSH(&meter->arena, &meter->stations, station));
 	return NULL;
@@ -103,6 +103,8 @@ void meter_read(struct meter *meter)
 		bank_read(&station->bank);
 		if (has_stopped(meter, station))
 			station_flag(station, FLAW_OFFLINE);
+		if (station->ending)
+			meter_close_station(station);
 	}
 	meter->read_ended = meter_clock(meter);
 }

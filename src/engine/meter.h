@@ -17,6 +17,7 @@ enum flaw {
 	FLAW_HAS_OTHERS = 1 << 1,   /* they include those of threads that it started */
 	FLAW_STARTED_LATE = 1 << 2, /* its thread ran before we knew of it */
 	FLAW_MAY_MISS = 1 << 3,	    /* threads were born as we attached */
+	FLAW_NEW_CPU = 1 << 4,	    /* one that has no station came online */
 };
 
 struct station {
@@ -28,6 +29,7 @@ struct station {
 	unsigned flaws[PERIODS];
 	bool closed; /* its last snapshot stands */
 	bool past;   /* closed before this interval */
+	bool ending; /* its thread has gone, perhaps after the last read */
 };
 
 struct meter_row {

@@ -158,7 +158,8 @@ static struct tally_error *enter_slice(struct rotor *rotor, int pass, double len
 	/* Threads that report only as they end have no slices of their own: they are scaled by
 	 * time. */
 	VEC_EACH(station, &meter->stations)
-		if (!station->closed && !station->bank.mode.reports_exits)
+		if (!station->closed && !station->bank.mode.reports_exits &&
+		    !station->bank.mode.unlimited_only)
 			TRY(enter_station(rotor, station, lane, &time));
 
 	struct disturbance turn = judge_turn(rotor, time, length);

@@ -27,6 +27,7 @@ struct live_run {
 	uint64_t started;
 	uint64_t start_at, stop_at, interval_at; /* or NEVER */
 	uint64_t intervals;
+	bool ignored_command;
 	bool stopped; /* by the clock or on request, where otherwise what was counted has ended */
 };
 
@@ -45,18 +46,25 @@ static struct tally_error *read_counters(struct live_run *live)
 	return live->rotor ? rotor_catch_up(live->rotor) : NULL;
 }
 
-static struct tally_error *report_interval(struct live_run *live, struct reason *cut_short)
+static struct tally_error *take_interval(struct live_run *live, struct arena *arena,
+					 struct results *results)
+{
+	bool cumulative = live->experiment->timing.cumulative;
+	TRY(harvest(&live->meter, cumulative ? PERIOD_RUN : PERIOD_INTERVAL, arena, results));
+	results->time = host_now() - live->started;
+	live->intervals++;
+	return NULL;
+}
+
+static struct tally_error *report_last_interval(struct live_run *live, struct reason *cut_short)
 {
 	const struct experiment *experiment = live->experiment;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct results results;
-	TRY(harvest(&live->meter, experiment->timing.cumulative ? PERIOD_RUN : PERIOD_INTERVAL,
-		    &scratch, &results));
+	TRY(take_interval(live, &scratch, &results));
 	if (cut_short)
 		results_demote(&results, experiment->plan->events->events.count, TALLY_PARTIAL,
 			       *cut_short);
-	results.time = host_now() - live->started;
-	live->intervals++;
 	return experiment->on_interval(experiment->listener, &results);
 }
 
@@ -67,14 +75,22 @@ static struct tally_error *end_interval(struct live_run *live, uint64_t now)
 	live->stopped = live->intervals + 1 == timing->interval_count;
 	if (live->stopped)
 		return NULL;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct results results;
 	TRY(read_counters(live));
-	TRY(report_interval(live, NULL));
+	TRY(take_interval(live, &scratch, &results));
 	TRY(meter_mark(&live->meter));
 	rotor_mark(live->rotor);
 	live->interval_at += timing->interval;
 	if (now > live->interval_at + LATEST_INTERVAL)
 		live->interval_at += roundup(now - live->interval_at, timing->interval);
-	return sites_refresh(&live->sites);
+	/* First, since the listener may block, and meanwhile new threads would go uncounted. */
+	struct tally_error *error = sites_refresh(&live->sites);
+	struct tally_error *unheard =
+		live->experiment->on_interval(live->experiment->listener, &results);
+	if (error)
+		tally_error_free(TAKE(unheard));
+	return error ?: unheard;
 }
 
 static void obey(struct live_run *live, struct control *control)
@@ -85,6 +101,7 @@ static void obey(struct live_run *live, struct control *control)
 		live->start_at = NEVER;
 	}
 	live->stopped |= command == CONTROL_STOP;
+	live->ignored_command |= command == CONTROL_OTHER;
 	if (command != CONTROL_NOTHING)
 		control_acknowledge(control);
 }
@@ -222,7 +239,7 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 
 	TRY(read_counters(live));
 	if (experiment->timing.interval && !job->child.exec_error)
-		TRY(report_interval(live, cut_short));
+		TRY(report_last_interval(live, cut_short));
 	TRY(harvest(&live->meter, PERIOD_RUN, arena, &run->results));
 	run->wait_status = job->child.wait_status;
 	if (job->interrupted_by || live->stopped)
@@ -231,6 +248,7 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 	run->exec_error = job->child.exec_error;
 	run->interrupted_by = job->interrupted_by;
 	run->remarks = (left_processes ? REMARK_LEFT_PROCESSES : 0) |
+		       (live->ignored_command ? REMARK_IGNORED_CONTROL : 0) |
 		       (stops_command ? REMARK_STOPPED_COMMAND : 0) |
 		       (live->sites.finds_new_threads ? REMARK_MISSES_SHORT_THREADS : 0);
 	if (counts_command)

@@ -6,7 +6,6 @@
 #include "engine/attach.h"
 #include "engine/lineage.h"
 #include "host/cgroups.h"
-#include "host/files.h"
 #include "host/processes.h"
 #include "machine/access.h"
 
@@ -171,6 +170,8 @@ static struct tally_error *open_cpus(struct sites *sites)
 			TRY(add_cpu(sites, site, mode));
 		}
 	}
+	for (size_t i = 0; root && i < sites->places.count; i++)
+		TRY(hotplug_watch(&sites->hotplug, sites->places.items[i].cpu));
 	return NULL;
 }
 
@@ -178,20 +179,19 @@ static struct tally_error *open_cpus(struct sites *sites)
 static struct tally_error *open_devices(struct sites *sites)
 {
 	const struct target *target = &sites->experiment->target;
+	const char *no_cgroup = NULL;
+	VEC_EACH(name, &target->cgroups)
+		no_cgroup = **name ? no_cgroup : *name;
 	struct cpus wanted = { 0 };
 	VEC_EACH(group, &sites->meter->plan->groups)
 		if (group->pmu && group->pmu->system_wide)
 			CPU_EACH(cpu, &group->pmu->cpus)
 				cpus_add(&wanted, cpu);
-	/* Rows by place have room only for the CPUs that were chosen. */
-	if (sites->experiment->split.scope != SCOPE_ALL)
-		cpus_intersect(&wanted, sites->cpus);
+	if (target->cpus)
+		cpus_intersect(&wanted, target->cpus);
 	CPU_EACH(cpu, &wanted)
 		TRY(add_cpu(sites, (struct site){ .pid = -1, .cpu = cpu },
-			    (struct bank_mode){ .devices_only = true,
-						.cgroup = target->cgroups.count
-								  ? target->cgroups.items[0]
-								  : NULL }));
+			    (struct bank_mode){ .devices_only = true, .cgroup = no_cgroup }));
 	return NULL;
 }
 
@@ -246,8 +246,12 @@ static struct tally_error *open_target(struct sites *sites, pid_t child)
 struct tally_error *sites_open(struct sites *sites, const struct experiment *experiment,
 			       struct meter *meter, struct bank_mode mode, pid_t child)
 {
-	*sites = (struct sites){ .experiment = experiment, .meter = meter, .mode = mode };
+	*sites = (struct sites){
+		.experiment = experiment, .meter = meter, .mode = mode, .hotplug.meter = meter
+	};
 	TRY(open_target(sites, child));
+	if (sites->cpus && !experiment->target.cpus && experiment->split.scope != SCOPE_CPU)
+		hotplug_expect_more(&sites->hotplug, sites->cpus);
 	/* Threads that are found later have been executed already. */
 	sites->mode.on_exec = false;
 	return open_devices(sites);
@@ -256,6 +260,7 @@ struct tally_error *sites_open(struct sites *sites, const struct experiment *exp
 void sites_free(struct sites *sites)
 {
 	lineage_free(sites->lineage);
+	hotplug_free(&sites->hotplug);
 	HASH_CLEAR(hh, sites->row_index);
 	VEC_EACH(fd, &sites->descriptors)
 		release_descriptor(fd);
@@ -271,45 +276,13 @@ struct tally_error *sites_keep_up(struct sites *sites)
 	return sites->lineage ? lineage_keep_up(sites->lineage) : NULL;
 }
 
-static bool is_online(int cpu)
-{
-	int64_t online = 1;
-	host_read_number(&online, CPU_FOLDER "/cpu%d/online", cpu);
-	return online;
-}
-
 struct tally_error *sites_read(struct sites *sites)
 {
 	if (sites->lineage)
-		return lineage_read(sites->lineage);
-	meter_read(sites->meter);
-	/* A cgroup's clock stands still whenever it does not run, so that shows nothing. */
-	struct cpus online;
-	char list[HOST_LINE_MAX];
-	if (sites->descriptors.count && host_read(list, sizeof(list), CPU_FOLDER "/online") &&
-	    cpus_parse(list, &online))
-		VEC_EACH(station, &sites->meter->stations)
-			if (station->bank.site.cgroup && !cpus_has(&online, station->bank.site.cpu))
-				station_flag(station, FLAW_OFFLINE);
-	return NULL;
-}
-
-/* A CPU that comes back does not start its events again. */
-static struct tally_error *reopen_cpus(struct sites *sites)
-{
-	struct meter *meter = sites->meter;
-	for (size_t i = 0, count = meter->stations.count; i < count; i++) {
-		struct station *station = &meter->stations.items[i];
-		if (station->closed || !(station->flaws[PERIOD_RUN] & FLAW_OFFLINE) ||
-		    !is_online(station->bank.site.cpu))
-			continue;
-		struct tally_error *error =
-			meter_add(meter, station->row, station->bank.site, station->bank.mode);
-		if (!error)
-			meter_retire_station(&meter->stations.items[i]);
-		TRY(error && error->system_error != ENODEV ? TAKE(error) : NULL);
-		tally_error_free(error);
-	}
+		TRY(lineage_read(sites->lineage));
+	else
+		meter_read(sites->meter);
+	hotplug_check(&sites->hotplug);
 	return NULL;
 }
 
@@ -319,5 +292,6 @@ struct tally_error *sites_refresh(struct sites *sites)
 		return lineage_take_in_living(sites->lineage);
 	if (sites->finds_new_threads)
 		return attach_new_threads(sites);
-	return sites->experiment->target.kind == TARGET_CPUS ? reopen_cpus(sites) : NULL;
+	return sites->experiment->target.kind == TARGET_CPUS ? hotplug_reopen(&sites->hotplug)
+							     : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/experiment.h"
-#include "engine/meter.h"
+#include "engine/hotplug.h"
 
 /* A zeroed one can be freed. */
 struct sites {
@@ -12,6 +12,7 @@ struct sites {
 	const struct cpus *cpus; /* NULL if tasks are followed on any, with one bank each */
 	VEC(struct cpu_place) places;
 	struct row_key *row_index;
+	struct hotplug hotplug;
 	int_vec descriptors;	 /* to close at the end */
 	struct lineage *lineage; /* NULL unless new threads are told apart as they end */
 	bool finds_new_threads;	 /* by looking, between intervals */

@@ -71,6 +71,7 @@ enum control_command control_read(struct control *control)
 	       : text_equal(line, "enable")  ? CONTROL_ENABLE
 	       : text_equal(line, "disable") ? CONTROL_DISABLE
 	       : text_equal(line, "stop")    ? CONTROL_STOP
+	       : text_equal(line, "ping")    ? CONTROL_PING
 					     : CONTROL_OTHER;
 }
 

@@ -12,11 +12,6 @@ enum {
 	REMOVAL_TRIES = 500, /* 10 ms apart: a killed process takes a while to close its events */
 };
 
-struct definitions {
-	const struct event_list *events;
-	char system[32]; /* of our own, so that no two runs meet */
-};
-
 PRINTF_LIKE(3, 4)
 static bool command(int tracefs, const struct probe_point *probe, const char *format, ...)
 {
@@ -32,11 +27,11 @@ static bool command(int tracefs, const struct probe_point *probe, const char *fo
 
 static void remove_all(int tracefs, void *state)
 {
-	const struct definitions *definitions = state;
+	const struct probes *probes = state;
 	int tries = 0;
-	for (size_t i = 0; i < definitions->events->events.count; i++) {
-		const struct probe_point *probe = definitions->events->events.items[i].probe;
-		while (probe && !command(tracefs, probe, "-:%s/p%zu\n", definitions->system, i) &&
+	for (size_t i = 0; i < probes->events->events.count; i++) {
+		const struct probe_point *probe = probes->events->events.items[i].probe;
+		while (probe && !command(tracefs, probe, "-:%s/p%zu\n", probes->system, i) &&
 		       errno == EBUSY && ++tries < REMOVAL_TRIES)
 			host_sleep(host_now() + 10 * MILLISECOND);
 	}
@@ -68,7 +63,7 @@ static struct tally_error *explain(int tracefs, const struct event *event, int n
 
 struct tally_error *probes_create(struct probes *probes, struct event_list *events)
 {
-	struct definitions definitions = { .events = events };
+	probes->events = events;
 	AUTO_CLOSE int tracefs = -1;
 	for (size_t i = 0; i < events->events.count; i++) {
 		struct event *event = &events->events.items[i];
@@ -79,14 +74,14 @@ struct tally_error *probes_create(struct probes *probes, struct event_list *even
 			tracefs = host_tracefs();
 			if (tracefs < 0)
 				return explain(tracefs, event, errno);
-			snprintf(definitions.system, sizeof(definitions.system), "perftally_%d_%x",
+			snprintf(probes->system, sizeof(probes->system), "perftally_%d_%x",
 				 getpid(), (unsigned)host_now());
-			TRY(guardian_start(&probes->guardian, remove_all, tracefs, &definitions));
+			TRY(guardian_start(&probes->guardian, remove_all, tracefs, probes));
 		}
 		int64_t id;
 		if (!command(tracefs, probe, "%c:%s/p%zu %s\n", probe->on_return ? 'r' : 'p',
-			     definitions.system, i, probe->place) ||
-		    !host_read_number_at(&id, tracefs, "events/%s/p%zu/id", definitions.system, i))
+			     probes->system, i, probe->place) ||
+		    !host_read_number_at(&id, tracefs, "events/%s/p%zu/id", probes->system, i))
 			return explain(tracefs, event, errno);
 		TRY_ALLOC(VEC_PUSH(&events->arena, &event->codes,
 				   (struct event_code){ .type = PERF_TYPE_TRACEPOINT,
@@ -97,5 +92,10 @@ struct tally_error *probes_create(struct probes *probes, struct event_list *even
 
 void probes_remove(struct probes *probes)
 {
+	if (!probes->guardian.pid)
+		return;
 	guardian_finish(&probes->guardian);
+	/* In case the guardian was killed. */
+	AUTO_CLOSE int tracefs = host_tracefs();
+	remove_all(tracefs, probes);
 }

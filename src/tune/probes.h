@@ -11,6 +11,8 @@
 /* A zeroed set is empty. */
 struct probes {
 	struct guardian guardian;
+	const struct event_list *events;
+	char system[32]; /* of our own, so that no two runs meet */
 };
 
 /* Gives each event that has a probe its code. */

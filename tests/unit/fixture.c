@@ -82,7 +82,8 @@ static void put_arm(const char *name, int type, const char *cpus, const char *la
 	for (size_t i = 0; i < arm_event_count; i++) {
 		char terms[32];
 		snprintf(terms, sizeof(terms), "event=0x%04x", (unsigned)arm_events[i].code);
-		if ((arm_events[i].code & 0xff) < 0x40 && !text_equal(arm_events[i].name, lacking))
+		if ((arm_events[i].code & ~0x4000) < 0x40 &&
+		    !text_equal(arm_events[i].name, lacking))
 			put(terms, PMU_FOLDER "/%s/events/%s", name, arm_events[i].name);
 	}
 }

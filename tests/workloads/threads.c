@@ -6,6 +6,10 @@
  *   steady=N     a new thread, called "steady", touches N pages every 10 ms, for ever
  *   idle=N       N new threads sleep for ever
  *   flicker      a new thread starts short-lived threads as fast as it can, for ever
+ *   hold=N       a new thread, called "hold-N", touches N pages and sleeps for ever
+ *   storm=N      N short-lived threads, one after the other
+ *   relay        a new thread starts the next and ends, and so on for ever
+ *   touch=N      the main thread touches N pages
  *   name=TEXT    is the name of the next thread, in place of its own
  *   join         waits for the threads that end
  *   ready        prints the process's id
@@ -14,6 +18,7 @@
  */
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +82,12 @@ static void *run_idle(void *unused)
 	return unused;
 }
 
+static void *run_hold(void *task)
+{
+	touch(begin(task));
+	return run_idle(NULL);
+}
+
 static void *run_nothing(void *unused)
 {
 	return unused;
@@ -100,6 +111,34 @@ static void *run_flicker(void *unused)
 	return unused;
 }
 
+static void *run_relay(void *unused)
+{
+	usleep(200);
+	pthread_detach(start(run_relay, NULL));
+	return unused;
+}
+
+/* False if @step is none that starts threads. */
+static bool start_step(const char *step, struct task *task)
+{
+	static const struct {
+		const char *name;
+		void *(*run)(void *);
+		bool ends;
+	} kinds[] = {
+		{ "pages", run_pages, true }, { "spin", run_spin, true }, { "steady", run_steady },
+		{ "hold", run_hold },	      { "flicker", run_flicker }, { "relay", run_relay },
+	};
+	for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+		if (strcmp(step, kinds[i].name) == 0) {
+			pthread_t thread = start(kinds[i].run, task);
+			task->thread = kinds[i].ends ? thread : 0;
+			return true;
+		}
+	}
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	static struct task tasks[MAX_STEPS];
@@ -119,12 +158,18 @@ int main(int argc, char **argv)
 			continue;
 		}
 		task->amount = value ? parse_number(value) : 0;
-		snprintf(task->name, sizeof(task->name), "%s%s%s", name ?: step, name || strcmp(step, "steady") == 0 ? "" : "-", name || strcmp(step, "steady") == 0 ? "" : value ?: "");
+		if (name || strcmp(step, "steady") == 0)
+			snprintf(task->name, sizeof(task->name), "%s", name ?: step);
+		else
+			snprintf(task->name, sizeof(task->name), "%s-%s", step, value ?: "");
 		name = NULL;
-		if (strcmp(step, "pages") == 0 || strcmp(step, "spin") == 0) {
-			task->thread = start(*step == 'p' ? run_pages : run_spin, task);
-		} else if (strcmp(step, "steady") == 0 || strcmp(step, "flicker") == 0) {
-			start(*step == 's' ? run_steady : run_flicker, task);
+		if (start_step(step, task))
+			continue;
+		if (strcmp(step, "touch") == 0) {
+			touch(task->amount);
+		} else if (strcmp(step, "storm") == 0) {
+			for (uint64_t count = 0; count < task->amount; count++)
+				pthread_join(start(run_nothing, NULL), NULL);
 		} else if (strcmp(step, "idle") == 0) {
 			for (uint64_t count = 0; count < task->amount; count++)
 				start(run_idle, NULL);

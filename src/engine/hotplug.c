@@ -1,0 +1,105 @@
+#include "engine/hotplug.h"
+
+#include <errno.h>
+
+#include "counters/survey.h"
+#include "host/files.h"
+#include "machine/machine.h"
+
+/* A group of two. The kernel takes it apart when its CPU goes, and that shows ever after. */
+struct sentinel {
+	int cpu, fds[2];
+	bool fallen;
+};
+
+static bool has_others(const char *file, const struct cpus *known)
+{
+	struct cpus cpus;
+	char list[HOST_LINE_MAX];
+	if (host_read(list, sizeof(list), CPU_FOLDER "/%s", file) && cpus_parse(list, &cpus))
+		CPU_EACH(cpu, &cpus)
+			if (!cpus_has(known, cpu))
+				return true;
+	return false;
+}
+
+void hotplug_expect_more(struct hotplug *hotplug, const struct cpus *online)
+{
+	hotplug->counted = has_others("present", online) ? online : NULL;
+}
+
+static int post(struct sentinel *sentinel)
+{
+	struct member pair[] = { plan_witness(), plan_witness() };
+	int number = group_open(pair, 2, (struct site){ .pid = -1, .cpu = sentinel->cpu },
+				(struct group_mode){ 0 }, sentinel->fds);
+	sentinel->fallen = number;
+	return number;
+}
+
+struct tally_error *hotplug_watch(struct hotplug *hotplug, int cpu)
+{
+	TRY_ALLOC(VEC_PUSH(&hotplug->meter->arena, &hotplug->sentinels, (struct sentinel){ cpu }));
+	int number = post(VEC_LAST(&hotplug->sentinels));
+	return number ? survey_shortage(number) ?: error_system(number, "cannot watch CPU %d", cpu)
+		      : NULL;
+}
+
+void hotplug_check(struct hotplug *hotplug)
+{
+	struct cpus gone = { 0 };
+	bool any_gone = false, any_new = hotplug->counted && has_others("online", hotplug->counted);
+	VEC_EACH(sentinel, &hotplug->sentinels) {
+		struct tally unused[2];
+		sentinel->fallen = sentinel->fallen || !group_read(sentinel->fds[0], 2, unused);
+		any_gone |= sentinel->fallen;
+		if (sentinel->fallen)
+			cpus_add(&gone, sentinel->cpu);
+	}
+	if (!any_gone && !any_new)
+		return;
+	VEC_EACH(station, &hotplug->meter->stations) {
+		struct site site = station->bank.site;
+		if (!station->past && any_new)
+			station_flag(station, FLAW_NEW_CPU);
+		if (!station->past && site.cgroup && cpus_has(&gone, site.cpu))
+			station_flag(station, FLAW_OFFLINE);
+	}
+}
+
+static bool is_online(int cpu)
+{
+	int64_t online = 1;
+	host_read_number(&online, CPU_FOLDER "/cpu%d/online", cpu);
+	return online;
+}
+
+struct tally_error *hotplug_reopen(struct hotplug *hotplug)
+{
+	struct meter *meter = hotplug->meter;
+	VEC_EACH(sentinel, &hotplug->sentinels) {
+		if (sentinel->fallen) {
+			group_close(sentinel->fds, 2);
+			post(sentinel);
+		}
+	}
+	for (size_t i = 0, count = meter->stations.count; i < count; i++) {
+		struct station *station = &meter->stations.items[i];
+		if (station->closed || !(station->flaws[PERIOD_RUN] & FLAW_OFFLINE) ||
+		    !is_online(station->bank.site.cpu))
+			continue;
+		struct tally_error *error =
+			meter_add(meter, station->row, station->bank.site, station->bank.mode);
+		if (!error)
+			meter_retire_station(&meter->stations.items[i]);
+		TRY(error && error->system_error != ENODEV ? TAKE(error) : NULL);
+		tally_error_free(error);
+	}
+	return NULL;
+}
+
+void hotplug_free(struct hotplug *hotplug)
+{
+	VEC_EACH(sentinel, &hotplug->sentinels)
+		group_close(sentinel->fds, 2);
+}

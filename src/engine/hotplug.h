@@ -1,0 +1,25 @@
+/* CPUs that go offline or come online during a run, where no counter's clock shows it. */
+#pragma once
+
+#include "engine/meter.h"
+
+/* A zeroed one watches nothing, and can be freed. */
+struct hotplug {
+	struct meter *meter;
+	const struct cpus *counted; /* NULL unless a CPU beyond these could come, and be missed */
+	VEC(struct sentinel) sentinels;
+};
+
+/* For stations on all of @online, that are to stand for the whole machine. */
+void hotplug_expect_more(struct hotplug *hotplug, const struct cpus *online);
+
+/* For a cgroup's stations on @cpu, whose clocks stand still whenever it does not run. */
+FALLIBLE hotplug_watch(struct hotplug *hotplug, int cpu);
+
+/* After a read: flags the stations that have lost counts. */
+void hotplug_check(struct hotplug *hotplug);
+
+/* After a mark: replaces the stations of CPUs that are back, since the old ones stay off. */
+FALLIBLE hotplug_reopen(struct hotplug *hotplug);
+
+void hotplug_free(struct hotplug *hotplug);
