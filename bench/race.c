@@ -1,10 +1,12 @@
 /*
- * race [-n ROUNDS] [-r REST_MS] [-l FOLDER] -- LABEL PROGRAM ARGUMENT... [';' LABEL PROGRAM ...]...
+ * race [-c] [-n ROUNDS] [-r REST_MS] [-l FOLDER] -- LABEL PROGRAM ARGUMENT... [';' LABEL PROGRAM
+ * ...]...
  *
  * Times commands against each other, without a shell. Every round runs each once, in a new random
  * order, so that drift and the previous command's wake fall on all alike. Prints a line for each:
  * label, median, first and third quartile in nanoseconds, and peak memory in KiB (0 if unknown).
  *
+ *   -c  take CPU time, user and system, and not elapsed time
  *   -r  rest before every timed run
  *   -l  keep the timed runs' standard error in FOLDER/LABEL
  */
@@ -17,6 +19,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -34,7 +37,7 @@ struct entrant {
 	double peak_kib;
 };
 
-static int null_device;
+static int null_device, by_cpu_time;
 
 static int compare(const void *first, const void *second)
 {
@@ -65,13 +68,17 @@ static double time_run(const struct entrant *entrant)
 {
 	char **command = entrant->command;
 	double start = now_ns();
+	struct rusage usage;
 	int status;
 	pid_t child;
 
 	if (posix_spawn(&child, command[0], &entrant->streams, NULL, command, environ))
 		errx(1, "cannot run %s", command[0]);
-	if (waitpid(child, &status, 0) < 0 || status)
+	if (wait4(child, &status, 0, &usage) < 0 || status)
 		errx(1, "%s failed", entrant->label);
+	if (by_cpu_time)
+		return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e9 +
+		       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
 	return now_ns() - start;
 }
 
@@ -203,8 +210,10 @@ int main(int argc, char **argv)
 	const char *logs = NULL;
 	int letter, count;
 
-	while ((letter = getopt(argc, argv, "+n:r:l:")) != -1) {
-		if (letter == 'n')
+	while ((letter = getopt(argc, argv, "+cn:r:l:")) != -1) {
+		if (letter == 'c')
+			by_cpu_time = 1;
+		else if (letter == 'n')
 			rounds = strtol(optarg, NULL, 10);
 		else if (letter == 'r')
 			rest_ms = strtol(optarg, NULL, 10);
@@ -215,7 +224,8 @@ int main(int argc, char **argv)
 	}
 	count = parse_entrants(argv + optind, entrants);
 	if (!count || rounds < 1 || rest_ms < 0)
-		errx(2, "usage: race [-n ROUNDS] [-r REST_MS] [-l FOLDER] -- LABEL PROGRAM...");
+		errx(2,
+		     "usage: race [-c] [-n ROUNDS] [-r REST_MS] [-l FOLDER] -- LABEL PROGRAM...");
 	null_device = open("/dev/null", O_RDWR | O_CLOEXEC);
 	if (null_device < 0)
 		err(1, "/dev/null");

@@ -223,6 +223,11 @@ static void note_ending(struct stat_job *job)
 			    "a thread that starts during the run is counted only from the next "
 			    "interval on, if there is one",
 			    NULL);
+	if (outcome->remarks & REMARK_LOST_THREADS)
+		report_warn(
+			report,
+			"threads started faster than they could be followed, and some have no row",
+			"without --per-thread, all are counted");
 	if (outcome->remarks & REMARK_IGNORED_CONTROL)
 		report_warn(report, "--control got a command that had no effect",
 			    "send enable, disable, ping or stop, without the name of an event");

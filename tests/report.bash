@@ -33,3 +33,8 @@ repeated() {
 	list=${list// /$2,}
 	echo "${list%,}"
 }
+
+# Turns the lines that -I left in $stderr into one array for `holds`.
+intervals() {
+	stderr=$(jq -s . <<<"$stderr")
+}

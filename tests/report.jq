@@ -18,3 +18,10 @@ def near($expected; $tolerance): between($expected - $tolerance; $expected + $to
 
 def says($pattern): any(.notes[]; "\(.text) \(.remedy)" | test($pattern));
 def warns($pattern): .notes |= map(select(.level == "warning")) | says($pattern);
+
+# The rows of threads with this name, and the only one of them for an event.
+def rows_of($thread): [.counts[] | select(.thread == $thread)];
+def of($thread; $event):
+  rows_of($thread) | map(select(.event == $event))
+  | if length == 1 then .[0] else error("\(length) rows of \($thread)") end;
+def exactly($low; $high): is("exact") and (.value | between($low; $high));

@@ -41,29 +41,37 @@ static struct tally_error *explain(const struct bank *bank, const struct group *
 
 /*
  * A running thread can trade its events with a child that it has just started. The leader is then
- * no longer on that thread, and the kernel refuses the next member.
+ * no longer on that thread, and the kernel refuses the next member. So it does
+ * when the thread has just ended, which the next try shows.
  */
 static int open_on_running(const struct member *members, size_t count, struct site site,
 			   struct group_mode mode, int *fds)
 {
-	int number, tries = mode.inherit && count > 1 ? OPEN_TRIES : 1;
+	int number, tries = site.pid > 0 && !site.cgroup && count > 1 ? OPEN_TRIES : 1;
 	do
 		number = group_open(members, count, site, mode, fds);
 	while ((number == EINVAL || number == ENODEV) && --tries);
 	return number;
 }
 
-struct tally_error *bank_open(struct bank *bank, struct arena *arena, const struct plan *plan,
-			      struct site site, struct bank_mode mode)
+struct tally_error *bank_prepare(struct bank *bank, struct arena *arena, const struct plan *plan,
+				 struct site site, struct bank_mode mode)
 {
 	*bank = (struct bank){ .plan = plan, .site = site, .mode = mode };
 	TRY_ALLOC(ARENA_NEW(arena, bank->now, snapshot_size(plan)) &&
 		  ARENA_NEW(arena, bank->fds, plan->members.count));
 	memset(bank->fds, -1, plan->members.count * sizeof(*bank->fds));
+	return NULL;
+}
+
+struct tally_error *bank_open_prepared(struct bank *bank)
+{
+	const struct plan *plan = bank->plan;
+	struct site site = bank->site;
+	struct bank_mode mode = bank->mode;
 
 	/* Two clocks drift apart with every context switch. With one, a lost nanosecond shows. */
-	bool two_clocks =
-		plan->has_witness && site.pid >= 0 && !site.cgroup && !host_perf_has_one_context();
+	bool two_clocks = plan->has_witness && site.pid >= 0 && !host_perf_has_one_context();
 	bank->clocks_drift = two_clocks && site.cpu >= 0;
 	VEC_EACH(group, &plan->groups) {
 		if (!belongs(bank, group))
@@ -88,6 +96,12 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 		}
 	}
 	return NULL;
+}
+
+struct tally_error *bank_open(struct bank *bank, struct arena *arena, const struct plan *plan,
+			      struct site site, struct bank_mode mode)
+{
+	return bank_prepare(bank, arena, plan, site, mode) ?: bank_open_prepared(bank);
 }
 
 void bank_close(struct bank *bank)

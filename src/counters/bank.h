@@ -53,6 +53,11 @@ FALLIBLE bank_open(struct bank *bank, struct arena *arena, const struct plan *pl
 		   struct site site, struct bank_mode mode);
 void bank_close(struct bank *bank);
 
+/* The same in two steps, of which the second shares nothing with other banks. */
+FALLIBLE bank_prepare(struct bank *bank, struct arena *arena, const struct plan *plan,
+		      struct site site, struct bank_mode mode);
+FALLIBLE bank_open_prepared(struct bank *bank);
+
 static inline bool bank_has(const struct bank *bank, const struct group *group)
 {
 	return bank->fds[group->first] != BANK_ABSENT;

@@ -1,5 +1,7 @@
 #include "engine/attach.h"
 
+#include "engine/lineage.h"
+#include "host/crew.h"
 #include "host/processes.h"
 #include "host/sched.h"
 #include "host/supervisor.h"
@@ -82,6 +84,20 @@ static struct tally_error *outwait_newcomers(const struct target *target,
 	return NULL;
 }
 
+/* Nearly all the time goes to the kernel's opening of events, which several CPUs can share. */
+static struct tally_error *add_threads(struct sites *sites, const thread_vec *threads)
+{
+	bool together = !sites->births && threads->count >= CREW_LEAST_ITEMS;
+	for (;; together = false) {
+		sites_start_over(sites);
+		sites->meter->deferring = together;
+		VEC_EACH(thread, threads)
+			TRY(sites_add_thread(sites, thread->pid, thread->tid));
+		if (!together || meter_open_deferred(sites->meter))
+			return NULL;
+	}
+}
+
 struct tally_error *attach(struct sites *sites)
 {
 	const struct target *target = &sites->experiment->target;
@@ -89,11 +105,10 @@ struct tally_error *attach(struct sites *sites)
 	for (int attempt = 0; attempt < ATTEMPTS && !certain; attempt++) {
 		AUTO(arena_free) struct arena scratch = { 0 };
 		thread_vec threads = { 0 };
-		sites_start_over(sites);
 		TRY(list_threads(target, &scratch, &threads));
-		VEC_EACH(thread, &threads)
-			TRY(sites_add_thread(sites, thread->pid, thread->tid));
-		certain = !sites->mode.inherit;
+		TRY(sites->lineage ? lineage_check_room(sites->lineage, threads.count) : NULL);
+		TRY(add_threads(sites, &threads));
+		certain = !sites->mode.inherit && !sites->births;
 		TRY(certain ? NULL : outwait_newcomers(target, &threads, &certain));
 	}
 	if (!sites->meter->stations.count)
@@ -108,7 +123,7 @@ struct tally_error *attach_new_threads(struct sites *sites)
 	AUTO(arena_free) struct arena scratch = { 0 };
 	thread_vec threads = { 0 };
 	TRY(list_threads(&sites->experiment->target, &scratch, &threads));
-	VEC_EACH(station, &sites->meter->stations)
+	STATION_EACH(station, sites->meter)
 		station->ending = station->bank.site.pid > 0 && !station->closed &&
 				  !is_among(&threads, station->bank.site.pid);
 

@@ -36,7 +36,8 @@ struct tally_error *births_map_ring(struct ring *ring, int fd, size_t pages, int
 {
 	while (!ring_map(ring, fd, pages)) {
 		if (errno != EPERM && errno != ENOMEM)
-			return error_system(errno, "cannot map an event's ring");
+			return error_system(errno == ENODEV ? ESRCH : errno,
+					    "cannot map an event's ring");
 		if (!(pages /= 2))
 			return error_advise(
 				error_new(TALLY_ERROR_LIMIT,
@@ -47,11 +48,13 @@ struct tally_error *births_map_ring(struct ring *ring, int fd, size_t pages, int
 	return host_bell_add(bell, fd) ? NULL : error_system(errno, "cannot watch an event's ring");
 }
 
-static struct tally_error *open_dummy(struct site site, bool follows, int *fd)
+static struct tally_error *open_dummy(const struct births *births, struct site site, bool follows,
+				      int *fd)
 {
 	struct member dummy = plan_witness();
 	struct perf_event_attr attr = event_attr(dummy.event, &dummy.code);
 	attr.inherit = attr.task = attr.comm = follows;
+	attr.watermark = attr.wakeup_watermark = births->urgent;
 	attr.sample_id_all = 1;
 	attr.sample_type = PERF_SAMPLE_TIME;
 	*fd = host_perf_open(&attr, site, -1);
@@ -62,7 +65,7 @@ static struct tally_error *open_dummy(struct site site, bool follows, int *fd)
 		       ?: error_system(number, "cannot follow the threads of %d", site.pid);
 }
 
-struct tally_error *births_follow(struct births *births, pid_t tid, int cpu, int *fd)
+static struct tally_error *follow_on(struct births *births, pid_t tid, int cpu, int *fd)
 {
 	struct birth_ring *shared = NULL;
 	VEC_EACH(ring, &births->rings)
@@ -72,13 +75,22 @@ struct tally_error *births_follow(struct births *births, pid_t tid, int cpu, int
 	if (!shared) {
 		TRY_ALLOC(VEC_PUSH(births->arena, &births->rings, (struct birth_ring){ cpu, -1 }));
 		shared = VEC_LAST(&births->rings);
-		TRY(open_dummy((struct site){ .pid = 0, .cpu = cpu }, false, &shared->fd));
+		TRY(open_dummy(births, (struct site){ .pid = 0, .cpu = cpu }, false, &shared->fd));
 		TRY(births_map_ring(&shared->ring, shared->fd, RING_PAGES, births->bell));
 	}
-	TRY(open_dummy((struct site){ tid, cpu }, true, fd));
-	return ring_share(*fd, shared->fd)
-		       ? NULL
-		       : error_system(errno, "cannot follow the threads of %d", tid);
+	TRY(open_dummy(births, (struct site){ tid, cpu }, true, fd));
+	return ring_share(*fd, shared->fd) ? NULL
+					   : error_system(errno == ENODEV ? ESRCH : errno,
+							  "cannot follow the threads of %d", tid);
+}
+
+struct tally_error *births_follow(struct births *births, pid_t tid, const struct cpus *cpus)
+{
+	CPU_EACH(cpu, cpus) {
+		TRY_ALLOC(VEC_PUSH(births->arena, &births->followers, -1));
+		TRY(follow_on(births, tid, cpu, VEC_LAST(&births->followers)));
+	}
+	return NULL;
 }
 
 struct tally_error *births_person(struct births *births, pid_t pid, pid_t tid,
@@ -146,6 +158,9 @@ struct tally_error *births_keep_up(struct births *births)
 
 void births_clear(struct births *births)
 {
+	VEC_EACH(fd, &births->followers)
+		host_perf_close(*fd);
+	births->followers.count = 0;
 	VEC_EACH(shared, &births->rings) {
 		ring_unmap(&shared->ring);
 		host_perf_close(shared->fd);

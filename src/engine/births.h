@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/cpus.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/vec.h"
@@ -16,11 +17,11 @@ struct person {
 	unsigned lives, deaths; /* that were recorded: ids are used again */
 	bool in_news;
 
-	/* For lineage.c. */
+	/* For lineage.c and chase.c. */
 	struct family *family; /* that it is the root of, or has been found to be in */
 	size_t reports;	       /* of its counts, that have come */
 	VEC(struct share) shares;
-	size_t own; /* as a root: its station that is not inherited, or 0 */
+	size_t own, own_count; /* its stations that are not inherited */
 	bool settled, stray;
 	UT_hash_handle hh;
 };
@@ -32,11 +33,13 @@ struct births {
 	VEC(struct person *)
 	news; /* those who were asked for since the caller last took them off */
 	VEC(struct birth_ring) rings;
+	int_vec followers; /* inherited by all, and never closed: no birth goes unseen */
+	bool urgent;	   /* each record rings the bell, and not only a ring that is half full */
 	bool lost_records;
 };
 
-/* Follows thread @tid and its offspring on @cpu. *@fd is the caller's to close. */
-FALLIBLE births_follow(struct births *births, pid_t tid, int cpu, int *fd);
+/* Follows thread @tid and its offspring on @cpus. */
+FALLIBLE births_follow(struct births *births, pid_t tid, const struct cpus *cpus);
 
 /* Takes in all records that have come. */
 FALLIBLE births_keep_up(struct births *births);

@@ -75,6 +75,7 @@ enum remark {
 	REMARK_STOPPED_COMMAND = 1 << 1,      /* the time was up, and we ended it */
 	REMARK_MISSES_SHORT_THREADS = 1 << 2, /* late threads are found only between intervals */
 	REMARK_IGNORED_CONTROL = 1 << 3, /* a command of the control channel is not one of ours */
+	REMARK_LOST_THREADS = 1 << 4,	 /* they came faster than we could follow */
 };
 
 /* A zeroed outcome can be freed. */

@@ -3,7 +3,7 @@
 #include "engine/ledger.h"
 
 struct row_sums {
-	struct account *accounts; /* NULL while the row has no station in the period */
+	struct account *accounts;
 	uint64_t watched;
 	unsigned flaws;
 	bool has_own; /* its unlimited events come from a bank that is not inherited */
@@ -21,10 +21,10 @@ static void apply_flaws(unsigned flaws, struct reading *reading)
 	if (flaws & FLAW_STARTED_LATE)
 		reading_demote(
 			reading, reading->value ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
-			(struct reason){ .cause = "its thread was new, and the kernel gives a new "
-						  "thread's own counts only when it ends",
-					 .remedy = "with -I, a new thread has its own counts from "
-						   "the next interval on" });
+			(struct reason){
+				"its thread was new, and ran before it had counters of its own",
+				"with -I, a new thread has its own counts from the next interval "
+				"on" });
 	if (flaws & FLAW_MAY_MISS)
 		reading_demote(
 			reading, TALLY_PARTIAL,
@@ -79,52 +79,75 @@ static struct reading usage_of(const struct results *results, const struct event
 		(struct reason){ .cause = "it is known only of the whole run of a command" });
 }
 
+static void add_station(struct row_sums *sums, const struct meter *meter,
+			const struct station *station, enum period period)
+{
+	const struct tally *start = station_start(meter, station, period);
+	account_add_bank(sums->accounts, &station->bank, start, station->bank.now,
+			 station_time_passed(meter, station, period));
+	sums->watched += bank_watched_time(&station->bank, start, station->bank.now);
+	sums->flaws |= station->bank.mode.devices_only ? 0 : station->flaws[period];
+	sums->has_own |= station->bank.mode.unlimited_only;
+}
+
+static struct tally_error *add_row(struct results *results, struct arena *arena,
+				   const struct event_list *list, const struct meter_row *source,
+				   const struct row_sums *sums, enum period period)
+{
+	TRY(results_add_row(results, arena, &source->subject, list->events.count));
+	struct row *row = VEC_LAST(&results->rows);
+	row->cpu_time.reading =
+		sums->watched
+			? reading_exact(sums->watched)
+			: reading_missing(TALLY_NOT_COUNTED,
+					  (struct reason){ .cause = "no CPU time was counted" });
+	apply_flaws(sums->flaws & FLAW_HAS_OTHERS, &row->cpu_time.reading);
+	for (size_t i = 0; i < list->events.count; i++) {
+		const struct event *event = &list->events.items[i];
+		if (event->source == SOURCE_USAGE)
+			row->counts[i].reading = usage_of(results, event);
+		else
+			row->counts[i] = result_of(source, sums, period, event, i);
+		row->counts[i].applies =
+			applies(event, &sums->accounts[i], &row->subject, results->rows.count == 1);
+	}
+	return NULL;
+}
+
+static int by_row(const void *a, const void *b)
+{
+	return ORDER_OF((*(const struct station *const *)a)->row,
+			(*(const struct station *const *)b)->row);
+}
+
 struct tally_error *harvest(const struct meter *meter, enum period period, struct arena *arena,
 			    struct results *results)
 {
-	const struct event *events = meter->plan->events->events.items;
-	size_t count = meter->plan->events->events.count;
+	const struct event_list *events = meter->plan->events;
 	AUTO(arena_free) struct arena scratch = { 0 };
-	struct row_sums *sums;
-	TRY_ALLOC(ARENA_NEW(&scratch, sums, meter->rows.count));
-	VEC_EACH(station, &meter->stations) {
-		if (station->past && period == PERIOD_INTERVAL)
-			continue;
-		struct row_sums *sum = &sums[station->row];
-		const struct tally *start = station_start(meter, station, period);
-		TRY_ALLOC(sum->accounts || ARENA_NEW(&scratch, sum->accounts, count));
-		account_add_bank(sum->accounts, &station->bank, start, station->bank.now,
-				 station_time_passed(meter, station, period));
-		sum->watched += bank_watched_time(&station->bank, start, station->bank.now);
-		sum->flaws |= station->bank.mode.devices_only ? 0 : station->flaws[period];
-		sum->has_own |= station->bank.mode.unlimited_only;
+	VEC(const struct station *) stations = { 0 };
+	if (period == PERIOD_RUN) {
+		VEC_EACH(station, &meter->stations)
+			TRY_ALLOC(VEC_PUSH(&scratch, &stations, station));
+	} else {
+		STATION_EACH(station, meter)
+			TRY_ALLOC(station->past || VEC_PUSH(&scratch, &stations, station));
 	}
+	VEC_SORT(&stations, by_row);
 
 	uint64_t wall_time =
 		meter->read_began - (period == PERIOD_INTERVAL ? meter->mark_began : 0);
 	*results = (struct results){ .usage[USAGE_WALL_TIME] = { reading_exact(wall_time),
 								 .applies = true } };
-	for (size_t at = 0; at < meter->rows.count; at++) {
-		if (!sums[at].accounts)
-			continue;
-		TRY(results_add_row(results, arena, &meter->rows.items[at].subject, count));
-		struct row *row = VEC_LAST(&results->rows);
-		row->cpu_time.reading =
-			sums[at].watched
-				? reading_exact(sums[at].watched)
-				: reading_missing(
-					  TALLY_NOT_COUNTED,
-					  (struct reason){ .cause = "no CPU time was counted" });
-		apply_flaws(sums[at].flaws & FLAW_HAS_OTHERS, &row->cpu_time.reading);
-		for (size_t i = 0; i < count; i++) {
-			if (events[i].source == SOURCE_USAGE)
-				row->counts[i].reading = usage_of(results, &events[i]);
-			else
-				row->counts[i] = result_of(&meter->rows.items[at], &sums[at],
-							   period, &events[i], i);
-			row->counts[i].applies = applies(&events[i], &sums[at].accounts[i],
-							 &row->subject, results->rows.count == 1);
-		}
+	struct account *accounts;
+	TRY_ALLOC(ARENA_NEW(&scratch, accounts, events->events.count));
+	for (size_t at = 0; at < stations.count;) {
+		size_t row = stations.items[at]->row;
+		struct row_sums sums = { memset(accounts, 0,
+						events->events.count * sizeof(*accounts)) };
+		for (; at < stations.count && stations.items[at]->row == row; at++)
+			add_station(&sums, meter, stations.items[at], period);
+		TRY(add_row(results, arena, events, &meter->rows.items[row], &sums, period));
 	}
 	return NULL;
 }

@@ -7,6 +7,7 @@
 #include "counters/survey.h"
 #include "engine/births.h"
 #include "host/processes.h"
+#include "host/sched.h"
 #include "host/tasks.h"
 
 enum {
@@ -46,7 +47,6 @@ struct lineage {
 	struct sites *sites;
 	struct births births;
 	VEC(struct family *) families; /* that are open */
-	int_vec followers; /* inherited by all, and never closed: no birth goes unseen */
 	size_t pages, reports;
 };
 
@@ -56,13 +56,33 @@ struct exit_record {
 	struct tally tally;
 };
 
+bool lineage_is_possible(void)
+{
+	struct member dummy = plan_witness();
+	struct site here = { .pid = 0, .cpu = host_current_cpu() };
+	struct ring ring = { 0 };
+	struct exit_record record = { 0 };
+	int fds[2] = { -1, -1 };
+	/* The first is not inherited; see lineage_prepare_root(). */
+	if (!group_open(&dummy, 1, here, (struct group_mode){ 0 }, &fds[0]) &&
+	    !group_open(&dummy, 1, here,
+			(struct group_mode){ .inherit = true, .reports_exits = true }, &fds[1]) &&
+	    ring_map(&ring, fds[1], 1) && host_run_empty_child())
+		ring_next(&ring, &record, sizeof(record));
+	ring_unmap(&ring);
+	group_close(fds, 2);
+	return record.header.type == PERF_RECORD_READ;
+}
+
 struct tally_error *lineage_new(struct sites *sites, struct lineage **result)
 {
 	struct lineage *lineage = *result = calloc(1, sizeof(*lineage));
 	TRY_ALLOC(lineage);
 	lineage->sites = sites;
 	lineage->births.arena = &lineage->arena;
-	return host_bell_create(&lineage->births.bell);
+	TRY(host_bell_create(&lineage->births.bell));
+	sites->births = &lineage->births;
+	return NULL;
 }
 
 static void close_family(struct lineage *lineage, struct family *family)
@@ -83,9 +103,7 @@ void lineage_clear(struct lineage *lineage)
 		return;
 	VEC_EACH(family, &lineage->families)
 		close_family(lineage, *family);
-	VEC_EACH(fd, &lineage->followers)
-		host_perf_close(*fd);
-	lineage->families.count = lineage->followers.count = 0;
+	lineage->families.count = 0;
 	births_clear(&lineage->births);
 }
 
@@ -94,14 +112,23 @@ void lineage_free(struct lineage *lineage)
 	if (!lineage)
 		return;
 	lineage_clear(lineage);
+	lineage->sites->births = NULL;
 	release_descriptor(&lineage->births.bell);
 	arena_free(&lineage->arena);
 	free(lineage);
 }
 
-int lineage_bell(const struct lineage *lineage)
+struct tally_error *lineage_check_room(const struct lineage *lineage, size_t roots)
 {
-	return lineage->births.bell;
+	const struct sites *sites = lineage->sites;
+	size_t least = 1 + sites->places.count;
+	VEC_EACH(group, &sites->meter->plan->groups)
+		if (group->source != SOURCE_DEVICE && group->lane_count == 1)
+			least += group->count * sites->places.count;
+	struct rlimit files;
+	return getrlimit(RLIMIT_NOFILE, &files) == 0 && roots * least > files.rlim_cur
+		       ? survey_shortage(EMFILE)
+		       : NULL;
 }
 
 /*
@@ -139,12 +166,13 @@ static struct tally_error *count_root_alone(struct lineage *lineage, struct fami
 		any |= member->role == ROLE_ASKED && source_is_unlimited(member->event->source);
 	if (!any || sites->experiment->target.cpus || sites->experiment->split.scope != SCOPE_ALL)
 		return NULL;
-	if (!root->own || meter->stations.items[root->own].closed) {
+	if (!root->own_count || meter->stations.items[root->own].closed) {
 		TRY(meter_add(meter, meter->stations.items[family->first_station].row,
 			      (struct site){ root->tid, -1 },
 			      (struct bank_mode){ .on_exec = sites->mode.on_exec,
 						  .unlimited_only = true }));
 		root->own = meter->stations.count - 1;
+		root->own_count = 1;
 	}
 	size_t size = snapshot_size(meter->plan);
 	TRY_ALLOC(ARENA_NEW(&lineage->arena, family->own_start, size));
@@ -170,12 +198,9 @@ struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t t
 	snprintf(family->root->comm, sizeof(family->root->comm), "%.15s", comm);
 
 	/* Births are followed on every CPU, also where counting is not. */
-	CPU_EACH(cpu, machine_online(lineage->sites->experiment->machine)) {
-		if (family->root->settled)
-			break;
-		TRY_ALLOC(VEC_PUSH(&lineage->arena, &lineage->followers, -1));
-		TRY(births_follow(&lineage->births, tid, cpu, VEC_LAST(&lineage->followers)));
-	}
+	if (!family->root->settled)
+		TRY(births_follow(&lineage->births, tid,
+				  machine_online(lineage->sites->experiment->machine)));
 	size_t pages = RING_PAGES;
 	while (pages > 1 &&
 	       lineage->pages + pages * count * meter->plan->members.count > RING_PAGES_IN_ALL)

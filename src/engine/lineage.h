@@ -8,18 +8,23 @@
 
 #include "engine/sites.h"
 
+/* Found by trying: Debian's Linux 6.1 and 6.12, for two, leave no such records. */
+bool lineage_is_possible(void);
+
 FALLIBLE lineage_new(struct sites *sites, struct lineage **lineage);
 
 /* These two accept NULL. */
 void lineage_clear(struct lineage *lineage);
 void lineage_free(struct lineage *lineage);
 
+/* Fails at once if so many roots would run out of descriptors, which trying takes long to show. */
+FALLIBLE lineage_check_room(const struct lineage *lineage, size_t roots);
+
 /* Before, and after, a root's banks are opened. Its stations are those from @first_station on. */
 FALLIBLE lineage_prepare_root(struct lineage *lineage, pid_t tid);
 FALLIBLE lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid, const char *comm,
 			  size_t first_station);
 
-int lineage_bell(const struct lineage *lineage);
 FALLIBLE lineage_keep_up(struct lineage *lineage);
 
 /* In place of meter_read(). A root with living offspring is flagged, since it has their counts. */

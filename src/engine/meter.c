@@ -1,7 +1,9 @@
 #include "engine/meter.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
+#include "host/crew.h"
 #include "host/sched.h"
 
 struct tally_error *meter_add_row(struct meter *meter, struct subject subject, size_t *row)
@@ -18,7 +20,8 @@ struct tally_error *meter_add(struct meter *meter, size_t row, struct site site,
 	TRY_ALLOC(meter->zeros ||
 		  ARENA_NEW(&meter->arena, meter->zeros, snapshot_size(meter->plan)));
 	mode.pass = meter->pass;
-	TRY(bank_open(&station.bank, &meter->arena, meter->plan, site, mode));
+	TRY(bank_prepare(&station.bank, &meter->arena, meter->plan, site, mode));
+	TRY(meter->deferring ? NULL : bank_open_prepared(&station.bank));
 	if (meter->on)
 		bank_switch(&station.bank, true);
 	station.opened_at = meter_clock(meter);
@@ -26,6 +29,30 @@ struct tally_error *meter_add(struct meter *meter, size_t row, struct site site,
 		return NULL;
 	bank_close(&station.bank);
 	return error_no_memory();
+}
+
+static void open_station(void *stations, size_t index)
+{
+	struct station *station = (struct station *)stations + index;
+	struct tally_error *error = bank_open_prepared(&station->bank);
+	station->closed = error;
+	station->ending = error && error->system_error == ESRCH;
+	tally_error_free(error);
+}
+
+bool meter_open_deferred(struct meter *meter)
+{
+	size_t kept = 0, count = meter->stations.count;
+	bool failed = false;
+	meter->deferring = false;
+	crew_run(count, count * meter->plan->members.count, open_station, meter->stations.items);
+	VEC_EACH(station, &meter->stations) {
+		failed |= station->closed && !station->ending;
+		if (!station->closed)
+			meter->stations.items[kept++] = *station;
+	}
+	meter->stations.count = kept;
+	return !failed;
 }
 
 struct tally_error *meter_add_copy(struct meter *meter, size_t row, size_t model)
@@ -96,7 +123,7 @@ static bool has_stopped(const struct meter *meter, const struct station *station
 void meter_read(struct meter *meter)
 {
 	meter->read_began = meter_clock(meter);
-	VEC_EACH(station, &meter->stations) {
+	STATION_EACH(station, meter) {
 		if (station->closed)
 			continue;
 		station->read_at = meter->read_began;
@@ -112,23 +139,33 @@ void meter_read(struct meter *meter)
 struct tally_error *meter_mark(struct meter *meter)
 {
 	size_t size = snapshot_size(meter->plan);
-	VEC_EACH(station, &meter->stations) {
+	size_t kept = 0;
+	for (; meter->marked < meter->stations.count; meter->marked++)
+		TRY_ALLOC(VEC_PUSH(&meter->arena, &meter->survivors, meter->marked));
+	VEC_EACH(index, &meter->survivors) {
+		struct station *station = &meter->stations.items[*index];
 		station->past = station->closed;
 		if (station->past)
 			continue;
+		meter->survivors.items[kept++] = *index;
 		TRY_ALLOC(station->mark || ARENA_NEW(&meter->arena, station->mark, size));
 		memcpy(station->mark, station->bank.now, size * sizeof(struct tally));
 		station->flaws[PERIOD_INTERVAL] &= FLAW_OFFLINE | FLAW_MAY_MISS;
 	}
+	meter->survivors.count = kept;
 	meter->mark_began = meter->read_began;
 	meter->mark_ended = meter->read_ended;
 	return NULL;
 }
 
+static void close_station(void *stations, size_t index)
+{
+	meter_close_station((struct station *)stations + index);
+}
+
 void meter_free(struct meter *meter)
 {
-	VEC_EACH(station, &meter->stations)
-		meter_close_station(station);
+	crew_run(meter->stations.count, 0, close_station, meter->stations.items);
 	arena_free(&meter->arena);
 	*meter = (struct meter){ 0 };
 }

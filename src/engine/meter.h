@@ -42,8 +42,11 @@ struct meter {
 	struct arena arena;
 	const struct plan *plan;
 	VEC(struct station) stations;
+	index_vec survivors; /* of the first @marked stations, those that the last mark left open */
+	size_t marked;
 	VEC(struct meter_row) rows;
 	struct tally *zeros;
+	bool deferring; /* banks are left for meter_open_deferred() */
 
 	/* Its clock runs while all stations count. */
 	bool on;
@@ -53,11 +56,31 @@ struct meter {
 	int pass; /* that has the counters */
 };
 
+/* The stations of this interval, by number; NULL after the last. Some may just have retired. */
+static inline struct station *meter_station(const struct meter *meter, size_t number)
+{
+	size_t index = number < meter->survivors.count
+			       ? meter->survivors.items[number]
+			       : meter->marked + number - meter->survivors.count;
+	return index < meter->stations.count ? &meter->stations.items[index] : NULL;
+}
+
+/* Its time does not grow with the threads that have come and gone. */
+#define STATION_EACH(name, meter)                                                                  \
+	for (size_t name##_number = 0, name##_once = 1; name##_once; name##_once = 0)              \
+		for (struct station * name; ((name) = meter_station(meter, name##_number++));)
+
 /* @subject's texts must outlive the meter. */
 FALLIBLE meter_add_row(struct meter *meter, struct subject subject, size_t *row);
 
 /* The bank starts at once if the meter is on. @mode's pass is the meter's. */
 FALLIBLE meter_add(struct meter *meter, size_t row, struct site site, struct bank_mode mode);
+
+/*
+ * Opens all banks at once, and drops those whose threads have gone. False if one failed otherwise,
+ * which a new attempt without deferring will explain.
+ */
+bool meter_open_deferred(struct meter *meter);
 
 /* A closed station, shaped like @model, for counts that the caller gets elsewhere. */
 FALLIBLE meter_add_copy(struct meter *meter, size_t row, size_t model);

@@ -157,7 +157,7 @@ static struct tally_error *enter_slice(struct rotor *rotor, int pass, double len
 	double time = 0;
 	/* Threads that report only as they end have no slices of their own: they are scaled by
 	 * time. */
-	VEC_EACH(station, &meter->stations)
+	STATION_EACH(station, meter)
 		if (!station->closed && !station->bank.mode.reports_exits &&
 		    !station->bank.mode.unlimited_only)
 			TRY(enter_station(rotor, station, lane, &time));
@@ -200,7 +200,7 @@ static void keep_away(struct rotor *rotor)
 static bool has_begun(struct rotor *rotor)
 {
 	struct bank *bank = &rotor->meter->stations.items[0].bank;
-	if (!rotor->begun && bank->mode.on_exec)
+	if (!rotor->begun && bank->mode.on_exec && !rotor->meter->stations.items[0].closed)
 		bank_read(bank);
 	return rotor->begun = !bank->mode.on_exec || bank->now[0].enabled;
 }
@@ -212,7 +212,7 @@ struct tally_error *rotor_turn(struct rotor *rotor)
 		uint64_t before = meter_clock(meter);
 		int previous = meter->pass;
 		meter->pass = (previous + 1) % (int)meter->plan->passes;
-		VEC_EACH(station, &meter->stations)
+		STATION_EACH(station, meter)
 			if (!station->closed)
 				bank_turn(&station->bank, meter->pass);
 		/* One turn in which we were preempted must not lengthen many slices. */

@@ -249,6 +249,7 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 	run->interrupted_by = job->interrupted_by;
 	run->remarks = (left_processes ? REMARK_LEFT_PROCESSES : 0) |
 		       (live->ignored_command ? REMARK_IGNORED_CONTROL : 0) |
+		       (sites_lost_threads(&live->sites) ? REMARK_LOST_THREADS : 0) |
 		       (stops_command ? REMARK_STOPPED_COMMAND : 0) |
 		       (live->sites.finds_new_threads ? REMARK_MISSES_SHORT_THREADS : 0);
 	if (counts_command)

@@ -1,9 +1,12 @@
 #include "engine/sites.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/hash.h"
 #include "engine/attach.h"
+#include "engine/births.h"
+#include "engine/chase.h"
 #include "engine/lineage.h"
 #include "host/cgroups.h"
 #include "host/processes.h"
@@ -108,23 +111,48 @@ static struct tally_error *explain_refusal(struct tally_error *error, int parano
 	return error_advise(error_new(TALLY_ERROR_DENIED, "%s", reason.cause), "%s", reason.remedy);
 }
 
+struct tally_error *sites_open_thread(struct sites *sites, pid_t pid, pid_t tid)
+{
+	for (size_t i = 0, row; i < (sites->cpus ? sites->places.count : 1); i++) {
+		int cpu = sites->cpus ? sites->places.items[i].cpu : -1;
+		TRY(sites_row(sites, pid, tid, NULL, cpu, &row));
+		TRY(meter_add(sites->meter, row, (struct site){ tid, cpu }, sites->mode));
+	}
+	return NULL;
+}
+
+static struct tally_error *name_stations(struct sites *sites, size_t first, size_t end,
+					 const char *comm)
+{
+	struct meter *meter = sites->meter;
+	for (size_t i = first, row; i < end; i++) {
+		const struct station *station = &meter->stations.items[i];
+		TRY(sites_row(sites, meter->rows.items[station->row].subject.pid,
+			      station->bank.site.pid, comm, station->bank.site.cpu, &row));
+	}
+	return NULL;
+}
+
 struct tally_error *sites_add_thread(struct sites *sites, pid_t pid, pid_t tid)
 {
 	struct meter *meter = sites->meter;
 	struct process thread = { 0 };
 	if (sites->experiment->split.threads && !host_describe_process(tid, &thread))
 		return NULL;
-	size_t first = meter->stations.count, banks = sites->cpus ? sites->places.count : 1;
+	/* Until it is executed, the command has our name. */
+	if (tid == sites->child && !meter->on_since)
+		snprintf(thread.comm, sizeof(thread.comm), "%.15s",
+			 basename(sites->experiment->argv[0]));
+	size_t first = meter->stations.count;
 	struct tally_error *error =
 		sites->lineage ? lineage_prepare_root(sites->lineage, tid) : NULL;
-	for (size_t i = 0; !error && i < banks; i++) {
-		size_t row;
-		int cpu = sites->cpus ? sites->places.items[i].cpu : -1;
-		error = sites_row(sites, pid, tid, thread.comm, cpu, &row)
-				?: meter_add(meter, row, (struct site){ tid, cpu }, sites->mode);
-	}
+	error = error ?: sites_open_thread(sites, pid, tid);
+	if (sites->experiment->split.threads)
+		error = error ?: name_stations(sites, first, meter->stations.count, thread.comm);
 	if (!error && sites->lineage)
 		error = lineage_add_root(sites->lineage, pid, tid, thread.comm, first);
+	if (!error && sites->chase)
+		error = chase_add_root(sites->chase, pid, tid, thread.comm, first);
 	if (error && error->system_error == ESRCH) {
 		tally_error_free(error);
 		return NULL;
@@ -145,6 +173,12 @@ static struct tally_error *add_cpu(struct sites *sites, struct site site, struct
 	struct tally_error *error = meter_add(sites->meter, row, site, mode);
 	if (error && error->system_error == ENODEV)
 		return error_reword(error, "CPU %d is offline", site.cpu);
+	/* A hierarchy of version 2 gets its implicit controllers with the first explicit one. */
+	if (error && error->system_error == ENOENT && site.cgroup)
+		return error_advise(error_reword(error,
+						 "the cgroup '%.200s' has no perf_event controller",
+						 mode.cgroup),
+				    "echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control");
 	return explain_refusal(error, 0, "counting whole CPUs");
 }
 
@@ -202,11 +236,13 @@ void sites_start_over(struct sites *sites)
 	sites->meter->stations.count = sites->meter->rows.count = 0;
 	HASH_CLEAR(hh, sites->row_index);
 	lineage_clear(sites->lineage);
+	chase_clear(sites->chase);
 }
 
-static struct tally_error *open_tasks(struct sites *sites, pid_t child, bool follow_lineage)
+static struct tally_error *open_tasks(struct sites *sites, pid_t child, bool follow)
 {
 	const struct experiment *experiment = sites->experiment;
+	bool follow_lineage = follow && lineage_is_possible();
 	bool by_cpu =
 		follow_lineage || experiment->target.cpus || experiment->split.scope != SCOPE_ALL;
 	sites->cpus =
@@ -216,8 +252,11 @@ static struct tally_error *open_tasks(struct sites *sites, pid_t child, bool fol
 	sites->mode.reports_exits = follow_lineage;
 	sites->mode.inherit =
 		!experiment->target.no_inherit && (follow_lineage || !experiment->split.threads);
-	sites->finds_new_threads = !child && !experiment->target.no_inherit && !sites->mode.inherit;
-	TRY(follow_lineage ? lineage_new(sites, &sites->lineage) : NULL);
+	sites->finds_new_threads =
+		!child && !follow && !experiment->target.no_inherit && !sites->mode.inherit;
+	if (follow)
+		TRY(follow_lineage ? lineage_new(sites, &sites->lineage)
+				   : chase_new(sites, &sites->chase));
 	return child ? sites_add_thread(sites, child, child) : attach(sites);
 }
 
@@ -230,25 +269,28 @@ static struct tally_error *open_target(struct sites *sites, pid_t child)
 		TRY(name_places(sites));
 		return open_cpus(sites);
 	}
-	bool follow_lineage = experiment->split.threads && !target->no_inherit &&
-			      sites->meter->plan->members.count &&
-			      (child || target->pids.count || target->tids.count);
-	struct tally_error *error = open_tasks(sites, child, follow_lineage);
+	bool follow = experiment->split.threads && !target->no_inherit &&
+		      sites->meter->plan->members.count &&
+		      (child || target->pids.count || target->tids.count);
+	struct tally_error *error = open_tasks(sites, child, follow);
 	/* Following takes a descriptor and locked memory for each thread, CPU and event. */
-	if (!error || !follow_lineage || child || error->code != TALLY_ERROR_LIMIT)
+	if (!error || !follow || child || error->code != TALLY_ERROR_LIMIT)
 		return error;
 	tally_error_free(error);
 	sites_start_over(sites);
 	lineage_free(TAKE(sites->lineage));
+	chase_free(TAKE(sites->chase));
 	return open_tasks(sites, child, false);
 }
 
 struct tally_error *sites_open(struct sites *sites, const struct experiment *experiment,
 			       struct meter *meter, struct bank_mode mode, pid_t child)
 {
-	*sites = (struct sites){
-		.experiment = experiment, .meter = meter, .mode = mode, .hotplug.meter = meter
-	};
+	*sites = (struct sites){ .experiment = experiment,
+				 .meter = meter,
+				 .mode = mode,
+				 .child = child,
+				 .hotplug.meter = meter };
 	TRY(open_target(sites, child));
 	if (sites->cpus && !experiment->target.cpus && experiment->split.scope != SCOPE_CPU)
 		hotplug_expect_more(&sites->hotplug, sites->cpus);
@@ -260,6 +302,7 @@ struct tally_error *sites_open(struct sites *sites, const struct experiment *exp
 void sites_free(struct sites *sites)
 {
 	lineage_free(sites->lineage);
+	chase_free(sites->chase);
 	hotplug_free(&sites->hotplug);
 	HASH_CLEAR(hh, sites->row_index);
 	VEC_EACH(fd, &sites->descriptors)
@@ -268,20 +311,46 @@ void sites_free(struct sites *sites)
 
 int sites_bell(const struct sites *sites)
 {
-	return sites->lineage ? lineage_bell(sites->lineage) : -1;
+	return sites->births ? sites->births->bell : -1;
+}
+
+bool sites_lost_threads(const struct sites *sites)
+{
+	return sites->births && sites->births->lost_records;
 }
 
 struct tally_error *sites_keep_up(struct sites *sites)
 {
-	return sites->lineage ? lineage_keep_up(sites->lineage) : NULL;
+	return sites->lineage ? lineage_keep_up(sites->lineage)
+	       : sites->chase ? chase_keep_up(sites->chase)
+			      : NULL;
+}
+
+/* Where no records tell of new names. Only a thread that ran can have given itself one. */
+static struct tally_error *look_up_names(struct sites *sites)
+{
+	struct meter *meter = sites->meter;
+	STATION_EACH(station, meter) {
+		size_t i = (size_t)(station - meter->stations.items);
+		struct process thread;
+		if (!station->closed && station->bank.site.pid > 0 &&
+		    bank_watched_time(&station->bank,
+				      station_start(meter, station, PERIOD_INTERVAL),
+				      station->bank.now) &&
+		    host_describe_process(station->bank.site.pid, &thread))
+			TRY(name_stations(sites, i, i + 1, thread.comm));
+	}
+	return NULL;
 }
 
 struct tally_error *sites_read(struct sites *sites)
 {
+	TRY(sites->chase ? chase_keep_up(sites->chase) : NULL);
 	if (sites->lineage)
 		TRY(lineage_read(sites->lineage));
 	else
 		meter_read(sites->meter);
+	TRY(sites->experiment->split.threads && !sites->births ? look_up_names(sites) : NULL);
 	hotplug_check(&sites->hotplug);
 	return NULL;
 }

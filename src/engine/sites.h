@@ -13,9 +13,12 @@ struct sites {
 	VEC(struct cpu_place) places;
 	struct row_key *row_index;
 	struct hotplug hotplug;
-	int_vec descriptors;	 /* to close at the end */
-	struct lineage *lineage; /* NULL unless new threads are told apart as they end */
-	bool finds_new_threads;	 /* by looking, between intervals */
+	int_vec descriptors;	     /* to close at the end */
+	struct lineage *lineage;     /* NULL unless new threads are told apart as they end */
+	struct chase *chase;	     /* or else as they start */
+	const struct births *births; /* of either */
+	pid_t child;
+	bool finds_new_threads; /* by looking, between intervals */
 };
 
 struct cpu_place {
@@ -32,6 +35,7 @@ void sites_free(struct sites *sites);
 /* Readable when sites_keep_up() is due, or -1. */
 int sites_bell(const struct sites *sites);
 FALLIBLE sites_keep_up(struct sites *sites);
+bool sites_lost_threads(const struct sites *sites); /* whose births we could not keep up with */
 
 /* Takes the meter's snapshot, with each count in its own row. */
 FALLIBLE sites_read(struct sites *sites);
@@ -39,7 +43,7 @@ FALLIBLE sites_read(struct sites *sites);
 /* At the start of an interval: takes in new threads, and CPUs that are back. */
 FALLIBLE sites_refresh(struct sites *sites);
 
-/* For attach.c and lineage.c. */
+/* For attach.c, lineage.c and chase.c. */
 
 /* The row of a thread on @cpu. It is made if need be, and a @comm that is not NULL names it. */
 FALLIBLE sites_row(struct sites *sites, pid_t pid, pid_t tid, const char *comm, int cpu,
@@ -48,6 +52,9 @@ bool sites_has_thread(const struct sites *sites, pid_t tid);
 
 /* Opens banks on a thread. One that has gone is no error, and gets none. */
 FALLIBLE sites_add_thread(struct sites *sites, pid_t pid, pid_t tid);
+
+/* Only the banks: the thread is not named or followed, and errors are left as they are. */
+FALLIBLE sites_open_thread(struct sites *sites, pid_t pid, pid_t tid);
 
 /* Closes every bank, for a new attempt. */
 void sites_start_over(struct sites *sites);

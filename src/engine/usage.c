@@ -64,13 +64,19 @@ static bool shows_lost_counters(const struct usage *usage, uint64_t watched, boo
 }
 
 static void check_counters(struct results *results, const struct event_list *events,
-			   const struct child *child, bool privileged)
+			   const struct child *child, bool privileged, bool by_thread)
 {
-	static const struct reason shed = {
+	static const struct reason missed = {
+		"some of the command's CPU time went unseen: in new threads, or in a set-user-ID "
+		"or unreadable program",
+		"without --per-thread, new threads are counted whole",
+	};
+	static const struct reason detached = {
 		"some of the command's CPU time went unseen: the kernel detaches counters from a "
 		"set-user-ID or unreadable program",
 		"run perftally as the program's owner, as in 'sudo perftally stat -- COMMAND'",
 	};
+	struct reason shed = by_thread && !privileged ? missed : detached;
 	uint64_t watched = 0;
 	VEC_EACH(row, &results->rows)
 		watched += (uint64_t)row->cpu_time.reading.value;
@@ -106,7 +112,7 @@ void usage_fill(struct results *results, const struct experiment *experiment,
 	const struct group *first = experiment->plan->groups.items;
 	bool has_clock = first && !(first->pmu && first->pmu->system_wide);
 	if (has_clock && whole_life && !target->no_inherit && !target->cpus)
-		check_counters(results, events, child, privileged);
+		check_counters(results, events, child, privileged, experiment->split.threads);
 	if (experiment_can_use_accounts(experiment) && !reading_has_value(&row->cpu_time.reading))
 		row->cpu_time.reading = usage_reading(child, USAGE_CPU_TIME);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "host/files.h"
 #include "host/processes.h"
@@ -54,6 +55,29 @@ bool host_has_ended(pid_t id, bool whole_process)
 	struct process process;
 	return !host_describe_process(id, &process) ||
 	       (whole_process ? process.ended : process.zombie);
+}
+
+/* How often it was put on a CPU. Kernels that keep no such figure show 0 for everybody. */
+static bool has_no_turns(const char *who)
+{
+	char line[96];
+	return host_read(line, sizeof(line), "/proc/%s/schedstat", who) &&
+	       text_equal(strrchr(line, ' '), " 0");
+}
+
+bool host_has_yet_to_run(pid_t tid)
+{
+	char who[16];
+	snprintf(who, sizeof(who), "%d", tid);
+	return has_no_turns(who) && !has_no_turns("self");
+}
+
+bool host_run_empty_child(void)
+{
+	pid_t child = fork();
+	if (child == 0)
+		_exit(0);
+	return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, NULL, 0)) == child;
 }
 
 int host_watch_process(pid_t pid)

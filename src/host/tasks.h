@@ -18,6 +18,12 @@ const char *host_program_name(struct arena *arena, pid_t pid);
 /* Whether it is gone or a zombie. With @whole_process, only when all its threads are. */
 bool host_has_ended(pid_t id, bool whole_process);
 
+/* True only if it is certain that the thread has never been on a CPU. */
+bool host_has_yet_to_run(pid_t tid);
+
+/* Starts a process that ends at once, and waits for it. */
+bool host_run_empty_child(void);
+
 /* A descriptor that becomes readable when the process ends, or -1 where the kernel has none. */
 int host_watch_process(pid_t pid);
 

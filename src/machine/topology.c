@@ -19,12 +19,18 @@ static int read_id(int cpu, const char *file, int otherwise)
 
 static int node_of(struct arena *arena, int cpu)
 {
+	static const char folder[] = "/sys/devices/system/node";
 	string_vec names = { 0 };
-	host_list(arena, &names, CPU_FOLDER "/cpu%d", cpu);
-	uint64_t node;
-	VEC_EACH(name, &names)
-		if (text_after(*name, "node") && text_to_u64(text_after(*name, "node"), 10, &node))
+	host_list(arena, &names, "%s", folder);
+	VEC_EACH(name, &names) {
+		uint64_t node;
+		struct cpus cpus;
+		char list[HOST_LINE_MAX];
+		if (text_to_u64(text_after(*name, "node") ?: "", 10, &node) &&
+		    host_read(list, sizeof(list), "%s/%s/cpulist", folder, *name) &&
+		    cpus_parse(list, &cpus) && cpus_has(&cpus, cpu))
 			return (int)node;
+	}
 	return 0;
 }
 

@@ -92,3 +92,26 @@ needs_no_pmu() {
 	[[ $(perf stat -x, -e instructions:u,cycles:u true 2>&1 | grep -c '^<not supported>') == 2 ]] ||
 		skip "perf does not say that the PMU is missing"
 }
+
+needs_whole_cpus() {
+	perf stat -x, -a -e cpu-clock true 2>&1 | grep -q '^[0-9]' || skip "perf cannot count CPUs here"
+}
+
+# start_threads STEP...: leaves `threads` running as $target. The steps must include `ready`.
+start_threads() {
+	read -r target < <(exec threads "$@" 3>&-)
+	ends_with_test "$target"
+}
+
+# ends_with_test PID
+ends_with_test() {
+	echo "$1" >>"$BATS_TEST_TMPDIR/started"
+}
+
+teardown() {
+	local pid
+	[[ -e $BATS_TEST_TMPDIR/started ]] || return 0
+	while read -r pid; do
+		has_ended "$pid" || kill -KILL "$pid" || true
+	done <"$BATS_TEST_TMPDIR/started"
+}

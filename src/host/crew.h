@@ -1,0 +1,15 @@
+/* Shares a long list of system calls among a few threads, which are gone when it is done. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+	CREW_LEAST_ITEMS = 256, /* fewer are not worth a thread */
+};
+
+/*
+ * Calls @work for each item below @count, in no order and perhaps at once. All the calls together
+ * may open up to @descriptors.
+ */
+void crew_run(size_t count, size_t descriptors, void (*work)(void *state, size_t item),
+	      void *state);
