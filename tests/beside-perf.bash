@@ -1,17 +1,18 @@
 # Runs perf and perftally with the same words, on the host or in the lab, and compares what they
 # print. The caller defines `at SCRIPT`, which runs a shell script there.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 
-# Writes of a size that nobody else uses are the same on every run, also for a whole machine.
+# prepare_work CPU: writes of a size that nobody else uses count the same on every run, also for a
+# whole machine.
 prepare_work() {
 	size=$((20001 + 2 * (RANDOM % 20000)))
 	events="-e task-clock -e syscalls:sys_enter_write --filter 'count == $size'"
-	work="taskset -c ${1:-0} dd if=/dev/zero of=/dev/null bs=$size count=7 status=none"
+	work="taskset -c $1 dd if=/dev/zero of=/dev/null bs=$size count=7 status=none"
 }
 
 # Starts a process that copies, as $copier. $work then has it make seven such writes.
 prepare_copier() {
-	prepare_work
+	prepare_work 0
 	copier=$(at "rm -f in out; mkfifo in out
 		dd bs=$size iflag=fullblock 0<>in 1<>out 2>/dev/null 3>&- & echo \$!")
 	work="sh -c 'head -c $((7 * size)) /dev/zero >in & head -c $((7 * size)) <out >/dev/null; wait'"
@@ -34,7 +35,11 @@ _counts() {
 agrees_with_perf() {
 	local layout both=""
 	for layout in -B '-x,' -j; do
-		both+="perf stat $layout $events $1 -- $work 2>&1 && echo == &&
+		# With -I, perf prints nothing if the command ends before it looks.
+		both+="for try in 1 2 3 4 5 6 7 8; do
+				text=\$(perf stat $layout $events $1 -- $work 2>&1)
+				case \$text in *syscalls:sys_enter_write[!]]*) break ;; esac
+			done && printf '%s\n==\n' \"\$text\" &&
 			perftally stat $layout $events $1 -- $work 2>&1 && echo == && "
 	done
 	both=$(at "$both true")

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # simpleperf's dialect, and Android's run-as as a script can imitate it.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2086,SC2154
 
 load common
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Running processes, threads and CPUs, and rows for each thread.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common
 

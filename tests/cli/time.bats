@@ -90,6 +90,7 @@ marked_work='say() { echo $1 >&$ctl; [ "$(head -c 5 <&$ack | od -An -c | tr -d "
 	say() { echo "$1" >&7 && timeout 30 head -c 5 <&8 >/dev/null; }
 	step() { kill -USR1 "$target" && read -r _ <&"${WORK[0]}"; }
 	say ping && step && say enable && step && say 'disable page-faults:u' && say stop
+	kill -USR1 "$target"
 	wait $!
 	stderr=$(<report)
 	holds '.counts[0] | exactly(3000; 3020)' 'warns("had no effect")'

@@ -3,7 +3,7 @@
 # Neither kernel reports the counts of a thread that ends. With one CPU, perftally is mostly in time
 # to give each new thread counters before it runs.
 # kernels: 6.1 6.12
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load stat
 load ../beside-perf
@@ -27,7 +27,7 @@ start_threads() {
 }
 
 @test "commands, processes and cgroups have perf's columns and counts" {
-	prepare_work
+	prepare_work 0
 	agrees_with_perf ""
 	events="-e syscalls:sys_enter_write --filter 'count == $size'" work="inside one $work"
 	agrees_with_perf "-a -G one"

@@ -40,14 +40,7 @@ struct task {
 
 static void touch(uint64_t pages)
 {
-	size_t page = sysconf(_SC_PAGESIZE), size = (pages + 1) * page;
-	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (memory == MAP_FAILED)
-		err(1, "mmap");
-	madvise(memory, size, MADV_NOHUGEPAGE);
-	for (size_t i = 0; i < pages; i++)
-		((volatile char *)memory)[i * page] = 1;
-	munmap(memory, size);
+	munmap(touch_pages(pages), (pages + 1) * sysconf(_SC_PAGESIZE));
 }
 
 static uint64_t begin(const struct task *task)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -47,6 +48,21 @@ static inline void spin(uint64_t turns)
 #else
 #error "no two-instruction loop for this architecture"
 #endif
+}
+
+/* Takes a minor fault for each page. The mapping has one more, since an empty one is an error. */
+static inline void *touch_pages(size_t pages)
+{
+	size_t page = sysconf(_SC_PAGESIZE), size = (pages + 1) * page;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	/* A huge page would serve many touches with one fault. */
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	for (size_t i = 0; i < pages; i++)
+		((volatile char *)memory)[i * page] = 1;
+	return memory;
 }
 
 /* Opens `instructions` with the flags in attr. Returns -1 and sets errno on failure. */
