@@ -43,5 +43,5 @@ void ledger_close_slice(struct ledger *ledger, int pass);
 
 /* Puts an estimate in the place of a count that took turns, and corrects one that they disturbed.
  */
-void ledger_correct(const struct ledger *ledger, size_t event, const struct account *account,
+void ledger_correct(const struct ledger *ledger, size_t index, const struct account *account,
 		    uint64_t watched, struct reading *reading);

@@ -39,6 +39,7 @@ static struct row_key *find_key(const struct sites *sites, const char *place, co
 				pid_t tid)
 {
 	struct row_key wanted = { .key = { place, cgroup, tid } }, *found;
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a pointer's bytes. */
 	HASH_FIND(hh, sites->row_index, &wanted.key, sizeof(wanted.key), found);
 	return found;
 }

@@ -82,7 +82,7 @@ struct tally_error *journal_open(struct journal *journal)
 	lock(fd, LOCK_EDITING, F_UNLCK, false);
 	TRY(guardian_start(&journal->guardian, leave, fd, NULL));
 	journal->fd = fd;
-	fd = -1;
+	fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): its clean-up reads it. */
 	return NULL;
 }
 
