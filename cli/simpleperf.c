@@ -187,7 +187,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case OPTION_CPU:
 		dialect->cpu_lists++;
 		TRY_ALLOC(ARENA_NEW(&job->arena, dialect->cpus, 1));
-		return stat_parse_cpus(job, argument, dialect->cpus);
+		return option_cpus(&job->machine, argument, dialect->cpus);
 	case OPTION_FILTER:
 		return stat_set_filter(job, argument);
 	case OPTION_DURATION:

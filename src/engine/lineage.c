@@ -28,7 +28,7 @@ struct family {
 	struct person *root;
 	size_t first_station, station_count;
 	VEC(struct tap) taps;
-	int_vec fds;
+	int guards[BANK_GUARDS];
 	struct tally *given;	 /* for each station, a snapshot of what has gone to other rows */
 	struct tally *own_start; /* the root's own station, as the family began */
 	struct person *heir;	 /* one of the @living offspring at the last read */
@@ -91,9 +91,7 @@ static void close_family(struct lineage *lineage, struct family *family)
 		lineage->pages -= tap->ring.size / (size_t)getpagesize();
 		ring_unmap(&tap->ring);
 	}
-	VEC_EACH(fd, &family->fds)
-		host_perf_close(*fd);
-	family->fds.count = 0;
+	group_close(family->guards, BANK_GUARDS);
 	family->closed = true;
 }
 
@@ -131,28 +129,13 @@ struct tally_error *lineage_check_room(const struct lineage *lineage, size_t roo
 		       : NULL;
 }
 
-/*
- * When all of a thread's events are inherited, the kernel may swap its originals with a child's
- * copies, and a thread that ends with the originals leaves no record. One event that is not
- * inherited prevents that. Before Linux 6.2 the hardware context needs one of its own.
- */
+/* A thread that ends with its parent's original events leaves no record. */
 struct tally_error *lineage_prepare_root(struct lineage *lineage, pid_t tid)
 {
 	struct family *family;
 	TRY_ALLOC(ARENA_NEW(&lineage->arena, family, 1) &&
 		  VEC_PUSH(&lineage->arena, &lineage->families, family));
-	const struct plan *plan = lineage->sites->meter->plan;
-	for (size_t i = 0; i < (plan->has_witness ? 2 : 1); i++) {
-		struct member member = i ? plan->members.items[1] : plan_witness();
-		TRY_ALLOC(VEC_PUSH(&lineage->arena, &family->fds, -1));
-		int number = group_open(&member, 1, (struct site){ tid, -1 },
-					(struct group_mode){ 0 }, VEC_LAST(&family->fds));
-		if (number)
-			return survey_shortage(number)
-				       ?: error_system(number, "cannot follow the threads of %d",
-						       tid);
-	}
-	return NULL;
+	return bank_keep_originals(lineage->sites->meter->plan, tid, family->guards);
 }
 
 /* What takes no counter can be counted a second time, for the root alone. */
