@@ -224,11 +224,11 @@ three_rows() {
 
 @test "each of many threads gets its counters, also with too few files to follow new ones" {
 	needs_counting
-	for _ in {1..299}; do steps+=(steady=1); done
-	start_threads "${steps[@]}" ready wait
-	via="prlimit --nofile=400:400" count --per-thread -p "$target" -e page-faults:u --duration 0.5
-	holds 'all_are("exact")' 'rows_of("steady") | length == 299 and all(.[]; .value > 0)' \
-		'warns("next interval")'
+	start_threads idle=299 ready wait
+	# Each thread has to run in order to stop.
+	via="prlimit --nofile=400:400" count --per-thread -p "$target" -e task-clock sh -c \
+		'kill -STOP $0; while grep -q "^State:.[^T]" /proc/$0/task/*/status; do sleep 0.01; done' "$target"
+	holds 'all_are("exact")' '.counts | length == 300 and all(.[]; .value > 0)' 'warns("next interval")'
 }
 
 @test "another user's process is refused, with the remedy" {
