@@ -24,3 +24,10 @@ def compared($metric):
   first(.comparisons[] | select(.metric == $metric)) // error("no \($metric)");
 def measured($metric): first(.metrics[] | select(.name == $metric)) // error("no \($metric)");
 def values_of($command; $metric): [.runs[] | select(.command == $command)[$metric]];
+
+# The rows of threads with this name, and the only one of them for an event.
+def rows_of($thread): [.counts[] | select(.thread == $thread)];
+def of($thread; $event):
+  rows_of($thread) | map(select(.event == $event))
+  | if length == 1 then .[0] else error("\(length) rows of \($thread)") end;
+def exactly($low; $high): is("exact") and (.value | between($low; $high));

@@ -1,11 +1,15 @@
 /*
  * Gives threads that are born later their own rows. A bank on a thread, its root, is inherited by
  * all that it starts, and a read gives only their sum. But a bank that is bound to a CPU can have a
- * ring, where the kernel leaves each thread's own counts as it ends. The root's are what remains.
+ * ring, where the kernel leaves each thread's own counts as it ends. The root's are what remains;
+ * where that is possible, they are also counted directly.
  */
 #pragma once
 
 #include "engine/sites.h"
+
+/* Found by trying: Debian's Linux 6.1 and 6.12, for two, leave no such records. */
+bool lineage_is_possible(void);
 
 FALLIBLE lineage_new(struct sites *sites, struct lineage **lineage);
 
@@ -13,12 +17,14 @@ FALLIBLE lineage_new(struct sites *sites, struct lineage **lineage);
 void lineage_clear(struct lineage *lineage);
 void lineage_free(struct lineage *lineage);
 
+/* Fails at once if so many roots would run out of descriptors, which trying takes long to show. */
+FALLIBLE lineage_check_room(const struct lineage *lineage, size_t roots);
+
 /* Before, and after, a root's banks are opened. Its stations are those from @first_station on. */
 FALLIBLE lineage_prepare_root(struct lineage *lineage, pid_t tid);
 FALLIBLE lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid, const char *comm,
 			  size_t first_station);
 
-int lineage_bell(const struct lineage *lineage);
 FALLIBLE lineage_keep_up(struct lineage *lineage);
 
 /* In place of meter_read(). A root with living offspring is flagged, since it has their counts. */
