@@ -10,17 +10,14 @@ enum {
 	REPORT_SCHEMA = 1,
 };
 
-#define JANSSON_FUNCTIONS(X)                                                                       \
-	X(json_object)                                                                             \
-	X(json_array)                                                                              \
-	X(json_string)                                                                             \
-	X(json_integer)                                                                            \
-	X(json_real)                                                                               \
-	X(json_true)                                                                               \
-	X(json_false)                                                                              \
-	X(json_null) X(json_object_set_new) X(json_array_append_new) X(json_dumpf) X(json_delete)  \
-		X(json_load_file) X(json_object_get) X(json_array_get) X(json_string_value)        \
-			X(json_number_value)
+/* clang-format off */
+#define JANSSON_FUNCTIONS(X) \
+	X(json_object) X(json_array) X(json_string) X(json_integer) \
+	X(json_real) X(json_true) X(json_false) X(json_null) \
+	X(json_object_set_new) X(json_array_append_new) X(json_dumpf) X(json_delete) \
+	X(json_load_file) X(json_object_get) X(json_array_get) X(json_string_value) \
+	X(json_number_value)
+/* clang-format on */
 
 LIBRARY_DECLARE(jansson, JANSSON_FUNCTIONS);
 
