@@ -23,5 +23,10 @@ add_project_arguments(
 subdir('src')
 subdir('cli')
 perftally = executable('perftally', cli_sources, dependencies: core, install: true)
-subdir('tests')
-subdir('bench')
+subdir('lib')
+subdir('man')
+if get_option('tests')
+  subdir('examples')
+  subdir('tests')
+  subdir('bench')
+endif

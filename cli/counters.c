@@ -93,14 +93,9 @@ static void add_pmus(struct report *report, const census_vec *entries)
 {
 	struct table *table =
 		report_table(report, (struct table){ "pmus", COLUMNS(columns), FOR_JSON });
-	struct census_entry least = { 0 };
-	VEC_EACH(entry, entries) {
-		if (least.pmu != entry->pmu || least.status != TALLY_EXACT)
-			least = *entry;
-		if (entry->status == TALLY_EXACT)
-			capacity_keep_least(&least.capacity, &entry->capacity);
-		if (entry == VEC_LAST(entries) || entry[1].pmu != entry->pmu)
-			add_row(report, table, &least, &entry->pmu->cpus);
+	for (size_t at = 0; at < entries->count;) {
+		struct census_entry least = census_least(entries, &at);
+		add_row(report, table, &least, &least.pmu->cpus);
 	}
 }
 

@@ -54,12 +54,15 @@ core_sources = files(
   'host/child.c',
   'host/control.c',
   'host/descendants.c',
+  'host/direct.c',
   'host/files.c',
   'host/guardian.c',
   'host/identity.c',
   'host/inspector.c',
+  'host/memory.c',
   'host/open.c',
   'host/output.c',
+  'host/owner.c',
   'host/perf.c',
   'host/processes.c',
   'host/program.c',
@@ -69,6 +72,7 @@ core_sources = files(
   'host/sched.c',
   'host/supervisor.c',
   'host/tasks.c',
+  'host/usage.c',
   'machine/access.c',
   'machine/capture.c',
   'machine/checkup.c',
@@ -82,6 +86,10 @@ core_sources = files(
   'plan/packing.c',
   'plan/plan.c',
   'plan/rules.c',
+  'regions/store.c',
+  'regions/summary.c',
+  'regions/tables.c',
+  'report/complaints.c',
   'report/csv.c',
   'report/escape.c',
   'report/html.c',
@@ -90,11 +98,22 @@ core_sources = files(
   'report/report.c',
   'report/sheet.c',
   'report/text.c',
+  'self/reader.c',
+  'self/setup.c',
+  'self/span.c',
   'stats/slices.c',
   'stats/spread.c',
   'tune/devfreq.c',
   'tune/journal.c',
   'tune/probes.c',
+)
+
+# What only programs that link libperftally need.
+api_sources = files(
+  'regions/marks.c',
+  'regions/session.c',
+  'self/counters.c',
+  'self/inventory.c',
 )
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
@@ -121,18 +140,14 @@ core_sources += custom_target('inspector.bpf.inc',
 )
 
 core_headers = include_directories('.', '../include')
-core_library = static_library('perftally', core_sources,
+core_library = static_library('core', core_sources,
   c_args: core_arguments,
   include_directories: core_headers,
   dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',
-  install: true,
 )
 core = declare_dependency(
   link_with: core_library,
   include_directories: core_headers,
   dependencies: core_libraries,
 )
-
-install_headers('../include/perftally.h')
-import('pkgconfig').generate(core_library, description: 'Hardware counters you can trust')

@@ -54,6 +54,7 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 			.pinned = group->pinned,
 			.exclusive = group->exclusive,
 			.reports_exits = mode.reports_exits,
+			.threads_only = mode.threads_only,
 		};
 		int *fds = &bank->fds[group->first];
 		int number = members->role == ROLE_WITNESS && two_clocks && site.cpu < 0

@@ -9,6 +9,7 @@ struct bank_mode {
 	int pass;			      /* the one to start with */
 	bool all_passes;		      /* open the others too, stopped */
 	bool devices_only;		      /* only the groups of system-wide PMUs */
+	bool threads_only;		      /* as in struct group_mode */
 };
 
 /*

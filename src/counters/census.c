@@ -86,3 +86,16 @@ struct tally_error *census_take(struct arena *arena, struct machine *machine,
 	tour_end(&census.tour);
 	return error;
 }
+
+struct census_entry census_least(const census_vec *entries, size_t *at)
+{
+	struct census_entry least = entries->items[*at];
+	for (; *at < entries->count && entries->items[*at].pmu == least.pmu; ++*at) {
+		const struct census_entry *entry = &entries->items[*at];
+		if (least.status != TALLY_EXACT)
+			least = *entry;
+		else if (entry->status == TALLY_EXACT)
+			capacity_keep_least(&least.capacity, &entry->capacity);
+	}
+	return least;
+}

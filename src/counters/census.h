@@ -18,3 +18,7 @@ typedef VEC(struct census_entry) census_vec;
 /* Core PMUs first, then system-wide ones; each PMU's entries stand together. */
 FALLIBLE census_take(struct arena *arena, struct machine *machine, const struct survey *survey,
 		     census_vec *entries);
+
+/* The least that is free on any CPU of the PMU whose entries start at *@at, which moves past them.
+ */
+struct census_entry census_least(const census_vec *entries, size_t *at);

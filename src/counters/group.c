@@ -30,6 +30,7 @@ int group_open(const struct member *members, size_t count, struct site site, str
 		struct perf_event_attr attr = i ? event_attr(members[i].event, &members[i].code)
 						: leader_attr(members, mode);
 		attr.inherit = mode.inherit;
+		attr.inherit_thread = mode.threads_only;
 		attr.inherit_stat = mode.reports_exits;
 		if (i || mode.reports_exits)
 			attr.read_format =
@@ -72,6 +73,7 @@ int group_open_witness(const struct member *hardware, struct site site, struct g
 	struct member witness = plan_witness();
 	struct perf_event_attr attr =
 		leader_attr(&witness, (struct group_mode){ mode.inherit, mode.on_exec });
+	attr.inherit_thread = mode.threads_only;
 	*fd = host_perf_open(&attr, site, leader);
 	host_perf_close(leader);
 	return *fd < 0 ? errno : 0;

@@ -20,6 +20,7 @@ struct group_mode {
 	/* Each member is read by itself, and leaves a record of its count for each thread that
 	 * ends. */
 	bool reports_exits;
+	bool threads_only; /* new processes do not inherit it; needs Linux 5.13 */
 };
 
 /* Opens @count members, stopped, into @fds. Gives 0, or an errno with all of @fds at -1. */

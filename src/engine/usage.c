@@ -24,18 +24,10 @@ static struct reading peak_memory(const struct child *child)
 
 static struct reading usage_reading(const struct child *child, enum usage_field field)
 {
-	const struct usage *usage = &child->usage;
-	const uint64_t values[] = {
-		[USAGE_WALL_TIME] = child->ended - child->started,
-		[USAGE_USER_TIME] = usage->user_time,
-		[USAGE_SYSTEM_TIME] = usage->system_time,
-		[USAGE_CPU_TIME] = usage->user_time + usage->system_time,
-		[USAGE_FAULTS] = usage->minor_faults + usage->major_faults,
-		[USAGE_MINOR_FAULTS] = usage->minor_faults,
-		[USAGE_MAJOR_FAULTS] = usage->major_faults,
-		[USAGE_SWITCHES] = usage->switches,
-	};
-	return field == USAGE_PEAK_MEMORY ? peak_memory(child) : reading_exact(values[field]);
+	if (field == USAGE_PEAK_MEMORY)
+		return peak_memory(child);
+	return reading_exact(field == USAGE_WALL_TIME ? child->ended - child->started
+						      : usage_value(&child->usage, field));
 }
 
 /*

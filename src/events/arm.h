@@ -8,6 +8,10 @@ enum {
 	ARM_BRANCH_MISSES = 0x10,
 	ARM_CYCLES = 0x11,
 	ARM_CODE_MASK = 0xffff,
+	/* In config1. */
+	ARM_LONG_COUNTER = 1 << 0,
+	ARM_USER_ACCESS = 1 << 1,
+	ARM_THRESHOLD = 0xfff << 5,
 };
 
 struct arm_event {

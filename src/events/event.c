@@ -6,6 +6,21 @@ void event_list_free(struct event_list *list)
 	*list = (struct event_list){ 0 };
 }
 
+uint64_t usage_value(const struct usage *usage, enum usage_field field)
+{
+	const uint64_t values[] = {
+		[USAGE_USER_TIME] = usage->user_time,
+		[USAGE_SYSTEM_TIME] = usage->system_time,
+		[USAGE_CPU_TIME] = usage->user_time + usage->system_time,
+		[USAGE_PEAK_MEMORY] = usage->peak_memory,
+		[USAGE_FAULTS] = usage->minor_faults + usage->major_faults,
+		[USAGE_MINOR_FAULTS] = usage->minor_faults,
+		[USAGE_MAJOR_FAULTS] = usage->major_faults,
+		[USAGE_SWITCHES] = usage->switches,
+	};
+	return values[field];
+}
+
 struct perf_event_attr event_attr(const struct event *event, const struct event_code *code)
 {
 	unsigned modifiers = event->modifiers;

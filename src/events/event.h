@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/reading.h"
+#include "host/usage.h"
 #include "machine/machine.h"
 
 enum event_source {
@@ -28,6 +29,9 @@ enum usage_field {
 	USAGE_MAJOR_FAULTS,
 	USAGE_SWITCHES,
 };
+
+/* Wall time is no part of @usage, and gives 0. */
+uint64_t usage_value(const struct usage *usage, enum usage_field field);
 
 /* Bits for perf's modifier letters. With none of the first three set, all modes count. */
 enum {

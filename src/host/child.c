@@ -97,23 +97,6 @@ void child_release(struct child *child)
 	send(child->channel, "", 1, MSG_NOSIGNAL);
 }
 
-static uint64_t nanoseconds(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
-}
-
-static struct usage usage_from(const struct rusage *spent)
-{
-	return (struct usage){
-		.user_time = nanoseconds(spent->ru_utime),
-		.system_time = nanoseconds(spent->ru_stime),
-		.minor_faults = (uint64_t)spent->ru_minflt,
-		.major_faults = (uint64_t)spent->ru_majflt,
-		.switches = (uint64_t)(spent->ru_nvcsw + spent->ru_nivcsw),
-		.peak_memory = (uint64_t)spent->ru_maxrss * 1024,
-	};
-}
-
 /* Adds what was spent between @before and @after. */
 static void add_usage(struct usage *total, struct usage after, struct usage before)
 {

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "host/supervisor.h"
-
-/* The kernel's own accounts of a command and of all its descendants that have ended. */
-struct usage {
-	uint64_t user_time, system_time; /* nanoseconds */
-	uint64_t minor_faults, major_faults, switches;
-	uint64_t peak_memory; /* bytes, of the largest process */
-};
+#include "host/usage.h"
 
 struct launch {
 	const char *path;
@@ -31,8 +25,8 @@ struct child {
 	/* Valid once child_collect() has said that it ended. */
 	int exec_error; /* an errno, if the command never started */
 	int wait_status;
-	uint64_t started, ended; /* by host_now() */
-	struct usage usage;
+	uint64_t started, ended;     /* by host_now() */
+	struct usage usage;	     /* with that of all its descendants that have ended */
 	uint64_t memory_before_exec; /* the kernel counts this in the peak too */
 };
 

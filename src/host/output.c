@@ -13,6 +13,7 @@
 #include <sys/vfs.h>
 
 #include "base/text.h"
+#include "host/files.h"
 
 enum {
 	MOST_LINKS = 40, /* as in the kernel */
@@ -150,6 +151,19 @@ static bool write_and_close(int fd, const char *bytes, size_t length)
 	return close(fd) == 0 && written;
 }
 
+/* umask() cannot be asked without setting it, which the other threads of a program would feel. */
+static mode_t creation_mask(void)
+{
+	char status[HOST_LINE_MAX] = "";
+	host_read(status, sizeof(status), "/proc/self/status");
+	const char *field = host_field(status, "Umask");
+	if (field)
+		return (mode_t)strtoul(field, NULL, 8);
+	mode_t mask = umask(0077);
+	umask(mask);
+	return mask;
+}
+
 /* Gives a new file the owner and mode of the one that it replaces, or those of any new file. */
 static bool take_after(int fd, const char *path)
 {
@@ -157,9 +171,7 @@ static bool take_after(int fd, const char *path)
 	if (stat(path, &old) == 0)
 		return fchown(fd, old.st_uid, old.st_gid) == 0 &&
 		       fchmod(fd, old.st_mode & 0777) == 0;
-	mode_t mask = umask(0);
-	umask(mask);
-	fchmod(fd, 0666 & ~mask);
+	fchmod(fd, 0666 & ~creation_mask());
 	return true;
 }
 

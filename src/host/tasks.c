@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "host/files.h"
@@ -78,4 +79,9 @@ void host_bell_silence(int bell)
 	struct epoll_event events[64];
 	while (epoll_wait(bell, events, COUNT_OF(events), 0) == COUNT_OF(events))
 		continue;
+}
+
+void host_thread_name(char name[16])
+{
+	prctl(PR_GET_NAME, name);
 }

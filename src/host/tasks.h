@@ -12,6 +12,8 @@ bool host_list_threads(struct arena *arena, pid_t pid, int_vec *tids);
 /* The process that @tid belongs to, or 0 if it is gone. */
 pid_t host_process_of(pid_t tid);
 
+void host_thread_name(char name[16]); /* the caller's */
+
 /* The first word of its command line, or NULL. */
 const char *host_program_name(struct arena *arena, pid_t pid);
 

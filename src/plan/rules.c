@@ -12,10 +12,6 @@ enum {
 	AMD_FIRST_PAIR_FAMILY = 0x17,
 	INTEL_CYCLES_AT_TSC_RATE = 0x013c,
 	UNCORE_FIXED_EVENT = 0xff,
-	/* In config1. */
-	ARM_LONG_COUNTER = 1 << 0,
-	ARM_USER_ACCESS = 1 << 1,
-	ARM_THRESHOLD = 0xfff << 5,
 };
 
 static bool is_generic(const struct event_code *code)

@@ -1,0 +1,36 @@
+#include "host/usage.h"
+
+#include <time.h>
+
+#include "host/sched.h"
+
+static uint64_t nanoseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
+}
+
+struct usage usage_from(const struct rusage *spent)
+{
+	return (struct usage){
+		.user_time = nanoseconds(spent->ru_utime),
+		.system_time = nanoseconds(spent->ru_stime),
+		.minor_faults = (uint64_t)spent->ru_minflt,
+		.major_faults = (uint64_t)spent->ru_majflt,
+		.switches = (uint64_t)(spent->ru_nvcsw + spent->ru_nivcsw),
+		.peak_memory = (uint64_t)spent->ru_maxrss * 1024,
+	};
+}
+
+struct usage host_thread_usage(void)
+{
+	struct rusage spent = { 0 };
+	getrusage(RUSAGE_THREAD, &spent);
+	return usage_from(&spent);
+}
+
+uint64_t host_thread_time(void)
+{
+	struct timespec spent = { 0 };
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+	return (uint64_t)spent.tv_sec * SECOND + (uint64_t)spent.tv_nsec;
+}

@@ -1,0 +1,17 @@
+/* The kernel's own accounts of threads and processes, which need no permission. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/resource.h>
+
+struct usage {
+	uint64_t user_time, system_time; /* nanoseconds */
+	uint64_t minor_faults, major_faults, switches;
+	uint64_t peak_memory; /* bytes, of the largest process */
+};
+
+struct usage usage_from(const struct rusage *spent);
+
+/* Of the calling thread. Its CPU time is finer than the sum of the two times in its usage. */
+struct usage host_thread_usage(void);
+uint64_t host_thread_time(void);

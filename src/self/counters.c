@@ -1,0 +1,454 @@
+/* The library's sets of counters. A value is a sum of spans, so a pause costs only a read. */
+#include <sys/param.h>
+
+#include "self/reader.h"
+
+#define KNOWN_FLAGS ((uint64_t)TALLY_NO_DIRECT_READS * 2 - 1)
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define NOINLINE __attribute__((noinline))
+
+/* What our own code adds to one event's count, between the snapshots of two calls. */
+struct costs {
+	uint64_t span;	     /* a resume and a pause */
+	uint64_t first_read; /* a resume and a read */
+	uint64_t next_read;  /* two reads */
+};
+
+/* While the values are just one group's counts, less a constant each. */
+struct shortcut {
+	size_t count;  /* 0 while they are not */
+	size_t direct; /* the same if the registers can be read; otherwise 0 */
+	direct_page *const *pages;
+	uint64_t *zeros;
+	const uint64_t *lost;
+	uint64_t missed; /* the group's time without counters, as the open span began */
+	int fd;
+};
+
+struct tally_counters {
+	struct shortcut shortcut;
+	struct reader reader;
+	const struct group *only_group; /* if it has all the events, as they are to be given */
+	size_t size;
+	bool counting, looping;
+	struct tally *start; /* of the open span */
+	struct span *sums;   /* of the closed ones */
+	struct costs *costs;
+	struct desk own, visitors;
+	uint64_t *trial[2];
+	struct setup setup;
+};
+
+static uint64_t cost(const struct tally_counters *counters, uint64_t measured)
+{
+	return counters->setup.flags & TALLY_SUBTRACT_OVERHEAD && measured != TALLY_NO_VALUE
+		       ? measured
+		       : 0;
+}
+
+static void clear(struct tally_counters *counters)
+{
+	for (size_t i = 0; i < counters->size; i++)
+		counters->sums[i] = (struct span){ 0 };
+}
+
+/* The part that needs no snapshot, and so can stay out of the span. */
+static void prepare_shortcut(struct tally_counters *counters)
+{
+	struct shortcut *shortcut = &counters->shortcut;
+	bool whole = counters->only_group;
+	for (size_t i = 0; whole && i < counters->size; i++) {
+		const struct span *sum = &counters->sums[i];
+		whole = !sum->marks || span_is_whole(sum);
+		shortcut->zeros[i] =
+			sum->overhead + cost(counters, counters->costs[i].first_read) - sum->count;
+	}
+	shortcut->count = whole ? counters->size : 0;
+}
+
+static void open_span(struct tally_counters *counters)
+{
+	struct shortcut *shortcut = &counters->shortcut;
+	reader_switch(&counters->reader, true);
+	prepare_shortcut(counters);
+	counters->counting = true;
+	reader_take_start(&counters->reader, counters->start);
+	if (!shortcut->count)
+		return;
+	const struct tally *tallies = &counters->start[counters->only_group->first];
+	for (size_t i = 0; i < shortcut->count; i++)
+		shortcut->zeros[i] += tallies[i].count;
+	shortcut->missed = tallies->enabled - tallies->running;
+	if (tallies->count == READER_UNREAD)
+		shortcut->count = 0;
+	shortcut->direct = reader_is_direct(&counters->reader) ? shortcut->count : 0;
+}
+
+static void close_span(struct tally_counters *counters)
+{
+	reader_measure(&counters->reader, counters->start, &counters->own);
+	for (size_t i = 0; i < counters->size; i++) {
+		span_charge(&counters->own.spans[i], cost(counters, counters->costs[i].span));
+		counters->sums[i] = span_sum(counters->sums[i], counters->own.spans[i]);
+	}
+	counters->counting = false;
+	counters->shortcut.count = counters->shortcut.direct = 0;
+}
+
+/* False if there is no such pass. */
+static bool turn_to(struct reader *reader, int pass)
+{
+	if (reader->pass == PASS_EVERY || (size_t)pass >= reader->plan->passes)
+		return pass == 0;
+	if (pass != reader->pass)
+		reader_switch(reader, false);
+	reader->pass = pass;
+	return true;
+}
+
+enum order {
+	START,
+	RESUME,
+	PAUSE,
+	STOP,
+	NEXT_PASS,
+};
+
+/* All orders go through here, so that all have the same cost before and after their snapshots. */
+NOINLINE static int obey(struct tally_counters *counters, enum order order)
+{
+	if (!counters)
+		return false;
+	struct reader *reader = &counters->reader;
+	if (counters->counting) {
+		reader_take_end(reader, counters->own.now);
+		close_span(counters);
+	}
+	if (order == NEXT_PASS) {
+		bool first = !counters->looping;
+		counters->looping = first || turn_to(reader, MAX(reader->pass, 0) + 1);
+		order = first ? START : counters->looping ? RESUME : STOP;
+	} else if (order == START || order == STOP) {
+		counters->looping = false;
+	}
+
+	if (order == START) {
+		clear(counters);
+		turn_to(reader, 0);
+	}
+	if (order == STOP)
+		reader_switch(reader, false);
+	else if (order != PAUSE)
+		open_span(counters);
+	return counters->looping;
+}
+
+void tally_counters_start(struct tally_counters *counters)
+{
+	obey(counters, START);
+}
+
+void tally_counters_resume(struct tally_counters *counters)
+{
+	obey(counters, RESUME);
+}
+
+void tally_counters_pause(struct tally_counters *counters)
+{
+	obey(counters, PAUSE);
+}
+
+void tally_counters_stop(struct tally_counters *counters)
+{
+	obey(counters, STOP);
+}
+
+int tally_counters_next_pass(struct tally_counters *counters)
+{
+	return obey(counters, NEXT_PASS);
+}
+
+static uint64_t whole_number(const struct reading *reading)
+{
+	return reading_has_value(reading) ? (uint64_t)(reading->value + 0.5L) : TALLY_NO_VALUE;
+}
+
+static struct tally_value describe(const struct tally_counters *counters, size_t index,
+				   const struct reading *reading)
+{
+	const struct event *event = &counters->setup.events.events.items[index];
+	bool narrowed = event->asked_name && !event_is_absent(event);
+	struct reason reason = narrowed && reading->status == TALLY_EXACT
+				       ? counters->setup.survey.restriction
+				       : reading->reason;
+	uint64_t overhead = counters->costs[index].next_read;
+	return (struct tally_value){
+		event->name,
+		event->unit,
+		whole_number(reading),
+		overhead == TALLY_NO_VALUE ? 0 : overhead,
+		reading->coverage,
+		reading->status,
+		narrowed,
+		reason.cause,
+		reason.remedy,
+	};
+}
+
+/* Fills @values, or else @details, whose items have @size bytes. */
+static enum tally_status read_at(struct tally_counters *counters, struct desk *desk,
+				 uint64_t *values, char *details, size_t size)
+{
+	if (counters->counting) {
+		reader_take_end(&counters->reader, desk->now);
+		reader_measure(&counters->reader, counters->start, desk);
+	}
+	enum tally_status worst = TALLY_EXACT;
+	for (size_t i = 0; i < counters->size; i++) {
+		const struct event *event = &counters->setup.events.events.items[i];
+		struct span sum = counters->sums[i];
+		if (counters->counting) {
+			span_charge(&desk->spans[i], cost(counters, counters->costs[i].first_read));
+			sum = span_sum(sum, desk->spans[i]);
+		}
+		if (values && span_is_whole(&sum) && event->scale == 1) {
+			values[i] = sum.count - sum.overhead;
+			continue;
+		}
+		struct reading reading = span_reading(&sum, event);
+		worst = MAX(worst, reading.status);
+		if (values) {
+			values[i] = whole_number(&reading);
+			continue;
+		}
+		struct tally_value detail = describe(counters, i, &reading);
+		memset(details + i * size, 0, size);
+		memcpy(details + i * size, &detail, MIN(size, sizeof(detail)));
+	}
+	return worst;
+}
+
+/* The counted thread never waits: other threads share a desk of their own. */
+NOINLINE static enum tally_status read_in_full(struct tally_counters *counters, uint64_t *values,
+					       void *details, size_t size)
+{
+	struct owner *owner = counters->reader.owner;
+	if (owner_is_caller(owner))
+		return read_at(counters, &counters->own, values, details, size);
+	pthread_mutex_lock(&owner->visitors);
+	enum tally_status status = read_at(counters, &counters->visitors, values, details, size);
+	pthread_mutex_unlock(&owner->visitors);
+	return status;
+}
+
+/* With the overhead taken off, a count can come out a little below zero. */
+static inline uint64_t shortcut_value(uint64_t count, uint64_t zero)
+{
+	return (uint64_t)MAX((int64_t)(count - zero), 0);
+}
+
+static inline bool shortcut_holds(const struct shortcut *shortcut, uint64_t enabled,
+				  uint64_t running)
+{
+	return enabled - running + __atomic_load_n(shortcut->lost, __ATOMIC_RELAXED) ==
+	       shortcut->missed;
+}
+
+NOINLINE static enum tally_status read_by_kernel(struct tally_counters *counters, uint64_t *values)
+{
+	const struct shortcut *shortcut = &counters->shortcut;
+	struct tally tallies[GROUP_MEMBERS_MAX];
+	size_t count = shortcut->count;
+	if (!count || !group_read(shortcut->fd, count, tallies) ||
+	    !shortcut_holds(shortcut, tallies->enabled, tallies->running))
+		return read_in_full(counters, values, NULL, 0);
+	for (size_t i = 0; i < count; i++)
+		values[i] = shortcut_value(tallies[i].count, shortcut->zeros[i]);
+	return TALLY_EXACT;
+}
+
+enum tally_status tally_counters_read(struct tally_counters *counters, uint64_t *values)
+{
+	if (!counters || !values)
+		return TALLY_NOT_COUNTED;
+	const struct shortcut *shortcut = &counters->shortcut;
+	size_t i = shortcut->direct;
+	if (!i || !owner_is_surely_caller(counters->reader.owner))
+		return read_by_kernel(counters, values);
+
+	/* The leader comes last, so that its times show any loss up to then. */
+	direct_page *const *pages = shortcut->pages;
+	const uint64_t *zeros = shortcut->zeros;
+	struct direct_sample sample;
+	direct_fence();
+	while (i--) {
+		if (!LIKELY(direct_read(pages[i], direct_counter, NULL, &sample)))
+			return read_in_full(counters, values, NULL, 0);
+		values[i] = shortcut_value(sample.count, zeros[i]);
+	}
+	return LIKELY(shortcut_holds(shortcut, sample.enabled, sample.running))
+		       ? TALLY_EXACT
+		       : read_in_full(counters, values, NULL, 0);
+}
+
+enum tally_status tally_counters_explain(struct tally_counters *counters,
+					 struct tally_value *values, size_t size)
+{
+	return counters && values ? read_in_full(counters, NULL, values, size) : TALLY_NOT_COUNTED;
+}
+
+static void keep_least(uint64_t *least, uint64_t from, uint64_t to)
+{
+	if (to != TALLY_NO_VALUE && to >= from)
+		*least = MIN(*least, to - from);
+}
+
+/* Makes the calls as a program would. Interrupts and cold caches only add, so the least is right.
+ */
+static void try_costs(void *context, int pass)
+{
+	struct tally_counters *counters = context;
+	uint64_t *first = counters->trial[0], *second = counters->trial[1];
+	clear(counters);
+	tally_counters_resume(counters);
+	tally_counters_read(counters, first);
+	tally_counters_read(counters, second);
+	tally_counters_pause(counters);
+	for (size_t i = 0; i < counters->size; i++) {
+		if (!reader_pass_has(&counters->reader, pass, i))
+			continue;
+		keep_least(&counters->costs[i].first_read, 0, first[i]);
+		keep_least(&counters->costs[i].next_read, first[i], second[i]);
+	}
+	clear(counters);
+	tally_counters_resume(counters);
+	tally_counters_pause(counters);
+	for (size_t i = 0; i < counters->size; i++)
+		if (reader_pass_has(&counters->reader, pass, i) &&
+		    span_is_covered(&counters->sums[i]))
+			keep_least(&counters->costs[i].span, 0, counters->sums[i].count);
+}
+
+static void calibrate(struct tally_counters *counters)
+{
+	uint64_t flags = counters->setup.flags;
+	for (size_t i = 0; i < counters->size; i++)
+		counters->costs[i] =
+			(struct costs){ TALLY_NO_VALUE, TALLY_NO_VALUE, TALLY_NO_VALUE };
+	counters->setup.flags &= ~(uint64_t)TALLY_SUBTRACT_OVERHEAD;
+	reader_rehearse(&counters->reader, try_costs, counters);
+	counters->setup.flags = flags;
+	clear(counters);
+}
+
+static const struct group *find_only_group(const struct tally_counters *counters)
+{
+	const struct plan *plan = counters->reader.plan;
+	if (plan->groups.count != 1U + plan->has_witness || counters->reader.witnessed)
+		return NULL;
+	const struct group *group = VEC_LAST(&plan->groups);
+	for (size_t i = 0; i < group->count; i++) {
+		const struct member *member = &plan->members.items[group->first + i];
+		if (member->role != ROLE_ASKED || member->index != i || member->event->scale != 1 ||
+		    reader_marks(group, member) & ~(uint64_t)(SPAN_PRESENT | SPAN_PINNED))
+			return NULL;
+	}
+	return group->count == counters->size ? group : NULL;
+}
+
+static struct tally_error *prepare(struct tally_counters *counters, const char *events,
+				   uint64_t flags)
+{
+	struct reader *reader = &counters->reader;
+	struct arena *arena = &reader->arena;
+	TRY(setup_make(&counters->setup, events, flags, false));
+	TRY(reader_open(reader, &counters->setup));
+	size_t size = counters->size = counters->setup.events.events.count;
+	TRY(reader_new_desk(reader, &counters->own));
+	TRY(reader_new_desk(reader, &counters->visitors));
+	TRY_ALLOC((counters->start = reader_new_snapshot(reader)) &&
+		  ARENA_NEW(arena, counters->sums, size) &&
+		  ARENA_NEW(arena, counters->costs, size) &&
+		  ARENA_NEW(arena, counters->trial[0], size) &&
+		  ARENA_NEW(arena, counters->trial[1], size) &&
+		  ARENA_NEW(arena, counters->shortcut.zeros, size));
+
+	const struct group *group = counters->only_group = find_only_group(counters);
+	if (group) {
+		counters->shortcut.fd = reader->bank.fds[group->first];
+		counters->shortcut.pages = &reader->pages[group->first];
+		counters->shortcut.lost = &reader->groups[reader->plan->has_witness].lost;
+	}
+	calibrate(counters);
+	return NULL;
+}
+
+static struct tally_error *check_options(const struct tally_options *options)
+{
+	if (options->size < offsetof(struct tally_options, flags) + sizeof(options->flags))
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID, "the options have no valid size"),
+			"set .size to sizeof(struct tally_options)");
+	bool unknown = options->flags & ~KNOWN_FLAGS;
+	for (size_t i = sizeof(*options); i < options->size; i++)
+		unknown |= ((const char *)options)[i] != 0;
+	if (unknown)
+		return error_new(TALLY_ERROR_UNSUPPORTED,
+				 "an option is set that libperftally " PERFTALLY_VERSION
+				 " does not have");
+	if (options->flags & TALLY_PIN && options->flags & TALLY_NO_PIN)
+		return error_new(TALLY_ERROR_INVALID,
+				 "TALLY_PIN and TALLY_NO_PIN cannot go together");
+	return NULL;
+}
+
+struct tally_error *tally_counters_open_with(const char *events,
+					     const struct tally_options *options,
+					     struct tally_counters **out)
+{
+	if (!events || !out)
+		return error_new(TALLY_ERROR_INVALID, "%s is NULL",
+				 out ? "the list of events" : "the place for the counters");
+	TRY(options ? check_options(options) : NULL);
+	uint64_t flags = options ? options->flags : 0;
+	struct tally_counters *counters = calloc(1, sizeof(*counters));
+	TRY_ALLOC(counters);
+	struct tally_error *error = prepare(counters, events, flags);
+	if (error) {
+		tally_counters_close(counters);
+		return error;
+	}
+	*out = counters;
+	if (!(flags & TALLY_STOPPED))
+		obey(counters, START);
+	return NULL;
+}
+
+struct tally_error *tally_counters_open(const char *events, struct tally_counters **out)
+{
+	return tally_counters_open_with(events, NULL, out);
+}
+
+void tally_counters_close(struct tally_counters *counters)
+{
+	if (!counters)
+		return;
+	reader_close(&counters->reader);
+	setup_free(&counters->setup);
+	free(counters);
+}
+
+size_t tally_counters_size(const struct tally_counters *counters)
+{
+	return counters ? counters->size : 0;
+}
+
+size_t tally_counters_passes(const struct tally_counters *counters)
+{
+	return counters ? counters->reader.plan->passes : 0;
+}
+
+int tally_counters_are_direct(const struct tally_counters *counters)
+{
+	return counters && reader_is_direct(&counters->reader);
+}

@@ -1,0 +1,407 @@
+#include "self/reader.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "host/sched.h"
+#include "plan/rules.h"
+
+enum {
+	USAGE_FIELDS = USAGE_SWITCHES + 1, /* they follow the bank's tallies in a snapshot */
+	RACE_ROUNDS = 5,
+	RACE_READS = 4,
+};
+
+static bool is_witness(const struct reader *reader, const struct group *group)
+{
+	return reader->plan->has_witness && group == reader->plan->groups.items;
+}
+
+static struct reader_group *state_of(const struct reader *reader, const struct group *group)
+{
+	return &reader->groups[group - reader->plan->groups.items];
+}
+
+static bool is_read(const struct reader *reader, const struct group *group)
+{
+	return !is_witness(reader, group) &&
+	       (reader->pass == PASS_EVERY || reader->pass == MAX(group->pass, 0));
+}
+
+static uint64_t witness_time(const struct reader *reader)
+{
+	struct tally witness = { 0 };
+	if (reader->plan->has_witness)
+		group_read_singly(reader->bank.fds, 1, &witness);
+	return witness.enabled;
+}
+
+static bool read_by_kernel(const struct reader *reader, const struct group *group,
+			   struct tally *tallies)
+{
+	return group_read(reader->bank.fds[group->first], group->count, tallies);
+}
+
+/* Only the leader's times are needed. It is read last, so that they show any loss up to then. */
+static bool read_directly(const struct reader *reader, const struct group *group,
+			  struct tally *tallies)
+{
+	direct_page *const *pages = &reader->pages[group->first];
+	struct direct_sample sample;
+	direct_fence();
+	for (size_t i = state_of(reader, group)->direct; --i;) {
+		if (!direct_read(pages[i], direct_counter, NULL, &sample))
+			return false;
+		tallies[i].count = sample.count;
+	}
+	if (!direct_read(pages[0], direct_counter, direct_clock, &sample))
+		return false;
+	tallies[0] = (struct tally){ sample.count, sample.enabled, sample.running };
+	return true;
+}
+
+/*
+ * A displaced pinned group cannot be read until it is started again, which hides the loss. So that
+ * is noted first, for the threads that read meanwhile, and its length once it can be known.
+ */
+static bool revive(struct reader *reader, const struct group *group, struct tally *tallies)
+{
+	uint64_t *lost = &state_of(reader, group)->lost, least = *lost + 1;
+	__atomic_store_n(lost, least, __ATOMIC_SEQ_CST);
+	host_perf_switch(reader->bank.fds[group->first], true);
+	uint64_t watched = witness_time(reader);
+	if (!read_by_kernel(reader, group, tallies))
+		return false;
+	if (!reader->witnessed && (int64_t)(watched - tallies->enabled - least) > 0)
+		__atomic_store_n(lost, watched - tallies->enabled, __ATOMIC_SEQ_CST);
+	return true;
+}
+
+static void take_group(struct reader *reader, const struct group *group, struct tally *snapshot)
+{
+	struct tally *tallies = &snapshot[group->first];
+	struct reader_group *state = state_of(reader, group);
+	if ((state->direct && owner_is_surely_caller(reader->owner) &&
+	     read_directly(reader, group, tallies)) ||
+	    read_by_kernel(reader, group, tallies) ||
+	    (group->pinned && owner_is_caller(reader->owner) && revive(reader, group, tallies)))
+		tallies->enabled += __atomic_load_n(&state->lost, __ATOMIC_SEQ_CST);
+	else
+		*tallies = (struct tally){ READER_UNREAD, witness_time(reader) };
+}
+
+static void take_accounts(const struct reader *reader, struct tally *snapshot)
+{
+	struct tally *fields = &snapshot[snapshot_size(reader->plan)];
+	bool own = owner_is_caller(reader->owner);
+	struct usage usage = { 0 };
+	if (own && reader->accounts & ~(1U << USAGE_WALL_TIME | 1U << USAGE_CPU_TIME))
+		usage = host_thread_usage();
+	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_SWITCHES; field++)
+		if (reader->accounts & 1U << field)
+			fields[field].count = field == USAGE_WALL_TIME ? host_now()
+					      : !own		       ? READER_UNREAD
+					      : field == USAGE_CPU_TIME
+						      ? host_thread_time()
+						      : usage_value(&usage, field);
+}
+
+void reader_take_start(struct reader *reader, struct tally *snapshot)
+{
+	const struct plan *plan = reader->plan;
+	if (reader->accounts)
+		take_accounts(reader, snapshot);
+	/* With a group for each kind of core, the same order at both ends costs each the same. */
+	for (size_t i = 0, count = plan->groups.count; i < count; i++) {
+		const struct group *group =
+			&plan->groups.items[reader->witnessed ? i : count - 1 - i];
+		if (is_read(reader, group))
+			take_group(reader, group, snapshot);
+	}
+	if (reader->witnessed)
+		snapshot[plan->members.count].enabled = witness_time(reader);
+}
+
+void reader_take_end(struct reader *reader, struct tally *snapshot)
+{
+	if (reader->witnessed)
+		snapshot->enabled = witness_time(reader);
+	VEC_EACH(group, &reader->plan->groups)
+		if (is_read(reader, group))
+			take_group(reader, group, snapshot);
+	if (reader->accounts)
+		take_accounts(reader, snapshot);
+}
+
+/* A time that comes from the CPU's clock can be a little off one that the kernel gives. */
+static uint64_t forward(uint64_t from, uint64_t to)
+{
+	return (int64_t)(to - from) > 0 ? to - from : 0;
+}
+
+uint64_t reader_marks(const struct group *group, const struct member *member)
+{
+	/* A hardware event is often wanted in user mode. Of the others, that is just a part. */
+	bool narrowed = member->event->asked_name && group->source != SOURCE_CORE;
+	return SPAN_PRESENT | (group->pinned ? SPAN_PINNED : 0) | (narrowed ? SPAN_NARROWED : 0) |
+	       (member->code.unconfirmed ? SPAN_UNCONFIRMED : 0);
+}
+
+static void measure_group(const struct reader *reader, const struct group *group,
+			  const struct tally *start, struct desk *desk)
+{
+	const struct tally *from = &start[group->first], *to = &desk->now[group->first];
+	bool unread = from->count == READER_UNREAD || to->count == READER_UNREAD;
+	uint64_t running = forward(from->running, to->running),
+		 missed = forward(from->enabled - from->running, to->enabled - to->running);
+	for (size_t i = 0; i < group->count; i++) {
+		const struct member *member = &reader->plan->members.items[group->first + i];
+		if (member->role != ROLE_ASKED)
+			continue;
+		struct span *span = &desk->spans[member->index];
+		const struct account *account = &desk->accounts[member->index];
+		if (unread || span->marks & SPAN_UNREADABLE)
+			*span = (struct span){ .expected = forward(from->enabled, to->enabled) + 1,
+					       .marks = SPAN_UNREADABLE };
+		else if (reader->witnessed && group->source == SOURCE_CORE)
+			*span = (struct span){ account->raw, account->running, account->expected,
+					       .marks = account->missed_core ? SPAN_MISSED_CORE
+									     : 0 };
+		else
+			*span = span_sum(*span, (struct span){ to[i].count - from[i].count, running,
+							       running + missed });
+		span->marks |= reader_marks(group, member);
+	}
+}
+
+static void measure_accounts(const struct reader *reader, const struct tally *start,
+			     struct desk *desk)
+{
+	const struct plan *plan = reader->plan;
+	for (size_t i = 0; i < plan->events->events.count; i++) {
+		const struct event *event = &plan->events->events.items[i];
+		if (event->source != SOURCE_USAGE || event_is_absent(event))
+			continue;
+		size_t field = snapshot_size(plan) + event->usage;
+		uint64_t from = start[field].count, to = desk->now[field].count;
+		desk->spans[i] =
+			from == READER_UNREAD || to == READER_UNREAD
+				? (struct span){ .marks = SPAN_PRESENT | SPAN_ELSEWHERE }
+				: (struct span){ forward(from, to), .marks = SPAN_PRESENT };
+	}
+}
+
+void reader_measure(const struct reader *reader, const struct tally *start, struct desk *desk)
+{
+	size_t count = reader->plan->events->events.count;
+	memset(desk->spans, 0, count * sizeof(*desk->spans));
+	if (reader->witnessed) {
+		memset(desk->accounts, 0, count * sizeof(*desk->accounts));
+		account_add_bank(desk->accounts, &reader->bank, start, desk->now, 0);
+	}
+	VEC_EACH(group, &reader->plan->groups)
+		if (is_read(reader, group))
+			measure_group(reader, group, start, desk);
+	if (reader->accounts && reader->pass <= 0)
+		measure_accounts(reader, start, desk);
+}
+
+static void switch_pass(struct reader *reader, int pass, bool on)
+{
+	reader->bank.mode.pass = pass;
+	bank_switch(&reader->bank, on);
+}
+
+/* The witness runs in every pass, so a group's clocks fall behind it without any loss. */
+static void align_with_witness(struct reader *reader, const struct group *group)
+{
+	struct tally tallies[GROUP_MEMBERS_MAX];
+	uint64_t watched = witness_time(reader);
+	if (read_by_kernel(reader, group, tallies))
+		state_of(reader, group)->lost = watched - tallies->enabled;
+}
+
+void reader_switch(struct reader *reader, bool on)
+{
+	if (on == reader->on || !owner_is_in_process(reader->owner))
+		return;
+	reader->on = on;
+	for (int pass = 0; (size_t)pass < reader->plan->passes; pass++)
+		if (reader->pass == PASS_EVERY || reader->pass == pass)
+			switch_pass(reader, pass, on);
+	VEC_EACH(group, &reader->plan->groups)
+		if (on && group->pinned && !reader->witnessed && is_read(reader, group))
+			align_with_witness(reader, group);
+}
+
+void reader_rehearse(struct reader *reader, void (*trial)(void *context, int pass), void *context)
+{
+	/* The first trial warms the caches. Each reads all passes, if they rotate. */
+	size_t passes = reader->plan->passes, trials = passes > 4 ? 3 : 8;
+	int usual = reader->pass;
+	reader->on = true;
+	for (int pass = 0; (size_t)pass < passes; pass++) {
+		reader->pass = usual == PASS_EVERY ? PASS_EVERY : pass;
+		switch_pass(reader, pass, true);
+		for (size_t i = 0; i < trials; i++)
+			trial(context, pass);
+		switch_pass(reader, pass, false);
+	}
+	reader->on = false;
+	reader->pass = usual;
+}
+
+static bool read_count_directly(const struct reader *reader, const struct group *group,
+				struct tally *tallies)
+{
+	for (size_t i = 0; i < state_of(reader, group)->direct; i++) {
+		struct direct_sample sample;
+		if (!direct_read(reader->pages[group->first + i], direct_counter, NULL, &sample))
+			return false;
+		tallies[i].count = sample.count;
+	}
+	return true;
+}
+
+static uint64_t time_reads(const struct reader *reader, const struct group *group,
+			   __typeof__(read_by_kernel) *read)
+{
+	struct tally tallies[GROUP_MEMBERS_MAX];
+	uint64_t least = UINT64_MAX;
+	for (int round = 0; round < RACE_ROUNDS; round++) {
+		uint64_t start = host_now();
+		for (int i = 0; i < RACE_READS; i++)
+			read(reader, group, tallies);
+		uint64_t time = host_now() - start;
+		least = MIN(least, time);
+	}
+	return least;
+}
+
+/* A hypervisor traps the instruction, which can make it the slower way, and may emulate it badly.
+ */
+static bool registers_win(const struct reader *reader, const struct group *group)
+{
+	struct tally before[GROUP_MEMBERS_MAX], direct[GROUP_MEMBERS_MAX], after[GROUP_MEMBERS_MAX];
+	if (!read_by_kernel(reader, group, before) || !read_count_directly(reader, group, direct) ||
+	    !read_by_kernel(reader, group, after))
+		return false;
+	for (size_t i = 0; i < state_of(reader, group)->direct; i++)
+		if (direct[i].count < before[i].count || direct[i].count > after[i].count)
+			return false;
+	return time_reads(reader, group, read_count_directly) <=
+	       time_reads(reader, group, read_by_kernel);
+}
+
+static void unmap_group(struct reader *reader, const struct group *group)
+{
+	for (size_t *mapped = &state_of(reader, group)->direct; *mapped;)
+		direct_unmap(reader->pages[group->first + --*mapped]);
+}
+
+/* The register of top-down metrics holds packed fractions, and read() clears it and slots. */
+static bool has_plain_registers(const struct reader *reader, const struct group *group)
+{
+	for (size_t i = group->first; i < group->first + group->count; i++) {
+		const struct event_code *code = &reader->plan->members.items[i].code;
+		if (rules_is_slots(code) || rules_needs_slots(code))
+			return false;
+	}
+	return group->source == SOURCE_CORE;
+}
+
+/* An anchor comes after the members that were asked for, and is not read. */
+static void map_group(struct reader *reader, const struct group *group)
+{
+	size_t *mapped = &state_of(reader, group)->direct, end = group->first + group->count;
+	for (size_t i = group->first; i < end && reader->plan->members.items[i].role == ROLE_ASKED;
+	     i++, ++*mapped) {
+		if (!(reader->pages[i] = direct_map(reader->bank.fds[i]))) {
+			unmap_group(reader, group);
+			return;
+		}
+	}
+	if (!*mapped)
+		return;
+	switch_pass(reader, MAX(group->pass, 0), true);
+	if (!registers_win(reader, group))
+		unmap_group(reader, group);
+	switch_pass(reader, MAX(group->pass, 0), false);
+}
+
+struct tally_error *reader_open(struct reader *reader, const struct setup *setup)
+{
+	const struct plan *plan = &setup->arrangement.plan;
+	bool inherit = setup->flags & TALLY_LATER_THREADS;
+	*reader = (struct reader){ .setup = setup,
+				   .plan = plan,
+				   .pass = setup_rotates(setup) ? PASS_EVERY : 0 };
+	TRY_ALLOC(ARENA_NEW(&reader->arena, reader->pages, plan->members.count) &&
+		  ARENA_NEW(&reader->arena, reader->groups, plan->groups.count));
+	TRY(owner_new(&reader->owner));
+	struct tally_error *error = bank_open(&reader->bank, &reader->arena, plan, SITE_SELF,
+					      (struct bank_mode){ .inherit = inherit,
+								  .threads_only = inherit,
+								  .all_passes = true });
+	if (error && inherit && error->system_error == EINVAL)
+		return error_advise(error, "counting later threads needs Linux 5.13");
+	TRY(error);
+
+	VEC_EACH(event, &plan->events->events)
+		if (event->source == SOURCE_USAGE && !event_is_absent(event))
+			reader->accounts |= 1U << event->usage;
+	/* A pinned group's copies fail one by one, and nothing shows it in the sum. */
+	VEC_EACH(group, &plan->groups)
+		reader->witnessed |= group->source == SOURCE_CORE &&
+				     (group->lane_count > 1 || (group->pinned && inherit));
+	/*
+	 * The pages leave out later threads. A thread that moves to another kind of core in
+	 * mid-read can fault on a register that is not there. And under rotation most reads would
+	 * find no register, so that their cost could not be known.
+	 */
+	if (inherit || reader->witnessed || setup->machine.cores.count > 1 ||
+	    setup_rotates(setup) || setup->flags & TALLY_NO_DIRECT_READS)
+		return NULL;
+	VEC_EACH(group, &plan->groups)
+		if (has_plain_registers(reader, group))
+			map_group(reader, group);
+	return NULL;
+}
+
+void reader_close(struct reader *reader)
+{
+	if (reader->owner && owner_is_in_process(reader->owner)) {
+		/* A forked child's descriptors keep the events alive, and would keep the hardware.
+		 */
+		reader_switch(reader, false);
+		VEC_EACH(group, &reader->plan->groups)
+			unmap_group(reader, group);
+	}
+	bank_close(&reader->bank);
+	owner_free(reader->owner);
+	arena_free(&reader->arena);
+	*reader = (struct reader){ 0 };
+}
+
+struct tally *reader_new_snapshot(struct reader *reader)
+{
+	return arena_array(&reader->arena, snapshot_size(reader->plan) + USAGE_FIELDS,
+			   sizeof(struct tally));
+}
+
+struct tally_error *reader_new_desk(struct reader *reader, struct desk *desk)
+{
+	size_t count = reader->plan->events->events.count;
+	TRY_ALLOC((desk->now = reader_new_snapshot(reader)) &&
+		  ARENA_NEW(&reader->arena, desk->spans, count) &&
+		  ARENA_NEW(&reader->arena, desk->accounts, count));
+	return NULL;
+}
+
+bool reader_is_direct(const struct reader *reader)
+{
+	bool direct = false;
+	for (size_t i = 0; i < reader->plan->groups.count; i++)
+		direct |= reader->groups[i].direct > 0;
+	return direct;
+}
