@@ -4,6 +4,7 @@
 #   make run                  count a real command
 #   make test                 unit, command-line and lab tests; SUITES="unit cli" selects
 #   make sanitize             unit and command-line tests under ASan and UBSan
+#   make tsan                 the library's tests under ThreadSanitizer
 #   make lint                 clang-format, clang-tidy and shellcheck
 #   make bench                benchmarks beside their peers; CASES="start list" selects
 #   make arm64                the static build/arm64/perftally
@@ -14,7 +15,7 @@ PREFIX ?= /usr/local
 WERROR ?= false
 OPTIONS = -Dwerror=$(WERROR)
 
-.PHONY: all run test sanitize lint bench arm64 install clean
+.PHONY: all run test sanitize tsan lint bench arm64 install clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +39,14 @@ sanitize: setup-test
 		-Db_lto=false -Db_ndebug=false -Ddebug=true -Doptimization=1
 	@BUILD=build/sanitize tests/run unit cli
 
+# ThreadSanitizer cannot run in every layout that newer kernels choose at random: hence setarch.
+tsan: setup-test
+	@TARGETS="perftally tests/workloads/as-nobody tests/workloads/deny-perf \
+		$(addprefix tests/library/,count-self mark-regions test-counters)" \
+		scripts/build build/tsan $(OPTIONS) -Db_sanitize=thread -Db_lundef=false -Doptimization=1
+	@setarch -R build/tsan/tests/library/test-counters
+	@BUILD=build/tsan setarch -R tests/run tests/cli/regions.bats
+
 lint: setup-lint all arm64
 	@scripts/lint
 
@@ -45,8 +54,8 @@ bench: setup-bench all arm64
 	@bench/run $(CASES)
 
 # In a folder of its own, so that a new prefix does not reconfigure the everyday build.
-install: setup-build
-	@scripts/build build/for-install $(OPTIONS) --libdir=lib \
+install: setup-install
+	@scripts/build build/for-install $(OPTIONS) -Dtests=false --libdir=lib \
 		--prefix="$$(realpath -ms -- $(if $(filter ~%,$(PREFIX)),$(PREFIX),"$(PREFIX)"))"
 	@meson install -C build/for-install --no-rebuild
 

@@ -15,6 +15,7 @@ cli_sources = files(
   'stat_notes.c',
   'stat_options.c',
   'stat_plan.c',
+  'stat_regions.c',
   'stat_report.c',
   'stat_target.c',
 )

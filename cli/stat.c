@@ -17,6 +17,7 @@ struct stat_job stat_job_new(const struct presenter *presenter)
 void stat_job_free(struct stat_job *job)
 {
 	report_free(&job->report);
+	stat_regions_free(job->regions);
 	outcome_free(&job->outcome);
 	arrangement_free(&job->arrangement);
 	survey_free(&job->survey);
@@ -33,7 +34,7 @@ static struct tally_error *make_plan(struct stat_job *job)
 {
 	TRY(survey_start(&job->survey));
 	TRY(survey_events(&job->survey, &job->machine, &job->events,
-			  experiment_can_use_accounts(&job->experiment)));
+			  job->regions || experiment_can_use_accounts(&job->experiment)));
 	if (job->survey.access.level == ACCESS_NONE &&
 	    job->experiment.target.kind != TARGET_COMMAND)
 		return error_advise(
@@ -96,7 +97,9 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 	job->experiment.listener = job;
 	if (job->sync)
 		sync();
-	struct tally_error *error = experiment_run(&job->experiment, supervisor, &job->outcome);
+	struct tally_error *error =
+		job->regions ? stat_regions_run(job, supervisor)
+			     : experiment_run(&job->experiment, supervisor, &job->outcome);
 	ending->signal = outcome->interrupted_by;
 	if (error && outcome->not_started)
 		ending->status =
@@ -114,7 +117,8 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 	if (error)
 		tally_error_free(TAKE(unshown));
 	TRY(error ?: unshown);
-	bool exact = all_exact(job, &outcome->results) && !job->inexact_interval;
+	bool exact = all_exact(job, &outcome->results) && !job->inexact_interval &&
+		     stat_regions_are_exact(job->regions);
 	ending->status = status ?: job->strict && !exact ? EXIT_OWN_FAILURE : 0;
 	return NULL;
 }
@@ -135,6 +139,7 @@ struct tally_error *stat_execute(struct stat_job *job, char **operands, struct e
 	job->experiment.machine = &job->machine;
 	TRY(job->app ? android_wait_for_app(job) : NULL);
 	TRY(stat_settle_target(job));
+	TRY(job->by_region ? stat_regions_settle(job) : NULL);
 	TRY(stat_settle_events(job));
 	job->delivery.streams |= job->experiment.timing.interval;
 	TRY(job->quiet ? NULL

@@ -56,7 +56,7 @@ struct stat_job {
 	unsigned detail, modes;
 	enum pinning pinning;
 	enum sort_key sort[SORT_KEYS];
-	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters;
+	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters, by_region;
 	bool strict, only_plan, only_counters, quiet, verbose, no_scale, summary, clear, sync;
 
 	struct machine machine;
@@ -67,6 +67,7 @@ struct stat_job {
 	derivation_vec derivations;
 	struct arrangement arrangement;
 	struct outcome outcome;
+	struct stat_regions *regions; /* NULL without --regions */
 	size_t intervals_shown;
 	bool inexact_interval;
 	struct report report; /* the final one, which has the notes */
@@ -123,9 +124,16 @@ FALLIBLE stat_lines(const struct stat_job *job, const struct results *results, s
 const char *stat_describe_target(const struct stat_job *job, struct report *report);
 
 /* These add to @job->report. */
+void stat_add_heading(struct stat_job *job);
 void stat_report_plan(struct stat_job *job);
 void stat_note_setup(struct stat_job *job);
 void stat_note_outcome(struct stat_job *job);
+
+/* stat_regions.c. The first comes before stat_settle_events(), and the last two accept NULL. */
+FALLIBLE stat_regions_settle(struct stat_job *job);
+FALLIBLE stat_regions_run(struct stat_job *job, const struct supervisor *supervisor);
+bool stat_regions_are_exact(const struct stat_regions *regions);
+void stat_regions_free(struct stat_regions *regions);
 
 /* Acts on --use-devfreq-counters. */
 FALLIBLE stat_free_counters(struct stat_job *job);

@@ -3,24 +3,8 @@
 
 #include "events/errata.h"
 #include "holders/rivals.h"
+#include "report/complaints.h"
 #include "stat.h"
-
-enum {
-	NAMES_SHOWN = 6,
-};
-
-static void add_name(struct report *report, string_vec *names, const char *name)
-{
-	VEC_EACH(known, names)
-		if (known - names->items <= NAMES_SHOWN && text_equal(*known, name))
-			return;
-	report->out_of_memory |= !VEC_PUSH(&report->arena, names, name);
-}
-
-static const char *list_names(struct report *report, const string_vec *names)
-{
-	return report_keep(report, text_list(&report->arena, names, NAMES_SHOWN));
-}
 
 void stat_note_setup(struct stat_job *job)
 {
@@ -29,11 +13,11 @@ void stat_note_setup(struct stat_job *job)
 	string_vec narrowed = { 0 }, from_usage = { 0 }, left_out = { 0 };
 	VEC_EACH(event, &job->events.events) {
 		if (event->asked_name && !event_is_absent(event))
-			add_name(report, &narrowed, event->asked_name);
+			names_add(report, &narrowed, event->asked_name);
 		else if (event_falls_back(event))
-			add_name(report, &from_usage, event->name);
+			names_add(report, &from_usage, event->name);
 		else if (!stat_shows_event(job, event) && event->absence == TALLY_NOT_COUNTED)
-			add_name(report, &left_out, event->name);
+			names_add(report, &left_out, event->name);
 		else if (job->only_plan && event_is_absent(event) && stat_shows_event(job, event))
 			report_warn(report,
 				    report_printf(report, "%s: %s: %s",
@@ -46,13 +30,13 @@ void stat_note_setup(struct stat_job *job)
 			    report_printf(report,
 					  "%s: whole counts from the kernel's accounts of the "
 					  "process (rusage), since %s",
-					  list_names(report, &from_usage), restriction->cause),
+					  names_list(report, &from_usage), restriction->cause),
 			    NULL);
 	if (narrowed.count)
 		report_warn(report,
 			    report_printf(report,
 					  "%s: counted in user mode only, and marked :u, since %s",
-					  list_names(report, &narrowed), restriction->cause),
+					  names_list(report, &narrowed), restriction->cause),
 			    restriction->remedy);
 	if (job->survey.widened)
 		report_note(report,
@@ -64,7 +48,7 @@ void stat_note_setup(struct stat_job *job)
 			report,
 			report_printf(report,
 				      "%s: left out of the default set, for lack of a free counter",
-				      list_names(report, &left_out)),
+				      names_list(report, &left_out)),
 			NULL);
 
 	reason_vec errata = { 0 };
@@ -82,33 +66,6 @@ void stat_note_setup(struct stat_job *job)
 			    "--no-pin leaves them their counters");
 }
 
-struct complaint {
-	enum tally_status status;
-	struct reason reason;
-	string_vec names;
-	bool asked_for;
-};
-
-typedef VEC(struct complaint) complaint_vec;
-
-static void complain(struct report *report, complaint_vec *complaints, const struct event *event,
-		     const struct reading *reading)
-{
-	struct complaint *same = NULL;
-	VEC_EACH(complaint, complaints)
-		if (complaint->status == reading->status &&
-		    text_equal(complaint->reason.cause, reading->reason.cause))
-			same = complaint;
-	if (!same && VEC_PUSH(&report->arena, complaints,
-			      (struct complaint){ reading->status, reading->reason }))
-		same = VEC_LAST(complaints);
-	report->out_of_memory |= !same;
-	if (!same)
-		return;
-	add_name(report, &same->names, event->name);
-	same->asked_for |= !event->optional || !event_is_absent(event);
-}
-
 static void note_statuses(struct stat_job *job)
 {
 	struct report *report = &job->report;
@@ -119,16 +76,11 @@ static void note_statuses(struct stat_job *job)
 			struct reading reading = stat_reading(job, &row->counts[i], event);
 			if (row->counts[i].applies && reading.status != TALLY_EXACT &&
 			    stat_shows_event(job, event))
-				complain(report, &complaints, event, &reading);
+				complaints_add(report, &complaints, event->name, &reading,
+					       !event->optional || !event_is_absent(event));
 		}
 	}
-	VEC_EACH(complaint, &complaints)
-		(complaint->asked_for ? report_warn : report_note)(
-			report,
-			report_printf(report, "%s: %s: %s", tally_status_name(complaint->status),
-				      list_names(report, &complaint->names),
-				      complaint->reason.cause),
-			complaint->reason.remedy);
+	complaints_tell(report, &complaints);
 }
 
 static void note_split_groups(struct stat_job *job)
@@ -142,14 +94,14 @@ static void note_split_groups(struct stat_job *job)
 		if (first == SIZE_MAX || events[first].group != events[i].group)
 			first = i;
 		if (pass_of[i] != pass_of[first])
-			add_name(&job->report, &split, events[first].name);
+			names_add(&job->report, &split, events[first].name);
 	}
 	if (split.count)
 		report_warn(&job->report,
 			    report_printf(
 				    &job->report,
 				    "the group of %s does not fit the free counters, and was split",
-				    list_names(&job->report, &split)),
+				    names_list(&job->report, &split)),
 			    NULL);
 }
 

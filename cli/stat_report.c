@@ -1,6 +1,7 @@
 /* The tables of `perftally stat`, in perftally's own formats. */
 #include <sys/param.h>
 
+#include "report/complaints.h"
 #include "stat.h"
 
 enum {
@@ -153,12 +154,7 @@ static void fill_for_people(struct report *report, struct cell *cells, const cha
 		cells[SHOWN_MARGIN] = cell_text(report_printf(report, "%.*f to %.*f", *unit ? 3 : 0,
 							      reading->low * factor, *unit ? 3 : 0,
 							      reading->high * factor));
-	/* Rounded down, so that only the whole run shows as 100%. */
-	if (reading->coverage < 1)
-		cells[SHOWN_COVERAGE] = cell_toned(
-			cell_text(report_printf(report, "(%.1f%%)",
-						(double)(int)(reading->coverage * 1000) / 10)),
-			tone_of_status(reading->status));
+	cells[SHOWN_COVERAGE] = cell_coverage(report, reading);
 }
 
 static void fill_value(const struct tables *tables, struct cell *cells, const char *name,
@@ -288,7 +284,7 @@ static void add_run_times(struct stat_job *job)
 	}
 }
 
-static void add_heading(struct stat_job *job)
+void stat_add_heading(struct stat_job *job)
 {
 	struct report *report = &job->report;
 	const struct outcome *outcome = &job->outcome;
@@ -346,7 +342,7 @@ static struct tally_error *show(struct stat_job *job, const struct results *resu
 	TRY(stat_lines(job, results, &tables.report->arena, &lines));
 	choose_columns(&tables);
 	if (final) {
-		add_heading(job);
+		stat_add_heading(job);
 	} else {
 		tables.time = cell_number((long double)results->time / 1e9, 3);
 		report_field(&interval, "time", tables.time);

@@ -1,5 +1,6 @@
 # libperftally as it is installed. The command links the core instead, and needs none of this.
 soversion = meson.project_version().split('.')[0]
+public_headers = include_directories('../include')
 
 api_library = static_library('api', api_sources,
   include_directories: core_headers,
@@ -11,7 +12,8 @@ sealed = custom_target('perftally.o',
   command: [find_program('../scripts/seal-library'), '@OUTPUT@', find_program('objcopy'), '@INPUT@',
             compiler.cmd_array()],
 )
-static_perftally = static_library('perftally', sealed, install: true)
+static_perftally = static_library('perftally', sealed, include_directories: public_headers,
+  install: true)
 installed_perftally = static_perftally
 
 if get_option('default_library') != 'static'
@@ -31,7 +33,7 @@ endif
 # For programs in this tree that use it as others would.
 libperftally = declare_dependency(
   link_with: static_perftally,
-  include_directories: include_directories('../include'),
+  include_directories: public_headers,
   dependencies: core_libraries,
 )
 

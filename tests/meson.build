@@ -2,6 +2,7 @@ subdir('workloads')
 subdir('unit')
 subdir('holders')
 subdir('sim')
+subdir('library')
 if meson.is_cross_build()
   executable('lab-contract', lab_contract_sources, dependencies: core)
 endif

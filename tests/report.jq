@@ -3,6 +3,8 @@
 def row($event): first((.counts + .times)[] | select(.event == $event)) // error("no \($event)");
 def value($event): row($event).value;
 def metric($name): first(.metrics[] | select(.name == $name)) // error("no \($name)");
+def region($path; $event):
+  first(.counts[] | select(.region == $path and .event == $event)) // error("no \($path)");
 def events: [.counts[].event];
 
 # A value is there exactly when the status promises one.

@@ -48,17 +48,17 @@ int group_open(const struct member *members, size_t count, struct site site, str
 
 bool group_read(int leader, size_t count, struct tally *tallies)
 {
-	uint64_t words[READ_HEADER + GROUP_MEMBERS_MAX];
-	ssize_t size = (ssize_t)((READ_HEADER + count) * sizeof(*words)), got;
+	struct group_counts group;
+	ssize_t size = (ssize_t)group_counts_size(count), got;
 	/* While a task is forking or exiting, its copy of the group is incomplete. */
 	int tries = 0;
 	do
-		got = host_perf_read(leader, words, (size_t)size);
+		got = host_perf_read(leader, &group, (size_t)size);
 	while (got < 0 && errno == ECHILD && ++tries < READ_TRIES);
 	if (got != size)
 		return false;
 	for (size_t i = 0; i < count; i++)
-		tallies[i] = (struct tally){ words[READ_HEADER + i], words[1], words[2] };
+		tallies[i] = (struct tally){ group.counts[i], group.enabled, group.running };
 	return true;
 }
 

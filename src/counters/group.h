@@ -27,6 +27,17 @@ struct group_mode {
 int group_open(const struct member *members, size_t count, struct site site, struct group_mode mode,
 	       int *fds);
 
+/* What a read of a leader gives. */
+struct group_counts {
+	uint64_t members, enabled, running;
+	uint64_t counts[GROUP_MEMBERS_MAX];
+};
+
+static inline size_t group_counts_size(size_t members)
+{
+	return offsetof(struct group_counts, counts) + members * sizeof(uint64_t);
+}
+
 /* False, with @tallies unchanged, if a pinned group has lost its counters. */
 bool group_read(int leader, size_t count, struct tally *tallies);
 

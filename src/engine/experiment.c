@@ -62,6 +62,12 @@ static struct tally_error *run_hook(struct conductor *conductor, const char *scr
 			 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 }
 
+static struct tally_error *tell_listener(const struct experiment *experiment, bool starting)
+{
+	return experiment->around_run ? experiment->around_run(experiment->listener, starting)
+				      : NULL;
+}
+
 static struct tally_error *run_pass(struct conductor *conductor, int pass, struct arena *arena,
 				    struct run *run)
 {
@@ -69,7 +75,9 @@ static struct tally_error *run_pass(struct conductor *conductor, int pass, struc
 	TRY(run_hook(conductor, conductor->stage.experiment->before));
 	if (outcome->interrupted_by)
 		return error_new(TALLY_ERROR_SYSTEM, "interrupted before the command ran");
+	TRY(tell_listener(conductor->stage.experiment, true));
 	TRY(run_once(&conductor->stage, pass, arena, run));
+	TRY(tell_listener(conductor->stage.experiment, false));
 	outcome->not_started = run->exec_error;
 	if (run->exec_error)
 		return error_system(run->exec_error, "cannot run '%.200s'",

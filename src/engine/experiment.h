@@ -56,6 +56,8 @@ struct experiment {
 
 	/* Gets each interval's results, which are gone afterwards. An error ends the experiment. */
 	struct tally_error *(*on_interval)(void *listener, const struct results *results);
+	/* Is called just before and after each run of the command, unless it is NULL. */
+	struct tally_error *(*around_run)(void *listener, bool starting);
 	void *listener;
 };
 

@@ -60,6 +60,14 @@ static inline bool group_is_in_pass(const struct group *group, int pass)
 	return group->pass == PASS_EVERY || group->pass == pass;
 }
 
+/* Whether @pass, or PASS_EVERY for all at once, gives @event's value. The first gives those that
+ * need no turn. */
+static inline bool plan_counts_in(const struct plan *plan, int pass, size_t event)
+{
+	int own = plan->pass_of[event];
+	return pass == PASS_EVERY || own == pass || (own == PASS_EVERY && pass == 0);
+}
+
 /* The code of @event for @pmu, or NULL. */
 const struct event_code *plan_code_on(const struct event *event, const struct pmu *pmu);
 

@@ -276,7 +276,7 @@ static void try_costs(void *context, int pass)
 	tally_region_end(INNER_NAME);
 	tally_region_end(OUTER_NAME);
 	for (size_t i = 0; i < count; i++) {
-		if (!reader_pass_has(&this_thread->reader, pass, i) || !outer[i].whole_calls ||
+		if (!plan_counts_in(this_thread->reader.plan, pass, i) || !outer[i].whole_calls ||
 		    !inner[i].whole_calls)
 			continue;
 		rehearsal->least_outer[i] = MIN(rehearsal->least_outer[i], outer[i].least);

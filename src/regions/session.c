@@ -1,5 +1,6 @@
 #include "regions/session.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <poll.h>
 

@@ -48,7 +48,8 @@ struct summary {
 	struct region root;
 	size_t runs, *runs_of; /* the second for each event */
 	VEC(struct remark_count) remarks;
-	bool inexact; /* summary_report() has given such a value, or a warning */
+	struct reason cut_short; /* why all totals are only lower bounds, or no cause */
+	bool inexact;		 /* summary_report() has given such a value, or a warning */
 };
 
 FALLIBLE summary_start(struct summary *summary, const struct plan *plan, bool per_thread);

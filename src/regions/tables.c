@@ -112,6 +112,8 @@ static struct reading total_of(const struct summary *summary, const struct regio
 	if (count->valueless_run)
 		reading_demote(&total, TALLY_PARTIAL,
 			       (struct reason){ .cause = "some of the runs did not count it" });
+	if (summary->cut_short.cause)
+		reading_demote(&total, TALLY_PARTIAL, summary->cut_short);
 	total.has_interval = runs > 1 && total.status != TALLY_PARTIAL;
 	if (total.has_interval) {
 		total.low = MAX((double)total.value - spread_margin(&totals), 0);

@@ -40,7 +40,8 @@ void complaints_add(struct report *report, complaint_vec *complaints, const char
 	report->out_of_memory |= !same;
 	if (!same)
 		return;
-	names_add(report, &same->names, name);
+	if (!same->names.count || *VEC_LAST(&same->names) != name)
+		names_add(report, &same->names, name);
 	same->asked_for |= asked_for;
 }
 

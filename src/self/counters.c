@@ -257,13 +257,13 @@ static inline bool shortcut_holds(const struct shortcut *shortcut, uint64_t enab
 NOINLINE static enum tally_status read_by_kernel(struct tally_counters *counters, uint64_t *values)
 {
 	const struct shortcut *shortcut = &counters->shortcut;
-	struct tally tallies[GROUP_MEMBERS_MAX];
-	size_t count = shortcut->count;
-	if (!count || !group_read(shortcut->fd, count, tallies) ||
-	    !shortcut_holds(shortcut, tallies->enabled, tallies->running))
+	struct group_counts group;
+	size_t count = shortcut->count, size = group_counts_size(count);
+	if (!count || host_perf_read(shortcut->fd, &group, size) != (ssize_t)size ||
+	    !shortcut_holds(shortcut, group.enabled, group.running))
 		return read_in_full(counters, values, NULL, 0);
-	for (size_t i = 0; i < count; i++)
-		values[i] = shortcut_value(tallies[i].count, shortcut->zeros[i]);
+	for (const uint64_t *zeros = shortcut->zeros; count--;)
+		values[count] = shortcut_value(group.counts[count], zeros[count]);
 	return TALLY_EXACT;
 }
 
@@ -315,7 +315,7 @@ static void try_costs(void *context, int pass)
 	tally_counters_read(counters, second);
 	tally_counters_pause(counters);
 	for (size_t i = 0; i < counters->size; i++) {
-		if (!reader_pass_has(&counters->reader, pass, i))
+		if (!plan_counts_in(counters->reader.plan, pass, i))
 			continue;
 		keep_least(&counters->costs[i].first_read, 0, first[i]);
 		keep_least(&counters->costs[i].next_read, first[i], second[i]);
@@ -324,7 +324,7 @@ static void try_costs(void *context, int pass)
 	tally_counters_resume(counters);
 	tally_counters_pause(counters);
 	for (size_t i = 0; i < counters->size; i++)
-		if (reader_pass_has(&counters->reader, pass, i) &&
+		if (plan_counts_in(counters->reader.plan, pass, i) &&
 		    span_is_covered(&counters->sums[i]))
 			keep_least(&counters->costs[i].span, 0, counters->sums[i].count);
 }

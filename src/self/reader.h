@@ -62,13 +62,6 @@ void reader_measure(const struct reader *reader, const struct tally *start, stru
 /* The marks that every span of @member has. */
 uint64_t reader_marks(const struct group *group, const struct member *member);
 
-/* An event that needs no turn counts in the first pass. */
-static inline bool reader_pass_has(const struct reader *reader, int pass, size_t event)
-{
-	int own = reader->plan->pass_of[event];
-	return pass == PASS_EVERY || own == pass || (own == PASS_EVERY && pass == 0);
-}
-
 /*
  * Calls @trial a few times for each pass, with only that one on the counters, and leaves them off.
  * It is to measure the costs of the events that are in @pass.

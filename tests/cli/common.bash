@@ -9,8 +9,8 @@ setup_file() {
 	local build=${BUILD:-$BATS_TEST_DIRNAME/../../build}
 	PLAYGROUND=$(mktemp -d)
 	mkdir "$PLAYGROUND/bin"
-	find "$build/perftally" "$build/tests/workloads" -maxdepth 1 -type f -executable \
-		-exec cp -t "$PLAYGROUND/bin" {} +
+	find "$build/perftally" "$build"/tests/{workloads,library/count-self,library/mark-regions} \
+		-maxdepth 1 -type f -executable -exec cp -t "$PLAYGROUND/bin" {} +
 	chmod -R a+rX "$PLAYGROUND"
 	export PLAYGROUND PATH=$PLAYGROUND/bin:$PATH LC_ALL=C
 }

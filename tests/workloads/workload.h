@@ -59,7 +59,7 @@ static inline int open_instructions(struct perf_event_attr attr, pid_t pid, int 
 }
 
 /* Becomes the command, or exits as a shell would. */
-_Noreturn static inline void become(char **command)
+__attribute__((noreturn)) static inline void become(char **command)
 {
 	execvp(command[0], command);
 	err(errno == ENOENT ? 127 : 126, "%s", command[0]);
