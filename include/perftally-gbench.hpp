@@ -1,5 +1,5 @@
 /*
- * Counters for Google Benchmark, whether or not it was built with its own. See perftally-c++(3).
+ * Counters for Google Benchmark, whether or not it was built with its own. See perftally-cpp(3).
  *
  *     for (auto _ : tally::Counted(state, "cycles,instructions"))
  */

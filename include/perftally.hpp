@@ -1,4 +1,4 @@
-/* perftally for C++11 and later: perftally.h with scopes. See perftally-c++(3). */
+/* perftally for C++11 and later: perftally.h with scopes. See perftally-cpp(3). */
 #ifndef PERFTALLY_HPP
 #define PERFTALLY_HPP
 

@@ -30,7 +30,7 @@ command.
 *tally_pmus_measure*(3)
 	How many counters are free, and who has the rest.
 
-*perftally-c++*(3)
+*perftally-cpp*(3)
 	Scopes for C++, and counters for Google Benchmark.
 
 It starts no thread, handles no signal and never exits. It prints only what the

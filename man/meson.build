@@ -7,7 +7,7 @@ endif
 # Each page, with the other names that lead to it.
 foreach page, aliases : {
   'libperftally.3': ['tally_error_free', 'tally_status_name'],
-  'perftally-c++.3': [],
+  'perftally-cpp.3': [],
   'tally_counters_open.3': [
     'tally_counters_are_direct', 'tally_counters_close', 'tally_counters_open_with',
     'tally_counters_passes', 'tally_counters_size',

@@ -66,4 +66,4 @@ printed once, and nothing is measured. These are warnings in the report:
 
 # SEE ALSO
 
-*libperftally*(3), *perftally-c++*(3)
+*libperftally*(3), *perftally-cpp*(3)

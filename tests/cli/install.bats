@@ -11,7 +11,7 @@ setup_file() {
 		return
 	fi
 	make -C "$ROOT" install PREFIX="$PREFIX" >"$BATS_FILE_TMPDIR/log" 2>&1 ||
-		{ cat "$BATS_FILE_TMPDIR/log" && false; }
+		{ tail -n 30 "$BATS_FILE_TMPDIR/log" && false; }
 	export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig LC_ALL=C
 }
 

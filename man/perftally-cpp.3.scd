@@ -1,8 +1,8 @@
-perftally-c++(3)
+perftally-cpp(3)
 
 # NAME
 
-perftally-c++ - scopes for libperftally, and counters for Google Benchmark
+perftally-cpp - scopes for libperftally, and counters for Google Benchmark
 
 # SYNOPSIS
 
