@@ -84,9 +84,6 @@ struct tally_error *stat_regions_settle(struct stat_job *job)
 	setup_rule_out_foreign(&job->events, false);
 	VEC_EACH(event, &job->events.events)
 		event->probe = NULL;
-	/* The program leaves the rotation to the kernel, which does not rotate pinned counters. */
-	if (job->pinning == PIN_IF_NEEDED && !job->experiment.run_each_pass)
-		job->pinning = PIN_NEVER;
 	return NULL;
 }
 
@@ -186,6 +183,9 @@ struct tally_error *stat_regions_run(struct stat_job *job, const struct supervis
 	TRY(summary_start(&regions->summary, &job->arrangement.plan,
 			  job->experiment.split.threads));
 	TRY(divide_events(regions));
+	/* The program leaves a rotation to the kernel, which does not rotate pinned counters. */
+	if (regions->passes.count < job->arrangement.plan.passes && job->pinning != PIN_ALWAYS)
+		job->arrangement.pinned = false;
 	TRY(plan_build(&regions->no_plan, &regions->no_events, &(struct plan_layout){ 0 }));
 
 	struct experiment runs = job->experiment;

@@ -76,7 +76,8 @@ Any threads may read a set at the same time. Calls that start, stop, pause,
 resume or close it must have it to themselves. Different sets are independent.
 
 In a forked child, a set still gives the counts of the parent's thread, and
-nothing that the child does stops them.
+nothing that the child does stops them. Once the child starts or resumes it, its
+values there are not counted: a child opens its own.
 
 # RETURN VALUE
 

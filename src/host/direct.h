@@ -37,22 +37,23 @@ ALWAYS_INLINE bool direct_read(direct_page *page, uint64_t (*counter)(uint32_t n
 			       uint64_t (*clock)(void), struct direct_sample *sample)
 {
 	/* The kernel writes the page on our own CPU, so only the compiler could reorder this. */
+	volatile direct_page *shared = page;
 	for (;;) {
-		uint32_t sequence = __atomic_load_n(&page->lock, __ATOMIC_RELAXED);
+		uint32_t sequence = shared->lock;
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		/* One load: the number that is checked must be the one that is used. */
-		uint32_t index = __atomic_load_n(&page->index, __ATOMIC_RELAXED);
+		uint32_t index = shared->index;
 		if (!index || !page->cap_user_rdpmc || (clock && !page->cap_user_time))
 			return false;
 		/* The register counts up to zero from below, and is narrower than the offset. */
-		unsigned unused = (64U - page->pmc_width) % 64;
+		uint64_t unused = -(uint64_t)page->pmc_width % 64;
 		int64_t raw = (int64_t)(counter(index - 1) << unused) >> unused;
 		uint64_t age = clock ? direct_age(page, clock()) : 0;
 		*sample = (struct direct_sample){ (uint64_t)page->offset + (uint64_t)raw,
 						  page->time_enabled + age,
 						  page->time_running + age };
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		if (__builtin_expect(__atomic_load_n(&page->lock, __ATOMIC_RELAXED) == sequence, 1))
+		if (__builtin_expect(shared->lock == sequence, 1))
 			return true;
 	}
 }
@@ -82,30 +83,31 @@ ALWAYS_INLINE void direct_fence(void)
 	__asm__ volatile("isb" ::: "memory");
 }
 
+/* A jump may have to land on BTI's pad, which takes the place of the padding. */
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DIRECT_ENTRY(name) "bti j; mrs %0, " name "; b 2f; nop\n"
+#else
+#define DIRECT_ENTRY(name) "mrs %0, " name "; b 2f; nop; nop\n"
+#endif
+
 /*
  * A register's name is part of the instruction, so this jumps into a table of them: every counter
- * then costs the same. Number 31 is the cycle counter. "hint #36" is BTI's landing pad.
+ * then costs the same. Number 31 is the cycle counter.
  */
 static inline uint64_t direct_counter(uint32_t number)
 {
 	uint64_t value;
-	__asm__ volatile(
-		"adr %0, 1f\n"
-		"add %0, %0, %1, lsl #4\n"
-		"br %0\n"
-		"1: .irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,"
-		"25,26,27,28,29,30\n"
-		"hint #36\n"
-		"mrs %0, pmevcntr\\n\\()_el0\n"
-		"b 2f\n"
-		"nop\n"
-		".endr\n"
-		"hint #36\n"
-		"mrs %0, pmccntr_el0\n"
-		"b 2f\n"
-		"2:"
-		: "=&r"(value)
-		: "r"((uint64_t)(number % 32)));
+	/* clang-format off */
+	__asm__ volatile("adr %0, 1f; add %0, %0, %1, lsl #4; br %0\n"
+			 "1: .irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,"
+			 "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+			 DIRECT_ENTRY("pmevcntr\\n\\()_el0")
+			 ".endr\n"
+			 DIRECT_ENTRY("pmccntr_el0")
+			 "2:"
+			 : "=&r"(value)
+			 : "r"((uint64_t)(number % 32)));
+	/* clang-format on */
 	return value;
 }
 

@@ -31,6 +31,7 @@ struct tally_counters {
 	const struct group *only_group; /* if it has all the events, as they are to be given */
 	size_t size;
 	bool counting, looping;
+	bool forked;	     /* a child has opened a span, and would take the counts for its own */
 	struct tally *start; /* of the open span */
 	struct span *sums;   /* of the closed ones */
 	struct costs *costs;
@@ -56,7 +57,7 @@ static void clear(struct tally_counters *counters)
 static void prepare_shortcut(struct tally_counters *counters)
 {
 	struct shortcut *shortcut = &counters->shortcut;
-	bool whole = counters->only_group;
+	bool whole = counters->only_group && !counters->forked;
 	for (size_t i = 0; whole && i < counters->size; i++) {
 		const struct span *sum = &counters->sums[i];
 		whole = !sum->marks || span_is_whole(sum);
@@ -70,6 +71,7 @@ static void open_span(struct tally_counters *counters)
 {
 	struct shortcut *shortcut = &counters->shortcut;
 	reader_switch(&counters->reader, true);
+	counters->forked = !owner_is_in_process(counters->reader.owner);
 	prepare_shortcut(counters);
 	counters->counting = true;
 	reader_take_start(&counters->reader, counters->start);
@@ -211,6 +213,7 @@ static enum tally_status read_at(struct tally_counters *counters, struct desk *d
 			span_charge(&desk->spans[i], cost(counters, counters->costs[i].first_read));
 			sum = span_sum(sum, desk->spans[i]);
 		}
+		sum.marks |= counters->forked ? SPAN_FORKED : 0;
 		if (values && span_is_whole(&sum) && event->scale == 1) {
 			values[i] = sum.count - sum.overhead;
 			continue;

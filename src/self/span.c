@@ -35,5 +35,10 @@ struct reading span_reading(const struct span *span, const struct event *event)
 		reading_demote(&reading, span->count ? TALLY_PARTIAL : TALLY_NOT_COUNTED,
 			       (struct reason){ "it comes from the kernel's accounts of a thread, "
 						"which only that thread can read" });
+	if (span->marks & SPAN_FORKED)
+		reading_demote(&reading, TALLY_NOT_COUNTED,
+			       (struct reason){ "it was started or resumed in a forked child, and "
+						"counts only the parent's thread",
+						"open counters after the fork" });
 	return reading;
 }

@@ -11,6 +11,7 @@ enum span_mark {
 	SPAN_UNCONFIRMED = 1 << 4,
 	SPAN_NARROWED = 1 << 5,	 /* to user mode, where its reader may expect the whole */
 	SPAN_ELSEWHERE = 1 << 6, /* only the thread itself could have read it */
+	SPAN_FORKED = 1 << 7,	 /* it began in a child, which the counters do not count */
 };
 
 /* A zeroed span is empty. Programs and the command exchange these: see regions/store.h. */

@@ -48,7 +48,7 @@ counts_faults() {
 
 @test "every public name is in a manual page, and every function has one" {
 	while read -r name; do
-		grep -rqw -- "$name" "$PREFIX/share/man/man3" || { echo "no $name" && false; }
+		grep -rqE -- "$name\b" "$PREFIX/share/man/man3" || { echo "no $name" && false; }
 	done < <(grep -oE '\b(tally|TALLY)_[A-Za-z_]+' "$PREFIX/include/perftally.h" | sort -u |
 		grep -vE 'TALLY_(API|MUST_CHECK)')
 	for name in $(nm -D --defined-only "$PREFIX/lib/libperftally.so" |

@@ -114,6 +114,8 @@ nine=$(repeated 9 instructions:u)
 	lab 'hold --background --group 6'
 	self o instructions:u span=1000000
 	holds '.direct == 1' 'all_are("exact")' '.counts[0].value | near(2e6; 5)'
+	count --regions -e instructions:u mark-regions loop=1000
+	holds '.pinned' '.counts[0] | is("exact") and (.value | near(2000; 5))'
 	self n instructions:u spin=1000
 	holds 'all_are("not-counted")'
 	run -0 lab example-capacity

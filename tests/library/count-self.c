@@ -163,7 +163,6 @@ static void do_alternate(uint64_t turns)
 	tally_counters_close(first);
 }
 
-/* The median, over @calls, of what the first event counts from one read to the next. */
 static int by_value(const void *a, const void *b)
 {
 	return (*(const uint64_t *)a > *(const uint64_t *)b) -
@@ -180,6 +179,7 @@ enum {
 	COST_TRIALS = 21
 };
 
+/* What the first event counts from one read to the next. */
 static void do_cost(uint64_t unused)
 {
 	(void)unused;
@@ -193,21 +193,20 @@ static void do_cost(uint64_t unused)
 }
 
 /* The same for a group of two counters that is read with nothing but read(). */
-static void do_bare(uint64_t with_times)
+static void do_bare(uint64_t unused)
 {
+	(void)unused;
 	struct perf_event_attr attr = { .read_format = PERF_FORMAT_GROUP };
-	if (with_times)
-		attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	int leader = open_instructions(attr, 0, -1, -1),
 	    member = open_instructions((struct perf_event_attr){ 0 }, 0, -1, leader);
 	ioctl(leader, PERF_EVENT_IOC_DISABLE, 0);
 	ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
 	uint64_t costs[COST_TRIALS];
-	for (size_t i = 0, first = with_times ? 3 : 1; i < COST_TRIALS; i++) {
+	for (size_t i = 0; i < COST_TRIALS; i++) {
 		if (read(leader, before, sizeof(before)) < 0 ||
 		    read(leader, after, sizeof(after)) < 0)
 			err(1, "cannot read a group");
-		costs[i] = after[first] - before[first];
+		costs[i] = after[1] - before[1];
 	}
 	close(member);
 	close(leader);

@@ -279,6 +279,9 @@ static void use_and_close(struct tally_counters *counters)
 	if (tally_counters_read(counters, &value) != TALLY_EXACT || value < 1000 || value > 10000)
 		_exit(1);
 	tally_counters_stop(counters);
+	tally_counters_start(counters);
+	if (tally_counters_read(counters, &value) != TALLY_NOT_COUNTED)
+		_exit(2);
 	tally_counters_close(counters);
 }
 
