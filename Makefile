@@ -40,12 +40,11 @@ sanitize: setup-test
 	@BUILD=build/sanitize tests/run unit cli
 
 # ThreadSanitizer cannot run in every layout that newer kernels choose at random: hence setarch.
-tsan: setup-test
-	@TARGETS="perftally tests/workloads/as-nobody tests/workloads/deny-perf \
-		$(addprefix tests/library/,count-self mark-regions test-counters)" \
+tsan: setup-test all
+	@TARGETS="$(addprefix tests/library/,count-self mark-regions test-counters)" \
 		scripts/build build/tsan $(OPTIONS) -Db_sanitize=thread -Db_lundef=false -Doptimization=1
 	@setarch -R build/tsan/tests/library/test-counters
-	@BUILD=build/tsan setarch -R tests/run tests/cli/regions.bats
+	@LIBRARY_BUILD=build/tsan setarch -R tests/run tests/cli/regions.bats
 
 lint: setup-lint all arm64
 	@scripts/lint

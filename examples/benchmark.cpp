@@ -17,9 +17,7 @@ static void sort_reversed(benchmark::State &state)
 	}
 }
 
-int main(int argc, char **argv)
-{
-	benchmark::RegisterBenchmark("sort_reversed", sort_reversed)->Threads(1)->Threads(2);
-	benchmark::Initialize(&argc, argv);
-	benchmark::RunSpecifiedBenchmarks();
-}
+// NOLINTNEXTLINE(cert-err58-cpp)
+BENCHMARK(sort_reversed)->Threads(1)->Threads(2);
+
+BENCHMARK_MAIN();

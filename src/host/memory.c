@@ -35,7 +35,7 @@ void host_memory_unmap(void *memory, size_t size)
  * An address is the descriptor's link in procfs, a colon, and a stamp. The stamp is in the memory's
  * name too, so that an address which outlives us cannot lead to another file.
  */
-void *host_memory_offer(size_t *size, int *result, char *address, size_t address_size)
+void *host_memory_offer(size_t *size, int *fd, char *address, size_t address_size)
 {
 	char name[40];
 	uint64_t stamp = host_now();
@@ -45,18 +45,16 @@ void *host_memory_offer(size_t *size, int *result, char *address, size_t address
 	*size = MIN(*size, limit.rlim_cur);
 
 	/* Sealed, or another process could cut it short under us. */
-	int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (fd < 0)
+	*fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (*fd < 0)
 		return NULL;
-	void *memory = ftruncate(fd, (off_t)*size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK)
+	void *memory = ftruncate(*fd, (off_t)*size) || fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK)
 			       ? NULL
-			       : host_memory_map(*size, fd);
-	if (!memory) {
-		close(fd);
-		return NULL;
-	}
-	snprintf(address, address_size, "/proc/%d/fd/%d:%" PRIx64, getpid(), fd, stamp);
-	*result = fd;
+			       : host_memory_map(*size, *fd);
+	if (memory)
+		snprintf(address, address_size, "/proc/%d/fd/%d:%" PRIx64, getpid(), *fd, stamp);
+	else
+		release_descriptor(fd);
 	return memory;
 }
 

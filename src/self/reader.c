@@ -282,7 +282,8 @@ static uint64_t time_reads(const struct reader *reader, const struct group *grou
  */
 static bool registers_win(const struct reader *reader, const struct group *group)
 {
-	struct tally before[GROUP_MEMBERS_MAX], direct[GROUP_MEMBERS_MAX], after[GROUP_MEMBERS_MAX];
+	struct tally before[GROUP_MEMBERS_MAX], direct[GROUP_MEMBERS_MAX] = { 0 },
+						after[GROUP_MEMBERS_MAX];
 	if (!read_by_kernel(reader, group, before) || !read_count_directly(reader, group, direct) ||
 	    !read_by_kernel(reader, group, after))
 		return false;

@@ -4,12 +4,14 @@
 bats_require_minimum_version 1.5.0
 load ../report
 
-# Copies, in a place that as-nobody can reach wherever the build is.
+# Copies, in a place that as-nobody can reach wherever the build is. The programs that link the
+# library come from LIBRARY_BUILD, if that is set.
 setup_file() {
 	local build=${BUILD:-$BATS_TEST_DIRNAME/../../build}
 	PLAYGROUND=$(mktemp -d)
 	mkdir "$PLAYGROUND/bin"
-	find "$build/perftally" "$build"/tests/{workloads,library/count-self,library/mark-regions} \
+	find "$build/perftally" "$build/tests/workloads" \
+		"${LIBRARY_BUILD:-$build}"/tests/library/{count-self,mark-regions} \
 		-maxdepth 1 -type f -executable -exec cp -t "$PLAYGROUND/bin" {} +
 	chmod -R a+rX "$PLAYGROUND"
 	export PLAYGROUND PATH=$PLAYGROUND/bin:$PATH LC_ALL=C

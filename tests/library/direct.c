@@ -119,7 +119,7 @@ TEST(the_instruction_is_not_run_without_a_counter_or_permission)
 
 TEST(times_are_brought_up_to_now_and_keep_their_difference)
 {
-	struct direct_sample sample;
+	struct direct_sample sample = { 0 };
 	start(48, 0, 0);
 	page.time_enabled = 900;
 	page.time_running = 600;
