@@ -56,7 +56,8 @@ struct stat_job {
 	unsigned detail, modes;
 	enum pinning pinning;
 	enum sort_key sort[SORT_KEYS];
-	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters, by_region;
+	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters;
+	bool simulate, by_region;
 	bool strict, only_plan, only_counters, quiet, verbose, no_scale, summary, clear, sync;
 
 	struct machine machine;
@@ -83,7 +84,7 @@ FALLIBLE stat_execute(struct stat_job *job, char **operands, struct ending *endi
 FALLIBLE stat_add_processes(struct stat_job *job, const char *list);
 FALLIBLE stat_add_threads(struct stat_job *job, const char *list);
 FALLIBLE stat_add_cgroups(struct stat_job *job, const char *list, bool for_each);
-FALLIBLE stat_parse_cpus(struct stat_job *job, const char *list, struct cpus *cpus);
+
 FALLIBLE stat_settle_target(struct stat_job *job);
 
 /* stat_events.c */
@@ -128,6 +129,9 @@ void stat_add_heading(struct stat_job *job);
 void stat_report_plan(struct stat_job *job);
 void stat_note_setup(struct stat_job *job);
 void stat_note_outcome(struct stat_job *job);
+
+/* stat_simulate.c: fills @job->outcome as experiment_run() would. */
+FALLIBLE stat_simulate(struct stat_job *job, const struct supervisor *supervisor);
 
 /* stat_regions.c. The first comes before stat_settle_events(), and the last two accept NULL. */
 FALLIBLE stat_regions_settle(struct stat_job *job);

@@ -62,7 +62,7 @@ static struct tally_error *check_options(const struct stat_job *job)
 		{ experiment->split.scope != SCOPE_ALL, "rows for CPUs or groups of them" },
 		{ timing->interval || timing->delay || timing->control, "-I, -D or --control" },
 		{ job->presenter != &report_presenter, "perf's layouts; use --format" },
-		{ filtered, "--filter" },
+		{ filtered || job->simulate, "--filter or --simulate" },
 		{ job->no_scale || job->verbose || job->sort[0] || experiment->keep_wall_times,
 		  "--no-scale, -v, --sort or --table" },
 	};
@@ -195,12 +195,9 @@ struct tally_error *stat_regions_run(struct stat_job *job, const struct supervis
 	runs.around_run = around_run;
 	runs.listener = regions;
 	struct tally_error *error = experiment_run(&runs, supervisor, outcome);
-	struct tally_error *unreported =
-		conclude(regions, error || outcome->interrupted_by ||
-					  (outcome->failures && !runs.ignore_failure));
-	if (error)
-		tally_error_free(TAKE(unreported));
-	return error ?: unreported;
+	return error_first(error,
+			   conclude(regions, error || outcome->interrupted_by ||
+						     (outcome->failures && !runs.ignore_failure)));
 }
 
 bool stat_regions_are_exact(const struct stat_regions *regions)

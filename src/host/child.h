@@ -4,6 +4,8 @@
 #include "host/supervisor.h"
 #include "host/usage.h"
 
+void usage_add(struct usage *total, const struct rusage *spent);
+
 struct launch {
 	const char *path;
 	char *const *argv;
