@@ -4,6 +4,10 @@
 
 #include "counters/survey.h"
 
+enum {
+	OPEN_TRIES = 50,
+};
+
 static bool belongs(const struct bank *bank, const struct group *group)
 {
 	struct site site = bank->site;
@@ -11,6 +15,9 @@ static bool belongs(const struct bank *bank, const struct group *group)
 		return false;
 	if (bank->mode.devices_only != (group->pmu && group->pmu->system_wide))
 		return false;
+	if (bank->mode.unlimited_only)
+		return source_is_unlimited(group->source) &&
+		       bank->plan->members.items[group->first].role != ROLE_WITNESS;
 	if (bank->mode.devices_only)
 		return cpus_has(&group->pmu->cpus, site.cpu);
 	return group->source != SOURCE_CORE || site.cpu < 0 ||
@@ -19,7 +26,8 @@ static bool belongs(const struct bank *bank, const struct group *group)
 
 bool bank_wants(const struct bank *bank, const struct event *event)
 {
-	return (!event->cpus || bank->site.cpu < 0 || cpus_has(event->cpus, bank->site.cpu)) &&
+	return !(bank->mode.limited_only && source_is_unlimited(event->source)) &&
+	       (!event->cpus || bank->site.cpu < 0 || cpus_has(event->cpus, bank->site.cpu)) &&
 	       (!event->cgroup || text_equal(event->cgroup, bank->mode.cgroup ?: ""));
 }
 
@@ -31,17 +39,39 @@ static struct tally_error *explain(const struct bank *bank, const struct group *
 			    group->count > 1 ? " with its group" : "");
 }
 
-struct tally_error *bank_open(struct bank *bank, struct arena *arena, const struct plan *plan,
-			      struct site site, struct bank_mode mode)
+/*
+ * A running thread can trade its events with a child that it has just started. The leader is then
+ * no longer on that thread, and the kernel refuses the next member. So it does
+ * when the thread has just ended, which the next try shows.
+ */
+static int open_on_running(const struct member *members, size_t count, struct site site,
+			   struct group_mode mode, int *fds)
+{
+	int number, tries = site.pid > 0 && !site.cgroup && count > 1 ? OPEN_TRIES : 1;
+	do
+		number = group_open(members, count, site, mode, fds);
+	while ((number == EINVAL || number == ENODEV) && --tries);
+	return number;
+}
+
+struct tally_error *bank_prepare(struct bank *bank, struct arena *arena, const struct plan *plan,
+				 struct site site, struct bank_mode mode)
 {
 	*bank = (struct bank){ .plan = plan, .site = site, .mode = mode };
 	TRY_ALLOC(ARENA_NEW(arena, bank->now, snapshot_size(plan)) &&
 		  ARENA_NEW(arena, bank->fds, plan->members.count));
 	memset(bank->fds, -1, plan->members.count * sizeof(*bank->fds));
+	return NULL;
+}
+
+struct tally_error *bank_open_prepared(struct bank *bank)
+{
+	const struct plan *plan = bank->plan;
+	struct site site = bank->site;
+	struct bank_mode mode = bank->mode;
 
 	/* Two clocks drift apart with every context switch. With one, a lost nanosecond shows. */
-	bool two_clocks =
-		plan->has_witness && site.pid >= 0 && !site.cgroup && !host_perf_has_one_context();
+	bool two_clocks = plan->has_witness && site.pid >= 0 && !host_perf_has_one_context();
 	bank->clocks_drift = two_clocks && site.cpu >= 0;
 	VEC_EACH(group, &plan->groups) {
 		if (!belongs(bank, group))
@@ -57,15 +87,22 @@ struct tally_error *bank_open(struct bank *bank, struct arena *arena, const stru
 			.threads_only = mode.threads_only,
 		};
 		int *fds = &bank->fds[group->first];
-		int number = members->role == ROLE_WITNESS && two_clocks && site.cpu < 0
-				     ? group_open_witness(members + 1, site, group_mode, fds)
-				     : group_open(members, group->count, site, group_mode, fds);
+		int number =
+			members->role == ROLE_WITNESS && two_clocks && site.cpu < 0
+				? group_open_witness(members + 1, site, group_mode, fds)
+				: open_on_running(members, group->count, site, group_mode, fds);
 		if (number) {
 			bank_close(bank);
 			return explain(bank, group, number);
 		}
 	}
 	return NULL;
+}
+
+struct tally_error *bank_open(struct bank *bank, struct arena *arena, const struct plan *plan,
+			      struct site site, struct bank_mode mode)
+{
+	return bank_prepare(bank, arena, plan, site, mode) ?: bank_open_prepared(bank);
 }
 
 void bank_close(struct bank *bank)

@@ -9,8 +9,16 @@ struct bank_mode {
 	int pass;			      /* the one to start with */
 	bool all_passes;		      /* open the others too, stopped */
 	bool devices_only;		      /* only the groups of system-wide PMUs */
+	/* Two banks can divide a thread between them, by source_is_unlimited(). */
+	bool unlimited_only, limited_only;
 	bool threads_only;		      /* as in struct group_mode */
 };
+
+/* Whether an event can be counted twice at no cost to any other. */
+static inline bool source_is_unlimited(enum event_source source)
+{
+	return source == SOURCE_SOFTWARE || source == SOURCE_TRACEPOINT;
+}
 
 /*
  * A snapshot is a tally for each of the plan's members, and one more: the witness again, read after
@@ -46,6 +54,11 @@ FALLIBLE bank_open(struct bank *bank, struct arena *arena, const struct plan *pl
 		   struct site site, struct bank_mode mode);
 void bank_close(struct bank *bank);
 
+/* The same in two steps, of which the second shares nothing with other banks. */
+FALLIBLE bank_prepare(struct bank *bank, struct arena *arena, const struct plan *plan,
+		      struct site site, struct bank_mode mode);
+FALLIBLE bank_open_prepared(struct bank *bank);
+
 /*
  * When all of a thread's events are inherited, the kernel may swap its originals with a child's
  * copies. Events that are not inherited prevent that, for as long as @guards stay open. Some are
@@ -65,7 +78,8 @@ static inline bool bank_has(const struct bank *bank, const struct group *group)
 static inline bool bank_has_own_clock(const struct bank *bank)
 {
 	const struct plan *plan = bank->plan;
-	return plan->groups.count && bank_has(bank, plan->groups.items) && !bank->mode.devices_only;
+	return plan->groups.count && bank_has(bank, plan->groups.items) &&
+	       !bank->mode.devices_only && !bank->mode.unlimited_only;
 }
 
 /* An event can be open, for its group's sake, where its count is not wanted. */

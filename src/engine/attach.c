@@ -1,5 +1,7 @@
 #include "engine/attach.h"
 
+#include "engine/lineage.h"
+#include "host/crew.h"
 #include "host/processes.h"
 #include "host/sched.h"
 #include "host/supervisor.h"
@@ -62,24 +64,38 @@ static bool is_among(const thread_vec *threads, pid_t tid)
 
 /*
  * A thread that is born as we attach inherits counters only if its creator had them already, and
- * nothing tells which. To attach to it too could count it twice. So it must be gone before counting
- * starts, or we must start over.
+ * nothing tells which. To attach to it too could count it twice. So before counting starts there
+ * must be a moment without any such thread, or we must start over.
  */
-static struct tally_error *outwait_newcomers(const struct target *target, struct arena *arena,
+static struct tally_error *outwait_newcomers(const struct target *target,
 					     const thread_vec *attached, bool *gone)
 {
-	thread_vec now = { 0 };
-	TRY(list_threads(target, arena, &now));
-	int looks = 0;
-	*gone = true;
-	VEC_EACH(thread, &now) {
-		while (*gone && !is_among(attached, thread->tid) &&
-		       !host_has_ended(thread->tid, false)) {
-			*gone = ++looks < NEWCOMER_LOOKS;
+	*gone = false;
+	for (int looks = 0; looks < NEWCOMER_LOOKS && !*gone; looks++) {
+		AUTO(arena_free) struct arena scratch = { 0 };
+		thread_vec now = { 0 };
+		if (looks)
 			host_sleep(host_now() + MILLISECOND);
-		}
+		TRY(list_threads(target, &scratch, &now));
+		*gone = true;
+		VEC_EACH(thread, &now)
+			*gone &= is_among(attached, thread->tid);
 	}
 	return NULL;
+}
+
+/* Nearly all the time goes to the kernel's opening of events, which several CPUs can share. */
+static struct tally_error *add_threads(struct sites *sites, const thread_vec *threads)
+{
+	bool together = !sites->births && threads->count >= CREW_LEAST_ITEMS;
+	for (;; together = false) {
+		sites_start_over(sites);
+		sites->meter->deferring = together;
+		VEC_EACH(thread, threads)
+			TRY(sites_add_thread(sites, thread->pid, thread->tid));
+		if (!together || meter_open_deferred(sites->meter))
+			return NULL;
+	}
 }
 
 struct tally_error *attach(struct sites *sites)
@@ -89,12 +105,11 @@ struct tally_error *attach(struct sites *sites)
 	for (int attempt = 0; attempt < ATTEMPTS && !certain; attempt++) {
 		AUTO(arena_free) struct arena scratch = { 0 };
 		thread_vec threads = { 0 };
-		sites_start_over(sites);
 		TRY(list_threads(target, &scratch, &threads));
-		VEC_EACH(thread, &threads)
-			TRY(sites_add_thread(sites, thread->pid, thread->tid));
-		certain = !sites->mode.inherit;
-		TRY(certain ? NULL : outwait_newcomers(target, &scratch, &threads, &certain));
+		TRY(sites->lineage ? lineage_check_room(sites->lineage, threads.count) : NULL);
+		TRY(add_threads(sites, &threads));
+		certain = !sites->mode.inherit && !sites->births;
+		TRY(certain ? NULL : outwait_newcomers(target, &threads, &certain));
 	}
 	if (!sites->meter->stations.count)
 		return error_new(TALLY_ERROR_INVALID, "what was to be counted has ended");
@@ -108,10 +123,9 @@ struct tally_error *attach_new_threads(struct sites *sites)
 	AUTO(arena_free) struct arena scratch = { 0 };
 	thread_vec threads = { 0 };
 	TRY(list_threads(&sites->experiment->target, &scratch, &threads));
-	VEC_EACH(station, &sites->meter->stations)
-		if (station->bank.site.pid > 0 && !station->closed &&
-		    !is_among(&threads, station->bank.site.pid))
-			meter_retire_station(station);
+	STATION_EACH(station, sites->meter)
+		station->ending = station->bank.site.pid > 0 && !station->closed &&
+				  !is_among(&threads, station->bank.site.pid);
 
 	size_t first_new = sites->meter->stations.count;
 	VEC_EACH(thread, &threads)

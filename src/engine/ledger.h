@@ -7,6 +7,7 @@
 /* How our turns met the threads that are counted: one turn, or the sum of many. */
 struct disturbance {
 	double interruptions[PLACEMENTS];
+	double guessed; /* those of them in slices that a thread ran for only a part of */
 	double stolen_time, stolen_wall_time; /* at most */
 };
 
@@ -19,16 +20,26 @@ void disturbance_correct(const struct disturbance *disturbance,
 
 struct ledger_entry {
 	struct slice_series series;
-	double count;  /* in the slice that is being entered */
-	size_t member; /* one of the plan's that counts it */
+	double count;	/* in the slice that is being entered */
+	size_t member;	/* one of the plan's that counts it */
+	unsigned kinds; /* of core: a bit for each that can count it */
+	bool had_gaps;
+};
+
+/* What one kind of core has done in the slice that is being entered. */
+struct ledger_kind {
+	const struct pmu *pmu;
+	double time, work;
 };
 
 struct ledger {
 	const struct plan *plan;
 	const struct interference *interference;
 	struct ledger_entry *entries; /* for each event */
-	double time, work;	      /* of the slice that is being entered */
-	double all_time;	      /* of all slices */
+	struct ledger_kind kinds[PACKING_PMU_MAX];
+	size_t kind_count;
+	double time;	 /* of the slice that is being entered */
+	double all_time; /* of all slices */
 	struct disturbance disturbance;
 };
 
@@ -43,5 +54,5 @@ void ledger_close_slice(struct ledger *ledger, int pass);
 
 /* Puts an estimate in the place of a count that took turns, and corrects one that they disturbed.
  */
-void ledger_correct(const struct ledger *ledger, size_t event, const struct account *account,
+void ledger_correct(const struct ledger *ledger, size_t index, const struct account *account,
 		    uint64_t watched, struct reading *reading);

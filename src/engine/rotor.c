@@ -15,6 +15,7 @@
 #define FIRST_SLICE (60.0 * MICROSECOND)
 #define SHORT_SLICE (250.0 * MICROSECOND)
 #define LONG_SLICE (8.0 * MILLISECOND)
+#define USUAL_TURN (30.0 * MICROSECOND) /* at the most, for one site */
 
 enum {
 	SLICES_TO_GROW = 80, /* slices in the time that it takes their length to grow e-fold */
@@ -117,8 +118,8 @@ static struct disturbance judge_turn(const struct rotor *rotor, double time, dou
 		return (struct disturbance){ 0 };
 	/* Our own waking and sleeping make a busy thread look a little less than busy. */
 	double threads = time / length, whole = (double)(uint64_t)(threads + 0.5);
-	if (whole > 0 && fabs(threads - whole) < 0.25)
-		threads = whole;
+	bool steady = whole > 0 && fabs(threads - whole) < 0.25;
+	threads = steady ? whole : threads;
 	double displaced =
 		MIN(rotor->together ? threads : MAX(threads - (rotor->cpu_count - 1), 0), 1);
 	double apart = rotor->cpu_count > 1 ? threads - displaced : 0;
@@ -126,6 +127,7 @@ static struct disturbance judge_turn(const struct rotor *rotor, double time, dou
 	 */
 	return (struct disturbance){
 		{ [PLACED_APART] = apart, [PLACED_TOGETHER] = displaced },
+		steady ? 0 : MIN(apart + displaced, 1),
 		rotor->turn_duration * (MIN(apart, 1) + displaced),
 		rotor->turn_duration * (MIN(apart, 1) + 3 * displaced),
 	};
@@ -161,8 +163,9 @@ static struct tally_error *enter_slice(struct rotor *rotor, int pass, double len
 	double time = 0;
 	/* Threads that report only as they end have no slices of their own: they are scaled by
 	 * time. */
-	VEC_EACH(station, &meter->stations)
-		if (!station->closed && !station->bank.mode.reports_exits)
+	STATION_EACH(station, meter)
+		if (!station->closed && !station->bank.mode.reports_exits &&
+		    !station->bank.mode.unlimited_only)
 			TRY(enter_station(rotor, station, lane, &time));
 
 	struct disturbance turn = judge_turn(rotor, time, length);
@@ -203,7 +206,7 @@ static void keep_away(struct rotor *rotor)
 static bool has_begun(struct rotor *rotor)
 {
 	struct bank *bank = &rotor->meter->stations.items[0].bank;
-	if (!rotor->begun && bank->mode.on_exec)
+	if (!rotor->begun && bank->mode.on_exec && !rotor->meter->stations.items[0].closed)
 		bank_read(bank);
 	return rotor->begun = !bank->mode.on_exec || bank->now[0].enabled;
 }
@@ -215,14 +218,15 @@ struct tally_error *rotor_turn(struct rotor *rotor)
 		uint64_t before = meter_clock(meter);
 		int previous = meter->pass;
 		meter->pass = (previous + 1) % (int)meter->plan->passes;
-		VEC_EACH(station, &meter->stations)
+		STATION_EACH(station, meter)
 			if (!station->closed)
 				bank_turn(&station->bank, meter->pass);
 		/* One turn in which we were preempted must not lengthen many slices. */
 		double duration = (double)(meter_clock(meter) - before),
 		       mean = rotor->turn_duration;
-		rotor->turn_duration =
-			rotor->turns ? mean + (MIN(duration, 2 * mean) - mean) / 4 : duration;
+		double usual = USUAL_TURN * (double)meter->stations.count;
+		rotor->turn_duration = rotor->turns ? mean + (MIN(duration, 2 * mean) - mean) / 4
+						    : MIN(duration, usual);
 
 		TRY(enter_slice(rotor, previous, (double)(before - rotor->slice_started)));
 		if (rotor->turns++ % TURNS_BETWEEN_LOOKS == 0)

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 
 #include "perftally.h"
-#include "work.h"
+#include "../workloads/workload.h"
 
 static struct tally_counters *counters;
 static uint64_t before[MAX_COUNTERS], after[MAX_COUNTERS];

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "../unit/unit.h"
-#include "work.h"
+#include "../workloads/workload.h"
 
 /* A sanitizer takes page faults of its own. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)

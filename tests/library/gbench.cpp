@@ -1,7 +1,7 @@
 // gbench EVENTS ITERATIONS [--benchmark_...]: benchmarks whose counts an iteration are known.
 #include <perftally-gbench.hpp>
 
-#include "work.h"
+#include "../workloads/workload.h"
 
 static const char *events;
 

@@ -22,7 +22,7 @@
 #include <sys/wait.h>
 
 #include "perftally.h"
-#include "work.h"
+#include "../workloads/workload.h"
 
 static void *take_steps(void *steps);
 
