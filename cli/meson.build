@@ -22,6 +22,7 @@ cli_sources = files(
   'stat_notes.c',
   'stat_options.c',
   'stat_plan.c',
+  'stat_regions.c',
   'stat_report.c',
   'stat_simulate.c',
   'stat_target.c',

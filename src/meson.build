@@ -66,12 +66,15 @@ core_sources = files(
   'host/control.c',
   'host/crew.c',
   'host/descendants.c',
+  'host/direct.c',
   'host/files.c',
   'host/guardian.c',
   'host/identity.c',
   'host/inspector.c',
+  'host/memory.c',
   'host/open.c',
   'host/output.c',
+  'host/owner.c',
   'host/perf.c',
   'host/processes.c',
   'host/program.c',
@@ -82,6 +85,7 @@ core_sources = files(
   'host/spawner.c',
   'host/supervisor.c',
   'host/tasks.c',
+  'host/usage.c',
   'machine/access.c',
   'machine/capture.c',
   'machine/checkup.c',
@@ -95,6 +99,10 @@ core_sources = files(
   'plan/packing.c',
   'plan/plan.c',
   'plan/rules.c',
+  'regions/store.c',
+  'regions/summary.c',
+  'regions/tables.c',
+  'report/complaints.c',
   'report/csv.c',
   'report/escape.c',
   'report/html.c',
@@ -104,6 +112,9 @@ core_sources = files(
   'report/report.c',
   'report/sheet.c',
   'report/text.c',
+  'self/reader.c',
+  'self/setup.c',
+  'self/span.c',
   'stats/looks.c',
   'stats/maths.c',
   'stats/shift.c',
@@ -112,6 +123,14 @@ core_sources = files(
   'tune/devfreq.c',
   'tune/journal.c',
   'tune/probes.c',
+)
+
+# What only programs that link libperftally need.
+api_sources = files(
+  'regions/marks.c',
+  'regions/session.c',
+  'self/counters.c',
+  'self/inventory.c',
 )
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
@@ -138,18 +157,14 @@ core_sources += custom_target('inspector.bpf.inc',
 )
 
 core_headers = include_directories('.', '../include')
-core_library = static_library('perftally', core_sources,
+core_library = static_library('core', core_sources,
   c_args: core_arguments,
   include_directories: core_headers,
   dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',
-  install: true,
 )
 core = declare_dependency(
   link_with: core_library,
   include_directories: core_headers,
   dependencies: core_libraries,
 )
-
-install_headers('../include/perftally.h')
-import('pkgconfig').generate(core_library, description: 'Hardware counters you can trust')

@@ -84,6 +84,7 @@ struct tally_error *bank_open_prepared(struct bank *bank)
 			.pinned = group->pinned,
 			.exclusive = group->exclusive,
 			.reports_exits = mode.reports_exits,
+			.threads_only = mode.threads_only,
 		};
 		int *fds = &bank->fds[group->first];
 		int number =

@@ -30,6 +30,7 @@ int group_open(const struct member *members, size_t count, struct site site, str
 		struct perf_event_attr attr = i ? event_attr(members[i].event, &members[i].code)
 						: leader_attr(members, mode);
 		attr.inherit = mode.inherit;
+		attr.inherit_thread = mode.threads_only;
 		attr.inherit_stat = mode.reports_exits;
 		if (i || mode.reports_exits)
 			attr.read_format =
@@ -47,17 +48,17 @@ int group_open(const struct member *members, size_t count, struct site site, str
 
 bool group_read(int leader, size_t count, struct tally *tallies)
 {
-	uint64_t words[READ_HEADER + GROUP_MEMBERS_MAX];
-	ssize_t size = (ssize_t)((READ_HEADER + count) * sizeof(*words)), got;
+	struct group_counts group;
+	ssize_t size = (ssize_t)group_counts_size(count), got;
 	/* While a task is forking or exiting, its copy of the group is incomplete. */
 	int tries = 0;
 	do
-		got = host_perf_read(leader, words, (size_t)size);
+		got = host_perf_read(leader, &group, (size_t)size);
 	while (got < 0 && errno == ECHILD && ++tries < READ_TRIES);
 	if (got != size)
 		return false;
 	for (size_t i = 0; i < count; i++)
-		tallies[i] = (struct tally){ words[READ_HEADER + i], words[1], words[2] };
+		tallies[i] = (struct tally){ group.counts[i], group.enabled, group.running };
 	return true;
 }
 
@@ -72,6 +73,7 @@ int group_open_witness(const struct member *hardware, struct site site, struct g
 	struct member witness = plan_witness();
 	struct perf_event_attr attr =
 		leader_attr(&witness, (struct group_mode){ mode.inherit, mode.on_exec });
+	attr.inherit_thread = mode.threads_only;
 	*fd = host_perf_open(&attr, site, leader);
 	host_perf_close(leader);
 	return *fd < 0 ? errno : 0;

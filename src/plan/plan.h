@@ -60,6 +60,13 @@ static inline bool group_is_in_pass(const struct group *group, int pass)
 	return group->pass == PASS_EVERY || group->pass == pass;
 }
 
+/* Whether @pass, or PASS_EVERY for all, gives @event's value. Pass 0 gives those without a turn. */
+static inline bool plan_counts_in(const struct plan *plan, int pass, size_t event)
+{
+	int own = plan->pass_of[event];
+	return pass == PASS_EVERY || own == pass || (own == PASS_EVERY && pass == 0);
+}
+
 /* The anchor, unless it counts only the kernel: that serves rotation, but is not the work. */
 static inline const struct event *plan_measure_of_work(const struct plan *plan)
 {

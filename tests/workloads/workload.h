@@ -51,7 +51,7 @@ static inline void spin(uint64_t turns)
 }
 
 /* Takes a minor fault for each page. The mapping has one more, since an empty one is an error. */
-static inline void *touch_pages(size_t pages)
+__attribute__((no_sanitize("address", "thread"))) static inline void *touch_pages(size_t pages)
 {
 	size_t page = sysconf(_SC_PAGESIZE), size = (pages + 1) * page;
 	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -75,7 +75,7 @@ static inline int open_instructions(struct perf_event_attr attr, pid_t pid, int 
 }
 
 /* Becomes the command, or exits as a shell would. */
-_Noreturn static inline void become(char **command)
+__attribute__((noreturn)) static inline void become(char **command)
 {
 	execvp(command[0], command);
 	err(errno == ENOENT ? 127 : 126, "%s", command[0]);
