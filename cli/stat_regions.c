@@ -58,7 +58,7 @@ static struct tally_error *check_options(const struct stat_job *job)
 		const char *options;
 	} conflicts[] = {
 		{ experiment->target.kind != TARGET_COMMAND, "-p, -t, -a, -C or a cgroup" },
-		{ experiment->target.no_inherit, "-i" },
+		{ experiment->target.no_inherit || job->no_events, "-i or -n" },
 		{ experiment->split.scope != SCOPE_ALL, "rows for CPUs or groups of them" },
 		{ timing->interval || timing->delay || timing->control, "-I, -D or --control" },
 		{ job->presenter != &report_presenter, "perf's layouts; use --format" },
@@ -79,7 +79,7 @@ struct tally_error *stat_regions_settle(struct stat_job *job)
 	TRY_ALLOC(ARENA_NEW(&job->arena, job->regions, 1));
 	job->regions->job = job;
 	job->presenter = &regions_presenter;
-	if (!job->events.events.count && !job->no_events)
+	if (!job->events.events.count)
 		TRY(stat_add_optional_events(job, REGION_DEFAULT_EVENTS));
 	setup_rule_out_foreign(&job->events, false);
 	VEC_EACH(event, &job->events.events)

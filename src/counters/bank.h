@@ -11,7 +11,7 @@ struct bank_mode {
 	bool devices_only;		      /* only the groups of system-wide PMUs */
 	/* Two banks can divide a thread between them, by source_is_unlimited(). */
 	bool unlimited_only, limited_only;
-	bool threads_only;		      /* as in struct group_mode */
+	bool threads_only; /* as in struct group_mode */
 };
 
 /* Whether an event can be counted twice at no cost to any other. */

@@ -31,12 +31,13 @@ nine=$(repeated 9 instructions:u)
 @test "2,000 instructions read 2,000 within 5, in every way of counting them" {
 	for access in 1 0; do
 		lab "sysctl -qw kernel.perf_user_access=$access"
-		for events in instructions:u,cycles:u instructions,page-faults; do
+		for events in instructions:u,cycles:u instructions:u,page-faults; do
 			self o "$events" between=1000 span=1000 read=1 passes=1000 read=2 more=1000 more=1000
 			holds ".direct == $access" 'all_are("exact")' '.between | near(2000; 5)' \
 				'.read1.value | near(2000; 5)' '.read2.value | near(2000; 5)' \
 				'.counts[0].value | near(6000; 15)'
-			count --regions -e "$events" mark-regions repeat=10 loop=1000
+			# In all modes, a call that a tick interrupts has the kernel's work too.
+			count --regions -e "${events//:u/}" mark-regions repeat=10 loop=1000
 			holds '.counts[0] | is("exact") and (.min | near(2000; 5))'
 		done
 	done

@@ -16,8 +16,8 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-#include "perftally.h"
 #include "../workloads/workload.h"
+#include "perftally.h"
 
 static struct tally_counters *counters;
 static uint64_t before[MAX_COUNTERS], after[MAX_COUNTERS];

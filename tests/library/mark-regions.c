@@ -21,8 +21,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "perftally.h"
 #include "../workloads/workload.h"
+#include "perftally.h"
 
 static void *take_steps(void *steps);
 

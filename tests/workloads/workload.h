@@ -54,7 +54,8 @@ static inline void spin(uint64_t turns)
 __attribute__((no_sanitize("address", "thread"))) static inline void *touch_pages(size_t pages)
 {
 	size_t page = sysconf(_SC_PAGESIZE), size = (pages + 1) * page;
-	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *memory = (char *)mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+				    -1, 0);
 
 	if (memory == MAP_FAILED)
 		err(1, "mmap");
