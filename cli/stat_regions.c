@@ -87,7 +87,15 @@ struct tally_error *stat_regions_settle(struct stat_job *job)
 	return NULL;
 }
 
-/* The names are as the survey left them, so they say in which modes to count. */
+/* A name as the survey left it says in which modes to count. One from name= says nothing. */
+static const char *spell(struct arena *arena, const struct event *event)
+{
+	struct modifier_letters letters = event_scope_letters(event->modifiers);
+	if (event->spelling && *letters.text)
+		return event_name_with(arena, event->spelling, letters.text + 1);
+	return event->spelling ?: event->name;
+}
+
 static struct tally_error *name_events(struct stat_job *job, struct pass *pass)
 {
 	const struct event *events = job->events.events.items;
@@ -100,7 +108,7 @@ static struct tally_error *name_events(struct stat_job *job, struct pass *pass)
 		unsigned group = events[*index].group;
 		fprintf(stream, "%s%s%s%s", first ? "" : ",",
 			group && (first || events[index[-1]].group != group) ? "{" : "",
-			events[*index].name,
+			spell(&job->arena, &events[*index]) ?: "",
 			group && (last || events[index[1]].group != group) ? "}" : "");
 	}
 	TRY_ALLOC(fclose(stream) == 0 && (pass->names = arena_copy(&job->arena, text)));

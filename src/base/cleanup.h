@@ -1,6 +1,7 @@
 /* Scope guards and other small language aids. */
 #pragma once
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,3 +31,19 @@ static inline void release_descriptor(int *fd)
 		close(*fd);
 	*fd = -1;
 }
+
+static inline int defer_cancellation(void)
+{
+	int before;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+	return before;
+}
+
+static inline void restore_cancellation(const int *before)
+{
+	pthread_setcancelstate(*before, NULL);
+}
+
+/* To the end of the scope. A thread that was cancelled there would leave locks held. */
+#define UNCANCELLABLE                                                                              \
+	AUTO(restore_cancellation) __attribute__((unused)) int cancellation_ = defer_cancellation()

@@ -30,6 +30,9 @@ static struct tally_error *add_part(struct event_list *list, struct event event,
 	event.codes.items = code;
 	event.codes.count = event.codes.capacity = 1;
 	event.every_core = false;
+	if (event.spelling)
+		TRY_ALLOC(event.spelling = arena_printf(&list->arena, "%s%s", code->pmu->name,
+							strchr(event.spelling, '/')));
 	TRY(name_after_pmu(&list->arena, &event, code->pmu));
 	TRY_ALLOC(VEC_PUSH(&list->arena, &list->events, event));
 	return NULL;

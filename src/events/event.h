@@ -65,6 +65,7 @@ struct probe_point {
 struct event {
 	const char *name;	/* as reported */
 	const char *asked_name; /* set if ":u" had to be added to it */
+	const char *spelling;	/* as typed, where name= has given it another name */
 	const char *meaning; /* the same for all spellings of a well-known event; otherwise NULL */
 	const char *unit;    /* "" for a plain count */
 	double scale;	     /* units a count */

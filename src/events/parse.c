@@ -110,6 +110,7 @@ static struct tally_error *parse_event(struct resolver *resolver, const char **a
 	for (size_t i = first; i < resolver->list->events.count; i++) {
 		struct event *event = &resolver->list->events.items[i];
 		event->modifiers |= modifiers;
+		event->spelling = has_terms && event->name ? whole.text : NULL;
 		event->name = event->name ?: whole.text;
 	}
 	*at = end + strspn(end, blanks);

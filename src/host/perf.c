@@ -19,7 +19,8 @@ int host_perf_open(const struct perf_event_attr *attr, struct site site, int lea
 
 ssize_t host_perf_read(int fd, void *buffer, size_t size)
 {
-	return TEMP_FAILURE_RETRY(read(fd, buffer, size));
+	/* Unlike read(), this is no point at which a thread can be cancelled. */
+	return TEMP_FAILURE_RETRY(syscall(SYS_read, fd, buffer, size));
 }
 
 int host_perf_switch(int leader, bool on)

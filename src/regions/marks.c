@@ -248,6 +248,9 @@ static void free_nodes(struct node *node)
 
 static void thread_free(struct thread *thread)
 {
+	/* A forked child may have closed the parent's descriptors, and used their numbers again. */
+	if (thread->reader.owner && !owner_is_in_process(thread->reader.owner))
+		thread->reader.bank.fds = NULL;
 	free_nodes(&thread->root);
 	reader_close(&thread->reader);
 	free(thread);
@@ -349,6 +352,7 @@ static void end_open_regions(struct thread *thread)
 /* A later destructor that has regions sets the thread up again, and this is called again. */
 static void at_thread_end(void *thread)
 {
+	UNCANCELLABLE;
 	end_open_regions(thread);
 	this_thread = NULL;
 	unmeasured = true;
@@ -380,6 +384,7 @@ static void start(void)
  */
 static struct thread *arrive(void)
 {
+	UNCANCELLABLE;
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (unmeasured)
 		return NULL;

@@ -122,6 +122,8 @@ static struct tally_error *add_record(struct intake *intake, const struct entry 
 	return NULL;
 }
 
+static const struct reason unmeasured = { .cause = "some calls may have gone unmeasured" };
+
 static struct reading reading_of_run(const struct intake *intake, const struct region *region,
 				     const struct span *span, const struct event *event)
 {
@@ -136,8 +138,7 @@ static struct reading reading_of_run(const struct intake *intake, const struct r
 	if (region->run_unended)
 		reading_demote(&reading, TALLY_PARTIAL, unended);
 	if (intake->incomplete)
-		reading_demote(&reading, TALLY_PARTIAL,
-			       (struct reason){ .cause = "some calls may have gone unmeasured" });
+		reading_demote(&reading, TALLY_PARTIAL, unmeasured);
 	return reading;
 }
 
@@ -188,6 +189,9 @@ struct tally_error *summary_add(struct summary *summary, const struct store *sto
 	VEC_EACH(entry, &entries)
 		TRY(add_record(&intake, entry));
 	close_run(&intake, &summary->root);
+	/* Also the regions that this run has no record of. */
+	if (intake.incomplete)
+		summary->cut_short = unmeasured;
 	summary->runs++;
 	for (size_t i = 0; i < intake.event_count; i++)
 		summary->runs_of[event_at(&intake, i)]++;

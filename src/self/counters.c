@@ -31,6 +31,7 @@ struct tally_counters {
 	const struct group *only_group; /* if it has all the events, as they are to be given */
 	size_t size;
 	bool counting, looping;
+	bool overrun;	     /* its last pass has counted on after the loop, as the others cannot */
 	bool forked;	     /* a child has opened a span, and would take the counts for its own */
 	struct tally *start; /* of the open span */
 	struct span *sums;   /* of the closed ones */
@@ -51,6 +52,7 @@ static void clear(struct tally_counters *counters)
 {
 	for (size_t i = 0; i < counters->size; i++)
 		counters->sums[i] = (struct span){ 0 };
+	counters->overrun = false;
 }
 
 /* The part that needs no snapshot, and so can stay out of the span. */
@@ -133,6 +135,7 @@ NOINLINE static int obey(struct tally_counters *counters, enum order order)
 	} else if (order == START || order == STOP) {
 		counters->looping = false;
 	}
+	counters->overrun |= order == RESUME && !counters->looping && reader->pass > 0;
 
 	if (order == START) {
 		clear(counters);
@@ -214,11 +217,18 @@ static enum tally_status read_at(struct tally_counters *counters, struct desk *d
 			sum = span_sum(sum, desk->spans[i]);
 		}
 		sum.marks |= counters->forked ? SPAN_FORKED : 0;
-		if (values && span_is_whole(&sum) && event->scale == 1) {
+		bool behind = counters->overrun &&
+			      !plan_counts_in(counters->reader.plan, counters->reader.pass, i);
+		if (values && !behind && span_is_whole(&sum) && event->scale == 1) {
 			values[i] = sum.count - sum.overhead;
 			continue;
 		}
 		struct reading reading = span_reading(&sum, event);
+		if (behind)
+			reading_demote(&reading, TALLY_PARTIAL,
+				       (struct reason){ "it was resumed after the passes, when "
+							"only the last has counters",
+							"start the loop again" });
 		worst = MAX(worst, reading.status);
 		if (values) {
 			values[i] = whole_number(&reading);
@@ -409,6 +419,7 @@ struct tally_error *tally_counters_open_with(const char *events,
 					     const struct tally_options *options,
 					     struct tally_counters **out)
 {
+	UNCANCELLABLE;
 	if (!events || !out)
 		return error_new(TALLY_ERROR_INVALID, "%s is NULL",
 				 out ? "the list of events" : "the place for the counters");
@@ -434,6 +445,7 @@ struct tally_error *tally_counters_open(const char *events, struct tally_counter
 
 void tally_counters_close(struct tally_counters *counters)
 {
+	UNCANCELLABLE;
 	if (!counters)
 		return;
 	reader_close(&counters->reader);

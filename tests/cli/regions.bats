@@ -127,6 +127,19 @@ alone() {
 	holds 'all_are("partial")' 'warns("not measured: too many open files")'
 }
 
+@test "a run that could not measure is no exact zero among the repeats" {
+	needs_kernel_counting
+	count --regions -r 2 -e "$(repeated 8 faults)" \
+		sh -c 'if test -e again; then ulimit -n 9; else : >again; fi; exec mark-regions +a -a'
+	holds 'all_are("partial")'
+}
+
+@test "an event that name= calls after another is still itself" {
+	needs_counting
+	count --regions -e 'software/config=9,name=task-clock/u,software/config=1,name=mine/' mark-regions +a -a
+	holds 'events == ["task-clock", "mine"]' 'value("task-clock") == 0' 'all_are("exact")'
+}
+
 @test "unasked, a program prints nothing and opens no event" {
 	run -0 env ASAN_OPTIONS=detect_leaks=0 strace -fo calls mark-regions +a -a -stray
 	[[ $output == "" && $(grep -c perf_event_open calls) == 0 ]]

@@ -135,7 +135,12 @@ nine=$(repeated 9 instructions:u)
 	[[ $output == *"does not rotate pinned"* ]]
 }
 
-@test "the same for regions" {
+@test "a set that is resumed after its passes is partial in all but the last" {
+	self Po "$nine" passes=1000 more=1000
+	holds 'all(.counts[:6][]; is("partial"))' '.counts[8] | is("exact") and (.value | near(4000; 10))'
+}
+
+@test "regions rotate, or are exact in passes, too" {
 	count --regions -e "$nine" mark-regions repeat=1500 loop=10000
 	holds 'all_are("estimated")' 'all(.counts[]; .value | near(3e7; 1e6))' 'warns("--passes")'
 	count --regions --passes -r 2 -e "{cycles:u,instructions:u},$nine,faults" mark-regions repeat=3 loop=1000
