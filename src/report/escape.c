@@ -31,13 +31,20 @@ static bool is_control(uint32_t code, enum escape escape)
 	       (code >= 0x2066 && code <= 0x2069);
 }
 
+static bool takes_backslash(uint32_t code, enum escape escape)
+{
+	if (escape == ESCAPE_JSON)
+		return code == '"' || code == '\\';
+	return escape == ESCAPE_MARKDOWN && code < 0x80 && strchr("\\`*_[]|#~$@!", (int)code);
+}
+
 /* What stands for @code, in @buffer, or NULL if it stands for itself. */
 static const char *replacement(uint32_t code, enum escape escape, char buffer[static 16])
 {
 	if (is_control(code, escape))
 		snprintf(buffer, 16, code > 0xff || escape == ESCAPE_JSON ? "\\u%04x" : "\\x%02x",
 			 code);
-	else if (escape == ESCAPE_JSON && (code == '"' || code == '\\'))
+	else if (takes_backslash(code, escape))
 		snprintf(buffer, 16, "\\%c", (char)code);
 	else if (escape == ESCAPE_CSV && code == '"')
 		return "\"\"";
@@ -46,8 +53,6 @@ static const char *replacement(uint32_t code, enum escape escape, char buffer[st
 		return code == '<' ? "&lt;" : code == '>' ? "&gt;" : "&amp;";
 	else if (escape == ESCAPE_HTML && (code == '"' || code == '\''))
 		snprintf(buffer, 16, "&#%u;", code);
-	else if (escape == ESCAPE_MARKDOWN && code < 0x80 && strchr("\\`*_[]|#~$@!", (int)code))
-		snprintf(buffer, 16, "\\%c", (char)code);
 	else
 		return NULL;
 	return buffer;
