@@ -16,6 +16,8 @@ add_project_arguments(
     '-Wimplicit-fallthrough',
     # Structs here are made to be zero where an initialiser stops.
     '-Wno-missing-field-initializers',
+    # Notes on how GCC before 4.4 passed a long double in a union, which no public call does.
+    '-Wno-psabi',
   ),
   language: 'c',
 )
