@@ -45,7 +45,8 @@ setup_file() {
 		holds ".runs == $runs" 'all_are("exact")' '.counts | length == 24'
 		[[ $(lab 'wc -l <runs') == "$runs" ]]
 		count --passes -e "$(repeated 24 instructions:u)" spin 1000000
-		holds "all(.counts[]; .value == $truth)" '.same_work'
+		# Separate runs in the lab can differ by a few instructions.
+		holds "all(.counts[]; .value | near($truth; 20))" '.same_work'
 		lab 'hold --background --pinned 2'
 	done
 }
