@@ -1,0 +1,51 @@
+/* Vendors' events and metrics, from files that are mapped, not parsed. */
+#pragma once
+
+#include <stdint.h>
+
+#include "formula/metric.h"
+
+/* Texts are the catalog's. All but the name and the terms may be NULL. */
+struct vendor_event {
+	const char *name;
+	const char *pmu;   /* as sysfs names it, less an instance's number; NULL for any core */
+	const char *terms; /* of that PMU's format: "event=0xd1,umask=0x1,cmask=2" */
+	const char *brief, *description, *topic, *errata;
+	const char *compatible; /* a pattern for the PMU's `identifier` */
+	const char *unit;
+	double scale;
+	uint64_t counters; /* general ones from bit 0, fixed ones from bit 32; 0 if not stated */
+	bool taken_alone, deprecated, per_package, precise;
+};
+
+/* What a catalog has for one kind of processor. */
+struct catalog_model {
+	const char *name;    /* "icelakex" */
+	const char *pattern; /* of the identifiers that it is for */
+	const char *file;    /* that it is in */
+	size_t event_count, metric_count;
+	const void *tables; /* for the functions below */
+};
+
+/* A zeroed catalog is empty. */
+struct catalog {
+	struct arena arena;
+	VEC(struct catalog_file *) files; /* the imported one, then the one that was built */
+};
+
+/* To have no catalog is no error. To have a damaged one is. */
+FALLIBLE catalog_open(struct catalog *catalog);
+void catalog_close(struct catalog *catalog);
+
+/* @id is as "GenuineIntel-6-6A[-6]", or a MIDR. *@model is NULL if nothing matches. */
+FALLIBLE catalog_match(struct catalog *catalog, const char *id, const struct catalog_model **model);
+
+typedef VEC(const struct catalog_model *) model_vec;
+FALLIBLE catalog_models(struct catalog *catalog, model_vec *models);
+
+/* Events are in the order of their names, whatever the letter case. */
+struct vendor_event model_event(const struct catalog_model *model, size_t index);
+struct metric model_metric(const struct catalog_model *model, size_t index);
+
+/* How many events have @name, in any letter case: one for each PMU. They start at *@first. */
+size_t model_find_event(const struct catalog_model *model, const char *name, size_t *first);
