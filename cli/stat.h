@@ -5,6 +5,7 @@
 #include "counters/survey.h"
 #include "delivery.h"
 #include "engine/experiment.h"
+#include "metrics/binding.h"
 #include "metrics/derived.h"
 #include "tune/journal.h"
 #include "tune/probes.h"
@@ -31,6 +32,19 @@ struct presenter {
 	bool has_notes;	   /* otherwise warnings go to standard error, unless that is the stream */
 	bool fixed_events; /* scripts expect a row for each default event */
 	bool hides_idle;   /* a thread or CPU in which nothing ran gets no row */
+
+	/*
+	 * For a presenter that chooses the metrics, and explains their statuses; otherwise NULL. It
+	 * is called before each experiment, with @job->book open and @job->binding.set empty but
+	 * for its circumstances, and adds to that set. No default events are counted then.
+	 */
+	struct tally_error *(*choose)(struct stat_job *job);
+	/*
+	 * With @job->runs_again, is called after each experiment that ended well, with its results
+	 * in @job->outcome. If it sets *@again, there is another with the same standard input, and
+	 * show() gets only the last. The texts of earlier results live as long as the job.
+	 */
+	struct tally_error *(*review)(struct stat_job *job, bool *again);
 };
 
 extern const struct presenter report_presenter, perf_presenter;
@@ -60,8 +74,13 @@ struct stat_job {
 	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters;
 	bool simulate, by_region;
 	bool strict, only_plan, only_counters, quiet, verbose, no_scale, summary, clear, sync;
+	bool no_thresholds, no_metric_groups, runs_again;
+	void *owner; /* for the presenter */
 
 	struct machine machine;
+	struct book book;
+	struct binding binding;
+	size_t earlier_runs; /* of the command, in the experiments before this one */
 	struct event_list events;
 	struct journal journal;
 	struct probes probes;
@@ -97,6 +116,20 @@ FALLIBLE stat_settle_events(struct stat_job *job);
 /* Default events that cannot be counted get no row, except to show that all counters are missing.
  */
 bool stat_shows_event(const struct stat_job *job, const struct event *event);
+
+/* stat_metrics.c. This opens @job->book unless it is open, so that formulas can be added to it. */
+FALLIBLE stat_open_book(struct stat_job *job);
+
+/* *@computed has one for each of @job->binding.set.chosen. @row is one of @results. */
+FALLIBLE stat_compute_metrics(const struct stat_job *job, const struct results *results,
+			      const struct row *row, struct arena *arena,
+			      struct metric_result **computed);
+
+/* False for, say, a metric of one kind of core in the row of a CPU of another. */
+bool stat_metric_applies(const struct stat_job *job, const struct row *row, size_t metric);
+
+/* Adds the table "machine", with which results can be analysed elsewhere. */
+FALLIBLE stat_describe_machine(struct stat_job *job, struct report *report);
 
 /* stat_lines.c: results as the lines of any layout. */
 struct line {
