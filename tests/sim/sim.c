@@ -10,10 +10,11 @@
  *
  *   skylake         4 CPUs, 2 cores; 4 general and 3 fixed counters
  *   skylake-nosmt   4 CPUs, 4 cores; 8 and 3
- *   icelake         8 CPUs, 2 sockets and nodes; 8 and 4, metrics; uncore_imc_0 and 1; power
+ *   icelake         8 CPUs, 2 sockets and nodes; 8 and 4, metrics; two each of imc, cha, m2m, upi
  *   alderlake       cpu_core on 0-3 (2 cores) with 8 and 4, metrics; cpu_atom on 4-7 with 6 and 3
  *   zen4            8 CPUs, 4 cores, 2 level 3 caches; 6 and none, pairs
  *   biglittle       Cortex-A55 on 0-1 and Cortex-A76 on 2-3; 6 and 1 each
+ *   neoverse        4 CPUs of Neoverse N2, with 5 slots; 6 and 1
  *
  * PERFTALLY_SIM is a scenario: statements between semicolons. With at=TIME one waits until the
  * clock, which starts at 0, gets there; with after=TIME, until that long after the first exec.
