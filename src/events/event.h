@@ -104,6 +104,15 @@ enum {
 FALLIBLE event_list_parse(struct event_list *list, struct machine *machine, const char *text);
 void event_list_free(struct event_list *list);
 
+/*
+ * On how many PMUs the one event @name counts here: 0 if it is unknown, or no PMU has it. Of the
+ * kinds of core, only @pmu is considered unless that is NULL. Where there is no PMU at all, a known
+ * name gives 1, so that counting it can say so. @list gains no event, and makes the next call
+ * quick.
+ */
+size_t event_sources(struct event_list *list, struct machine *machine, const char *name,
+		     const char *pmu);
+
 /* Sets only what the event asks for: some PMUs refuse any other attribute. */
 struct perf_event_attr event_attr(const struct event *event, const struct event_code *code);
 

@@ -191,12 +191,14 @@ static struct tally_error *point_at_fault(const struct resolver *resolver, const
 			    (int)(offset - skipped + strlen(cut)), "", underline);
 }
 
-struct tally_error *event_list_parse(struct event_list *list, struct machine *machine,
-				     const char *text)
+static struct tally_error *parse(struct event_list *list, struct machine *machine, const char *text,
+				 bool quiet)
 {
-	struct resolver resolver = {
-		.machine = machine, .list = list, .arena = &list->arena, .tracefs = -1
-	};
+	struct resolver resolver = { .machine = machine,
+				     .list = list,
+				     .arena = &list->arena,
+				     .quiet = quiet,
+				     .tracefs = -1 };
 	size_t before = list->events.count;
 	struct tally_error *error = parse_list(&resolver, text);
 	release_descriptor(&resolver.tracefs);
@@ -205,4 +207,35 @@ struct tally_error *event_list_parse(struct event_list *list, struct machine *ma
 		return NULL;
 	list->events.count = before;
 	return resolver.fault ? point_at_fault(&resolver, text, error) : error;
+}
+
+struct tally_error *event_list_parse(struct event_list *list, struct machine *machine,
+				     const char *text)
+{
+	return parse(list, machine, text, false);
+}
+
+static size_t count_sources(const struct event *event, const struct machine *machine,
+			    const char *pmu)
+{
+	bool core = event->source == SOURCE_CORE;
+	if (event->source == SOURCE_USAGE || event->probe ||
+	    (core && machine->cores.count && machine->cores.items[0]->assumed))
+		return 1;
+	size_t count = 0;
+	VEC_EACH(code, &event->codes)
+		count += !core || !pmu || text_equal(code->pmu->name, pmu);
+	return count;
+}
+
+size_t event_sources(struct event_list *list, struct machine *machine, const char *name,
+		     const char *pmu)
+{
+	size_t before = list->events.count;
+	tally_error_free(parse(list, machine, name, true));
+	size_t count = list->events.count > before
+			       ? count_sources(&list->events.items[before], machine, pmu)
+			       : 0;
+	list->events.count = before;
+	return count;
 }

@@ -69,6 +69,8 @@ static struct tally_error *add_for_pmu(struct resolver *resolver, uint32_t type,
 
 struct tally_error *resolve_pfm(struct resolver *resolver, struct word name)
 {
+	if (resolver->quiet && !strpbrk(name.text, "_:"))
+		return NULL;
 	if (!resolver->pfm) {
 		struct tally_error *error = load(resolver);
 		/* Without libpfm, a mistyped generic name should still get its suggestions. */

@@ -12,6 +12,8 @@ struct resolver {
 	const char *fault;
 	size_t fault_length;
 
+	bool quiet; /* nobody will read the error, so it needs no suggestions */
+
 	int tracefs;	    /* -1 until needed */
 	int closed_tracefs; /* the errno that kept the last name from being tried as a tracepoint */
 	struct pfm *pfm;    /* NULL until needed */
