@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "bench.h"
+#include "counters/account.h"
+#include "host/sched.h"
 
 /* In percent. Instructions and sizes repeat almost to the unit; faults follow the address space. */
 #define MARGIN_OF_TIME 2.0
@@ -89,7 +91,8 @@ static struct metric metric_of(const struct bench_job *job, const struct event *
 		metric.scope = "from rusage";
 	if (text_equal(event->unit, "ns")) {
 		metric.kind = METRIC_TIME;
-		metric.resolution = 1000;
+		metric.by_ticks = account_is_by_ticks(event->usage);
+		metric.resolution = (double)(metric.by_ticks ? host_tick() : MICROSECOND);
 	} else if (event->usage == USAGE_PEAK_MEMORY) {
 		metric = (struct metric){ event->name,	     event->unit,	metric.scope,
 					  METRIC_REPEATABLE, MEMORY_RESOLUTION, MARGIN_OF_MEMORY };

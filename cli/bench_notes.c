@@ -12,7 +12,7 @@ static const char *cause_of(const struct bench_job *job, size_t metric, bool obs
 	if (!obstacle)
 		return job->trials.metrics.items[metric].reason.cause;
 	/* Obstacles that follow from a status are told with that. */
-	return job->comparisons.count && job->trials.metrics.items[metric].status <= TALLY_SIMULATED
+	return job->comparisons.count && metric_is_sound(&job->trials.metrics.items[metric])
 		       ? job->comparisons.items[metric].obstacle
 		       : NULL;
 }
@@ -32,8 +32,7 @@ static void note_causes(struct bench_job *job, bool obstacles)
 				same && !VEC_PUSH(&report->arena, &names, metrics[other].name);
 		}
 		if (cause)
-			(obstacles || metrics[i].status == TALLY_SIMULATED ? report_note
-									   : report_warn)(
+			(obstacles || metric_is_sound(&metrics[i]) ? report_note : report_warn)(
 				report,
 				report_printf(report, "%s: %s: %s",
 					      obstacles ? "inconclusive"

@@ -57,8 +57,7 @@ static bool all_exact(const struct stat_job *job, const struct results *results)
 		for (size_t i = 0; i < job->events.events.count; i++) {
 			const struct event *event = &job->events.events.items[i];
 			if (row->counts[i].applies &&
-			    row->counts[i].reading.status != TALLY_EXACT &&
-			    !(event->optional && event_is_absent(event)))
+			    stat_falls_short(event, &row->counts[i].reading))
 				return false;
 		}
 	}

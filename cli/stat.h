@@ -131,6 +131,9 @@ bool stat_metric_applies(const struct stat_job *job, const struct row *row, size
 /* Adds the table "machine", with which results can be analysed elsewhere. */
 FALLIBLE stat_describe_machine(struct stat_job *job, struct report *report);
 
+/* Whether @reading is short of exact in a way that the user should be warned of. */
+bool stat_falls_short(const struct event *event, const struct reading *reading);
+
 /* stat_lines.c: results as the lines of any layout. */
 struct line {
 	const struct subject *subject;
@@ -160,6 +163,9 @@ FALLIBLE stat_lines(const struct stat_job *job, const struct results *results, s
 
 /* The command as one could type it again, cut short if it is long; or the other target. */
 const char *stat_describe_target(const struct stat_job *job, struct report *report);
+
+/* Of a field from USAGE_FIRST to USAGE_LAST. */
+const char *stat_time_name(enum usage_field field);
 
 /* These add to @job->report. */
 void stat_add_heading(struct stat_job *job);

@@ -1,4 +1,5 @@
 /* Which events `perftally stat` counts: those named, the defaults, and what options do to them. */
+#include "counters/account.h"
 #include "engine/simulation.h"
 #include "events/edit.h"
 #include "stat.h"
@@ -41,6 +42,13 @@ bool stat_shows_event(const struct stat_job *job, const struct event *event)
 	bool none_counted = !job->arrangement.plan.has_witness && !job->presenter->fixed_events;
 	return none_counted &&
 	       (text_equal(event->meaning, "cycles") || text_equal(event->meaning, "instructions"));
+}
+
+bool stat_falls_short(const struct event *event, const struct reading *reading)
+{
+	enum tally_status best = account_is_by_ticks(event->usage) ? TALLY_ESTIMATED : TALLY_EXACT;
+	return event->optional ? reading->status > best && !event_is_absent(event)
+			       : reading->status != TALLY_EXACT;
 }
 
 static struct tally_error *add_defaults(struct stat_job *job)

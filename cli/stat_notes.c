@@ -2,6 +2,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "counters/account.h"
 #include "events/errata.h"
 #include "holders/rivals.h"
 #include "report/complaints.h"
@@ -103,9 +104,14 @@ static void note_statuses(struct stat_job *job)
 			if (row->counts[i].applies && reading.status != TALLY_EXACT &&
 			    stat_shows_event(job, event))
 				complaints_add(report, &complaints, event->name, &reading,
-					       !event->optional || !event_is_absent(event));
+					       stat_falls_short(event, &reading));
 		}
 	}
+	const struct result *usage = job->outcome.results.usage;
+	for (int field = USAGE_FIRST; field <= USAGE_LAST; field++)
+		if (usage[field].applies && account_is_by_ticks(field) && !job->regions)
+			complaints_add(report, &complaints, stat_time_name(field),
+				       &usage[field].reading, false);
 	complaints_tell(report, &complaints);
 }
 

@@ -247,17 +247,23 @@ static void add_line(const struct tables *tables, const struct line *line)
 	report_row(report, tables->metrics, cells);
 }
 
-/* The times close the table, unless they are in it already; JSON always has them. */
-static void add_times(const struct tables *tables, const struct results *results)
+const char *stat_time_name(enum usage_field field)
 {
 	static const char names[][12] = { [USAGE_WALL_TIME] = "wall-time",
 					  "user-time",
 					  "system-time" };
+	return names[field];
+}
+
+/* The times close the table, unless they are in it already; JSON always has them. */
+static void add_times(const struct tables *tables, const struct results *results)
+{
 	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_SYSTEM_TIME; field++) {
 		if (!results->usage[field].applies)
 			continue;
 		struct cell cells[COLUMN_COUNT] = { 0 };
-		fill_value(tables, cells, names[field], "ns", &results->usage[field].reading);
+		fill_value(tables, cells, stat_time_name(field), "ns",
+			   &results->usage[field].reading);
 		report_row(tables->report, tables->times, cells);
 		bool listed = false;
 		VEC_EACH(event, &tables->job->events.events)

@@ -22,6 +22,7 @@ struct metric {
 	double margin;	   /* in percent: a change inside it is none to speak of */
 	double gate;	   /* in percent, if gated */
 	bool gated;
+	bool by_ticks; /* estimated at best, from timer ticks that are its resolution apart */
 
 	enum tally_status status; /* the worst of its values' */
 	struct reason reason;
@@ -53,6 +54,13 @@ struct trials {
 	size_t primary, reference;  /* a metric, and a contender */
 	double seconds;		    /* that the rounds took */
 };
+
+/* Whether its values are as good as they come, so that verdicts can rest on them. */
+static inline bool metric_is_sound(const struct metric *metric)
+{
+	return metric->status == TALLY_SIMULATED ||
+	       metric->status <= (metric->by_ticks ? TALLY_ESTIMATED : TALLY_EXACT);
+}
 
 void trials_free(struct trials *trials);
 

@@ -18,6 +18,9 @@ enum {
 	FIRST_LOOK_AT_COUNTS = 4,
 	FIRST_LOOK_AT_TIMES = 10,
 	DRIFT_ROUNDS_MIN = 12,
+	/* A process that no tick finds has all its time called user time, however many rounds run.
+	 */
+	TICKS_MIN = 4,
 };
 
 const char *verdict_name(enum verdict verdict)
@@ -100,7 +103,7 @@ static void publish(struct comparison *comparison, struct shift shift, double ba
 static double resolution_of(const struct metric *metric, const double *a, size_t a_count,
 			    const double *b, size_t b_count)
 {
-	bool constant = MIN(a_count, b_count) >= CONSTANT_VALUES_MIN;
+	bool constant = MIN(a_count, b_count) >= CONSTANT_VALUES_MIN && !metric->by_ticks;
 	for (size_t i = 0; i < MAX(a_count, b_count); i++)
 		constant &= (i >= a_count || a[i] == a[0]) && (i >= b_count || b[i] == a[0]);
 	return constant ? 0 : metric->resolution;
@@ -122,8 +125,12 @@ static size_t compare_paired(const struct trials *trials, struct comparison *com
 	}
 	if (!count)
 		return 0;
-	double resolution =
-		resolution_of(&trials->metrics.items[comparison->metric], a, count, b, count);
+	const struct metric *metric = &trials->metrics.items[comparison->metric];
+	if (metric->by_ticks &&
+	    MAX(mean_of(a, count), mean_of(b, count)) < TICKS_MIN * metric->resolution)
+		comparison->obstacle =
+			"too few timer ticks fall in a run to tell the two modes apart";
+	double resolution = resolution_of(metric, a, count, b, count);
 	/* Noise mostly scales a measurement, so ratios are steadier than differences. */
 	for (size_t i = 0; i < count; i++)
 		b[i] = positive ? maths_log(b[i]) - maths_log(a[i]) : b[i] - a[i];
@@ -201,7 +208,7 @@ static struct tally_error *compare_all(const struct trials *trials, const struct
 					 : compare_paired(trials, &comparison, risk, a, b, &shift);
 			if (!count)
 				comparison.obstacle = "it has no values to compare";
-			else if (metric->status != TALLY_EXACT && metric->status != TALLY_SIMULATED)
+			else if (!metric_is_sound(metric))
 				comparison.obstacle = "some of its values are not exact";
 			if (comparison.obstacle)
 				comparison.gate = metric->gated ? GATE_OPEN : GATE_NONE;

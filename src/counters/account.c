@@ -178,3 +178,12 @@ struct reading account_reading(const struct account *account, const struct event
 	account_finish(account, event, &reading);
 	return reading;
 }
+
+void account_mark_ticks(enum usage_field field, struct reading *reading)
+{
+	static const struct reason by_ticks = {
+		"the kernel divides CPU time between the two modes by timer ticks"
+	};
+	if (account_is_by_ticks(field))
+		reading_demote(reading, TALLY_ESTIMATED, by_ticks);
+}

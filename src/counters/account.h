@@ -31,6 +31,15 @@ uint64_t account_lane_running(const struct bank *bank, const struct group *group
 /* In the event's unit. */
 struct reading account_reading(const struct account *account, const struct event *event);
 
+/* Whether the kernel only estimates @field, by where its timer ticks find a task. */
+static inline bool account_is_by_ticks(enum usage_field field)
+{
+	return field == USAGE_USER_TIME || field == USAGE_SYSTEM_TIME;
+}
+
+/* Marks @reading, which is @field of the kernel's accounts, if that is so. */
+void account_mark_ticks(enum usage_field field, struct reading *reading);
+
 /* Applies what is known of the event itself to @reading, a plain count. */
 void account_finish(const struct account *account, const struct event *event,
 		    struct reading *reading);

@@ -159,10 +159,8 @@ void disturbance_correct(const struct disturbance *disturbance,
 			 displaced > 0 ? 2 + displaced * uncertainty_of(disturbance, interference) +
 						 2 * sqrt(displaced)
 				       : 0);
-	else if (field == USAGE_WALL_TIME || field == USAGE_CPU_TIME || field == USAGE_SYSTEM_TIME)
+	else if (field == USAGE_WALL_TIME || field == USAGE_CPU_TIME)
 		take_off(reading, stolen / 2, stolen / 2);
-	else if (field == USAGE_USER_TIME)
-		take_off(reading, 0, stolen);
 }
 
 static struct reading estimate(const struct ledger *ledger, const struct slice_series *series,

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "counters/account.h"
 #include "host/sched.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
@@ -26,8 +27,11 @@ static struct reading usage_reading(const struct child *child, enum usage_field 
 {
 	if (field == USAGE_PEAK_MEMORY)
 		return peak_memory(child);
-	return reading_exact(field == USAGE_WALL_TIME ? child->ended - child->started
-						      : usage_value(&child->usage, field));
+	struct reading reading =
+		reading_exact(field == USAGE_WALL_TIME ? child->ended - child->started
+						       : usage_value(&child->usage, field));
+	account_mark_ticks(field, &reading);
+	return reading;
 }
 
 /*

@@ -12,6 +12,13 @@ uint64_t host_now(void)
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
+uint64_t host_tick(void)
+{
+	struct timespec tick = { 0 };
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return (uint64_t)tick.tv_nsec;
+}
+
 int host_current_cpu(void)
 {
 	return sched_getcpu();

@@ -8,7 +8,8 @@
 #define SECOND UINT64_C(1000000000)
 #define NEVER UINT64_MAX
 
-uint64_t host_now(void); /* monotonic nanoseconds */
+uint64_t host_now(void);  /* monotonic nanoseconds */
+uint64_t host_tick(void); /* nanoseconds between the kernel's timer ticks */
 
 int host_current_cpu(void);
 bool host_allowed_cpus(struct cpus *set);

@@ -188,6 +188,7 @@ static void measure_accounts(const struct reader *reader, const struct tally *st
 			from == READER_UNREAD || to == READER_UNREAD
 				? (struct span){ .marks = SPAN_PRESENT | SPAN_ELSEWHERE }
 				: (struct span){ forward(from, to), .marks = SPAN_PRESENT };
+		desk->spans[i].marks |= account_is_by_ticks(event->usage) ? SPAN_BY_TICKS : 0;
 	}
 }
 

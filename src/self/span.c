@@ -27,6 +27,7 @@ struct reading span_reading(const struct span *span, const struct event *event)
 	if (reading.status == TALLY_ESTIMATED)
 		reading.reason.remedy = "count fewer events, or count them in passes; 'perftally "
 					"holders' shows who else has counters";
+	account_mark_ticks(event->usage, &reading);
 	if (span->marks & SPAN_NARROWED)
 		reading_demote(&reading, TALLY_PARTIAL,
 			       (struct reason){ "only its part in user mode may be counted",

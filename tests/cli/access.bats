@@ -40,7 +40,7 @@ load common
 	via=as-nobody count -e page-faults:u ./hidden 1
 	holds 'all_are("partial")' 'warns("set-user-ID or unreadable")'
 	via=as-nobody count -e page-faults:u,user-time sh -c './hidden 300000000; :'
-	holds 'is("page-faults:u"; "partial")' 'is("user-time"; "exact")'
+	holds 'is("page-faults:u"; "partial")' 'is("user-time"; "estimated")'
 }
 
 @test "work that is hard on the kernel is not taken for lost counters" {

@@ -215,3 +215,11 @@ printed=(--sum 'n=[0-9.]+' --primary n)
 	TERM=xterm run -0 sh -c "perftally bench -r 3 true >report"
 	[[ $output == "" ]]
 }
+
+@test "user and system time get a verdict only where enough timer ticks fall" {
+	bench -r 5 true /bin/true
+	holds 'compared("system-time") | .status == "estimated" and .verdict == "inconclusive"' \
+		'compared("user-time").verdict == "inconclusive"' 'says("too few timer ticks")'
+	bench -w 0 -r 6 'spin 100000000' 'spin 400000000'
+	holds 'compared("user-time").verdict == "worse"'
+}

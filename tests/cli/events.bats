@@ -123,3 +123,13 @@ load common
 	count -125 --strict -e cycles,L1-dcache-load-misses,r1234,cpu/event=0x3c/ true
 	holds 'all_are("unsupported")' '.metrics == []' 'warns("no PMU")'
 }
+
+@test "user and system time are estimates, which --strict minds only if they were asked for" {
+	count --strict true
+	holds 'is("user-time"; "estimated")' 'is("system-time"; "estimated")' 'says("timer ticks")' \
+		'warns("timer ticks") | not'
+	count -e page-faults true
+	holds 'says("user-time and system-time: .*timer ticks")'
+	count -125 --strict -e system-time true
+	holds 'warns("timer ticks")'
+}

@@ -42,7 +42,7 @@ json.dump([dict(zip(head, row)) for row in rows], sys.stdout)'
 @test "text is aligned, and ends with the explanation of what is not exact" {
 	run -0 deny-perf perftally stat -e page-faults,task-clock,cpu-migrations touch-pages 2000
 	[[ $output =~ \ 2,[0-9]{3}\ +page-faults && ${lines[-2]} == "warning: denied: cpu-migrations"* ]]
-	[[ $(awk '/^ / && match($0, / (exact|denied)/) { print RSTART }' <<<"$output" | uniq -c) == *" 6 "* ]]
+	[[ $(awk '/^ / && match($0, / (exact|estimated|denied)/) { print RSTART }' <<<"$output" | uniq -c) == *" 6 "* ]]
 	[[ $output != *$' \n'* ]]
 }
 

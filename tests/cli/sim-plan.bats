@@ -173,7 +173,7 @@ metrics=topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound
 		for scenario in '' watchdog 'watchdog; hold count=3 pinned' 'hold count=4'; do
 			on "$model" "$scenario"
 			WORK=time=10ms counted
-			holds '.passes == 1 and .turns == 0 and all(.counts[]; .status == "exact")'
+			holds '.passes == 1 and .turns == 0 and all(.counts[:-2][]; .status == "exact")'
 			holds 'count("cycles").value == 20000000'
 		done
 	done

@@ -15,7 +15,7 @@ paranoid() {
 @test "at 1, the kernel is counted too" {
 	paranoid 1
 	via=as-nobody count --strict -e instructions,instructions:k,cpu-migrations spin 1000000
-	holds 'value("instructions") - value("instructions:k") | near(2e6; 3e4)' '.notes == []'
+	holds 'value("instructions") - value("instructions:k") | near(2e6; 3e4)' 'warns(".") | not'
 }
 
 @test "at 2, user mode is exact" {

@@ -12,7 +12,7 @@ setup_file() {
 
 @test "a loop's instructions are exact, on counters that stay flexible" {
 	counts_the_loop
-	holds '.pinned == false' '.notes == []'
+	holds '.pinned == false' 'says("pinned|hold") | not' 'warns(".") | not'
 }
 
 @test "beside a flexible holder of all six counters they are too, pinned, and it is said" {
@@ -61,7 +61,7 @@ setup_file() {
 @test "the default set shrinks rather than take turns" {
 	lab 'hold --background --pinned 5'
 	count --strict spin 1000000
-	holds 'all_are("exact")' '.passes == 1' 'value("instructions") > 2e6' 'says("left out")'
+	holds 'all(.counts[:-2][]; is("exact"))' '.passes == 1' 'value("instructions") > 2e6' 'says("left out")'
 }
 
 @test "children are counted, and :u and :k add up to the whole" {
@@ -118,7 +118,7 @@ setup_file() {
 	for turns in 1 5000000; do
 		count -125 --strict -e instructions:u,page-faults,user-time suid/spin $turns
 		holds 'is("instructions:u"; "partial") and is("page-faults"; "partial")' \
-			'is("user-time"; "exact")' 'warns("set-user-ID")'
+			'is("user-time"; "estimated")' 'warns("set-user-ID")'
 	done
 }
 

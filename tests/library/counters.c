@@ -272,6 +272,14 @@ TEST(another_thread_does_not_get_its_own_accounts_for_ours)
 	tally_counters_close(counters);
 }
 
+TEST(user_and_system_time_are_estimates)
+{
+	struct tally_counters *counters = open_with("user-time,system-time", 0);
+	uint64_t values[2];
+	assert_int_equal(tally_counters_read(counters, values), TALLY_ESTIMATED);
+	tally_counters_close(counters);
+}
+
 static void use_and_close(struct tally_counters *counters)
 {
 	uint64_t value;
@@ -460,6 +468,7 @@ int main(void)
 		cmocka_unit_test(there_is_no_cap_on_events),
 		cmocka_unit_test(any_threads_may_read_one_set_at_once),
 		cmocka_unit_test(another_thread_does_not_get_its_own_accounts_for_ours),
+		cmocka_unit_test(user_and_system_time_are_estimates),
 		cmocka_unit_test(wrong_calls_are_errors_and_leak_nothing),
 		cmocka_unit_test(structs_of_other_versions_are_understood),
 		cmocka_unit_test(running_out_of_descriptors_at_any_point_leaks_none),
