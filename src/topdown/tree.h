@@ -1,0 +1,44 @@
+/* The top-down tree: where the cycles of each kind of core go. Pure functions of metrics. */
+#pragma once
+
+#include "metrics/set.h"
+
+enum {
+	LEVEL_MAX = 6,
+};
+
+#define NO_NODE SIZE_MAX
+
+struct node {
+	const struct metric *metric;
+	const char *name; /* "frontend_bound", for the metric tma_frontend_bound */
+	const char *pmu;  /* the kind of core, or NULL if one tree serves all */
+	unsigned level;
+	size_t parent; /* or NO_NODE */
+	size_t end;    /* its descendants follow it, up to here */
+	bool wanted;
+	size_t chosen; /* its place in the metric set, or NO_NODE if it is not in that */
+};
+
+/* A zeroed tree is empty. Each kind of core's nodes stand together, and parents come first. */
+struct tree {
+	struct arena arena;
+	VEC(struct node) nodes;
+};
+
+/* Of the metrics in @own if any of them is of level 1, or else of the book's. @own may be NULL. */
+FALLIBLE tree_build(struct tree *tree, const struct book *book, const metric_vec *own);
+void tree_free(struct tree *tree);
+
+unsigned tree_depth(const struct tree *tree);
+
+void tree_want_level(struct tree *tree, unsigned level);
+
+/*
+ * @names has commas between, and takes patterns. "NAME" adds a node and those above it, "NAME/N"
+ * also those below it down to level N, and "-NAME" takes a node and those below it away.
+ */
+FALLIBLE tree_want_nodes(struct tree *tree, const char *names);
+
+/* Adds the wanted nodes to @set, and tells each node its place there. */
+FALLIBLE tree_choose(struct tree *tree, struct metric_set *set);
