@@ -57,7 +57,8 @@ sim = declare_dependency(
   dependencies: core,
 )
 
-executable('perftally-sim', cli_sources, dependencies: sim)
+executable('perftally-sim', objects: perftally.extract_all_objects(recursive: false),
+  dependencies: sim)
 executable('sim-machine', 'sim-machine.c', dependencies: sim)
 executable('contract', 'contract-sim.c', 'contract.c', dependencies: sim)
 executable('packing-bench', 'packing-bench.c', 'problems.c', dependencies: core)
