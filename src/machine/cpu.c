@@ -3,7 +3,13 @@
 #include <stdio.h>
 
 #include "host/files.h"
+#include "host/signature.h"
 #include "machine/machine.h"
+
+static unsigned number_in(const char *text, const char *key)
+{
+	return (unsigned)strtoul(host_field(text, key) ?: "", NULL, 10);
+}
 
 struct cpu_model cpu_model_read(void)
 {
@@ -18,8 +24,8 @@ struct cpu_model cpu_model_read(void)
 		model.vendor = VENDOR_INTEL;
 	else if (text_after(vendor, "AuthenticAMD") || text_after(vendor, "HygonGenuine"))
 		model.vendor = VENDOR_AMD;
-	model.family = (unsigned)strtoul(host_field(text, "cpu family") ?: "", NULL, 10);
-	model.model = (unsigned)strtoul(host_field(text, "model") ?: "", NULL, 10);
+	model.family = number_in(text, "cpu family");
+	model.model = number_in(text, "model");
 	snprintf(model.name, sizeof(model.name), "%.*s", (int)strcspn(name, "\n"), name);
 	return model;
 }
@@ -29,4 +35,33 @@ uint32_t cpu_midr(int cpu)
 	int64_t midr = 0;
 	host_read_number(&midr, CPU_FOLDER "/cpu%d/regs/identification/midr_el1", cpu);
 	return (uint32_t)midr;
+}
+
+static bool read_signature(struct cpu_signature *signature)
+{
+	char text[512];
+	const char *vendor = host_read(text, sizeof(text), "/proc/cpuinfo")
+				     ? host_field(text, "vendor_id")
+				     : NULL;
+	if (!vendor)
+		return false;
+	snprintf(signature->vendor, sizeof(signature->vendor), "%.*s", (int)strcspn(vendor, "\n"),
+		 vendor);
+	signature->family = number_in(text, "cpu family");
+	signature->model = number_in(text, "model");
+	signature->stepping = number_in(text, "stepping");
+	return true;
+}
+
+struct cpu_id cpu_identify(int cpu)
+{
+	struct cpu_id id = { "" };
+	struct cpu_signature x86;
+	uint32_t midr = cpu_midr(cpu);
+	if (midr)
+		return cpu_id_of_midr(midr);
+	if (host_cpu_signature(&x86) || read_signature(&x86))
+		snprintf(id.text, sizeof(id.text), "%s-%u-%X-%X", x86.vendor, x86.family, x86.model,
+			 x86.stepping);
+	return id;
 }
