@@ -1,10 +1,12 @@
 #define ERROR_DEFINITIONS
 #include "base/error.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const struct tally_error no_memory = { TALLY_ERROR_MEMORY, ENOMEM, "out of memory", NULL };
 
@@ -77,6 +79,28 @@ struct tally_error *error_reword(struct tally_error *error, const char *format, 
 {
 	SET_FROM_ARGUMENTS(error, cause);
 	return error;
+}
+
+struct tally_error *error_point_at(struct tally_error *error, const char *text, const char *fault,
+				   size_t fault_length)
+{
+	enum {
+		BEFORE = 30,
+		SHOWN = 70
+	};
+	size_t offset = (size_t)(fault - text), skipped = offset > BEFORE ? offset - BEFORE : 0;
+	char shown[SHOWN + 1] = "", underline[SHOWN + 1] = "^";
+	size_t length = strnlen(text + skipped, SHOWN);
+	for (size_t i = 0; i < length; i++) {
+		unsigned char byte = text[skipped + i];
+		shown[i] = isgraph(byte) ? byte : isspace(byte) ? ' ' : '?';
+	}
+	for (size_t i = 1; i < MIN(fault_length, SHOWN - (offset - skipped)); i++)
+		underline[i] = '~';
+	const char *cut = skipped ? "..." : "";
+	return error_reword(error, "%s\n    %s%s%s\n    %*s%s", error->cause, cut, shown,
+			    text[skipped + length] ? "..." : "",
+			    (int)(offset - skipped + strlen(cut)), "", underline);
 }
 
 struct tally_error *error_first(struct tally_error *first, struct tally_error *second)

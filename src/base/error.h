@@ -37,6 +37,10 @@ NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
 NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
 	error_reword(struct tally_error *error, const char *format, ...);
 
+/* Adds the part of @text around @fault to the cause, with a caret under it. Returns @error. */
+NEVER_NULL FALLIBLE error_point_at(struct tally_error *error, const char *text, const char *fault,
+				   size_t fault_length);
+
 /* The analyzer ignores NEVER_NULL, and would follow paths on which making an error succeeds. */
 #if defined(__clang_analyzer__) && !defined(ERROR_DEFINITIONS)
 static inline struct tally_error *error_assumed(struct tally_error *error)
@@ -49,6 +53,8 @@ static inline struct tally_error *error_assumed(struct tally_error *error)
 #define error_new(...) error_assumed(error_new(__VA_ARGS__))
 #define error_system(...) error_assumed(error_system(__VA_ARGS__))
 #define error_advise(...) error_assumed(error_advise(__VA_ARGS__))
+#define error_reword(...) error_assumed(error_reword(__VA_ARGS__))
+#define error_point_at(...) error_assumed(error_point_at(__VA_ARGS__))
 #endif
 
 /* The first of two errors, either of which may be NULL. The other is freed. */

@@ -48,8 +48,7 @@ static bool is_bounded(const struct reading *reading)
 	return reading->status == TALLY_EXACT || reading->has_interval;
 }
 
-/* Intervals are combined end to end: wider than need be, but right however errors correlate. */
-static struct reading combined(const struct reading *a, const struct reading *b)
+struct reading reading_combine(const struct reading *a, const struct reading *b)
 {
 	struct reading result = *(b->status > a->status ? b : a);
 	result.coverage = MIN(a->coverage, b->coverage);
@@ -58,9 +57,10 @@ static struct reading combined(const struct reading *a, const struct reading *b)
 	return result;
 }
 
+/* Intervals are combined end to end: wider than need be, but right however errors correlate. */
 struct reading reading_sum(const struct reading *a, const struct reading *b)
 {
-	struct reading sum = combined(a, b);
+	struct reading sum = reading_combine(a, b);
 	sum.value = a->value + b->value;
 	sum.low = low_of(a) + low_of(b);
 	sum.high = high_of(a) + high_of(b);
@@ -69,7 +69,7 @@ struct reading reading_sum(const struct reading *a, const struct reading *b)
 
 struct reading reading_ratio(const struct reading *above, const struct reading *below)
 {
-	struct reading ratio = combined(above, below);
+	struct reading ratio = reading_combine(above, below);
 	if (!reading_has_value(&ratio))
 		return ratio;
 	if (below->value <= 0)

@@ -37,6 +37,10 @@ struct reading reading_missing(enum tally_status status, struct reason reason);
 /* Lowers the status to @status, unless it is that bad already. */
 void reading_demote(struct reading *reading, enum tally_status status, struct reason reason);
 
+/* The worth of what is computed from both, for the caller to give a value and an interval's ends.
+ */
+struct reading reading_combine(const struct reading *a, const struct reading *b);
+
 /* Arithmetic that keeps the worst status and the least coverage, and carries intervals. */
 struct reading reading_sum(const struct reading *a, const struct reading *b);
 struct reading reading_ratio(const struct reading *above, const struct reading *below);

@@ -1,6 +1,5 @@
 /* The grammar of an event list: commas, {groups} and modifiers. */
 #include <ctype.h>
-#include <sys/param.h>
 
 #include "events/resolve.h"
 
@@ -167,30 +166,6 @@ static struct tally_error *parse_list(struct resolver *resolver, const char *at)
 	}
 }
 
-/* Adds the part of @text around the fault to the cause, with a caret under it. */
-static struct tally_error *point_at_fault(const struct resolver *resolver, const char *text,
-					  struct tally_error *error)
-{
-	enum {
-		BEFORE = 30,
-		SHOWN = 70
-	};
-	size_t offset = (size_t)(resolver->fault - text),
-	       skipped = offset > BEFORE ? offset - BEFORE : 0;
-	char shown[SHOWN + 1] = "", underline[SHOWN + 1] = "^";
-	size_t length = strnlen(text + skipped, SHOWN);
-	for (size_t i = 0; i < length; i++) {
-		unsigned char byte = text[skipped + i];
-		shown[i] = isgraph(byte) ? byte : isspace(byte) ? ' ' : '?';
-	}
-	for (size_t i = 1; i < MIN(resolver->fault_length, SHOWN - (offset - skipped)); i++)
-		underline[i] = '~';
-	const char *cut = skipped ? "..." : "";
-	return error_reword(error, "%s\n    %s%s%s\n    %*s%s", error->cause, cut, shown,
-			    text[skipped + length] ? "..." : "",
-			    (int)(offset - skipped + strlen(cut)), "", underline);
-}
-
 static struct tally_error *parse(struct event_list *list, struct machine *machine, const char *text,
 				 bool quiet)
 {
@@ -206,7 +181,8 @@ static struct tally_error *parse(struct event_list *list, struct machine *machin
 	if (!error)
 		return NULL;
 	list->events.count = before;
-	return resolver.fault ? point_at_fault(&resolver, text, error) : error;
+	return resolver.fault ? error_point_at(error, text, resolver.fault, resolver.fault_length)
+			      : error;
 }
 
 struct tally_error *event_list_parse(struct event_list *list, struct machine *machine,

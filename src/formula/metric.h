@@ -26,6 +26,7 @@ struct metric {
 	unsigned level;		   /* in the top-down tree, from 1; or 0 */
 	const char *parent;	   /* the name of the node above */
 	enum ungrouping ungrouping;
+	bool by_user;
 };
 
 typedef VEC(const struct metric *) metric_vec;
