@@ -139,7 +139,7 @@ static struct reading worth_of(const struct evaluation *run, const bool *used)
 
 /* The first step without a value is where the trouble began. */
 static bool find_failure(struct arena *scratch, const struct evaluation *run, const bool *used,
-			 struct outcome *outcome)
+			 struct program_result *outcome)
 {
 	const struct step *steps = run->program->steps;
 	size_t first = 0;
@@ -190,7 +190,7 @@ static bool find_negative(struct arena *scratch, const struct evaluation *run, b
 }
 
 bool program_evaluate(struct arena *scratch, const struct program *program,
-		      const struct reading *operands, struct outcome *outcome)
+		      const struct reading *operands, struct program_result *outcome)
 {
 	struct evaluation run = { program, operands };
 	if (!ARENA_NEW(scratch, run.values, program->count))
@@ -211,7 +211,7 @@ bool program_evaluate(struct arena *scratch, const struct program *program,
 		return false;
 
 	long double value = run.values[program->count - 1];
-	*outcome = (struct outcome){ worth_of(&run, used), (double)value, (double)value };
+	*outcome = (struct program_result){ worth_of(&run, used), (double)value, (double)value };
 	struct reading *reading = &outcome->reading;
 	if (!reading_has_value(reading)) {
 		*reading = reading_missing(reading->status, reading->reason);

@@ -26,7 +26,7 @@ long double operation_apply(enum operation operation, const long double *inputs)
 void program_run(const struct program *program, long double *values, size_t first);
 
 /* A run of a program on readings. */
-struct outcome {
+struct program_result {
 	struct reading reading; /* without a cause if the formula itself gave no value */
 	double low, high;	/* as far as operands have intervals; may be infinite */
 	bool negative;		/* a difference of inexact values took it below 0, or would have */
@@ -37,9 +37,9 @@ struct outcome {
 
 /* @operands is indexed by the steps' operands. False when memory runs out. */
 bool program_evaluate(struct arena *scratch, const struct program *program,
-		      const struct reading *operands, struct outcome *outcome);
+		      const struct reading *operands, struct program_result *outcome);
 
 /* Sets @outcome->low and ->high. @values are those of a run on the readings themselves. */
 bool program_range(struct arena *scratch, const struct program *program,
 		   const struct reading *operands, const long double *values,
-		   struct outcome *outcome);
+		   struct program_result *outcome);

@@ -158,7 +158,7 @@ static void settle(struct study *study, size_t index)
 
 bool program_range(struct arena *scratch, const struct program *program,
 		   const struct reading *operands, const long double *values,
-		   struct outcome *outcome)
+		   struct program_result *outcome)
 {
 	struct study study = { program, values };
 	for (int side = 0; side < 2; side++)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/reading.h"
+#include "formula/program.h"
 #include "metrics/book.h"
 
 /* What formulas may ask about the machine and the run. NaN stands for unknown. */
@@ -25,6 +26,7 @@ struct chosen_metric {
 	index_vec operands; /* that its value needs, once constant conditions are settled */
 	index_vec threshold_operands; /* that only its threshold needs */
 	struct reason refusal;	      /* has a cause if it cannot be computed here at all */
+	struct program value, threshold;
 };
 
 /* A zeroed set is empty, and needs its book and circumstances before anything is added. */
@@ -34,6 +36,7 @@ struct metric_set {
 	struct circumstances circumstances;
 	VEC(struct operand) operands; /* each only once */
 	VEC(struct chosen_metric) chosen;
+	struct compiler *compiler;
 };
 
 /* *@index is its place in @set->chosen, where it may have been already. */
@@ -50,8 +53,13 @@ enum threshold_state {
 struct metric_result {
 	struct reading reading; /* in the metric's unit */
 	enum threshold_state threshold;
+	bool negative; /* a difference of estimates came out below 0; the reading's reason says so
+			*/
 };
 
-/* @operands has a reading for each of the set's, with times in seconds, as formulas have them. */
+/*
+ * @operands has a reading for each of the set's, with times in seconds, as formulas have them.
+ * The result's reason is an operand's, or lasts as long as the set. Not for two threads at once.
+ */
 struct metric_result metric_compute(const struct metric_set *set, size_t index,
 				    const struct reading *operands);
