@@ -14,6 +14,11 @@ static const char head[] =
 	".right { text-align: right; font-variant-numeric: tabular-nums }\n"
 	".quiet { color: #888 } .strong, .warning, .bad { font-weight: 600 }\n"
 	".good { color: #2a8a43 } .warning { color: #b87400 } .bad { color: #d33 }\n"
+	"i { display: inline-block; width: .7em; height: 1.9em; margin: -.3em .2em -.3em .3em;\n"
+	" border-left: 1px solid #888; vertical-align: middle }\n"
+	".bar { width: 22vw; max-width: 18em; height: .8em; background: #8882 }\n"
+	".bar div { height: 100%; background: currentColor } p { overflow-wrap: anywhere }\n"
+	"@media (max-width: 30em) { table { font-size: 13px } th, td { padding: .2em .3em } }\n"
 	"figure { display: grid; grid-template-columns: minmax(6em, 22%) 1fr; gap: 0 1.5em;\n"
 	" align-items: center; margin: 0 1.5em 0 0; font-size: 13px; overflow-wrap: anywhere }\n"
 	"svg { width: 100%; overflow: visible; fill: currentColor } .tall { margin-top: 1em }\n"
@@ -50,7 +55,13 @@ static void write_sheet(const struct sheet *sheet, FILE *out)
 			const struct cell *cell = &row.cells[sheet->shown[i]];
 			fprintf(out, "<td class=\"%s%s\">", tones[cell->tone],
 				columns[sheet->shown[i]].right ? " right" : "");
-			cell_show(cell, ESCAPE_HTML, out);
+			if (cell->type == CELL_BAR)
+				fprintf(out,
+					"<div class=\"bar\"><div style=\"width: "
+					"%.1f%%\"></div></div>",
+					(double)cell->number);
+			else
+				cell_show(cell, ESCAPE_HTML, out);
 			fputs("</td>", out);
 		}
 	}
@@ -64,6 +75,10 @@ void render_html(const struct report *report, FILE *out)
 	write_between("<h1>", report->title, "</h1>\n", out);
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
 		write_sheet(&sheet, out);
+	VEC_EACH(paragraph, &report->paragraphs) {
+		write_between("<p><b>", paragraph->label, ":</b> ", out);
+		write_between("", paragraph->text, "</p>\n", out);
+	}
 	for (int warnings = 0; warnings < 2; warnings++) {
 		VEC_EACH(note, &report->notes) {
 			if (note->warning != warnings)

@@ -53,6 +53,7 @@ void json_set_cell(struct json_builder *builder, json_t *object, const char *key
 	json_t *array;
 	switch ((enum cell_type)cell.type) {
 	case CELL_ABSENT:
+	case CELL_BAR:
 		break;
 	case CELL_NULL:
 		json_set(builder, object, key, call->json_null());

@@ -29,8 +29,10 @@ static void write_sheet(const struct sheet *sheet, struct style style, FILE *out
 	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
 		for (size_t i = 0; i < sheet->shown_count; i++) {
 			const struct cell *cell = &row.cells[sheet->shown[i]];
-			const char *stress =
-				cell->tone >= TONE_WARNING && cell->type != CELL_ABSENT ? "**" : "";
+			const char *stress = cell->tone >= TONE_WARNING && !cell->depth &&
+							     cell_show(cell, ESCAPE_MARKDOWN, NULL)
+						     ? "**"
+						     : "";
 			fprintf(out, "| %s", stress);
 			cell_show(cell, ESCAPE_MARKDOWN, out);
 			fprintf(out, "%s ", stress);
@@ -46,6 +48,10 @@ void render_markdown(const struct report *report, struct style style, FILE *out)
 	write_between("### ", report->title, "\n\n", out);
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
 		write_sheet(&sheet, style, out);
+	VEC_EACH(paragraph, &report->paragraphs) {
+		write_between("**", paragraph->label, ":** ", out);
+		write_between("", paragraph->text, "\n\n", out);
+	}
 	for (int warnings = 0; warnings < 2; warnings++) {
 		VEC_EACH(note, &report->notes) {
 			if (note->warning != warnings)

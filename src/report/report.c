@@ -17,6 +17,14 @@ struct cell cell_number(long double number, unsigned decimals)
 			      .number = number };
 }
 
+struct cell cell_bar(double percent)
+{
+	return (struct cell){ .type = CELL_BAR,
+			      .number = percent > 100 ? 100
+					: percent > 0 ? percent
+						      : 0 };
+}
+
 struct cell cell_boolean(bool boolean)
 {
 	return (struct cell){ .type = CELL_BOOLEAN, .boolean = boolean };
@@ -70,6 +78,11 @@ void report_field(struct report *report, const char *key, struct cell cell)
 {
 	report->out_of_memory |=
 		!VEC_PUSH(&report->arena, &report->fields, (struct field){ key, cell });
+}
+
+void report_paragraph(struct report *report, struct paragraph paragraph)
+{
+	report->out_of_memory |= !VEC_PUSH(&report->arena, &report->paragraphs, paragraph);
 }
 
 void report_note(struct report *report, const char *text, const char *remedy)

@@ -38,6 +38,7 @@ enum cell_type {
 	CELL_NULL,   /* applies, but has no value */
 	CELL_TEXT,
 	CELL_NUMBER,
+	CELL_BAR, /* a number in percent, drawn: only for columns that are FOR_PEOPLE alone */
 	CELL_BOOLEAN,
 	CELL_LIST, /* of texts */
 	CELL_ROWS, /* a table within the row: only for columns that are FOR_JSON alone */
@@ -47,6 +48,7 @@ enum cell_type {
 struct cell {
 	uint8_t type, tone;
 	uint8_t decimals; /* for people; machines get them all */
+	uint8_t depth;	  /* for people: its row is under the last before it with a lesser depth */
 	union {
 		const char *text;
 		long double number;
@@ -61,6 +63,7 @@ struct cell {
 
 struct cell cell_text(const char *text);			/* absent for NULL */
 struct cell cell_number(long double number, unsigned decimals); /* null unless finite */
+struct cell cell_bar(double percent);
 struct cell cell_boolean(bool boolean);
 struct cell cell_list(const string_vec *list);
 struct cell cell_rows(const struct table *table);
@@ -93,6 +96,12 @@ struct note {
 		       */
 };
 
+/* A part of a conclusion, for people. */
+struct paragraph {
+	const char *label, *text;
+	bool leads; /* it begins a conclusion */
+};
+
 struct field {
 	const char *key;
 	struct cell cell;
@@ -105,6 +114,7 @@ struct report {
 	VEC(struct field) fields; /* for JSON */
 	VEC(struct table *) tables;
 	VEC(struct plot *) plots;
+	VEC(struct paragraph) paragraphs; /* between the tables and the notes */
 	VEC(struct note) notes;
 	bool out_of_memory;
 };
@@ -116,6 +126,7 @@ PRINTF_LIKE(2, 3) const char *report_printf(struct report *report, const char *f
 const char *report_keep(struct report *report, const char *allocated);
 
 void report_field(struct report *report, const char *key, struct cell cell);
+void report_paragraph(struct report *report, struct paragraph paragraph);
 void report_note(struct report *report, const char *text, const char *remedy);
 void report_warn(struct report *report, const char *text, const char *remedy);
 

@@ -72,7 +72,17 @@ static size_t show_number(long double number, int decimals, FILE *out)
 	return length + (digits - 1) / 3;
 }
 
-size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
+/* In eighths of a character, of which 20 make the whole. */
+static size_t show_bar(double percent, FILE *out)
+{
+	static const char blocks[][4] = { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	size_t width = 0;
+	for (int left = (int)(percent * 20 * 8 / 100 + 0.5); left > 0; left -= 8)
+		width += escape_write(blocks[left < 8 ? left - 1 : 7], ESCAPE_NONE, out);
+	return width;
+}
+
+static size_t show_content(const struct cell *cell, enum escape escape, FILE *out)
 {
 	size_t width = 0;
 	switch ((enum cell_type)cell->type) {
@@ -85,6 +95,8 @@ size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
 		return escape_write(cell->text, escape, out);
 	case CELL_NUMBER:
 		return show_number(cell->number, cell->decimals, out);
+	case CELL_BAR:
+		return show_bar((double)cell->number, out);
 	case CELL_BOOLEAN:
 		return escape_write(cell->boolean ? "yes" : "no", escape, out);
 	case CELL_LIST:
@@ -95,4 +107,14 @@ size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
 		}
 	}
 	return width;
+}
+
+size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
+{
+	const char *indent = escape == ESCAPE_HTML	 ? "<i></i>"
+			     : escape == ESCAPE_MARKDOWN ? "&emsp;"
+							 : "  ";
+	for (unsigned i = 0; out && i < cell->depth; i++)
+		fputs(indent, out);
+	return 2 * (size_t)cell->depth + show_content(cell, escape, out);
 }

@@ -127,6 +127,14 @@ void render_text(const struct report *report, struct style style, FILE *out)
 		fputs(gap, out);
 		write_sheet(&sheet, style, out);
 	}
+	VEC_EACH(paragraph, &report->paragraphs) {
+		char label[32];
+		snprintf(label, sizeof(label), "%10s:", paragraph->label);
+		fputs(paragraph->leads ? gap : "", out);
+		write_labelled(label, paragraph->leads ? TONE_STRONG : TONE_QUIET, paragraph->text,
+			       style, out);
+		gap = "\n";
+	}
 	if (report->notes.count)
 		fputs(gap, out);
 	write_notes(report, false, style, out);
