@@ -3,8 +3,11 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
+#include "topdown/thresholds.h"
+
 void tree_free(struct tree *tree)
 {
+	metric_set_free(&tree->rules);
 	arena_free(&tree->arena);
 }
 
@@ -51,7 +54,7 @@ static struct tally_error *add_children(struct tree *tree, const metric_vec *met
 		size_t at = tree->nodes.count;
 		TRY_ALLOC(VEC_PUSH(&tree->arena, &tree->nodes,
 				   (struct node){ *metric, plain_name((*metric)->name), pmu, level,
-						  parent, .chosen = NO_NODE }));
+						  parent, .counted = *metric, .chosen = NO_NODE }));
 		TRY(add_children(tree, metrics, pmu, at, level + 1));
 		tree->nodes.items[at].end = tree->nodes.count;
 	}
@@ -68,10 +71,19 @@ static struct tally_error *find_nodes(struct tree *tree, const metric_vec *metri
 	return NULL;
 }
 
-static bool has_kind(const struct tree *tree, const char *pmu)
+static struct tally_error *add_kind(struct tree *tree, const metric_vec *metrics, const char *pmu)
+{
+	VEC_EACH(known, &tree->kinds)
+		if (text_equal(*known, pmu))
+			return NULL;
+	TRY_ALLOC(VEC_PUSH(&tree->arena, &tree->kinds, pmu));
+	return add_children(tree, metrics, pmu, NO_NODE, 1);
+}
+
+static bool has_metric(const struct tree *tree, const struct metric *metric)
 {
 	VEC_EACH(node, &tree->nodes)
-		if (text_equal(node->pmu, pmu))
+		if (node->metric == metric)
 			return true;
 	return false;
 }
@@ -92,10 +104,27 @@ struct tally_error *tree_build(struct tree *tree, const struct book *book, const
 	/* Intel's big cores come before its small ones. */
 	for (int small = 0; small < 2; small++)
 		VEC_EACH(metric, &nodes)
-			if ((*metric)->level == 1 && !has_kind(tree, (*metric)->pmu) &&
+			if ((*metric)->level == 1 &&
 			    text_equal((*metric)->pmu, "cpu_atom") == small)
-				TRY(add_children(tree, &nodes, (*metric)->pmu, NO_NODE, 1));
+				TRY(add_kind(tree, &nodes, (*metric)->pmu));
+	VEC_EACH(metric, &nodes)
+		TRY_ALLOC(has_metric(tree, *metric) ||
+			  VEC_PUSH(&tree->arena, &tree->strays, *metric));
 	return NULL;
+}
+
+size_t tree_find(const struct tree *tree, const char *name, const char *pmu)
+{
+	VEC_EACH(node, &tree->nodes)
+		if (text_equal_any_case(node->name, plain_name(name)) && text_equal(node->pmu, pmu))
+			return (size_t)(node - tree->nodes.items);
+	return NO_NODE;
+}
+
+double node_percent_factor(const struct node *node)
+{
+	const char *unit = node->metric->unit;
+	return *unit == '%' || text_after(unit, "percent") ? node->metric->scale : 100;
 }
 
 unsigned tree_depth(const struct tree *tree)
@@ -117,9 +146,9 @@ static void want_branch(struct tree *tree, size_t top, bool wanted, unsigned lev
 	struct node *nodes = tree->nodes.items;
 	for (size_t at = top; at < nodes[top].end; at++)
 		if (at == top || !wanted || nodes[at].level <= level)
-			nodes[at].wanted = wanted;
+			nodes[at].wanted = nodes[at].named = wanted;
 	for (size_t at = top; wanted && at != NO_NODE; at = nodes[at].parent)
-		nodes[at].wanted = true;
+		nodes[at].wanted = nodes[at].named = true;
 }
 
 static struct tally_error *refuse_name(struct tree *tree, const char *name)
@@ -163,11 +192,20 @@ struct tally_error *tree_want_nodes(struct tree *tree, const char *names)
 	return NULL;
 }
 
+void tree_want_deciders(struct tree *tree)
+{
+	struct node *nodes = tree->nodes.items;
+	for (size_t at = 0; at < tree->nodes.count; at++)
+		if (nodes[at].wanted && nodes[at].rule)
+			VEC_EACH(named, &nodes[at].rule->nodes)
+				nodes[*named].wanted |= nodes[*named].parent == at;
+}
+
 struct tally_error *tree_choose(struct tree *tree, struct metric_set *set)
 {
 	VEC_EACH(node, &tree->nodes) {
 		node->chosen = NO_NODE;
-		TRY(node->wanted ? metric_set_add(set, node->metric, &node->chosen) : NULL);
+		TRY(node->wanted ? metric_set_add(set, node->counted, &node->chosen) : NULL);
 	}
 	return NULL;
 }

@@ -14,9 +14,12 @@ struct node {
 	const char *name; /* "frontend_bound", for the metric tma_frontend_bound */
 	const char *pmu;  /* the kind of core, or NULL if one tree serves all */
 	unsigned level;
-	size_t parent; /* or NO_NODE */
-	size_t end;    /* its descendants follow it, up to here */
+	size_t parent;		      /* or NO_NODE */
+	size_t end;		      /* its descendants follow it, up to here */
+	const struct rule *rule;      /* its threshold, if that names only nodes */
+	const struct metric *counted; /* then without that threshold; otherwise @metric */
 	bool wanted;
+	bool named;    /* was wanted by name, not by level */
 	size_t chosen; /* its place in the metric set, or NO_NODE if it is not in that */
 };
 
@@ -24,6 +27,10 @@ struct node {
 struct tree {
 	struct arena arena;
 	VEC(struct node) nodes;
+	string_vec kinds;  /* each node's pmu, once */
+	metric_vec strays; /* have a level, but no way up to the first */
+	struct metric_set rules;
+	struct reading *rule_operands;
 };
 
 /* Of the metrics in @own if any of them is of level 1, or else of the book's. @own may be NULL. */
@@ -32,6 +39,12 @@ void tree_free(struct tree *tree);
 
 unsigned tree_depth(const struct tree *tree);
 
+/* @name may be the metric's. NO_NODE if there is none. */
+size_t tree_find(const struct tree *tree, const char *name, const char *pmu);
+
+/* From the value of its formula to percent. */
+double node_percent_factor(const struct node *node);
+
 void tree_want_level(struct tree *tree, unsigned level);
 
 /*
@@ -39,6 +52,9 @@ void tree_want_level(struct tree *tree, unsigned level);
  * also those below it down to level N, and "-NAME" takes a node and those below it away.
  */
 FALLIBLE tree_want_nodes(struct tree *tree, const char *names);
+
+/* Also wants the nodes below a wanted one that can put it over its threshold. */
+void tree_want_deciders(struct tree *tree);
 
 /* Adds the wanted nodes to @set, and tells each node its place there. */
 FALLIBLE tree_choose(struct tree *tree, struct metric_set *set);
