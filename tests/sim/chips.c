@@ -178,6 +178,11 @@ void chip_identify(struct sim_pmu *pmu)
 		pmu->general /= 2;
 }
 
+bool chip_is_amd(const struct sim_pmu *pmu)
+{
+	return pmu->chip->maker == AMD;
+}
+
 bool chip_is_arm(const struct sim_pmu *pmu)
 {
 	return pmu->chip->maker == ARM;

@@ -7,13 +7,17 @@ enum {
 	TEN_WATTS = 42949673, /* in units of 2^-32 J */
 };
 
-static uint64_t core_rate(const struct encoding *encoding, const struct phase *phase)
+static uint64_t core_rate(const struct sim_event *event, const struct phase *phase)
 {
+	const struct encoding *encoding = &event->encoding;
 	static const uint64_t metric_shares[] = { 40, 10, 20, 30, 5, 8, 12, 18 };
 	uint64_t instructions = (uint64_t)(CYCLES * phase->ipc + 0.5);
 	for (size_t i = 0; i < COUNT_OF(phase->special); i++)
 		if (encoding->code && phase->special[i].code == encoding->code)
 			return phase->special[i].rate * 1000;
+	double planted = phase->work.name ? workload_rate(&phase->work, event) : -1;
+	if (planted >= 0)
+		return (uint64_t)(planted * CYCLES / 100 + 0.5);
 	switch (encoding->signal) {
 	case SIGNAL_CYCLES:
 		return CYCLES;
@@ -61,7 +65,7 @@ static uint64_t parts_a_nanosecond(const struct sim_event *event, int cpu)
 	uint64_t code = event->encoding.code, socket = (uint64_t)sim.package_of[cpu] + 1;
 	switch (event->pmu->kind) {
 	case KIND_CORE:
-		return phase ? core_rate(&event->encoding, phase) * share_of(event, phase) : 0;
+		return phase ? core_rate(event, phase) * share_of(event, phase) : 0;
 	case KIND_UNCORE:
 		return (code & 0xffff) * 1000 * socket * 100;
 	case KIND_ENERGY:

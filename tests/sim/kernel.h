@@ -82,6 +82,15 @@ struct sim_event {
 /* Rates are for a millisecond, time is in nanoseconds, and modes have percentages. */
 #define PARTS (MILLISECOND * 100)
 
+/* Where the cycles go, in percent. */
+struct workload {
+	const char *name;				   /* NULL if the phase does not say */
+	double front_end, speculation, back_end, retiring; /* of the slots */
+	double fetch_latency, memory, microcode; /* of the first, third and fourth of those */
+	double icache, itlb, level_1, walks, dram, divider, port_1; /* of the cycles */
+	double dram_busy, dram_crowded; /* the same, with one read under way, and with four */
+};
+
 struct phase {
 	uint64_t length;
 	bool asleep;
@@ -91,6 +100,7 @@ struct phase {
 	struct {
 		uint64_t code, rate;
 	} special[4];
+	struct workload work;
 };
 
 struct task {
@@ -207,6 +217,7 @@ bool hardware_is_hybrid(void);
 /* chips.c */
 void chip_identify(struct sim_pmu *pmu);
 bool chip_is_arm(const struct sim_pmu *pmu);
+bool chip_is_amd(const struct sim_pmu *pmu);
 int chip_encode(const struct sim_pmu *pmu, const struct perf_event_attr *attr,
 		struct encoding *encoding); /* gives an errno */
 
@@ -248,6 +259,10 @@ void task_move(struct task *task, int cpu);		 /* takes effect at tasks_place() *
 void tasks_place(void);
 uint64_t tasks_next_change(void);
 void tasks_advance(uint64_t time);
+
+/* workloads.c. The rate is for 100 cycles, or negative if the work says nothing of the event. */
+struct workload workload_parse(string_vec *settings);
+double workload_rate(const struct workload *work, const struct sim_event *event);
 
 /* counting.c */
 void counting_advance(uint64_t time);

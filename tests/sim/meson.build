@@ -48,6 +48,7 @@ sim_library = static_library('sim',
   'sim.c',
   'tasks.c',
   'tree.c',
+  'workloads.c',
   dependencies: core,
 )
 sim = declare_dependency(

@@ -39,6 +39,10 @@
  *   ipc=X  rate=X  rCODE=N         see below; ipc and rate are 1 unless set
  *   kernel=PERCENT  faults=N       the kernel's share of every count; page faults a millisecond
  *   grow=PERCENT                   how much longer the phase gets with each run
+ *   bound=NAME                     a planted bottleneck: nothing, retiring, microcode, mispredicts,
+ *                                  icache, itlb, latency, bandwidth, dtlb, divider or port1. Events
+ *                                  that workloads.c does not name are quiet: rate is 0 unless set
+ *   frontend=X speculation=X backend=X     with bound=, these shares of the slots, in percent
  *
  * The truth, for each microsecond of work: 2000 cycles, 1000 ref-cycles, 2000 * ipc instructions,
  * a fifth of those branches, a hundredth branch misses, and 8000 slots, of which the top-down

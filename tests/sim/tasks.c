@@ -11,12 +11,14 @@ enum {
 struct phase phase_parse(string_vec *settings)
 {
 	uint64_t sleep = settings_time(settings, "sleep", 0);
+	struct workload work = workload_parse(settings);
 	struct phase phase = {
+		.work = work,
 		.length = settings_time(settings, "time", sleep),
 		.asleep = sleep != 0,
 		.cpu = (int)settings_number(settings, "cpu", UINT64_MAX),
 		.ipc = settings_real(settings, "ipc", 1),
-		.rate = settings_real(settings, "rate", 1),
+		.rate = settings_real(settings, "rate", !work.name),
 		.kernel = settings_number(settings, "kernel", 0),
 		.faults = settings_number(settings, "faults", 0),
 	};
