@@ -12,6 +12,11 @@
 
 #include "formula/program.h"
 
+/* With more operands and bends than this, plain arithmetic does it all, in one pass. */
+enum {
+	MOVES_MAX = 256,
+};
+
 struct range {
 	long double low, high;
 };
@@ -21,6 +26,7 @@ static const struct range anything = { -INFINITY, INFINITY };
 struct study {
 	const struct program *program;
 	const long double *centre;
+	bool plain_only;
 	long double *moved[2];	/* two runs, to one side each */
 	struct range *ranges;	/* of each step */
 	long double *corner[2]; /* the operands that lower the result, and those that raise it */
@@ -120,6 +126,10 @@ static void move_operands(struct study *study, const struct reading *operands)
 		    !operands[step->operand].has_interval)
 			continue;
 		struct range ends = { operands[step->operand].low, operands[step->operand].high };
+		if (study->plain_only) {
+			study->ranges[i] = hull(ends, study->centre[i]);
+			continue;
+		}
 		move(study, i, ends);
 		bool rises = study->moved[1][last] >= study->moved[0][last];
 		study->corner[!rises][i] = ends.low;
@@ -127,6 +137,20 @@ static void move_operands(struct study *study, const struct reading *operands)
 	}
 	program_run(study->program, study->corner[0], 0);
 	program_run(study->program, study->corner[1], 0);
+}
+
+static bool is_smooth(enum operation operation)
+{
+	return operation != OP_NOT && operation < OP_REMAINDER;
+}
+
+static bool is_too_intricate(const struct program *program)
+{
+	size_t moves = 0;
+	for (size_t i = 0; i < program->count; i++)
+		moves += program->steps[i].operation == OP_NAME ||
+			 !is_smooth(program->steps[i].operation);
+	return moves > MOVES_MAX;
 }
 
 static void settle(struct study *study, size_t index)
@@ -141,16 +165,13 @@ static void settle(struct study *study, size_t index)
 	if (!operation_arity(step->operation))
 		return;
 	struct range plain = plain_range(step, study->ranges);
-	/* Moving operands does not find what lies behind a jump, a bend or a pole. */
-	bool smooth = step->operation != OP_NOT && step->operation < OP_REMAINDER;
-	bool unbounded = !isfinite(plain.low) || !isfinite(plain.high);
-	struct range excess = { plain.low < range->low ? plain.low - range->low : 0,
-				plain.high > range->high ? plain.high - range->high : 0 };
-	if (unbounded) {
+	if (study->plain_only || !isfinite(plain.low) || !isfinite(plain.high)) {
 		*range = plain;
 		return;
 	}
-	if (!smooth && (excess.low < 0 || excess.high > 0))
+	/* Moving operands does not find what lies behind a jump or a bend. */
+	struct range excess = { MIN(plain.low - range->low, 0), MAX(plain.high - range->high, 0) };
+	if (!is_smooth(step->operation) && (excess.low < 0 || excess.high > 0))
 		move(study, index, (struct range){ centre + excess.low, centre + excess.high });
 	*range = hull(hull(*range, study->corner[0][index]), study->corner[1][index]);
 	*range = (struct range){ MAX(range->low, plain.low), MIN(range->high, plain.high) };
@@ -160,7 +181,7 @@ bool program_range(struct arena *scratch, const struct program *program,
 		   const struct reading *operands, const long double *values,
 		   struct program_result *outcome)
 {
-	struct study study = { program, values };
+	struct study study = { program, values, is_too_intricate(program) };
 	for (int side = 0; side < 2; side++)
 		if (!ARENA_NEW(scratch, study.moved[side], program->count) ||
 		    !ARENA_NEW(scratch, study.corner[side], program->count))

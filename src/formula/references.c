@@ -33,7 +33,8 @@ static size_t bound(const metric_vec *sorted, const char *name, bool or_equal)
 	size_t low = 0, high = sorted->count;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
-		if (strcasecmp(sorted->items[middle]->name, name) + or_equal > 0)
+		int order = strcasecmp(sorted->items[middle]->name, name);
+		if (order > 0 || (or_equal && !order))
 			high = middle;
 		else
 			low = middle + 1;

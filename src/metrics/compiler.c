@@ -278,7 +278,10 @@ struct tally_error *compiler_translate(struct compiler *compiler,
 				       const struct linked_formula *linked, const char *pmu,
 				       uint32_t *root)
 {
-	struct translation_key key = { linked, linked->metric->pmu ?: pmu };
+	struct translation_key key;
+	memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
+	key.linked = linked;
+	key.pmu = linked->metric->pmu ?: pmu;
 	struct translation *translation;
 	HASH_FIND(hh, compiler->translations, &key, sizeof(key), translation);
 	if (!translation) {

@@ -241,7 +241,9 @@ static struct tally_error *settle_unit(struct metric *metric)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct formula formula;
-	TRY(formula_parse(&scratch, metric->formula, &formula));
+	struct tally_error *error = formula_parse(&scratch, metric->formula, &formula);
+	if (error)
+		return error_reword(error, "the formula of %s: %s", metric->name, error->cause);
 	metric->unit = metric->unit ?: metric->level ? "%" : "";
 	if (text_after(metric->unit, "100%") && !metric->scale) {
 		metric->unit += strlen("100");
