@@ -1,6 +1,7 @@
 # A front for Meson. Every target installs the packages that it lacks; see scripts/setup.
 #
-#   make                      build/perftally
+#   make                      build/perftally, and its catalog if that can be had
+#   make catalog              the catalog, or an error
 #   make run                  count a real command
 #   make test                 unit, command-line and lab tests; SUITES="unit cli" selects
 #   make sanitize             unit and command-line tests under ASan and UBSan
@@ -10,52 +11,70 @@
 #   make arm64                the static build/arm64/perftally
 #   make install PREFIX=DIR   honours DESTDIR
 #   make clean                keeps the downloads in ~/.cache/perftally
+#
+# The catalog is compiled from Debian's linux-source-6.12, or from PMU_EVENTS=FOLDER|TARBALL.
 
 PREFIX ?= /usr/local
 WERROR ?= false
 OPTIONS = -Dwerror=$(WERROR)
 
-.PHONY: all run test sanitize tsan lint bench arm64 install clean
+absolute = "$$(realpath -ms -- $(if $(filter ~%,$(1)),$(1),"$(1)"))"
+NATIVE_OPTIONS = $(OPTIONS) $(if $(PMU_EVENTS),-Dpmu_events=$(call absolute,$(PMU_EVENTS)))
+
+# $(call catalog_in,FOLDER)
+catalog_in = $(if $(PMU_EVENTS),,scripts/setup catalog &&) flock $(1)/.lock ninja -C $(1) perftally.catalog
+OR_GO_ON = || echo "perftally works, but without vendors' events and metrics: there is no catalog." \
+	"Try 'make catalog' again later, or add PMU_EVENTS=FOLDER|TARBALL of a Linux tree." >&2
+
+.PHONY: all command catalog run test sanitize tsan lint bench arm64 install clean
 .NOTPARALLEL:
 
-all:
+all: command
+	@$(call catalog_in,build) $(OR_GO_ON)
+
+command:
 	@scripts/setup build
-	@scripts/build build $(OPTIONS)
+	@scripts/build build $(NATIVE_OPTIONS)
+
+catalog: command
+	@$(call catalog_in,build)
 
 arm64:
 	@scripts/setup arm64
 	@scripts/build-arm64 build/arm64 $(OPTIONS)
 
-run: setup-run all
+run: setup-run command
 	@seq 2000000 >build/numbers.txt
 	@rm -f build/numbers.txt.gz
 	build/perftally stat -- gzip -k build/numbers.txt
+	@$(call catalog_in,build) $(OR_GO_ON)
 
-test: setup-test all arm64
+test: setup-test catalog arm64
 	@tests/run $(SUITES)
 
-sanitize: setup-test
+sanitize: setup-test catalog
 	@scripts/build build/sanitize $(OPTIONS) -Db_sanitize=address,undefined -Db_lundef=false \
 		-Db_lto=false -Db_ndebug=false -Ddebug=true -Doptimization=1
 	@BUILD=build/sanitize tests/run unit cli
 
 # ThreadSanitizer cannot run in every layout that newer kernels choose at random: hence setarch.
-tsan: setup-test all
+tsan: setup-test catalog
 	@TARGETS="$(addprefix tests/library/,count-self mark-regions test-counters)" \
 		scripts/build build/tsan $(OPTIONS) -Db_sanitize=thread -Db_lundef=false -Doptimization=1
 	@setarch -R build/tsan/tests/library/test-counters
 	@LIBRARY_BUILD=build/tsan setarch -R tests/run tests/cli/regions.bats
 
-lint: setup-lint all arm64
+lint: setup-lint command arm64
 	@scripts/lint
 
-bench: setup-bench all arm64
+bench: setup-bench catalog arm64
 	@bench/run $(CASES)
 
 # In a folder of its own, so that a new prefix does not reconfigure the everyday build.
 install: setup-install
-	@scripts/build build/for-install $(OPTIONS) -Dtests=false --libdir=lib \
-		--prefix="$$(realpath -ms -- $(if $(filter ~%,$(PREFIX)),$(PREFIX),"$(PREFIX)"))"
+	@scripts/build build/for-install $(NATIVE_OPTIONS) -Dtests=false --libdir=lib \
+		--prefix=$(call absolute,$(PREFIX))
+	@$(call catalog_in,build/for-install) $(OR_GO_ON)
 	@meson install -C build/for-install --no-rebuild
 
 clean:

@@ -25,6 +25,15 @@ add_project_arguments(
 subdir('src')
 subdir('cli')
 perftally = executable('perftally', cli_sources, dependencies: core, install: true)
+# Unless an option names its source, this downloads; so it is made only when asked for.
+if not meson.is_cross_build()
+  custom_target('perftally.catalog', output: 'perftally.catalog',
+    command: [find_program('scripts/compile-catalog'), perftally, '@OUTPUT@', get_option('pmu_events')],
+    build_by_default: get_option('pmu_events') != '',
+    console: true,
+    install: true, install_dir: data_folder,
+  )
+endif
 subdir('lib')
 subdir('man')
 if get_option('tests')

@@ -51,7 +51,7 @@ struct command {
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
 
 extern const struct command stat_command, list_command, counters_command, holders_command,
-	doctor_command, simpleperf_command, bench_command;
+	doctor_command, simpleperf_command, bench_command, catalog_command;
 
 typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
 					   const char *argument);

@@ -6,6 +6,7 @@ cli_sources = files(
   'bench_notes.c',
   'bench_plots.c',
   'bench_report.c',
+  'catalog.c',
   'counters.c',
   'delivery.c',
   'doctor.c',

@@ -8,6 +8,22 @@ core_sources = files(
   'base/text.c',
   'base/vec.c',
   'base/words.c',
+  'catalog/catalog.c',
+  'catalog/collection.c',
+  'catalog/encoding.c',
+  'catalog/entries.c',
+  'catalog/file.c',
+  'catalog/folders.c',
+  'catalog/imports.c',
+  'catalog/intel.c',
+  'catalog/levels.c',
+  'catalog/mapfile.c',
+  'catalog/overlay.c',
+  'catalog/places.c',
+  'catalog/reader.c',
+  'catalog/source.c',
+  'catalog/telemetry.c',
+  'catalog/write.c',
   'compare/contest.c',
   'compare/hyperfine.c',
   'compare/saved.c',
@@ -89,6 +105,7 @@ core_sources = files(
   'host/sched.c',
   'host/signature.c',
   'host/spawner.c',
+  'host/storage.c',
   'host/supervisor.c',
   'host/tasks.c',
   'host/usage.c',
@@ -173,6 +190,15 @@ core_sources += custom_target('inspector.bpf.inc',
   command: [find_program('../scripts/embed-bpf'), '@OUTPUT@', find_program('clang', native: true),
             '-Wall', '-I@CURRENT_SOURCE_DIR@', '@INPUT@'],
 )
+
+# In a header, so that a new prefix rebuilds one file.
+data_folder = get_option('prefix') / get_option('datadir') / 'perftally'
+installation = configuration_data()
+installation.set_quoted('DATA_FOLDER', data_folder)
+installation.set_quoted('DATA_FROM_PROGRAMS', run_command('realpath', '-ms',
+  '--relative-to', get_option('prefix') / get_option('bindir'), data_folder,
+  check: true).stdout().strip())
+configure_file(output: 'installation.h', configuration: installation)
 
 core_headers = include_directories('.', '../include')
 core_library = static_library('core', core_sources,

@@ -21,6 +21,10 @@ struct cpu_model {
 /* Of the first CPU. */
 struct cpu_model cpu_model_read(void);
 
+enum {
+	MIDR_REVISION = 0x00f0000f, /* the variant and the revision */
+};
+
 /* Arm's main ID register of @cpu, or 0. */
 uint32_t cpu_midr(int cpu);
 

@@ -6,7 +6,6 @@
 #include "machine/cpu.h"
 
 enum {
-	MIDR_REVISION = 0x00f0000f, /* the variant and the revision */
 	DASHES_WITH_STEPPING = 3,
 	PATTERN_MOST = 512,
 };
@@ -67,7 +66,8 @@ struct tally_error *cpu_id_parse(const char *typed, struct cpu_id *id)
 	}
 	return error_advise(
 		error_new(TALLY_ERROR_INVALID, "'%.80s' is no identifier of a CPU", typed),
-		"write it as GenuineIntel-6-6A (vendor, family in decimal, model in hexadecimal) or "
+		"write it as GenuineIntel-6-6A (vendor, family in decimal, model in hexadecimal) "
+		"or "
 		"as a MIDR such as 0x410fd4f0; 'perftally catalog list' shows the known ones");
 }
 

@@ -16,7 +16,8 @@ enum {
 	X(json_real) X(json_true) X(json_false) X(json_null) \
 	X(json_object_set_new) X(json_array_append_new) X(json_dumpf) X(json_delete) \
 	X(json_load_file) X(json_object_get) X(json_array_get) X(json_string_value) \
-	X(json_number_value)
+	X(json_number_value) X(json_loadb) X(json_object_iter) X(json_object_iter_next) \
+	X(json_object_iter_key) X(json_object_iter_value)
 /* clang-format on */
 
 LIBRARY_DECLARE(jansson, JANSSON_FUNCTIONS);

@@ -1,0 +1,21 @@
+/* Files of perftally's own and of its user's, as opposed to the kernel's. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+struct mapping {
+	const char *bytes;
+	size_t size;
+};
+
+/* Failures set errno. An empty file has no bytes; what is not a regular file gives EINVAL. */
+bool host_map(const char *path, struct mapping *mapping);
+void host_unmap(struct mapping *mapping);
+
+/* The folder of the running program, or NULL; always NULL if it runs with borrowed privileges. */
+const char *host_program_folder(struct arena *arena);
+
+/* Makes the folder and those above it, waits for its lock, and gives the descriptor that has it. */
+int host_lock_folder(const char *path);
