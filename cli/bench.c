@@ -9,6 +9,8 @@
 
 enum {
 	OPTION_BUDGET = OPTION_LONG_ONLY,
+	OPTION_MAX_RUNS,
+	OPTION_BETTER,
 	OPTION_SEED,
 	OPTION_CPU,
 	OPTION_INPUT,
@@ -44,12 +46,16 @@ static const struct option_spec options[] = {
 	  "stop without a verdict after this time (default 10)" },
 	{ 'r', "runs", "N", "do exactly N rounds" },
 	{ 'm', "min-runs", "N", "do at least N" },
-	{ 'M', "max-runs", "N", "do at most N" },
+	{ OPTION_MAX_RUNS, "max-runs", "N", "do at most N" },
 	{ 'w', "warmup", "N", "do N rounds first that do not count (default 1)" },
 	{ OPTION_SEED, "seed", "N", "fix the order of the runs, and the environment's sizes" },
 	{ OPTION_CPU, "cpu", "LIST", "run the commands on these CPUs" },
 
 	{ 'e', "event", "EVENTS", "measure these too, as in stat" },
+	{ OPTION_METRICS, "metrics", "NAMES", "compute these metrics, or groups of them" },
+	{ 'M', NULL, "NAMES", "the same; with a number, --max-runs, as in hyperfine" },
+	METRIC_OPTIONS,
+	{ OPTION_BETTER, "better", "METRIC=WAY", "say whether higher or lower is better" },
 	{ OPTION_CACHE, "cache", NULL, "add the cache events" },
 	{ OPTION_SIMULATE, "simulate", NULL, "get counts from Valgrind, where there is no PMU" },
 	{ OPTION_FILE_SIZE, "file-size", "[NAME=]FILE", "measure this file's size after each run" },
@@ -100,7 +106,7 @@ static string_vec *list_of(struct bench_job *job, int id)
 		{ OPTION_PHASE, &job->phases },	    { OPTION_MARGIN, &job->margins },
 		{ OPTION_FAIL_ABOVE, &job->gates }, { 's', &job->hooks[HOOK_SETUP] },
 		{ 'p', &job->hooks[HOOK_PREPARE] }, { 'C', &job->hooks[HOOK_CONCLUDE] },
-		{ 'c', &job->hooks[HOOK_CLEANUP] },
+		{ 'c', &job->hooks[HOOK_CLEANUP] }, { OPTION_BETTER, &job->directions },
 	};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		if (lists[i].id == id)
@@ -190,7 +196,13 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 {
 	struct bench_job *job = state;
 	struct contest *contest = &job->contest;
+	static const struct option_spec max_runs = { OPTION_MAX_RUNS, "max-runs" };
+	/* No metric's name starts with a digit or a sign. */
+	if (option->id == 'M' && strchr("+-.0123456789", *argument))
+		option = &max_runs;
 	int id = option->id;
+	if (id == 'M' || is_metric_option(id))
+		return metric_request_option(&job->request, &job->arena, option, argument);
 	job->cache |= id == OPTION_CACHE;
 	job->simulate |= id == OPTION_SIMULATE;
 	job->seed_given |= id == OPTION_SEED;
@@ -207,7 +219,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		contest->most_rounds = contest->least_rounds;
 		break;
 	case 'm':
-	case 'M':
+	case OPTION_MAX_RUNS:
 		return option_number(option, argument, 1, ROUNDS_MAX,
 				     id == 'm' ? &contest->least_rounds : &contest->most_rounds);
 	case 'w':
@@ -258,6 +270,7 @@ static void bench_job_free(struct bench_job *job)
 	arrangement_free(&job->arrangement);
 	survey_free(&job->survey);
 	event_list_free(&job->events);
+	bench_formulas_free(job->formulas);
 	machine_free(&job->machine);
 	for (enum export_kind kind = 0; kind < EXPORT_KINDS; kind++)
 		delivery_free(&job->exports[kind]);
@@ -335,6 +348,7 @@ static struct tally_error *deliver(struct bench_job *job, bool failed)
 	const struct baseline *baseline = job->contest.baseline;
 	TRY(verdicts_find(&job->trials, baseline, job->outcome.risk_share, &job->arena,
 			  &job->comparisons));
+	TRY(verdicts_direct(&job->trials, baseline, job->outcome.risk_share, &job->comparisons));
 	TRY(bench_report(job));
 	TRY(job->delivery.format == FORMAT_HTML ? bench_plots(job) : NULL);
 	struct tally_error *error = job->save.path && !failed ? export(job, EXPORT_KINDS) : NULL;

@@ -1,7 +1,9 @@
 /* What the parts of `perftally bench` share. */
 #pragma once
 
+#include "bench_formulas.h"
 #include "compare/contest.h"
+#include "compare/direction.h"
 #include "compare/hyperfine.h"
 #include "compare/saved.h"
 #include "counters/arrange.h"
@@ -35,7 +37,8 @@ struct bench_job {
 	struct delivery delivery, save;
 	struct delivery exports[EXPORT_KINDS];
 	char **argv; /* for options that take several values */
-	string_vec lines, names, hooks[HOOKS], phases, event_texts, margins, gates;
+	string_vec lines, names, hooks[HOOKS], phases, event_texts, margins, gates, directions;
+	struct metric_request request;
 	VEC(struct parameter) parameters;
 	VEC(struct custom_metric) customs;
 	const char *scan[3], *step; /* a name, and the least and the most value */
@@ -47,6 +50,9 @@ struct bench_job {
 	struct machine machine;
 	struct machine_identity identity;
 	struct event_list events;
+	size_t asked_events;		 /* the rest are only for formulas */
+	struct bench_formulas *formulas; /* or NULL */
+	bench_formula_vec formula_list;
 	struct survey survey;
 	struct arrangement arrangement;
 	struct simulation simulation;
@@ -78,7 +84,23 @@ FALLIBLE bench_make_metrics(struct bench_job *job);
 FALLIBLE bench_report(struct bench_job *job);
 FALLIBLE bench_plots(struct bench_job *job);
 void bench_notes(struct bench_job *job, const struct summary *summaries);
-enum tone bench_tone(enum verdict verdict);
+enum tone bench_tone(const struct metric *metric, enum verdict verdict);
+
+/* What is shown of every comparison. */
+struct bench_row {
+	double reference, own;
+	struct cell status, verdict, remark;
+};
+
+/* bench_tree.c. The first gives NULL for a metric that is no node of the top-down tree. */
+const struct bench_formula *bench_node(const struct bench_job *job, size_t metric);
+struct table *bench_tree_table(struct bench_job *job, const char *title);
+void bench_tree_row(struct bench_job *job, struct table *table, const struct comparison *comparison,
+		    const struct bench_row *row);
+/* Adds to the table for JSON, which it makes if *@table is NULL. */
+void bench_tree_describe(struct bench_job *job, struct table **table,
+			 const struct comparison *comparison, const struct bench_row *row);
+void bench_tree_plots(struct bench_job *job);
 
 /* A unit in which people can read a metric's @value, and what to multiply by for it. */
 const char *bench_unit(const struct bench_job *job, const struct metric *metric, double value,

@@ -1,5 +1,6 @@
 /* What `perftally bench` measures, and by what margins it judges. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "bench.h"
 #include "counters/account.h"
@@ -10,6 +11,7 @@
 #define MARGIN_OF_MEMORY 2.0
 #define MARGIN_OF_FAULTS 1.0
 #define MARGIN_OF_COUNTS 0.05
+#define MARGIN_OF_SHARES 1.0 /* in percentage points */
 
 /* The kernel adds up resident pages in batches of about this many bytes. */
 #define MEMORY_RESOLUTION (128.0 * 1024)
@@ -63,7 +65,7 @@ static struct tally_error *add_events(struct bench_job *job, const char *text, b
 	return NULL;
 }
 
-struct tally_error *bench_parse_events(struct bench_job *job)
+static struct tally_error *add_asked_events(struct bench_job *job)
 {
 	VEC_EACH(text, &job->event_texts)
 		TRY(add_events(job, *text, false));
@@ -82,7 +84,17 @@ struct tally_error *bench_parse_events(struct bench_job *job)
 			  : NULL;
 }
 
-static struct metric metric_of(const struct bench_job *job, const struct event *event)
+struct tally_error *bench_parse_events(struct bench_job *job)
+{
+	TRY(add_asked_events(job));
+	job->asked_events = job->events.events.count;
+	return metric_request_is_made(&job->request)
+		       ? bench_formulas_bind(&job->formulas, &job->request, &job->machine,
+					     &job->events, job->simulate)
+		       : NULL;
+}
+
+static struct metric metric_of(struct bench_job *job, const struct event *event)
 {
 	struct metric metric = { event->name,	  event->unit,	"counted",
 				 METRIC_VARIABLE, event->scale, MARGIN_OF_TIME };
@@ -108,6 +120,9 @@ static struct metric metric_of(const struct bench_job *job, const struct event *
 	}
 	if (event->usage == USAGE_WALL_TIME)
 		metric.scope = "by the clock";
+	if (job->simulate)
+		metric.scope = arena_printf(&job->arena, "simulated, in an environment of %s",
+					    job->simulation.environment_shape);
 	return metric;
 }
 
@@ -158,15 +173,59 @@ static struct tally_error *add_custom_metric(struct bench_job *job,
 	return pattern_compile(&gauge->tap->pattern, custom->source);
 }
 
+/* It repeats as well as the worst of its events. Its formula and their scopes are its scope. */
+static struct tally_error *add_formula(struct bench_job *job, size_t index)
+{
+	const struct bench_formula *formula = &job->formula_list.items[index];
+	struct metric metric = { formula->label,
+				 formula->unit,
+				 formula->text,
+				 METRIC_REPEATABLE,
+				 .margin = MARGIN_OF_COUNTS,
+				 .in_points = formula->level,
+				 .direction = DIRECTION_UNKNOWN };
+	VEC_EACH(event, &formula->events) {
+		struct metric operand = metric_of(job, &job->events.events.items[*event]);
+		metric.margin = MAX(metric.margin, operand.margin);
+		if (operand.kind != METRIC_REPEATABLE)
+			metric.kind = METRIC_VARIABLE;
+		TRY_ALLOC(operand.scope);
+		if (!strstr(metric.scope, operand.scope))
+			TRY_ALLOC(metric.scope = arena_printf(&job->arena, "%s; %s", metric.scope,
+							      operand.scope));
+	}
+	if (metric.in_points)
+		metric.margin = MARGIN_OF_SHARES;
+	return add_metric(job, metric, (struct gauge){ GAUGE_FORMULA, .formula = index });
+}
+
+static struct tally_error *compute_formulas(void *owner, const struct reading *counts,
+					    bool same_work, struct reading *values)
+{
+	const struct bench_job *job = owner;
+	return bench_formulas_compute(job->formulas,
+				      job->simulate ? NULL : job->arrangement.plan.pass_of, counts,
+				      same_work, values);
+}
+
+static bool was_asked_as(const struct bench_job *job, const struct gauge *gauge, const char *name)
+{
+	if (gauge->kind == GAUGE_EVENT)
+		return text_equal_any_case(job->events.events.items[gauge->event].asked_name, name);
+	const struct bench_formula *formula =
+		gauge->kind == GAUGE_FORMULA ? &job->formula_list.items[gauge->formula] : NULL;
+	return formula && !formula->pmu &&
+	       (text_equal_any_case(formula->name, name) ||
+		text_equal_any_case(formula->node, name));
+}
+
 /* Also by the name that was typed, where ":u" had to be added to it. */
 static struct tally_error *find_metric(struct bench_job *job, const char *name, size_t *index)
 {
 	string_vec names = { 0 };
 	*index = trials_find_metric(&job->trials, name);
 	for (size_t i = 0; *index == SIZE_MAX && i < job->gauges.count; i++) {
-		const struct gauge *gauge = &job->gauges.items[i];
-		if (gauge->kind == GAUGE_EVENT &&
-		    text_equal_any_case(job->events.events.items[gauge->event].asked_name, name))
+		if (was_asked_as(job, &job->gauges.items[i], name))
 			*index = i;
 		TRY_ALLOC(VEC_PUSH(&job->arena, &names, job->trials.metrics.items[i].name));
 	}
@@ -198,6 +257,22 @@ static struct tally_error *take_limit(struct bench_job *job, const char *text,
 	return NULL;
 }
 
+static struct tally_error *take_direction(struct bench_job *job, const char *text)
+{
+	const char *equals = strrchr(text, '=');
+	if (!equals || (!text_equal(equals, "=higher") && !text_equal(equals, "=lower")))
+		return usage_error(&bench_command,
+				   "--better takes METRIC=higher or METRIC=lower, not '%.80s'",
+				   text);
+	size_t index;
+	const char *name = arena_copy_n(&job->arena, text, (size_t)(equals - text));
+	TRY_ALLOC(name);
+	TRY(find_metric(job, name, &index));
+	job->trials.metrics.items[index].direction =
+		text_equal(equals, "=higher") ? DIRECTION_HIGHER : DIRECTION_LOWER;
+	return NULL;
+}
+
 static struct tally_error *set_limits(struct bench_job *job)
 {
 	struct metric *metric = job->trials.metrics.items;
@@ -206,8 +281,16 @@ static struct tally_error *set_limits(struct bench_job *job)
 	if (job->gates.count && job->trials.contenders.count < 2 && !job->baseline)
 		return usage_error(&bench_command, "--fail-above needs something to compare with: "
 						   "a second command, or --baseline");
+	VEC_EACH(text, &job->directions)
+		TRY(take_direction(job, *text));
 	VEC_EACH(text, &job->gates) {
 		TRY(take_limit(job, *text, &metric, &percent));
+		if (metric->direction == DIRECTION_UNKNOWN)
+			return error_advise(
+				error_new(TALLY_ERROR_INVALID,
+					  "a gate on %.80s needs to know which way is better",
+					  metric->name),
+				"add --better %.80s=higher, or =lower", metric->name);
 		metric->gated = true;
 		metric->gate = percent;
 		/* What fails a gate must not be called equivalent. */
@@ -236,36 +319,50 @@ static struct tally_error *plan_counters(struct bench_job *job)
 				"count it with stat");
 	TRY(survey_start(&job->survey));
 	TRY(survey_events(&job->survey, &job->machine, &job->events, true));
-	return arrange(&job->arrangement, &job->machine, &job->events, &(pair_vec){ 0 },
-		       PIN_IF_NEEDED);
+	pair_vec ties = { 0 }, wishes = { 0 };
+	TRY(job->formulas ? bench_formulas_tie(job->formulas, &job->arena, &ties, &wishes) : NULL);
+	return arrange_with_wishes(&job->arrangement, &job->machine, &job->events, &ties, &wishes,
+				   PIN_IF_NEEDED);
+}
+
+/* Without the metric that decides, the runs would be for nothing. */
+static struct tally_error *check_primary(const struct bench_job *job)
+{
+	const struct gauge *primary = &job->gauges.items[job->trials.primary];
+	const struct event *event = &job->events.events.items[primary->event];
+	struct reading absence = { 0 };
+	if (primary->kind == GAUGE_FORMULA)
+		absence = job->formula_list.items[primary->formula].absence;
+	else if (primary->kind == GAUGE_EVENT && !job->simulate)
+		absence = reading_missing(event->absence, event->why_absent);
+	if (reading_has_value(&absence))
+		return NULL;
+	return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%.80s is %s: %s",
+				      job->trials.metrics.items[job->trials.primary].name,
+				      tally_status_name(absence.status), absence.reason.cause),
+			    "%s", absence.reason.remedy ?: "perftally doctor");
 }
 
 struct tally_error *bench_make_metrics(struct bench_job *job)
 {
 	TRY(plan_counters(job));
-	for (size_t i = 0; i < job->events.events.count; i++) {
+	for (size_t i = 0; i < job->asked_events; i++) {
 		const struct event *event = &job->events.events.items[i];
-		struct metric metric = metric_of(job, event);
-		if (job->simulate)
-			metric.scope =
-				arena_printf(&job->arena, "simulated, in an environment of %s",
-					     job->simulation.environment_shape);
 		if (!event->optional || !event_is_absent(event))
-			TRY(add_metric(job, metric, (struct gauge){ GAUGE_EVENT, i }));
+			TRY(add_metric(job, metric_of(job, event),
+				       (struct gauge){ GAUGE_EVENT, i }));
 	}
 	VEC_EACH(custom, &job->customs)
 		TRY(add_custom_metric(job, custom));
+	TRY(job->formulas ? bench_formulas_list(job->formulas, &job->arena, &job->formula_list)
+			  : NULL);
+	for (size_t i = 0; i < job->formula_list.count; i++)
+		TRY(add_formula(job, i));
 	TRY(set_limits(job));
+	TRY(check_primary(job));
 
-	/* Without the metric that decides, the runs would be for nothing. */
-	const struct gauge *primary = &job->gauges.items[job->trials.primary];
-	const struct event *event = &job->events.events.items[primary->event];
-	if (primary->kind == GAUGE_EVENT && !job->simulate && event_is_absent(event))
-		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%.80s is %s: %s",
-					      event->name, tally_status_name(event->absence),
-					      event->why_absent.cause),
-				    "%s", event->why_absent.remedy ?: "perftally doctor");
-
+	job->contest.compute = compute_formulas;
+	job->contest.formula_count = job->formula_list.count;
 	job->contest.gauges = job->gauges.items;
 	job->contest.events = &job->events;
 	job->contest.series.plan = &job->arrangement.plan;

@@ -98,6 +98,17 @@ static void note_setup(struct bench_job *job)
 			break;
 		}
 	}
+	VEC_EACH(comparison, &job->comparisons) {
+		const struct metric *metric = &job->trials.metrics.items[comparison->metric];
+		if (metric->direction == DIRECTION_UNKNOWN && !metric->in_points &&
+		    comparison->verdict >= VERDICT_BETTER) {
+			report_note(report,
+				    "a formula does not say whether higher or lower is better",
+				    report_printf(report, "--better %s=higher, or =lower",
+						  metric->name));
+			break;
+		}
+	}
 	if (job->arrangement.plan.passes > 1)
 		report_note(report,
 			    report_printf(report,

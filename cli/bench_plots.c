@@ -20,14 +20,15 @@ static void plot_intervals(struct bench_job *job, size_t metric)
 	struct plot *plot =
 		by_metric || !metric ? report_plot(report, PLOT_INTERVALS, title, "percent") : NULL;
 	VEC_EACH(comparison, &job->comparisons)
-		if (!by_metric || comparison->metric == metric)
+		if (by_metric ? comparison->metric == metric : !bench_node(job, comparison->metric))
 			report_series(
 				report, plot,
 				(struct plot_series){
 					by_metric ? trials->contenders.items[comparison->contender]
 							    .name
 						  : trials->metrics.items[comparison->metric].name,
-					bench_tone(comparison->verdict),
+					bench_tone(&trials->metrics.items[comparison->metric],
+						   comparison->verdict),
 					comparison->change,
 					comparison->low,
 					comparison->high,
@@ -71,10 +72,13 @@ struct tally_error *bench_plots(struct bench_job *job)
 {
 	const struct trials *trials = &job->trials;
 	for (size_t metric = 0; job->comparisons.count && metric < trials->metrics.count; metric++)
-		plot_intervals(job, metric);
+		if (!bench_node(job, metric))
+			plot_intervals(job, metric);
+	bench_tree_plots(job);
 	for (size_t metric = 0; metric < trials->metrics.count; metric++)
 		if (metric == trials->primary || trials->metrics.items[metric].gated ||
-		    job->gauges.items[metric].kind != GAUGE_EVENT)
+		    job->gauges.items[metric].kind == GAUGE_FILE ||
+		    job->gauges.items[metric].kind == GAUGE_OUTPUT)
 			TRY(plot_values(job, metric));
 	return NULL;
 }

@@ -14,10 +14,13 @@ struct writer {
 	const struct trials *trials, *references; /* the same, or the saved ones */
 	struct summary *summaries;		  /* for each contender, one for each metric */
 	size_t *order;				  /* of the contenders, for people */
+	struct table **nodes;			  /* for JSON, once there is one */
 };
 
-enum tone bench_tone(enum verdict verdict)
+enum tone bench_tone(const struct metric *metric, enum verdict verdict)
 {
+	if (metric->direction == DIRECTION_UNKNOWN && verdict >= VERDICT_BETTER)
+		return TONE_STRONG;
 	return verdict == VERDICT_WORSE		 ? TONE_BAD
 	       : verdict == VERDICT_BETTER	 ? TONE_GOOD
 	       : verdict == VERDICT_INCONCLUSIVE ? TONE_WARNING
@@ -49,7 +52,12 @@ static const struct summary *summary_at(const struct writer *writer, size_t cont
 static struct cell amount(double value, double factor, double largest)
 {
 	bool whole = factor == 1 && (largest >= 1000 || value == (double)(int)value);
-	return cell_number(value * factor, whole ? 0 : largest * factor < 100 ? 3 : 1);
+	unsigned decimals = largest * factor < 100 ? 3 : 1;
+	/* A formula's values can be tiny. */
+	for (double size = fabs(largest); factor == 1 && size && size < 0.1 && decimals < 9;
+	     size *= 10)
+		decimals++;
+	return cell_number(value * factor, whole ? 0 : decimals);
 }
 
 static const char *short_name(struct report *report, const char *name)
@@ -104,10 +112,14 @@ static const char *remark(const struct writer *writer, const struct comparison *
 	const char *gate = comparison->gate == GATE_FAILED   ? "fails"
 			   : comparison->gate == GATE_PASSED ? "passes"
 							     : "leaves open";
-	const char *text = comparison->gate
-				   ? report_printf(report, "%s the %g%% gate", gate, metric->gate)
+	const char *unit = metric->in_points ? "-point" : "%";
+	const char *text = comparison->gate ? report_printf(report, "%s the %g%s gate", gate,
+							    metric->gate, unit)
 			   : comparison->verdict == VERDICT_EQUIVALENT
-				   ? report_printf(report, "within %g%%", metric->margin)
+				   ? report_printf(report, "within %g%s", metric->margin,
+						   !metric->in_points	 ? "%"
+						   : metric->margin == 1 ? " point"
+									 : " points")
 				   : "";
 	if (!comparison->rounds_needed)
 		return text;
@@ -119,15 +131,20 @@ static const char *headline(const struct writer *writer, const struct comparison
 {
 	static const char *const relations[] = { "cannot yet be told from", "is equivalent to",
 						 "is better than", "is worse than" };
+	const struct metric *metric = &writer->trials->metrics.items[comparison->metric];
 	struct report *report = writer->report;
 	return report_printf(
 		report, "'%s' %s %s'%s' in %s",
 		short_name(report, writer->trials->contenders.items[comparison->contender].name),
-		comparison->obstacle ? "cannot be compared with" : relations[comparison->verdict],
+		comparison->obstacle ? "cannot be compared with"
+		: metric->direction == DIRECTION_UNKNOWN && comparison->verdict >= VERDICT_BETTER
+			? report_printf(report, "is %s than",
+					verdict_word(metric, comparison->verdict))
+			: relations[comparison->verdict],
 		writer->references == writer->trials ? "" : "the saved ",
 		short_name(report,
 			   writer->references->contenders.items[comparison->reference].name),
-		writer->trials->metrics.items[comparison->metric].name);
+		metric->name);
 }
 
 static struct tally_error *add_verdict_row(const struct writer *writer, struct table *table,
@@ -146,6 +163,20 @@ static struct tally_error *add_verdict_row(const struct writer *writer, struct t
 	const struct summary *ours = summary_at(writer, comparison->contender, comparison->metric);
 	double theirs = baseline ? reference.mean : reference.median,
 	       own = baseline ? ours->mean : ours->median;
+	struct bench_row row = {
+		theirs,
+		own,
+		status_cell(writer, metric),
+		cell_toned(cell_text(verdict_word(metric, comparison->verdict)),
+			   bench_tone(metric, comparison->verdict)),
+		cell_toned(cell_text(remark(writer, comparison)),
+			   comparison->gate == GATE_FAILED ? TONE_BAD : TONE_QUIET),
+	};
+	if (metric->in_points) {
+		bench_tree_row(writer->job, table, comparison, &row);
+		bench_tree_describe(writer->job, writer->nodes, comparison, &row);
+		return NULL;
+	}
 	double largest = isnan(theirs) ? own : MAX(theirs, own), factor;
 	const char *unit = bench_unit(writer->job, metric, largest, &factor);
 	report_row(report, table,
@@ -156,14 +187,12 @@ static struct tally_error *add_verdict_row(const struct writer *writer, struct t
 			   amount(theirs, factor, largest),
 			   amount(own, factor, largest),
 			   cell_text(unit),
-			   status_cell(writer, metric),
+			   row.status,
 			   cell_text(percent(report, comparison->change,
 					     MAX(fabs(comparison->low), fabs(comparison->high)))),
 			   cell_text(interval(report, comparison)),
-			   cell_toned(cell_text(verdict_name(comparison->verdict)),
-				      bench_tone(comparison->verdict)),
-			   cell_toned(cell_text(remark(writer, comparison)),
-				      comparison->gate == GATE_FAILED ? TONE_BAD : TONE_QUIET),
+			   row.verdict,
+			   row.remark,
 		   });
 	return NULL;
 }
@@ -196,8 +225,13 @@ static struct tally_error *add_verdicts(const struct writer *writer)
 			writer->report,
 			(struct table){ NULL, headline(writer, &first[writer->trials->primary]),
 					COLUMNS(columns), FOR_PEOPLE });
+		struct table *tree =
+			writer->job->request.tree_level
+				? bench_tree_table(writer->job, "How the top-down tree moved")
+				: NULL;
 		for (size_t metric = 0; metric < metrics; metric++)
-			TRY(add_verdict_row(writer, table, &first[metric]));
+			TRY(add_verdict_row(writer, bench_node(writer->job, metric) ? tree : table,
+					    &first[metric]));
 	}
 	return NULL;
 }
@@ -254,7 +288,7 @@ static void add_comparisons(const struct writer *writer)
 		{ "high", FOR_MACHINES },	{ "verdict", FOR_MACHINES },
 		{ "difference", FOR_MACHINES }, { "margin", FOR_MACHINES },
 		{ "gate", FOR_MACHINES },	{ "seconds_needed", FOR_MACHINES },
-		{ "cause", FOR_MACHINES },
+		{ "cause", FOR_MACHINES },	{ "change_unit", FOR_MACHINES },
 	};
 	static const char *const gates[] = { NULL, "passed", "open", "failed" };
 	const comparison_vec *comparisons = &writer->job->comparisons;
@@ -276,7 +310,7 @@ static void add_comparisons(const struct writer *writer)
 				cell_number(comparison->change, 0),
 				cell_number(comparison->low, 0),
 				cell_number(comparison->high, 0),
-				cell_text(verdict_name(comparison->verdict)),
+				cell_text(verdict_word(metric, comparison->verdict)),
 				cell_number(comparison->difference, 0),
 				cell_number(metric->margin, 0),
 				cell_text(gates[comparison->gate]),
@@ -284,6 +318,7 @@ static void add_comparisons(const struct writer *writer)
 					? cell_number(seconds_needed(writer->trials, comparison), 0)
 					: CELL_NONE,
 				cell_text(comparison->obstacle),
+				cell_text(metric->in_points ? "points" : "percent"),
 			});
 	}
 }
@@ -330,11 +365,11 @@ static void add_description(const struct writer *writer)
 	static const struct column command_columns[] = { { "name", FOR_JSON },
 							 { "command", FOR_JSON },
 							 { "parameter_values", FOR_JSON } };
-	static const struct column metric_columns[] = { { "name", FOR_JSON },
-							{ "unit", FOR_JSON },
-							{ "scope", FOR_JSON },
-							{ "status", FOR_JSON },
-							{ "repeatable", FOR_JSON } };
+	static const struct column metric_columns[] = {
+		{ "name", FOR_JSON },	{ "unit", FOR_JSON },	    { "scope", FOR_JSON },
+		{ "status", FOR_JSON }, { "repeatable", FOR_JSON }, { "better", FOR_JSON }
+	};
+	static const char *const directions[] = { "lower", "higher", NULL };
 	struct report *report = writer->report;
 	const struct trials *trials = writer->trials;
 	const struct machine_identity *machine = &writer->job->identity;
@@ -365,6 +400,7 @@ static void add_description(const struct writer *writer)
 				   cell_text(metric->scope),
 				   cell_text(tally_status_name(metric->status)),
 				   cell_boolean(metric->kind == METRIC_REPEATABLE),
+				   cell_text(directions[metric->direction]),
 			   });
 }
 
@@ -414,8 +450,10 @@ struct tally_error *bench_report(struct bench_job *job)
 {
 	const struct trials *trials = &job->trials;
 	struct report *report = &job->report;
+	struct table *nodes = NULL;
 	struct writer writer = { job, report, trials,
-				 job->contest.baseline ? job->contest.baseline->trials : trials };
+				 job->contest.baseline ? job->contest.baseline->trials : trials,
+				 .nodes = &nodes };
 	size_t contenders = trials->contenders.count, metrics = trials->metrics.count;
 	TRY_ALLOC(ARENA_NEW(&report->arena, writer.summaries, contenders * metrics) &&
 		  ARENA_NEW(&report->arena, writer.order, contenders));

@@ -8,8 +8,8 @@
 #include <time.h>
 
 #include "host/sched.h"
+#include "perf_layout.h"
 #include "report/escape.h"
-#include "stat.h"
 
 enum {
 	COMMAND_MAX = 1000,
@@ -25,18 +25,7 @@ struct fields {
 	const char *unit;
 	double noise, percent;
 	uint64_t running;
-
-	const char *metric_unit; /* NULL without a metric */
-	double metric;
-	int metric_decimals;
-	bool metric_is_percent;
-};
-
-struct sheet_state {
-	const struct stat_job *job;
-	FILE *out;
-	char time[32]; /* of an interval, or "summary"; otherwise empty */
-	bool repeated, has_clock;
+	struct shown_metric metric;
 };
 
 static const char *percent_unit(const char *meaning)
@@ -65,24 +54,24 @@ static void find_metric(const struct sheet_state *sheet, struct fields *fields)
 	if (!line->derivation || !reading_has_value(&line->derived))
 		return;
 	enum derivation_kind kind = line->derivation->kind;
-	fields->metric = (double)line->derived.value;
-	fields->metric_decimals = kind == DERIVED_RATIO ? 2 : 3;
+	fields->metric.value = (double)line->derived.value;
+	fields->metric.decimals = kind == DERIVED_RATIO ? 2 : 3;
 	if (kind == DERIVED_RATIO) {
-		fields->metric_is_percent = line->derivation->factor == 100;
-		fields->metric_unit =
-			fields->metric_is_percent
+		fields->metric.is_percent = line->derivation->factor == 100;
+		fields->metric.unit =
+			fields->metric.is_percent
 				? percent_unit(line->event->meaning) ?: line->derivation->unit + 2
 				: "insn per cycle";
 	} else if (kind == DERIVED_CPUS) {
-		fields->metric_unit = "CPUs utilized";
+		fields->metric.unit = "CPUs utilized";
 	} else if (sheet->has_clock && text_equal(line->event->meaning, "cycles")) {
-		fields->metric /= line->derivation->factor;
-		fields->metric_unit = "GHz";
+		fields->metric.value /= line->derivation->factor;
+		fields->metric.unit = "GHz";
 	} else if (sheet->has_clock) {
 		size_t step = 0;
-		for (; step + 1 < COUNT_OF(rate_units) && fields->metric > 1000; step++)
-			fields->metric /= 1000;
-		fields->metric_unit = rate_units[step];
+		for (; step + 1 < COUNT_OF(rate_units) && fields->metric.value > 1000; step++)
+			fields->metric.value /= 1000;
+		fields->metric.unit = rate_units[step];
 	}
 }
 
@@ -99,9 +88,7 @@ static struct fields fields_of(const struct sheet_state *sheet, const struct lin
 		.noise = reading->value > 0
 				 ? 100 * line->result.standard_error / (double)reading->value
 				 : 0,
-		.percent = reading->status == TALLY_EXACT
-				   ? 100
-				   : MIN((double)(int)(reading->coverage * 10000) / 100, 99.99),
+		.percent = perf_percentage(reading),
 		.running = line->result.running,
 	};
 	if (event->source == SOURCE_USAGE)
@@ -119,13 +106,35 @@ static struct fields fields_of(const struct sheet_state *sheet, const struct lin
 }
 
 /* perf writes names as they are, and breaks its columns. We quote just those that would. */
-static void write_csv_text(const struct sheet_state *sheet, const char *text, const char *ending)
+void perf_write_csv_field(const struct sheet_state *sheet, const char *text, const char *ending)
 {
 	const char *separator = sheet->job->perf.separator;
 	bool quoted = strpbrk(text, "\"\r\n") || (*separator && strstr(text, separator));
 	fputs(quoted ? "\"" : "", sheet->out);
 	escape_write(text, ESCAPE_CSV, sheet->out);
-	fprintf(sheet->out, "%s%s%s", ending, quoted ? "\"" : "", separator);
+	fprintf(sheet->out, "%s%s", ending, quoted ? "\"" : "");
+}
+
+void perf_write_csv_text(const struct sheet_state *sheet, const char *text, const char *ending)
+{
+	perf_write_csv_field(sheet, text, ending);
+	fputs(sheet->job->perf.separator, sheet->out);
+}
+
+static void start_csv(const struct sheet_state *sheet, const struct subject *subject)
+{
+	const char *separator = sheet->job->perf.separator;
+	FILE *out = sheet->out;
+	char tid[16];
+	if (*sheet->time)
+		fprintf(out, "%16s%s", sheet->time, separator);
+	snprintf(tid, sizeof(tid), "-%d", subject->tid);
+	if (sheet->job->experiment.split.threads)
+		perf_write_csv_text(sheet, subject->comm ?: NO_THREAD, tid);
+	if (subject->place)
+		fprintf(out, "%s%s", subject->place, separator);
+	if (subject->place && subject->cpu < 0)
+		fprintf(out, "%u%s", subject->cpu_count, separator);
 }
 
 static void write_csv(const struct sheet_state *sheet, const struct fields *fields)
@@ -133,16 +142,6 @@ static void write_csv(const struct sheet_state *sheet, const struct fields *fiel
 	const struct subject *subject = fields->line->subject;
 	const char *separator = sheet->job->perf.separator, *name = fields->line->name;
 	FILE *out = sheet->out;
-	char tid[16];
-	if (*sheet->time)
-		fprintf(out, "%16s%s", sheet->time, separator);
-	snprintf(tid, sizeof(tid), "-%d", subject->tid);
-	if (sheet->job->experiment.split.threads)
-		write_csv_text(sheet, subject->comm ?: NO_THREAD, tid);
-	if (subject->place)
-		fprintf(out, "%s%s", subject->place, separator);
-	if (subject->place && subject->cpu < 0)
-		fprintf(out, "%u%s", subject->cpu_count, separator);
 	if (fields->missing)
 		fputs(fields->missing, out);
 	else
@@ -152,27 +151,25 @@ static void write_csv(const struct sheet_state *sheet, const struct fields *fiel
 	if (strchr(name, '/') && !strpbrk(name, "\"\r\n"))
 		fprintf(out, "%s%s", name, separator);
 	else
-		write_csv_text(sheet, name, "");
+		perf_write_csv_text(sheet, name, "");
 	if (subject->cgroup)
-		write_csv_text(sheet, subject->cgroup, "");
+		perf_write_csv_text(sheet, subject->cgroup, "");
 	if (sheet->repeated)
 		fprintf(out, "%.2f%%%s", fields->noise, separator);
 	fprintf(out, "%" PRIu64 "%s%.2f%s", fields->running, separator, fields->percent, separator);
-	if (fields->metric_unit)
-		fprintf(out, "%.*f", fields->metric_decimals, fields->metric);
-	fprintf(out, "%s%s\n", separator, fields->metric_unit ?: "");
+	perf_write_metric(sheet, &fields->metric);
+	fputc('\n', out);
 }
 
-static void write_json_text(FILE *out, const char *key, const char *text)
+void perf_write_json_text(FILE *out, const char *key, const char *text)
 {
 	fprintf(out, "\"%s\" : \"", key);
 	escape_write(text, ESCAPE_JSON, out);
 	fputs("\", ", out);
 }
 
-static void write_json(const struct sheet_state *sheet, const struct fields *fields)
+static void start_json(const struct sheet_state *sheet, const struct subject *subject)
 {
-	const struct subject *subject = fields->line->subject;
 	FILE *out = sheet->out;
 	char text[128];
 	fputc('{', out);
@@ -180,7 +177,7 @@ static void write_json(const struct sheet_state *sheet, const struct fields *fie
 		fprintf(out, "\"interval\" : %s, ", sheet->time);
 	if (sheet->job->experiment.split.threads) {
 		snprintf(text, sizeof(text), "%s-%d", subject->comm ?: NO_THREAD, subject->tid);
-		write_json_text(out, "thread", text);
+		perf_write_json_text(out, "thread", text);
 	}
 	if (subject->cpu >= 0)
 		fprintf(out, "\"cpu\" : \"%d\", ", subject->cpu);
@@ -188,23 +185,28 @@ static void write_json(const struct sheet_state *sheet, const struct fields *fie
 		fprintf(out, "\"%s\" : \"%s\", \"aggregate-number\" : %u, ",
 			scope_name(sheet->job->experiment.split.scope), subject->place,
 			subject->cpu_count);
-	snprintf(text, sizeof(text), "%Lf", fields->value);
-	write_json_text(out, "counter-value", fields->missing ?: text);
-	write_json_text(out, "unit", fields->unit);
-	write_json_text(out, "event", fields->line->name);
-	if (subject->cgroup)
-		write_json_text(out, "cgroup", subject->cgroup);
-	if (sheet->repeated)
-		fprintf(out, "\"variance\" : %.2f, ", fields->noise);
-	fprintf(out,
-		"\"event-runtime\" : %" PRIu64
-		", \"pcnt-running\" : %.2f, \"metric-value\" : %f, \"metric-unit\" : \"%s\"}\n",
-		fields->running, fields->percent, fields->metric_unit ? fields->metric : 0,
-		fields->metric_unit ?: "");
 }
 
-/* A negative @width pads on the right, as in printf(). */
-static void write_padded(FILE *out, const char *text, int width)
+static void write_json(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	FILE *out = sheet->out;
+	char text[128];
+	snprintf(text, sizeof(text), "%Lf", fields->value);
+	perf_write_json_text(out, "counter-value", fields->missing ?: text);
+	perf_write_json_text(out, "unit", fields->unit);
+	perf_write_json_text(out, "event", fields->line->name);
+	if (subject->cgroup)
+		perf_write_json_text(out, "cgroup", subject->cgroup);
+	if (sheet->repeated)
+		fprintf(out, "\"variance\" : %.2f, ", fields->noise);
+	fprintf(out, "\"event-runtime\" : %" PRIu64 ", \"pcnt-running\" : %.2f, ", fields->running,
+		fields->percent);
+	perf_write_metric(sheet, &fields->metric);
+	fputc('\n', out);
+}
+
+void perf_write_padded(FILE *out, const char *text, int width)
 {
 	int length = (int)escape_write(text, ESCAPE_TERMINAL, NULL);
 	fprintf(out, "%*s", MAX(width - length, 0), "");
@@ -217,14 +219,13 @@ static const int place_widths[] = {
 	[SCOPE_DIE] = 12, [SCOPE_SOCKET] = 6, [SCOPE_NODE] = 6,
 };
 
-static void write_text(const struct sheet_state *sheet, const struct fields *fields)
+static void start_text(const struct sheet_state *sheet, const struct subject *subject)
 {
-	const struct subject *subject = fields->line->subject;
 	FILE *out = sheet->out;
 	if (*sheet->time)
 		fprintf(out, "%16s ", sheet->time);
 	if (sheet->job->experiment.split.threads) {
-		write_padded(out, subject->comm ?: NO_THREAD, 16);
+		perf_write_padded(out, subject->comm ?: NO_THREAD, 16);
 		fprintf(out, "-%-8d ", subject->tid);
 	}
 	if (subject->place)
@@ -232,26 +233,24 @@ static void write_text(const struct sheet_state *sheet, const struct fields *fie
 			subject->place);
 	if (subject->place && subject->cpu < 0)
 		fprintf(out, "%4u ", subject->cpu_count);
+}
+
+static void write_text(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	FILE *out = sheet->out;
 	if (fields->missing)
 		fprintf(out, "%18s", fields->missing);
 	else
 		fprintf(out, sheet->job->perf.no_big_numbers ? "%18.*Lf" : "%'18.*Lf",
 			fields->decimals, fields->value);
 	fprintf(out, " %-4s ", fields->unit);
-	write_padded(out, fields->line->name, fields->missing ? -25 : -32);
+	perf_write_padded(out, fields->line->name, fields->missing ? -25 : -32);
 	if (subject->cgroup) {
 		fputc(' ', out);
-		write_padded(out, subject->cgroup, 0);
+		perf_write_padded(out, subject->cgroup, 0);
 	}
-	if (fields->metric_unit)
-		fprintf(out, " # %*.*f%s %-23s", 5 + fields->metric_decimals,
-			fields->metric_decimals, fields->metric,
-			fields->metric_is_percent      ? "%"
-			: fields->metric_decimals == 2 ? " "
-						       : "",
-			fields->metric_unit);
-	else
-		fprintf(out, "%35s", "");
+	perf_write_metric(sheet, &fields->metric);
 	if (fields->noise > 0)
 		fprintf(out, "  ( +-%6.2f%% )", fields->noise);
 	if (fields->percent < 100)
@@ -259,18 +258,34 @@ static void write_text(const struct sheet_state *sheet, const struct fields *fie
 	fputc('\n', out);
 }
 
-static void write_interval_header(const struct sheet_state *sheet)
+void perf_write_subject(const struct sheet_state *sheet, const struct subject *subject)
+{
+	const struct perf_layout *perf = &sheet->job->perf;
+	(perf->json ? start_json : perf->separator ? start_csv : start_text)(sheet, subject);
+}
+
+void perf_write_subject_titles(const struct sheet_state *sheet)
 {
 	struct split split = sheet->job->experiment.split;
-	fputs("#           time", sheet->out);
+	const char *separator = sheet->job->perf.separator;
+	FILE *out = sheet->out;
+	if (separator) {
+		const char *titles[] = { *sheet->time ? " time" : NULL,
+					 split.threads ? "comm-pid" : NULL,
+					 split.scope != SCOPE_ALL ? scope_name(split.scope) : NULL,
+					 split.scope > SCOPE_CPU ? "cpus" : NULL };
+		for (size_t i = 0; i < COUNT_OF(titles); i++)
+			if (titles[i])
+				fprintf(out, "%s%s", titles[i], separator);
+		return;
+	}
+	fputs(*sheet->time ? "#           time " : "", out);
 	if (split.threads)
-		fprintf(sheet->out, "%21s%5s", "comm-pid", "");
+		fprintf(out, "%20s%6s", "comm-pid", "");
 	if (split.scope == SCOPE_CPU)
-		fprintf(sheet->out, " %-10s", "CPU");
+		fprintf(out, "%-10s ", "CPU");
 	else if (split.scope != SCOPE_ALL)
-		fprintf(sheet->out, " %-*s cpus", place_widths[split.scope],
-			scope_name(split.scope));
-	fprintf(sheet->out, "%19s unit events\n", "counts");
+		fprintf(out, "%-*s cpus ", place_widths[split.scope], scope_name(split.scope));
 }
 
 static void write_heading(const struct sheet_state *sheet)
@@ -285,7 +300,7 @@ static void write_heading(const struct sheet_state *sheet)
 		: job->typed_cpus	    ? "'CPU(s) "
 					    : "'");
 	if (!command)
-		write_padded(out, listed ?: "system wide", 0);
+		perf_write_padded(out, listed ?: "system wide", 0);
 	size_t room = COMMAND_MAX;
 	for (char *const *word = job->experiment.argv; command && *word && room; word++) {
 		size_t length = strnlen(*word, room - 1);
@@ -340,28 +355,87 @@ static void write_footer(const struct sheet_state *sheet, const struct result *u
 		decimals, error, wall > 0 ? 100 * error / wall : 0);
 }
 
-static void write_lines(struct sheet_state *sheet, const line_vec *lines,
-			const struct results *results, bool final)
+/* A metric stands with the first of its events that is shown in its row; otherwise at the end. */
+static struct tally_error *place_metrics(const struct stat_job *job, const struct results *results,
+					 const line_vec *lines, const metric_line_vec *metrics,
+					 struct arena *arena, index_vec **beside)
 {
-	const struct stat_job *job = sheet->job;
-	bool text = !job->perf.json && !job->perf.separator;
-	if (text && final)
-		write_heading(sheet);
-	else if (text && (job->clear || job->intervals_shown % HEADER_EVERY == 0))
-		write_interval_header(sheet);
-	VEC_EACH(line, lines) {
-		struct fields fields = fields_of(sheet, line);
-		if (!line->generated)
-			(text		  ? write_text
-			 : job->perf.json ? write_json
-					  : write_csv)(sheet, &fields);
+	const struct binding *binding = &job->binding;
+	size_t *line_after, width = job->events.events.count; /* 0 for none */
+	TRY_ALLOC(ARENA_NEW(arena, *beside, lines->count + 1) &&
+		  ARENA_NEW(arena, line_after, metrics->count ? results->rows.count * width : 0));
+	for (size_t i = 0; metrics->count && i < lines->count; i++)
+		if (!lines->items[i].generated)
+			line_after[(size_t)(lines->items[i].row - results->rows.items) * width +
+				   (size_t)(lines->items[i].event - job->events.events.items)] =
+				i + 1;
+	for (size_t i = 0; i < metrics->count; i++) {
+		const struct metric_line *metric = &metrics->items[i];
+		size_t place = 0, row = (size_t)(metric->row - results->rows.items);
+		VEC_EACH(operand, &binding->set.chosen.items[metric->index].operands)
+			if (!place && binding_event(binding, *operand))
+				place = line_after[row * width + binding->operands[*operand].event];
+		TRY_ALLOC(VEC_PUSH(arena, &(*beside)[place ? place - 1 : lines->count], i));
 	}
-	if (text && final)
-		write_footer(sheet, results->usage);
+	return NULL;
 }
 
-static void write_all(struct sheet_state *sheet, const line_vec *lines,
-		      const struct results *results, bool final)
+static struct tally_error *write_counts(const struct sheet_state *sheet,
+					const struct results *results, const line_vec *lines,
+					const metric_line_vec *metrics, struct arena *arena)
+{
+	const struct perf_layout *perf = &sheet->job->perf;
+	index_vec *beside;
+	TRY(place_metrics(sheet->job, results, lines, metrics, arena, &beside));
+	for (size_t i = 0; i <= lines->count; i++) {
+		size_t next = 0;
+		if (i < lines->count && !lines->items[i].generated) {
+			struct fields fields = fields_of(sheet, &lines->items[i]);
+			const struct metric_line *first =
+				beside[i].count ? &metrics->items[beside[i].items[0]] : NULL;
+			/* The line's percentage must not speak too well of the metric. */
+			if (first && !fields.metric.unit &&
+			    perf_percentage(&first->result.reading) >= fields.percent) {
+				TRY(perf_show_metric(first, arena, &fields.metric));
+				next++;
+			}
+			perf_write_subject(sheet, lines->items[i].subject);
+			(perf->json	   ? write_json
+			 : perf->separator ? write_csv
+					   : write_text)(sheet, &fields);
+		}
+		for (; next < beside[i].count; next++)
+			TRY(perf_write_lone_metric(sheet, &metrics->items[beside[i].items[next]],
+						   arena));
+	}
+	return NULL;
+}
+
+static struct tally_error *write_lines(const struct sheet_state *sheet, const line_vec *lines,
+				       const struct results *results, bool final)
+{
+	const struct stat_job *job = sheet->job;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	metric_line_vec metrics = { 0 };
+	TRY(stat_metric_lines(job, results, lines, &scratch, &metrics));
+	bool text = !job->perf.json && !job->perf.separator;
+	bool titled = !job->intervals_shown ||
+		      (text && (final || job->clear || job->intervals_shown % HEADER_EVERY == 0));
+	if (text && final) {
+		write_heading(sheet);
+	} else if (text && titled && !job->only_metrics) {
+		perf_write_subject_titles(sheet);
+		fprintf(sheet->out, "%18s unit events\n", "counts");
+	}
+	TRY(job->only_metrics ? perf_write_metric_table(sheet, &metrics, titled, &scratch)
+			      : write_counts(sheet, results, lines, &metrics, &scratch));
+	if (text && final)
+		write_footer(sheet, results->usage);
+	return NULL;
+}
+
+static struct tally_error *write_all(struct sheet_state *sheet, const line_vec *lines,
+				     const struct results *results, bool final)
 {
 	const struct stat_job *job = sheet->job;
 	char date[32];
@@ -376,7 +450,7 @@ static void write_all(struct sheet_state *sheet, const line_vec *lines,
 	VEC_EACH(line, lines) {
 		if (!job->verbose || line->generated || line->event->source == SOURCE_USAGE)
 			continue;
-		write_padded(sheet->out, line->name, 0);
+		perf_write_padded(sheet->out, line->name, 0);
 		fprintf(sheet->out, ": %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", line->result.raw,
 			line->result.expected, line->result.running);
 	}
@@ -385,10 +459,11 @@ static void write_all(struct sheet_state *sheet, const line_vec *lines,
 	locale_t locale =
 		job->perf.json || job->perf.separator ? NULL : newlocale(LC_NUMERIC_MASK, "", NULL);
 	locale_t before = uselocale(locale);
-	write_lines(sheet, lines, results, final);
+	struct tally_error *error = write_lines(sheet, lines, results, final);
 	uselocale(before);
 	if (locale)
 		freelocale(locale);
+	return error;
 }
 
 static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
@@ -408,8 +483,8 @@ static struct tally_error *show(struct stat_job *job, const struct results *resu
 	else if (job->experiment.timing.interval && job->perf.separator &&
 		 !job->perf.no_csv_summary)
 		snprintf(sheet.time, sizeof(sheet.time), "summary");
-	write_all(&sheet, &lines, results, final);
-	return draft_send(&draft, &job->delivery.output);
+	struct tally_error *error = write_all(&sheet, &lines, results, final);
+	return error_first(error, draft_send(&draft, error ? NULL : &job->delivery.output));
 }
 
 const struct presenter perf_presenter = { show, STDERR_FILENO, .fixed_events = true };

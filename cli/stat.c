@@ -23,7 +23,14 @@ void stat_job_free(struct stat_job *job)
 	survey_free(&job->survey);
 	probes_remove(&job->probes);
 	journal_close(&job->journal);
+	binding_free(&job->binding);
+	VEC_EACH(spent, &job->spent) {
+		binding_free(&spent->binding);
+		outcome_free(&spent->outcome);
+	}
 	event_list_free(&job->events);
+	book_close(&job->book);
+	replay_free(&job->input);
 	machine_free(&job->machine);
 	control_close(&job->control);
 	delivery_free(&job->delivery);
@@ -32,7 +39,7 @@ void stat_job_free(struct stat_job *job)
 
 static struct tally_error *make_plan(struct stat_job *job)
 {
-	TRY(survey_start(&job->survey));
+	TRY(job->earlier_runs ? NULL : survey_start(&job->survey));
 	TRY(survey_events(&job->survey, &job->machine, &job->events,
 			  job->regions || experiment_can_use_accounts(&job->experiment)));
 	if (job->survey.access.level == ACCESS_NONE &&
@@ -40,15 +47,17 @@ static struct tally_error *make_plan(struct stat_job *job)
 		return error_advise(
 			error_new(TALLY_ERROR_DENIED, "%s", job->survey.restriction.cause), "%s",
 			job->survey.restriction.remedy);
-	TRY(derivations_find(&job->arena, &job->events, &job->derivations));
-	pair_vec ties = { 0 };
+	TRY(stat_find_derivations(job));
+	pair_vec ties = { 0 }, wishes = { 0 };
+	TRY(binding_tie(&job->binding, &job->arena, &ties, job->no_metric_groups ? NULL : &wishes));
 	VEC_EACH(derivation, &job->derivations)
 		if (derivation_has_other(derivation))
 			TRY_ALLOC(VEC_PUSH(
 				&job->arena, &ties,
 				(struct event_pair){ derivation->other, derivation->event }));
 	job->experiment.plan = &job->arrangement.plan;
-	return arrange(&job->arrangement, &job->machine, &job->events, &ties, job->pinning);
+	return arrange_with_wishes(&job->arrangement, &job->machine, &job->events, &ties, &wishes,
+				   job->pinning);
 }
 
 static bool all_exact(const struct stat_job *job, const struct results *results)
@@ -67,7 +76,8 @@ static bool all_exact(const struct stat_job *job, const struct results *results)
 static struct tally_error *show_interval(void *listener, const struct results *results)
 {
 	struct stat_job *job = listener;
-	job->inexact_interval |= !all_exact(job, results);
+	job->inexact |= !all_exact(job, results);
+	TRY(job->strict ? stat_check_metrics(job, results, false) : NULL);
 	TRY(job->quiet ? NULL : job->presenter->show(job, results, false));
 	job->intervals_shown++;
 	return NULL;
@@ -78,6 +88,7 @@ static struct tally_error *show_outcome(struct stat_job *job, int status)
 	report_field(&job->report, "exit_status", cell_number(status, 0));
 	stat_note_setup(job);
 	stat_note_outcome(job);
+	TRY(stat_check_metrics(job, &job->outcome.results, true));
 	if (job->quiet)
 		return NULL;
 	bool has_table = !job->experiment.timing.interval || job->summary;
@@ -88,6 +99,41 @@ static struct tally_error *show_outcome(struct stat_job *job, int status)
 	return NULL;
 }
 
+/* The presenter may have kept texts from the experiment, so their memory stays. */
+static struct tally_error *start_over(struct stat_job *job)
+{
+	job->inexact |= !all_exact(job, &job->outcome.results);
+	TRY(stat_check_metrics(job, &job->outcome.results, false));
+	job->earlier_runs += job->outcome.runs;
+	TRY_ALLOC(VEC_PUSH(&job->arena, &job->spent, (struct spent){ job->binding, job->outcome }));
+	job->outcome = (struct outcome){ 0 };
+	job->events.events.count = job->binding.first_own_event;
+	job->derivations.count = 0;
+	job->binding = (struct binding){ .set.book = &job->book };
+	arrangement_free(&job->arrangement);
+	return stat_settle_metrics(job) ?: make_plan(job);
+}
+
+static struct tally_error *run_experiments(struct stat_job *job,
+					   const struct supervisor *supervisor)
+{
+	struct outcome *outcome = &job->outcome;
+	if (job->runs_again) {
+		replay_start(&job->input, job->experiment.argv[0]);
+		job->experiment.input = &job->input;
+	}
+	for (;;) {
+		bool again = false;
+		TRY(experiment_run(&job->experiment, supervisor, outcome));
+		if (job->runs_again && !outcome->interrupted_by &&
+		    (!outcome->failures || job->experiment.ignore_failure))
+			TRY(job->presenter->review(job, &again));
+		if (!again)
+			return NULL;
+		TRY(start_over(job));
+	}
+}
+
 static struct tally_error *count(struct stat_job *job, const struct supervisor *supervisor,
 				 struct ending *ending)
 {
@@ -96,10 +142,9 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 	job->experiment.listener = job;
 	if (job->sync)
 		sync();
-	struct tally_error *error =
-		job->simulate  ? stat_simulate(job, supervisor)
-		: job->regions ? stat_regions_run(job, supervisor)
-			       : experiment_run(&job->experiment, supervisor, &job->outcome);
+	struct tally_error *error = job->simulate  ? stat_simulate(job, supervisor)
+				    : job->regions ? stat_regions_run(job, supervisor)
+						   : run_experiments(job, supervisor);
 	ending->signal = outcome->interrupted_by;
 	if (error && outcome->not_started)
 		ending->status =
@@ -115,7 +160,7 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 				  : error	 ? EXIT_OWN_FAILURE
 						 : status);
 	TRY(error_first(error, unshown));
-	bool exact = all_exact(job, &outcome->results) && !job->inexact_interval &&
+	bool exact = all_exact(job, &outcome->results) && !job->inexact &&
 		     stat_regions_are_exact(job->regions);
 	ending->status = status ?: job->strict && !exact ? EXIT_OWN_FAILURE : 0;
 	return NULL;

@@ -5,6 +5,7 @@
 #include "counters/survey.h"
 #include "delivery.h"
 #include "engine/experiment.h"
+#include "metric_request.h"
 #include "metrics/binding.h"
 #include "metrics/derived.h"
 #include "tune/journal.h"
@@ -54,6 +55,12 @@ struct perf_layout {
 	bool json, no_big_numbers, no_csv_summary;
 };
 
+/* What is kept of an earlier experiment. */
+struct spent {
+	struct binding binding;
+	struct outcome outcome;
+};
+
 /* Start it with stat_job_new(). */
 struct stat_job {
 	struct arena arena;
@@ -74,7 +81,8 @@ struct stat_job {
 	bool system_wide, for_each_cgroup, no_events, per_pmu, use_devfreq_counters;
 	bool simulate, by_region;
 	bool strict, only_plan, only_counters, quiet, verbose, no_scale, summary, clear, sync;
-	bool no_thresholds, no_metric_groups, runs_again;
+	struct metric_request request;
+	bool only_metrics, no_thresholds, no_metric_groups, runs_again;
 	void *owner; /* for the presenter */
 
 	struct machine machine;
@@ -90,7 +98,9 @@ struct stat_job {
 	struct outcome outcome;
 	struct stat_regions *regions; /* NULL without --regions */
 	size_t intervals_shown;
-	bool inexact_interval;
+	bool inexact; /* some value so far */
+	VEC(struct spent) spent;
+	struct replay input;  /* if they share it */
 	struct report report; /* the final one, which has the notes */
 };
 
@@ -108,10 +118,12 @@ FALLIBLE stat_add_cgroups(struct stat_job *job, const char *list, bool for_each)
 FALLIBLE stat_settle_target(struct stat_job *job);
 
 /* stat_events.c */
+FALLIBLE stat_find_derivations(struct stat_job *job);
 FALLIBLE stat_add_events(struct stat_job *job, const char *text);
 FALLIBLE stat_add_optional_events(struct stat_job *job, const char *text);
 FALLIBLE stat_set_filter(struct stat_job *job, const char *filter);
 FALLIBLE stat_settle_events(struct stat_job *job);
+FALLIBLE stat_settle_metrics(struct stat_job *job); /* a part of that */
 
 /* Default events that cannot be counted get no row, except to show that all counters are missing.
  */
@@ -119,6 +131,12 @@ bool stat_shows_event(const struct stat_job *job, const struct event *event);
 
 /* stat_metrics.c. This opens @job->book unless it is open, so that formulas can be added to it. */
 FALLIBLE stat_open_book(struct stat_job *job);
+bool stat_has_metrics(const struct stat_job *job);
+FALLIBLE stat_bind_metrics(struct stat_job *job);
+
+/* Sets @job->inexact, and with @final explains why. */
+FALLIBLE stat_check_metrics(struct stat_job *job, const struct results *results, bool final);
+void stat_note_metrics(struct stat_job *job);
 
 /* *@computed has one for each of @job->binding.set.chosen. @row is one of @results. */
 FALLIBLE stat_compute_metrics(const struct stat_job *job, const struct results *results,
@@ -160,6 +178,22 @@ struct reading stat_reading(const struct stat_job *job, const struct result *res
 FALLIBLE stat_parse_sort(struct stat_job *job, const char *list);
 FALLIBLE stat_lines(const struct stat_job *job, const struct results *results, struct arena *arena,
 		    line_vec *lines);
+
+struct metric_line {
+	const struct row *row;
+	size_t index; /* among the chosen, or the derivations */
+	const struct metric *metric;
+	const char *label;
+	struct metric_result result;
+	unsigned modes; /* to which it was narrowed */
+};
+
+typedef VEC(struct metric_line) metric_line_vec;
+
+/* The chosen metrics, row by row in the order of @counts. With --metric-only and none chosen, the
+ * derived values. */
+FALLIBLE stat_metric_lines(const struct stat_job *job, const struct results *results,
+			   const line_vec *counts, struct arena *arena, metric_line_vec *lines);
 
 /* The command as one could type it again, cut short if it is long; or the other target. */
 const char *stat_describe_target(const struct stat_job *job, struct report *report);

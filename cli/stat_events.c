@@ -51,6 +51,25 @@ bool stat_falls_short(const struct event *event, const struct reading *reading)
 			       : reading->status != TALLY_EXACT;
 }
 
+/* What is counted only for a metric gets nothing derived, and a metric's name is its alone. */
+struct tally_error *stat_find_derivations(struct stat_job *job)
+{
+	struct event_list asked = job->events;
+	const struct metric_set *set = &job->binding.set;
+	if (job->binding.events)
+		asked.events.count = job->binding.first_own_event;
+	derivation_vec all = { 0 };
+	TRY(derivations_find(&job->arena, &asked, &all));
+	VEC_EACH(derivation, &all) {
+		/* Rates are over time. */
+		bool wanted = !job->simulate || derivation_has_other(derivation);
+		VEC_EACH(chosen, &set->chosen)
+			wanted &= !text_equal(chosen->metric->name, derivation->name);
+		TRY_ALLOC(!wanted || VEC_PUSH(&job->arena, &job->derivations, *derivation));
+	}
+	return NULL;
+}
+
 static struct tally_error *add_defaults(struct stat_job *job)
 {
 	if (job->simulate)
@@ -95,19 +114,6 @@ static struct tally_error *find_kind_of_core(struct stat_job *job, const struct 
 			    text_list(&job->arena, &names, PACKING_PMU_MAX) ?: "others");
 }
 
-static struct tally_error *apply_modes(struct stat_job *job)
-{
-	/* perf's forms keep the names as they were typed. */
-	VEC_EACH(event, &job->events.events)
-		if (job->presenter->has_notes && event->source != SOURCE_USAGE &&
-		    !(event->modifiers & MODIFIER_MODES))
-			TRY_ALLOC(event->name = event_name_with(
-					  &job->arena, event->name,
-					  event_scope_letters(job->modes).text + 1));
-	event_list_set_modes(&job->events, job->modes);
-	return NULL;
-}
-
 /* A device counts for its whole package. Shown as a cgroup's, or another CPU's, that misleads. */
 static void rule_out_devices(struct stat_job *job)
 {
@@ -140,7 +146,7 @@ struct tally_error *stat_settle_events(struct stat_job *job)
 		"load-misses",
 		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 	};
-	if (!job->events.events.count && !job->no_events)
+	if (!job->events.events.count && !job->no_events && !stat_has_metrics(job))
 		TRY(add_defaults(job));
 	for (size_t i = 0; i < job->detail && i < COUNT_OF(details); i++)
 		TRY(stat_add_events(job, details[i]));
@@ -159,11 +165,20 @@ struct tally_error *stat_settle_events(struct stat_job *job)
 		listed |= !**cgroup;
 	TRY_ALLOC(!everywhere || listed || VEC_PUSH(&job->arena, cgroups, ""));
 
-	TRY(job->modes ? apply_modes(job) : NULL);
+	/* perf's forms keep the names as they were typed. */
+	TRY(job->modes ? event_list_set_modes(&job->events, job->modes, job->presenter->has_notes)
+		       : NULL);
 	const struct pmu *only = NULL;
 	TRY(job->cpu_type ? find_kind_of_core(job, &only) : NULL);
 	TRY(only ? event_list_split_by_pmu(&job->events, only) : NULL);
 	TRY(job->per_pmu ? event_list_split_by_pmu(&job->events, NULL) : NULL);
+	job->request.kind_of_core = only;
+	return stat_settle_metrics(job);
+}
+
+struct tally_error *stat_settle_metrics(struct stat_job *job)
+{
+	TRY(stat_has_metrics(job) ? stat_bind_metrics(job) : NULL);
 	rule_out_devices(job);
 	return NULL;
 }

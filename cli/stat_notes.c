@@ -73,6 +73,8 @@ void stat_note_setup(struct stat_job *job)
 				      names_list(report, &left_out)),
 			NULL);
 
+	stat_note_metrics(job);
+
 	reason_vec errata = { 0 };
 	struct tally_error *error = errata_of_events(&job->events, &report->arena, &errata);
 	report->out_of_memory |= error != NULL;
@@ -144,7 +146,7 @@ static void note_passes(struct stat_job *job)
 	const struct work_check *work = &job->outcome.work;
 	size_t passes = arrangement->plan.passes;
 	if (work->anchor) {
-		bool same = work->difference <= work->tolerance;
+		bool same = work_is_same(work);
 		report_field(report, "anchor", cell_text(work->anchor));
 		report_field(report, "anchor_difference", cell_number(100 * work->difference, 0));
 		report_field(report, "same_work", cell_boolean(same));

@@ -45,6 +45,9 @@ enum {
 	OPTION_APP,
 	OPTION_DEVFREQ,
 	OPTION_IN_APP,
+	OPTION_METRIC_ONLY,
+	OPTION_METRIC_NO_GROUP,
+	OPTION_METRIC_NO_THRESHOLD,
 	OPTION_ALREADY_SO,
 	OPTION_LACKING,
 	OPTION_PER_SCOPE, /* plus an enum scope */
@@ -62,6 +65,14 @@ static const struct option_spec options[] = {
 	{ OPTION_ALL_USER, "all-user", NULL, "count in user mode only" },
 	{ OPTION_ALL_KERNEL, "all-kernel", NULL, "count in the kernel only" },
 	{ OPTION_CPU_TYPE, "cputype", "KIND", "on a hybrid CPU, count on this kind of core only" },
+
+	{ 'M', "metrics", "NAMES", "compute these metrics, or groups of them" },
+	METRIC_OPTIONS,
+	{ OPTION_METRIC_ONLY, "metric-only", NULL, "show the metrics without the counts" },
+	{ OPTION_METRIC_NO_THRESHOLD, "metric-no-threshold", NULL,
+	  "count nothing for the sake of a metric's threshold" },
+	{ OPTION_METRIC_NO_GROUP, "metric-no-group", NULL,
+	  "do not try to count a metric's events together" },
 
 	{ 'p', "pid", "LIST", "count running processes, by id or by a pattern of their name" },
 	{ 't', "tid", "LIST", "count running threads" },
@@ -141,16 +152,10 @@ static const struct option_spec options[] = {
 	{ OPTION_ALREADY_SO, "hybrid-merge" },
 	{ 'T', "transaction" },
 	{ 'b', "bpf-prog", "[=]" },
-	{ 'M', "metrics", "[=]" },
 	{ 'g', "group" },
 	{ OPTION_LACKING, "bpf-counters" },
 	{ OPTION_LACKING, "bpf-attr-map", "[=]" },
-	{ OPTION_LACKING, "metric-only" },
-	{ OPTION_LACKING, "metric-no-group" },
 	{ OPTION_LACKING, "metric-no-merge" },
-	{ OPTION_LACKING, "metric-no-threshold" },
-	{ OPTION_LACKING, "topdown" },
-	{ OPTION_LACKING, "td-level", "[=]" },
 	{ OPTION_LACKING, "record-tpebs" },
 	{ OPTION_LACKING, "smi-cost" },
 	{ OPTION_LACKING, "percore-show-thread" },
@@ -191,6 +196,9 @@ static bool *switch_of(struct stat_job *job, int id)
 		{ OPTION_NO_BIG_NUM, &job->perf.no_big_numbers },
 		{ OPTION_NO_CSV_SUMMARY, &job->perf.no_csv_summary },
 		{ OPTION_QUIET, &job->quiet },
+		{ OPTION_METRIC_ONLY, &job->only_metrics },
+		{ OPTION_METRIC_NO_THRESHOLD, &job->no_thresholds },
+		{ OPTION_METRIC_NO_GROUP, &job->no_metric_groups },
 	};
 	for (size_t i = 0; i < COUNT_OF(switches); i++)
 		if (switches[i].id == id)
@@ -294,6 +302,8 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 
 	if (flag)
 		*flag = true;
+	else if (id == 'M' || is_metric_option(id))
+		return metric_request_option(&job->request, &job->arena, option, argument);
 	else if (id == 'A' || id > OPTION_PER_SCOPE)
 		return take_scope(&job->experiment.split,
 				  id == 'A' ? SCOPE_CPU : (enum scope)(id - OPTION_PER_SCOPE),
@@ -346,6 +356,8 @@ static struct tally_error *check_options(struct stat_job *job, char **operands, 
 		  "--table needs -r 2 or more" },
 		{ job->no_events && (job->events.events.count || job->detail),
 		  "-n cannot go with -e or -d" },
+		{ job->no_events && (stat_has_metrics(job) || job->only_metrics),
+		  "-n cannot go with metrics" },
 		{ !after_dashes &&
 			  (text_equal(*operands, "record") || text_equal(*operands, "report")),
 		  "'perf stat record' and 'perf stat report' are not in perftally; to run a "

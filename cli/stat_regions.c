@@ -62,6 +62,7 @@ static struct tally_error *check_options(const struct stat_job *job)
 		{ experiment->split.scope != SCOPE_ALL, "rows for CPUs or groups of them" },
 		{ timing->interval || timing->delay || timing->control, "-I, -D or --control" },
 		{ job->presenter != &report_presenter, "perf's layouts; use --format" },
+		{ stat_has_metrics(job) || job->only_metrics, "metrics or formulas" },
 		{ filtered || job->simulate, "--filter or --simulate" },
 		{ job->no_scale || job->verbose || job->sort[0] || experiment->keep_wall_times,
 		  "--no-scale, -v, --sort or --table" },

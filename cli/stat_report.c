@@ -1,4 +1,5 @@
 /* The tables of `perftally stat`, in perftally's own formats. */
+#include <math.h>
 #include <sys/param.h>
 
 #include "report/complaints.h"
@@ -34,6 +35,10 @@ enum {
 	RUNNING,
 	EXPECTED,
 	CAUSE,
+	METRIC_PMU,
+	METRIC_MODES,
+	THRESHOLD,
+	SOURCES,
 	COLUMN_COUNT,
 };
 
@@ -68,6 +73,10 @@ static const struct column all_columns[COLUMN_COUNT] = {
 	[RUNNING] = { "running", .right = true },
 	[EXPECTED] = { "enabled", .right = true },
 	[CAUSE] = { "cause", FOR_MACHINES },
+	[METRIC_PMU] = { "metric_pmu" },
+	[METRIC_MODES] = { "metric_modes" },
+	[THRESHOLD] = { "threshold" },
+	[SOURCES] = { "pmus", FOR_JSON },
 };
 
 /* The metrics of JSON borrow the columns of the counts. */
@@ -75,17 +84,25 @@ static const struct {
 	int column;
 	const char *key;
 } metric_keys[] = {
-	{ METRIC, "name" }, { METRIC_VALUE, "value" },
-	{ UNIT, "unit" },   { METRIC_STATUS, "status" },
-	{ LOW, "low" },	    { HIGH, "high" },
+	{ METRIC, "name" },
+	{ METRIC_VALUE, "value" },
+	{ UNIT, "unit" },
+	{ METRIC_STATUS, "status" },
+	{ LOW, "low" },
+	{ HIGH, "high" },
 	{ EVENT, "event" },
+	{ COVERAGE, "coverage" },
+	{ CAUSE, "cause" },
+	{ METRIC_PMU, "pmu" },
+	{ METRIC_MODES, "modes" },
+	{ THRESHOLD, "threshold" },
 };
 
 struct tables {
 	const struct stat_job *job;
 	struct report *report;
 	struct column columns[COLUMN_COUNT], metric_columns[COLUMN_COUNT];
-	struct table *shown, *shown_times, *counts, *times, *metrics;
+	struct table *shown, *shown_metrics, *shown_times, *counts, *times, *metrics;
 	struct cell time;
 };
 
@@ -110,6 +127,11 @@ static void choose_columns(struct tables *tables)
 		columns[CGROUP].audience = FOR_ALL;
 	for (int column = RAW; tables->job->verbose && column <= EXPECTED; column++)
 		columns[column].audience = FOR_ALL;
+	if (stat_has_metrics(tables->job)) {
+		columns[EVENT].title = "event or metric";
+		for (int column = METRIC_PMU; column <= THRESHOLD; column++)
+			columns[column].audience = FOR_CSV;
+	}
 	/* The least widths keep one interval in line with the next. */
 	for (int column = 0; !experiment->timing.interval && column < COLUMN_COUNT; column++)
 		columns[column].width = 0;
@@ -222,6 +244,66 @@ static bool is_time(const struct event *event)
 	return event->usage >= USAGE_WALL_TIME && event->usage <= USAGE_SYSTEM_TIME;
 }
 
+/* Three digits at the least, and one decimal of a percentage. */
+static unsigned metric_decimals(double value, const char *unit)
+{
+	unsigned decimals = 0;
+	if (*unit == '%')
+		return 1;
+	for (double size = fabs(value); size && size < 100 && decimals < 9; size *= 10)
+		decimals++;
+	return decimals;
+}
+
+static void add_metric(const struct tables *tables, const struct metric_line *line)
+{
+	static const char *const states[] = { [THRESHOLD_BELOW] = "below", "unsure", "above" };
+	static const char *const remarks[] = { [THRESHOLD_UNSURE] = "may be past its threshold",
+					       "past its threshold" };
+	struct report *report = tables->report;
+	const struct reading *reading = &line->result.reading;
+	const char *unit = line->metric->unit;
+	struct cell cells[COLUMN_COUNT] = { 0 };
+	fill_subject(report, cells, &line->row->subject);
+	fill_value(tables, cells, line->label, unit, reading);
+	if (reading_has_value(reading)) {
+		unsigned decimals = metric_decimals((double)reading->value, unit);
+		cells[SHOWN] = cell_toned(cell_number(reading->value, decimals), TONE_STRONG);
+		cells[SHOWN_UNIT] = cell_text(unit);
+		/* A percentage of a percentage would be taken for points. */
+		cells[SHOWN_MARGIN] =
+			reading->has_interval
+				? cell_text(report_printf(report, "%.*f to %.*f", decimals,
+							  reading->low, decimals, reading->high))
+				: CELL_NONE;
+	}
+	cells[SHOWN_METRIC_UNIT] =
+		cell_toned(cell_text(remarks[line->result.threshold]), TONE_WARNING);
+	cells[METRIC] = cell_text(line->metric->name);
+	cells[METRIC_VALUE] = cells[VALUE];
+	cells[METRIC_STATUS] = cells[STATUS];
+	cells[METRIC_PMU] = cell_text(line->metric->pmu);
+	cells[THRESHOLD] = cell_text(states[line->result.threshold]);
+	if (line->modes)
+		cells[METRIC_MODES] = cell_text(
+			report_printf(report, "%s", event_scope_letters(line->modes).text + 1));
+	if (tables->metrics || tables->job->delivery.format == FORMAT_CSV)
+		cells[EVENT] = cells[VALUE] = CELL_NONE;
+	report_row(report, tables->shown_metrics, cells);
+	report_row(report, tables->metrics, cells);
+}
+
+static const string_vec *name_pmus(struct report *report, const struct event *event)
+{
+	static const string_vec none;
+	string_vec *names;
+	bool whole = ARENA_NEW(&report->arena, names, 1);
+	VEC_EACH(code, &event->codes)
+		whole = whole && VEC_PUSH(&report->arena, names, code->pmu->name);
+	report->out_of_memory |= !whole;
+	return whole ? names : &none;
+}
+
 static void add_line(const struct tables *tables, const struct line *line)
 {
 	struct report *report = tables->report;
@@ -235,12 +317,17 @@ static void add_line(const struct tables *tables, const struct line *line)
 		cells[RUNNING] = cell_number(line->result.running, 0);
 		cells[EXPECTED] = cell_number(line->result.expected, 0);
 	}
-	if (!line->event->optional || !is_time(line->event))
+	if (line->event->codes.count && line->event->codes.items[0].pmu)
+		cells[SOURCES] = cell_list(name_pmus(report, line->event));
+	bool only_metrics = tables->job->only_metrics;
+	if (!only_metrics && (!line->event->optional || !is_time(line->event)))
 		report_row(report, tables->shown, cells);
-	if (!line->generated)
+	if (!only_metrics && !line->generated)
 		report_row(report, tables->counts, cells);
-	if (!line->derivation)
+	if (only_metrics || !line->derivation)
 		return;
+	cells[COVERAGE] = cell_number(line->derived.coverage, 0);
+	cells[CAUSE] = cell_text(line->derived.reason.cause);
 	cells[UNIT] = cell_text(line->derivation->unit);
 	cells[EVENT] = cell_text(line->event->name);
 	fill_bounds(cells, &line->derived);
@@ -268,7 +355,7 @@ static void add_times(const struct tables *tables, const struct results *results
 		bool listed = false;
 		VEC_EACH(event, &tables->job->events.events)
 			listed |= event->usage == field && !event->optional;
-		if (!listed)
+		if (!listed && !tables->job->only_metrics)
 			report_row(tables->report, tables->shown_times, cells);
 	}
 }
@@ -309,7 +396,7 @@ void stat_add_heading(struct stat_job *job)
 			words->count++;
 		report_field(report, "command", cell_list(words));
 	}
-	report_field(report, "runs", cell_number(outcome->runs, 0));
+	report_field(report, "runs", cell_number(job->earlier_runs + outcome->runs, 0));
 	report_field(report, "rounds", cell_number(outcome->rounds, 0));
 	report_field(report, "passes", cell_number(passes, 0));
 	report_field(report, "turns", cell_number(outcome->turns, 0));
@@ -329,6 +416,8 @@ static void make_tables(struct tables *tables)
 	if (tables->job->delivery.format != FORMAT_JSON) {
 		tables->shown = report_table(report, table);
 		table.continues = true;
+		if (stat_has_metrics(tables->job) || tables->job->only_metrics)
+			tables->shown_metrics = report_table(report, table);
 		tables->shown_times = report_table(report, table);
 		return;
 	}
@@ -346,6 +435,8 @@ static struct tally_error *show(struct stat_job *job, const struct results *resu
 	struct tables tables = { job, final ? &job->report : &interval };
 	line_vec lines = { 0 };
 	TRY(stat_lines(job, results, &tables.report->arena, &lines));
+	metric_line_vec metrics = { 0 };
+	TRY(stat_metric_lines(job, results, &lines, &tables.report->arena, &metrics));
 	choose_columns(&tables);
 	if (final) {
 		stat_add_heading(job);
@@ -354,10 +445,14 @@ static struct tally_error *show(struct stat_job *job, const struct results *resu
 		report_field(&interval, "time", tables.time);
 	}
 	make_tables(&tables);
+	VEC_EACH(line, &metrics)
+		add_metric(&tables, line);
 	VEC_EACH(line, &lines)
 		add_line(&tables, line);
 	if (final || job->delivery.format == FORMAT_JSON)
 		add_times(&tables, results);
+	if (job->delivery.format == FORMAT_JSON && (final || !job->intervals_shown))
+		TRY(stat_describe_machine(job, tables.report));
 	if (final && job->experiment.keep_wall_times)
 		add_run_times(job);
 	if (final)

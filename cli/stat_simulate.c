@@ -37,13 +37,7 @@ static struct tally_error *replace_results(struct stat_job *job, struct simulati
 			&outcome->results, count, TALLY_PARTIAL,
 			(struct reason){ .cause = "it is simulated, and the run was interrupted" });
 
-	/* Rates are over time. */
-	size_t kept = 0;
-	TRY(derivations_find(&job->arena, &job->events, &job->derivations));
-	VEC_EACH(derivation, &job->derivations)
-		if (derivation_has_other(derivation))
-			job->derivations.items[kept++] = *derivation;
-	job->derivations.count = kept;
+	TRY(stat_find_derivations(job));
 	TRY_ALLOC(ARENA_NEW(&job->arrangement.plan.arena, job->arrangement.plan.pass_of, count));
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "compare/direction.h"
 #include "engine/job.h"
 #include "host/sched.h"
 #include "stats/random.h"
@@ -20,7 +21,9 @@ struct referee {
 	const struct supervisor *supervisor;
 	struct contest_outcome *outcome;
 	struct series series;
-	struct tap_reader *readers; /* for each phase */
+	struct tap_reader *readers;	   /* for each phase */
+	struct reading *counts, *computed; /* in this turn: for each event, and each formula */
+	double least_work, most_work;	   /* of its passes */
 	size_t *order;
 	uint64_t random, started;
 	size_t set_up; /* the contender whose setup is in force, or SIZE_MAX */
@@ -113,14 +116,15 @@ static struct tally_error *set_up(struct referee *referee, size_t contender)
 }
 
 static struct tally_error *read_gauge(const struct referee *referee, size_t contender,
-				      size_t metric, const struct reading *counts,
-				      struct reading *reading)
+				      size_t metric, struct reading *reading)
 {
 	const struct gauge *gauge = &referee->contest->gauges[metric];
 	const char *name = referee->contest->trials->metrics.items[metric].name;
 	struct stat file;
 	if (gauge->kind == GAUGE_EVENT) {
-		*reading = counts[gauge->event];
+		*reading = referee->counts[gauge->event];
+	} else if (gauge->kind == GAUGE_FORMULA) {
+		*reading = referee->computed[gauge->formula];
 	} else if (gauge->kind == GAUGE_FILE) {
 		const char *path = referee->contest->entries[contender].files[metric];
 		if (stat(path, &file))
@@ -140,34 +144,56 @@ static struct tally_error *read_gauge(const struct referee *referee, size_t cont
 	return NULL;
 }
 
-/* Takes the metrics that belong to this run of the round. */
-static struct tally_error *take_values(struct referee *referee, size_t contender, size_t phase,
-				       int pass, const struct series_run *run,
-				       struct arena *scratch, struct trial *trial)
+static int pass_of(const struct contest *contest, size_t event)
+{
+	return contest->simulation ? 0 : MAX(contest->series.plan->pass_of[event], 0);
+}
+
+/* Keeps the counts that belong to this pass. After the last, the formulas get their values. */
+static struct tally_error *take_counts(struct referee *referee, int pass,
+				       const struct series_run *run)
 {
 	static const struct reason outlived = { .cause = "a command left processes running, and "
 							 "what they went on to do is not counted" };
 	const struct contest *contest = referee->contest;
-	struct reading *counts;
-	TRY_ALLOC(ARENA_NEW(scratch, counts, contest->events->events.count));
-	if (contest->simulation)
-		simulation_take(contest->simulation, contest->events, run->wait_status, counts);
-	for (size_t i = 0; !contest->simulation && i < contest->events->events.count; i++)
-		counts[i] = run->results.rows.items[0].counts[i].reading;
+	for (size_t i = 0; i < contest->events->events.count; i++) {
+		if (pass_of(contest, i) != pass)
+			continue;
+		if (!contest->simulation)
+			referee->counts[i] = run->results.rows.items[0].counts[i].reading;
+		if (run->left_processes &&
+		    contest->events->events.items[i].usage != USAGE_WALL_TIME)
+			reading_demote(&referee->counts[i], TALLY_PARTIAL, outlived);
+	}
+	referee->least_work = pass ? MIN(referee->least_work, run->work) : run->work;
+	referee->most_work = pass ? MAX(referee->most_work, run->work) : run->work;
+	if (!contest->formula_count || (size_t)pass + 1 < contest->series.plan->passes)
+		return NULL;
+	struct work_check work = { 0 };
+	work_check_add(&work, contest->series.plan, referee->least_work, referee->most_work);
+	return contest->compute(contest->owner, referee->counts, work_is_same(&work),
+				referee->computed);
+}
 
+/* Takes the metrics that belong to this run of the round. */
+static struct tally_error *take_values(struct referee *referee, size_t contender, size_t phase,
+				       int pass, const struct series_run *run, struct trial *trial)
+{
+	const struct contest *contest = referee->contest;
+	if (contest->simulation)
+		simulation_take(contest->simulation, contest->events, run->wait_status,
+				referee->counts);
+	TRY(phase ? NULL : take_counts(referee, pass, run));
 	for (size_t i = 0; i < contest->trials->metrics.count; i++) {
 		const struct gauge *gauge = &contest->gauges[i];
-		bool counted = gauge->kind == GAUGE_EVENT;
-		if (gauge->phase != phase ||
-		    pass != (counted && !contest->simulation
-				     ? MAX(contest->series.plan->pass_of[gauge->event], 0)
-				     : 0))
+		int own_pass = gauge->kind == GAUGE_EVENT ? pass_of(contest, gauge->event)
+			       : gauge->kind == GAUGE_FORMULA
+				       ? (int)contest->series.plan->passes - 1
+				       : 0;
+		if (gauge->phase != phase || pass != own_pass)
 			continue;
 		struct reading reading;
-		TRY(read_gauge(referee, contender, i, counts, &reading));
-		if (run->left_processes && counted &&
-		    contest->events->events.items[gauge->event].usage != USAGE_WALL_TIME)
-			reading_demote(&reading, TALLY_PARTIAL, outlived);
+		TRY(read_gauge(referee, contender, i, &reading));
 		struct metric *metric = &contest->trials->metrics.items[i];
 		trial->values[i] = reading_has_value(&reading) ? (double)reading.value : NAN;
 		if (referee->started && reading.status > metric->status) {
@@ -210,7 +236,7 @@ static struct tally_error *run_command(struct referee *referee, size_t contender
 		trial->exit_status = trial->signalled ? 128 + WTERMSIG(run.wait_status)
 						      : WEXITSTATUS(run.wait_status);
 	}
-	return take_values(referee, contender, phase, pass, &run, &scratch, trial);
+	return take_values(referee, contender, phase, pass, &run, trial);
 }
 
 /* All of one contender's runs of a round: one for each pass, and one for each further phase. */
@@ -310,6 +336,7 @@ static struct tally_error *run_rounds(struct referee *referee)
 			break;
 		double share;
 		TRY(verdicts_look(trials, contest->baseline, &looks, &share));
+		TRY(verdicts_confirm_look(trials, contest->baseline, &share));
 		outcome->decided_early = share > 0;
 		if (outcome->decided_early) {
 			outcome->risk_share = share;
@@ -340,7 +367,9 @@ static struct tally_error *prepare(struct referee *referee)
 	TRY(series_start(&referee->series, referee->supervisor, &setup));
 
 	/* After the spawner has been forked, so that it does not get these. */
-	TRY_ALLOC(ARENA_NEW(arena, referee->readers, contest->phases));
+	TRY_ALLOC(ARENA_NEW(arena, referee->readers, contest->phases) &&
+		  ARENA_NEW(arena, referee->counts, contest->events->events.count) &&
+		  ARENA_NEW(arena, referee->computed, contest->formula_count));
 	for (size_t i = 0; i < contest->trials->metrics.count; i++)
 		if (contest->gauges[i].tap)
 			TRY_ALLOC(VEC_PUSH(arena, &referee->readers[contest->gauges[i].phase].taps,

@@ -26,11 +26,13 @@ struct gauge {
 	enum {
 		GAUGE_EVENT,
 		GAUGE_FILE,
-		GAUGE_OUTPUT
+		GAUGE_OUTPUT,
+		GAUGE_FORMULA,
 	} kind;
 	size_t event;
 	size_t phase; /* 0, or a further run of the command with other arguments */
 	struct tap *tap;
+	size_t formula;
 };
 
 struct progress {
@@ -57,6 +59,10 @@ struct contest {
 
 	/* Or NULL. Memory that is taken before this would show in the commands' peaks. */
 	struct tally_error *(*on_ready)(void *owner);
+	/* Gives each formula's value from a reading for each event, once all passes have run. */
+	struct tally_error *(*compute)(void *owner, const struct reading *counts, bool same_work,
+				       struct reading *values);
+	size_t formula_count;
 	void *owner;
 
 	void (*on_progress)(void *listener, struct progress progress); /* or NULL */

@@ -14,6 +14,13 @@ enum metric_kind {
 	METRIC_REPEATABLE, /* follows the work alone: instructions, faults, sizes */
 };
 
+/* Which way is better. */
+enum direction {
+	DIRECTION_LOWER,
+	DIRECTION_HIGHER,
+	DIRECTION_UNKNOWN,
+};
+
 struct metric {
 	const char *name, *unit;
 	const char *scope; /* how it was measured; results of different scopes do not compare */
@@ -22,7 +29,9 @@ struct metric {
 	double margin;	   /* in percent: a change inside it is none to speak of */
 	double gate;	   /* in percent, if gated */
 	bool gated;
-	bool by_ticks; /* estimated at best, from timer ticks that are its resolution apart */
+	bool by_ticks;	/* estimated at best, from timer ticks that are its resolution apart */
+	bool in_points; /* a share: its changes, margin and gate are in percentage points */
+	enum direction direction;
 
 	enum tally_status status; /* the worst of its values' */
 	struct reason reason;

@@ -21,6 +21,8 @@ struct arranger {
 	struct knowledge known;
 	struct packing_problem problem;
 	struct capacity capacities[PACKING_PMU_MAX];
+	const pair_vec *wishes;
+	size_t firm_ties; /* the wishes follow these among the problem's ties */
 	int *pass_of, *trial_pass_of;
 };
 
@@ -126,19 +128,11 @@ static void set_supplies(struct arranger *arranger, bool pinned)
 	}
 }
 
-static bool uses_slots(const struct event *event)
-{
-	VEC_EACH(code, &event->codes)
-		if (rules_is_slots(code) || rules_needs_slots(code))
-			return true;
-	return false;
-}
-
 /* There is one counter for slots. If it is to be in every pass, so must all that depend on it. */
 static bool slots_are_pinned(const struct event_list *events)
 {
 	VEC_EACH(event, &events->events)
-		if (event->modifiers & MODIFIER_PINNED && uses_slots(event))
+		if (event->modifiers & MODIFIER_PINNED && rules_uses_slots(event))
 			return true;
 	return false;
 }
@@ -189,7 +183,7 @@ static struct tally_error *state_problem(struct arranger *arranger, const pair_v
 				known->demands[i * pmus + pmu] =
 					rules_demand(&arranger->model, event, code);
 		}
-		if (event->modifiers & MODIFIER_PINNED || (slots_pinned && uses_slots(event)))
+		if (event->modifiers & MODIFIER_PINNED || (slots_pinned && rules_uses_slots(event)))
 			TRY_ALLOC(VEC_PUSH(&known->arena, &problem->residents, i));
 		if (event->group && previous && previous->group == event->group)
 			TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties,
@@ -198,6 +192,10 @@ static struct tally_error *state_problem(struct arranger *arranger, const pair_v
 	}
 	VEC_EACH(tie, ties)
 		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *tie));
+	arranger->firm_ties = problem->ties.count;
+	VEC_EACH(wish, arranger->wishes)
+		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *wish));
+	problem->ties.count = arranger->firm_ties;
 	for (size_t pmu = 0; pmu < pmus; pmu++)
 		TRY(check_pairs(arranger, pmu));
 	return NULL;
@@ -287,6 +285,57 @@ static struct tally_error *choose_anchor(struct arranger *arranger, struct packi
 	return NULL;
 }
 
+struct layout {
+	struct packing packing;
+	const struct event *anchor;
+};
+
+/* Uses the memory of the layout before. */
+static struct tally_error *lay_out(struct arranger *arranger, size_t wishes, struct layout *layout)
+{
+	arranger->problem.ties.count = arranger->firm_ties + wishes;
+	*layout = (struct layout){ .packing.pass_of = arranger->pass_of };
+	TRY(pack(arranger, &layout->packing));
+	return choose_anchor(arranger, &layout->packing, &layout->anchor);
+}
+
+static bool is_as_good(const struct layout *layout, const struct layout *plain, size_t passes)
+{
+	return layout->packing.passes <= passes &&
+	       layout->packing.unplaced <= plain->packing.unplaced &&
+	       (layout->anchor || !plain->anchor);
+}
+
+static bool grants_all(const struct arranger *arranger, const int *pass_of)
+{
+	VEC_EACH(wish, arranger->wishes)
+		if (pass_of[wish->first] >= 0 && pass_of[wish->second] >= 0 &&
+		    pass_of[wish->first] != pass_of[wish->second])
+			return false;
+	return true;
+}
+
+static struct tally_error *choose_layout(struct arranger *arranger, struct layout *layout)
+{
+	TRY(lay_out(arranger, 0, layout));
+	if (grants_all(arranger, layout->packing.pass_of))
+		return NULL;
+	struct layout plain = *layout;
+	size_t passes = plain.packing.passes, granted = 0, refused = arranger->wishes->count;
+	TRY(lay_out(arranger, refused, layout));
+	if (is_as_good(layout, &plain,
+		       grants_all(arranger, layout->packing.pass_of)
+			       ? MAX(passes, plain.packing.lower_bound + 1)
+			       : passes))
+		return NULL;
+	while (granted + 1 < refused) {
+		size_t middle = (granted + refused) / 2;
+		TRY(lay_out(arranger, middle, layout));
+		*(is_as_good(layout, &plain, passes) ? &granted : &refused) = middle;
+	}
+	return lay_out(arranger, granted, layout);
+}
+
 static void rule_out_unplaced(struct arranger *arranger)
 {
 	struct arrangement *result = arranger->result;
@@ -311,7 +360,7 @@ static bool may_be_one_group(const struct event_list *events)
 			continue;
 		if (event->modifiers & (MODIFIER_PINNED | MODIFIER_EXCLUSIVE))
 			return false;
-		if (!uses_slots(event))
+		if (!rules_uses_slots(event))
 			continue;
 		first_with_slots = first_with_slots ?: event;
 		if ((event->modifiers ^ first_with_slots->modifiers) & MODIFIER_SCOPE)
@@ -347,11 +396,9 @@ static struct tally_error *arrange_cores(struct arranger *arranger, const pair_v
 	TRY(choose_pinning(arranger, pinning));
 	/* Each refusal takes away a choice, so this ends. */
 	for (;; result->plans_refused++) {
-		struct packing packing = { .pass_of = arranger->pass_of };
-		const struct event *anchor;
-		TRY(pack(arranger, &packing));
-		TRY(choose_anchor(arranger, &packing, &anchor));
-		TRY(build(arranger, &packing, anchor));
+		struct layout layout;
+		TRY(choose_layout(arranger, &layout));
+		TRY(build(arranger, &layout.packing, layout.anchor));
 		TRY(confirm_plan(&result->plan, &arranger->tour, &refused, &cpu));
 		if (!refused)
 			break;
@@ -364,6 +411,13 @@ static struct tally_error *arrange_cores(struct arranger *arranger, const pair_v
 struct tally_error *arrange(struct arrangement *arrangement, struct machine *machine,
 			    struct event_list *events, const pair_vec *ties, enum pinning pinning)
 {
+	return arrange_with_wishes(arrangement, machine, events, ties, &(pair_vec){ 0 }, pinning);
+}
+
+struct tally_error *arrange_with_wishes(struct arrangement *arrangement, struct machine *machine,
+					struct event_list *events, const pair_vec *ties,
+					const pair_vec *wishes, enum pinning pinning)
+{
 	*arrangement = (struct arrangement){ 0 };
 	TRY(confirm_device_groups(events));
 	bool any = false;
@@ -372,7 +426,9 @@ struct tally_error *arrange(struct arrangement *arrangement, struct machine *mac
 	if (!any)
 		return plan_build(&arrangement->plan, events, &(struct plan_layout){ 0 });
 
-	struct arranger arranger = { .result = arrangement, .machine = machine, .events = events };
+	struct arranger arranger = {
+		.result = arrangement, .machine = machine, .events = events, .wishes = wishes
+	};
 	arranger.known = (struct knowledge){ .events = events, .tour = &arranger.tour };
 	struct tally_error *error = arrange_cores(&arranger, ties, pinning);
 	tour_end(&arranger.tour);

@@ -28,5 +28,13 @@ struct arrangement {
 FALLIBLE arrange(struct arrangement *arrangement, struct machine *machine,
 		 struct event_list *events, const pair_vec *ties, enum pinning pinning);
 
+/*
+ * The same, with @wishes: ties that are kept, from the first, as far as they cost no pass and no
+ * anchor. To keep all of them, one pass more than the lower bound is spent.
+ */
+FALLIBLE arrange_with_wishes(struct arrangement *arrangement, struct machine *machine,
+			     struct event_list *events, const pair_vec *ties,
+			     const pair_vec *wishes, enum pinning pinning);
+
 /* Accepts a zeroed struct. */
 void arrangement_free(struct arrangement *arrangement);

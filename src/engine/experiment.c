@@ -13,6 +13,7 @@
 struct conductor {
 	struct arena arena;
 	struct stage stage;
+	struct replay own_input;
 	struct outcome *outcome;
 	struct rounds rounds;
 	uint64_t random;
@@ -20,7 +21,7 @@ struct conductor {
 
 static void conductor_free(struct conductor *conductor)
 {
-	replay_free(&conductor->stage.input);
+	replay_free(&conductor->own_input);
 	arena_free(&conductor->arena);
 }
 
@@ -94,10 +95,9 @@ static struct tally_error *run_pass(struct conductor *conductor, int pass, struc
 }
 
 /* Instructions repeat closely; cycles and time vary even when the work is the same. */
-static void check_work(struct conductor *conductor, double least, double most)
+void work_check_add(struct work_check *check, const struct plan *plan, double least, double most)
 {
-	const struct event *anchor = plan_measure_of_work(conductor->stage.experiment->plan);
-	struct work_check *check = &conductor->outcome->work;
+	const struct event *anchor = plan_measure_of_work(plan);
 	check->anchor = anchor ? anchor->name : "task-clock";
 	check->tolerance = anchor && text_equal(anchor->meaning, "instructions") ? 0.02 : 0.1;
 	if (most > 0)
@@ -123,7 +123,7 @@ static struct tally_error *run_later_passes(struct conductor *conductor, struct 
 		least = MIN(least, run.work);
 		most = MAX(most, run.work);
 		if (!run.interrupted_by)
-			check_work(conductor, least, most);
+			work_check_add(&conductor->outcome->work, plan, least, most);
 	}
 	return NULL;
 }
@@ -188,7 +188,8 @@ struct tally_error *experiment_run(const struct experiment *experiment,
 	};
 	bool repeats = experiment->rounds > 1 ||
 		       (experiment->plan->passes > 1 && experiment->run_each_pass);
-	replay_start(&conductor.stage.input, repeats && experiment->argv[0]);
+	replay_start(&conductor.own_input, repeats && experiment->argv[0] && !experiment->input);
+	conductor.stage.input = experiment->input ?: &conductor.own_input;
 	struct tally_error *error = prepare(&conductor);
 	while (!error && conductor.rounds.count < experiment->rounds && !must_stop(&conductor))
 		error = run_round(&conductor);

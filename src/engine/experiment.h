@@ -4,6 +4,7 @@
 #include "engine/results.h"
 #include "host/child.h"
 #include "host/control.h"
+#include "host/replay.h"
 #include "machine/topology.h"
 #include "plan/plan.h"
 
@@ -53,6 +54,7 @@ struct experiment {
 	bool wait_for_descendants; /* count until all that the command started has ended */
 	bool ignore_failure;	   /* go on to the next run when the command fails */
 	bool keep_wall_times;
+	struct replay *input; /* to share standard input with other experiments; or NULL */
 
 	/* Gets each interval's results, which are gone afterwards. An error ends the experiment. */
 	struct tally_error *(*on_interval)(void *listener, const struct results *results);
@@ -70,6 +72,14 @@ struct work_check {
 	double difference;  /* between the most and the least, as a share of the mean */
 	double tolerance;
 };
+
+/* Takes in a round whose runs did from @least to @most work. */
+void work_check_add(struct work_check *check, const struct plan *plan, double least, double most);
+
+static inline bool work_is_same(const struct work_check *check)
+{
+	return check->anchor && check->difference <= check->tolerance;
+}
 
 /* What else is worth telling of the runs. */
 enum remark {

@@ -151,3 +151,16 @@ struct tally_error *harvest(const struct meter *meter, enum period period, struc
 	}
 	return NULL;
 }
+
+double harvest_work(const struct meter *meter, enum period period, const struct results *results)
+{
+	if (!plan_measure_of_work(meter->plan))
+		return (double)results->rows.items[0].cpu_time.reading.value;
+	double count = 0;
+	VEC_EACH(station, &meter->stations)
+		for (size_t i = 0; i < meter->plan->members.count; i++)
+			if (meter->plan->members.items[i].role == ROLE_ANCHOR)
+				count += (double)(station->bank.now[i].count -
+						  station_start(meter, station, period)[i].count);
+	return count;
+}

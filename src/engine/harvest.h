@@ -9,3 +9,6 @@
  */
 FALLIBLE harvest(const struct meter *meter, enum period period, struct arena *arena,
 		 struct results *results);
+
+/* How much was done in the period that gave @results: the anchor's count, or else the CPU time. */
+double harvest_work(const struct meter *meter, enum period period, const struct results *results);

@@ -142,7 +142,7 @@ static struct tally_error *watch(struct live_run *live)
 	};
 	while (!live->stopped) {
 		struct pollfd fds[WATCHED] = {
-			[INPUT] = replay_wanted(&stage->input),
+			[INPUT] = replay_wanted(stage->input),
 			[CONTROL] = { timing->control ? timing->control->commands : -1, POLLIN },
 			[STOP] = { timing->stop_fd ?: -1, POLLIN },
 			[ENDS] = { live->ends.fd, POLLIN },
@@ -165,7 +165,7 @@ static struct tally_error *watch(struct live_run *live)
 		if (fds[CONTROL].revents)
 			obey(live, timing->control);
 		live->stopped |= fds[STOP].revents;
-		TRY(fds[INPUT].revents ? replay_feed(&stage->input) : NULL);
+		TRY(fds[INPUT].revents ? replay_feed(stage->input) : NULL);
 		TRY(fds[SITES].revents ? sites_keep_up(&live->sites) : NULL);
 		TRY(live->stopped ? NULL : keep_time(live));
 	}
@@ -181,7 +181,7 @@ static struct tally_error *start(struct live_run *live, int pass)
 	if (stage->program) {
 		struct launch launch = { stage->program, experiment->argv,
 					 .needs_peak_memory = stage->needs_peak_memory };
-		TRY(replay_begin_run(&stage->input, &launch.input));
+		TRY(replay_begin_run(stage->input, &launch.input));
 		TRY(child_create(child, stage->supervisor, launch));
 	}
 	pid_t counted_child = experiment->target.kind == TARGET_COMMAND ? child->pid : 0;
@@ -203,17 +203,6 @@ static struct tally_error *start(struct live_run *live, int pass)
 	if (stage->program)
 		child_release(child);
 	return NULL;
-}
-
-static double anchor_count(const struct meter *meter)
-{
-	double count = 0;
-	VEC_EACH(station, &meter->stations)
-		for (size_t i = 0; i < meter->plan->members.count; i++)
-			count += meter->plan->members.items[i].role == ROLE_ANCHOR
-					 ? (double)station->bank.now[i].count
-					 : 0;
-	return count;
 }
 
 static struct tally_error *finish(struct live_run *live, struct arena *arena, struct run *run)
@@ -257,9 +246,7 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 			   live->stage->program_is_privileged);
 	if (live->rotor)
 		run->turns = rotor_correct_usage(live->rotor, &run->results);
-	run->work = plan_measure_of_work(experiment->plan)
-			    ? anchor_count(&live->meter)
-			    : (double)run->results.rows.items[0].cpu_time.reading.value;
+	run->work = harvest_work(&live->meter, PERIOD_RUN, &run->results);
 	if (cut_short)
 		results_demote(&run->results, experiment->plan->events->events.count, TALLY_PARTIAL,
 			       *cut_short);
@@ -276,5 +263,5 @@ struct tally_error *run_once(struct stage *stage, int pass, struct arena *arena,
 	if (error)
 		job_end(&live.job);
 	TRY(error);
-	return replay_end_run(&stage->input);
+	return replay_end_run(stage->input);
 }

@@ -193,6 +193,7 @@ struct tally_error *series_run(struct series *series, struct series_request requ
 	TRY(harvest(&series->meter, PERIOD_INTERVAL, arena, &run->results));
 	usage_fill(&run->results, &series->experiment, &job.child, true,
 		   series->privileged[request.command]);
+	run->work = harvest_work(&series->meter, PERIOD_INTERVAL, &run->results);
 	/* What a daemon goes on to do must not be counted in the next run. */
 	if (run->left_processes)
 		meter_free(&series->meter);

@@ -49,6 +49,7 @@ struct series {
 
 struct series_run {
 	struct results results;
+	double work; /* as harvest_work() gives it */
 	int wait_status, exec_error, interrupted_by;
 	bool left_processes;
 };

@@ -197,6 +197,11 @@ static struct tally_error *watch_folder(struct simulation *simulation)
 	return number ? error_system(number, "cannot start a thread") : NULL;
 }
 
+const char *simulation_objection(const struct event *event)
+{
+	return costs_of(event) ? NULL : "cannot be simulated";
+}
+
 struct tally_error *simulation_start(struct simulation *simulation, const struct event_list *events)
 {
 	*simulation = (struct simulation){ .lock = PTHREAD_MUTEX_INITIALIZER };

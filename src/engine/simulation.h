@@ -32,6 +32,9 @@ struct simulation {
 /* What `-e` is with --simulate, unless it is given. */
 extern const char simulation_default_events[], simulation_cache_events[];
 
+/* NULL, or what to say after the name of an event that the simulator does not have. */
+const char *simulation_objection(const struct event *event);
+
 /*
  * Refuses events that cannot be simulated. It pads this process's environment, which commands
  * inherit, to a fixed number of variables and bytes. @simulation must not move afterwards.

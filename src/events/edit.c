@@ -1,11 +1,18 @@
 /* Changes to a whole list of events. */
 #include "events/edit.h"
 
-void event_list_set_modes(struct event_list *list, unsigned modes)
+struct tally_error *event_list_set_modes(struct event_list *list, unsigned modes, bool renames)
 {
-	VEC_EACH(event, &list->events)
-		if (event->source != SOURCE_USAGE && !(event->modifiers & MODIFIER_MODES))
-			event->modifiers |= modes;
+	VEC_EACH(event, &list->events) {
+		if (event->source == SOURCE_USAGE || event->modifiers & MODIFIER_MODES)
+			continue;
+		event->modifiers |= modes;
+		if (renames)
+			TRY_ALLOC(event->name =
+					  event_name_with(&list->arena, event->name,
+							  event_scope_letters(modes).text + 1));
+	}
+	return NULL;
 }
 
 static struct tally_error *name_after_pmu(struct arena *arena, struct event *event,

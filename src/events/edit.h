@@ -3,8 +3,8 @@
 
 #include "events/event.h"
 
-/* For the events that name no mode of their own. */
-void event_list_set_modes(struct event_list *list, unsigned modes);
+/* For the events that name no mode of their own. With @renames, their names show it. */
+FALLIBLE event_list_set_modes(struct event_list *list, unsigned modes, bool renames);
 
 /*
  * Replaces each event that is a sum over PMUs by one for each, named PMU/EVENT/. With @only, a core

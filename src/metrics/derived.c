@@ -218,6 +218,19 @@ struct tally_error *derivations_find(struct arena *arena, const struct event_lis
 	return NULL;
 }
 
+void reading_from_several_passes(struct reading *value, enum passes_run passes)
+{
+	static const struct reason in_turns = {
+		.cause = "its operands were not counted at the same time"
+	};
+	static const struct reason unlike = {
+		.cause = "its operands are from runs that did not do the same work"
+	};
+	if (passes != PASSES_ALIKE)
+		reading_demote(value, TALLY_ESTIMATED,
+			       passes == PASSES_ROTATED ? in_turns : unlike);
+}
+
 struct reading derivation_value(const struct derivation *derivation,
 				const struct derivation_inputs *inputs)
 {
@@ -233,11 +246,7 @@ struct reading derivation_value(const struct derivation *derivation,
 		int pass = inputs->pass_of[derivation->event],
 		    other_pass = inputs->pass_of[derivation->other];
 		if (pass >= 0 && other_pass >= 0 && pass != other_pass)
-			reading_demote(
-				&value, TALLY_ESTIMATED,
-				(struct reason){
-					.cause =
-						"its operands were not counted at the same time" });
+			reading_from_several_passes(&value, PASSES_ROTATED);
 	}
 	return value;
 }

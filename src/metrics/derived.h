@@ -30,6 +30,15 @@ static inline bool derivation_has_other(const struct derivation *derivation)
 	return derivation->kind == DERIVED_RATIO || derivation->kind == DERIVED_TOTAL;
 }
 
+enum passes_run {
+	PASSES_ROTATED,
+	PASSES_ALIKE, /* each had a run, and the runs did the same work */
+	PASSES_UNLIKE,
+};
+
+/* Lowers the status of @value, whose operands come from different passes, as far as need be. */
+void reading_from_several_passes(struct reading *value, enum passes_run passes);
+
 struct derivation_inputs {
 	const struct reading *readings; /* for each event */
 	const int *pass_of; /* operands from different passes were not counted together */

@@ -26,3 +26,11 @@ bool rules_fixed_probe(const struct cpu_model *model, struct pmu *pmu, size_t in
 bool rules_is_slots(const struct event_code *code);
 bool rules_needs_slots(const struct event_code *code);
 struct event_code rules_slots(struct pmu *pmu);
+
+static inline bool rules_uses_slots(const struct event *event)
+{
+	VEC_EACH(code, &event->codes)
+		if (rules_is_slots(code) || rules_needs_slots(code))
+			return true;
+	return false;
+}

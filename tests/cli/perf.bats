@@ -73,9 +73,8 @@ first_cpu() {
 }
 
 @test "each flag of perf's that is lacking is refused by its own name" {
-	for flag in transaction bpf-prog=1 bpf-counters bpf-attr-map=x metric-only metric-no-group \
-		metric-no-merge metric-no-threshold topdown td-level=2 record-tpebs smi-cost \
-		percore-show-thread iostat; do
+	for flag in transaction bpf-prog=1 bpf-counters bpf-attr-map=x metric-no-merge record-tpebs \
+		smi-cost percore-show-thread iostat; do
 		refuses "--${flag%=*} is not in perftally" "--$flag"
 	done
 	refuses "--transaction is not" -T
