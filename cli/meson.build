@@ -32,4 +32,5 @@ cli_sources = files(
   'stat_report.c',
   'stat_simulate.c',
   'stat_target.c',
+  'topdown_import.c',
 )

@@ -84,7 +84,7 @@ struct import_row {
 
 /*
  * The next row in the file's order, or NULL. It lasts until the next call, but the reasons in its
- * results last until import_close(). @set must be the same, and unchanged, in every call.
+ * results last as @set and @import do. @set must be the same, and unchanged, in every call.
  */
 FALLIBLE import_next(struct import *import, const struct metric_set *set,
 		     const struct import_row **row);

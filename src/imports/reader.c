@@ -1,0 +1,317 @@
+/* Decides which lines are counts, which are damaged ones, and which are something else. */
+#include "imports/reader.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "events/generic.h"
+#include "imports/numbers.h"
+
+enum {
+	SURVEYED_COUNTS = 2000,
+};
+
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, " \t");
+}
+
+/* In whichever of perf's layouts it has: a file can hold several. */
+static struct record *read_record(struct reader *reader, const char *line)
+{
+	struct record *record = &reader->record;
+	char *separator = reader->habits.separator;
+	const char *start = skip_blanks(line);
+	if (*start == '{') {
+		perf_json_read(record, start);
+		return record;
+	}
+	enum record_kind as_csv = RECORD_OTHER;
+	bool firm = false;
+	if (*separator && *start != '#') {
+		perf_csv_read(record, line, separator);
+		if (record->kind == RECORD_COUNT)
+			return record;
+		as_csv = record->kind;
+		firm = record->firm;
+	}
+	perf_text_read(record, line);
+	if (record->kind != RECORD_OTHER && record->kind != RECORD_UNREADABLE &&
+	    (record->kind != RECORD_COUNT || record->firm || !as_csv))
+		return record;
+	if (*start && *start != '#' && perf_csv_discover(&reader->spare, line, separator)) {
+		perf_csv_read(record, line, separator);
+	} else if (as_csv) {
+		record_clear(record);
+		record->kind = as_csv;
+		record->firm = firm;
+	}
+	return record;
+}
+
+static unsigned marks_shown(const struct record *record)
+{
+	unsigned marks = record->value ? number_read(record->value).marks : 0;
+	if (marks == MARK_EITHER || record->kind == RECORD_SECONDS)
+		marks = 0;
+	if (record->decimal && !isnan(number_ungrouped(record->decimal)))
+		marks |= (strchr(record->decimal, '.') ? MARK_POINT : 0) |
+			 (strchr(record->decimal, ',') ? MARK_COMMA : 0);
+	return marks;
+}
+
+struct tally_error *reader_survey(struct reader *reader)
+{
+	struct habits *habits = &reader->habits;
+	for (size_t counts = 0; counts < SURVEYED_COUNTS || !habits->marks;) {
+		TRY(lines_next(&reader->lines));
+		const char *line = reader->lines.text;
+		if (!line || (*skip_blanks(line) != '#' && strstr(line, "\"schema\"")))
+			break;
+		const struct record *record = read_record(reader, line);
+		habits->has_headings |= record->kind == RECORD_HEADING;
+		if (record->kind != RECORD_SECONDS &&
+		    (record->kind != RECORD_COUNT || !record->firm))
+			continue;
+		counts++;
+		habits->has_firm_counts |= record->kind == RECORD_COUNT;
+		if (!habits->mark_given)
+			habits->marks |= marks_shown(record);
+		if (record->is_csv && !habits->extent)
+			habits->extent = record->extent;
+	}
+	return NULL;
+}
+
+struct tally_error *reader_number(struct reader *reader, const char *text, bool whole,
+				  long double *value)
+{
+	struct number number = number_read(text);
+	unsigned marks = number.marks, shown = reader->habits.marks;
+	if (marks == MARK_EITHER && number.with_point != number.with_comma) {
+		if (whole && !reader->habits.mark_given)
+			marks = number.with_point > number.with_comma ? MARK_POINT : MARK_COMMA;
+		else if (shown == MARK_POINT || shown == MARK_COMMA)
+			marks = shown;
+		else
+			return error_advise(
+				error_new(TALLY_ERROR_INVALID,
+					  "line %zu of %s: the mark in %s may part thousands or "
+					  "decimals, and the file %s",
+					  reader->lines.number, reader->lines.name, text,
+					  shown ? "has both styles" : "does not show which"),
+				"add --decimal-mark point or --decimal-mark comma");
+	}
+	*value = !marks ? NAN : marks & MARK_POINT ? number.with_point : number.with_comma;
+	if (whole && marks && *value != (long double)(uint64_t)*value)
+		*value = NAN;
+	return NULL;
+}
+
+static void apply_percent(struct reading *reading, double percent)
+{
+	if (!(percent < 100) || !reading_has_value(reading))
+		return;
+	reading->coverage = percent / 100;
+	reading_demote(
+		reading, TALLY_ESTIMATED,
+		(struct reason){ "perf counted it for only part of the time, and scaled it up",
+				 "ask perf for fewer events at a time" });
+}
+
+/* Without its newline a last line may be whole, or have lost its end. */
+static bool is_cut(struct reader *reader, const struct record *record)
+{
+	const struct progress *progress = &reader->progress;
+	bool has_value = *record->value != '<';
+	if (record->is_csv && has_value && !record->extent && reader->habits.extent)
+		return true;
+	if (!reader->lines.unended || record->fractional)
+		return false;
+	if (record->is_csv)
+		return record->extent < progress->extent;
+	if (progress->intervals && !dictionary_has(&reader->events, record->event))
+		return true;
+	const struct generic_event *generic = generic_find(record->event);
+	return progress->had_percent && isnan(record->percent) && has_value &&
+	       (!generic || generic->source == SOURCE_CORE);
+}
+
+static struct tally_error *take_count(struct reader *reader, const struct record *record)
+{
+	struct progress *progress = &reader->progress;
+	struct reading reading = reading_exact(0);
+	if (is_cut(reader, record))
+		return reader_damage(reader, "it is cut short");
+	if (text_equal_any_case(record->value, "<not counted>")) {
+		reading = reading_missing(TALLY_NOT_COUNTED,
+					  (struct reason){ "perf did not get to count it" });
+	} else if (text_equal_any_case(record->value, "<not supported>")) {
+		reading = reading_missing(TALLY_UNSUPPORTED,
+					  (struct reason){ "perf found it not supported" });
+	} else {
+		bool whole = !record->fractional && !strcasestr(record->event, "clock") &&
+			     (!record->unit || !*record->unit || text_equal(record->unit, "ns"));
+		TRY(reader_number(reader, record->value, whole, &reading.value));
+		if (isnan(reading.value))
+			return reader_damage(reader, "its count is malformed or too large");
+	}
+	apply_percent(&reading, record->percent);
+	TRY(reader_add(reader,
+		       &(struct label){ record->time, record->place, record->cgroup, record->event,
+					record->unit },
+		       reading));
+	progress->takes_sequel = !record->is_csv && !record->fractional;
+	progress->had_percent = record->percent < 100;
+	progress->extent = record->extent;
+	size_t length = strlen(reader->lines.text), name = strlen(record->event);
+	if (reader->lines.unended && length > name &&
+	    text_equal(reader->lines.text + length - name, record->event)) {
+		reader->outline.last_event = VEC_LAST(&reader->counts)->event;
+		reader->outline.last_line = reader->lines.number;
+	}
+	return NULL;
+}
+
+static struct tally_error *take_heading(struct reader *reader, const char *subject)
+{
+	struct archive_outline *outline = &reader->outline;
+	bool system_wide = text_equal(subject, "system wide");
+	if (!outline->subject)
+		TRY_ALLOC(outline->subject = arena_copy(&reader->arena, subject));
+	outline->all_system_wide &= system_wide;
+	outline->all_tasks &= !system_wide && !text_after(subject, "CPU(s) ");
+	reader->progress.in_section = reader->progress.breaks = true;
+	return NULL;
+}
+
+/* The program's output has numbers and words too. */
+static bool is_believed(const struct reader *reader, const struct record *record)
+{
+	const struct progress *progress = &reader->progress;
+	if (record->firm || progress->in_section)
+		return true;
+	if (record->is_csv || !reader->habits.has_firm_counts)
+		return word_is_like_event(record->event) &&
+		       (progress->among_counts ||
+			!(reader->habits.has_firm_counts || reader->habits.has_headings));
+	return progress->among_counts && record->aligned && isnan(progress->open.time);
+}
+
+static bool is_damaged(const struct reader *reader, const struct record *record)
+{
+	const struct progress *progress = &reader->progress;
+	const char *line = reader->lines.text;
+	bool timed = progress->open.run && !isnan(progress->open.time);
+	if (reader->lines.has_nul && (progress->in_section || progress->among_counts))
+		return true;
+	if (timed && find_interval_time(line) && !strchr(line, '#') && record->kind != RECORD_COUNT)
+		return true;
+	if (record->kind != RECORD_UNREADABLE)
+		return false;
+	/* Between intervals, the program has its say. */
+	return record->firm || !isnan(record->time) || progress->in_section ||
+	       (progress->among_counts && (!timed || reader->lines.unended));
+}
+
+static struct tally_error *take_record(struct reader *reader, const struct record *record)
+{
+	struct progress *progress = &reader->progress;
+	if (record->kind == RECORD_COUNT && is_believed(reader, record)) {
+		progress->among_counts = true;
+		return take_count(reader, record);
+	}
+	if (record->kind == RECORD_SEQUEL) {
+		if (progress->takes_sequel && !isnan(record->percent)) {
+			apply_percent(&VEC_LAST(&reader->counts)->reading, record->percent);
+			progress->had_percent = record->percent < 100;
+		}
+		return NULL;
+	}
+	progress->takes_sequel = false;
+	if (record->kind == RECORD_SECONDS) {
+		progress->in_section = progress->among_counts = false;
+		progress->breaks = true;
+		return reader_add_clock(reader, record->event, number_ungrouped(record->value));
+	}
+	if (record->kind == RECORD_HEADING)
+		return take_heading(reader, record->event);
+	if (record->kind == RECORD_START) {
+		progress->started = progress->breaks = true;
+		progress->in_section = false;
+	} else if (is_damaged(reader, record)) {
+		return reader_damage(reader, reader->lines.unended
+						     ? "it is cut short"
+						     : "it cannot be read as a count");
+	}
+	progress->among_counts &= record->kind == RECORD_OTHER &&
+				  (record->fractional || strchr(reader->lines.text, '#') >
+								 skip_blanks(reader->lines.text));
+	return NULL;
+}
+
+/* Joins the lines of an indented object. It ends where its braces do, or its kind of lines. */
+static struct tally_error *gather_object(struct reader *reader)
+{
+	size_t length, depth = 1, gathered = 0;
+	free(TAKE(reader->object));
+	FILE *out = open_memstream(&reader->object, &length);
+	TRY_ALLOC(out);
+	fputc('{', out);
+	struct tally_error *error = NULL;
+	while (depth && gathered < IMPORT_LINE_MAX && !(error = lines_next(&reader->lines))) {
+		const char *line = skip_blanks(reader->lines.text ?: "end");
+		if (*line && !strchr("\"{}[]", *line)) {
+			reader->lines.again = true;
+			break;
+		}
+		bool quoted = false;
+		for (; *line && depth; line++, gathered++) {
+			if (quoted && *line == '\\' && line[1])
+				fputc_unlocked(*line++, out);
+			else if (*line == '"')
+				quoted = !quoted;
+			else if (!quoted)
+				depth += (size_t)((*line == '{') - (*line == '}'));
+			fputc_unlocked(*line, out);
+		}
+	}
+	if (fclose(out) && !error)
+		return error_no_memory();
+	if (error || gathered < IMPORT_LINE_MAX)
+		return error;
+	return error_new(TALLY_ERROR_LIMIT, "%s has a JSON document of more than %d MiB",
+			 reader->lines.name, IMPORT_LINE_MAX >> 20);
+}
+
+static struct tally_error *take_object(struct reader *reader, const char *object)
+{
+	if (!object[1]) {
+		TRY(gather_object(reader));
+		object = reader->object;
+	}
+	if (strstr(object, "\"schema\""))
+		return own_json_read(reader, object);
+	perf_json_read(&reader->record, object);
+	if (!reader->lines.text)
+		return reader->record.firm ? reader_damage(reader, "it is cut short") : NULL;
+	return take_record(reader, &reader->record);
+}
+
+struct tally_error *reader_take_line(struct reader *reader)
+{
+	const char *line = reader->lines.text, *start = skip_blanks(line);
+	if (*start == '{')
+		return take_object(reader, start);
+	if (!*start || own_csv_begin(reader, line))
+		return NULL;
+	if (reader->progress.own_csv.width)
+		return own_csv_read(reader, line);
+	if (*line == 'C' && text_after(line, "Counts for: "))
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID,
+				  "%s is perftally's text, in which numbers are rounded",
+				  reader->lines.name),
+			"save the counts with --format json");
+	return take_record(reader, read_record(reader, line));
+}
