@@ -72,6 +72,15 @@ static bool only_keeps_time(const struct plan *plan, const struct group *group)
 	return group->count == 1 && plan->members.items[group->first].role == ROLE_HELPER;
 }
 
+/* The kernel would run such a group, though the vendor says that its counts cannot be trusted. */
+static bool may_crowd_a_loner(const struct plan *plan, const struct group *group)
+{
+	for (size_t i = 0; !plan->packed && group->count > 1 && i < group->count; i++)
+		if (plan->members.items[group->first + i].code.taken_alone)
+			return true;
+	return false;
+}
+
 static struct tally_error *confirm_on(const struct plan *plan, const struct pmu *pmu,
 				      struct test test, size_t most, const struct group **refused)
 {
@@ -88,7 +97,7 @@ static struct tally_error *confirm_on(const struct plan *plan, const struct pmu 
 			group_reseat_holders(candidate.members, test.site);
 		test.pinned = group->pinned;
 		TRY(try_candidate(&candidate, test, &passed));
-		if (!passed) {
+		if (!passed || may_crowd_a_loner(plan, group)) {
 			*refused = group;
 			break;
 		}

@@ -1,6 +1,8 @@
 /* Changes to a whole list of events. */
 #include "events/edit.h"
 
+#include "events/resolve.h"
+
 struct tally_error *event_list_set_modes(struct event_list *list, unsigned modes, bool renames)
 {
 	VEC_EACH(event, &list->events) {
@@ -15,6 +17,18 @@ struct tally_error *event_list_set_modes(struct event_list *list, unsigned modes
 	return NULL;
 }
 
+/* @text is PMU/TERMS/ or EVENT/TERMS/. */
+static const char *terms_on_pmu(struct arena *arena, const char *text, const struct pmu *pmu)
+{
+	const char *terms = strchr(text, '/'),
+		   *head = arena_copy_n(arena, text, (size_t)(terms - text));
+	if (!head)
+		return NULL;
+	return pmu_answers_to(pmu->name, head) || text_equal_any_case(head, "cpu")
+		       ? arena_printf(arena, "%s%s", pmu->name, terms)
+		       : arena_printf(arena, "%s/%s,%s", pmu->name, head, terms + 1);
+}
+
 static struct tally_error *name_after_pmu(struct arena *arena, struct event *event,
 					  const struct pmu *pmu)
 {
@@ -22,7 +36,7 @@ static struct tally_error *name_after_pmu(struct arena *arena, struct event *eve
 	int length = (int)strcspn(event->name, ":");
 	const char *letters =
 		event_scope_letters(event->modifiers).text[0] ? strrchr(event->name, ':') : NULL;
-	event->name = terms ? arena_printf(arena, "%s%s", pmu->name, terms)
+	event->name = terms ? terms_on_pmu(arena, event->name, pmu)
 			    : arena_printf(arena, "%s/%.*s/%s", pmu->name,
 					   letters ? (int)(letters - event->name) : length,
 					   event->name, letters ? letters + 1 : "");
@@ -38,8 +52,7 @@ static struct tally_error *add_part(struct event_list *list, struct event event,
 	event.codes.count = event.codes.capacity = 1;
 	event.every_core = false;
 	if (event.spelling)
-		TRY_ALLOC(event.spelling = arena_printf(&list->arena, "%s%s", code->pmu->name,
-							strchr(event.spelling, '/')));
+		TRY_ALLOC(event.spelling = terms_on_pmu(&list->arena, event.spelling, code->pmu));
 	TRY(name_after_pmu(&list->arena, &event, code->pmu));
 	TRY_ALLOC(VEC_PUSH(&list->arena, &list->events, event));
 	return NULL;

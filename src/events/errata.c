@@ -6,6 +6,10 @@
 /* The implementer and the part number: every revision matches. */
 #define MIDR_MODEL_MASK 0xff00fff0U
 
+enum {
+	MOST_NAMED = 6,
+};
+
 static const struct erratum {
 	uint32_t midr;
 	char cpu[16];
@@ -52,6 +56,28 @@ static bool has_code(const struct event_code *code, const struct erratum *erratu
 	       (code->config[0] & ARM_CODE_MASK) == erratum->code;
 }
 
+static struct tally_error *warn_as_vendor(const struct event_list *events, struct arena *arena,
+					  reason_vec *warnings)
+{
+	string_vec affected = { 0 };
+	VEC_EACH(event, &events->events) {
+		if (!event->errata || event_is_absent(event))
+			continue;
+		const char *text = arena_printf(arena, "%s (%s)", event->name, event->errata);
+		TRY_ALLOC(text && VEC_PUSH(arena, &affected, text));
+	}
+	if (!affected.count)
+		return NULL;
+	const char *list = text_list(arena, &affected, MOST_NAMED);
+	TRY_ALLOC(list);
+	struct reason warning = {
+		arena_printf(arena, "the vendor knows of faults in the counting of %s", list),
+		"the processor's errata (Intel's \"specification update\") say when they occur"
+	};
+	TRY_ALLOC(warning.cause && VEC_PUSH(arena, warnings, warning));
+	return NULL;
+}
+
 struct tally_error *errata_of_events(const struct event_list *events, struct arena *arena,
 				     reason_vec *warnings)
 {
@@ -64,5 +90,5 @@ struct tally_error *errata_of_events(const struct event_list *events, struct are
 						cpus_add(&counting, cpu);
 		TRY(warn(&errata[i], &counting, arena, warnings));
 	}
-	return NULL;
+	return warn_as_vendor(events, arena, warnings);
 }

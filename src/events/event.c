@@ -1,7 +1,10 @@
 #include "events/event.h"
 
+#include "events/vendor.h"
+
 void event_list_free(struct event_list *list)
 {
+	vendor_close(list->vendor);
 	arena_free(&list->arena);
 	*list = (struct event_list){ 0 };
 }

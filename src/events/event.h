@@ -54,6 +54,10 @@ struct event_code {
 	uint32_t type, breakpoint_type;
 	uint64_t config[3];
 	bool unconfirmed; /* if the CPU lacks it, it opens all the same and reads 0 */
+
+	/* What the vendor says of it. */
+	bool taken_alone;  /* no other general counter may be used meanwhile */
+	uint64_t counters; /* general ones from bit 0, fixed ones from bit 32; 0 if not stated */
 };
 
 /* A place in the kernel or in a program at which to count passes. */
@@ -78,9 +82,10 @@ struct event {
 	bool every_core; /* is meant for all kinds of core, though some may lack a code */
 	bool optional;	 /* nobody asked for it by name, so it may be left out */
 
-	const char *filter;		 /* of a tracepoint, in the kernel's language; or NULL */
-	const char *cgroup;		 /* if not NULL, the only one in which it is wanted */
-	const struct cpus *cpus;	 /* if not NULL, the only ones on which it is wanted */
+	const char *errata;	 /* the vendor's names for known faults in counting it, or NULL */
+	const char *filter;	 /* of a tracepoint, in the kernel's language; or NULL */
+	const char *cgroup;	 /* if not NULL, the only one in which it is wanted */
+	const struct cpus *cpus; /* if not NULL, the only ones on which it is wanted */
 	const struct probe_point *probe; /* a tracepoint that has yet to be made, or NULL */
 
 	/* Set once it is known that it cannot be counted. */
@@ -93,6 +98,7 @@ struct event_list {
 	struct arena arena;
 	VEC(struct event) events;
 	unsigned groups;
+	struct vendor_tables *vendor; /* NULL until a name needs the catalog */
 };
 
 enum {

@@ -50,13 +50,20 @@ static struct tally_error *parse_with_terms(struct resolver *resolver, struct wo
 	       closing = (size_t)(strrchr(whole.text, '/') - whole.text);
 	const char *letters = whole.start + closing + 1 + (whole.text[closing + 1] == ':');
 	size_t letter_count = (size_t)(whole.start + whole.length - letters);
-	if (closing + 1 < whole.length && !event_parse_modifiers(letters, letter_count, modifiers))
+	bool latency = letter_count == 1 && *letters == 'R';
+	if (closing + 1 < whole.length && !latency &&
+	    !event_parse_modifiers(letters, letter_count, modifiers))
 		return syntax_error(resolver, letters, letter_count, "unknown modifier");
 
 	struct word pmu, terms;
 	TRY(resolver_word(resolver, whole.start, opening, &pmu));
 	TRY(resolver_word(resolver, whole.start + opening + 1, closing - opening - 1, &terms));
-	return resolve_terms(resolver, pmu, terms);
+	TRY(resolve_terms(resolver, pmu, terms));
+	if (latency)
+		event_rule_out(VEC_LAST(&resolver->list->events), TALLY_UNSUPPORTED,
+			       (struct reason){ .cause = "an event's retirement latency (R) can be "
+							 "sampled, but not counted" });
+	return NULL;
 }
 
 static struct tally_error *parse_plain(struct resolver *resolver, struct word whole,
@@ -75,7 +82,8 @@ static struct tally_error *parse_plain(struct resolver *resolver, struct word wh
 		bool may_be_mask = strspn(colon + 1, "UKGH") < letters &&
 				   isupper((unsigned char)colon[1]) &&
 				   isupper((unsigned char)whole.text[before - 1]) &&
-				   memchr(whole.text, '_', before);
+				   memchr(whole.text, '_', before) &&
+				   (!memchr(whole.text, '.', before) || strchr("ESI", colon[1]));
 		if (may_be_mask || !event_parse_modifiers(colon + 1, letters, modifiers))
 			break;
 		length = before;
@@ -195,6 +203,8 @@ static size_t count_sources(const struct event *event, const struct machine *mac
 			    const char *pmu)
 {
 	bool core = event->source == SOURCE_CORE;
+	if (event_is_absent(event))
+		return 0;
 	if (event->source == SOURCE_USAGE || event->probe ||
 	    (core && machine->cores.count && machine->cores.items[0]->assumed))
 		return 1;

@@ -4,6 +4,7 @@
 #include "base/library.h"
 #include "events/nominal.h"
 #include "events/resolve.h"
+#include "events/vendor.h"
 
 /* After the kernel's perf_event.h, so that it does not bring its own copy. */
 #include <perfmon/pfmlib_perf_event.h>
@@ -71,10 +72,14 @@ struct tally_error *resolve_pfm(struct resolver *resolver, struct word name)
 {
 	if (resolver->quiet && !strpbrk(name.text, "_:"))
 		return NULL;
+	/* A name in the catalog's style that neither knows is better served by its suggestions. */
+	const struct vendor_tables *vendor = resolver->list->vendor;
+	bool catalog_explains = vendor && vendor->tables.count && !strchr(name.text, ':');
 	if (!resolver->pfm) {
 		struct tally_error *error = load(resolver);
 		/* Without libpfm, a mistyped generic name should still get its suggestions. */
-		if (error && strpbrk(name.text, "_.") && !resolver->closed_tracefs)
+		if (error && strpbrk(name.text, "_.") && !resolver->closed_tracefs &&
+		    !catalog_explains)
 			return resolver_blame(resolver, name, error);
 		tally_error_free(error);
 		if (error)
@@ -84,7 +89,8 @@ struct tally_error *resolve_pfm(struct resolver *resolver, struct word name)
 	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
 	int result = resolver->pfm->pfm_get_os_event_encoding(name.text, PFM_PLM0 | PFM_PLM3,
 							      PFM_OS_PERF_EVENT, &request);
-	if (result == PFM_ERR_NOTFOUND || (result != PFM_SUCCESS && !strchr(name.text, '_')))
+	if (result == PFM_ERR_NOTFOUND ||
+	    (result != PFM_SUCCESS && (catalog_explains || !strchr(name.text, '_'))))
 		return NULL;
 	if (result != PFM_SUCCESS)
 		return resolver_blame(resolver, name,

@@ -4,6 +4,7 @@
 #include "events/arm.h"
 #include "events/generic.h"
 #include "events/tracepoint.h"
+#include "events/vendor.h"
 #include "host/files.h"
 
 struct tally_error *resolver_word(struct resolver *resolver, const char *start, size_t length,
@@ -158,19 +159,6 @@ static struct tally_error *resolve_builtin(struct resolver *resolver, struct wor
 	return NULL;
 }
 
-/* So that an architected event which this CPU lacks is `unsupported`, not unknown. */
-static struct tally_error *resolve_arm(struct resolver *resolver, struct word name)
-{
-	const struct arm_event *known = arm_event_by_name(name.text);
-	if (!known)
-		return NULL;
-	const pmu_vec *cores;
-	TRY(machine_cores(resolver->machine, &cores));
-	if (!pmu_is_arm_core(cores->items[0]))
-		return NULL;
-	return resolve_numbers(resolver, PERF_TYPE_RAW, (uint64_t[3]){ known->code });
-}
-
 static struct tally_error *unknown_event(struct resolver *resolver, struct word name)
 {
 	struct arena *arena = resolver->arena;
@@ -196,9 +184,17 @@ static struct tally_error *unknown_event(struct resolver *resolver, struct word 
 		if (strchr(name.text, ':') ||
 		    text_equal_any_case(strchr(*tracepoint, ':') + 1, name.text))
 			TRY_ALLOC(VEC_PUSH(arena, &known, *tracepoint));
-	pfm_add_names(resolver, &known);
+	const struct vendor_tables *vendor;
+	TRY(vendor_open(resolver->list, resolver->machine, &vendor));
+	TRY(vendor_add_names(vendor, NULL, arena, &known));
+	if (!vendor->tables.count || strchr(name.text, ':'))
+		pfm_add_names(resolver, &known);
 	return resolver_unknown(resolver, name, "event", &known,
-				"'perftally list' shows what can be counted here");
+				!vendor->tables.count && strpbrk(name.text, "._")
+					? "no catalog has this CPU's own events; 'perftally "
+					  "catalog show' says how to get them, "
+					  "and 'perftally list' what can be counted without"
+					: "'perftally list' shows what can be counted here");
 }
 
 /* A known event followed by a colon is more likely a wrong modifier than a tracepoint. */
@@ -212,7 +208,10 @@ static struct tally_error *refuse_bad_modifier(struct resolver *resolver, struct
 	TRY(resolver_word(resolver, name.start, length, &head));
 	TRY(resolver_word(resolver, name.start + length + 1, name.length - length - 1, &tail));
 	uint64_t config;
-	if (!generic_find(head.text) && !cache_event_parse(head.text, &config))
+	bool known = generic_find(head.text) || cache_event_parse(head.text, &config);
+	if (!known)
+		TRY(resolver_knows(resolver, head.text, &known));
+	if (!known)
 		return NULL;
 	return resolver_unknown(resolver, tail, "modifier", &(string_vec){ 0 },
 				"the usual ones are u (user mode) and k (kernel)");
@@ -222,8 +221,8 @@ struct tally_error *resolve_name(struct resolver *resolver, struct word name)
 {
 	/* From the cheapest to the dearest. */
 	struct tally_error *(*const kinds[])(struct resolver *, struct word) = {
-		resolve_builtin,     resolve_arm, resolve_alias,
-		resolve_tracepoints, resolve_pfm, refuse_bad_modifier,
+		resolve_builtin, resolve_owned,	      resolve_tracepoints,
+		resolve_pfm,	 refuse_bad_modifier,
 	};
 	size_t before = resolver->list->events.count;
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {

@@ -1,6 +1,7 @@
 /* What the parts of the event parser share. */
 #pragma once
 
+#include "catalog/catalog.h"
 #include "events/event.h"
 
 struct resolver {
@@ -26,6 +27,8 @@ struct word {
 	const char *text;
 };
 
+#define NO_WORD ((struct word){ .text = "" })
+
 FALLIBLE resolver_word(struct resolver *resolver, const char *start, size_t length,
 		       struct word *word);
 
@@ -48,6 +51,31 @@ FALLIBLE resolver_add_generic_code(struct resolver *resolver, struct event *even
 /* Appends the event that the kernel knows by @type and @config, on every kind of core. */
 FALLIBLE resolve_numbers(struct resolver *resolver, uint32_t type, const uint64_t config[3]);
 
+/* What a name means on one PMU, from the source that prevails to the one that yields. */
+struct definition {
+	const char *alias;
+	struct vendor_event vendor;
+	const struct arm_event *arm;
+};
+
+static inline bool definition_exists(const struct definition *definition)
+{
+	return definition->alias || definition->vendor.name || definition->arm;
+}
+
+FALLIBLE resolver_define(struct resolver *resolver, struct pmu *pmu, const char *name,
+			 struct definition *definition);
+
+/* Whether this CPU's vendor or its kernel driver has @name, whatever PMUs there are. */
+FALLIBLE resolver_knows(struct resolver *resolver, const char *name, bool *known);
+
+/* "imc" and "uncore_imc" both stand for uncore_imc_0, uncore_imc_1 and so on. */
+bool pmu_answers_to(const char *pmu, const char *typed);
+
+/* Appends one event, with a code for each of @pmus. Either of @name and @terms may be NO_WORD. */
+FALLIBLE resolve_on(struct resolver *resolver, const pmu_vec *pmus, struct word name,
+		    struct word terms, bool every_core);
+
 /* Whether @name is a generic hardware or cache event. */
 bool resolve_generic_hardware(const char *name, uint32_t *type, uint64_t *config);
 
@@ -60,7 +88,7 @@ FALLIBLE resolve_breakpoint(struct resolver *resolver, struct word specification
 bool names_a_probe(const char *text);
 
 /* These append nothing, and give no error, when @name is not of their kind. */
-FALLIBLE resolve_alias(struct resolver *resolver, struct word name);
+FALLIBLE resolve_owned(struct resolver *resolver, struct word name);
 FALLIBLE resolve_tracepoints(struct resolver *resolver, struct word name);
 FALLIBLE resolve_pfm(struct resolver *resolver, struct word name);
 

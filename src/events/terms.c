@@ -1,15 +1,16 @@
-/* Events that sysfs defines: pmu/term=value,.../, and the PMUs' own names. */
+/* From terms to codes: pmu/term=value,.../, and the names that stand for terms. */
 #include <ctype.h>
-#include <fnmatch.h>
 #include <locale.h>
 
 #include "events/arm.h"
 #include "events/generic.h"
 #include "events/resolve.h"
+#include "events/vendor.h"
 #include "host/files.h"
 
 enum {
 	CONFIG_FIELDS = 3,
+	EVENT_NUMBER = 0xff, /* the bits of a config that say which counters it needs */
 };
 
 /* One PMU's code as its terms are applied. */
@@ -18,8 +19,10 @@ struct draft {
 	struct event *event;
 	struct event_code code;
 	string_vec wanted_terms; /* those that an alias leaves to the user, as "term=?" */
-	bool named;		 /* by an alias, or as a generic event */
+	bool named;		 /* by an event's name, or a raw code */
 	bool generic;
+	bool lacking;	     /* the name is that of an event which this PMU does not have */
+	const char *refusal; /* why this PMU cannot take the terms of the catalog's event */
 };
 
 /* The index of "config", "config1" or "config2" at the start of *@text, or -1. */
@@ -68,6 +71,22 @@ static struct tally_error *apply_format(struct draft *draft, const char *term, u
 }
 
 static struct tally_error *apply_term(struct draft *draft, struct word term, bool from_alias);
+
+/* Drivers differ in their word for the least count in a cycle, and formulas do not mind which. */
+static const char *find_format(struct draft *draft, const char *term)
+{
+	static const char synonyms[][10] = { "cmask", "thresh", "threshold" };
+	struct machine *machine = draft->resolver->machine;
+	struct pmu *pmu = draft->code.pmu;
+	const char *format = machine_find_format(machine, pmu, term);
+	bool is_synonym = false;
+	for (size_t i = 0; !format && text_after(pmu->name, "uncore_") && i < COUNT_OF(synonyms);
+	     i++)
+		is_synonym |= text_equal_any_case(term, synonyms[i]);
+	for (size_t i = 0; is_synonym && !format && i < COUNT_OF(synonyms); i++)
+		format = machine_find_format(machine, pmu, synonyms[i]);
+	return format;
+}
 
 static bool names_event(struct draft *draft, const char *term)
 {
@@ -140,11 +159,48 @@ static struct tally_error *apply_alias(struct draft *draft, const char *alias)
 	struct tally_error *error =
 		apply_terms(draft, (struct word){ text, strlen(text), text }, true);
 	draft->resolver->fault = NULL;
-	draft->named = true;
 	return error;
 }
 
-static struct tally_error *unknown_term(struct draft *draft, struct word name)
+/* So that ratios and simulation work with the vendor's names for the two commonest events. */
+static const char *vendor_meaning(const char *name)
+{
+	static const char meanings[][2][26] = {
+		{ "INST_RETIRED.ANY", "instructions" },	 { "INST_RETIRED.ANY_P", "instructions" },
+		{ "ex_ret_instr", "instructions" },	 { "ls_not_halted_cyc", "cycles" },
+		{ "CPU_CLK_UNHALTED.THREAD", "cycles" }, { "CPU_CLK_UNHALTED.THREAD_P", "cycles" },
+		{ "CPU_CLK_UNHALTED.CORE", "cycles" },	 { "CPU_CLK_UNHALTED.CORE_P", "cycles" },
+	};
+	for (size_t i = 0; i < COUNT_OF(meanings); i++)
+		if (text_equal_any_case(name, meanings[i][0]))
+			return meanings[i][1];
+	return NULL;
+}
+
+static struct tally_error *apply_vendor_event(struct draft *draft, const struct vendor_event *known)
+{
+	struct tally_error *error = apply_terms(
+		draft, (struct word){ known->terms, strlen(known->terms), known->terms }, true);
+	draft->resolver->fault = NULL;
+	if (error && error->code == TALLY_ERROR_MEMORY)
+		return error;
+	if (error) {
+		draft->refusal =
+			arena_printf(draft->resolver->arena,
+				     "the kernel's driver for %s cannot take its encoding: %s",
+				     draft->code.pmu->name, error->cause);
+		tally_error_free(error);
+		TRY_ALLOC(draft->refusal);
+	}
+	draft->event->meaning = vendor_meaning(known->name);
+	draft->event->unit = known->unit ?: "";
+	draft->event->scale = known->scale;
+	draft->code.counters = known->counters;
+	draft->code.taken_alone = known->taken_alone;
+	return NULL;
+}
+
+static struct tally_error *unknown_term(struct draft *draft, struct word name, bool from_alias)
 {
 	struct resolver *resolver = draft->resolver;
 	const struct pmu *pmu = draft->code.pmu;
@@ -159,28 +215,49 @@ static struct tally_error *unknown_term(struct draft *draft, struct word name)
 	TRY_ALLOC(advice);
 	VEC_EACH(alias, &pmu->aliases)
 		TRY_ALLOC(VEC_PUSH(resolver->arena, &known, *alias));
+	if (resolver->list->vendor && !resolver->quiet && !from_alias)
+		TRY(vendor_add_names(resolver->list->vendor, pmu->name, resolver->arena, &known));
 	return resolver_unknown(resolver, name, "term", &known, advice);
+}
+
+static struct tally_error *apply_definition(struct draft *draft,
+					    const struct definition *definition)
+{
+	draft->event->errata = draft->event->errata ?: definition->vendor.errata;
+	if (definition->alias)
+		return apply_alias(draft, definition->alias);
+	if (definition->vendor.name)
+		return apply_vendor_event(draft, &definition->vendor);
+	draft->code.config[0] = definition->arm->code;
+	return NULL;
 }
 
 /* A term without a value: the name of an event, or a raw code. */
 static struct tally_error *apply_event_name(struct draft *draft, struct word name)
 {
 	struct pmu *pmu = draft->code.pmu;
-	const char *alias = machine_find_alias(draft->resolver->machine, pmu, name.text);
 	const char *digits = text_after(name.text, "r");
-	const struct arm_event *arm = pmu_is_arm_core(pmu) ? arm_event_by_name(name.text) : NULL;
-	if (draft->named && (alias || arm))
+	uint32_t type;
+	uint64_t config;
+	bool raw = digits && text_to_u64(digits, 16, &config),
+	     generic = !raw && pmu->core && resolve_generic_hardware(name.text, &type, &config);
+	struct definition definition = { machine_find_alias(draft->resolver->machine, pmu,
+							    name.text) };
+	if (!raw && !generic)
+		TRY(resolver_define(draft->resolver, pmu, name.text, &definition));
+
+	if (draft->named && (definition_exists(&definition) || raw || generic))
 		return error_new(TALLY_ERROR_INVALID, "one pair of slashes holds one event");
-	if (alias)
-		return apply_alias(draft, alias);
-	if (arm)
-		draft->code.config[0] = arm->code;
-	else if (!digits || !text_to_u64(digits, 16, &draft->code.config[0])) {
-		draft->generic = pmu->core && !draft->named &&
-				 resolve_generic_hardware(name.text, &draft->code.type,
-							  &draft->code.config[0]);
-		if (!draft->generic)
-			return unknown_term(draft, name);
+	if (definition_exists(&definition)) {
+		TRY(apply_definition(draft, &definition));
+	} else if (raw || generic) {
+		draft->code.type = generic ? type : draft->code.type;
+		draft->code.config[0] = config;
+		draft->generic = generic;
+	} else {
+		TRY(resolver_knows(draft->resolver, name.text, &draft->lacking));
+		if (draft->named || !draft->lacking)
+			return unknown_term(draft, name, false);
 	}
 	draft->named = true;
 	return NULL;
@@ -209,17 +286,18 @@ static struct tally_error *apply_term(struct draft *draft, struct word term, boo
 		return error_new(TALLY_ERROR_INVALID, "expected a term, as in event=0x3c");
 	if (value_text && text_equal_any_case(name.text, "name"))
 		return apply_name(draft, value_text);
+	if (draft->lacking)
+		return NULL;
 	/* These say how often to sample, which changes no count. */
 	if (value_text &&
 	    (text_equal_any_case(name.text, "period") || text_equal_any_case(name.text, "freq")))
 		return NULL;
 
-	const char *format =
-		machine_find_format(draft->resolver->machine, draft->code.pmu, name.text);
+	const char *format = find_format(draft, name.text);
 	const char *rest = name.text;
 	int field = take_config_field(&rest);
 	if (!format && (field < 0 || *rest))
-		return value_text || from_alias ? unknown_term(draft, name)
+		return value_text || from_alias ? unknown_term(draft, name, from_alias)
 						: apply_event_name(draft, name);
 	if (from_alias && text_equal(value_text, "?")) {
 		TRY_ALLOC(VEC_PUSH(draft->resolver->arena, &draft->wanted_terms, name.text));
@@ -243,32 +321,55 @@ static struct tally_error *apply_term(struct draft *draft, struct word term, boo
 	/* An event with a threshold or another mask is no longer what its name says. */
 	if (draft->named && draft->code.config[0] != config_before)
 		draft->event->meaning = NULL;
+	if (draft->named && (draft->code.config[0] ^ config_before) & EVENT_NUMBER)
+		draft->code.counters = 0;
 	return NULL;
 }
 
-/* Appends one event, with a code for each of @pmus. */
-static struct tally_error *add_event(struct resolver *resolver, const pmu_vec *pmus,
-				     struct word terms, bool every_core)
+static struct tally_error *rule_out(struct resolver *resolver, struct event *event,
+				    const pmu_vec *pmus, const char *refusal)
+{
+	struct reason reason = { refusal, "a newer kernel may know it" };
+	if (!refusal)
+		reason = (struct reason){ arena_printf(resolver->arena, "%s has no such event",
+						       pmus->items[0]->name),
+					  "'perftally list' shows which PMU has it" };
+	TRY_ALLOC(reason.cause);
+	event_rule_out(event, TALLY_UNSUPPORTED, reason);
+	return NULL;
+}
+
+struct tally_error *resolve_on(struct resolver *resolver, const pmu_vec *pmus, struct word name,
+			       struct word terms, bool every_core)
 {
 	struct event *event;
 	TRY(resolver_add(resolver, pmus->items[0]->core ? SOURCE_CORE : SOURCE_DEVICE, &event));
 	event->every_core = every_core;
+	size_t lacking = 0;
 	VEC_EACH(pmu, pmus) {
 		struct draft draft = { resolver, event,
 				       .code = { .pmu = *pmu, .type = (*pmu)->type } };
+		TRY(apply_terms(&draft, name, false));
 		TRY(apply_terms(&draft, terms, false));
+		lacking += draft.lacking;
+		if (draft.refusal || lacking == pmus->count)
+			return rule_out(resolver, event, pmus, draft.refusal);
+		/* The kinds of core that have it must not pass for all that were named. */
+		event->every_core |= draft.lacking && (*pmu)->core;
+		if (draft.lacking)
+			continue;
 		VEC_EACH(wanted, &draft.wanted_terms)
 			if (*wanted)
-				return resolver_blame(resolver, terms,
+				return resolver_blame(resolver, terms.start ? terms : name,
 						      error_new(TALLY_ERROR_INVALID,
 								"this event needs a value for '%s'",
 								*wanted));
 		if (draft.code.type == PERF_TYPE_SOFTWARE ||
 		    draft.code.type == PERF_TYPE_TRACEPOINT) {
-			const char *name = event->name;
+			const char *given = event->name;
 			resolver->list->events.count--;
 			TRY(resolve_numbers(resolver, draft.code.type, draft.code.config));
-			VEC_LAST(&resolver->list->events)->name = name;
+			VEC_LAST(&resolver->list->events)->name = given;
 			return NULL;
 		}
 		TRY(draft.generic ? resolver_add_generic_code(resolver, event, *pmu,
@@ -276,75 +377,4 @@ static struct tally_error *add_event(struct resolver *resolver, const pmu_vec *p
 				  : resolver_add_code(resolver, event, draft.code));
 	}
 	return NULL;
-}
-
-/* "imc" and "uncore_imc" both stand for uncore_imc_0, uncore_imc_1 and so on. */
-static bool stands_for(const char *typed, const char *pmu)
-{
-	const char *short_name = text_after(pmu, "uncore_") ?: pmu;
-	const char *rest = text_after(pmu, typed) ?: text_after(short_name, typed);
-	uint64_t number;
-	if (rest && *typed)
-		return !*rest || (*rest == '_' && text_to_u64(rest + 1, 10, &number));
-	return fnmatch(typed, pmu, FNM_CASEFOLD) == 0 ||
-	       fnmatch(typed, short_name, FNM_CASEFOLD) == 0;
-}
-
-struct tally_error *resolve_terms(struct resolver *resolver, struct word name, struct word terms)
-{
-	struct machine *machine = resolver->machine;
-	pmu_vec pmus = { 0 };
-	VEC_EACH(known, machine_pmu_names(machine)) {
-		struct pmu *pmu = NULL;
-		if (stands_for(name.text, *known))
-			TRY(machine_pmu(machine, *known, &pmu));
-		if (pmu && (!pmus.count || pmu->core == pmus.items[0]->core))
-			TRY_ALLOC(VEC_PUSH(resolver->arena, &pmus, pmu));
-	}
-	if (pmus.count)
-		return add_event(resolver, &pmus, terms, false);
-
-	/* "cpu" is whatever the cores have: several PMUs, one of another name, or none. */
-	const pmu_vec *cores;
-	TRY(machine_cores(machine, &cores));
-	if (!text_equal_any_case(name.text, "cpu"))
-		return resolver_unknown(resolver, name, "PMU", machine_pmu_names(machine),
-					"the PMUs of this machine are the folders in " PMU_FOLDER);
-	struct event *event;
-	return cores->items[0]->assumed ? resolver_add(resolver, SOURCE_CORE, &event)
-					: add_event(resolver, cores, terms, true);
-}
-
-struct tally_error *resolve_alias(struct resolver *resolver, struct word name)
-{
-	struct machine *machine = resolver->machine;
-	if (strchr(name.text, ':'))
-		return NULL;
-	const pmu_vec *cores;
-	TRY(machine_cores(machine, &cores));
-	pmu_vec owners = { 0 };
-	VEC_EACH(pmu, cores)
-		if (machine_find_alias(machine, *pmu, name.text))
-			TRY_ALLOC(VEC_PUSH(resolver->arena, &owners, *pmu));
-	if (owners.count)
-		return add_event(resolver, &owners, name, true);
-
-	VEC_EACH(known, machine_pmu_names(machine)) {
-		struct pmu *pmu;
-		TRY(machine_pmu(machine, *known, &pmu));
-		if (!pmu || pmu->core || !machine_find_alias(machine, pmu, name.text))
-			continue;
-		/* Instances of one kind of device add up; different kinds do not. */
-		const char *first = owners.count ? owners.items[0]->name : pmu->name;
-		if (strncmp(first, pmu->name,
-			    strcspn(first, "0123456789") + !strpbrk(first, "0123456789")) != 0)
-			return resolver_blame(
-				resolver, name,
-				error_advise(error_new(TALLY_ERROR_INVALID,
-						       "both %s and %s have this event", first,
-						       pmu->name),
-					     "name the PMU, as in %s/%s/", first, name.text));
-		TRY_ALLOC(VEC_PUSH(resolver->arena, &owners, pmu));
-	}
-	return owners.count ? add_event(resolver, &owners, name, false) : NULL;
 }

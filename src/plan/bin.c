@@ -42,6 +42,7 @@ void bin_start(struct bin *bin, const struct supply *supply)
 	bin->extras_usable[EXTRA_OFFCORE] -= supply->held_offcore;
 	for (unsigned i = 0; i < supply->held; i++)
 		take_counter(bin, GENERAL_COUNTERS);
+	bin->unheld = (uint8_t)__builtin_popcountll(bin->usable & ~bin->taken & GENERAL_COUNTERS);
 }
 
 static bool take_extra(struct bin *bin, enum extra_register extra, uint64_t value)
@@ -60,6 +61,9 @@ bool bin_add(struct bin *bin, const struct demand *demand)
 {
 	if (!demand->counters)
 		return true;
+	for (unsigned i = 1 + demand->pair; demand->sole && i < bin->unheld; i++)
+		if (!take_counter(bin, GENERAL_COUNTERS))
+			return false;
 	return (!demand->extra || take_extra(bin, demand->extra, demand->extra_value)) &&
 	       take_counter(bin, demand->counters) &&
 	       (!demand->pair || take_counter(bin, demand->counters));

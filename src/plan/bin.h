@@ -8,6 +8,7 @@ struct bin {
 	uint64_t saturated; /* counters that no reshuffle can free */
 	uint64_t extra_values[EXTRA_KINDS][2];
 	uint8_t extras_used[EXTRA_KINDS], extras_usable[EXTRA_KINDS];
+	uint8_t unheld;	     /* general counters */
 	uint64_t wanted[64]; /* by the event that has each taken counter */
 };
 

@@ -53,6 +53,15 @@ static size_t bound_by_registers(const struct packing_problem *problem, size_t p
 	return bound;
 }
 
+static size_t room_in(const struct bin *empty, uint64_t counters)
+{
+	struct bin bin = *empty;
+	size_t room = 0;
+	while (counters && bin_add(&bin, &(struct demand){ .counters = counters }))
+		room++;
+	return room;
+}
+
 /* Hall's condition: the events that are confined to a set of counters must fit in it. */
 static size_t bound_by_counters(const struct packing_problem *problem, size_t pmu,
 				const struct bin *empty, const index_vec *events)
@@ -69,17 +78,17 @@ static size_t bound_by_counters(const struct packing_problem *problem, size_t pm
 
 	size_t bound = 0;
 	for (size_t i = 0; i < masks.count; i++) {
-		size_t confined = 0, room = 0;
+		size_t confined = 0, sole = 0, room = room_in(empty, masks.values[i]);
 		VEC_EACH(event, events) {
 			const struct demand *demand = demand_of(problem, *event, pmu);
-			if (demand->counters &&
-			    !(demand->counters & empty->usable & ~masks.values[i]))
+			if (demand->counters && demand->sole)
+				sole++;
+			else if (demand->counters &&
+				 !(demand->counters & empty->usable & ~masks.values[i]))
 				confined += 1 + demand->pair;
 		}
-		struct bin bin = *empty;
-		while (masks.values[i] &&
-		       bin_add(&bin, &(struct demand){ .counters = masks.values[i] }))
-			room++;
+		if (sole)
+			confined += sole * room_in(empty, masks.values[i] & GENERAL_COUNTERS);
 		if (room)
 			bound = MAX(bound, howmany(confined, room));
 	}

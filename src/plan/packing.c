@@ -123,13 +123,14 @@ static void weigh(const struct packer *packer, struct bundle *bundle)
 			if (choices)
 				bundle->weight +=
 					(1.0 + demand->pair) / __builtin_popcountll(choices) +
+					demand->sole +
 					(demand->extra ? 1.0 / extra_register_count(demand->extra)
 						       : 0);
 			bundle->alone |= demand->alone;
 			bundle->uses_general |= !!(choices & GENERAL_COUNTERS);
 			stir(&bundle->shape, choices);
-			stir(&bundle->shape,
-			     demand->extra << 2 | demand->pair << 1 | demand->alone);
+			stir(&bundle->shape, demand->extra << 3 | demand->sole << 2 |
+						     demand->pair << 1 | demand->alone);
 			stir(&bundle->likeness, demand->extra ? demand->extra_value : 0);
 		}
 	}

@@ -29,6 +29,7 @@ struct demand {
 	enum extra_register extra;
 	bool pair;  /* takes two counters */
 	bool alone; /* shares no pass with what could take a general counter, unless tied to it */
+	bool sole;  /* takes every general counter that nobody holds; the fixed ones stay free */
 };
 
 struct supply {

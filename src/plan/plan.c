@@ -208,6 +208,7 @@ struct tally_error *plan_build(struct plan *plan, const struct event_list *event
 	plan_free(plan);
 	plan->events = events;
 	plan->anchor = layout->anchor;
+	plan->packed = layout->pass_of != NULL;
 	plan->passes = plan->lower_bound = layout->passes ?: 1;
 	TRY_ALLOC(ARENA_NEW(&plan->arena, plan->pass_of, events->events.count));
 	for (size_t i = 0; i < events->events.count; i++)

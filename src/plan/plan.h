@@ -38,6 +38,7 @@ struct plan {
 	int *pass_of;		    /* for each event */
 	const struct event *anchor; /* or NULL */
 	size_t passes, lower_bound;
+	bool packed;	  /* by the rules; otherwise all is in one pass, for the kernel to judge */
 	bool has_witness; /* as group 0 */
 };
 

@@ -140,6 +140,21 @@ static struct demand arm_demand(const struct event_code *code)
 	return demand;
 }
 
+/*
+ * The vendor's table only narrows the choice of general counters: for an event that it gives to a
+ * fixed counter, the kernel takes a general one too.
+ */
+static void heed_vendor(const struct event_code *code, struct demand *demand)
+{
+	uint64_t general = code->counters & GENERAL_COUNTERS;
+	/* Before Ice Lake, "0 to 3" means all that a thread has, which without SMT are eight. */
+	if (general && (general != FIRST_COUNTERS(4) || has_slots(code)))
+		demand->counters &= general | ~GENERAL_COUNTERS;
+	demand->sole = code->taken_alone && demand->counters & GENERAL_COUNTERS;
+	if (demand->sole)
+		demand->counters &= GENERAL_COUNTERS;
+}
+
 struct demand rules_demand(const struct cpu_model *model, const struct event *event,
 			   const struct event_code *code)
 {
@@ -152,6 +167,7 @@ struct demand rules_demand(const struct cpu_model *model, const struct event *ev
 	else if (model->vendor == VENDOR_AMD)
 		demand.pair = model->family >= AMD_FIRST_PAIR_FAMILY && !is_generic(code) &&
 			      amd_event == AMD_RETIRED_FLOPS;
+	heed_vendor(code, &demand);
 	demand.alone = event->modifiers & MODIFIER_EXCLUSIVE;
 	return demand;
 }

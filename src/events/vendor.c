@@ -1,0 +1,136 @@
+#include "events/vendor.h"
+
+#include <ctype.h>
+
+#include "host/files.h"
+#include "machine/cpu.h"
+
+static struct tally_error *match_cores(struct vendor_tables *vendor, struct machine *machine,
+				       struct arena *arena)
+{
+	const pmu_vec *cores;
+	TRY(machine_cores(machine, &cores));
+	TRY(catalog_open(&vendor->catalog));
+	VEC_EACH(core, cores) {
+		struct vendor_table table = { .core = *core };
+		TRY(catalog_match(&vendor->catalog, cpu_identify(cpus_next(&(*core)->cpus, 0)).text,
+				  &table.model));
+		if (table.model)
+			TRY_ALLOC(VEC_PUSH(arena, &vendor->tables, table));
+	}
+	return NULL;
+}
+
+struct tally_error *vendor_open(struct event_list *list, struct machine *machine,
+				const struct vendor_tables **vendor)
+{
+	if (!list->vendor) {
+		struct vendor_tables *opened;
+		TRY_ALLOC(ARENA_NEW(&list->arena, opened, 1));
+		struct tally_error *error = match_cores(opened, machine, &list->arena);
+		if (error) {
+			vendor_close(opened);
+			return error;
+		}
+		list->vendor = opened;
+	}
+	*vendor = list->vendor;
+	return NULL;
+}
+
+void vendor_close(struct vendor_tables *vendor)
+{
+	if (vendor)
+		catalog_close(&vendor->catalog);
+}
+
+bool vendor_is_core_event(const struct vendor_event *event)
+{
+	return !event->pmu || text_equal(event->pmu, "cpu") || text_after(event->pmu, "cpu_");
+}
+
+/*
+ * The kernel numbers the instances of a device: uncore_imc_1, imx8_ddr0, ali_drw_2a000. A comma in
+ * @kind stands for a number within the name: "hisi_sccl,ddrc" has hisi_sccl3_ddrc0.
+ */
+static bool is_instance(const char *pmu, const char *kind)
+{
+	if (!*kind)
+		return false;
+	for (; *kind; kind++) {
+		if (*kind == ',')
+			pmu += strspn(pmu, "0123456789_");
+		else if (*pmu++ != *kind)
+			return false;
+	}
+	bool numbered =
+		*pmu == '_' || (isdigit((unsigned char)*pmu) && !isdigit((unsigned char)kind[-1]));
+	return !*pmu || (numbered && !pmu[strspn(pmu, "0123456789abcdef_")]);
+}
+
+static bool is_compatible(const char *pmu, const char *compatible)
+{
+	char identifier[128];
+	if (!host_read(identifier, sizeof(identifier), PMU_FOLDER "/%s/identifier", pmu))
+		return false;
+	/* A number here is no MIDR, and stands for no later revision. */
+	return text_after(identifier, "0x") ? text_equal_any_case(identifier, compatible)
+					    : cpu_id_matches(compatible, identifier);
+}
+
+bool vendor_counts_on(const struct vendor_table *table, const struct vendor_event *event,
+		      const char *pmu)
+{
+	if (vendor_is_core_event(event))
+		return text_equal(table->core->name, pmu) &&
+		       (!event->pmu || text_equal(event->pmu, pmu));
+	return is_instance(pmu, event->pmu) &&
+	       (!event->compatible || is_compatible(pmu, event->compatible));
+}
+
+/* Events that ask for an identifier are of devices beside the CPU, which few machines have. */
+static bool serves(const struct vendor_table *table, const struct vendor_event *event,
+		   const char *pmu)
+{
+	return pmu ? vendor_counts_on(table, event, pmu) : !event->compatible;
+}
+
+struct vendor_event vendor_find(const struct vendor_tables *vendor, const char *name,
+				const char *pmu)
+{
+	VEC_EACH(table, &vendor->tables) {
+		size_t first = 0, count = model_find_event(table->model, name, &first);
+		for (size_t i = first; i < first + count; i++) {
+			struct vendor_event event = model_event(table->model, i);
+			if (serves(table, &event, pmu))
+				return event;
+		}
+	}
+	return (struct vendor_event){ 0 };
+}
+
+const char *vendor_find_pmu(const struct vendor_tables *vendor, const char *typed)
+{
+	VEC_EACH(table, &vendor->tables) {
+		for (size_t i = 0; i < table->model->event_count; i++) {
+			const char *pmu = model_event(table->model, i).pmu;
+			if (pmu && (is_instance(typed, pmu) ||
+				    is_instance(typed, text_after(pmu, "uncore_") ?: pmu)))
+				return pmu;
+		}
+	}
+	return NULL;
+}
+
+struct tally_error *vendor_add_names(const struct vendor_tables *vendor, const char *pmu,
+				     struct arena *arena, string_vec *names)
+{
+	VEC_EACH(table, &vendor->tables) {
+		for (size_t i = 0; i < table->model->event_count; i++) {
+			struct vendor_event event = model_event(table->model, i);
+			if (serves(table, &event, pmu))
+				TRY_ALLOC(VEC_PUSH(arena, names, event.name));
+		}
+	}
+	return NULL;
+}

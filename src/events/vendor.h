@@ -1,0 +1,37 @@
+/* The catalog's events, for the PMUs of this machine. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "events/event.h"
+
+struct vendor_table {
+	const struct catalog_model *model;
+	const struct pmu *core; /* whose CPUs it matches */
+};
+
+struct vendor_tables {
+	struct catalog catalog;
+	VEC(struct vendor_table) tables; /* none if the catalog does not know this CPU */
+};
+
+/* The catalog is opened when a list first needs it, and closed with the list. */
+FALLIBLE vendor_open(struct event_list *list, struct machine *machine,
+		     const struct vendor_tables **vendor);
+void vendor_close(struct vendor_tables *vendor);
+
+bool vendor_is_core_event(const struct vendor_event *event);
+
+/* Whether the PMU called @pmu counts @event, which is from @table. */
+bool vendor_counts_on(const struct vendor_table *table, const struct vendor_event *event,
+		      const char *pmu);
+
+/* The event called @name that @pmu counts; with NULL, any of this CPU. Has no name if none is. */
+struct vendor_event vendor_find(const struct vendor_tables *vendor, const char *name,
+				const char *pmu);
+
+/* The catalog's name for the PMU that @typed would stand for if it were here, or NULL. */
+const char *vendor_find_pmu(const struct vendor_tables *vendor, const char *typed);
+
+/* Adds the names of the events that @pmu counts; with NULL, of all for this CPU. */
+FALLIBLE vendor_add_names(const struct vendor_tables *vendor, const char *pmu, struct arena *arena,
+			  string_vec *names);
