@@ -12,6 +12,7 @@ core_sources = files(
   'catalog/collection.c',
   'catalog/encoding.c',
   'catalog/entries.c',
+  'catalog/factors.c',
   'catalog/file.c',
   'catalog/folders.c',
   'catalog/imports.c',

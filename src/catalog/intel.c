@@ -224,14 +224,11 @@ static bool is_share(struct record *record)
 	return text_equal(record_peek(record, "UnitOfMeasure"), "percent");
 }
 
-/* What is in the brackets of "100 * ( ... )", if that is all of @formula. */
 static const char *as_fraction(struct record *record, const char *formula)
 {
-	const char *inner = text_after(formula, "100 * ("), *at = inner;
-	for (int depth = 1; at && *at && depth; at++)
-		depth += (*at == '(') - (*at == ')');
-	if (at && !*at && at > inner && at[-1] == ')')
-		return record_printf(record, "(%s", inner);
+	const char *rest = text_after(formula, "100 * ");
+	if (rest && bracketed_length(rest) == strlen(rest))
+		return rest;
 	return record_printf(record, "(%s) / 100", formula);
 }
 
@@ -334,6 +331,8 @@ struct tally_error *read_intel_metrics(const struct document *document, const ch
 		TRY_ALLOC(job.obstacle ||
 			  (VEC_PUSH(arena, &kept, job) && VEC_PUSH(arena, &legacy, names)));
 	}
+	if (kept.count)
+		TRY(factor_formulas(document->reader, &table->metrics.items[next], kept.count));
 	VEC_SORT(&legacy, by_from);
 	VEC_EACH(job, &kept) {
 		table->metrics.items[next++].threshold = translate_threshold(job, &legacy);

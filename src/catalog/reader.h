@@ -98,6 +98,12 @@ FALLIBLE read_entries(const struct document *document, const json_t *array, cons
 FALLIBLE read_intel_metrics(const struct document *document, const char *core,
 			    struct collected *table);
 
+/* Of the brackets that @text starts with, or 0. */
+size_t bracketed_length(const char *text);
+
+/* Shortens long formulas: where one spells out a node of the tree, it gets the node's name. */
+FALLIBLE factor_formulas(struct reader *reader, struct metric *metrics, size_t count);
+
 /* Any of those. *@known is false if @document is none of them. */
 FALLIBLE read_document(const struct document *document, const char *core, struct collected *table,
 		       bool *known);
