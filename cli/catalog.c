@@ -40,20 +40,34 @@ static void request_free(struct request *request)
 	collection_free(&request->collection);
 }
 
-#define SIZE_COLUMNS                                                                               \
-	{ "events", FOR_ALL, .right = true }, { "metrics", FOR_ALL, .right = true },               \
-	{                                                                                          \
-		"levels", FOR_ALL, .right = true                                                   \
-	}
-#define SIZE_CELLS(events, metrics, levels)                                                        \
-	cell_number(events, 0), cell_number(metrics, 0), cell_number(levels, 0)
+/* Without what every Arm model has for the devices of various systems. */
+struct size {
+	size_t events, metrics;
+	unsigned levels;
+};
 
-static unsigned levels_of(const struct catalog_model *model)
+#define SIZE_COLUMN(key)                                                                           \
+	{                                                                                          \
+		key, FOR_ALL, .right = true                                                        \
+	}
+#define SIZE_COLUMNS SIZE_COLUMN("events"), SIZE_COLUMN("metrics"), SIZE_COLUMN("levels")
+#define SIZE_CELLS(size)                                                                           \
+	cell_number((size).events, 0), cell_number((size).metrics, 0), cell_number((size).levels, 0)
+
+static void count_metric(struct size *size, struct metric metric)
 {
-	unsigned deepest = 0;
-	for (size_t i = 0; i < model->metric_count; i++)
-		deepest = MAX(deepest, model_metric(model, i).level);
-	return deepest;
+	size->metrics += !metric.pmu || text_after(metric.pmu, "cpu_");
+	size->levels = MAX(size->levels, metric.level);
+}
+
+static struct size size_of(const struct catalog_model *model)
+{
+	struct size size = { 0 };
+	for (size_t i = 0; model && i < model->event_count; i++)
+		size.events += !model_event(model, i).compatible;
+	for (size_t i = 0; model && i < model->metric_count; i++)
+		count_metric(&size, model_metric(model, i));
+	return size;
 }
 
 static struct table *add_models_table(struct report *report, const char *key, const char *title)
@@ -71,11 +85,11 @@ static struct table *add_models_table(struct report *report, const char *key, co
 }
 
 static void add_model(struct report *report, struct table *table, const struct catalog_model *model,
-		      unsigned levels)
+		      struct size size)
 {
 	report_row(report, table,
 		   (struct cell[]){ cell_text(model->name), cell_text(model->pattern),
-				    SIZE_CELLS(model->event_count, model->metric_count, levels),
+				    SIZE_CELLS(size),
 				    cell_text(model->imported ? model->source : "the build"),
 				    cell_boolean(model->imported), cell_text(model->source),
 				    cell_text(model->file) });
@@ -103,8 +117,8 @@ static struct tally_error *open_catalog(struct request *request)
 static const char *advice_for(const char *id)
 {
 	if (text_after(id, "GenuineIntel"))
-		return "git clone --depth 1 https://github.com/intel/perfmon && "
-		       "perftally catalog import perfmon";
+		return "'perftally catalog import' with a checkout of github.com/intel/perfmon, or "
+		       "with a newer Linux tree";
 	if (text_after(id, "0x0000000041"))
 		return "'perftally catalog import' with this core's JSON file from Arm's "
 		       "telemetry-solution, or with a newer Linux tree";
@@ -143,7 +157,7 @@ static void add_subject(struct report *report, struct table *table, const struct
 {
 	const struct catalog_model *model = subject->model;
 	const char *id = subject->id.text;
-	unsigned levels = model ? levels_of(model) : 0;
+	struct size size = size_of(model);
 	report_row(report, table,
 		   (struct cell[]){
 			   *id ? cell_text(id) : CELL_NO_VALUE,
@@ -151,9 +165,7 @@ static void add_subject(struct report *report, struct table *table, const struct
 					     ? report_keep(report, cpus_format(&report->arena,
 									       &subject->cpus))
 					     : NULL),
-			   model ? cell_text(model->name) : CELL_NO_VALUE,
-			   SIZE_CELLS(model ? model->event_count : 0,
-				      model ? model->metric_count : 0, levels),
+			   model ? cell_text(model->name) : CELL_NO_VALUE, SIZE_CELLS(size),
 			   model ? cell_text(model->file) : CELL_NO_VALUE });
 	if (!*id)
 		report_note(report, "this machine does not say which CPU it has", NULL);
@@ -165,10 +177,10 @@ static void add_subject(struct report *report, struct table *table, const struct
 				      "the top-down levels that can be made of those",
 				      id),
 			advice_for(id));
-	else if (!levels)
+	else if (!size.levels)
 		report_note(report,
 			    report_printf(report, "%s has no top-down tree here", model->name),
-			    advice_for(id));
+			    text_after(id, "AuthenticAMD") ? NULL : advice_for(id));
 }
 
 static struct tally_error *show(struct request *request)
@@ -187,6 +199,7 @@ static struct tally_error *show(struct request *request)
 	struct table *table =
 		report_table(report, (struct table){ "matches", COLUMNS(columns), FOR_ALL });
 	struct table *parts = NULL;
+	bool imported = false;
 	VEC_EACH(subject, &subjects) {
 		TRY(catalog_match(&request->catalog, subject->id.text, &subject->model));
 		add_subject(report, table, subject);
@@ -195,11 +208,12 @@ static struct tally_error *show(struct request *request)
 			const struct catalog_model *part =
 				model->layers ? &model->layers[i] : model;
 			parts = parts ?: add_models_table(report, "models", "Made of");
-			add_model(report, parts, part, levels_of(part));
+			add_model(report, parts, part, size_of(part));
+			imported |= part->imported;
 		}
 	}
 	if (parts)
-		parts->audience = FOR_PEOPLE | FOR_JSON;
+		parts->audience = imported ? FOR_PEOPLE | FOR_JSON : FOR_JSON;
 	return NULL;
 }
 
@@ -210,7 +224,7 @@ static struct tally_error *list(struct request *request)
 	TRY(catalog_models(&request->catalog, &models));
 	struct table *table = add_models_table(&request->report, "models", NULL);
 	VEC_EACH(model, &models)
-		add_model(&request->report, table, *model, levels_of(*model));
+		add_model(&request->report, table, *model, size_of(*model));
 	return NULL;
 }
 
@@ -234,15 +248,15 @@ static void add_collection(struct request *request, const char *path, bool impor
 		add_models_table(report, "models", report_printf(report, "Now in %s", path));
 	VEC_EACH(row, &collection->rows) {
 		const struct collected *own = row->table;
-		unsigned levels = 0;
+		struct size size = { 0 };
+		VEC_EACH(event, &own->events)
+			size.events += !event->compatible;
 		VEC_EACH(metric, &own->metrics)
-			levels = MAX(levels, metric->level);
-		struct catalog_model model = {
-			own->name,	    row->pattern, path,	       own->events.count,
-			own->metrics.count, NULL,	  own->source, imported
-		};
+			count_metric(&size, *metric);
+		struct catalog_model model = { own->name, row->pattern, path, .source = own->source,
+					       .imported = imported };
 		if (!collected_is_empty(own))
-			add_model(report, table, &model, levels);
+			add_model(report, table, &model, size);
 	}
 	tell_of(report, "left_out", &collection->left_out, "left out");
 	report_field(report, "missing", cell_list(&collection->missing));

@@ -14,6 +14,7 @@ core_sources = files(
   'catalog/entries.c',
   'catalog/factors.c',
   'catalog/file.c',
+  'catalog/fit.c',
   'catalog/folders.c',
   'catalog/imports.c',
   'catalog/intel.c',

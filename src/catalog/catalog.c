@@ -20,11 +20,9 @@ static struct tally_error *add_file(struct catalog *catalog, const char *path, b
 	return NULL;
 }
 
-struct tally_error *catalog_open(struct catalog *catalog)
+struct tally_error *catalog_open_with(struct catalog *catalog, const char *imports)
 {
-	const char *imports;
 	string_vec built = { 0 };
-	TRY(catalog_imports_path(&catalog->arena, &imports));
 	if (imports)
 		TRY(add_file(catalog, imports, true));
 	TRY(catalog_built_paths(&catalog->arena, &built));
@@ -32,6 +30,13 @@ struct tally_error *catalog_open(struct catalog *catalog)
 	for (size_t i = 0; i < built.count && catalog->files.count == before; i++)
 		TRY(add_file(catalog, built.items[i], false));
 	return NULL;
+}
+
+struct tally_error *catalog_open(struct catalog *catalog)
+{
+	const char *imports;
+	TRY(catalog_imports_path(&catalog->arena, &imports));
+	return catalog_open_with(catalog, imports);
 }
 
 void catalog_close(struct catalog *catalog)

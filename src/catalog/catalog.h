@@ -41,6 +41,7 @@ struct catalog {
 
 /* To have no catalog is no error. To have a damaged one is. */
 FALLIBLE catalog_open(struct catalog *catalog);
+FALLIBLE catalog_open_with(struct catalog *catalog, const char *imports); /* a path, or NULL */
 void catalog_close(struct catalog *catalog);
 
 /* Whether the file that the build makes was found. */

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "catalog/file.h"
+#include "catalog/fit.h"
 #include "catalog/places.h"
 
 /* The file of imports, locked. */
@@ -89,8 +91,15 @@ struct tally_error *imports_add(struct collection *added, const char **path)
 	VEC_EACH(row, &added->rows)
 		TRY(collection_add_row(all, row->pattern, all->tables.items[row->table->number]));
 	TRY(change_read(&change, added->tables.items[0]));
-	TRY_ALLOC(*path = arena_copy(&added->arena, change.file.path));
-	return collection_write(all, *path);
+	const char *draft = arena_printf(&all->arena, "%s.new", change.file.path);
+	TRY_ALLOC(draft && (*path = arena_copy(&added->arena, change.file.path)));
+	TRY(collection_write(all, draft));
+	struct tally_error *error = check_fit(added, draft);
+	if (!error && rename(draft, *path))
+		error = error_system(errno, "cannot replace %s", *path);
+	if (error)
+		unlink(draft);
+	return error;
 }
 
 /* Empty tables stay only while their source has others. */

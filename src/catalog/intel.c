@@ -163,6 +163,12 @@ static void write_word(struct translation *job, const pair_vec *aliases, const c
 	fputs(find(aliases, word) ?: keyword ? word : translate_constant(job, word), out);
 }
 
+/* Some files have "&&", "||" and "> =". */
+static bool is_surplus(const char *at)
+{
+	return text_after(at, "&&") || text_after(at, "||") || text_after(at, " =");
+}
+
 /* @formula with what its aliases stand for. */
 static const char *substitute(struct translation *job, const char *formula, pair_vec *aliases)
 {
@@ -178,10 +184,9 @@ static const char *substitute(struct translation *job, const char *formula, pair
 		snprintf(word, sizeof(word), "%.*s", length, at);
 		if (isalpha((unsigned char)*at) || *at == '_')
 			write_word(job, aliases, word, out);
-		else if (*at == '=' || *at == '#')
-			stumble(job,
-				*at == '=' ? "a comparison with =" : "a value that is not given");
-		else if (at[0] != at[1] || !strchr("&|", *at))
+		else if (*at == '#')
+			stumble(job, "a value that is not given");
+		else if (!is_surplus(at))
 			fwrite(at, 1, (size_t)length ?: 1, out);
 		at += length ?: 1;
 	}

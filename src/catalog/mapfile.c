@@ -223,12 +223,13 @@ struct tally_error *read_mapfile(struct reader *reader, const char *folder, cons
 		if (chosen && !cpu_id_matches(kind->pattern, chosen))
 			continue;
 		TRY(read_kind(&map, kind));
-		if (!chosen)
+		bool empty = collected_is_empty(kind->table);
+		if (chosen)
+			return empty ? NULL
+				     : collection_add_row(reader->collection, chosen, kind->table);
+		/* Only the Linux tree has patterns that overlap. */
+		if (!empty || !path_is_document(kind->parts.items[0].path))
 			TRY(collection_add_row(reader->collection, kind->pattern, kind->table));
-		else if (collected_is_empty(kind->table))
-			return NULL;
-		else
-			return collection_add_row(reader->collection, chosen, kind->table);
 	}
 	return NULL;
 }

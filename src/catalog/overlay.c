@@ -2,18 +2,16 @@
 
 #include "base/text.h"
 
-struct key {
-	const char *name, *pmu;
-};
-
-static struct key key_of(struct entry entry, enum entry_kind kind)
+static int order_of(struct entry a, struct entry b, enum entry_kind kind)
 {
-	if (kind == ENTRY_METRIC) {
-		struct metric metric = table_metric(entry.table, entry.index);
-		return (struct key){ metric.name, metric.pmu };
-	}
-	struct vendor_event event = table_event(entry.table, entry.index);
-	return (struct key){ event.name, event.pmu };
+	if (kind == ENTRY_EVENT)
+		return strcasecmp(table_event_name(a.table, a.index),
+				  table_event_name(b.table, b.index))
+			       ?: entry_order("", table_event(a.table, a.index).pmu, "",
+					      table_event(b.table, b.index).pmu);
+	struct metric first = table_metric(a.table, a.index),
+		      second = table_metric(b.table, b.index);
+	return entry_order(first.name, first.pmu, second.name, second.pmu);
 }
 
 static size_t *count_of(struct catalog_model *model, enum entry_kind kind)
@@ -63,12 +61,10 @@ static struct tally_error *merge(struct arena *arena, struct catalog_model *uppe
 	TRY_ALLOC(ARENA_NEW(arena, entries, above + below));
 	TRY_ALLOC(kind == ENTRY_EVENT || find_trees(arena, upper, &trees));
 	for (size_t a = 0, b = 0; a < above || b < below;) {
-		int order = a == above ? 1 : -1;
-		if (a < above && b < below) {
-			struct key ours = key_of(model_entry(upper, kind, a), kind),
-				   theirs = key_of(model_entry(&lower, kind, b), kind);
-			order = entry_order(ours.name, ours.pmu, theirs.name, theirs.pmu);
-		}
+		int order = a == above	 ? 1
+			    : b == below ? -1
+					 : order_of(model_entry(upper, kind, a),
+						    model_entry(&lower, kind, b), kind);
 		if (order < 0) {
 			entries[count++] = model_entry(upper, kind, a++);
 			continue;

@@ -196,7 +196,8 @@ uint64_t record_number(struct record *record, const char *key)
 void record_leave_out(struct record *record, const char *why)
 {
 	struct reader *reader = record->document->reader;
-	const char *line = record_printf(record, "%s (%.60s)", record->name, why);
+	const char *line = record_printf(record, "%.255s in %s (%.60s)", record->name,
+					 basename(record->document->path), why);
 	had_memory(record, VEC_PUSH(reader->arena, &reader->collection->left_out, line));
 }
 
