@@ -7,6 +7,7 @@ enum {
 	MOST_EVENTS = 100000, /* in one table */
 	MOST_METRICS = 10000,
 	MOST_ROWS = 4096,
+	DEEPEST_LEVEL = 9,
 };
 
 struct collected {

@@ -254,25 +254,30 @@ static const char *translate_formula(struct translation *job)
 	return is_share(&job->record) ? as_fraction(&job->record, formula) : formula;
 }
 
-static void read_place(struct translation *job, struct metric *metric)
+/* The file is in the order of the tree, which makes up for a parent that is not named. */
+static void read_place(struct translation *job, const char **latest, struct metric *metric)
 {
 	struct record *record = &job->record;
 	const char *parent = record_peek(record, "ParentCategory");
 	uint64_t level = record_number(record, "Level");
 	if (!job->top_down || text_after(record->name, "Info_") ||
-	    text_after(record->name, "Bottleneck_") || (level != 1 && !parent))
+	    text_after(record->name, "Bottleneck_"))
 		return;
-	if (!level || level > 9)
-		record_refuse(record, "its Level is not from 1 to 9");
+	if (!level || level > DEEPEST_LEVEL) {
+		record_refuse(record, "its Level is not from 1 to %d", DEEPEST_LEVEL);
+		return;
+	}
+	parent = parent ? record_lower(record, "tma_", parent) : latest[level - 1];
+	latest[level] = metric->name;
 	metric->level = (unsigned)level;
-	metric->parent = parent ? record_lower(record, "tma_", parent) : NULL;
+	metric->parent = parent;
 	metric->groups =
 		record_printf(record, "%s%sTopdownL%u;tma_L%u_group%s%s%s", metric->groups ?: "",
 			      metric->groups ? ";" : "", metric->level, metric->level,
-			      parent ? ";" : "", metric->parent ?: "", parent ? "_group" : "");
+			      parent ? ";" : "", parent ?: "", parent ? "_group" : "");
 }
 
-static struct metric translate_metric(struct translation *job)
+static struct metric translate_metric(struct translation *job, const char **latest)
 {
 	struct record *record = &job->record;
 	const char *text = record_text(record, "BriefDescription"),
@@ -290,7 +295,7 @@ static struct metric translate_metric(struct translation *job)
 		.unit = share ? "%" : record_text(record, "UnitOfMeasure") ?: "",
 		.scale = share ? 100 : 1,
 	};
-	read_place(job, &metric);
+	read_place(job, latest, &metric);
 	return metric;
 }
 
@@ -314,6 +319,7 @@ struct tally_error *read_intel_metrics(const struct document *document, const ch
 	struct arena *arena = document->reader->arena;
 	VEC(struct translation) kept = { 0 };
 	pair_vec legacy = { 0 };
+	const char *latest[DEEPEST_LEVEL + 1] = { 0 };
 	size_t next = table->metrics.count;
 	const json_t *object;
 	EACH_ELEMENT(object, document, document_member(document, document->root, "Metrics")) {
@@ -323,7 +329,7 @@ struct tally_error *read_intel_metrics(const struct document *document, const ch
 			record_refuse(record, "metric %zu has no MetricName", object_index + 1);
 		TRY(record_end(record));
 		job.top_down = text_equal(record_peek(record, "Category"), "TMA");
-		struct metric metric = translate_metric(&job);
+		struct metric metric = translate_metric(&job, latest);
 		struct pair names = { record_peek(record, "LegacyName") ?: record->name,
 				      is_share(record)
 					      ? record_printf(record, "(100 * %s)", metric.name)

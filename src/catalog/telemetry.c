@@ -4,7 +4,6 @@
 #include "catalog/reader.h"
 
 enum {
-	DEEPEST_LEVEL = 9,
 	LONGEST_LIST = 4096,
 	ARCHITECTURE_BY_FEATURES = 0xf,
 };

@@ -5,6 +5,7 @@ endif
 
 foreach name, helpers : {
   'base': [],
+  'catalog': [],
   'derived': ['fixture.c'],
   'events': ['fixture.c'],
   'report': [],
