@@ -1,36 +1,53 @@
-/* perftally list: the events that can really be counted here. */
+/* perftally list: the events and metrics that can really be counted here. */
+#include "list.h"
+
 #include <fnmatch.h>
 
-#include "counters/survey.h"
-#include "delivery.h"
 #include "events/arm.h"
 #include "events/generic.h"
 #include "events/tracepoint.h"
 #include "host/files.h"
 
-static const struct option_spec options[] = { REPORT_OPTIONS };
-
-static const struct column columns[] = {
-	{ "event", FOR_ALL },
-	{ "kind", FOR_ALL },
-	{ "description", FOR_ALL },
-	{ "alias", FOR_MACHINES },
+static const struct option_spec options[] = {
+	{ 'a', "all", NULL,
+	  "also this CPU's events and metrics that are deprecated or cannot be counted here" },
+	{ 'v', "long-desc", NULL, "longer descriptions, with encodings and formulas" },
+	REPORT_OPTIONS,
 };
 
-struct listing {
-	struct delivery delivery;
-	char **patterns;
-	struct machine machine;
-	struct survey survey;
-	struct event_list events;
-	struct report report;
-	struct table *table;
-	string_vec causes_told;
+enum {
+	COLUMNS_FOR_PEOPLE = 3,
 };
+
+/* Metrics and their groups have the same columns, but their own keys in JSON. */
+#define LIST_COLUMNS(name, definition, topic)                                                      \
+	{                                                                                          \
+		{ name, FOR_ALL, "name" }, { "kind", FOR_ALL }, { "description", FOR_ALL },        \
+			{ "alias", FOR_MACHINES }, { "pmu", FOR_MACHINES },                        \
+			{ definition, FOR_MACHINES }, { topic, FOR_MACHINES },                     \
+			{ "errata", FOR_MACHINES },                                                \
+		{                                                                                  \
+			"countable", FOR_MACHINES                                                  \
+		}                                                                                  \
+	}
+
+static const struct column event_columns[] = LIST_COLUMNS("event", "encoding", "topic"),
+			   metric_columns[] = LIST_COLUMNS("name", "formula", "groups");
+
+static struct tally_error *take_option(void *state, const struct option_spec *option,
+				       const char *argument)
+{
+	struct listing *listing = state;
+	if (option->id != 'a' && option->id != 'v')
+		return delivery_option(&listing->delivery, option, argument);
+	*(option->id == 'a' ? &listing->all : &listing->verbose) = true;
+	return NULL;
+}
 
 static void listing_free(struct listing *listing)
 {
 	report_free(&listing->report);
+	book_close(&listing->book);
 	survey_free(&listing->survey);
 	event_list_free(&listing->events);
 	machine_free(&listing->machine);
@@ -39,9 +56,10 @@ static void listing_free(struct listing *listing)
 
 static const char *kind_named(const char *pattern)
 {
-	static const char kinds[][2][11] = {
-		{ "hardware", "hw" }, { "cache", "hwcache" }, { "software", "sw" },
-		{ "usage", "tool" },  { "pmu", "pmus" },      { "tracepoint", "tp" },
+	static const char kinds[][2][13] = {
+		{ "hardware", "hw" },	{ "cache", "hwcache" },	 { "software", "sw" },
+		{ "usage", "tool" },	{ "pmu", "pmus" },	 { "tracepoint", "tp" },
+		{ "vendor", "vendor" }, { "metric", "metrics" }, { "metricgroup", "metricgroups" },
 	};
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (text_equal_any_case(pattern, kinds[i][0]) ||
@@ -56,9 +74,8 @@ static bool contains(const char *text, const char *pattern)
 						: strcasestr(text, pattern) != NULL);
 }
 
-/* A NULL @name asks whether any event of the kind could be wanted. */
-static bool is_wanted(const struct listing *listing, const char *kind, const char *name,
-		      const char *alias)
+bool listing_wants(const struct listing *listing, const char *kind, const char *name,
+		   const char *alias)
 {
 	for (char **pattern = listing->patterns; *pattern; pattern++) {
 		const char *wanted_kind = kind_named(*pattern);
@@ -70,14 +87,30 @@ static bool is_wanted(const struct listing *listing, const char *kind, const cha
 	return !*listing->patterns;
 }
 
-static void add_row(struct listing *listing, const char *kind, const char *name, const char *alias,
-		    const char *description)
+const char *listing_remark(struct listing *listing, const char *description, const char *remark)
 {
-	if (is_wanted(listing, kind, name, alias))
-		report_row(&listing->report, listing->table,
-			   (struct cell[]){ cell_text(name),
-					    cell_toned(cell_text(kind), TONE_QUIET),
-					    cell_text(description), cell_text(alias) });
+	return remark ? report_printf(&listing->report, "%s%s(%s)", description ?: "",
+				      description ? " " : "", remark)
+		      : description;
+}
+
+void listing_add(struct listing *listing, const struct entry *entry)
+{
+	const char *description = entry->description;
+	if (listing->verbose && entry->definition)
+		description = report_printf(&listing->report, "%s [%s]", description ?: "",
+					    entry->definition);
+	if (entry->left_out)
+		description = listing_remark(listing, description, "cannot be counted here");
+	report_row(&listing->report, listing->table,
+		   (struct cell[]){ cell_toned(cell_text(entry->name),
+					       entry->left_out ? TONE_QUIET : TONE_PLAIN),
+				    cell_toned(cell_text(entry->kind), TONE_QUIET),
+				    cell_text(description), cell_text(entry->alias),
+				    cell_text(entry->pmu), cell_text(entry->definition),
+				    cell_text(entry->topic), cell_text(entry->errata),
+				    cell_boolean(!entry->left_out) });
+	listing->rows++;
 }
 
 static struct tally_error *tell_once(struct listing *listing, struct reason reason)
@@ -92,13 +125,12 @@ static struct tally_error *tell_once(struct listing *listing, struct reason reas
 	return NULL;
 }
 
-/* Opens the event as `stat` would. *@event is NULL if it cannot be counted. */
-static struct tally_error *probe(struct listing *listing, const char *name,
-				 const struct event **event)
+struct tally_error *listing_try(struct listing *listing, const char *name,
+				struct availability *availability)
 {
 	listing->events.events.count = 0;
 	struct tally_error *error = event_list_parse(&listing->events, &listing->machine, name);
-	*event = NULL;
+	*availability = (struct availability){ 0 };
 	if (error && error->code != TALLY_ERROR_MEMORY) {
 		tally_error_free(error);
 		return NULL;
@@ -107,7 +139,10 @@ static struct tally_error *probe(struct listing *listing, const char *name,
 	TRY(survey_events(&listing->survey, &listing->machine, &listing->events, true));
 	const struct event *found = listing->events.events.items;
 	if (!event_is_absent(found))
-		*event = found;
+		*availability =
+			(struct availability){ true, found->asked_name	       ? "user mode only"
+						     : event_falls_back(found) ? "from rusage"
+									       : NULL };
 	else if (found->absence == TALLY_DENIED ||
 		 (found->source == SOURCE_CORE && listing->survey.no_pmu) ||
 		 listing->survey.access.level == ACCESS_NONE)
@@ -115,25 +150,18 @@ static struct tally_error *probe(struct listing *listing, const char *name,
 	return NULL;
 }
 
-static const char *with_caveat(struct listing *listing, const struct event *event,
-			       const char *description)
-{
-	if (event->asked_name)
-		return report_printf(&listing->report, "%s (user mode only)", description);
-	if (event_falls_back(event))
-		return report_printf(&listing->report, "%s (from rusage)", description);
-	return description;
-}
-
 static struct tally_error *add_if_it_works(struct listing *listing, const char *kind,
 					   const char *name, const char *alias,
 					   const char *description)
 {
-	const struct event *event = NULL;
-	if (is_wanted(listing, kind, name, alias))
-		TRY(probe(listing, name, &event));
-	if (event)
-		add_row(listing, kind, name, alias, with_caveat(listing, event, description));
+	struct availability availability = { 0 };
+	if (listing_wants(listing, kind, name, alias))
+		TRY(listing_try(listing, name, &availability));
+	if (availability.works)
+		listing_add(listing, &(struct entry){ name, kind,
+						      listing_remark(listing, description,
+								     availability.caveat),
+						      alias });
 	return NULL;
 }
 
@@ -171,17 +199,22 @@ static const char *describe_alias(struct listing *listing, const struct pmu *pmu
 static struct tally_error *list_pmu(struct listing *listing, struct pmu *pmu)
 {
 	machine_describe_pmu(&listing->machine, pmu);
-	const struct event *works = NULL;
-	for (size_t i = 0, tries = 0; i < pmu->aliases.count && (works || tries < 3); i++) {
+	struct availability first = { 0 };
+	for (size_t i = 0, tries = 0; i < pmu->aliases.count && (first.works || tries < 3); i++) {
 		const char *alias = pmu->aliases.items[i],
 			   *name = report_printf(&listing->report, "%s/%s/", pmu->name, alias);
-		if (!is_wanted(listing, "pmu", name, alias))
+		if (!listing_wants(listing, "pmu", name, alias))
 			continue;
-		if (!works && ++tries)
-			TRY(probe(listing, name, &works));
-		if (works)
-			add_row(listing, "pmu", name, alias,
-				with_caveat(listing, works, describe_alias(listing, pmu, alias)));
+		if (!first.works && ++tries)
+			TRY(listing_try(listing, name, &first));
+		if (first.works)
+			listing_add(
+				listing,
+				&(struct entry){ name, "pmu",
+						 listing_remark(listing,
+								describe_alias(listing, pmu, alias),
+								first.caveat),
+						 alias, pmu->name });
 	}
 	return NULL;
 }
@@ -198,21 +231,36 @@ static struct tally_error *list_tracepoints(struct listing *listing)
 						  "which cannot be read",
 						  "run perftally with sudo" });
 	VEC_EACH(name, &names)
-		add_row(listing, "tracepoint", *name, NULL,
-			"Times that the kernel passed this point");
+		if (listing_wants(listing, "tracepoint", *name, NULL))
+			listing_add(listing,
+				    &(struct entry){ *name, "tracepoint",
+						     "Times that the kernel passed this point" });
 	return NULL;
+}
+
+/* Thousands of rows are quicker without the cells that the format would not show. */
+static struct table *add_table(struct listing *listing, const char *key,
+			       const struct column *columns)
+{
+	enum format format = listing->delivery.format;
+	size_t count = format == FORMAT_JSON || format == FORMAT_CSV ? COUNT_OF(event_columns)
+								     : COLUMNS_FOR_PEOPLE;
+	return report_table(&listing->report,
+			    (struct table){ key, .columns = columns, .column_count = count,
+					    .audience = FOR_ALL,
+					    .continues = listing->table != NULL });
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
 	(void)ending;
 	AUTO(listing_free) struct listing listing = { 0 };
-	TRY(options_parse(&list_command, argc, argv, delivery_option, &listing.delivery,
-			  &listing.patterns));
+	TRY(options_parse(&list_command, argc, argv, take_option, &listing, &listing.patterns));
 	TRY(delivery_open(&listing.delivery, STDOUT_FILENO));
 	TRY(survey_start(&listing.survey));
-	listing.table = report_table(&listing.report,
-				     (struct table){ "events", COLUMNS(columns), FOR_ALL });
+	listing.table = add_table(&listing, "events", event_columns);
+	struct table *metrics = add_table(&listing, "metrics", metric_columns),
+		     *groups = add_table(&listing, "metric_groups", metric_columns);
 
 	TRY(list_generic(&listing));
 	VEC_EACH(name, machine_pmu_names(&listing.machine)) {
@@ -221,17 +269,23 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 		if (pmu)
 			TRY(list_pmu(&listing, pmu));
 	}
-	if (is_wanted(&listing, "tracepoint", NULL, NULL))
+	if (listing_wants(&listing, "vendor", NULL, NULL))
+		TRY(list_vendor_events(&listing));
+	if (listing_wants(&listing, "tracepoint", NULL, NULL))
 		TRY(list_tracepoints(&listing));
-	if (listing.table && !listing.table->rows.count)
-		report_note(&listing.report, "no event that can be counted here matches", NULL);
+	if (listing_wants(&listing, "metric", NULL, NULL) ||
+	    listing_wants(&listing, "metricgroup", NULL, NULL))
+		TRY(list_metrics(&listing, metrics, groups));
+	if (!listing.rows)
+		report_note(&listing.report, "no event or metric that can be counted here matches",
+			    listing.all ? NULL : "--all shows also those of this CPU that cannot");
 	return delivery_send(&listing.delivery, &listing.report);
 }
 
 const struct command list_command = {
 	"list",
-	"[PATTERN|hardware|cache|software|usage|pmu|tracepoint]...",
-	"Show the events that can be counted here",
+	"[PATTERN|hardware|cache|software|usage|pmu|vendor|tracepoint|metric|metricgroup]...",
+	"Show the events and metrics that can be counted here",
 	OPTIONS(options),
 	.run = run,
 };

@@ -14,6 +14,8 @@ cli_sources = files(
   'doctor.c',
   'holders.c',
   'list.c',
+  'list_metrics.c',
+  'list_vendor.c',
   'main.c',
   'metric_request.c',
   'options.c',

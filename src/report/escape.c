@@ -58,10 +58,43 @@ static const char *replacement(uint32_t code, enum escape escape, char buffer[st
 	return buffer;
 }
 
+static bool may_be_special(unsigned char byte)
+{
+	return ((unsigned char)(byte - ' ') > '~' - ' ') | (byte == '"') | (byte == '\\');
+}
+
+/* How many of the first @length bytes surely stand for themselves. Most texts are all such. */
+static size_t plain_length(const char *text, size_t length, enum escape escape)
+{
+	enum {
+		BLOCK = 16 /* which the compiler tests at once */
+	};
+	size_t plain = 0;
+	if (escape == ESCAPE_MARKDOWN || escape == ESCAPE_HTML)
+		return 0;
+	for (; length - plain >= BLOCK; plain += BLOCK) {
+		unsigned char special = 0;
+		for (size_t i = 0; i < BLOCK; i++)
+			special |= may_be_special((unsigned char)text[plain + i]);
+		if (special)
+			break;
+	}
+	while (plain < length && !may_be_special((unsigned char)text[plain]))
+		plain++;
+	return plain;
+}
+
 size_t escape_write_n(const char *text, size_t length, enum escape escape, FILE *out)
 {
 	size_t width = 0;
 	for (const char *end = text + length; text < end;) {
+		size_t plain = plain_length(text, (size_t)(end - text), escape);
+		if (out && plain)
+			fwrite_unlocked(text, 1, plain, out);
+		width += plain;
+		text += plain;
+		if (text == end)
+			break;
 		char buffer[16];
 		uint32_t code;
 		size_t size = decode((const unsigned char *)text, (size_t)(end - text), &code);
