@@ -54,12 +54,19 @@ struct tally_error *resolver_define(struct resolver *resolver, struct pmu *pmu, 
 
 	const struct vendor_tables *vendor;
 	struct tally_error *error = vendor_open(resolver->list, machine, &vendor);
-	if (!error)
-		definition->vendor = vendor_find(vendor, name, pmu->name);
-	/* Of Arm's own events, only the errata are wanted from the catalog. */
-	if (!definition_exists(definition))
+	/* Arm's own events count without the catalog, which only adds their errata. */
+	if (error && !definition_exists(definition))
 		return error;
-	tally_error_free(error);
+	if (error) {
+		tally_error_free(error);
+		return NULL;
+	}
+	definition->vendor = vendor_find(vendor, name, pmu->name);
+	/* Where only another kind of core is said to have it, this one's 0 would hide in the sum.
+	 */
+	if (!definition->vendor.name && vendor_knows_core(vendor, pmu) &&
+	    vendor_find(vendor, name, NULL).name)
+		definition->arm = NULL;
 	return NULL;
 }
 

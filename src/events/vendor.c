@@ -44,6 +44,14 @@ void vendor_close(struct vendor_tables *vendor)
 		catalog_close(&vendor->catalog);
 }
 
+bool vendor_knows_core(const struct vendor_tables *vendor, const struct pmu *core)
+{
+	VEC_EACH(table, &vendor->tables)
+		if (table->core == core)
+			return true;
+	return false;
+}
+
 bool vendor_is_core_event(const struct vendor_event *event)
 {
 	return !event->pmu || text_equal(event->pmu, "cpu") || text_after(event->pmu, "cpu_");

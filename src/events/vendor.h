@@ -19,6 +19,7 @@ FALLIBLE vendor_open(struct event_list *list, struct machine *machine,
 		     const struct vendor_tables **vendor);
 void vendor_close(struct vendor_tables *vendor);
 
+bool vendor_knows_core(const struct vendor_tables *vendor, const struct pmu *core);
 bool vendor_is_core_event(const struct vendor_event *event);
 
 /* Whether the PMU called @pmu counts @event, which is from @table. */
