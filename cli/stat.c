@@ -77,7 +77,7 @@ static struct tally_error *show_interval(void *listener, const struct results *r
 {
 	struct stat_job *job = listener;
 	job->inexact |= !all_exact(job, results);
-	TRY(job->strict ? stat_check_metrics(job, results, false) : NULL);
+	TRY(job->strict ? stat_check_metrics(job, results, NULL) : NULL);
 	TRY(job->quiet ? NULL : job->presenter->show(job, results, false));
 	job->intervals_shown++;
 	return NULL;
@@ -87,8 +87,7 @@ static struct tally_error *show_outcome(struct stat_job *job, int status)
 {
 	report_field(&job->report, "exit_status", cell_number(status, 0));
 	stat_note_setup(job);
-	stat_note_outcome(job);
-	TRY(stat_check_metrics(job, &job->outcome.results, true));
+	TRY(stat_note_outcome(job));
 	if (job->quiet)
 		return NULL;
 	bool has_table = !job->experiment.timing.interval || job->summary;
@@ -103,7 +102,7 @@ static struct tally_error *show_outcome(struct stat_job *job, int status)
 static struct tally_error *start_over(struct stat_job *job)
 {
 	job->inexact |= !all_exact(job, &job->outcome.results);
-	TRY(stat_check_metrics(job, &job->outcome.results, false));
+	TRY(stat_check_metrics(job, &job->outcome.results, NULL));
 	job->earlier_runs += job->outcome.runs;
 	TRY_ALLOC(VEC_PUSH(&job->arena, &job->spent, (struct spent){ job->binding, job->outcome }));
 	job->outcome = (struct outcome){ 0 };

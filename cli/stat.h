@@ -8,6 +8,7 @@
 #include "metric_request.h"
 #include "metrics/binding.h"
 #include "metrics/derived.h"
+#include "report/complaints.h"
 #include "tune/journal.h"
 #include "tune/probes.h"
 
@@ -134,8 +135,8 @@ FALLIBLE stat_open_book(struct stat_job *job);
 bool stat_has_metrics(const struct stat_job *job);
 FALLIBLE stat_bind_metrics(struct stat_job *job);
 
-/* Sets @job->inexact, and with @final explains why. */
-FALLIBLE stat_check_metrics(struct stat_job *job, const struct results *results, bool final);
+/* Sets @job->inexact, and says why in @complaints, unless that is NULL. */
+FALLIBLE stat_check_metrics(struct stat_job *job, const struct results *results, complaint_vec *complaints);
 void stat_note_metrics(struct stat_job *job);
 
 /* *@computed has one for each of @job->binding.set.chosen. @row is one of @results. */
@@ -205,7 +206,7 @@ const char *stat_time_name(enum usage_field field);
 void stat_add_heading(struct stat_job *job);
 void stat_report_plan(struct stat_job *job);
 void stat_note_setup(struct stat_job *job);
-void stat_note_outcome(struct stat_job *job);
+FALLIBLE stat_note_outcome(struct stat_job *job);
 
 /* stat_simulate.c: fills @job->outcome as experiment_run() would. */
 FALLIBLE stat_simulate(struct stat_job *job, const struct supervisor *supervisor);

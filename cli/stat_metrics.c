@@ -1,7 +1,6 @@
 /* The metrics of `perftally stat`: which are chosen, and their values in a row. */
 #include "engine/simulation.h"
 #include "metrics/circumstances.h"
-#include "report/complaints.h"
 #include "stat.h"
 #include "topdown/tree.h"
 
@@ -150,12 +149,11 @@ struct tally_error *stat_metric_lines(const struct stat_job *job, const struct r
 }
 
 struct tally_error *stat_check_metrics(struct stat_job *job, const struct results *results,
-				       bool final)
+				       complaint_vec *complaints)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	line_vec counts = { 0 };
 	metric_line_vec lines = { 0 };
-	complaint_vec complaints = { 0 };
 	struct report *report = &job->report;
 	if (!job->binding.set.chosen.count)
 		return NULL;
@@ -165,12 +163,11 @@ struct tally_error *stat_check_metrics(struct stat_job *job, const struct result
 		if (line->result.reading.status == TALLY_EXACT)
 			continue;
 		job->inexact = true;
-		if (final && !job->presenter->choose)
-			complaints_add(report, &complaints,
+		if (complaints && !job->presenter->choose)
+			complaints_add(report, complaints,
 				       report_printf(report, "%s", line->label),
 				       &line->result.reading, true);
 	}
-	complaints_tell(report, &complaints);
 	return NULL;
 }
 

@@ -95,7 +95,7 @@ void stat_note_setup(struct stat_job *job)
 		note_holders(job);
 }
 
-static void note_statuses(struct stat_job *job)
+static struct tally_error *note_statuses(struct stat_job *job)
 {
 	struct report *report = &job->report;
 	complaint_vec complaints = { 0 };
@@ -114,7 +114,9 @@ static void note_statuses(struct stat_job *job)
 		if (usage[field].applies && account_is_by_ticks(field) && !job->regions)
 			complaints_add(report, &complaints, stat_time_name(field),
 				       &usage[field].reading, false);
+	TRY(stat_check_metrics(job, &job->outcome.results, &complaints));
 	complaints_tell(report, &complaints);
+	return NULL;
 }
 
 static void note_split_groups(struct stat_job *job)
@@ -295,13 +297,14 @@ static bool lost_to_others(const struct stat_job *job)
 	return false;
 }
 
-void stat_note_outcome(struct stat_job *job)
+struct tally_error *stat_note_outcome(struct stat_job *job)
 {
 	note_ending(job);
 	note_split_groups(job);
-	note_statuses(job);
+	TRY(note_statuses(job));
 	note_passes(job);
 	/* The search takes longer than many a command, so it is made only after a loss. */
 	if (lost_to_others(job))
 		note_holders(job);
+	return NULL;
 }
