@@ -175,8 +175,9 @@ struct tally_error *perf_write_metric_table(const struct sheet_state *sheet,
 	string_vec titles = { 0 };
 	for (size_t i = 0; i < job->binding.set.chosen.count; i++) {
 		const struct metric *metric = job->binding.set.chosen.items[i].metric;
-		const char *name =
-			metric->pmu ? binding_label(&job->binding, i, arena) : metric->name;
+		const char *name = metric->pmu || !job->modes
+					   ? binding_label(&job->binding, i, arena)
+					   : metric->name;
 		const char *title = name ? title_of(metric->unit, name, arena) : NULL;
 		TRY_ALLOC(title && VEC_PUSH(arena, &titles, title));
 	}

@@ -136,7 +136,8 @@ bool stat_has_metrics(const struct stat_job *job);
 FALLIBLE stat_bind_metrics(struct stat_job *job);
 
 /* Sets @job->inexact, and says why in @complaints, unless that is NULL. */
-FALLIBLE stat_check_metrics(struct stat_job *job, const struct results *results, complaint_vec *complaints);
+FALLIBLE stat_check_metrics(struct stat_job *job, const struct results *results,
+			    complaint_vec *complaints);
 void stat_note_metrics(struct stat_job *job);
 
 /* *@computed has one for each of @job->binding.set.chosen. @row is one of @results. */

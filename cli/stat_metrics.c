@@ -164,8 +164,7 @@ struct tally_error *stat_check_metrics(struct stat_job *job, const struct result
 			continue;
 		job->inexact = true;
 		if (complaints && !job->presenter->choose)
-			complaints_add(report, complaints,
-				       report_printf(report, "%s", line->label),
+			complaints_add(report, complaints, report_printf(report, "%s", line->label),
 				       &line->result.reading, true);
 	}
 	return NULL;

@@ -87,12 +87,10 @@ struct tally_error *series_start(struct series *series, const struct supervisor 
 	TRY(make_environment(series, &launch));
 	TRY(spawner_start(&series->spawner, supervisor, &launch));
 
-	int guards[BANK_GUARDS];
-	TRY(setup->plan->members.count
-		    ? bank_keep_originals(setup->plan, series->spawner.process.pid, guards)
-		    : NULL);
-	for (size_t i = 0; setup->plan->members.count && i < BANK_GUARDS; i++)
-		TRY(guards[i] >= 0 ? keep(series, guards[i]) : NULL);
+	if (!setup->plan->members.count)
+		return NULL;
+	TRY(bank_keep_originals(setup->plan, series->spawner.process.pid, series->guards));
+	series->guard_count = BANK_GUARDS;
 	return NULL;
 }
 
@@ -100,6 +98,7 @@ void series_free(struct series *series)
 {
 	meter_free(&series->meter);
 	spawner_free(&series->spawner);
+	group_close(series->guards, series->guard_count);
 	VEC_EACH(fd, &series->descriptors)
 		close(*fd);
 	arena_free(&series->arena);

@@ -40,6 +40,8 @@ struct series {
 	struct spawner spawner;
 	struct meter meter;
 	int_vec descriptors; /* to close at the end */
+	int guards[BANK_GUARDS];
+	size_t guard_count;
 	int pipe, output_file;
 	bool *privileged; /* for each command */
 	bool quiet;	  /* output proved so long that reading it would disturb the runs */

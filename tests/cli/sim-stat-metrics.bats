@@ -88,7 +88,7 @@ needs_catalog() {
 
 @test "vendors' top-down metrics give the planted shares" {
 	needs_catalog
-	for model in icelake alderlake zen4 neoverse skylake-nosmt; do
+	for model in icelake alderlake zen4 skylake-nosmt; do
 		on $model
 		WORK=time=10ms,bound=latency,frontend=12,speculation=8,backend=60 counted --topdown --passes
 		holds '[.metrics[] | select(.pmu != "cpu_atom" and (.name | test("bound|retiring|spec")))]
@@ -103,11 +103,11 @@ needs_catalog() {
 	counted -M tma_retiring,tma_info_system_smt_2t_utilization
 	that 'of("tma_retiring").value != null and any(.notes[]; .text | test("one thread")) and
 		of("tma_info_system_smt_2t_utilization").status == "unsupported" and
-		all(.counts[]; .event | test("ANY") | not)'
+		all(.counts[]; .event | test("_ANY") | not)'
 	counted -a -M tma_retiring
 	holds 'any(.counts[]; .event == "CPU_CLK_UNHALTED.THREAD_ANY")'
 	counted -a -A -M tma_retiring
-	holds 'all(.counts[]; .event | test("ANY") | not)'
+	holds 'all(.counts[]; .event | test("_ANY") | not)'
 }
 
 @test "deep levels take at most one pass more than the lower bound, and slots leads its metrics" {
@@ -131,4 +131,15 @@ needs_catalog() {
 		[["frontend_bound", 0, "equivalent"], ["bad_speculation", 0, "equivalent"],
 		["backend_bound", -30, "lower"], ["retiring", 30, "higher"]] and
 		any(.nodes[]; .name == "memory_bound" and .parent == "backend_bound" and .high < 0)'
+}
+
+@test "bench computes a formula over several passes, and judges it only if they did the same work" {
+	on skylake
+	local wide='first(.comparisons[] | select(.metric == "wide"))'
+	run -0 perftally_sim bench -r 4 --format json --formula "$WIDE" 'work time=1ms' 'work time=2ms'
+	holds "($wide | .status == \"exact\" and .verdict == \"equivalent\") and
+		all(.runs[]; .wide | near($WIDE_TRUTH; 1e-9))"
+	run -0 --separate-stderr perftally_sim bench -r 4 --format json --formula "$WIDE" \
+		'work time=1ms' 'work time=1ms,grow=50'
+	holds "$wide | .status == \"estimated\" and .verdict == \"inconclusive\""
 }

@@ -20,7 +20,7 @@ of() {
 		"$(of rate).value * value(\"duration_time\") / 1e9 / value(\"faults\") - 1 | fabs < 1e-9" \
 		"$(of cpu).value * 1e9 / value(\"task-clock\") - 1 | fabs < 1e-9" \
 		'.machine[0] | .num_cpus_online >= 1 and (.smt_on | type) == "number"'
-	count -e 'software/config=2,name=mine/' --formula more=mine+1 true
+	count -e 'software/config=2,name=mine/' -M more=mine+1 true
 	holds "$(of more).value == value(\"mine\") + 1" '.counts | length == 1'
 }
 
@@ -117,4 +117,18 @@ assert rows["b"]["metric_value"] == "3" and rows["c"]["metric_status"] == "unsup
 	bench_refuses "scopes differ" --baseline saved.json --formula 'thrift=2 / page\-faults' true
 	bench_refuses "which way" --formula "$TWICE" --fail-above twice=1% true
 	bench_refuses "is unsupported" --formula bad=no_such_event --primary bad
+}
+
+@test "bench moves and gates a user's tree in points, in every format" {
+	needs_counting
+	printf 'filled = faults / 10000\n\tparent: root\nfree = 1 - filled\n\tparent: root\n' >tree
+	local pair=(-r 6 --formulas tree --topdown 'touch-pages 1000' 'touch-pages 2000')
+	bench -1 --better free=higher --fail-above free=5% "${pair[@]}"
+	holds '[.nodes[] | [.name, (.change | round), .verdict]] ==
+		[["filled", 10, "higher"], ["free", -10, "worse"]]' 'all(.nodes[]; .high - .low < 1)'
+	bench --better free=higher --fail-above free=11% "${pair[@]}"
+	run -0 perftally bench --format csv "${pair[@]}"
+	[[ $output == *,filled,exact,*,higher,*,points* ]]
+	run -0 perftally bench --format html "${pair[@]}"
+	[[ $output == *"How the top-down tree moved"*"percentage points"* ]]
 }

@@ -271,3 +271,9 @@ void counting_note(const struct task *task, uint64_t software_event);
 /* clock.c. With @wakeable, it stops early for a signal. */
 void clock_run(uint64_t until, bool wakeable);
 void clock_sleep(uint64_t until, bool wakeable);
+
+/* The compiler holds each replacement to the type of the original. */
+#define REPLACES(name) __typeof__(name) __wrap_##name
+
+/* spawner.c */
+bool spawner_has_answer(int fd);

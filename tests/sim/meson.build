@@ -28,6 +28,10 @@ foreach name : [
   'host_sleep',
   'host_tracefs',
   'host_wait',
+  'spawner_collect',
+  'spawner_free',
+  'spawner_request',
+  'spawner_start',
 ]
   sim_link_arguments += '-Wl,--wrap=' + name
 endforeach
@@ -46,6 +50,7 @@ sim_library = static_library('sim',
   'seating.c',
   'settings.c',
   'sim.c',
+  'spawner.c',
   'tasks.c',
   'tree.c',
   'workloads.c',

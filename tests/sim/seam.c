@@ -14,9 +14,6 @@ enum {
 	CLOCK_TIME = 20,
 };
 
-/* The compiler holds each replacement to the type of the original. */
-#define REPLACES(name) __typeof__(name) __wrap_##name
-
 REPLACES(host_open);
 REPLACES(host_tracefs);
 REPLACES(host_perf_open);
@@ -161,14 +158,14 @@ void __wrap_host_sleep(uint64_t deadline)
 	clock_sleep(deadline, false);
 }
 
-/* The command reads no input, so nothing ever happens on @others. */
+/* The command reads no input, so of @others only the spawner ever answers. */
 struct wakeup __wrap_host_wait(const struct supervisor *supervisor, uint64_t deadline,
 			       struct pollfd *others, size_t count)
 {
 	(void)supervisor;
-	for (size_t i = 0; i < count; i++)
-		others[i].revents = 0;
 	clock_sleep(deadline, true);
+	for (size_t i = 0; i < count; i++)
+		others[i].revents = spawner_has_answer(others[i].fd) ? POLLIN : 0;
 	struct wakeup wakeup = sim.pending;
 	sim.pending = (struct wakeup){ 0 };
 	return wakeup;
