@@ -287,10 +287,7 @@ static struct tally_error *check_options(struct bench_job *job)
 		exports |= job->exports[kind].path != NULL;
 	VEC_EACH(custom, &job->customs)
 		taps |= custom->gauge.kind == GAUGE_OUTPUT;
-	const struct {
-		bool wrong;
-		const char *why;
-	} checks[] = {
+	const struct usage_check checks[] = {
 		{ !job->lines.count, "no command to measure" },
 		{ contest->least_rounds > contest->most_rounds, "--min-runs is above --max-runs" },
 		{ job->budget_given && contest->least_rounds == contest->most_rounds,
@@ -305,9 +302,7 @@ static struct tally_error *check_options(struct bench_job *job)
 					VEC_LAST(&job->customs)->gauge.phase < job->phases.count),
 		  "--phase must be followed by --sum, --count or --file-size" },
 	};
-	for (size_t i = 0; i < COUNT_OF(checks); i++)
-		if (checks[i].wrong)
-			return usage_error(&bench_command, "%s", checks[i].why);
+	TRY(usage_check(&bench_command, checks, COUNT_OF(checks)));
 	if (text_equal(contest->series.input, "null"))
 		contest->series.input = NULL;
 	if (!job->seed_given)

@@ -51,7 +51,7 @@ struct command {
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
 
 extern const struct command stat_command, list_command, counters_command, holders_command,
-	doctor_command, simpleperf_command, bench_command, catalog_command;
+	doctor_command, simpleperf_command, bench_command, topdown_command, catalog_command;
 
 typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
 					   const char *argument);
@@ -76,6 +76,14 @@ FALLIBLE option_descriptor(const struct option_spec *option, const char *argumen
 /* An error that points to the command's --help. */
 NEVER_NULL PRINTF_LIKE(2, 3) FALLIBLE
 	usage_error(const struct command *command, const char *format, ...);
+
+struct usage_check {
+	bool wrong;
+	const char *why;
+};
+
+/* The usage_error() of the first that is wrong. */
+FALLIBLE usage_check(const struct command *command, const struct usage_check *checks, size_t count);
 
 /* Prints @error to standard error, and frees it. */
 void error_print(struct tally_error *error);

@@ -6,10 +6,10 @@
 #include "host/supervisor.h"
 #include "report/escape.h"
 
-static const struct command *const commands[] = { &stat_command,     &bench_command,
-						  &list_command,     &catalog_command,
-						  &counters_command, &holders_command,
-						  &doctor_command,   &simpleperf_command };
+static const struct command *const commands[] = {
+	&stat_command,	   &bench_command,   &topdown_command, &list_command,	   &catalog_command,
+	&counters_command, &holders_command, &doctor_command,  &simpleperf_command
+};
 
 void error_print(struct tally_error *error)
 {

@@ -34,5 +34,11 @@ cli_sources = files(
   'stat_report.c',
   'stat_simulate.c',
   'stat_target.c',
+  'topdown.c',
   'topdown_import.c',
+  'topdown_measure.c',
+  'topdown_notes.c',
+  'topdown_report.c',
+  'topdown_saved.c',
+  'topdown_scene.c',
 )

@@ -22,6 +22,15 @@ struct tally_error *usage_error(const struct command *command, const char *forma
 			    command->name);
 }
 
+struct tally_error *usage_check(const struct command *command, const struct usage_check *checks,
+				size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (checks[i].wrong)
+			return usage_error(command, "%s", checks[i].why);
+	return NULL;
+}
+
 _Noreturn static void show_help(const struct command *command)
 {
 	printf("usage: perftally %s [OPTION]... %s\n\n%s.\n\n", command->name, command->operands,

@@ -111,6 +111,10 @@ void stat_job_free(struct stat_job *job);
 /* Does what the options ask, with @operands as the command. */
 FALLIBLE stat_execute(struct stat_job *job, char **operands, struct ending *ending);
 
+/* stat_options.c: for commands that borrow options from stat_command. @state is the job. */
+FALLIBLE stat_take_option(void *state, const struct option_spec *option, const char *argument);
+FALLIBLE stat_check_counting(const struct stat_job *job);
+
 /* stat_target.c: each takes an option's value, a list with commas. */
 FALLIBLE stat_add_processes(struct stat_job *job, const char *list);
 FALLIBLE stat_add_threads(struct stat_job *job, const char *list);
@@ -207,6 +211,7 @@ const char *stat_time_name(enum usage_field field);
 void stat_add_heading(struct stat_job *job);
 void stat_report_plan(struct stat_job *job);
 void stat_note_setup(struct stat_job *job);
+void stat_note_errata(struct stat_job *job); /* a part of that; none is told twice */
 FALLIBLE stat_note_outcome(struct stat_job *job);
 
 /* stat_simulate.c: fills @job->outcome as experiment_run() would. */

@@ -28,6 +28,22 @@ static void note_holders(struct stat_job *job)
 			    "sudo perftally holders");
 }
 
+void stat_note_errata(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	reason_vec errata = { 0 };
+	struct tally_error *error = errata_of_events(&job->events, &report->arena, &errata);
+	report->out_of_memory |= error != NULL;
+	tally_error_free(error);
+	VEC_EACH(erratum, &errata) {
+		bool told = false;
+		VEC_EACH(note, &report->notes)
+			told |= text_equal(note->text, erratum->cause);
+		if (!told)
+			report_warn(report, erratum->cause, erratum->remedy);
+	}
+}
+
 void stat_note_setup(struct stat_job *job)
 {
 	struct report *report = &job->report;
@@ -75,12 +91,7 @@ void stat_note_setup(struct stat_job *job)
 
 	stat_note_metrics(job);
 
-	reason_vec errata = { 0 };
-	struct tally_error *error = errata_of_events(&job->events, &report->arena, &errata);
-	report->out_of_memory |= error != NULL;
-	tally_error_free(error);
-	VEC_EACH(erratum, &errata)
-		report_warn(report, erratum->cause, erratum->remedy);
+	stat_note_errata(job);
 
 	const struct arrangement *arrangement = &job->arrangement;
 	if (arrangement->pinned && job->pinning == PIN_IF_NEEDED)
@@ -111,7 +122,8 @@ static struct tally_error *note_statuses(struct stat_job *job)
 	}
 	const struct result *usage = job->outcome.results.usage;
 	for (int field = USAGE_FIRST; field <= USAGE_LAST; field++)
-		if (usage[field].applies && account_is_by_ticks(field) && !job->regions)
+		if (usage[field].applies && account_is_by_ticks(field) && !job->regions &&
+		    !job->presenter->choose)
 			complaints_add(report, &complaints, stat_time_name(field),
 				       &usage[field].reading, false);
 	TRY(stat_check_metrics(job, &job->outcome.results, &complaints));

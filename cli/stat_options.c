@@ -291,8 +291,8 @@ static struct tally_error *take_value(struct stat_job *job, const struct option_
 	}
 }
 
-static struct tally_error *take_option(void *state, const struct option_spec *option,
-				       const char *argument)
+struct tally_error *stat_take_option(void *state, const struct option_spec *option,
+				     const char *argument)
 {
 	struct stat_job *job = state;
 	int id = option->id;
@@ -327,18 +327,10 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	return NULL;
 }
 
-static struct tally_error *check_options(struct stat_job *job, char **operands, bool after_dashes)
+struct tally_error *stat_check_counting(const struct stat_job *job)
 {
 	const struct timing *timing = &job->experiment.timing;
-	if (job->delivery.format_chosen && (job->perf.json || job->perf.separator))
-		return usage_error(&stat_command, "--format cannot go with -x or -j");
-	if (job->delivery.format_chosen || job->only_plan || job->only_counters)
-		job->presenter = &report_presenter;
-
-	const struct {
-		bool wrong;
-		const char *why;
-	} checks[] = {
+	const struct usage_check checks[] = {
 		{ job->simulate && job->presenter == &perf_presenter,
 		  "perf's forms cannot mark a value as simulated; use --format" },
 		{ job->perf.json && job->perf.separator, "-x and -j cannot go together" },
@@ -358,15 +350,22 @@ static struct tally_error *check_options(struct stat_job *job, char **operands, 
 		  "-n cannot go with -e or -d" },
 		{ job->no_events && (stat_has_metrics(job) || job->only_metrics),
 		  "-n cannot go with metrics" },
-		{ !after_dashes &&
-			  (text_equal(*operands, "record") || text_equal(*operands, "report")),
-		  "'perf stat record' and 'perf stat report' are not in perftally; to run a "
-		  "program of that name, put -- before it" },
 	};
-	for (size_t i = 0; i < COUNT_OF(checks); i++)
-		if (checks[i].wrong)
-			return usage_error(&stat_command, "%s", checks[i].why);
-	return NULL;
+	return usage_check(&stat_command, checks, COUNT_OF(checks));
+}
+
+static struct tally_error *check_options(struct stat_job *job, char **operands, bool after_dashes)
+{
+	if (job->delivery.format_chosen && (job->perf.json || job->perf.separator))
+		return usage_error(&stat_command, "--format cannot go with -x or -j");
+	if (job->delivery.format_chosen || job->only_plan || job->only_counters)
+		job->presenter = &report_presenter;
+
+	if (!after_dashes && (text_equal(*operands, "record") || text_equal(*operands, "report")))
+		return usage_error(&stat_command,
+				   "'perf stat record' and 'perf stat report' are not in "
+				   "perftally; to run a program of that name, put -- before it");
+	return stat_check_counting(job);
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
@@ -375,7 +374,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	AUTO(stat_job_free)
 	struct stat_job job = stat_job_new(as_perf ? &perf_presenter : &report_presenter);
 	char **operands;
-	TRY(options_parse(&stat_command, argc, argv, take_option, &job, &operands));
+	TRY(options_parse(&stat_command, argc, argv, stat_take_option, &job, &operands));
 	TRY(check_options(&job, operands, text_equal(operands[-1], "--")));
 	if (job.app && geteuid() != 0 && !job.experiment.timing.stop_fd)
 		return android_run_as_app(&job, (char *[]){ argv[0], NULL }, argv + 1, ending);

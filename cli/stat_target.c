@@ -143,10 +143,7 @@ static struct tally_error *check_target(const struct stat_job *job)
 	const struct target *target = &experiment->target;
 	bool has_command = experiment->argv[0],
 	     has_tasks = target->pids.count || target->tids.count;
-	const struct {
-		bool wrong;
-		const char *why;
-	} checks[] = {
+	const struct usage_check checks[] = {
 		{ has_tasks && (job->system_wide || target->cgroups.count),
 		  "-p and -t cannot go with -a or a cgroup" },
 		{ target->cgroups.count && experiment->split.threads,
@@ -163,10 +160,7 @@ static struct tally_error *check_target(const struct stat_job *job)
 			  (experiment->rounds > 1 || experiment->run_each_pass),
 		  "--per-thread cannot go with -r or --passes: each run has other threads" },
 	};
-	for (size_t i = 0; i < COUNT_OF(checks); i++)
-		if (checks[i].wrong)
-			return usage_error(&stat_command, "%s", checks[i].why);
-	return NULL;
+	return usage_check(&stat_command, checks, COUNT_OF(checks));
 }
 
 struct tally_error *stat_settle_target(struct stat_job *job)

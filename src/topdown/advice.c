@@ -161,28 +161,38 @@ static size_t meaning_length(const char *text)
 	return length;
 }
 
+static const char *first_event(struct arena *arena, const char *events)
+{
+	/* Intel marks with _PS that the event is to be sampled precisely. */
+	size_t length = strcspn(events, ";");
+	bool precise = length > 3 && strncmp(events + length - 3, "_PS", 3) == 0;
+	return arena_copy_n(arena, events, precise ? length - 3 : length);
+}
+
 struct tally_error *advice_for(const struct tree *tree, size_t node, const char *cpu_id,
 			       struct arena *arena, struct advice *advice)
 {
 	const struct node *nodes = tree->nodes.items;
-	const char *text = nodes[node].metric->description ?: nodes[node].metric->brief,
-		   *events = NULL;
-	const struct topic *topic = NULL;
-	for (size_t at = node; at != NO_NODE; at = nodes[at].parent) {
-		topic = topic ?: topic_of(nodes[at].name);
-		events = events ?: nodes[at].metric->sample_events;
-	}
-	*advice = (struct advice){ .remedy = topic ? topic->remedy : NULL };
+	const char *text = nodes[node].metric->description ?: nodes[node].metric->brief;
+	*advice = (struct advice){ 0 };
 	if (text)
 		TRY_ALLOC(advice->meaning = arena_copy_n(arena, text, meaning_length(text)));
-	if (events) {
-		/* Intel marks with _PS that the event is to be sampled precisely. */
-		int length = (int)strcspn(events, ";");
-		bool precise = length > 3 && strncmp(events + length - 3, "_PS", 3) == 0;
-		TRY_ALLOC(advice->sample_event =
-				  arena_printf(arena, "%.*s", length - 3 * precise, events));
-	} else if (topic) {
+	/* What a node lacks, it takes from those above it, as long as they have the same symptom.
+	 */
+	const struct topic *topic = NULL;
+	const char *events = NULL;
+	bool same = true;
+	for (size_t at = node; at != NO_NODE; at = nodes[at].parent) {
+		const struct topic *above = topic_of(nodes[at].name);
+		topic = topic ?: above;
+		same &= !above || above->symptom == topic->symptom;
+		events = events ?: same ? nodes[at].metric->sample_events : NULL;
+	}
+	if (topic) {
+		advice->remedy = topic->remedy;
 		advice->sample_event = event_for(topic->symptom, cpu_id ?: "");
 	}
+	if (events)
+		TRY_ALLOC(advice->sample_event = first_event(arena, events));
 	return NULL;
 }

@@ -104,7 +104,9 @@ static enum certainty certainty_among(const struct tree *tree, const struct shar
 		/* A small negative share is noise, and takes nothing from its siblings. */
 		bool unsound =
 			share->doubts & DOUBT_SUM || (share->doubts && share->reading.value > 0);
-		if (share->measured)
+		/* A trouble whose events never happened is no rival. */
+		bool absent = parent != NO_NODE && share->zero_events && !share_has_value(share);
+		if (share->measured && !absent)
 			worst = MAX(worst, !share_has_value(share) ? INCOMPLETE
 					   : unsound		   ? UNSOUND
 					   : loose		   ? UNBOUNDED

@@ -142,3 +142,26 @@ setup_file() {
 		holds 'all_are("exact")'
 	done
 }
+
+@test "topdown drills into a user's own tree, and says when the architecture's events read zero" {
+	cat >"$BATS_TEST_TMPDIR/tree" <<-'END'
+		program = instructions:u / instructions
+			parent: root
+		kernel = instructions:k / instructions
+			parent: root
+		loop = min(4e6, cycles:u) / cycles
+			parent: program
+		rest = program - loop
+			parent: program
+		entries = kernel
+			parent: kernel
+	END
+	lab_put "$BATS_TEST_TMPDIR/tree" /tmp/tree
+	run -0 --separate-stderr lab 'perftally topdown --format json --formulas tree --drill --strict spin 10000000 >&2'
+	holds '.runs == 2' '[.nodes[].name] == ["program", "loop", "rest", "kernel"]' \
+		'.nodes[0].value + .nodes[3].value | near(100; 0.01)' \
+		'.nodes[1].value / .nodes[0].value | near(0.2; 0.002)' '.bottlenecks[0].path == ["program", "rest"]'
+	# QEMU has the events for stalls, and never stalls.
+	run -0 --separate-stderr lab 'perftally topdown --format json spin 1000000 >&2'
+	holds .builtin '.nodes[0] | .name == "frontend_stall_cycles" and .value == 0 and (.reason | test("stall_frontend read 0"))'
+}

@@ -90,12 +90,18 @@ static double on_intel(const struct workload *work, uint64_t code)
 		return perf_metric(work, 4);
 	case 0x0479: /* decoded; and loads that missed level 1, that hit level 2, and stores */
 	case 0x08d1:
+	case 0xfd43:
 	case 0x02d1:
 	case 0x82d0:
 	case 0x01040248: /* times that the fill buffers were full */
 		return 0.01;
-	case 0x010401c3: /* machine clears */
-		return 0.05;
+	case 0x0104010d: /* clears of the pipeline: all, for branches, and for other reasons */
+	case 0x010401ad:
+		return work->speculation / 100;
+	case 0x00c5:
+		return of(MISPREDICTS, work->speculation / 100);
+	case 0x010401c3:
+		return of(100 - MISPREDICTS, work->speculation / 100);
 	case 0x0480:
 		return work->icache;
 	case 0x0483:

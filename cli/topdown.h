@@ -1,0 +1,113 @@
+/* What the parts of `perftally topdown` share, and what other commands can build on. */
+#pragma once
+
+#include "report/complaints.h"
+#include "stat.h"
+#include "topdown/shares.h"
+
+struct import_options;
+
+/* What one kind of core did. */
+struct core_work {
+	double percent; /* of the cycles of all kinds; NaN if that is unknown */
+	struct finding finding;
+};
+
+/* The tree's values in one place, over one time. */
+struct scene {
+	size_t run;	   /* of a saved file, or 0 */
+	double time;	   /* in seconds; NaN for the whole run */
+	const char *place; /* or NULL */
+	struct share *shares;
+	struct core_work *kinds;      /* for each of the tree's */
+	struct metric_result *extras; /* for each of the job's */
+};
+
+/* Start it with topdown_start(). Whom to count, and how, is set in @stat. */
+struct topdown_job {
+	struct stat_job stat;
+	uint64_t level; /* 0 for the default: 1, or with @drill as deep as the tree is */
+	string_vec node_lists;
+	bool drill, show_all;
+
+	struct tree tree;
+	const char *only_pmu; /* the name to report for a tree that serves all cores */
+	metric_vec extras;    /* the user's formulas that are no nodes */
+	size_t *extra_places,
+		*work_places;	  /* in the metric set: of those, and of each kind's cycles */
+	VEC(struct scene) scenes; /* for each row of the results */
+	size_t steps;		  /* of the drill */
+	double least_work, most_work;
+	bool inexact;
+};
+
+/* topdown_measure.c. */
+void topdown_start(struct topdown_job *job);
+void topdown_free(struct topdown_job *job);
+
+/*
+ * Measures @operands, drilling if asked to, and leaves @job->scenes judged. With @job->stat.quiet
+ * nothing is reported.
+ */
+FALLIBLE topdown_execute(struct topdown_job *job, char **operands, struct ending *ending);
+
+/* topdown_scene.c: for counts from anywhere. This adds the user's formulas to @book. */
+FALLIBLE topdown_plant(struct topdown_job *job, struct book *book);
+FALLIBLE topdown_need_tree(const struct topdown_job *job);
+
+/* Wants what -l and --nodes ask for. */
+FALLIBLE topdown_want(struct topdown_job *job, const struct metric_set *set);
+
+/* Adds the wanted nodes to @set, and with @first all else that a scene has. */
+FALLIBLE topdown_choose(struct topdown_job *job, struct metric_set *set, bool first);
+
+FALLIBLE scene_start(struct scene *scene, const struct topdown_job *job, struct arena *arena);
+
+/* @results are for all the metrics of the set. */
+void scene_take(struct scene *scene, const struct topdown_job *job,
+		const struct metric_result *results, bool first);
+void scene_judge(struct scene *scene, const struct tree *tree);
+
+/* Whether every node has an exact value that is beyond doubt. */
+bool scene_is_exact(const struct scene *scene, const struct tree *tree);
+
+/* Whether nothing ran on the kind of core that @node is for. */
+bool scene_is_idle(const struct scene *scene, const struct tree *tree, const struct node *node);
+
+/* topdown_saved.c */
+FALLIBLE topdown_analyse_saved(struct topdown_job *job, const struct import_options *options,
+			       struct ending *ending);
+
+/* topdown_report.c. The caller fills the first part, and zeroes the rest. */
+struct view {
+	const struct topdown_job *job;
+	struct report *report;
+	const char *cpu_id;
+	bool has_runs, has_times, has_places;
+
+	struct table *nodes, *metrics, *findings, *lines;
+	complaint_vec complaints;
+	string_vec out_of_range, bad_sums;
+	size_t hidden;
+};
+
+FALLIBLE view_start(struct view *view);
+FALLIBLE view_add(struct view *view, const struct scene *scene);
+
+/* topdown_notes.c */
+void view_start_findings(struct view *view);
+FALLIBLE view_add_finding(struct view *view, const struct scene *scene, size_t kind);
+const char *finding_in_brief(struct view *view, const struct finding *finding);
+
+/* Why @share is as it is, or NULL if there is nothing to say. */
+const char *share_remark(struct view *view, const struct share *share);
+void view_gather_notes(struct view *view, const struct scene *scene, size_t node);
+void view_finish(struct view *view);
+
+/* The run, time and place, with which the columns of every table begin. */
+enum {
+	LABEL_COUNT = 3,
+};
+struct table *view_table(struct view *view, struct table table);
+void view_row(struct view *view, struct table *table, const struct scene *scene,
+	      struct cell *cells);
