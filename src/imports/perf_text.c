@@ -232,7 +232,7 @@ void perf_text_read(struct record *record, const char *line)
 	} else if (read_count(record, &words) && whole) {
 		record->kind = RECORD_COUNT;
 		record->firm = timed || *record->value == '<' ||
-			       ((record->aligned || record->unit || remarked) &&
+			       ((record->aligned || record->unit || record->place || remarked) &&
 				word_is_like_event(record->event));
 	} else if (!numeric && !shaped && remarked && whole) {
 		/* The title of a group of metrics; or the rest of a line that mail has folded. */

@@ -70,11 +70,12 @@ struct tally_error *reader_survey(struct reader *reader)
 			break;
 		const struct record *record = read_record(reader, line);
 		habits->has_headings |= record->kind == RECORD_HEADING;
+		habits->has_layout |= habits->has_headings;
 		if (record->kind != RECORD_SECONDS &&
 		    (record->kind != RECORD_COUNT || !record->firm))
 			continue;
 		counts++;
-		habits->has_firm_counts |= record->kind == RECORD_COUNT;
+		habits->has_layout |= record->aligned || record->extent || !isnan(record->time);
 		if (!habits->mark_given)
 			habits->marks |= marks_shown(record);
 		if (record->is_csv && !habits->extent)
@@ -130,7 +131,9 @@ static bool is_cut(struct reader *reader, const struct record *record)
 		return false;
 	if (record->is_csv)
 		return record->extent < progress->extent;
-	if (progress->intervals && !dictionary_has(&reader->events, record->event))
+	bool after_interval =
+		progress->intervals || (progress->open.run && record->time > progress->open.time);
+	if (after_interval && !dictionary_has(&reader->events, record->event))
 		return true;
 	const struct generic_event *generic = generic_find(record->event);
 	return progress->had_percent && isnan(record->percent) && has_value &&
@@ -191,11 +194,11 @@ static bool is_believed(const struct reader *reader, const struct record *record
 	const struct progress *progress = &reader->progress;
 	if (record->firm || progress->in_section)
 		return true;
-	if (record->is_csv || !reader->habits.has_firm_counts)
-		return word_is_like_event(record->event) &&
-		       (progress->among_counts ||
-			!(reader->habits.has_firm_counts || reader->habits.has_headings));
-	return progress->among_counts && record->aligned && isnan(progress->open.time);
+	bool like_event = word_is_like_event(record->event);
+	if (progress->among_counts && (isnan(progress->open.time) || reader->lines.unended))
+		return like_event || record->aligned || record->is_csv || !record->cgroup;
+	/* Where spaces were squeezed, or perf is old, no count looks better than that. */
+	return like_event && !reader->habits.has_layout;
 }
 
 static bool is_damaged(const struct reader *reader, const struct record *record)

@@ -8,6 +8,8 @@ foreach name, helpers : {
   'catalog': [],
   'derived': ['fixture.c'],
   'events': ['fixture.c'],
+  'import-lines': [],
+  'import-styles': [],
   'report': [],
   'slices': [],
   'spread': [],
