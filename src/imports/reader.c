@@ -296,9 +296,10 @@ static struct tally_error *take_object(struct reader *reader, const char *object
 	if (strstr(object, "\"schema\""))
 		return own_json_read(reader, object);
 	perf_json_read(&reader->record, object);
-	if (!reader->lines.text)
-		return reader->record.firm ? reader_damage(reader, "it is cut short") : NULL;
-	return take_record(reader, &reader->record);
+	if (reader->lines.text)
+		return take_record(reader, &reader->record);
+	bool of_counts = reader->record.firm || reader->progress.among_counts;
+	return of_counts ? reader_damage(reader, "it is cut short") : NULL;
 }
 
 struct tally_error *reader_take_line(struct reader *reader)
