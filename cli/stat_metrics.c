@@ -148,6 +148,12 @@ struct tally_error *stat_metric_lines(const struct stat_job *job, const struct r
 	return NULL;
 }
 
+static int by_metric(const void *left, const void *right)
+{
+	const struct metric_line *a = left, *b = right;
+	return ORDER_OF(a->index, b->index) ?: ORDER_OF(a->row, b->row);
+}
+
 struct tally_error *stat_check_metrics(struct stat_job *job, const struct results *results,
 				       complaint_vec *complaints)
 {
@@ -159,13 +165,18 @@ struct tally_error *stat_check_metrics(struct stat_job *job, const struct result
 		return NULL;
 	TRY(stat_lines(job, results, &scratch, &counts));
 	TRY(stat_metric_lines(job, results, &counts, &scratch, &lines));
+	/* A note names each metric once, however many rows have it. */
+	VEC_SORT(&lines, by_metric);
+	const char *name = NULL;
 	VEC_EACH(line, &lines) {
 		if (line->result.reading.status == TALLY_EXACT)
 			continue;
 		job->inexact = true;
-		if (complaints && !job->presenter->choose)
-			complaints_add(report, complaints, report_printf(report, "%s", line->label),
-				       &line->result.reading, true);
+		if (!complaints || job->presenter->choose)
+			continue;
+		name = text_equal(name, line->label) ? name
+						     : report_printf(report, "%s", line->label);
+		complaints_add(report, complaints, name, &line->result.reading, true);
 	}
 	return NULL;
 }
