@@ -54,9 +54,8 @@ static struct cell amount(double value, double factor, double largest)
 	bool whole = factor == 1 && (largest >= 1000 || value == (double)(int)value);
 	unsigned decimals = largest * factor < 100 ? 3 : 1;
 	/* A formula's values can be tiny. */
-	for (double size = fabs(largest); factor == 1 && size && size < 0.1 && decimals < 9;
-	     size *= 10)
-		decimals++;
+	if (factor == 1)
+		decimals = MAX(decimals, decimals_for(largest));
 	return cell_number(value * factor, whole ? 0 : decimals);
 }
 

@@ -1,5 +1,4 @@
 /* The tables of `perftally stat`, in perftally's own formats. */
-#include <math.h>
 #include <sys/param.h>
 
 #include "report/complaints.h"
@@ -244,17 +243,6 @@ static bool is_time(const struct event *event)
 	return event->usage >= USAGE_WALL_TIME && event->usage <= USAGE_SYSTEM_TIME;
 }
 
-/* Three digits at the least, and one decimal of a percentage. */
-static unsigned metric_decimals(double value, const char *unit)
-{
-	unsigned decimals = 0;
-	if (*unit == '%')
-		return 1;
-	for (double size = fabs(value); size && size < 100 && decimals < 9; size *= 10)
-		decimals++;
-	return decimals;
-}
-
 static void add_metric(const struct tables *tables, const struct metric_line *line)
 {
 	static const char *const states[] = { [THRESHOLD_BELOW] = "below", "unsure", "above" };
@@ -267,7 +255,7 @@ static void add_metric(const struct tables *tables, const struct metric_line *li
 	fill_subject(report, cells, &line->row->subject);
 	fill_value(tables, cells, line->label, unit, reading);
 	if (reading_has_value(reading)) {
-		unsigned decimals = metric_decimals((double)reading->value, unit);
+		unsigned decimals = *unit == '%' ? 1 : decimals_for((double)reading->value);
 		cells[SHOWN] = cell_toned(cell_number(reading->value, decimals), TONE_STRONG);
 		cells[SHOWN_UNIT] = cell_text(unit);
 		/* A percentage of a percentage would be taken for points. */

@@ -109,8 +109,8 @@ struct tally_error *circumstances_read(struct circumstances *circumstances, stru
 	*surroundings =
 		(struct surroundings){ machine, events, cpu_identify(cpus_next(online, 0)) };
 
-	bool smt = smt_is_on(cpus_next(online, 0)), filled, whole_cores = whole == online;
-	if (smt && whole && !whole_cores)
+	bool smt = smt_is_on(cpus_next(online, 0)), filled, whole_cores = whole;
+	if (smt && whole && cpus_count(whole) < cpus_count(online))
 		count_parts(*whole, "thread_siblings", &whole_cores);
 	double packages = count_parts(*online, "core_siblings", &filled),
 	       dies = count_parts(*online, "die_cpus", &filled);

@@ -46,6 +46,16 @@ struct cell cell_toned(struct cell cell, enum tone tone)
 	return cell;
 }
 
+unsigned decimals_for(double number)
+{
+	unsigned decimals = 0;
+	while (number && number > -100 && number < 100 && decimals < 9) {
+		number *= 10;
+		decimals++;
+	}
+	return decimals;
+}
+
 enum tone tone_of_status(enum tally_status status)
 {
 	return status == TALLY_EXACT	? TONE_QUIET

@@ -68,6 +68,7 @@ struct cell cell_boolean(bool boolean);
 struct cell cell_list(const string_vec *list);
 struct cell cell_rows(const struct table *table);
 struct cell cell_toned(struct cell cell, enum tone tone);
+unsigned decimals_for(double number); /* that show three of its digits; 9 at most */
 enum tone tone_of_status(enum tally_status status);
 
 struct column {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Metrics in stat and bench on simulated PMUs, whose truth is known.
-# shellcheck disable=SC2016,SC2030,SC2031,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154
 
 load sim
 
