@@ -51,7 +51,7 @@ prepare_apt() {
 
 # download PACKAGE...: into the current folder.
 download() {
-	apt-get -c "$state/apt.conf" -qq download "$@"
+	apt-get -c "$state/apt.conf" -qq download "$@" || die "cannot download $* from Debian's archives"
 }
 
 # provide FOLDER WHAT FETCH: prints FOLDER, which is complete once it has its name. If it is not
