@@ -195,11 +195,13 @@ static struct tally_error *resolve_amended(struct resolver *resolver, struct wor
 	struct vendor_event known = vendor_find(vendor, name.text, NULL);
 	if (known.name && vendor_is_core_event(&known))
 		return add_absent_core(resolver, known.pmu);
-	TRY(find_devices(resolver, name, vendor, &owners));
+	if (known.name)
+		TRY(find_devices(resolver, name, vendor, &owners));
+	/* A newer device than the catalog knows may have the name in sysfs. */
+	if (!owners.count && (!known.name || known.compatible))
+		TRY(find_devices(resolver, name, NULL, &owners));
 	if (!owners.count && known.name)
 		return add_absent_device(resolver, known.pmu);
-	if (!owners.count)
-		TRY(find_devices(resolver, name, NULL, &owners));
 	return owners.count ? resolve_on(resolver, &owners, name, terms, false) : NULL;
 }
 

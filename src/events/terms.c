@@ -48,19 +48,33 @@ static bool parse_format(const char *format, int *field, uint64_t *bits)
 	return *bits != 0;
 }
 
+static struct tally_error *find_layout(struct machine *machine, struct pmu *pmu, const char *term,
+				       struct term_layout *layout)
+{
+	VEC_EACH(known, &pmu->layouts) {
+		*layout = *known;
+		if (known->term == term)
+			return NULL;
+	}
+	char format[256];
+	layout->term = term;
+	if (!host_read(format, sizeof(format), PMU_FOLDER "/%s/format/%s", pmu->name, term) ||
+	    !parse_format(format, &layout->field, &layout->bits))
+		return error_new(TALLY_ERROR_UNSUPPORTED,
+				 "the term '%s' of %s cannot be used for counting", term,
+				 pmu->name);
+	TRY_ALLOC(VEC_PUSH(&machine->arena, &pmu->layouts, *layout));
+	return NULL;
+}
+
 static struct tally_error *apply_format(struct draft *draft, const char *term, uint64_t value)
 {
 	const char *pmu = draft->code.pmu->name;
-	char format[256];
-	int field;
-	uint64_t bits;
-	if (!host_read(format, sizeof(format), PMU_FOLDER "/%s/format/%s", pmu, term) ||
-	    !parse_format(format, &field, &bits))
-		return error_new(TALLY_ERROR_UNSUPPORTED,
-				 "the term '%s' of %s cannot be used for counting", term, pmu);
+	struct term_layout layout;
+	TRY(find_layout(draft->resolver->machine, draft->code.pmu, term, &layout));
 
 	/* The value's bits go to the format's, from the lowest up. */
-	uint64_t *config = &draft->code.config[field];
+	uint64_t *config = &draft->code.config[layout.field], bits = layout.bits;
 	*config &= ~bits;
 	for (uint64_t left = bits; left; left &= left - 1, value >>= 1)
 		*config |= value & 1 ? left & -left : 0;

@@ -96,13 +96,6 @@ bool vendor_counts_on(const struct vendor_table *table, const struct vendor_even
 	       (!event->compatible || is_compatible(pmu, event->compatible));
 }
 
-/* Events that ask for an identifier are of devices beside the CPU, which few machines have. */
-static bool serves(const struct vendor_table *table, const struct vendor_event *event,
-		   const char *pmu)
-{
-	return pmu ? vendor_counts_on(table, event, pmu) : !event->compatible;
-}
-
 struct vendor_event vendor_find(const struct vendor_tables *vendor, const char *name,
 				const char *pmu)
 {
@@ -110,7 +103,7 @@ struct vendor_event vendor_find(const struct vendor_tables *vendor, const char *
 		size_t first = 0, count = model_find_event(table->model, name, &first);
 		for (size_t i = first; i < first + count; i++) {
 			struct vendor_event event = model_event(table->model, i);
-			if (serves(table, &event, pmu))
+			if (!pmu || vendor_counts_on(table, &event, pmu))
 				return event;
 		}
 	}
@@ -136,7 +129,8 @@ struct tally_error *vendor_add_names(const struct vendor_tables *vendor, const c
 	VEC_EACH(table, &vendor->tables) {
 		for (size_t i = 0; i < table->model->event_count; i++) {
 			struct vendor_event event = model_event(table->model, i);
-			if (serves(table, &event, pmu))
+			/* Few machines have the devices that must show an identifier. */
+			if (pmu ? vendor_counts_on(table, &event, pmu) : !event.compatible)
 				TRY_ALLOC(VEC_PUSH(arena, names, event.name));
 		}
 	}

@@ -26,7 +26,7 @@ bool vendor_is_core_event(const struct vendor_event *event);
 bool vendor_counts_on(const struct vendor_table *table, const struct vendor_event *event,
 		      const char *pmu);
 
-/* The event called @name that @pmu counts; with NULL, any of this CPU. Has no name if none is. */
+/* The event called @name that @pmu counts; with NULL, any. Has no name if none is. */
 struct vendor_event vendor_find(const struct vendor_tables *vendor, const char *name,
 				const char *pmu);
 

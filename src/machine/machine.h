@@ -8,6 +8,13 @@
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
+/* Where a term's value goes in an event's attributes. */
+struct term_layout {
+	const char *term; /* one of the PMU's formats */
+	int field;
+	uint64_t bits;
+};
+
 struct pmu {
 	const char *name;
 	uint32_t type;
@@ -19,6 +26,7 @@ struct pmu {
 
 	bool described;
 	string_vec aliases, formats;
+	VEC(struct term_layout) layouts; /* of the formats that have been used */
 };
 
 typedef VEC(struct pmu *) pmu_vec;
