@@ -21,7 +21,7 @@ int host_open(int folder, const char *path, int flags)
 	return openat(folder, moved, flags | O_CLOEXEC);
 }
 
-PRINTF_LIKE(2, 3) static void put(const char *text, const char *path_format, ...)
+void fixture_put(const char *text, const char *path_format, ...)
 {
 	char path[PATH_MAX];
 	size_t start = (size_t)snprintf(path, sizeof(path), "%s", root);
@@ -39,14 +39,21 @@ PRINTF_LIKE(2, 3) static void put(const char *text, const char *path_format, ...
 	fclose(file);
 }
 
+void fixture_link(const char *target, const char *path)
+{
+	char moved[PATH_MAX];
+	snprintf(moved, sizeof(moved), "%s%s", root, path);
+	REQUIRE(symlink(target, moved) == 0, "cannot create %s", moved);
+}
+
 /* @files has a path and its text in turn. */
 static void put_pmu(const char *name, int type, const char *const *files)
 {
 	char number[16];
 	snprintf(number, sizeof(number), "%d", type);
-	put(number, PMU_FOLDER "/%s/type", name);
+	fixture_put(number, PMU_FOLDER "/%s/type", name);
 	for (; *files; files += 2)
-		put(files[1], PMU_FOLDER "/%s/%s", name, files[0]);
+		fixture_put(files[1], PMU_FOLDER "/%s/%s", name, files[0]);
 }
 
 #define PMU(name, type, ...) put_pmu(name, type, (const char *const[]){ __VA_ARGS__, NULL })
@@ -84,21 +91,27 @@ static void put_arm(const char *name, int type, const char *cpus, const char *la
 		snprintf(terms, sizeof(terms), "event=0x%04x", (unsigned)arm_events[i].code);
 		if ((arm_events[i].code & ~0x4000) < 0x40 &&
 		    !text_equal(arm_events[i].name, lacking))
-			put(terms, PMU_FOLDER "/%s/events/%s", name, arm_events[i].name);
+			fixture_put(terms, PMU_FOLDER "/%s/events/%s", name, arm_events[i].name);
 	}
 }
 
-void fixture_use(enum fixture_machine kind)
+struct machine *fixture_use_empty(void)
 {
 	fixture_teardown(NULL);
 	snprintf(root, sizeof(root), "%s/perftally-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	REQUIRE(mkdtemp(root), "cannot create %s", root);
-	put("0-3", CPU_FOLDER "/online");
-	put("1", PMU_FOLDER "/software/type");
-	put("301", "/sys/kernel/tracing/events/sched/sched_switch/id");
-	put("302", "/sys/kernel/tracing/events/sched/sched_wakeup/id");
-	put("0", "/sys/kernel/tracing/events/sched/enable");
-	put("303", "/sys/kernel/tracing/events/irq/softirq_entry/id");
+	fixture_put("0-3", CPU_FOLDER "/online");
+	fixture_put("1", PMU_FOLDER "/software/type");
+	return &machine;
+}
+
+void fixture_use(enum fixture_machine kind)
+{
+	fixture_use_empty();
+	fixture_put("301", "/sys/kernel/tracing/events/sched/sched_switch/id");
+	fixture_put("302", "/sys/kernel/tracing/events/sched/sched_wakeup/id");
+	fixture_put("0", "/sys/kernel/tracing/events/sched/enable");
+	fixture_put("303", "/sys/kernel/tracing/events/irq/softirq_entry/id");
 	if (kind == SERVER) {
 		put_server();
 	} else if (kind == INTEL_HYBRID) {

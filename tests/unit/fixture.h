@@ -20,6 +20,12 @@ enum {
 
 /* Replaces the machine before. */
 void fixture_use(enum fixture_machine kind);
+
+/* The same, with four CPUs and no more: the test adds files, before it asks about the machine. */
+struct machine *fixture_use_empty(void);
+PRINTF_LIKE(2, 3) void fixture_put(const char *text, const char *path_format, ...);
+void fixture_link(const char *target, const char *path);
+
 int fixture_teardown(void **state);
 
 /* What these give is good until the next call of either. */

@@ -10,6 +10,7 @@ foreach name, helpers : {
   'events': ['fixture.c'],
   'import-lines': [],
   'import-styles': [],
+  'models': ['fixture.c', 'processor.c'],
   'report': [],
   'slices': [],
   'spread': [],
@@ -18,6 +19,9 @@ foreach name, helpers : {
   test(name, executable('test-' + name, name + '.c', helpers, dependencies: [core, cmocka]),
     timeout: 120)
 endforeach
+
+test('encodings', executable('test-encodings', 'encodings.c', 'fixture.c', 'processor.c',
+  dependencies: [core, cmocka, compiler.find_library('pfm')]), timeout: 120)
 
 # For tests/cli/bench-oracle.bats.
 executable('arithmetic', 'arithmetic.c', dependencies: core)
