@@ -18,6 +18,12 @@ skip() {
 	exit 0
 }
 
+# The simulator's binary is not beside the catalog.
+needs_catalog() {
+	export PERFTALLY_CATALOG=${PERFTALLY_CATALOG:-$BUILD/perftally.catalog}
+	[[ -f $PERFTALLY_CATALOG ]] || skip "there is no catalog; run make catalog"
+}
+
 # entrant LABEL PROGRAM ARGUMENT...
 entrant() {
 	local program
