@@ -69,7 +69,7 @@ static bool has_kind(const struct book *book, const char *pmu)
 	return false;
 }
 
-/* With a @pmu, all of the model's metrics are for that one. */
+/* The model's metrics that name no PMU are for @pmu, which may be NULL. */
 static struct tally_error *take_model(struct book *book, const char *id, const char *pmu,
 				      metric_vec *fresh)
 {
@@ -92,7 +92,9 @@ static struct tally_error *take_model(struct book *book, const char *id, const c
 		if (metric->pmu && (book->only_big_cores || book->kinds.count) &&
 		    text_after(metric->pmu, "cpu_") && !has_kind(book, metric->pmu))
 			continue;
-		metric->pmu = pmu ?: metric->pmu;
+		if (known && metric->pmu)
+			continue;
+		metric->pmu = metric->pmu ?: pmu;
 		TRY_ALLOC(VEC_PUSH(&book->arena, fresh, metric));
 	}
 	return NULL;

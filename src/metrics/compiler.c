@@ -192,7 +192,7 @@ static struct tally_error *add_event(const struct translator *translator, const 
 	struct operand operand = operand_of(translator, event);
 	char key[2 * FORMULA_NAME_MAX + 2];
 	snprintf(key, sizeof(key), "%s %s", event, operand.pmu ?: "");
-	struct source *source;
+	struct named_event *source;
 	HASH_FIND_STR(compiler->sources, key, source);
 	if (!source) {
 		const char *kept = arena_copy(&compiler->arena, key);

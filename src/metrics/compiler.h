@@ -9,7 +9,7 @@ enum {
 };
 
 /* An event as formulas name it. It becomes an operand of the set when a program needs it. */
-struct source {
+struct named_event {
 	struct operand operand;
 	uint32_t step;
 	bool examined;
@@ -21,7 +21,7 @@ struct source {
 /* A step of the pool. One that has an @unknown is a number without a value. */
 struct pooled {
 	struct step step;
-	struct source *source;
+	struct named_event *source;
 	const struct reason *unknown;
 	uint32_t visit, place; /* in the program that is being drawn */
 };
@@ -35,7 +35,7 @@ struct compiler {
 	struct pooled *pool;
 	size_t pool_count, pool_capacity, drawn;
 	uint32_t visit;
-	struct source *sources;
+	struct named_event *sources;
 	struct translation *translations;
 	struct cause *causes;
 };

@@ -1,9 +1,9 @@
 /* Users' own metrics: NAME=FORMULA, and files of them. docs/metrics.md has the form. */
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
+#include <sys/stat.h>
 
+#include "catalog/reader.h"
 #include "metrics/book.h"
 
 enum {
@@ -14,7 +14,8 @@ enum {
 
 static const char blanks[] = " \t";
 
-struct reader {
+/* The metrics of a file, before they are in the book. */
+struct draft {
 	struct book *book;
 	VEC(struct metric) metrics; /* with a scale of 0 until one is given */
 	index_vec lines;	    /* on which each begins */
@@ -138,24 +139,29 @@ static struct tally_error *set_property(struct metric *metric, const char *key, 
 		"there are unit, scale, threshold, description, group, parent, sample and pmu");
 }
 
-static struct tally_error *read_line(struct reader *reader, char *line)
+static struct tally_error *check_count(size_t count)
+{
+	if (count <= FILE_METRICS_MAX)
+		return NULL;
+	return error_new(TALLY_ERROR_LIMIT, "a file may have %d metrics at most", FILE_METRICS_MAX);
+}
+
+static struct tally_error *read_line(struct draft *draft, char *line)
 {
 	if (!*line || *line == '#')
 		return NULL;
 	size_t length = name_length(line);
 	char *sign = line + length + strspn(line + length, blanks);
-	if (*sign == ':' && reader->metrics.count) {
+	if (*sign == ':' && draft->metrics.count) {
 		line[length] = '\0';
-		return set_property(VEC_LAST(&reader->metrics), line, sign + 1);
+		return set_property(VEC_LAST(&draft->metrics), line, sign + 1);
 	}
-	if (reader->metrics.count == FILE_METRICS_MAX)
-		return error_new(TALLY_ERROR_LIMIT, "a file may have %d metrics at most",
-				 FILE_METRICS_MAX);
+	TRY(check_count(draft->metrics.count + 1));
 	struct metric metric;
 	cut_comment(line);
 	TRY(parse_definition(line, &metric));
-	TRY_ALLOC(VEC_PUSH(&reader->book->arena, &reader->metrics, metric) &&
-		  VEC_PUSH(&reader->book->arena, &reader->lines, reader->line));
+	TRY_ALLOC(VEC_PUSH(&draft->book->arena, &draft->metrics, metric) &&
+		  VEC_PUSH(&draft->book->arena, &draft->lines, draft->line));
 	return NULL;
 }
 
@@ -190,20 +196,20 @@ static bool is_root(const struct metric *metric)
 }
 
 /* The file's metric of this name, or else the book's, for any PMU if @child is for none. */
-static const struct metric *find_parent(const struct reader *reader, const struct roster *own,
+static const struct metric *find_parent(const struct draft *draft, const struct roster *own,
 					const struct metric *child)
 {
 	const struct metric *parent = roster_find(own, child->parent, child->pmu, true)
-					      ?: book_find(reader->book, child->parent, child->pmu);
-	VEC_EACH(metric, &reader->book->metrics)
+					      ?: book_find(draft->book, child->parent, child->pmu);
+	VEC_EACH(metric, &draft->book->metrics)
 		if (!parent && !child->pmu && (*metric)->pmu)
-			parent = book_find(reader->book, child->parent, (*metric)->pmu);
+			parent = book_find(draft->book, child->parent, (*metric)->pmu);
 	return parent;
 }
 
 /* A metric of the file that has children and no parent is at the top. */
-static struct tally_error *place_in_tree(struct reader *reader, const struct roster *own,
-					 struct metric *metric, unsigned below)
+static struct tally_error *settle_level(struct draft *draft, const struct roster *own,
+					struct metric *metric, unsigned below)
 {
 	if (metric->level)
 		return NULL;
@@ -212,7 +218,7 @@ static struct tally_error *place_in_tree(struct reader *reader, const struct ros
 		metric->parent = NULL;
 		return NULL;
 	}
-	const struct metric *parent = find_parent(reader, own, metric);
+	const struct metric *parent = find_parent(draft, own, metric);
 	if (!parent)
 		return error_advise(error_new(TALLY_ERROR_INVALID,
 					      "the parent of %s, '%.80s', is not defined",
@@ -220,9 +226,8 @@ static struct tally_error *place_in_tree(struct reader *reader, const struct ros
 				    "the nodes of level 1 have 'parent: root'");
 	if (parent->by_user && parent == roster_find(own, parent->name, parent->pmu, true) &&
 	    below < LEVEL_MAX)
-		TRY(place_in_tree(reader, own,
-				  &reader->metrics.items[parent - reader->metrics.items],
-				  below + 1));
+		TRY(settle_level(draft, own, &draft->metrics.items[parent - draft->metrics.items],
+				 below + 1));
 	if (below == LEVEL_MAX || parent->level == LEVEL_MAX)
 		return error_new(TALLY_ERROR_LIMIT,
 				 "the parents of %s form a ring, or more than %d levels",
@@ -263,69 +268,79 @@ static struct tally_error *settle_unit(struct metric *metric)
 	return NULL;
 }
 
-static struct tally_error *read_text(struct reader *reader, char *text)
+static struct tally_error *read_text(struct draft *draft, char *text)
 {
 	for (size_t done = 0; *text;) {
-		reader->line = done + 1;
-		TRY(read_line(reader, take_line(&text, &done)));
+		draft->line = done + 1;
+		TRY(read_line(draft, take_line(&text, &done)));
 	}
 	struct roster own = { 0 };
-	VEC_EACH(metric, &reader->metrics) {
+	VEC_EACH(metric, &draft->metrics) {
 		metric->by_user = true;
-		TRY_ALLOC(VEC_PUSH(&reader->book->arena, &own.sorted, metric));
+		TRY_ALLOC(VEC_PUSH(&draft->book->arena, &own.sorted, metric));
 	}
 	roster_sort(&own);
 	for (int units = 0; units < 2; units++) {
-		for (size_t i = 0; i < reader->metrics.count; i++) {
-			struct metric *metric = &reader->metrics.items[i];
-			reader->line = reader->lines.items[i];
-			TRY(units ? settle_unit(metric) : place_in_tree(reader, &own, metric, 0));
+		for (size_t i = 0; i < draft->metrics.count; i++) {
+			struct metric *metric = &draft->metrics.items[i];
+			draft->line = draft->lines.items[i];
+			TRY(units ? settle_unit(metric) : settle_level(draft, &own, metric, 0));
 		}
 	}
-	reader->line = 0;
+	draft->line = 0;
 	return NULL;
 }
 
-static struct tally_error *load(struct arena *arena, const char *path, char **text)
+static struct tally_error *add_text(struct draft *draft, const char *text, size_t length,
+				    metric_vec *added)
 {
-	AUTO_FREE char *bytes = malloc(FILE_SIZE_MAX + 1);
-	TRY_ALLOC(bytes);
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return error_system(errno, "cannot open it");
-	size_t length = fread(bytes, 1, FILE_SIZE_MAX + 1, file);
-	int problem = ferror(file) ? errno : 0;
-	fclose(file);
-	if (problem)
-		return error_system(problem, "cannot read it");
-	if (memchr(bytes, '\0', length))
+	if (strlen(text) != length)
 		return error_advise(error_new(TALLY_ERROR_INVALID,
 					      "it has zero bytes, as UTF-16 and binary files do"),
 				    "save it as UTF-8");
 	if (length > FILE_SIZE_MAX)
 		return error_new(TALLY_ERROR_LIMIT, "it is larger than %d bytes", FILE_SIZE_MAX);
-	TRY_ALLOC(*text = arena_copy_n(arena, bytes, length));
-	if (text_after(*text, "\xef\xbb\xbf"))
-		*text += 3;
-	return NULL;
-}
-
-static struct tally_error *read_file(struct reader *reader, const char *path, metric_vec *added)
-{
-	char *text;
-	TRY(load(&reader->book->arena, path, &text));
-	TRY(read_text(reader, text));
-	if (!reader->metrics.count)
+	char *copy = arena_copy(&draft->book->arena, text);
+	TRY_ALLOC(copy);
+	TRY(read_text(draft, copy));
+	if (!draft->metrics.count)
 		return error_advise(error_new(TALLY_ERROR_INVALID, "it defines no metrics"),
 				    "write one a line, as NAME = FORMULA");
-	return book_add(reader->book, reader->metrics.items, reader->metrics.count, added);
+	return book_add(draft->book, draft->metrics.items, draft->metrics.count, added);
+}
+
+/* Puts the file, and the line if there is one, before the cause of @error, which may be NULL. */
+static struct tally_error *blame(struct tally_error *error, const char *path, size_t line)
+{
+	if (error && line)
+		return error_reword(error, "%s:%zu: %s", path, line, error->cause);
+	return error ? error_reword(error, "%s: %s", path, error->cause) : NULL;
+}
+
+/* The catalog's reader opens the file again. */
+static struct tally_error *add_json(struct book *book, const char *path, metric_vec *added)
+{
+	struct stat file;
+	if (!stat(path, &file) && !S_ISREG(file.st_mode))
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "%s: metrics in JSON cannot come from a pipe", path),
+				    "save them to a file");
+	struct metric *metrics;
+	size_t count;
+	TRY(catalog_read_metrics(&book->arena, path, &metrics, &count));
+	return blame(check_count(count) ?: book_add(book, metrics, count, added), path, 0);
 }
 
 struct tally_error *book_read(struct book *book, const char *path, metric_vec *added)
 {
-	struct reader reader = { book };
-	struct tally_error *error = read_file(&reader, path, added);
-	if (error && reader.line)
-		return error_reword(error, "%s:%zu: %s", path, reader.line, error->cause);
-	return error ? error_reword(error, "%s: %s", path, error->cause) : NULL;
+	struct reader reader = { .names.source = path, .takes_pipes = true };
+	AUTO_FREE char *text = NULL;
+	size_t length;
+	TRY(reader_load(&reader, path, &text, &length));
+	char first = text[strspn(text, " \t\r\n")];
+	if (first == '[' || first == '{')
+		return add_json(book, path, added);
+	struct draft draft = { book };
+	struct tally_error *error = add_text(&draft, text, length, added);
+	return blame(error, path, draft.line);
 }

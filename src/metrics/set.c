@@ -37,7 +37,7 @@ static bool counts_both_siblings(const struct book *book, const char *event)
 	return false;
 }
 
-static struct reason obstacle_to(struct compiler *compiler, struct source *source)
+static struct reason obstacle_to(struct compiler *compiler, struct named_event *source)
 {
 	if (source->examined)
 		return source->obstacle;
@@ -113,7 +113,7 @@ static bool contains(const index_vec *indexes, size_t wanted)
 }
 
 static struct tally_error *use_source(struct metric_set *set, struct chosen_metric *chosen,
-				      struct source *source, index_vec *operands)
+				      struct named_event *source, index_vec *operands)
 {
 	if (!source->place) {
 		TRY_ALLOC(VEC_PUSH(&set->arena, &set->operands, source->operand));

@@ -5,9 +5,11 @@ endif
 
 foreach name, helpers : {
   'base': [],
+  'book': [],
   'catalog': [],
   'derived': ['fixture.c'],
   'events': ['fixture.c'],
+  'formulas': [],
   'import-lines': [],
   'import-styles': [],
   'models': ['fixture.c', 'processor.c'],
