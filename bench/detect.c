@@ -83,7 +83,7 @@ int main(void)
 	static double values[ROUNDS_MAX][2][2];
 	static struct trial trials[ROUNDS_MAX][2], *rounds[ROUNDS_MAX];
 	/* The second metric stands for the others of a real run, which take a part of the risk. */
-	struct metric metrics[2] = { { .kind = METRIC_TIME, .resolution = 1000, .margin = 2 } };
+	struct measure metrics[2] = { { .kind = METRIC_TIME, .resolution = 1000, .margin = 2 } };
 	struct contender contenders[2] = { 0 };
 	struct trials series = { .metrics = { .items = metrics, .count = 2 },
 				 .contenders = { .items = contenders, .count = 2 },

@@ -343,7 +343,6 @@ static struct tally_error *deliver(struct bench_job *job, bool failed)
 	const struct baseline *baseline = job->contest.baseline;
 	TRY(verdicts_find(&job->trials, baseline, job->outcome.risk_share, &job->arena,
 			  &job->comparisons));
-	TRY(verdicts_direct(&job->trials, baseline, job->outcome.risk_share, &job->comparisons));
 	TRY(bench_report(job));
 	TRY(job->delivery.format == FORMAT_HTML ? bench_plots(job) : NULL);
 	struct tally_error *error = job->save.path && !failed ? export(job, EXPORT_KINDS) : NULL;

@@ -3,7 +3,6 @@
 
 #include "bench_formulas.h"
 #include "compare/contest.h"
-#include "compare/direction.h"
 #include "compare/hyperfine.h"
 #include "compare/saved.h"
 #include "counters/arrange.h"
@@ -84,7 +83,7 @@ FALLIBLE bench_make_metrics(struct bench_job *job);
 FALLIBLE bench_report(struct bench_job *job);
 FALLIBLE bench_plots(struct bench_job *job);
 void bench_notes(struct bench_job *job, const struct summary *summaries);
-enum tone bench_tone(const struct metric *metric, enum verdict verdict);
+enum tone bench_tone(const struct measure *metric, enum verdict verdict);
 
 /* What is shown of every comparison. */
 struct bench_row {
@@ -103,7 +102,7 @@ void bench_tree_describe(struct bench_job *job, struct table **table,
 void bench_tree_plots(struct bench_job *job);
 
 /* A unit in which people can read a metric's @value, and what to multiply by for it. */
-const char *bench_unit(const struct bench_job *job, const struct metric *metric, double value,
+const char *bench_unit(const struct bench_job *job, const struct measure *metric, double value,
 		       double *factor);
 
 /* progress.c: a bar on standard error. @listener is a uint64_t, at first 0. */

@@ -94,10 +94,10 @@ struct tally_error *bench_parse_events(struct bench_job *job)
 		       : NULL;
 }
 
-static struct metric metric_of(struct bench_job *job, const struct event *event)
+static struct measure metric_of(struct bench_job *job, const struct event *event)
 {
-	struct metric metric = { event->name,	  event->unit,	"counted",
-				 METRIC_VARIABLE, event->scale, MARGIN_OF_TIME };
+	struct measure metric = { event->name,	   event->unit,	 "counted",
+				  METRIC_VARIABLE, event->scale, MARGIN_OF_TIME };
 	bool faults = event->usage == USAGE_FAULTS || event->usage == USAGE_MINOR_FAULTS;
 	if (event->source == SOURCE_USAGE)
 		metric.scope = "from rusage";
@@ -106,8 +106,8 @@ static struct metric metric_of(struct bench_job *job, const struct event *event)
 		metric.by_ticks = account_is_by_ticks(event->usage);
 		metric.resolution = (double)(metric.by_ticks ? host_tick() : MICROSECOND);
 	} else if (event->usage == USAGE_PEAK_MEMORY) {
-		metric = (struct metric){ event->name,	     event->unit,	metric.scope,
-					  METRIC_REPEATABLE, MEMORY_RESOLUTION, MARGIN_OF_MEMORY };
+		metric = (struct measure){ event->name,	      event->unit,	 metric.scope,
+					   METRIC_REPEATABLE, MEMORY_RESOLUTION, MARGIN_OF_MEMORY };
 	} else if (job->simulate || faults || event->source == SOURCE_TRACEPOINT ||
 		   event->source == SOURCE_BREAKPOINT ||
 		   text_equal(event->meaning, "instructions") ||
@@ -126,7 +126,7 @@ static struct metric metric_of(struct bench_job *job, const struct event *event)
 	return metric;
 }
 
-static struct tally_error *add_metric(struct bench_job *job, struct metric metric,
+static struct tally_error *add_metric(struct bench_job *job, struct measure metric,
 				      struct gauge gauge)
 {
 	/* A run's other fields stand beside its metrics in the JSON. */
@@ -151,7 +151,7 @@ static struct tally_error *add_custom_metric(struct bench_job *job,
 {
 	bool file = custom->gauge.kind == GAUGE_FILE;
 	/* A sum is mostly of times, and we cannot tell when it is not. */
-	struct metric metric = {
+	struct measure metric = {
 		custom->name,
 		file ? "bytes" : "",
 		file	       ? "a file's size"
@@ -177,15 +177,15 @@ static struct tally_error *add_custom_metric(struct bench_job *job,
 static struct tally_error *add_formula(struct bench_job *job, size_t index)
 {
 	const struct bench_formula *formula = &job->formula_list.items[index];
-	struct metric metric = { formula->label,
-				 formula->unit,
-				 formula->text,
-				 METRIC_REPEATABLE,
-				 .margin = MARGIN_OF_COUNTS,
-				 .in_points = formula->level,
-				 .direction = DIRECTION_UNKNOWN };
+	struct measure metric = { formula->label,
+				  formula->unit,
+				  formula->text,
+				  METRIC_REPEATABLE,
+				  .margin = MARGIN_OF_COUNTS,
+				  .in_points = formula->level,
+				  .direction = DIRECTION_UNKNOWN };
 	VEC_EACH(event, &formula->events) {
-		struct metric operand = metric_of(job, &job->events.events.items[*event]);
+		struct measure operand = metric_of(job, &job->events.events.items[*event]);
 		metric.margin = MAX(metric.margin, operand.margin);
 		if (operand.kind != METRIC_REPEATABLE)
 			metric.kind = METRIC_VARIABLE;
@@ -238,7 +238,7 @@ static struct tally_error *find_metric(struct bench_job *job, const char *name, 
 
 /* "[METRIC=]P%" */
 static struct tally_error *take_limit(struct bench_job *job, const char *text,
-				      struct metric **metric, double *percent)
+				      struct measure **metric, double *percent)
 {
 	const char *equals = strrchr(text, '='), *number = equals ? equals + 1 : text;
 	char *end;
@@ -275,7 +275,7 @@ static struct tally_error *take_direction(struct bench_job *job, const char *tex
 
 static struct tally_error *set_limits(struct bench_job *job)
 {
-	struct metric *metric = job->trials.metrics.items;
+	struct measure *metric = job->trials.metrics.items;
 	double percent;
 	TRY(job->primary ? find_metric(job, job->primary, &job->trials.primary) : NULL);
 	if (job->gates.count && job->trials.contenders.count < 2 && !job->baseline)

@@ -21,7 +21,7 @@ static const char *cause_of(const struct bench_job *job, size_t metric, bool obs
 static void note_causes(struct bench_job *job, bool obstacles)
 {
 	struct report *report = &job->report;
-	const struct metric *metrics = job->trials.metrics.items;
+	const struct measure *metrics = job->trials.metrics.items;
 	for (size_t i = 0; i < job->trials.metrics.count; i++) {
 		const char *cause = cause_of(job, i, obstacles);
 		string_vec names = { 0 };
@@ -99,7 +99,7 @@ static void note_setup(struct bench_job *job)
 		}
 	}
 	VEC_EACH(comparison, &job->comparisons) {
-		const struct metric *metric = &job->trials.metrics.items[comparison->metric];
+		const struct measure *metric = &job->trials.metrics.items[comparison->metric];
 		if (metric->direction == DIRECTION_UNKNOWN && !metric->in_points &&
 		    comparison->verdict >= VERDICT_BETTER) {
 			report_note(report,

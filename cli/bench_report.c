@@ -17,7 +17,7 @@ struct writer {
 	struct table **nodes;			  /* for JSON, once there is one */
 };
 
-enum tone bench_tone(const struct metric *metric, enum verdict verdict)
+enum tone bench_tone(const struct measure *metric, enum verdict verdict)
 {
 	if (metric->direction == DIRECTION_UNKNOWN && verdict >= VERDICT_BETTER)
 		return TONE_STRONG;
@@ -27,7 +27,7 @@ enum tone bench_tone(const struct metric *metric, enum verdict verdict)
 						 : TONE_PLAIN;
 }
 
-const char *bench_unit(const struct bench_job *job, const struct metric *metric, double value,
+const char *bench_unit(const struct bench_job *job, const struct measure *metric, double value,
 		       double *factor)
 {
 	*factor = 1;
@@ -64,12 +64,12 @@ static const char *short_name(struct report *report, const char *name)
 	return report_keep(report, text_shorten(&report->arena, name, NAME_SHOWN_MAX));
 }
 
-static enum tally_status status_of(const struct writer *writer, const struct metric *metric)
+static enum tally_status status_of(const struct writer *writer, const struct measure *metric)
 {
 	return writer->job->cut_short ? MAX(metric->status, TALLY_PARTIAL) : metric->status;
 }
 
-static struct cell status_cell(const struct writer *writer, const struct metric *metric)
+static struct cell status_cell(const struct writer *writer, const struct measure *metric)
 {
 	enum tally_status status = status_of(writer, metric);
 	return cell_toned(cell_text(tally_status_name(status)), tone_of_status(status));
@@ -106,7 +106,7 @@ static double seconds_needed(const struct trials *trials, const struct compariso
 
 static const char *remark(const struct writer *writer, const struct comparison *comparison)
 {
-	const struct metric *metric = &writer->trials->metrics.items[comparison->metric];
+	const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
 	struct report *report = writer->report;
 	const char *gate = comparison->gate == GATE_FAILED   ? "fails"
 			   : comparison->gate == GATE_PASSED ? "passes"
@@ -130,7 +130,7 @@ static const char *headline(const struct writer *writer, const struct comparison
 {
 	static const char *const relations[] = { "cannot yet be told from", "is equivalent to",
 						 "is better than", "is worse than" };
-	const struct metric *metric = &writer->trials->metrics.items[comparison->metric];
+	const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
 	struct report *report = writer->report;
 	return report_printf(
 		report, "'%s' %s %s'%s' in %s",
@@ -150,7 +150,7 @@ static struct tally_error *add_verdict_row(const struct writer *writer, struct t
 					   const struct comparison *comparison)
 {
 	struct report *report = writer->report;
-	const struct metric *metric = &writer->trials->metrics.items[comparison->metric];
+	const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
 	const struct baseline *baseline = writer->job->contest.baseline;
 	struct summary reference = { .median = NAN, .mean = NAN };
 	if (!baseline)
@@ -256,7 +256,7 @@ static void add_spreads(const struct writer *writer)
 	for (size_t i = 0; i < (alone ? trials->metrics.count : trials->contenders.count); i++) {
 		size_t contender = alone ? 0 : writer->order[i],
 		       index = alone ? i : trials->primary;
-		const struct metric *metric = &trials->metrics.items[index];
+		const struct measure *metric = &trials->metrics.items[index];
 		const struct summary *summary = summary_at(writer, contender, index);
 		double factor, size = summary_at(writer, 0, index)->median;
 		const char *unit = bench_unit(writer->job, metric, size, &factor);
@@ -295,7 +295,7 @@ static void add_comparisons(const struct writer *writer)
 		writer->report, (struct table){ "comparisons", COLUMNS(columns),
 						comparisons->count ? FOR_MACHINES : FOR_JSON });
 	VEC_EACH(comparison, comparisons) {
-		const struct metric *metric = &writer->trials->metrics.items[comparison->metric];
+		const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
 		report_row(
 			writer->report, table,
 			(struct cell[]){
@@ -336,7 +336,7 @@ static void add_summaries(const struct writer *writer)
 		(struct table){ "summaries", COLUMNS(columns),
 				writer->job->comparisons.count ? FOR_JSON : FOR_MACHINES });
 	for (size_t i = 0; i < trials->contenders.count * trials->metrics.count; i++) {
-		const struct metric *metric = &trials->metrics.items[i % trials->metrics.count];
+		const struct measure *metric = &trials->metrics.items[i % trials->metrics.count];
 		const struct summary *summary = &writer->summaries[i];
 		report_row(
 			writer->report, table,

@@ -101,7 +101,7 @@ void bench_tree_plots(struct bench_job *job)
 	struct plot *plot = NULL;
 	size_t plotted = SIZE_MAX;
 	VEC_EACH(comparison, &job->comparisons) {
-		const struct metric *metric = &job->trials.metrics.items[comparison->metric];
+		const struct measure *metric = &job->trials.metrics.items[comparison->metric];
 		if (!metric->in_points)
 			continue;
 		if (comparison->contender != plotted) {

@@ -27,7 +27,6 @@ core_sources = files(
   'catalog/telemetry.c',
   'catalog/write.c',
   'compare/contest.c',
-  'compare/direction.c',
   'compare/hyperfine.c',
   'compare/saved.c',
   'compare/tap.c',

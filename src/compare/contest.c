@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "compare/direction.h"
 #include "engine/job.h"
 #include "host/sched.h"
 #include "stats/random.h"
@@ -194,7 +193,7 @@ static struct tally_error *take_values(struct referee *referee, size_t contender
 			continue;
 		struct reading reading;
 		TRY(read_gauge(referee, contender, i, &reading));
-		struct metric *metric = &contest->trials->metrics.items[i];
+		struct measure *metric = &contest->trials->metrics.items[i];
 		trial->values[i] = reading_has_value(&reading) ? (double)reading.value : NAN;
 		if (referee->started && reading.status > metric->status) {
 			metric->status = reading.status;
@@ -336,7 +335,6 @@ static struct tally_error *run_rounds(struct referee *referee)
 			break;
 		double share;
 		TRY(verdicts_look(trials, contest->baseline, &looks, &share));
-		TRY(verdicts_confirm_look(trials, contest->baseline, &share));
 		outcome->decided_early = share > 0;
 		if (outcome->decided_early) {
 			outcome->risk_share = share;

@@ -91,8 +91,8 @@ static struct tally_error *read_document(struct reader *reader, const json_t *do
 		TRY_ALLOC(VEC_PUSH(&trials->arena, &trials->contenders,
 				   (struct contender){ text_in(reader, row, "name") }));
 	for (size_t i = 0; (row = row_of(reader, document, "metrics", i)); i++) {
-		struct metric metric = { text_in(reader, row, "name"),
-					 .scope = text_in(reader, row, "scope") };
+		struct measure metric = { text_in(reader, row, "name"),
+					  .scope = text_in(reader, row, "scope") };
 		const char *status = text_in(reader, row, "status");
 		while (metric.status < TALLY_DENIED &&
 		       !text_equal(status, tally_status_name(metric.status)))
@@ -169,7 +169,7 @@ static struct tally_error *match_metrics(struct saved *saved, const char *path,
 					 const struct trials *ours)
 {
 	for (size_t i = 0; i < ours->metrics.count; i++) {
-		const struct metric *metric = &ours->metrics.items[i], *theirs = NULL;
+		const struct measure *metric = &ours->metrics.items[i], *theirs = NULL;
 		size_t found = saved->baseline.metric_of[i] =
 			trials_find_metric(&saved->trials, metric->name);
 		VEC_EACH(other, &saved->trials.metrics)

@@ -21,7 +21,7 @@ enum direction {
 	DIRECTION_UNKNOWN,
 };
 
-struct metric {
+struct measure {
 	const char *name, *unit;
 	const char *scope; /* how it was measured; results of different scopes do not compare */
 	enum metric_kind kind;
@@ -56,7 +56,7 @@ struct trial {
 /* A zeroed one is empty. */
 struct trials {
 	struct arena arena;
-	VEC(struct metric) metrics;
+	VEC(struct measure) metrics;
 	VEC(struct contender) contenders;
 	string_vec parameter_names;
 	VEC(struct trial *) rounds; /* each has a trial for each contender */
@@ -65,7 +65,7 @@ struct trials {
 };
 
 /* Whether its values are as good as they come, so that verdicts can rest on them. */
-static inline bool metric_is_sound(const struct metric *metric)
+static inline bool metric_is_sound(const struct measure *metric)
 {
 	return metric->status == TALLY_SIMULATED ||
 	       metric->status <= (metric->by_ticks ? TALLY_ESTIMATED : TALLY_EXACT);

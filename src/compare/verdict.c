@@ -29,6 +29,13 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
+const char *verdict_word(const struct measure *metric, enum verdict verdict)
+{
+	if (metric->direction != DIRECTION_UNKNOWN || verdict < VERDICT_BETTER)
+		return verdict_name(verdict);
+	return verdict == VERDICT_WORSE ? "higher" : "lower";
+}
+
 static bool is_decisive(const struct trials *trials, size_t metric)
 {
 	return metric == trials->primary || trials->metrics.items[metric].gated;
@@ -37,18 +44,25 @@ static bool is_decisive(const struct trials *trials, size_t metric)
 /* Bonferroni's correction, with weights that are fixed before any run. */
 static double risk_of(const struct trials *trials, size_t metric, size_t pairs, double share)
 {
+	const struct measure *metrics = trials->metrics.items;
 	size_t alike = 0, others = 0;
+	/* The nodes of a tree are many, and have a risk of their own so as not to blunt the rest.
+	 */
 	for (size_t i = 0; i < trials->metrics.count; i++)
-		*(is_decisive(trials, i) == is_decisive(trials, metric) ? &alike : &others) += 1;
+		if (metrics[i].in_points == metrics[metric].in_points)
+			*(is_decisive(trials, i) == is_decisive(trials, metric) ? &alike
+										: &others) += 1;
 	double part = !others			    ? 1
 		      : is_decisive(trials, metric) ? DECISIVE_SHARE
 						    : 1 - DECISIVE_SHARE;
 	return RISK * share * part / (double)(alike * pairs);
 }
 
-static void judge(struct comparison *comparison, const struct metric *metric, struct shift shift,
+static void judge(struct comparison *comparison, const struct measure *metric, struct shift shift,
 		  size_t rounds)
 {
+	if (metric->direction == DIRECTION_HIGHER)
+		shift = (struct shift){ -shift.estimate, -shift.high, -shift.low, shift.reach };
 	/* Against a reference of 0, @shift is no percentage, and only its sign means anything. */
 	bool relative = !isnan(comparison->change);
 	double margin = relative ? metric->margin + ROUNDING : 0,
@@ -89,10 +103,12 @@ static double mean_of(const double *values, size_t count)
 	return sum / (double)count;
 }
 
-static void publish(struct comparison *comparison, struct shift shift, double base)
+/* @shift is in percent of @base, unless that is 0. */
+static void publish(struct comparison *comparison, const struct measure *metric, struct shift shift,
+		    double base)
 {
 	bool same = shift.estimate == 0 && shift.low == 0 && shift.high == 0,
-	     relative = base || same;
+	     relative = base || same || metric->in_points;
 	comparison->change = relative ? shift.estimate : NAN;
 	comparison->low = relative ? MAX(shift.low, MIN(shift.estimate, -100)) : NAN;
 	comparison->high = relative ? shift.high : NAN;
@@ -100,7 +116,7 @@ static void publish(struct comparison *comparison, struct shift shift, double ba
 }
 
 /* Where every value on both sides is the same, there is no difference to resolve. */
-static double resolution_of(const struct metric *metric, const double *a, size_t a_count,
+static double resolution_of(const struct measure *metric, const double *a, size_t a_count,
 			    const double *b, size_t b_count)
 {
 	bool constant = MIN(a_count, b_count) >= CONSTANT_VALUES_MIN && !metric->by_ticks;
@@ -113,8 +129,9 @@ static double resolution_of(const struct metric *metric, const double *a, size_t
 static size_t compare_paired(const struct trials *trials, struct comparison *comparison,
 			     double risk, double *a, double *b, struct shift *shift)
 {
+	const struct measure *metric = &trials->metrics.items[comparison->metric];
 	size_t count = 0;
-	bool positive = true;
+	bool positive = !metric->in_points;
 	VEC_EACH(round, &trials->rounds) {
 		a[count] = (*round)[comparison->reference].values[comparison->metric];
 		b[count] = (*round)[comparison->contender].values[comparison->metric];
@@ -125,7 +142,6 @@ static size_t compare_paired(const struct trials *trials, struct comparison *com
 	}
 	if (!count)
 		return 0;
-	const struct metric *metric = &trials->metrics.items[comparison->metric];
 	if (metric->by_ticks &&
 	    MAX(mean_of(a, count), mean_of(b, count)) < TICKS_MIN * metric->resolution)
 		comparison->obstacle =
@@ -134,7 +150,7 @@ static size_t compare_paired(const struct trials *trials, struct comparison *com
 	/* Noise mostly scales a measurement, so ratios are steadier than differences. */
 	for (size_t i = 0; i < count; i++)
 		b[i] = positive ? maths_log(b[i]) - maths_log(a[i]) : b[i] - a[i];
-	double base = median_of(a, count) ?: mean_of(a, count);
+	double base = metric->in_points ? 0 : median_of(a, count) ?: mean_of(a, count);
 	*shift = shift_of(b, count, risk, positive ? resolution / base : resolution);
 	if (positive)
 		*shift = (struct shift){ 100 * (maths_exp(shift->estimate) - 1),
@@ -143,7 +159,7 @@ static size_t compare_paired(const struct trials *trials, struct comparison *com
 					 100 * maths_exp(shift->estimate) * shift->reach };
 	else
 		*shift = in_percent_of(*shift, base);
-	publish(comparison, *shift, base);
+	publish(comparison, metric, *shift, base);
 	return count;
 }
 
@@ -151,7 +167,7 @@ static size_t compare_unpaired(const struct trials *trials, const struct baselin
 			       struct comparison *comparison, double risk, double *a, double *b,
 			       struct shift *shift)
 {
-	const struct metric *metric = &trials->metrics.items[comparison->metric];
+	const struct measure *metric = &trials->metrics.items[comparison->metric];
 	size_t saved_metric = baseline->metric_of[comparison->metric];
 	size_t a_count =
 		saved_metric == SIZE_MAX
@@ -162,9 +178,9 @@ static size_t compare_unpaired(const struct trials *trials, const struct baselin
 		return 0;
 	*shift = shift_unpaired(a, a_count, b, b_count, risk,
 				resolution_of(metric, a, a_count, b, b_count));
-	double base = mean_of(a, a_count);
+	double base = metric->in_points ? 0 : mean_of(a, a_count);
 	*shift = in_percent_of(*shift, base);
-	publish(comparison, *shift, base);
+	publish(comparison, metric, *shift, base);
 	if (metric->kind != METRIC_REPEATABLE)
 		comparison->obstacle = "a machine's speed changes from day to day, so it compares "
 				       "only within one run";
@@ -188,7 +204,7 @@ static struct tally_error *compare_all(const struct trials *trials, const struct
 		for (size_t i = 0;
 		     i < trials->metrics.count && (baseline || contender != trials->reference);
 		     i++) {
-			const struct metric *metric = &trials->metrics.items[i];
+			const struct measure *metric = &trials->metrics.items[i];
 			if (only_decisive && !is_decisive(trials, i))
 				continue;
 			struct comparison comparison = {
@@ -266,7 +282,7 @@ struct tally_error *verdicts_look(const struct trials *trials, const struct base
 }
 
 /* Each run of the last third is paired with one of the first. */
-static double find_drift(double *values, size_t count, const struct metric *metric)
+static double find_drift(double *values, size_t count, const struct measure *metric)
 {
 	size_t third = count / 3;
 	double *late = values + count - third;

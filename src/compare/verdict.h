@@ -20,10 +20,13 @@ enum gate_result {
 
 const char *verdict_name(enum verdict verdict);
 
+/* The same, but for a metric without a direction "worse" is "higher" and "better" is "lower". */
+const char *verdict_word(const struct measure *metric, enum verdict verdict);
+
 struct comparison {
 	size_t contender, metric;
 	size_t reference;	  /* a contender of these trials, or of the saved ones */
-	double change, low, high; /* in percent; NaN where the reference is 0 */
+	double change, low, high; /* in percent or points; NaN where the reference is 0 */
 	double difference;	  /* in the metric's unit */
 	enum verdict verdict;
 	enum gate_result gate;

@@ -79,7 +79,7 @@ static void start(struct trials *trials, const struct world *world)
 	bool counts = world->noise >= SMALL_COUNTS;
 	for (size_t i = 0; i < world->metrics; i++)
 		assert_true(VEC_PUSH(&trials->arena, &trials->metrics,
-				     (struct metric){
+				     (struct measure){
 					     .kind = counts ? METRIC_REPEATABLE : METRIC_TIME,
 					     .resolution = 1,
 					     .margin = counts ? 0.05 : 2,
