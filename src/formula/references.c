@@ -24,7 +24,13 @@ static int by_name(const void *a, const void *b)
 
 void roster_sort(struct roster *roster)
 {
-	VEC_SORT(&roster->sorted, by_name);
+	/* A catalog's are in order already. */
+	size_t ordered = 1;
+	while (ordered < roster->sorted.count &&
+	       roster_order(roster->sorted.items[ordered - 1], roster->sorted.items[ordered]) <= 0)
+		ordered++;
+	if (ordered < roster->sorted.count)
+		VEC_SORT(&roster->sorted, by_name);
 }
 
 /* The place of the first name that is after @name, or with @or_equal the first not before it. */
