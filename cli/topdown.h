@@ -39,6 +39,7 @@ struct topdown_job {
 	size_t steps;		  /* of the drill */
 	double least_work, most_work;
 	bool inexact;
+	bool fell_back; /* on our own formulas, since a saved file lacks events for the vendor's */
 };
 
 /* topdown_measure.c. */

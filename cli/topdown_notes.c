@@ -187,7 +187,7 @@ const char *share_remark(struct view *view, const struct share *share)
 	if (share->doubts & DOUBT_SUM)
 		return report_printf(view->report, "with its siblings, it adds up to %.1f%%",
 				     share->sum);
-	return share->zero_events ? report_printf(view->report, "%s read 0", share->zero_events)
+	return share->zero_events ? report_printf(view->report, "read 0: %s", share->zero_events)
 				  : NULL;
 }
 
@@ -218,7 +218,13 @@ static void note_tree(struct view *view)
 		builtin |= metric_is_builtin(node->metric);
 	report_field(report, "depth", cell_number(depth, 0));
 	report_field(report, "builtin", cell_boolean(builtin));
-	if (builtin)
+	if (job->fell_back)
+		report_note(report,
+			    "the formulas are perftally's own, over the topdown-* events alone; a "
+			    "vendor's, which correct "
+			    "those a little, need a catalog and more events in the file",
+			    NULL);
+	else if (builtin)
 		report_note(
 			report,
 			report_printf(report,

@@ -7,16 +7,56 @@ static void release_import(struct import **import)
 	import_close(*import);
 }
 
-static struct metric_set new_set(struct import *import)
+static struct metric_set new_set(struct import *import, const struct book *book)
 {
-	return (struct metric_set){ .book = import_book(import),
-				    .circumstances = import_circumstances(import) };
+	return (struct metric_set){ .book = book, .circumstances = import_circumstances(import) };
+}
+
+static struct tally_error *covers_first_level(struct import *import, const struct book *book,
+					      struct tree *tree, bool *covers)
+{
+	AUTO(metric_set_free) struct metric_set set = new_set(import, book);
+	tree_want_level(tree, 1);
+	TRY(tree_choose(tree, &set));
+	*covers = set.chosen.count;
+	for (size_t i = 0; i < set.chosen.count; i++)
+		*covers &= import_covers(import, &set, i);
+	return NULL;
+}
+
+/*
+ * A plain `perf stat` saves Intel's topdown-* events, but not those with which the vendor's
+ * formulas correct them. Our own formulas need no more.
+ */
+static struct tally_error *fall_back(struct topdown_job *job, struct import *import,
+				     struct book *spare)
+{
+	const char *events[] = { "topdown-retiring", "topdown-mem-bound" };
+	AUTO(tree_free) struct tree own = { 0 };
+	bool covers;
+	if (job->tree.kinds.count > 1 || metric_request_is_made(&job->stat.request))
+		return NULL;
+	TRY(covers_first_level(import, import_book(import), &job->tree, &covers));
+	if (covers)
+		return NULL;
+	TRY(book_add_builtin(spare,
+			     &(struct core_traits){
+				     "cpu", .events = &(string_vec){ events, COUNT_OF(events) } }));
+	TRY(tree_build(&own, spare, NULL));
+	TRY(covers_first_level(import, spare, &own, &job->fell_back));
+	if (job->fell_back) {
+		struct tree vendors = job->tree;
+		job->tree = own;
+		own = vendors;
+	}
+	return NULL;
 }
 
 /* Without -l or --nodes, the tree is as deep as the file's events allow. */
-static struct tally_error *want_covered(struct tree *tree, struct import *import)
+static struct tally_error *want_covered(struct tree *tree, struct import *import,
+					const struct book *book)
 {
-	AUTO(metric_set_free) struct metric_set all = new_set(import);
+	AUTO(metric_set_free) struct metric_set all = new_set(import, book);
 	tree_want_level(tree, LEVEL_MAX);
 	TRY(tree_choose(tree, &all));
 	tree_want_level(tree, 1);
@@ -61,10 +101,13 @@ struct tally_error *topdown_analyse_saved(struct topdown_job *job,
 	TRY(import_open(options, &import));
 	TRY(topdown_plant(job, import_book(import)));
 	struct import_outline outline = import_outline(import);
+	AUTO(book_close) struct book spare = { 0 };
+	TRY(fall_back(job, import, &spare));
 	TRY(topdown_need_tree(job));
-	AUTO(metric_set_free) struct metric_set set = new_set(import);
+	const struct book *book = job->fell_back ? &spare : import_book(import);
+	AUTO(metric_set_free) struct metric_set set = new_set(import, book);
 	TRY(topdown_want(job, &set));
-	TRY(job->level || job->node_lists.count ? NULL : want_covered(&job->tree, import));
+	TRY(job->level || job->node_lists.count ? NULL : want_covered(&job->tree, import, book));
 	TRY(topdown_choose(job, &set, true));
 	TRY(delivery_open(&job->stat.delivery, STDOUT_FILENO));
 

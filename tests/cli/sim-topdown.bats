@@ -133,7 +133,7 @@ drills_into_a_big_core() {
 	on icelake
 	run -0 perftally_sim topdown -l 3 --passes -- work time=1ms,bound=icache,r0479=0
 	grep -E 'heavy_operations +- .*not-counted .*IDQ.MITE_UOPS' <<<"$output"
-	grep -E 'divider +0.0% .*exact .*ARITH.DIVIDER_ACTIVE read 0' <<<"$output"
+	grep -E 'divider +0.0% .*exact .*read 0: ARITH.DIVIDER_ACTIVE' <<<"$output"
 	on zen4 'hold count=6 pinned'
 	tree -- work time=1ms,bound=icache
 	shows '(.nodes | length == 5) and all(.nodes[]; .value == null and .status == "not-counted" and .reason)'

@@ -87,3 +87,12 @@ write_tree() {
 	run -0 perftally topdown --list --cpu-model GenuineIntel-6-6A --format json
 	jq -e '([.nodes[].level] | max == 6) and any(.nodes[]; .name == "dram_bound" and .parent == "memory_bound")' <<<"$output"
 }
+
+@test "saved counts of the topdown-* events alone get our own formulas" {
+	printf '%s,,%s,1000,100.00,,\n' 1000 slots 100 topdown-retiring 200 topdown-bad-spec \
+		300 topdown-fe-bound 400 topdown-be-bound >saved
+	for catalog in "$PERFTALLY_CATALOG" ""; do
+		PERFTALLY_CATALOG=$catalog run -0 perftally topdown --import saved --cpu-model GenuineIntel-6-6A --format json
+		jq -e '.builtin and [.nodes[].value | round] == [30, 20, 40, 10]' <<<"$output"
+	done
+}

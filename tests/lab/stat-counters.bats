@@ -163,5 +163,5 @@ setup_file() {
 		'.nodes[1].value / .nodes[0].value | near(0.2; 0.002)' '.bottlenecks[0].path == ["program", "rest"]'
 	# QEMU has the events for stalls, and never stalls.
 	run -0 --separate-stderr lab 'perftally topdown --format json spin 1000000 >&2'
-	holds .builtin '.nodes[0] | .name == "frontend_stall_cycles" and .value == 0 and (.reason | test("stall_frontend read 0"))'
+	holds .builtin '.nodes[0] | .name == "frontend_stall_cycles" and .value == 0 and (.reason | test("read 0: stall_frontend"))'
 }
