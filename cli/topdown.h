@@ -57,7 +57,7 @@ FALLIBLE topdown_plant(struct topdown_job *job, struct book *book);
 FALLIBLE topdown_need_tree(const struct topdown_job *job);
 
 /* Wants what -l and --nodes ask for. */
-FALLIBLE topdown_want(struct topdown_job *job, const struct metric_set *set);
+FALLIBLE topdown_want(struct topdown_job *job);
 
 /* Adds the wanted nodes to @set, and with @first all else that a scene has. */
 FALLIBLE topdown_choose(struct topdown_job *job, struct metric_set *set, bool first);

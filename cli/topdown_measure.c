@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "topdown.h"
+#include "topdown/thresholds.h"
 
 enum {
 	WORK_TOLERANCE = 10, /* percent of CPU time, as between passes */
@@ -36,7 +37,7 @@ static struct tally_error *choose(struct stat_job *stat)
 	struct topdown_job *job = stat->owner;
 	struct metric_set *set = &stat->binding.set;
 	if (!job->steps++) {
-		TRY(topdown_want(job, set));
+		TRY(topdown_want(job));
 		const struct pmu *only = stat->request.kind_of_core;
 		VEC_EACH(node, &job->tree.nodes) {
 			if (only && !node->pmu)
@@ -44,8 +45,10 @@ static struct tally_error *choose(struct stat_job *stat)
 						 "--cputype needs a tree for each kind of core");
 			node->wanted &= !only || text_equal(node->pmu, only->name);
 		}
-		if (job->drill && job->level != 1)
+		if (job->drill && job->level != 1) {
+			TRY(thresholds_prepare(&job->tree, set->circumstances));
 			tree_want_deciders(&job->tree);
+		}
 	}
 	return topdown_choose(job, set, job->steps == 1);
 }

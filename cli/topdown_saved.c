@@ -106,7 +106,7 @@ struct tally_error *topdown_analyse_saved(struct topdown_job *job,
 	TRY(topdown_need_tree(job));
 	const struct book *book = job->fell_back ? &spare : import_book(import);
 	AUTO(metric_set_free) struct metric_set set = new_set(import, book);
-	TRY(topdown_want(job, &set));
+	TRY(topdown_want(job));
 	TRY(job->level || job->node_lists.count ? NULL : want_covered(&job->tree, import, book));
 	TRY(topdown_choose(job, &set, true));
 	TRY(delivery_open(&job->stat.delivery, STDOUT_FILENO));

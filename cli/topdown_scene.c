@@ -40,10 +40,9 @@ struct tally_error *topdown_need_tree(const struct topdown_job *job)
 			    "tree of your own");
 }
 
-struct tally_error *topdown_want(struct topdown_job *job, const struct metric_set *set)
+struct tally_error *topdown_want(struct topdown_job *job)
 {
 	struct tree *tree = &job->tree;
-	TRY(thresholds_prepare(tree, set->circumstances));
 	tree_want_level(tree, job->drill ? 1 : (unsigned)job->level ?: 1);
 	VEC_EACH(names, &job->node_lists)
 		TRY(tree_want_nodes(tree, *names));
@@ -72,6 +71,7 @@ static const char *name_of_cycles(const struct metric_set *set, const char *pmu)
 struct tally_error *topdown_choose(struct topdown_job *job, struct metric_set *set, bool first)
 {
 	const string_vec *kinds = &job->tree.kinds;
+	TRY(thresholds_prepare(&job->tree, set->circumstances));
 	TRY(tree_choose(&job->tree, set));
 	for (size_t i = 0; first && i < job->extras.count; i++)
 		TRY(metric_set_add(set, job->extras.items[i], &job->extra_places[i]));

@@ -11,8 +11,7 @@ struct rule {
 	index_vec nodes; /* for each of its operands */
 };
 
-/* Before tree_choose(), if shares are to be judged. Gives a rule to each node whose threshold names
- * nothing but nodes. */
+/* Before each tree_choose(): gives a rule to the wanted nodes whose thresholds name only nodes. */
 FALLIBLE thresholds_prepare(struct tree *tree, struct circumstances circumstances);
 
 struct share;

@@ -53,7 +53,7 @@ void tree_want_level(struct tree *tree, unsigned level);
  */
 FALLIBLE tree_want_nodes(struct tree *tree, const char *names);
 
-/* Also wants the nodes below a wanted one that can put it over its threshold. */
+/* Also wants the nodes below a wanted one that can put it over its threshold, by its rule. */
 void tree_want_deciders(struct tree *tree);
 
 /* Adds the wanted nodes to @set, and tells each node its place there. */
