@@ -102,7 +102,7 @@ const char *finding_in_brief(struct view *view, const struct finding *finding);
 
 /* Why @share is as it is, or NULL if there is nothing to say. */
 const char *share_remark(struct view *view, const struct share *share);
-void view_gather_notes(struct view *view, const struct scene *scene, size_t node);
+void view_gather_notes(struct view *view, const struct scene *scene, size_t at);
 void view_finish(struct view *view);
 
 /* The run, time and place, with which the columns of every table begin. */

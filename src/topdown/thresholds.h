@@ -16,6 +16,6 @@ FALLIBLE thresholds_prepare(struct tree *tree, struct circumstances circumstance
 
 struct share;
 
-/* Nodes that were not measured count as 0; with @alone, so do all below @node. */
+/* Nodes that were not measured count as 0; with @alone, so do all below the node @at. */
 enum threshold_state threshold_decide(const struct tree *tree, const struct share *shares,
-				      size_t node, bool alone);
+				      size_t at, bool alone);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # topdown on simulated cores, whose work has planted bottlenecks: see tests/sim/workloads.c.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load sim
 
@@ -109,8 +109,8 @@ drills_into_a_big_core() {
 	export PERFTALLY_CATALOG=
 	tree --passes -- work time=2ms,bound=icache
 	shows '(node("frontend_bound").value | about(55)) and (node("retiring").value | about(30)) and says("one thread")'
-	# Two busy siblings get half of the simulated core each, which this does not model.
-	tree -a -- work time=2ms,bound=nothing,frontend=6
+	# On a whole core, what its two threads lose adds up.
+	tree -a -- work time=2ms,cpu=0,bound=nothing,frontend=5 + time=2ms,cpu=2,bound=nothing,frontend=7
 	shows '(node("frontend_bound").value | about(12)) and (says("one thread") | not)'
 }
 
