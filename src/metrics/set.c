@@ -17,7 +17,7 @@ static bool has_any_thread(const char *terms)
 	return has_term(terms, "any") || has_term(terms, "any=1") || has_term(terms, "any=0x1");
 }
 
-/* Whether @event has Intel's AnyThread bit, by its own terms or by the catalog's. */
+/* Whether @event has Intel's AnyThread bit, by its own terms, the kernel's or the catalog's. */
 static bool counts_both_siblings(const struct book *book, const char *event)
 {
 	const char *slash = strchr(event, '/');
@@ -26,6 +26,10 @@ static bool counts_both_siblings(const struct book *book, const char *event)
 	const char *start = slash && text_after(event, "cpu") ? slash + 1 : event;
 	char name[FORMULA_NAME_MAX + 1] = "";
 	memcpy(name, start, strcspn(start, ",/:"));
+	/* The kernel sets the bit in these two of its own whenever SMT is on. */
+	if (text_equal_any_case(name, "topdown-total-slots") ||
+	    text_equal_any_case(name, "topdown-recovery-bubbles"))
+		return true;
 	if (!book)
 		return false;
 	VEC_EACH(model, &book->models) {

@@ -104,6 +104,8 @@ needs_catalog() {
 	that 'of("tma_retiring").value != null and any(.notes[]; .text | test("one thread")) and
 		of("tma_info_system_smt_2t_utilization").status == "unsupported" and
 		all(.counts[]; .event | test("_ANY") | not)'
+	counted --formula 'used=topdown-slots-retired / topdown-total-slots'
+	that 'of("used").status == "unsupported"'
 	counted -a -M tma_retiring
 	holds 'any(.counts[]; .event == "CPU_CLK_UNHALTED.THREAD_ANY")'
 	counted -a -A -M tma_retiring

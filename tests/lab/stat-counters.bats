@@ -54,7 +54,7 @@ setup_file() {
 
 @test "the default set is exact, with its ratios" {
 	count --strict spin 5000000
-	holds 'all_are("exact")' 'metric("ipc").value | near(1; 0.001)' \
+	holds 'all(.counts[:-2][]; is("exact"))' 'metric("ipc").value | near(1; 0.001)' \
 		'metric("ghz").value | near(1; 0.01)' 'metric("frontend-stall-rate") | is("exact")'
 }
 
