@@ -18,6 +18,7 @@ static const struct option_spec options[] = {
 	{ OPTION_DRILL, "drill", NULL, "run again for the children of what is over its threshold" },
 	{ OPTION_ALL, "all", NULL, "show every node that was measured" },
 	{ OPTION_LIST, "list", NULL, "show the nodes of the tree, and run nothing" },
+	{ 0, "metrics", .help = "also compute these metrics, or groups of them" },
 	{ 0, "formula" },
 	{ 0, "formulas", .help = "take formulas, or a whole tree, from FILE" },
 	IMPORT_OPTIONS,

@@ -57,7 +57,7 @@ struct import;
 FALLIBLE import_open(const struct import_options *options, struct import **import);
 void import_close(struct import *import); /* takes NULL */
 
-/* These, and all texts below but a row's, live until import_close(). */
+/* These, and all texts below, live until import_close(). */
 struct book *import_book(struct import *import);
 struct circumstances import_circumstances(struct import *import);
 

@@ -53,19 +53,56 @@ static struct tally_error *fall_back(struct topdown_job *job, struct import *imp
 }
 
 /* Without -l or --nodes, the tree is as deep as the file's events allow. */
-static struct tally_error *want_covered(struct tree *tree, struct import *import,
+static struct tally_error *want_covered(struct topdown_job *job, struct import *import,
 					const struct book *book)
 {
 	AUTO(metric_set_free) struct metric_set all = new_set(import, book);
+	struct tree *tree = &job->tree;
 	tree_want_level(tree, LEVEL_MAX);
 	TRY(tree_choose(tree, &all));
-	tree_want_level(tree, 1);
 	struct node *nodes = tree->nodes.items;
+	/* Whoever asks for other metrics has no use for a tree without a value. */
+	bool shown = !job->extras.count;
+	for (size_t i = 0; i < tree->nodes.count; i++)
+		shown |= import_covers(import, &all, nodes[i].chosen);
+	tree_want_level(tree, shown ? 1 : 0);
 	for (size_t i = 0; i < tree->nodes.count; i++)
 		if (import_covers(import, &all, nodes[i].chosen))
 			for (size_t at = i; at != NO_NODE; at = nodes[at].parent)
 				nodes[at].wanted = true;
 	return NULL;
+}
+
+/* Only its notes stay in @whole. */
+static struct tally_error *send_scene(struct topdown_job *job, struct view *whole,
+				      const struct scene *scene)
+{
+	AUTO(report_free) struct report report = { 0 };
+	struct view view = {
+		job, &report, whole->cpu_id, whole->has_runs, whole->has_times, whole->has_places
+	};
+	TRY(view_start(&view));
+	TRY(view_add(&view, scene));
+	for (size_t i = 0; i < job->tree.nodes.count; i++)
+		if (scene->shares[i].measured &&
+		    !scene_is_idle(scene, &job->tree, &job->tree.nodes.items[i]))
+			view_gather_notes(whole, scene, i);
+	return delivery_send_part(&job->stat.delivery, &report, false);
+}
+
+/* A report is made in memory, but for the CSV of a log, which is written as it goes. */
+static struct tally_error *open_delivery(struct delivery *delivery,
+					 const struct import_outline *outline, size_t metrics)
+{
+	size_t most = delivery->format == FORMAT_JSON ? 50000 : 200000;
+	bool large = outline->row_count * metrics > most;
+	delivery->streams = delivery->format == FORMAT_CSV && (outline->has_times || large);
+	if (delivery->streams || !large)
+		return delivery_open(delivery, STDOUT_FILENO);
+	return error_advise(error_new(TALLY_ERROR_LIMIT,
+				      "%s gives %zu values, and this format takes at most %zu",
+				      outline->name, outline->row_count * metrics, most),
+			    "--format csv takes any number; -l 1 asks for fewer");
 }
 
 static struct tally_error *add_rows(struct topdown_job *job, struct import *import,
@@ -82,13 +119,18 @@ static struct tally_error *add_rows(struct topdown_job *job, struct import *impo
 		TRY(scene_start(&scene, job, &scratch));
 		scene.run = row->run;
 		scene.time = row->time;
-		scene.place = row->place ? report_printf(view->report, "%s", row->place) : NULL;
+		scene.place = row->place;
 		scene_take(&scene, job, row->results, true);
 		scene_judge(&scene, &job->tree);
 		job->inexact |= !scene_is_exact(&scene, &job->tree);
 		for (size_t i = 0; i < job->tree.nodes.count; i++)
 			*any_value |= share_has_value(&scene.shares[i]);
-		TRY(view_add(view, &scene));
+		for (size_t i = 0; i < job->extras.count; i++) {
+			*any_value |= reading_has_value(&scene.extras[i].reading);
+			job->inexact |= scene.extras[i].reading.status != TALLY_EXACT;
+		}
+		TRY(job->stat.delivery.streams ? send_scene(job, view, &scene)
+					       : view_add(view, &scene));
 	}
 }
 
@@ -103,13 +145,13 @@ struct tally_error *topdown_analyse_saved(struct topdown_job *job,
 	struct import_outline outline = import_outline(import);
 	AUTO(book_close) struct book spare = { 0 };
 	TRY(fall_back(job, import, &spare));
-	TRY(topdown_need_tree(job));
+	TRY(job->extras.count ? NULL : topdown_need_tree(job));
 	const struct book *book = job->fell_back ? &spare : import_book(import);
 	AUTO(metric_set_free) struct metric_set set = new_set(import, book);
-	TRY(topdown_want(job));
-	TRY(job->level || job->node_lists.count ? NULL : want_covered(&job->tree, import, book));
+	TRY(job->tree.nodes.count ? topdown_want(job) : NULL);
+	TRY(job->level || job->node_lists.count ? NULL : want_covered(job, import, book));
 	TRY(topdown_choose(job, &set, true));
-	TRY(delivery_open(&job->stat.delivery, STDOUT_FILENO));
+	TRY(open_delivery(&job->stat.delivery, &outline, set.chosen.count));
 
 	struct view view = { job,
 			     report,
@@ -126,9 +168,9 @@ struct tally_error *topdown_analyse_saved(struct topdown_job *job,
 	import_notes(import, report);
 	TRY(delivery_send(&job->stat.delivery, report));
 	if (!any_value && !outline.damaged)
-		return error_advise(
-			error_new(TALLY_ERROR_INVALID, "%s gives no node a value", outline.name),
-			"the report names what it lacks; is --cpu-model right?");
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "%s gives no node or metric a value", outline.name),
+				    "the report names what it lacks; is --cpu-model right?");
 	ending->status = outline.damaged		    ? 1
 			 : job->stat.strict && job->inexact ? EXIT_OWN_FAILURE
 							    : 0;

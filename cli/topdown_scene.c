@@ -5,6 +5,20 @@
 #include "topdown.h"
 #include "topdown/thresholds.h"
 
+static struct tally_error *add_named(struct topdown_job *job, struct book *book)
+{
+	metric_vec named = { 0 };
+	VEC_EACH(names, &job->stat.request.names)
+		TRY(book_select(book, *names, &named));
+	VEC_EACH(metric, &named) {
+		bool known = false;
+		VEC_EACH(extra, &job->extras)
+			known |= *extra == *metric;
+		TRY_ALLOC(known || VEC_PUSH(&job->stat.arena, &job->extras, *metric));
+	}
+	return NULL;
+}
+
 struct tally_error *topdown_plant(struct topdown_job *job, struct book *book)
 {
 	metric_vec own = { 0 };
@@ -24,6 +38,7 @@ struct tally_error *topdown_plant(struct topdown_job *job, struct book *book)
 		if (!metric->level && book_find(book, metric->name, metric->pmu) == metric)
 			TRY_ALLOC(VEC_PUSH(&job->stat.arena, &job->extras, metric));
 	}
+	TRY(add_named(job, book));
 	TRY_ALLOC(ARENA_NEW(&job->stat.arena, job->extra_places, job->extras.count) &&
 		  ARENA_NEW(&job->stat.arena, job->work_places, job->tree.kinds.count));
 	return NULL;

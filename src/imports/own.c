@@ -159,8 +159,8 @@ struct tally_error *own_json_read(struct reader *reader, const char *text)
 
 bool own_csv_begin(struct reader *reader, const char *header)
 {
-	const char *status = strcasestr(header, "status");
-	if (!status || strnlen(header, RECORD_MAX) == RECORD_MAX)
+	if (strpbrk(header, "0123456789") || !strcasestr(header, "status") ||
+	    strnlen(header, RECORD_MAX) == RECORD_MAX)
 		return false;
 	struct own_layout layout = { { *(strpbrk(header, ",;\t|") ?: ",") } };
 	struct fields fields;

@@ -35,7 +35,7 @@ static char *take(struct cursor *cursor, size_t count)
 	cursor->next += count;
 	if (count == 1)
 		return *fields;
-	char joined[RECORD_MAX + SEPARATOR_MAX], *end = joined;
+	char joined[sizeof(cursor->record->storage) + FIELDS_MAX * SEPARATOR_MAX], *end = joined;
 	for (size_t i = 0; i < count; i++)
 		end = stpcpy(stpcpy(end, i ? cursor->separator : ""), fields[i]);
 	return record_keep(cursor->record, joined, (size_t)(end - joined));

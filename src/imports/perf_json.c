@@ -84,8 +84,8 @@ static bool read_members(struct record *record, const char *text)
 			return false;
 		const char *key = record_keep(record, text, (size_t)(end - text));
 		text = end + 1 + strspn(end + 1, ":" BLANKS);
-		const char *value = take_value(record, &text);
-		if (!value || !take_member(record, key, value))
+		char *value = take_value(record, &text);
+		if (!value || !take_member(record, key, record_expand(record, value)))
 			return false;
 	}
 	return *text == '}' && !strchr(text, '{');

@@ -28,9 +28,10 @@ static struct record *read_record(struct reader *reader, const char *line)
 	}
 	enum record_kind as_csv = RECORD_OTHER;
 	bool firm = false;
-	if (*separator && *start != '#') {
+	bool comment = *start == '#' && (!start[1] || isblank((unsigned char)start[1]));
+	if (*separator && !comment) {
 		perf_csv_read(record, line, separator);
-		if (record->kind == RECORD_COUNT)
+		if (record->kind == RECORD_COUNT || (record->firm && *start == '#'))
 			return record;
 		as_csv = record->kind;
 		firm = record->firm;
@@ -49,11 +50,26 @@ static struct record *read_record(struct reader *reader, const char *line)
 	return record;
 }
 
+static bool must_be_whole(const struct record *record)
+{
+	return !record->fractional && !strstr(record->event, "clock") &&
+	       (!record->unit || !*record->unit || text_equal(record->unit, "ns"));
+}
+
+/* With which a number that reads in two ways is whole. */
+static unsigned mark_for_whole(const struct number *number)
+{
+	return number->with_point > number->with_comma ? MARK_POINT : MARK_COMMA;
+}
+
 static unsigned marks_shown(const struct record *record)
 {
-	unsigned marks = record->value ? number_read(record->value).marks : 0;
-	if (marks == MARK_EITHER || record->kind == RECORD_SECONDS)
-		marks = 0;
+	struct number number = number_read(record->kind == RECORD_COUNT ? record->value : "");
+	unsigned marks = number.marks;
+	if (marks == MARK_EITHER)
+		marks = number.with_point != number.with_comma && must_be_whole(record)
+				? mark_for_whole(&number)
+				: 0;
 	if (record->decimal && !isnan(number_ungrouped(record->decimal)))
 		marks |= (strchr(record->decimal, '.') ? MARK_POINT : 0) |
 			 (strchr(record->decimal, ',') ? MARK_COMMA : 0);
@@ -75,6 +91,7 @@ struct tally_error *reader_survey(struct reader *reader)
 		    (record->kind != RECORD_COUNT || !record->firm))
 			continue;
 		counts++;
+		habits->has_times |= !isnan(record->time);
 		habits->has_layout |= record->aligned || record->extent || !isnan(record->time);
 		if (!habits->mark_given)
 			habits->marks |= marks_shown(record);
@@ -91,7 +108,7 @@ struct tally_error *reader_number(struct reader *reader, const char *text, bool 
 	unsigned marks = number.marks, shown = reader->habits.marks;
 	if (marks == MARK_EITHER && number.with_point != number.with_comma) {
 		if (whole && !reader->habits.mark_given)
-			marks = number.with_point > number.with_comma ? MARK_POINT : MARK_COMMA;
+			marks = mark_for_whole(&number);
 		else if (shown == MARK_POINT || shown == MARK_COMMA)
 			marks = shown;
 		else
@@ -104,7 +121,11 @@ struct tally_error *reader_number(struct reader *reader, const char *text, bool 
 				"add --decimal-mark point or --decimal-mark comma");
 	}
 	*value = !marks ? NAN : marks & MARK_POINT ? number.with_point : number.with_comma;
-	if (whole && marks && *value != (long double)(uint64_t)*value)
+	/* Old versions write "12.00" for a scaled event, but "12,00" may be what is left of 12,000.
+	 */
+	bool has_decimals = marks != MARK_EITHER && strchr(text, marks == MARK_POINT ? '.' : ',');
+	if (whole && marks && has_decimals &&
+	    (marks != shown || *value != (long double)(uint64_t)*value))
 		*value = NAN;
 	return NULL;
 }
@@ -146,6 +167,14 @@ static struct tally_error *take_count(struct reader *reader, const struct record
 	struct reading reading = reading_exact(0);
 	if (is_cut(reader, record))
 		return reader_damage(reader, "it is cut short");
+	/* Old versions leave out the unit of the clocks. */
+	bool is_clock =
+		text_after(record->event, "task-clock") || text_after(record->event, "cpu-clock");
+	const char *unit = record->unit && *record->unit ? record->unit : is_clock ? "msec" : NULL;
+	if (unit && !(is_clock || text_after(record->event, "duration_time")
+			      ? word_is_unit(unit)
+			      : isalpha((unsigned char)*unit) || *unit == '%'))
+		return reader_damage(reader, "its unit is not known");
 	if (text_equal_any_case(record->value, "<not counted>")) {
 		reading = reading_missing(TALLY_NOT_COUNTED,
 					  (struct reason){ "perf did not get to count it" });
@@ -153,17 +182,15 @@ static struct tally_error *take_count(struct reader *reader, const struct record
 		reading = reading_missing(TALLY_UNSUPPORTED,
 					  (struct reason){ "perf found it not supported" });
 	} else {
-		bool whole = !record->fractional && !strcasestr(record->event, "clock") &&
-			     (!record->unit || !*record->unit || text_equal(record->unit, "ns"));
-		TRY(reader_number(reader, record->value, whole, &reading.value));
+		TRY(reader_number(reader, record->value, must_be_whole(record), &reading.value));
 		if (isnan(reading.value))
 			return reader_damage(reader, "its count is malformed or too large");
 	}
 	apply_percent(&reading, record->percent);
-	TRY(reader_add(reader,
-		       &(struct label){ record->time, record->place, record->cgroup, record->event,
-					record->unit },
-		       reading));
+	TRY(reader_add(
+		reader,
+		&(struct label){ record->time, record->place, record->cgroup, record->event, unit },
+		reading));
 	progress->takes_sequel = !record->is_csv && !record->fractional;
 	progress->had_percent = record->percent < 100;
 	progress->extent = record->extent;
@@ -197,6 +224,9 @@ static bool is_believed(const struct reader *reader, const struct record *record
 	bool like_event = word_is_like_event(record->event);
 	if (progress->among_counts && (isnan(progress->open.time) || reader->lines.unended))
 		return like_event || record->aligned || record->is_csv || !record->cgroup;
+	if (record->aligned && !record->cgroup && !reader->habits.has_headings &&
+	    !reader->habits.has_times)
+		return true;
 	/* Where spaces were squeezed, or perf is old, no count looks better than that. */
 	return like_event && !reader->habits.has_layout;
 }

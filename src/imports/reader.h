@@ -11,7 +11,7 @@
 struct habits {
 	unsigned marks; /* the decimal marks that it shows; or the user's */
 	bool mark_given;
-	bool has_headings;
+	bool has_headings, has_times;
 	bool has_layout;		   /* by which its counts differ from a number and a word */
 	char separator[SEPARATOR_MAX + 1]; /* of -x, or "" */
 	enum extent extent;		   /* of its first line */

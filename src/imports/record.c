@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "events/generic.h"
@@ -24,6 +26,24 @@ char *record_keep(struct record *record, const char *text, size_t length)
 	copy[length] = '\0';
 	record->stored += length + 1;
 	return copy;
+}
+
+char *record_expand(struct record *record, char *text)
+{
+	if (!isdigit((unsigned char)text[0]) || !text[1] || !strchr(".Ee", text[1]))
+		return text;
+	size_t decimals = text[1] == '.' ? strspn(text + 2, DIGITS) : 0;
+	char *letter = text + (text[1] == '.' ? 2 + decimals : 1), *end, plain[48];
+	if (*letter != 'E' && *letter != 'e')
+		return text;
+	long exponent = strtol(letter + 1, &end, 10);
+	long double value = strtold(text, NULL);
+	if (*end || end == letter + 1 || exponent < -9 || exponent > 18 || decimals > 18 ||
+	    (exponent > (long)decimals && value > 100))
+		return text;
+	int length = snprintf(plain, sizeof(plain), "%.*Lf", (int)MAX((long)decimals - exponent, 0),
+			      value);
+	return record_keep(record, plain, (size_t)length);
 }
 
 bool word_is_value(const char *word)
@@ -86,7 +106,7 @@ bool word_may_be_event(const char *word)
 
 bool word_is_like_event(const char *word)
 {
-	const char *sign = strpbrk(word, "._/:-");
+	const char *sign = strpbrk(word, "._/:-@");
 	uint64_t code;
 	return (sign && sign[1]) || generic_find(word) || text_equal_any_case(word, "slots") ||
 	       (*word == 'r' && text_to_u64(word + 1, 16, &code));
@@ -109,7 +129,8 @@ static char *take_quoted(struct record *record, const char **line)
 		end += 2;
 	if (!end)
 		return NULL;
-	char *field = record_keep(record, *line + 1, (size_t)(end - *line - 1)), *out = field;
+	const char *start = *line + 1 + strspn(*line + 1, " ");
+	char *field = record_keep(record, start, (size_t)(end - start)), *out = field;
 	for (const char *in = field; *in; in += 1 + (*in == '"'))
 		*out++ = *in;
 	*out = '\0';
@@ -135,6 +156,7 @@ bool fields_split(struct fields *fields, struct record *record, const char *line
 		fields->items[fields->count] =
 			quoted && end == line ? quoted
 					      : record_keep(record, line, (size_t)(end - line));
+		fields->items[fields->count] = record_expand(record, fields->items[fields->count]);
 		line = next ? next + separator_length : NULL;
 	}
 	for (size_t i = 0; i < 4; i++)

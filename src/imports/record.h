@@ -49,6 +49,10 @@ void record_clear(struct record *record);
  */
 char *record_keep(struct record *record, const char *text, size_t length);
 
+/* A spreadsheet's "1.234E+03" as "1234". Anything else stays as it is, as does what has lost
+ * digits. */
+char *record_expand(struct record *record, char *text);
+
 /* Questions about a word or a field. */
 bool word_is_value(const char *word); /* a number, or "<not counted>" and the like */
 bool word_is_cpu(const char *word);

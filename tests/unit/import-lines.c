@@ -96,6 +96,10 @@ TEST(old_and_odd_layouts_are_read)
 		{ HEADING "   1234  cycles    # 1.2 M/sec  (scaled from 50.02%)\n",
 		  "cycles=1234~50.02" },
 		{ "1234,,cycles\n56,,instructions\n", "cycles=1234 instructions=56" },
+		{ "   1,234.00      topdown-total-slots\n", "topdown-total-slots=1234" },
+		{ "   12      mine\n   34      cycles\n", "mine=12 cycles=34" },
+		{ "1.5,,task-clock\n2,,cycles\n", "task-clock=0.0015 cycles=2" },
+		{ "\"  1.500000000\",1.234E+03,,cycles,8,5E+01,,\n", "@1.5 cycles=1234~50" },
 		{ "1234,cycles\n56,instructions\n", "cycles=1234 instructions=56" },
 		{ "12::cycles:u:800:50.00::\n", "cycles:u=12~50" },
 		{ "12  page-faults 800 50.00 1.2 K/sec\n<not counted>  cycles 0 0.00  \n",
@@ -160,6 +164,7 @@ TEST(a_mark_in_doubt_is_settled_by_the_file_or_the_user)
 TEST(damage_is_never_skipped_silently)
 {
 	static const char *const lines[] = {
+		"        12,00      branches\n",
 		"     1,234,56      branches\n",
 		"        12,34      branches\n",
 		"     1,2O4,567      branches\n",
@@ -180,6 +185,8 @@ TEST(damage_is_never_skipped_silently)
 		reads(text + strlen(HEADING), 0, "cycles=1234567 !2");
 	}
 	static const char *const cases[][2] = {
+		{ "#DIV/0!,,cycles,8,100.00,,\n2,,branches,8,100.00,,\n", "branches=2 !1" },
+		{ "1.5,msek,task-clock,8,100.00,,\n2,,branches,8,100.00,,\n", "branches=2 !1" },
 		{ "1x,,cycles,8,100.00,,\n2,,branches,8,100.00,,\n", "branches=2 !1" },
 		{ "1,,cycles,8,100.00,,\n1.23E+11,,branches,8,100.00,,\n", "cycles=1 !2" },
 		{ "1,,cycles,8,100.00,,\n,,branches,8,100.00,,\n", "cycles=1 !2" },

@@ -1,0 +1,267 @@
+#!/usr/bin/env bats
+# `topdown --import`: from saved counts to metrics. tests/unit/import-*.c try the ways of writing them.
+# shellcheck disable=SC2154,SC2030,SC2031
+
+load common
+
+skylake=GenuineIntel-6-5E icelake=GenuineIntel-6-7E icelake_server=GenuineIntel-6-6A
+alderlake=GenuineIntel-6-97 zen4=AuthenticAMD-25-11 neoverse=0x410fd490
+
+# imports [-STATUS] FILE MODEL OPTION...: leaves the JSON report for `holds`.
+imports() {
+	local expected=-0
+	[[ $1 != -[0-9]* ]] || { expected=$1 && shift; }
+	run "$expected" --separate-stderr perftally topdown --format json --import "$1" ${2:+--cpu-model "$2"} "${@:3}"
+	stderr=$output
+}
+
+# counts VALUE EVENT...: prints them as perf's text does.
+counts() {
+	printf '%18s      %s\n' "$@"
+}
+
+# is NAME VALUE...: those nodes or metrics of the last report have these values, to four decimals.
+is() {
+	local conditions=()
+	while (($#)); do
+		conditions+=("[.nodes[], .metrics[] | select(.name == \"$1\").value | values | . * 1e4 | round / 1e4] == [$2]")
+		shift 2
+	done
+	holds "${conditions[@]}"
+}
+
+# says TEXT: a note or a reason has it.
+says() {
+	holds "any(.. | strings; contains(\"$1\"))"
+}
+
+# Prints "PMU NAME VALUE" for each metric that perf printed in FILE.
+printed_in() {
+	sed -E 's/([0-9]),([0-9]) %/\1.\2 %/; s/\([0-9.,]+%\)//' "$1" | awk -F '#' '
+		{ if (match($1, /cpu_(core|atom)/)) pmu = substr($1, RSTART, RLENGTH) }
+		{ for (i = 2; i <= NF; i++) {
+			name = $i; value = $i
+			sub(/^ */, "", value); sub(/[% ].*/, "", value)
+			sub(/^ *[0-9.]+ *(%|M?PKI)? */, "", name); sub(/ *$/, "", name); gsub(/ /, "_", name)
+			sub(/^tma_/, "", name)
+			print (pmu ? pmu : "-"), tolower(name), value
+		} }'
+}
+
+@test "the values that perf printed in the corpus are reproduced to the digit" {
+	local folder=${PERFTALLY_CORPUS-}/perfstat/metrics file model scale names printed checked=0
+	[[ -d $folder ]] || skip "PERFTALLY_CORPUS names no corpus"
+	# What perf computed without a formula of the catalog, and so has no name there.
+	local exceptions='cpus_utilized|/sec|ghz|insn_per_cycle|of_all_branches'
+	# Older perf calls one node otherwise, and the catalog has since replaced a rate by this ratio.
+	local renamed='s/ branch_mispredict / branch_mispredicts /; s/branch_miss_pred_rate/branch_misprediction_ratio/'
+	while read -r file model scale names; do
+		imports "$folder/$file.txt" "$model" ${names:+-M "$names"}
+		printed=$(printed_in "$folder/$file.txt" | grep -Ev "$exceptions" | sed "$renamed")
+		while read -r pmu name value; do
+			[[ $name != *_ratio ]] || scale=100
+			found=$(jq -e --arg pmu "$pmu" --arg name "$name" "first(.nodes[], .metrics[] |
+				select(.name == \$name and (\$pmu == \"-\" or .pmu == \$pmu))).value * $scale" <<<"$output")
+			decimals=${value#*.}
+			echo "$file: $pmu $name is $found, and perf printed $value"
+			[[ $(printf '%.*f' "${#decimals}" "$found") == "$value" ]]
+			checked=$((checked + 1))
+		done <<<"$printed"
+	done <<-EOF
+		alderlake-hybrid-topdownl1-a $alderlake 1
+		icelake-family-topdownl1-a $icelake 1
+		intel-224cpu-topdown-l2 GenuineIntel-6-8F 1
+		neoverse-n2-branch $neoverse 1 branch_pki,branch_mpki,branch_misprediction_ratio
+		skylake-topdownl1 $skylake 0.01
+		zen4-interval-space-and-comma-locale $zen4 1
+		zen4-pipelinel1 $zen4 1
+	EOF
+	((checked == 48))
+}
+
+@test "an event is found under any of its spellings" {
+	local cycles latency
+	for cycles in cycles CPU-CYCLES cpu/cycles/ cpu_clk_unhalted.thread CPU_CLK_UNHALTED.THREAD_P r003c \
+		cpu@event=0x3c@ cpu/event=60,umask=0x0,period=2000003/ cpu/config=0x3c/ cycles:pp cycles:uk; do
+		counts 1,000 "$cycles" 2,500 r00c0 >saved
+		imports saved $icelake -M tma_info_thread_ipc
+		is tma_info_thread_ipc 2.5
+	done
+	for latency in cpu/de_no_dispatch_per_slot.no_ops_from_frontend,cmask=6/ r1060001a0 \
+		cpu/cmask=0x6,umask=1,event=0x1a0/; do
+		counts 1,000 cycles 900 de_no_dispatch_per_slot.no_ops_from_frontend 100 "$latency" >saved
+		imports saved $zen4
+		is frontend_bound 15 frontend_bound_latency 10
+	done
+	counts 1,000 armv8_pmuv3_0/cpu_cycles/ 2,000 r3d 100 branch-misses 100 br_mis_pred >saved
+	imports saved $neoverse
+	is backend_bound 10
+}
+
+@test "a metric takes the copies in its own group" {
+	counts 300 de_src_op_disp.all 100 ls_not_halted_cyc 240 ex_ret_ops \
+		120 de_no_dispatch_per_slot.no_ops_from_frontend 200 ls_not_halted_cyc \
+		720 de_no_dispatch_per_slot.backend_stalls 300 ls_not_halted_cyc >saved
+	imports saved $zen4
+	is bad_speculation 10 retiring 40 frontend_bound 10 backend_bound 40
+	imports saved $zen4 --nodes backend_bound
+	is backend_bound 40
+
+	# Groups that are no metric's show by their percentages.
+	counts 1 'faults  (40.00%)' 2 'cycles  (40.00%)' 30 'branches  (60.00%)' 5 'r1234  (60.00%)' 10 'cycles  (60.00%)' >saved
+	imports saved $zen4 --formula 'rate=branches/cycles'
+	is rate 3
+	holds '.metrics[0] | .status == "estimated" and .coverage == 0.6'
+}
+
+@test "modifiers are never mixed" {
+	counts 1,000 cycles:u 2,000 instructions:u 5,000 cycles >saved
+	imports saved $icelake -M tma_info_thread_ipc
+	is tma_info_thread_ipc 2
+	says "user mode alone"
+	counts 1,000 cycles 2,000 instructions:u 30 cycles:k >saved
+	imports saved $icelake -M tma_info_thread_ipc,tma_info_system_kernel_utilization
+	is tma_info_thread_ipc '' tma_info_system_kernel_utilization 0.03
+	says "only with other modifiers"
+	counts 1,000 cycles:u 30 cycles:k >saved
+	imports -125 saved $icelake -M tma_info_system_kernel_utilization
+}
+
+@test "kinds of core stay apart, and the instances of an uncore PMU add up" {
+	counts 100 cpu_core/cycles/ 300 cpu_core/instructions/ 100 'cycles [cpu_atom]' 50 cpu_atom/instructions/ >saved
+	imports saved $alderlake --formula 'ipc=instructions/cycles' --formula 'small=cpu_atom@instructions@/cpu_atom@cycles@'
+	is ipc 1.75 small 0.5
+	sed -i 's/$/  (50.00%)/' saved
+	imports saved $alderlake --formula 'ipc=instructions/cycles' --formula 'big=cpu_core@instructions@'
+	is ipc '' big 300
+	counts 100 cycles 300 instructions >saved
+	imports saved $alderlake -M tma_info_thread_ipc
+	says "taken to be of P-cores"
+
+	local formulas=(--formula 'rate=UNC_M_CAS_COUNT.RD/duration_time' --formula 'each=UNC_M_CAS_COUNT.RD/source_count(UNC_M_CAS_COUNT.RD)')
+	counts 10 uncore_imc_0/UNC_M_CAS_COUNT.RD/ 30 'unc_m_cas_count.rd [uncore_imc_1]' 2.000000000 'seconds time elapsed' >saved
+	imports saved $icelake_server "${formulas[@]}"
+	is rate 20 each 20
+	counts 40 UNC_M_CAS_COUNT.RD 2.000000000 'seconds time elapsed' >saved
+	imports saved $icelake_server "${formulas[@]}"
+	is rate 20 each ''
+	says "--assume source_count=N"
+	imports saved $icelake_server "${formulas[@]}" --assume source_count=4
+	is each 10
+}
+
+@test "row 62: a formula for whole cores is not applied to a thread, and shares of 181% are flagged" {
+	counts 2,000 CPU_CLK_UNHALTED.THREAD_ANY 1,000 IDQ_UOPS_NOT_DELIVERED.CORE 2,000 UOPS_RETIRED.RETIRE_SLOTS \
+		2,200 UOPS_ISSUED.ANY 100 INT_MISC.RECOVERY_CYCLES_ANY >body
+	{ echo " Performance counter stats for 'system wide':" && cat body; } >saved
+	imports saved $skylake
+	is frontend_bound 25 retiring 50 bad_speculation 10 backend_bound 15
+	says "SMT is taken to have been on"
+	{ echo " Performance counter stats for './a.out':" && cat body; } >saved
+	imports -125 saved $skylake
+	holds 'all(.nodes[]; .value == null)'
+
+	counts 1,000 cycles 5,400 de_no_dispatch_per_slot.no_ops_from_frontend 2,460 de_no_dispatch_per_slot.backend_stalls \
+		3,000 ex_ret_ops 3,000 de_src_op_disp.all 0 de_no_dispatch_per_slot.smt_contention >saved
+	imports saved $zen4
+	holds '[.nodes[].value] | add | round == 181'
+	says 181
+	imports -125 saved $zen4 --strict
+}
+
+@test "what a file does not show is asked for, not guessed" {
+	counts 1,000 cycles 1,000 IDQ_UOPS_NOT_DELIVERED.CORE >saved
+	imports -125 saved $skylake
+	says "--assume smt_on=0 or =1"
+	imports saved $skylake --assume smt_on=0
+	is frontend_bound 25
+	imports saved $skylake --formula 'each=cycles/#num_cpus_online' --assume num_cpus_online=8
+	is each 125
+
+	local options
+	while IFS='|' read -r options message; do
+		# shellcheck disable=SC2086
+		run -125 --separate-stderr perftally topdown $options
+		[[ $stderr == *"$message"* ]]
+	done <<-EOF
+		--import saved|add --cpu-model ID
+		--import absent --cpu-model $skylake|cannot read absent
+		--import . --cpu-model $skylake|cannot read .
+		--import /dev/zero --cpu-model $skylake|is not text
+		--import /dev/null --cpu-model $skylake|perf writes to standard error
+		--import saved --cpu-model $skylake --assume smt=1|the names are smt_on,
+		--import saved --cpu-model $skylake --assume smt_on=2|must be 0 or 1
+		--import saved --decimal-mark dot|point or comma
+		--assume smt_on=1 true|add --import FILE
+	EOF
+}
+
+@test "an unknown CPU gets our own tree from the kernel's events" {
+	counts 100 topdown-retiring 200 topdown-bad-spec 300 topdown-fe-bound 400 topdown-be-bound >saved
+	imports saved GenuineIntel-99-1
+	is retiring 10 backend_bound 40
+	says "the catalog has nothing for"
+}
+
+@test "a pipe and UTF-16 give the same, and damage gives the report and status 1" {
+	counts 1,000 cycles 900 de_no_dispatch_per_slot.no_ops_from_frontend 3,000 ex_ret_ops >saved
+	sed 's/$/\r/' saved | iconv -t UTF-16 >wide
+	imports wide $zen4
+	is frontend_bound 15 retiring 50
+	imports - $zen4 < <(head -c -1 saved)
+	is frontend_bound 15 retiring 50
+	imports -1 - $zen4 < <(sed s/3,000/3,00/ saved)
+	is frontend_bound 15 retiring ''
+	says "line 3 of standard input is left out"
+	imports -1 - $zen4 < <(head -c -3 saved)
+	says "line 3 of standard input seems cut short"
+}
+
+@test "the installed perf's output gives its own counts, in each layout and locale" {
+	needs_counting
+	local locale layout faults
+	for locale in de_DE fr_FR en_IN de_CH; do
+		# Only the numbers, which is quick; it fails for the lack of the rest.
+		printf 'LC_NUMERIC\ncopy "%s"\nEND LC_NUMERIC\n' $locale >numeric
+		localedef -c -i ./numeric -f ISO-8859-1 "$PWD/$locale" 2>/dev/null || true
+	done
+	[[ -e de_CH/LC_NUMERIC ]] || skip "cannot build locales"
+	for locale in C de_DE fr_FR en_IN de_CH; do
+		for layout in "" "-x," -j; do
+			# shellcheck disable=SC2086
+			LC_ALL='' LC_NUMERIC=$locale LOCPATH=$PWD perf stat -v $layout -e task-clock,faults:u,duration_time -o saved touch-pages 1500 2>/dev/null
+			imports saved $zen4 --formula 'n=faults' --formula 'ns=duration_time*1e9' --formula 'busy=task\-clock/duration_time'
+			faults=$(sed -n 's/^faults:u: \([0-9]*\) .*/\1/p' saved | tail -n 1)
+			holds ".metrics[0].value == $faults" \
+				'.metrics[1].value | . > 1e5 and . < 1e10' '.metrics[2].value | . > 0.001 and . < 2.5'
+			[[ $locale$layout != de_DE ]] || grep -Eq '^ +1\.[0-9]{3} +faults' saved
+		done
+	done
+}
+
+@test "our own JSON and CSV come back with their statuses, and JSON needs no model" {
+	local faults
+	perftally stat --format json -e faults -o saved touch-pages 100
+	faults=$(jq '.counts[0].value' saved)
+	imports saved "" --formula n=faults
+	is n "$faults"
+	jq '.counts[0] += {status: "estimated", coverage: 0.5, value: 100, low: 90, high: 120, cause: "it took turns"}' saved >changed
+	imports changed "" --formula 'n=2*faults'
+	holds '.metrics[0] | [.status, .value, .low, .high, .coverage] == ["estimated", 200, 180, 240, 0.5]'
+	says "it took turns"
+
+	perftally stat --format json -e faults -I 10 -o saved sleep 0.03
+	imports saved "" --formula n=faults
+	is n "$(jq -sj '[.[].counts[0].value] | join(",")' saved)"
+	perftally stat --format csv -e faults -I 10 -o saved sleep 0.03
+	imports saved $zen4 --formula n=faults
+	is n "$(awk -F, '$2 == "faults" { print $3 }' saved | paste -sd,)"
+}
+
+@test "a log's CSV is written as it goes, and other formats have a limit" {
+	awk 'BEGIN { for (i = 1; i <= 41000; i++) printf "%d.000000000,%d,,cycles,8,100.00,,\n", i, i }' >saved
+	run -125 perftally topdown --import saved --cpu-model $zen4
+	[[ $output == *"205000 values"*"--format csv"* ]]
+	perftally topdown --import saved --cpu-model $zen4 --formula 'hz=cycles/duration_time' --format csv -o report
+	[[ $(wc -l <report) == 41001 && $(tail -n 1 report) == 41000,*,hz,,41000,* ]]
+}
