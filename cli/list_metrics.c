@@ -38,7 +38,8 @@ static struct tally_error *try_metric(struct metric_listing *metrics, const stru
 		TRY_ALLOC(VEC_PUSH(&set->arena, &metrics->operands, *availability));
 	}
 	const struct chosen_metric *chosen = &set->chosen.items[index];
-	*availability = (struct availability){ !chosen->refusal.cause };
+	/* Without events it is a constant, which vendors give where a feature is missing. */
+	*availability = (struct availability){ !chosen->refusal.cause && chosen->operands.count };
 	VEC_EACH(operand, &chosen->operands) {
 		availability->works &= metrics->operands.items[*operand].works;
 		availability->caveat =

@@ -38,8 +38,13 @@ static const struct {
 
 static bool has_slots(const struct event_code *code)
 {
-	return code->pmu && code->pmu->core && !is_generic(code) &&
-	       host_exists(PMU_FOLDER "/%s/events/slots", code->pmu->name);
+	const struct pmu *pmu = code->pmu;
+	if (!pmu || !pmu->core || is_generic(code))
+		return false;
+	VEC_EACH(alias, &pmu->aliases)
+		if (text_equal(*alias, "slots"))
+			return true;
+	return !pmu->described && host_exists(PMU_FOLDER "/%s/events/slots", pmu->name);
 }
 
 bool rules_is_slots(const struct event_code *code)

@@ -8,6 +8,7 @@
 
 /* The event, its unit mask, and the edge, any-thread, invert and threshold fields. */
 #define WHOLE_CODE UINT64_C(0xffa4ffff)
+#define ANY_THREAD (UINT64_C(1) << 21)
 #define WITH_UMASK UINT64_C(0xffff)
 #define ANY_UMASK UINT64_C(0xff)
 
@@ -261,6 +262,9 @@ int chip_encode(const struct sim_pmu *pmu, const struct perf_event_attr *attr,
 			return ENOENT;
 	}
 
+	if (chip->maker == INTEL && encoding->code & ANY_THREAD && sim.unprivileged &&
+	    sim.paranoid > 0)
+		return EACCES;
 	encoding->signal = signal_of(chip, encoding->code);
 	if ((encoding->signal == SIGNAL_SLOTS || encoding->signal == SIGNAL_METRIC) &&
 	    attr->config1)
