@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 
 # Prints the last race, with what each entrant takes more than the first.
 table_of_additions() {

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 section "Listing events" "\`list\`, with no pattern."
 
 entrant "perftally list" "$perftally" list

@@ -72,12 +72,28 @@ bool account_clock_stopped(uint64_t seen, uint64_t passed)
 	return seen + LAG_FIXED + passed / LAG_SHARE < passed;
 }
 
+/* A bank on a CPU of one kind has no group for the events that only other kinds count. */
+static void add_missing_group(struct account *accounts, const struct bank *bank,
+			      const struct group *group, const struct tally *from,
+			      const struct tally *to)
+{
+	for (size_t i = group->first; group->lane_count > 1 && i < group->first + group->count;
+	     i++) {
+		const struct member *member = &bank->plan->members.items[i];
+		if (member->role == ROLE_ASKED && bank_wants(bank, member->event))
+			accounts[member->index].missed_core |=
+				ran_where_uncounted(bank, group, member->event, from, to);
+	}
+}
+
 void account_add_bank(struct account *accounts, const struct bank *bank, const struct tally *from,
 		      const struct tally *to, uint64_t passed)
 {
 	VEC_EACH(group, &bank->plan->groups) {
-		if (!bank_has(bank, group))
+		if (!bank_has(bank, group)) {
+			add_missing_group(accounts, bank, group, from, to);
 			continue;
+		}
 		uint64_t running = account_lane_running(bank, group, from, to);
 		uint64_t expected = MAX(expected_time(bank, group, from, to), running);
 		if (bank->clocks_drift && running &&
@@ -153,7 +169,7 @@ struct reading account_reading(const struct account *account, const struct event
 {
 	if (event_is_absent(event))
 		return reading_missing(event->absence, event->why_absent);
-	if (!account->present)
+	if (!account->present && !account->missed_core)
 		return reading_missing(TALLY_NOT_COUNTED,
 				       (struct reason){ .cause = "its turn never came" });
 	if (account->expected && !account->running)

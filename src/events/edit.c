@@ -63,7 +63,10 @@ struct tally_error *event_list_split_by_pmu(struct event_list *list, const struc
 	__auto_type whole = list->events;
 	memset(&list->events, 0, sizeof(list->events));
 	VEC_EACH(event, &whole) {
-		if (event->codes.count < 2 || (only && event->source != SOURCE_CORE)) {
+		bool narrows = only && event->every_core && event->codes.count &&
+			       event->codes.items[0].pmu == only;
+		if ((event->codes.count < 2 && !narrows) ||
+		    (only && event->source != SOURCE_CORE)) {
 			TRY_ALLOC(VEC_PUSH(&list->arena, &list->events, *event));
 			continue;
 		}

@@ -114,11 +114,11 @@ places() {
 
 @test "simpleperf: raw names, ratios, --cpu for the events after it, and free counters" {
 	on biglittle
-	run -0 perftally_sim simpleperf stat --csv -e cpu-cycles,instructions --cpu 0-1 -e raw-ldrex-spec \
+	run -0 perftally_sim simpleperf stat --csv -e cpu-cycles,instructions --cpu 0-1 -e raw-ld-spec \
 		--cpu 2-3 -e raw-bus-access-shared:u work time=4ms,ipc=2 time=6ms,ipc=2,cpu=3
 	[[ ${lines[1]} == 20000000,cpu-cycles,2.000000,GHz, ]]
 	[[ ${lines[2]} == "40000000,instructions,0.500000,cycles per instruction," ]]
-	[[ ${lines[3]} == $((0x6c * 4000)),raw-ldrex-spec,* && ${lines[4]} == $((0x62 * 6000)),raw-bus-access-shared:u,* ]]
+	[[ ${lines[3]} == $((0x70 * 4000)),raw-ld-spec,* && ${lines[4]} == $((0x62 * 6000)),raw-bus-access-shared:u,* ]]
 	run -0 perftally_sim simpleperf stat --print-hw-counter
 	[[ ${#lines[@]} == 4 && ${lines[3]} == "There are 7 CPU PMU hardware counters available on cpu 3." ]]
 }

@@ -49,6 +49,15 @@ as_cpu() {
 	holds '[.counts[:4][].status] == ["partial", "partial", "exact", "partial"]'
 	WORK='time=4ms' counted -e UOPS_DECODED.DEC0_UOPS
 	holds '.counts[0].status == "exact"'
+	WORK=$on_both counted -a -e UOPS_DECODED.DEC0_UOPS,cpu_core/UOPS_DECODED.DEC0_UOPS/,UOPS_ISSUED.ANY
+	holds '[.counts[].status] == ["partial", "exact", "exact"]'
+	WORK=$on_both counted -C 5 -e UOPS_DECODED.DEC0_UOPS
+	holds '.counts[0].status == "unsupported"'
+	for options in "-C 0-3" "-a -A" "--cputype core"; do
+		# shellcheck disable=SC2086
+		WORK=$on_both counted $options -e UOPS_DECODED.DEC0_UOPS
+		holds '.counts[0].value > 0 and all(.counts[] | select(.event | test("UOPS")); .status == "exact")'
+	done
 
 	# Both are in the table of the Cortex-A55 alone, and the second has a name in the architecture.
 	on biglittle

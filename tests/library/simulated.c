@@ -99,7 +99,7 @@ TEST(capacity_is_the_least_on_any_cpu)
 	sim_start("skylake", "hold pinned cpu=2; hold count=2 cpu=1");
 	assert_succeeds(tally_pmus_measure(&pmus));
 	const struct tally_pmu *pmu = pmus->first;
-	REQUIRE(pmu && pmu->core && !pmu->next, "there is not just one PMU");
+	REQUIRE(pmu && pmu->core && pmu->next && !pmu->next->core, "one core does not come first");
 	assert_string_equal(pmu->cpus, "0-3");
 	assert_true(pmu->general == 4 && pmu->fixed == 3);
 	assert_true(pmu->free == 2 && pmu->free_if_pinned == 3);
