@@ -150,7 +150,7 @@ static double number_in_c_locale(const char *text)
 	return number;
 }
 
-static struct tally_error *apply_alias(struct draft *draft, const char *alias)
+static struct tally_error *apply_annotations(struct draft *draft, const char *alias)
 {
 	struct event *event = draft->event;
 	const char *pmu = draft->code.pmu->name;
@@ -162,7 +162,16 @@ static struct tally_error *apply_alias(struct draft *draft, const char *alias)
 		TRY_ALLOC(event->unit = arena_copy(draft->resolver->arena, text));
 	host_read_number(&level, PMU_FOLDER "/%s/events/%s.snapshot", pmu, alias);
 	event->level = level;
+	return NULL;
+}
 
+static struct tally_error *apply_alias(struct draft *draft, const char *alias)
+{
+	struct event *event = draft->event;
+	const char *pmu = draft->code.pmu->name;
+	char text[HOST_LINE_MAX];
+	if (draft->code.pmu->annotated)
+		TRY(apply_annotations(draft, alias));
 	if (!(event->scale > 0) ||
 	    !host_read(text, sizeof(text), PMU_FOLDER "/%s/events/%s", pmu, alias))
 		return error_new(TALLY_ERROR_SYSTEM, "cannot read what sysfs says of %s/%s/", pmu,

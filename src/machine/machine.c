@@ -117,6 +117,7 @@ void machine_describe_pmu(struct machine *machine, struct pmu *pmu)
 		    !text_equal(suffix, ".per-pkg") && !text_equal(suffix, ".snapshot"))
 			pmu->aliases.items[kept++] = *alias;
 	}
+	pmu->annotated = kept < pmu->aliases.count;
 	pmu->aliases.count = kept;
 }
 

@@ -25,6 +25,7 @@ struct pmu {
 		cpus; /* online CPUs of a core PMU, or those on which to open a system-wide one */
 
 	bool described;
+	bool annotated; /* some alias has a scale, a unit or the like */
 	string_vec aliases, formats;
 	VEC(struct term_layout) layouts; /* of the formats that have been used */
 };
