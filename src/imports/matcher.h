@@ -28,8 +28,8 @@ struct matcher {
 FALLIBLE matcher_start(struct matcher *matcher);
 void matcher_free(struct matcher *matcher);
 
-/* As struct circumstances wants it. */
-size_t matcher_sources(void *matcher, const char *event, const char *pmu);
+/* As struct circumstances wants it. @context is the matcher. */
+size_t matcher_sources(void *context, const char *event, const char *pmu);
 
 /* Whether the file has @operand anywhere. */
 bool matcher_has(struct matcher *matcher, const struct operand *operand);

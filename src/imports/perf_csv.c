@@ -54,9 +54,9 @@ static void read_labels(struct cursor *cursor)
 	/* A spreadsheet drops the zeros at the end of a time. */
 	bool time = find_interval_time(*field) ||
 		    (before_count && number_like(*field) && !(cursor->commas && is_whole(*field)));
-	if (time && !isnan(record->time = number_ungrouped(*field)))
-		cursor->next++;
-	else if (text_equal(*field, "summary") || (!**field && is_place(field[1])))
+	record->time = time ? number_ungrouped(*field) : NAN;
+	if (!isnan(record->time) || text_equal(*field, "summary") ||
+	    (!**field && is_place(field[1])))
 		cursor->next++;
 	if (word_is_value(*cursor->next) || !is_place(*cursor->next))
 		return;

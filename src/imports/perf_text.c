@@ -199,6 +199,8 @@ static bool read_heading(struct record *record, const char *line)
 		record->kind = RECORD_HEADING;
 	} else if (strstr(line, "# started on ")) {
 		record->kind = RECORD_START;
+	} else if (strstr(line, "# Table of individual")) {
+		record->kind = RECORD_TABLE;
 	}
 	return record->kind != RECORD_OTHER;
 }

@@ -272,6 +272,8 @@ static struct tally_error *take_record(struct reader *reader, const struct recor
 	if (record->kind == RECORD_START) {
 		progress->started = progress->breaks = true;
 		progress->in_section = false;
+	} else if (record->kind == RECORD_TABLE) {
+		progress->in_section = false;
 	} else if (is_damaged(reader, record)) {
 		return reader_damage(reader, reader->lines.unended
 						     ? "it is cut short"

@@ -17,6 +17,7 @@ enum record_kind {
 	RECORD_UNREADABLE, /* a count, if it is firm or stands among counts */
 	RECORD_START,	   /* "# started on" */
 	RECORD_HEADING,	   /* with what was counted as its event */
+	RECORD_TABLE,	   /* the title of the times of --table */
 	RECORD_SECONDS,	   /* a time below the counts, as an event */
 };
 

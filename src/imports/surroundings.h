@@ -4,7 +4,7 @@
 #include "imports/matcher.h"
 
 struct circumstances facts_unknown(void);
-double *fact_in(struct circumstances *circumstances, enum literal literal);
+double *fact_in(struct circumstances *known, enum literal literal);
 const char *fact_name(enum literal literal); /* without the '#' */
 
 struct surroundings {

@@ -100,6 +100,8 @@ TEST(old_and_odd_layouts_are_read)
 		{ "   12      mine\n   34      cycles\n", "mine=12 cycles=34" },
 		{ "1.5,,task-clock\n2,,cycles\n", "task-clock=0.0015 cycles=2" },
 		{ "\"  1.500000000\",1.234E+03,,cycles,8,5E+01,,\n", "@1.5 cycles=1234~50" },
+		{ HEADING CYCLES "  # Table of individual measurements:\n  2.6 (+0.1) #\n" FOOTER,
+		  "cycles=1234567 elapsed=2.5" },
 		{ "1234,cycles\n56,instructions\n", "cycles=1234 instructions=56" },
 		{ "12::cycles:u:800:50.00::\n", "cycles:u=12~50" },
 		{ "12  page-faults 800 50.00 1.2 K/sec\n<not counted>  cycles 0 0.00  \n",
