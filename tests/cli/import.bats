@@ -219,7 +219,7 @@ printed_in() {
 
 @test "the installed perf's output gives its own counts, in each layout and locale" {
 	needs_counting
-	local locale layout faults
+	local locale layout raw faults cpu wall
 	for locale in de_DE fr_FR en_IN de_CH; do
 		# Only the numbers, which is quick; it fails for the lack of the rest.
 		printf 'LC_NUMERIC\ncopy "%s"\nEND LC_NUMERIC\n' $locale >numeric
@@ -230,10 +230,13 @@ printed_in() {
 		for layout in "" "-x," -j; do
 			# shellcheck disable=SC2086
 			LC_ALL='' LC_NUMERIC=$locale LOCPATH=$PWD perf stat -v $layout -e task-clock,faults:u,duration_time -o saved touch-pages 1500 2>/dev/null
-			imports saved $zen4 --formula 'n=faults' --formula 'ns=duration_time*1e9' --formula 'busy=task\-clock/duration_time'
-			faults=$(sed -n 's/^faults:u: \([0-9]*\) .*/\1/p' saved | tail -n 1)
-			holds ".metrics[0].value == $faults" \
-				'.metrics[1].value | . > 1e5 and . < 1e10' '.metrics[2].value | . > 0.001 and . < 2.5'
+			imports saved $zen4 --formula 'n=faults' --formula 'cpu=task\-clock*1e9' --formula 'wall=duration_time*1e9'
+			# -v adds the counts as the kernel gave them.
+			raw=$(awk '/^(task-clock|faults:u|duration_time): / { count[$1] = $2 }
+				END { print count["faults:u:"], count["task-clock:"], count["duration_time:"] }' saved)
+			read -r faults cpu wall <<<"$raw"
+			holds ".metrics[0].value == $faults" "(.metrics[1].value - $cpu | fabs) <= 5001" \
+				"(.metrics[2].value - $wall | fabs) < 1"
 			[[ $locale$layout != de_DE ]] || grep -Eq '^ +1\.[0-9]{3} +faults' saved
 		done
 	done
