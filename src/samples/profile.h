@@ -1,0 +1,81 @@
+/* A recording's samples, placed in the code and added up. Analyses start from this. */
+#pragma once
+
+#include "symbols/module.h"
+
+#define NO_INDEX UINT32_MAX
+
+/* A function, or all of a module's code that has no name. */
+struct function {
+	struct module *module;
+	const struct symbol *symbol; /* or NULL */
+};
+
+/* An instruction. In a caller it is one byte before the return address, inside the call. */
+struct place {
+	uint64_t address; /* the module's own */
+	uint32_t function;
+};
+
+/* Stacks share their callers. A parent comes before its children. */
+struct stack {
+	uint32_t place;
+	uint32_t caller; /* a stack, or NO_INDEX */
+};
+
+struct thread {
+	int32_t pid, tid;
+	const char *name;
+};
+
+/* The samples that agree in all of these. */
+struct bucket {
+	uint32_t event, thread, stack;
+	int32_t cpu; /* -1 unless asked for and recorded */
+	uint64_t samples, period;
+};
+
+struct event_total {
+	uint64_t samples, period;
+	uint64_t stacks, broken_stacks;
+};
+
+struct profile;
+
+struct profile_request {
+	struct module_search search;
+	bool stacks; /* otherwise each stack is one place deep */
+	bool cpus;
+	/* Sees each sample, in the file's order, unless it is NULL. */
+	struct tally_error *(*on_sample)(void *listener, struct profile *profile,
+					 const struct sample *sample, uint32_t stack);
+	void *listener;
+};
+
+/* A zeroed profile can be freed. */
+struct profile {
+	struct arena arena;
+	struct recording recording;
+	VEC(struct module *) modules;
+	VEC(struct function) functions;
+	VEC(struct place) places;
+	VEC(struct stack) stacks;
+	VEC(struct thread) threads;
+	VEC(struct bucket) buckets;
+	struct event_total *totals; /* for each event */
+	uint64_t samples;	    /* records, of all events */
+	uint64_t lost, throttles;
+	uint64_t first_time, last_time;
+	struct profile_index *index;
+};
+
+FALLIBLE profile_load(struct profile *profile, const char *path,
+		      const struct profile_request *request);
+void profile_free(struct profile *profile);
+
+/* For listeners: the place of @address, such as a branch's, in the process and at the time of
+ * @sample. */
+FALLIBLE profile_place(struct profile *profile, const struct sample *sample, uint64_t address,
+		       uint32_t *place);
+
+const char *profile_function_name(const struct profile *profile, uint32_t function);

@@ -1,0 +1,56 @@
+/* A binary, the kernel or a JIT's code: names, lines and bytes by address. All is read on demand.
+ */
+#pragma once
+
+#include "base/reading.h"
+#include "perfdata/reader.h"
+
+/* Addresses are the binary's own, as its symbols have them, wherever it was loaded. */
+struct symbol {
+	uint64_t start, end;
+	const char *linker_name;
+};
+
+struct source_frame {
+	const char *function; /* for people */
+	const char *file;     /* or NULL */
+	const char *folder;   /* of the compilation, or NULL */
+	unsigned line;	      /* or 0 */
+};
+
+typedef VEC(struct source_frame) source_frame_vec;
+
+/* Where binaries are looked for. A zeroed one has the defaults. */
+struct module_search {
+	const char *symfs, *kallsyms;
+};
+
+struct module;
+
+/* @path is as a mapping has it. A binary that is missing or has changed is no error. */
+FALLIBLE module_new(const struct module_search *search, const struct recording *recording,
+		    const char *path, struct build_id id, bool kernel, struct module **module);
+void module_free(struct module *module);
+
+const char *module_path(const struct module *module);
+const char *module_name(const struct module *module); /* without its folder */
+
+/* Why it has no names, as "it has changed since the recording"; or NULL. */
+const struct reason *module_problem(struct module *module);
+
+/* The address of what is at @offset in the file. */
+uint64_t module_address(struct module *module, uint64_t offset);
+
+/* NULL if no function holds @address. The same function always gives the same pointer. */
+const struct symbol *module_symbol(struct module *module, uint64_t address);
+
+/* For people: demangled, which is slow the first time. */
+const char *module_symbol_name(struct module *module, const struct symbol *symbol);
+
+/* Replaces @frames with those at @address, from the innermost inlined function out. */
+FALLIBLE module_source(struct module *module, uint64_t address, struct arena *arena,
+		       source_frame_vec *frames);
+
+/* The bytes from @address to the end of its segment, or NULL. */
+const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size);
+unsigned module_machine(struct module *module); /* EM_X86_64 and so on; or EM_NONE */
