@@ -34,7 +34,7 @@ endif
 libperftally = declare_dependency(
   link_with: static_perftally,
   include_directories: public_headers,
-  dependencies: core_libraries,
+  dependencies: library_needs,
 )
 
 install_headers('../include/perftally.h', '../include/perftally.hpp',
@@ -51,7 +51,7 @@ import('pkgconfig').generate(
   name: 'perftally',
   description: 'Hardware counters you can trust',
   libraries: static_perftally,
-  libraries_private: get_option('bind_libraries') ? core_libraries : static_flags,
+  libraries_private: get_option('bind_libraries') ? library_needs : static_flags,
 )
 
 include_from_lib = run_command('realpath', '-ms',

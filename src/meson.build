@@ -191,6 +191,8 @@ api_sources = files(
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
 heavy_libraries += [dependency('libbpf', version: '>= 0.8'), dependency('libelf')]
+# Only the command needs these, and never the installed library.
+profile_libraries = [dependency('libdw'), dependency('capstone'), dependency('libzstd')]
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries
@@ -205,6 +207,19 @@ if get_option('bind_libraries')
 endif
 # Unoptimised builds call sqrt(); others drop libm as unneeded.
 core_libraries += compiler.find_library('m')
+
+library_needs = core_libraries
+foreach heavy : profile_libraries
+  if get_option('bind_libraries')
+    core_libraries += heavy
+  else
+    core_libraries += heavy.partial_dependency(compile_args: true, includes: true)
+  endif
+endforeach
+if get_option('bind_libraries')
+  # For __cxa_demangle(), which is written in C.
+  core_libraries += compiler.find_library('stdc++')
+endif
 
 core_sources += custom_target('inspector.bpf.inc',
   input: 'host/inspector.bpf.c', output: 'inspector.bpf.inc', depfile: 'inspector.bpf.inc.d',

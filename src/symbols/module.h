@@ -27,7 +27,10 @@ struct module_search {
 
 struct module;
 
-/* @path is as a mapping has it. A binary that is missing or has changed is no error. */
+/*
+ * @path is as a mapping has it, or "/tmp/perf-PID.map" for a JIT's code. A binary that is missing
+ * or has changed is no error. @search and @recording must outlive the module.
+ */
 FALLIBLE module_new(const struct module_search *search, const struct recording *recording,
 		    const char *path, struct build_id id, bool kernel, struct module **module);
 void module_free(struct module *module);
@@ -41,8 +44,20 @@ const struct reason *module_problem(struct module *module);
 /* The address of what is at @offset in the file. */
 uint64_t module_address(struct module *module, uint64_t offset);
 
+/*
+ * The same for a process's @address in a mapping with this @start and @offset. It is right for the
+ * kernel, its modules and a JIT's code too, whose offsets are not those of a file.
+ */
+uint64_t module_locate(struct module *module, uint64_t address, uint64_t start, uint64_t offset);
+
 /* NULL if no function holds @address. The same function always gives the same pointer. */
 const struct symbol *module_symbol(struct module *module, uint64_t address);
+
+/*
+ * The same, but a function that only the unwind tables know, as in a stripped binary, is found
+ * too. It is named after its start, as "0x1234".
+ */
+const struct symbol *module_function(struct module *module, uint64_t address);
 
 /* For people: demangled, which is slow the first time. */
 const char *module_symbol_name(struct module *module, const struct symbol *symbol);
