@@ -1,0 +1,64 @@
+/* The loops that a profile's samples fell in, found from the control flow of their functions. */
+#pragma once
+
+#include "samples/profile.h"
+
+struct address_range {
+	uint64_t start, end;
+};
+
+struct weight {
+	uint64_t samples, period;
+};
+
+/* Addresses are the module's own. */
+struct loop {
+	uint32_t function;		  /* the profile's, which holds the code */
+	uint64_t header;		  /* where each iteration starts */
+	VEC(struct address_range) ranges; /* ascending; with its inner loops */
+	VEC(uint64_t) latches; /* the instructions that go on to the header, by a branch or not */
+	const struct loop *outer; /* or NULL */
+	unsigned depth;		  /* 1 for an outermost loop */
+	unsigned inner_loops;	  /* directly inside it, sampled or not */
+	unsigned instructions, bytes;
+	bool irreducible; /* it can be entered elsewhere too */
+
+	/* The line of the branch that repeats or ends it. Without one of its own: NULL and 0. */
+	const char *file, *folder;
+	unsigned line;
+	const char *inlined; /* the inlined function that the line is in, or NULL */
+	bool shares_line;    /* the compiler made another sampled loop of the same line */
+
+	struct weight self;   /* in its own instructions */
+	struct weight nested; /* and in its inner loops */
+	struct weight total;  /* and in what they call, if the profile has stacks */
+};
+
+struct loops_request {
+	uint32_t event;
+	size_t most;   /* lets functions be skipped that cannot hold one of so many hottest; or 0 */
+	bool by_total; /* and not by self */
+};
+
+/* Samples in code that could not be searched. */
+struct unsearched {
+	const struct module *module;
+	const char *why;
+	struct weight self;
+};
+
+/* A zeroed one can be freed. */
+struct loops {
+	struct arena arena;
+	VEC(struct loop *) all; /* those with any samples, hottest first */
+	VEC(struct unsearched) unsearched;
+	struct loops_index *index;
+};
+
+/* @profile must outlive @loops. */
+FALLIBLE loops_find(struct loops *loops, struct profile *profile,
+		    const struct loops_request *request);
+void loops_free(struct loops *loops);
+
+/* Whether @address is in @loop or one inside it. */
+bool loop_holds(const struct loop *loop, uint64_t address);
