@@ -146,6 +146,7 @@ core_sources = files(
   'metrics/own.c',
   'metrics/select.c',
   'metrics/set.c',
+  'perfdata/zstd.c',
   'plan/bin.c',
   'plan/bound.c',
   'plan/packing.c',
@@ -193,6 +194,7 @@ heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h')
 heavy_libraries += [dependency('libbpf', version: '>= 0.8'), dependency('libelf')]
 # Only the command needs these, and never the installed library.
 profile_libraries = [dependency('libdw'), dependency('capstone'), dependency('libzstd')]
+heavy_libraries += dependency('libzstd', version: '>= 1.4')
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries
