@@ -113,6 +113,7 @@ core_sources = files(
   'host/supervisor.c',
   'host/tasks.c',
   'host/usage.c',
+  'hotspots/share.c',
   'imports/archive.c',
   'imports/blocks.c',
   'imports/dictionary.c',
