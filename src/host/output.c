@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -192,13 +193,42 @@ static bool replace_file(const char *path, const char *bytes, size_t length)
 	return false;
 }
 
+/* Some files can be written but not replaced: another user's, or a mount point. */
+static bool is_irreplaceable(int number)
+{
+	return number == EACCES || number == EPERM || number == EBUSY || number == EROFS;
+}
+
+/* A new file, since whoever has the earlier one open could go on reading that. */
+static int open_private(struct output *output)
+{
+	char draft[DRAFT_MAX];
+	output->replaced = MAX(open(output->path, O_PATH | O_CLOEXEC), 0);
+	int fd = open_draft(output->path, draft);
+	if (fd >= 0 && rename(draft, output->path) == 0)
+		return fd;
+	int number = errno;
+	if (fd >= 0)
+		unlink(draft);
+	release_descriptor(&fd);
+	if (is_irreplaceable(number)) {
+		fd = open(output->path, O_WRONLY | O_CLOEXEC);
+		if (fd >= 0 && fchmod(fd, 0600) == 0 && ftruncate(fd, 0) == 0)
+			return fd;
+		number = errno;
+		release_descriptor(&fd);
+	}
+	errno = number;
+	return -1;
+}
+
 struct tally_error *output_write(struct output *output, const char *bytes, size_t length)
 {
 	if (output->fd < 0 && output->mode != OUTPUT_REPLACE) {
-		output->fd = open(output->path,
-				  O_WRONLY | O_CREAT | O_CLOEXEC |
-					  (output->mode == OUTPUT_APPEND ? O_APPEND : O_TRUNC),
-				  0666);
+		int flags = O_WRONLY | O_CREAT | O_CLOEXEC |
+			    (output->mode == OUTPUT_APPEND ? O_APPEND : O_TRUNC);
+		output->fd = output->mode == OUTPUT_PRIVATE ? open_private(output)
+							    : open(output->path, flags, 0666);
 		output->owns_fd = output->fd >= 0;
 		if (!output->owns_fd)
 			return cannot_write(output, errno);
@@ -208,12 +238,17 @@ struct tally_error *output_write(struct output *output, const char *bytes, size_
 								 : cannot_write(output, errno);
 	if (replace_file(output->path, bytes, length))
 		return NULL;
-	/* Some files can be written but not replaced: another user's, or a mount point. */
-	bool irreplaceable = errno == EACCES || errno == EPERM || errno == EBUSY || errno == EROFS;
-	if (irreplaceable &&
+	if (is_irreplaceable(errno) &&
 	    write_and_close(open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC), bytes, length))
 		return NULL;
 	return cannot_write(output, errno);
+}
+
+struct tally_error *output_rewrite_start(struct output *output, const void *bytes, size_t length)
+{
+	if (lseek(output->fd, 0, SEEK_SET) || !host_write_all(output->fd, bytes, length))
+		return cannot_write(output, errno);
+	return NULL;
 }
 
 bool output_has_content(const struct output *output)
@@ -233,6 +268,8 @@ void output_free(struct output *output)
 {
 	if (output->owns_fd)
 		close(output->fd);
+	if (output->replaced)
+		close(output->replaced);
 	free(output->path);
 	*output = (struct output){ .fd = -1 };
 }

@@ -9,6 +9,7 @@ enum output_mode {
 	OUTPUT_REPLACE,
 	OUTPUT_STREAM, /* the file is emptied at the first write, and grows with each */
 	OUTPUT_APPEND,
+	OUTPUT_PRIVATE, /* a stream, into a new file that only its owner can read */
 };
 
 struct output {
@@ -16,7 +17,8 @@ struct output {
 	const char *name; /* for messages */
 	int fd;		  /* written in place, if not -1 */
 	bool owns_fd;
-	char *path; /* otherwise the file to replace, with links resolved */
+	char *path;   /* otherwise the file to replace, with links resolved */
+	int replaced; /* unless 0, holds the earlier file: freeing a large one takes long */
 };
 
 /* Both fail now if the writing is bound to. Neither changes what a file holds. */
@@ -24,6 +26,7 @@ FALLIBLE output_to_descriptor(struct output *output, int fd);
 FALLIBLE output_to_file(struct output *output, const char *path);
 
 FALLIBLE output_write(struct output *output, const char *bytes, size_t length);
+FALLIBLE output_rewrite_start(struct output *output, const void *bytes, size_t length);
 bool output_has_content(const struct output *output);	     /* it is a file that is not empty */
 unsigned output_terminal_width(const struct output *output); /* 0 for anything but a terminal */
 
