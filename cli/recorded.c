@@ -56,7 +56,7 @@ static struct tally_error *choose_events(struct recorded *recorded, const char *
 		if (typed && !(whole_name ? text_equal : is_short_for)(typed, names.items[i]))
 			continue;
 		known = true;
-		if (profile->totals[i].samples)
+		if (recorded->wholes[i].samples)
 			TRY_ALLOC(VEC_PUSH(&profile->arena, &recorded->events, i));
 	}
 	if (known)
@@ -74,6 +74,8 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 	recorded->name = text_equal(path, "-") ? "standard input" : path;
 	request.search = choice->search;
 	TRY(profile_load(profile, path, &request));
+	if (filter_is_set(&choice->filter))
+		filter_apply(&choice->filter, profile);
 	size_t events = profile->recording.events.count;
 	TRY_ALLOC(ARENA_NEW(&profile->arena, recorded->wholes, events));
 	for (size_t i = 0; i < events; i++)
@@ -159,9 +161,11 @@ static void tell_of_too_few(const struct teller *teller)
 	static const char remedy[] = "record a longer run, or at a higher rate (-F)";
 	const struct recorded *recorded = teller->recorded;
 	if (!recorded->events.count)
-		tell(teller, true, recorded->profile.recording.damage ? NULL : remedy,
+		tell(teller, true,
+		     recorded->profile.recording.damage || recorded->profile.samples ? NULL
+										     : remedy,
 		     "the recording has no samples%s",
-		     recorded->profile.samples ? " of that event" : "");
+		     recorded->profile.samples ? " of the kind that was asked for" : "");
 	VEC_EACH(event, &recorded->events) {
 		const struct whole *whole = &recorded->wholes[*event];
 		const char *name = recorded_event_name(recorded, *event);
@@ -221,7 +225,7 @@ static struct tally_error *tell_of_nameless(const struct teller *teller)
 		  ARENA_NEW(&scratch, chosen, profile->recording.events.count));
 	VEC_EACH(event, &teller->recorded->events) {
 		chosen[*event] = true;
-		all += profile->totals[*event].samples;
+		all += teller->recorded->wholes[*event].samples;
 	}
 	VEC_EACH(bucket, &profile->buckets)
 		samples[profile->places.items[profile->stacks.items[bucket->stack].place]

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command.h"
+#include "hotspots/filter.h"
 #include "hotspots/share.h"
 #include "report/report.h"
 
@@ -31,6 +32,7 @@ enum {
 struct recorded_choice {
 	const char *path, *event;
 	struct module_search search;
+	struct filter filter; /* shares are of what it keeps */
 };
 
 /* False, and nothing is done, if @option is none of RECORDED_OPTIONS. */

@@ -3,6 +3,7 @@ core_sources = files(
   'base/cpus.c',
   'base/error.c',
   'base/library.c',
+  'base/numbering.c',
   'base/pattern.c',
   'base/reading.c',
   'base/text.c',
@@ -113,6 +114,13 @@ core_sources = files(
   'host/supervisor.c',
   'host/tasks.c',
   'host/usage.c',
+  'hotspots/accesses.c',
+  'hotspots/calltree.c',
+  'hotspots/exports.c',
+  'hotspots/filter.c',
+  'hotspots/flames.c',
+  'hotspots/labels.c',
+  'hotspots/ranking.c',
   'hotspots/share.c',
   'imports/archive.c',
   'imports/blocks.c',
@@ -163,6 +171,7 @@ core_sources = files(
   'report/complaints.c',
   'report/csv.c',
   'report/escape.c',
+  'report/flame.c',
   'report/html.c',
   'report/json.c',
   'report/markdown.c',
@@ -232,6 +241,10 @@ core_sources += custom_target('inspector.bpf.inc',
   input: 'host/inspector.bpf.c', output: 'inspector.bpf.inc', depfile: 'inspector.bpf.inc.d',
   command: [find_program('../scripts/embed-bpf'), '@OUTPUT@', find_program('clang', native: true),
             '-Wall', '-I@CURRENT_SOURCE_DIR@', '@INPUT@'],
+)
+
+core_sources += custom_target('flame.html.inc', input: 'report/flame.html', output: 'flame.html.inc',
+  command: [find_program('../scripts/embed-file'), '@OUTPUT@', '@INPUT@'],
 )
 
 # In a header, so that a new prefix rebuilds one file.

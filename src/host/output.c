@@ -144,11 +144,14 @@ struct tally_error *output_to_file(struct output *output, const char *path)
 	return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) ? cannot_write(output, errno) : NULL;
 }
 
-static bool write_and_close(int fd, const char *bytes, size_t length)
+/* Writes all of @content. False, with errno set, if it could not. */
+typedef bool content_writer(int fd, void *content);
+
+static bool write_and_close(int fd, content_writer *writer, void *content)
 {
 	if (fd < 0)
 		return false;
-	bool written = host_write_all(fd, bytes, length);
+	bool written = writer(fd, content);
 	return close(fd) == 0 && written;
 }
 
@@ -176,7 +179,7 @@ static bool take_after(int fd, const char *path)
 	return true;
 }
 
-static bool replace_file(const char *path, const char *bytes, size_t length)
+static bool replace_file(const char *path, content_writer *writer, void *content)
 {
 	char draft[DRAFT_MAX];
 	int fd = open_draft(path, draft);
@@ -185,7 +188,7 @@ static bool replace_file(const char *path, const char *bytes, size_t length)
 	bool alike = take_after(fd, path);
 	if (!alike)
 		close(fd);
-	else if (write_and_close(fd, bytes, length) && rename(draft, path) == 0)
+	else if (write_and_close(fd, writer, content) && rename(draft, path) == 0)
 		return true;
 	int number = errno;
 	unlink(draft);
@@ -222,7 +225,7 @@ static int open_private(struct output *output)
 	return -1;
 }
 
-struct tally_error *output_write(struct output *output, const char *bytes, size_t length)
+static struct tally_error *put(struct output *output, content_writer *writer, void *content)
 {
 	if (output->fd < 0 && output->mode != OUTPUT_REPLACE) {
 		int flags = O_WRONLY | O_CREAT | O_CLOEXEC |
@@ -234,14 +237,67 @@ struct tally_error *output_write(struct output *output, const char *bytes, size_
 			return cannot_write(output, errno);
 	}
 	if (output->fd >= 0)
-		return host_write_all(output->fd, bytes, length) ? NULL
-								 : cannot_write(output, errno);
-	if (replace_file(output->path, bytes, length))
+		return writer(output->fd, content) ? NULL : cannot_write(output, errno);
+	if (replace_file(output->path, writer, content))
 		return NULL;
 	if (is_irreplaceable(errno) &&
-	    write_and_close(open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC), bytes, length))
+	    write_and_close(open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC), writer, content))
 		return NULL;
 	return cannot_write(output, errno);
+}
+
+struct block {
+	const char *bytes;
+	size_t length;
+};
+
+static bool write_block(int fd, void *content)
+{
+	const struct block *block = content;
+	return host_write_all(fd, block->bytes, block->length);
+}
+
+struct tally_error *output_write(struct output *output, const char *bytes, size_t length)
+{
+	return put(output, write_block, &(struct block){ bytes, length });
+}
+
+struct composition {
+	output_composer *compose;
+	void *context;
+	struct tally_error *error;
+	int fd, write_error;
+};
+
+static ssize_t write_piece(void *content, const char *bytes, size_t length)
+{
+	struct composition *composition = content;
+	if (!composition->write_error && !host_write_all(composition->fd, bytes, length))
+		composition->write_error = errno;
+	return composition->write_error ? 0 : (ssize_t)length;
+}
+
+static bool write_composition(int fd, void *content)
+{
+	struct composition *composition = content;
+	char buffer[64 * 1024];
+	FILE *stream =
+		fopencookie(composition, "w", (cookie_io_functions_t){ .write = write_piece });
+	if (!stream)
+		return false;
+	composition->fd = fd;
+	setvbuf(stream, buffer, _IOFBF, sizeof(buffer));
+	composition->error = composition->compose(composition->context, stream);
+	fclose(stream);
+	errno = composition->error ? ECANCELED : composition->write_error;
+	return !errno;
+}
+
+struct tally_error *output_compose(struct output *output, output_composer *compose, void *context)
+{
+	struct composition composition = { compose, context };
+	struct tally_error *error = put(output, write_composition, &composition);
+	return error_first(composition.error, error);
 }
 
 struct tally_error *output_rewrite_start(struct output *output, const void *bytes, size_t length)

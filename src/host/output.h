@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
@@ -29,6 +30,10 @@ FALLIBLE output_write(struct output *output, const char *bytes, size_t length);
 FALLIBLE output_rewrite_start(struct output *output, const void *bytes, size_t length);
 bool output_has_content(const struct output *output);	     /* it is a file that is not empty */
 unsigned output_terminal_width(const struct output *output); /* 0 for anything but a terminal */
+
+/* As output_write(), for more than should be held in memory. @compose may be called twice. */
+typedef struct tally_error *output_composer(void *context, FILE *out);
+FALLIBLE output_compose(struct output *output, output_composer *compose, void *context);
 
 /* Accepts a zeroed struct. */
 void output_free(struct output *output);

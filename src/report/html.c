@@ -1,4 +1,5 @@
 /* One page that needs no other file. */
+#include "report/flame.h"
 #include "report/plot.h"
 #include "report/render.h"
 
@@ -68,13 +69,27 @@ static void write_sheet(const struct sheet *sheet, FILE *out)
 	fputs("</tr>\n</table></div>\n", out);
 }
 
+static void write_sheets_and_flames(const struct report *report, FILE *out)
+{
+	size_t flame = 0;
+	struct sheet sheet = { 0 };
+	for (bool more = true; more;) {
+		more = sheet_next(&sheet, report, FOR_PEOPLE);
+		size_t tables = more ? (size_t)(sheet.first - report->tables.items) : SIZE_MAX;
+		while (flame < report->flames.count &&
+		       report->flames.items[flame]->tables_before <= tables)
+			render_flame(report->flames.items[flame++], out);
+		if (more)
+			write_sheet(&sheet, out);
+	}
+}
+
 void render_html(const struct report *report, FILE *out)
 {
 	fputs(head, out);
 	write_between("<title>", report->title ?: "perftally", "</title>\n", out);
 	write_between("<h1>", report->title, "</h1>\n", out);
-	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
-		write_sheet(&sheet, out);
+	write_sheets_and_flames(report, out);
 	VEC_EACH(paragraph, &report->paragraphs) {
 		write_between("<p><b>", paragraph->label, ":</b> ", out);
 		write_between("", paragraph->text, "</p>\n", out);
@@ -92,5 +107,7 @@ void render_html(const struct report *report, FILE *out)
 	}
 	VEC_EACH(plot, &report->plots)
 		render_plot(*plot, out);
+	if (report->flames.count)
+		render_flame_assets(out);
 	fputs("</html>\n", out);
 }

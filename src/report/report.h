@@ -115,6 +115,7 @@ struct report {
 	VEC(struct field) fields; /* for JSON */
 	VEC(struct table *) tables;
 	VEC(struct plot *) plots;
+	VEC(struct flame *) flames;
 	VEC(struct paragraph) paragraphs; /* between the tables and the notes */
 	VEC(struct note) notes;
 	bool out_of_memory;
