@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <paths.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "host/output.h"
+#include "host/storage.h"
 
 enum {
 	PIPE_SIZE = 64 * 1024,
@@ -54,12 +53,9 @@ static struct tally_error *save(struct replay *replay, size_t most)
 		return errno == EAGAIN ? NULL : error_system(errno, "cannot read standard input");
 	replay->stream_ended = length == 0;
 	if (length && replay->spool < 0) {
-		char path[PATH_MAX];
-		snprintf(path, sizeof(path), "%s/perftally-XXXXXX", getenv("TMPDIR") ?: _PATH_TMP);
-		replay->spool = mkostemp(path, O_CLOEXEC);
+		replay->spool = host_scratch_file();
 		if (replay->spool < 0)
 			return cannot_save();
-		unlink(path);
 	}
 	if (!host_write_all(replay->spool, bytes, (size_t)length))
 		return cannot_save();

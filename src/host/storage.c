@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <paths.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/file.h>
@@ -56,5 +58,15 @@ int host_lock_folder(const char *path)
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)))
 		release_descriptor(&fd);
+	return fd;
+}
+
+int host_scratch_file(void)
+{
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "%s/perftally-XXXXXX", getenv("TMPDIR") ?: _PATH_TMP);
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
 	return fd;
 }

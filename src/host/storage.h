@@ -19,3 +19,6 @@ const char *host_program_folder(struct arena *arena);
 
 /* Makes the folder and those above it, waits for its lock, and gives the descriptor that has it. */
 int host_lock_folder(const char *path);
+
+/* A new file in TMPDIR that has no name, and goes with its descriptor; or -1. */
+int host_scratch_file(void);

@@ -53,6 +53,7 @@ enum perfdata_feature {
 	FEATURE_SIMPLEPERF_FILE = 128,
 	FEATURE_SIMPLEPERF_META_INFO = 129,
 	FEATURE_SIMPLEPERF_FILE2 = 132,
+	FEATURE_SIMPLEPERF_INIT_MAP = 134, /* records that come before all others */
 };
 
 /* The records that recorders add to the kernel's. None ends with a sample id. */

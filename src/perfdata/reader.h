@@ -15,6 +15,7 @@ struct build_id {
 struct recorded_event {
 	struct perf_event_attr attr;
 	const char *name; /* never NULL */
+	bool unnamed;	  /* the recording has no name for it, so that is made of its numbers */
 };
 
 struct recorded_symbol {
@@ -28,6 +29,7 @@ struct recorded_file {
 	struct build_id id;
 	bool kernel;
 	VEC(struct recorded_symbol) symbols; /* simpleperf keeps these */
+	uint64_t offset_to_address; /* added to a file offset, gives those symbols' address */
 };
 
 /* A zeroed recording can be closed. Texts may be NULL. */
@@ -37,7 +39,8 @@ struct recording {
 	VEC(struct recorded_file) files;
 	const char *architecture, *host, *kernel_release, *cpu_id, *cpu_name;
 	string_vec command_line;
-	const char *damage; /* what is cut off or corrupt, once that is known; or NULL */
+	const char *kallsyms; /* the text of /proc/kallsyms, which older simpleperf keeps */
+	const char *damage;   /* what is cut off or corrupt, once that is known; or NULL */
 	struct recording_source *source;
 };
 
@@ -45,7 +48,21 @@ struct recording {
 FALLIBLE recording_open(struct recording *recording, const char *path);
 void recording_close(struct recording *recording);
 
-/* Fields that the event does not record are 0, or -1 for the ids and the CPU. */
+/* The entry of recording.files for @path, which is made if there is none. Making one moves all. */
+FALLIBLE recording_file(struct recording *recording, const char *path, struct recorded_file **file);
+const struct recorded_file *recording_find_file(const struct recording *recording,
+						const char *path);
+
+/* What a counter has counted so far. */
+struct sample_count {
+	size_t event;
+	uint64_t counter, value;
+};
+
+/*
+ * Fields that the event does not record are 0, or -1 for the ids and the CPU; but the period is
+ * then the event's own.
+ */
 struct sample {
 	size_t event;
 	uint64_t ip, time, period, address, weight, data_source;
@@ -58,6 +75,10 @@ struct sample {
 	const uint64_t *registers; /* of user mode, one for each bit of attr.sample_regs_user */
 	const uint8_t *stack;
 	size_t stack_size;
+	bool narrow_registers;		   /* of a 32-bit process */
+	const struct sample_count *counts; /* of the event's group, with PERF_SAMPLE_READ */
+	size_t count_count;
+	uint64_t moment; /* puts samples and changes in order, also in a recording without times */
 };
 
 enum change_kind {
@@ -81,6 +102,9 @@ struct change {
 	struct build_id id;
 	bool kernel, executable;
 	uint64_t lost;
+	bool summary; /* of a loss: it may repeat what other records have said */
+	bool earlier; /* of a fork: it was before the recording, and the mappings follow */
+	uint64_t moment;
 };
 
 /* Either may be NULL. What they are given is gone afterwards. */
@@ -90,5 +114,8 @@ struct record_visitor {
 	void *context;
 };
 
-/* Every whole record, in the file's order, which is not that of time. May be called again. */
+/*
+ * Every whole record, in the file's order, which is not that of time. May be called again. The
+ * first walk can add to the events and files: pipe mode may describe them anywhere.
+ */
 FALLIBLE recording_walk(struct recording *recording, const struct record_visitor *visitor);

@@ -1,9 +1,8 @@
 /* A recording's samples, placed in the code and added up. Analyses start from this. */
 #pragma once
 
+#include "base/lookup.h"
 #include "symbols/module.h"
-
-#define NO_INDEX UINT32_MAX
 
 /* A function, or all of a module's code that has no name. */
 struct function {

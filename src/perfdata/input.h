@@ -1,0 +1,22 @@
+/*
+ * A recording's bytes, at any offset. They are read, not mapped: a file that shrinks then raises
+ * no signal, and a large one takes no memory.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct input {
+	const char *name; /* for messages */
+	int fd;
+	uint64_t start, size; /* as when it was opened */
+};
+
+/* A pipe is saved to its end first, unless it does not start with @magic. */
+FALLIBLE input_open(struct input *input, const char *path, uint64_t magic);
+void input_close(struct input *input);
+
+/* *@size becomes less at the end of the file. */
+FALLIBLE input_read(const struct input *input, uint64_t offset, void *bytes, size_t *size);
