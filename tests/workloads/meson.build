@@ -14,3 +14,8 @@ foreach name : [
 ]
   executable(name, name + '.c', override_options: ['b_sanitize=none', 'optimization=2'])
 endforeach
+
+foreach name, pointers : {'call-shapes': 'no-omit', 'call-shapes-frameless': 'omit'}
+  executable(name, 'call-shapes.c', c_args: ['-g', '-f' + pointers + '-frame-pointer'],
+    override_options: ['b_sanitize=none', 'optimization=0'])
+endforeach
