@@ -3,7 +3,6 @@ core_sources = files(
   'base/cpus.c',
   'base/error.c',
   'base/library.c',
-  'base/numbering.c',
   'base/lookup.c',
   'base/pattern.c',
   'base/reading.c',

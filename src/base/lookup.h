@@ -47,3 +47,14 @@ static inline uint32_t lookup_find(const struct lookup *lookup, uint64_t key, ui
 /* Adds or replaces. False when memory runs out, or indexes do. */
 bool lookup_set(struct lookup *lookup, uint64_t key, uint32_t subkey, size_t index);
 void lookup_free(struct lookup *lookup);
+
+/* Numbers pairs 0, 1, 2... as they are first seen. False as lookup_set() is. */
+static inline bool lookup_number(struct lookup *lookup, uint64_t key, uint32_t subkey,
+				 uint32_t *number)
+{
+	*number = lookup_find(lookup, key, subkey);
+	if (*number != NO_INDEX)
+		return true;
+	*number = (uint32_t)lookup->count;
+	return lookup_set(lookup, key, subkey, *number);
+}

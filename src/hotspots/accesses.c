@@ -19,22 +19,16 @@ struct tally_error *accesses_listen(void *listener, struct profile *profile,
 /* An access does not know its thread's name, so it stays if the filter kept a bucket like it. */
 struct tally_error *accesses_filter(struct accesses *accesses, const struct profile *profile)
 {
-	AUTO(numbering_free) struct numbering kept = { 0 };
-	uint32_t number, known = 0;
+	AUTO(lookup_free) struct lookup kept = { 0 };
 	size_t count = 0;
 	if (!accesses->all.count)
 		return NULL;
-	VEC_EACH(bucket, &profile->buckets) {
-		uint32_t tid = (uint32_t)profile->threads.items[bucket->thread].tid;
-		TRY_ALLOC(numbering_find(&kept, key_of_pair(tid, bucket->stack), &number));
-		known = MAX(known, number + 1);
-	}
-	VEC_EACH(access, &accesses->all) {
-		TRY_ALLOC(numbering_find(&kept, key_of_pair((uint32_t)access->tid, access->stack),
-					 &number));
-		if (number < known)
+	VEC_EACH(bucket, &profile->buckets)
+		TRY_ALLOC(lookup_set(&kept, (uint32_t)profile->threads.items[bucket->thread].tid,
+				     bucket->stack, 0));
+	VEC_EACH(access, &accesses->all)
+		if (lookup_find(&kept, (uint32_t)access->tid, access->stack) != NO_INDEX)
 			accesses->all.items[count++] = *access;
-	}
 	accesses->all.count = count;
 	return NULL;
 }
@@ -145,7 +139,7 @@ struct tally_error *accesses_summarise(const struct accesses *accesses, size_t e
 				       enum access_key by, struct labels *labels,
 				       struct arena *arena, struct access_summary *summary)
 {
-	AUTO(numbering_free) struct numbering groups = { 0 }, lines = { 0 };
+	AUTO(lookup_free) struct lookup groups = { 0 };
 	const struct profile *profile = labels->profile;
 	struct whole none = { .damage = profile->recording.damage };
 	*summary = (struct access_summary){ none, none };
@@ -157,16 +151,12 @@ struct tally_error *accesses_summarise(const struct accesses *accesses, size_t e
 			continue;
 		TRY(labels_of_place(labels, profile->stacks.items[access->stack].place, &span));
 		uint32_t code = labels->frames.items[span.first + span.count - 1];
-		uint64_t key = by == ACCESS_BY_CODE ? code : level_of(access->source);
-		told |= by == ACCESS_BY_CODE	? access->latency
-			: by == ACCESS_BY_LEVEL ? key
-						: access->address;
-		if (by == ACCESS_BY_ADDRESS) {
-			TRY_ALLOC(numbering_find(&lines, access->address / ACCESS_LINE_SIZE,
-						 &number));
-			key = key_of_pair((uint32_t)access->pid, number);
-		}
-		TRY_ALLOC(numbering_find(&groups, key, &number));
+		uint64_t key = by == ACCESS_BY_CODE    ? code
+			       : by == ACCESS_BY_LEVEL ? level_of(access->source)
+						       : access->address / ACCESS_LINE_SIZE;
+		told |= by == ACCESS_BY_CODE ? access->latency : key;
+		TRY_ALLOC(lookup_number(&groups, key, by == ACCESS_BY_ADDRESS ? access->pid : 0,
+					&number));
 		if (number == summary->groups.count)
 			TRY_ALLOC(VEC_PUSH(arena, &summary->groups, (struct access_group){ 0 }));
 		add_to(summary, &summary->groups.items[number], access, code);

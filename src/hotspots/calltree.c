@@ -5,7 +5,7 @@
 void calltree_free(struct calltree *tree)
 {
 	free(tree->calls);
-	numbering_free(&tree->numbers);
+	lookup_free(&tree->numbers);
 	*tree = (struct calltree){ 0 };
 }
 
@@ -13,7 +13,7 @@ void calltree_free(struct calltree *tree)
 static bool descend(struct calltree *tree, uint32_t *at, uint32_t label)
 {
 	uint32_t parent = *at;
-	if (!numbering_find(&tree->numbers, key_of_pair(parent, label), at))
+	if (!lookup_number(&tree->numbers, parent, label, at))
 		return false;
 	if (*at < tree->count)
 		return true;
@@ -31,7 +31,7 @@ static bool descend(struct calltree *tree, uint32_t *at, uint32_t label)
 
 static void finish(struct calltree *tree)
 {
-	numbering_free(&tree->numbers);
+	lookup_free(&tree->numbers);
 	tree->first_root = NO_INDEX;
 	for (size_t i = tree->count; i--;) {
 		struct call *call = &tree->calls[i];

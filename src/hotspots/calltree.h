@@ -16,7 +16,7 @@ struct calltree {
 	struct call *calls;
 	size_t count, capacity;
 	uint32_t first_root; /* the other roots are its siblings; valid unless it is empty */
-	struct numbering numbers;
+	struct lookup numbers;
 };
 
 /* Each root is a runner, and is followed by all of its calls. @labels must outlive the tree. */

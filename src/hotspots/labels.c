@@ -22,8 +22,8 @@ void labels_free(struct labels *labels)
 {
 	HASH_CLEAR(hh, labels->by_content);
 	HASH_CLEAR(hh, labels->texts);
-	numbering_free(&labels->runners);
-	numbering_free(&labels->processes);
+	lookup_free(&labels->runners);
+	lookup_free(&labels->processes);
 	arena_free(&labels->arena);
 	*labels = (struct labels){ 0 };
 }
@@ -126,7 +126,7 @@ static struct tally_error *name_processes(struct labels *labels)
 {
 	VEC_EACH(thread, &labels->profile->threads) {
 		uint32_t number;
-		TRY_ALLOC(numbering_find(&labels->processes, (uint32_t)thread->pid, &number));
+		TRY_ALLOC(lookup_number(&labels->processes, (uint32_t)thread->pid, 0, &number));
 		if (number == labels->process_names.count)
 			TRY_ALLOC(VEC_PUSH(&labels->arena, &labels->process_names, thread->name));
 		else if (thread->pid == thread->tid)
@@ -148,7 +148,7 @@ static struct tally_error *add_runner(struct labels *labels, const struct bucket
 	} else if (labels->keys & BY_PROCESS) {
 		if (!labels->process_names.count)
 			TRY(name_processes(labels));
-		TRY_ALLOC(numbering_find(&labels->processes, (uint32_t)thread->pid, &number));
+		TRY_ALLOC(lookup_number(&labels->processes, (uint32_t)thread->pid, 0, &number));
 		label.comm = labels->process_names.items[number];
 	}
 	TRY(number_of(labels, label, &number));
@@ -160,8 +160,7 @@ struct tally_error *labels_of_runner(struct labels *labels, const struct bucket 
 				     uint32_t *label)
 {
 	uint32_t number;
-	TRY_ALLOC(numbering_find(&labels->runners,
-				 key_of_pair(bucket->thread, (uint32_t)bucket->cpu), &number));
+	TRY_ALLOC(lookup_number(&labels->runners, bucket->thread, (uint32_t)bucket->cpu, &number));
 	if (number == labels->of_runner.count)
 		TRY(add_runner(labels, bucket));
 	*label = labels->of_runner.items[number];

@@ -1,7 +1,7 @@
 /* What samples are told apart by: a piece of code, or who ran it. Equal labels get one number. */
 #pragma once
 
-#include "base/numbering.h"
+#include "base/lookup.h"
 #include "samples/profile.h"
 
 enum sort_key {
@@ -36,7 +36,7 @@ struct labels {
 	struct known_text *texts;
 	struct label_span *of_function, *of_place;
 	VEC(uint32_t) frames;
-	struct numbering runners, processes;
+	struct lookup runners, processes;
 	VEC(uint32_t) of_runner;
 	string_vec process_names;
 };
