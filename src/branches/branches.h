@@ -18,8 +18,9 @@ enum transfer {
 /* A branch with one of its targets. */
 struct edge {
 	uint32_t from, to; /* places */
-	uint64_t taken;
+	uint64_t taken, stacks;
 	uint64_t judged, mispredicted; /* the former: with a word on the prediction */
+	uint32_t last_trail;	       /* that it was in, from 1 */
 	uint8_t transfer;	       /* an enum transfer */
 };
 
@@ -33,8 +34,14 @@ struct hop {
 struct trail {
 	struct hop *hops;
 	uint32_t count;
-	uint32_t place; /* of the sample */
+	uint32_t place;	    /* of the sample */
+	uint64_t functions; /* that it touches, by function_bit() */
 };
+
+static inline uint64_t function_bit(uint32_t function)
+{
+	return UINT64_C(1) << function % 64;
+}
 
 enum stack_filter {
 	FILTER_NONE,
@@ -49,7 +56,7 @@ struct history {
 	VEC(struct trail) trails;
 	uint64_t samples; /* with a stack */
 	uint32_t depth;	  /* of the deepest */
-	bool timed;
+	bool timed, settled;
 	struct edge_entry *index;
 };
 
@@ -70,3 +77,15 @@ void branches_free(struct branches *branches);
  */
 FALLIBLE branches_history(struct branches *branches, struct profile *profile, size_t event,
 			  const struct history **history);
+
+/* Whether @place has a name. Without one, its function is all the nameless code of its module. */
+static inline bool place_is_named(const struct profile *profile, const struct place *place)
+{
+	return profile->functions.items[place->function].symbol;
+}
+
+/*
+ * @part of @whole in percent. The branches of one stack go together, so the interval takes each of
+ * the @stacks for one observation.
+ */
+struct reading branch_share(uint64_t part, uint64_t whole, uint64_t stacks);

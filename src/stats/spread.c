@@ -32,3 +32,11 @@ double student_975(double freedom)
 	double x = 1 / freedom;
 	return 1.959964 + x * (2.372272 + x * (2.822499 + x * (2.555850 + x * 1.589534)));
 }
+
+struct bounds proportion_bounds(double share, double count)
+{
+	double pull = 1.959963984540054 * 1.959963984540054 / (count > 1 ? count : 1),
+	       centre = (share + pull / 2) / (1 + pull),
+	       margin = sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull);
+	return (struct bounds){ share > 0 ? centre - margin : 0, share < 1 ? centre + margin : 1 };
+}

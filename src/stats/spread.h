@@ -17,3 +17,10 @@ double spread_margin(const struct spread *spread); /* half of the mean's 95% int
 
 /* The 97.5th percentile of Student's t, to three decimals at whole @freedom of 1 or more. */
 double student_975(double freedom);
+
+struct bounds {
+	double low, high;
+};
+
+/* Wilson's 95% interval for a @share, from 0 to 1, of @count independent observations. */
+struct bounds proportion_bounds(double share, double count);
