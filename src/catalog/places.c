@@ -1,5 +1,7 @@
 #include "catalog/places.h"
 
+#include <errno.h>
+
 #include "host/storage.h"
 #include "installation.h"
 
@@ -7,13 +9,9 @@
 
 struct tally_error *catalog_imports_path(struct arena *arena, const char **path)
 {
-	const char *data = secure_getenv("XDG_DATA_HOME") ?: "",
-		   *home = secure_getenv("HOME") ?: "";
-	*path = NULL;
-	if (*data == '/' || *home == '/')
-		TRY_ALLOC(*path = arena_printf(arena, "%s%s/perftally/imported.catalog",
-					       *data == '/' ? data : home,
-					       *data == '/' ? "" : "/.local/share"));
+	errno = 0;
+	*path = host_user_path(arena, "XDG_DATA_HOME", ".local/share", "imported.catalog");
+	TRY_ALLOC(*path || errno != ENOMEM);
 	return NULL;
 }
 

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
+#include <linux/magic.h>
 #include <paths.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +12,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 bool host_map(const char *path, struct mapping *mapping)
 {
@@ -34,6 +37,38 @@ void host_unmap(struct mapping *mapping)
 	if (mapping->size)
 		munmap((void *)mapping->bytes, mapping->size);
 	*mapping = (struct mapping){ 0 };
+}
+
+int host_open_regular(const char *path)
+{
+	struct stat file;
+	struct statfs system;
+	if (stat(path, &file) || statfs(path, &system))
+		return -1;
+	errno = EINVAL;
+	if (!S_ISREG(file.st_mode) || system.f_type == PROC_SUPER_MAGIC ||
+	    system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC ||
+	    system.f_type == TRACEFS_MAGIC)
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+struct mapping host_vdso(void)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	/* The headers of its sections come last. */
+	return (struct mapping){ (const char *)header,
+				 header ? header->e_shoff + header->e_shnum * header->e_shentsize
+					: 0 };
+}
+
+const char *host_user_path(struct arena *arena, const char *variable, const char *usual,
+			   const char *name)
+{
+	const char *folder = secure_getenv(variable) ?: "", *home = secure_getenv("HOME") ?: "";
+	if (*folder == '/')
+		return arena_printf(arena, "%s/perftally/%s", folder, name);
+	return *home == '/' ? arena_printf(arena, "%s/%s/perftally/%s", home, usual, name) : NULL;
 }
 
 const char *host_program_folder(struct arena *arena)

@@ -14,6 +14,18 @@ struct mapping {
 bool host_map(const char *path, struct mapping *mapping);
 void host_unmap(struct mapping *mapping);
 
+/*
+ * For a path that a file gave us. Opens no device, FIFO, or file that the kernel makes up, since
+ * opening or reading those can wait or have effects: they give EINVAL.
+ */
+int host_open_regular(const char *path);
+
+struct mapping host_vdso(void); /* this process's, which is not to be unmapped; or empty */
+
+/* perftally's @name in the folder that the XDG @variable names, or in @usual at home; or NULL. */
+const char *host_user_path(struct arena *arena, const char *variable, const char *usual,
+			   const char *name);
+
 /* The folder of the running program, or NULL; always NULL if it runs with borrowed privileges. */
 const char *host_program_folder(struct arena *arena);
 

@@ -20,16 +20,23 @@ struct source_frame {
 
 typedef VEC(struct source_frame) source_frame_vec;
 
+/* The kernel's list of symbols is slow to read, and holds those of all its modules. */
+struct shared_listing {
+	struct arena *arena;
+	const char *text; /* starts as NULL */
+};
+
 /* Where binaries are looked for. A zeroed one has the defaults. */
 struct module_search {
 	const char *symfs, *kallsyms;
+	struct shared_listing *listing; /* or NULL */
 };
 
 struct module;
 
 /*
  * @path is as a mapping has it, or "/tmp/perf-PID.map" for a JIT's code. A binary that is missing
- * or has changed is no error. @search and @recording must outlive the module.
+ * or has changed is no error. @recording, which may be NULL, must outlive the module.
  */
 FALLIBLE module_new(const struct module_search *search, const struct recording *recording,
 		    const char *path, struct build_id id, bool kernel, struct module **module);
@@ -62,7 +69,10 @@ const struct symbol *module_function(struct module *module, uint64_t address);
 /* For people: demangled, which is slow the first time. */
 const char *module_symbol_name(struct module *module, const struct symbol *symbol);
 
-/* Replaces @frames with those at @address, from the innermost inlined function out. */
+/*
+ * Replaces @frames with those at @address, from the innermost inlined function out. There is at
+ * least one. Their texts live as long as the module.
+ */
 FALLIBLE module_source(struct module *module, uint64_t address, struct arena *arena,
 		       source_frame_vec *frames);
 

@@ -1,0 +1,102 @@
+#include "symbols/cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "host/files.h"
+#include "host/output.h"
+#include "symbols/build_id.h"
+
+#define DRAFT "draft"
+
+struct resident {
+	const char *name;
+	uint64_t size;
+	struct timespec used;
+};
+
+static const char *cache_folder(struct arena *arena)
+{
+	return host_user_path(arena, "XDG_CACHE_HOME", ".cache", "binaries");
+}
+
+const char *cache_path(struct arena *arena, struct build_id id, const char *suffix)
+{
+	const char *folder = id.size ? cache_folder(arena) : NULL;
+	/* A short id may come padded with zeros. */
+	while (id.size > 1 && id.size <= sizeof(id.bytes) && !id.bytes[id.size - 1])
+		id.size--;
+	return folder ? arena_printf(arena, "%s/%s%s", folder, build_id_text(id).digits, suffix)
+		      : NULL;
+}
+
+static int latest_first(const void *first, const void *second)
+{
+	const struct resident *a = first, *b = second;
+	return ORDER_OF(b->used.tv_sec, a->used.tv_sec)
+		       ?: ORDER_OF(b->used.tv_nsec, a->used.tv_nsec);
+}
+
+static struct tally_error *shrink(struct arena *arena, const char *folder, int fd, uint64_t limit)
+{
+	string_vec names = { 0 };
+	VEC(struct resident) residents = { 0 };
+	if (!host_list(arena, &names, "%s", folder))
+		return error_system(errno, "cannot list %s", folder);
+	VEC_EACH(name, &names) {
+		struct stat file;
+		if (!fstatat(fd, *name, &file, AT_SYMLINK_NOFOLLOW))
+			TRY_ALLOC(VEC_PUSH(
+				arena, &residents,
+				(struct resident){ *name, (uint64_t)file.st_size, file.st_mtim }));
+	}
+	VEC_SORT(&residents, latest_first);
+	uint64_t total = 0;
+	VEC_EACH(resident, &residents)
+		if ((total += resident->size) > limit)
+			unlinkat(fd, resident->name, 0);
+	return NULL;
+}
+
+/* Under sudo, HOME may be the caller's, who could not remove what we left there. */
+static bool is_own_place(struct arena *arena, const char *folder)
+{
+	struct stat found;
+	char *path = arena_copy(arena, folder);
+	for (char *slash; path && (slash = strrchr(path, '/')); *slash = '\0')
+		if (!stat(path, &found))
+			return found.st_uid == geteuid() || found.st_mode & S_ISVTX;
+	return true;
+}
+
+struct tally_error *cache_put(struct build_id id, const char *suffix, struct mapping content,
+			      uint64_t limit)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *folder = cache_folder(&arena), *path = cache_path(&arena, id, suffix);
+	if (!folder || !path || !is_own_place(&arena, folder))
+		return error_advise(
+			error_new(TALLY_ERROR_UNSUPPORTED, "this user has no folder for a cache"),
+			"set XDG_CACHE_HOME to a folder of your own");
+	struct stat old;
+	if (!stat(path, &old) && (uint64_t)old.st_size >= content.size) {
+		utimensat(AT_FDCWD, path, NULL, 0);
+		return NULL;
+	}
+	if (content.size > limit)
+		return error_new(TALLY_ERROR_LIMIT, "it is larger than the whole cache");
+
+	AUTO_CLOSE int lock = host_lock_folder(folder);
+	if (lock < 0)
+		return error_system(errno, "cannot make %s", folder);
+	unlinkat(lock, DRAFT, 0);
+	TRY(shrink(&arena, folder, lock, limit - content.size));
+	AUTO_CLOSE int fd = openat(lock, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd >= 0 && host_write_all(fd, content.bytes, content.size) &&
+	    !renameat(lock, DRAFT, AT_FDCWD, path))
+		return NULL;
+	int number = errno;
+	unlinkat(lock, DRAFT, 0);
+	return error_system(number, "cannot write to %s", folder);
+}

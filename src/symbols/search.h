@@ -1,0 +1,30 @@
+/* Finds the binary that was recorded, and its debug files. */
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/module.h"
+
+/* What a recording says of a binary. */
+struct wanted {
+	const struct module_search *search;
+	const struct recording *recording;
+	const char *path;
+	struct build_id id;
+};
+
+/* The error's cause is a problem as module_problem() gives them. */
+FALLIBLE search_binary(const struct wanted *wanted, struct image *image);
+
+/* These leave the image closed if there is none. */
+void search_vmlinux(const struct wanted *wanted, struct image *image);
+void search_debug_file(const struct wanted *wanted, const struct image *binary,
+		       struct image *debug);
+/* The file that dwz made of what @debug has in common with others. */
+void search_shared_file(const struct wanted *wanted, const struct image *debug, const char *name,
+			struct build_id id, struct image *shared);
+
+/* As far as the names of the host and the kernel tell; true if the recording has neither. */
+bool recorded_on_this_host(const struct recording *recording);
+bool recorded_on_this_release(const struct recording *recording);
+
+bool image_has_dwarf(const struct image *image);

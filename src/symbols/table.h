@@ -1,0 +1,39 @@
+/* Symbols by address. */
+#pragma once
+
+#include "symbols/module.h"
+#include "symbols/names.h"
+#include "symbols/spans.h"
+
+enum symbol_binding {
+	BINDING_WEAK,
+	BINDING_LOCAL,
+	BINDING_GLOBAL,
+};
+
+struct table_entry {
+	struct symbol symbol;
+	const char *readable_name; /* once it was asked for */
+	uint8_t binding;
+	bool sizeless; /* it ends at the next symbol, or at symbol.end if that comes first */
+	bool chosen;   /* from those that start where it does */
+};
+
+/* A zeroed one is empty. Names are borrowed. */
+struct symbol_table {
+	struct table_entry *entries;
+	size_t capacity;
+	struct spans spans;
+	bool latest_wins; /* where entries overlap; otherwise the innermost does */
+};
+
+/* These give false when memory runs out. Nothing is added once it is finished. */
+bool table_add(struct symbol_table *table, struct table_entry entry);
+bool table_finish(struct symbol_table *table);
+
+const struct symbol *table_find(struct symbol_table *table, struct names *names, uint64_t address);
+
+/* @symbol is any table's. */
+const char *table_name(struct names *names, const struct symbol *symbol);
+
+void table_free(struct symbol_table *table);
