@@ -7,6 +7,8 @@ foreach name, helpers : {
   'base': [],
   'book': [],
   'catalog': [],
+  'code': [],
+  'code-graphs': [],
   'derived': ['fixture.c'],
   'events': ['fixture.c'],
   'formulas': [],
