@@ -61,11 +61,6 @@ static const struct column summary_columns[] = {
 	{ "kept by", FOR_PEOPLE },
 };
 
-static struct cell text_or_null(const char *text)
-{
-	return text && *text ? cell_text(text) : CELL_NO_VALUE;
-}
-
 static struct cell number_or_null(bool known, long double number)
 {
 	return known ? cell_number(number, 0) : CELL_NO_VALUE;
@@ -131,17 +126,17 @@ static void add_event(struct report *report, struct table *table, const struct h
 		   (struct cell[]){
 			   number_or_null(holder->pid, holder->pid),
 			   cell_text(holder->comm),
-			   text_or_null(event->name),
-			   text_or_null(event->pmu),
+			   cell_text_or_null(event->name),
+			   cell_text_or_null(event->pmu),
 			   boolean_or_null(event->counter, event->counter != COUNTER_NONE),
-			   text_or_null(counter_name(event->counter)),
+			   cell_text_or_null(counter_name(event->counter)),
 			   number_or_null(event->cpu >= 0, event->cpu),
-			   text_or_null(target_of(report, event)),
+			   cell_text_or_null(target_of(report, event)),
 			   number_or_null(event->target_pid, event->target_pid),
 			   number_or_null(event->target_tid, event->target_tid),
 			   boolean_or_null(known, event->pinned),
 			   boolean_or_null(known, event->inherited),
-			   text_or_null(state_name(event->state)),
+			   cell_text_or_null(state_name(event->state)),
 			   keepers_cell(report, event->kept_by),
 			   number_or_null(event->id, event->id),
 		   });
@@ -233,13 +228,13 @@ static void add_holder(struct report *report, struct table *table, const struct 
 			   cell_text(kinds[holder->kind]),
 			   pid_cell(report, holder->pid, format),
 			   cell_text(holder->comm),
-			   text_or_null(holder->user),
+			   cell_text_or_null(holder->user),
 			   number_or_null(holder->events.count, holder->events.count),
 			   number_or_null(known, hardware),
-			   text_or_null(holder->cgroup),
-			   text_or_null(holder->unit),
-			   text_or_null(holder->command),
-			   text_or_null(holder->remedy),
+			   cell_text_or_null(holder->cgroup),
+			   cell_text_or_null(holder->unit),
+			   cell_text_or_null(holder->command),
+			   cell_text_or_null(holder->remedy),
 			   cell_text(shortened(report, place)),
 			   cell_text(shortened(report, holder->command)),
 			   cell_rows(events),

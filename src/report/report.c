@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -15,6 +16,16 @@ struct cell cell_number(long double number, unsigned decimals)
 	return (struct cell){ .type = isfinite(number) ? CELL_NUMBER : CELL_NULL,
 			      .decimals = (uint8_t)decimals,
 			      .number = number };
+}
+
+struct cell cell_text_or_null(const char *text)
+{
+	return text && *text ? cell_text(text) : CELL_NO_VALUE;
+}
+
+struct cell cell_address(struct report *report, uint64_t address)
+{
+	return cell_text(report_printf(report, "0x%" PRIx64, address));
 }
 
 struct cell cell_bar(double percent)

@@ -63,6 +63,7 @@ struct cell {
 
 struct cell cell_text(const char *text);			/* absent for NULL */
 struct cell cell_number(long double number, unsigned decimals); /* null unless finite */
+struct cell cell_text_or_null(const char *text);		/* null for NULL or "" */
 struct cell cell_bar(double percent);
 struct cell cell_boolean(bool boolean);
 struct cell cell_list(const string_vec *list);
@@ -126,6 +127,9 @@ void report_free(struct report *report);
 /* A text that lives as long as the report. Never NULL. */
 PRINTF_LIKE(2, 3) const char *report_printf(struct report *report, const char *format, ...);
 const char *report_keep(struct report *report, const char *allocated);
+
+/* As text, since a number in JSON cannot hold a kernel's. */
+struct cell cell_address(struct report *report, uint64_t address);
 
 void report_field(struct report *report, const char *key, struct cell cell);
 void report_paragraph(struct report *report, struct paragraph paragraph);
