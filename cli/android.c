@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/wait.h>
 
+#include "endings.h"
 #include "engine/job.h"
 #include "host/processes.h"
 #include "host/sched.h"
@@ -124,7 +125,6 @@ struct tally_error *android_run_as_app(struct stat_job *job, char *const *comman
 	AUTO(job_free) struct job inner = { 0 };
 	int status;
 	TRY(job_run(&inner, &supervisor, (char *const *)call.items, stop_write, &status));
-	ending->status =
-		WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	ending->status = exit_status_of(status);
 	return NULL;
 }

@@ -8,6 +8,7 @@
 
 #include "counters/census.h"
 #include "events/arm.h"
+#include "events/edit.h"
 #include "host/sched.h"
 #include "report/escape.h"
 #include "stat.h"
@@ -189,7 +190,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		TRY_ALLOC(ARENA_NEW(&job->arena, dialect->cpus, 1));
 		return option_cpus(&job->machine, argument, dialect->cpus);
 	case OPTION_FILTER:
-		return stat_set_filter(job, argument);
+		return event_list_filter(&job->events, job->last_events, argument);
 	case OPTION_DURATION:
 		return option_time(option, argument, SECOND, &experiment->timing.duration);
 	case OPTION_INTERVAL:

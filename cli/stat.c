@@ -2,9 +2,9 @@
 #include "stat.h"
 
 #include <errno.h>
-#include <sys/wait.h>
 
 #include "counters.h"
+#include "endings.h"
 #include "tune/devfreq.h"
 
 struct stat_job stat_job_new(const struct presenter *presenter)
@@ -152,8 +152,7 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 	if (error && !outcome->rounds)
 		return error;
 
-	int status = outcome->wait_status;
-	status = WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	int status = exit_status_of(outcome->wait_status);
 	struct tally_error *unshown =
 		show_outcome(job, ending->signal ? EXIT_SIGNALLED + ending->signal
 				  : error	 ? EXIT_OWN_FAILURE

@@ -126,7 +126,6 @@ FALLIBLE stat_settle_target(struct stat_job *job);
 FALLIBLE stat_find_derivations(struct stat_job *job);
 FALLIBLE stat_add_events(struct stat_job *job, const char *text);
 FALLIBLE stat_add_optional_events(struct stat_job *job, const char *text);
-FALLIBLE stat_set_filter(struct stat_job *job, const char *filter);
 FALLIBLE stat_settle_events(struct stat_job *job);
 FALLIBLE stat_settle_metrics(struct stat_job *job); /* a part of that */
 

@@ -18,23 +18,6 @@ struct tally_error *stat_add_optional_events(struct stat_job *job, const char *t
 	return NULL;
 }
 
-struct tally_error *stat_set_filter(struct stat_job *job, const char *filter)
-{
-	bool any = false;
-	for (size_t i = job->last_events; i < job->events.events.count; i++) {
-		struct event *event = &job->events.events.items[i];
-		if (event->source != SOURCE_TRACEPOINT)
-			continue;
-		any = true;
-		TRY_ALLOC(event->filter = event->filter ? arena_printf(&job->arena, "(%s) && (%s)",
-								       event->filter, filter)
-							: filter);
-	}
-	return any ? NULL
-		   : error_new(TALLY_ERROR_INVALID,
-			       "a filter must follow an -e that names a tracepoint");
-}
-
 bool stat_shows_event(const struct stat_job *job, const struct event *event)
 {
 	if (!event->optional || !event_is_absent(event) || event->source != SOURCE_CORE)

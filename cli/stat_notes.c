@@ -1,8 +1,8 @@
 /* What `perftally stat` says below its table: every value that is not exact is explained. */
 #include <sys/param.h>
-#include <sys/wait.h>
 
 #include "counters/account.h"
+#include "endings.h"
 #include "events/errata.h"
 #include "holders/rivals.h"
 #include "report/complaints.h"
@@ -200,13 +200,6 @@ static void note_passes(struct stat_job *job)
 	}
 }
 
-static const char *name_signal(struct report *report, int signal)
-{
-	const char *name = sigabbrev_np(signal);
-	return name ? report_printf(report, "SIG%s", name)
-		    : report_printf(report, "signal %d", signal);
-}
-
 static void note_ending(struct stat_job *job)
 {
 	struct report *report = &job->report;
@@ -246,12 +239,7 @@ static void note_ending(struct stat_job *job)
 			    NULL);
 	if (!outcome->failures)
 		return;
-	int status = outcome->wait_status;
-	const char *how = WIFSIGNALED(status) ? report_printf(report, "was killed by %s (%s)",
-							      name_signal(report, WTERMSIG(status)),
-							      strsignal(WTERMSIG(status)))
-					      : report_printf(report, "exited with status %d",
-							      WEXITSTATUS(status));
+	const char *how = describe_failure(report, outcome->wait_status);
 	if (planned == 1)
 		report_warn(report, report_printf(report, "the command %s", how), NULL);
 	else if (job->experiment.ignore_failure)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "events/edit.h"
 #include "host/sched.h"
 #include "stat.h"
 
@@ -254,7 +255,7 @@ static struct tally_error *take_value(struct stat_job *job, const struct option_
 	case OPTION_PFM_EVENTS:
 		return stat_add_events(job, argument);
 	case OPTION_FILTER:
-		return stat_set_filter(job, argument);
+		return event_list_filter(&job->events, job->last_events, argument);
 	case 'p':
 		return stat_add_processes(job, argument);
 	case 't':

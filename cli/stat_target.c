@@ -1,84 +1,18 @@
 /* Whom `perftally stat` counts: pids, threads, CPUs and cgroups as users type them. */
-#include <limits.h>
-
-#include "base/pattern.h"
 #include "host/cgroups.h"
-#include "host/processes.h"
-#include "host/tasks.h"
 #include "stat.h"
-
-static struct tally_error *add_id(struct stat_job *job, uint64_t id, bool whole_process)
-{
-	struct target *target = &job->experiment.target;
-	const char *kind = whole_process ? "process" : "thread";
-	pid_t pid = id && id <= INT_MAX ? host_process_of((pid_t)id) : 0;
-	if (!pid)
-		return error_new(TALLY_ERROR_INVALID, "%s %llu does not exist", kind,
-				 (unsigned long long)id);
-	if (host_has_ended(whole_process ? pid : (pid_t)id, whole_process))
-		return error_new(
-			TALLY_ERROR_INVALID,
-			"%s %d has ended: it is a zombie, which its parent has yet to reap", kind,
-			(int)id);
-	TRY_ALLOC(whole_process ? VEC_PUSH(&job->arena, &target->pids, pid)
-				: VEC_PUSH(&job->arena, &target->tids, (pid_t)id));
-	return NULL;
-}
-
-static struct tally_error *add_by_name(struct stat_job *job, const char *text)
-{
-	AUTO(pattern_free) struct pattern pattern = { 0 };
-	AUTO(arena_free) struct arena scratch = { 0 };
-	TRY(pattern_compile(&pattern, text));
-	int_vec *pids = &job->experiment.target.pids;
-	size_t before = pids->count;
-	process_vec all = { 0 };
-	host_list_processes(&scratch, &all);
-	VEC_EACH(process, &all) {
-		/* The kernel cuts a name at 15 bytes; the command line has all of it. */
-		const char *program = host_program_name(&scratch, process->pid);
-		bool matches = pattern_find(&pattern, process->comm) ||
-			       (program && pattern_find(&pattern, basename(program)));
-		if (matches && !process->ended && process->pid != getpid())
-			TRY_ALLOC(VEC_PUSH(&job->arena, pids, process->pid));
-	}
-	return pids->count > before
-		       ? NULL
-		       : error_new(TALLY_ERROR_INVALID,
-				   "no process has a name that matches '%.200s'", text);
-}
-
-/* Ids may also stand apart by blanks, as pidof and pgrep print them. */
-static struct tally_error *add_tasks(struct stat_job *job, const char *list, bool processes)
-{
-	char *rest = arena_copy(&job->arena, list);
-	TRY_ALLOC(rest);
-	const char *separators = list[strspn(list, "0123456789, \t\r\n")] ? "," : ", \t\r\n";
-	bool any = false;
-	for (char *item; (item = strtok_r(rest, separators, &rest)); any = true) {
-		uint64_t id;
-		if (text_to_u64(item, 10, &id))
-			TRY(add_id(job, id, processes));
-		else
-			TRY(processes ? add_by_name(job, item)
-				      : error_new(TALLY_ERROR_INVALID, "'%.40s' is no thread id",
-						  item));
-	}
-	return any ? NULL
-		   : error_new(TALLY_ERROR_INVALID, "the list of %s is empty",
-			       processes ? "processes" : "threads");
-}
+#include "tasks.h"
 
 struct tally_error *stat_add_processes(struct stat_job *job, const char *list)
 {
 	job->typed_pids = list;
-	return add_tasks(job, list, true);
+	return option_tasks(&job->arena, &job->experiment.target, list, true);
 }
 
 struct tally_error *stat_add_threads(struct stat_job *job, const char *list)
 {
 	job->typed_tids = list;
-	return add_tasks(job, list, false);
+	return option_tasks(&job->arena, &job->experiment.target, list, false);
 }
 
 static struct tally_error *add_cgroup(struct stat_job *job, const char *name)

@@ -8,33 +8,25 @@
 #include "host/tasks.h"
 
 enum {
-	ATTEMPTS = 4,
 	NEWCOMER_LOOKS = 20, /* a millisecond apart */
 };
 
-struct thread {
-	pid_t pid, tid;
-};
-
-typedef VEC(struct thread) thread_vec;
-
 static int by_tid(const void *a, const void *b)
 {
-	return ORDER_OF(((const struct thread *)a)->tid, ((const struct thread *)b)->tid);
+	return ORDER_OF(((const struct task *)a)->tid, ((const struct task *)b)->tid);
 }
 
-static struct tally_error *add_process(struct arena *arena, pid_t pid, thread_vec *threads)
+static struct tally_error *add_process(struct arena *arena, pid_t pid, task_vec *threads)
 {
 	int_vec tids = { 0 };
 	TRY_ALLOC(host_list_threads(arena, pid, &tids));
 	VEC_EACH(tid, &tids)
-		TRY_ALLOC(VEC_PUSH(arena, threads, (struct thread){ pid, *tid }));
+		TRY_ALLOC(VEC_PUSH(arena, threads, (struct task){ pid, *tid }));
 	return NULL;
 }
 
-/* In order of tid, each once. */
-static struct tally_error *list_threads(const struct target *target, struct arena *arena,
-					thread_vec *threads)
+struct tally_error *attach_list_threads(const struct target *target, struct arena *arena,
+					task_vec *threads)
 {
 	process_vec everyone = { 0 };
 	if (!target->pids.count && !target->tids.count)
@@ -45,7 +37,7 @@ static struct tally_error *list_threads(const struct target *target, struct aren
 		TRY(add_process(arena, *pid, threads));
 	VEC_EACH(tid, &target->tids) {
 		pid_t pid = host_process_of(*tid);
-		TRY_ALLOC(!pid || VEC_PUSH(arena, threads, (struct thread){ pid, *tid }));
+		TRY_ALLOC(!pid || VEC_PUSH(arena, threads, (struct task){ pid, *tid }));
 	}
 	VEC_SORT(threads, by_tid);
 	size_t kept = 0;
@@ -56,27 +48,22 @@ static struct tally_error *list_threads(const struct target *target, struct aren
 	return NULL;
 }
 
-static bool is_among(const thread_vec *threads, pid_t tid)
+static bool is_among(const task_vec *threads, pid_t tid)
 {
-	return threads->count && bsearch(&(struct thread){ .tid = tid }, threads->items,
-					 threads->count, sizeof(struct thread), by_tid);
+	return threads->count && bsearch(&(struct task){ .tid = tid }, threads->items,
+					 threads->count, sizeof(struct task), by_tid);
 }
 
-/*
- * A thread that is born as we attach inherits counters only if its creator had them already, and
- * nothing tells which. To attach to it too could count it twice. So before counting starts there
- * must be a moment without any such thread, or we must start over.
- */
-static struct tally_error *outwait_newcomers(const struct target *target,
-					     const thread_vec *attached, bool *gone)
+struct tally_error *attach_outwait_newcomers(const struct target *target, const task_vec *attached,
+					     bool *gone)
 {
 	*gone = false;
 	for (int looks = 0; looks < NEWCOMER_LOOKS && !*gone; looks++) {
 		AUTO(arena_free) struct arena scratch = { 0 };
-		thread_vec now = { 0 };
+		task_vec now = { 0 };
 		if (looks)
 			host_sleep(host_now() + MILLISECOND);
-		TRY(list_threads(target, &scratch, &now));
+		TRY(attach_list_threads(target, &scratch, &now));
 		*gone = true;
 		VEC_EACH(thread, &now)
 			*gone &= is_among(attached, thread->tid);
@@ -85,7 +72,7 @@ static struct tally_error *outwait_newcomers(const struct target *target,
 }
 
 /* Nearly all the time goes to the kernel's opening of events, which several CPUs can share. */
-static struct tally_error *add_threads(struct sites *sites, const thread_vec *threads)
+static struct tally_error *add_threads(struct sites *sites, const task_vec *threads)
 {
 	bool together = !sites->births && threads->count >= CREW_LEAST_ITEMS;
 	for (;; together = false) {
@@ -102,14 +89,14 @@ struct tally_error *attach(struct sites *sites)
 {
 	const struct target *target = &sites->experiment->target;
 	bool certain = false;
-	for (int attempt = 0; attempt < ATTEMPTS && !certain; attempt++) {
+	for (int attempt = 0; attempt < ATTACH_ATTEMPTS && !certain; attempt++) {
 		AUTO(arena_free) struct arena scratch = { 0 };
-		thread_vec threads = { 0 };
-		TRY(list_threads(target, &scratch, &threads));
+		task_vec threads = { 0 };
+		TRY(attach_list_threads(target, &scratch, &threads));
 		TRY(sites->lineage ? lineage_check_room(sites->lineage, threads.count) : NULL);
 		TRY(add_threads(sites, &threads));
 		certain = !sites->mode.inherit && !sites->births;
-		TRY(certain ? NULL : outwait_newcomers(target, &threads, &certain));
+		TRY(certain ? NULL : attach_outwait_newcomers(target, &threads, &certain));
 	}
 	if (!sites->meter->stations.count)
 		return error_new(TALLY_ERROR_INVALID, "what was to be counted has ended");
@@ -121,8 +108,8 @@ struct tally_error *attach(struct sites *sites)
 struct tally_error *attach_new_threads(struct sites *sites)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
-	thread_vec threads = { 0 };
-	TRY(list_threads(&sites->experiment->target, &scratch, &threads));
+	task_vec threads = { 0 };
+	TRY(attach_list_threads(&sites->experiment->target, &scratch, &threads));
 	STATION_EACH(station, sites->meter)
 		station->ending = station->bank.site.pid > 0 && !station->closed &&
 				  !is_among(&threads, station->bank.site.pid);

@@ -118,9 +118,10 @@ static struct tally_error *measure(const struct plan *plan, const struct supervi
 /* Also the halves that an event has been split into, one for each kind of core. */
 static bool are_one_event(const struct member *a, const struct member *b)
 {
-	return a->event == b->event || (a->code.pmu != b->code.pmu && a->event->meaning &&
-					text_equal(a->event->meaning, b->event->meaning) &&
-					a->event->modifiers == b->event->modifiers);
+	return a->event == b->event ||
+	       (a->code.pmu != b->code.pmu && a->event->meaning &&
+		text_equal(a->event->meaning, b->event->meaning) &&
+		!((a->event->modifiers ^ b->event->modifiers) & ~(unsigned)MODIFIER_SAMPLING));
 }
 
 /* On a hybrid only the cores of one kind were tried; an event's other codes take their figure. */

@@ -62,7 +62,8 @@ static unsigned costs_of(const struct event *event)
 		{ "LLC-stores", D1MW },
 		{ "LLC-store-misses", DLMW },
 	};
-	for (size_t i = 0; i < COUNT_OF(sums) && !(event->modifiers & ~(unsigned)MODIFIER_USER);
+	for (size_t i = 0; i < COUNT_OF(sums) &&
+			   !(event->modifiers & ~(unsigned)(MODIFIER_USER | MODIFIER_SAMPLING));
 	     i++)
 		if (text_equal(event->meaning, sums[i].meaning))
 			return sums[i].costs;

@@ -17,6 +17,23 @@ struct tally_error *event_list_set_modes(struct event_list *list, unsigned modes
 	return NULL;
 }
 
+struct tally_error *event_list_filter(struct event_list *list, size_t first, const char *filter)
+{
+	bool any = false;
+	for (size_t i = first; i < list->events.count; i++) {
+		struct event *event = &list->events.items[i];
+		if (event->source != SOURCE_TRACEPOINT)
+			continue;
+		any = true;
+		TRY_ALLOC(event->filter = event->filter ? arena_printf(&list->arena, "(%s) && (%s)",
+								       event->filter, filter)
+							: filter);
+	}
+	return any ? NULL
+		   : error_new(TALLY_ERROR_INVALID,
+			       "a filter must follow an -e that names a tracepoint");
+}
+
 /* @text is PMU/TERMS/ or EVENT/TERMS/. */
 static const char *terms_on_pmu(struct arena *arena, const char *text, const struct pmu *pmu)
 {
@@ -29,19 +46,16 @@ static const char *terms_on_pmu(struct arena *arena, const char *text, const str
 		       : arena_printf(arena, "%s/%s,%s", pmu->name, head, terms + 1);
 }
 
-static struct tally_error *name_after_pmu(struct arena *arena, struct event *event,
-					  const struct pmu *pmu)
+const char *event_name_on_pmu(struct arena *arena, const struct event *event, const struct pmu *pmu)
 {
 	const char *terms = strchr(event->name, '/');
 	int length = (int)strcspn(event->name, ":");
 	const char *letters =
 		event_scope_letters(event->modifiers).text[0] ? strrchr(event->name, ':') : NULL;
-	event->name = terms ? terms_on_pmu(arena, event->name, pmu)
-			    : arena_printf(arena, "%s/%.*s/%s", pmu->name,
-					   letters ? (int)(letters - event->name) : length,
-					   event->name, letters ? letters + 1 : "");
-	TRY_ALLOC(event->name);
-	return NULL;
+	return terms ? terms_on_pmu(arena, event->name, pmu)
+		     : arena_printf(arena, "%s/%.*s/%s", pmu->name,
+				    letters ? (int)(letters - event->name) : length, event->name,
+				    letters ? letters + 1 : "");
 }
 
 /* Appends @event as it counts on the PMU of @code alone. */
@@ -53,7 +67,7 @@ static struct tally_error *add_part(struct event_list *list, struct event event,
 	event.every_core = false;
 	if (event.spelling)
 		TRY_ALLOC(event.spelling = terms_on_pmu(&list->arena, event.spelling, code->pmu));
-	TRY(name_after_pmu(&list->arena, &event, code->pmu));
+	TRY_ALLOC(event.name = event_name_on_pmu(&list->arena, &event, code->pmu));
 	TRY_ALLOC(VEC_PUSH(&list->arena, &list->events, event));
 	return NULL;
 }

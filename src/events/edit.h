@@ -6,6 +6,13 @@
 /* For the events that name no mode of their own. With @renames, their names show it. */
 FALLIBLE event_list_set_modes(struct event_list *list, unsigned modes, bool renames);
 
+/* For the tracepoints from the event @first on, beside any filter that they have. */
+FALLIBLE event_list_filter(struct event_list *list, size_t first, const char *filter);
+
+/* The name of @event's part on @pmu, as in cpu_core/cycles/u; or NULL without memory. */
+const char *event_name_on_pmu(struct arena *arena, const struct event *event,
+			      const struct pmu *pmu);
+
 /*
  * Replaces each event that is a sum over PMUs by one for each, named PMU/EVENT/. With @only, a core
  * PMU, just its part of each core event is kept.

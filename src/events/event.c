@@ -54,9 +54,6 @@ void event_rule_out(struct event *event, enum tally_status status, struct reason
 /* In the order of the MODIFIER_ bits. */
 static const char modifier_letters[] = "ukhGHIDe";
 
-/* Precision, sampled reads and weak groups: none changes a count, and all groups here are weak. */
-static const char idle_letters[] = "pPSW";
-
 bool event_parse_modifiers(const char *letters, size_t length, unsigned *modifiers)
 {
 	unsigned parsed = 0;
@@ -68,7 +65,11 @@ bool event_parse_modifiers(const char *letters, size_t length, unsigned *modifie
 			found = strchr(modifier_letters, other_case);
 		if (found)
 			parsed |= 1U << (found - modifier_letters);
-		else if (!strchr(idle_letters, letter))
+		else if (letter == 'p')
+			parsed |= ((parsed & MODIFIER_PRECISE) << 1 | 1U << 8) & MODIFIER_PRECISE;
+		else if (letter == 'P' || letter == 'S')
+			parsed |= letter == 'P' ? MODIFIER_MOST_PRECISE : MODIFIER_READS_GROUP;
+		else if (letter != 'W') /* all groups here are weak */
 			return false;
 	}
 	*modifiers |= length ? parsed : 0;

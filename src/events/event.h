@@ -43,7 +43,12 @@ enum {
 	MODIFIER_NOT_IDLE = 1 << 5,
 	MODIFIER_PINNED = 1 << 6,
 	MODIFIER_EXCLUSIVE = 1 << 7,
+	/* These change no count. */
+	MODIFIER_PRECISE = 7 << 8, /* a bit for each p */
+	MODIFIER_MOST_PRECISE = 1 << 11,
+	MODIFIER_READS_GROUP = 1 << 12,
 
+	MODIFIER_SAMPLING = MODIFIER_PRECISE | MODIFIER_MOST_PRECISE | MODIFIER_READS_GROUP,
 	MODIFIER_MODES = MODIFIER_USER | MODIFIER_KERNEL | MODIFIER_HYPERVISOR,
 	MODIFIER_SCOPE = MODIFIER_MODES | MODIFIER_GUEST | MODIFIER_HOST | MODIFIER_NOT_IDLE,
 };
@@ -82,6 +87,7 @@ struct event {
 	bool every_core; /* is meant for all kinds of core, though some may lack a code */
 	bool optional;	 /* nobody asked for it by name, so it may be left out */
 
+	uint64_t period, frequency; /* of sampling, if its terms give one */
 	const char *errata;	 /* the vendor's names for known faults in counting it, or NULL */
 	const char *filter;	 /* of a tracepoint, in the kernel's language; or NULL */
 	const char *cgroup;	 /* if not NULL, the only one in which it is wanted */

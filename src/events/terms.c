@@ -297,6 +297,14 @@ static struct tally_error *apply_name(struct draft *draft, const char *value)
 	return NULL;
 }
 
+static struct tally_error *read_value(struct word name, const char *text, uint64_t *value)
+{
+	return text_to_u64(text, 0, value)
+		       ? NULL
+		       : error_new(TALLY_ERROR_INVALID, "'%s' needs a number, such as 12 or 0xc",
+				   name.text);
+}
+
 static struct tally_error *apply_term(struct draft *draft, struct word term, bool from_alias)
 {
 	struct word name;
@@ -312,9 +320,11 @@ static struct tally_error *apply_term(struct draft *draft, struct word term, boo
 	if (draft->lacking)
 		return NULL;
 	/* These say how often to sample, which changes no count. */
-	if (value_text &&
-	    (text_equal_any_case(name.text, "period") || text_equal_any_case(name.text, "freq")))
-		return NULL;
+	uint64_t *pace = text_equal_any_case(name.text, "period") ? &draft->event->period
+			 : text_equal_any_case(name.text, "freq") ? &draft->event->frequency
+								  : NULL;
+	if (value_text && pace)
+		return from_alias ? NULL : read_value(name, value_text, pace);
 
 	const char *format = find_format(draft, name.text);
 	const char *rest = name.text;
@@ -327,9 +337,7 @@ static struct tally_error *apply_term(struct draft *draft, struct word term, boo
 		return NULL;
 	}
 	uint64_t value = 1;
-	if (value_text && !text_to_u64(value_text, 0, &value))
-		return error_new(TALLY_ERROR_INVALID, "'%s' needs a number, such as 12 or 0xc",
-				 name.text);
+	TRY(value_text ? read_value(name, value_text, &value) : NULL);
 	VEC_EACH(wanted, &draft->wanted_terms)
 		if (text_equal_any_case(*wanted, name.text))
 			*wanted = NULL;
@@ -389,10 +397,13 @@ struct tally_error *resolve_on(struct resolver *resolver, const pmu_vec *pmus, s
 								*wanted));
 		if (draft.code.type == PERF_TYPE_SOFTWARE ||
 		    draft.code.type == PERF_TYPE_TRACEPOINT) {
-			const char *given = event->name;
+			struct event given = *event;
 			resolver->list->events.count--;
 			TRY(resolve_numbers(resolver, draft.code.type, draft.code.config));
-			VEC_LAST(&resolver->list->events)->name = given;
+			event = VEC_LAST(&resolver->list->events);
+			event->name = given.name;
+			event->period = given.period;
+			event->frequency = given.frequency;
 			return NULL;
 		}
 		TRY(draft.generic ? resolver_add_generic_code(resolver, event, *pmu,

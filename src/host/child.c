@@ -31,6 +31,8 @@ __attribute__((no_sanitize("address"))) static int become_command(void *argument
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (child->launch.input >= 0)
 		dup2(child->launch.input, STDIN_FILENO);
+	if (child->launch.output_is_taken)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 
 	char go;
 	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1 || getppid() != supervisor->pid)
@@ -92,6 +94,18 @@ void child_release(struct child *child)
 {
 	child->started = host_now();
 	send(child->channel, "", 1, MSG_NOSIGNAL);
+}
+
+int child_await_exec(const struct child *child)
+{
+	/* The child's end closes either way. Its messages stay for hear_child(). */
+	struct message message = { 0 };
+	int second = sizeof(message), none = -1;
+	TEMP_FAILURE_RETRY(poll(&(struct pollfd){ child->channel, POLLRDHUP }, 1, -1));
+	setsockopt(child->channel, SOL_SOCKET, SO_PEEK_OFF, &second, sizeof(second));
+	recv(child->channel, &message, sizeof(message), MSG_PEEK | MSG_DONTWAIT);
+	setsockopt(child->channel, SOL_SOCKET, SO_PEEK_OFF, &none, sizeof(none));
+	return message.error;
 }
 
 /* Adds what was spent between @before and @after. */

@@ -15,6 +15,7 @@ struct launch {
 	 * the kernel counts all of ours in the command's peak.
 	 */
 	bool needs_peak_memory;
+	bool output_is_taken; /* so its standard output goes to standard error */
 };
 
 struct child {
@@ -44,6 +45,9 @@ bool child_program_is_privileged(const char *path);
 FALLIBLE child_create(struct child *child, const struct supervisor *supervisor,
 		      struct launch launch);
 void child_release(struct child *child);
+
+/* Waits for a released child's exec. Gives 0, or the errno with which it failed. */
+int child_await_exec(const struct child *child);
 
 /* A child that loops in user mode until child_free(). */
 FALLIBLE child_create_spinner(struct child *child, const struct supervisor *supervisor);

@@ -70,9 +70,8 @@ bool host_read_number_at(int64_t *number, int folder, const char *path_format, .
 	return read_number(fd, number);
 }
 
-char *host_read_all(struct arena *arena, size_t *length, const char *path_format, ...)
+static char *read_all(int fd, struct arena *arena, size_t *length)
 {
-	AUTO_CLOSE int fd = OPEN_FROM_ARGUMENTS(AT_FDCWD, O_RDONLY);
 	AUTO_FREE char *bytes = NULL;
 	size_t used = 0, size = 0;
 	for (ssize_t got = fd < 0 ? -1 : 1; got;) {
@@ -91,6 +90,19 @@ char *host_read_all(struct arena *arena, size_t *length, const char *path_format
 	if (length)
 		*length = used;
 	return arena_copy_n(arena, bytes, used);
+}
+
+char *host_read_all(struct arena *arena, size_t *length, const char *path_format, ...)
+{
+	AUTO_CLOSE int fd = OPEN_FROM_ARGUMENTS(AT_FDCWD, O_RDONLY);
+	return read_all(fd, arena, length);
+}
+
+char *host_read_all_at(struct arena *arena, size_t *length, int folder, const char *path_format,
+		       ...)
+{
+	AUTO_CLOSE int fd = OPEN_FROM_ARGUMENTS(folder, O_RDONLY);
+	return read_all(fd, arena, length);
 }
 
 bool host_exists(const char *path_format, ...)

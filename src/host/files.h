@@ -30,6 +30,9 @@ bool host_list(struct arena *arena, string_vec *names, const char *path_format, 
 PRINTF_LIKE(3, 4)
 bool host_read_number_at(int64_t *number, int folder, const char *path_format, ...);
 PRINTF_LIKE(4, 5)
+char *host_read_all_at(struct arena *arena, size_t *length, int folder, const char *path_format,
+		       ...);
+PRINTF_LIKE(4, 5)
 bool host_list_folders(struct arena *arena, string_vec *names, int folder, const char *path_format,
 		       ...);
 

@@ -28,6 +28,11 @@ bool ring_share(int fd, int owner)
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner) == 0;
 }
 
+bool ring_event_id(int fd, uint64_t *id)
+{
+	return ioctl(fd, PERF_EVENT_IOC_ID, id) == 0;
+}
+
 static size_t waiting(const struct ring *ring)
 {
 	return ring->page ? __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) -

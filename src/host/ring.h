@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* A zeroed ring is unmapped. */
 struct ring {
@@ -17,6 +18,9 @@ void ring_unmap(struct ring *ring);
 
 /* Sends the records of @fd to the ring of @owner, an event on the same CPU. */
 bool ring_share(int fd, int owner);
+
+/* The number by which records name the event @fd. */
+bool ring_event_id(int fd, uint64_t *id);
 
 /* Takes the next record, and copies at most @size bytes of it. False when there is none. */
 bool ring_next(struct ring *ring, void *record, size_t size);

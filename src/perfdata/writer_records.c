@@ -37,6 +37,12 @@ void writer_add_record(struct writer *writer, const struct perf_event_header *re
 	fwrite_unlocked(record, record->size, 1, writer->pending.stream);
 }
 
+void writer_add_mark(struct writer *writer, uint32_t type)
+{
+	struct perf_event_header mark = { .type = type, .size = sizeof(mark) };
+	writer_add_record(writer, &mark);
+}
+
 static void describe_map(const struct change *map, struct perf_event_header *header,
 			 struct parts *body)
 {

@@ -11,6 +11,8 @@ enum stack_method {
 	STACKS_LBR,
 };
 
+#define FREQUENCY_HIGHEST UINT64_MAX
+
 /* What a sample holds, and how often one is taken. Zeroes give the defaults. */
 struct sampling {
 	/* With neither, a command is sampled faster at first, and samples differ in period. */

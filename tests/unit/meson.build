@@ -27,5 +27,8 @@ endforeach
 test('encodings', executable('test-encodings', 'encodings.c', 'fixture.c', 'processor.c',
   dependencies: [core, cmocka, compiler.find_library('pfm')]), timeout: 120)
 
+test('sampling', executable('test-sampling', 'sampling.c', 'fixture.c',
+  dependencies: [core, cmocka], link_args: '-Wl,--wrap=host_perf_open'))
+
 # For tests/cli/bench-oracle.bats.
 executable('arithmetic', 'arithmetic.c', dependencies: core)

@@ -1,0 +1,27 @@
+#include "endings.h"
+
+#include <sys/wait.h>
+
+#include "command.h"
+
+int exit_status_of(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? EXIT_SIGNALLED + WTERMSIG(wait_status)
+					: WEXITSTATUS(wait_status);
+}
+
+const char *name_signal(struct report *report, int signal)
+{
+	const char *name = sigabbrev_np(signal);
+	return name ? report_printf(report, "SIG%s", name)
+		    : report_printf(report, "signal %d", signal);
+}
+
+const char *describe_failure(struct report *report, int wait_status)
+{
+	if (!WIFSIGNALED(wait_status))
+		return report_printf(report, "exited with status %d", WEXITSTATUS(wait_status));
+	int signal = WTERMSIG(wait_status);
+	return report_printf(report, "was killed by %s (%s)", name_signal(report, signal),
+			     strsignal(signal));
+}

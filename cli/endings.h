@@ -1,0 +1,11 @@
+/* How a command's end is told. */
+#pragma once
+
+#include "report/report.h"
+
+int exit_status_of(int wait_status); /* as a shell would give it */
+
+const char *name_signal(struct report *report, int signal);
+
+/* "exited with status 7", or "was killed by" its signal. */
+const char *describe_failure(struct report *report, int wait_status);

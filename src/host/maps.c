@@ -1,0 +1,52 @@
+#include "host/maps.h"
+
+#include <sys/stat.h>
+
+#include "host/files.h"
+
+/* The fields stand apart by one character or more. */
+static char *next_field(char **rest)
+{
+	char *field = *rest ? strsep(rest, " ") : NULL;
+	if (*rest)
+		*rest += strspn(*rest, " ");
+	return field ?: (char *)"";
+}
+
+bool host_list_maps(struct arena *arena, pid_t tid, host_map_vec *maps)
+{
+	char *text = host_read_all(arena, NULL, "/proc/%d/maps", (int)tid);
+	for (char *line; (line = strsep(&text, "\n")) && *line;) {
+		char *range = next_field(&line);
+		struct host_map map = { .start = strtoull(range, &range, 16) };
+		map.length = strtoull(range + !!*range, NULL, 16) - map.start;
+		map.executable = strchr(next_field(&line), 'x');
+		map.offset = strtoull(next_field(&line), NULL, 16);
+		next_field(&line);
+		map.inode = strtoull(next_field(&line), NULL, 10);
+		map.name = line ?: "";
+		if (!VEC_PUSH(arena, maps, map))
+			return false;
+	}
+	return true;
+}
+
+bool host_list_modules(struct arena *arena, host_map_vec *modules)
+{
+	char *text = host_read_all(arena, NULL, "/proc/modules");
+	for (char *line; (line = strsep(&text, "\n")) && *line;) {
+		struct host_map module = { .name = next_field(&line), .executable = true };
+		module.length = strtoull(next_field(&line), NULL, 10);
+		const char *address = line ? strstr(line, " 0x") : NULL;
+		module.start = address ? strtoull(address, NULL, 16) : 0;
+		if (module.start && !VEC_PUSH(arena, modules, module))
+			return false;
+	}
+	return true;
+}
+
+bool host_is_file(const char *path, uint64_t inode)
+{
+	struct stat file;
+	return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_ino == inode;
+}

@@ -1,0 +1,21 @@
+/* Where processes and the kernel have their code. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+struct host_map {
+	uint64_t start, length, offset, inode;
+	bool executable;
+	const char *name; /* a path, a name as "[vdso]", or ""; for a module its bare name */
+};
+
+typedef VEC(struct host_map) host_map_vec;
+
+/* Both give none of what is gone or hidden, and false only without memory. */
+bool host_list_maps(struct arena *arena, pid_t tid, host_map_vec *maps);
+bool host_list_modules(struct arena *arena, host_map_vec *modules);
+
+bool host_is_file(const char *path, uint64_t inode); /* a regular one, with this number */

@@ -1,0 +1,24 @@
+/* Takes records from the rings to the writer, and keeps count on the way. */
+#pragma once
+
+#include "perfdata/writer.h"
+#include "record/hits.h"
+#include "record/taps.h"
+
+/* A zeroed one can be freed. */
+struct intake {
+	struct writer *writer;
+	struct hits *hits;
+	struct record_outcome *outcome;
+	struct recording events;	  /* its arena holds all here */
+	index_vec asked;		  /* the outcome's event for each of the file's */
+	struct perf_event_header *record; /* the one at hand */
+	uint64_t first_time, last_time;	  /* of the samples */
+};
+
+/* The first three members are set, and the writer's preface has its events. */
+FALLIBLE intake_start(struct intake *intake, const struct sources *sources);
+void intake_free(struct intake *intake);
+
+/* Flushes all that the rings hold. */
+FALLIBLE intake_drain(struct intake *intake, struct taps *taps);

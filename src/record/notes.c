@@ -1,0 +1,94 @@
+#include "record/notes.h"
+
+#include <inttypes.h>
+
+enum {
+	ENOUGH_SAMPLES = 100, /* with fewer, a share can be off by more than ten points */
+};
+
+#define ENOUGH_COVERAGE 0.95
+
+PRINTF_LIKE(4, 0)
+static struct tally_error *add(struct record_outcome *outcome, bool warning, const char *remedy,
+			       const char *format, va_list arguments)
+{
+	struct arena *arena = &outcome->arena;
+	struct reason reason = { arena_vprintf(arena, format, arguments),
+				 remedy ? arena_copy(arena, remedy) : NULL };
+	TRY_ALLOC(reason.cause && (reason.remedy || !remedy));
+	TRY_ALLOC(warning ? VEC_PUSH(arena, &outcome->warnings, reason)
+			  : VEC_PUSH(arena, &outcome->choices, reason));
+	return NULL;
+}
+
+struct tally_error *note_choice(struct record_outcome *outcome, const char *remedy,
+				const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	struct tally_error *error = add(outcome, false, remedy, format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+struct tally_error *note_warning(struct record_outcome *outcome, const char *remedy,
+				 const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	struct tally_error *error = add(outcome, true, remedy, format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+static struct tally_error *note_too_few(struct record_outcome *outcome,
+					const struct record_request *request)
+{
+	const char *remedy =
+		outcome->events.items[0].period > 1
+			? "give it more work, or sample more often with a lower -c"
+		: outcome->events.items[0].period ? NULL
+		: request->target.kind == TARGET_COMMAND
+			? "give the command more work, or record a loop that repeats it"
+			: "record for longer, while there is work";
+	if (!outcome->samples)
+		return note_warning(outcome, remedy, "too few samples: there are none");
+	/* Where every event is a sample, few are still all. */
+	if (outcome->samples >= ENOUGH_SAMPLES || !remedy)
+		return NULL;
+	return note_warning(outcome, remedy,
+			    "too few samples: shares of only %" PRIu64 " are mostly chance",
+			    outcome->samples);
+}
+
+struct tally_error *note_shortfalls(struct record_outcome *outcome,
+				    const struct record_request *request)
+{
+	outcome->partial |= outcome->lost || outcome->throttles;
+	if (outcome->lost)
+		TRY(note_warning(outcome,
+				 "sample less often with -F or -c, or enlarge the buffers with -m",
+				 "%" PRIu64 " record%s (%.1f%%) came faster than they could be "
+				 "written, and were lost",
+				 outcome->lost, plural(outcome->lost),
+				 100.0 * (double)outcome->lost /
+					 (double)(outcome->lost + outcome->samples)));
+	if (outcome->throttles)
+		TRY(note_warning(
+			outcome, "sample less often with -F or -c",
+			"the kernel throttled sampling %" PRIu64 " time%s, as it went over "
+			"kernel.perf_event_max_sample_rate; the busiest stretches have too "
+			"few samples",
+			outcome->throttles, plural(outcome->throttles)));
+	VEC_EACH(event, &outcome->events) {
+		if (event->coverage >= ENOUGH_COVERAGE)
+			continue;
+		outcome->partial = true;
+		TRY(note_warning(
+			outcome,
+			"sample fewer events; 'perftally holders' shows who else uses counters",
+			"%s had a counter for only %.0f%% of the time", event->name,
+			100 * event->coverage));
+	}
+	return note_too_few(outcome, request);
+}

@@ -1,0 +1,267 @@
+#include "record/record.h"
+
+#include <sys/param.h>
+
+#include "engine/ends.h"
+#include "engine/job.h"
+#include "host/descendants.h"
+#include "host/sched.h"
+#include "host/tasks.h"
+#include "perfdata/format.h"
+#include "record/describe.h"
+#include "record/existing.h"
+#include "record/intake.h"
+#include "record/notes.h"
+
+/* A recorder that is killed loses no more than this. */
+#define BETWEEN_DRAINS (500 * MILLISECOND)
+
+/* The higher rate lasts until there are enough samples for a profile. */
+#define BETWEEN_FIRST_DRAINS (10 * MILLISECOND)
+#define LONGEST_START SECOND
+#define SAMPLES_OF_START 300
+
+struct session {
+	const struct record_request *request;
+	const struct supervisor *supervisor;
+	struct record_outcome *outcome;
+	struct arena arena;
+	const char *program; /* NULL without a command */
+	struct replay *input;
+
+	struct job job;
+	struct ends ends;
+	struct sources sources;
+	struct taps taps;
+	struct preface preface;
+	struct writer writer;
+	struct hits hits;
+	struct intake intake;
+
+	uint64_t started;
+	bool time_is_up;
+};
+
+static void session_free(struct session *session)
+{
+	job_free(&session->job);
+	ends_free(&session->ends);
+	taps_free(&session->taps);
+	intake_free(&session->intake);
+	writer_free(&session->writer);
+	hits_free(&session->hits);
+	record_sources_free(&session->sources);
+	arena_free(&session->arena);
+}
+
+void record_outcome_free(struct record_outcome *outcome)
+{
+	arena_free(&outcome->arena);
+}
+
+static struct tally_error *choose(struct session *session)
+{
+	const struct target *target = &session->request->target;
+	const char *program = target->kind == TARGET_COMMAND ? session->program : NULL;
+	const int_vec *ids = target->pids.count ? &target->pids : &target->tids;
+	if (ids->count)
+		TRY_ALLOC(program = arena_printf(&session->arena, "/proc/%d/exe", ids->items[0]));
+	return record_sources_choose(&session->sources, session->request, program,
+				     session->outcome);
+}
+
+static struct tally_error *add_existing(struct session *session)
+{
+	const struct target *target = &session->request->target;
+	bool hidden = false;
+	if (session->sources.in_kernel)
+		TRY(existing_kernel(&session->writer, &session->hits, &hidden));
+	if (hidden)
+		TRY(note_warning(session->outcome, "sudo sysctl kernel.kptr_restrict=0",
+				 "the kernel's addresses are hidden from this user, so its samples "
+				 "will have no names"));
+	if (target->kind != TARGET_COMMAND) {
+		TRY(existing_tasks(&session->writer, &session->hits, target,
+				   session->sources.tracker.mmap_data));
+	} else {
+		/* Sampling starts within the exec, a little before the name changes. */
+		pid_t pid = session->job.child.pid;
+		char name[16];
+		snprintf(name, sizeof(name), "%s", basename(session->program));
+		writer_add_change(&session->writer, &(struct change){ CHANGE_NAME, .pid = pid,
+								      .tid = pid, .name = name });
+	}
+	writer_add_mark(&session->writer, RECORD_FINISHED_INIT);
+	return NULL;
+}
+
+/* All that can fail before the command runs. */
+static struct tally_error *prepare(struct session *session)
+{
+	const struct record_request *request = session->request;
+	struct record_outcome *outcome = session->outcome;
+	if (request->argv[0]) {
+		struct tally_error *error =
+			child_find_program(&session->arena, request->argv[0], &session->program);
+		outcome->not_started = error;
+		TRY(error);
+	}
+	session->preface.compression = request->compression;
+	TRY(writer_open(&session->writer, request->path, &session->preface));
+	TRY(choose(session));
+	if (session->program) {
+		struct launch launch = { session->program, request->argv,
+					 .output_is_taken =
+						 session->writer.output.fd == STDOUT_FILENO };
+		TRY(replay_begin_run(session->input, &launch.input));
+		TRY(child_create(&session->job.child, session->supervisor, launch));
+	}
+	TRY(taps_open(&session->taps, &session->sources, request, session->job.child.pid, outcome));
+	TRY(describe_recording(&session->preface, &session->arena, &session->taps));
+	session->intake = (struct intake){ &session->writer, &session->hits, outcome };
+	TRY(intake_start(&session->intake, &session->sources));
+	if (request->target.kind != TARGET_COMMAND)
+		taps_switch(&session->taps, TAP_TRACKER, true);
+	return add_existing(session);
+}
+
+static struct tally_error *start(struct session *session)
+{
+	const struct target *target = &session->request->target;
+	ends_start(&session->ends, session->program ? NULL : target);
+	if (target->kind != TARGET_COMMAND)
+		taps_switch(&session->taps, TAP_STEADY, true);
+	session->started = host_now();
+	if (session->program) {
+		child_release(&session->job.child);
+		int number = child_await_exec(&session->job.child);
+		session->outcome->not_started = number;
+		if (number)
+			return error_system(number, "cannot run '%.200s'", session->program);
+	}
+	return writer_flush(&session->writer);
+}
+
+/* Gives the time by which to do so again. */
+static struct tally_error *drain(struct session *session, uint64_t *next)
+{
+	struct taps *taps = &session->taps;
+	TRY(intake_drain(&session->intake, taps));
+	uint64_t now = host_now();
+	if (taps->first_frequency &&
+	    (session->outcome->samples >= SAMPLES_OF_START * session->outcome->events.count ||
+	     now - session->started >= LONGEST_START))
+		taps_slow_down(taps);
+	*next = now + (taps->first_frequency ? BETWEEN_FIRST_DRAINS : BETWEEN_DRAINS);
+	return NULL;
+}
+
+static struct tally_error *watch(struct session *session)
+{
+	struct job *job = &session->job;
+	struct ends *ends = &session->ends;
+	uint64_t duration = session->request->duration,
+		 stop_at = duration ? session->started + duration : NEVER,
+		 drain_at = session->started + BETWEEN_FIRST_DRAINS;
+	enum {
+		INPUT,
+		ENDS,
+		RINGS,
+		WATCHED
+	};
+	for (;;) {
+		struct pollfd fds[WATCHED] = {
+			[INPUT] = replay_wanted(session->input),
+			[ENDS] = { ends->fd, POLLIN },
+			[RINGS] = { session->taps.bell, POLLIN },
+		};
+		struct wakeup wakeup =
+			host_wait(session->supervisor, MIN(MIN(stop_at, drain_at), ends->next_look),
+				  fds, WATCHED);
+		if (wakeup.interrupt.signal)
+			job_pass_on(job, wakeup.interrupt);
+		if (session->program ? wakeup.child_ended && child_collect(&job->child)
+				     : job->interrupted_by)
+			return NULL;
+		uint64_t now = host_now();
+		session->time_is_up = now >= stop_at;
+		if (session->time_is_up ||
+		    ((fds[ENDS].revents || now >= ends->next_look) && ends_check(ends)))
+			return NULL;
+		TRY(fds[INPUT].revents ? replay_feed(session->input) : NULL);
+		if (fds[RINGS].revents)
+			host_bell_silence(session->taps.bell);
+		TRY(fds[RINGS].revents || now >= drain_at ? drain(session, &drain_at) : NULL);
+	}
+}
+
+static struct tally_error *close_file(struct session *session)
+{
+	struct record_outcome *outcome = session->outcome;
+	const struct intake *intake = &session->intake;
+	uint64_t lost = taps_stop(&session->taps, outcome);
+	outcome->wall_time = host_now() - session->started;
+	TRY(intake_drain(&session->intake, &session->taps));
+	/* A ring tells of a loss only with the next record that fits. */
+	if (lost > outcome->lost)
+		writer_add_change(&session->writer,
+				  &(struct change){ CHANGE_LOST, .time = intake->last_time,
+						    .lost = lost - outcome->lost });
+	outcome->lost = MAX(outcome->lost, lost);
+	TRY(hits_conclude(&session->hits, &session->preface));
+	uint64_t times[] = { intake->first_time, intake->last_time };
+	TRY(describe_feature(&session->preface, &session->arena, FEATURE_SAMPLE_TIME, times,
+			     sizeof(times)));
+	TRY(writer_finish(&session->writer));
+	outcome->bytes = session->writer.size;
+	return NULL;
+}
+
+static struct tally_error *note_ending(struct session *session)
+{
+	const struct record_request *request = session->request;
+	struct record_outcome *outcome = session->outcome;
+	bool follows_command = request->target.kind == TARGET_COMMAND;
+	size_t before = outcome->warnings.count;
+	/* Where nothing else was to end the recording, an interrupt is its proper end. */
+	if (session->job.interrupted_by && (session->program || request->duration))
+		TRY(note_warning(outcome, NULL, "the run was interrupted by SIG%s",
+				 sigabbrev_np(session->job.interrupted_by)));
+	else if (follows_command && !session->time_is_up && !request->target.no_inherit &&
+		 descendants_remain(session->supervisor))
+		TRY(note_warning(outcome, "have the command wait for them, or record with -a",
+				 "the command left processes running, and what they do from now on "
+				 "is not sampled"));
+	if (follows_command && child_program_is_privileged(session->program) && geteuid())
+		TRY(note_warning(outcome, "run perftally with sudo",
+				 "the program runs with privileges of its own, so the kernel lets "
+				 "nobody sample it"));
+	outcome->partial |= outcome->warnings.count > before;
+	return NULL;
+}
+
+struct tally_error *record_run(const struct record_request *request,
+			       const struct supervisor *supervisor, struct record_outcome *outcome)
+{
+	struct replay plain_input;
+	replay_start(&plain_input, false);
+	AUTO(session_free)
+	struct session session = { request, supervisor, outcome,
+				   .input = request->input ?: &plain_input };
+	*outcome = (struct record_outcome){ 0 };
+	TRY(prepare(&session));
+	struct tally_error *error =
+		start(&session) ?: watch(&session) ?: note_ending(&session) ?: close_file(&session);
+	outcome->wait_status = session.job.child.wait_status;
+	if (error || session.time_is_up || session.job.interrupted_by)
+		job_end(&session.job);
+	outcome->usage = session.job.child.usage;
+	outcome->interrupted_by = session.job.interrupted_by;
+	if (error && session.writer.size && !session.writer.streams)
+		return error_advise(error, "%s can be read up to its last whole record",
+				    request->path);
+	TRY(error);
+	TRY(session.program ? replay_end_run(session.input) : NULL);
+	TRY(request->keeps_no_binaries ? NULL : hits_keep(&session.hits, outcome));
+	return note_shortfalls(outcome, request);
+}

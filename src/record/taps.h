@@ -1,0 +1,49 @@
+/* The open events of a recording, on each thread and CPU, and one ring a CPU for them all. */
+#pragma once
+
+#include "host/ring.h"
+#include "record/sources.h"
+
+enum tap_kind {
+	TAP_TRACKER,
+	TAP_FIRST, /* samples the start of a command, at a higher rate */
+	TAP_STEADY,
+};
+
+struct tap {
+	int fd; /* -1 once closed */
+	uint64_t id;
+	enum tap_kind kind;
+	bool leads;
+	pid_t tid;
+	const struct source *source;	 /* NULL for a tracker */
+	uint64_t enabled, running, lost; /* as last read */
+};
+
+struct cpu_ring {
+	int cpu, owner;
+	struct ring ring;
+};
+
+/* A zeroed one can be freed. */
+struct taps {
+	struct arena arena;
+	const struct record_request *request;
+	struct sources *sources;
+	uint64_t first_frequency; /* 0 without TAP_FIRST, and once that is over */
+	size_t ring_pages;
+	VEC(struct tap) all;
+	VEC(struct cpu_ring) rings;
+	int bell; /* is readable when a ring is half full */
+};
+
+/* They start at the exec of @child, if that is the target; otherwise by taps_switch(). */
+FALLIBLE taps_open(struct taps *taps, struct sources *sources, const struct record_request *request,
+		   pid_t child, struct record_outcome *outcome);
+void taps_free(struct taps *taps);
+
+void taps_switch(struct taps *taps, enum tap_kind kind, bool on);
+void taps_slow_down(struct taps *taps); /* from TAP_FIRST to TAP_STEADY */
+
+/* Stops them, and sets each event's coverage. Gives the records that the kernel knows it lost. */
+uint64_t taps_stop(struct taps *taps, struct record_outcome *outcome);

@@ -1,0 +1,260 @@
+#!/usr/bin/env bats
+# perftally record on this machine's kernel. perf is the judge of the files.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
+
+load common
+
+setup() {
+	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
+	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
+	export HOME=$BATS_TEST_TMPDIR XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
+	needs_counting
+}
+
+# [via=WRAPPER] record [-STATUS] ARGUMENT...: leaves the JSON summary for `holds`.
+record() {
+	local expected=-0
+	if [[ $1 =~ ^-[0-9]+$ ]]; then
+		expected=$1
+		shift
+	fi
+	# shellcheck disable=SC2086
+	run "$expected" --separate-stderr ${via-} perftally record --format json "$@"
+}
+
+# refuses PATTERN OPTION...
+refuses() {
+	# shellcheck disable=SC2086
+	run -125 --separate-stderr ${via-} perftally record "${@:2}" -- echo ran
+	[[ $output == "" && $stderr == perftally:\ *$1* && ! -e perf.data ]]
+}
+
+# perf_agrees FUNCTION: perf finds as many samples as the summary says, and some in FUNCTION.
+perf_agrees() {
+	perf script -f -G -F comm,ip,sym >script 2>complaints
+	holds ".samples == $(wc -l <script)"
+	grep -q " $1\$" script
+	perf report -f --stdio -g none 2>>complaints | grep -q " $1 *\$"
+	diff /dev/null complaints
+}
+
+build_id_of() {
+	readelf -n "$(type -P "$1")" | awk '/Build ID/ { print $3 }'
+}
+
+@test "perf reads a plain recording, which only its owner can" {
+	echo earlier >perf.data
+	exec {reader}<perf.data
+	record call-shapes 1000
+	holds '.samples > 100' '.lost == 0' '.events | length == 1' '.stacks == "none"'
+	perf_agrees work
+	[[ $(stat -c %a perf.data) == 600 && $(cat <&"$reader") == earlier ]]
+	perf buildid-list | grep -q "^$(build_id_of call-shapes) .*/call-shapes$"
+	perf report --header-only | grep -q "^# cmdline : .*record --format json call-shapes 1000"
+}
+
+@test "row 67: -g looks at the program, and perf gets from work to main either way" {
+	for pair in call-shapes:fp call-shapes-frameless:dwarf; do
+		for packing in "" -z; do
+			record -g $packing "${pair%:*}" 100
+			holds ".stacks == \"${pair#*:}\"" 'says("frame pointers")'
+			perf_agrees work
+			perf script --no-inline -F ip,sym >stacks
+			(($(grep -c ' main$' stacks) * 10 >= $(grep -c ' work$' stacks) * 9))
+			grep -q ' heavy$' stacks
+		done
+	done
+}
+
+@test "a copied stack takes the room that it needs, not all that was asked for" {
+	via="env -i PATH=$PATH" record -N --call-graph dwarf,60000 call-shapes 100
+	holds '.samples > 10' '.bytes / .samples < 20000'
+}
+
+@test "several events keep their names and samples, in a file and through a pipe" {
+	record -e cpu-clock:u,page-faults:u -c 100000 call-shapes 100
+	perf_agrees work
+	record -e '{cpu-clock,software/config=2,period=10,name=faults/}:u' -d touch-pages 2000
+	holds '.events[1] | .period == 10 and (.samples | between(195; 215))'
+	holds ".events[1].samples == $(perf script -F event,addr | grep -Ec 'faults:u: +[0-9a-f]{6}')"
+	perftally record --format json --summary summary -z -o - -e cpu-clock:u,page-faults:u \
+		sh -c 'echo noise; call-shapes 100' 2>noise | perf script -i - -F event,ip,sym >script
+	stderr=$(<summary)
+	holds ".events | map(.samples) == [$(grep -c clock script), $(grep -c faults script)]"
+	grep -q ' work$' script
+	[[ $(<noise) == noise* ]]
+}
+
+@test "perf reads tracepoints' fields, and a filter holds" {
+	needs_tracepoints
+	record -e 'syscalls:sys_enter_dup[23]' --filter 'newfd == 7' bash -c 'exec 6>&1 7>&1 8>&1'
+	holds '.samples == 1'
+	[[ $(perf script -F event,trace) == *sys_enter_dup?": oldfd: 0x00000001, newfd: 0x00000007"* ]]
+}
+
+@test "running processes and threads get their names and maps" {
+	start_threads name=busy spin=100000000000 ready wait
+	for option in -p -t; do
+		[[ $option == -p ]] || target=$(grep -l busy /proc/"$target"/task/*/comm | cut -d/ -f5)
+		record "$option" "$target" --duration 0.1
+		holds '.status == "exact"' '.wall_time | between(1e8; 5e9)'
+		perf script -F comm,ip,dso | grep -q '^ *busy .*/threads)$'
+		perf buildid-list | grep -q "^$(build_id_of threads) "
+	done
+}
+
+@test "-p ends with the process" {
+	start_threads ready sleep=300
+	record -p "$target"
+	holds '.status == "exact"' 'warns("too few samples")'
+}
+
+@test "-a has what ran before, what starts meanwhile, and the kernel; -C only its CPUs" {
+	needs_whole_cpus
+	start_threads name=busy spin=100000000000 ready wait
+	record -N -a sh -c 'call-shapes 200; touch-pages 20000'
+	perf_agrees work
+	grep -q '^ *busy ' script
+	perf script -F ip,sym,dso | grep -q ' [a-z_]* (\[kernel.kallsyms\])$'
+	record -N -C 0 taskset 1 call-shapes 100
+	[[ $(perf script -F cpu | sort -u) == "[000] " ]]
+}
+
+@test "an unprivileged user gets user mode, says so once, and fits the limit of locked memory" {
+	needs_counting as-nobody
+	! perf_counts page-faults:k as-nobody || skip "every user may sample the kernel here"
+	via='prlimit --memlock=0 as-nobody' record -N --call-graph dwarf call-shapes 100
+	holds '.events[0].event | endswith(":u")' '.samples > 10' \
+		'[.notes[] | select(.text | test("only user mode"))] | length == 1'
+	rm perf.data
+	via='prlimit --memlock=0 as-nobody' refuses "cannot lock*ulimit -l" -m 4096
+	via=as-nobody refuses "perf_event_paranoid*whole CPUs" -a
+	via=as-nobody refuses "perf_event_paranoid" -e cpu-clock:k
+	((EUID)) || via=as-nobody refuses "another user's" -p $$
+}
+
+@test "without a PMU the clock stands in, and what needs one is refused" {
+	needs_no_pmu
+	record true
+	holds '.events[0].event | startswith("cpu-clock")' 'says("no PMU.*cpu-clock")'
+	rm perf.data
+	refuses "no PMU*cpu-clock" -e cycles
+	refuses "branch records" -b
+	refuses "branch records" --call-graph lbr
+	refuses "neither" --loads
+}
+
+@test "wrong calls are refused before the command runs" {
+	refuses "cannot go together" -F 10 -c 10
+	refuses "unknown way" --call-graph frames
+	refuses "from 1 to 65528" --call-graph dwarf,70000
+	refuses "unknown kind of branch" -j any,calls
+	refuses "no event" -e wall-time
+	refuses "(S)" -e '{cpu-clock,page-faults}:S'
+	refuses "cannot write to missing/file" -o missing/file
+	via=deny-perf refuses "cannot sample anything"
+}
+
+@test "the frequency is held to the kernel's limit" {
+	record -F 2000000000 true
+	holds 'says("held to .*perf_event_max_sample_rate")' \
+		".events[0].frequency >= $(</proc/sys/kernel/perf_event_max_sample_rate)" \
+		'.events[0].frequency < 2e9'
+}
+
+@test "row 69: the start is sampled faster, children slow down too, and the periods say so" {
+	record -e cpu-clock:u sh -c 'call-shapes 3000; :'
+	[[ $(jq .first_frequency <<<"$stderr") != null ]] || skip "the kernel's limit is too low"
+	local first steady
+	read -r first steady < <(jq -r '[1e9 / (.first_frequency, .events[0].frequency) | floor] | @tsv' <<<"$stderr")
+	[[ $(perf script -F period | uniq | xargs) == "$first $steady" ]]
+	record true
+	holds 'warns("too few samples")' '.exit_status == 0'
+}
+
+@test "records that are lost are counted to the last, and perf sees the loss" {
+	record -e page-faults:u -c 1 -m 1 sh -c 'kill -STOP $PPID; touch-pages 5000; kill -CONT $PPID'
+	holds '.status == "partial"' 'warns("lost")' '.lost > 4000' '.lost + .samples | between(5000; 5500)'
+	perf report --stats 2>&1 | grep -q 'LOST events'
+}
+
+@test "rows 1-3: the command's end is passed on" {
+	record -7 sh -c 'exit 7'
+	holds 'warns("exited with status 7")' '.exit_status == 7'
+	record -137 sh -c 'kill -KILL $$'
+	holds 'warns("killed by SIGKILL")'
+	record --duration 0.05 sh -c 'echo $$; exec sleep 100'
+	has_ended "$output"
+}
+
+@test "rows 4, 5: a command that does not start leaves the earlier recording" {
+	printf '#!/no/such/shell\n' >orphan
+	touch plain
+	chmod +x orphan
+	echo earlier >perf.data
+	run -127 perftally record no-such-command
+	run -127 perftally record ./orphan
+	run -126 perftally record ./plain
+	[[ $(<perf.data) == earlier && $(ls -A) == $'orphan\nperf.data\nplain' ]]
+}
+
+@test "rows 6-8, 39: an interrupt ends the command, and the file is whole" {
+	for blow in 'INT 0' 'INT $PPID' 'TERM $PPID'; do
+		run -0 --separate-stderr ending perftally record --format json \
+			sh -c "echo \$\$ >pid; call-shapes 50; kill -$blow; exec sleep 100"
+		[[ $output == "-$(kill -l "${blow% *}")" ]]
+		holds '.status == "partial"' "warns(\"interrupted by SIG${blow% *}\")"
+		has_ended "$(<pid)"
+		perf_agrees work
+	done
+}
+
+@test "rows 9, 40: a killed recorder takes the command along, and leaves what it had" {
+	run -0 ending perftally record -e cpu-clock:u -F 1000 \
+		sh -c 'echo $$ >pid; call-shapes 200; sleep 0.7; kill -KILL $PPID; exec sleep 100 >&- 2>&- 3>&-'
+	[[ $output == -9 ]]
+	eventually has_ended "$(<pid)"
+	run -1 --separate-stderr perftally report --format json
+	[[ $output == *cpu-clock:u* ]]
+	stderr=$output holds '.samples > 10' '.functions[0].name == "work"'
+}
+
+@test "row 10: a full disk is an error, ends the command, and leaves whole records to read" {
+	run -125 perftally record -o /dev/full sleep 100
+	[[ $output == *"No space left on device" ]]
+	for packing in "" -z; do
+		run -125 prlimit --fsize=10001 perftally record $packing -g call-shapes 10000000
+		[[ $output == *"File too large"*"last whole record" ]]
+		run -1 --separate-stderr perftally report --format json
+		stderr=$output holds '.samples > 10'
+	done
+}
+
+@test "rows 17-19: the command gets what the shell would have given it" {
+	local probe='ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/self/status; cat /proc/$$/limits; env -u _'
+	ulimit -Sn 200
+	env --ignore-signal=USR2 sh -c "$probe" >alone
+	env --ignore-signal=USR2 perftally record -z sh -c "$probe" >recorded
+	diff alone recorded
+}
+
+@test "rows 45, 46: a binary that was hit outlives being overwritten, unless -N says no" {
+	for option in -N ""; do
+		cat "$(type -P call-shapes)" >program
+		chmod +x program
+		record $option ./program 100
+		holds "(.binaries_kept == 0) == (\"$option\" == \"-N\")"
+		cat "$(type -P spin)" >program
+		stderr=$(perftally report --format json)
+		holds "(.functions[0].name == \"work\") == (\"$option\" == \"\")"
+	done
+}
+
+@test "the summary comes in every format" {
+	for format in text csv markdown html; do
+		run -0 perftally record --format $format -e 'software/config=0,name=<b>/u' true
+		[[ $output == *samples* && ($format != html || $output == *'&lt;b&gt;'*) ]]
+	done
+	run -0 perftally record -q -e page-faults:u -c 1 true
+	[[ $output == "" ]]
+}

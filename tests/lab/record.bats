@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# Sampling on a counter's overflow, with two kinds of core.
+# shellcheck disable=SC2016,SC2154
+
+load stat
+
+setup_file() {
+	LAB_PERF=1 lab_start hybrid
+}
+
+# [via=WRAPPER] record WORDS: leaves the JSON summary for `holds`.
+record() {
+	run -0 --separate-stderr lab "${via-} perftally record -N --format json $*"
+}
+
+@test "100 million cycles at a period of a million are 100 samples, which perf reads" {
+	record -e cycles:u -c 1000000 taskset 1 spin 50000000
+	holds '.samples == 100' '.status == "exact"' '.events[0].coverage == 1'
+	run -0 lab 'perf script -F event,ip,sym | sed "s/ [0-9a-f]* \([a-z_]*\)$/ \1/" | uniq -c'
+	[[ $output =~ ^\ *100\ +armv8_cortex_a53/cycles/u:\ +main$ ]]
+}
+
+@test "work on both kinds of core is sampled on each" {
+	record -e instructions:u -c 1000000 'sh -c "taskset 1 spin 5200000; taskset 2 spin 10200000"'
+	holds '.samples == 30' '.status == "exact"'
+	run -0 lab 'perf script -F event | uniq -c | xargs'
+	[[ $output == "10 armv8_cortex_a53/instructions/u: 20 armv8_cortex_a72/instructions/u:" ]]
+}
+
+@test "the default is cycles, whose periods add up across the change of rate" {
+	record taskset 1 spin 50000000
+	holds '.events[0].event == "cycles"' '.events[0].precision == 0' '.first_frequency > 10000'
+	run -0 lab 'perf script -F period,ip,sym | awk "/ main\$/ { sum += \$1 } END { print sum }"'
+	((output >= 95000000 && output <= 130000000))
+}
+
+@test "a counter that others hold makes the recording partial" {
+	lab 'hold --background --pinned --cpu 0 6'
+	record -e instructions:u -c 100000 taskset 1 spin 5000000
+	holds '.status == "partial"' 'warns("had a counter for only")'
+}
+
+@test "going over the kernel's rate is reported" {
+	lab 'sysctl -qw kernel.perf_event_max_sample_rate=1000'
+	record -e cycles:u -c 20000 taskset 1 spin 10000000
+	holds '.throttled > 0' '.status == "partial"' 'warns("throttled")'
+}
+
+@test "branch records are refused where the CPU has none" {
+	run -125 lab 'perftally record -b true'
+	[[ $output == *"no such branch records"* ]]
+}
