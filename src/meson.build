@@ -221,6 +221,12 @@ core_sources = files(
   'report/report.c',
   'report/sheet.c',
   'report/text.c',
+  'samples/frames.c',
+  'samples/history.c',
+  'samples/outermost.c',
+  'samples/places.c',
+  'samples/profile.c',
+  'samples/space.c',
   'self/reader.c',
   'self/setup.c',
   'self/span.c',
@@ -266,7 +272,6 @@ heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h')
 heavy_libraries += [dependency('libbpf', version: '>= 0.8'), dependency('libelf')]
 # Only the command needs these, and never the installed library.
 profile_libraries = [dependency('libdw'), dependency('capstone'), dependency('libzstd')]
-heavy_libraries += dependency('libzstd', version: '>= 1.4')
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries

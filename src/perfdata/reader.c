@@ -98,8 +98,12 @@ struct tally_error *recording_walk(struct recording *recording,
 				   const struct record_visitor *visitor)
 {
 	struct walk walk = { { take_record }, recording, visitor };
-	TRY(stream_records(recording, recording->source->first_records, &walk.taker));
-	return stream_records(recording, recording->source->records, &walk.taker);
+	struct recording_source *source = recording->source;
+	TRY(stream_records(recording, source->first_records, &walk.taker));
+	TRY(stream_records(recording, source->records, &walk.taker));
+	if (visitor) /* a file that is written over later must not add events */
+		source->studied = UINT64_MAX;
+	return NULL;
 }
 
 static struct tally_error *read_description(struct recording *recording, const char *path)

@@ -36,6 +36,7 @@ struct bucket {
 
 struct event_total {
 	uint64_t samples, period;
+	/* Both 0 unless stacks were asked for. A broken one does not reach its thread's start. */
 	uint64_t stacks, broken_stacks;
 };
 
@@ -76,5 +77,12 @@ void profile_free(struct profile *profile);
  * @sample. */
 FALLIBLE profile_place(struct profile *profile, const struct sample *sample, uint64_t address,
 		       uint32_t *place);
+
+/*
+ * Also for listeners: the path of what is mapped at a data @address, such as "[heap]"; or NULL.
+ * Recordings have the mappings of data only if they have its addresses.
+ */
+const char *profile_mapped_path(struct profile *profile, const struct sample *sample,
+				uint64_t address);
 
 const char *profile_function_name(const struct profile *profile, uint32_t function);

@@ -1,0 +1,139 @@
+/* From a process's addresses to modules, functions and places, each made when first hit. */
+#include "base/hash.h"
+#include "samples/index.h"
+
+struct module_key {
+	const char *path;
+	int32_t jit_pid; /* if there is no path */
+	struct build_id id;
+	bool kernel;
+};
+
+struct module_entry {
+	struct module_key key;
+	uint32_t module;
+	UT_hash_handle hh;
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+static bool is_made_at_run_time(const struct mapped *mapped)
+{
+	static const char fileless[][16] = { "//anon",	"/dev/zero", "/anon_hugepage", "/SYSV",
+					     "/memfd:", "[heap]",    "[stack",	       "[anon:" };
+	for (size_t i = 0; i < COUNT_OF(fileless); i++)
+		if (starts_with(mapped->path, fileless[i]))
+			return mapped->executable && !mapped->kernel;
+	return false;
+}
+
+static struct build_id id_of(const struct recording *recording, const struct mapped *mapped)
+{
+	if (mapped->id.size)
+		return mapped->id;
+	const char *path = starts_with(mapped->path, KERNEL_PATH) ? KERNEL_PATH : mapped->path;
+	const struct recorded_file *file = recording_find_file(recording, path);
+	return file ? file->id : (struct build_id){ 0 };
+}
+
+static struct tally_error *add_module(struct profile *profile, const struct module_key *key)
+{
+	const char *path =
+		key->path ?: arena_printf(&profile->arena, "/tmp/perf-%d.map", key->jit_pid);
+	TRY_ALLOC(path && VEC_PUSH(&profile->arena, &profile->modules, NULL));
+	struct tally_error *error =
+		module_new(&profile->index->request.search, &profile->recording, path, key->id,
+			   key->kernel, VEC_LAST(&profile->modules));
+	profile->modules.count -= error != NULL;
+	return error;
+}
+
+struct tally_error *places_module(struct profile *profile, struct mapped *mapped, uint32_t *module)
+{
+	if (mapped->module == NO_INDEX) {
+		struct module_key key;
+		memset(&key, 0, sizeof(key));
+		if (is_made_at_run_time(mapped)) {
+			key.jit_pid = mapped->pid;
+		} else {
+			key.path = mapped->path;
+			key.id = id_of(&profile->recording, mapped);
+			key.kernel = mapped->kernel;
+		}
+		struct module_entry *entry;
+		HASH_FIND(hh, profile->index->modules, &key, sizeof(key), entry);
+		if (!entry) {
+			TRY_ALLOC(ARENA_NEW(&profile->arena, entry, 1));
+			memcpy(&entry->key, &key, sizeof(key));
+			entry->module = (uint32_t)profile->modules.count;
+			TRY(add_module(profile, &key));
+			HASH_ADD(hh, profile->index->modules, key, sizeof(key), entry);
+			TRY_ALLOC(HASH_ADDED(entry));
+		}
+		mapped->module = entry->module;
+	}
+	*module = mapped->module;
+	return NULL;
+}
+
+static struct tally_error *add_place(struct profile *profile, uint32_t module, uint64_t address)
+{
+	struct profile_index *index = profile->index;
+	struct function function = { profile->modules.items[module] };
+	if (module != UNKNOWN_MODULE)
+		function.symbol = module_function(function.module, address);
+	struct place place = { address,
+			       lookup_find(&index->functions, (uintptr_t)function.symbol, module) };
+	if (place.function == NO_INDEX) {
+		place.function = (uint32_t)profile->functions.count;
+		TRY_ALLOC(VEC_PUSH(&profile->arena, &profile->functions, function) &&
+			  VEC_PUSH(&profile->arena, &index->roles, ROLE_UNTRIED) &&
+			  lookup_set(&index->functions, (uintptr_t)function.symbol, module,
+				     place.function));
+	}
+	TRY_ALLOC(lookup_set(&index->places, address, module, profile->places.count) &&
+		  LARGE_PUSH(&profile->places, place));
+	return NULL;
+}
+
+struct tally_error *places_find_anew(struct profile *profile, const struct space *space,
+				     uint64_t address, struct recent_place *recent)
+{
+	uint32_t place = NOWHERE;
+	struct mapped *mapped = space_find(space, address);
+	if (mapped) {
+		uint32_t module;
+		TRY(places_module(profile, mapped, &module));
+		uint64_t own = module_locate(profile->modules.items[module], address, mapped->start,
+					     mapped->offset);
+		place = lookup_find(&profile->index->places, own, module);
+		if (place == NO_INDEX) {
+			place = (uint32_t)profile->places.count;
+			TRY(add_place(profile, module, own));
+		}
+	}
+	*recent = (struct recent_place){ space, address, place };
+	return NULL;
+}
+
+struct tally_error *places_start(struct profile *profile)
+{
+	TRY(add_module(profile, &(struct module_key){ "[unknown]" }));
+	return add_place(profile, UNKNOWN_MODULE, 0);
+}
+
+void places_free(struct profile *profile)
+{
+	HASH_CLEAR(hh, profile->index->modules);
+	VEC_EACH(module, &profile->modules)
+		module_free(*module);
+}
+
+const char *profile_function_name(const struct profile *profile, uint32_t function)
+{
+	const struct function *named = &profile->functions.items[function];
+	return named->symbol ? module_symbol_name(named->module, named->symbol) : "[unknown]";
+}

@@ -1,0 +1,268 @@
+#include "samples/profile.h"
+
+#include <sys/param.h>
+
+#include "events/generic.h"
+#include "samples/index.h"
+
+bool large_grow(void *items, size_t *capacity, size_t size)
+{
+	size_t grown = MAX(*capacity * 2, 64);
+	void *memory;
+	memcpy(&memory, items, sizeof(memory));
+	memory = reallocarray(memory, grown, size);
+	if (!memory)
+		return false;
+	memcpy(items, &memory, sizeof(memory));
+	*capacity = grown;
+	return true;
+}
+
+static struct tally_error *find_thread(struct profile *profile, const struct sample *sample,
+				       const struct epoch *epoch, uint32_t *thread)
+{
+	struct lookup *threads = &profile->index->threads;
+	uint64_t key = epoch->name ? (uintptr_t)epoch->name : (uint32_t)sample->tid | 1ULL << 63;
+	*thread = lookup_find(threads, key, epoch->life);
+	if (*thread != NO_INDEX)
+		return NULL;
+	*thread = (uint32_t)profile->threads.count;
+	const char *name = epoch->name;
+	if (!name)
+		name = sample->tid ? arena_printf(&profile->arena, ":%d", sample->tid) : "swapper";
+	TRY_ALLOC(name && lookup_set(threads, key, epoch->life, *thread) &&
+		  VEC_PUSH(&profile->arena, &profile->threads,
+			   (struct thread){ sample->pid, sample->tid, name }));
+	return NULL;
+}
+
+static struct tally_error *set_scene(struct profile *profile, const struct sample *sample,
+				     struct scene *scene)
+{
+	const struct history *history = &profile->index->history;
+	struct state kernel = history_state(history, HISTORY_KERNEL, 0, sample->moment),
+		     process = history_state(history, HISTORY_PROCESS, sample->pid, sample->moment),
+		     thread = history_state(history, HISTORY_THREAD, sample->tid, sample->moment);
+	*scene = (struct scene){
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.first_moment =
+			MAX(kernel.epoch.moment, MAX(process.epoch.moment, thread.epoch.moment)),
+		.last_moment =
+			MIN(kernel.last_moment, MIN(process.last_moment, thread.last_moment)),
+		.user = process.epoch.space,
+		.kernel = kernel.epoch.space,
+		.set = true,
+	};
+	return find_thread(profile, sample, &thread.epoch, &scene->thread);
+}
+
+static inline struct tally_error *find_scene(struct profile *profile, const struct sample *sample,
+					     const struct scene **found)
+{
+	struct scene *scene = &profile->index->scenes[(uint32_t)sample->tid % RECENT_THREADS];
+	*found = scene;
+	if (scene->set && scene->tid == sample->tid && scene->pid == sample->pid &&
+	    sample->moment >= scene->first_moment && sample->moment <= scene->last_moment)
+		return NULL;
+	return set_scene(profile, sample, scene);
+}
+
+/* Of index->frames. Successive samples mostly share their outer part, which needs no look-up. */
+static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
+{
+	struct profile_index *index = profile->index;
+	const struct frames *frames = &index->frames;
+	uint32_t stack = NO_INDEX;
+	for (size_t depth = 0; depth < frames->count; depth++) {
+		struct stack wanted = { frames->places[frames->count - 1 - depth], stack };
+		if (depth < index->last_depth && index->last_stack[depth].place == wanted.place) {
+			stack = index->last_stack[depth].stack;
+			continue;
+		}
+		stack = lookup_find(&index->stacks, wanted.place, wanted.caller);
+		if (stack == NO_INDEX) {
+			stack = (uint32_t)profile->stacks.count;
+			TRY_ALLOC(lookup_set(&index->stacks, wanted.place, wanted.caller, stack) &&
+				  LARGE_PUSH(&profile->stacks, wanted));
+		}
+		index->last_stack[depth].place = wanted.place;
+		index->last_stack[depth].stack = stack;
+		index->last_depth = depth + 1;
+	}
+	*found = stack;
+	return NULL;
+}
+
+/* @bucket has one sample's worth. */
+static struct tally_error *add_up(struct profile *profile, struct bucket bucket, bool has_callers)
+{
+	struct profile_index *index = profile->index;
+	struct event_total *total = &profile->totals[bucket.event];
+	total->samples++;
+	total->period += bucket.period;
+	total->stacks += has_callers;
+	total->broken_stacks += has_callers && !index->frames.whole;
+
+	uint64_t key = (uint64_t)bucket.stack << 32 | bucket.thread;
+	uint32_t subkey = bucket.event << 16 | (uint16_t)bucket.cpu;
+	uint32_t found = lookup_find(&index->buckets, key, subkey);
+	if (found == NO_INDEX) {
+		TRY_ALLOC(lookup_set(&index->buckets, key, subkey, profile->buckets.count) &&
+			  LARGE_PUSH(&profile->buckets, bucket));
+	} else {
+		profile->buckets.items[found].samples++;
+		profile->buckets.items[found].period += bucket.period;
+	}
+	return NULL;
+}
+
+/* A sample that reads counters weighs, for each, what that has counted since its last. */
+static struct tally_error *add_up_counts(struct profile *profile, const struct sample *sample,
+					 struct bucket bucket, bool has_callers)
+{
+	struct profile_index *index = profile->index;
+	bool by_thread = profile->recording.events.items[sample->event].attr.inherit;
+	uint32_t tid = by_thread ? (uint32_t)sample->tid : 0;
+	for (size_t i = 0; i < sample->count_count; i++) {
+		const struct sample_count *count = &sample->counts[i];
+		uint32_t counter = lookup_find(&index->counters, count->counter, tid);
+		if (counter == NO_INDEX) {
+			counter = (uint32_t)index->counts.count;
+			TRY_ALLOC(lookup_set(&index->counters, count->counter, tid, counter) &&
+				  VEC_PUSH(&profile->arena, &index->counts, 0));
+		}
+		uint64_t *last = &index->counts.items[counter];
+		bucket.event = (uint32_t)count->event;
+		bucket.period = count->value >= *last ? count->value - *last : count->value;
+		*last = count->value;
+		if (bucket.period)
+			TRY(add_up(profile, bucket, has_callers));
+	}
+	return NULL;
+}
+
+static struct tally_error *take_sample(void *context, const struct sample *sample)
+{
+	struct profile *profile = context;
+	const struct profile_request *request = &profile->index->request;
+	bool has_callers =
+		request->stacks &&
+		frames_are_recorded(&profile->recording.events.items[sample->event].attr);
+	const struct scene *scene;
+	TRY(find_scene(profile, sample, &scene));
+	TRY(frames_of_sample(profile, scene, sample, has_callers));
+	struct bucket bucket = {
+		.event = (uint32_t)sample->event,
+		.thread = scene->thread,
+		.cpu = request->cpus && (uint32_t)sample->cpu < UINT16_MAX ? sample->cpu : -1,
+		.samples = 1,
+		.period = sample->period,
+	};
+	TRY(find_stack(profile, &bucket.stack));
+	TRY(sample->count_count ? add_up_counts(profile, sample, bucket, has_callers)
+				: add_up(profile, bucket, has_callers));
+
+	profile->first_time =
+		profile->samples++ ? MIN(profile->first_time, sample->time) : sample->time;
+	profile->last_time = MAX(profile->last_time, sample->time);
+	return request->on_sample
+		       ? request->on_sample(request->listener, profile, sample, bucket.stack)
+		       : NULL;
+}
+
+/* A recording that was cut short has no names, but those of generic events follow from the attr. */
+static void name_generic_events(struct recording *recording)
+{
+	VEC_EACH(event, &recording->events) {
+		const struct generic_event *generic = NULL;
+		if (event->unnamed && event->attr.type == PERF_TYPE_HARDWARE)
+			generic = generic_by_config(SOURCE_CORE, (uint32_t)event->attr.config);
+		else if (event->unnamed && event->attr.type == PERF_TYPE_SOFTWARE)
+			generic = generic_by_config(SOURCE_SOFTWARE, event->attr.config);
+		if (generic)
+			event->name = generic->name;
+	}
+}
+
+static struct tally_error *load(struct profile *profile, const char *path,
+				const struct profile_request *request)
+{
+	struct recording *recording = &profile->recording;
+	TRY(recording_open(recording, path));
+	struct profile_index *index = profile->index = calloc(1, sizeof(*index));
+	TRY_ALLOC(index);
+	index->request = *request;
+	TRY(history_read(&index->history, recording));
+	profile->lost = index->history.lost;
+	profile->throttles = index->history.throttles;
+	index->machine = unwind_machine(recording->architecture);
+	name_generic_events(recording);
+	TRY_ALLOC(ARENA_NEW(&profile->arena, profile->totals, recording->events.count));
+	TRY(places_start(profile));
+	TRY(recording_walk(recording,
+			   &(struct record_visitor){ .sample = take_sample, .context = profile }));
+	lookup_free(&index->stacks);
+	lookup_free(&index->buckets);
+	return NULL;
+}
+
+struct tally_error *profile_load(struct profile *profile, const char *path,
+				 const struct profile_request *request)
+{
+	*profile = (struct profile){ 0 };
+	struct tally_error *error = load(profile, path, request);
+	if (error)
+		profile_free(profile);
+	return error;
+}
+
+void profile_free(struct profile *profile)
+{
+	struct profile_index *index = profile->index;
+	if (index) {
+		places_free(profile);
+		history_free(&index->history);
+		struct lookup *lookups[] = { &index->functions, &index->places,	 &index->stacks,
+					     &index->threads,	&index->buckets, &index->counters };
+		for (size_t i = 0; i < COUNT_OF(lookups); i++)
+			lookup_free(lookups[i]);
+		free(index);
+	}
+	free(profile->places.items);
+	free(profile->stacks.items);
+	free(profile->buckets.items);
+	recording_close(&profile->recording);
+	arena_free(&profile->arena);
+	*profile = (struct profile){ 0 };
+}
+
+/* Nothing says which mode such an address is of. */
+static const struct space *space_of(const struct profile *profile, const struct scene *scene,
+				    uint64_t address)
+{
+	return address >= profile->index->history.kernel_start && !space_find(scene->user, address)
+		       ? scene->kernel
+		       : scene->user;
+}
+
+struct tally_error *profile_place(struct profile *profile, const struct sample *sample,
+				  uint64_t address, uint32_t *place)
+{
+	const struct scene *scene;
+	TRY(find_scene(profile, sample, &scene));
+	return places_find(profile, space_of(profile, scene, address), address, place);
+}
+
+const char *profile_mapped_path(struct profile *profile, const struct sample *sample,
+				uint64_t address)
+{
+	const struct history *history = &profile->index->history;
+	struct scene scene = {
+		.user = history_state(history, HISTORY_PROCESS, sample->pid, sample->moment)
+				.epoch.space,
+		.kernel = history_state(history, HISTORY_KERNEL, 0, sample->moment).epoch.space,
+	};
+	const struct mapped *mapped = space_find(space_of(profile, &scene, address), address);
+	return mapped ? mapped->path : NULL;
+}
