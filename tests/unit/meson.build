@@ -15,6 +15,8 @@ foreach name, helpers : {
   'import-lines': [],
   'import-styles': [],
   'models': ['fixture.c', 'processor.c'],
+  'profiles': ['tape.c'],
+  'recordings': ['tape.c'],
   'report': [],
   'slices': [],
   'spread': [],
