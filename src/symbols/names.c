@@ -28,22 +28,27 @@ static bool load_demangler(struct names *names)
 
 /*
  * Each S_, S0_ and so on repeats an earlier part, so a short name can stand for terabytes, and the
- * demangler has no limit. A part is no longer than all that comes before its first use.
+ * demangler has no limit. A part is no longer than what comes before its first use, where only the
+ * repeats of earlier parts count.
  */
 static bool may_explode(const char *name, size_t length)
 {
-	uint32_t sizes[LONGEST_CXX_NAME] = { 0 }, total = 0;
-	for (const char *at = name; at < name + length && total < LARGEST_EXPANSION; at++) {
-		total++;
-		size_t digits = *at == 'S' ? strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
-					   : SIZE_MAX;
-		if (digits > 2 || at[1 + digits] != '_')
-			continue;
+	uint64_t sizes[LONGEST_CXX_NAME] = { 0 }, total = 0;
+	uint16_t uses[LONGEST_CXX_NAME] = { 0 };
+	for (const char *at = name; (at = memchr(at, 'S', length - (size_t)(at - name))); at++) {
+		size_t digits = strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 		size_t part = digits ? strtoul(at + 1, NULL, 36) + 1 : 0;
-		if (part < COUNT_OF(sizes))
-			total += sizes[part] = sizes[part] ?: total;
+		if (at[1 + digits] != '_' || part >= COUNT_OF(sizes))
+			continue;
+		if (!uses[part]++) {
+			sizes[part] = (uint64_t)(at - name);
+			for (size_t earlier = 0; earlier < part; earlier++)
+				sizes[part] += uses[earlier] * sizes[earlier];
+		}
+		if ((total += sizes[part]) > LARGEST_EXPANSION)
+			return true;
 	}
-	return total >= LARGEST_EXPANSION;
+	return false;
 }
 
 static char *demangle_start(const struct names *names, const char *name, size_t length)
