@@ -1,6 +1,7 @@
 # Programs whose counts are known by construction. Sanitizers would add counts of their own.
 foreach name : [
   'as-nobody',
+  'callers',
   'churn',
   'deny-perf',
   'hold',
