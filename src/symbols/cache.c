@@ -1,10 +1,10 @@
 #include "symbols/cache.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "host/files.h"
 #include "host/output.h"
 #include "symbols/build_id.h"
 
@@ -38,18 +38,26 @@ static int latest_first(const void *first, const void *second)
 		       ?: ORDER_OF(b->used.tv_nsec, a->used.tv_nsec);
 }
 
+static void close_listing(DIR **listing)
+{
+	if (*listing)
+		closedir(*listing);
+}
+
 static struct tally_error *shrink(struct arena *arena, const char *folder, int fd, uint64_t limit)
 {
-	string_vec names = { 0 };
 	VEC(struct resident) residents = { 0 };
-	if (!host_list(arena, &names, "%s", folder))
+	AUTO(close_listing) DIR *listing = opendir(folder);
+	if (!listing)
 		return error_system(errno, "cannot list %s", folder);
-	VEC_EACH(name, &names) {
-		struct stat file;
-		if (!fstatat(fd, *name, &file, AT_SYMLINK_NOFOLLOW))
-			TRY_ALLOC(VEC_PUSH(
-				arena, &residents,
-				(struct resident){ *name, (uint64_t)file.st_size, file.st_mtim }));
+	struct stat file;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		if (fstatat(fd, entry->d_name, &file, AT_SYMLINK_NOFOLLOW) ||
+		    !S_ISREG(file.st_mode))
+			continue;
+		struct resident resident = { arena_copy(arena, entry->d_name),
+					     (uint64_t)file.st_size, file.st_mtim };
+		TRY_ALLOC(resident.name && VEC_PUSH(arena, &residents, resident));
 	}
 	VEC_SORT(&residents, latest_first);
 	uint64_t total = 0;

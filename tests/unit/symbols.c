@@ -7,6 +7,7 @@
 #include "fixture.h"
 #include "host/files.h"
 #include "host/output.h"
+#include "perfdata/source.h"
 #include "symbols/binary.h"
 #include "symbols/build_id.h"
 #include "symbols/cache.h"
@@ -296,6 +297,7 @@ TEST(a_recording_can_bring_its_own_symbols)
 {
 	struct recorded_symbol symbol = { 0x1100, 0x10, "_ZN3art6Thread3RunEv" };
 	struct recording recording = { .host = "elsewhere.invalid" };
+	assert_non_null(ARENA_NEW(&recording.arena, recording.source, 1));
 	struct recorded_file *file;
 	assert_succeeds(recording_file(&recording, "/system/lib64/libart.so", &file));
 	assert_true(VEC_PUSH(&recording.arena, &file->symbols, symbol));
