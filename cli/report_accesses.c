@@ -26,6 +26,7 @@ enum {
 	PID,
 	SHOWN_PID,
 	ADDRESS,
+	MAPPING,
 	CODE,
 	COLUMN_COUNT = CODE + CODE_COLUMN_COUNT,
 };
@@ -52,6 +53,7 @@ static const struct column columns[COLUMN_COUNT] = {
 	[PID] = { "pid", FOR_MACHINES },
 	[SHOWN_PID] = { "pid", FOR_PEOPLE, .right = true },
 	[ADDRESS] = { "address", FOR_ALL, .right = true },
+	[MAPPING] = { "mapping", FOR_ALL, "in" },
 	CODE_COLUMNS,
 };
 
@@ -101,9 +103,9 @@ static void add_row(struct report_view *view, struct table *table, enum access_k
 	if (by == ACCESS_BY_ADDRESS) {
 		cells[PID] = cell_number(access->pid, 0);
 		cells[SHOWN_PID] = cell_text(report_printf(report, "%" PRId32, access->pid));
-		cells[ADDRESS] = cell_text(
-			report_printf(report, "0x%" PRIx64,
-				      access->address - access->address % ACCESS_LINE_SIZE));
+		cells[ADDRESS] =
+			cell_address(report, access->address - access->address % ACCESS_LINE_SIZE);
+		cells[MAPPING] = cell_text(access->mapping);
 	}
 	report_row(report, table, cells);
 }

@@ -189,7 +189,7 @@ static void tell_what_is_missing(struct report_view *view)
 			    "record with -g");
 	if (!cpus && choice->keys & BY_CPU)
 		report_warn(view->report, "the recording does not say which CPU a sample is from",
-			    "record with --sample-cpu");
+			    "perftally record, or perf record --sample-cpu");
 }
 
 struct tally_error *report_view_add(struct report_view *view, struct report *report)

@@ -6,13 +6,14 @@ struct tally_error *accesses_listen(void *listener, struct profile *profile,
 				    const struct sample *sample, uint32_t stack)
 {
 	struct accesses *accesses = listener;
-	(void)profile;
 	if (!sample->address && !sample->weight && !sample->data_source)
 		return NULL;
-	TRY_ALLOC(VEC_PUSH(&accesses->arena, &accesses->all,
-			   (struct access){ (uint32_t)sample->event, stack, sample->pid,
-					    sample->tid, sample->address, sample->data_source,
-					    sample->weight, MAX(sample->period, 1) }));
+	TRY_ALLOC(
+		VEC_PUSH(&accesses->arena, &accesses->all,
+			 (struct access){ (uint32_t)sample->event, stack, sample->pid, sample->tid,
+					  sample->address, sample->data_source, sample->weight,
+					  MAX(sample->period, 1),
+					  profile_mapped_path(profile, sample, sample->address) }));
 	return NULL;
 }
 

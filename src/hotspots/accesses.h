@@ -13,6 +13,7 @@ struct access {
 	uint32_t event, stack;
 	int32_t pid, tid;
 	uint64_t address, source, latency, period;
+	const char *mapping; /* of the address, as "[heap]"; or NULL */
 };
 
 /* A zeroed one is empty. */

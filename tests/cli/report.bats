@@ -269,7 +269,7 @@ agrees_with_perf() {
 	while IFS='| ' read -r _ file count _; do
 		echo "$file"
 		perftally report -i "$PERFTALLY_CORPUS/perfdata/$file" --format json >report.json
-		jq -e ".samples == $count and ([.functions[].samples] | add) == $count and
+		jq -e ".samples == $count and ([.functions[].samples] | add) == ([.events[].samples] | add) and
 			all(.functions | group_by(.event)[]; map(.self) | add - 100 | fabs < 1e-6)" report.json
 		seen=$((seen + 1))
 	done < <(grep -E '^\| [^ ]+\.data \| [0-9]+ ' "$PERFTALLY_CORPUS/README.md")

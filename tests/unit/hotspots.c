@@ -43,6 +43,13 @@ static void make_profile(struct profile *profile, uint64_t seed, uint32_t functi
 	assert_true(made);
 }
 
+static void free_made(struct profile *profile)
+{
+	VEC_EACH(module, &profile->modules)
+		module_free(*module);
+	arena_free(&profile->arena);
+}
+
 static uint32_t function_at(const struct profile *profile, uint32_t stack)
 {
 	return stack == NO_INDEX
@@ -88,7 +95,7 @@ static struct expected walk(const struct profile *profile, int64_t tid, uint32_t
 TEST(self_and_total_are_those_of_a_walk)
 {
 	for (uint64_t seed = 0; seed < 40; seed++) {
-		AUTO(profile_free) struct profile profile = { 0 };
+		AUTO(free_made) struct profile profile = { 0 };
 		AUTO(labels_free)
 		struct labels labels = { &profile, BY_FUNCTION | (seed % 2 ? BY_THREAD : 0) };
 		AUTO(calltree_free) struct calltree tree = { 0 };
@@ -122,7 +129,7 @@ static void check_root(const struct calltree *tree, uint64_t total, const uint64
 TEST(callers_and_callees_count_a_sample_once)
 {
 	for (uint64_t seed = 0; seed < 40; seed++) {
-		AUTO(profile_free) struct profile profile = { 0 };
+		AUTO(free_made) struct profile profile = { 0 };
 		AUTO(labels_free) struct labels labels = { &profile, BY_FUNCTION };
 		AUTO(calltree_free) struct calltree tree = { 0 }, callers = { 0 }, callees = { 0 };
 		bool chosen[1 + FUNCTIONS] = { 0 };
@@ -140,7 +147,7 @@ TEST(callers_and_callees_count_a_sample_once)
 
 TEST(a_large_flame_graph_keeps_its_widest_frames)
 {
-	AUTO(profile_free) struct profile profile = { 0 };
+	AUTO(free_made) struct profile profile = { 0 };
 	AUTO(labels_free) struct labels labels = { &profile, BY_FUNCTION };
 	AUTO(calltree_free) struct calltree tree = { 0 };
 	AUTO(report_free) struct report report = { 0 };

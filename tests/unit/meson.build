@@ -12,6 +12,7 @@ foreach name, helpers : {
   'derived': ['fixture.c'],
   'events': ['fixture.c'],
   'formulas': [],
+  'hotspots': [],
   'import-lines': [],
   'import-styles': [],
   'models': ['fixture.c', 'processor.c'],
