@@ -133,7 +133,8 @@ static struct tally_error *read_attr(struct recording *recording, struct cursor 
 {
 	struct cursor start = *body;
 	take_u32(&start); /* the type */
-	struct cursor attr = take_part(body, MAX(take_u32(&start), PERF_ATTR_SIZE_VER0));
+	uint32_t size = take_u32(&start);
+	struct cursor attr = take_part(body, MAX(size, PERF_ATTR_SIZE_VER0));
 	return attr.overrun ? NULL : header_add_event(recording, attr, *body);
 }
 
