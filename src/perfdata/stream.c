@@ -118,6 +118,8 @@ static struct tally_error *unpack(struct stream *stream, struct record *record)
 	struct cursor packed = record->type == RECORD_COMPRESSED2
 				       ? take_part(&record->body, take_u64(&record->body))
 				       : record->body;
+	if (!packed.left && !packed.overrun)
+		return NULL;
 	if (!stream->zstd)
 		TRY(zstd_start_unpacking(&stream->zstd));
 	stream->allowance += (int64_t)packed.left * MOST_BYTES_A_BYTE;
@@ -173,8 +175,9 @@ static struct tally_error *take_section(struct stream *stream, struct perfdata_s
 		section.size -= size;
 		TRY(take_window(stream, section.offset));
 	}
-	if (goes_on(stream) &&
-	    (section.size || is_inside_record(window) || is_inside_record(&stream->unpacked)))
+	bool inside_packed = stream->zstd && (zstd_is_inside_block(stream->zstd) ||
+					      is_inside_record(&stream->unpacked));
+	if (goes_on(stream) && (section.size || is_inside_record(window) || inside_packed))
 		recording_damaged(stream->recording, "it is cut off in a record, at byte %" PRIu64,
 				  section.offset);
 	return NULL;

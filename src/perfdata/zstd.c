@@ -17,6 +17,7 @@ struct zstd_stream {
 	struct zstd call;
 	ZSTD_CCtx *packer;
 	ZSTD_DCtx *unpacker;
+	size_t wanted; /* bytes of input, for the unpacker's next step */
 };
 
 void zstd_free(struct zstd_stream *stream)
@@ -89,5 +90,12 @@ struct tally_error *zstd_pack(struct zstd_stream *stream, struct zstd_flow *flow
 
 bool zstd_unpack(struct zstd_stream *stream, struct zstd_flow *flow)
 {
-	return !stream->call.ZSTD_isError(step(stream, flow));
+	stream->wanted = step(stream, flow);
+	return !stream->call.ZSTD_isError(stream->wanted);
+}
+
+bool zstd_is_inside_block(const struct zstd_stream *stream)
+{
+	const size_t block_header_size = 3;
+	return stream->wanted > block_header_size;
 }

@@ -25,3 +25,4 @@ FALLIBLE zstd_pack(struct zstd_stream *stream, struct zstd_flow *flow, bool *don
 
 /* False if the stream is corrupt. There may be more to come as long as it fills the output. */
 bool zstd_unpack(struct zstd_stream *stream, struct zstd_flow *flow);
+bool zstd_is_inside_block(const struct zstd_stream *stream); /* so its input must not end here */
