@@ -5,6 +5,7 @@
 
 #include "engine/attach.h"
 #include "host/perf.h"
+#include "host/sched.h"
 #include "host/tasks.h"
 #include "record/notes.h"
 
@@ -58,6 +59,7 @@ static int open_tap(struct taps *taps, struct tap tap, struct cpu_ring *ring, in
 	attr.enable_on_exec = tap.leads && target->kind == TARGET_COMMAND &&
 			      !(tap.kind == TAP_STEADY && taps->first_frequency);
 	tap.fd = -1;
+	tap.cpu = ring->cpu;
 	if (!VEC_PUSH(&taps->arena, &taps->all, tap))
 		return ENOMEM;
 	struct tap *kept = VEC_LAST(&taps->all);
@@ -224,9 +226,11 @@ struct tally_error *taps_open(struct taps *taps, struct sources *sources,
 
 void taps_switch(struct taps *taps, enum tap_kind kind, bool on)
 {
+	uint64_t before = host_now();
 	VEC_EACH(tap, &taps->all)
 		if (tap->kind == kind && tap->leads && tap->fd >= 0)
 			host_perf_switch(tap->fd, on);
+	taps->switching += host_now() - before;
 }
 
 static void read_tap(struct tap *tap)
@@ -247,8 +251,12 @@ static void read_tap(struct tap *tap)
 /* A new period would not reach the copies that children have inherited. A switch does. */
 void taps_slow_down(struct taps *taps)
 {
-	taps_switch(taps, TAP_FIRST, false);
-	taps_switch(taps, TAP_STEADY, true);
+	uint64_t before = host_now();
+	/* A CPU's are next to each other, so none goes without for long. */
+	VEC_EACH(tap, &taps->all)
+		if (tap->kind != TAP_TRACKER && tap->leads)
+			host_perf_switch(tap->fd, tap->kind == TAP_STEADY);
+	taps->switching += host_now() - before;
 	taps->first_frequency = 0;
 	for (size_t i = taps->all.count; i--;) {
 		struct tap *tap = &taps->all.items[i];
@@ -263,21 +271,28 @@ void taps_slow_down(struct taps *taps)
 /* A thread's event is enabled on each CPU for all of its time, and runs on one at a time. */
 static double coverage_of(const struct taps *taps, size_t asked)
 {
-	uint64_t enabled = 0, running = 0, longest[TAP_STEADY + 1] = { 0 };
-	pid_t tid = 0;
+	uint64_t enabled = 0, running = 0, on_cpu = 0, longest = 0;
+	const struct tap *last = NULL;
 	VEC_EACH(tap, &taps->all) {
 		if (!tap->source || tap->source->asked != asked || tap->source->written == SIZE_MAX)
 			continue;
 		if (!tap->source->pmu || (tap->tid > 0 && taps->request->target.cpus))
 			return 1;
-		if (tap->tid != tid || tid < 0)
-			memset(longest, 0, sizeof(longest));
-		tid = tap->tid;
-		enabled += MAX(tap->enabled, longest[tap->kind]) - longest[tap->kind];
-		longest[tap->kind] = MAX(tap->enabled, longest[tap->kind]);
+		bool same_thread = last && last->tid == tap->tid,
+		     same_cpu = same_thread && last->cpu == tap->cpu;
+		if (!same_cpu && (!same_thread || tap->tid < 0)) {
+			enabled += longest;
+			longest = 0;
+		}
+		on_cpu = (same_cpu ? on_cpu : 0) + tap->enabled;
+		longest = MAX(longest, on_cpu);
+		last = tap;
 		running += tap->running;
 	}
-	return running < enabled ? (double)running / (double)enabled : 1;
+	enabled += longest;
+	return running < enabled && (!running || running + taps->switching < enabled)
+		       ? (double)running / (double)enabled
+		       : 1;
 }
 
 uint64_t taps_stop(struct taps *taps, struct record_outcome *outcome)

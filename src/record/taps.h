@@ -16,6 +16,7 @@ struct tap {
 	enum tap_kind kind;
 	bool leads;
 	pid_t tid;
+	int cpu;
 	const struct source *source;	 /* NULL for a tracker */
 	uint64_t enabled, running, lost; /* as last read */
 };
@@ -31,6 +32,7 @@ struct taps {
 	const struct record_request *request;
 	struct sources *sources;
 	uint64_t first_frequency; /* 0 without TAP_FIRST, and once that is over */
+	uint64_t switching;	  /* the time that it took, by which the CPUs' clocks can differ */
 	size_t ring_pages;
 	VEC(struct tap) all;
 	VEC(struct cpu_ring) rings;

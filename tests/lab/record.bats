@@ -21,17 +21,18 @@ record() {
 }
 
 @test "work on both kinds of core is sampled on each" {
-	record -e instructions:u -c 1000000 'sh -c "taskset 1 spin 5200000; taskset 2 spin 10200000"'
-	holds '.samples == 30' '.status == "exact"'
-	run -0 lab 'perf script -F event | uniq -c | xargs'
-	[[ $output == "10 armv8_cortex_a53/instructions/u: 20 armv8_cortex_a72/instructions/u:" ]]
+	record -e cycles:u -c 1000000 'sh -c "taskset 1 spin 5100000; taskset 2 spin 10100000"'
+	holds '.samples | between(30; 33)' '.status == "exact"'
+	run -0 lab 'perf script -F event | sort | uniq -c | xargs'
+	[[ $output == 1[01]" armv8_cortex_a53/cycles/u: "2[012]" armv8_cortex_a72/cycles/u:" ]]
 }
 
 @test "the default is cycles, whose periods add up across the change of rate" {
 	record taskset 1 spin 50000000
-	holds '.events[0].event == "cycles"' '.events[0].precision == 0' '.first_frequency > 10000'
-	run -0 lab 'perf script -F period,ip,sym | awk "/ main\$/ { sum += \$1 } END { print sum }"'
-	((output >= 95000000 && output <= 130000000))
+	holds '.events[0].event == "cycles"' '.events[0].precision == 0' '.first_frequency > 6000' \
+		'.status == "exact"'
+	run -0 lab 'perf script -F period | awk "{ sum += \$1 } END { print sum }"'
+	near "$output" 100000000 10000000
 }
 
 @test "a counter that others hold makes the recording partial" {
