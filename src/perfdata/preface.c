@@ -21,7 +21,7 @@ static const char *text_of(const struct preface *preface, unsigned number)
 	const char *const texts[] = {
 		[FEATURE_HOSTNAME] = preface->host,
 		[FEATURE_OSRELEASE] = preface->kernel_release,
-		[FEATURE_VERSION] = "perftally " PERFTALLY_VERSION,
+		[FEATURE_VERSION] = ("perftally " PERFTALLY_VERSION),
 		[FEATURE_ARCH] = preface->architecture,
 		[FEATURE_CPUDESC] = preface->cpu_name,
 		[FEATURE_CPUID] = preface->cpu_id,

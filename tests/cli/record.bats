@@ -31,9 +31,9 @@ refuses() {
 
 # perf_agrees FUNCTION: perf finds as many samples as the summary says, and some in FUNCTION.
 perf_agrees() {
-	perf script -f -G -F comm,ip,sym >script 2>complaints
-	holds ".samples == $(wc -l <script)"
-	grep -q " $1\$" script
+	perf script -f -G -F comm,ip,sym >listing 2>complaints
+	holds ".samples == $(wc -l <listing)"
+	grep -q " $1\$" listing
 	perf report -f --stdio -g none 2>>complaints | grep -q " $1 *\$"
 	diff /dev/null complaints
 }
@@ -78,10 +78,10 @@ build_id_of() {
 	holds '.events[1] | .period == 10 and (.samples | between(195; 215))'
 	holds ".events[1].samples == $(perf script -F event,addr | grep -Ec 'faults:u: +[0-9a-f]{6}')"
 	perftally record --format json --summary summary -z -o - -e cpu-clock:u,page-faults:u \
-		sh -c 'echo noise; call-shapes 100' 2>noise | perf script -i - -F event,ip,sym >script
+		sh -c 'echo noise; call-shapes 100' 2>noise | perf script -i - -F event,ip,sym >listing
 	stderr=$(<summary)
-	holds ".events | map(.samples) == [$(grep -c clock script), $(grep -c faults script)]"
-	grep -q ' work$' script
+	holds ".events | map(.samples) == [$(grep -c clock listing), $(grep -c faults listing)]"
+	grep -q ' work$' listing
 	[[ $(<noise) == noise* ]]
 }
 
@@ -114,7 +114,7 @@ build_id_of() {
 	start_threads name=busy spin=100000000000 ready wait
 	record -N -a sh -c 'call-shapes 200; touch-pages 20000'
 	perf_agrees work
-	grep -q '^ *busy ' script
+	grep -q '^ *busy ' listing
 	perf script -F ip,sym,dso | grep -q ' [a-z_]* (\[kernel.kallsyms\])$'
 	record -N -C 0 taskset 1 call-shapes 100
 	[[ $(perf script -F cpu | sort -u) == "[000] " ]]
