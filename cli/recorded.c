@@ -5,12 +5,15 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "hotspots/nameless.h"
 
 enum {
 	ENOUGH_SAMPLES = 100, /* with fewer, a share can be off by more than ten points */
 	NAMELESS_SHOWN = 5,
 	WORRYING_PERCENT = 5, /* of the samples: lost, broken or nameless */
 };
+
+static const double NEGLIGIBLE_PERCENT = 0.1;
 
 bool recorded_option(struct recorded_choice *choice, const struct option_spec *option,
 		     const char *argument)
@@ -141,8 +144,8 @@ static void tell_of_losses(const struct teller *teller)
 	const struct profile *profile = &teller->recorded->profile;
 	if (profile->recording.damage)
 		tell(teller, true, NULL,
-		     "the recording is damaged: %s; this is from its %" PRIu64 " whole sample%s",
-		     profile->recording.damage, profile->samples, plural(profile->samples));
+		     "the recording is damaged, with %" PRIu64 " whole sample%s: %s",
+		     profile->samples, plural(profile->samples), profile->recording.damage);
 	double lost = percent(profile->lost, profile->lost + profile->samples);
 	if (profile->lost)
 		tell(teller, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
@@ -193,66 +196,48 @@ static void tell_of_broken_stacks(const struct teller *teller)
 	}
 	if (!broken)
 		return;
-	tell(teller, percent(broken, stacks) >= WORRYING_PERCENT,
-	     by_dwarf
-		     ? "record more of each stack (--call-graph dwarf,65528), and keep the binaries"
-		     : "record with --call-graph dwarf, or build with -fno-omit-frame-pointer",
+	const char *remedy =
+		by_dwarf ? "record more of each stack (--call-graph dwarf,65528), and keep the "
+			   "binaries"
+			 : "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
+	bool worrying = percent(broken, stacks) >= WORRYING_PERCENT;
+	tell(teller, worrying, worrying ? remedy : NULL,
 	     "%.3g%% of the stacks are broken (%" PRIu64 " of %" PRIu64
 	     "): they stop short of their thread's start, so callers' totals are too low",
 	     percent(broken, stacks), broken, stacks);
 }
 
-struct nameless {
-	struct module *module;
-	uint64_t samples;
-};
-
-static int by_samples(const void *left, const void *right)
-{
-	const struct nameless *a = left, *b = right;
-	return ORDER_OF(b->samples, a->samples)
-		       ?: strcmp(module_path(a->module), module_path(b->module));
-}
-
 static struct tally_error *tell_of_nameless(const struct teller *teller)
 {
-	const struct profile *profile = &teller->recorded->profile;
+	const struct recorded *recorded = teller->recorded;
 	AUTO(arena_free) struct arena scratch = { 0 };
-	VEC(struct nameless) modules = { 0 };
-	uint64_t *samples, all = 0;
-	bool *chosen;
-	TRY_ALLOC(ARENA_NEW(&scratch, samples, profile->functions.count) &&
-		  ARENA_NEW(&scratch, chosen, profile->recording.events.count));
-	VEC_EACH(event, &teller->recorded->events) {
-		chosen[*event] = true;
-		all += teller->recorded->wholes[*event].samples;
-	}
-	VEC_EACH(bucket, &profile->buckets)
-		samples[profile->places.items[profile->stacks.items[bucket->stack].place]
-				.function] += chosen[bucket->event] ? bucket->samples : 0;
-	for (size_t i = 0; i < profile->functions.count; i++) {
-		const struct function *function = &profile->functions.items[i];
-		if (!function->symbol && samples[i] && module_problem(function->module))
-			TRY_ALLOC(VEC_PUSH(&scratch, &modules,
-					   (struct nameless){ function->module, samples[i] }));
-	}
-	VEC_SORT(&modules, by_samples);
-	uint64_t rest = 0;
-	for (size_t i = 0; i < modules.count; i++) {
-		const struct nameless *each = &modules.items[i];
+	nameless_vec modules = { 0 };
+	uint64_t all = 0, rest = 0;
+	size_t told = 0, untold = 0;
+	VEC_EACH(event, &recorded->events)
+		all += recorded->wholes[*event].samples;
+	TRY(nameless_find(&recorded->profile, &recorded->events, &scratch, &modules));
+	VEC_EACH(each, &modules) {
 		const struct reason *problem = module_problem(each->module);
+		const char *path = module_path(each->module);
 		double share = percent(each->samples, all);
-		if (i < NAMELESS_SHOWN)
+		if (told < NAMELESS_SHOWN && share >= NEGLIGIBLE_PERCENT) {
 			tell(teller, share >= WORRYING_PERCENT, problem->remedy,
-			     "no names for %.3g%% of the samples, in %s: %s", share,
-			     module_path(each->module), problem->cause);
-		else
+			     "no names for %.3g%% of the samples, in %s: %s", share, path,
+			     problem->cause);
+			told++;
+		} else if (told < NAMELESS_SHOWN && percent(each->calls, all) >= WORRYING_PERCENT) {
+			tell(teller, false, problem->remedy, "no names for callers in %s: %s", path,
+			     problem->cause);
+			told++;
+		} else {
 			rest += each->samples;
+			untold += each->samples > 0;
+		}
 	}
-	if (rest)
-		tell(teller, false, NULL,
-		     "no names for %.3g%% of the samples, in %zu more module%s", percent(rest, all),
-		     modules.count - NAMELESS_SHOWN, plural(modules.count - NAMELESS_SHOWN));
+	if (percent(rest, all) >= NEGLIGIBLE_PERCENT)
+		tell(teller, false, NULL, "no names for %.3g%% of the samples, in %zu%s module%s",
+		     percent(rest, all), untold, told ? " more" : "", plural(untold));
 	return NULL;
 }
 

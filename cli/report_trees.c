@@ -1,4 +1,5 @@
 /* The call graph of `perftally report`, and a function's callers and callees. */
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -61,7 +62,8 @@ static void add_row(struct report_view *view, struct table *table, struct labels
 	struct cell cells[COLUMN_COUNT] = {
 		[EVENT] = cell_text(recorded_event_name(&view->recorded, view->event)),
 		[DEPTH] = cell_number(row.depth, 0),
-		[SELF] = row.upward ? CELL_NONE : cell_number(self.value, 2),
+		[SELF] = row.upward ? CELL_NONE
+				    : cell_number(reading_has_value(&self) ? self.value : NAN, 2),
 		[STATUS] = cell_text(tally_status_name(total.status)),
 		[NAME] = cell_text(name),
 		[MODULE] = cell_text(module ? module_name(module) : NULL),

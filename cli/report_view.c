@@ -206,7 +206,7 @@ struct tally_error *report_view_add(struct report_view *view, struct report *rep
 		view->event = *event;
 		if (choice->format == FORMAT_JSON && (trees || choice->keys != BY_FUNCTION))
 			TRY(report_add_hotspots(view, BY_FUNCTION));
-		if (choice->format == FORMAT_HTML)
+		if (choice->format == FORMAT_HTML && view->recorded.wholes[*event].period)
 			TRY(add_flame(view));
 		TRY(trees ? report_add_trees(view) : report_add_hotspots(view, choice->keys));
 		if (!trees)

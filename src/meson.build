@@ -138,6 +138,7 @@ core_sources = files(
   'hotspots/filter.c',
   'hotspots/flames.c',
   'hotspots/labels.c',
+  'hotspots/nameless.c',
   'hotspots/ranking.c',
   'hotspots/share.c',
   'imports/archive.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "hotspots/nameless.h"
 
 struct known_label {
 	struct label label;
@@ -180,11 +181,26 @@ const char *label_function(const struct labels *labels, uint32_t number)
 		       : profile_function_name(labels->profile, label->function);
 }
 
+static const char *bracketed(struct arena *arena, const char *name)
+{
+	return *name == '[' ? name : arena_printf(arena, "[%s]", name);
+}
+
+/* Graphs have no column for the module, so code without a name goes by that. */
 static const char *code_text(struct labels *labels, uint32_t number)
 {
 	const struct label *label = label_at(labels, number);
 	const char *text = label_function(labels, number);
-	if (label->inlined && !(text = arena_printf(&labels->arena, "%s [inlined]", text)))
+	const struct function *function =
+		label->function == NO_INDEX ? NULL
+					    : &labels->profile->functions.items[label->function];
+	if (label->inlined)
+		text = arena_printf(&labels->arena, "%s [inlined]", text);
+	else if (function && !function->symbol)
+		text = bracketed(&labels->arena, module_name(label->module));
+	else if (function && function_is_nameless(function))
+		text = arena_printf(&labels->arena, "%s+%s", module_name(label->module), text);
+	if (!text && (label->inlined || function))
 		return NULL;
 	if (label->file)
 		return arena_printf(&labels->arena, "%s%s%s:%u", text ?: "", text ? " " : "",

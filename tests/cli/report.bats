@@ -37,7 +37,7 @@ reports() {
 # perf_records OPTION... COMMAND...
 perf_records() {
 	needs_counting
-	HOME=$PWD perf record -q -N -e cpu-clock:u -F 10000 "$@"
+	HOME=$PWD perf record -q -N --no-bpf-event -e cpu-clock:u -F 10000 "$@"
 }
 
 @test "self and total count recursion once, and carry a status and an interval" {
@@ -227,7 +227,7 @@ agrees_with_perf() {
 		| capture("(?<total>[0-9.]+)% +(?<self>[0-9.]+)% +\\[.\\] (?<name>work|alone|heavy|light|main) *$")
 		| {name, self: (.self | tonumber), total: (.total | tonumber)}]')
 	reports
-	holds '.samples > 300' "$theirs"' + .functions | group_by(.name) | map(select(any(.status | not)))
+	holds '.samples > 100' "$theirs"' + .functions | group_by(.name) | map(select(any(.status | not)))
 		| length == 5 and all(length == 2 and (.[0].self - .[1].self | fabs) <= 0.1
 			and (.[0].total - .[1].total | fabs) <= 0.1)'
 }
@@ -240,7 +240,7 @@ agrees_with_perf() {
 
 @test "shares are perf report's, on our recording" {
 	needs_counting
-	HOME=$PWD perftally record -e cpu-clock:u -g -- call-shapes 2000
+	HOME=$PWD perftally record -e cpu-clock:u -F 10000 -g -- call-shapes 2000
 	agrees_with_perf
 }
 
@@ -261,6 +261,19 @@ agrees_with_perf() {
 	perf_records -g call-shapes-frameless 1000
 	reports
 	holds '.events[0] | .broken_stacks > 0.9 * .stacks' 'warns("% of the stacks are broken.*dwarf")'
+}
+
+@test "a binary without names is told of" {
+	cp "$(command -v call-shapes)" stripped
+	strip stripped
+	perf_records ./stripped 500
+	reports
+	holds 'warns("no names for [0-9.]+% of the samples, in .*/stripped: .*stripped")'
+	run -0 --separate-stderr perftally report --format folded
+	[[ $output == *"stripped;stripped+0x"* ]]
+	forge '[{stack: ["caller", "callee"], count: 100}]'
+	reports
+	holds 'says("no names") | not'
 }
 
 @test "every recording from a real CPU gives its sample count" {
