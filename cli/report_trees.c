@@ -98,8 +98,8 @@ static struct tally_error *add_tree(struct report_view *view, const struct callt
 		struct branch_row row = { &tree->calls[listed->call], listed->depth - hidden_root,
 					  .upward = text_equal(key, "callers") };
 		row.follows = row.depth && listed->alone;
-		indents.count = row.depth;
-		row.indent = row.depth ? *VEC_LAST(&indents) + !row.follows : 0;
+		indents.count = MIN(indents.count, row.depth);
+		row.indent = indents.count ? *VEC_LAST(&indents) + !row.follows : 0;
 		TRY_ALLOC(VEC_PUSH(&scratch, &indents, row.indent));
 		add_row(view, table, tree->labels, row);
 	}

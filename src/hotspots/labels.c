@@ -76,7 +76,7 @@ static struct tally_error *add_frame(struct labels *labels, uint32_t function,
 		label.line = source->line;
 	}
 	if (labels->keys & BY_FUNCTION || (labels->keys & BY_LINE && !label.file)) {
-		label.inlined = inlined ? source->function ?: "[unknown]" : NULL;
+		label.inlined = inlined && source ? source->function ?: "[unknown]" : NULL;
 		label.function = inlined ? NO_INDEX : function;
 	}
 	TRY(number_of(labels, label, &number));
