@@ -42,6 +42,7 @@ enum function_role {
 
 struct profile_index {
 	struct profile_request request;
+	struct shared_listing listing;
 	struct history history;
 	unsigned machine;
 	struct module_entry *modules;

@@ -193,6 +193,8 @@ static struct tally_error *load(struct profile *profile, const char *path,
 	struct profile_index *index = profile->index = calloc(1, sizeof(*index));
 	TRY_ALLOC(index);
 	index->request = *request;
+	index->listing.arena = &profile->arena;
+	index->request.search.listing = &index->listing;
 	TRY(history_read(&index->history, recording));
 	profile->lost = index->history.lost;
 	profile->throttles = index->history.throttles;

@@ -11,7 +11,6 @@
 #include "symbols/build_id.h"
 #include "symbols/cache.h"
 
-#define KERNEL_NAME "[kernel.kallsyms]"
 #define KALLSYMS "/proc/kallsyms"
 #define CACHE_SUFFIX ".kallsyms"
 #define BLANKS " \t"

@@ -4,6 +4,8 @@
 #include "symbols/search.h"
 #include "symbols/table.h"
 
+#define KERNEL_NAME "[kernel.kallsyms]"
+
 /* The errors' causes are problems as module_problem() gives them. Tables are left unfinished. */
 
 FALLIBLE jit_read(const struct wanted *wanted, struct arena *arena, struct symbol_table *table);

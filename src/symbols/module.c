@@ -94,7 +94,8 @@ const char *module_path(const struct module *module)
 
 const char *module_name(const struct module *module)
 {
-	return basename(module->wanted.path);
+	const char *path = module->wanted.path;
+	return text_after(path, KERNEL_NAME) ? KERNEL_NAME : basename(path);
 }
 
 static bool is_first_need(struct module *module, enum part part)
@@ -175,10 +176,15 @@ static struct tally_error *read_elf_symbols(struct module *module)
 	    (!image_section(image, ".symtab", &full) ||
 	     full.header.sh_size < dynamic.header.sh_size))
 		TRY(symtab_read(&module->binary, ".dynsym", table));
-	if (image_section(image, ".symtab", &full) || table->spans.count)
+	if (image_section(image, ".symtab", &full))
 		return NULL;
-	return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "it is stripped"),
-			    "install its debug symbols, or build it without stripping");
+	if (text_equal(module->wanted.path, "[vdso]"))
+		note(module, error_new(TALLY_ERROR_UNSUPPORTED, "it names only its entry points"));
+	else
+		note(module,
+		     error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "it is stripped"),
+				  "install its debug symbols, or build it without stripping"));
+	return NULL;
 }
 
 static struct tally_error *read_symbols(struct module *module)

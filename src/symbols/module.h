@@ -45,7 +45,7 @@ void module_free(struct module *module);
 const char *module_path(const struct module *module);
 const char *module_name(const struct module *module); /* without its folder */
 
-/* Why it has no names, as "it has changed since the recording"; or NULL. */
+/* Why it lacks some or all names, as "it has changed since the recording"; or NULL. */
 const struct reason *module_problem(struct module *module);
 
 /* The address of what is at @offset in the file. */

@@ -36,7 +36,7 @@ test('sampling', executable('test-sampling', 'sampling.c', 'fixture.c',
 # For tests/cli/bench-oracle.bats.
 executable('arithmetic', 'arithmetic.c', dependencies: core)
 
-specimen = executable('specimen', '../workloads/callers.c',
+specimen = executable('specimen', '../workloads/callers.c', link_args: '-Wl,--build-id',
   override_options: ['b_sanitize=none', 'optimization=2', 'debug=true'])
 test('symbols', executable('test-symbols', 'symbols.c', 'fixture.c', dependencies: [core, cmocka]),
   args: specimen, timeout: 120)

@@ -268,6 +268,19 @@ TEST(the_kernel_has_names_after_a_restart_and_after_an_upgrade)
 	assert_string_equal(name_at(0x8100, 0x8000, 0x8000), "saved");
 }
 
+TEST(a_vmlinux_gives_lines_wherever_the_kernel_was_put)
+{
+	fixture_link(realpath(specimen, (char[PATH_MAX]){ "" }), "/vmlinux");
+	use_module((struct module_search){ folder }, NULL, "[kernel.kallsyms]main",
+		   binary_build_id(specimen), true);
+	assert_string_equal(name_at(0x900000, 0x900000, 0x900000), "main");
+	source_frame_vec frames = { 0 };
+	assert_succeeds(module_source(module, module_locate(module, 0x900000, 0x900000, 0x900000),
+				      &arena, &frames));
+	assert_contains(frames.items[0].file, "callers.c");
+	assert_string_equal(module_name(module), "[kernel.kallsyms]");
+}
+
 TEST(hidden_kernel_addresses_have_a_cause_and_a_remedy)
 {
 	fixture_put("0000 T _text\n0000 T schedule", "/proc/kallsyms");
@@ -434,6 +447,7 @@ int main(int count, char **arguments)
 		CASE(later_entries_of_a_jit_win),
 		CASE(another_users_jit_map_is_not_believed),
 		CASE(the_kernel_has_names_after_a_restart_and_after_an_upgrade),
+		CASE(a_vmlinux_gives_lines_wherever_the_kernel_was_put),
 		CASE(hidden_kernel_addresses_have_a_cause_and_a_remedy),
 		CASE(a_kernel_module_has_names_wherever_it_is_loaded_now),
 		CASE(a_recording_can_bring_its_own_symbols),

@@ -19,7 +19,7 @@ static long turns;
 static inline __attribute__((always_inline)) void inlined_spin(void)
 {
 	for (volatile long i = 0; i < turns; i++) {
-	} /* the hot line */
+	}
 }
 
 OWN_FRAME static void work(void)
