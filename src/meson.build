@@ -237,6 +237,7 @@ core_sources = files(
   'stats/slices.c',
   'stats/spread.c',
   'symbols/binary.c',
+  'symbols/bounds.c',
   'symbols/build_id.c',
   'symbols/cache.c',
   'symbols/debug_data.c',

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "host/files.h"
+#include "symbols/bounds.h"
 #include "symbols/build_id.h"
 #include "symbols/cache.h"
 #include "symbols/frames.h"
@@ -65,19 +66,19 @@ struct judge {
 	struct image image;
 	struct debug_data data;
 	struct frames frames;
-	struct symbol_table functions;
+	struct spans functions;
 };
 
 static void judge_free(struct judge *judge)
 {
-	table_free(&judge->functions);
+	spans_free(&judge->functions);
 	frames_free(&judge->frames, &judge->data.call);
 	debug_data_close(&judge->data);
 	image_close(&judge->image);
 }
 
 /* GCC's tables for arm64 count from the stack pointer either way, so look for "add x29, sp". */
-static bool arm64_sets_frame_pointer(const struct image *image, const struct symbol *function)
+static bool arm64_sets_frame_pointer(const struct image *image, const struct span *function)
 {
 	size_t size;
 	uint32_t instruction;
@@ -93,7 +94,7 @@ static bool arm64_sets_frame_pointer(const struct image *image, const struct sym
 
 /* A function without a frame, as leaves often are, tells nothing. */
 static enum frame_pointers judge_function(struct judge *judge, const struct frame_layout *layout,
-					  const struct symbol *function)
+					  const struct span *function)
 {
 	enum frame_pointers verdict = FRAME_POINTERS_UNKNOWN;
 	for (uint64_t i = 1; i <= PROBES; i++) {
@@ -121,7 +122,7 @@ static struct tally_error *list_functions(struct judge *judge, const char *path)
 {
 	TRY(image_open(&judge->image, path));
 	TRY(debug_data_bind(&judge->data));
-	return frames_list_functions(&judge->data.call, &judge->image, &judge->functions);
+	return bounds_list(&judge->data.call, &judge->image, &judge->functions);
 }
 
 enum frame_pointers binary_frame_pointers(const char *path)
@@ -133,9 +134,9 @@ enum frame_pointers binary_frame_pointers(const char *path)
 	/* Go always keeps them, and its code is not in .eh_frame. */
 	if (image_section(&judge.image, ".go.buildinfo", &section))
 		return FRAME_POINTERS_KEPT;
-	size_t count = judge.functions.spans.count, kept = 0, judged = 0;
+	size_t count = judge.functions.count, kept = 0, judged = 0;
 	for (size_t i = 0; layout && i < count; i += count / FUNCTIONS_JUDGED + 1) {
-		const struct symbol *function = &judge.functions.entries[i].symbol;
+		const struct span *function = &judge.functions.items[i];
 		if (plt_holds(&judge.image, function->start))
 			continue;
 		enum frame_pointers verdict = judge_function(&judge, layout, function);

@@ -127,42 +127,6 @@ const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsign
 	return NULL;
 }
 
-/* The one encoding that compilers use. Of the letters that have data, R comes last. */
-static bool has_relative_addresses(const Dwarf_CIE *cie)
-{
-	const char *letter = cie->augmentation[0] == 'z' ? strchr(cie->augmentation, 'R') : NULL;
-	return letter && !strpbrk(letter, "LP") && cie->augmentation_data_size &&
-	       cie->augmentation_data[cie->augmentation_data_size - 1] ==
-		       (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-}
-
-struct tally_error *frames_list_functions(const struct libdw *call, const struct image *image,
-					  struct symbol_table *table)
-{
-	struct section section;
-	Elf_Data *data =
-		image_section(image, ".eh_frame", &section) ? image_data(image, &section) : NULL;
-	const unsigned char *ident = image->header.e_ident;
-	Dwarf_CFI_Entry entry, common;
-	int32_t range[2];
-	for (Dwarf_Off at = 0, unused;
-	     data && !call->dwarf_next_cfi(ident, data, true, at, &at, &entry);) {
-		if (dwarf_cfi_cie_p(&entry) ||
-		    entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof(range) ||
-		    entry.fde.CIE_pointer >= data->d_size ||
-		    call->dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &unused,
-					 &common) ||
-		    !dwarf_cfi_cie_p(&common) || !has_relative_addresses(&common.cie))
-			continue;
-		memcpy(range, entry.fde.start, sizeof(range));
-		uint64_t start = section.header.sh_addr + (uint64_t)range[0] +
-				 (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
-		TRY_ALLOC(table_add(table,
-				    (struct table_entry){ { start, start + (uint32_t)range[1] } }));
-	}
-	return NULL;
-}
-
 void frames_free(struct frames *frames, const struct libdw *call)
 {
 	if (frames->eh_frame)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "symbols/debug_data.h"
-#include "symbols/table.h"
 
 enum {
 	FRAME_REGISTERS = 32, /* by their DWARF numbers */
@@ -57,10 +56,6 @@ FALLIBLE frames_from_table(struct frames *frames, const struct libdw *call, Dwar
 			   unsigned machine, uint64_t address, const struct frame_rule **rule);
 
 const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsigned number);
-
-/* Adds each function in .eh_frame, without a name. The table is left unfinished. */
-FALLIBLE frames_list_functions(const struct libdw *call, const struct image *image,
-			       struct symbol_table *table);
 
 void frames_free(struct frames *frames, const struct libdw *call);
 

@@ -13,7 +13,6 @@
 
 #define KALLSYMS "/proc/kallsyms"
 #define CACHE_SUFFIX ".kallsyms"
-#define BLANKS " \t"
 
 enum {
 	LAST_SYMBOL_SIZE = 4096,
@@ -44,17 +43,15 @@ static char *take_line(char **rest)
 	return line;
 }
 
-/* A number and the blanks after it. strtoull() is too slow for 100,000 lines. */
-static bool take_hex(char **text, uint64_t *number)
+/* A number and the blanks after it. */
+static bool take_hex(const char **text, uint64_t *number)
 {
-	char *start = *text + (**text == '0' && (*text)[1] == 'x' ? 2 : 0), *at = start;
-	uint64_t value = 0;
-	for (; isxdigit((unsigned char)*at); at++)
-		value = value << 4 | (uint64_t)((*at & 0xf) + (*at >> 6) * 9);
-	*number = value;
-	for (*text = at; **text == ' ' || **text == '\t';)
-		++*text;
-	return at > start && *text > at;
+	char *end;
+	if (!isxdigit((unsigned char)**text))
+		return false;
+	*number = strtoull(*text, &end, 16);
+	*text = end + strspn(end, " \t");
+	return *text > end;
 }
 
 struct tally_error *jit_read(const struct wanted *wanted, struct arena *arena,
@@ -78,7 +75,7 @@ struct tally_error *jit_read(const struct wanted *wanted, struct arena *arena,
 				    "have the JIT write it, as with node --perf-basic-prof, "
 				    "java -XX:+DumpPerfMapAtExit or python -X perf");
 	table->latest_wins = true;
-	for (char *line; (line = take_line(&rest));) {
+	for (const char *line; (line = take_line(&rest));) {
 		uint64_t start, size;
 		if (take_hex(&line, &start) && take_hex(&line, &size) && *line)
 			TRY_ALLOC(table_add(table,
@@ -100,51 +97,61 @@ const char *kernel_anchor(const char *path)
 
 struct kernel_symbol {
 	uint64_t address;
-	char type;
-	const char *name;
-	const char *owner; /* "[module]", or NULL */
+	bool code;
+	const char *name; /* not terminated */
+	size_t length;
+	const char *line, *next_line;
 };
 
-/* "ffffffffc0001000 t name\t[module]" */
-static bool parse_kernel_symbol(char *line, struct kernel_symbol *symbol)
+/* The line around @at, as "ffffffffc0001000 t name\t[module]". Its address is 0 if it is none. */
+static struct kernel_symbol symbol_at(const struct kallsyms *list, const char *at)
 {
-	if (!take_hex(&line, &symbol->address) || !line[0] || line[1] != ' ')
-		return false;
-	symbol->type = line[0];
-	symbol->name = line + 2;
-	char *end = line + 2 + strcspn(line + 2, BLANKS);
-	symbol->owner = *end ? end + strspn(end, BLANKS) : NULL;
-	*end = '\0';
-	return true;
+	const char *start = memrchr(list->text, '\n', (size_t)(at - list->text));
+	const char *end = memchr(at, '\n', list->size - (size_t)(at - list->text));
+	struct kernel_symbol symbol = { .line = start ? start + 1 : list->text,
+					.next_line = end ? end + 1 : list->text + list->size };
+	const char *rest = symbol.line;
+	uint64_t address;
+	if (!take_hex(&rest, &address) || !isalpha((unsigned char)rest[0]) || rest[1] != ' ')
+		return symbol;
+	symbol.address = address;
+	symbol.name = rest + 2;
+	symbol.length = strcspn(symbol.name, " \t\r\n");
+	symbol.code = strchr("tTwW", *rest);
+	return symbol;
 }
 
-/* Adds the code of @owner, and looks for @anchor unless it is NULL. Each symbol ends the last. */
-static struct tally_error *parse_kallsyms(char *text, const char *owner, const char *anchor,
-					  struct symbol_table *table, uint64_t *anchor_address)
+static bool is_called(const struct kernel_symbol *symbol, const char *name)
 {
-	struct kernel_symbol symbol;
-	for (char *line; (line = take_line(&text));) {
-		if (!parse_kernel_symbol(line, &symbol) || !symbol.address ||
-		    !text_equal(symbol.owner, owner))
-			continue;
-		if (anchor && text_equal(symbol.name, anchor)) {
-			*anchor_address = symbol.address;
-			anchor = NULL;
+	return symbol->name && symbol->length == strlen(name) &&
+	       !memcmp(symbol->name, name, symbol->length);
+}
+
+/* As in perf, a function ends at the next symbol, and the last of aliases has the name. */
+const struct symbol *kernel_find(const struct kallsyms *list, uint64_t address, struct arena *arena,
+				 struct symbol_table *found)
+{
+	struct kernel_symbol best = { 0 };
+	const char *low = list->text, *high = low + list->size;
+	uint64_t end = 0;
+	while (low < high) {
+		struct kernel_symbol middle = symbol_at(list, low + (high - low) / 2);
+		if (middle.address > address) {
+			high = middle.line;
+			end = middle.address;
+		} else {
+			low = middle.next_line;
+			best = middle.address ? middle : best;
 		}
-		if (!strchr("tTwW", symbol.type) || *symbol.name == '$')
-			continue;
-		struct table_entry entry = { { symbol.address, UINT64_MAX, symbol.name },
-					     .sizeless = true };
-		TRY_ALLOC(table_add(table, entry));
 	}
+	while (best.address && !best.code && best.line > list->text &&
+	       symbol_at(list, best.line - 1).address == best.address)
+		best = symbol_at(list, best.line - 1);
 	/* Code of no known owner, such as BPF programs, lies beyond the last symbol. */
-	struct span *last = NULL;
-	for (size_t i = 0; i < table->spans.count; i++)
-		if (!last || table->spans.items[i].start >= last->start)
-			last = &table->spans.items[i];
-	if (last)
-		last->end = last->start + LAST_SYMBOL_SIZE;
-	return NULL;
+	end = end ?: best.address + LAST_SYMBOL_SIZE;
+	return best.code && address < end
+		       ? table_adopt(found, arena, best.address, end, best.name, best.length)
+		       : NULL;
 }
 
 uint64_t binary_kernel_address(const char *name)
@@ -155,15 +162,13 @@ uint64_t binary_kernel_address(const char *name)
 		release_descriptor(&fd);
 		return 0;
 	}
-	struct kernel_symbol symbol;
 	uint64_t address = 0;
-	for (char buffer[HOST_LINE_MAX], *rest; (rest = fgets(buffer, sizeof(buffer), file));) {
-		char *line = take_line(&rest);
-		if (!line || !parse_kernel_symbol(line, &symbol))
-			continue;
-		address = text_equal(symbol.name, name) ? symbol.address : 0;
-		if (address || (!symbol.address && tolower(symbol.type) == 't'))
+	for (char line[HOST_LINE_MAX]; !address && fgets(line, sizeof(line), file);) {
+		struct kernel_symbol symbol =
+			symbol_at(&(struct kallsyms){ line, strlen(line) }, line);
+		if (symbol.code && !symbol.address)
 			break;
+		address = is_called(&symbol, name) ? symbol.address : 0;
 	}
 	fclose(file);
 	return address;
@@ -213,11 +218,8 @@ static struct tally_error *read_kallsyms(const struct wanted *wanted, struct are
 	return NULL;
 }
 
-static struct tally_error *check_found(const struct module_search *search,
-				       const struct symbol_table *table)
+static struct tally_error *no_addresses(const struct module_search *search)
 {
-	if (table->spans.count)
-		return NULL;
 	if (!search->kallsyms)
 		return hidden_addresses();
 	return error_advise(
@@ -225,21 +227,38 @@ static struct tally_error *check_found(const struct module_search *search,
 		"copy " KALLSYMS " as root");
 }
 
-static char *cached_kallsyms(struct arena *arena, struct build_id id)
+static void map_cached(struct arena *arena, struct build_id id, struct kallsyms *list)
 {
 	const char *path = cache_path(arena, id, CACHE_SUFFIX);
-	AUTO_CLOSE int fd = path ? host_open_regular(path) : -1;
-	return read_text(arena, fd);
+	/* Its last newline stops all scanning. */
+	if (path && host_map(path, &list->cached) && list->cached.size &&
+	    list->cached.bytes[list->cached.size - 1] == '\n') {
+		list->text = list->cached.bytes;
+		list->size = list->cached.size;
+	}
 }
 
-/* The kernel takes 60 ms or more to write the list, and the next one may be another build. */
-static void keep_kallsyms(struct build_id id, const char *text)
+/* Modules come last, each line with a tab. */
+static size_t length_without_modules(const char *text)
 {
-	const char *end = strchrnul(text, '\t'); /* modules come last */
-	while (end > text && end[-1] != '\n')
+	const char *end = strchrnul(text, '\t');
+	while (*end && end > text && end[-1] != '\n')
 		end--;
-	tally_error_free(cache_put(id, CACHE_SUFFIX, (struct mapping){ text, (size_t)(end - text) },
-				   CACHE_LIMIT));
+	return (size_t)(end - text);
+}
+
+/* The address of @name, or 0. *@hidden says that no code has one. */
+static uint64_t address_in(const struct kallsyms *list, const char *name, bool *hidden)
+{
+	uint64_t address = 0;
+	*hidden = true;
+	for (const char *at = list->text; at < list->text + list->size && (*hidden || !address);) {
+		struct kernel_symbol symbol = symbol_at(list, at);
+		at = symbol.next_line;
+		*hidden &= !symbol.code || !symbol.address;
+		address = is_called(&symbol, name) ? symbol.address : address;
+	}
+	return address;
 }
 
 /* The build id of the running kernel if that is the recorded one. False if it is not. */
@@ -253,24 +272,30 @@ static bool is_running(const struct wanted *wanted, uint64_t anchor, struct buil
 }
 
 struct tally_error *kernel_read(const struct wanted *wanted, uint64_t anchor, struct arena *arena,
-				struct symbol_table *table, uint64_t *listed_anchor)
+				struct kallsyms *list, uint64_t *listed_anchor)
 {
-	const char *name = kernel_anchor(wanted->path), *original = NULL;
 	struct build_id id = { 0 };
 	bool given = has_own_kallsyms(wanted), running = !given && is_running(wanted, anchor, &id);
 	/* Without an anchor, only the running kernel's addresses can be right. */
-	char *text = given || !anchor ? NULL : cached_kallsyms(arena, running ? id : wanted->id);
-	if (!text) {
+	if (!given && anchor)
+		map_cached(arena, running ? id : wanted->id, list);
+	bool fresh = !list->size;
+	if (fresh) {
 		if (!given && !running)
 			return another_kernel();
-		TRY(read_kallsyms(wanted, arena, &original));
-		TRY_ALLOC(text = arena_copy(arena, original));
+		TRY(read_kallsyms(wanted, arena, &list->text));
+		list->size = length_without_modules(list->text);
 	}
-	*listed_anchor = anchor;
-	TRY(parse_kallsyms(text, NULL, anchor ? name : NULL, table, listed_anchor));
-	TRY(check_found(wanted->search, table));
-	if (original && running)
-		keep_kallsyms(id, original);
+	bool hidden;
+	*listed_anchor = address_in(list, kernel_anchor(wanted->path), &hidden) ?: anchor;
+	if (hidden) {
+		list->size = 0;
+		return no_addresses(wanted->search);
+	}
+	/* The kernel takes 60 ms or more to write the list, and the next may be another build. */
+	if (fresh && running)
+		tally_error_free(cache_put(
+			id, CACHE_SUFFIX, (struct mapping){ list->text, list->size }, CACHE_LIMIT));
 	return NULL;
 }
 
@@ -297,17 +322,21 @@ static uint64_t loaded_address(struct arena *arena, const char *name)
 	return 0;
 }
 
-/* A copy of the lines of @text that end with @owner, or NULL without memory. */
-static char *lines_of(struct arena *arena, const char *text, const char *owner)
+/* A module's lines are in no order. */
+static struct tally_error *add_lines_of(const char *owner, const char *text, struct arena *arena,
+					struct symbol_table *table)
 {
-	const char *first = strstr(text, owner), *last = first;
-	if (!first)
-		return arena_copy(arena, "");
-	for (const char *next; (next = strstr(last + 1, owner));)
-		last = next;
-	while (first > text && first[-1] != '\n')
-		first--;
-	return arena_copy_n(arena, first, (size_t)(last - first) + strlen(owner));
+	const struct kallsyms list = { text, strlen(text) };
+	for (const char *at = text; (at = strstr(at, owner)); at++) {
+		struct kernel_symbol symbol = symbol_at(&list, at);
+		if (!symbol.code || !symbol.address || *symbol.name == '$')
+			continue;
+		const char *name = arena_copy_n(arena, symbol.name, symbol.length);
+		struct table_entry entry = { { symbol.address, UINT64_MAX, name },
+					     .sizeless = true };
+		TRY_ALLOC(name && table_add(table, entry));
+	}
+	return NULL;
 }
 
 struct tally_error *kernel_module_read(const struct wanted *wanted, uint64_t anchor,
@@ -326,8 +355,6 @@ struct tally_error *kernel_module_read(const struct wanted *wanted, uint64_t anc
 		*listed_anchor = loaded_address(arena, name) ?: anchor;
 	}
 	TRY(read_kallsyms(wanted, arena, &all));
-	char *text = lines_of(arena, all, owner);
-	TRY_ALLOC(text);
-	TRY(parse_kallsyms(text, owner, NULL, table, NULL));
-	return check_found(wanted->search, table);
+	TRY(add_lines_of(owner, all, arena, table));
+	return table->spans.count ? NULL : no_addresses(wanted->search);
 }

@@ -1,6 +1,7 @@
 /* Symbols that come as text: the kernel's, and a JIT's. Tables borrow from the text. */
 #pragma once
 
+#include "host/storage.h"
 #include "symbols/search.h"
 #include "symbols/table.h"
 
@@ -14,12 +15,21 @@ FALLIBLE jit_read(const struct wanted *wanted, struct arena *arena, struct symbo
 const char *kernel_anchor(const char *path);
 bool names_the_kernel(const char *path); /* and not one of its modules */
 
+/* The kernel's own lines, which are in order, and too many to be worth parsing. */
+struct kallsyms {
+	const char *text;
+	size_t size;
+	struct mapping cached; /* for the owner to unmap */
+};
+
 /*
- * @anchor is the recorded address, or 0. *@listed_anchor is the same place in @table, which differs
+ * @anchor is the recorded address, or 0. *@listed_anchor is the same place in @list, which differs
  * after a restart.
  */
 FALLIBLE kernel_read(const struct wanted *wanted, uint64_t anchor, struct arena *arena,
-		     struct symbol_table *table, uint64_t *listed_anchor);
+		     struct kallsyms *list, uint64_t *listed_anchor);
+const struct symbol *kernel_find(const struct kallsyms *list, uint64_t address, struct arena *arena,
+				 struct symbol_table *found);
 
 /* The same for a loadable module, whose anchor is its start. */
 FALLIBLE kernel_module_read(const struct wanted *wanted, uint64_t anchor, struct arena *arena,

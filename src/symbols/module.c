@@ -1,8 +1,10 @@
 #include "symbols/module.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
+#include "symbols/bounds.h"
 #include "symbols/frames.h"
 #include "symbols/lines.h"
 #include "symbols/listings.h"
@@ -42,6 +44,8 @@ struct module {
 	struct debug_data debug;
 	struct lines lines;
 	struct frames frames;
+	struct bounds bounds;
+	struct kallsyms kallsyms;
 };
 
 static enum module_kind kind_of(const char *path, bool kernel)
@@ -74,6 +78,8 @@ void module_free(struct module *module)
 	if (!module)
 		return;
 	frames_free(&module->frames, &module->debug.call);
+	spans_free(&module->bounds.functions);
+	host_unmap(&module->kallsyms.cached);
 	lines_free(&module->lines);
 	debug_data_close(&module->debug);
 	names_free(&module->names);
@@ -206,10 +212,12 @@ static struct tally_error *read_symbols(struct module *module)
 		return read_elf_symbols(module);
 	if (module->kind == MODULE_JIT)
 		return jit_read(&module->wanted, &module->arena, table);
-	if (module->kind == MODULE_KERNEL || module->kind == MODULE_KERNEL_MODULE)
-		return (module->kind == MODULE_KERNEL ? kernel_read : kernel_module_read)(
-			&module->wanted, module->anchor, &module->arena, table,
-			&module->own_anchor);
+	if (module->kind == MODULE_KERNEL)
+		return kernel_read(&module->wanted, module->anchor, &module->arena,
+				   &module->kallsyms, &module->own_anchor);
+	if (module->kind == MODULE_KERNEL_MODULE)
+		return kernel_module_read(&module->wanted, module->anchor, &module->arena, table,
+					  &module->own_anchor);
 	return NULL;
 }
 
@@ -251,6 +259,8 @@ uint64_t module_locate(struct module *module, uint64_t address, uint64_t start, 
 const struct symbol *module_symbol(struct module *module, uint64_t address)
 {
 	const struct symbol *symbol = table_find(symbols_of(module), &module->names, address);
+	if (module->kallsyms.size)
+		return kernel_find(&module->kallsyms, address, &module->arena, &module->symbols);
 	if (symbol || !module->binary.elf)
 		return symbol;
 	if (!(module->loaded >> PART_STUBS & 1) && plt_holds(&module->binary, address) &&
@@ -260,26 +270,24 @@ const struct symbol *module_symbol(struct module *module, uint64_t address)
 	return table_find(&module->stubs, &module->names, address);
 }
 
-static struct tally_error *read_unnamed(struct module *module)
-{
-	TRY(debug_data_bind(&module->debug));
-	return frames_list_functions(&module->debug.call, &module->binary, &module->unnamed);
-}
-
 const struct symbol *module_function(struct module *module, uint64_t address)
 {
 	const struct symbol *symbol = module_symbol(module, address);
 	if (symbol || !module->binary.elf)
 		return symbol;
 	if (is_first_need(module, PART_UNNAMED))
-		finish(module, &module->unnamed, read_unnamed(module));
-	const struct span *span = spans_find(&module->unnamed.spans, address);
-	if (!span)
+		note(module, debug_data_bind(&module->debug));
+	struct span span = { 0 };
+	if (module->debug.call.dwarf_end)
+		note(module, bounds_find(&module->bounds, &module->debug.call, &module->binary,
+					 address, &span));
+	if (!span.end)
 		return NULL;
-	struct symbol *found = &module->unnamed.entries[span->item].symbol;
-	if (!found->linker_name)
-		found->linker_name = arena_printf(&module->arena, "0x%" PRIx64, found->start);
-	return found->linker_name ? found : NULL;
+	char name[24];
+	int length = snprintf(name, sizeof(name), "0x%" PRIx64, span.start);
+	symbol = table_adopt(&module->unnamed, &module->arena, span.start, span.end, name,
+			     (size_t)length);
+	return symbol && address < symbol->end ? symbol : NULL;
 }
 
 const char *module_symbol_name(struct module *module, const struct symbol *symbol)

@@ -81,6 +81,8 @@ static struct span *span_open_at(const struct spans *spans, uint32_t latest, uin
 
 struct span *spans_find(const struct spans *spans, uint64_t address)
 {
+	if (!spans->count || address < spans->items[0].start)
+		return NULL;
 	size_t low = 0, high = spans->count;
 	while (low < high) {
 		size_t middle = (low + high) / 2;

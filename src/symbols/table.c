@@ -2,6 +2,13 @@
 
 #include <sys/param.h>
 
+#include "base/hash.h"
+
+struct adopted_entry {
+	struct table_entry entry;
+	UT_hash_handle hh;
+};
+
 bool table_add(struct symbol_table *table, struct table_entry entry)
 {
 	size_t index = table->spans.count;
@@ -104,8 +111,23 @@ const struct symbol *table_find(struct symbol_table *table, struct names *names,
 	return &table->entries[found->item].symbol;
 }
 
+const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena, uint64_t start,
+				 uint64_t end, const char *name, size_t name_length)
+{
+	struct adopted_entry *own;
+	HASH_FIND(hh, table->adopted, &start, sizeof(start), own);
+	if (own)
+		return &own->entry.symbol;
+	if (!ARENA_NEW(arena, own, 1) || !(name = arena_copy_n(arena, name, name_length)))
+		return NULL;
+	own->entry.symbol = (struct symbol){ start, end, name };
+	HASH_ADD(hh, table->adopted, entry.symbol.start, sizeof(start), own);
+	return HASH_ADDED(own) ? &own->entry.symbol : NULL;
+}
+
 void table_free(struct symbol_table *table)
 {
+	HASH_CLEAR(hh, table->adopted);
 	free(table->entries);
 	spans_free(&table->spans);
 	*table = (struct symbol_table){ 0 };

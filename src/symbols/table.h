@@ -24,6 +24,7 @@ struct symbol_table {
 	struct table_entry *entries;
 	size_t capacity;
 	struct spans spans;
+	struct adopted_entry *adopted;
 	bool latest_wins; /* where entries overlap; otherwise the innermost does */
 };
 
@@ -32,6 +33,13 @@ bool table_add(struct symbol_table *table, struct table_entry entry);
 bool table_finish(struct symbol_table *table);
 
 const struct symbol *table_find(struct symbol_table *table, struct names *names, uint64_t address);
+
+/*
+ * For lists that are sorted already, and too long to be worth adding: the table's own copy of a
+ * symbol that was found there, the same for the same start. NULL when memory runs out.
+ */
+const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena, uint64_t start,
+				 uint64_t end, const char *name, size_t name_length);
 
 /* @symbol is any table's. */
 const char *table_name(struct names *names, const struct symbol *symbol);

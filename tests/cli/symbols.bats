@@ -89,6 +89,16 @@ has_hot_line() {
 	done
 }
 
+@test "a stripped program's functions keep their bounds, with or without an index" {
+	for flags in -pie -static; do
+		cc -O2 "$flags" "$SOURCE" -o whole
+		strip whole -o program
+		record ./program
+		report
+		has_function "$(printf %#x "0x$(nm whole | sed -n 's/ t work$//p')")"
+	done
+}
+
 @test "--symfs has binaries by their paths, and debug files by their build ids" {
 	cc -O2 -g "-Wl,--build-id=0xabcdef01" "$SOURCE" -o program
 	mkdir -p "root$PWD" root/usr/lib/debug/.build-id/ab

@@ -12,6 +12,7 @@
 #include "symbols/build_id.h"
 #include "symbols/cache.h"
 #include "symbols/frames.h"
+#include "symbols/table.h"
 #include "symbols/unwind.h"
 #include "unit.h"
 
@@ -253,7 +254,7 @@ TEST(the_kernel_has_names_after_a_restart_and_after_an_upgrade)
 	for (int upgraded = 0; upgraded < 2; upgraded++) {
 		use_kernel("[kernel.kallsyms]_text", id);
 		assert_string_equal(name_at(0x31ff, 0x3000, 0x3000), "schedule");
-		assert_string_equal(name_at(0x3220, 0x3000, 0x3000), "idle");
+		assert_string_equal(name_at(0x320f, 0x3000, 0x3000), "idle");
 		assert_string_equal(name_at(0x9000, 0x3000, 0x3000), "nothing");
 		put_notes("sys/kernel/notes", "kernel-2");
 		fixture_put("8000 T _text\n8100 T wrong", "/proc/kallsyms");
