@@ -40,8 +40,11 @@ static void trim_stack(struct perf_event_header *record, const struct sample *sa
 static struct tally_error *take_sample(void *context, const struct sample *sample)
 {
 	struct intake *intake = context;
+	struct sampled_event *event =
+		&intake->outcome->events.items[intake->asked.items[sample->event]];
 	intake->outcome->samples++;
-	intake->outcome->events.items[intake->asked.items[sample->event]].samples++;
+	event->samples++;
+	event->periods += sample->period;
 	intake->first_time = MIN(intake->first_time ?: sample->time, sample->time);
 	intake->last_time = MAX(intake->last_time, sample->time);
 

@@ -2,11 +2,15 @@
 
 #include <inttypes.h>
 
+#include "host/sched.h"
+
 enum {
-	ENOUGH_SAMPLES = 100, /* with fewer, a share can be off by more than ten points */
+	ENOUGH_SAMPLES = 100,	/* with fewer, a share can be off by more than ten points */
+	LEAST_TOTAL = 20000000, /* cycles or nanoseconds: many periods at the usual rates */
 };
 
 #define ENOUGH_COVERAGE 0.95
+#define ENOUGH_OF_TOTAL 0.67
 
 PRINTF_LIKE(4, 0)
 static struct tally_error *add(struct record_outcome *outcome, bool warning, const char *remedy,
@@ -61,6 +65,23 @@ static struct tally_error *note_too_few(struct record_outcome *outcome,
 			    outcome->samples);
 }
 
+/* Each thread begins a period of its own, and what is left of its last is never sampled. */
+static struct tally_error *note_unsampled(struct record_outcome *outcome,
+					  const struct sampled_event *event)
+{
+	double due = event->period ? (double)event->total / (double)event->period
+				   : (double)outcome->wall_time / SECOND * (double)event->frequency;
+	if (outcome->lost || outcome->throttles || due < ENOUGH_SAMPLES ||
+	    event->total < LEAST_TOTAL ||
+	    (double)event->periods >= ENOUGH_OF_TOTAL * (double)event->total)
+		return NULL;
+	outcome->partial = true;
+	return note_warning(outcome, "sample more often with -F or -c, or whole CPUs with -a",
+			    "the samples stand for only %.0f%% of %s, as when threads and "
+			    "processes end before their first sample",
+			    100 * (double)event->periods / (double)event->total, event->name);
+}
+
 struct tally_error *note_shortfalls(struct record_outcome *outcome,
 				    const struct record_request *request)
 {
@@ -81,6 +102,7 @@ struct tally_error *note_shortfalls(struct record_outcome *outcome,
 			"few samples",
 			outcome->throttles, plural(outcome->throttles)));
 	VEC_EACH(event, &outcome->events) {
+		TRY(note_unsampled(outcome, event));
 		if (event->coverage >= ENOUGH_COVERAGE)
 			continue;
 		outcome->partial = true;

@@ -44,7 +44,8 @@ struct record_request {
 
 struct sampled_event {
 	const char *name;
-	uint64_t samples;
+	uint64_t samples, periods; /* the second is their sum */
+	uint64_t total; /* that the event counted, where the periods should come to it; or 0 */
 	uint64_t frequency, period; /* one is 0 */
 	unsigned precision;
 	double coverage; /* the share of the time for which it had a counter */

@@ -243,6 +243,7 @@ static void read_tap(struct tap *tap)
 	/* A pinned event that has lost its counter gives nothing. */
 	if (host_perf_read(tap->fd, &values, sizeof(values)) <= 0)
 		values.enabled = 1;
+	tap->count = values.count;
 	tap->enabled = values.enabled;
 	tap->running = values.running;
 	tap->lost = values.lost;
@@ -295,6 +296,18 @@ static double coverage_of(const struct taps *taps, size_t asked)
 		       : 1;
 }
 
+/* A clock counts in all modes, whichever it samples. An idle CPU may take no samples of it. */
+static bool periods_add_up(const struct tap *tap)
+{
+	if (!tap->source || tap->source->written == SIZE_MAX || tap->tid < 0)
+		return false;
+	const struct perf_event_attr *attr = &tap->source->attr;
+	if (tap->source->pmu)
+		return tap->source->pmu->core;
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK &&
+	       !attr->exclude_kernel && !attr->exclude_user;
+}
+
 uint64_t taps_stop(struct taps *taps, struct record_outcome *outcome)
 {
 	uint64_t lost = 0;
@@ -303,6 +316,8 @@ uint64_t taps_stop(struct taps *taps, struct record_outcome *outcome)
 	VEC_EACH(tap, &taps->all) {
 		read_tap(tap);
 		lost += tap->lost;
+		if (periods_add_up(tap))
+			outcome->events.items[tap->source->asked].total += tap->count;
 	}
 	for (size_t i = 0; i < outcome->events.count; i++)
 		outcome->events.items[i].coverage = coverage_of(taps, i);

@@ -17,8 +17,8 @@ struct tap {
 	bool leads;
 	pid_t tid;
 	int cpu;
-	const struct source *source;	 /* NULL for a tracker */
-	uint64_t enabled, running, lost; /* as last read */
+	const struct source *source;		/* NULL for a tracker */
+	uint64_t count, enabled, running, lost; /* as last read */
 };
 
 struct cpu_ring {
@@ -47,5 +47,6 @@ void taps_free(struct taps *taps);
 void taps_switch(struct taps *taps, enum tap_kind kind, bool on);
 void taps_slow_down(struct taps *taps); /* from TAP_FIRST to TAP_STEADY */
 
-/* Stops them, and sets each event's coverage. Gives the records that the kernel knows it lost. */
+/* Stops them, and sets each event's coverage and total. Gives the records that the kernel knows it
+ * lost. */
 uint64_t taps_stop(struct taps *taps, struct record_outcome *outcome);

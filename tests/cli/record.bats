@@ -56,7 +56,7 @@ build_id_of() {
 @test "row 67: -g looks at the program, and perf gets from work to main either way" {
 	for pair in call-shapes:fp call-shapes-frameless:dwarf; do
 		for packing in "" -z; do
-			record -g $packing "${pair%:*}" 100
+			record -g $packing "${pair%:*}" 300
 			holds ".stacks == \"${pair#*:}\"" 'says("frame pointers")'
 			perf_agrees work
 			perf script --no-inline -F ip,sym >stacks
@@ -67,12 +67,12 @@ build_id_of() {
 }
 
 @test "a copied stack takes the room that it needs, not all that was asked for" {
-	via="env -i PATH=$PATH" record -N --call-graph dwarf,60000 call-shapes 100
+	via="env -i PATH=$PATH" record -N --call-graph dwarf,60000 call-shapes 300
 	holds '.samples > 10' '.bytes / .samples < 20000'
 }
 
 @test "several events keep their names and samples, in a file and through a pipe" {
-	record -e cpu-clock:u,page-faults:u -c 100000 call-shapes 100
+	record -e cpu-clock:u,page-faults:u -c 100000 call-shapes 300
 	perf_agrees work
 	record -e '{cpu-clock,software/config=2,period=10,name=faults/}:u' -d touch-pages 2000
 	holds '.events[1] | .period == 10 and (.samples | between(195; 215))'
@@ -116,14 +116,14 @@ build_id_of() {
 	perf_agrees work
 	grep -q '^ *busy ' listing
 	perf script -F ip,sym,dso | grep -q ' [a-z_]* (\[kernel.kallsyms\])$'
-	record -N -C 0 taskset 1 call-shapes 100
+	record -N -C 0 taskset 1 call-shapes 300
 	[[ $(perf script -F cpu | sort -u) == "[000] " ]]
 }
 
 @test "an unprivileged user gets user mode, says so once, and fits the limit of locked memory" {
 	needs_counting as-nobody
 	! perf_counts page-faults:k as-nobody || skip "every user may sample the kernel here"
-	via='prlimit --memlock=0 as-nobody' record -N --call-graph dwarf call-shapes 100
+	via='prlimit --memlock=0 as-nobody' record -N --call-graph dwarf call-shapes 300
 	holds '.events[0].event | endswith(":u")' '.samples > 10' \
 		'[.notes[] | select(.text | test("only user mode"))] | length == 1'
 	rm perf.data
@@ -178,6 +178,12 @@ build_id_of() {
 	perf report --stats 2>&1 | grep -q 'LOST events'
 }
 
+@test "threads that end before their first sample do not go unremarked" {
+	needs_kernel_counting
+	record -e cpu-clock -F 2000 threads storm=6000
+	holds '.status == "partial"' 'warns("stand for only")'
+}
+
 @test "rows 1-3: the command's end is passed on" {
 	record -7 sh -c 'exit 7'
 	holds 'warns("exited with status 7")' '.exit_status == 7'
@@ -211,7 +217,7 @@ build_id_of() {
 
 @test "rows 9, 40: a killed recorder takes the command along, and leaves what it had" {
 	run -0 ending perftally record -e cpu-clock:u -F 1000 \
-		sh -c 'echo $$ >pid; call-shapes 200; sleep 0.7; kill -KILL $PPID; exec sleep 100 >&- 2>&- 3>&-'
+		sh -c 'echo $$ >pid; call-shapes 1000; sleep 0.7; kill -KILL $PPID; exec sleep 100 >&- 2>&- 3>&-'
 	[[ $output == -9 ]]
 	eventually has_ended "$(<pid)"
 	run -1 --separate-stderr perftally report --format json
@@ -242,7 +248,7 @@ build_id_of() {
 	for option in -N ""; do
 		cat "$(type -P call-shapes)" >program
 		chmod +x program
-		record $option ./program 100
+		record $option ./program 300
 		holds "(.binaries_kept == 0) == (\"$option\" == \"-N\")"
 		cat "$(type -P spin)" >program
 		stderr=$(perftally report --format json)
