@@ -5,7 +5,7 @@ section "How much recording disturbs" \
 export HOME=$scratch XDG_CACHE_HOME=$scratch/cache
 mkdir "$scratch/logs"
 # shellcheck disable=SC2016
-timed=(bash -c 'TIMEFORMAT="took %3R"; time "$0" 4000' "$BUILD/tests/workloads/call-shapes")
+timed=(bash -c 'TIMEFORMAT="took %3R %3U %3S"; time "$0" 1000000000' "$BUILD/tests/workloads/spin")
 labels=(alone)
 entrant alone "${timed[@]}"
 for options in "" "-F 4000" "-F 4000 --call-graph fp" "-F 1000 --call-graph dwarf,16384"; do
@@ -17,8 +17,12 @@ for options in "" "-F 4000" "-F 4000 --call-graph fp" "-F 1000 --call-graph dwar
 done
 race 11 -l "$scratch/logs"
 
-printf '\n| Under | Time | Slower by |\n|---|--:|--:|\n'
+printf '\n| Under | Time | Slower by | CPU time | More by |\n|---|--:|--:|--:|--:|\n'
 for label in "${labels[@]}"; do
-	printf '%s\t%s\n' "$label" "$(sed -n 's/^took //p' "$scratch/logs/$label" | median)"
-done | awk -F '\t' 'NR == 1 { alone = $2 }
-	{ printf "| %s | %.0f ms | %.1f%% |\n", $1, $2 * 1e3, 100 * ($2 / alone - 1) }'
+	printf '%s\t%s\t%s\n' "$label" \
+		"$(awk '/^took/ { print $2 }' "$scratch/logs/$label" | median)" \
+		"$(awk '/^took/ { print $3 + $4 }' "$scratch/logs/$label" | median)"
+done | awk -F '\t' 'NR == 1 { time = $2; cpu = $3 } {
+	printf "| %s | %.0f ms | %.1f%% | %.0f ms | %.1f%% |\n",
+		$1, $2 * 1e3, 100 * ($2 / time - 1), $3 * 1e3, 100 * ($3 / cpu - 1)
+}'
