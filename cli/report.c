@@ -183,6 +183,7 @@ static struct tally_error *parse(struct report_job *job, int argc, char **argv)
 	TRY(usage_check(&report_command, checks, COUNT_OF(checks)));
 	job->from.path = job->from.path ?: operands[0];
 	choice->format = job->delivery.format;
+	choice->needs_threads = job->export;
 	if (choice->least_share < 0)
 		choice->least_share = report_for_people(choice) ? 1 : 0.01;
 	return NULL;

@@ -13,11 +13,17 @@ struct tally_error *report_view_load(struct report_view *view, const struct reco
 {
 	struct report_choice *choice = &view->choice;
 	choice->keys = choice->keys ?: BY_FUNCTION;
-	TRY(recorded_load(&view->recorded, from,
-			  (struct profile_request){ .stacks = !choice->flat,
-						    .cpus = choice->keys & BY_CPU,
-						    .on_sample = accesses_listen,
-						    .listener = &view->accesses }));
+	bool by_thread = choice->needs_threads || choice->keys & ~(BY_CODE | BY_CPU) ||
+			 filter_is_set(&from->filter);
+	struct profile_request request = {
+		.stacks = !choice->flat,
+		.cpus = choice->keys & BY_CPU,
+		.whole_functions = !(choice->keys & BY_LINE) && !choice->inlines,
+		.mixed_threads = !by_thread,
+		.on_sample = accesses_listen,
+		.listener = &view->accesses,
+	};
+	TRY(recorded_load(&view->recorded, from, request));
 	return filter_is_set(&from->filter)
 		       ? accesses_filter(&view->accesses, &view->recorded.profile)
 		       : NULL;

@@ -11,7 +11,8 @@ struct report_choice {
 	unsigned keys; /* of enum sort_key; 0 for functions */
 	bool flat;     /* stacks are not read */
 	bool inlines, by_total;
-	size_t top; /* rows of a table for people; 0 for all */
+	bool needs_threads; /* whatever the keys */
+	size_t top;	    /* rows of a table for people; 0 for all */
 
 	bool tree;
 	const char *callers, *callees; /* of the function with this name */

@@ -60,11 +60,11 @@ static bool is_inside_record(const struct window *window)
 	return window->start < window->end || window->to_skip;
 }
 
-static uint64_t uncounted_payload(struct record record)
+static inline uint64_t uncounted_payload(uint32_t type, struct cursor body)
 {
-	if (record.type == RECORD_AUXTRACE)
-		return take_u64(&record.body);
-	return record.type == RECORD_TRACING_DATA ? take_u32(&record.body) : 0;
+	if (type == RECORD_AUXTRACE)
+		return take_u64(&body);
+	return type == RECORD_TRACING_DATA ? take_u32(&body) : 0;
 }
 
 /* False if the window has no whole record. */
@@ -97,7 +97,7 @@ static inline bool next_record(struct stream *stream, struct window *window, str
 		body = memcpy(stream->aligned, body, size);
 	*record = (struct record){ header.type, header.misc, { body, size } };
 	window->start += header.size;
-	window->to_skip = uncounted_payload(*record);
+	window->to_skip = uncounted_payload(header.type, (struct cursor){ body, size });
 	return true;
 }
 

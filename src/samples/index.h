@@ -7,7 +7,7 @@
 
 enum {
 	UNKNOWN_MODULE = 0, /* has all addresses where nothing is mapped */
-	RECENT_PLACES = 1 << 14,
+	RECENT_PLACES = 1 << 12,
 	RECENT_THREADS = 1 << 8,
 	DEEPEST_STACK = 8192, /* a record has no room for more */
 };
@@ -47,8 +47,11 @@ struct profile_index {
 	unsigned machine;
 	struct module_entry *modules;
 	struct lookup functions, places, stacks, threads, buckets, counters;
-	VEC(uint8_t) roles;   /* of each function */
-	VEC(uint64_t) counts; /* of each counter, at its last sample */
+	/* Most look-ups end in these, which are denser than the tables. NO_INDEX at first. */
+	VEC(uint32_t) outermost_stacks; /* of each place */
+	VEC(uint32_t) first_buckets;	/* of each stack */
+	VEC(uint8_t) roles;		/* of each function */
+	VEC(uint64_t) counts;		/* of each counter, at its last sample */
 
 	struct scene scenes[RECENT_THREADS];
 	struct recent_place recent[RECENT_PLACES];

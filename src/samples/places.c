@@ -79,23 +79,40 @@ struct tally_error *places_module(struct profile *profile, struct mapped *mapped
 	return NULL;
 }
 
-static struct tally_error *add_place(struct profile *profile, uint32_t module, uint64_t address)
+static struct tally_error *find_function(struct profile *profile, uint32_t module, uint64_t address,
+					 uint32_t *found)
 {
 	struct profile_index *index = profile->index;
 	struct function function = { profile->modules.items[module] };
 	if (module != UNKNOWN_MODULE)
 		function.symbol = module_function(function.module, address);
-	struct place place = { address,
-			       lookup_find(&index->functions, (uintptr_t)function.symbol, module) };
-	if (place.function == NO_INDEX) {
-		place.function = (uint32_t)profile->functions.count;
+	TRY_ALLOC(lookup_number(&index->functions, (uintptr_t)function.symbol, module, found));
+	if (*found == profile->functions.count)
 		TRY_ALLOC(VEC_PUSH(&profile->arena, &profile->functions, function) &&
-			  VEC_PUSH(&profile->arena, &index->roles, ROLE_UNTRIED) &&
-			  lookup_set(&index->functions, (uintptr_t)function.symbol, module,
-				     place.function));
+			  VEC_PUSH(&profile->arena, &index->roles, ROLE_UNTRIED));
+	return NULL;
+}
+
+static struct tally_error *find_place(struct profile *profile, uint32_t module, uint64_t address,
+				      uint32_t *found)
+{
+	struct profile_index *index = profile->index;
+	struct place place = { address };
+	if (index->request.whole_functions)
+		TRY(find_function(profile, module, address, found));
+	else
+		TRY_ALLOC(lookup_number(&index->places, address, module, found));
+	if (*found < profile->places.count)
+		return NULL;
+
+	if (index->request.whole_functions) {
+		const struct symbol *symbol = VEC_LAST(&profile->functions)->symbol;
+		place = (struct place){ symbol ? symbol->start : 0, *found };
+	} else {
+		TRY(find_function(profile, module, address, &place.function));
 	}
-	TRY_ALLOC(lookup_set(&index->places, address, module, profile->places.count) &&
-		  LARGE_PUSH(&profile->places, place));
+	TRY_ALLOC(LARGE_PUSH(&profile->places, place) &&
+		  LARGE_PUSH(&index->outermost_stacks, NO_INDEX));
 	return NULL;
 }
 
@@ -109,11 +126,7 @@ struct tally_error *places_find_anew(struct profile *profile, const struct space
 		TRY(places_module(profile, mapped, &module));
 		uint64_t own = module_locate(profile->modules.items[module], address, mapped->start,
 					     mapped->offset);
-		place = lookup_find(&profile->index->places, own, module);
-		if (place == NO_INDEX) {
-			place = (uint32_t)profile->places.count;
-			TRY(add_place(profile, module, own));
-		}
+		TRY(find_place(profile, module, own, &place));
 	}
 	*recent = (struct recent_place){ space, address, place };
 	return NULL;
@@ -122,7 +135,8 @@ struct tally_error *places_find_anew(struct profile *profile, const struct space
 struct tally_error *places_start(struct profile *profile)
 {
 	TRY(add_module(profile, &(struct module_key){ "[unknown]" }));
-	return add_place(profile, UNKNOWN_MODULE, 0);
+	uint32_t nowhere;
+	return find_place(profile, UNKNOWN_MODULE, 0, &nowhere);
 }
 
 void places_free(struct profile *profile)

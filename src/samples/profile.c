@@ -68,6 +68,25 @@ static inline struct tally_error *find_scene(struct profile *profile, const stru
 	return set_scene(profile, sample, scene);
 }
 
+static inline struct tally_error *extend_stack(struct profile *profile, struct stack wanted,
+					       uint32_t *found)
+{
+	struct profile_index *index = profile->index;
+	uint32_t *outermost =
+		wanted.caller == NO_INDEX ? &index->outermost_stacks.items[wanted.place] : NULL;
+	*found = outermost ? *outermost : lookup_find(&index->stacks, wanted.place, wanted.caller);
+	if (*found != NO_INDEX)
+		return NULL;
+	*found = (uint32_t)profile->stacks.count;
+	if (outermost)
+		*outermost = *found;
+	else
+		TRY_ALLOC(lookup_set(&index->stacks, wanted.place, wanted.caller, *found));
+	TRY_ALLOC(LARGE_PUSH(&profile->stacks, wanted) &&
+		  LARGE_PUSH(&index->first_buckets, NO_INDEX));
+	return NULL;
+}
+
 /* Of index->frames. Successive samples mostly share their outer part, which needs no look-up. */
 static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
 {
@@ -80,12 +99,7 @@ static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
 			stack = index->last_stack[depth].stack;
 			continue;
 		}
-		stack = lookup_find(&index->stacks, wanted.place, wanted.caller);
-		if (stack == NO_INDEX) {
-			stack = (uint32_t)profile->stacks.count;
-			TRY_ALLOC(lookup_set(&index->stacks, wanted.place, wanted.caller, stack) &&
-				  LARGE_PUSH(&profile->stacks, wanted));
-		}
+		TRY(extend_stack(profile, wanted, &stack));
 		index->last_stack[depth].place = wanted.place;
 		index->last_stack[depth].stack = stack;
 		index->last_depth = depth + 1;
@@ -94,25 +108,50 @@ static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
 	return NULL;
 }
 
-/* @bucket has one sample's worth. */
-static struct tally_error *add_up(struct profile *profile, struct bucket bucket, bool has_callers)
+/* A bucket that is yet to be made gets the next index. */
+static struct tally_error *find_bucket(struct profile *profile, const struct bucket *like,
+				       uint32_t *found)
 {
 	struct profile_index *index = profile->index;
-	struct event_total *total = &profile->totals[bucket.event];
+	bool mixed = index->request.mixed_threads;
+	uint32_t *first = &index->first_buckets.items[like->stack];
+	if (*first == NO_INDEX) {
+		*found = *first = (uint32_t)profile->buckets.count;
+		return NULL;
+	}
+	const struct bucket *usual = &profile->buckets.items[ *found = *first];
+	if (usual->event == like->event && usual->cpu == like->cpu &&
+	    (mixed || usual->thread == like->thread))
+		return NULL;
+
+	uint64_t key = (uint64_t)like->stack << 32 | (mixed ? 0 : like->thread);
+	uint32_t subkey = like->event << 16 | (uint16_t)like->cpu;
+	*found = lookup_find(&index->buckets, key, subkey);
+	if (*found == NO_INDEX) {
+		*found = (uint32_t)profile->buckets.count;
+		TRY_ALLOC(lookup_set(&index->buckets, key, subkey, *found));
+	}
+	return NULL;
+}
+
+/* @bucket has one sample's worth. */
+static struct tally_error *add_up(struct profile *profile, const struct bucket *bucket,
+				  bool has_callers)
+{
+	struct profile_index *index = profile->index;
+	struct event_total *total = &profile->totals[bucket->event];
 	total->samples++;
-	total->period += bucket.period;
+	total->period += bucket->period;
 	total->stacks += has_callers;
 	total->broken_stacks += has_callers && !index->frames.whole;
 
-	uint64_t key = (uint64_t)bucket.stack << 32 | bucket.thread;
-	uint32_t subkey = bucket.event << 16 | (uint16_t)bucket.cpu;
-	uint32_t found = lookup_find(&index->buckets, key, subkey);
-	if (found == NO_INDEX) {
-		TRY_ALLOC(lookup_set(&index->buckets, key, subkey, profile->buckets.count) &&
-			  LARGE_PUSH(&profile->buckets, bucket));
+	uint32_t found;
+	TRY(find_bucket(profile, bucket, &found));
+	if (found == profile->buckets.count) {
+		TRY_ALLOC(LARGE_PUSH(&profile->buckets, *bucket));
 	} else {
 		profile->buckets.items[found].samples++;
-		profile->buckets.items[found].period += bucket.period;
+		profile->buckets.items[found].period += bucket->period;
 	}
 	return NULL;
 }
@@ -137,7 +176,7 @@ static struct tally_error *add_up_counts(struct profile *profile, const struct s
 		bucket.period = count->value >= *last ? count->value - *last : count->value;
 		*last = count->value;
 		if (bucket.period)
-			TRY(add_up(profile, bucket, has_callers));
+			TRY(add_up(profile, &bucket, has_callers));
 	}
 	return NULL;
 }
@@ -161,7 +200,7 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 	};
 	TRY(find_stack(profile, &bucket.stack));
 	TRY(sample->count_count ? add_up_counts(profile, sample, bucket, has_callers)
-				: add_up(profile, bucket, has_callers));
+				: add_up(profile, &bucket, has_callers));
 
 	profile->first_time =
 		profile->samples++ ? MIN(profile->first_time, sample->time) : sample->time;
@@ -229,6 +268,8 @@ void profile_free(struct profile *profile)
 					     &index->threads,	&index->buckets, &index->counters };
 		for (size_t i = 0; i < COUNT_OF(lookups); i++)
 			lookup_free(lookups[i]);
+		free(index->outermost_stacks.items);
+		free(index->first_buckets.items);
 		free(index);
 	}
 	free(profile->places.items);

@@ -46,6 +46,9 @@ struct profile_request {
 	struct module_search search;
 	bool stacks; /* otherwise each stack is one place deep */
 	bool cpus;
+	/* These give up detail, and save most of the time and memory. */
+	bool whole_functions; /* a function has one place, at its start */
+	bool mixed_threads;   /* a bucket has any thread's samples, and names the first's */
 	/* Sees each sample, in the file's order, unless it is NULL. */
 	struct tally_error *(*on_sample)(void *listener, struct profile *profile,
 					 const struct sample *sample, uint32_t stack);

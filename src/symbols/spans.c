@@ -1,6 +1,8 @@
 #include "symbols/spans.h"
 
-#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
 
 enum {
 	DIGIT_BITS = 9,
@@ -67,8 +69,28 @@ static uint32_t open_at(const struct spans *spans, uint32_t latest, uint64_t add
 	return latest;
 }
 
+/* Leaves a search a step or two, where it would miss the cache a dozen times. It is optional. */
+static void slice(struct spans *spans)
+{
+	free(TAKE(spans->slices));
+	if (!spans->count)
+		return;
+	uint64_t base = spans->items->start, extent = spans->items[spans->count - 1].start - base;
+	for (spans->slice_bits = 0; extent >> spans->slice_bits > spans->count;)
+		spans->slice_bits++;
+	spans->slice_count = (extent >> spans->slice_bits) + 1;
+	spans->slices = calloc(spans->slice_count + 1, sizeof(*spans->slices));
+	if (!spans->slices)
+		return;
+	for (size_t i = 0; i < spans->count; i++)
+		spans->slices[((spans->items[i].start - base) >> spans->slice_bits) + 1]++;
+	for (size_t i = 0; i < spans->slice_count; i++)
+		spans->slices[i + 1] += spans->slices[i];
+}
+
 void spans_link(struct spans *spans)
 {
+	slice(spans);
 	for (uint32_t i = 0; i < spans->count; i++)
 		spans->items[i].outer = open_at(spans, i, spans->items[i].start);
 }
@@ -84,6 +106,12 @@ struct span *spans_find(const struct spans *spans, uint64_t address)
 	if (!spans->count || address < spans->items[0].start)
 		return NULL;
 	size_t low = 0, high = spans->count;
+	if (spans->slices && address >= spans->items->start) {
+		size_t at = MIN((address - spans->items->start) >> spans->slice_bits,
+				spans->slice_count - 1);
+		low = spans->slices[at];
+		high = spans->slices[at + 1];
+	}
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		if (spans->items[middle].start <= address)
@@ -102,5 +130,6 @@ struct span *spans_outer(const struct spans *spans, const struct span *inner, ui
 void spans_free(struct spans *spans)
 {
 	free(spans->items);
+	free(spans->slices);
 	*spans = (struct spans){ 0 };
 }

@@ -15,6 +15,10 @@ struct span {
 struct spans {
 	struct span *items;
 	size_t count, capacity;
+	/* For each equal slice of their addresses, how many spans start before it; or NULL. */
+	uint32_t *slices;
+	size_t slice_count;
+	unsigned slice_bits;
 };
 
 /* These give false when memory runs out. Spans with the same start keep their order. */

@@ -284,6 +284,26 @@ TEST(equal_stacks_share_a_bucket_and_others_their_callers)
 		assert_int_equal(bucket->period, 2000);
 }
 
+TEST(places_and_threads_are_merged_when_asked)
+{
+	for (int merged = 0; merged < 4; merged++) {
+		struct tape tape = program((struct perf_event_attr){ 0 });
+		for (int i = 0; i < 12; i++) {
+			hit(&tape, 1, 7, 7 + i % 3, 0x1210 + i % 2);
+			tape_more(&tape, WORDS(0));
+		}
+		AUTO(profile_free) struct profile profile = { 0 };
+		struct profile_request request = { .whole_functions = merged & 1,
+						   .mixed_threads = merged & 2 };
+		assert_succeeds(profile_load(&profile, tape_finish(&tape), &request));
+		size_t buckets = (merged & 1 ? 1 : 2) * (merged & 2 ? 1 : 3);
+		assert_int_equal(profile.buckets.count, buckets);
+		VEC_EACH(bucket, &profile.buckets)
+			assert_int_equal(bucket->samples, 12 / buckets);
+		assert_int_equal(VEC_LAST(&profile.places)->address, merged & 1 ? 0x200 : 0x211);
+	}
+}
+
 TEST(the_cpus_call_stack_gives_the_callers)
 {
 	struct tape tape = program(
@@ -337,6 +357,7 @@ int main(void)
 		cmocka_unit_test(the_kernel_its_modules_bpf_and_jits_have_their_modules),
 		cmocka_unit_test(a_stack_is_whole_if_it_reaches_where_threads_start),
 		cmocka_unit_test(equal_stacks_share_a_bucket_and_others_their_callers),
+		cmocka_unit_test(places_and_threads_are_merged_when_asked),
 		cmocka_unit_test(the_cpus_call_stack_gives_the_callers),
 		cmocka_unit_test(a_sample_that_reads_a_group_weighs_what_each_member_counted),
 		cmocka_unit_test(a_loss_that_perf_tells_twice_counts_once),
