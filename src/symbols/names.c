@@ -105,8 +105,10 @@ const char *names_readable(struct names *names, const char *name)
 	char rust[NAME_LIMIT];
 	AUTO_FREE char *cxx = NULL;
 	const char *text = rust_demangle(name, length, rust, sizeof(rust)) ? rust : NULL;
-	if (!text && name[1] == 'Z' && load_demangler(names))
-		text = cxx = demangle_cxx(names, name, length);
+	if (!text && name[1] == 'Z' && load_demangler(names)) {
+		cxx = demangle_cxx(names, name, length);
+		text = cxx;
+	}
 	if (!text || strlen(text) > NAME_LIMIT)
 		return name;
 	return arena_printf(&names->arena, "%s%s", text, name + length) ?: name;

@@ -460,8 +460,9 @@ static void type(struct parser *p)
 		"i16",	 "u16",	 "()",	 "...", "",	"i64",	"u64", "!",
 	};
 	char tag = peek(p);
-	if (islower((unsigned char)tag) && *basic[tag - 'a'])
-		put(p, basic[next(p) - 'a']);
+	const char *name = tag >= 'a' && tag <= 'z' ? basic[tag - 'a'] : "";
+	if (strlen(name) && take(p, tag))
+		put(p, name);
 	else if (tag && strchr("RQPOASTFD", tag))
 		compound_type(p, next(p));
 	else

@@ -24,7 +24,10 @@ bool table_add(struct symbol_table *table, struct table_entry entry)
 	return spans_add(&table->spans, entry.symbol.start, entry.symbol.end, index);
 }
 
-/* As in perf, only the last of sizeless aliases gets a size. A label does not split a function. */
+/*
+ * As in perf, only the last of sizeless aliases gets a size. But none takes part of a function that
+ * has one: it is a label, or a function without code that happens to come just before.
+ */
 static void give_sizes(struct symbol_table *table)
 {
 	const struct span *function = NULL;
@@ -36,7 +39,7 @@ static void give_sizes(struct symbol_table *table)
 				function = span;
 			continue;
 		}
-		if (function && span->start > function->start && span->start < function->end)
+		if (function && span->start < function->end)
 			span->end = span->start;
 		else if (i + 1 < table->spans.count)
 			span->end = MIN(span->end, span[1].start);

@@ -107,6 +107,7 @@ TEST(aliases_and_sizeless_symbols_are_chosen_as_in_perf)
 		{ { 20, 30, "__hidden_away" }, .binding = BINDING_GLOBAL },
 		{ { 20, 30, "plain" }, .binding = BINDING_GLOBAL },
 		{ { 20, 30, "plainest" }, .binding = BINDING_GLOBAL },
+		{ { 20, 90, "has_no_code" }, .binding = BINDING_GLOBAL, .sizeless = true },
 		{ { 25, 90, "label" }, .sizeless = true },
 		{ { 40, 90, "first" }, .sizeless = true },
 		{ { 40, 90, "last" }, .sizeless = true },
