@@ -157,7 +157,7 @@ core_sources = files(
   'imports/spelling.c',
   'imports/surroundings.c',
   'loops/anatomy.c',
-  'loops/census.c',
+  'loops/atlas.c',
   'loops/lines.c',
   'loops/listing.c',
   'loops/loops.c',

@@ -189,6 +189,8 @@ static void describe_transfer(const char *mnemonic, const struct operands *opera
 	instruction->second = operands->at[1].number;
 	if (!operands->has_address)
 		memory->displacement = operands->at[1].value;
+	if (memory->size == 1 && !(instruction->traits & TRAIT_SIGNED))
+		instruction->traits |= TRAIT_NARROW;
 	if (memory->size == 16)
 		instruction->vector_bits = 128;
 	if (instruction->traits & TRAIT_LOAD && instruction->traits & TRAIT_WRITEBACK &&
@@ -209,6 +211,8 @@ static void note_constant(const char *mnemonic, const struct operands *operands,
 		instruction->traits |= TRAIT_OFFSET;
 	if (adds && operands->at->number == REGISTER_STACK)
 		instruction->traits |= TRAIT_UNWINDS;
+	if (!strcmp(mnemonic, "and") && value <= UINT8_MAX)
+		instruction->traits |= TRAIT_NARROW;
 	/* The vector forms of these have no other source. */
 	if (operands->count == 2 && (!strcmp(mnemonic, "orr") || !strcmp(mnemonic, "bic")))
 		instruction->reads |= instruction->writes;

@@ -52,6 +52,7 @@ enum {
 enum way {
 	BY_REGISTER,
 	BY_ADDRESS,
+	BY_SMALL_INDEX, /* into a table that is too small to miss */
 	BY_SLOT
 };
 
@@ -59,6 +60,7 @@ struct tracer {
 	struct arena *arena;
 	const struct model *model;
 	unsigned machine;
+	const instruction_path *path;
 	struct slots slots;
 	uint32_t *writers; /* the latest node to write each register, and then each slot */
 	bool linking;	   /* in the second lap; the first only finds what is handed on */
@@ -69,10 +71,15 @@ static struct tally_error *wait_for(struct tracer *tracer, uint32_t node, uint32
 				    unsigned time, enum way way)
 {
 	uint32_t writer = tracer->writers[place];
-	if (tracer->linking && place && writer != NOWHERE)
-		TRY_ALLOC(VEC_PUSH(tracer->arena, &tracer->links,
-				   (struct link){ writer, node, time,
-						  writer / NODES_EACH >= node / NODES_EACH, way }));
+	if (!tracer->linking || !place || writer == NOWHERE)
+		return NULL;
+	bool is_result = writer % NODES_EACH == 0;
+	if (way == BY_ADDRESS && is_result &&
+	    tracer->path->items[writer / NODES_EACH]->traits & TRAIT_NARROW)
+		way = BY_SMALL_INDEX;
+	TRY_ALLOC(VEC_PUSH(tracer->arena, &tracer->links,
+			   (struct link){ writer, node, time,
+					  writer / NODES_EACH >= node / NODES_EACH, way }));
 	return NULL;
 }
 
@@ -127,8 +134,9 @@ static struct tally_error *trace(struct tracer *tracer, const struct instruction
 	return NULL;
 }
 
-static struct tally_error *link_path(struct tracer *tracer, const instruction_path *path)
+static struct tally_error *link_path(struct tracer *tracer)
 {
+	const instruction_path *path = tracer->path;
 	TRY(slots_find(&tracer->slots, tracer->arena, tracer->machine, path));
 	size_t places = REGISTER_COUNT + tracer->slots.count;
 	TRY_ALLOC(ARENA_NEW(tracer->arena, tracer->writers, places));
@@ -161,7 +169,8 @@ static struct tally_error *slowest_chain(struct tracer *tracer, size_t length, u
 				   (struct chain_step){ link->to / NODES_EACH, chases }));
 		chain->cycles += link->time - (chases ? penalty : 0);
 		chain->iterations += link->laps;
-		chain->through_load |= chases;
+		chain->chases |= chases;
+		chain->through_load |= chases || link->tag == BY_SMALL_INDEX;
 		chain->through_slot |= link->tag == BY_SLOT;
 	}
 	if (chain->iterations)
@@ -173,13 +182,14 @@ static struct tally_error *slowest_chain(struct tracer *tracer, size_t length, u
 struct tally_error *chains_find(struct arena *arena, unsigned machine, const instruction_path *path,
 				struct chain *longest, struct chain *chase)
 {
-	struct tracer tracer = { arena, machine == EM_X86_64 ? &x86_model : &arm64_model, machine };
-	TRY(link_path(&tracer, path));
+	struct tracer tracer = { arena, machine == EM_X86_64 ? &x86_model : &arm64_model, machine,
+				 path };
+	TRY(link_path(&tracer));
 	TRY(slowest_chain(&tracer, path->count, 0, longest));
 	VEC_EACH(link, &tracer.links)
 		link->time += link->tag == BY_ADDRESS ? MISS_CYCLES : 0;
 	TRY(slowest_chain(&tracer, path->count, MISS_CYCLES, chase));
-	if (!chase->through_load)
+	if (!chase->chases)
 		*chase = (struct chain){ 0 };
 	return NULL;
 }

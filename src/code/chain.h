@@ -12,7 +12,7 @@ typedef VEC(const struct instruction *) instruction_path;
 
 struct chain_step {
 	uint32_t position; /* in the path */
-	bool chases;	   /* it is a load, and the chain gives its address */
+	bool chases;	   /* it is a load that may miss, and the chain gives its address */
 };
 
 /* A zeroed chain is none. */
@@ -20,13 +20,14 @@ struct chain {
 	VEC(struct chain_step) steps;
 	double cycles;	     /* for each iteration, if all loads hit the first cache */
 	unsigned iterations; /* that one round of it spans */
-	bool through_load;   /* one of its steps chases */
+	bool through_load;   /* it gives a load its address */
+	bool chases;	     /* and not only the index into a table of 256 entries */
 	bool through_slot;   /* it is stored at a fixed address, and loaded again */
 };
 
 /*
  * The chain that takes the longest, and the one that would if all loads missed. The second is
- * none unless it runs through a load.
+ * none unless it chases.
  */
 FALLIBLE chains_find(struct arena *arena, unsigned machine, const instruction_path *path,
 		     struct chain *longest, struct chain *chase);

@@ -82,6 +82,7 @@ enum trait {
 	TRAIT_PAIR = 1 << 11,	   /* it loads or stores @first and @second side by side */
 	TRAIT_SIGNED = 1 << 12,	   /* it extends the sign of an operand */
 	TRAIT_UNWINDS = 1 << 13,   /* it gives up stack, as before a return */
+	TRAIT_NARROW = 1 << 14,	   /* its result is below 256 */
 };
 
 /* An address that counts from the instruction's own is made absolute. */

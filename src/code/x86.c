@@ -294,6 +294,16 @@ static void note_constant(const char *name, const struct operands *operands,
 		instruction->traits &= ~TRAIT_FUSES;
 }
 
+static bool is_narrow(const char *name, const struct operands *operands,
+		      const struct instruction *instruction)
+{
+	const struct operand *source = &operands->at[1];
+	if (!strcmp(name, "movzx"))
+		return (operands->addresses ? instruction->memory.size : source->size) == 1;
+	return !strcmp(name, "and") && !operands->at->partial && source->kind == OPERAND_NUMBER &&
+	       (uint64_t)source->value <= UINT8_MAX;
+}
+
 /* Scalar work in vector registers is not vector work. */
 static unsigned vector_bits(const struct rule *rule, const char *name,
 			    const struct operands *operands)
@@ -342,6 +352,8 @@ void x86_describe(struct rule_cache *cache, const char *mnemonic, const char *te
 	else if (operands.count == 2 && operands.at[1].kind == OPERAND_NUMBER)
 		note_constant(name, &operands, instruction);
 
+	if (is_narrow(name, &operands, instruction))
+		instruction->traits |= TRAIT_NARROW;
 	if (operands.addresses > 1) /* movs or cmps */
 		instruction->traits |= TRAIT_OPAQUE | (*name == 'm' ? TRAIT_STORE : 0);
 	if (strstr(mnemonic, "lock") || (operands.addresses && !strcmp(name, "xchg")))

@@ -12,6 +12,9 @@ enum {
 /* Of a loop's samples: so many at a chase's loads show that they miss. */
 #define WAITING_SHARE 0.3
 
+/* The model is too rough to blame a chain that is only a little longer than the rest. */
+#define BINDING_RATIO 1.5
+
 struct stop {
 	uint32_t block, finish;
 	uint32_t next; /* a stop; or NOWHERE, for the header again */
@@ -135,7 +138,7 @@ static enum limit judge(const struct examiner *examiner, const struct anatomy *a
 			const struct mix *on_path)
 {
 	const struct chain *longest = &anatomy->longest.chain, *chase = &anatomy->chase.chain;
-	bool binds = longest->cycles > anatomy->issue_cycles;
+	bool binds = longest->cycles > BINDING_RATIO * anatomy->issue_cycles;
 	const struct loop *loop = examiner->loop;
 	if (loop->self.period < loop->nested.period / 2)
 		return LIMIT_INNER_LOOPS;
@@ -143,14 +146,14 @@ static enum limit judge(const struct examiner *examiner, const struct anatomy *a
 		return LIMIT_CALLS;
 	if (on_path->locks)
 		return LIMIT_LOCKS;
-	if (chase->through_load && anatomy->chase_share >= WAITING_SHARE)
+	if (chase->chases && anatomy->chase_share >= WAITING_SHARE)
 		return LIMIT_LOADS;
 	if (on_path->calls)
 		return LIMIT_CALLS;
 	if (anatomy->hidden)
 		return LIMIT_UNKNOWN;
 	if (binds)
-		return longest->through_load ? LIMIT_LOADS : LIMIT_CHAIN;
+		return longest->chases ? LIMIT_LOADS : LIMIT_CHAIN;
 	return LIMIT_THROUGHPUT;
 }
 
@@ -203,7 +206,7 @@ struct tally_error *anatomies_find(struct loops *loops, size_t count, struct ana
 		const struct loop *loop = loops->all.items[order[i]];
 		if (routine.loaded_by != loop->found_from) {
 			routine_free(&routine);
-			TRY(routine_load(&routine, loops->decoder, &loops->census, loop->module,
+			TRY(routine_load(&routine, loops->decoder, &loops->atlas, loop->module,
 					 loop->found_from));
 		}
 		AUTO(arena_free) struct arena scratch = { 0 };

@@ -135,10 +135,11 @@ static struct tally_error *choose(struct chooser *chooser, const struct cycle *c
 		size_t depth = depth_of_most(chooser);
 		struct candidate candidate = { *from_outside(&chooser->frames, depth), depth,
 					       end->branch == BRANCH_CONDITIONAL };
-		if (candidate.frame.file && candidate.frame.line && is_better(&candidate, &best) &&
-		    !taken_inside(chooser, cycle, &candidate.frame))
+		if (candidate.frame.file && candidate.frame.line && is_better(&candidate, &best))
 			best = candidate;
 	}
+	if (!best.frame.line || taken_inside(chooser, cycle, &best.frame))
+		return NULL;
 	loop->file = best.frame.file;
 	loop->folder = best.frame.folder;
 	loop->line = best.frame.line;

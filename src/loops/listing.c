@@ -144,7 +144,7 @@ struct tally_error *listing_make(struct listing *listing, const struct lister *l
 				 const struct site *site)
 {
 	AUTO(routine_free) struct routine routine = { 0 };
-	TRY(routine_load(&routine, lister->decoder, lister->census, site->module, site->symbol));
+	TRY(routine_load(&routine, lister->decoder, lister->atlas, site->module, site->symbol));
 	bool *shown;
 	TRY_ALLOC(ARENA_NEW(&routine.arena, shown, routine.body.count));
 	choose_shown(&routine, site, shown);

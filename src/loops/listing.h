@@ -2,7 +2,7 @@
 #pragma once
 
 #include "code/decoder.h"
-#include "loops/census.h"
+#include "loops/atlas.h"
 #include "loops/sources.h"
 
 struct listed_line {
@@ -39,7 +39,7 @@ bool listing_is_hot(const struct site *site, struct weight weight);
 
 struct lister {
 	struct arena *arena; /* of listings */
-	const struct census *census;
+	const struct atlas *atlas;
 	struct decoder *decoder;
 	struct sources *sources;
 	bool unfolded;

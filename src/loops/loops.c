@@ -110,9 +110,9 @@ static struct tally_error *place_spots(struct finder *finder, const struct routi
 				       const struct site *site, uint32_t function,
 				       struct loop **made)
 {
-	if (!site || finder->searched[site - finder->loops->census.sites.items])
+	if (!site || finder->searched[site - finder->loops->atlas.sites.items])
 		return NULL;
-	finder->searched[site - finder->loops->census.sites.items] = true;
+	finder->searched[site - finder->loops->atlas.sites.items] = true;
 	for (const struct spot *spot = site->spots; spot < site->spots + site->spot_count; spot++) {
 		uint32_t instruction = body_holder(&routine->body, spot->address);
 		uint32_t cycle =
@@ -146,16 +146,16 @@ static struct tally_error *search_site(struct finder *finder, const struct site 
 	if (!loops->decoder)
 		TRY(decoder_new(&loops->decoder));
 	AUTO(routine_free) struct routine routine = { 0 };
-	TRY(routine_load(&routine, loops->decoder, &loops->census, site->module, site->symbol));
+	TRY(routine_load(&routine, loops->decoder, &loops->atlas, site->module, site->symbol));
 
 	struct loop **made;
 	TRY_ALLOC(ARENA_NEW(&routine.arena, made, routine.nest.cycles.count));
-	const struct site *hot = census_find(&loops->census, site->module, routine.symbol);
+	const struct site *hot = atlas_find(&loops->atlas, site->module, routine.symbol);
 	uint32_t function = (hot ?: site)->function;
 	TRY(place_spots(finder, &routine, hot, function, made));
 	if (routine.cold)
 		TRY(place_spots(finder, &routine,
-				census_find(&loops->census, site->module, routine.cold), function,
+				atlas_find(&loops->atlas, site->module, routine.cold), function,
 				made));
 	for (size_t i = 0; i < routine.nest.cycles.count; i++) {
 		if (!made[i])
@@ -196,7 +196,7 @@ static bool can_rank(const struct finder *finder, const struct site *site)
 static void add_totals(const struct finder *finder)
 {
 	const struct profile *profile = finder->profile;
-	const struct weight *weights = finder->loops->census.of_stack;
+	const struct weight *weights = finder->loops->atlas.of_stack;
 	for (uint32_t leaf = 0; leaf < profile->stacks.count; leaf++)
 		for (uint32_t at = leaf; weights[leaf].samples && at != NO_INDEX;
 		     at = profile->stacks.items[at].caller)
@@ -226,16 +226,16 @@ static int by_samples(const void *left, const void *right)
 static struct tally_error *search_all(struct finder *finder)
 {
 	struct loops *loops = finder->loops;
-	size_t count = loops->census.sites.count;
+	size_t count = loops->atlas.sites.count;
 	struct site **ranked =
-		census_rank(&loops->census, &finder->scratch, finder->request->by_total);
+		atlas_rank(&loops->atlas, &finder->scratch, finder->request->by_total);
 	TRY_ALLOC(ranked && ARENA_NEW(&finder->scratch, finder->searched, count) &&
 		  ARENA_NEW(&finder->scratch, finder->of_place, finder->profile->places.count));
 	for (size_t i = 0; i < count; i++) {
 		const char *obstacle = routine_obstacle(ranked[i]);
 		if (obstacle)
 			TRY(pass_over(loops, ranked[i], obstacle));
-		else if (!finder->searched[ranked[i] - loops->census.sites.items] &&
+		else if (!finder->searched[ranked[i] - loops->atlas.sites.items] &&
 			 can_rank(finder, ranked[i]))
 			TRY(search_site(finder, ranked[i]));
 	}
@@ -247,7 +247,7 @@ struct tally_error *loops_find(struct loops *loops, struct profile *profile,
 			       const struct loops_request *request)
 {
 	struct finder finder = { loops, .profile = profile, .request = request };
-	TRY(census_take(&loops->census, &loops->arena, profile, request->event));
+	TRY(atlas_take(&loops->atlas, &loops->arena, profile, request->event));
 	struct tally_error *error = search_all(&finder);
 	arena_free(&finder.scratch);
 	if (loops->all.count)

@@ -1,7 +1,7 @@
 /* The loops that a profile's samples fell in, found from the control flow of their functions. */
 #pragma once
 
-#include "loops/census.h"
+#include "loops/atlas.h"
 
 struct address_range {
 	uint64_t start, end;
@@ -55,7 +55,7 @@ struct loops {
 	struct arena arena;
 	VEC(struct loop *) all; /* those with any samples, hottest first */
 	VEC(struct unsearched) unsearched;
-	struct census census;
+	struct atlas atlas;
 	struct decoder *decoder; /* or NULL, if there was no code to read */
 };
 

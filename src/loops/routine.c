@@ -64,7 +64,7 @@ static void weigh(struct routine *routine, const struct site *site)
 }
 
 struct tally_error *routine_load(struct routine *routine, struct decoder *decoder,
-				 const struct census *census, struct module *module,
+				 const struct atlas *atlas, struct module *module,
 				 const struct symbol *symbol)
 {
 	struct image image = { module_machine(module), module, bytes_at, name_at };
@@ -81,9 +81,9 @@ struct tally_error *routine_load(struct routine *routine, struct decoder *decode
 	TRY(nest_find(&routine->nest, &routine->arena, &routine->flow,
 		      routine->flow.block_of[entry]));
 	TRY_ALLOC(ARENA_NEW(&routine->arena, routine->weights, routine->body.count));
-	weigh(routine, census_find(census, module, symbol));
+	weigh(routine, atlas_find(atlas, module, symbol));
 	if (other)
-		weigh(routine, census_find(census, module, other));
+		weigh(routine, atlas_find(atlas, module, other));
 	return NULL;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "code/nest.h"
-#include "loops/census.h"
+#include "loops/atlas.h"
 
 /* A zeroed one can be freed. */
 struct routine {
@@ -21,7 +21,7 @@ struct routine {
 const char *routine_obstacle(const struct site *site);
 
 /* Either part of a function that was split gives the whole. There must be no obstacle. */
-FALLIBLE routine_load(struct routine *routine, struct decoder *decoder, const struct census *census,
+FALLIBLE routine_load(struct routine *routine, struct decoder *decoder, const struct atlas *atlas,
 		      struct module *module, const struct symbol *symbol);
 void routine_free(struct routine *routine);
 

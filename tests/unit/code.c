@@ -8,6 +8,7 @@
 enum {
 	LOAD = 1,
 	SLOT = 2,
+	TABLE = 4,
 	START = 0x1000,
 };
 
@@ -67,6 +68,8 @@ static const struct iteration x86_iterations[] = {
 	{ "a pointer chase", "488b004885c0", 5, LOAD },
 	/* mov eax, [rdi+rax*4]; inc rcx */
 	{ "a chase by index", "8b048748ffc1", 5, LOAD },
+	/* movzx eax, al; mov eax, [rdi+rax*4] */
+	{ "a small table cannot miss", "0fb6c08b0487", 5, TABLE },
 	/* imul rax, rdx; add rax, rcx; dec rsi */
 	{ "a serial multiply", "480fafc24801c848ffce", 4 },
 	/* imul rax, rdx, 7; dec rsi */
@@ -215,7 +218,7 @@ static struct chain longest_of(const struct body *body, unsigned machine)
 		assert_true(VEC_PUSH(&arena, &path, &body->instructions[i]));
 	struct chain longest, chase;
 	assert_succeeds(chains_find(&arena, machine, &path, &longest, &chase));
-	assert_true(chase.through_load || !longest.through_load);
+	assert_true(chase.chases || !longest.chases);
 	return longest;
 }
 
@@ -225,7 +228,8 @@ static void check_chains(unsigned machine, const struct iteration *all, size_t c
 		AUTO(body_free) struct body body = { 0 };
 		decode_hex(&body, machine, each->hex);
 		struct chain chain = longest_of(&body, machine);
-		unsigned through = chain.through_load * LOAD | chain.through_slot * SLOT;
+		unsigned through = (chain.chases ? LOAD : chain.through_load * TABLE) |
+				   chain.through_slot * SLOT;
 		REQUIRE(chain.cycles == each->cycles && through == each->through,
 			"%s: %g cycles, through %u", each->name, chain.cycles, through);
 	}

@@ -1,4 +1,4 @@
-#include "loops/census.h"
+#include "loops/atlas.h"
 
 struct entry {
 	struct site site;
@@ -13,34 +13,34 @@ static int by_site(const void *left, const void *right)
 }
 
 /* For each place: the samples at it, and the periods of the stacks that pass through it. */
-static struct tally_error *weigh_places(const struct census *census, const struct profile *profile,
+static struct tally_error *weigh_places(const struct atlas *atlas, const struct profile *profile,
 					struct entry *entries)
 {
 	AUTO_FREE struct weight *below = calloc(profile->stacks.count + 1, sizeof(*below));
 	TRY_ALLOC(below);
 	for (size_t i = profile->stacks.count; i--;) {
 		const struct stack *stack = &profile->stacks.items[i];
-		weight_add(&below[i], census->of_stack[i]);
+		weight_add(&below[i], atlas->of_stack[i]);
 		if (stack->caller != NO_INDEX)
 			weight_add(&below[stack->caller], below[i]);
 		struct entry *entry = &entries[stack->place];
-		weight_add(&entry->spot.self, census->of_stack[i]);
+		weight_add(&entry->spot.self, atlas->of_stack[i]);
 		weight_add(&entry->site.self, below[i]);
 	}
 	return NULL;
 }
 
-struct tally_error *census_take(struct census *census, struct arena *arena,
-				const struct profile *profile, uint32_t event)
+struct tally_error *atlas_take(struct atlas *atlas, struct arena *arena,
+			       const struct profile *profile, uint32_t event)
 {
-	*census = (struct census){ 0 };
+	*atlas = (struct atlas){ 0 };
 	AUTO_FREE struct entry *entries = calloc(profile->places.count + 1, sizeof(*entries));
-	TRY_ALLOC(entries && ARENA_NEW(arena, census->of_stack, profile->stacks.count));
+	TRY_ALLOC(entries && ARENA_NEW(arena, atlas->of_stack, profile->stacks.count));
 	VEC_EACH(bucket, &profile->buckets)
 		if (bucket->event == event)
-			weight_add(&census->of_stack[bucket->stack],
+			weight_add(&atlas->of_stack[bucket->stack],
 				   (struct weight){ bucket->samples, bucket->period });
-	TRY(weigh_places(census, profile, entries));
+	TRY(weigh_places(atlas, profile, entries));
 
 	size_t count = 0;
 	for (uint32_t i = 0; i < profile->places.count; i++) {
@@ -62,25 +62,25 @@ struct tally_error *census_take(struct census *census, struct arena *arena,
 	TRY_ALLOC(ARENA_NEW(arena, spots, count));
 	for (size_t i = 0; i < count; i++) {
 		if (!i || by_site(&entries[i], &entries[i - 1])) {
-			TRY_ALLOC(VEC_PUSH(arena, &census->sites, entries[i].site));
-			VEC_LAST(&census->sites)->spots = &spots[i];
+			TRY_ALLOC(VEC_PUSH(arena, &atlas->sites, entries[i].site));
+			VEC_LAST(&atlas->sites)->spots = &spots[i];
 		} else {
-			VEC_LAST(&census->sites)->reach += entries[i].site.reach;
+			VEC_LAST(&atlas->sites)->reach += entries[i].site.reach;
 		}
-		struct site *site = VEC_LAST(&census->sites);
+		struct site *site = VEC_LAST(&atlas->sites);
 		site->spots[site->spot_count++] = entries[i].spot;
 		weight_add(&site->self, entries[i].spot.self);
 	}
 	return NULL;
 }
 
-struct site *census_find(const struct census *census, const struct module *module,
-			 const struct symbol *symbol)
+struct site *atlas_find(const struct atlas *atlas, const struct module *module,
+			const struct symbol *symbol)
 {
 	struct site key = { (struct module *)module, symbol };
-	return census->sites.count ? bsearch(&key, census->sites.items, census->sites.count,
-					     sizeof(key), by_site)
-				   : NULL;
+	return atlas->sites.count
+		       ? bsearch(&key, atlas->sites.items, atlas->sites.count, sizeof(key), by_site)
+		       : NULL;
 }
 
 static int by_heat(const void *left, const void *right, void *by_reach)
@@ -91,13 +91,13 @@ static int by_heat(const void *left, const void *right, void *by_reach)
 		       ?: ORDER_OF(a->spots->place, b->spots->place);
 }
 
-struct site **census_rank(const struct census *census, struct arena *arena, bool by_reach)
+struct site **atlas_rank(const struct atlas *atlas, struct arena *arena, bool by_reach)
 {
 	struct site **ranked;
-	if (!ARENA_NEW(arena, ranked, census->sites.count))
+	if (!ARENA_NEW(arena, ranked, atlas->sites.count))
 		return NULL;
-	for (size_t i = 0; i < census->sites.count; i++)
-		ranked[i] = &census->sites.items[i];
-	qsort_r(ranked, census->sites.count, sizeof(*ranked), by_heat, &by_reach);
+	for (size_t i = 0; i < atlas->sites.count; i++)
+		ranked[i] = &atlas->sites.items[i];
+	qsort_r(ranked, atlas->sites.count, sizeof(*ranked), by_heat, &by_reach);
 	return ranked;
 }

@@ -30,17 +30,17 @@ struct site {
 	uint64_t reach; /* no less than the period of the samples that have it on their stack */
 };
 
-struct census {
+struct atlas {
 	VEC(struct site) sites;
 	struct weight *of_stack; /* the samples that have exactly it */
 };
 
-FALLIBLE census_take(struct census *census, struct arena *arena, const struct profile *profile,
-		     uint32_t event);
+FALLIBLE atlas_take(struct atlas *atlas, struct arena *arena, const struct profile *profile,
+		    uint32_t event);
 
 /* NULL if it has no samples. */
-struct site *census_find(const struct census *census, const struct module *module,
-			 const struct symbol *symbol);
+struct site *atlas_find(const struct atlas *atlas, const struct module *module,
+			const struct symbol *symbol);
 
 /* Pointers to the sites, by falling self or reach. NULL without memory. */
-struct site **census_rank(const struct census *census, struct arena *arena, bool by_reach);
+struct site **atlas_rank(const struct atlas *atlas, struct arena *arena, bool by_reach);
