@@ -185,23 +185,13 @@ void stat_note_metrics(struct stat_job *job)
 {
 	struct report *report = &job->report;
 	const struct binding *binding = &job->binding;
-	string_vec by_thread = { 0 };
 	complaint_vec refused = { 0 };
 	for (size_t i = 0; i < binding->set.chosen.count; i++) {
 		const char *name = binding->set.chosen.items[i].metric->name;
-		if (binding->metrics[i].by_thread_branch)
-			names_add(report, &by_thread, name);
 		if (job->only_plan && binding_refuses(binding, i))
 			complaints_add(report, &refused, name, &binding->metrics[i].refusal, true);
 	}
 	complaints_tell(report, &refused);
-	if (by_thread.count)
-		report_note(report,
-			    report_printf(report,
-					  "%s: by the vendor's approximation for one thread of a "
-					  "core, since SMT is on",
-					  names_list(report, &by_thread)),
-			    "-a counts whole cores");
 }
 
 struct tally_error *stat_describe_machine(struct stat_job *job, struct report *report)

@@ -72,8 +72,8 @@ void scene_judge(struct scene *scene, const struct tree *tree);
 /* Whether every node has an exact value that is beyond doubt. */
 bool scene_is_exact(const struct scene *scene, const struct tree *tree);
 
-/* Whether nothing ran on the kind of core that @node is for. */
-bool scene_is_idle(const struct scene *scene, const struct tree *tree, const struct node *node);
+/* Whether nothing ran on the kind of core @pmu. */
+bool scene_is_idle(const struct scene *scene, const struct tree *tree, const char *pmu);
 
 /* topdown_saved.c */
 FALLIBLE topdown_analyse_saved(struct topdown_job *job, const struct import_options *options,

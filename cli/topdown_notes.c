@@ -197,7 +197,8 @@ void view_gather_notes(struct view *view, const struct scene *scene, size_t at)
 	const struct node *nodes = view->job->tree.nodes.items;
 	const struct share *share = &scene->shares[at];
 	/* Where we counted, the notes on the events explain the estimates. */
-	bool explained = view->job->steps == 1 && share->reading.has_interval;
+	bool explained =
+		view->job->steps == 1 && share->reading.has_interval && !share->approximate;
 	if (share->reading.status != TALLY_EXACT && !explained)
 		complaints_add(report, &view->complaints, nodes[at].name, &share->reading, true);
 	if (share->doubts & DOUBT_RANGE)

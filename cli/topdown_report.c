@@ -158,10 +158,10 @@ static void fill_reading(struct view *view, struct cell *cells, const struct rea
 	cells[HIGH] = reading->has_interval ? cell_number(reading->high, 0) : unknown;
 	if (!has_value || !is_for_people(view))
 		return;
-	int decimals = percent ? 1 : 2;
+	int decimals = percent ? 1 : (int)decimals_for(value);
 	value = percent && value < 0 && value > -0.05 ? 0 : value; /* never "-0.0" */
-	cells[SHOWN_VALUE] =
-		cell_text(report_printf(report, "%.*f%s", decimals, value, percent ? "%" : ""));
+	cells[SHOWN_VALUE] = percent ? cell_text(report_printf(report, "%.1f%%", value))
+				     : cell_number(value, (unsigned)decimals);
 	if (reading->has_interval)
 		cells[SHOWN_MARGIN] =
 			cell_text(report_printf(report, "± %.*f", decimals,
@@ -315,18 +315,23 @@ static void add_extra(struct view *view, const struct scene *scene, size_t index
 {
 	const struct metric *metric = view->job->extras.items[index];
 	const struct metric_result *result = &scene->extras[index];
+	bool idle = scene_is_idle(scene, &view->job->tree, metric->pmu);
+	if (idle && is_for_people(view))
+		return;
+	const char *label =
+		metric->pmu ? report_printf(view->report, "%s/%s/", metric->pmu, metric->name)
+			    : metric->name;
 	struct cell cells[COLUMN_COUNT] = {
 		[PMU] = cell_text(metric->pmu),
 		[NAME] = cell_text(metric->name),
 		[THRESHOLD] = threshold_cell(result->threshold),
 		[REASON] = cell_text(result->reading.reason.cause),
-		[SHOWN_NAME] = cell_text(metric->name),
+		[SHOWN_NAME] = cell_text(label),
 		[SHOWN_BAR] = cell_text(*metric->unit == '%' ? NULL : metric->unit),
 	};
 	fill_reading(view, cells, &result->reading, metric->unit);
-	if (result->reading.status != TALLY_EXACT)
-		complaints_add(view->report, &view->complaints, metric->name, &result->reading,
-			       true);
+	if (result->reading.status != TALLY_EXACT && !idle)
+		complaints_add(view->report, &view->complaints, label, &result->reading, true);
 	view_row(view, view->metrics, scene, cells);
 }
 

@@ -85,7 +85,7 @@ static struct tally_error *send_scene(struct topdown_job *job, struct view *whol
 	TRY(view_add(&view, scene));
 	for (size_t i = 0; i < job->tree.nodes.count; i++)
 		if (scene->shares[i].measured &&
-		    !scene_is_idle(scene, &job->tree, &job->tree.nodes.items[i]))
+		    !scene_is_idle(scene, &job->tree, job->tree.nodes.items[i].pmu))
 			view_gather_notes(whole, scene, i);
 	return delivery_send_part(&job->stat.delivery, &report, false);
 }

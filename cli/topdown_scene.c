@@ -147,10 +147,10 @@ void scene_judge(struct scene *scene, const struct tree *tree)
 			shares_find_bottleneck(tree, scene->shares, tree->kinds.items[i]);
 }
 
-bool scene_is_idle(const struct scene *scene, const struct tree *tree, const struct node *node)
+bool scene_is_idle(const struct scene *scene, const struct tree *tree, const char *pmu)
 {
 	for (size_t i = 0; i < tree->kinds.count; i++)
-		if (text_equal(tree->kinds.items[i], node->pmu))
+		if (text_equal(tree->kinds.items[i], pmu))
 			return scene->kinds[i].percent == 0;
 	return false;
 }
@@ -160,7 +160,7 @@ bool scene_is_exact(const struct scene *scene, const struct tree *tree)
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		const struct share *share = &scene->shares[i];
 		if (share->measured && (share->reading.status != TALLY_EXACT || share->doubts) &&
-		    !scene_is_idle(scene, tree, &tree->nodes.items[i]))
+		    !scene_is_idle(scene, tree, tree->nodes.items[i].pmu))
 			return false;
 	}
 	return true;

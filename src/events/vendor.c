@@ -57,11 +57,7 @@ bool vendor_is_core_event(const struct vendor_event *event)
 	return !event->pmu || text_equal(event->pmu, "cpu") || text_after(event->pmu, "cpu_");
 }
 
-/*
- * The kernel numbers the instances of a device: uncore_imc_1, imx8_ddr0, ali_drw_2a000. A comma in
- * @kind stands for a number within the name: "hisi_sccl,ddrc" has hisi_sccl3_ddrc0.
- */
-static bool is_instance(const char *pmu, const char *kind)
+bool vendor_is_instance(const char *pmu, const char *kind)
 {
 	if (!*kind)
 		return false;
@@ -92,7 +88,7 @@ bool vendor_counts_on(const struct vendor_table *table, const struct vendor_even
 	if (vendor_is_core_event(event))
 		return text_equal(table->core->name, pmu) &&
 		       (!event->pmu || text_equal(event->pmu, pmu));
-	return is_instance(pmu, event->pmu) &&
+	return vendor_is_instance(pmu, event->pmu) &&
 	       (!event->compatible || is_compatible(pmu, event->compatible));
 }
 
@@ -115,8 +111,8 @@ const char *vendor_find_pmu(const struct vendor_tables *vendor, const char *type
 	VEC_EACH(table, &vendor->tables) {
 		for (size_t i = 0; i < table->model->event_count; i++) {
 			const char *pmu = model_event(table->model, i).pmu;
-			if (pmu && (is_instance(typed, pmu) ||
-				    is_instance(typed, text_after(pmu, "uncore_") ?: pmu)))
+			if (pmu && (vendor_is_instance(typed, pmu) ||
+				    vendor_is_instance(typed, text_after(pmu, "uncore_") ?: pmu)))
 				return pmu;
 		}
 	}

@@ -22,6 +22,12 @@ void vendor_close(struct vendor_tables *vendor);
 bool vendor_knows_core(const struct vendor_tables *vendor, const struct pmu *core);
 bool vendor_is_core_event(const struct vendor_event *event);
 
+/*
+ * The kernel numbers the instances of a device: uncore_imc_1, imx8_ddr0, ali_drw_2a000. A comma in
+ * @kind stands for a number within the name: "hisi_sccl,ddrc" has hisi_sccl3_ddrc0.
+ */
+bool vendor_is_instance(const char *pmu, const char *kind);
+
 /* Whether the PMU called @pmu counts @event, which is from @table. */
 bool vendor_counts_on(const struct vendor_table *table, const struct vendor_event *event,
 		      const char *pmu);

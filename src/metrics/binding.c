@@ -109,36 +109,6 @@ static struct tally_error *resolve(struct binder *binder, size_t index)
 	return NULL;
 }
 
-static bool have_same_operands(const struct metric_set *a, const struct metric_set *b,
-			       size_t metric)
-{
-	const index_vec *ours = &a->chosen.items[metric].operands,
-			*theirs = &b->chosen.items[metric].operands;
-	bool same = ours->count == theirs->count;
-	for (size_t i = 0; same && i < ours->count; i++)
-		same = text_equal(a->operands.items[ours->items[i]].event,
-				  b->operands.items[theirs->items[i]].event);
-	return same;
-}
-
-/* Finds the formulas that would take other events if both siblings were counted. */
-static struct tally_error *find_thread_branches(struct binding *binding)
-{
-	const struct metric_set *set = &binding->set;
-	bool may_branch = false;
-	VEC_EACH(metric, &set->book->metrics)
-		may_branch = may_branch || strstr((*metric)->formula, "#core_wide");
-	AUTO(metric_set_free)
-	struct metric_set wide = { .book = set->book, .circumstances = set->circumstances };
-	wide.circumstances.core_wide = 1;
-	for (size_t i = 0, index; may_branch && i < set->chosen.count; i++) {
-		TRY(metric_set_add(&wide, set->chosen.items[i].metric, &index));
-		binding->metrics[i].by_thread_branch =
-			!binding_refuses(binding, i) && !have_same_operands(set, &wide, index);
-	}
-	return NULL;
-}
-
 static struct reading refusal_of(const struct binder *binder, const struct chosen_metric *chosen)
 {
 	if (chosen->refusal.cause)
@@ -218,7 +188,7 @@ struct tally_error *binding_bind(struct binding *binding, struct machine *machin
 		TRY(binding_refuses(binding, i)
 			    ? NULL
 			    : count_operands(&binder, &set->chosen.items[i].threshold_operands));
-	return set->circumstances.core_wide ? NULL : find_thread_branches(binding);
+	return NULL;
 }
 
 static bool may_be_grouped(const struct binding *binding, const struct metric *metric)

@@ -12,7 +12,6 @@ struct bound_operand {
 
 struct bound_metric {
 	struct reading refusal; /* has no value if the metric cannot be counted here */
-	bool by_thread_branch;	/* its formula for a whole core gave way to that for a thread */
 };
 
 /* A zeroed binding can be freed. Choose its metrics with metric_set_add(), then bind it once. */

@@ -1,6 +1,8 @@
 /* Filling the book. Nothing here parses a vendor's formula. */
 #include "metrics/book.h"
 
+#include "events/vendor.h"
+
 /* Of two with one name and PMU, or if the later is a user's for every PMU, only the later stays. */
 static struct tally_error *merge(struct arena *arena, metric_vec *list, const struct roster *later,
 				 bool vendors_stay)
@@ -69,15 +71,26 @@ static bool has_kind(const struct book *book, const char *pmu)
 	return false;
 }
 
-/* The model's metrics that name no PMU are for @pmu, which may be NULL. */
-static struct tally_error *take_model(struct book *book, const char *id, const char *pmu,
-				      metric_vec *fresh)
+/* Every Arm model has the metrics of all systems' devices. */
+static bool lacks_device(struct machine *machine, const struct metric *metric)
+{
+	if (!machine || !metric->pmu || text_after(metric->pmu, "cpu_"))
+		return false;
+	VEC_EACH(pmu, machine_pmu_names(machine))
+		if (vendor_is_instance(*pmu, metric->pmu))
+			return false;
+	return true;
+}
+
+/* The model's metrics that name no PMU are for @pmu. That and @machine may be NULL. */
+static struct tally_error *take_model(struct book *book, struct machine *machine, const char *id,
+				      const char *pmu, metric_vec *fresh)
 {
 	const struct catalog_model *model;
 	TRY(catalog_match(&book->catalog, id, &model));
 	if (!model)
 		return NULL;
-	bool known = false;
+	bool first = !book->models.count, known = false;
 	VEC_EACH(other, &book->models)
 		known |= (*other)->tables == model->tables;
 	struct metric *metrics;
@@ -92,7 +105,7 @@ static struct tally_error *take_model(struct book *book, const char *id, const c
 		if (metric->pmu && (book->only_big_cores || book->kinds.count) &&
 		    text_after(metric->pmu, "cpu_") && !has_kind(book, metric->pmu))
 			continue;
-		if (known && metric->pmu)
+		if ((!first && metric->pmu) || lacks_device(machine, metric))
 			continue;
 		metric->pmu = metric->pmu ?: pmu;
 		TRY_ALLOC(VEC_PUSH(&book->arena, fresh, metric));
@@ -128,10 +141,10 @@ struct tally_error *book_open(struct book *book, struct machine *machine)
 	metric_vec fresh = { 0 };
 	if (book->kinds.count && book->kinds.items[0].cpu_id) {
 		VEC_EACH(kind, &book->kinds)
-			TRY(take_model(book, kind->cpu_id ?: "", kind->pmu, &fresh));
+			TRY(take_model(book, machine, kind->cpu_id ?: "", kind->pmu, &fresh));
 	} else {
 		int cpu = cpus_next(machine_online(machine), 0);
-		TRY(take_model(book, cpu_identify(cpu).text, NULL, &fresh));
+		TRY(take_model(book, machine, cpu_identify(cpu).text, NULL, &fresh));
 	}
 	TRY(enter(book, &fresh));
 	size_t known = fresh.count;
@@ -143,7 +156,7 @@ struct tally_error *book_open_model(struct book *book, const char *id)
 {
 	metric_vec fresh = { 0 };
 	TRY(catalog_open(&book->catalog));
-	TRY(take_model(book, id, NULL, &fresh));
+	TRY(take_model(book, NULL, id, NULL, &fresh));
 	return enter(book, &fresh);
 }
 

@@ -175,7 +175,7 @@ static struct tally_error *check_hyphens(const struct translator *translator,
 }
 
 static struct tally_error *add_event(const struct translator *translator, const char *event,
-				     uint32_t *index)
+				     bool sibling_allowed_for, uint32_t *index)
 {
 	struct compiler *compiler = translator->compiler;
 	const struct metric *const *others;
@@ -190,14 +190,15 @@ static struct tally_error *add_event(const struct translator *translator, const 
 	if (compiler->book && compiler->book->only_big_cores && text_after(event, "cpu_core/"))
 		TRY_ALLOC(event = arena_printf(&compiler->arena, "cpu%s", strchr(event, '/')));
 	struct operand operand = operand_of(translator, event);
-	char key[2 * FORMULA_NAME_MAX + 2];
-	snprintf(key, sizeof(key), "%s %s", event, operand.pmu ?: "");
+	char key[2 * FORMULA_NAME_MAX + 3];
+	snprintf(key, sizeof(key), "%d%s %s", sibling_allowed_for, event, operand.pmu ?: "");
 	struct named_event *source;
 	HASH_FIND_STR(compiler->sources, key, source);
 	if (!source) {
 		const char *kept = arena_copy(&compiler->arena, key);
 		TRY_ALLOC(kept && ARENA_NEW(&compiler->arena, source, 1));
 		source->operand = operand;
+		source->sibling_allowed_for = sibling_allowed_for;
 		TRY(add(compiler, (struct pooled){ { OP_NAME }, source }, &source->step));
 		HASH_ADD_KEYPTR(hh, compiler->sources, kept, strlen(kept), source);
 		TRY_ALLOC(HASH_ADDED(source));
@@ -231,6 +232,47 @@ static struct tally_error *add_operation(struct compiler *compiler, struct step 
 			    : add_number(compiler, value, index);
 }
 
+/* Users' formulas mean what they say. */
+static bool is_for_one_thread(const struct translator *translator)
+{
+	const struct circumstances *known = translator->compiler->circumstances;
+	return !translator->linked->metric->by_user && known->smt_on != 0 && known->core_wide == 0;
+}
+
+/* Makes *@index a step of its own, @factor times as large, that marks whatever is built on it. */
+static struct tally_error *approximate(struct compiler *compiler, unsigned factor, uint32_t *index)
+{
+	struct step step = { OP_MULTIPLY, .inputs = { *index } };
+	TRY(add_number(compiler, factor, &step.inputs[1]));
+	return add(compiler, (struct pooled){ step, .approximate = true }, index);
+}
+
+/*
+ * Before Ice Lake, Intel gives each thread half of the cycles in which either recovers. A thread's
+ * own are the better measure, leave out what a stranger on the sibling does, and need no privilege.
+ * Counts that perf has saved lack them.
+ */
+static struct tally_error *add_name(const struct translator *translator, const char *name,
+				    uint32_t *index)
+{
+	static const char own[] = "INT_MISC.RECOVERY_CYCLES";
+	if (!is_for_one_thread(translator) ||
+	    !text_equal_any_case(text_after(name, own) ?: "", "_ANY"))
+		return add_event(translator, name, false, index);
+	bool has_own = count_sources(translator, own) > 0;
+	TRY(add_event(translator, has_own ? own : name, !has_own, index));
+	return approximate(translator->compiler, has_own ? 2 : 1, index);
+}
+
+static bool chooses_by_scope(const struct formula *formula, const struct formula_node *node)
+{
+	static const char literal[] = "#core_wide";
+	const struct formula_node *condition = &formula->nodes.items[node->inputs[0]];
+	return node->operation == OP_CHOICE &&
+	       memmem(formula->text + condition->start, condition->end - condition->start, literal,
+		      strlen(literal));
+}
+
 /* @steps has the step of each earlier node, and gets this one's. */
 static struct tally_error *translate(const struct translator *translator, size_t at,
 				     uint32_t *steps)
@@ -248,7 +290,7 @@ static struct tally_error *translate(const struct translator *translator, size_t
 		if (node->bare_hyphen)
 			TRY(check_hyphens(translator, node, referred));
 		return referred ? compiler_translate(compiler, referred, translator->pmu, index)
-				: add_event(translator, node->name, index);
+				: add_name(translator, node->name, index);
 	case OP_LITERAL:
 		return add_fact(translator, node,
 				literal_value(compiler->circumstances, node->literal), index);
@@ -271,7 +313,10 @@ static struct tally_error *translate(const struct translator *translator, size_t
 	if (step.operation == OP_RATIO && at + 1 == formula->nodes.count &&
 	    translator->linked->metric->level)
 		step.operation = OP_DIVIDE;
-	return add_operation(compiler, step, index);
+	TRY(add_operation(compiler, step, index));
+	return is_for_one_thread(translator) && chooses_by_scope(formula, node)
+		       ? approximate(compiler, 1, index)
+		       : NULL;
 }
 
 struct tally_error *compiler_translate(struct compiler *compiler,

@@ -13,8 +13,9 @@ struct named_event {
 	struct operand operand;
 	uint32_t step;
 	bool examined;
-	struct reason obstacle; /* has a cause if its count cannot serve here */
-	size_t place;		/* among the set's operands, from 1 */
+	bool sibling_allowed_for; /* it counts both threads of a core, and the formula knows */
+	struct reason obstacle;	  /* has a cause if its count cannot serve here */
+	size_t place;		  /* among the set's operands, from 1 */
 	UT_hash_handle hh;
 };
 
@@ -23,6 +24,7 @@ struct pooled {
 	struct step step;
 	struct named_event *source;
 	const struct reason *unknown;
+	bool approximate;      /* stands for one thread's part of a core */
 	uint32_t visit, place; /* in the program that is being drawn */
 };
 

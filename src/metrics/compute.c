@@ -11,6 +11,11 @@ enum {
 
 static const char too_large[] = "its value is too large to hold";
 
+static const struct reason for_one_thread = {
+	"SMT is on, and the formula approximates one thread's part of its core",
+	"count whole cores, with -a or with -C and all their siblings; or turn SMT off",
+};
+
 static const char *explain_failure(const struct metric_set *set, struct arena *scratch,
 				   const struct program_result *outcome)
 {
@@ -82,6 +87,11 @@ struct metric_result metric_compute(const struct metric_set *set, size_t index,
 	struct reading *reading = &result.reading;
 	if (!reading_has_value(reading))
 		return result;
+	result.approximate = chosen->approximate;
+	if (result.approximate && reading->status <= TALLY_ESTIMATED) {
+		reading->status = TALLY_ESTIMATED;
+		reading->reason = for_one_thread;
+	}
 	if (result.negative)
 		reading->reason = explain_negative(reading);
 	reading_scale(reading, chosen->metric->scale);

@@ -28,17 +28,36 @@ static size_t next_group(const char **rest, const char **group)
 	return length;
 }
 
-static bool is_in_group(const struct metric *metric, const char *name)
+/* Of the top-down tree, or 0. */
+static uint64_t level_named(const char *name)
 {
 	const char *level = text_after(name, "TopdownL") ?: text_after(name, "PipelineL");
 	uint64_t number;
-	if (metric->level && level && text_to_u64(level, 10, &number))
-		return metric->level == number;
+	return level && text_to_u64(level, 10, &number) ? number : 0;
+}
+
+static bool is_in_group(const struct metric *metric, const char *name)
+{
+	if (metric->level && level_named(name))
+		return metric->level == level_named(name);
 	const char *rest = metric->groups, *group;
 	while (next_group(&rest, &group))
 		if (text_after(plain(group), plain(name)) == rest)
 			return true;
 	return false;
+}
+
+/* The shortest name whose last word is @word: Intel has ipc as tma_info_core_ipc and the like. */
+static const char *find_by_last_word(const struct book *book, const char *word)
+{
+	const char *shortest = NULL;
+	VEC_EACH(metric, &book->metrics) {
+		const char *name = (*metric)->name, *last = strrchr(name, '_');
+		if (last && text_equal_any_case(last + 1, word) &&
+		    (!shortest || strlen(name) < strlen(shortest)))
+			shortest = name;
+	}
+	return shortest;
 }
 
 static struct tally_error *refuse(const struct book *book, const char *name)
@@ -55,7 +74,11 @@ static struct tally_error *refuse(const struct book *book, const char *name)
 	}
 	struct tally_error *error = error_new(TALLY_ERROR_INVALID, "unknown metric or group '%.*s'",
 					      FORMULA_NAME_MAX, name);
-	const char *nearest = text_nearest(&scratch, plain(name), &names);
+	if (level_named(name))
+		return error_advise(error, "no tree of this depth is known for this CPU; "
+					   "'perftally topdown' says more");
+	const char *nearest =
+		find_by_last_word(book, name) ?: text_nearest(&scratch, plain(name), &names);
 	if (nearest)
 		return error_advise(error, "did you mean %s?", nearest);
 	if (!book->models.count)

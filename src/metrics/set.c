@@ -54,7 +54,7 @@ static struct reason obstacle_to(struct compiler *compiler, struct named_event *
 			compiler,
 			"it needs the retire latency of %.*s, which is sampled, not counted",
 			(int)(modifiers - event) + !!slash, event);
-	else if (known->smt_on > 0 && known->core_wide == 0 &&
+	else if (known->smt_on > 0 && known->core_wide == 0 && !source->sibling_allowed_for &&
 		 counts_both_siblings(compiler->book, event))
 		source->obstacle = (struct reason){
 			compiler_cause(compiler,
@@ -161,6 +161,7 @@ static struct tally_error *draw(struct metric_set *set, struct chosen_metric *ch
 		pooled->place = (uint32_t)program->count++;
 		struct step *step = &program->steps[pooled->place];
 		*step = pooled->step;
+		chosen->approximate |= pooled->approximate && !threshold;
 		for (unsigned input = 0; input < operation_arity(step->operation); input++)
 			step->inputs[input] = compiler->pool[step->inputs[input]].place;
 		if (obstacle_in(compiler, pooled).cause) {

@@ -26,6 +26,7 @@ struct chosen_metric {
 	index_vec operands; /* that its value needs, once constant conditions are settled */
 	index_vec threshold_operands; /* that only its threshold needs */
 	struct reason refusal;	      /* has a cause if it cannot be computed here at all */
+	bool approximate;	      /* by a formula for one thread of a core that runs several */
 	struct program value, threshold;
 };
 
@@ -53,6 +54,7 @@ enum threshold_state {
 struct metric_result {
 	struct reading reading; /* in the metric's unit */
 	enum threshold_state threshold;
+	bool approximate; /* as its metric is; an interval does not allow for that */
 	bool negative; /* a difference of estimates came out below 0; the reading's reason says so
 			*/
 };

@@ -8,6 +8,7 @@
 #define LEAST_SHARE (-0.05)
 #define MOST_SHARE 100.5
 #define SUM_TOLERANCE 5
+#define NOISE_BELOW_ZERO 1
 
 #define CHILD_EACH(child, tree, above, kind)                                                       \
 	for (size_t child = (above) == NO_NODE ? 0 : (above) + 1;                                  \
@@ -18,7 +19,8 @@
 
 struct share share_of(const struct node *node, const struct metric_result *result)
 {
-	struct share share = { true, result->reading, .counted_threshold = result->threshold };
+	struct share share = { true, result->reading, .counted_threshold = result->threshold,
+			       .approximate = result->approximate };
 	reading_scale(&share.reading, node_percent_factor(node) / node->metric->scale);
 	return share;
 }
@@ -100,10 +102,12 @@ static enum certainty certainty_among(const struct tree *tree, const struct shar
 	enum certainty worst = CERTAIN;
 	CHILD_EACH(child, tree, parent, pmu) {
 		const struct share *share = &shares[child];
-		bool loose = share->reading.status != TALLY_EXACT && !share->reading.has_interval;
-		/* A small negative share is noise, and takes nothing from its siblings. */
-		bool unsound =
-			share->doubts & DOUBT_SUM || (share->doubts && share->reading.value > 0);
+		bool loose = share->approximate ||
+			     (share->reading.status != TALLY_EXACT && !share->reading.has_interval);
+		/* What a share lacks of 0, its siblings have too much; a little is only noise. */
+		bool noise =
+			share->reading.value < 0 && share_high(&share->reading) > -NOISE_BELOW_ZERO;
+		bool unsound = share->doubts & DOUBT_SUM || (share->doubts && !noise);
 		/* A trouble whose events never happened is no rival. */
 		bool absent = parent != NO_NODE && share->zero_events && !share_has_value(share);
 		if (share->measured && !absent)
@@ -115,10 +119,22 @@ static enum certainty certainty_among(const struct tree *tree, const struct shar
 	return worst;
 }
 
+/* No real core does. Where events do not count, the node that takes the rest gets it all. */
+static bool never_stalls(const struct tree *tree, const struct share *shares, const char *pmu)
+{
+	size_t silent_ends = 0;
+	CHILD_EACH(child, tree, NO_NODE, pmu) {
+		const char *name = tree->nodes.items[child].name;
+		silent_ends += (text_after(name, "frontend_") || text_after(name, "backend_")) &&
+			       share_has_value(&shares[child]) && shares[child].zero_events;
+	}
+	return silent_ends > 1;
+}
+
 struct finding shares_find_bottleneck(const struct tree *tree, struct share *shares,
 				      const char *pmu)
 {
-	struct finding finding = { .node = NO_NODE };
+	struct finding finding = { NO_NODE, never_stalls(tree, shares, pmu) ? UNSOUND : CERTAIN };
 	for (;;) {
 		size_t parent = finding.node, best = heaviest_child(tree, shares, parent, pmu);
 		if (best != NO_NODE || parent == NO_NODE)

@@ -14,6 +14,7 @@ struct share {
 	struct reading reading;	 /* in percent */
 	const char *zero_events; /* if it is 0 or has no value, those of its events that read 0 */
 	enum threshold_state counted_threshold;
+	bool approximate; /* by its formula, which an interval does not allow for */
 
 	/* From shares_judge(). */
 	enum threshold_state threshold;

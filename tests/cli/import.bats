@@ -160,6 +160,12 @@ printed_in() {
 	{ echo " Performance counter stats for './a.out':" && cat body; } >saved
 	imports -125 saved $skylake
 	holds 'all(.nodes[]; .value == null)'
+	# What perf counts for a command does serve, as an approximation.
+	counts 1,000 CPU_CLK_UNHALTED.THREAD 10 CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE 10 CPU_CLK_UNHALTED.REF_XCLK >>saved
+	imports saved $skylake
+	is frontend_bound 25 retiring 50 bad_speculation 10 backend_bound 15
+	holds 'all(.nodes[]; .status == "estimated")'
+	says "one thread"
 
 	counts 1,000 cycles 5,400 de_no_dispatch_per_slot.no_ops_from_frontend 2,460 de_no_dispatch_per_slot.backend_stalls \
 		3,000 ex_ret_ops 3,000 de_src_op_disp.all 0 de_no_dispatch_per_slot.smt_contention >saved

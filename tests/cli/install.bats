@@ -67,6 +67,22 @@ counts_faults() {
 	counts_faults ./static
 }
 
+@test "the command and the library find the installed catalog" {
+	local catalog=$PREFIX/share/perftally/perftally.catalog
+	[[ -e $catalog ]] || skip "the build could not make a catalog"
+	unset PERFTALLY_CATALOG
+	run -0 "$PREFIX/bin/perftally" catalog show --cpu-model GenuineIntel-6-6A
+	[[ $output == *icelakex*"$PREFIX"/*share/perftally/perftally.catalog* ]]
+
+	# Whatever this CPU is, a damaged catalog shows where the library looks.
+	sed 's/"page-faults,task-clock"/"SOME.VENDOR_EVENT"/' "$ROOT/examples/count.c" >vendor.c
+	cc vendor.c -o vendor $(pkg-config --cflags --libs perftally)
+	mv "$catalog" whole && echo damaged >"$catalog"
+	run env LD_LIBRARY_PATH="$PREFIX/lib" ./vendor
+	mv whole "$catalog"
+	[[ $status == 1 && $output == *"$catalog"* ]]
+}
+
 @test "the C++ header needs neither exceptions nor more than C++11" {
 	echo '#include <perftally.hpp>
 		int main(int, char **argv) {

@@ -97,11 +97,22 @@ needs_catalog() {
 	done
 }
 
+@test "a device's metrics are known where it is, and once" {
+	needs_catalog
+	"$SIM_BUILD/sim-machine" biglittle "$BATS_TEST_TMPDIR/root"
+	local device=$BATS_TEST_TMPDIR/root/sys/bus/event_source/devices/imx8_ddr0
+	PERFTALLY_SIM_MACHINE=$BATS_TEST_TMPDIR/root run -0 perftally_sim list metrics --all
+	[[ $output != *imx8* ]]
+	mkdir "$device" && echo 77 >"$device/type" && echo 0 >"$device/cpumask"
+	PERFTALLY_SIM_MACHINE=$BATS_TEST_TMPDIR/root run -0 perftally_sim list metrics --all
+	[[ $(grep -c 'imx8mm_ddr_read.all' <<<"$output") == 1 && $output != *imx9* ]]
+}
+
 @test "row 62: with SMT on, a formula for a core has both siblings, the thread's branch, or no value" {
 	needs_catalog
 	on skylake
 	counted -M tma_retiring,tma_info_system_smt_2t_utilization
-	that 'of("tma_retiring").value != null and any(.notes[]; .text | test("one thread")) and
+	that 'of("tma_retiring").status == "estimated" and any(.notes[]; .text | test("one thread")) and
 		of("tma_info_system_smt_2t_utilization").status == "unsupported" and
 		all(.counts[]; .event | test("_ANY") | not)'
 	counted --formula 'used=topdown-slots-retired / topdown-total-slots'

@@ -114,6 +114,48 @@ drills_into_a_big_core() {
 	shows '(node("frontend_bound").value | about(12)) and (says("one thread") | not)'
 }
 
+@test "with SMT, a thread of Skylake has all of level 1, as an estimate from its own recoveries" {
+	on skylake 'user paranoid=2'
+	tree -125 --strict --passes -- work time=2ms,bound=latency,r010d=20
+	shows '(node("bad_speculation").value | about(4)) and (node("backend_bound").value | about(74))'
+	shows '(.builtin | not) and all(.nodes[]; .status == "estimated") and says("one thread")'
+	shows '.bottlenecks[0] | .name == "backend_bound" and .certainty == "unbounded"'
+	# The intervals of events that took turns do not bound the formula's error.
+	tree -- work time=50ms,bound=latency
+	shows 'node("retiring").low and says("one thread") and .bottlenecks[0].certainty == "unbounded"'
+}
+
+@test "Arm's formulas charge four cycles of each mispredicted branch to bad speculation" {
+	on neoverse
+	tree -- work time=2ms,bound=nothing,backend=60,r10=0
+	shows '[.nodes[].value | round] == [12, 8, 60, 20]'
+	tree -- work time=2ms,bound=nothing,backend=60,r10=20
+	shows '[.nodes[].value | round] == [11, 12, 57, 20]'
+}
+
+@test "a share far below 0 casts doubt on its siblings, and one just below does not" {
+	on alderlake
+	tree -- work time=2ms,bound=nothing,r10ad=3000
+	shows 'node("frontend_bound").value < -20 and (.bottlenecks[0] | .name == "bad_speculation" and .certainty == "unsound")'
+	tree -- work time=2ms,bound=latency,r10ad=440
+	shows 'node("frontend_bound").out_of_range and (.bottlenecks[0] | .name == "backend_bound" and .certainty == "certain")'
+}
+
+@test "where the events for stalls do not count, what is left over is not named with confidence" {
+	on alderlake
+	tree -- work time=2ms,cpu=4,bound=latency,r71=0,r74=0
+	shows '.bottlenecks[1] | .name == "bad_speculation" and .certainty == "unsound"'
+}
+
+@test "-M adds metrics, each named with its kind of core" {
+	on alderlake
+	run -0 perftally_sim topdown -M tma_info_thread_ipc,tma_info_core_ipc -- work time=2ms,bound=latency,ipc=2
+	grep -E 'cpu_core/tma_info_thread_ipc/ +2.0' <<<"$output"
+	[[ $output != *tma_info_core_ipc* && $output != *warning* ]]
+	tree -125 -M ipc -- work time=1ms
+	[[ $stderr == *"did you mean tma_info_"*"_ipc?"* ]]
+}
+
 @test "rows 50 and 62: shares that are negative, or add up to 181%, are flagged" {
 	on zen4
 	tree -125 --strict -- work time=2ms,bound=latency,r1000001a0=10320
