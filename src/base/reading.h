@@ -19,6 +19,7 @@ struct reading {
 	struct reason reason;
 	enum tally_status status;
 	bool has_interval;
+	bool only_approximate; /* estimated by its formula alone, from counts that are exact */
 };
 
 static inline bool status_has_value(enum tally_status status)

@@ -195,6 +195,10 @@ static struct tally_error *take_values(struct referee *referee, size_t contender
 		TRY(read_gauge(referee, contender, i, &reading));
 		struct measure *metric = &contest->trials->metrics.items[i];
 		trial->values[i] = reading_has_value(&reading) ? (double)reading.value : NAN;
+		if (referee->started && reading.status != TALLY_EXACT)
+			metric->only_approximate =
+				reading.only_approximate &&
+				(metric->status == TALLY_EXACT || metric->only_approximate);
 		if (referee->started && reading.status > metric->status) {
 			metric->status = reading.status;
 			metric->reason = reading.reason;

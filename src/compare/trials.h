@@ -35,6 +35,7 @@ struct measure {
 
 	enum tally_status status; /* the worst of its values' */
 	struct reason reason;
+	bool only_approximate; /* as all of its values are that are not exact */
 };
 
 struct contender {
@@ -68,7 +69,8 @@ struct trials {
 static inline bool metric_is_sound(const struct measure *metric)
 {
 	return metric->status == TALLY_SIMULATED ||
-	       metric->status <= (metric->by_ticks ? TALLY_ESTIMATED : TALLY_EXACT);
+	       metric->status <= (metric->by_ticks || metric->only_approximate ? TALLY_ESTIMATED
+									       : TALLY_EXACT);
 }
 
 void trials_free(struct trials *trials);

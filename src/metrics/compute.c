@@ -89,6 +89,7 @@ struct metric_result metric_compute(const struct metric_set *set, size_t index,
 		return result;
 	result.approximate = chosen->approximate;
 	if (result.approximate && reading->status <= TALLY_ESTIMATED) {
+		reading->only_approximate = reading->status == TALLY_EXACT;
 		reading->status = TALLY_ESTIMATED;
 		reading->reason = for_one_thread;
 	}

@@ -226,9 +226,10 @@ void reading_from_several_passes(struct reading *value, enum passes_run passes)
 	static const struct reason unlike = {
 		.cause = "its operands are from runs that did not do the same work"
 	};
-	if (passes != PASSES_ALIKE)
-		reading_demote(value, TALLY_ESTIMATED,
-			       passes == PASSES_ROTATED ? in_turns : unlike);
+	if (passes == PASSES_ALIKE)
+		return;
+	value->only_approximate = false;
+	reading_demote(value, TALLY_ESTIMATED, passes == PASSES_ROTATED ? in_turns : unlike);
 }
 
 struct reading derivation_value(const struct derivation *derivation,

@@ -125,6 +125,14 @@ drills_into_a_big_core() {
 	shows 'node("retiring").low and says("one thread") and .bottlenecks[0].certainty == "unbounded"'
 }
 
+@test "bench judges a thread's approximate shares, unless their passes did different work" {
+	on skylake
+	run -0 perftally_sim bench --topdown 'work time=2ms,bound=latency' 'work time=2ms,bound=icache'
+	grep -E 'backend_bound .*estimated .*-65.0 +lower' <<<"$output"
+	run perftally_sim bench --topdown -r 10 'work time=2ms,bound=latency' 'work time=2ms,bound=icache,grow=50'
+	grep -E 'backend_bound .*estimated .*inconclusive' <<<"$output"
+}
+
 @test "Arm's formulas charge four cycles of each mispredicted branch to bad speculation" {
 	on neoverse
 	tree -- work time=2ms,bound=nothing,backend=60,r10=0
