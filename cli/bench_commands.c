@@ -75,50 +75,6 @@ const char *bench_fill_in(struct bench_job *job, const struct contender *contend
 	return text;
 }
 
-/* Builtins that no system has as programs, and the words that start a compound command. */
-static bool is_for_shell(const char *word)
-{
-	static const char words[][9] = {
-		".",	  ":",	   "case",  "cd",    "command", "eval",	  "exec", "exit",
-		"export", "for",   "if",    "read",  "set",	"source", "trap", "type",
-		"ulimit", "umask", "unset", "until", "wait",	"while",  "{",
-	};
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (text_equal(word, words[i]))
-			return true;
-	return false;
-}
-
-/* Appends the shell's words, "-c", @line and NULL. */
-static struct tally_error *add_shell_call(struct bench_job *job, const char *line, string_vec *argv)
-{
-	string_vec shell = { 0 };
-	bool unused, named = job->shell && !text_equal(job->shell, "default") &&
-			     !text_equal(job->shell, "none");
-	TRY(words_split(&job->arena, named ? job->shell : "sh", &shell, &unused));
-	VEC_EACH(word, &shell)
-		TRY_ALLOC(VEC_PUSH(&job->arena, argv, *word));
-	TRY_ALLOC(VEC_PUSH(&job->arena, argv, "-c") && VEC_PUSH(&job->arena, argv, line) &&
-		  VEC_PUSH(&job->arena, argv, NULL));
-	return NULL;
-}
-
-static struct tally_error *make_argv(struct bench_job *job, const char *line, char *const **argv,
-				     bool *in_shell)
-{
-	string_vec words = { 0 };
-	TRY_ALLOC(line);
-	TRY(words_split(&job->arena, line, &words, in_shell));
-	*in_shell = job->shell ? !text_equal(job->shell, "none")
-			       : *in_shell || is_for_shell(words.items[0]);
-	if (*in_shell) {
-		words.count = 0;
-		TRY(add_shell_call(job, line, &words));
-	}
-	*argv = (char *const *)words.items;
-	return NULL;
-}
-
 /* A hook reads nothing, and of its output only the errors are shown. */
 static struct tally_error *make_hook(struct bench_job *job, const char *line, char *const **argv)
 {
@@ -131,7 +87,7 @@ static struct tally_error *make_hook(struct bench_job *job, const char *line, ch
 	TRY_ALLOC(line);
 	for (size_t i = 0; i < COUNT_OF(quieten); i++)
 		TRY_ALLOC(VEC_PUSH(&job->arena, &words, quieten[i]));
-	TRY(add_shell_call(job, line, &words));
+	TRY(words_add_shell_call(&job->arena, job->shell, line, &words));
 	*argv = (char *const *)words.items;
 	return NULL;
 }
@@ -150,7 +106,9 @@ static struct tally_error *make_entry(struct bench_job *job, size_t index, struc
 		contender->line = placed  ? words_substitute(&job->arena, line, "phase", arguments)
 				  : phase ? arena_printf(&job->arena, "%s %s", line, arguments)
 					  : line;
-		TRY(make_argv(job, contender->line, &entry->argv[phase], &in_shell));
+		TRY_ALLOC(contender->line);
+		TRY(words_of_command(&job->arena, job->shell, contender->line, &entry->argv[phase],
+				     &in_shell));
 		job->shell_users += in_shell && !phase;
 	}
 	for (enum hook hook = 0; hook < HOOKS; hook++) {

@@ -53,6 +53,7 @@ struct command {
 extern const struct command stat_command, list_command, counters_command, holders_command,
 	doctor_command, simpleperf_command, bench_command, topdown_command, catalog_command;
 extern const struct command annotate_command, loops_command;
+extern const struct command diff_command;
 extern const struct command record_command;
 extern const struct command report_command;
 

@@ -5,9 +5,11 @@
 
 #include "branches/origins.h"
 #include "branches/trips.h"
+#include "hotspots/nameless.h"
 #include "recorded.h"
 
 enum {
+	NAME_SHOWN = 48,   /* bytes */
 	TARGETS_SHOWN = 4, /* to people, of each indirect branch */
 };
 
@@ -89,17 +91,18 @@ static struct tally_error *put_place(struct scene *scene, struct cell *cells, st
 	TRY(module_source(function->module, place.address, &report->arena, &frames));
 	const struct source_frame *source =
 		frames.count && frames.items->file && frames.items->line ? frames.items : NULL;
-	const char *name = profile_function_name(scene->profile, place.function),
+	bool named = !function_is_nameless(function);
+	const char *name = named ? profile_function_name(scene->profile, place.function) : NULL,
 		   *module = module_name(function->module),
-		   *shown = function->symbol
-				    ? report_printf(report, "%s+%#" PRIx64,
-						    report_keep(report, text_shorten(&report->arena,
-										     name, 48)),
-						    place.address - function->symbol->start)
-				    : report_printf(report, "%s %#" PRIx64, module, place.address);
-	cells[0] = function->symbol ? cell_text(name) : CELL_NO_VALUE;
+		   *shown = named ? report_keep(report,
+						text_shorten(&report->arena, name, NAME_SHOWN))
+				  : report_printf(report, "%s %#" PRIx64, module, place.address);
+	if (named && place.address != function->symbol->start)
+		shown = report_printf(report, "%s+%#" PRIx64, shown,
+				      place.address - function->symbol->start);
+	cells[0] = cell_text_or_null(name);
 	cells[1] = cell_text(module);
-	cells[2] = cell_text(report_printf(report, "0x%" PRIx64, place.address));
+	cells[2] = cell_address(report, place.address);
 	cells[3] = source ? cell_text(source->file) : CELL_NO_VALUE;
 	cells[4] = source ? cell_number(source->line, 0) : CELL_NO_VALUE;
 	cells[5] = cell_text(source ? report_printf(report, "%s  %s:%u", shown,
@@ -147,7 +150,7 @@ static struct tally_error *put_trips(struct report *report, const struct profile
 	struct trips trips;
 	TRY(trips_measure(profile, history, circuit, &trips));
 	cells = put_amount(report, cells, &trips.count);
-	*cells++ = trips.basis ? cell_text(bases[trips.basis]) : CELL_NO_VALUE;
+	*cells++ = cell_text_or_null(bases[trips.basis]);
 	*cells++ = cell_toned(cell_text(trips.basis ? bases[trips.basis] : NULL), TONE_QUIET);
 	*cells++ = cell_text(trips.count.reason.cause);
 	*cells++ = cell_number(trips.longest ? (double)trips.longest : NAN, 0);

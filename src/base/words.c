@@ -1,5 +1,7 @@
 #include "base/words.h"
 
+#include "base/text.h"
+
 static const char blanks[] = " \t\n";
 
 /* Copies the word at *@at to @word, without its quotes. False if one is never closed. */
@@ -59,4 +61,45 @@ char *words_substitute(struct arena *arena, const char *text, const char *name, 
 	for (const char *found; done && (found = strstr(text, mark)); text = found + strlen(mark))
 		done = arena_printf(arena, "%s%.*s%s", done, (int)(found - text), text, value);
 	return done ? arena_printf(arena, "%s%s", done, text) : NULL;
+}
+
+/* Builtins that no system has as programs, and the words that start a compound command. */
+static bool is_for_shell(const char *word)
+{
+	static const char words[][9] = {
+		".",	  ":",	   "case",  "cd",    "command", "eval",	  "exec", "exit",
+		"export", "for",   "if",    "read",  "set",	"source", "trap", "type",
+		"ulimit", "umask", "unset", "until", "wait",	"while",  "{",
+	};
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (text_equal(word, words[i]))
+			return true;
+	return false;
+}
+
+struct tally_error *words_add_shell_call(struct arena *arena, const char *shell, const char *line,
+					 string_vec *argv)
+{
+	string_vec words = { 0 };
+	bool unused, named = shell && !text_equal(shell, "default") && !text_equal(shell, "none");
+	TRY(words_split(arena, named ? shell : "sh", &words, &unused));
+	VEC_EACH(word, &words)
+		TRY_ALLOC(VEC_PUSH(arena, argv, *word));
+	TRY_ALLOC(VEC_PUSH(arena, argv, "-c") && VEC_PUSH(arena, argv, line) &&
+		  VEC_PUSH(arena, argv, NULL));
+	return NULL;
+}
+
+struct tally_error *words_of_command(struct arena *arena, const char *shell, const char *line,
+				     char *const **argv, bool *in_shell)
+{
+	string_vec words = { 0 };
+	TRY(words_split(arena, line, &words, in_shell));
+	*in_shell = shell ? !text_equal(shell, "none") : *in_shell || is_for_shell(words.items[0]);
+	if (*in_shell) {
+		words.count = 0;
+		TRY(words_add_shell_call(arena, shell, line, &words));
+	}
+	*argv = (char *const *)words.items;
+	return NULL;
 }

@@ -260,13 +260,13 @@ static void find_excursions(struct observer *observer, const struct trail *trail
 	}
 }
 
-static struct reading at_least(double count)
+/* Only what was seen: starts may be missing because the recording began in the loop. */
+static void bound_trips(struct trips *trips)
 {
-	struct reading reading = reading_exact((uint64_t)count);
-	reading_demote(&reading, TALLY_PARTIAL,
-		       (struct reason){ "too few stacks show the loop begin or end",
-					"record more samples" });
-	return reading;
+	trips->count = reading_exact(trips->longest);
+	reading_demote(&trips->count, TALLY_PARTIAL,
+		       (struct reason){ .cause = "too few stacks show the loop begin or end" });
+	trips->basis = BASIS_BOUND;
 }
 
 /*
@@ -284,13 +284,12 @@ static bool count_by_age(const struct observer *observer, struct trips *trips)
 		young += age < limit ? observer->aged[age] : 0;
 		all += observer->aged[age] + (age < limit ? 0 : observer->older[age]);
 	}
-	double ages = (double)limit - 1, share = (double)young / (double)all;
-	struct bounds bounds = proportion_bounds(share, (double)all);
 	if (young < SIGHTINGS_MIN) {
-		trips->count = at_least(MAX(1 + ages / bounds.high, (double)trips->longest));
-		trips->basis = BASIS_BOUND;
+		bound_trips(trips);
 		return true;
 	}
+	double ages = (double)limit - 1, share = (double)young / (double)all;
+	struct bounds bounds = proportion_bounds(share, (double)all);
 	trips->count = estimate(1 + ages / share, "it is from the samples in the first iterations");
 	trips->count.low = 1 + ages / bounds.high;
 	trips->count.high = 1 + ages / bounds.low;
@@ -316,8 +315,7 @@ static void count_trips(const struct observer *observer, struct trips *trips)
 		trips->count = reading_sum(&repeats, &first);
 		trips->basis = BASIS_RATIO;
 	} else if (trips->longest) {
-		trips->count = at_least((double)trips->longest);
-		trips->basis = BASIS_BOUND;
+		bound_trips(trips);
 	}
 }
 

@@ -10,6 +10,7 @@ foreach name, helpers : {
   'code': [],
   'code-graphs': [],
   'derived': ['fixture.c'],
+  'diff': [],
   'events': ['fixture.c'],
   'formulas': [],
   'hotspots': [],
@@ -32,6 +33,9 @@ test('encodings', executable('test-encodings', 'encodings.c', 'fixture.c', 'proc
 
 test('sampling', executable('test-sampling', 'sampling.c', 'fixture.c',
   dependencies: [core, cmocka], link_args: '-Wl,--wrap=host_perf_open'))
+
+# For tests/cli/branches.bats.
+executable('trace-branches', 'trace-branches.c', dependencies: core)
 
 # For tests/cli/bench-oracle.bats.
 executable('arithmetic', 'arithmetic.c', dependencies: core)

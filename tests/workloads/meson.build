@@ -20,3 +20,6 @@ foreach name, pointers : {'call-shapes': 'no-omit', 'call-shapes-frameless': 'om
   executable(name, 'call-shapes.c', c_args: ['-g', '-f' + pointers + '-frame-pointer'],
     override_options: ['b_sanitize=none', 'optimization=0'])
 endforeach
+
+executable('branch-shapes', 'branch-shapes.c',
+  override_options: ['b_sanitize=none', 'optimization=1', 'debug=true'])
