@@ -9,6 +9,7 @@ struct tally_error *stat_open_book(struct stat_job *job)
 	if (job->binding.set.book)
 		return NULL;
 	job->binding.set.book = &job->book;
+	job->events.lent_catalog = &job->book.catalog;
 	return book_open(&job->book, &job->machine);
 }
 

@@ -128,16 +128,20 @@ struct tally_error *catalog_match(struct catalog *catalog, const char *id,
 {
 	struct cpu_id plain;
 	layer_vec layers = { 0 };
-	*model = NULL;
-	if (!*id)
+	*model = text_equal(id, catalog->last_id) ? catalog->last_model : NULL;
+	if (*model || !*id)
 		return NULL;
 	TRY(cpu_id_parse(id, &plain));
 	VEC_EACH(file, &catalog->files)
 		TRY(match_in(&catalog->arena, *file, plain.text, &layers));
-	if (layers.count > 1)
-		return overlay_models(&catalog->arena, layers.items, layers.count, model);
+	if (!layers.count)
+		return check_stepping(catalog, &plain);
 	*model = layers.items;
-	return *model ? NULL : check_stepping(catalog, &plain);
+	if (layers.count > 1)
+		TRY(overlay_models(&catalog->arena, layers.items, layers.count, model));
+	catalog->last_model = *model;
+	TRY_ALLOC(catalog->last_id = arena_copy(&catalog->arena, id));
+	return NULL;
 }
 
 struct tally_error *catalog_models(struct catalog *catalog, model_vec *models)

@@ -37,6 +37,8 @@ struct catalog_model {
 struct catalog {
 	struct arena arena;
 	VEC(struct catalog_file *) files; /* the imported one, then the one that was built */
+	const char *last_id; /* that matched, so that its tables are verified only once */
+	const struct catalog_model *last_model;
 };
 
 /* To have no catalog is no error. To have a damaged one is. */

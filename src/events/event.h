@@ -105,6 +105,7 @@ struct event_list {
 	VEC(struct event) events;
 	unsigned groups;
 	struct vendor_tables *vendor; /* NULL until a name needs the catalog */
+	struct catalog *lent_catalog; /* one that is open already and outlives the list, or NULL */
 };
 
 enum {

@@ -6,17 +6,18 @@
 #include "machine/cpu.h"
 
 static struct tally_error *match_cores(struct vendor_tables *vendor, struct machine *machine,
-				       struct arena *arena)
+				       struct event_list *list)
 {
+	struct catalog *catalog = list->lent_catalog ?: &vendor->catalog;
 	const pmu_vec *cores;
 	TRY(machine_cores(machine, &cores));
-	TRY(catalog_open(&vendor->catalog));
+	TRY(list->lent_catalog ? NULL : catalog_open(catalog));
 	VEC_EACH(core, cores) {
 		struct vendor_table table = { .core = *core };
-		TRY(catalog_match(&vendor->catalog, cpu_identify(cpus_next(&(*core)->cpus, 0)).text,
+		TRY(catalog_match(catalog, cpu_identify(cpus_next(&(*core)->cpus, 0)).text,
 				  &table.model));
 		if (table.model)
-			TRY_ALLOC(VEC_PUSH(arena, &vendor->tables, table));
+			TRY_ALLOC(VEC_PUSH(&list->arena, &vendor->tables, table));
 	}
 	return NULL;
 }
@@ -27,7 +28,7 @@ struct tally_error *vendor_open(struct event_list *list, struct machine *machine
 	if (!list->vendor) {
 		struct vendor_tables *opened;
 		TRY_ALLOC(ARENA_NEW(&list->arena, opened, 1));
-		struct tally_error *error = match_cores(opened, machine, &list->arena);
+		struct tally_error *error = match_cores(opened, machine, list);
 		if (error) {
 			vendor_close(opened);
 			return error;

@@ -91,6 +91,8 @@ static struct tally_error *take_model(struct book *book, struct machine *machine
 	if (!model)
 		return NULL;
 	bool first = !book->models.count, known = false;
+	bool kinds_known = book->only_big_cores || book->kinds.count ||
+			   (machine && !machine->cores.items[0]->assumed);
 	VEC_EACH(other, &book->models)
 		known |= (*other)->tables == model->tables;
 	struct metric *metrics;
@@ -99,11 +101,11 @@ static struct tally_error *take_model(struct book *book, struct machine *machine
 	for (size_t i = 0; i < model->metric_count; i++) {
 		struct metric *metric = &metrics[i];
 		*metric = model_metric(model, i);
-		/* Hybrid models are also sold, or booted, with one kind of core. */
+		/* Saved counts may name a hybrid's big cores without their PMU. */
 		if (book->only_big_cores && text_equal(metric->pmu, "cpu_core"))
 			metric->pmu = NULL;
-		if (metric->pmu && (book->only_big_cores || book->kinds.count) &&
-		    text_after(metric->pmu, "cpu_") && !has_kind(book, metric->pmu))
+		if (metric->pmu && kinds_known && text_after(metric->pmu, "cpu_") &&
+		    !has_kind(book, metric->pmu))
 			continue;
 		if ((!first && metric->pmu) || lacks_device(machine, metric))
 			continue;
@@ -116,7 +118,6 @@ static struct tally_error *take_model(struct book *book, struct machine *machine
 static struct tally_error *find_kinds(struct book *book, const pmu_vec *cores)
 {
 	const struct pmu *first = cores->items[0];
-	book->only_big_cores = !first->assumed && text_equal(first->name, "cpu");
 	if (cores->count == 1 && !text_after(first->name, "cpu_"))
 		return NULL;
 	VEC_EACH(core, cores) {

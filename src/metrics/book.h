@@ -19,7 +19,7 @@ struct book {
 	model_vec models;     /* that matched, if any did */
 	struct roster roster; /* also has vendors' that users' hide, for vendors' formulas */
 	VEC(struct core_kind) kinds;
-	bool only_big_cores; /* of a hybrid model, whose cpu_core the kernel then calls cpu */
+	bool only_big_cores; /* saved counts of a hybrid model name no kind of core */
 };
 
 FALLIBLE book_open(struct book *book, struct machine *machine);

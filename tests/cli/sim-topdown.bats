@@ -85,6 +85,15 @@ drills_into_a_big_core() {
 	done
 }
 
+@test "a hybrid model whose kernel shows one plain PMU gets our own formulas" {
+	on icelake
+	cp -R "$PERFTALLY_SIM_MACHINE" "$BATS_TEST_TMPDIR/machine"
+	PERFTALLY_SIM_MACHINE=$BATS_TEST_TMPDIR/machine
+	sed -i 's/: 106$/: 151/' "$PERFTALLY_SIM_MACHINE/proc/cpuinfo"
+	tree -- work time=2ms
+	shows '.builtin and (node("backend_bound").value | about(30))'
+}
+
 @test "without a catalog, our own formulas give the planted shares" {
 	export PERFTALLY_CATALOG=
 	for case in icelake:1 alderlake:2 zen4:2 neoverse:1 skylake-nosmt:1; do
