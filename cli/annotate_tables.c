@@ -202,7 +202,8 @@ static void show_source(const struct annotation *annotation, const char *title)
 				before && !before->inlined && !line->inlined;
 		if (!new_file && (first <= last + 2 || unbroken))
 			first = last + 1;
-		else if (new_file || line->file->lines.count)
+		else if (new_file || line->file->lines.count ||
+			 !text_equal(line->inlined, before->inlined))
 			show_heading(annotation, table, line, new_file);
 		while (next < line && next->file != line->file)
 			next++;

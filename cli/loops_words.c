@@ -15,6 +15,8 @@ static const struct {
 	[LIMIT_LOADS] = { "loads", "fewer misses" },
 	[LIMIT_CHAIN] = { "chain", "more parallel work" },
 	[LIMIT_THROUGHPUT] = { "throughput", "less work" },
+	[LIMIT_SLOW_LOAD] = { "slow-load", "fewer misses" },
+	[LIMIT_KERNEL] = { "kernel", "less kernel work" },
 	[LIMIT_LOCKS] = { "locks", "fewer locks" },
 	[LIMIT_CALLS] = { "calls", "see its calls" },
 	[LIMIT_INNER_LOOPS] = { "inner-loops", "see inner loops" },
@@ -120,6 +122,15 @@ static const char *reasoning(struct report *report, const struct anatomy *anatom
 		return on_chain(report, anatomy);
 	case LIMIT_THROUGHPUT:
 		return on_throughput(report, anatomy);
+	case LIMIT_SLOW_LOAD:
+		return report_printf(
+			report,
+			"%.0f%% of its samples are at one load, which probably misses: %s. "
+			"Make the data smaller or closer together, or prefetch it.",
+			100 * anatomy->slowest_share, anatomy->slowest_load);
+	case LIMIT_KERNEL:
+		return "It calls nothing, yet most of its total is elsewhere: in page faults or "
+		       "system calls.";
 	case LIMIT_LOCKS:
 		return "Each iteration has an atomic instruction or a barrier, which costs tens of "
 		       "cycles, and far more when another CPU uses the same cache line.";

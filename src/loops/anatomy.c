@@ -6,7 +6,10 @@
 #include "loops/routine.h"
 
 enum {
-	STEPS_SHOWN = 12
+	STEPS_SHOWN = 12,
+	/* With fewer of either, samples pile up at one instruction for no reason. */
+	TELLING_LENGTH = 16,
+	TELLING_SAMPLES = 30,
 };
 
 /* Of a loop's samples: so many at a chase's loads show that they miss. */
@@ -89,19 +92,48 @@ static struct tally_error *find_path(struct examiner *examiner)
 	return NULL;
 }
 
+/* The share of the loop's own samples that is at a position of the path. */
+static double share_at(const struct examiner *examiner, size_t position)
+{
+	const struct routine *routine = examiner->routine;
+	uint32_t index =
+		examiner->path.items[position % examiner->path.count] - routine->body.instructions;
+	if (routine_cycle_at(routine, index) != examiner->loop->cycle)
+		return 0;
+	return (double)routine->weights[index].period / (double)MAX(examiner->loop->self.period, 1);
+}
+
 /* Samples that are not precise land on the instruction after the one that they waited for. */
 static double share_near(const struct examiner *examiner, const bool *marked)
 {
-	const struct routine *routine = examiner->routine;
 	size_t count = examiner->path.count;
-	uint64_t period = 0;
-	for (size_t i = 0; i < count; i++) {
-		uint32_t index = examiner->path.items[i] - routine->body.instructions;
-		if ((marked[i] || marked[(i + count - 1) % count]) &&
-		    routine_cycle_at(routine, index) == examiner->loop->cycle)
-			period += routine->weights[index].period;
+	double share = 0;
+	for (size_t i = 0; i < count; i++)
+		if (marked[i] || marked[(i + count - 1) % count])
+			share += share_at(examiner, i);
+	return share;
+}
+
+static struct tally_error *find_slowest_load(const struct examiner *examiner,
+					     struct anatomy *anatomy)
+{
+	const struct instruction *slowest = NULL;
+	for (size_t i = 0; i < examiner->path.count; i++) {
+		const struct instruction *at = examiner->path.items[i];
+		double share = share_at(examiner, i) + share_at(examiner, i + 1);
+		bool only_loads =
+			at->operation == OPERATION_MOVE || at->operation == OPERATION_SIMPLE;
+		if (!(at->traits & TRAIT_LOAD) || !only_loads || at->branch || !at->memory.base ||
+		    at->memory.base == REGISTER_STACK || share <= anatomy->slowest_share)
+			continue;
+		anatomy->slowest_share = share;
+		slowest = at;
 	}
-	return (double)period / (double)MAX(examiner->loop->self.period, 1);
+	struct loops *loops = examiner->loops;
+	TRY_ALLOC(!slowest ||
+		  (anatomy->slowest_load = routine_text(examiner->routine->module, loops->decoder,
+							slowest->address, &loops->arena)));
+	return NULL;
 }
 
 static struct tally_error *weigh_loads(const struct examiner *examiner, struct anatomy *anatomy)
@@ -115,7 +147,7 @@ static struct tally_error *weigh_loads(const struct examiner *examiner, struct a
 		chases[step->position] |= step->chases;
 	anatomy->load_share = share_near(examiner, loads);
 	anatomy->chase_share = share_near(examiner, chases);
-	return NULL;
+	return find_slowest_load(examiner, anatomy);
 }
 
 /* Leaves the view with nothing in the scratch arena. */
@@ -134,20 +166,35 @@ static struct tally_error *spell(const struct examiner *examiner, struct chain_v
 	return NULL;
 }
 
+static bool calls_out(const struct examiner *examiner)
+{
+	const struct routine *routine = examiner->routine;
+	for (uint32_t i = 0; i < examiner->cycle->count; i++) {
+		const struct block *block = routine_member(routine, examiner->cycle, i);
+		for (uint32_t j = 0; j < block->count; j++)
+			if (instruction_calls(&routine->body.instructions[block->first + j]))
+				return true;
+	}
+	return false;
+}
+
 static enum limit judge(const struct examiner *examiner, const struct anatomy *anatomy,
 			const struct mix *on_path)
 {
 	const struct chain *longest = &anatomy->longest.chain, *chase = &anatomy->chase.chain;
 	bool binds = longest->cycles > BINDING_RATIO * anatomy->issue_cycles;
 	const struct loop *loop = examiner->loop;
-	if (loop->self.period < loop->nested.period / 2)
+	if (loop->self.period < loop->nested.period / 3)
 		return LIMIT_INNER_LOOPS;
 	if (loop->nested.period < loop->total.period / 2)
-		return LIMIT_CALLS;
+		return calls_out(examiner) ? LIMIT_CALLS : LIMIT_KERNEL;
 	if (on_path->locks)
 		return LIMIT_LOCKS;
 	if (chase->chases && anatomy->chase_share >= WAITING_SHARE)
 		return LIMIT_LOADS;
+	if (!binds && anatomy->slowest_share >= 0.5 && anatomy->path_length >= TELLING_LENGTH &&
+	    loop->self.samples >= TELLING_SAMPLES)
+		return LIMIT_SLOW_LOAD;
 	if (on_path->calls)
 		return LIMIT_CALLS;
 	if (anatomy->hidden)

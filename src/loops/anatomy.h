@@ -10,6 +10,8 @@ enum limit {
 	LIMIT_LOADS,	  /* each iteration waits for a load whose address the last one gave */
 	LIMIT_CHAIN,	  /* each waits for a result of the last */
 	LIMIT_THROUGHPUT, /* iterations overlap */
+	LIMIT_SLOW_LOAD,  /* they could, but the samples pile up at one load */
+	LIMIT_KERNEL,	  /* it calls nothing, and yet its time goes elsewhere */
 	LIMIT_LOCKS,
 	LIMIT_CALLS,
 	LIMIT_INNER_LOOPS,
@@ -29,8 +31,10 @@ struct anatomy {
 	bool guessed;		   /* it has an indirect jump whose table was not found */
 	bool hidden;		   /* calls or unknown instructions on the way may hide a chain */
 	struct chain_view longest, chase;
-	double load_share;  /* of its own samples, at or just after a load: from 0 to 1 */
-	double chase_share; /* the same, for the loads of the chase */
+	double load_share;	  /* of its own samples, at or just after a load: from 0 to 1 */
+	double chase_share;	  /* the same, for the loads of the chase */
+	double slowest_share;	  /* and for the one load that has the most */
+	const char *slowest_load; /* its text, or NULL */
 	enum limit limit;
 };
 

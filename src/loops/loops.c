@@ -4,6 +4,10 @@
 
 #include "loops/lines.h"
 
+enum {
+	DEEPEST_NEST = 100 /* each level is measured with all that is inside it */
+};
+
 struct finder {
 	struct loops *loops;
 	struct arena scratch;
@@ -140,6 +144,20 @@ static struct tally_error *note_period(struct finder *finder, uint64_t period)
 	return NULL;
 }
 
+static struct tally_error *pass_over(struct loops *loops, const struct site *site, const char *why)
+{
+	if (!site->self.samples)
+		return NULL;
+	VEC_EACH(known, &loops->unsearched)
+		if (known->module == site->module && known->why == why) {
+			weight_add(&known->self, site->self);
+			return NULL;
+		}
+	TRY_ALLOC(VEC_PUSH(&loops->arena, &loops->unsearched,
+			   (struct unsearched){ site->module, why, site->self }));
+	return NULL;
+}
+
 static struct tally_error *search_site(struct finder *finder, const struct site *site)
 {
 	struct loops *loops = finder->loops;
@@ -147,6 +165,11 @@ static struct tally_error *search_site(struct finder *finder, const struct site 
 		TRY(decoder_new(&loops->decoder));
 	AUTO(routine_free) struct routine routine = { 0 };
 	TRY(routine_load(&routine, loops->decoder, &loops->atlas, site->module, site->symbol));
+
+	VEC_EACH(cycle, &routine.nest.cycles)
+		if (cycle->depth > DEEPEST_NEST)
+			return pass_over(loops, site,
+					 "its loops nest deeper than the limit of 100");
 
 	struct loop **made;
 	TRY_ALLOC(ARENA_NEW(&routine.arena, made, routine.nest.cycles.count));
@@ -166,20 +189,6 @@ static struct tally_error *search_site(struct finder *finder, const struct site 
 		TRY(note_period(finder, made[i]->self.period));
 	}
 	return lines_assign(&routine, made, &loops->arena);
-}
-
-static struct tally_error *pass_over(struct loops *loops, const struct site *site, const char *why)
-{
-	if (!site->self.samples)
-		return NULL;
-	VEC_EACH(known, &loops->unsearched)
-		if (known->module == site->module && known->why == why) {
-			weight_add(&known->self, site->self);
-			return NULL;
-		}
-	TRY_ALLOC(VEC_PUSH(&loops->arena, &loops->unsearched,
-			   (struct unsearched){ site->module, why, site->self }));
-	return NULL;
 }
 
 static bool can_rank(const struct finder *finder, const struct site *site)

@@ -71,6 +71,13 @@ static struct tally_error *search(struct sources *sources, struct source_file *f
 	return try_path(sources, file, path);
 }
 
+/* A relative folder, as reproducible builds have, is in the name already. */
+static bool starts_in(const char *name, const char *folder)
+{
+	const char *rest = text_after(name, folder);
+	return rest && *rest == '/';
+}
+
 struct tally_error *sources_get(struct sources *sources, struct module *module,
 				const struct source_frame *frame, const struct source_file **found)
 {
@@ -86,7 +93,7 @@ struct tally_error *sources_get(struct sources *sources, struct module *module,
 	file->module = module;
 	TRY_ALLOC(file->name = arena_copy(arena, frame->file));
 	TRY_ALLOC(!frame->folder || (file->folder = arena_copy(arena, frame->folder)));
-	file->path = *file->name == '/' || !file->folder
+	file->path = *file->name == '/' || !file->folder || starts_in(file->name, file->folder)
 			     ? file->name
 			     : arena_printf(arena, "%s/%s", file->folder, file->name);
 	TRY_ALLOC(file->path && VEC_PUSH(arena, &sources->files, file));

@@ -1,5 +1,5 @@
 # What the tests of loops and annotate share.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 
 SHAPES=$(realpath "$BATS_TEST_DIRNAME/../workloads/loop-shapes.c")
 export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache

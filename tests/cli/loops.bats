@@ -55,6 +55,7 @@ check_shapes() {
 	check_shapes gcc -O0
 	check_shapes gcc -O1
 	check_shapes gcc -O2
+	holds 'all(.notes[].text; contains("guess") | not)'
 	check_shapes clang -O0
 	check_shapes clang -O2
 }
@@ -115,6 +116,17 @@ check_shapes() {
 	holds '[.loops[] | [.total, .limit]] == [[95, "inner-loops"]]'
 }
 
+@test "time at one load, or in faults, is not put down to the amount of work" {
+	needs_program x86_64-linux-gnu-gcc
+	assemble x86_64-linux-gnu-gcc <<<$'1: mov (%rdi), %rax\n.rept 20\nmov %rax, %rdx\n.endr\nadd %rsi, %rdi; jnz 1b; ret'
+	forge code '{stack: [.f.start + 3], count: 100}'
+	json loops
+	holds '.loops[0].limit == "slow-load"'
+	forge code '{stack: [.f.start + 3], count: 40}, {stack: [.f.start + 3, .f.start + 68], count: 60}'
+	json loops
+	holds '.loops[0].limit == "kernel"'
+}
+
 @test "what cannot be decoded or found is said" {
 	needs_program aarch64-linux-gnu-gcc
 	assemble aarch64-linux-gnu-gcc <<<'1: .inst 0x02000000; subs x0, x0, 1; b.ne 1b; ret'
@@ -122,6 +134,10 @@ check_shapes() {
 	json loops
 	holds '.loops[0] | [.instructions, .undecoded, .limit, .chain_complete] == [3, 1, "unknown", false]'
 	holds 'any(.notes[].text; contains("cannot decode 1 instruction"))'
+	assemble aarch64-linux-gnu-gcc < <(printf '%s: nop\n' {1..101} && printf 'b.ne %sb\n' {101..1})
+	everywhere code
+	json loops
+	holds '.loops == [] and any(.notes[].text; contains("deeper than the limit"))'
 	rm code
 	json loops
 	holds '.loops == [] and .unsearched == 100'
