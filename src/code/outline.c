@@ -36,8 +36,9 @@ static size_t size_from_opcode(unsigned map, const uint8_t *opcode)
 
 static bool is_prefix(uint8_t byte)
 {
-	return (byte & 0xf0) == 0x40 ||
-	       memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte, 11);
+	static const uint8_t legacy[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+					  0x66, 0x67, 0xf0, 0xf2, 0xf3 };
+	return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof(legacy));
 }
 
 const char *x86_outline(const uint8_t *bytes, size_t size, struct instruction *instruction)

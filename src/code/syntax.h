@@ -74,9 +74,9 @@ enum {
 };
 
 /* Each fills in @instruction, which has its address and size and is otherwise zero. */
-void x86_describe(struct rule_cache *cache, const char *mnemonic, const char *operands,
+void x86_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		  struct instruction *instruction);
-void arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *operands,
+void arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		    struct instruction *instruction);
 
 /*

@@ -251,7 +251,7 @@ struct tally_error *anatomies_find(struct loops *loops, size_t count, struct ana
 	AUTO(routine_free) struct routine routine = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		const struct loop *loop = loops->all.items[order[i]];
-		if (routine.loaded_by != loop->found_from) {
+		if (!routine.loaded_by || routine.loaded_by != loop->found_from) {
 			routine_free(&routine);
 			TRY(routine_load(&routine, loops->decoder, &loops->atlas, loop->module,
 					 loop->found_from));

@@ -76,8 +76,10 @@ static struct tally_error *measure(struct arena *arena, const struct routine *ro
 
 	/* A loop that goes round through a jump table has no one instruction that it starts at. */
 	const struct block *header = &routine->flow.blocks.items[cycle->header];
-	loop->header =
-		header->count ? instructions[header->first].address : loop->ranges.items->start;
+	if (block_end(header, &routine->body))
+		loop->header = instructions[header->first].address;
+	else if (loop->ranges.count)
+		loop->header = loop->ranges.items->start;
 	return NULL;
 }
 
