@@ -20,7 +20,7 @@ struct diff_job {
 	bool ignores_failure, shows_output, shows_progress;
 	struct diff diff;
 
-	/* The first recording of each side, with the samples of the later ones in its wholes. */
+	/* The first recording of each side, for its event and its notes. */
 	struct recorded firsts[SIDES];
 	size_t events[SIDES];
 	size_t rounds; /* that are complete */

@@ -66,7 +66,8 @@ static struct tally_error *add_recording(struct diff_job *job, enum side side, c
 	size_t event = 0;
 	TRY(recorded_load(recorded, &choice, (struct profile_request){ 0 }));
 	if (job->runs_commands)
-		recorded->name = side == SIDE_BEFORE ? "before" : "after";
+		recorded->name =
+			side == SIDE_BEFORE ? "the first run before" : "the first run after";
 	TRY(choose_event(job, recorded, &event));
 	if (recorded == first)
 		job->events[side] = event;
@@ -77,10 +78,7 @@ static struct tally_error *add_recording(struct diff_job *job, enum side side, c
 	else if ((profile->lost + profile->throttles) * 100 >
 		 profile->samples * MISSING_PERCENT_MAX)
 		job->diff.gap = "the kernel lost or held back more than 1% of a run's samples";
-	TRY(diff_add(&job->diff, side, job->rounds, &recorded->profile, event));
-	if (job->runs_commands)
-		first->wholes[job->events[side]] = job->diff.totals[side].all;
-	return NULL;
+	return diff_add(&job->diff, side, job->rounds, &recorded->profile, event);
 }
 
 struct tally_error *diff_add_round(struct diff_job *job, const char *const paths[SIDES])

@@ -271,7 +271,13 @@ static struct tally_error *match_spots(struct owner *before, struct owner *after
 	struct diff_spot **x = before->spots.items, **y = after->spots.items;
 	struct shifts shifts = { y[0]->number - x[0]->number,
 				 y[columns - 1]->number - x[rows - 1]->number };
-	if (shifts.first == shifts.last || rows * columns > ALIGNED_CELLS_MAX) {
+	bool moved_as_one = shifts.first == shifts.last;
+	/* Of loops, only the sampled ones are known, so the first and the last tell nothing. */
+	if (before->by_offset) {
+		shifts = (struct shifts){ 0 };
+		moved_as_one = before->nameless;
+	}
+	if (moved_as_one || rows * columns > ALIGNED_CELLS_MAX) {
 		shift_spots(before, after, shifts.first);
 		return NULL;
 	}

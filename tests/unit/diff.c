@@ -185,18 +185,21 @@ TEST(functions_match_across_names_and_folders_but_namesakes_stay_apart)
 /* A letter is a line's instructions, and a blank a line without any. */
 TEST(lines_match_where_they_have_moved_to)
 {
-	static const char *const cases[][3] = {
-		/* before, after, and for each line after, that of before */
-		{ "abcd", "   abcd", "   0123" }, { "abcd", "abxycd", "01  23" },
-		{ "abcd", " abxbcd", " 01  23" }, { "abxycd", "abcd", "0145" },
-		{ "abcd", "wxyz", "0123" },	  { "abcde", "axbycde", "0 1 234" },
-		{ "abcd", "axyzbcd", "0   123" }, { "ab cd", "ab  cq", "01  34" },
+	static const char *const cases[][4] = {
+		/* before, after, for each line after that of before, and a word for loops */
+		{ "abcd", "   abcd", "   0123" },     { "abcd", "abxycd", "01  23" },
+		{ "abcd", " abxbcd", " 01  23" },     { "abxycd", "abcd", "0145" },
+		{ "abcd", "wxyz", "0123" },	      { "abcde", "axbycde", "0 1 234" },
+		{ "abcd", "axyzbcd", "0   123" },     { "ab cd", "ab  cq", "01  34" },
+		{ "a b", "  b c", "  2  ", "loops" }, { "ab", "  bc", "  1 ", "loops" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		AUTO(diff_free) struct diff diff = { 0 };
 		struct diff_spot spots[SIDES][10] = { 0 };
 		for (enum side side = 0; side < SIDES; side++) {
-			struct owner *owner = add(&diff, side, "app", (struct owner){ .key = "f" });
+			struct owner *owner =
+				add(&diff, side, "app",
+				    (struct owner){ .key = "f", .by_offset = cases[i][3] });
 			for (size_t line = 0; cases[i][side][line]; line++) {
 				spots[side][line] =
 					(struct diff_spot){ owner, line, cases[i][side][line] };
