@@ -187,7 +187,7 @@ struct tally_error *header_read(struct recording *recording)
 		return corrupt(recording);
 	if (has_feature(&header, FEATURE_DIR_FORMAT))
 		return refuse(recording, "is only one part of what 'perf record --threads' leaves",
-			      "join the parts with 'perf inject -i FOLDER -o FILE'");
+			      "read its folder with 'perf report', or record without --threads");
 	TRY(read_events(recording, &header));
 	if (header.data.offset > file_size)
 		return cut_off(recording);

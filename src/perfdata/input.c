@@ -56,11 +56,11 @@ struct tally_error *input_open(struct input *input, const char *path, uint64_t m
 			errno == EACCES ? "a recording is for its maker alone: ask for a copy"
 					: "name a file that 'perftally record' or perf has made");
 	if (S_ISDIR(file.st_mode) || isatty(input->fd))
-		return error_advise(
-			error_new(TALLY_ERROR_INVALID, "%s is a %s, not a recording", input->name,
-				  S_ISDIR(file.st_mode) ? "folder" : "terminal"),
-			"name a perf.data file; 'perf inject -i FOLDER -o FILE' makes one "
-			"of what 'perf record --threads' leaves");
+		return error_advise(error_new(TALLY_ERROR_INVALID, "%s is a %s, not a recording",
+					      input->name,
+					      S_ISDIR(file.st_mode) ? "folder" : "terminal"),
+				    "name a perf.data file; for the folder that 'perf record "
+				    "--threads' leaves, use 'perf report'");
 	if (!S_ISREG(file.st_mode))
 		return save_stream(input, magic);
 	off_t start = lseek(input->fd, 0, SEEK_CUR);

@@ -4,6 +4,8 @@
 
 #include "base/hash.h"
 
+#define UPPER_HALF (UINT64_C(1) << 63)
+
 struct history_text {
 	UT_hash_handle hh;
 	char text[];
@@ -131,8 +133,10 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 
 	if (change->kernel && !strncmp(change->name, KERNEL_PATH, strlen(KERNEL_PATH))) {
 		/* Recorders disagree on its extent, so it has all that nothing else claims. */
-		if (!epoch.space)
-			start = 0, end = UINT64_MAX;
+		if (!epoch.space) {
+			start = change->offset & UPPER_HALF;
+			end = UINT64_MAX;
+		}
 		if (change->offset && change->offset <= UINT32_MAX)
 			history->kernel_start = MIN(history->kernel_start, change->offset);
 	} else if (change->kernel && start) {
@@ -209,7 +213,7 @@ static struct tally_error *replay_all(struct replay *replay)
 
 struct tally_error *history_read(struct history *history, struct recording *recording)
 {
-	*history = (struct history){ .kernel_start = UINT64_C(1) << 63 };
+	*history = (struct history){ .kernel_start = UPPER_HALF };
 	struct replay replay = { history, recording, .maker = { &history->arena } };
 	struct tally_error *error = replay_all(&replay);
 	arena_free(&replay.scratch);
