@@ -203,6 +203,7 @@ core_sources = files(
   'plan/packing.c',
   'plan/plan.c',
   'plan/rules.c',
+  'profile/folder.c',
   'record/contents.c',
   'record/describe.c',
   'record/existing.c',

@@ -23,3 +23,6 @@ endforeach
 
 executable('branch-shapes', 'branch-shapes.c',
   override_options: ['b_sanitize=none', 'optimization=1', 'debug=true'])
+
+executable('planted', 'planted.c', dependencies: dependency('threads'),
+  override_options: ['b_sanitize=none', 'optimization=1', 'debug=true'])

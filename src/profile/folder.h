@@ -1,0 +1,89 @@
+/* A profile's folder: the fixed names of its files, and the manifest that says what was done. */
+#pragma once
+
+#include "report/report.h"
+
+enum {
+	FOLDER_VERSION = 1,
+};
+
+/* Each holds what the command beside it writes. Any but the manifest can be missing. */
+#define FOLDER_MANIFEST "manifest.json"
+#define FOLDER_SETUP "setup.json"	    /* doctor */
+#define FOLDER_COUNTS "counts.json"	    /* stat -r */
+#define FOLDER_SYSTEM "system.json"	    /* stat -a */
+#define FOLDER_TIMELINE "timeline.jsonl"    /* stat -I */
+#define FOLDER_TOPDOWN "topdown.json"	    /* topdown --drill --all */
+#define FOLDER_SAMPLES "samples.data"	    /* record -g */
+#define FOLDER_FUNCTIONS "functions.json"   /* report */
+#define FOLDER_LINES "lines.json"	    /* report --sort function,line */
+#define FOLDER_STACKS "stacks.folded"	    /* report --format folded */
+#define FOLDER_ANNOTATION "annotation.json" /* annotate */
+#define FOLDER_LOOPS "loops.json"	    /* loops */
+#define FOLDER_PAGE "index.html"
+#define FOLDER_FINDINGS "findings.json"
+
+/*
+ * Recordings of other events than time. Each has NAME.data, NAME.json by function, NAME-lines.json
+ * by function and line, and NAME.folded. Only those who may sample the kernel get the switches.
+ */
+#define FOLDER_BOTTLENECK "bottleneck"
+#define FOLDER_FAULTS "faults"
+#define FOLDER_SWITCHES "switches"
+#define FOLDER_LOADS "loads"
+
+enum step_state {
+	STEP_DONE,
+	STEP_SKIPPED,
+	STEP_FAILED, /* its files may be there, and hold a part */
+};
+
+const char *step_state_name(enum step_state state);
+
+struct step_record {
+	const char *name;
+	enum step_state state;
+	const char *reason, *remedy; /* either may be NULL */
+	bool needless;		     /* it was not asked for, or had nothing to look into */
+	size_t runs;		     /* of the command; 0 if it shared another step's */
+};
+
+/* A zeroed one can be freed. */
+struct manifest {
+	struct arena arena;
+	string_vec command;
+	const char *started; /* as 2027-01-31T12:00:00Z */
+	const char *host, *cpu, *kernel;
+	size_t cpus, runs;
+	int exit_status; /* of the first run that failed, as a shell gives it; or 0 */
+	bool interrupted;
+	VEC(struct step_record) steps;
+};
+
+void manifest_free(struct manifest *manifest);
+FALLIBLE manifest_read(struct manifest *manifest, const char *folder);
+FALLIBLE manifest_write(const struct manifest *manifest, const char *folder);
+
+/* NULL if it does not name that step. */
+const struct step_record *manifest_step(const struct manifest *manifest, const char *name);
+
+/* NULL without memory. */
+const char *folder_file(struct arena *arena, const char *folder, const char *name);
+
+/* A folder that is being filled. A zeroed one can be closed. */
+struct folder {
+	const char *path;
+	int lock;
+	bool made;	  /* it was not there */
+	bool has_earlier; /* it holds an earlier profile */
+};
+
+/* Takes @path if it is missing, empty or a profile, and not being filled. Removes nothing. */
+FALLIBLE folder_open(struct folder *folder, const char *path);
+
+/* Removes the files with the names above, but for the manifest and @kept, which may be NULL. */
+FALLIBLE folder_clear(struct folder *folder, const char *kept);
+
+/* After a failed start: leaves things as folder_open() found them. */
+void folder_abandon(const struct folder *folder);
+void folder_close(struct folder *folder);
