@@ -260,7 +260,10 @@ const struct symbol *module_symbol(struct module *module, uint64_t address)
 {
 	const struct symbol *symbol = table_find(symbols_of(module), &module->names, address);
 	if (module->kallsyms.size)
-		return kernel_find(&module->kallsyms, address, &module->arena, &module->symbols);
+		return table_recall(&module->symbols, address)
+			       ?: table_remember(&module->symbols, address,
+						 kernel_find(&module->kallsyms, address,
+							     &module->arena, &module->symbols));
 	if (symbol || !module->binary.elf)
 		return symbol;
 	if (!(module->loaded >> PART_STUBS & 1) && plt_holds(&module->binary, address) &&
@@ -275,6 +278,9 @@ const struct symbol *module_function(struct module *module, uint64_t address)
 	const struct symbol *symbol = module_symbol(module, address);
 	if (symbol || !module->binary.elf)
 		return symbol;
+	symbol = table_recall(&module->unnamed, address);
+	if (symbol)
+		return symbol;
 	if (is_first_need(module, PART_UNNAMED))
 		note(module, debug_data_bind(&module->debug));
 	struct span span = { 0 };
@@ -287,7 +293,8 @@ const struct symbol *module_function(struct module *module, uint64_t address)
 	int length = snprintf(name, sizeof(name), "0x%" PRIx64, span.start);
 	symbol = table_adopt(&module->unnamed, &module->arena, span.start, span.end, name,
 			     (size_t)length);
-	return symbol && address < symbol->end ? symbol : NULL;
+	return symbol && address < symbol->end ? table_remember(&module->unnamed, address, symbol)
+					       : NULL;
 }
 
 const char *module_symbol_name(struct module *module, const struct symbol *symbol)

@@ -128,8 +128,42 @@ const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena
 	return HASH_ADDED(own) ? &own->entry.symbol : NULL;
 }
 
+enum {
+	REMEMBERED_SLOTS = 1 << 14,
+	REMEMBERED_BYTES = 128, /* of code, that share a slot */
+};
+
+/* It repeats the symbol's range, which saves a cache miss. */
+struct remembered {
+	uint64_t start, size;
+	const struct symbol *symbol;
+};
+
+static struct remembered *slot_of(const struct symbol_table *table, uint64_t address)
+{
+	return &table->remembered[address / REMEMBERED_BYTES % REMEMBERED_SLOTS];
+}
+
+const struct symbol *table_recall(const struct symbol_table *table, uint64_t address)
+{
+	const struct remembered *slot = table->remembered ? slot_of(table, address) : NULL;
+	return slot && address - slot->start < slot->size ? slot->symbol : NULL;
+}
+
+const struct symbol *table_remember(struct symbol_table *table, uint64_t address,
+				    const struct symbol *symbol)
+{
+	if (symbol && !table->remembered)
+		table->remembered = calloc(REMEMBERED_SLOTS, sizeof(*table->remembered));
+	if (symbol && table->remembered)
+		*slot_of(table, address) =
+			(struct remembered){ symbol->start, symbol->end - symbol->start, symbol };
+	return symbol;
+}
+
 void table_free(struct symbol_table *table)
 {
+	free(table->remembered);
 	HASH_CLEAR(hh, table->adopted);
 	free(table->entries);
 	spans_free(&table->spans);

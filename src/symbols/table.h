@@ -25,7 +25,8 @@ struct symbol_table {
 	size_t capacity;
 	struct spans spans;
 	struct adopted_entry *adopted;
-	bool latest_wins; /* where entries overlap; otherwise the innermost does */
+	struct remembered *remembered; /* or NULL */
+	bool latest_wins;	       /* where entries overlap; otherwise the innermost does */
 };
 
 /* These give false when memory runs out. Nothing is added once it is finished. */
@@ -40,6 +41,14 @@ const struct symbol *table_find(struct symbol_table *table, struct names *names,
  */
 const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena, uint64_t start,
 				 uint64_t end, const char *name, size_t name_length);
+
+/*
+ * Spare most searches of such a list, whose symbols must not overlap. The first gives NULL if it
+ * does not know; the second gives @symbol, which may be NULL.
+ */
+const struct symbol *table_recall(const struct symbol_table *table, uint64_t address);
+const struct symbol *table_remember(struct symbol_table *table, uint64_t address,
+				    const struct symbol *symbol);
 
 /* @symbol is any table's. */
 const char *table_name(struct names *names, const struct symbol *symbol);
