@@ -209,7 +209,8 @@ struct tally_error *folder_open(struct folder *folder, const char *path)
 
 struct tally_error *folder_clear(struct folder *folder, const char *kept)
 {
-#define RECORDING(name) name ".data", name ".json", name "-lines.json", name ".folded"
+#define RECORDING(name)                                                                            \
+	name ".data", name ".json", name "-lines.json", name ".folded", name FOLDER_SUMMARY
 	static const char names[][24] = {
 		FOLDER_SETUP,
 		FOLDER_COUNTS,
@@ -217,6 +218,7 @@ struct tally_error *folder_clear(struct folder *folder, const char *kept)
 		FOLDER_TIMELINE,
 		FOLDER_TOPDOWN,
 		FOLDER_SAMPLES,
+		FOLDER_SAMPLES_SUMMARY,
 		FOLDER_FUNCTIONS,
 		FOLDER_LINES,
 		FOLDER_STACKS,

@@ -32,6 +32,10 @@ enum {
 #define FOLDER_SWITCHES "switches"
 #define FOLDER_LOADS "loads"
 
+/* After each of those names, and after "samples": the summary of record, with its warnings. */
+#define FOLDER_SUMMARY "-record.json"
+#define FOLDER_SAMPLES_SUMMARY "samples" FOLDER_SUMMARY
+
 enum step_state {
 	STEP_DONE,
 	STEP_SKIPPED,

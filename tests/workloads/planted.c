@@ -52,12 +52,12 @@ APART static void *fight_for_lock(void *unused)
 {
 	for (uint64_t turn = 0; turn < size * 50; turn++) {
 		pthread_mutex_lock(&lock);
-		spin(2000);
+		spin(200);
 		result++;
 		if (turn % 16 == 0)
 			usleep(1);
 		pthread_mutex_unlock(&lock);
-		spin(4000);
+		spin(400);
 	}
 	return unused;
 }
