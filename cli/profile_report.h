@@ -6,6 +6,9 @@
 /*
  * Each fills an empty @report. It fails if @folder holds no profile at all, or one of a newer
  * format. A damaged file is left out with a warning, and sets *@damaged: exit with 1 then.
+ *
+ * The findings are best if the counts include voluntary-switches and major-faults beside stat's
+ * defaults, and if all stacks are folded with --sort function,line, which gives the calling lines.
  */
 
 /*

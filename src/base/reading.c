@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 const char *tally_status_name(enum tally_status status)
 {
@@ -11,6 +12,15 @@ const char *tally_status_name(enum tally_status status)
 		"not-counted", "unsupported", "denied",
 	};
 	return (size_t)status < COUNT_OF(names) ? names[status] : "unknown";
+}
+
+bool status_from_name(const char *name, enum tally_status *status)
+{
+	for (*status = TALLY_EXACT; !text_equal_any_case(name, tally_status_name(*status));
+	     ++*status)
+		if (*status == TALLY_DENIED)
+			return false;
+	return true;
 }
 
 struct reading reading_exact(long double value)

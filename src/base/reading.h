@@ -32,6 +32,9 @@ static inline bool reading_has_value(const struct reading *reading)
 	return status_has_value(reading->status);
 }
 
+/* False for NULL, and for what tally_status_name() never gives. Letter case does not matter. */
+bool status_from_name(const char *name, enum tally_status *status);
+
 struct reading reading_exact(long double value);
 struct reading reading_missing(enum tally_status status, struct reason reason);
 

@@ -93,10 +93,8 @@ static struct tally_error *read_document(struct reader *reader, const json_t *do
 	for (size_t i = 0; (row = row_of(reader, document, "metrics", i)); i++) {
 		struct measure metric = { text_in(reader, row, "name"),
 					  .scope = text_in(reader, row, "scope") };
-		const char *status = text_in(reader, row, "status");
-		while (metric.status < TALLY_DENIED &&
-		       !text_equal(status, tally_status_name(metric.status)))
-			metric.status++;
+		if (!status_from_name(text_in(reader, row, "status"), &metric.status))
+			metric.status = TALLY_DENIED;
 		TRY_ALLOC(VEC_PUSH(&trials->arena, &trials->metrics, metric));
 	}
 	reader->damaged |= !trials->contenders.count || !trials->metrics.count ||

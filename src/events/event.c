@@ -15,6 +15,7 @@ uint64_t usage_value(const struct usage *usage, enum usage_field field)
 		[USAGE_USER_TIME] = usage->user_time,
 		[USAGE_SYSTEM_TIME] = usage->system_time,
 		[USAGE_CPU_TIME] = usage->user_time + usage->system_time,
+		[USAGE_VOLUNTARY_SWITCHES] = usage->voluntary_switches,
 		[USAGE_PEAK_MEMORY] = usage->peak_memory,
 		[USAGE_FAULTS] = usage->minor_faults + usage->major_faults,
 		[USAGE_MINOR_FAULTS] = usage->minor_faults,

@@ -55,6 +55,8 @@ const struct generic_event generic_events[] = {
 	USAGE("wall-time", "duration_time", WALL_TIME, "ns", "Time from the start to the end"),
 	USAGE("user-time", "user_time", USER_TIME, "ns", "CPU time in user mode"),
 	USAGE("system-time", "system_time", SYSTEM_TIME, "ns", "CPU time in the kernel"),
+	USAGE("voluntary-switches", "", VOLUNTARY_SWITCHES, "",
+	      "Context switches in which a thread went to sleep, and was not preempted"),
 	USAGE("peak-memory", "", PEAK_MEMORY, "bytes",
 	      "The most resident memory that any one process had"),
 };

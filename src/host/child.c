@@ -116,6 +116,7 @@ static void add_usage(struct usage *total, struct usage after, struct usage befo
 	total->minor_faults += after.minor_faults - before.minor_faults;
 	total->major_faults += after.major_faults - before.major_faults;
 	total->switches += after.switches - before.switches;
+	total->voluntary_switches += after.voluntary_switches - before.voluntary_switches;
 	total->peak_memory = MAX(total->peak_memory, after.peak_memory);
 }
 

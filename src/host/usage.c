@@ -17,6 +17,7 @@ struct usage usage_from(const struct rusage *spent)
 		.minor_faults = (uint64_t)spent->ru_minflt,
 		.major_faults = (uint64_t)spent->ru_majflt,
 		.switches = (uint64_t)(spent->ru_nvcsw + spent->ru_nivcsw),
+		.voluntary_switches = (uint64_t)spent->ru_nvcsw,
 		.peak_memory = (uint64_t)spent->ru_maxrss * 1024,
 	};
 }

@@ -6,7 +6,7 @@
 
 struct usage {
 	uint64_t user_time, system_time; /* nanoseconds */
-	uint64_t minor_faults, major_faults, switches;
+	uint64_t minor_faults, major_faults, switches, voluntary_switches;
 	uint64_t peak_memory; /* bytes, of the largest process */
 };
 

@@ -27,10 +27,9 @@ static bool is_numeric(enum own_column column)
 static bool read_reading(const struct own_row *row, struct reading *reading)
 {
 	const long double *numbers = row->numbers;
-	enum tally_status status = TALLY_EXACT;
-	while (!text_equal_any_case(row->texts[OWN_STATUS], tally_status_name(status)))
-		if (status++ == TALLY_DENIED)
-			return false;
+	enum tally_status status;
+	if (!status_from_name(row->texts[OWN_STATUS], &status))
+		return false;
 	*reading = reading_missing(status, (struct reason){ 0 });
 	if (!status_has_value(status))
 		return true;
