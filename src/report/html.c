@@ -8,11 +8,18 @@ static const char head[] =
 	"<meta name=\"viewport\" content=\"width=device-width\">\n<style>\n"
 	":root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }\n"
 	"body { max-width: 64em; margin: 2em auto; padding: 0 1em }\n"
-	"h1 { font-size: 1.3em; overflow-wrap: anywhere } h2 { font-size: 1.1em }\n"
+	"h1 { font-size: 1.3em; overflow-wrap: anywhere } h2 { font-size: 1.1em; overflow-wrap: "
+	"anywhere }\n"
 	"div { overflow-x: auto } table { border-collapse: collapse }\n"
 	"th, td { padding: .2em .6em; text-align: left; border-bottom: 1px solid #8884;\n"
 	" white-space: nowrap }\n"
 	".right { text-align: right; font-variant-numeric: tabular-nums }\n"
+	"td.wraps { white-space: normal; overflow-wrap: anywhere; min-width: 8em }\n"
+	"td.code { white-space: pre; font-family: monospace }\n"
+	"tr:has(.code) td { border: 0; padding-block: 0 }\n"
+	"dl { display: grid; grid-template-columns: 5.5em 1fr; gap: .1em .6em; padding: .7em;\n"
+	" background: #8881; border-left: 4px solid #3b7dd8; overflow-wrap: anywhere }\n"
+	"dt { color: #888 } dd { margin: 0 } dl > :nth-child(-n+2) { font-weight: 600 }\n"
 	".quiet { color: #888 } .strong, .warning, .bad { font-weight: 600 }\n"
 	".good { color: #2a8a43 } .warning { color: #b87400 } .bad { color: #d33 }\n"
 	"i { display: inline-block; width: .7em; height: 1.9em; margin: -.3em .2em -.3em .3em;\n"
@@ -54,8 +61,12 @@ static void write_sheet(const struct sheet *sheet, FILE *out)
 		fputs("</tr>\n<tr>", out);
 		for (size_t i = 0; i < sheet->shown_count; i++) {
 			const struct cell *cell = &row.cells[sheet->shown[i]];
+			const struct column *column = &columns[sheet->shown[i]];
 			fprintf(out, "<td class=\"%s%s\">", tones[cell->tone],
-				columns[sheet->shown[i]].right ? " right" : "");
+				column->right	? " right"
+				: column->wraps ? " wraps"
+				: column->code	? " code"
+						: "");
 			if (cell->type == CELL_BAR)
 				fprintf(out,
 					"<div class=\"bar\"><div style=\"width: "
@@ -69,13 +80,18 @@ static void write_sheet(const struct sheet *sheet, FILE *out)
 	fputs("</tr>\n</table></div>\n", out);
 }
 
-static void write_sheets_and_flames(const struct report *report, FILE *out)
+static void write_sheets_and_pictures(const struct report *report, FILE *out)
 {
-	size_t flame = 0;
+	size_t flame = 0, plot = 0;
 	struct sheet sheet = { 0 };
 	for (bool more = true; more;) {
 		more = sheet_next(&sheet, report, FOR_PEOPLE);
 		size_t tables = more ? (size_t)(sheet.first - report->tables.items) : SIZE_MAX;
+		for (; plot < report->plots.count &&
+		       report->plots.items[plot]->tables_before <= tables;
+		     plot++)
+			if (report->plots.items[plot]->kind == PLOT_TIMELINE)
+				render_plot(report->plots.items[plot], out);
 		while (flame < report->flames.count &&
 		       report->flames.items[flame]->tables_before <= tables)
 			render_flame(report->flames.items[flame++], out);
@@ -84,29 +100,61 @@ static void write_sheets_and_flames(const struct report *report, FILE *out)
 	}
 }
 
+/* A box for each conclusion. */
+static void write_boxes(const struct report *report, FILE *out)
+{
+	VEC_EACH(paragraph, &report->paragraphs) {
+		fputs(paragraph == report->paragraphs.items ? "<dl>"
+		      : paragraph->leads		    ? "</dl>\n<dl>"
+							    : "",
+		      out);
+		write_between("<dt>", paragraph->label, "</dt>", out);
+		write_between("<dd>", paragraph->text, "</dd>\n", out);
+	}
+	fputs(report->paragraphs.count ? "</dl>\n" : "", out);
+}
+
+static void write_paragraphs(const struct report *report, FILE *out)
+{
+	VEC_EACH(paragraph, &report->paragraphs) {
+		fputs("<p>", out);
+		write_between("<b>", *paragraph->label ? paragraph->label : NULL, ":</b> ", out);
+		write_between("", paragraph->text, "</p>\n", out);
+	}
+}
+
+static void write_notes(const struct report *report, bool warnings, FILE *out)
+{
+	VEC_EACH(note, &report->notes) {
+		if (note->warning != warnings)
+			continue;
+		write_between(warnings ? "<p><span class=\"warning\">Warning:</span> "
+				       : "<p>Note: ",
+			      note->text, "", out);
+		write_between("<br>Try: ", note->remedy, "", out);
+		fputs("</p>\n", out);
+	}
+}
+
 void render_html(const struct report *report, FILE *out)
 {
 	fputs(head, out);
 	write_between("<title>", report->title ?: "perftally", "</title>\n", out);
 	write_between("<h1>", report->title, "</h1>\n", out);
-	write_sheets_and_flames(report, out);
-	VEC_EACH(paragraph, &report->paragraphs) {
-		write_between("<p><b>", paragraph->label, ":</b> ", out);
-		write_between("", paragraph->text, "</p>\n", out);
-	}
-	for (int warnings = 0; warnings < 2; warnings++) {
-		VEC_EACH(note, &report->notes) {
-			if (note->warning != warnings)
-				continue;
-			write_between(warnings ? "<p><span class=\"warning\">Warning:</span> "
-					       : "<p>Note: ",
-				      note->text, "", out);
-			write_between("<br>Try: ", note->remedy, "", out);
-			fputs("</p>\n", out);
-		}
+	if (report->leads_with_paragraphs) {
+		write_boxes(report, out);
+		write_notes(report, true, out);
+		write_sheets_and_pictures(report, out);
+		write_notes(report, false, out);
+	} else {
+		write_sheets_and_pictures(report, out);
+		write_paragraphs(report, out);
+		write_notes(report, false, out);
+		write_notes(report, true, out);
 	}
 	VEC_EACH(plot, &report->plots)
-		render_plot(*plot, out);
+		if ((*plot)->kind != PLOT_TIMELINE)
+			render_plot(*plot, out);
 	if (report->flames.count)
 		render_flame_assets(out);
 	fputs("</html>\n", out);

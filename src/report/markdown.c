@@ -49,7 +49,7 @@ void render_markdown(const struct report *report, struct style style, FILE *out)
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
 		write_sheet(&sheet, style, out);
 	VEC_EACH(paragraph, &report->paragraphs) {
-		write_between("**", paragraph->label, ":** ", out);
+		write_between("**", *paragraph->label ? paragraph->label : NULL, ":** ", out);
 		write_between("", paragraph->text, "\n\n", out);
 	}
 	for (int warnings = 0; warnings < 2; warnings++) {

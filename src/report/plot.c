@@ -23,7 +23,7 @@ struct plot *report_plot(struct report *report, enum plot_kind kind, const char 
 		report->out_of_memory = true;
 		return NULL;
 	}
-	*plot = (struct plot){ kind, title, unit };
+	*plot = (struct plot){ kind, title, unit, report->tables.count };
 	return plot;
 }
 
@@ -60,8 +60,8 @@ static double place(struct axis axis, double value)
 
 static struct axis axis_of(const struct plot *plot, bool times)
 {
-	double least = plot->kind == PLOT_INTERVALS || times ? 0 : INFINITY,
-	       most = plot->kind == PLOT_INTERVALS || times ? 0 : -INFINITY;
+	bool from_zero = plot->kind == PLOT_INTERVALS || plot->kind == PLOT_TIMELINE || times;
+	double least = from_zero ? 0 : INFINITY, most = from_zero ? 0 : -INFINITY;
 	VEC_EACH(series, &plot->series) {
 		const double interval[] = { series->estimate, series->low, series->high,
 					    -series->margin, series->margin };
@@ -153,6 +153,23 @@ static void draw_distribution(const struct plot_series *series, struct axis axis
 	}
 }
 
+/* Many values are drawn by the highest of each few, so that no burst is lost. */
+static void draw_steps(const struct plot_series *series, struct axis time, struct axis axis,
+		       FILE *out)
+{
+	size_t stride = howmany(series->count, POINTS_MAX);
+	fputs("<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"><path d=\"M0 100", out);
+	for (size_t i = 0; i < series->count; i += stride) {
+		size_t last = MIN(i + stride, series->count) - 1;
+		double highest = 0;
+		for (size_t j = i; j <= last; j++)
+			highest = MAX(highest, series->values[j]);
+		fprintf(out, "V%.2fH%.2f", 100 - place(axis, highest),
+			place(time, series->times[last]));
+	}
+	fputs("V100Z\" opacity=\".5\"/></svg>", out);
+}
+
 static void draw_over_time(const struct plot *plot, struct axis axis, FILE *out)
 {
 	struct axis time = axis_of(plot, true);
@@ -162,7 +179,8 @@ static void draw_over_time(const struct plot *plot, struct axis axis, FILE *out)
 		escape_write(series->label, ESCAPE_HTML, out);
 		fputs("</span><br>", out);
 	}
-	fputs("</span><svg class=\"tall\" height=\"200\" role=\"img\">", out);
+	bool steps = plot->kind == PLOT_TIMELINE;
+	fprintf(out, "</span><svg class=\"tall\" height=\"%d\" role=\"img\">", steps ? 110 : 200);
 	for (size_t i = 0; i < tick_count(axis); i++) {
 		double y = 100 - place(axis, tick(axis, i));
 		fprintf(out,
@@ -175,7 +193,10 @@ static void draw_over_time(const struct plot *plot, struct axis axis, FILE *out)
 	VEC_EACH(series, &plot->series) {
 		fprintf(out, "<g class=\"c%td\" opacity=\".75\">",
 			(series - plot->series.items) % COLOURS);
-		for (size_t i = 0; i < series->count; i += howmany(series->count, POINTS_MAX))
+		if (steps)
+			draw_steps(series, time, axis, out);
+		for (size_t i = 0; !steps && i < series->count;
+		     i += howmany(series->count, POINTS_MAX))
 			fprintf(out, "<circle cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"2.2\"/>",
 				place(time, series->times[i]),
 				100 - place(axis, series->values[i]));
@@ -191,9 +212,10 @@ void render_plot(const struct plot *plot, FILE *out)
 	fputs("<h2>", out);
 	escape_write(plot->title, ESCAPE_HTML, out);
 	fputs("</h2>\n<figure>\n", out);
-	if (plot->kind == PLOT_OVER_TIME)
+	bool over_time = plot->kind == PLOT_OVER_TIME || plot->kind == PLOT_TIMELINE;
+	if (over_time)
 		draw_over_time(plot, axis, out);
-	for (size_t i = 0; plot->kind != PLOT_OVER_TIME && i < plot->series.count; i++) {
+	for (size_t i = 0; !over_time && i < plot->series.count; i++) {
 		const struct plot_series *series = &plot->series.items[i];
 		bool interval = plot->kind == PLOT_INTERVALS;
 		begin_strip(series->label, interval ? COLOURS : i % COLOURS, interval ? 26 : 64,
@@ -202,7 +224,7 @@ void render_plot(const struct plot *plot, FILE *out)
 		(interval ? draw_interval : draw_distribution)(series, axis, out);
 		fputs("</svg>\n", out);
 	}
-	if (plot->kind != PLOT_OVER_TIME)
+	if (!over_time)
 		draw_scale(axis, plot->unit, out);
 	fputs("</figure>\n", out);
 }

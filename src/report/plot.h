@@ -7,6 +7,7 @@ enum plot_kind {
 	PLOT_INTERVALS,	   /* each series is an estimate with its interval, in percent around 0 */
 	PLOT_DISTRIBUTION, /* of each series' values */
 	PLOT_OVER_TIME,	   /* each series' values against its times */
+	PLOT_TIMELINE,	   /* the same as steps up from 0, each lasting until its time */
 };
 
 struct plot_series {
@@ -21,6 +22,7 @@ struct plot_series {
 struct plot {
 	enum plot_kind kind;
 	const char *title, *unit;
+	size_t tables_before; /* a timeline stands among the tables; others come last */
 	VEC(struct plot_series) series;
 };
 

@@ -79,6 +79,8 @@ struct column {
 	bool right;    /* aligned so */
 	uint8_t width; /* in text, at the least */
 	bool joined;   /* in text, a single space away from the column before */
+	bool wraps;    /* in HTML, over several lines */
+	bool code;     /* in HTML, in a fixed width and with its spaces */
 };
 
 struct table {
@@ -100,8 +102,8 @@ struct note {
 
 /* A part of a conclusion, for people. */
 struct paragraph {
-	const char *label, *text;
-	bool leads; /* it begins a conclusion */
+	const char *label, *text; /* with an empty label, it goes on from the one before */
+	bool leads;		  /* it begins a conclusion */
 };
 
 struct field {
@@ -119,6 +121,7 @@ struct report {
 	VEC(struct flame *) flames;
 	VEC(struct paragraph) paragraphs; /* between the tables and the notes */
 	VEC(struct note) notes;
+	bool leads_with_paragraphs; /* in HTML, they and the warnings come before the tables */
 	bool out_of_memory;
 };
 
@@ -127,6 +130,9 @@ void report_free(struct report *report);
 /* A text that lives as long as the report. Never NULL. */
 PRINTF_LIKE(2, 3) const char *report_printf(struct report *report, const char *format, ...);
 const char *report_keep(struct report *report, const char *allocated);
+
+/* What people would read in @cell. Never NULL. */
+const char *report_cell_text(struct report *report, const struct cell *cell);
 
 /* As text, since a number in JSON cannot hold a kernel's. */
 struct cell cell_address(struct report *report, uint64_t address);

@@ -118,3 +118,14 @@ size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
 		fputs(indent, out);
 	return 2 * (size_t)cell->depth + show_content(cell, escape, out);
 }
+
+const char *report_cell_text(struct report *report, const struct cell *cell)
+{
+	AUTO_FREE char *text = NULL;
+	size_t length;
+	FILE *stream = open_memstream(&text, &length);
+	if (!stream)
+		return report_keep(report, NULL);
+	show_content(cell, ESCAPE_NONE, stream);
+	return report_keep(report, fclose(stream) ? NULL : arena_copy(&report->arena, text));
+}

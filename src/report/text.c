@@ -129,7 +129,8 @@ void render_text(const struct report *report, struct style style, FILE *out)
 	}
 	VEC_EACH(paragraph, &report->paragraphs) {
 		char label[32];
-		snprintf(label, sizeof(label), "%10s:", paragraph->label);
+		snprintf(label, sizeof(label), "%10s%c", paragraph->label,
+			 *paragraph->label ? ':' : ' ');
 		fputs(paragraph->leads ? gap : "", out);
 		write_labelled(label, paragraph->leads ? TONE_STRONG : TONE_QUIET, paragraph->text,
 			       style, out);

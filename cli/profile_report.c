@@ -1,0 +1,229 @@
+/* The report of one profile: its findings, and what they rest on. */
+#include "profile_report.h"
+
+#include "base/text.h"
+#include "profile_report_view.h"
+
+static const struct column figure_columns[] = {
+	{ "name", FOR_ALL, "" },
+	FIGURE_COLUMNS("value", ""),
+	{ "unit", FOR_MACHINES },
+	{ "a run", FOR_PEOPLE, .right = true },
+	{ "95%", FOR_PEOPLE, .right = true, .joined = true },
+	{ "status", FOR_PEOPLE },
+};
+
+static void add_figures(struct report *report, struct table *table, const figure_vec *figures)
+{
+	VEC_EACH(figure, figures) {
+		struct cell cells[COUNT_OF(figure_columns)] = {
+			cell_text(figure->name),
+			[5] = cell_text(figure->unit),
+			cell_amount(report, &figure->reading, figure->unit),
+			cell_margin(report, &figure->reading, figure->unit),
+			cell_status(&figure->reading),
+		};
+		cells_of_figure(cells + 1, &figure->reading);
+		report_row(report, table, cells);
+	}
+}
+
+static const char *figure_text(struct report *report, const struct reading *reading,
+			       const char *unit)
+{
+	const char *margin = margin_text(report, reading, unit);
+	return report_printf(report, "%s%s%s (%s)", amount_text(report, reading, unit),
+			     margin ? " " : "", margin ?: "", tally_status_name(reading->status));
+}
+
+static const char *evidence_text(struct report *report, const struct lead *lead)
+{
+	const char *text = "";
+	VEC_EACH(figure, &lead->evidence)
+		text = report_printf(report, "%s%s%s: %s", text, *text ? "; " : "", figure->name,
+				     figure_text(report, &figure->reading, figure->unit));
+	return text;
+}
+
+static void say(struct report *report, const char *label, const char *text)
+{
+	if (text)
+		report_paragraph(report, (struct paragraph){ label, text });
+}
+
+static void explain(struct report *report, const struct lead *lead, size_t rank)
+{
+	report_paragraph(report,
+			 (struct paragraph){ lead->about_machine
+						     ? "machine"
+						     : report_printf(report, "finding %zu", rank),
+					     lead->title, .leads = true });
+	say(report, "at stake",
+	    report_printf(report, "%s%.0f%% of the %s", lead->doubt ? "perhaps " : "about ",
+			  (double)lead->share.value, lead->about_machine ? "wall time" : "run"));
+	say(report, "where", spot_text(report, &lead->spot));
+	VEC_EACH(figure, &lead->evidence)
+		say(report, figure == lead->evidence.items ? "evidence" : "",
+		    report_printf(report, "%s: %s", figure->name,
+				  figure_text(report, &figure->reading, figure->unit)));
+	say(report, "doubt", lead->doubt);
+	say(report, "try", lead->advice);
+}
+
+static void add_findings(struct report *report, const lead_vec *leads)
+{
+	static const struct column columns[] = {
+		{ "rank", FOR_MACHINES },     { "kind", FOR_MACHINES },
+		{ "title", FOR_MACHINES },    FIGURE_COLUMNS("share", ""),
+		{ "function", FOR_MACHINES }, { "module", FOR_MACHINES },
+		{ "file", FOR_MACHINES },     { "line", FOR_MACHINES },
+		{ "doubt", FOR_MACHINES },    { "advice", FOR_MACHINES },
+		{ "evidence", FOR_JSON },     { "evidence", FOR_CSV },
+	};
+	struct table *table =
+		report_table(report, (struct table){ "findings", COLUMNS(columns), FOR_MACHINES });
+	VEC_EACH(lead, leads) {
+		size_t rank = (size_t)(lead - leads->items) + 1;
+		struct table *evidence = report_inner_table(
+			report, (struct table){ COLUMNS(figure_columns), FOR_JSON });
+		add_figures(report, evidence, &lead->evidence);
+		struct cell cells[COUNT_OF(columns)] = {
+			cell_number(rank, 0),
+			cell_text(lead->kind),
+			cell_text(lead->title),
+			[7] = cell_text_or_null(lead->spot.function),
+			cell_text_or_null(lead->spot.module),
+			cell_text_or_null(lead->spot.file),
+			lead->spot.line ? cell_number(lead->spot.line, 0) : CELL_NO_VALUE,
+			cell_text_or_null(lead->doubt),
+			cell_text(lead->advice),
+			cell_rows(evidence),
+			cell_text(evidence_text(report, lead)),
+		};
+		cells_of_figure(cells + 3, &lead->share);
+		report_row(report, table, cells);
+		explain(report, lead, rank);
+	}
+}
+
+/* The manifest does not live as long as the report. */
+static struct cell kept(struct report *report, const char *text)
+{
+	return text ? cell_text(report_printf(report, "%s", text)) : CELL_NO_VALUE;
+}
+
+static void add_steps(struct report *report, const struct manifest *manifest, bool on_page)
+{
+	static const struct column columns[] = {
+		{ "name", FOR_ALL, "step" },
+		{ "state", FOR_ALL },
+		{ "reason", FOR_ALL, .wraps = true },
+		{ "remedy", FOR_MACHINES },
+	};
+	struct table *table =
+		report_table(report, (struct table){ "steps", "Steps", COLUMNS(columns),
+						     on_page ? FOR_ALL : FOR_JSON });
+	VEC_EACH(step, &manifest->steps) {
+		const char *state = step_state_name(step->state);
+		struct cell name = kept(report, step->name), reason = kept(report, step->reason),
+			    remedy = kept(report, step->remedy);
+		report_row(report, table,
+			   (struct cell[]){ name,
+					    cell_toned(cell_text(state), step->state == STEP_FAILED
+										 ? TONE_BAD
+										 : TONE_PLAIN),
+					    reason, remedy });
+		if (step->state == STEP_FAILED || (step->state == STEP_SKIPPED && !step->needless))
+			(step->state == STEP_FAILED ? report_warn : report_note)(
+				report,
+				report_printf(report, "%s %s: %s", name.text, state,
+					      reason.text ?: "no reason is on record"),
+				remedy.text);
+	}
+}
+
+static void add_origin(struct report *report, const struct diagnosis *diagnosis)
+{
+	const struct manifest *manifest = &diagnosis->dossier.manifest;
+	string_vec *words;
+	report->title = report_printf(report, "Profile of: %s", diagnosis->command);
+	report->out_of_memory |= !ARENA_NEW(&report->arena, words, 1);
+	if (!words)
+		return;
+	VEC_EACH(word, &manifest->command)
+		report->out_of_memory |= !VEC_PUSH(&report->arena, words, kept(report, *word).text);
+	report_field(report, "folder", kept(report, diagnosis->folder));
+	report_field(report, "command", cell_list(words));
+	report_field(report, "started", kept(report, manifest->started));
+	report_field(report, "host", kept(report, manifest->host));
+	report_field(report, "cpu", kept(report, manifest->cpu));
+	report_field(report, "samples",
+		     diagnosis->dossier.time.event ? cell_number(diagnosis->dossier.time.samples, 0)
+						   : CELL_NO_VALUE);
+}
+
+static void tell_of_worth(struct report *report, const struct diagnosis *diagnosis)
+{
+	const struct dossier *dossier = &diagnosis->dossier;
+	const struct lead *leads = diagnosis->leads.items;
+	bool has_findings = leads && !leads->about_machine,
+	     few = dossier->time.samples < FEW_SAMPLES;
+	if (!has_findings)
+		report_note(report,
+			    few ? "there is no finding: too little was measured"
+				: "there is no finding: no function and no overhead stands out",
+			    few ? NULL : "the flame graph shows which callers add up");
+	if (diagnosis->leads.count > 1 && !leads[1].about_machine && leads[0].share.has_interval &&
+	    leads[1].share.has_interval && leads[1].share.high > leads[0].share.low)
+		report_note(report,
+			    "the first two findings are too close for their order to be sure",
+			    NULL);
+	bool is_waiting = has_findings && text_equal(leads->kind, "waiting");
+	if (dossier->time.event && few)
+		(is_waiting ? report_note : report_warn)(
+			report,
+			report_printf(report, "too few samples to rank the code by: %.0f",
+				      dossier->time.samples),
+			is_waiting ? NULL : "give the command more work");
+	VEC_EACH(warning, &dossier->warnings)
+		if (!few || !text_after(warning->text, "too few samples"))
+			report_warn(report, warning->text, warning->remedy);
+}
+
+struct tally_error *profile_report(const char *folder, enum format format, struct report *report,
+				   bool *damaged)
+{
+	AUTO(diagnosis_free) struct diagnosis diagnosis = { 0 };
+	const struct dossier *dossier = &diagnosis.dossier;
+	bool on_page = report->leads_with_paragraphs = format == FORMAT_HTML;
+	TRY(diagnosis_make(&diagnosis, report, folder));
+	add_origin(report, &diagnosis);
+	add_findings(report, &diagnosis.leads);
+	const char *title =
+		dossier->runs > 1
+			? report_printf(report, "Counts, as means of %.0f runs", dossier->runs)
+			: "Counts";
+	add_figures(report,
+		    report_table(report, (struct table){ "counts", title, COLUMNS(figure_columns),
+							 FOR_PEOPLE | FOR_JSON, .bare = true }),
+		    &dossier->counts);
+	if (on_page) {
+		TRY(profile_page_add(report, dossier));
+		add_figures(report,
+			    report_table(report,
+					 (struct table){ "system", "The whole machine, meanwhile",
+							 COLUMNS(figure_columns), FOR_PEOPLE }),
+			    &dossier->system);
+	}
+	add_steps(report, &dossier->manifest, on_page);
+	*damaged = diagnosis_warn(&diagnosis, report);
+	tell_of_worth(report, &diagnosis);
+	if (on_page && dossier->manifest.host)
+		report_note(report,
+			    report_printf(report, "measured at %s on %s: %s, %zu CPUs, Linux %s",
+					  dossier->manifest.started ?: "?", dossier->manifest.host,
+					  dossier->manifest.cpu ?: "unknown CPU",
+					  dossier->manifest.cpus, dossier->manifest.kernel ?: "?"),
+			    NULL);
+	return NULL;
+}

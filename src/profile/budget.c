@@ -1,0 +1,118 @@
+#include "profile/budget.h"
+
+#include <sys/param.h>
+
+/* In nanoseconds. */
+#define LONGEST_PREEMPTION 15e6 /* a few time slices */
+#define TICKS_MEAN_SOMETHING 20e6
+#define DEAREST_FAULT 3e3 /* of a small page, in a virtual machine */
+#define USUAL_FAULT 1e3
+
+enum {
+	MOST_RIVALS = 10, /* for one CPU */
+};
+
+double value_or_zero(struct reading reading)
+{
+	return reading_has_value(&reading) && reading.value > 0 ? (double)reading.value : 0;
+}
+
+bool stack_has_cause(const struct trace *stack, const void *cause)
+{
+	return stack->cause == *(const enum cause *)cause;
+}
+
+bool stack_is_asleep(const struct trace *stack, const void *unused)
+{
+	(void)unused;
+	return !stack->preempted;
+}
+
+static bool is_in_kernel(const struct trace *stack, const void *unused)
+{
+	(void)unused;
+	return stack->in_kernel;
+}
+
+static bool is_contended(const struct trace *stack, const void *unused)
+{
+	(void)unused;
+	return stack->contended;
+}
+
+double stacks_share(const struct stacks *stacks, stack_test *test, const void *wanted)
+{
+	double weight = 0;
+	VEC_EACH(stack, &stacks->all)
+		weight += test(stack, wanted) ? stack->weight : 0;
+	return weight ? weight / stacks->weight : 0;
+}
+
+static void split_switches(struct budget *budget, const struct dossier *dossier)
+{
+	struct reading voluntary = figure_named(&dossier->counts, "voluntary-switches");
+	double all = value_or_zero(figure_named(&dossier->counts, "context-switches"));
+	const struct stacks *sampled = &dossier->switches.stacks;
+	budget->split_is_known = reading_has_value(&voluntary) || sampled->weight;
+	budget->sleeps = reading_has_value(&voluntary)
+				 ? value_or_zero(voluntary)
+				 : all * stacks_share(sampled, stack_is_asleep, NULL);
+	budget->preemptions = MAX(all - budget->sleeps, 0);
+}
+
+/* No count says how long a preempted thread waited, so queueing gets the most that is plausible. */
+static void split_idling(struct budget *budget)
+{
+	double idle = budget->cpu ? MAX(budget->wall - budget->cpu, 0) : 0,
+	       most = MIN(budget->preemptions * LONGEST_PREEMPTION, budget->cpu * MOST_RIVALS);
+	/* Ending is a voluntary switch too. Whatever stops a program that never sleeps is outside.
+	 */
+	bool sleepless = budget->split_is_known && budget->sleeps < 1.5 && budget->preemptions >= 3;
+	budget->queued = sleepless ? idle : MIN(idle, most);
+	budget->asleep = idle - budget->queued;
+	budget->idling_is_plain = sleepless || budget->queued < idle / 4;
+	budget->own = MAX(budget->wall - budget->queued, budget->cpu);
+	budget->working = budget->cpu ? budget->cpu / budget->own : 1;
+}
+
+/* Samples just outside the kernel show which calls went in, and the count shows the faults. */
+static void share_out_kernel(struct budget *budget, const struct stacks *stacks, double unexplained)
+{
+	double calls = budget->seen[CAUSE_CALLS],
+	       locks = budget->sampled * stacks_share(stacks, is_contended, NULL),
+	       each = calls + locks > budget->sampled / 4 ? USUAL_FAULT : DEAREST_FAULT;
+	if (!budget->seen[CAUSE_FAULTS])
+		budget->inferred[CAUSE_FAULTS] =
+			MIN(unexplained, budget->faults * each / budget->cpu);
+	double rest = unexplained - budget->inferred[CAUSE_FAULTS];
+	budget->inferred[CAUSE_LOCKS] = locks ? rest * locks / (calls + locks) : 0;
+	budget->inferred[CAUSE_CALLS] = rest - budget->inferred[CAUSE_LOCKS];
+}
+
+struct budget budget_of(const struct dossier *dossier)
+{
+	const figure_vec *counts = &dossier->counts;
+	const struct stacks *stacks = &dossier->time.stacks;
+	double user = value_or_zero(figure_named(counts, "user-time"));
+	struct budget budget = {
+		.wall = value_or_zero(figure_named(counts, "wall-time")),
+		.cpu = value_or_zero(figure_named(counts, "task-clock")),
+		.kernel = value_or_zero(figure_named(counts, "system-time")),
+		.faults = value_or_zero(figure_named(counts, "page-faults")),
+		.sampled = 1,
+	};
+	budget.cpu = budget.cpu ?: user + budget.kernel;
+	split_switches(&budget, dossier);
+	split_idling(&budget);
+
+	bool has_ticks = user + budget.kernel >= TICKS_MEAN_SOMETHING;
+	double in_kernel = has_ticks ? budget.kernel / (user + budget.kernel) : 0;
+	/* A stray sample can land in the kernel even where that is excluded. */
+	if (stacks_share(stacks, is_in_kernel, NULL) < in_kernel / 10)
+		budget.sampled = 1 - in_kernel;
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		budget.seen[cause] = budget.sampled * stacks_share(stacks, stack_has_cause, &cause);
+	if (has_ticks)
+		share_out_kernel(&budget, stacks, 1 - budget.sampled + budget.seen[CAUSE_KERNEL]);
+	return budget;
+}

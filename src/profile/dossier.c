@@ -1,0 +1,455 @@
+#include "profile/dossier.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/stat.h>
+
+#include "host/files.h"
+#include "report/jansson.h"
+
+enum {
+	FILE_MEGABYTES_MAX = 1024,
+};
+
+struct reader {
+	struct jansson call;
+	struct dossier *dossier;
+	struct arena *arena;
+	const char *folder;
+	struct sampling *sampling; /* that the file belongs to */
+	const char *fault;	   /* of the file, or NULL */
+	double period;		   /* of the samples in the last table of functions */
+	bool out_of_memory;
+};
+
+#define ADD(reader, vec, ...)                                                                      \
+	((reader)->out_of_memory |= !VEC_PUSH((reader)->arena, vec, __VA_ARGS__))
+
+#define EACH_ROW(row, reader, object, key)                                                         \
+	for (size_t row##_index = 0, row##_once = 1; row##_once; row##_once = 0)                   \
+		for (const json_t *(row); ((row) = row_in(reader, object, key, row##_index));      \
+		     row##_index++)
+
+static const json_t *row_in(struct reader *reader, const json_t *object, const char *key,
+			    size_t index)
+{
+	return reader->call.json_array_get(reader->call.json_object_get(object, key), index);
+}
+
+static void require_table(struct reader *reader, const json_t *document, const char *key)
+{
+	const json_t *table = reader->call.json_object_get(document, key);
+	if (!json_is_array(table))
+		reader->fault = "it lacks its chief table";
+}
+
+static const char *keep(struct reader *reader, const char *allocated)
+{
+	reader->out_of_memory |= !allocated;
+	return allocated ?: "";
+}
+
+static const char *peek(struct reader *reader, const json_t *object, const char *key)
+{
+	return reader->call.json_string_value(reader->call.json_object_get(object, key));
+}
+
+static const char *text_in(struct reader *reader, const json_t *object, const char *key)
+{
+	const char *text = peek(reader, object, key);
+	return text ? keep(reader, arena_copy(reader->arena, text)) : NULL;
+}
+
+static const char *name_in(struct reader *reader, const json_t *object, const char *key)
+{
+	const char *text = text_in(reader, object, key);
+	reader->fault = text ? reader->fault : "a row has no name";
+	return text ?: "";
+}
+
+/* NaN for none. */
+static double number_in(struct reader *reader, const json_t *object, const char *key)
+{
+	const json_t *number = reader->call.json_object_get(object, key);
+	double value = json_is_number(number) ? reader->call.json_number_value(number) : NAN;
+	return fabs(value) < 0x1p64 ? value : NAN;
+}
+
+/* 0 for none. */
+static unsigned small_number_in(struct reader *reader, const json_t *object, const char *key)
+{
+	double value = number_in(reader, object, key);
+	return value >= 0 && value <= INT32_MAX ? (unsigned)value : 0;
+}
+
+static struct reading reading_in(struct reader *reader, const json_t *row, const char *value,
+				 const char *low, const char *high)
+{
+	struct reading reading = { number_in(reader, row, value), number_in(reader, row, low),
+				   number_in(reader, row, high), 1 };
+	if (!status_from_name(peek(reader, row, "status"), &reading.status))
+		reader->fault = "a value has no status";
+	if (reading_has_value(&reading) && isnan(reading.value))
+		return reading_missing(TALLY_NOT_COUNTED, (struct reason){ 0 });
+	reading.has_interval = reading.low <= reading.high;
+	return reading;
+}
+
+static struct spot spot_in(struct reader *reader, const json_t *row, const char *function_key)
+{
+	const char *module = text_in(reader, row, "module");
+	return (struct spot){
+		keep(reader, stacks_name(reader->arena, peek(reader, row, function_key), module)),
+		module ? basename(module) : NULL,
+		text_in(reader, row, "file"),
+		small_number_in(reader, row, "line"),
+	};
+}
+
+static void read_figures(struct reader *reader, const json_t *document, const char *table,
+			 const char *key, figure_vec *figures)
+{
+	EACH_ROW(row, reader, document, table)
+		ADD(reader, figures,
+		    (struct figure){ name_in(reader, row, key), text_in(reader, row, "unit") ?: "",
+				     reading_in(reader, row, "value", "low", "high") });
+}
+
+static void read_warnings(struct reader *reader, const json_t *document)
+{
+	EACH_ROW(row, reader, document, "notes")
+		if (text_equal(peek(reader, row, "level"), "warning"))
+			ADD(reader, &reader->dossier->warnings,
+			    (struct note){ name_in(reader, row, "text"),
+					   text_in(reader, row, "remedy"), true });
+}
+
+static void read_setup(struct reader *reader, const json_t *document)
+{
+	require_table(reader, document, "checks");
+	EACH_ROW(row, reader, document, "checks")
+		ADD(reader, &reader->dossier->checks,
+		    (struct setup_check){
+			    name_in(reader, row, "status"), name_in(reader, row, "check"),
+			    name_in(reader, row, "finding"), text_in(reader, row, "fix") });
+}
+
+static void read_counts(struct reader *reader, const json_t *document)
+{
+	struct dossier *dossier = reader->dossier;
+	figure_vec times = { 0 };
+	require_table(reader, document, "counts");
+	read_figures(reader, document, "counts", "event", &dossier->counts);
+	read_figures(reader, document, "times", "event", &times);
+	VEC_EACH(time, &times)
+		if (figure_named(&dossier->counts, time->name).status == TALLY_NOT_COUNTED)
+			ADD(reader, &dossier->counts, *time);
+	read_figures(reader, document, "metrics", "name", &dossier->metrics);
+	dossier->runs = small_number_in(reader, document, "runs");
+	read_warnings(reader, document);
+}
+
+static void read_system(struct reader *reader, const json_t *document)
+{
+	require_table(reader, document, "counts");
+	read_figures(reader, document, "counts", "event", &reader->dossier->system);
+}
+
+static void read_moment(struct reader *reader, const json_t *document)
+{
+	struct moment moment = { number_in(reader, document, "time") };
+	if (!(moment.seconds >= 0))
+		return;
+	read_figures(reader, document, "counts", "event", &moment.counts);
+	read_figures(reader, document, "metrics", "name", &moment.metrics);
+	ADD(reader, &reader->dossier->timeline, moment);
+}
+
+static void read_topdown(struct reader *reader, const json_t *document)
+{
+	struct dossier *dossier = reader->dossier;
+	require_table(reader, document, "nodes");
+	EACH_ROW(row, reader, document, "nodes") {
+		const json_t *critical = reader->call.json_object_get(row, "critical");
+		struct tree_node node = { name_in(reader, row, "name"), text_in(reader, row, "pmu"),
+					  small_number_in(reader, row, "level"),
+					  json_is_true(critical),
+					  reading_in(reader, row, "value", "low", "high") };
+		if (!node.level || node.level > TREE_LEVELS_MAX)
+			reader->fault = "a node has no level";
+		ADD(reader, &dossier->nodes, node);
+	}
+	/* Of several kinds of core, the one that did most of the work. */
+	EACH_ROW(row, reader, document, "bottlenecks") {
+		struct bottleneck found = { .pmu = text_in(reader, row, "pmu"),
+					    .certainty = name_in(reader, row, "certainty"),
+					    .meaning = text_in(reader, row, "meaning"),
+					    .advice = text_in(reader, row, "advice"),
+					    .work = number_in(reader, row, "work") };
+		EACH_ROW(name, reader, row, "path")
+			ADD(reader, &found.path,
+			    keep(reader, arena_copy(reader->arena,
+						    reader->call.json_string_value(name) ?: "")));
+		if (found.work > dossier->bottleneck.work)
+			dossier->bottleneck = found;
+	}
+	read_warnings(reader, document);
+}
+
+/* Of the first event only. */
+static void read_hot_spots(struct reader *reader, const json_t *document, const char *table,
+			   hot_spot_vec *spots)
+{
+	const char *event = peek(reader, row_in(reader, document, table, 0), "event");
+	EACH_ROW(row, reader, document, table)
+		if (text_equal(peek(reader, row, "event"), event))
+			ADD(reader, spots,
+			    (struct hot_spot){
+				    spot_in(reader, row, "name"),
+				    reading_in(reader, row, "self", "low", "high"),
+				    reading_in(reader, row, "total", "total_low", "total_high") });
+}
+
+static void read_functions(struct reader *reader, const json_t *document)
+{
+	struct sampling *sampling = reader->sampling;
+	const json_t *event = row_in(reader, document, "events", 0);
+	require_table(reader, document, "functions");
+	sampling->event = text_in(reader, event, "name") ?: "samples";
+	sampling->samples = small_number_in(reader, event, "samples");
+	reader->period = number_in(reader, event, "period");
+	read_hot_spots(reader, document, "functions", &sampling->functions);
+	if (sampling == &reader->dossier->time)
+		read_warnings(reader, document);
+}
+
+static void read_lines(struct reader *reader, const json_t *document)
+{
+	read_hot_spots(reader, document, "rows", &reader->sampling->lines);
+}
+
+static void read_loops(struct reader *reader, const json_t *document)
+{
+	require_table(reader, document, "loops");
+	EACH_ROW(row, reader, document, "loops")
+		ADD(reader, &reader->dossier->loops,
+		    (struct hot_spot){ spot_in(reader, row, "function"),
+				       reading_in(reader, row, "self", "self_low", "self_high"),
+				       reading_in(reader, row, "total", "total_low", "total_high"),
+				       name_in(reader, row, "limit"),
+				       name_in(reader, row, "address"),
+				       number_in(reader, row, "own_instructions") });
+	EACH_ROW(row, reader, document, "mispredicted")
+		ADD(reader, &reader->dossier->mispredicts,
+		    (struct hot_spot){ spot_in(reader, row, "function") });
+}
+
+static void read_loads(struct reader *reader, const json_t *document)
+{
+	EACH_ROW(row, reader, document, "latencies")
+		ADD(reader, &reader->dossier->loads,
+		    (struct hot_spot){ spot_in(reader, row, "name"),
+				       reading_in(reader, row, "wait", "wait_low", "wait_high"),
+				       .latency = number_in(reader, row, "latency") });
+}
+
+static struct source_line line_in(struct reader *reader, const json_t *row, const char *key)
+{
+	return (struct source_line){ { .file = text_in(reader, row, "file"),
+				       .line = small_number_in(reader, row, "line") },
+				     text_in(reader, row, key),
+				     reading_in(reader, row, "share", "low", "high") };
+}
+
+static void read_annotation(struct reader *reader, const json_t *document)
+{
+	require_table(reader, document, "functions");
+	EACH_ROW(function, reader, document, "functions") {
+		struct annotated annotated = { spot_in(reader, function, "name"),
+					       reading_in(reader, function, "share", "low",
+							  "high") };
+		bool after_hint = false;
+		EACH_ROW(row, reader, function, "lines")
+			ADD(reader, &annotated.lines, line_in(reader, row, "source"));
+		EACH_ROW(row, reader, function, "instructions") {
+			struct source_line line = line_in(reader, row, "text");
+			bool hint = text_equal(line.text, "pause") ||
+				    text_equal(line.text, "yield") ||
+				    text_equal(line.text, "wfe") || text_equal(line.text, "isb");
+			/* A sample tends to fall on the instruction after the slow one. */
+			if ((hint || after_hint) && reading_has_value(&line.share))
+				annotated.spinning += (double)line.share.value;
+			after_hint = hint;
+			annotated.takes_locks |=
+				role_takes_locks(role_of(peek(reader, row, "target") ?: "", NULL));
+			ADD(reader, &annotated.instructions, line);
+		}
+		ADD(reader, &reader->dossier->annotated, annotated);
+	}
+}
+
+/* NULL if the file is not there, or cannot be read, which is a fault. */
+static char *contents_of(struct reader *reader, struct arena *scratch, const char *name)
+{
+	const char *path = keep(reader, folder_file(scratch, reader->folder, name));
+	struct stat status;
+	size_t length;
+	char *text;
+	if (stat(path, &status))
+		reader->fault = errno == ENOENT ? NULL : strerror(errno);
+	else if (!S_ISREG(status.st_mode))
+		reader->fault = "it is not a file";
+	else if (status.st_size >> 20 >= FILE_MEGABYTES_MAX)
+		reader->fault = "it has more than a gigabyte";
+	else if (!(text = host_read_all(scratch, &length, "%s", path)))
+		reader->fault = strerror(errno);
+	else if (strlen(text) < length)
+		reader->fault = "it is not text";
+	else
+		return (char *)text_after(text, "\xef\xbb\xbf") ?: text;
+	return NULL;
+}
+
+typedef void document_reader(struct reader *reader, const json_t *document);
+
+/* A document with a fault leaves nothing in the dossier. */
+static void read_document(struct reader *reader, const char *text, document_reader *read)
+{
+	struct dossier before = *reader->dossier;
+	json_error_t why;
+	json_t *document = reader->call.json_loadb(text, strlen(text), 0, &why);
+	if (!document) {
+		reader->fault = "its JSON is cut short or malformed";
+		return;
+	}
+	double schema = number_in(reader, document, "schema");
+	if (schema == REPORT_SCHEMA)
+		read(reader, document);
+	else
+		reader->fault = schema > REPORT_SCHEMA ? "a newer perftally wrote it"
+						       : "perftally did not write it";
+	reader->call.json_delete(document);
+	if (reader->fault)
+		*reader->dossier = before;
+}
+
+static void end_file(struct reader *reader, const char *name)
+{
+	if (reader->fault)
+		ADD(reader, &reader->dossier->damage,
+		    keep(reader, arena_printf(reader->arena, "%s/%s is damaged: %s", reader->folder,
+					      name, reader->fault)));
+	reader->fault = NULL;
+}
+
+static void read_file(struct reader *reader, const char *name, document_reader *read)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	char *text = contents_of(reader, &scratch, name);
+	if (text && read != read_moment)
+		read_document(reader, text, read);
+	else
+		for (char *line; !reader->fault && (line = strsep(&text, "\r\n"));)
+			if (*line)
+				read_document(reader, line, read);
+	end_file(reader, name);
+}
+
+static struct tally_error *read_stacks(struct reader *reader, const char *name)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct sampling *sampling = reader->sampling;
+	struct stacks *stacks = &sampling->stacks;
+	char *text = contents_of(reader, &scratch, name);
+	/* Without the table of functions, nothing tells the kernel's frames from the program's. */
+	if (text && sampling->event) {
+		VEC_EACH(function, &sampling->functions)
+			TRY(stacks_introduce(stacks, reader->arena, function->spot.function,
+					     function->spot.module));
+		struct tally_error *error = stacks_parse(stacks, reader->arena, text);
+		if (error)
+			reader->fault = keep(reader, arena_copy(reader->arena, error->cause));
+		else if (stacks->weight != sampling->samples &&
+			 !(fabs(stacks->weight - reader->period) <= reader->period / 1e9))
+			reader->fault = "its stacks do not add up to the samples";
+		tally_error_free(error);
+	}
+	if (reader->fault)
+		stacks->weight = stacks->all.count = 0;
+	end_file(reader, name);
+	if (!stacks->all.count)
+		VEC_EACH(function, &sampling->functions)
+			if (reading_has_value(&function->self) && function->self.value > 0 &&
+			    function->self.value <= 100)
+				TRY(stacks_add_leaf(stacks, reader->arena, &function->spot,
+						    (double)function->self.value * 1e4));
+	return NULL;
+}
+
+static struct tally_error *read_sampling(struct reader *reader, struct sampling *sampling,
+					 const char *functions, const char *lines,
+					 const char *stacks)
+{
+	reader->sampling = sampling;
+	read_file(reader, functions, read_functions);
+	read_file(reader, lines, read_lines);
+	return read_stacks(reader, stacks);
+}
+
+/* The other files can do without a manifest that is there, but broken. */
+static struct tally_error *read_manifest(struct reader *reader)
+{
+	struct dossier *dossier = reader->dossier;
+	struct tally_error *error = manifest_read(&dossier->manifest, reader->folder);
+	if (!error || error->code != TALLY_ERROR_INVALID ||
+	    !host_exists("%s/" FOLDER_MANIFEST, reader->folder) ||
+	    !host_exists("%s/" FOLDER_COUNTS, reader->folder))
+		return error;
+	manifest_free(&dossier->manifest);
+	dossier->manifest = (struct manifest){ 0 };
+	ADD(reader, &dossier->damage, keep(reader, arena_copy(reader->arena, error->cause)));
+	tally_error_free(error);
+	return NULL;
+}
+
+struct tally_error *dossier_read(struct dossier *dossier, struct arena *arena, const char *folder)
+{
+#define FILES_OF(name) name ".json", name "-lines.json", name ".folded"
+	struct reader reader = { .dossier = dossier, .arena = arena, .folder = folder };
+	*dossier = (struct dossier){ arena };
+	TRY(jansson_load(&reader.call));
+	TRY(read_manifest(&reader));
+	read_file(&reader, FOLDER_SETUP, read_setup);
+	read_file(&reader, FOLDER_COUNTS, read_counts);
+	read_file(&reader, FOLDER_SYSTEM, read_system);
+	read_file(&reader, FOLDER_TIMELINE, read_moment);
+	read_file(&reader, FOLDER_TOPDOWN, read_topdown);
+	read_file(&reader, FOLDER_LOOPS, read_loops);
+	read_file(&reader, FOLDER_ANNOTATION, read_annotation);
+	read_file(&reader, FOLDER_LOADS ".json", read_loads);
+	TRY(read_sampling(&reader, &dossier->time, FOLDER_FUNCTIONS, FOLDER_LINES, FOLDER_STACKS));
+	TRY(read_sampling(&reader, &dossier->cause, FILES_OF(FOLDER_BOTTLENECK)));
+	TRY(read_sampling(&reader, &dossier->faults, FILES_OF(FOLDER_FAULTS)));
+	TRY(read_sampling(&reader, &dossier->switches, FILES_OF(FOLDER_SWITCHES)));
+	TRY_ALLOC(!reader.out_of_memory);
+	return NULL;
+}
+
+void dossier_free(struct dossier *dossier)
+{
+	manifest_free(&dossier->manifest);
+	stacks_free(&dossier->time.stacks);
+	stacks_free(&dossier->cause.stacks);
+	stacks_free(&dossier->faults.stacks);
+	stacks_free(&dossier->switches.stacks);
+}
+
+struct reading figure_named(const figure_vec *figures, const char *name)
+{
+	VEC_EACH(figure, figures) {
+		const char *rest = text_after(figure->name, name);
+		if (rest && (!*rest || *rest == ':'))
+			return figure->reading;
+	}
+	return reading_missing(TALLY_NOT_COUNTED, (struct reason){ 0 });
+}

@@ -1,0 +1,249 @@
+/* Findings about the program's own instructions: where they are hot, and what stalls them. */
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "profile/inquiry.h"
+
+enum {
+	MOST_HOT = 5,
+	LEAST_HOT = 5,	  /* percent of the run */
+	LEAST_STALL = 10, /* the same */
+	MISPREDICT_CYCLES = 15,
+	SLOW_LOAD_CYCLES = 50, /* more than a hit in the second cache takes */
+};
+
+static const char fewer_misses[] =
+	"make the data smaller or closer together, walk it in order, or prefetch it";
+
+const char *findings_loop_advice(const char *limit)
+{
+	static const struct {
+		char limit[12], advice[168];
+	} all[] = {
+		{ "loads",
+		  "each turn waits for a load whose address comes from the turn before: make "
+		  "the data smaller or closer together, or follow several chains at once" },
+		{ "chain", "each turn waits for a result of the one before: shorten that chain, or "
+			   "split it, as with several accumulators" },
+		{ "throughput",
+		  "no chain holds it back, so it needs less work: fewer turns, a better "
+		  "algorithm, or vector instructions" },
+		{ "kernel", "most of its time goes to page faults or system calls: cause fewer" },
+		{ "locks",
+		  "each turn has an atomic instruction or a barrier: gather results in each "
+		  "thread, and share them once" },
+		{ "calls", "it calls other functions: call them less often, or move what does not "
+			   "change out of the loop" },
+		{ "inner-loops",
+		  "most of its time goes to the loops inside it: enter them less often" },
+	};
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (text_equal(limit, all[i].limit))
+			return all[i].advice;
+	return text_equal(limit, "slow-load") ? fewer_misses
+					      : "make fewer turns, or do less in each";
+}
+
+struct shortlist {
+	const struct stop *functions[MOST_HOT];
+	size_t count;
+};
+
+static bool is_other_work(const struct trace *stack, const void *wanted)
+{
+	const struct shortlist *taken = wanted;
+	const struct stop *culprit = stack_culprit(stack);
+	for (size_t i = 0; culprit && i < taken->count; i++)
+		if (culprit->function == taken->functions[i])
+			return false;
+	return stack->cause == CAUSE_WORK;
+}
+
+/* The loop that has a good part of the function's time. */
+static const struct hot_spot *loop_of(const struct dossier *dossier, const struct blame *blame)
+{
+	VEC_EACH(loop, &dossier->loops)
+		if (text_equal(loop->spot.function, blame->spot.function))
+			return value_or_zero(loop->self) >= 100 * blame->share / 3 ? loop : NULL;
+	return NULL;
+}
+
+static void describe_hot(struct inquiry *inquiry, struct lead *lead, const struct blame *blame)
+{
+	const struct sampling *time = &inquiry->dossier->time;
+	const struct hot_spot *loop = loop_of(inquiry->dossier, blame);
+	lead_cite(inquiry, lead, "samples in the function's own work",
+		  sampled_share(time, blame->share), "%");
+	if (blame->callee) {
+		lead_cite(inquiry, lead,
+			  inquiry_printf(inquiry, "samples in its calls of %s", blame->callee),
+			  sampled_share(time, blame->callee_share), "%");
+		lead->advice = inquiry_printf(inquiry, "call %s less often, or give it less to do",
+					      blame->callee);
+	} else if (loop) {
+		lead->kind = "hot-loop";
+		lead->title = text_equal(loop->limit, "slow-load") ? "A hot loop with one slow load"
+								   : "A hot loop";
+		lead->advice = findings_loop_advice(loop->limit);
+		lead->spot = loop->spot.line ? loop->spot : lead->spot;
+		lead_cite(inquiry, lead,
+			  inquiry_printf(inquiry, "samples in its loop at %s", loop->address),
+			  loop->self, "%");
+	}
+}
+
+void find_hot_code(struct inquiry *inquiry)
+{
+	for (struct shortlist taken = { 0 }; taken.count < MOST_HOT; taken.count++) {
+		struct blame blame =
+			inquiry_blame(inquiry, &inquiry->dossier->time, is_other_work, &taken);
+		struct lead lead = {
+			"hot-function",
+			"A hot function",
+			"call it less often, keep its results, or find a better algorithm; the "
+			"flame "
+			"graph shows who calls it",
+			inquiry_stake(inquiry, blame.share, 0),
+			blame.spot,
+			.doubt = inquiry_sample_doubt(inquiry),
+		};
+		if (!inquiry_has_samples(inquiry, blame.share) || lead.share.value < LEAST_HOT)
+			return;
+		describe_hot(inquiry, &lead, &blame);
+		inquiry_add(inquiry, lead);
+		taken.functions[taken.count] = blame.function;
+	}
+}
+
+/* The share of the run, from 0 to 1, that the core spends on the program's own work. */
+static double own_work(const struct inquiry *inquiry)
+{
+	const struct budget *budget = &inquiry->budget;
+	bool sampled = inquiry_has_samples(inquiry, 1) && inquiry->dossier->time.stacks.weight;
+	return budget->working * (sampled ? budget->seen[CAUSE_WORK] : budget->sampled);
+}
+
+static bool is_any(const struct trace *stack, const void *unused)
+{
+	(void)stack;
+	(void)unused;
+	return true;
+}
+
+/* A stall that explains why a function is hot takes the place of that finding. */
+static void add_stall(struct inquiry *inquiry, struct lead lead)
+{
+	double hot = lead.spot.function ? lead_absorb(inquiry, &lead, lead.spot.function) : 0;
+	lead.share.value = MAX(lead.share.value, hot);
+	inquiry_add(inquiry, lead);
+}
+
+static void place_bottleneck(struct inquiry *inquiry, struct lead *lead)
+{
+	const struct dossier *dossier = inquiry->dossier;
+	struct blame blame = inquiry_blame(inquiry, &dossier->cause, is_any, NULL);
+	if (blame.share * dossier->cause.samples >= 5) {
+		lead->spot = blame.spot;
+		lead_cite(inquiry, lead,
+			  inquiry_printf(inquiry, "samples of %s there", dossier->cause.event),
+			  sampled_share(&dossier->cause, blame.share), "%");
+		return;
+	}
+	/* What is true of the whole run is true of a function that has most of it. */
+	blame = inquiry_blame(inquiry, &dossier->time, stack_has_cause,
+			      &(enum cause){ CAUSE_WORK });
+	if (blame.share > 0.5 && inquiry_has_samples(inquiry, blame.share))
+		lead->spot.function = blame.spot.function;
+}
+
+/* Gives the bottleneck's first level, or "". */
+static const char *find_bottleneck(struct inquiry *inquiry)
+{
+	const struct bottleneck *bottleneck = &inquiry->dossier->bottleneck;
+	if (!bottleneck->path.count || text_equal(bottleneck->certainty, "unsound"))
+		return "";
+	const char *first = bottleneck->path.items[0], *path = "";
+	struct lead lead = { "bottleneck", .advice = bottleneck->advice ?: bottleneck->meaning };
+	double share = 0;
+	VEC_EACH(name, &bottleneck->path) {
+		path = inquiry_printf(inquiry, "%s%s%s", path, *path ? " > " : "", *name);
+		VEC_EACH(node, &inquiry->dossier->nodes) {
+			if (!text_equal(node->name, *name) ||
+			    !text_equal(node->pmu, bottleneck->pmu))
+				continue;
+			lead_cite(inquiry, &lead, *name, node->share, "%");
+			/* Deeper nodes have other units, and can overlap. */
+			share = node->level <= 2 ? value_or_zero(node->share) : share;
+			break;
+		}
+	}
+	/* A core that is well used is no problem, unless it is busy with microcode. */
+	if ((text_equal(first, "retiring") || text_equal(first, "unstalled_cycles")) &&
+	    !strstr(path, "heavy") && !strstr(path, "microcode") && inquiry->leads.count)
+		return "";
+	lead.title = inquiry_printf(inquiry, "The core's bottleneck is %s", path);
+	lead.advice = lead.advice ?: "'perftally topdown --drill' describes it";
+	lead.share = estimate(share * bottleneck->work / 100 * own_work(inquiry));
+	if (!text_equal(bottleneck->certainty, "certain"))
+		lead.doubt = "the top-down tree does not rule out another bottleneck";
+	place_bottleneck(inquiry, &lead);
+	add_stall(inquiry, lead);
+	return first;
+}
+
+static void find_mispredicts(struct inquiry *inquiry)
+{
+	const struct dossier *dossier = inquiry->dossier;
+	struct reading misses = figure_named(&dossier->counts, "branch-misses"),
+		       branches = figure_named(&dossier->counts, "branches"),
+		       cycles = figure_named(&dossier->counts, "cycles");
+	double lost = MIN(value_or_zero(reading_ratio(&misses, &cycles)) * MISPREDICT_CYCLES, 1);
+	struct lead lead = {
+		"mispredicts",
+		"Mispredicted branches",
+		"sort or group the data so that the branch goes one way for long, or replace it "
+		"with a conditional move, a mask or a table",
+		estimate(100 * lost * own_work(inquiry)),
+		.doubt = inquiry_printf(inquiry, "each is taken to cost %d cycles",
+					MISPREDICT_CYCLES),
+	};
+	if (lead.share.value < LEAST_STALL)
+		return;
+	struct reading rate = reading_ratio(&misses, &branches);
+	reading_scale(&rate, 100);
+	lead_cite(inquiry, &lead, "mispredicts a run", misses, "");
+	lead_cite(inquiry, &lead, "of all branches", rate, "%");
+	lead_cite(inquiry, &lead, "cycles a run", cycles, "");
+	if (dossier->mispredicts.count)
+		lead.spot = dossier->mispredicts.items[0].spot;
+	add_stall(inquiry, lead);
+}
+
+static void find_slow_loads(struct inquiry *inquiry)
+{
+	const struct hot_spot *loads = inquiry->dossier->loads.items;
+	if (!loads || !(loads->latency >= SLOW_LOAD_CYCLES))
+		return;
+	struct figure figures[] = {
+		{ "share of all waiting for loads", "%", loads->self },
+		{ "their mean latency", "cycles", estimate(loads->latency) },
+	};
+	struct lead lead = { "slow-loads", "Slow loads", fewer_misses, estimate(0), loads->spot },
+		    *subject = &lead;
+	VEC_EACH(other, &inquiry->leads)
+		if (text_equal(other->kind, "bottleneck") &&
+		    text_equal(other->spot.function, loads->spot.function))
+			subject = other;
+	for (size_t i = 0; i < COUNT_OF(figures); i++)
+		lead_cite(inquiry, subject, figures[i].name, figures[i].reading, figures[i].unit);
+	/* Loads overlap, so their latencies are no time: only a hot function has any at stake. */
+	if (subject == &lead)
+		add_stall(inquiry, lead);
+}
+
+void find_stalls(struct inquiry *inquiry)
+{
+	if (!text_equal(find_bottleneck(inquiry), "bad_speculation"))
+		find_mispredicts(inquiry);
+	find_slow_loads(inquiry);
+}
