@@ -46,6 +46,7 @@ struct command {
 	bool wraps_command; /* its options end at the first operand */
 	/* An error ends with EXIT_OWN_FAILURE, unless @ending says otherwise. */
 	struct tally_error *(*run)(int argc, char **argv, struct ending *ending);
+	void (*more_help)(void); /* prints what follows the options; or NULL */
 };
 
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
@@ -54,6 +55,7 @@ extern const struct command stat_command, list_command, counters_command, holder
 	doctor_command, simpleperf_command, bench_command, topdown_command, catalog_command;
 extern const struct command annotate_command, loops_command;
 extern const struct command diff_command;
+extern const struct command profile_command;
 extern const struct command record_command;
 extern const struct command report_command;
 

@@ -6,7 +6,6 @@
 #include "delivery.h"
 #include "events/errata.h"
 #include "holders/rivals.h"
-#include "host/perf.h"
 #include "machine/capture.h"
 #include "machine/checkup.h"
 #include "machine/tenants.h"
@@ -64,14 +63,9 @@ static struct tally_error *try_counting(struct visit *visit)
 	TRY(event_list_parse(&events, &visit->machine, "cycles"));
 	TRY(survey_events(&visit->survey, &visit->machine, &events, false));
 
-	struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1 };
-	int cpu = cpus_next(machine_online(&visit->machine), 0),
-	    fd = host_perf_open(&idle, (struct site){ .pid = -1, .cpu = cpu }, -1);
-	host_perf_close(fd);
+	bool whole_cpus = !access_try_whole_cpu(cpus_next(machine_online(&visit->machine), 0));
 	visit->checkup = (struct checkup){ &visit->machine, &visit->report.arena,
-					   &visit->survey.access, fd >= 0, visit->survey.no_pmu };
+					   &visit->survey.access, whole_cpus, visit->survey.no_pmu };
 	return NULL;
 }
 

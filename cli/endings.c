@@ -1,5 +1,6 @@
 #include "endings.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 
 #include "command.h"
@@ -8,6 +9,11 @@ int exit_status_of(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? EXIT_SIGNALLED + WTERMSIG(wait_status)
 					: WEXITSTATUS(wait_status);
+}
+
+int exit_status_unstarted(const struct tally_error *error)
+{
+	return error->system_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
 const char *name_signal(struct report *report, int signal)

@@ -47,6 +47,8 @@ _Noreturn static void show_help(const struct command *command)
 				text_after(argument, "[=") || !*argument ? "" : " ", argument);
 		printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
 	}
+	if (command->more_help)
+		command->more_help();
 	exit(fflush(stdout) ? EXIT_OWN_FAILURE : 0);
 }
 

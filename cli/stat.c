@@ -1,11 +1,13 @@
 /* perftally stat: from a job's options to its end. */
 #include "stat.h"
 
-#include <errno.h>
-
 #include "counters.h"
 #include "endings.h"
 #include "tune/devfreq.h"
+
+enum {
+	SPARE_RUNS = 3, /* of a limited number: kept for the experiments that may follow */
+};
 
 struct stat_job stat_job_new(const struct presenter *presenter)
 {
@@ -117,17 +119,21 @@ static struct tally_error *run_experiments(struct stat_job *job,
 					   const struct supervisor *supervisor)
 {
 	struct outcome *outcome = &job->outcome;
-	if (job->runs_again) {
+	if (job->runs_again && !job->experiment.input) {
 		replay_start(&job->input, job->experiment.argv[0]);
 		job->experiment.input = &job->input;
 	}
 	for (;;) {
 		bool again = false;
+		if (job->most_runs)
+			job->experiment.run_each_pass =
+				job->earlier_runs + job->arrangement.plan.passes + SPARE_RUNS <=
+				job->most_runs;
 		TRY(experiment_run(&job->experiment, supervisor, outcome));
 		if (job->runs_again && !outcome->interrupted_by &&
 		    (!outcome->failures || job->experiment.ignore_failure))
 			TRY(job->presenter->review(job, &again));
-		if (!again)
+		if (!again || job->earlier_runs + outcome->runs == job->most_runs)
 			return NULL;
 		TRY(start_over(job));
 	}
@@ -142,12 +148,12 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 	if (job->sync)
 		sync();
 	struct tally_error *error = job->simulate  ? stat_simulate(job, supervisor)
+ : job->measure ? job->measure(job)
 				    : job->regions ? stat_regions_run(job, supervisor)
 						   : run_experiments(job, supervisor);
 	ending->signal = outcome->interrupted_by;
 	if (error && outcome->not_started)
-		ending->status =
-			error->system_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+		ending->status = exit_status_unstarted(error);
 	/* What earlier runs have counted is worth showing even after a failure. */
 	if (error && !outcome->rounds)
 		return error;
@@ -190,10 +196,10 @@ struct tally_error *stat_execute(struct stat_job *job, char **operands, struct e
 	TRY(probes_create(&job->probes, &job->events));
 
 	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
-	TRY(supervisor_start(&supervisor));
+	TRY(job->supervisor ? NULL : supervisor_start(&supervisor));
 	TRY(job->simulate ? NULL : make_plan(job));
 	if (!job->only_plan || job->simulate)
-		return count(job, &supervisor, ending);
+		return count(job, job->supervisor ?: &supervisor, ending);
 	stat_report_plan(job);
 	stat_note_setup(job);
 	return job->quiet ? NULL : delivery_send(&job->delivery, &job->report);

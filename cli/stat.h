@@ -86,6 +86,13 @@ struct stat_job {
 	bool only_metrics, no_thresholds, no_metric_groups, runs_again;
 	void *owner; /* for the presenter */
 
+	/* For a command of which this job is one step. Each may be left out. */
+	const struct supervisor *supervisor; /* a process has only one */
+	void *caller;
+	size_t most_runs; /* with @runs_again: where passes would take more, they take turns */
+	/* Fills @outcome in place of the experiment. */
+	struct tally_error *(*measure)(struct stat_job *job);
+
 	struct machine machine;
 	struct book book;
 	struct binding binding;

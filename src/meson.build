@@ -129,6 +129,7 @@ core_sources = files(
   'host/signature.c',
   'host/spawner.c',
   'host/storage.c',
+  'host/streams.c',
   'host/supervisor.c',
   'host/tasks.c',
   'host/usage.c',

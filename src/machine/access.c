@@ -31,6 +31,17 @@ void access_free(struct access *access)
 	access->level = ACCESS_NONE;
 }
 
+int access_try_whole_cpu(int cpu)
+{
+	struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+	int fd = host_perf_open(&idle, (struct site){ .pid = -1, .cpu = cpu }, -1),
+	    refusal = fd < 0 ? errno : 0;
+	host_perf_close(fd);
+	return refusal;
+}
+
 enum tally_status access_status(const struct access *access)
 {
 	return access->refusal == EACCES || access->refusal == EPERM ? TALLY_DENIED

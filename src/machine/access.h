@@ -24,6 +24,9 @@ struct access {
 FALLIBLE access_probe(struct access *access);
 void access_free(struct access *access); /* accepts a zeroed struct */
 
+/* 0 if this user may count all that runs on @cpu; otherwise the errno. */
+int access_try_whole_cpu(int cpu);
+
 /* The status of what needs more than @access->level. */
 enum tally_status access_status(const struct access *access);
 
