@@ -64,8 +64,9 @@ static struct tally_error *try_counting(struct visit *visit)
 	TRY(survey_events(&visit->survey, &visit->machine, &events, false));
 
 	bool whole_cpus = !access_try_whole_cpu(cpus_next(machine_online(&visit->machine), 0));
-	visit->checkup = (struct checkup){ &visit->machine, &visit->report.arena,
-					   &visit->survey.access, whole_cpus, visit->survey.no_pmu };
+	visit->checkup =
+		(struct checkup){ &visit->machine, &visit->report.arena, &visit->survey.access,
+				  whole_cpus, visit->survey.no_pmu };
 	return NULL;
 }
 

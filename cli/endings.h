@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 
-int exit_status_of(int wait_status); /* as a shell would give it */
+int exit_status_of(int wait_status);			    /* as a shell would give it */
 int exit_status_unstarted(const struct tally_error *error); /* of a command that could not run */
 
 const char *name_signal(struct report *report, int signal);

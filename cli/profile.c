@@ -25,7 +25,8 @@ static const struct option_spec options[] = {
 	{ OPTION_ONCE, "once", NULL, "run the command only once, and gather what that can give" },
 	{ 'r', "repeat", "N", "run it N times for the counts (3)" },
 	{ OPTION_IGNORE_FAILURE, "ignore-failure", NULL, "go on when the command fails" },
-	{ OPTION_SHOW_OUTPUT, "show-output", NULL, "show its output in every run, not only the first" },
+	{ OPTION_SHOW_OUTPUT, "show-output", NULL,
+	  "show its output in every run, not only the first" },
 	{ 'q', "quiet", NULL, "show no progress" },
 	{ OPTION_REPORT, "report", NULL, "run nothing, and report again on the FOLDER given" },
 	{ OPTION_COMPARE, "compare", NULL, "run nothing, and compare the two FOLDERs given" },
@@ -120,14 +121,16 @@ static struct tally_error *parse(struct request *request, int argc, char **argv,
 		command.wraps_command = false;
 		TRY(options_parse(&command, argc, argv, take_option, request, operands));
 		if (request->measuring)
-			return usage_error(&command,
-					   "--%s cannot go with --report or --compare, which run nothing",
-					   request->measuring->name);
+			return usage_error(
+				&command,
+				"--%s cannot go with --report or --compare, which run nothing",
+				request->measuring->name);
 	}
 	size_t count = (size_t)(argv + argc - *operands);
 	bool measures = !request->report && !request->compare;
 	const struct usage_check checks[] = {
-		{ request->report && request->compare, "--report and --compare cannot go together" },
+		{ request->report && request->compare,
+		  "--report and --compare cannot go together" },
 		{ request->report && count > 1, "--report takes one folder; --compare takes two" },
 		{ request->compare && count != 2, "--compare takes two folders" },
 		{ measures && !count, "no command to profile" },

@@ -1,6 +1,7 @@
 /* What the parts of `perftally profile` that measure share. */
 #pragma once
 
+#include "base/reading.h"
 #include "command.h"
 #include "host/replay.h"
 #include "host/streams.h"
@@ -33,7 +34,7 @@ enum {
 
 struct profile_job;
 
-struct step {
+struct profile_step {
 	const char *name, *summary;
 	unsigned needs; /* the steps whose results it works on */
 	unsigned runs;	/* of the command, at most */
@@ -44,7 +45,7 @@ struct step {
 	struct tally_error *(*carry_out)(struct profile_job *job); /* NULL if another does it */
 };
 
-extern const struct step profile_steps[STEP_COUNT];
+extern const struct profile_step profile_steps[STEP_COUNT];
 
 /* Of one run. */
 struct first_counts {
@@ -70,8 +71,8 @@ struct profile_job {
 	struct folder folder;
 	struct manifest manifest;
 
-	unsigned pending;	/* the steps that are yet to be done */
-	unsigned yielded;	/* those that have left results */
+	unsigned pending;	     /* the steps that are yet to be done */
+	unsigned yielded;	     /* those that have left results */
 	struct step_record *records; /* in the manifest, by id */
 	enum step_id current;
 	size_t most_runs;
@@ -100,8 +101,10 @@ void profile_around_run(struct profile_job *job, bool starting);
 FALLIBLE profile_take_results(struct profile_job *job, const char *file, int wait_status,
 			      int interrupted_by);
 
+FALLIBLE profile_refusal(struct reason why);
 FALLIBLE profile_path(struct profile_job *job, const char *name, const char **path);
-FALLIBLE profile_save(struct profile_job *job, const char *name, const struct report *report, enum format format);
+FALLIBLE profile_save(struct profile_job *job, const char *name, const struct report *report,
+		      enum format format);
 
 /* Has @command write the file @name. @words ends with NULL. */
 FALLIBLE profile_call(struct profile_job *job, const struct command *command, const char *name,

@@ -88,7 +88,9 @@ static struct tally_error *read_accounts(struct stat_job *stat)
 	const struct record_outcome *sampled = stat->owner;
 	struct outcome *outcome = &stat->outcome;
 	size_t count = stat->events.events.count;
-	*outcome = (struct outcome){ .runs = 1, .rounds = 1, .interrupted_by = sampled->interrupted_by };
+	*outcome = (struct outcome){ .runs = 1,
+				     .rounds = 1,
+				     .interrupted_by = sampled->interrupted_by };
 	if (sampled->wait_status && !sampled->interrupted_by) {
 		outcome->wait_status = sampled->wait_status;
 		outcome->failures = outcome->failed_run = 1;
@@ -144,8 +146,7 @@ struct tally_error *check_system(struct profile_job *job)
 	if (!refusal)
 		return NULL;
 	TRY(access_explain(&job->arena, refusal, 0, "counting whole CPUs", &why));
-	struct tally_error *error = error_new(TALLY_ERROR_DENIED, "%s", why.cause);
-	return why.remedy ? error_advise(error, "%s", why.remedy) : error;
+	return profile_refusal(why);
 }
 
 struct tally_error *step_system(struct profile_job *job)
@@ -170,8 +171,7 @@ struct tally_error *check_topdown(struct profile_job *job)
 		if (event->source == SOURCE_CORE)
 			why = event->why_absent;
 	}
-	struct tally_error *error = error_new(TALLY_ERROR_UNSUPPORTED, "%s", why.cause);
-	return why.remedy ? error_advise(error, "%s", why.remedy) : error;
+	return profile_refusal(why);
 }
 
 /* Of the kind of core that did the most work. */

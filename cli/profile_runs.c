@@ -9,8 +9,6 @@
 #include "profile.h"
 #include "report/escape.h"
 
-#define EACH_STEP(job) for ((job)->current = 0; (job)->current < STEP_COUNT; (job)->current++)
-
 void profile_job_free(struct profile_job *job)
 {
 	streams_free(&job->streams);
@@ -19,6 +17,12 @@ void profile_job_free(struct profile_job *job)
 	folder_close(&job->folder);
 	manifest_free(&job->manifest);
 	arena_free(&job->arena);
+}
+
+struct tally_error *profile_refusal(struct reason why)
+{
+	struct tally_error *error = error_new(TALLY_ERROR_UNSUPPORTED, "%s", why.cause);
+	return why.remedy ? error_advise(error, "%s", why.remedy) : error;
 }
 
 struct tally_error *profile_path(struct profile_job *job, const char *name, const char **path)
@@ -61,10 +65,11 @@ void profile_around_run(struct profile_job *job, bool starting)
 {
 	bool shown = starting && (!job->manifest.runs || job->show_output);
 	if (starting) {
-		const struct step *step = &profile_steps[job->current];
+		const struct profile_step *step = &profile_steps[job->current];
 		job->manifest.runs++;
 		job->records[job->current].runs++;
-		streams_route(&job->streams, job->output_is_taken ? STREAMS_TO_ERROR : STREAMS_AS_GIVEN);
+		streams_route(&job->streams,
+			      job->output_is_taken ? STREAMS_TO_ERROR : STREAMS_AS_GIVEN);
 		clear_progress(job);
 		job->progress_shown = !job->quiet && !shown && isatty(STDERR_FILENO) &&
 				      !text_equal(getenv("TERM"), "dumb");
@@ -143,7 +148,8 @@ static struct tally_error *describe(struct profile_job *job)
 	TRY_ALLOC((manifest->started = arena_copy(&job->arena, started)) &&
 		  (manifest->host = arena_copy(&job->arena, system.nodename)) &&
 		  (manifest->kernel = arena_copy(&job->arena, system.release)) &&
-		  (manifest->cpu = arena_copy(&job->arena, *model.name ? model.name : system.machine)));
+		  (manifest->cpu =
+			   arena_copy(&job->arena, *model.name ? model.name : system.machine)));
 	manifest->cpus = cpus_count(machine_online(&machine));
 	for (char **word = job->argv; *word; word++)
 		TRY_ALLOC(VEC_PUSH(&job->arena, &manifest->command, *word));
@@ -163,8 +169,12 @@ static bool lacks_a_need(struct profile_job *job, unsigned available)
 	if (!lacking)
 		return false;
 	const struct step_record *need = &job->records[__builtin_ctz(lacking)];
-	settle(job, STEP_SKIPPED, need->reason, need->remedy);
-	job->records[job->current].needless = need->needless;
+	const char *reason = need->reason;
+	if (job->left_out & lacking)
+		reason = arena_printf(&job->arena, "it needs the step %s, which was left out",
+				      profile_steps[__builtin_ctz(job->left_out & lacking)].name);
+	settle(job, STEP_SKIPPED, reason, need->remedy);
+	job->records[job->current].needless = need->needless || job->left_out & lacking;
 	return true;
 }
 
@@ -172,7 +182,7 @@ static bool lacks_a_need(struct profile_job *job, unsigned available)
 static void keep_one_run(struct profile_job *job)
 {
 	bool sampled = step_is_pending(job, STEP_SAMPLES), taken = sampled;
-	EACH_STEP(job) {
+	for (job->current = 0; job->current < STEP_COUNT; job->current++) {
 		if (!step_is_pending(job, job->current) || !profile_steps[job->current].runs ||
 		    (sampled && job->current <= STEP_SAMPLES))
 			continue;
@@ -188,17 +198,18 @@ static void plan(struct profile_job *job)
 	for (size_t id = 0; id < STEP_COUNT; id++)
 		job->pending |= job->named & STEP_BIT(id) ? profile_steps[id].needs : 0;
 	job->pending &= ~job->left_out;
-	EACH_STEP(job) {
-		const struct step *step = &profile_steps[job->current];
+	for (job->current = 0; job->current < STEP_COUNT; job->current++) {
+		const struct profile_step *step = &profile_steps[job->current];
 		struct tally_error *error;
 		if (!step_is_pending(job, job->current))
 			pass_over(job, "it was not asked for");
-		else if (step->check && (error = step->check(job)))
+		else if (!lacks_a_need(job, job->pending) && step->check &&
+			 (error = step->check(job)))
 			give_up(job, STEP_SKIPPED, error);
 	}
 	if (job->once)
 		keep_one_run(job);
-	EACH_STEP(job)
+	for (job->current = 0; job->current < STEP_COUNT; job->current++)
 		if (step_is_pending(job, job->current) && !lacks_a_need(job, job->pending))
 			job->most_runs += job->current == STEP_COUNTS
 						  ? job->repeats
@@ -212,10 +223,9 @@ static struct tally_error *nothing_to_do(const struct profile_job *job)
 	VEC_EACH(record, &job->manifest.steps) {
 		if (record->needless)
 			continue;
-		struct tally_error *error =
-			error_new(TALLY_ERROR_UNSUPPORTED, "no step could be done; %s: %s",
-				  record->name, record->reason);
-		return record->remedy ? error_advise(error, "%s", record->remedy) : error;
+		return error_reword(
+			profile_refusal((struct reason){ record->reason, record->remedy }),
+			"no step could be done; %s: %s", record->name, record->reason);
 	}
 	return usage_error(&profile_command, "no step is left to do");
 }
@@ -246,7 +256,8 @@ static bool has_stopped(struct profile_job *job, enum step_state state)
 		settle(job, state, "the profile was interrupted", NULL);
 	else if (job->failure && !job->ignore_failure)
 		settle(job, state, job->failure,
-		       job->records[job->current].runs && job->manifest.runs > 1 && !job->show_output
+		       job->records[job->current].runs && job->manifest.runs > 1 &&
+				       !job->show_output
 			       ? "--show-output shows every run's output; --ignore-failure goes on"
 			       : "--ignore-failure goes on");
 	return !step_is_pending(job, job->current);
@@ -254,7 +265,7 @@ static bool has_stopped(struct profile_job *job, enum step_state state)
 
 static struct tally_error *carry_out(struct profile_job *job)
 {
-	const struct step *step = &profile_steps[job->current];
+	const struct profile_step *step = &profile_steps[job->current];
 	const char *excuse = step->excuse ? step->excuse(job) : NULL;
 	take_interrupt(job, host_wait(&job->supervisor, 0, NULL, 0).interrupt.signal);
 	if (step->runs && has_stopped(job, STEP_SKIPPED))
@@ -265,7 +276,8 @@ static struct tally_error *carry_out(struct profile_job *job)
 		pass_over(job, excuse);
 		return NULL;
 	}
-	/* It needs no run, but must not be all that replaces a profile unless nothing else was due. */
+	/* This alone must not replace an earlier profile, unless nothing else was asked for.
+	 */
 	if (job->current == STEP_SETUP && job->most_runs && !job->yielded)
 		return NULL;
 
@@ -293,14 +305,16 @@ static struct tally_error *carry_out_all(struct profile_job *job)
 {
 	TRY(job->folder.has_earlier ? NULL : manifest_write(&job->manifest, job->path));
 	TRY(job->quiet ? NULL : announce(job));
-	EACH_STEP(job) {
-		bool shares_run = job->current == STEP_COUNTS && job->once && step_is_pending(job, STEP_SAMPLES);
+	for (job->current = 0; job->current < STEP_COUNT; job->current++) {
+		bool shares_run = job->current == STEP_COUNTS && job->once &&
+				  step_is_pending(job, STEP_SAMPLES);
 		if (!step_is_pending(job, job->current) || shares_run)
 			continue;
 		struct tally_error *error = carry_out(job);
 		if (error)
 			give_up(job, STEP_FAILED, error_new(error->code, "%s", error->cause));
-		TRY(error_first(error, job->yielded ? manifest_write(&job->manifest, job->path) : NULL));
+		TRY(error_first(error,
+				job->yielded ? manifest_write(&job->manifest, job->path) : NULL));
 	}
 	return job->yielded ? NULL : nothing_to_do(job);
 }

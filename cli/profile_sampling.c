@@ -1,18 +1,20 @@
 /* The steps of a profile that sample: a recording each, and what `report` makes of it. */
+#include <errno.h>
 #include <sys/param.h>
 
+#include "host/perf.h"
 #include "host/sched.h"
 #include "profile.h"
 #include "record.h"
 #include "record/sources.h"
 
 enum {
-	EVENT_SAMPLES = 5000, /* of faults or switches */
+	EVENT_SAMPLES = 2000, /* of faults or switches */
 
 	/* A command that takes less CPU time than this is sampled faster than record would. */
 	SHORT_COMMAND = 100, /* milliseconds */
 	SHORT_SAMPLES = 1000,
-	HIGHEST_FREQUENCY = 49999,
+	HIGHEST_FREQUENCY = 29989,
 };
 
 struct recording_job {
@@ -49,10 +51,10 @@ static struct tally_error *prepare(struct profile_job *job, struct recording_job
 	const struct first_counts *counts = &job->counts;
 	struct sampling *sampling = &recording->request.sampling;
 	const char *event = NULL;
-	recording->request = (struct record_request){ job->argv, &recording->machine,
-						      .events = &recording->events,
-						      .sampling.stacks = STACKS_AUTO,
-						      .input = &job->input };
+	recording->request =
+		(struct record_request){ job->argv, &recording->machine,
+					 .events = &recording->events,
+					 .sampling.stacks = STACKS_AUTO, .input = &job->input };
 	if (job->current == STEP_FAULTS || job->current == STEP_SWITCHES) {
 		bool faults = job->current == STEP_FAULTS;
 		event = faults ? "page-faults" : "context-switches";
@@ -72,14 +74,27 @@ struct tally_error *check_sampling(struct profile_job *job)
 	AUTO(recording_job_free) struct recording_job recording = { 0 };
 	AUTO(record_sources_free) struct sources sources = { 0 };
 	TRY(prepare(job, &recording, job->current == STEP_BRANCHES));
-	return record_sources_choose(&sources, &recording.request, NULL, &recording.outcome);
+	TRY(record_sources_choose(&sources, &recording.request, NULL, &recording.outcome));
+	/* That has tried only the events of PMUs. */
+	VEC_EACH(source, &sources.all) {
+		if (source->pmu)
+			continue;
+		struct perf_event_attr attr = source->attr;
+		attr.disabled = 1;
+		int fd = host_perf_open(&attr, SITE_SELF, -1);
+		if (fd < 0)
+			return error_system(errno, "cannot sample %s", source->name);
+		host_perf_close(fd);
+	}
+	return NULL;
 }
 
 static const char *file_of(struct profile_job *job, const char *of_samples, const char *ending)
 {
 	return job->current == STEP_SAMPLES
 		       ? of_samples
-		       : arena_printf(&job->arena, "%s%s", profile_steps[job->current].name, ending);
+		       : arena_printf(&job->arena, "%s%s", profile_steps[job->current].name,
+				      ending);
 }
 
 static struct tally_error *write_reports(struct profile_job *job, const char *path)
@@ -118,13 +133,16 @@ struct tally_error *step_sampling(struct profile_job *job)
 		record_run(&recording.request, &job->supervisor, &recording.outcome);
 	profile_around_run(job, false);
 	job->not_started = outcome->not_started;
-	if (error)
+	/* A command that has used memory has run, and then the file has been replaced. */
+	if (error && (outcome->not_started || !outcome->usage.peak_memory))
 		return error;
-	TRY(profile_take_results(job, file, outcome->wait_status, outcome->interrupted_by));
+	TRY(error_first(error, profile_take_results(job, file, outcome->wait_status,
+						    outcome->interrupted_by)));
 	TRY(write_summary(job, &recording));
 	if (step_is_pending(job, STEP_COUNTS)) {
 		TRY(profile_count_sampled_run(job, outcome));
-		job->records[STEP_COUNTS] = (struct step_record){ profile_steps[STEP_COUNTS].name, STEP_DONE };
+		job->records[STEP_COUNTS] =
+			(struct step_record){ profile_steps[STEP_COUNTS].name, STEP_DONE };
 	}
 	return write_reports(job, recording.request.path);
 }

@@ -77,12 +77,13 @@ static struct tally_error *step_setup(struct profile_job *job)
 	return profile_take_results(job, FOLDER_SETUP, 0, 0);
 }
 
-const struct step profile_steps[STEP_COUNT] = {
+const struct profile_step profile_steps[STEP_COUNT] = {
 	[STEP_COUNTS] = { "counts", "repeated counts", .runs = 1, .carry_out = step_counts },
 	[STEP_SAMPLES] = { "samples", "where the time goes, with stacks", .runs = 1, check_sampling,
 			   .carry_out = step_sampling },
 	[STEP_BRANCHES] = { "branches", "branch records with those samples",
-			    STEP_BIT(STEP_SAMPLES) | STEP_BIT(STEP_LOOPS), .check = check_sampling },
+			    STEP_BIT(STEP_SAMPLES) | STEP_BIT(STEP_LOOPS),
+			    .check = check_sampling },
 	[STEP_ANNOTATE] = { "annotate", "the hottest functions, line by line",
 			    STEP_BIT(STEP_SAMPLES), .carry_out = step_annotate },
 	[STEP_LOOPS] = { "loops", "the hottest loops", STEP_BIT(STEP_SAMPLES),

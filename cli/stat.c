@@ -148,7 +148,7 @@ static struct tally_error *count(struct stat_job *job, const struct supervisor *
 	if (job->sync)
 		sync();
 	struct tally_error *error = job->simulate  ? stat_simulate(job, supervisor)
- : job->measure ? job->measure(job)
+				    : job->measure ? job->measure(job)
 				    : job->regions ? stat_regions_run(job, supervisor)
 						   : run_experiments(job, supervisor);
 	ending->signal = outcome->interrupted_by;

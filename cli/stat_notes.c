@@ -63,7 +63,7 @@ void stat_note_setup(struct stat_job *job)
 						  event->why_absent.cause),
 				    event->why_absent.remedy);
 	}
-	if (from_usage.count)
+	if (from_usage.count && !job->measure)
 		report_note(report,
 			    report_printf(report,
 					  "%s: whole counts from the kernel's accounts of the "

@@ -131,8 +131,11 @@ static void move_group(struct sim_event *leader, struct sim_pmu *home)
 int event_open(const struct perf_event_attr *attr, struct task *task, int cpu,
 	       struct sim_event *leader, struct sim_event **event)
 {
-	if (attr->sample_period || attr->read_format >= PERF_FORMAT_GROUP << 1)
-		sim_fail("sampling is not simulated");
+	/* As a PMU without an interrupt answers, and a kernel from before PERF_FORMAT_LOST. */
+	if (attr->read_format >= PERF_FORMAT_GROUP << 1)
+		return EINVAL;
+	if (attr->sample_period)
+		return EOPNOTSUPP;
 	if (cpu < -1 || (cpu >= 0 && !cpus_has(&sim.present, cpu)) || (!task && cpu < 0))
 		return EINVAL;
 	struct sim_event model = {

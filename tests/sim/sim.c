@@ -52,9 +52,9 @@
  * socket N: uncore events by their code, energy at 10 W times its code.
  *
  * Threads on one CPU run one after the other, and perftally displaces them while it is awake.
- * Not simulated: sampling, cgroups, tracepoints, breakpoints, and threads trading their events at a
- * switch. The simulator exits with 70 when it is asked for what it lacks, or if an event or a child
- * is never freed. contract.c holds it to what the lab's kernels do.
+ * Sampling is refused. Not simulated: cgroups, tracepoints, breakpoints, and threads trading their
+ * events at a switch. The simulator exits with 70 when it is asked for what it lacks, or if an
+ * event or a child is never freed. contract.c holds it to what the lab's kernels do.
  */
 #include "sim.h"
 

@@ -1,0 +1,172 @@
+#!/usr/bin/env bats
+# perftally profile on this machine's kernel: its runs, its folder, and what it finds.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
+
+load common
+
+FOLDER=perftally-profile
+
+setup() {
+	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
+	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
+	# One cache for the file, since copying the C library takes longer than most tests.
+	export XDG_CACHE_HOME=$PLAYGROUND/cache
+	needs_counting
+}
+
+# [via=WRAPPER] profile -STATUS ARGUMENT...
+profile() {
+	# shellcheck disable=SC2086
+	run "$1" --separate-stderr ${via-} perftally profile "${@:2}"
+}
+
+# has FILE CONDITION...: each is true of that file in the folder.
+has() {
+	stderr=$(<"$FOLDER/$1") holds "${@:2}"
+}
+
+# step NAME CONDITION
+step() {
+	has manifest.json ".steps[] | select(.name == \"$1\") | $2"
+}
+
+@test "the runs are no more than it said, get the same input, and are heard once" {
+	run -0 --separate-stderr bash -c 'seq 20000 |
+		perftally profile -- sh -c "cksum >>sums; echo spoken; echo shouted >&2; sleep 0.03"'
+	[[ $(sort -u sums) == "$(seq 20000 | cksum)" ]]
+	[[ $(grep -cx spoken <<<"$output") == 1 && $(grep -cx shouted <<<"$stderr") == 1 ]]
+	[[ $stderr =~ ^Profiling\ sh\ in\ at\ most\ ([0-9]+)\ runs ]]
+	local runs
+	runs=$(wc -l <sums)
+	has manifest.json ".runs == $runs and .runs >= 5 and .runs <= ${BASH_REMATCH[1]}" \
+		'.runs == ([.steps[].runs] | add)' '.exit_status == 0' '.command[0] == "sh"'
+	[[ $(grep -c '^\[[0-9]*/[0-9]*\] ' <<<"$stderr") == "$runs" ]]
+	has counts.json '.runs == 3'
+	[[ $(jq -s length $FOLDER/timeline.jsonl) -ge 3 && $(stat -c %a $FOLDER) == 700 ]]
+	jq -e '.schema == 1' $FOLDER/{setup,functions,lines,annotation,loops,findings}.json
+	[[ -s $FOLDER/index.html && -s $FOLDER/samples.data ]]
+}
+
+@test "every run gets the signal state, limits and descriptors that the shell would give" {
+	local look='exec >>"$0"; echo $(grep "^Sig[BI]" /proc/self/status; ulimit -n; ls /proc/self/fd)'
+	ulimit -Sn 300
+	run -0 --separate-stderr bash -c "$look" plain
+	profile -0 --steps counts,samples,timeline -- bash -c "$look" seen
+	[[ $(wc -l <seen) == 5 && $(sort -u seen) == "$(<plain)" ]]
+}
+
+@test "--steps brings what a step needs, --skip wins, and a new profile leaves nothing of the old" {
+	profile -0 --steps loops,faults -- touch-pages 10
+	has manifest.json '[.steps[] | select(.state == "done") | .name] == ["samples", "loops", "faults"]' \
+		'.runs == 2'
+	echo mine >$FOLDER/notes.txt
+	profile -0 --steps loops,counts --skip samples -r 2 --format json -- echo spoken
+	jq -e '.schema == 1' <<<"$output"
+	step loops '.state == "skipped" and (.reason | test("needs the step samples"))'
+	[[ $(cd $FOLDER && echo *) == "counts.json findings.json index.html manifest.json notes.txt" ]]
+	run -0 perftally profile --help
+	for name in $(jq -r '.steps[].name' $FOLDER/manifest.json); do
+		grep "^  $name " <<<"$output"
+	done
+}
+
+@test "--once runs the command once, for samples and counts, even if it fails" {
+	profile -3 --once -- sh -c 'echo >>runs; touch-pages 3000; planted loop 20; exit 3'
+	[[ $(wc -l <runs) == 1 ]]
+	has counts.json 'value("page-faults") | between(3000; 4000)' '.counts[0].status == "estimated"' \
+		'.exit_status == 3'
+	has loops.json 'any(.loops[]; .function == "hot_loop")'
+	step counts '.state == "done"'
+	step timeline '.reason | test("--once")'
+}
+
+@test "a failing command stops the runs, and what there is is kept" {
+	local fails_late='echo >>runs; [ $(wc -l <runs) -lt 4 ] || exit 7'
+	profile -7 --steps counts,loops,timeline,setup -- sh -c "$fails_late"
+	has manifest.json '.runs == 4 and .exit_status == 7'
+	step counts '.state == "done"'
+	step samples '.state == "failed" and .reason == "the command exited with status 7"'
+	step timeline '.state == "skipped" and (.reason | test("status 7"))'
+	[[ $output == *"status 7"* && -s $FOLDER/index.html ]]
+	profile -7 --steps counts,timeline --ignore-failure -- sh -c 'exit 7'
+	has manifest.json '.runs == 4'
+	profile -139 --steps counts -- sh -c 'ulimit -c 0; kill -SEGV $$'
+}
+
+@test "an interrupt ends the command and the runs, and what there is is reported" {
+	run -0 --separate-stderr ending perftally profile -r 1 -- sh -c \
+		'[ -e pid ] || exec touch pid; echo $$ >pid; kill -INT $PPID; exec sleep 60'
+	[[ ${lines[-1]} == -2 && $output == *interrupted* && -s $FOLDER/index.html ]]
+	has_ended "$(<pid)"
+	has manifest.json '.runs == 2 and .interrupted'
+	step counts '.state == "done"'
+	step samples '.state == "failed"'
+}
+
+@test "an earlier profile survives a failed start, and other folders are never touched" {
+	printf '#!/no/such/shell\n' >broken
+	chmod +x broken
+	profile -127 -- ./broken
+	[[ ! -e $FOLDER ]]
+	profile -0 --steps counts,samples,timeline -- sleep 0.02
+	cp -a $FOLDER before
+	profile -127 -- no-such-command
+	profile -126 -- ./before
+	for first in counts samples timeline; do
+		profile -127 --steps $first,setup -- ./broken
+	done
+	profile -125 --steps counts --skip counts -- true
+	diff -r before $FOLDER
+	profile -125 --steps counts -r 1 -- perftally profile -- true
+	[[ $stderr == *"another profile is being made"* ]]
+	mkdir hidden foreign
+	touch hidden/.keep plain
+	echo '{"name": "a web app"}' >foreign/manifest.json
+	for path in hidden foreign plain missing/below; do
+		profile -125 -o $path -- touch ran
+		[[ $stderr == *"name a new folder with -o" && ! -e ran ]]
+	done
+	[[ $(ls -A hidden) == .keep && $(<foreign/manifest.json) == *"web app"* ]]
+}
+
+@test "wrong calls are refused" {
+	local call
+	for call in '' '--steps sample true' '--skip , true' '--once -r 2 true' '--compare a' \
+		'--report a b' '--report --once' '--report missing' '-o - true'; do
+		# shellcheck disable=SC2086
+		profile -125 $call
+		[[ $stderr == perftally:* && ! -e $FOLDER ]]
+	done
+}
+
+@test "row 68: a command line of 4,000 characters changes no file's name" {
+	profile -0 -o short --steps counts,loops -- true
+	profile -0 --steps counts,loops -- true "$(printf 'a/b %.0s' {1..1000})"
+	[[ $(ls short) == "$(ls $FOLDER)" ]]
+	has manifest.json '.command[1] | length == 4000'
+	((${#output} < 4000))
+}
+
+@test "row 69: a command of 3 ms is sampled fast enough to find its function" {
+	profile -0 -- planted loop 2
+	has manifest.json 'all(.steps[]; .state != "failed")'
+	has functions.json '.samples >= 20' '.functions[0].name == "hot_loop"'
+	has samples-record.json ".events[0].frequency >= ([20000, $(</proc/sys/kernel/perf_event_max_sample_rate)] | min)"
+}
+
+@test "row 74: what needs root is found out first and skipped, and the rest is done" {
+	needs_counting as-nobody
+	if as-nobody perf stat -a -e cpu-clock true 2>/dev/null; then skip "anyone may count CPUs here"; fi
+	via=as-nobody profile -0 -- planted loop 5
+	[[ ${stderr_lines[1]} == "Not possible here: "*system* && $output == *perf_event_paranoid* ]]
+	step system '.state == "skipped" and .runs == 0 and (.reason | test("paranoid")) and .remedy != null'
+	step loops '.state == "done"'
+	via=as-nobody profile -125 --steps system -- touch ran
+	[[ $stderr == *paranoid* && ! -e ran && -e $FOLDER/loops.json ]]
+}
+
+@test "with no perf events at all, the kernel's accounts still give counts" {
+	via=deny-perf profile -0 -- touch-pages 5000
+	has counts.json 'value("page-faults") >= 5000'
+	step samples '.state == "skipped" and .runs == 0'
+}
