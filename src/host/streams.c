@@ -6,15 +6,14 @@
 struct tally_error *streams_start(struct streams *streams)
 {
 	/* Not /dev/null: grep, for one, knows that, and then stops at its first match. */
-	AUTO_CLOSE int sink = open("/dev/zero", O_WRONLY | O_CLOEXEC);
-	AUTO_CLOSE int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	AUTO_CLOSE int error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-	if (sink < 0 || output < 0 || error < 0)
-		return error_system(errno, "cannot prepare to hide the command's output");
-	*streams = (struct streams){ sink, { output, error } };
-	for (int i = 0; i < 2; i++)
+	int sink = open("/dev/zero", O_WRONLY | O_CLOEXEC);
+	*streams = (struct streams){ sink, { -1, -1 } };
+	for (int i = 0; i < 2; i++) {
+		if (sink < 0 ||
+		    (streams->given[i] = fcntl(STDOUT_FILENO + i, F_DUPFD_CLOEXEC, 0)) < 0)
+			return error_system(errno, "cannot prepare to hide the command's output");
 		streams->flags[i] = fcntl(STDOUT_FILENO + i, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0;
-	sink = output = error = -1;
+	}
 	return NULL;
 }
 
@@ -32,8 +31,7 @@ void streams_free(struct streams *streams)
 	if (!streams->sink)
 		return;
 	streams_route(streams, STREAMS_AS_GIVEN);
-	close(streams->sink);
-	close(streams->given[0]);
-	close(streams->given[1]);
-	streams->sink = 0;
+	release_descriptor(&streams->sink);
+	release_descriptor(&streams->given[0]);
+	release_descriptor(&streams->given[1]);
 }

@@ -25,7 +25,7 @@ has() {
 }
 
 @test "with few counters free, the drill's events take turns rather than more runs" {
-	on icelake 'hold count=6 pinned'
+	on icelake 'hold count=7 pinned'
 	run -0 --separate-stderr perftally_sim profile --steps topdown -- work time=100ms,bound=latency
 	has manifest.json '.runs <= 20 and step("topdown").state == "done"'
 	has topdown.json 'any(.nodes[]; .level > 2 and .status == "estimated")'
