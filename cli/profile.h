@@ -50,8 +50,8 @@ extern const struct profile_step profile_steps[STEP_COUNT];
 /* Of one run. */
 struct first_counts {
 	bool known;
-	double wall_time, cpu_time; /* in nanoseconds */
-	double faults, switches;
+	double wall_time, cpu_time;	 /* in nanoseconds */
+	double faults, switches, sleeps; /* the last are the voluntary switches */
 };
 
 /* Free it with profile_job_free(). */
@@ -83,6 +83,8 @@ struct profile_job {
 
 	struct first_counts counts;
 	const char *bottleneck_event;
+	const char
+		*event_option; /* that picks the samples' chief event; NULL if there is no choice */
 };
 
 static inline bool step_is_pending(const struct profile_job *job, enum step_id id)

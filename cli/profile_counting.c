@@ -65,6 +65,8 @@ static void remember_counts(struct profile_job *job, const struct stat_job *stat
 		enum usage_field field = stat->events.events.items[i].usage;
 		if (field == USAGE_FAULTS)
 			counts->faults = (double)row->counts[i].reading.value;
+		else if (field == USAGE_VOLUNTARY_SWITCHES)
+			counts->sleeps = (double)row->counts[i].reading.value;
 		else if (field == USAGE_SWITCHES)
 			counts->switches = (double)row->counts[i].reading.value;
 	}
@@ -74,6 +76,8 @@ struct tally_error *step_counts(struct profile_job *job)
 {
 	AUTO(stat_job_free) struct stat_job stat = stat_job_new(&report_presenter);
 	stat.experiment.rounds = job->repeats;
+	TRY(stat_add_default_events(&stat));
+	TRY(stat_add_optional_events(&stat, "voluntary-switches,major-faults"));
 	TRY(count_into(job, &stat, FOLDER_COUNTS));
 	remember_counts(job, &stat);
 	return NULL;
@@ -118,8 +122,9 @@ struct tally_error *profile_count_sampled_run(struct profile_job *job,
 	AUTO(stat_job_free) struct stat_job stat = stat_job_new(&report_presenter);
 	stat.owner = (void *)sampled;
 	stat.measure = read_accounts;
-	TRY(stat_add_optional_events(
-		&stat, "task-clock,context-switches,page-faults,wall-time,user-time,system-time"));
+	TRY(stat_add_optional_events(&stat,
+				     "task-clock,context-switches,voluntary-switches,page-faults,"
+				     "wall-time,user-time,system-time"));
 	VEC_EACH(event, &stat.events.events) {
 		event->source = SOURCE_USAGE;
 		event->codes.count = 0;

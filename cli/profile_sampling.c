@@ -7,6 +7,7 @@
 #include "profile.h"
 #include "record.h"
 #include "record/sources.h"
+#include "recorded.h"
 
 enum {
 	EVENT_SAMPLES = 2000, /* of faults or switches */
@@ -74,7 +75,12 @@ struct tally_error *check_sampling(struct profile_job *job)
 	AUTO(recording_job_free) struct recording_job recording = { 0 };
 	AUTO(record_sources_free) struct sources sources = { 0 };
 	TRY(prepare(job, &recording, job->current == STEP_BRANCHES));
-	TRY(record_sources_choose(&sources, &recording.request, NULL, &recording.outcome));
+	struct tally_error *error =
+		record_sources_choose(&sources, &recording.request, NULL, &recording.outcome);
+	/* Advice about record's options is of no use here. */
+	if (error && error->remedy && !text_after(error->remedy, "sudo "))
+		return error_first(profile_refusal((struct reason){ error->cause }), error);
+	TRY(error);
 	/* That has tried only the events of PMUs. */
 	VEC_EACH(source, &sources.all) {
 		if (source->pmu)
@@ -97,14 +103,38 @@ static const char *file_of(struct profile_job *job, const char *of_samples, cons
 				      ending);
 }
 
-static struct tally_error *write_reports(struct profile_job *job, const char *path)
+/* Each kind of core has an event of its own. Reports are of the one that did the most. */
+static struct tally_error *choose_event(struct profile_job *job, const char *path,
+					const char **option)
 {
+	AUTO(recorded_free) struct recorded recorded = { 0 };
+	TRY(recorded_load(&recorded, &(struct recorded_choice){ .path = path },
+			  (struct profile_request){ 0 }));
+	const size_t *most = recorded.events.items;
+	VEC_EACH(event, &recorded.events)
+		if (recorded.wholes[*event].period > recorded.wholes[*most].period)
+			most = event;
+	TRY_ALLOC(recorded.events.count < 2 ||
+		  (*option = arena_printf(&job->arena, "--event=%s",
+					  recorded_event_name(&recorded, *most))));
+	return NULL;
+}
+
+static struct tally_error *write_reports(struct profile_job *job, struct recording_job *recording)
+{
+	const char *path = recording->request.path, *event = NULL;
+	const pmu_vec *cores;
+	TRY(machine_cores(&recording->machine, &cores));
+	TRY(cores->count > 1 ? choose_event(job, path, &event) : NULL);
+	if (job->current == STEP_SAMPLES)
+		job->event_option = event;
 	TRY(profile_call(job, &report_command, file_of(job, FOLDER_FUNCTIONS, ".json"),
-			 WORDS("--format=json", "-i", path)));
-	TRY(profile_call(job, &report_command, file_of(job, FOLDER_LINES, "-lines.json"),
-			 WORDS("--format=json", "--flat", "--sort=function,line", "-i", path)));
+			 WORDS("--format=json", "-i", path, event)));
+	TRY(profile_call(
+		job, &report_command, file_of(job, FOLDER_LINES, "-lines.json"),
+		WORDS("--format=json", "--flat", "--sort=function,line", "-i", path, event)));
 	return profile_call(job, &report_command, file_of(job, FOLDER_STACKS, ".folded"),
-			    WORDS("--format=folded", "-i", path));
+			    WORDS("--format=folded", "--sort=function,line", "-i", path, event));
 }
 
 /* The recording does not hold all that it lacks, such as the processes that were left running. */
@@ -144,5 +174,5 @@ struct tally_error *step_sampling(struct profile_job *job)
 		job->records[STEP_COUNTS] =
 			(struct step_record){ profile_steps[STEP_COUNTS].name, STEP_DONE };
 	}
-	return write_reports(job, recording.request.path);
+	return write_reports(job, &recording);
 }

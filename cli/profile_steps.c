@@ -32,8 +32,8 @@ static const char *excuse_faults(const struct profile_job *job)
 
 static const char *excuse_switches(const struct profile_job *job)
 {
-	return are_few(job, job->counts.switches, FEWEST_SWITCHES, LOWEST_SWITCH_RATE)
-		       ? "there are too few context switches to matter"
+	return are_few(job, job->counts.sleeps, FEWEST_SWITCHES, LOWEST_SWITCH_RATE)
+		       ? "the command sleeps too seldom for that to matter"
 		       : NULL;
 }
 
@@ -58,7 +58,8 @@ static struct tally_error *read_samples(struct profile_job *job, const struct co
 {
 	const char *path;
 	TRY(profile_path(job, FOLDER_SAMPLES, &path));
-	return profile_call(job, command, name, WORDS("--format=json", "-i", path));
+	return profile_call(job, command, name,
+			    WORDS("--format=json", "-i", path, job->event_option));
 }
 
 static struct tally_error *step_annotate(struct profile_job *job)

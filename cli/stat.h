@@ -132,6 +132,7 @@ FALLIBLE stat_settle_target(struct stat_job *job);
 /* stat_events.c */
 FALLIBLE stat_find_derivations(struct stat_job *job);
 FALLIBLE stat_add_events(struct stat_job *job, const char *text);
+FALLIBLE stat_add_default_events(struct stat_job *job);
 FALLIBLE stat_add_optional_events(struct stat_job *job, const char *text);
 FALLIBLE stat_settle_events(struct stat_job *job);
 FALLIBLE stat_settle_metrics(struct stat_job *job); /* a part of that */

@@ -53,7 +53,7 @@ struct tally_error *stat_find_derivations(struct stat_job *job)
 	return NULL;
 }
 
-static struct tally_error *add_defaults(struct stat_job *job)
+struct tally_error *stat_add_default_events(struct stat_job *job)
 {
 	if (job->simulate)
 		return stat_add_events(job, simulation_default_events);
@@ -130,7 +130,7 @@ struct tally_error *stat_settle_events(struct stat_job *job)
 		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 	};
 	if (!job->events.events.count && !job->no_events && !stat_has_metrics(job))
-		TRY(add_defaults(job));
+		TRY(stat_add_default_events(job));
 	for (size_t i = 0; i < job->detail && i < COUNT_OF(details); i++)
 		TRY(stat_add_events(job, details[i]));
 

@@ -17,7 +17,7 @@ enum {
 #define FOLDER_SAMPLES "samples.data"	    /* record -g */
 #define FOLDER_FUNCTIONS "functions.json"   /* report */
 #define FOLDER_LINES "lines.json"	    /* report --sort function,line */
-#define FOLDER_STACKS "stacks.folded"	    /* report --format folded */
+#define FOLDER_STACKS "stacks.folded"	    /* the same, --format folded */
 #define FOLDER_ANNOTATION "annotation.json" /* annotate */
 #define FOLDER_LOOPS "loops.json"	    /* loops */
 #define FOLDER_PAGE "index.html"

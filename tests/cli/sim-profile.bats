@@ -15,7 +15,8 @@ has() {
 
 @test "the drill finds a program to be memory-bound, exactly and within the runs announced" {
 	on icelake
-	run -0 --separate-stderr perftally_sim profile -- work time=30ms,bound=latency
+	run -0 --separate-stderr perftally_sim profile --format json -- work time=30ms,bound=latency
+	holds '.findings[0] | tostring | test("mem_latency")'
 	[[ $stderr =~ at\ most\ ([0-9]+)\ runs ]]
 	has manifest.json ".runs <= ${BASH_REMATCH[1]} and .runs == ([.steps[].runs] | add)"
 	has manifest.json '[.steps[] | select(.state == "done") | .name] == ["counts", "topdown", "timeline", "system", "setup"]'
