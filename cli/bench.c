@@ -13,6 +13,7 @@ enum {
 	OPTION_BETTER,
 	OPTION_SEED,
 	OPTION_CPU,
+	OPTION_TUNE,
 	OPTION_INPUT,
 	OPTION_OUTPUT,
 	OPTION_SHOW_OUTPUT,
@@ -50,6 +51,8 @@ static const struct option_spec options[] = {
 	{ 'w', "warmup", "N", "do N rounds first that do not count (default 1)" },
 	{ OPTION_SEED, "seed", "N", "fix the order of the runs, and the environment's sizes" },
 	{ OPTION_CPU, "cpu", "LIST", "run the commands on these CPUs" },
+	{ OPTION_TUNE, "tune", "[=SETTINGS]",
+	  "run under these settings of tune, between commas (default quiet)" },
 
 	{ 'e', "event", "EVENTS", "measure these too, as in stat" },
 	{ OPTION_METRICS, "metrics", "NAMES", "compute these metrics, or groups of them" },
@@ -231,6 +234,8 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case OPTION_CPU:
 		contest->series.cpus = &job->cpus;
 		return option_cpus(&job->machine, argument, &job->cpus);
+	case OPTION_TUNE:
+		return tuner_wish(&job->tuner, argument ?: "quiet");
 	case 'N':
 		job->shell = "none";
 		break;
@@ -272,6 +277,7 @@ static void bench_job_free(struct bench_job *job)
 	event_list_free(&job->events);
 	bench_formulas_free(job->formulas);
 	machine_free(&job->machine);
+	tuner_free(&job->tuner);
 	for (enum export_kind kind = 0; kind < EXPORT_KINDS; kind++)
 		delivery_free(&job->exports[kind]);
 	delivery_free(&job->save);
@@ -390,6 +396,38 @@ static struct tally_error *compete(struct bench_job *job, const struct superviso
 	return NULL;
 }
 
+/* Before anything is read of the machine, which may have fewer CPUs afterwards. */
+static struct tally_error *tune(struct bench_job *job)
+{
+	TRY(tuner_start(&job->tuner));
+	TRY_ALLOC(job->tuned = tuner_summary(&job->tuner, &job->arena));
+	machine_free(&job->machine);
+	job->machine = (struct machine){ 0 };
+	CPU_EACH(cpu, &job->cpus)
+		if (!cpus_has(machine_online(&job->machine), cpu))
+			return error_advise(
+				error_new(TALLY_ERROR_INVALID, "--tune takes CPU %d offline", cpu),
+				"give --cpu some of %s",
+				cpus_format(&job->arena, machine_online(&job->machine))
+					?: "the rest");
+	return NULL;
+}
+
+static struct tally_error *measure(struct bench_job *job, struct ending *ending)
+{
+	TRY(bench_parse_events(job));
+	TRY(open_outputs(job));
+	TRY(maths_load());
+
+	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
+	TRY(supervisor_start(&supervisor));
+	TRY(bench_make_metrics(job));
+	TRY(machine_identify(&job->arena, &job->identity));
+	job->contest.on_ready = job->baseline ? load_baseline : NULL;
+	job->contest.owner = job;
+	return compete(job, &supervisor, ending);
+}
+
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
 	AUTO(bench_job_free)
@@ -404,17 +442,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	TRY(check_options(&job));
 	job.contest.trials = &job.trials;
 	TRY(bench_make_contenders(&job));
-	TRY(bench_parse_events(&job));
-	TRY(open_outputs(&job));
-	TRY(maths_load());
-
-	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
-	TRY(supervisor_start(&supervisor));
-	TRY(bench_make_metrics(&job));
-	TRY(machine_identify(&job.arena, &job.identity));
-	job.contest.on_ready = job.baseline ? load_baseline : NULL;
-	job.contest.owner = &job;
-	return compete(&job, &supervisor, ending);
+	return tune_finish(&job.tuner, tune(&job) ?: measure(&job, ending));
 }
 
 const struct command bench_command = {

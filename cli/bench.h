@@ -8,6 +8,7 @@
 #include "counters/arrange.h"
 #include "counters/survey.h"
 #include "delivery.h"
+#include "tune.h"
 
 enum {
 	EXIT_REGRESSION = 1,
@@ -46,6 +47,8 @@ struct bench_job {
 	bool cache, simulate, no_progress, sorts_by_time, seed_given, budget_given;
 	struct contest contest;
 
+	struct tuner tuner;
+	const char *tuned; /* the settings that it gave the machine */
 	struct machine machine;
 	struct machine_identity identity;
 	struct event_list events;

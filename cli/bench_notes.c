@@ -142,10 +142,27 @@ static void note_setup(struct bench_job *job)
 				    "--show-output shows what the commands print");
 }
 
+static void note_tuning(struct bench_job *job)
+{
+	struct report *report = &job->report;
+	if (*job->tuned)
+		report_note(report, report_printf(report, "tuned: %s", job->tuned), NULL);
+	tune_note_wishes(report, &job->tuner);
+	if (job->baseline && !text_equal(job->saved.tuned, job->tuned))
+		report_warn(
+			report,
+			report_printf(report,
+				      "the saved results were tuned with %.200s, and these with %s",
+				      *job->saved.tuned ? job->saved.tuned : "nothing",
+				      *job->tuned ? job->tuned : "nothing"),
+			"measure both with the same --tune and privileges");
+}
+
 void bench_notes(struct bench_job *job, const struct summary *summaries)
 {
 	struct report *report = &job->report;
 	note_setup(job);
+	note_tuning(job);
 	note_causes(job, false);
 	note_causes(job, true);
 	note_drift(job, summaries);

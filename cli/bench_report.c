@@ -375,6 +375,7 @@ static void add_description(const struct writer *writer)
 	report_field(report, "rounds", cell_number(trials->rounds.count, 0));
 	report_field(report, "seconds", cell_number(trials->seconds, 0));
 	report_field(report, "seed", cell_number(writer->job->contest.seed, 0));
+	report_field(report, "tuned", cell_text(writer->job->tuned));
 	report_field(report, "primary", cell_text(trials->metrics.items[trials->primary].name));
 	report_field(report, "parameters", cell_list(&trials->parameter_names));
 	report_row(report,

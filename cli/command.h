@@ -58,6 +58,7 @@ extern const struct command diff_command;
 extern const struct command profile_command;
 extern const struct command record_command;
 extern const struct command report_command;
+extern const struct command tune_command;
 
 typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
 					   const char *argument);

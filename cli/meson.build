@@ -70,4 +70,6 @@ cli_sources = files(
   'topdown_report.c',
   'topdown_saved.c',
   'topdown_scene.c',
+  'tune.c',
+  'tune_report.c',
 )

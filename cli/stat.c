@@ -3,7 +3,8 @@
 
 #include "counters.h"
 #include "endings.h"
-#include "tune/devfreq.h"
+#include "host/files.h"
+#include "machine/tenants.h"
 
 enum {
 	SPARE_RUNS = 3, /* of a limited number: kept for the experiments that may follow */
@@ -24,7 +25,10 @@ void stat_job_free(struct stat_job *job)
 	arrangement_free(&job->arrangement);
 	survey_free(&job->survey);
 	probes_remove(&job->probes);
-	journal_close(&job->journal);
+	struct tally_error *stuck = tuner_finish(&job->tuner);
+	if (stuck)
+		error_print(stuck);
+	tuner_free(&job->tuner);
 	binding_free(&job->binding);
 	VEC_EACH(spent, &job->spent) {
 		binding_free(&spent->binding);
@@ -174,8 +178,11 @@ struct tally_error *stat_free_counters(struct stat_job *job)
 {
 	if (!job->use_devfreq_counters)
 		return NULL;
-	TRY(journal_open(&job->journal));
-	return devfreq_release_counters(&job->journal);
+	TRY(journal_check_user());
+	/* Where there is no devfreq, there is nothing to free. */
+	if (!host_exists(DEVFREQ_FOLDER))
+		return NULL;
+	return tuner_wish(&job->tuner, "devfreq=off") ?: tuner_start(&job->tuner);
 }
 
 struct tally_error *stat_execute(struct stat_job *job, char **operands, struct ending *ending)

@@ -9,7 +9,7 @@
 #include "metrics/binding.h"
 #include "metrics/derived.h"
 #include "report/complaints.h"
-#include "tune/journal.h"
+#include "tune/tuner.h"
 #include "tune/probes.h"
 
 struct stat_job;
@@ -98,7 +98,7 @@ struct stat_job {
 	struct binding binding;
 	size_t earlier_runs; /* of the command, in the experiments before this one */
 	struct event_list events;
-	struct journal journal;
+	struct tuner tuner;
 	struct probes probes;
 	struct survey survey;
 	derivation_vec derivations;

@@ -112,6 +112,7 @@ core_sources = files(
   'host/direct.c',
   'host/files.c',
   'host/guardian.c',
+  'host/layout.c',
   'host/identity.c',
   'host/inspector.c',
   'host/maps.c',
@@ -271,9 +272,14 @@ core_sources = files(
   'topdown/shares.c',
   'topdown/thresholds.c',
   'topdown/tree.c',
-  'tune/devfreq.c',
+  'tune/cores.c',
+  'tune/frequency.c',
   'tune/journal.c',
+  'tune/knob.c',
+  'tune/prefetchers.c',
   'tune/probes.c',
+  'tune/settings.c',
+  'tune/tuner.c',
 )
 
 # What only programs that link libperftally need.

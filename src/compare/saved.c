@@ -87,6 +87,9 @@ static struct tally_error *read_document(struct reader *reader, const json_t *do
 	reader->saved->machine = (struct machine_identity){ text_in(reader, row, "architecture"),
 							    text_in(reader, row, "cpu"),
 							    text_in(reader, row, "kernel") };
+	reader->saved->tuned = reader->call.json_object_get(document, "tuned")
+				       ? text_in(reader, document, "tuned")
+				       : "";
 	for (size_t i = 0; (row = row_of(reader, document, "commands", i)); i++)
 		TRY_ALLOC(VEC_PUSH(&trials->arena, &trials->contenders,
 				   (struct contender){ text_in(reader, row, "name") }));

@@ -15,6 +15,7 @@ FALLIBLE machine_identify(struct arena *arena, struct machine_identity *identity
 struct saved {
 	struct trials trials;
 	struct machine_identity machine;
+	const char *tuned; /* the settings of --tune; may be empty */
 	struct baseline baseline;
 };
 

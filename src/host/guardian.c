@@ -1,16 +1,16 @@
 #include "host/guardian.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 struct tally_error *guardian_start(struct guardian *guardian, void (*undo)(int fd, void *state),
 				   int fd, void *state)
 {
 	int ends[2];
-	if (pipe2(ends, O_CLOEXEC))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_system(errno, "cannot start a process");
 	sigset_t all, before;
 	sigfillset(&all);
@@ -25,6 +25,7 @@ struct tally_error *guardian_start(struct guardian *guardian, void (*undo)(int f
 		dup2(fd, STDOUT_FILENO);
 		closefrom(STDERR_FILENO);
 		char byte;
+		send(STDIN_FILENO, "", 1, MSG_NOSIGNAL);
 		while (read(STDIN_FILENO, &byte, 1) > 0)
 			continue;
 		undo(STDOUT_FILENO, state);
@@ -38,7 +39,12 @@ struct tally_error *guardian_start(struct guardian *guardian, void (*undo)(int f
 		return error_system(number, "cannot start a process");
 	}
 	*guardian = (struct guardian){ pid, ends[1] };
-	return NULL;
+	/* Nothing may change while a signal to our process group would still reach it. */
+	char ready;
+	if (TEMP_FAILURE_RETRY(read(ends[1], &ready, 1)) == 1)
+		return NULL;
+	guardian_finish(guardian);
+	return error_new(TALLY_ERROR_SYSTEM, "the process that undoes changes was killed");
 }
 
 void guardian_finish(struct guardian *guardian)

@@ -8,7 +8,7 @@
 #include "host/identity.h"
 #include "machine/tenants.h"
 
-#define SYSCTL_FOLDER "/proc/sys/kernel"
+#define TUNE "sudo perftally tune set "
 
 enum {
 	DEBIAN_PARANOID = 3,
@@ -131,7 +131,7 @@ static struct tally_error *check_watchdog(struct checkup *checkup)
 	const char *check = "watchdog";
 	enum watchdog watchdog = tenants_watchdog();
 	if (watchdog == WATCHDOG_COUNTS)
-		return FIND(VERDICT_LIMIT, WATCHDOG_REMEDY,
+		return FIND(VERDICT_LIMIT, TUNE "nmi-watchdog=off",
 			    "the NMI watchdog takes a counter on each CPU");
 	return FIND(VERDICT_OK, NULL, "%s",
 		    watchdog == WATCHDOG_OFF ? "off" : "on, but of the kind that needs no counter");
@@ -147,17 +147,15 @@ struct tally_error *checkup_counting(struct checkup *checkup)
 
 static struct tally_error *check_user_reads(struct checkup *checkup)
 {
-	const char *check = "user reads", *fix = "sudo sysctl kernel.perf_user_access=1";
+	const char *check = "user reads", *fix = TUNE "user-access=on";
 	const pmu_vec *cores;
 	TRY(machine_cores(checkup->machine, &cores));
 	if (checkup->no_pmu)
 		return FIND(VERDICT_OK, NULL, "no counters to read");
 	int64_t allowed;
 	const char *pmu = cores->items[0]->name;
-	if (host_read_number(&allowed, PMU_FOLDER "/%s/rdpmc", pmu))
-		TRY_ALLOC(fix = arena_printf(checkup->arena,
-					     "echo 1 | sudo tee " PMU_FOLDER "/%s/rdpmc", pmu));
-	else if (!host_read_number(&allowed, SYSCTL_FOLDER "/perf_user_access"))
+	if (!host_read_number(&allowed, PMU_FOLDER "/%s/rdpmc", pmu) &&
+	    !host_read_number(&allowed, SYSCTL_FOLDER "/perf_user_access"))
 		return FIND(VERDICT_OK, NULL, "no setting for them is visible");
 	return allowed ? FIND(VERDICT_OK, NULL, "programs may read their counters directly")
 		       : FIND(VERDICT_LIMIT, fix, "off: each read of a counter is a system call");
@@ -232,7 +230,7 @@ static struct tally_error *check_governor(struct checkup *checkup)
 			memcpy(varying, governor, sizeof(varying));
 	}
 	if (slow)
-		return FIND(VERDICT_NOISE, "sudo cpupower frequency-set -g performance",
+		return FIND(VERDICT_NOISE, TUNE "governor=performance",
 			    "%s on %d of %d CPUs: the frequency varies", varying, slow, governed);
 	return FIND(VERDICT_OK, NULL, "%s",
 		    governed ? "keeps the frequency steady"
@@ -245,9 +243,7 @@ static struct tally_error *check_turbo(struct checkup *checkup)
 	int64_t no_turbo = number_or(-1, CPU_FOLDER "/intel_pstate/no_turbo"),
 		boost = number_or(-1, CPU_FOLDER "/cpufreq/boost");
 	if (no_turbo == 0 || boost > 0)
-		return FIND(VERDICT_NOISE,
-			    no_turbo == 0 ? "echo 1 | sudo tee " CPU_FOLDER "/intel_pstate/no_turbo"
-					  : "echo 0 | sudo tee " CPU_FOLDER "/cpufreq/boost",
+		return FIND(VERDICT_NOISE, TUNE "turbo=off",
 			    "on: the frequency follows heat and other cores' load");
 	return FIND(VERDICT_OK, NULL, "%s",
 		    no_turbo < 0 && boost < 0 ? "not under this kernel's control" : "off");
@@ -258,7 +254,7 @@ static struct tally_error *check_smt(struct checkup *checkup)
 	const char *check = "SMT";
 	if (!number_or(0, CPU_FOLDER "/smt/active"))
 		return FIND(VERDICT_OK, NULL, "off");
-	return FIND(VERDICT_NOISE, "echo off | sudo tee " CPU_FOLDER "/smt/control",
+	return FIND(VERDICT_NOISE, TUNE "smt=off",
 		    "on: threads share each core's caches and units");
 }
 
@@ -270,7 +266,7 @@ static struct tally_error *check_aslr(struct checkup *checkup)
 	if (!number_or(1, SYSCTL_FOLDER "/randomize_va_space") ||
 	    strtoul(personality, NULL, 16) & ADDR_NO_RANDOMIZE)
 		return FIND(VERDICT_OK, NULL, "off");
-	return FIND(VERDICT_NOISE, "setarch -R perftally stat COMMAND",
+	return FIND(VERDICT_NOISE, "perftally tune run aslr=off -- COMMAND",
 		    "on: each run has other addresses, and other misses");
 }
 

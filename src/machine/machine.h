@@ -7,6 +7,7 @@
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 #define CPU_FOLDER "/sys/devices/system/cpu"
+#define SYSCTL_FOLDER "/proc/sys/kernel"
 
 /* Where a term's value goes in an event's attributes. */
 struct term_layout {

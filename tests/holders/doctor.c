@@ -83,9 +83,9 @@ static void tells_the_two_watchdogs_apart(void **state)
 	tree_file("0\n", SYSCTL "nmi_watchdog");
 	expect("watchdog", VERDICT_OK, "off", NULL);
 	tree_file("1\n", SYSCTL "nmi_watchdog");
-	expect("watchdog", VERDICT_LIMIT, "takes a counter", "nmi_watchdog=0");
+	expect("watchdog", VERDICT_LIMIT, "takes a counter", "nmi-watchdog=off");
 	tree_file("0 T _text\n0 t watchdog_overflow_callback\n", "/proc/kallsyms");
-	expect("watchdog", VERDICT_LIMIT, "takes a counter", "nmi_watchdog=0");
+	expect("watchdog", VERDICT_LIMIT, "takes a counter", "nmi-watchdog=off");
 	tree_file("0 T _text\n0 T watchdog_buddy_check_hardlockup\n", "/proc/kallsyms");
 	expect("watchdog", VERDICT_OK, "needs no counter", NULL);
 }
@@ -94,10 +94,10 @@ static void finds_the_switch_for_user_reads(void **state)
 {
 	(void)state;
 	tree_file("0\n", SYSCTL "perf_user_access");
-	expect("user reads", VERDICT_LIMIT, "off", "perf_user_access=1");
+	expect("user reads", VERDICT_LIMIT, "off", "user-access=on");
 	tree_file("4\n", PMU_FOLDER "/cpu/type");
 	tree_file("0\n", PMU_FOLDER "/cpu/rdpmc");
-	expect("user reads", VERDICT_LIMIT, "off", "/cpu/rdpmc");
+	expect("user reads", VERDICT_LIMIT, "off", "user-access=on");
 	tree_file("1\n", PMU_FOLDER "/cpu/rdpmc");
 	expect("user reads", VERDICT_OK, "directly", NULL);
 }
@@ -130,11 +130,11 @@ static void finds_what_moves_the_frequency(void **state)
 	expect("governor", VERDICT_NOISE, "powersave on 1 of 4", "performance");
 
 	tree_file("1\n", CPU_FOLDER "/cpufreq/boost");
-	expect("turbo", VERDICT_NOISE, "on", "echo 0 | sudo tee " CPU_FOLDER "/cpufreq/boost");
+	expect("turbo", VERDICT_NOISE, "on", "turbo=off");
 	tree_file("0\n", CPU_FOLDER "/cpufreq/boost");
 	expect("turbo", VERDICT_OK, "off", NULL);
 	tree_file("0\n", CPU_FOLDER "/intel_pstate/no_turbo");
-	expect("turbo", VERDICT_NOISE, "on", "echo 1 | sudo tee " CPU_FOLDER "/intel_pstate");
+	expect("turbo", VERDICT_NOISE, "on", "turbo=off");
 }
 
 static void finds_smt_and_aslr(void **state)
@@ -142,8 +142,8 @@ static void finds_smt_and_aslr(void **state)
 	(void)state;
 	tree_file("1\n", CPU_FOLDER "/smt/active");
 	tree_file("2\n", SYSCTL "randomize_va_space");
-	expect("SMT", VERDICT_NOISE, "on", "smt/control");
-	expect("ASLR", VERDICT_NOISE, "on", "setarch -R");
+	expect("SMT", VERDICT_NOISE, "on", "smt=off");
+	expect("ASLR", VERDICT_NOISE, "on", "aslr=off");
 	tree_file("0\n", CPU_FOLDER "/smt/active");
 	tree_file("0\n", SYSCTL "randomize_va_space");
 	expect("SMT", VERDICT_OK, "off", NULL);
