@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
+#include <sys/param.h>
 
 #include "base/words.h"
 #include "bench.h"
@@ -13,6 +14,7 @@
 
 enum {
 	MISSING_PERCENT_MAX = 1, /* of the samples, for a recording to count as whole */
+	SAMPLES_OF_SHORT_RUN = 600,
 };
 
 static bool count_the_same(const struct perf_event_attr *a, const struct perf_event_attr *b)
@@ -101,6 +103,7 @@ struct runner {
 	int own_output; /* standard output, while the commands have another */
 	uint64_t shown_at;
 	bool has_warned;
+	uint64_t fast_frequency, most_samples; /* of the warm-up runs */
 };
 
 static void runner_free(struct runner *runner)
@@ -168,12 +171,28 @@ static void pass_on_warnings(struct runner *runner, const struct record_outcome 
 	if (outcome->events.count &&
 	    outcome->events.items->coverage * 100 < 100 - MISSING_PERCENT_MAX)
 		runner->job->diff.gap = "the event did not have a counter all the time";
-	if (runner->has_warned)
+	else if (outcome->partial && !outcome->lost && !outcome->throttles)
+		runner->job->diff.gap = "some of a run's work was not sampled";
+	/* The recordings' own notes tell of too few samples, and of missing names. */
+	if (runner->has_warned || !outcome->partial)
 		return;
 	VEC_EACH(warning, &outcome->warnings)
 		report_warn(report, report_printf(report, "%s", warning->cause),
 			    warning->remedy ? report_printf(report, "%s", warning->remedy) : NULL);
 	runner->has_warned = outcome->warnings.count;
+}
+
+/*
+ * A clock counts the cost of taking samples too. If the rate changed during a run, work that had
+ * only moved away from the start would seem to have become less.
+ */
+static struct sampling steady_sampling(const struct runner *runner)
+{
+	struct sampling sampling = runner->job->sampling;
+	sampling.one_rate = true;
+	if (runner->fast_frequency && runner->most_samples < SAMPLES_OF_SHORT_RUN)
+		sampling.frequency = runner->fast_frequency;
+	return sampling;
 }
 
 static struct tally_error *run_command(struct runner *runner, enum side side, bool counts)
@@ -184,8 +203,13 @@ static struct tally_error *run_command(struct runner *runner, enum side side, bo
 	TRY(job->choice.event ? event_list_parse(&events, &runner->machine, job->choice.event)
 			      : NULL);
 	struct record_request request = {
-		runner->argv[side], &runner->machine,	       runner->paths[side],
-		.events = &events,  .sampling = job->sampling, .input = &runner->input,
+		runner->argv[side],
+		&runner->machine,
+		runner->paths[side],
+		.events = &events,
+		.sampling = counts ? steady_sampling(runner) : job->sampling,
+		.offers_only_rate = true,
+		.input = &runner->input,
 	};
 	struct tally_error *error = record_run(&request, &runner->supervisor, &outcome);
 	if (error && outcome.not_started)
@@ -195,8 +219,12 @@ static struct tally_error *run_command(struct runner *runner, enum side side, bo
 	runner->ending->signal = job->interrupted_by = outcome.interrupted_by;
 	if (job->interrupted_by)
 		return NULL;
-	if (counts)
+	if (counts) {
 		pass_on_warnings(runner, &outcome);
+	} else {
+		runner->fast_frequency = outcome.first_frequency;
+		runner->most_samples = MAX(runner->most_samples, outcome.samples);
+	}
 	return check_ending(runner, side, outcome.wait_status);
 }
 

@@ -134,9 +134,9 @@ static void tell(const struct teller *teller, bool warns, const char *remedy, co
 	       : report_note)(report, report_printf(report, "%s%s", teller->prefix, text), remedy);
 }
 
-static double percent(uint64_t part, uint64_t all)
+static double percent(double part, uint64_t all)
 {
-	return 100 * (double)part / (double)MAX(all, 1);
+	return 100 * part / (double)MAX(all, 1);
 }
 
 static void tell_of_losses(const struct teller *teller)
@@ -146,7 +146,7 @@ static void tell_of_losses(const struct teller *teller)
 		tell(teller, true, NULL,
 		     "the recording is damaged, with %" PRIu64 " whole sample%s: %s",
 		     profile->samples, plural(profile->samples), profile->recording.damage);
-	double lost = percent(profile->lost, profile->lost + profile->samples);
+	double lost = percent((double)profile->lost, profile->lost + profile->samples);
 	if (profile->lost)
 		tell(teller, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
 		     "the kernel lost %" PRIu64 " sample%s (%.3g%%), which no share includes",
@@ -187,10 +187,14 @@ static void tell_of_broken_stacks(const struct teller *teller)
 {
 	const struct profile *profile = &teller->recorded->profile;
 	uint64_t stacks = 0, broken = 0;
+	double weighed = 0;
 	bool by_dwarf = false;
 	VEC_EACH(event, &teller->recorded->events) {
-		stacks += profile->totals[*event].stacks;
-		broken += profile->totals[*event].broken_stacks;
+		const struct event_total *total = &profile->totals[*event];
+		stacks += total->stacks;
+		broken += total->broken_stacks;
+		weighed += percent((double)total->broken_period, total->period) *
+			   (double)total->stacks;
 		by_dwarf |= profile->recording.events.items[*event].attr.sample_type &
 			    PERF_SAMPLE_STACK_USER;
 	}
@@ -200,11 +204,13 @@ static void tell_of_broken_stacks(const struct teller *teller)
 		by_dwarf ? "record more of each stack (--call-graph dwarf,65528), and keep the "
 			   "binaries"
 			 : "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
-	bool worrying = percent(broken, stacks) >= WORRYING_PERCENT;
+	double share = weighed / (double)stacks;
+	bool worrying = share >= WORRYING_PERCENT;
+	bool uneven = fabs(share - percent((double)broken, stacks)) > share / 100;
 	tell(teller, worrying, worrying ? remedy : NULL,
 	     "%.3g%% of the stacks are broken (%" PRIu64 " of %" PRIu64
-	     "): they stop short of their thread's start, so callers' totals are too low",
-	     percent(broken, stacks), broken, stacks);
+	     "%s): they stop short of their thread's start, so callers' totals are too low",
+	     share, broken, stacks, uneven ? ", weighed by period" : "");
 }
 
 static struct tally_error *tell_of_nameless(const struct teller *teller)
@@ -212,11 +218,13 @@ static struct tally_error *tell_of_nameless(const struct teller *teller)
 	const struct recorded *recorded = teller->recorded;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	nameless_vec modules = { 0 };
-	uint64_t all = 0, rest = 0;
+	uint64_t all = 0;
+	double rest = 0;
 	size_t told = 0, untold = 0;
 	VEC_EACH(event, &recorded->events)
 		all += recorded->wholes[*event].samples;
-	TRY(nameless_find(&recorded->profile, &recorded->events, &scratch, &modules));
+	TRY(nameless_find(&recorded->profile, recorded->wholes, &recorded->events, &scratch,
+			  &modules));
 	VEC_EACH(each, &modules) {
 		const struct reason *problem = module_problem(each->module);
 		const char *path = module_path(each->module);

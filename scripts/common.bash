@@ -2,7 +2,12 @@
 # shellcheck shell=bash disable=SC2034
 
 source_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-download_cache=${XDG_CACHE_HOME:-$HOME/.cache}/perftally
+download_cache=${PERFTALLY_DOWNLOADS:-${XDG_CACHE_HOME:-$HOME/.cache}/perftally}
+
+# keep_caches_in FOLDER: what `record` and `report` keep goes there. Downloads stay where they are.
+keep_caches_in() {
+	export PERFTALLY_DOWNLOADS=$download_cache XDG_CACHE_HOME=$1
+}
 
 die() {
 	echo "${0##*/}: $*" >&2

@@ -3,7 +3,6 @@ section "Reporting on a recording" "perf records clang as it compiles perftally,
 	"both report on that file. The large file is recorded in the same way for ten times as long."
 
 seconds=${BENCH_RECORD_SECONDS:-32}
-export XDG_CACHE_HOME=$scratch/cache
 
 # record_clang FILE SECONDS
 record_clang() {

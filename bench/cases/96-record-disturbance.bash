@@ -2,7 +2,7 @@
 section "How much recording disturbs" \
 	"The time that a busy program takes by its own clock, under each recorder."
 
-export HOME=$scratch XDG_CACHE_HOME=$scratch/cache
+export HOME=$scratch
 mkdir "$scratch/logs"
 # shellcheck disable=SC2016
 timed=(bash -c 'TIMEFORMAT="took %3R %3U %3S"; time "$0" 1000000000' "$BUILD/tests/workloads/spin")

@@ -2,7 +2,7 @@
 section "Annotating a function" "\`annotate\` on the hot function of a small program, and \`loops\` on" \
 	"the same recording."
 
-export HOME=$scratch XDG_CACHE_HOME=$scratch/cache
+export HOME=$scratch
 cc -O2 -g -o "$scratch/shapes" "$(dirname "${BASH_SOURCE[0]}")/../../tests/workloads/loop-shapes.c"
 "$perftally" record -e cpu-clock:u -o "$scratch/shapes.data" \
 	"$scratch/shapes" 50000000 2>/dev/null

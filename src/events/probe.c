@@ -1,26 +1,10 @@
 /* kprobe:FUNCTION[+OFFSET] and uprobe:FILE:FUNCTION, and their kretprobe and uretprobe forms. */
 #include <errno.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <limits.h>
 
-#include "base/library.h"
 #include "events/resolve.h"
-
-#define LIBELF_FUNCTIONS(X)                                                                        \
-	X(elf_version)                                                                             \
-	X(elf_begin)                                                                               \
-	X(elf_end)                                                                                 \
-	X(elf_getscn)                                                                              \
-	X(elf_nextscn)                                                                             \
-	X(elf_getdata)                                                                             \
-	X(elf_strptr)                                                                              \
-	X(gelf_getshdr)                                                                            \
-	X(gelf_getsym)
-
-LIBRARY_DEFINE(libelf, LIBELF_FUNCTIONS, "libelf.so.1", "libelf1",
-	       "the names of a program's functions")
+#include "symbols/image.h"
 
 struct search {
 	const char *name;
@@ -28,19 +12,21 @@ struct search {
 	bool found, ambiguous, indirect;
 };
 
-static void search_table(const struct libelf *call, Elf *elf, Elf_Scn *section, size_t names,
+static void search_table(const struct image *image, const struct section *table,
 			 struct search *search)
 {
-	Elf_Data *data = call->elf_getdata(section, NULL);
+	const struct libelf *call = &image->call;
+	Elf_Data *data = image_data(image, table);
 	GElf_Sym symbol;
-	GElf_Shdr home;
+	struct section home;
 	for (int i = 0; data && call->gelf_getsym(data, i, &symbol); i++) {
 		int type = GELF_ST_TYPE(symbol.st_info);
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
-		    !text_equal(call->elf_strptr(elf, names, symbol.st_name), search->name) ||
-		    !call->gelf_getshdr(call->elf_getscn(elf, symbol.st_shndx), &home))
+		    !text_equal(call->elf_strptr(image->elf, table->header.sh_link, symbol.st_name),
+				search->name) ||
+		    !image_section_at(image, symbol.st_shndx, &home))
 			continue;
-		uint64_t offset = symbol.st_value - home.sh_addr + home.sh_offset;
+		uint64_t offset = symbol.st_value - home.header.sh_addr + home.header.sh_offset;
 		search->ambiguous |= search->found && offset != search->offset;
 		search->indirect |= type == STT_GNU_IFUNC;
 		search->found = true;
@@ -50,21 +36,15 @@ static void search_table(const struct libelf *call, Elf *elf, Elf_Scn *section, 
 
 static struct tally_error *find_function(const char *path, const char *name, uint64_t *offset)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
-		return error_system(errno, "cannot read %s", path);
-	struct libelf call;
-	TRY(libelf_bind(&call));
-	call.elf_version(EV_CURRENT);
-	Elf *elf = call.elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	AUTO(image_close) struct image image;
+	struct tally_error *error = image_open(&image, path);
+	if (error)
+		return error_reword(error, "cannot probe %s: %s", path, error->cause);
 	struct search search = { .name = name };
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; elf && (section = call.elf_nextscn(elf, section));)
-		if (call.gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			search_table(&call, elf, section, header.sh_link, &search);
-	call.elf_end(elf);
-	library_close(call.handle);
+	struct section section;
+	for (size_t i = 1; image_section_at(&image, i, &section); i++)
+		if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
+			search_table(&image, &section, &search);
 
 	*offset = search.offset;
 	/* A probe in the wrong one of several places would read 0, and look right. */

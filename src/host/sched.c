@@ -3,13 +3,27 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <time.h>
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return nanoseconds_of(now);
+}
+
+uint64_t host_date(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+uint64_t host_boot_date(void)
+{
+	return host_date() - read_clock(CLOCK_BOOTTIME);
+}
 
 uint64_t host_now(void)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+	return read_clock(CLOCK_MONOTONIC);
 }
 
 uint64_t host_tick(void)

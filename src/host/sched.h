@@ -1,12 +1,23 @@
 /* Time, and where the calling thread runs. */
 #pragma once
 
+#include <time.h>
+
 #include "base/cpus.h"
 
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
 #define NEVER UINT64_MAX
+
+static inline uint64_t nanoseconds_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* In nanoseconds since 1970. */
+uint64_t host_date(void);
+uint64_t host_boot_date(void);
 
 uint64_t host_now(void);  /* monotonic nanoseconds */
 uint64_t host_tick(void); /* nanoseconds between the kernel's timer ticks */

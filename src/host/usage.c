@@ -33,5 +33,5 @@ uint64_t host_thread_time(void)
 {
 	struct timespec spent = { 0 };
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
-	return (uint64_t)spent.tv_sec * SECOND + (uint64_t)spent.tv_nsec;
+	return nanoseconds_of(spent);
 }

@@ -30,24 +30,26 @@ static struct tally_error *sort_out(const struct profile *profile, struct arena 
 	return NULL;
 }
 
-struct tally_error *nameless_find(const struct profile *profile, const index_vec *events,
-				  struct arena *arena, nameless_vec *modules)
+struct tally_error *nameless_find(const struct profile *profile, const struct whole *wholes,
+				  const index_vec *events, struct arena *arena,
+				  nameless_vec *modules)
 {
 	struct {
-		uint64_t own, below;
+		double own, below;
 	} * samples;
 	uint32_t *indexes;
-	bool *chosen;
+	double *scales;
 	TRY_ALLOC(ARENA_NEW(arena, indexes, profile->functions.count));
 	TRY(sort_out(profile, arena, modules, indexes));
 	if (!modules->count)
 		return NULL;
 	TRY_ALLOC(ARENA_NEW(arena, samples, profile->stacks.count) &&
-		  ARENA_NEW(arena, chosen, profile->recording.events.count));
+		  ARENA_NEW(arena, scales, profile->recording.events.count));
 	VEC_EACH(event, events)
-		chosen[*event] = true;
+		scales[*event] =
+			(double)wholes[*event].samples / (double)(wholes[*event].period ?: 1);
 	VEC_EACH(bucket, &profile->buckets)
-		samples[bucket->stack].own += chosen[bucket->event] ? bucket->samples : 0;
+		samples[bucket->stack].own += scales[bucket->event] * (double)bucket->period;
 	for (size_t i = profile->stacks.count; i--;) {
 		const struct stack *stack = &profile->stacks.items[i];
 		uint32_t index = indexes[profile->places.items[stack->place].function];

@@ -1,16 +1,17 @@
 #include "hotspots/share.h"
 
-#include <math.h>
 #include <sys/param.h>
 
-static const double NORMAL_975 = 1.959963984540054;
+#include "stats/spread.h"
 
-/* The samples of a bucket are taken to weigh the same. */
+/* The samples of a bucket without squares are taken to weigh the same. */
 void whole_add(struct whole *whole, const struct bucket *bucket)
 {
 	whole->samples += bucket->samples;
 	whole->period += bucket->period;
-	whole->squares += (double)bucket->period * (double)bucket->period / (double)bucket->samples;
+	whole->squares += bucket->squares
+				  ?: (double)bucket->period * (double)bucket->period /
+					     (double)bucket->samples;
 }
 
 /* Kish's formula. */
@@ -25,14 +26,12 @@ struct reading whole_share(const struct whole *whole, uint64_t period)
 	if (!whole->period)
 		return reading_missing(TALLY_NOT_COUNTED,
 				       (struct reason){ .cause = "there are no samples" });
-	double share = MIN((double)period / (double)whole->period, 1),
-	       pull = NORMAL_975 * NORMAL_975 / MAX(whole_effective_samples(whole), 1),
-	       centre = (share + pull / 2) / (1 + pull),
-	       margin = sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull);
+	double share = MIN((double)period / (double)whole->period, 1);
+	struct bounds bounds = proportion_bounds(share, whole_effective_samples(whole));
 	struct reading reading = {
 		.value = 100 * share,
-		.low = share > 0 ? 100 * (centre - margin) : 0,
-		.high = share < 1 ? 100 * (centre + margin) : 100,
+		.low = 100 * bounds.low,
+		.high = 100 * bounds.high,
 		.coverage = 1,
 		.reason = { .cause = "it is sampled" },
 		.status = TALLY_ESTIMATED,

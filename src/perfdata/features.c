@@ -108,7 +108,7 @@ bool feature_is_used(uint64_t feature)
 {
 	return (feature >= FEATURE_BUILD_ID && feature <= FEATURE_EVENT_DESC) ||
 	       feature == FEATURE_SIMPLEPERF_FILE || feature == FEATURE_SIMPLEPERF_META_INFO ||
-	       feature == FEATURE_SIMPLEPERF_FILE2;
+	       feature == FEATURE_SIMPLEPERF_FILE2 || feature == FEATURE_PERFTALLY_END;
 }
 
 struct tally_error *feature_read(struct recording *recording, uint64_t feature,
@@ -124,6 +124,9 @@ struct tally_error *feature_read(struct recording *recording, uint64_t feature,
 		return read_command_line(recording, bytes);
 	case FEATURE_EVENT_DESC:
 		return read_event_names(recording, bytes);
+	case FEATURE_PERFTALLY_END:
+		recording->ended = take_u64(bytes);
+		return NULL;
 	default:
 		return simpleperf_read_feature(recording, feature, bytes);
 	}

@@ -54,6 +54,10 @@ enum perfdata_feature {
 	FEATURE_SIMPLEPERF_META_INFO = 129,
 	FEATURE_SIMPLEPERF_FILE2 = 132,
 	FEATURE_SIMPLEPERF_INIT_MAP = 134, /* records that come before all others */
+
+	/* Nanoseconds since 1970, when sampling ended. Not in pipe mode, where perf would refuse
+	 * it. */
+	FEATURE_PERFTALLY_END = 224,
 };
 
 /* The records that recorders add to the kernel's. None ends with a sample id. */

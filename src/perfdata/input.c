@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "host/output.h"
+#include "host/sched.h"
 #include "host/storage.h"
 
 static struct tally_error *cannot_read(const struct input *input)
@@ -63,6 +64,7 @@ struct tally_error *input_open(struct input *input, const char *path, uint64_t m
 				    "--threads' leaves, use 'perf report'");
 	if (!S_ISREG(file.st_mode))
 		return save_stream(input, magic);
+	input->modified = nanoseconds_of(file.st_mtim);
 	off_t start = lseek(input->fd, 0, SEEK_CUR);
 	input->start = (uint64_t)MIN(MAX(start, 0), file.st_size);
 	input->size = (uint64_t)file.st_size - input->start;

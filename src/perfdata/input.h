@@ -12,6 +12,7 @@ struct input {
 	const char *name; /* for messages */
 	int fd;
 	uint64_t start, size; /* as when it was opened */
+	uint64_t modified;    /* in nanoseconds since 1970; 0 for a pipe */
 };
 
 /* A pipe is saved to its end first, unless it does not start with @magic. */

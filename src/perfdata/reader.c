@@ -112,6 +112,7 @@ static struct tally_error *read_description(struct recording *recording, const c
 	TRY_ALLOC(ARENA_NEW(&recording->arena, recording->source, 1));
 	struct input *input = &recording->source->input;
 	TRY(input_open(input, path, PERFDATA_MAGIC));
+	recording->ended = input->modified;
 	TRY(header_read(recording));
 	TRY(recording_walk(recording, NULL));
 	if (recording->events.count)

@@ -40,6 +40,7 @@ struct recording {
 	const char *architecture, *host, *kernel_release, *cpu_id, *cpu_name;
 	string_vec command_line;
 	const char *kallsyms; /* the text of /proc/kallsyms, which older simpleperf keeps */
+	uint64_t ended;	      /* in nanoseconds since 1970, as it or its file says; or 0 */
 	const char *damage;   /* what is cut off or corrupt, once that is known; or NULL */
 	struct recording_source *source;
 };

@@ -45,12 +45,19 @@ struct tally_error *note_warning(struct record_outcome *outcome, const char *rem
 	return error;
 }
 
+static const char *remedy_for(const struct record_request *request, const char *with_only_rate,
+			      const char *with_all)
+{
+	return request->offers_only_rate ? with_only_rate : with_all;
+}
+
 static struct tally_error *note_too_few(struct record_outcome *outcome,
 					const struct record_request *request)
 {
 	const char *remedy =
 		outcome->events.items[0].period > 1
-			? "give it more work, or sample more often with a lower -c"
+			? remedy_for(request, "give it more work",
+				     "give it more work, or sample more often with a lower -c")
 		: outcome->events.items[0].period ? NULL
 		: request->target.kind == TARGET_COMMAND
 			? "give the command more work, or record a loop that repeats it"
@@ -67,6 +74,7 @@ static struct tally_error *note_too_few(struct record_outcome *outcome,
 
 /* Each thread begins a period of its own, and what is left of its last is never sampled. */
 static struct tally_error *note_unsampled(struct record_outcome *outcome,
+					  const struct record_request *request,
 					  const struct sampled_event *event)
 {
 	double due = event->period ? (double)event->total / (double)event->period
@@ -76,7 +84,9 @@ static struct tally_error *note_unsampled(struct record_outcome *outcome,
 	    (double)event->periods >= ENOUGH_OF_TOTAL * (double)event->total)
 		return NULL;
 	outcome->partial = true;
-	return note_warning(outcome, "sample more often with -F or -c, or whole CPUs with -a",
+	return note_warning(outcome,
+			    remedy_for(request, "sample more often with -F",
+				       "sample more often with -F or -c, or whole CPUs with -a"),
 			    "the samples stand for only %.0f%% of %s, as when threads and "
 			    "processes end before their first sample",
 			    100 * (double)event->periods / (double)event->total, event->name);
@@ -87,22 +97,27 @@ struct tally_error *note_shortfalls(struct record_outcome *outcome,
 {
 	outcome->partial |= outcome->lost || outcome->throttles;
 	if (outcome->lost)
-		TRY(note_warning(outcome,
-				 "sample less often with -F or -c, or enlarge the buffers with -m",
-				 "%" PRIu64 " record%s (%.1f%%) came faster than they could be "
-				 "written, and were lost",
-				 outcome->lost, plural(outcome->lost),
-				 100.0 * (double)outcome->lost /
-					 (double)(outcome->lost + outcome->samples)));
+		TRY(note_warning(
+			outcome,
+			remedy_for(
+				request, "sample less often with -F",
+				"sample less often with -F or -c, or enlarge the buffers with -m"),
+			"%" PRIu64 " record%s (%.1f%%) came faster than they could be "
+			"written, and were lost",
+			outcome->lost, plural(outcome->lost),
+			100.0 * (double)outcome->lost /
+				(double)(outcome->lost + outcome->samples)));
 	if (outcome->throttles)
 		TRY(note_warning(
-			outcome, "sample less often with -F or -c",
+			outcome,
+			remedy_for(request, "sample less often with -F",
+				   "sample less often with -F or -c"),
 			"the kernel throttled sampling %" PRIu64 " time%s, as it went over "
 			"kernel.perf_event_max_sample_rate; the busiest stretches have too "
 			"few samples",
 			outcome->throttles, plural(outcome->throttles)));
 	VEC_EACH(event, &outcome->events) {
-		TRY(note_unsampled(outcome, event));
+		TRY(note_unsampled(outcome, request, event));
 		if (event->coverage >= ENOUGH_COVERAGE)
 			continue;
 		outcome->partial = true;

@@ -39,7 +39,7 @@ struct session {
 	struct intake intake;
 
 	uint64_t started;
-	bool time_is_up;
+	bool time_is_up, just_slowed_down;
 };
 
 static void session_free(struct session *session)
@@ -148,11 +148,17 @@ static struct tally_error *drain(struct session *session, uint64_t *next)
 	struct taps *taps = &session->taps;
 	TRY(intake_drain(&session->intake, taps));
 	uint64_t now = host_now();
-	if (taps->first_frequency &&
-	    (session->outcome->samples >= SAMPLES_OF_START * session->outcome->events.count ||
-	     now - session->started >= LONGEST_START))
+	/* A thread that was being born during the switch has copied the state from before it. */
+	if (session->just_slowed_down)
+		taps_switch(taps, TAP_STEADY, true);
+	bool at_start = taps->first_frequency;
+	session->just_slowed_down =
+		at_start &&
+		(session->outcome->samples >= SAMPLES_OF_START * session->outcome->events.count ||
+		 now - session->started >= LONGEST_START);
+	if (session->just_slowed_down)
 		taps_slow_down(taps);
-	*next = now + (taps->first_frequency ? BETWEEN_FIRST_DRAINS : BETWEEN_DRAINS);
+	*next = now + (at_start ? BETWEEN_FIRST_DRAINS : BETWEEN_DRAINS);
 	return NULL;
 }
 
@@ -212,6 +218,9 @@ static struct tally_error *close_file(struct session *session)
 	uint64_t times[] = { intake->first_time, intake->last_time };
 	TRY(describe_feature(&session->preface, &session->arena, FEATURE_SAMPLE_TIME, times,
 			     sizeof(times)));
+	uint64_t ended = host_date();
+	TRY(describe_feature(&session->preface, &session->arena, FEATURE_PERFTALLY_END, &ended,
+			     sizeof(ended)));
 	TRY(writer_finish(&session->writer));
 	outcome->bytes = session->writer.size;
 	return NULL;
@@ -229,7 +238,10 @@ static struct tally_error *note_ending(struct session *session)
 				 sigabbrev_np(session->job.interrupted_by)));
 	else if (follows_command && !session->time_is_up && !request->target.no_inherit &&
 		 descendants_remain(session->supervisor))
-		TRY(note_warning(outcome, "have the command wait for them, or record with -a",
+		TRY(note_warning(outcome,
+				 request->offers_only_rate
+					 ? "have the command wait for them"
+					 : "have the command wait for them, or record with -a",
 				 "the command left processes running, and what they do from now on "
 				 "is not sampled"));
 	if (follows_command && child_program_is_privileged(session->program) && geteuid())

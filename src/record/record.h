@@ -17,6 +17,7 @@ enum stack_method {
 struct sampling {
 	/* With neither, a command is sampled faster at first, and samples differ in period. */
 	uint64_t frequency, period;
+	bool one_rate; /* no faster start, which a clock would see as a slower one */
 	enum stack_method stacks;
 	uint32_t stack_size; /* the bytes that a sample takes along for DWARF */
 	uint64_t branches;   /* PERF_SAMPLE_BRANCH_ bits */
@@ -38,6 +39,7 @@ struct record_request {
 	size_t ring_pages;	   /* of each CPU, a power of two; 0 to choose */
 	int compression;	   /* a zstd level; 0 for none */
 	bool keeps_no_binaries;	   /* in the build-id cache */
+	bool offers_only_rate;	   /* the caller has -F, but no -c, -m or -a for remedies to name */
 	struct replay *input;	   /* to share standard input with other runs; or NULL */
 	char *const *command_line; /* for the file's header; or NULL */
 };

@@ -367,7 +367,11 @@ static struct tally_error *settle(struct chooser *chooser)
 static uint64_t first_frequency(const struct chooser *chooser)
 {
 	const struct record_request *request = chooser->request;
-	bool dwarf = chooser->sampling.stacks == STACKS_DWARF;
+	const struct sampling *sampling = &chooser->sampling;
+	/* Branches and latencies are added up as they come, so those of the start would prevail. */
+	if (sampling->one_rate || sampling->branches || sampling->latencies)
+		return 0;
+	bool dwarf = sampling->stacks == STACKS_DWARF;
 	uint64_t usual = dwarf ? DWARF_FREQUENCY : USUAL_FREQUENCY,
 		 first = MIN(dwarf ? FIRST_DWARF_FREQUENCY : FIRST_FREQUENCY,
 			     chooser->highest_frequency / 2);

@@ -143,7 +143,10 @@ static struct tally_error *add_up(struct profile *profile, const struct bucket *
 	total->samples++;
 	total->period += bucket->period;
 	total->stacks += has_callers;
-	total->broken_stacks += has_callers && !index->frames.whole;
+	if (has_callers && !index->frames.whole) {
+		total->broken_stacks++;
+		total->broken_period += bucket->period;
+	}
 
 	uint32_t found;
 	TRY(find_bucket(profile, bucket, &found));
@@ -153,6 +156,7 @@ static struct tally_error *add_up(struct profile *profile, const struct bucket *
 		profile->buckets.items[found].samples++;
 		profile->buckets.items[found].period += bucket->period;
 	}
+	profile->buckets.items[found].squares += (double)bucket->period * (double)bucket->period;
 	return NULL;
 }
 

@@ -32,12 +32,13 @@ struct bucket {
 	uint32_t event, thread, stack;
 	int32_t cpu; /* -1 unless asked for and recorded */
 	uint64_t samples, period;
+	double squares; /* the sum of the squared periods */
 };
 
 struct event_total {
 	uint64_t samples, period;
-	/* Both 0 unless stacks were asked for. A broken one does not reach its thread's start. */
-	uint64_t stacks, broken_stacks;
+	/* All 0 unless stacks were asked for. A broken one does not reach its thread's start. */
+	uint64_t stacks, broken_stacks, broken_period;
 };
 
 struct profile;

@@ -11,11 +11,14 @@
 #include "symbols/symtab.h"
 
 enum {
-	FUNCTIONS_JUDGED = 64,
+	FUNCTIONS_JUDGED = 1024,
 	PROBES = 4, /* in each function */
 	LONGEST_PROLOGUE = 1024,
 	/* Start-up code and assembly do without, however the rest was built. */
 	KEPT_PERCENT = 75,
+	/* A program's own code can be a small part beside a library that keeps them, as Rust's
+	 * does. */
+	OMITTED_IN_A_ROW = 4,
 };
 
 static struct tally_error *open_binary(struct image *image, const char *path)
@@ -134,7 +137,7 @@ enum frame_pointers binary_frame_pointers(const char *path)
 	/* Go always keeps them, and its code is not in .eh_frame. */
 	if (image_section(&judge.image, ".go.buildinfo", &section))
 		return FRAME_POINTERS_KEPT;
-	size_t count = judge.functions.count, kept = 0, judged = 0;
+	size_t count = judge.functions.count, kept = 0, judged = 0, in_a_row = 0;
 	for (size_t i = 0; layout && i < count; i += count / FUNCTIONS_JUDGED + 1) {
 		const struct span *function = &judge.functions.items[i];
 		if (plt_holds(&judge.image, function->start))
@@ -142,6 +145,11 @@ enum frame_pointers binary_frame_pointers(const char *path)
 		enum frame_pointers verdict = judge_function(&judge, layout, function);
 		judged += verdict != FRAME_POINTERS_UNKNOWN;
 		kept += verdict == FRAME_POINTERS_KEPT;
+		in_a_row = verdict == FRAME_POINTERS_KEPT
+				   ? 0
+				   : in_a_row + (verdict == FRAME_POINTERS_OMITTED);
+		if (in_a_row == OMITTED_IN_A_ROW)
+			return FRAME_POINTERS_OMITTED;
 	}
 	return !judged				     ? FRAME_POINTERS_UNKNOWN
 	       : kept * 100 >= judged * KEPT_PERCENT ? FRAME_POINTERS_KEPT

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "host/output.h"
+#include "host/sched.h"
 #include "symbols/build_id.h"
 
 #define DRAFT "draft"
@@ -13,7 +14,7 @@
 struct resident {
 	const char *name;
 	uint64_t size;
-	struct timespec used;
+	uint64_t used;
 };
 
 static const char *cache_folder(struct arena *arena)
@@ -34,8 +35,7 @@ const char *cache_path(struct arena *arena, struct build_id id, const char *suff
 static int latest_first(const void *first, const void *second)
 {
 	const struct resident *a = first, *b = second;
-	return ORDER_OF(b->used.tv_sec, a->used.tv_sec)
-		       ?: ORDER_OF(b->used.tv_nsec, a->used.tv_nsec);
+	return ORDER_OF(b->used, a->used);
 }
 
 static void close_listing(DIR **listing)
@@ -56,7 +56,7 @@ static struct tally_error *shrink(struct arena *arena, const char *folder, int f
 		    !S_ISREG(file.st_mode))
 			continue;
 		struct resident resident = { arena_copy(arena, entry->d_name),
-					     (uint64_t)file.st_size, file.st_mtim };
+					     (uint64_t)file.st_size, nanoseconds_of(file.st_mtim) };
 		TRY_ALLOC(resident.name && VEC_PUSH(arena, &residents, resident));
 	}
 	VEC_SORT(&residents, latest_first);

@@ -106,9 +106,11 @@ struct kernel_symbol {
 /* The line around @at, as "ffffffffc0001000 t name\t[module]". Its address is 0 if it is none. */
 static struct kernel_symbol symbol_at(const struct kallsyms *list, const char *at)
 {
-	const char *start = memrchr(list->text, '\n', (size_t)(at - list->text));
+	const char *start = at;
+	while (start > list->text && start[-1] != '\n')
+		start--;
 	const char *end = memchr(at, '\n', list->size - (size_t)(at - list->text));
-	struct kernel_symbol symbol = { .line = start ? start + 1 : list->text,
+	struct kernel_symbol symbol = { .line = start,
 					.next_line = end ? end + 1 : list->text + list->size };
 	const char *rest = symbol.line;
 	uint64_t address;
@@ -283,6 +285,9 @@ struct tally_error *kernel_read(const struct wanted *wanted, uint64_t anchor, st
 	if (fresh) {
 		if (!given && !running)
 			return another_kernel();
+		if (!given && !anchor && !recorded_in_this_boot(wanted->recording))
+			return error_reword(another_kernel(), "the recording lacks the kernel's "
+							      "address, and is from another boot");
 		TRY(read_kallsyms(wanted, arena, &list->text));
 		list->size = length_without_modules(list->text);
 	}

@@ -2,10 +2,12 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <zlib.h>
 
 #include "base/text.h"
+#include "host/sched.h"
 #include "symbols/build_id.h"
 #include "symbols/cache.h"
 
@@ -36,6 +38,20 @@ bool recorded_on_this_release(const struct recording *recording)
 	return recorded_on_this_host(recording) &&
 	       (!recording || !recording->kernel_release ||
 		(!uname(&system) && text_equal(recording->kernel_release, system.release)));
+}
+
+bool recorded_in_this_boot(const struct recording *recording)
+{
+	return recorded_on_this_release(recording) &&
+	       (!recording || !recording->ended || recording->ended > host_boot_date());
+}
+
+/* By the time of its inode, which a copy that keeps the file's dates changes too. */
+static bool changed_since(const struct recording *recording, const char *path)
+{
+	struct stat file;
+	return recording && recording->ended && !stat(path, &file) &&
+	       nanoseconds_of(file.st_ctim) > recording->ended;
 }
 
 bool image_has_dwarf(const struct image *image)
@@ -123,6 +139,10 @@ static struct tally_error *open_named(const struct wanted *wanted, struct image 
 		AUTO(arena_free) struct arena arena = { 0 };
 		const char *path = arena_printf(&arena, "%s%s", root ?: "", wanted->path);
 		TRY_ALLOC(path);
+		if (!wanted->id.size && !root && changed_since(wanted->recording, path))
+			return error_new(TALLY_ERROR_INVALID,
+					 "its file has changed since the recording, and it has no "
+					 "build id to check");
 		TRY(image_open(image, path));
 	}
 	if (!wanted->id.size || build_id_equal(wanted->id, image->id))

@@ -26,5 +26,6 @@ void search_shared_file(const struct wanted *wanted, const struct image *debug, 
 /* As far as the names of the host and the kernel tell; true if the recording has neither. */
 bool recorded_on_this_host(const struct recording *recording);
 bool recorded_on_this_release(const struct recording *recording);
+bool recorded_in_this_boot(const struct recording *recording); /* and as its date tells */
 
 bool image_has_dwarf(const struct image *image);

@@ -204,7 +204,7 @@ refused() {
 
 @test "the build takes a tarball, and a failed download leaves nothing behind" {
 	local scripts=$BATS_TEST_DIRNAME/../../scripts
-	export XDG_CACHE_HOME=$PWD/cache
+	export PERFTALLY_DOWNLOADS=$PWD/cache/perftally
 	make_tree
 	mkdir -p linux/tools/perf/pmu-events/arch bin
 	mv tree linux/tools/perf/pmu-events/arch/x86

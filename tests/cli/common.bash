@@ -4,6 +4,8 @@
 bats_require_minimum_version 1.5.0
 load ../report
 
+export XDG_CACHE_HOME=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/cache
+
 # Copies, in a place that as-nobody can reach wherever the build is. The programs that link the
 # library come from LIBRARY_BUILD, if that is set.
 setup_file() {

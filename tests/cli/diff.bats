@@ -60,17 +60,28 @@ compare() {
 setup() {
 	mkdir "$PLAYGROUND/$BATS_TEST_NUMBER"
 	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
-	export HOME=$PLAYGROUND XDG_CACHE_HOME=$PLAYGROUND/cache TMPDIR=$PWD
+	export HOME=$PLAYGROUND TMPDIR=$PWD
 	needs_counting
 }
 
-@test "it names the function that gained a loop" {
+@test "row 66: it names the function that gained a loop" {
 	build_versions
 	compare -e cpu-clock:u -w 0 ../old/app-1 ../new/app-2
 	holds '.changes[0] | [.function, .verdict, .unit] == ["grows", "more", "ns"] and .low > 0' \
 		'.changes[0] | [.module_before, .module, .file] == ["app-1", "app-2", "main.c"]' \
 		'[.runs, .intervals] == [10, "between-runs"]'
 	[[ $(ls) == warnings ]]
+}
+
+@test "runs keep one rate, and unsampled work leaves nothing judged" {
+	build_versions
+	for warm_ups in 0 1; do
+		compare -e cpu-clock:u -r 2 -w $warm_ups ../old/app-1 ../new/app-2
+		holds '[.changes[] | select(.samples_after > 0) | .after / .samples_after] | max - min < 1'
+	done
+	compare -e cpu-clock:u -r 1 -w 0 ../old/app-1 'sleep 0.2 &'
+	holds '.total[0].status == "partial"' 'warns("left processes running")'
+	[[ $stderr != *"with -a"* ]]
 }
 
 @test "two recordings: new and vanished rows, namesakes apart, and a word on sampling error" {
@@ -99,8 +110,6 @@ setup() {
 # The two are dropped(), which is added() now, and helper().
 @test "functions of stripped builds match by their code" {
 	build_versions
-	# The cache may hold the unstripped builds.
-	XDG_CACHE_HOME=$PWD/cache
 	strip -o app-1 ../old/app-1
 	strip -o app-2 ../new/app-2
 	compare -e cpu-clock:u -r 1 -w 0 -F 10000 ./app-1 ./app-2

@@ -2,8 +2,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
 SHAPES=$(realpath "$BATS_TEST_DIRNAME/../workloads/loop-shapes.c")
-export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
-
 needs_program() {
 	command -v "$1" >/dev/null || skip "$1 is not installed"
 }

@@ -33,7 +33,7 @@ check_shapes() {
 		'all(.loops[]; .undecoded == 0 and .status == "estimated")'
 }
 
-@test "two loops that do 3:1 work get their own lines and shares" {
+@test "row 70: two loops that do 3:1 work get their own lines and shares" {
 	needs_counting
 	local compiler level
 	for compiler in gcc clang; do
@@ -147,6 +147,7 @@ check_shapes() {
 	shapes gcc -O2
 	forge shapes '.multiply | range(.start; .start + .size) | {stack: [.]}'
 	strip shapes
+	touch perf.data
 	json loops
 	holds '.loops[0] | (.function | startswith("0x")) and .line == null and .limit == "chain"'
 	local format

@@ -7,7 +7,7 @@ load common
 setup() {
 	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
 	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
-	export HOME=$BATS_TEST_TMPDIR XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
+	export HOME=$BATS_TEST_TMPDIR
 	needs_counting
 }
 
@@ -64,6 +64,15 @@ build_id_of() {
 			grep -q ' heavy$' stacks
 		done
 	done
+}
+
+@test "row 67: a library that keeps frame pointers does not speak for the program, as in Rust" {
+	calls() { for name; do echo "int $name(void) { return getpid() + 1; }"; done; }
+	calls library{1..60} | cc -O2 -fno-omit-frame-pointer -include unistd.h -xc -c - -o library.o
+	calls own{1..4} main | cc -O2 -fomit-frame-pointer -include unistd.h -xc -c - -o own.o
+	cc own.o library.o -o program
+	run --separate-stderr perftally record --format json -g ./program
+	holds '.stacks == "dwarf"'
 }
 
 @test "a copied stack takes the room that it needs, not all that was asked for" {

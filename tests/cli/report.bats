@@ -99,6 +99,15 @@ perf_records() {
 	[[ $stderr == *"no event 'branches'"*"cycles and instructions"* ]]
 }
 
+@test "intervals and notes weigh samples by period too" {
+	local mixed='{stack: ["a"], count: 300, period: 1}, {stack: ["a"], count: 100, period: 7}'
+	forge "[$mixed, {stack: [4096], binary: \"/gone\", count: 100, period: 10}]"
+	# 2,000 in all, and 15,200 in squares, are worth 263 samples.
+	reports
+	holds '.functions[0] | .self == 50 and (.high - 56 | fabs < 0.01)' \
+		'warns("no names for 50% of the samples")'
+}
+
 @test "the call graph, callers and callees" {
 	forge_known
 	reports --tree --callers c --callees b --min-share 1
@@ -169,7 +178,7 @@ perf_records() {
 	[[ $output != *http* && $output != *src=* && $output != *href=* ]]
 }
 
-@test "a newer perf's attrs, records and features are skipped by their sizes" {
+@test "row 75: a newer perf's attrs, records and features are skipped by their sizes" {
 	forge_known
 	reports
 	local plain=$output
@@ -178,7 +187,7 @@ perf_records() {
 	[[ $output == "$plain" ]]
 }
 
-@test "no samples, and too few, are said plainly" {
+@test "rows 44, 69: no samples, and too few, are said plainly" {
 	forge '[]'
 	reports
 	holds '.samples == 0' '.functions == []' 'warns("has no samples")'
@@ -195,7 +204,7 @@ perf_records() {
 	holds 'warns("too few samples.*carry most")'
 }
 
-@test "a cut recording is refused in its header, and later reported as far as it is whole" {
+@test "rows 41-43: a cut recording is refused in its header, and later reported as far as it is whole" {
 	perf_records -g -o whole call-shapes 1000
 	local at start size samples
 	read -r start size < <(od -An -tu8 -j40 -N16 whole)

@@ -126,6 +126,23 @@ has_hot_line() {
 	[[ $output == *"it has changed since the recording"* && $output != *wrong* ]]
 }
 
+@test "rows 45, 46: without a build id, a rebuild is told by its date" {
+	cc -O2 -Wl,--build-id=none "$SOURCE" -o program
+	cc -O2 -Wl,--build-id=none -Dwork=wrong "$SOURCE" -o other
+	perf record -q -N --no-bpf-event -e cpu-clock:u -o theirs.data ./program 4000000 >printed
+	record ./program
+	for file in perf.data theirs.data; do
+		report $file
+		has_function work
+	done
+	cp -p other program
+	cp perf.data copy.data
+	for file in perf.data copy.data theirs.data; do
+		report $file
+		[[ $output == *"has changed since the recording"* && $output != *wrong* ]]
+	done
+}
+
 @test "shares equal perf's, in the program, the C library, the vDSO and the kernel" {
 	needs_kernel_counting
 	perf record -q -N --no-bpf-event -e cpu-clock -F 10000 -- \

@@ -28,7 +28,7 @@ finished() {
 # Without the kernel's records of each thread's counts, the lab's tests apply.
 needs_exit_records() {
 	needs_counting
-	perf record -qs -e page-faults:u -o records threads pages=1 pages=1 pages=1 join
+	perf record -qsN -e page-faults:u -o records threads pages=1 pages=1 pages=1 join
 	[[ $(perf report --stats -i records) == *"READ events"* ]] ||
 		skip "this kernel does not report the counts of a thread that ends"
 }

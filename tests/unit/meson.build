@@ -34,6 +34,9 @@ test('encodings', executable('test-encodings', 'encodings.c', 'fixture.c', 'proc
 test('sampling', executable('test-sampling', 'sampling.c', 'fixture.c',
   dependencies: [core, cmocka], link_args: '-Wl,--wrap=host_perf_open'))
 
+test('recorder', executable('test-recorder', 'recorder.c', 'fixture.c', dependencies: [core, cmocka],
+  link_args: '-Wl,--wrap=host_perf_open,--wrap=ring_event_id,--wrap=ring_share,--wrap=host_bell_add'))
+
 # For tests/cli/branches.bats.
 executable('trace-branches', 'trace-branches.c', dependencies: core)
 

@@ -190,6 +190,19 @@ TEST(rates_follow_terms_then_options_then_the_limit)
 	assert_contains(outcome.choices.items[0].cause, "held to 1500 Hz");
 }
 
+TEST(the_start_is_faster_only_where_periods_make_up_for_it)
+{
+	use_x86((struct rules){ 0 });
+	const struct sampling kinds[] = { PLAIN,
+					  { .one_rate = true },
+					  { .branches = PERF_SAMPLE_BRANCH_ANY },
+					  { .latencies = true } };
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		chosen(NULL, kinds[i]);
+		assert_int_equal(outcome.first_frequency, i ? 0 : 19997);
+	}
+}
+
 TEST(an_older_kernel_is_not_asked_for_what_it_lacks)
 {
 	use_x86((struct rules){ .old = true });
@@ -216,6 +229,7 @@ int main(void)
 		cmocka_unit_test(intel_loads_get_their_leader_where_there_is_one),
 		cmocka_unit_test(amd_loads_come_from_ibs),
 		cmocka_unit_test(rates_follow_terms_then_options_then_the_limit),
+		cmocka_unit_test(the_start_is_faster_only_where_periods_make_up_for_it),
 		cmocka_unit_test(an_older_kernel_is_not_asked_for_what_it_lacks),
 	};
 	return cmocka_run_group_tests(tests, NULL, teardown);

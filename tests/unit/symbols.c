@@ -7,6 +7,7 @@
 #include "fixture.h"
 #include "host/files.h"
 #include "host/output.h"
+#include "host/sched.h"
 #include "perfdata/source.h"
 #include "symbols/binary.h"
 #include "symbols/build_id.h"
@@ -293,6 +294,23 @@ TEST(hidden_kernel_addresses_have_a_cause_and_a_remedy)
 	assert_contains(problem(), "sysctl kernel.kptr_restrict=0");
 }
 
+TEST(without_its_address_the_kernel_has_names_only_in_the_same_boot)
+{
+	struct build_id id = put_notes("sys/kernel/notes", "kernel-1");
+	fixture_put("8000 T _text\n8100 T schedule", "/proc/kallsyms");
+	const struct recording recordings[] = {
+		{ .ended = host_date() },
+		{ .ended = host_boot_date() - SECOND },
+		{ .ended = host_date(), .host = "elsewhere.invalid" },
+	};
+	for (size_t i = 0; i < COUNT_OF(recordings); i++) {
+		use_module((struct module_search){ 0 }, &recordings[i], "[kernel.kallsyms]_text",
+			   id, true);
+		assert_string_equal(name_at(0x8100, 0, 0), i ? "nothing" : "schedule");
+		assert_contains(problem(), i ? "another boot" : "none");
+	}
+}
+
 TEST(a_kernel_module_has_names_wherever_it_is_loaded_now)
 {
 	struct build_id id = put_notes("sys/module/snd_pcm/notes/.note.gnu.build-id", "module-1");
@@ -451,6 +469,7 @@ int main(int count, char **arguments)
 		CASE(the_kernel_has_names_after_a_restart_and_after_an_upgrade),
 		CASE(a_vmlinux_gives_lines_wherever_the_kernel_was_put),
 		CASE(hidden_kernel_addresses_have_a_cause_and_a_remedy),
+		CASE(without_its_address_the_kernel_has_names_only_in_the_same_boot),
 		CASE(a_kernel_module_has_names_wherever_it_is_loaded_now),
 		CASE(a_recording_can_bring_its_own_symbols),
 		CASE(only_regular_files_are_opened),
