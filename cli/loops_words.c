@@ -87,8 +87,8 @@ static const char *on_chain(struct report *report, const struct anatomy *anatomy
 	return report_printf(
 		report,
 		"Each iteration waits for a result of the one before, and no cache miss is in that "
-		"chain; its %u instructions could start in %.2g cycles. %s",
-		anatomy->path_length, anatomy->issue_cycles,
+		"chain; its %u instructions could start in %.2g cycle%s. %s",
+		anatomy->path_length, anatomy->issue_cycles, anatomy->issue_cycles > 1 ? "s" : "",
 		anatomy->longest.chain.through_slot
 			? "Keep the variable in a register: optimise, or use a local copy."
 			: "Split the chain, as with several accumulators, or shorten it.");
@@ -99,8 +99,9 @@ static const char *on_throughput(struct report *report, const struct anatomy *an
 	return report_printf(
 		report,
 		"No chain holds it back, so iterations overlap. Its %u instructions need at least "
-		"%.2g cycles.%s%s%s",
-		anatomy->path_length, anatomy->issue_cycles,
+		"%.2g cycle%s.%s%s%s%s",
+		anatomy->path_length, anatomy->issue_cycles, anatomy->issue_cycles > 1 ? "s" : "",
+		anatomy->mix.divisions ? " It divides, which takes several cycles more." : "",
 		anatomy->mix.vectors ? "" : " It does not use vectors.",
 		anatomy->load_share >= 0.5
 			? report_printf(

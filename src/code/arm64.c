@@ -133,8 +133,11 @@ static void read_address(const char *text, struct operands *operands,
 	const char *close = strchrnul(text, ']'), *next = strchr(text, ',');
 	memory->base = read_register(text + 1, operands).number;
 	bool after = next && next > close;
-	if (after || (*close && close[1] == '!'))
+	if (after || (*close && close[1] == '!')) {
+		const char *step = strchr(text, '#');
 		instruction->traits |= TRAIT_WRITEBACK;
+		instruction->constant = step ? read_number(step) : 0;
+	}
 	if (!next || after)
 		return;
 	next += 1 + strspn(next + 1, " ");

@@ -67,11 +67,10 @@ struct tracer {
 	link_vec links;
 };
 
-static struct tally_error *wait_for(struct tracer *tracer, uint32_t node, uint32_t place,
+static struct tally_error *add_link(struct tracer *tracer, uint32_t node, uint32_t writer,
 				    unsigned time, enum way way)
 {
-	uint32_t writer = tracer->writers[place];
-	if (!tracer->linking || !place || writer == NOWHERE)
+	if (!tracer->linking || writer == NOWHERE)
 		return NULL;
 	bool is_result = writer % NODES_EACH == 0;
 	if (way == BY_ADDRESS && is_result &&
@@ -81,6 +80,12 @@ static struct tally_error *wait_for(struct tracer *tracer, uint32_t node, uint32
 			   (struct link){ writer, node, time,
 					  writer / NODES_EACH >= node / NODES_EACH, way }));
 	return NULL;
+}
+
+static struct tally_error *wait_for(struct tracer *tracer, uint32_t node, uint32_t place,
+				    unsigned time, enum way way)
+{
+	return place ? add_link(tracer, node, tracer->writers[place], time, way) : NULL;
 }
 
 static struct tally_error *link_result(struct tracer *tracer, const struct instruction *at,
@@ -98,6 +103,9 @@ static struct tally_error *link_result(struct tracer *tracer, const struct instr
 	if (slot != NOWHERE)
 		return wait_for(tracer, node, REGISTER_COUNT + slot, model->forwarding + time,
 				BY_SLOT);
+	uint32_t feeder = tracer->slots.feeders[node / NODES_EACH];
+	if (feeder != NOWHERE)
+		TRY(add_link(tracer, node, NODES_EACH * feeder, model->forwarding + time, BY_SLOT));
 	TRY(wait_for(tracer, node, at->memory.base, model->load + time, BY_ADDRESS));
 	return wait_for(tracer, node, at->memory.index, model->load + time, BY_ADDRESS);
 }

@@ -22,7 +22,7 @@ struct chain {
 	unsigned iterations; /* that one round of it spans */
 	bool through_load;   /* it gives a load its address */
 	bool chases;	     /* and not only the index into a table of 256 entries */
-	bool through_slot;   /* it is stored at a fixed address, and loaded again */
+	bool through_slot;   /* it is stored, and loaded again */
 };
 
 /*

@@ -78,7 +78,7 @@ enum trait {
 	TRAIT_FUSES = 1 << 7,	   /* with a branch on the flags, if that comes next */
 	TRAIT_COMPARES = 1 << 8,   /* with @constant */
 	TRAIT_OFFSET = 1 << 9,	   /* its result is @constant plus what it reads, if anything */
-	TRAIT_WRITEBACK = 1 << 10, /* it steps the base of its address */
+	TRAIT_WRITEBACK = 1 << 10, /* it steps its address's base, by @constant unless 0 */
 	TRAIT_PAIR = 1 << 11,	   /* it loads or stores @first and @second side by side */
 	TRAIT_SIGNED = 1 << 12,	   /* it extends the sign of an operand */
 	TRAIT_UNWINDS = 1 << 13,   /* it gives up stack, as before a return */

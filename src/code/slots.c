@@ -7,6 +7,8 @@
 
 #include <elf.h>
 
+#include "base/lookup.h"
+
 struct value {
 	uint64_t number;
 	bool fixed;
@@ -105,12 +107,52 @@ static void run_iteration(struct run *run, unsigned machine, const instruction_p
 	}
 }
 
+/* Here every value counts as fixed: one that cannot be derived is a new arbitrary one. */
+static void step_registers(struct run *run, unsigned machine, const struct instruction *at,
+			   struct value address, uint64_t *seed)
+{
+	struct value result = result_of(run, at, address), base = run->registers[at->memory.base];
+	register_set writes = instruction_clobbers(at, machine);
+	for (unsigned number; (number = register_take(&writes));)
+		run->registers[number] =
+			result.fixed ? result : (struct value){ scrambled(++*seed), true };
+	if (at->traits & TRAIT_WRITEBACK && at->constant)
+		run->registers[at->memory.base].number = base.number + (uint64_t)at->constant;
+}
+
+static struct tally_error *find_feeders(struct slots *slots, struct run *run, unsigned machine,
+					const instruction_path *path)
+{
+	AUTO(lookup_free) struct lookup stores = { 0 }; /* the latest step to write each address */
+	uint64_t seed = REGISTER_COUNT;
+	for (unsigned i = 0; i < REGISTER_COUNT; i++)
+		run->registers[i] = (struct value){ i ? scrambled(i) : 0, true };
+	for (size_t step = 0; step < 2 * path->count; step++) {
+		size_t position = step % path->count;
+		const struct instruction *at = path->items[position];
+		struct value address = address_of(run, at);
+		bool is_element = address.fixed && slots->of[position][0] == NOWHERE &&
+				  !at->branch && !(at->traits & (TRAIT_PAIR | TRAIT_OPAQUE));
+		uint32_t store = is_element && at->traits & TRAIT_LOAD
+					 ? lookup_find(&stores, address.number, 0)
+					 : NO_INDEX;
+		slots->feeders[position] = store != NO_INDEX && step - store <= path->count
+						   ? store % path->count
+						   : NOWHERE;
+		if (is_element && at->traits & TRAIT_STORE)
+			TRY_ALLOC(lookup_set(&stores, address.number, 0, step));
+		step_registers(run, machine, at, address, &seed);
+	}
+	return NULL;
+}
+
 struct tally_error *slots_find(struct slots *slots, struct arena *arena, unsigned machine,
 			       const instruction_path *path)
 {
 	struct run run = { 0 };
 	TRY_ALLOC(ARENA_NEW(arena, run.addresses, path->count) &&
-		  ARENA_NEW(arena, slots->of, path->count));
+		  ARENA_NEW(arena, slots->of, path->count) &&
+		  ARENA_NEW(arena, slots->feeders, path->count));
 
 	/* The first run takes every load for fixed, and finds the stores that show which are not.
 	 */
@@ -132,5 +174,5 @@ struct tally_error *slots_find(struct slots *slots, struct arena *arena, unsigne
 		slots->of[i][0] = slot_at(&run, run.addresses[i], 0);
 		slots->of[i][1] = slot_at(&run, run.addresses[i], path->items[i]->memory.size);
 	}
-	return NULL;
+	return find_feeders(slots, &run, machine, path);
 }

@@ -91,6 +91,29 @@ check_shapes() {
 	[[ $output == *"fewer misses"*"from a model"* ]]
 }
 
+# chain_of COMPILER CODE: leaves the report on the loop at the start of CODE.
+chain_of() {
+	assemble "$1" <<<"$2"
+	forge code '{stack: [.f.start], count: 200}'
+	json loops
+}
+
+@test "a chain is followed from an array's element to the next, and to no other" {
+	needs_program x86_64-linux-gnu-gcc
+	needs_program aarch64-linux-gnu-gcc
+	local case
+	for case in -4:8 0:1 4:1; do
+		chain_of x86_64-linux-gnu-gcc "1: mov ${case%:*}(%rdi,%rcx,4), %eax; imul %eax, %eax
+			mov %eax, (%rdi,%rcx,4); add \$1, %rcx; cmp %rcx, %rsi; jne 1b; ret"
+		holds ".loops[0].chain_cycles == ${case#*:}"
+	done
+	for case in -4:7 0:1; do
+		chain_of aarch64-linux-gnu-gcc "1: ldr w2, [x0, ${case%:*}]; mul w2, w2, w2
+			str w2, [x0], 4; cmp x0, x1; b.ne 1b; ret"
+		holds ".loops[0].chain_cycles == ${case#*:}"
+	done
+}
+
 @test "a loop does not take the line of one inside it" {
 	printf 'void f(int n, volatile int *p) {\nfor (int i = 0; i < n; i++) while (*p) --*p;\n}\n' >f.c
 	gcc -g -shared -fPIC -o code f.c
