@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "profile_report_view.h"
+#include "report/complaints.h"
 
 static const struct column figure_columns[] = {
 	{ "name", FOR_ALL, "" },
@@ -133,12 +134,29 @@ static void add_steps(struct report *report, const struct manifest *manifest, bo
 										 ? TONE_BAD
 										 : TONE_PLAIN),
 					    reason, remedy });
-		if (step->state == STEP_FAILED || (step->state == STEP_SKIPPED && !step->needless))
-			(step->state == STEP_FAILED ? report_warn : report_note)(
-				report,
-				report_printf(report, "%s %s: %s", name.text, state,
-					      reason.text ?: "no reason is on record"),
-				remedy.text);
+	}
+}
+
+/* Steps that were not done for one reason share a note. */
+static void tell_of_steps(struct report *report, const struct manifest *manifest)
+{
+	const struct step_record *steps = manifest->steps.items;
+	for (size_t first = 0, end; first < manifest->steps.count; first = end) {
+		const struct step_record *step = &steps[first];
+		string_vec names = { 0 };
+		for (end = first; end < manifest->steps.count && steps[end].state == step->state &&
+				  text_equal(steps[end].reason, step->reason);
+		     end++)
+			names_add(report, &names, steps[end].name);
+		if (step->state == STEP_DONE || (step->state == STEP_SKIPPED && step->needless))
+			continue;
+		const char *text = report_printf(report, "%s %s: %s", names_list(report, &names),
+						 step_state_name(step->state),
+						 step->reason ?: "no reason is on record");
+		if (step->state == STEP_FAILED)
+			report_warn(report, text, kept(report, step->remedy).text);
+		else
+			report_note(report, text, kept(report, step->remedy).text);
 	}
 }
 
@@ -172,7 +190,7 @@ static void tell_of_worth(struct report *report, const struct diagnosis *diagnos
 		report_note(report,
 			    few ? "there is no finding: too little was measured"
 				: "there is no finding: no function and no overhead stands out",
-			    few ? NULL : "the flame graph shows which callers add up");
+			    few ? NULL : "the page's flame graph shows which callers add up");
 	if (diagnosis->leads.count > 1 && !leads[1].about_machine && leads[0].share.has_interval &&
 	    leads[1].share.has_interval && leads[1].share.high > leads[0].share.low)
 		report_note(report,
@@ -216,6 +234,7 @@ struct tally_error *profile_report(const char *folder, enum format format, struc
 			    &dossier->system);
 	}
 	add_steps(report, &dossier->manifest, on_page);
+	tell_of_steps(report, &dossier->manifest);
 	*damaged = diagnosis_warn(&diagnosis, report);
 	tell_of_worth(report, &diagnosis);
 	if (on_page && dossier->manifest.host)

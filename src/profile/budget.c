@@ -3,13 +3,14 @@
 #include <sys/param.h>
 
 /* In nanoseconds. */
-#define LONGEST_PREEMPTION 15e6 /* a few time slices */
+#define LONGEST_QUEUEING 15e6 /* a few time slices */
 #define TICKS_MEAN_SOMETHING 20e6
 #define DEAREST_FAULT 3e3 /* of a small page, in a virtual machine */
 #define USUAL_FAULT 1e3
 
 enum {
-	MOST_RIVALS = 10, /* for one CPU */
+	MOST_RIVALS = 10,	  /* for one CPU */
+	CROWDED_PREEMPTIONS = 50, /* in a second of CPU time */
 };
 
 double value_or_zero(struct reading reading)
@@ -60,15 +61,25 @@ static void split_switches(struct budget *budget, const struct dossier *dossier)
 	budget->preemptions = MAX(all - budget->sleeps, 0);
 }
 
-/* No count says how long a preempted thread waited, so queueing gets the most that is plausible. */
-static void split_idling(struct budget *budget)
+/* No count says how long a thread waited for a CPU, so queueing gets the most that is plausible. */
+static double most_queueing(const struct budget *budget, const struct stacks *stacks)
 {
-	double idle = budget->cpu ? MAX(budget->wall - budget->cpu, 0) : 0,
-	       most = MIN(budget->preemptions * LONGEST_PREEMPTION, budget->cpu * MOST_RIVALS);
-	/* Ending is a voluntary switch too. Whatever stops a program that never sleeps is outside.
+	/*
+	 * Where threads are preempted often, one that wakes up has to wait too. Processes that do
+	 * little but start are never preempted, so they cannot tell.
 	 */
+	bool crowded = budget->preemptions >= budget->cpu / 1e9 * CROWDED_PREEMPTIONS ||
+		       stacks_share(stacks, stack_has_cause, &(enum cause){ CAUSE_STARTUP }) > 0.5;
+	double waits = 1 + budget->preemptions + (crowded ? budget->sleeps : 0);
+	return MIN(waits * LONGEST_QUEUEING, budget->cpu * MOST_RIVALS);
+}
+
+static void split_idling(struct budget *budget, const struct stacks *stacks)
+{
+	double idle = budget->cpu ? MAX(budget->wall - budget->cpu, 0) : 0;
+	/* Ending is a voluntary switch too, so one of them is no sleep. */
 	bool sleepless = budget->split_is_known && budget->sleeps < 1.5 && budget->preemptions >= 3;
-	budget->queued = sleepless ? idle : MIN(idle, most);
+	budget->queued = sleepless ? idle : MIN(idle, most_queueing(budget, stacks));
 	budget->asleep = idle - budget->queued;
 	budget->idling_is_plain = sleepless || budget->queued < idle / 4;
 	budget->own = MAX(budget->wall - budget->queued, budget->cpu);
@@ -103,7 +114,7 @@ struct budget budget_of(const struct dossier *dossier)
 	};
 	budget.cpu = budget.cpu ?: user + budget.kernel;
 	split_switches(&budget, dossier);
-	split_idling(&budget);
+	split_idling(&budget, stacks);
 
 	bool has_ticks = user + budget.kernel >= TICKS_MEAN_SOMETHING;
 	double in_kernel = has_ticks ? budget.kernel / (user + budget.kernel) : 0;

@@ -94,10 +94,10 @@ static void find_startup(struct inquiry *inquiry)
 		"Starting and ending processes",
 		"give each process more to do and start fewer, or link fewer shared libraries",
 	};
-	if (budget->cpu && budget->own < SHORT_RUN) {
+	if (budget->cpu && budget->cpu < SHORT_RUN && budget->asleep < LEAST_WAIT) {
 		lead.title = "The run is so short that starting the process counts";
-		lead.share = estimate(100 * MAX(MIN(USUAL_START, budget->cpu) / budget->own,
-						budget->seen[CAUSE_STARTUP] * budget->working));
+		lead.share =
+			estimate(100 * MAX(USUAL_START / budget->cpu, budget->seen[CAUSE_STARTUP]));
 		lead.doubt = "a start is taken to cost at least 0.6 ms";
 		lead_cite_count(inquiry, &lead, "CPU time", "task-clock");
 	} else if (!weigh(inquiry, &lead, CAUSE_STARTUP, "exec, the loader and exit")) {
@@ -188,9 +188,14 @@ static void find_noise(struct inquiry *inquiry)
 		.about_machine = true,
 	};
 	/* Sleeps of the program's own may fill the same time. */
-	if (queued >= LEAST_IDLING && budget->preemptions >= budget->sleeps / 10) {
-		lead.kind = "busy-machine";
-		lead.title = "The machine was busy: the command had to wait for a CPU";
+	bool preempted = budget->split_is_known && budget->preemptions >= budget->sleeps;
+	if (queued >= LEAST_IDLING &&
+	    (preempted || (!inquiry->sleep_explained && budget->queued > budget->asleep))) {
+		lead.kind = preempted ? "busy-machine" : "off-cpu";
+		lead.title =
+			preempted
+				? "The machine was busy: the command had to wait for a CPU"
+				: "Time off the CPU: asleep, or waiting for one on a busy machine";
 		lead.share = estimate(queued);
 		cite_times(inquiry, &lead);
 		lead_cite(inquiry, &lead, "preemptions a run", estimate(budget->preemptions), "");

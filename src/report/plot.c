@@ -167,7 +167,7 @@ static void draw_steps(const struct plot_series *series, struct axis time, struc
 		fprintf(out, "V%.2fH%.2f", 100 - place(axis, highest),
 			place(time, series->times[last]));
 	}
-	fputs("V100Z\" opacity=\".5\"/></svg>", out);
+	fputs("V100Z\" opacity=\".35\"/></svg>", out);
 }
 
 static void draw_over_time(const struct plot *plot, struct axis axis, FILE *out)

@@ -115,6 +115,8 @@ planted_problems_come_first() {
 }
 
 @test "sleeping is the program's, and waiting for a CPU is the machine's" {
+	finds 'hot-function work 100, off-cpu - 80' task-clock=200 context-switches=300 voluntary-switches=200 'main;work 200'
+	finds 'start-up - 100, off-cpu - 75' task-clock=250 context-switches=200 voluntary-switches=200 'c/_dl_start 250'
 	finds 'waiting nap 90, hot-function work 10' task-clock=100 context-switches=90 voluntary-switches=90 \
 		'main;work 100' "switches:main;nap;c/clock_nanosleep;$CALL 90"
 	finds 'hot-function work 100, busy-machine - 75' task-clock=250 context-switches=100 'main;work 250'
@@ -127,7 +129,7 @@ planted_problems_come_first() {
 @test "few samples give no confident ranking" {
 	finds 'hot-function a 60' 'main;a 6' 'main;b 4'
 	holds '.findings[0].doubt != null' 'any(.notes[]; .level == "warning" and (.text | test("too few samples")))'
-	finds 'start-up - 60' wall-time=1 task-clock=0.9 'main 1'
+	finds 'start-up - 60' wall-time=1.2 task-clock=1 'main 1'
 	finds 'hot-function a 51, hot-function b 49' 'main;a 510' 'main;b 490'
 	holds 'any(.notes[]; .text | test("too close"))'
 }
@@ -148,6 +150,16 @@ planted_problems_come_first() {
 	done
 	holds '[.findings[].function] == ["chase", "other"]' \
 		'.findings[0] | .line == 3 and .advice == "shrink" and .share == 80 and any(.evidence[]; .value == 300)'
+}
+
+@test "on a simulated Ice Lake, a memory-bound program is told so first" {
+	local sim=${BUILD:-$BATS_TEST_DIRNAME/../../build}/tests/sim
+	"$sim/sim-machine" icelake machine
+	run -0 --separate-stderr env PERFTALLY_SIM_MACHINE="$PWD/machine" "$sim/perftally-sim" profile -q \
+		--format json -- work time=30ms,bound=latency
+	stderr=$output
+	holds '.findings[0] | .kind == "bottleneck" and (.title | test("memory_bound > dram_bound > mem_latency")) and .doubt == null'
+	grep -q 'Top-down tree' perftally-profile/index.html
 }
 
 @test "what is whole in a damaged folder is reported, with status 1" {
