@@ -24,7 +24,8 @@ add_project_arguments(
 
 subdir('src')
 subdir('cli')
-perftally = executable('perftally', cli_sources, dependencies: core, install: true)
+perftally = executable('perftally', cli_sources, builtin_kernels, dependencies: core,
+  install: true)
 # Unless an option names its source, this downloads; so it is made only when asked for.
 if not meson.is_cross_build()
   custom_target('perftally.catalog', output: 'perftally.catalog',

@@ -51,14 +51,10 @@ struct command {
 
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
 
-extern const struct command stat_command, list_command, counters_command, holders_command,
-	doctor_command, simpleperf_command, bench_command, topdown_command, catalog_command;
-extern const struct command annotate_command, loops_command;
-extern const struct command diff_command;
-extern const struct command profile_command;
-extern const struct command record_command;
-extern const struct command report_command;
-extern const struct command tune_command;
+extern const struct command annotate_command, bench_command, catalog_command, counters_command,
+	diff_command, doctor_command, holders_command, kernel_command, list_command, loops_command,
+	profile_command, record_command, report_command, simpleperf_command, stat_command,
+	topdown_command, tune_command;
 
 typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
 					   const char *argument);

@@ -9,14 +9,18 @@
 #include "machine/capture.h"
 #include "machine/checkup.h"
 #include "machine/tenants.h"
+#include "self_test.h"
 
 enum {
 	OPTION_CAPTURE = OPTION_LONG_ONLY,
+	OPTION_SELF_TEST,
 };
 
 static const struct option_spec options[] = {
 	{ OPTION_CAPTURE, "capture", "FILE",
 	  "also save the machine's description, for a bug report" },
+	{ OPTION_SELF_TEST, "self-test", "[=GENERIC=EVENT]",
+	  "instead, check the counters on kernels whose counts are known" },
 	REPORT_OPTIONS,
 };
 
@@ -31,6 +35,8 @@ struct visit {
 	struct delivery delivery;
 	const char *capture_path;
 	struct output capture;
+	bool tests_itself;
+	string_vec stand_ins;
 	struct machine machine;
 	struct survey survey;
 	struct report report;
@@ -50,6 +56,11 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 				       const char *argument)
 {
 	struct visit *visit = state;
+	if (option->id == OPTION_SELF_TEST) {
+		visit->tests_itself = true;
+		TRY_ALLOC(!argument || VEC_PUSH(&visit->report.arena, &visit->stand_ins, argument));
+		return NULL;
+	}
 	if (option->id != OPTION_CAPTURE)
 		return delivery_option(&visit->delivery, option, argument);
 	visit->capture_path = argument;
@@ -184,7 +195,6 @@ static struct tally_error *save_capture(struct visit *visit)
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
-	(void)ending;
 	AUTO(visit_free) struct visit visit = { 0 };
 	char **operands;
 	TRY(options_parse(&doctor_command, argc, argv, take_option, &visit, &operands));
@@ -194,6 +204,9 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	/* First, so that a bug report can be made even where a check fails. */
 	if (visit.capture_path)
 		TRY(save_capture(&visit));
+	if (visit.tests_itself)
+		return self_test(&visit.machine, &visit.stand_ins, &visit.report, ending)
+			       ?: delivery_send(&visit.delivery, &visit.report);
 
 	TRY(try_counting(&visit));
 	TRY(checkup_counting(&visit.checkup));

@@ -7,10 +7,10 @@
 #include "report/escape.h"
 
 static const struct command *const commands[] = {
-	&stat_command,	     &bench_command,	&topdown_command, &list_command,
-	&catalog_command,    &counters_command, &holders_command, &doctor_command,
-	&simpleperf_command, &record_command,	&report_command,  &annotate_command,
-	&loops_command,	     &diff_command,	&tune_command,	  &profile_command,
+	&stat_command,	  &bench_command,      &topdown_command, &profile_command, &record_command,
+	&report_command,  &annotate_command,   &loops_command,	 &diff_command,	   &list_command,
+	&catalog_command, &counters_command,   &holders_command, &doctor_command,  &tune_command,
+	&kernel_command,  &simpleperf_command,
 };
 
 void error_print(struct tally_error *error)

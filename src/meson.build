@@ -162,6 +162,7 @@ core_sources = files(
   'imports/record.c',
   'imports/spelling.c',
   'imports/surroundings.c',
+  'kernels/program.c',
   'loops/anatomy.c',
   'loops/atlas.c',
   'loops/lines.c',
@@ -330,6 +331,31 @@ core_sources += custom_target('inspector.bpf.inc',
 
 core_sources += custom_target('flame.html.inc', input: 'report/flame.html', output: 'flame.html.inc',
   command: [find_program('../scripts/embed-file'), '@OUTPUT@', '@INPUT@'],
+)
+
+core_sources += custom_target('harness.h.inc', input: 'kernels/harness.h', output: 'harness.h.inc',
+  command: [find_program('../scripts/embed-file'), '@OUTPUT@', '@INPUT@'],
+)
+
+# The generator of kernels also runs during the build, to write the built-in ones for the command.
+generator_sources = files(
+  'kernels/arm64.c',
+  'kernels/builtin.c',
+  'kernels/function.c',
+  'kernels/kernel.c',
+  'kernels/language.c',
+  'kernels/x86.c',
+)
+core_sources += generator_sources
+write_builtins = executable('write-builtins', '../scripts/write-builtins.c', generator_sources,
+  'base/arena.c', 'base/error.c', 'base/text.c', 'base/vec.c',
+  c_args: '-D_GNU_SOURCE',
+  include_directories: include_directories('../include'),
+  override_options: ['b_sanitize=none', 'warning_level=1', 'optimization=0'],
+  native: true,
+)
+builtin_kernels = custom_target('builtins.inc', output: 'builtins.inc', capture: true,
+  command: [write_builtins, host_machine.cpu_family()],
 )
 
 # In a header, so that a new prefix rebuilds one file.

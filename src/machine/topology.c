@@ -77,3 +77,19 @@ char *topology_place(struct arena *arena, int cpu, enum scope scope, unsigned ca
 		return arena_printf(arena, "S%d", socket);
 	}
 }
+
+uint64_t topology_cache_size(int cpu, unsigned level)
+{
+	char type[16];
+	int64_t found, kibibytes;
+	for (int index = 0;
+	     host_read_number(&found, CPU_FOLDER "/cpu%d/cache/index%d/level", cpu, index); index++)
+		if (found == level &&
+		    host_read(type, sizeof(type), CPU_FOLDER "/cpu%d/cache/index%d/type", cpu,
+			      index) &&
+		    !text_equal(type, "Instruction") &&
+		    host_read_number(&kibibytes, CPU_FOLDER "/cpu%d/cache/index%d/size", cpu,
+				     index))
+			return (uint64_t)kibibytes << 10;
+	return 0;
+}

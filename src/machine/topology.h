@@ -1,6 +1,8 @@
 /* Which CPUs belong together. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/arena.h"
 
 enum scope {
@@ -22,3 +24,6 @@ const char *scope_name(enum scope scope);
  * without memory. For SCOPE_CACHE, @cache_level 0 is the last level.
  */
 char *topology_place(struct arena *arena, int cpu, enum scope scope, unsigned cache_level);
+
+/* The bytes of @cpu's cache for data at @level, or 0 if the kernel does not say. */
+uint64_t topology_cache_size(int cpu, unsigned level);
