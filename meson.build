@@ -37,6 +37,7 @@ if not meson.is_cross_build()
 endif
 subdir('lib')
 subdir('man')
+subdir('completion')
 if get_option('tests')
   subdir('examples')
   subdir('tests')

@@ -13,9 +13,12 @@ enum {
 	EXIT_SIGNALLED = 128,
 };
 
-/* The one description of an option, for the parser and for --help. */
+/*
+ * The one description of an option, for the parser, --help, the manual pages and completion.
+ * complete_values.c says which names of an @argument get which values.
+ */
 struct option_spec {
-	int id; /* its letter, or OPTION_LONG_ONLY and up */
+	int id; /* its letter, or OPTION_LONG_ONLY and up; 0 if it is borrowed */
 	const char *name;
 	const char *argument; /* NULL if it takes none; as "[=NAME]" if it need not be given */
 	const char *help;     /* NULL to leave it out */
@@ -46,7 +49,8 @@ struct command {
 	bool wraps_command; /* its options end at the first operand */
 	/* An error ends with EXIT_OWN_FAILURE, unless @ending says otherwise. */
 	struct tally_error *(*run)(int argc, char **argv, struct ending *ending);
-	void (*more_help)(void); /* prints what follows the options; or NULL */
+	void (*more_help)(void);      /* prints what follows the options; or NULL */
+	const struct command *lender; /* of the options that have only a name, and perhaps a help */
 };
 
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
@@ -55,6 +59,19 @@ extern const struct command annotate_command, bench_command, catalog_command, co
 	diff_command, doctor_command, holders_command, kernel_command, list_command, loops_command,
 	profile_command, record_command, report_command, simpleperf_command, stat_command,
 	topdown_command, tune_command;
+
+extern const struct command *const commands[];
+extern const size_t command_count;
+
+FALLIBLE command_find(const char *name, const struct command **command);
+
+/* With what it borrows filled in. */
+struct option_spec command_option(const struct command *command, size_t index);
+
+static inline bool option_needs_argument(const struct option_spec *option)
+{
+	return option->argument && strncmp(option->argument, "[=", 2) != 0;
+}
 
 typedef struct tally_error *option_handler(void *state, const struct option_spec *option,
 					   const char *argument);

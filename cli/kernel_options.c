@@ -53,7 +53,7 @@ static const struct option_spec options[] = {
 	{ OPTION_MEMORY, "memory", "SIZE", "link so many bytes, K, M or G for a pointer chase" },
 	{ OPTION_BUILTIN, "builtin", "NAME", "one of the kernels that 'kernel list' shows" },
 	{ OPTION_PROGRAM, "program", "FILE", "run: count a kernel that is built already" },
-	{ OPTION_EVENTS, "events", "LIST", "run: the events to count" },
+	{ OPTION_EVENTS, "events", "EVENTS", "run: the events to count" },
 	{ OPTION_ITERATIONS, "iterations", "N", "run: of the longer run (50 ms worth)" },
 	{ OPTION_ROUNDS, "rounds", "N", "run: pairs of runs (5)" },
 	{ OPTION_CPU, "cpu", "N", "run: where (the present CPU)" },

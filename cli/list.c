@@ -77,7 +77,7 @@ static bool contains(const char *text, const char *pattern)
 bool listing_wants(const struct listing *listing, const char *kind, const char *name,
 		   const char *alias)
 {
-	for (char **pattern = listing->patterns; *pattern; pattern++) {
+	for (const char *const *pattern = listing->patterns; *pattern; pattern++) {
 		const char *wanted_kind = kind_named(*pattern);
 		if (text_equal(wanted_kind, kind) ||
 		    ((!wanted_kind || text_equal(wanted_kind, "cache")) &&
@@ -96,6 +96,10 @@ const char *listing_remark(struct listing *listing, const char *description, con
 
 void listing_add(struct listing *listing, const struct entry *entry)
 {
+	if (listing->visit) {
+		listing->visit(listing->visitor_state, entry);
+		return;
+	}
 	const char *description = entry->description;
 	if (listing->verbose && entry->definition)
 		description = report_printf(&listing->report, "%s [%s]", description ?: "",
@@ -251,31 +255,46 @@ static struct table *add_table(struct listing *listing, const char *key,
 					    .continues = listing->table != NULL });
 }
 
+static struct tally_error *gather(struct listing *listing)
+{
+	TRY(survey_start(&listing->survey));
+	listing->table = add_table(listing, "events", event_columns);
+	struct table *metrics = add_table(listing, "metrics", metric_columns),
+		     *groups = add_table(listing, "metric_groups", metric_columns);
+
+	TRY(list_generic(listing));
+	VEC_EACH(name, machine_pmu_names(&listing->machine)) {
+		struct pmu *pmu;
+		TRY(machine_pmu(&listing->machine, *name, &pmu));
+		if (pmu)
+			TRY(list_pmu(listing, pmu));
+	}
+	if (listing_wants(listing, "vendor", NULL, NULL))
+		TRY(list_vendor_events(listing));
+	if (listing_wants(listing, "tracepoint", NULL, NULL))
+		TRY(list_tracepoints(listing));
+	if (listing_wants(listing, "metric", NULL, NULL) ||
+	    listing_wants(listing, "metricgroup", NULL, NULL))
+		TRY(list_metrics(listing, metrics, groups));
+	return NULL;
+}
+
+struct tally_error *list_visit(const char *const *patterns, entry_visitor *visit, void *state)
+{
+	AUTO(listing_free)
+	struct listing listing = { .patterns = patterns, .visit = visit, .visitor_state = state };
+	return gather(&listing);
+}
+
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
 	(void)ending;
 	AUTO(listing_free) struct listing listing = { 0 };
-	TRY(options_parse(&list_command, argc, argv, take_option, &listing, &listing.patterns));
+	char **patterns;
+	TRY(options_parse(&list_command, argc, argv, take_option, &listing, &patterns));
+	listing.patterns = (const char *const *)patterns;
 	TRY(delivery_open(&listing.delivery, STDOUT_FILENO));
-	TRY(survey_start(&listing.survey));
-	listing.table = add_table(&listing, "events", event_columns);
-	struct table *metrics = add_table(&listing, "metrics", metric_columns),
-		     *groups = add_table(&listing, "metric_groups", metric_columns);
-
-	TRY(list_generic(&listing));
-	VEC_EACH(name, machine_pmu_names(&listing.machine)) {
-		struct pmu *pmu;
-		TRY(machine_pmu(&listing.machine, *name, &pmu));
-		if (pmu)
-			TRY(list_pmu(&listing, pmu));
-	}
-	if (listing_wants(&listing, "vendor", NULL, NULL))
-		TRY(list_vendor_events(&listing));
-	if (listing_wants(&listing, "tracepoint", NULL, NULL))
-		TRY(list_tracepoints(&listing));
-	if (listing_wants(&listing, "metric", NULL, NULL) ||
-	    listing_wants(&listing, "metricgroup", NULL, NULL))
-		TRY(list_metrics(&listing, metrics, groups));
+	TRY(gather(&listing));
 	if (!listing.rows)
 		report_note(&listing.report, "no event or metric that can be counted here matches",
 			    listing.all ? NULL : "--all shows also those of this CPU that cannot");

@@ -5,9 +5,12 @@
 #include "delivery.h"
 #include "metrics/book.h"
 
+struct entry;
+typedef void entry_visitor(void *state, const struct entry *entry);
+
 struct listing {
 	struct delivery delivery;
-	char **patterns;
+	const char *const *patterns;
 	bool all, verbose;
 	struct machine machine;
 	struct survey survey;
@@ -18,6 +21,8 @@ struct listing {
 	size_t rows;
 	string_vec causes_told;
 	VEC(struct event_class *) classes;
+	entry_visitor *visit; /* gets the entries in place of the table; or NULL */
+	void *visitor_state;
 };
 
 /* A row. Texts but the name and the kind may be NULL. */
@@ -32,6 +37,9 @@ struct availability {
 	bool works;
 	const char *caveat; /* or NULL */
 };
+
+/* Hands over what `perftally list PATTERN...` would show. @patterns ends with NULL. */
+FALLIBLE list_visit(const char *const *patterns, entry_visitor *visit, void *state);
 
 /* A NULL @name asks whether any entry of the kind could be wanted. */
 bool listing_wants(const struct listing *listing, const char *kind, const char *name,

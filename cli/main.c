@@ -3,15 +3,19 @@
 
 #include "base/text.h"
 #include "command.h"
+#include "complete.h"
 #include "host/supervisor.h"
+#include "manual.h"
 #include "report/escape.h"
 
-static const struct command *const commands[] = {
+const struct command *const commands[] = {
 	&stat_command,	  &bench_command,      &topdown_command, &profile_command, &record_command,
 	&report_command,  &annotate_command,   &loops_command,	 &diff_command,	   &list_command,
 	&catalog_command, &counters_command,   &holders_command, &doctor_command,  &tune_command,
 	&kernel_command,  &simpleperf_command,
 };
+
+const size_t command_count = COUNT_OF(commands);
 
 void error_print(struct tally_error *error)
 {
@@ -37,19 +41,28 @@ static void show_commands(FILE *out)
 	fputs("\n'perftally COMMAND --help' shows a command's options.\n", out);
 }
 
-static struct tally_error *run_named(const char *name, int argc, char **argv, struct ending *ending)
+struct tally_error *command_find(const char *name, const struct command **command)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	string_vec names = { 0 };
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		*command = commands[i];
 		if (text_equal(name, commands[i]->name))
-			return commands[i]->run(argc, argv, ending);
+			return NULL;
+	}
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		TRY_ALLOC(VEC_PUSH(&scratch, &names, commands[i]->name));
 	struct tally_error *error = error_new(TALLY_ERROR_INVALID, "unknown command '%.80s'", name);
 	const char *nearest = text_nearest(&scratch, name, &names);
 	return nearest ? error_advise(error, "did you mean %s?", nearest)
 		       : error_advise(error, "perftally --help");
+}
+
+static struct tally_error *run_named(const char *name, int argc, char **argv, struct ending *ending)
+{
+	const struct command *command;
+	TRY(command_find(name, &command));
+	return command->run(argc, argv, ending);
 }
 
 static struct tally_error *dispatch(int argc, char **argv, struct ending *ending)
@@ -70,6 +83,10 @@ static struct tally_error *dispatch(int argc, char **argv, struct ending *ending
 		show_commands(stdout);
 	else if (text_equal(argv[1], "--version"))
 		puts("perftally " PERFTALLY_VERSION);
+	else if (text_equal(argv[1], "--complete"))
+		TRY(complete(argv + 2));
+	else if (text_equal(argv[1], "--manual") && argc == 3)
+		TRY(manual_write(argv[2]));
 	else
 		return run_named(argv[1], argc - 1, argv + 1, ending);
 	return fflush(stdout) ? error_system(errno, "cannot write to standard output") : NULL;

@@ -31,6 +31,17 @@ struct tally_error *usage_check(const struct command *command, const struct usag
 	return NULL;
 }
 
+struct option_spec command_option(const struct command *command, size_t index)
+{
+	const struct option_spec *own = &command->options[index];
+	struct option_spec option = *own;
+	for (size_t i = 0; !option.id && i < command->lender->option_count; i++)
+		if (text_equal(command->lender->options[i].name, own->name))
+			option = command->lender->options[i];
+	option.help = own->help ?: option.help;
+	return option;
+}
+
 _Noreturn static void show_help(const struct command *command)
 {
 	printf("usage: perftally %s [OPTION]... %s\n\n%s.\n\n", command->name, command->operands,
@@ -107,10 +118,9 @@ struct tally_error *options_parse(const struct command *command, int argc, char 
 			*letter++ = ':';
 		if (option->name)
 			*word++ = (struct option){ option->name,
-						   !option->argument ? no_argument
-						   : strncmp(option->argument, "[=", 2) == 0
-							   ? optional_argument
-							   : required_argument,
+						   option_needs_argument(option) ? required_argument
+						   : option->argument		 ? optional_argument
+										 : no_argument,
 						   NULL, option->id };
 	}
 	word[0] = (struct option){ "help", no_argument, NULL, 'h' };

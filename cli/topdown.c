@@ -75,11 +75,7 @@ static void borrow_options(struct request *request)
 {
 	for (size_t i = 0; i < COUNT_OF(options); i++) {
 		struct option_spec *option = &request->options[i];
-		*option = options[i];
-		for (size_t at = 0; !option->id && at < stat_command.option_count; at++)
-			if (text_equal(stat_command.options[at].name, option->name))
-				*option = stat_command.options[at];
-		option->help = options[i].help ?: option->help;
+		*option = command_option(&topdown_command, i);
 		if (text_equal(option->name, "passes"))
 			request->first_live = option;
 	}
@@ -207,4 +203,5 @@ const struct command topdown_command = {
 	OPTIONS(options),
 	.wraps_command = true,
 	.run = run,
+	.lender = &stat_command,
 };

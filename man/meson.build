@@ -1,7 +1,19 @@
+docs_folder = get_option('datadir') / 'doc' / 'perftally'
+install_subdir('../docs', install_dir: docs_folder, strip_directory: true)
+
 # `make install` brings scdoc; a build can do without.
 scdoc = find_program('scdoc', required: false, native: true)
 if not scdoc.found()
   subdir_done()
+endif
+
+# The command writes its own pages.
+if meson.can_run_host_binaries()
+  custom_target('man1', output: 'man1', depend_files: 'perftally.1.scd',
+    command: [find_program('../scripts/write-manual'), perftally, '@OUTPUT@',
+              get_option('prefix') / docs_folder],
+    install: true, install_dir: get_option('mandir'),
+  )
 endif
 
 # Each page, with the other names that lead to it.

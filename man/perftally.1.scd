@@ -1,0 +1,89 @@
+perftally(1)
+
+# NAME
+
+perftally - hardware counters you can trust
+
+# SYNOPSIS
+
+*perftally* _COMMAND_ [_OPTION_]... [_OPERAND_]...++
+*perftally help* [_COMMAND_]++
+*perftally --version*
+
+# DESCRIPTION
+
+perftally counts and samples what the CPU and the kernel do. It finds out how
+many counters are free and who has the rest, plans around them, and says what
+every number is worth. On a machine without a PMU it does all that software
+events allow.
+
+Commands that report take *--format* text, json, csv, markdown or html, and *-o*
+_FILE_.
+
+# COMMANDS
+
+@COMMANDS@
+
+# STATUSES
+
+Every value has one, and a derived value takes the worst of its inputs'.
+
+*exact*
+	Counted for the whole run, and verified to have been.
+
+*estimated*
+	Extrapolated from a part of the run, which its coverage gives.
+
+*simulated*
+	From Valgrind, not from hardware.
+
+*partial*
+	Counting was cut short, so this is a lower bound.
+
+*not-counted*, *unsupported*, *denied*
+	There is no value: null in JSON, and never 0.
+
+# EXIT STATUS
+
+A command that perftally wraps gives its own status, or 128 plus the number of
+the signal that ended it. Otherwise:
+
+*0*
+	Success.
+
+*1*
+	A report was made from damaged input. For the gates of *bench*, a regression;
+	*2* is an open verdict there, and *3* a command that failed.
+
+*125*
+	perftally itself failed, or was called wrongly.
+
+*126*, *127*
+	The command cannot be executed, or was not found.
+
+# ENVIRONMENT
+
+*PERFTALLY_CATALOG*
+	The catalog of vendors' events and metrics, in place of the installed one.
+	Empty means none.
+
+*XDG_DATA_HOME*, *XDG_CACHE_HOME*
+	Where imported catalogs, and the binaries of recordings, are kept: in a
+	folder _perftally_, by default under _~/.local/share_ and _~/.cache_.
+
+*NO_COLOR*
+	Switches colour off.
+
+*TMPDIR*
+	Where scratch files go.
+
+*CC*
+	The compiler for *perftally kernel run*.
+
+# SEE ALSO
+
+*libperftally*(3), *perf_event_open*(2), *perf*(1)
+
+The manual is in
+
+_@DOCS@_.
