@@ -56,7 +56,7 @@ struct command {
 #define OPTIONS(array) .options = (array), .option_count = COUNT_OF(array)
 
 extern const struct command annotate_command, bench_command, catalog_command, counters_command,
-	diff_command, doctor_command, holders_command, kernel_command, list_command, loops_command,
+	diff_command, doctor_command, export_command, holders_command, kernel_command, list_command, loops_command,
 	profile_command, record_command, report_command, simpleperf_command, stat_command,
 	topdown_command, tune_command;
 
@@ -90,6 +90,7 @@ FALLIBLE option_time(const struct option_spec *option, const char *argument, uin
 
 /* A list of CPUs that are online. */
 FALLIBLE option_cpus(struct machine *machine, const char *list, struct cpus *cpus);
+FALLIBLE option_any_cpus(const char *list, struct cpus *cpus);
 
 FALLIBLE option_descriptor(const struct option_spec *option, const char *argument, int *fd);
 

@@ -79,12 +79,6 @@ static struct cell pid_cell(struct report *report, pid_t pid, enum format format
 		       : cell_text(report_printf(report, "%d", pid));
 }
 
-static const char *counter_name(enum held_counter counter)
-{
-	static const char names[][8] = { "", "none", "core", "uncore" };
-	return names[counter];
-}
-
 static const char *state_name(enum held_state state)
 {
 	static const char names[][9] = { "", "active", "waiting", "disabled", "failed", "ended" };
@@ -129,7 +123,7 @@ static void add_event(struct report *report, struct table *table, const struct h
 			   cell_text_or_null(event->name),
 			   cell_text_or_null(event->pmu),
 			   boolean_or_null(event->counter, event->counter != COUNTER_NONE),
-			   cell_text_or_null(counter_name(event->counter)),
+			   cell_text_or_null(held_counter_name(event->counter)),
 			   number_or_null(event->cpu >= 0, event->cpu),
 			   cell_text_or_null(target_of(report, event)),
 			   number_or_null(event->target_pid, event->target_pid),
@@ -190,7 +184,7 @@ static void summarize(struct report *report, struct table *table, struct holder 
 				cell_text(holder->comm),
 				cell_number(end - first, 0),
 				cell_text(event->name ?: "unknown"),
-				cell_toned(cell_text(counter_name(event->counter)),
+				cell_toned(cell_text(held_counter_name(event->counter)),
 					   held_event_competes(event) ? TONE_WARNING : TONE_QUIET),
 				cell_text(known ? where : NULL),
 				cell_text(target_of(report, event)),
@@ -214,8 +208,6 @@ static const char *shortened(struct report *report, const char *text)
 static void add_holder(struct report *report, struct table *table, const struct holder *holder,
 		       const struct table *events, enum format format)
 {
-	static const char kinds[][9] = { "process",  "unseen",	 "bpf",
-					 "watchdog", "governor", "kernel" };
 	size_t hardware = 0;
 	bool known = holder->events.count;
 	VEC_EACH(event, &holder->events) {
@@ -225,7 +217,7 @@ static void add_holder(struct report *report, struct table *table, const struct 
 	const char *place = holder->unit ?: text_equal(holder->cgroup, "/") ? NULL : holder->cgroup;
 	report_row(report, table,
 		   (struct cell[]){
-			   cell_text(kinds[holder->kind]),
+			   cell_text(holder_kind_name(holder->kind)),
 			   pid_cell(report, holder->pid, format),
 			   cell_text(holder->comm),
 			   cell_text_or_null(holder->user),

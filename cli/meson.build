@@ -21,6 +21,7 @@ cli_sources = files(
   'diff_report.c',
   'doctor.c',
   'endings.c',
+  'export.c',
   'holders.c',
   'kernel.c',
   'kernel_assay.c',

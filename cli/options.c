@@ -178,12 +178,18 @@ struct tally_error *option_descriptor(const struct option_spec *option, const ch
 	return NULL;
 }
 
-struct tally_error *option_cpus(struct machine *machine, const char *list, struct cpus *cpus)
+struct tally_error *option_any_cpus(const char *list, struct cpus *cpus)
 {
 	if (!cpus_parse(list, cpus) || !cpus_count(cpus))
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID, "'%.80s' is no list of CPUs", list),
 			"write it as 0,2-5");
+	return NULL;
+}
+
+struct tally_error *option_cpus(struct machine *machine, const char *list, struct cpus *cpus)
+{
+	TRY(option_any_cpus(list, cpus));
 	const struct cpus *online = machine_online(machine);
 	CPU_EACH(cpu, cpus)
 		if (!cpus_has(online, cpu))

@@ -22,6 +22,7 @@ struct arranger {
 	struct packing_problem problem;
 	struct capacity capacities[PACKING_PMU_MAX];
 	const pair_vec *wishes;
+	unsigned ration; /* of general counters, or 0 for all */
 	size_t firm_ties; /* the wishes follow these among the problem's ties */
 	int *pass_of, *trial_pass_of;
 };
@@ -78,13 +79,14 @@ static struct tally_error *build(struct arranger *arranger, const struct packing
 /* Holders can differ from CPU to CPU, and the command may run on any: the least counts. */
 static struct tally_error *measure_capacities(struct arranger *arranger)
 {
+	bool gently = arranger->ration && !arranger->result->pinned;
 	for (size_t i = 0; i < arranger->known.cores->count; i++) {
 		struct pmu *pmu = arranger->known.cores->items[i];
 		struct capacity *least = &arranger->capacities[i], here = { 0 };
 		int cpus[TOUR_SAMPLE_MAX];
 		size_t count = tour_sample(&arranger->tour, pmu, cpus);
 		for (size_t visited = 0; visited < count; visited++) {
-			TRY(capacity_measure(arranger->machine, &arranger->model, pmu,
+			TRY((gently ? capacity_measure_gently : capacity_measure)(arranger->machine, &arranger->model, pmu,
 					     tour_visit(&arranger->tour, cpus[visited]), &here));
 			if (!visited)
 				*least = here;
@@ -114,6 +116,8 @@ static void set_supplies(struct arranger *arranger, bool pinned)
 	for (size_t i = 0; i < arranger->known.cores->count; i++) {
 		const struct capacity *capacity = &arranger->capacities[i];
 		struct counter_stock stock = pinned ? capacity->pinnable : capacity->free;
+		if (arranger->ration)
+			stock.general = MIN(stock.general, arranger->ration);
 		uint64_t metrics =
 			stock.fixed & FIXED_COUNTER(3) ? METRIC_COUNTER(8) - METRIC_COUNTER(0) : 0;
 		arranger->known.supplies[i] = (struct supply){
@@ -382,7 +386,7 @@ static struct tally_error *arrange_cores(struct arranger *arranger, const pair_v
 
 	/* Mostly they all fit, and one trial is all that it takes. */
 	result->pinned = pinning == PIN_ALWAYS;
-	if (may_be_one_group(arranger->events)) {
+	if (!arranger->ration && may_be_one_group(arranger->events)) {
 		TRY(build(arranger, NULL, NULL));
 		TRY(confirm_plan(&result->plan, &arranger->tour, &refused, &cpu));
 		if (!refused)
@@ -408,6 +412,25 @@ static struct tally_error *arrange_cores(struct arranger *arranger, const pair_v
 	return NULL;
 }
 
+static struct tally_error *arrange_all(struct arranger arranger, const pair_vec *ties,
+				       enum pinning pinning)
+{
+	struct event_list *events = arranger.events;
+	*arranger.result = (struct arrangement){ 0 };
+	TRY(confirm_device_groups(events));
+	bool any = false;
+	VEC_EACH(event, &events->events)
+		any |= takes_counter(event);
+	if (!any)
+		return plan_build(&arranger.result->plan, events, &(struct plan_layout){ 0 });
+
+	arranger.known = (struct knowledge){ .events = events, .tour = &arranger.tour };
+	struct tally_error *error = arrange_cores(&arranger, ties, pinning);
+	tour_end(&arranger.tour);
+	arena_free(&arranger.known.arena);
+	return error;
+}
+
 struct tally_error *arrange(struct arrangement *arrangement, struct machine *machine,
 			    struct event_list *events, const pair_vec *ties, enum pinning pinning)
 {
@@ -418,20 +441,13 @@ struct tally_error *arrange_with_wishes(struct arrangement *arrangement, struct 
 					struct event_list *events, const pair_vec *ties,
 					const pair_vec *wishes, enum pinning pinning)
 {
-	*arrangement = (struct arrangement){ 0 };
-	TRY(confirm_device_groups(events));
-	bool any = false;
-	VEC_EACH(event, &events->events)
-		any |= takes_counter(event);
-	if (!any)
-		return plan_build(&arrangement->plan, events, &(struct plan_layout){ 0 });
+	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = wishes }, ties, pinning);
+}
 
-	struct arranger arranger = {
-		.result = arrangement, .machine = machine, .events = events, .wishes = wishes
-	};
-	arranger.known = (struct knowledge){ .events = events, .tour = &arranger.tour };
-	struct tally_error *error = arrange_cores(&arranger, ties, pinning);
-	tour_end(&arranger.tour);
-	arena_free(&arranger.known.arena);
-	return error;
+struct tally_error *arrange_rationed(struct arrangement *arrangement, struct machine *machine,
+				     struct event_list *events, unsigned ration, bool pinned)
+{
+	const pair_vec none = { 0 };
+	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = &none, .ration = ration },
+			   &none, pinned ? PIN_ALWAYS : PIN_NEVER);
 }

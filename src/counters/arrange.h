@@ -36,5 +36,12 @@ FALLIBLE arrange_with_wishes(struct arrangement *arrangement, struct machine *ma
 			     struct event_list *events, const pair_vec *ties,
 			     const pair_vec *wishes, enum pinning pinning);
 
+/*
+ * For counting that goes on for days: a pass takes at most @ration of a CPU's general counters.
+ * Unless it is @pinned, only free ones, and finding them takes none from anybody.
+ */
+FALLIBLE arrange_rationed(struct arrangement *arrangement, struct machine *machine,
+			  struct event_list *events, unsigned ration, bool pinned);
+
 /* Accepts a zeroed struct. */
 void arrangement_free(struct arrangement *arrangement);

@@ -89,24 +89,37 @@ static struct tally_error *find_device_probe(struct machine *machine, struct eve
 	return NULL;
 }
 
-struct tally_error *capacity_measure(struct machine *machine, const struct cpu_model *model,
-				     struct pmu *pmu, struct site site, struct capacity *capacity)
+static struct tally_error *measure_all(struct machine *machine, struct gauge gauge, bool may_pin,
+				       struct capacity *capacity)
 {
 	AUTO(event_list_free) struct event_list scratch = { 0 };
-	struct gauge gauge = { model, pmu, site, { .event = &in_user_mode } };
-	if (pmu->core)
-		gauge.general.code = rules_general_probe(model, pmu).code;
+	gauge.general.event = &in_user_mode;
+	if (gauge.pmu->core)
+		gauge.general.code = rules_general_probe(gauge.model, gauge.pmu).code;
 	else
 		TRY(find_device_probe(machine, &scratch, &gauge));
 
-	group_reseat_holders(&gauge.general, site);
+	group_reseat_holders(&gauge.general, gauge.site);
 	if (!capacity->total.general)
 		TRY(measure(&gauge, false, TRIAL_STARVED,
 			    (struct counter_stock){ GENERAL_MAX, UINT64_MAX }, &capacity->total));
 	TRY(measure(&gauge, false, TRIAL_RAN, capacity->total, &capacity->free));
 	capacity->pinnable = capacity->free;
 	/* Pinning takes counters from their holders for a moment, so only when there are any. */
-	if (capacity_is_shared(capacity))
+	if (may_pin && capacity_is_shared(capacity))
 		TRY(measure(&gauge, true, TRIAL_RAN, capacity->total, &capacity->pinnable));
 	return NULL;
+}
+
+struct tally_error *capacity_measure(struct machine *machine, const struct cpu_model *model,
+				     struct pmu *pmu, struct site site, struct capacity *capacity)
+{
+	return measure_all(machine, (struct gauge){ model, pmu, site }, true, capacity);
+}
+
+struct tally_error *capacity_measure_gently(struct machine *machine, const struct cpu_model *model,
+					    struct pmu *pmu, struct site site,
+					    struct capacity *capacity)
+{
+	return measure_all(machine, (struct gauge){ model, pmu, site }, false, capacity);
 }

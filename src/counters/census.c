@@ -13,6 +13,7 @@ struct census {
 	struct cpu_model model;
 	struct tour tour;
 	census_vec *entries;
+	const struct cpus *gently_on; /* or NULL */
 };
 
 static struct tally_error *measure(struct census *census, struct pmu *pmu,
@@ -27,7 +28,7 @@ static struct tally_error *measure(struct census *census, struct pmu *pmu,
 	struct site site = pmu->core ? tour_visit(&census->tour, entry->cpu)
 				     : (struct site){ .pid = -1, .cpu = entry->cpu };
 	struct tally_error *error =
-		capacity_measure(census->machine, &census->model, pmu, site, &entry->capacity);
+		(census->gently_on ? capacity_measure_gently : capacity_measure)(census->machine, &census->model, pmu, site, &entry->capacity);
 	int number = error ? error->system_error : 0;
 	if (error && number != EACCES && number != ENODEV)
 		return error;
@@ -51,6 +52,8 @@ static struct tally_error *add_pmu(struct census *census, struct pmu *pmu)
 {
 	struct counter_stock total = { 0 };
 	CPU_EACH(cpu, &pmu->cpus) {
+		if (census->gently_on && !cpus_has(census->gently_on, cpu))
+			continue;
 		struct census_entry entry = { pmu, cpu, .capacity.total = total };
 		TRY(measure(census, pmu, &entry));
 		total = entry.capacity.total;
@@ -62,7 +65,7 @@ static struct tally_error *add_pmu(struct census *census, struct pmu *pmu)
 	return NULL;
 }
 
-static struct tally_error *take(struct census *census)
+static struct tally_error *add_pmus(struct census *census)
 {
 	const pmu_vec *cores;
 	TRY(machine_cores(census->machine, &cores));
@@ -78,13 +81,25 @@ static struct tally_error *take(struct census *census)
 	return NULL;
 }
 
+static struct tally_error *take(struct census census)
+{
+	census.model = cpu_model_read();
+	struct tally_error *error = add_pmus(&census);
+	tour_end(&census.tour);
+	return error;
+}
+
 struct tally_error *census_take(struct arena *arena, struct machine *machine,
 				const struct survey *survey, census_vec *entries)
 {
-	struct census census = { arena, machine, survey, cpu_model_read(), .entries = entries };
-	struct tally_error *error = take(&census);
-	tour_end(&census.tour);
-	return error;
+	return take((struct census){ arena, machine, survey, .entries = entries });
+}
+
+struct tally_error *census_take_gently(struct arena *arena, struct machine *machine,
+				       const struct survey *survey, const struct cpus *cpus,
+				       census_vec *entries)
+{
+	return take((struct census){ arena, machine, survey, .entries = entries, .gently_on = cpus });
 }
 
 struct census_entry census_least(const census_vec *entries, size_t *at)

@@ -19,6 +19,11 @@ typedef VEC(struct census_entry) census_vec;
 FALLIBLE census_take(struct arena *arena, struct machine *machine, const struct survey *survey,
 		     census_vec *entries);
 
+/* The same on @cpus alone, by capacity_measure_gently(). */
+FALLIBLE census_take_gently(struct arena *arena, struct machine *machine,
+			    const struct survey *survey, const struct cpus *cpus,
+			    census_vec *entries);
+
 /* The least that is free on any CPU of the PMU whose entries start at *@at, which moves past them.
  */
 struct census_entry census_least(const census_vec *entries, size_t *at);

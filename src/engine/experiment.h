@@ -21,6 +21,7 @@ struct target {
 	string_vec cgroups;	 /* "" stands for no cgroup in particular */
 	const struct cpus *cpus; /* online ones; NULL for all */
 	bool no_inherit;	 /* leave out the threads and processes that they start */
+	bool only_cgroups; /* the caller counts the devices and watches for hotplug elsewhere */
 };
 
 /* What gets a row of its own. Cgroups always do. */

@@ -45,26 +45,37 @@ struct tally_error *hotplug_watch(struct hotplug *hotplug, int cpu)
 		      : NULL;
 }
 
-void hotplug_check(struct hotplug *hotplug)
+bool hotplug_look(struct hotplug *hotplug, struct hotplug_news *news)
 {
-	struct cpus gone = { 0 };
-	bool any_gone = false, any_new = hotplug->counted && has_others("online", hotplug->counted);
+	*news = (struct hotplug_news){ .any_new = hotplug->counted && has_others("online", hotplug->counted) };
 	VEC_EACH(sentinel, &hotplug->sentinels) {
 		struct tally unused[2];
 		sentinel->fallen = sentinel->fallen || !group_read(sentinel->fds[0], 2, unused);
-		any_gone |= sentinel->fallen;
+		news->any_gone |= sentinel->fallen;
 		if (sentinel->fallen)
-			cpus_add(&gone, sentinel->cpu);
+			cpus_add(&news->gone, sentinel->cpu);
 	}
-	if (!any_gone && !any_new)
-		return;
-	VEC_EACH(station, &hotplug->meter->stations) {
+	return news->any_gone || news->any_new;
+}
+
+void hotplug_flag(struct meter *meter, const struct hotplug_news *news)
+{
+	VEC_EACH(station, &meter->stations) {
 		struct site site = station->bank.site;
-		if (!station->past && any_new)
+		/* A task's events survive, and a device's move to another CPU. */
+		bool stops = site.cgroup || (site.pid == -1 && !station->bank.mode.devices_only);
+		if (!station->past && news->any_new)
 			station_flag(station, FLAW_NEW_CPU);
-		if (!station->past && site.cgroup && cpus_has(&gone, site.cpu))
+		if (!station->past && stops && cpus_has(&news->gone, site.cpu))
 			station_flag(station, FLAW_OFFLINE);
 	}
+}
+
+void hotplug_check(struct hotplug *hotplug)
+{
+	struct hotplug_news news;
+	if (hotplug_look(hotplug, &news))
+		hotplug_flag(hotplug->meter, &news);
 }
 
 static bool is_online(int cpu)

@@ -16,7 +16,16 @@ void hotplug_expect_more(struct hotplug *hotplug, const struct cpus *online);
 /* For a cgroup's stations on @cpu, whose clocks stand still whenever it does not run. */
 FALLIBLE hotplug_watch(struct hotplug *hotplug, int cpu);
 
-/* After a read: flags the stations that have lost counts. */
+struct hotplug_news {
+	struct cpus gone; /* though they may be back */
+	bool any_gone, any_new;
+};
+
+/* After a read: whether anything has happened, and which of a meter's stations that concerns. */
+bool hotplug_look(struct hotplug *hotplug, struct hotplug_news *news);
+void hotplug_flag(struct meter *meter, const struct hotplug_news *news);
+
+/* Both, for its own meter. */
 void hotplug_check(struct hotplug *hotplug);
 
 /* After a mark: replaces the stations of CPUs that are back, since the old ones stay off. */

@@ -205,7 +205,8 @@ static struct tally_error *open_cpus(struct sites *sites)
 			TRY(add_cpu(sites, site, mode));
 		}
 	}
-	for (size_t i = 0; root && i < sites->places.count; i++)
+	bool watches = root && !sites->experiment->target.only_cgroups;
+	for (size_t i = 0; watches && i < sites->places.count; i++)
 		TRY(hotplug_watch(&sites->hotplug, sites->places.items[i].cpu));
 	return NULL;
 }
@@ -297,7 +298,7 @@ struct tally_error *sites_open(struct sites *sites, const struct experiment *exp
 		hotplug_expect_more(&sites->hotplug, sites->cpus);
 	/* Threads that are found later have been executed already. */
 	sites->mode.on_exec = false;
-	return open_devices(sites);
+	return experiment->target.only_cgroups ? NULL : open_devices(sites);
 }
 
 void sites_free(struct sites *sites)

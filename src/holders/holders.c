@@ -12,6 +12,18 @@ void holders_free(struct holders *holders)
 	*holders = (struct holders){ 0 };
 }
 
+const char *holder_kind_name(enum holder_kind kind)
+{
+	static const char names[][9] = { "process", "unseen", "bpf", "watchdog", "governor", "kernel" };
+	return names[kind];
+}
+
+const char *held_counter_name(enum held_counter counter)
+{
+	static const char names[][8] = { "", "none", "core", "uncore" };
+	return names[counter];
+}
+
 void search_free(struct search *search)
 {
 	event_list_free(&search->aliases);

@@ -79,6 +79,13 @@ struct holders {
 FALLIBLE holders_find(struct holders *holders);
 void holders_free(struct holders *holders);
 
+const char *holder_kind_name(enum holder_kind kind);
+const char *held_counter_name(enum held_counter counter); /* "" if it is unknown */
+
+/* What the events of @pmu take. It is NULL for software events and the like. */
+struct pmu;
+enum held_counter held_counter_on(const struct pmu *pmu);
+
 /* Whether it has a hardware counter or is waiting for one, as far as is known. */
 static inline bool held_event_competes(const struct held_event *event)
 {

@@ -100,17 +100,21 @@ static bool runs_free(const struct pmu *pmu)
 	       text_after(pmu->name, "i915") || strstr(pmu->name, "free_running");
 }
 
-static enum held_counter counter_of(const struct pmu *pmu, uint32_t type)
+enum held_counter held_counter_on(const struct pmu *pmu)
 {
-	if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
-	    (pmu && pmu->core))
+	if (pmu && pmu->core)
 		return COUNTER_CORE;
-	if (!pmu && type >= PERF_TYPE_MAX)
-		return COUNTER_UNKNOWN;
 	/* Arm's sampling unit has a CPU mask, like a device, and no counters. */
 	return pmu && pmu->system_wide && !runs_free(pmu) && !text_after(pmu->name, "arm_spe")
 		       ? COUNTER_DEVICE
 		       : COUNTER_NONE;
+}
+
+static enum held_counter counter_of(const struct pmu *pmu, uint32_t type)
+{
+	if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW)
+		return COUNTER_CORE;
+	return !pmu && type >= PERF_TYPE_MAX ? COUNTER_UNKNOWN : held_counter_on(pmu);
 }
 
 struct tally_error *search_name(struct search *search, const struct perf_event_attr *attr,

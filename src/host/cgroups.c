@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/pattern.h"
 #include "host/files.h"
@@ -64,4 +66,64 @@ struct tally_error *cgroups_match(struct arena *arena, const char *root, const c
 	return names->count > before ? NULL
 				     : error_new(TALLY_ERROR_INVALID,
 						 "no cgroup under %s matches '%.200s'", root, text);
+}
+
+static bool is_gone(int number)
+{
+	return number == ENOENT || number == ENOTDIR || number == ENODEV;
+}
+
+static struct tally_error *expand_below(struct arena *arena, const char *root, const char *parent,
+					const char *part, string_vec *paths)
+{
+	string_vec children = { 0 };
+	bool plain = !strpbrk(part, "*?[");
+	if (plain)
+		TRY_ALLOC(VEC_PUSH(arena, &children, part));
+	else if (!host_list_folders(arena, &children, AT_FDCWD, "%s%s", root, parent) &&
+		 !is_gone(errno))
+		return error_system(errno, "cannot list the cgroups in %s%.200s", root, parent);
+	VEC_EACH(child, &children) {
+		if (!plain && fnmatch(part, *child, FNM_NOESCAPE))
+			continue;
+		const char *path = arena_printf(arena, "%s/%s", parent, *child);
+		TRY_ALLOC(path && VEC_PUSH(arena, paths, path));
+	}
+	return NULL;
+}
+
+struct tally_error *cgroups_expand(struct arena *arena, const char *root, const char *wildcards,
+				   string_vec *paths)
+{
+	string_vec level = { 0 };
+	char *rest = arena_copy(arena, wildcards);
+	TRY_ALLOC(rest && VEC_PUSH(arena, &level, ""));
+	for (char *part; (part = strsep(&rest, "/"));) {
+		if (text_equal(part, ".."))
+			return error_new(TALLY_ERROR_INVALID, "'..' is no part of a cgroup's name, in '%.200s'", wildcards);
+		if (!*part || text_equal(part, "."))
+			continue;
+		string_vec below = { 0 };
+		VEC_EACH(parent, &level)
+			TRY(expand_below(arena, root, *parent, part, &below));
+		level = below;
+	}
+	VEC_EACH(path, &level)
+		TRY_ALLOC(VEC_PUSH(arena, paths, **path ? *path : "/"));
+	return NULL;
+}
+
+struct tally_error *cgroups_identify(const char *root, const char *name, uint64_t *id)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat folder;
+	*id = 0;
+	struct tally_error *error = cgroups_open(root, name, &fd);
+	if (error && !is_gone(error->system_error))
+		return error;
+	tally_error_free(error);
+	if (fd >= 0 && fstat(fd, &folder))
+		return error_system(errno, "cannot look at the cgroup '%.200s'", name);
+	*id = fd < 0 ? 0 : folder.st_ino;
+	return NULL;
 }

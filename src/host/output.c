@@ -144,6 +144,13 @@ struct tally_error *output_to_file(struct output *output, const char *path)
 	return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) ? cannot_write(output, errno) : NULL;
 }
 
+struct tally_error *output_to_published_file(struct output *output, const char *path)
+{
+	TRY(output_to_file(output, path));
+	output->mode = OUTPUT_PUBLISH;
+	return output->fd < 0 ? check_creation(output) : NULL;
+}
+
 /* Writes all of @content. False, with errno set, if it could not. */
 typedef bool content_writer(int fd, void *content);
 
@@ -179,13 +186,14 @@ static bool take_after(int fd, const char *path)
 	return true;
 }
 
-static bool replace_file(const char *path, content_writer *writer, void *content)
+static bool replace_file(const struct output *output, content_writer *writer, void *content)
 {
+	const char *path = output->path;
 	char draft[DRAFT_MAX];
 	int fd = open_draft(path, draft);
 	if (fd < 0)
 		return false;
-	bool alike = take_after(fd, path);
+	bool alike = output->mode == OUTPUT_PUBLISH ? fchmod(fd, 0644) == 0 : take_after(fd, path);
 	if (!alike)
 		close(fd);
 	else if (write_and_close(fd, writer, content) && rename(draft, path) == 0)
@@ -227,7 +235,7 @@ static int open_private(struct output *output)
 
 static struct tally_error *put(struct output *output, content_writer *writer, void *content)
 {
-	if (output->fd < 0 && output->mode != OUTPUT_REPLACE) {
+	if (output->fd < 0 && output->mode != OUTPUT_REPLACE && output->mode != OUTPUT_PUBLISH) {
 		int flags = O_WRONLY | O_CREAT | O_CLOEXEC |
 			    (output->mode == OUTPUT_APPEND ? O_APPEND : O_TRUNC);
 		output->fd = output->mode == OUTPUT_PRIVATE ? open_private(output)
@@ -238,9 +246,9 @@ static struct tally_error *put(struct output *output, content_writer *writer, vo
 	}
 	if (output->fd >= 0)
 		return writer(output->fd, content) ? NULL : cannot_write(output, errno);
-	if (replace_file(output->path, writer, content))
+	if (replace_file(output, writer, content))
 		return NULL;
-	if (is_irreplaceable(errno) &&
+	if (output->mode == OUTPUT_REPLACE && is_irreplaceable(errno) &&
 	    write_and_close(open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC), writer, content))
 		return NULL;
 	return cannot_write(output, errno);

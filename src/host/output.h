@@ -11,6 +11,7 @@ enum output_mode {
 	OUTPUT_STREAM, /* the file is emptied at the first write, and grows with each */
 	OUTPUT_APPEND,
 	OUTPUT_PRIVATE, /* a stream, into a new file that only its owner can read */
+	OUTPUT_PUBLISH, /* replaced by a file that all can read, and never written in place */
 };
 
 struct output {
@@ -25,6 +26,7 @@ struct output {
 /* Both fail now if the writing is bound to. Neither changes what a file holds. */
 FALLIBLE output_to_descriptor(struct output *output, int fd);
 FALLIBLE output_to_file(struct output *output, const char *path);
+FALLIBLE output_to_published_file(struct output *output, const char *path);
 
 FALLIBLE output_write(struct output *output, const char *bytes, size_t length);
 FALLIBLE output_rewrite_start(struct output *output, const void *bytes, size_t length);

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define UNKNOWN_CHARACTER "\xef\xbf\xbd"
+
 /* The length of the character at @at, or 0. The C library decodes UTF-8 only in such a locale. */
 static size_t decode(const unsigned char *at, size_t left, uint32_t *code)
 {
@@ -23,7 +25,7 @@ static size_t decode(const unsigned char *at, size_t left, uint32_t *code)
 
 static bool is_control(uint32_t code, enum escape escape)
 {
-	if (escape == ESCAPE_NONE || (escape == ESCAPE_LINES && code == '\n') ||
+	if (escape == ESCAPE_NONE || ((escape == ESCAPE_LINES || escape == ESCAPE_LABEL) && code == '\n') ||
 	    (escape == ESCAPE_CSV && (code == '\n' || code == '\r' || code == '\t')))
 		return false;
 	/* The last two ranges reverse the direction of what follows. */
@@ -33,7 +35,7 @@ static bool is_control(uint32_t code, enum escape escape)
 
 static bool takes_backslash(uint32_t code, enum escape escape)
 {
-	if (escape == ESCAPE_JSON)
+	if (escape == ESCAPE_JSON || escape == ESCAPE_LABEL)
 		return code == '"' || code == '\\';
 	return escape == ESCAPE_MARKDOWN && code < 0x80 && strchr("\\`*_[]|#~$@!", (int)code);
 }
@@ -46,6 +48,8 @@ static const char *replacement(uint32_t code, enum escape escape, char buffer[st
 			 code);
 	else if (takes_backslash(code, escape))
 		snprintf(buffer, 16, "\\%c", (char)code);
+	else if (escape == ESCAPE_LABEL && code == '\n')
+		return "\\n";
 	else if (escape == ESCAPE_CSV && code == '"')
 		return "\"\"";
 	else if ((escape == ESCAPE_MARKDOWN || escape == ESCAPE_HTML) && code < 0x80 &&
@@ -98,7 +102,14 @@ size_t escape_write_n(const char *text, size_t length, enum escape escape, FILE 
 		char buffer[16];
 		uint32_t code;
 		size_t size = decode((const unsigned char *)text, (size_t)(end - text), &code);
-		const char *instead = size ? replacement(code, escape, buffer) : "\xef\xbf\xbd";
+		if (escape == ESCAPE_LABEL && (!size || code == 0xfffd || is_control(code, escape))) {
+			if (out)
+				fprintf(out, UNKNOWN_CHARACTER "%02x", (unsigned char)*text);
+			width += 3;
+			text++;
+			continue;
+		}
+		const char *instead = size ? replacement(code, escape, buffer) : UNKNOWN_CHARACTER;
 		width += size && instead ? strlen(instead) : 1;
 		if (out && instead)
 			fputs_unlocked(instead, out);
