@@ -38,6 +38,7 @@ endif
 subdir('lib')
 subdir('man')
 subdir('completion')
+subdir('systemd')
 if get_option('tests')
   subdir('examples')
   subdir('tests')

@@ -35,7 +35,8 @@ static const struct option_spec options[] = {
 	{ OPTION_ROUNDS, "rounds", "N", "end after N rounds" },
 	{ OPTION_COUNTERS, "counters", "N", "take turns on at most N general counters (2)" },
 	{ OPTION_PIN, "pin", NULL, "take them even from others who are not pinned" },
-	{ OPTION_INVENTORY, "inventory", "SECONDS", "how often to look for free counters and holders (300)" },
+	{ OPTION_INVENTORY, "inventory", "SECONDS",
+	  "how often to look for free counters and holders (300)" },
 	{ OPTION_NO_INVENTORY, "no-inventory", NULL, "never look" },
 };
 
@@ -117,12 +118,14 @@ static struct tally_error *settle(struct exporter *exporter)
 	bool once = exporter->textfile.one_round;
 	const struct usage_check checks[] = {
 		{ once && exporter->rounds, "--once cannot go with --rounds" },
-		{ !exporter->path && !once, "-o must name the file to keep; --once prints one round" },
+		{ !exporter->path && !once,
+		  "-o must name the file to keep; --once prints one round" },
 	};
 	TRY(usage_check(&export_command, checks, COUNT_OF(checks)));
 	exporter->rounds = once ? 1 : exporter->rounds;
 	request->interval = request->interval ?: (once ? 1 : 15) * SECOND;
-	TRY_ALLOC(request->events.count || VEC_PUSH(&exporter->arena, &request->events, DEFAULT_EVENTS));
+	TRY_ALLOC(request->events.count ||
+		  VEC_PUSH(&exporter->arena, &request->events, DEFAULT_EVENTS));
 	return exporter->path ? output_to_published_file(&exporter->output, exporter->path)
 			      : output_to_descriptor(&exporter->output, STDOUT_FILENO);
 }
@@ -136,7 +139,8 @@ static struct tally_error *explain_absences(const struct event_list *list)
 		string_vec names = { 0 };
 		for (const struct event *other = list->events.items;
 		     event_is_absent(event) && other <= VEC_LAST(&list->events); other++) {
-			if (!event_is_absent(other) || !text_equal(other->why_absent.cause, reason.cause))
+			if (!event_is_absent(other) ||
+			    !text_equal(other->why_absent.cause, reason.cause))
 				continue;
 			if (other < event)
 				break;
@@ -148,7 +152,8 @@ static struct tally_error *explain_absences(const struct event_list *list)
 			error_new(TALLY_ERROR_UNSUPPORTED, "no counts of %s: %s",
 				  text_list(&scratch, &names, 4) ?: event->name, reason.cause);
 		/* What stands in for a PMU runs a command, which is no help here. */
-		bool helps = reason.remedy && !text_equal(reason.cause, access_explain_no_pmu().cause);
+		bool helps =
+			reason.remedy && !text_equal(reason.cause, access_explain_no_pmu().cause);
 		error_print(helps ? error_advise(error, "%s", reason.remedy) : error);
 	}
 	return NULL;
@@ -158,9 +163,13 @@ static struct tally_error *tell_of_start(const struct exporter *exporter)
 {
 	const struct watch *watch = &exporter->watch;
 	if (exporter->output.fd < 0 && !text_equal(strrchr(exporter->path, '.'), ".prom"))
-		error_print(error_new(TALLY_ERROR_INVALID, "the node exporter will pass over %s: its name does not end in .prom", exporter->path));
+		error_print(error_new(
+			TALLY_ERROR_INVALID,
+			"the node exporter will pass over %s: its name does not end in .prom",
+			exporter->path));
 	if (watch->roster.root && !watch->roster.present && !watch->roster.left_out)
-		error_print(error_new(TALLY_ERROR_INVALID, "no cgroup under %s matches yet", watch->roster.root));
+		error_print(error_new(TALLY_ERROR_INVALID, "no cgroup under %s matches yet",
+				      watch->roster.root));
 	return explain_absences(watch_planned_events(watch));
 }
 
@@ -211,7 +220,8 @@ static struct tally_error *wait_until(struct exporter *exporter, uint64_t deadli
 {
 	struct watch *watch = &exporter->watch;
 	for (;;) {
-		*signal = host_wait(&exporter->supervisor, MIN(deadline, watch->turn_at), NULL, 0).interrupt.signal;
+		*signal = host_wait(&exporter->supervisor, MIN(deadline, watch->turn_at), NULL, 0)
+				  .interrupt.signal;
 		uint64_t now = host_now();
 		TRY(now >= watch->turn_at ? watch_turn(watch) : NULL);
 		if (*signal || now >= deadline)
@@ -261,6 +271,9 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 }
 
 const struct command export_command = {
-	"export", "", "Keep the counts of CPUs and cgroups in a file for Prometheus",
-	OPTIONS(options), .run = run,
+	"export",
+	"",
+	"Keep the counts of CPUs and cgroups in a file for Prometheus",
+	OPTIONS(options),
+	.run = run,
 };

@@ -6,6 +6,8 @@
 # shellcheck source=scripts/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/common.bash"
 
+# For packages of another architecture, change both before `provide`.
+architecture=arm64
 state=$download_cache/apt
 
 # Prints "ADDRESS SUITE" for the host's own Debian 12 mirrors, or else for Debian's.
@@ -23,15 +25,15 @@ archives() {
 
 # Keeps the host's proxies and transports, but neither its sources nor its hooks.
 prepare_apt() {
-	local options='arch=arm64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg'
+	local options="arch=$architecture signed-by=/usr/share/keyrings/debian-archive-keyring.gpg"
 	mkdir -p "$state"/{lists/partial,archives/partial,empty}
 	: >"$state/status"
 	archives | sed "s|.*|deb [$options] & main|" >"$state/sources.list"
 	cat >"$state/apt.conf" <<-END
 		#clear APT::Architectures;
 		#clear APT::Update;
-		APT::Architecture "arm64";
-		APT::Architectures { "arm64"; };
+		APT::Architecture "$architecture";
+		APT::Architectures { "$architecture"; };
 		APT::Default-Release "";
 		APT::Sandbox::User "$(id -un)";
 		Acquire::Languages "none";

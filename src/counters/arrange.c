@@ -22,7 +22,7 @@ struct arranger {
 	struct packing_problem problem;
 	struct capacity capacities[PACKING_PMU_MAX];
 	const pair_vec *wishes;
-	unsigned ration; /* of general counters, or 0 for all */
+	unsigned ration;  /* of general counters, or 0 for all */
 	size_t firm_ties; /* the wishes follow these among the problem's ties */
 	int *pass_of, *trial_pass_of;
 };
@@ -86,8 +86,9 @@ static struct tally_error *measure_capacities(struct arranger *arranger)
 		int cpus[TOUR_SAMPLE_MAX];
 		size_t count = tour_sample(&arranger->tour, pmu, cpus);
 		for (size_t visited = 0; visited < count; visited++) {
-			TRY((gently ? capacity_measure_gently : capacity_measure)(arranger->machine, &arranger->model, pmu,
-					     tour_visit(&arranger->tour, cpus[visited]), &here));
+			TRY((gently ? capacity_measure_gently : capacity_measure)(
+				arranger->machine, &arranger->model, pmu,
+				tour_visit(&arranger->tour, cpus[visited]), &here));
 			if (!visited)
 				*least = here;
 			least->free =
@@ -441,13 +442,15 @@ struct tally_error *arrange_with_wishes(struct arrangement *arrangement, struct 
 					struct event_list *events, const pair_vec *ties,
 					const pair_vec *wishes, enum pinning pinning)
 {
-	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = wishes }, ties, pinning);
+	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = wishes },
+			   ties, pinning);
 }
 
 struct tally_error *arrange_rationed(struct arrangement *arrangement, struct machine *machine,
 				     struct event_list *events, unsigned ration, bool pinned)
 {
 	const pair_vec none = { 0 };
-	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = &none, .ration = ration },
+	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = &none,
+					      .ration = ration },
 			   &none, pinned ? PIN_ALWAYS : PIN_NEVER);
 }

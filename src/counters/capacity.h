@@ -23,7 +23,8 @@ FALLIBLE capacity_of_copies(const struct member *member, struct site site, bool 
 FALLIBLE capacity_measure(struct machine *machine, const struct cpu_model *model, struct pmu *pmu,
 			  struct site site, struct capacity *capacity);
 
-/* The same without pinned trials, which take counters from their holders: only the free are pinnable. */
+/* The same without pinned trials, which take counters from their holders: only the free are
+ * pinnable. */
 FALLIBLE capacity_measure_gently(struct machine *machine, const struct cpu_model *model,
 				 struct pmu *pmu, struct site site, struct capacity *capacity);
 

@@ -28,7 +28,8 @@ static struct tally_error *measure(struct census *census, struct pmu *pmu,
 	struct site site = pmu->core ? tour_visit(&census->tour, entry->cpu)
 				     : (struct site){ .pid = -1, .cpu = entry->cpu };
 	struct tally_error *error =
-		(census->gently_on ? capacity_measure_gently : capacity_measure)(census->machine, &census->model, pmu, site, &entry->capacity);
+		(census->gently_on ? capacity_measure_gently : capacity_measure)(
+			census->machine, &census->model, pmu, site, &entry->capacity);
 	int number = error ? error->system_error : 0;
 	if (error && number != EACCES && number != ENODEV)
 		return error;
@@ -99,7 +100,8 @@ struct tally_error *census_take_gently(struct arena *arena, struct machine *mach
 				       const struct survey *survey, const struct cpus *cpus,
 				       census_vec *entries)
 {
-	return take((struct census){ arena, machine, survey, .entries = entries, .gently_on = cpus });
+	return take(
+		(struct census){ arena, machine, survey, .entries = entries, .gently_on = cpus });
 }
 
 struct census_entry census_least(const census_vec *entries, size_t *at)

@@ -47,7 +47,8 @@ struct tally_error *hotplug_watch(struct hotplug *hotplug, int cpu)
 
 bool hotplug_look(struct hotplug *hotplug, struct hotplug_news *news)
 {
-	*news = (struct hotplug_news){ .any_new = hotplug->counted && has_others("online", hotplug->counted) };
+	*news = (struct hotplug_news){ .any_new = hotplug->counted &&
+						  has_others("online", hotplug->counted) };
 	VEC_EACH(sentinel, &hotplug->sentinels) {
 		struct tally unused[2];
 		sentinel->fallen = sentinel->fallen || !group_read(sentinel->fds[0], 2, unused);

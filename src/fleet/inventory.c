@@ -23,7 +23,8 @@ static struct tally_error *measure_counters(struct inventory *inventory, const s
 static struct holding *find(const struct inventory *inventory, const struct holding *wanted)
 {
 	VEC_EACH(known, &inventory->holdings)
-		if (text_equal(known->name, wanted->name) && text_equal(known->kind, wanted->kind) &&
+		if (text_equal(known->name, wanted->name) &&
+		    text_equal(known->kind, wanted->kind) &&
 		    text_equal(known->counter, wanted->counter) &&
 		    text_equal(known->pinned, wanted->pinned))
 			return known;
@@ -94,7 +95,7 @@ static struct tally_error *find_holders(struct inventory *inventory, const struc
 	inventory->complete = !holders.blind_spot.cause;
 	TRY(watch_cpu_post(watch) ? add_post(inventory, watch_cpu_post(watch)) : NULL);
 	ROSTER_EACH(entry, &watch->roster)
-		TRY(entry->post ? add_post(inventory, entry->post) : NULL);
+	TRY(entry->post ? add_post(inventory, entry->post) : NULL);
 	/* Those that take counters are the last to lose their names to the limit. */
 	TRY(add_others(inventory, &holders, true));
 	TRY(add_others(inventory, &holders, false));

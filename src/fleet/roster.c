@@ -38,8 +38,8 @@ static struct tally_error *see_off(struct roster *roster)
 {
 	struct roster_entry *entry, *next;
 	HASH_ITER(hh, roster->present, entry, next)
-		if (!entry->id && !entry->post)
-			TRY_ALLOC(put(&roster->departed, take(&roster->present, entry)));
+	if (!entry->id && !entry->post)
+		TRY_ALLOC(put(&roster->departed, take(&roster->present, entry)));
 	while (HASH_COUNT(roster->departed) > roster->limit)
 		entry_free(take(&roster->departed, roster->departed));
 	return NULL;
@@ -52,9 +52,10 @@ static struct tally_error *admit(struct roster *roster, const char *name, uint64
 		take(&roster->departed, entry)->totals.missed = true;
 	} else {
 		TRY_ALLOC(entry = calloc(1, sizeof(*entry)));
-		struct tally_error *error = (entry->name = strdup(name))
-						    ? totals_start(&entry->totals, roster->event_count)
-						    : error_no_memory();
+		struct tally_error *error =
+			(entry->name = strdup(name))
+				? totals_start(&entry->totals, roster->event_count)
+				: error_no_memory();
 		if (error) {
 			entry_free(entry);
 			return error;
@@ -88,7 +89,8 @@ struct tally_error *roster_scan(struct roster *roster)
 	TRY(see_off(roster));
 	/* Those that are counted keep their places. */
 	size_t taken = 0;
-	ROSTER_EACH(entry, roster) {
+	ROSTER_EACH(entry, roster)
+	{
 		uint64_t id;
 		TRY(cgroups_identify(roster->root, entry->name, &id));
 		entry->id = id;
@@ -129,7 +131,12 @@ static bool has_vanished(const struct roster *roster, const struct roster_entry 
 struct tally_error *roster_open_successors(struct roster *roster, const struct post_orders *orders)
 {
 	struct tally_error *first = NULL;
-	ROSTER_EACH(entry, roster) {
+	size_t taken = 0;
+	ROSTER_EACH(entry, roster)
+	{
+		/* More CPUs take more descriptors, which can lower the limit. */
+		if (entry->id && ++taken > roster->limit)
+			entry->id = 0;
 		if (!entry->id || (entry->post && entry->post_id == entry->id))
 			continue;
 		struct tally_error *error = post_open(orders, entry->name, &entry->successor);
@@ -141,14 +148,15 @@ struct tally_error *roster_open_successors(struct roster *roster, const struct p
 	}
 	/* Opening takes far longer, and would give the first a head start. */
 	ROSTER_EACH(entry, roster)
-		if (entry->successor)
-			meter_switch(&entry->successor->meter, true);
+	if (entry->successor)
+		meter_switch(&entry->successor->meter, true);
 	return first;
 }
 
 struct tally_error *roster_end_round(struct roster *roster)
 {
-	ROSTER_EACH(entry, roster) {
+	ROSTER_EACH(entry, roster)
+	{
 		if (!entry->post) {
 			if (!entry->is_new || entry->failed)
 				totals_lose_round(&entry->totals, roster->event_count);
@@ -160,14 +168,16 @@ struct tally_error *roster_end_round(struct roster *roster)
 		struct results results;
 		TRY(post_end_round(entry->post, &scratch, &results));
 		entry->totals.missed |= entry->id && entry->id != entry->post_id;
-		totals_add_round(&entry->totals, entry->post->meter.plan->events, results.rows.items);
+		totals_add_round(&entry->totals, entry->post->meter.plan->events,
+				 results.rows.items);
 	}
 	return NULL;
 }
 
 void roster_hand_over(struct roster *roster)
 {
-	ROSTER_EACH(entry, roster) {
+	ROSTER_EACH(entry, roster)
+	{
 		entry->is_new = false;
 		if (entry->post && entry->post_id == entry->id)
 			continue;
@@ -179,7 +189,8 @@ void roster_hand_over(struct roster *roster)
 
 void roster_stand_down(struct roster *roster)
 {
-	ROSTER_EACH(entry, roster) {
+	ROSTER_EACH(entry, roster)
+	{
 		post_close(TAKE(entry->post));
 		post_close(TAKE(entry->successor));
 		entry->totals.missed = true;

@@ -25,7 +25,8 @@ struct roster {
 	size_t left_out; /* at the last scan, for the limit's sake */
 
 	struct roster_entry *present;
-	/* As many as the limit, oldest first: the totals of a name that comes back must not fall. */
+	/* As many as the limit, oldest first: the totals of a name that comes back must not fall.
+	 */
 	struct roster_entry *departed;
 };
 

@@ -39,7 +39,8 @@ static void sample(struct family *family, const struct label *labels, long doubl
 {
 	FILE *out = family->out;
 	if (!family->begun)
-		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help, family->name,
+		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
+			family->name,
 			text_equal(strrchr(family->name, '_'), "_total") ? "counter" : "gauge");
 	family->begun = true;
 	fputs_unlocked(family->name, out);
@@ -87,7 +88,8 @@ enum facet {
 static const struct {
 	const char *name, *name_for_one_round, *help;
 } facets[FACETS] = {
-	{ "events_total", "round_events", "Events counted. Absent if the last round has no value." },
+	{ "events_total", "round_events",
+	  "Events counted. Absent if the last round has no value." },
 	{ "clock_seconds_total", "round_clock_seconds", "Time counted by events that are clocks." },
 	{ "energy_joules_total", "round_energy_joules", "Energy counted." },
 	{ "data_bytes_total", "round_data_bytes", "Data counted." },
@@ -107,15 +109,16 @@ struct conversion {
 static struct conversion conversion_for(const struct watched_event *event)
 {
 	static const struct conversion known[] = {
-		{ "", FACET_EVENTS, 1, 1 },	  { "ns", FACET_SECONDS, 1, 1e9 },
-		{ "us", FACET_SECONDS, 1, 1e6 },  { "ms", FACET_SECONDS, 1, 1e3 },
-		{ "Joules", FACET_JOULES, 1, 1 }, { "mJ", FACET_JOULES, 1, 1e3 },
-		{ "Bytes", FACET_BYTES, 1, 1 },	  { "KiB", FACET_BYTES, 1 << 10, 1 },
+		{ "", FACET_EVENTS, 1, 1 },	    { "ns", FACET_SECONDS, 1, 1e9 },
+		{ "us", FACET_SECONDS, 1, 1e6 },    { "ms", FACET_SECONDS, 1, 1e3 },
+		{ "Joules", FACET_JOULES, 1, 1 },   { "mJ", FACET_JOULES, 1, 1e3 },
+		{ "Bytes", FACET_BYTES, 1, 1 },	    { "KiB", FACET_BYTES, 1 << 10, 1 },
 		{ "MiB", FACET_BYTES, 1 << 20, 1 }, { "MB", FACET_BYTES, 1e6, 1 },
 	};
 	for (size_t i = 0; !event->level && i < COUNT_OF(known); i++)
 		if (text_equal_any_case(event->unit, known[i].unit))
-			return (struct conversion){ NULL, known[i].facet, known[i].times, known[i].over };
+			return (struct conversion){ NULL, known[i].facet, known[i].times,
+						    known[i].over };
 	return (struct conversion){ *event->unit ? event->unit : NULL,
 				    event->level ? FACET_LEVEL : FACET_EVENTS, 1, 1 };
 }
@@ -161,17 +164,16 @@ static void write_cpus(const struct watch *watch, const struct aspect *aspect)
 static void write_cgroups(const struct watch *watch, const struct aspect *aspect)
 {
 	ROSTER_EACH(entry, &watch->roster)
-		write_total(aspect, (struct label){ "cgroup", entry->name }, &entry->totals);
+	write_total(aspect, (struct label){ "cgroup", entry->name }, &entry->totals);
 }
 
 static void write_totals(const struct textfile *textfile, const char *of,
-			 void (*write)(const struct watch *, const struct aspect *),
-			 FILE *out)
+			 void (*write)(const struct watch *, const struct aspect *), FILE *out)
 {
 	const struct watch *watch = textfile->watch;
 	for (enum facet facet = 0; facet < FACETS; facet++) {
-		const char *name = textfile->one_round ? facets[facet].name_for_one_round
-						       : facets[facet].name;
+		const char *name =
+			textfile->one_round ? facets[facet].name_for_one_round : facets[facet].name;
 		if (!name)
 			continue;
 		struct family family = family_of(out, of, name, facets[facet].help);
@@ -187,11 +189,13 @@ static void write_totals(const struct textfile *textfile, const char *of,
 static void write_roster(const struct roster *roster, FILE *out)
 {
 	size_t counted = 0, failed = 0;
-	ROSTER_EACH(entry, roster) {
+	ROSTER_EACH(entry, roster)
+	{
 		counted += entry->id && entry->post;
 		failed += entry->id && entry->failed;
 	}
-	struct family family = family_of(out, "export", "cgroups", "Cgroups that match, by what became of them.");
+	struct family family =
+		family_of(out, "export", "cgroups", "Cgroups that match, by what became of them.");
 	sample(&family, LABELS({ "state", "counted" }), counted);
 	sample(&family, LABELS({ "state", "failed" }), failed);
 	sample(&family, LABELS({ "state", "over-limit" }), roster->left_out);
@@ -205,9 +209,11 @@ static void write_stocks(const census_vec *entries, bool only_free, struct famil
 		char number[24];
 		snprintf(number, sizeof(number), "%d", entry->cpu);
 		struct label pmu = { "pmu", entry->pmu->name }, cpu = { "cpu", number };
-		struct counter_stock stock = only_free ? entry->capacity.free : entry->capacity.total;
+		struct counter_stock stock =
+			only_free ? entry->capacity.free : entry->capacity.total;
 		sample(&family, LABELS(pmu, cpu, { "kind", "general" }), stock.general);
-		sample(&family, LABELS(pmu, cpu, { "kind", "fixed" }), __builtin_popcountll(stock.fixed));
+		sample(&family, LABELS(pmu, cpu, { "kind", "fixed" }),
+		       __builtin_popcountll(stock.fixed));
 	}
 }
 
@@ -216,12 +222,15 @@ static void write_inventory(const struct inventory *inventory, FILE *out)
 	single(out, "inventory", "timestamp_seconds", in_seconds(inventory->date),
 	       "When free counters and holders were last looked at.");
 	write_stocks(&inventory->counters, false,
-		     family_of(out, "pmu", "counters", "Hardware counters that an only user would get."));
+		     family_of(out, "pmu", "counters",
+			       "Hardware counters that an only user would get."));
 	write_stocks(&inventory->counters, true,
-		     family_of(out, "pmu", "free_counters", "Hardware counters that nobody holds, not even this exporter."));
+		     family_of(out, "pmu", "free_counters",
+			       "Hardware counters that nobody holds, not even this exporter."));
 	if (!inventory->source)
 		return;
-	struct family family = family_of(out, "holder", "events", "Enabled perf events, over all CPUs, by who holds them.");
+	struct family family = family_of(out, "holder", "events",
+					 "Enabled perf events, over all CPUs, by who holds them.");
 	VEC_EACH(holding, &inventory->holdings)
 		sample(&family,
 		       LABELS({ "kind", holding->kind }, { "name", holding->name },
@@ -234,20 +243,28 @@ static void write_inventory(const struct inventory *inventory, FILE *out)
 static void write_state(const struct textfile *textfile, FILE *out)
 {
 	const struct watch *watch = textfile->watch;
-	struct family family = family_of(out, "build", "info", "The version of perftally. Always 1.");
+	struct family family =
+		family_of(out, "build", "info", "The version of perftally. Always 1.");
 	sample(&family, LABELS({ "version", PERFTALLY_VERSION }), 1);
-	single(out, "export", "timestamp_seconds", in_seconds(textfile->date), "When this file was written.");
-	single(out, "export", "round_seconds", in_seconds(watch->round_length), "How long the last round was.");
+	single(out, "export", "timestamp_seconds", in_seconds(textfile->date),
+	       "When this file was written.");
+	single(out, "export", "round_seconds", in_seconds(watch->round_length),
+	       "How long the last round was.");
 	if (watch->roster.root)
 		write_roster(&watch->roster, out);
 	if (textfile->one_round)
 		return;
-	single(out, "export", "start_time_seconds", in_seconds(textfile->start_date), "When the totals were 0.");
-	single(out, "export", "interval_seconds", in_seconds(watch->request->interval), "How often this file is replaced.");
-	single(out, "export", "running", textfile->running, "0 in the last file before the exporter ends.");
+	single(out, "export", "start_time_seconds", in_seconds(textfile->start_date),
+	       "When the totals were 0.");
+	single(out, "export", "interval_seconds", in_seconds(watch->request->interval),
+	       "How often this file is replaced.");
+	single(out, "export", "running", textfile->running,
+	       "0 in the last file before the exporter ends.");
 	single(out, "export", "rounds_total", watch->rounds, "Rounds that have ended.");
-	single(out, "export", "replans_total", watch->replans, "Times that all counters were opened anew.");
-	single(out, "export", "write_failures_total", textfile->write_failures, "Rounds whose file could not be written.");
+	single(out, "export", "replans_total", watch->replans,
+	       "Times that all counters were opened anew.");
+	single(out, "export", "write_failures_total", textfile->write_failures,
+	       "Rounds whose file could not be written.");
 }
 
 void textfile_write(const struct textfile *textfile, FILE *out)

@@ -22,5 +22,6 @@ struct totals {
 FALLIBLE totals_start(struct totals *totals, size_t event_count);
 void totals_free(struct totals *totals);
 
-void totals_add_round(struct totals *totals, const struct event_list *events, const struct row *row);
+void totals_add_round(struct totals *totals, const struct event_list *events,
+		      const struct row *row);
 void totals_lose_round(struct totals *totals, size_t event_count); /* it had no counters */

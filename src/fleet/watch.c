@@ -73,16 +73,20 @@ const struct post *watch_cpu_post(const struct watch *watch)
 static struct tally_error *check_event(const struct watch *watch, const struct event *event)
 {
 	if (event->source == SOURCE_USAGE)
-		return error_new(TALLY_ERROR_INVALID, "%.200s is known only of a command", event->name);
+		return error_new(TALLY_ERROR_INVALID, "%.200s is known only of a command",
+				 event->name);
 	if (event->probe)
-		return error_advise(
-			error_new(TALLY_ERROR_INVALID, "%.200s would be a lasting change to the kernel", event->name),
-			"make the probe yourself, and give its tracepoint's name");
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "%.200s would be a lasting change to the kernel",
+					      event->name),
+				    "make the probe yourself, and give its tracepoint's name");
 	VEC_EACH(other, &watch->events)
 		if (text_equal(other->name, event->name))
-			return error_advise(
-				error_new(TALLY_ERROR_INVALID, "two events are called '%.200s', so their series would be one", event->name),
-				"leave one out, or rename it with the term name=");
+			return error_advise(error_new(TALLY_ERROR_INVALID,
+						      "two events are called '%.200s', so their "
+						      "series would be one",
+						      event->name),
+					    "leave one out, or rename it with the term name=");
 	return NULL;
 }
 
@@ -91,7 +95,8 @@ static struct tally_error *note_events(struct watch *watch, const struct event_l
 	VEC_EACH(event, &list->events) {
 		TRY(check_event(watch, event));
 		struct watched_event kept = { arena_copy(&watch->arena, event->name),
-					      arena_copy(&watch->arena, event->unit), event->level };
+					      arena_copy(&watch->arena, event->unit),
+					      event->level };
 		TRY_ALLOC(kept.name && kept.unit && VEC_PUSH(&watch->arena, &watch->events, kept));
 	}
 	watch->roster.event_count = watch->events.count;
@@ -105,7 +110,8 @@ static struct tally_error *confirm_events(const struct watch *watch, const struc
 	for (size_t i = 0; same && i < list->events.count; i++)
 		same = text_equal(list->events.items[i].name, watch->events.items[i].name);
 	return same ? NULL
-		    : error_advise(error_new(TALLY_ERROR_SYSTEM, "the events' names no longer mean what they did"),
+		    : error_advise(error_new(TALLY_ERROR_SYSTEM,
+					     "the events' names no longer mean what they did"),
 				   "restart perftally export");
 }
 
@@ -135,8 +141,10 @@ static struct tally_error *make_plan(struct watch *watch, struct deployment *dep
 	if (survey->access.level != ACCESS_KERNEL) {
 		struct reason reason = survey->restriction;
 		if (survey->access.level == ACCESS_USER)
-			TRY(access_explain(&survey->arena, EACCES, 0, "counting whole CPUs", &reason));
-		return error_advise(error_new(TALLY_ERROR_DENIED, "%s", reason.cause), "%s", reason.remedy);
+			TRY(access_explain(&survey->arena, EACCES, 0, "counting whole CPUs",
+					   &reason));
+		return error_advise(error_new(TALLY_ERROR_DENIED, "%s", reason.cause), "%s",
+				    reason.remedy);
 	}
 	TRY(survey_events(survey, &deployment->machine, events, false));
 	return arrange_rationed(&deployment->arrangement, &deployment->machine, events,
@@ -160,7 +168,8 @@ static void plan_turn(struct watch *watch, uint64_t turn_cost)
 	uint64_t slice = MIN(MAX(share / TURNS_IN_ROUND, turn_cost * SLICE_IN_TURNS),
 			     share / FEWEST_TURNS_IN_ROUND);
 	/* Random lengths keep the turns out of step with what runs by the clock. */
-	watch->turn_at = host_now() + (uint64_t)((double)slice * (0.5 + random_share(&watch->random)));
+	watch->turn_at =
+		host_now() + (uint64_t)((double)slice * (0.5 + random_share(&watch->random)));
 }
 
 static struct tally_error *deploy(struct watch *watch)
@@ -180,7 +189,8 @@ static struct tally_error *deploy(struct watch *watch)
 		.supervisor = watch->supervisor,
 	};
 	if (plan->passes > 1)
-		TRY(interference_measure(&deployment->machine.arena, plan, NULL, &orders->interference));
+		TRY(interference_measure(&deployment->machine.arena, plan, NULL,
+					 &orders->interference));
 	TRY(post_open(orders, NULL, &deployment->post));
 	deployment->hotplug = (struct hotplug){ &deployment->post->meter, &deployment->no_news };
 	CPU_EACH(cpu, &deployment->cpus) {
@@ -190,7 +200,8 @@ static struct tally_error *deploy(struct watch *watch)
 			TRY(totals_start(VEC_LAST(&watch->cpus), watch->events.count));
 		}
 	}
-	watch->roster.limit = MIN(watch->request->most_cgroups, cgroups_that_fit(watch, deployment));
+	watch->roster.limit =
+		MIN(watch->request->most_cgroups, cgroups_that_fit(watch, deployment));
 	return NULL;
 }
 
@@ -246,7 +257,7 @@ struct tally_error *watch_turn(struct watch *watch)
 	uint64_t began = host_now();
 	TRY(rotor_turn(deployment->post->rotor));
 	ROSTER_EACH(entry, &watch->roster)
-		TRY(entry->post ? rotor_turn(entry->post->rotor) : NULL);
+	TRY(entry->post ? rotor_turn(entry->post->rotor) : NULL);
 	deployment->orders.pass = deployment->post->meter.pass;
 	plan_turn(watch, host_now() - began);
 	return NULL;
@@ -269,13 +280,13 @@ static struct tally_error *read_posts(struct watch *watch, bool *replugged)
 	struct deployment *deployment = watch->deployment;
 	TRY(post_read(deployment->post));
 	ROSTER_EACH(entry, &watch->roster)
-		TRY(entry->post ? post_read(entry->post) : NULL);
+	TRY(entry->post ? post_read(entry->post) : NULL);
 
 	struct hotplug_news news;
 	*replugged = hotplug_look(&deployment->hotplug, &news);
 	ROSTER_EACH(entry, &watch->roster)
-		if (*replugged && entry->post)
-			hotplug_flag(&entry->post->meter, &news);
+	if (*replugged && entry->post)
+		hotplug_flag(&entry->post->meter, &news);
 	/* A new CPU takes nothing from the rows of the others. */
 	news.any_new = false;
 	hotplug_flag(&deployment->post->meter, &news);

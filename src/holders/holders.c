@@ -14,7 +14,8 @@ void holders_free(struct holders *holders)
 
 const char *holder_kind_name(enum holder_kind kind)
 {
-	static const char names[][9] = { "process", "unseen", "bpf", "watchdog", "governor", "kernel" };
+	static const char names[][9] = { "process",  "unseen",	 "bpf",
+					 "watchdog", "governor", "kernel" };
 	return names[kind];
 }
 

@@ -100,7 +100,9 @@ struct tally_error *cgroups_expand(struct arena *arena, const char *root, const 
 	TRY_ALLOC(rest && VEC_PUSH(arena, &level, ""));
 	for (char *part; (part = strsep(&rest, "/"));) {
 		if (text_equal(part, ".."))
-			return error_new(TALLY_ERROR_INVALID, "'..' is no part of a cgroup's name, in '%.200s'", wildcards);
+			return error_new(TALLY_ERROR_INVALID,
+					 "'..' is no part of a cgroup's name, in '%.200s'",
+					 wildcards);
 		if (!*part || text_equal(part, "."))
 			continue;
 		string_vec below = { 0 };

@@ -25,7 +25,8 @@ static size_t decode(const unsigned char *at, size_t left, uint32_t *code)
 
 static bool is_control(uint32_t code, enum escape escape)
 {
-	if (escape == ESCAPE_NONE || ((escape == ESCAPE_LINES || escape == ESCAPE_LABEL) && code == '\n') ||
+	if (escape == ESCAPE_NONE ||
+	    ((escape == ESCAPE_LINES || escape == ESCAPE_LABEL) && code == '\n') ||
 	    (escape == ESCAPE_CSV && (code == '\n' || code == '\r' || code == '\t')))
 		return false;
 	/* The last two ranges reverse the direction of what follows. */
@@ -102,7 +103,8 @@ size_t escape_write_n(const char *text, size_t length, enum escape escape, FILE 
 		char buffer[16];
 		uint32_t code;
 		size_t size = decode((const unsigned char *)text, (size_t)(end - text), &code);
-		if (escape == ESCAPE_LABEL && (!size || code == 0xfffd || is_control(code, escape))) {
+		if (escape == ESCAPE_LABEL &&
+		    (!size || code == 0xfffd || is_control(code, escape))) {
 			if (out)
 				fprintf(out, UNKNOWN_CHARACTER "%02x", (unsigned char)*text);
 			width += 3;

@@ -14,7 +14,8 @@ enum escape {
 	ESCAPE_JSON, /* inside quotes too, for layouts that a JSON library would not keep */
 	/*
 	 * Inside the quotes of a Prometheus label, where different texts must stay different. Each
-	 * byte that is no UTF-8, or is of a control character or of U+FFFD, is U+FFFD and two digits.
+	 * byte that is no UTF-8, or is of a control character or of U+FFFD, is U+FFFD and two
+	 * digits.
 	 */
 	ESCAPE_LABEL,
 };
