@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "ranks.h"
 
 struct tally_error *delivery_option(void *state, const struct option_spec *option,
 				    const char *argument)
@@ -66,9 +67,39 @@ static struct style style_for(const struct output *output, enum format format)
 	return style;
 }
 
-static struct tally_error *write_to(struct output *output, const struct report *report,
-				    struct style style, const char *before)
+/* @report with a rank's name on it. It borrows all else. */
+static struct report signed_by(const struct membership *member, const struct report *report)
 {
+	struct report copy = *report;
+	const struct rank *rank = &member->rank;
+	copy.arena = (struct arena){ 0 };
+	copy.fields.count = copy.fields.capacity = 0;
+	copy.fields.items = NULL;
+	report_field(&copy, "rank", cell_number(rank->index, 0));
+	report_field(&copy, "ranks", rank->size ? cell_number(rank->size, 0) : CELL_NO_VALUE);
+	report_field(&copy, "host", cell_text(member->host));
+	report_field(&copy, "launcher", cell_text_or_null(rank->launcher));
+	report_field(&copy, "launch", cell_text_or_null(member->launch));
+	report_field(&copy, "launched", cell_number(member->started, 0));
+	VEC_EACH(field, &report->fields)
+		report_field(&copy, field->key, field->cell);
+	if (member->label)
+		copy.title = report_printf(&copy, "[%s]%s%s", member->label,
+					   report->title ? " " : "", report->title ?: "");
+	return copy;
+}
+
+static struct tally_error *write_to(const struct delivery *delivery, struct output *output,
+				    const struct report *report, struct style style,
+				    const char *before)
+{
+	const struct membership *member = delivery->member;
+	AUTO(report_free) struct report own = { 0 };
+	if (member) {
+		own = signed_by(member, report);
+		report = &own;
+		style.rank = member->label ? &member->rank.index : NULL;
+	}
 	struct draft draft;
 	TRY(draft_start(&draft));
 	fputs(before, draft.stream);
@@ -87,7 +118,10 @@ void delivery_warn(const struct delivery *delivery, const struct report *report,
 		return;
 	struct tally_error *error = draft_start(&draft);
 	if (!error) {
-		report_render_warnings(report, style_for(&output, FORMAT_TEXT), draft.stream);
+		struct style style = style_for(&output, FORMAT_TEXT);
+		if (delivery->member && delivery->member->label)
+			style.rank = &delivery->member->rank.index;
+		report_render_warnings(report, style, draft.stream);
 		error = draft_send(&draft, &output);
 	}
 	tally_error_free(error);
@@ -112,13 +146,13 @@ struct tally_error *delivery_send(struct delivery *delivery, const struct report
 	bool set_off =
 		(style.format == FORMAT_TEXT && output->fd == STDERR_FILENO) ||
 		(after_parts && (style.format == FORMAT_TEXT || style.format == FORMAT_MARKDOWN));
-	struct tally_error *error = write_to(output, report, style, set_off ? "\n" : "");
+	struct tally_error *error = write_to(delivery, output, report, style, set_off ? "\n" : "");
 	if (output->fd == STDERR_FILENO)
 		return error;
 	/* Results that could not be saved must not be lost, and warnings must not be missed. */
 	if (error && delivery->path && error->system_error != EPIPE)
-		tally_error_free(
-			write_to(&instead, report, style_for(&instead, delivery->format), ""));
+		tally_error_free(write_to(delivery, &instead, report,
+					  style_for(&instead, delivery->format), ""));
 	else if (output->fd != STDOUT_FILENO || delivery->format == FORMAT_CSV)
 		delivery_warn(delivery, report, false);
 	return error;
@@ -129,7 +163,7 @@ struct tally_error *delivery_send_part(struct delivery *delivery, const struct r
 {
 	struct style style = next_style(delivery, clear);
 	style.more_follows = true;
-	return write_to(&delivery->output, report, style, clear ? CLEAR_SCREEN : "");
+	return write_to(delivery, &delivery->output, report, style, clear ? CLEAR_SCREEN : "");
 }
 
 void delivery_free(struct delivery *delivery)

@@ -7,6 +7,8 @@
 
 #define CLEAR_SCREEN "\033[H\033[2J"
 
+struct membership;
+
 /* A zeroed delivery gives text, and can be freed. */
 struct delivery {
 	enum format format;
@@ -15,6 +17,8 @@ struct delivery {
 	int descriptor; /* in place of the usual one, unless it is 0 */
 	bool streams;	/* a file is written as the parts come, and not replaced at the end */
 	bool appends;
+	const struct membership *member; /* whose reports they are, in a job; or NULL */
+	bool in_folder;			 /* beside those of the other ranks */
 	size_t parts_sent;
 	struct output output;
 };

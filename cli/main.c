@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "command.h"
 #include "complete.h"
+#include "host/rank.h"
 #include "host/supervisor.h"
 #include "manual.h"
 #include "report/escape.h"
@@ -22,6 +23,9 @@ void error_print(struct tally_error *error)
 	char buffer[BUFSIZ];
 	setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
 	fputs("perftally: ", stderr);
+	struct rank rank = host_rank();
+	if (rank_has_peers(&rank))
+		fprintf(stderr, "rank %u: ", rank.index);
 	escape_write(error->cause, ESCAPE_LINES, stderr);
 	if (error->remedy) {
 		fputs("\n      try: ", stderr);

@@ -473,6 +473,9 @@ static struct tally_error *show(struct stat_job *job, const struct results *resu
 	TRY(stat_lines(job, results, &scratch, &lines));
 	struct draft draft;
 	TRY(draft_start(&draft));
+	/* These layouts have no place for it but a comment, as perf's "# started on". */
+	if (job->member.label && !job->delivery.output.path)
+		fprintf(draft.stream, "# rank %u\n", job->member.rank.index);
 	struct sheet_state sheet = { job, draft.stream,
 				     .repeated = final && job->experiment.rounds > 1 };
 	VEC_EACH(event, &job->events.events)

@@ -164,9 +164,31 @@ static struct tally_error *send_findings(struct request *request, const char *fo
 	return delivery_send(&request->delivery, &report);
 }
 
+static struct tally_error *join_job(struct request *request)
+{
+	struct profile_job *job = &request->job;
+	TRY(membership_find(&job->member, &job->arena, 0));
+	if (text_equal(launcher_in((const char *const *)job->argv), "srun"))
+		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED,
+					      "Slurm's daemons start the tasks of srun, so none of "
+					      "them would be measured"),
+				    "srun perftally profile --once -o FOLDER/ -- PROGRAM");
+	if (!job->member.label)
+		return NULL;
+	if (!job->once)
+		return error_advise(membership_refuse_rerun("profile"),
+				    "add --once; or profile the launcher, which can be run again: "
+				    "perftally profile -- mpirun ...");
+	/* Lines of progress from every rank would run into each other. */
+	job->quiet = true;
+	request->delivery.member = &job->member;
+	return membership_own_folder(&job->member, &job->arena, &job->path);
+}
+
 static struct tally_error *measure(struct request *request, struct ending *ending)
 {
 	struct profile_job *job = &request->job;
+	TRY(join_job(request));
 	job->repeats = job->repeats ?: job->once ? 1 : USUAL_REPEATS;
 	job->output_is_taken = request->delivery.format != FORMAT_TEXT;
 	struct tally_error *error = profile_measure(job);

@@ -7,6 +7,7 @@
 #include "host/streams.h"
 #include "host/supervisor.h"
 #include "profile/folder.h"
+#include "ranks.h"
 
 /* In the order in which they are done. */
 enum step_id {
@@ -65,6 +66,7 @@ struct profile_job {
 	bool output_is_taken; /* so the command's goes to standard error */
 
 	struct arena arena;
+	struct membership member;
 	struct supervisor supervisor;
 	struct replay input;
 	struct streams streams;

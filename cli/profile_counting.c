@@ -25,6 +25,8 @@ static struct tally_error *enlist(struct profile_job *job, struct stat_job *stat
 {
 	stat->supervisor = &job->supervisor;
 	stat->caller = job;
+	stat->member = job->member;
+	stat->delivery.member = is_member(&job->member) ? &job->member : NULL;
 	stat->experiment.input = &job->input;
 	stat->experiment.around_run = around_run;
 	stat->experiment.ignore_failure = job->ignore_failure;

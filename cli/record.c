@@ -6,6 +6,7 @@
 #include "delivery.h"
 #include "events/edit.h"
 #include "host/sched.h"
+#include "ranks.h"
 #include "tasks.h"
 
 enum {
@@ -62,6 +63,7 @@ struct record_job {
 	struct record_request request;
 	struct record_outcome outcome;
 	struct delivery delivery;
+	struct membership member;
 	struct report report;
 };
 
@@ -220,6 +222,17 @@ static struct tally_error *settle(struct record_job *job)
 	return usage_check(&record_command, checks, COUNT_OF(checks));
 }
 
+static struct tally_error *join_job(struct record_job *job)
+{
+	TRY(membership_find(&job->member, &job->arena, 0));
+	if (job->member.label && text_equal(job->request.path, "-"))
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "the ranks' recordings cannot share standard output"),
+				    "-o FOLDER/ gives each a file");
+	TRY(membership_own_path(&job->member, &job->arena, ".data", &job->request.path, NULL));
+	return membership_deliver(&job->member, &job->arena, &job->delivery, NULL);
+}
+
 static struct tally_error *run_record(int argc, char **argv, struct ending *ending)
 {
 	AUTO(record_job_free) struct record_job job = { .request.path = "perf.data" };
@@ -233,6 +246,7 @@ static struct tally_error *run_record(int argc, char **argv, struct ending *endi
 	request->argv = operands;
 	request->machine = &job.machine;
 	request->events = &job.events;
+	TRY(join_job(&job));
 	TRY(settle(&job));
 	TRY(delivery_open(&job.delivery, STDERR_FILENO));
 

@@ -8,9 +8,10 @@
 #include "metric_request.h"
 #include "metrics/binding.h"
 #include "metrics/derived.h"
+#include "ranks.h"
 #include "report/complaints.h"
-#include "tune/tuner.h"
 #include "tune/probes.h"
+#include "tune/tuner.h"
 
 struct stat_job;
 
@@ -62,6 +63,22 @@ struct spent {
 	struct outcome outcome;
 };
 
+struct planned_event {
+	const char *name;
+	unsigned pass; /* from 1; 0 for every pass */
+};
+
+/* Of --save-plan, or of --use-plan and --pass. */
+struct saved_plan {
+	string_vec choices; /* the options that chose the events, each as one word */
+	const char *path;
+	uint64_t pass, id;
+	unsigned passes;
+	VEC(struct planned_event) events;
+	const char *anchor;  /* or NULL */
+	size_t anchor_index; /* among the job's events, or SIZE_MAX */
+};
+
 /* Start it with stat_job_new(). */
 struct stat_job {
 	struct arena arena;
@@ -84,6 +101,8 @@ struct stat_job {
 	bool strict, only_plan, only_counters, quiet, verbose, no_scale, summary, clear, sync;
 	struct metric_request request;
 	bool only_metrics, no_thresholds, no_metric_groups, runs_again;
+	struct saved_plan saved;
+	struct membership member;
 	void *owner; /* for the presenter */
 
 	/* For a command of which this job is one step. Each may be left out. */
@@ -121,6 +140,32 @@ FALLIBLE stat_execute(struct stat_job *job, char **operands, struct ending *endi
 /* stat_options.c: for commands that borrow options from stat_command. @state is the job. */
 FALLIBLE stat_take_option(void *state, const struct option_spec *option, const char *argument);
 FALLIBLE stat_check_counting(const struct stat_job *job);
+
+bool stat_chooses_events(const struct option_spec *option); /* so that a plan must save it */
+
+/* stat_ranks.c. After the options: does what being a rank calls for, if this is one. */
+FALLIBLE stat_join_job(struct stat_job *job, bool drills);
+
+/* Why an event is not counted here, though nothing is wrong. */
+extern const struct reason left_to_leader, left_to_pass;
+bool stat_is_left_to_others(struct reason reason);
+void stat_leave_to_others(struct event *event, struct reason reason);
+
+/* Whether all the ranks of a node would count the same. Only the first does. */
+bool stat_is_of_node(const struct stat_job *job, const struct event *event);
+void stat_share_node(struct stat_job *job);
+void stat_describe_part(struct stat_job *job); /* adds the fields that merge needs */
+
+/* stat_passes.c */
+FALLIBLE stat_remember_choice(struct stat_job *job, const struct option_spec *option,
+			      const char *argument);
+void stat_save_plan(struct stat_job *job);
+
+/* After the options: reads the plan, if there is one, and gives its options to @handler. */
+FALLIBLE stat_use_plan(struct stat_job *job, const struct command *command, option_handler *handler,
+		       void *state);
+FALLIBLE stat_keep_to_pass(struct stat_job *job); /* once the events are settled */
+void stat_describe_pass(struct stat_job *job);
 
 /* stat_target.c: each takes an option's value, a list with commas. */
 FALLIBLE stat_add_processes(struct stat_job *job, const char *list);
@@ -216,6 +261,7 @@ const char *stat_time_name(enum usage_field field);
 
 /* These add to @job->report. */
 void stat_add_heading(struct stat_job *job);
+FALLIBLE stat_add_counts(struct stat_job *job); /* JSON's, for a presenter that has none */
 void stat_report_plan(struct stat_job *job);
 void stat_note_setup(struct stat_job *job);
 void stat_note_errata(struct stat_job *job); /* a part of that; none is told twice */

@@ -20,7 +20,8 @@ struct tally_error *stat_add_optional_events(struct stat_job *job, const char *t
 
 bool stat_shows_event(const struct stat_job *job, const struct event *event)
 {
-	if (!event->optional || !event_is_absent(event) || event->source != SOURCE_CORE)
+	if (!event->optional || !event_is_absent(event) || event->source != SOURCE_CORE ||
+	    stat_is_left_to_others(event->why_absent))
 		return true;
 	bool none_counted = !job->arrangement.plan.has_witness && !job->presenter->fixed_events;
 	return none_counted &&
@@ -162,6 +163,8 @@ struct tally_error *stat_settle_events(struct stat_job *job)
 struct tally_error *stat_settle_metrics(struct stat_job *job)
 {
 	TRY(stat_has_metrics(job) ? stat_bind_metrics(job) : NULL);
+	TRY(job->saved.pass ? stat_keep_to_pass(job) : NULL);
 	rule_out_devices(job);
+	stat_share_node(job);
 	return NULL;
 }

@@ -170,7 +170,8 @@ struct tally_error *stat_check_metrics(struct stat_job *job, const struct result
 	VEC_SORT(&lines, by_metric);
 	const char *name = NULL;
 	VEC_EACH(line, &lines) {
-		if (line->result.reading.status == TALLY_EXACT)
+		if (line->result.reading.status == TALLY_EXACT ||
+		    stat_is_left_to_others(line->result.reading.reason))
 			continue;
 		job->inexact = true;
 		if (!complaints || job->presenter->choose)

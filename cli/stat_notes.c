@@ -188,7 +188,13 @@ static void note_passes(struct stat_job *job)
 					  "the events need more counters than there are (%u of %u "
 					  "general ones available), so they took turns",
 					  arrangement->available, arrangement->total),
-			    job->experiment.target.kind == TARGET_COMMAND
+			    job->saved.pass ? "save the plan again, on this node as it is now"
+			    : job->member.label
+				    ? report_printf(report,
+						    "--save-plan, and a launch with --pass K for "
+						    "each of %zu passes, makes them exact",
+						    passes)
+			    : job->experiment.target.kind == TARGET_COMMAND
 				    ? report_printf(report,
 						    "--passes makes them exact in %zu passes, with "
 						    "a run of the command for each",
@@ -288,6 +294,8 @@ static bool lost_to_others(const struct stat_job *job)
 		for (size_t i = 0; i < job->events.events.count; i++) {
 			const struct event *event = &job->events.events.items[i];
 			const struct result *result = &row->counts[i];
+			if (stat_is_left_to_others(event->why_absent))
+				continue;
 			if (event->source == SOURCE_CORE && (event->absence == TALLY_NOT_COUNTED ||
 							     (result->running < result->expected &&
 							      (!rotated || job->arrangement.held))))
@@ -300,6 +308,8 @@ static bool lost_to_others(const struct stat_job *job)
 struct tally_error *stat_note_outcome(struct stat_job *job)
 {
 	note_ending(job);
+	if (job->experiment.target.kind == TARGET_COMMAND && !job->caller)
+		note_launcher(&job->report, (const char *const *)job->experiment.argv);
 	note_split_groups(job);
 	TRY(note_statuses(job));
 	note_passes(job);

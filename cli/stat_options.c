@@ -12,6 +12,9 @@ enum {
 	OPTION_NO_PIN,
 	OPTION_PASSES,
 	OPTION_PLAN,
+	OPTION_SAVE_PLAN,
+	OPTION_USE_PLAN,
+	OPTION_PASS,
 	OPTION_SIMULATE,
 	OPTION_PER_PMU,
 	OPTION_WAIT_DESCENDANTS,
@@ -125,6 +128,10 @@ static const struct option_spec options[] = {
 
 	{ OPTION_PASSES, "passes", NULL, "run once for each set of events that fits: all exact" },
 	{ OPTION_PLAN, "plan", NULL, "show the passes, and run nothing" },
+	{ OPTION_SAVE_PLAN, "save-plan", "FILE",
+	  "save them, for a job that is launched once a pass" },
+	{ OPTION_USE_PLAN, "use-plan", "FILE", "take the events from a saved plan" },
+	{ OPTION_PASS, "pass", "K", "and count those of its pass K" },
 	{ OPTION_SIMULATE, "simulate", NULL, "get counts from Valgrind, where there is no PMU" },
 	{ OPTION_PIN, "pin", NULL, "always take counters from holders that are not pinned" },
 	{ OPTION_NO_PIN, "no-pin", NULL, "never do that" },
@@ -267,6 +274,16 @@ static struct tally_error *take_value(struct stat_job *job, const struct option_
 	case 'G':
 	case OPTION_FOR_EACH_CGROUP:
 		return stat_add_cgroups(job, argument, option->id != 'G');
+	case OPTION_SAVE_PLAN:
+		job->only_plan = job->delivery.format_chosen = true;
+		job->delivery.format = FORMAT_JSON;
+		job->delivery.path = argument;
+		return NULL;
+	case OPTION_USE_PLAN:
+		job->saved.path = argument;
+		return NULL;
+	case OPTION_PASS:
+		return option_number(option, argument, 1, EVENT_COUNT_MAX, &job->saved.pass);
 	case OPTION_SORT:
 		return stat_parse_sort(job, argument);
 	case 'r':
@@ -292,12 +309,37 @@ static struct tally_error *take_value(struct stat_job *job, const struct option_
 	}
 }
 
+bool stat_chooses_events(const struct option_spec *option)
+{
+	static const int ids[] = {
+		'e',
+		OPTION_PFM_EVENTS,
+		OPTION_FILTER,
+		'd',
+		'n',
+		OPTION_ALL_USER,
+		OPTION_ALL_KERNEL,
+		OPTION_CPU_TYPE,
+		OPTION_PER_PMU,
+		'M',
+		OPTION_METRIC_NO_THRESHOLD,
+		OPTION_METRIC_NO_GROUP,
+	};
+	for (size_t i = 0; i < COUNT_OF(ids); i++)
+		if (ids[i] == option->id)
+			return true;
+	/* The last two are topdown's. */
+	return is_metric_option(option->id) || text_equal(option->name, "level") ||
+	       text_equal(option->name, "nodes");
+}
+
 struct tally_error *stat_take_option(void *state, const struct option_spec *option,
 				     const char *argument)
 {
 	struct stat_job *job = state;
 	int id = option->id;
 	bool *flag = switch_of(job, id);
+	TRY(stat_chooses_events(option) ? stat_remember_choice(job, option, argument) : NULL);
 	if (id == 'x' || id == 'j' || id == 'B' || id == OPTION_NO_BIG_NUM)
 		job->presenter = &perf_presenter;
 
@@ -376,7 +418,9 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	struct stat_job job = stat_job_new(as_perf ? &perf_presenter : &report_presenter);
 	char **operands;
 	TRY(options_parse(&stat_command, argc, argv, stat_take_option, &job, &operands));
+	TRY(stat_use_plan(&job, &stat_command, stat_take_option, &job));
 	TRY(check_options(&job, operands, text_equal(operands[-1], "--")));
+	TRY(stat_join_job(&job, false));
 	if (job.app && geteuid() != 0 && !job.experiment.timing.stop_fd)
 		return android_run_as_app(&job, (char *[]){ argv[0], NULL }, argv + 1, ending);
 	return stat_execute(&job, operands, ending);

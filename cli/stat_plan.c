@@ -19,6 +19,8 @@ void stat_report_plan(struct stat_job *job)
 	report_field(report, "anchor",
 		     plan->anchor ? cell_text(plan->anchor->name) : CELL_NO_VALUE);
 
+	stat_save_plan(job);
+
 	struct table *table =
 		report_table(report, (struct table){ "groups", COLUMNS(columns), FOR_ALL });
 	for (size_t i = plan->has_witness; i < plan->groups.count; i++) {

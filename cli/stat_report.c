@@ -38,6 +38,8 @@ enum {
 	METRIC_MODES,
 	THRESHOLD,
 	SOURCES,
+	OF_NODE,
+	LEFT_TO,
 	COLUMN_COUNT,
 };
 
@@ -76,6 +78,8 @@ static const struct column all_columns[COLUMN_COUNT] = {
 	[METRIC_MODES] = { "metric_modes" },
 	[THRESHOLD] = { "threshold" },
 	[SOURCES] = { "pmus", FOR_JSON },
+	[OF_NODE] = { "of_node", FOR_JSON },
+	[LEFT_TO] = { "left_to", FOR_JSON },
 };
 
 /* The metrics of JSON borrow the columns of the counts. */
@@ -95,6 +99,7 @@ static const struct {
 	{ METRIC_PMU, "pmu" },
 	{ METRIC_MODES, "modes" },
 	{ THRESHOLD, "threshold" },
+	{ LEFT_TO, "left_to" },
 };
 
 struct tables {
@@ -190,6 +195,9 @@ static void fill_value(const struct tables *tables, struct cell *cells, const ch
 				   tone_of_status(reading->status));
 	cells[COVERAGE] = cell_number(reading->coverage, 0);
 	cells[CAUSE] = cell_text(reading->reason.cause);
+	if (stat_is_left_to_others(reading->reason))
+		cells[LEFT_TO] =
+			cell_text(reading->reason.cause == left_to_pass.cause ? "pass" : "rank");
 	fill_bounds(cells, reading);
 	if (reading_has_value(reading))
 		fill_for_people(tables->report, cells, unit, reading);
@@ -307,10 +315,13 @@ static void add_line(const struct tables *tables, const struct line *line)
 	}
 	if (line->event->codes.count && line->event->codes.items[0].pmu)
 		cells[SOURCES] = cell_list(name_pmus(report, line->event));
+	if (stat_is_of_node(tables->job, line->event))
+		cells[OF_NODE] = cell_boolean(true);
 	bool only_metrics = tables->job->only_metrics;
 	if (!only_metrics && (!line->event->optional || !is_time(line->event)))
 		report_row(report, tables->shown, cells);
-	if (!only_metrics && !line->generated)
+	/* Metrics cannot be added up, so merge needs the counts. */
+	if ((!only_metrics || tables->job->delivery.in_folder) && !line->generated)
 		report_row(report, tables->counts, cells);
 	if (only_metrics || !line->derivation)
 		return;
@@ -391,6 +402,7 @@ void stat_add_heading(struct stat_job *job)
 	report_field(report, "pinned", cell_boolean(job->arrangement.pinned));
 	if (job->experiment.timing.interval)
 		report_field(report, "summary", cell_boolean(true));
+	stat_describe_part(job);
 }
 
 /* Only the tables that the format shows are made: rows are given to the others in vain. */
@@ -415,6 +427,25 @@ static void make_tables(struct tables *tables)
 		report, (struct table){ "metrics", COLUMNS(tables->metric_columns), FOR_JSON });
 	tables->times =
 		report_table(report, (struct table){ "times", COLUMNS(tables->columns), FOR_JSON });
+}
+
+struct tally_error *stat_add_counts(struct stat_job *job)
+{
+	struct report *report = &job->report;
+	struct tables *tables;
+	line_vec lines = { 0 };
+	TRY_ALLOC(ARENA_NEW(&report->arena, tables, 1));
+	*tables = (struct tables){ job, report };
+	TRY(stat_lines(job, &job->outcome.results, &report->arena, &lines));
+	choose_columns(tables);
+	tables->counts = report_table(
+		report, (struct table){ "counts", COLUMNS(tables->columns), FOR_JSON });
+	tables->times =
+		report_table(report, (struct table){ "times", COLUMNS(tables->columns), FOR_JSON });
+	VEC_EACH(line, &lines)
+		add_line(tables, line);
+	add_times(tables, &job->outcome.results);
+	return stat_describe_machine(job, report);
 }
 
 static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)

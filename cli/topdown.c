@@ -28,6 +28,9 @@ static const struct option_spec options[] = {
 	/* From here on, they make no sense for saved counts. */
 	{ 0, "passes" },
 	{ 0, "plan" },
+	{ 0, "save-plan" },
+	{ 0, "use-plan" },
+	{ 0, "pass" },
 	{ 0, "pid" },
 	{ 0, "tid" },
 	{ 0, "all-cpus" },
@@ -90,10 +93,11 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		request->live = option;
 	switch (option->id) {
 	case 'l':
+		TRY(stat_remember_choice(&job->stat, option, argument));
 		return option_number(option, argument, 1, LEVEL_MAX, &job->level);
 	case OPTION_NODES:
 		TRY_ALLOC(VEC_PUSH(&job->stat.arena, &job->node_lists, argument));
-		return NULL;
+		return stat_remember_choice(&job->stat, option, argument);
 	case OPTION_DRILL:
 	case OPTION_ALL:
 	case OPTION_LIST:
@@ -120,6 +124,7 @@ static struct tally_error *check_options(const struct request *request, char **o
 		  "--import and --list run no command" },
 		{ request->import.path && request->list,
 		  "--list takes --cpu-model, but not --import" },
+		{ job->drill && job->stat.saved.pass, "--drill cannot go with --pass" },
 		{ job->drill && experiment->timing.interval, "--drill cannot go with -I" },
 		{ job->drill && experiment->split.threads,
 		  "--drill cannot go with --per-thread: each run has other threads" },
@@ -175,11 +180,13 @@ static struct tally_error *carry_out(struct request *request, int argc, char **a
 	borrow_options(request);
 	command.options = request->options;
 	TRY(options_parse(&command, argc, argv, take_option, request, &operands));
+	TRY(stat_use_plan(&job->stat, &command, take_option, request));
 	TRY(check_options(request, operands));
 	if (request->list)
 		return list_nodes(request);
 	if (request->import.path)
 		return topdown_analyse_saved(job, &request->import, ending);
+	TRY(stat_join_job(&job->stat, job->drill));
 	/* People want to know what the intervals came to. */
 	enum format format = job->stat.delivery.format;
 	job->stat.summary |= format != FORMAT_JSON && format != FORMAT_CSV;

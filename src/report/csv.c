@@ -38,10 +38,14 @@ void render_csv(const struct report *report, struct style style, FILE *out)
 	const char *gap = "";
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_CSV); gap = "\n") {
 		fputs(gap, out);
+		if (style.rank && (!style.continued || *gap))
+			fputs("rank,", out);
 		for (size_t i = 0; i < sheet.shown_count && (!style.continued || *gap); i++)
 			fprintf(out, "%s%c", sheet.head->columns[sheet.shown[i]].key,
 				i + 1 < sheet.shown_count ? ',' : '\n');
 		for (struct sheet_row row = { 0 }; sheet_next_row(&sheet, &row);) {
+			if (style.rank)
+				fprintf(out, "%u,", *style.rank);
 			for (size_t i = 0; i < sheet.shown_count; i++) {
 				write_cell(&row.cells[sheet.shown[i]], out);
 				fputc(i + 1 < sheet.shown_count ? ',' : '\n', out);

@@ -156,6 +156,8 @@ struct style {
 	bool colour;
 	unsigned width; /* at which text wraps its notes; 0 for never */
 
+	const unsigned *rank; /* unless NULL, begins each row of CSV, and each warning in text */
+
 	/* For a stream of reports with the same columns. */
 	bool one_line;	/* JSON */
 	bool continued; /* without column titles */

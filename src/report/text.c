@@ -103,6 +103,8 @@ static void write_notes(const struct report *report, bool warnings, struct style
 	VEC_EACH(note, &report->notes) {
 		if (note->warning != warnings)
 			continue;
+		if (style.rank && warnings)
+			fprintf(out, "rank %u: ", *style.rank);
 		write_labelled(warnings ? "warning:" : "note:",
 			       warnings ? TONE_WARNING : TONE_QUIET, note->text, style, out);
 		if (note->remedy)

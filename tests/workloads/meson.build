@@ -26,3 +26,9 @@ executable('branch-shapes', 'branch-shapes.c',
 
 executable('planted', 'planted.c', dependencies: dependency('threads'),
   override_options: ['b_sanitize=none', 'optimization=1', 'debug=true'])
+
+mpich = dependency('mpich', method: 'pkg-config', required: false, include_type: 'system')
+if mpich.found()
+  executable('mpi-sum', 'mpi-sum.c', dependencies: mpich,
+    override_options: ['b_sanitize=none', 'optimization=1', 'debug=true'])
+endif
