@@ -205,6 +205,10 @@ static struct tally_error *measure(struct request *request, struct ending *endin
 		escape_write(folder_file(&job->arena, job->path, FOLDER_PAGE) ?: FOLDER_PAGE,
 			     ESCAPE_TERMINAL, stderr);
 		fputc('\n', stderr);
+		if (geteuid() == 0 && getenv("SUDO_USER"))
+			fputs("Only root can open that folder; 'sudo chown -R \"$USER\"' makes it "
+			      "yours.\n",
+			      stderr);
 	}
 	return error_first(error, unsaved);
 }

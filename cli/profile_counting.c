@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "engine/usage.h"
+#include "host/descendants.h"
 #include "host/sched.h"
 #include "profile.h"
 #include "record/record.h"
@@ -113,6 +114,9 @@ static struct tally_error *read_accounts(struct stat_job *stat)
 	if (sampled->interrupted_by)
 		results_demote(&outcome->results, count, TALLY_PARTIAL,
 			       (struct reason){ .cause = "the run was interrupted" });
+	else if (descendants_remain(stat->supervisor))
+		results_demote(&outcome->results, count, TALLY_PARTIAL,
+			       (struct reason){ .cause = "the command left processes running" });
 	else
 		results_demote(&outcome->results, count, TALLY_ESTIMATED, sampled_too);
 	return NULL;

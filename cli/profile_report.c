@@ -2,6 +2,7 @@
 #include "profile_report.h"
 
 #include "base/text.h"
+#include "profile/budget.h"
 #include "profile_report_view.h"
 #include "report/complaints.h"
 
@@ -202,7 +203,8 @@ static void tell_of_worth(struct report *report, const struct diagnosis *diagnos
 			report,
 			report_printf(report, "too few samples to rank the code by: %.0f",
 				      dossier->time.samples),
-			is_waiting ? NULL : "give the command more work");
+			is_waiting || runs_differ_in_work(dossier) ? NULL
+								   : "give the command more work");
 	VEC_EACH(warning, &dossier->warnings)
 		if (!few || !text_after(warning->text, "too few samples"))
 			report_warn(report, warning->text, warning->remedy);

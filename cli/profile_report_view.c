@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "profile/budget.h"
 #include "profile_report_view.h"
 #include "recorded.h"
 
@@ -38,6 +39,14 @@ bool diagnosis_warn(const struct diagnosis *diagnosis, struct report *report)
 	VEC_EACH(damage, &dossier->damage)
 		report_warn(report, report_printf(report, "%s; the rest is reported", *damage),
 			    "copy the folder again, or make a new profile");
+	if (runs_differ_in_work(dossier))
+		report_warn(
+			report,
+			report_printf(report,
+				      "the runs in %s differ severalfold in CPU time: the command "
+				      "does not do the same work each time",
+				      diagnosis->folder),
+			"use --once, or have the command undo what an earlier run has left");
 	if (dossier->manifest.interrupted)
 		report_warn(report,
 			    report_printf(report, "the profile in %s was interrupted",

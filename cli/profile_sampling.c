@@ -52,10 +52,12 @@ static struct tally_error *prepare(struct profile_job *job, struct recording_job
 	const struct first_counts *counts = &job->counts;
 	struct sampling *sampling = &recording->request.sampling;
 	const char *event = NULL;
-	recording->request =
-		(struct record_request){ job->argv, &recording->machine,
-					 .events = &recording->events,
-					 .sampling.stacks = STACKS_AUTO, .input = &job->input };
+	recording->request = (struct record_request){ job->argv,
+						      &recording->machine,
+						      .events = &recording->events,
+						      .sampling.stacks = STACKS_AUTO,
+						      .input = &job->input,
+						      .offers_only_rate = true };
 	if (job->current == STEP_FAULTS || job->current == STEP_SWITCHES) {
 		bool faults = job->current == STEP_FAULTS;
 		event = faults ? "page-faults" : "context-switches";

@@ -9,6 +9,7 @@ enum {
 	FEWEST_SWITCHES = 50,
 	LOWEST_SWITCH_RATE = 1000,
 	SHORTEST_TIMELINE = 20, /* milliseconds */
+	SHORTEST_DOZE = 20,	/* the same */
 };
 
 /* What the user names is done whatever the counts say. */
@@ -32,7 +33,11 @@ static const char *excuse_faults(const struct profile_job *job)
 
 static const char *excuse_switches(const struct profile_job *job)
 {
-	return are_few(job, job->counts.sleeps, FEWEST_SWITCHES, LOWEST_SWITCH_RATE)
+	const struct first_counts *counts = &job->counts;
+	/* One long sleep is enough. Ending is a voluntary switch too. */
+	bool dozes = counts->sleeps >= 1.5 && counts->switches < 2 * counts->sleeps &&
+		     counts->wall_time > 2 * counts->cpu_time + SHORTEST_DOZE * MILLISECOND;
+	return !dozes && are_few(job, counts->sleeps, FEWEST_SWITCHES, LOWEST_SWITCH_RATE)
 		       ? "the command sleeps too seldom for that to matter"
 		       : NULL;
 }

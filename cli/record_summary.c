@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "endings.h"
+#include "engine/usage.h"
 #include "host/sched.h"
 #include "record.h"
 
@@ -91,6 +92,9 @@ void record_summarise(struct report *report, const struct record_request *reques
 	report_field(report, "file", cell_text(request->path));
 	report_field(report, "bytes", cell_number(outcome->bytes, 0));
 	report_field(report, "wall_time", cell_number(outcome->wall_time, 0));
+	if (outcome->usage.peak_memory)
+		report_field(report, "cpu_time",
+			     cell_number(usage_value(&outcome->usage, USAGE_CPU_TIME), 0));
 	report_field(report, "samples", cell_number(outcome->samples, 0));
 	report_field(report, "lost", cell_number(outcome->lost, 0));
 	report_field(report, "throttled", cell_number(outcome->throttles, 0));

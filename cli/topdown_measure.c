@@ -25,10 +25,9 @@ static struct tally_error *plant_here(struct topdown_job *job)
 			error_new(TALLY_ERROR_UNSUPPORTED,
 				  "this machine shows no hardware counters, and the top-down tree "
 				  "is made of them"),
-			"'perftally doctor' says why; --import analyses counts from another "
-			"machine, "
-			"and 'perftally stat --simulate' gives cache and branch counts without "
-			"any");
+			"'perftally doctor' says why; 'topdown --import' analyses counts from "
+			"another machine, and 'stat --simulate' gives cache and branch counts "
+			"without any");
 	return topdown_need_tree(job);
 }
 

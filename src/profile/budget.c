@@ -7,6 +7,7 @@
 #define TICKS_MEAN_SOMETHING 20e6
 #define DEAREST_FAULT 3e3 /* of a small page, in a virtual machine */
 #define USUAL_FAULT 1e3
+#define WORK_THAT_MATTERS 10e6
 
 enum {
 	MOST_RIVALS = 10,	  /* for one CPU */
@@ -126,4 +127,18 @@ struct budget budget_of(const struct dossier *dossier)
 	if (has_ticks)
 		share_out_kernel(&budget, stacks, 1 - budget.sampled + budget.seen[CAUSE_KERNEL]);
 	return budget;
+}
+
+/* Noise can double the CPU time, and sampling adds to it. */
+bool runs_differ_in_work(const struct dossier *dossier)
+{
+	struct reading counted = figure_named(&dossier->counts, "task-clock");
+	double mean = value_or_zero(counted), sampled = dossier->time.cpu_time;
+	if (!mean)
+		return false;
+	if (counted.has_interval && dossier->runs >= 3 &&
+	    counted.high > 3 * mean + WORK_THAT_MATTERS)
+		return true;
+	return sampled &&
+	       (mean > 3 * sampled + WORK_THAT_MATTERS || sampled > 5 * (mean + WORK_THAT_MATTERS));
 }

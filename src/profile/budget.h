@@ -25,6 +25,9 @@ struct budget {
 
 struct budget budget_of(const struct dossier *dossier);
 
+/* As those of make do: the counts and the samples are then of different things. */
+bool runs_differ_in_work(const struct dossier *dossier);
+
 /* 0 if it has none, or a negative one. */
 double value_or_zero(struct reading reading);
 

@@ -115,13 +115,24 @@ static void read_figures(struct reader *reader, const json_t *document, const ch
 				     reading_in(reader, row, "value", "low", "high") });
 }
 
-static void read_warnings(struct reader *reader, const json_t *document)
+/* A remedy can name options that only the step's own @command has. */
+static void read_warning(struct reader *reader, const json_t *row, const char *command)
+{
+	const char *remedy = text_in(reader, row, "remedy");
+	if (remedy && (strstr(remedy, "--") || strstr(remedy, "-F")) &&
+	    !strstr(remedy, "perftally") && !strstr(remedy, "--ignore-failure") &&
+	    !strstr(remedy, "--once"))
+		remedy = keep(reader, arena_printf(reader->arena, "with 'perftally %s': %s",
+						   command, remedy));
+	ADD(reader, &reader->dossier->warnings,
+	    (struct note){ name_in(reader, row, "text"), remedy, true });
+}
+
+static void read_warnings(struct reader *reader, const json_t *document, const char *command)
 {
 	EACH_ROW(row, reader, document, "notes")
 		if (text_equal(peek(reader, row, "level"), "warning"))
-			ADD(reader, &reader->dossier->warnings,
-			    (struct note){ name_in(reader, row, "text"),
-					   text_in(reader, row, "remedy"), true });
+			read_warning(reader, row, command);
 }
 
 static void read_setup(struct reader *reader, const json_t *document)
@@ -146,7 +157,7 @@ static void read_counts(struct reader *reader, const json_t *document)
 			ADD(reader, &dossier->counts, *time);
 	read_figures(reader, document, "metrics", "name", &dossier->metrics);
 	dossier->runs = small_number_in(reader, document, "runs");
-	read_warnings(reader, document);
+	read_warnings(reader, document, "stat");
 }
 
 static void read_system(struct reader *reader, const json_t *document)
@@ -193,7 +204,7 @@ static void read_topdown(struct reader *reader, const json_t *document)
 		if (found.work > dossier->bottleneck.work)
 			dossier->bottleneck = found;
 	}
-	read_warnings(reader, document);
+	read_warnings(reader, document, "topdown");
 }
 
 /* Of the first event only. */
@@ -220,7 +231,25 @@ static void read_functions(struct reader *reader, const json_t *document)
 	reader->period = number_in(reader, event, "period");
 	read_hot_spots(reader, document, "functions", &sampling->functions);
 	if (sampling == &reader->dossier->time)
-		read_warnings(reader, document);
+		read_warnings(reader, document, "record");
+}
+
+/* Only the recorder knows whose samples are missing. The table of functions tells of lost ones. */
+static void read_summary(struct reader *reader, const json_t *document)
+{
+	struct sampling *sampling = reader->sampling;
+	double cpu_time = number_in(reader, document, "cpu_time");
+	sampling->cpu_time = cpu_time > 0 ? cpu_time : 0;
+	if (!text_equal(peek(reader, document, "status"), "partial"))
+		return;
+	EACH_ROW(row, reader, document, "notes") {
+		if (!text_equal(peek(reader, row, "level"), "warning") ||
+		    strstr(peek(reader, row, "text") ?: "", "were lost"))
+			continue;
+		read_warning(reader, row, "record");
+		VEC_EACH(function, &sampling->functions)
+			reading_demote(&function->self, TALLY_PARTIAL, (struct reason){ 0 });
+	}
 }
 
 static void read_lines(struct reader *reader, const json_t *document)
@@ -428,6 +457,7 @@ struct tally_error *dossier_read(struct dossier *dossier, struct arena *arena, c
 	read_file(&reader, FOLDER_ANNOTATION, read_annotation);
 	read_file(&reader, FOLDER_LOADS ".json", read_loads);
 	TRY(read_sampling(&reader, &dossier->time, FOLDER_FUNCTIONS, FOLDER_LINES, FOLDER_STACKS));
+	read_file(&reader, FOLDER_SAMPLES_SUMMARY, read_summary);
 	TRY(read_sampling(&reader, &dossier->cause, FILES_OF(FOLDER_BOTTLENECK)));
 	TRY(read_sampling(&reader, &dossier->faults, FILES_OF(FOLDER_FAULTS)));
 	TRY(read_sampling(&reader, &dossier->switches, FILES_OF(FOLDER_SWITCHES)));

@@ -5,15 +5,25 @@
 #include "profile/inquiry.h"
 
 enum {
-	MOST_HOT = 5,
 	LEAST_HOT = 5,	  /* percent of the run */
 	LEAST_STALL = 10, /* the same */
+	LEAST_FLAT = 50,  /* the same */
 	MISPREDICT_CYCLES = 15,
 	SLOW_LOAD_CYCLES = 50, /* more than a hit in the second cache takes */
 };
 
 static const char fewer_misses[] =
 	"make the data smaller or closer together, walk it in order, or prefetch it";
+
+static const char ask_the_language[] =
+	"this is the interpreter's own code; the language's profiler, such as python3 -m cProfile, "
+	"shows which of your lines keep it busy";
+
+/* Whoever has an interpreter's source lines may well be working on it. */
+static bool is_interpreted(const struct spot *spot)
+{
+	return !spot->line && module_is_interpreter(spot->module);
+}
 
 const char *findings_loop_advice(const char *limit)
 {
@@ -44,19 +54,9 @@ const char *findings_loop_advice(const char *limit)
 					      : "make fewer turns, or do less in each";
 }
 
-struct shortlist {
-	const struct stop *functions[MOST_HOT];
-	size_t count;
-};
-
-static bool is_other_work(const struct trace *stack, const void *wanted)
+static bool is_other_work(const struct trace *stack, const void *taken)
 {
-	const struct shortlist *taken = wanted;
-	const struct stop *culprit = stack_culprit(stack);
-	for (size_t i = 0; culprit && i < taken->count; i++)
-		if (culprit->function == taken->functions[i])
-			return false;
-	return stack->cause == CAUSE_WORK;
+	return stack->cause == CAUSE_WORK && !shortlist_has(taken, stack);
 }
 
 /* The loop that has a good part of the function's time. */
@@ -94,7 +94,7 @@ static void describe_hot(struct inquiry *inquiry, struct lead *lead, const struc
 
 void find_hot_code(struct inquiry *inquiry)
 {
-	for (struct shortlist taken = { 0 }; taken.count < MOST_HOT; taken.count++) {
+	for (struct shortlist taken = { 0 }; taken.count < SHORTLIST_MOST; taken.count++) {
 		struct blame blame =
 			inquiry_blame(inquiry, &inquiry->dossier->time, is_other_work, &taken);
 		struct lead lead = {
@@ -110,6 +110,8 @@ void find_hot_code(struct inquiry *inquiry)
 		if (!inquiry_has_samples(inquiry, blame.share) || lead.share.value < LEAST_HOT)
 			return;
 		describe_hot(inquiry, &lead, &blame);
+		if (is_interpreted(&lead.spot))
+			lead.advice = ask_the_language;
 		inquiry_add(inquiry, lead);
 		taken.functions[taken.count] = blame.function;
 	}
@@ -121,6 +123,74 @@ static double own_work(const struct inquiry *inquiry)
 	const struct budget *budget = &inquiry->budget;
 	bool sampled = inquiry_has_samples(inquiry, 1) && inquiry->dossier->time.stacks.weight;
 	return budget->working * (sampled ? budget->seen[CAUSE_WORK] : budget->sampled);
+}
+
+static bool begins_alike(const struct trace *stack, const void *wanted)
+{
+	const struct trace *model = wanted;
+	for (size_t i = 0; i < model->depth; i++)
+		if (i >= stack->depth || stack->stops[i]->function != model->stops[i]->function)
+			return false;
+	return true;
+}
+
+/*
+ * The innermost function of the program's that has over half of the samples under it. The stacks
+ * are sorted, so the middle one passes through it.
+ */
+static const struct stop *find_trunk(const struct stacks *stacks, double *share)
+{
+	const struct stop *trunk = NULL;
+	const struct trace *middle = stacks->all.items;
+	double passed = middle->weight;
+	while (passed < stacks->weight / 2 && middle < VEC_LAST(&stacks->all))
+		passed += (++middle)->weight;
+	for (struct trace start = { middle->stops, 1 }; start.depth <= middle->depth;
+	     start.depth++) {
+		const struct stop *last = start.stops[start.depth - 1]->function;
+		double below = stacks_share(stacks, begins_alike, &start);
+		if (below <= 0.5)
+			break;
+		if (last->role == ROLE_PROGRAM) {
+			trunk = last;
+			*share = below;
+		}
+	}
+	return trunk;
+}
+
+void find_flatness(struct inquiry *inquiry)
+{
+	const struct sampling *time = &inquiry->dossier->time;
+	enum cause work = CAUSE_WORK;
+	double share = stacks_share(&time->stacks, stack_has_cause, &work), below = 0;
+	struct blame hottest = inquiry_blame(inquiry, time, stack_has_cause, &work);
+	struct lead lead = {
+		"flat-profile",
+		"The work is spread over many functions",
+		"no one function is worth tuning: ask for less of this work, or for it once; or "
+		"speed up all of it, with link-time or profile-guided optimisation",
+		inquiry_stake(inquiry, share, 0),
+	};
+	if (time->samples < FEW_SAMPLES || lead.share.value < LEAST_FLAT || !hottest.function ||
+	    inquiry_stake(inquiry, hottest.share, 0).value >= LEAST_HOT)
+		return;
+	/* What explains the whole of the work says more. */
+	VEC_EACH(other, &inquiry->leads)
+		if (text_equal(other->kind, "bottleneck") || text_equal(other->kind, "mispredicts"))
+			return;
+	lead_cite(inquiry, &lead,
+		  inquiry_printf(inquiry, "samples in the hottest, %.80s", hottest.spot.function),
+		  sampled_share(time, hottest.share), "%");
+	const struct stop *trunk = find_trunk(&time->stacks, &below);
+	if (trunk) {
+		lead.spot = trunk->spot;
+		lead_cite(inquiry, &lead, "samples there and in what it calls",
+			  sampled_share(time, below), "%");
+	}
+	if (is_interpreted(&hottest.spot))
+		lead.advice = ask_the_language;
+	inquiry_add(inquiry, lead);
 }
 
 static bool is_any(const struct trace *stack, const void *unused)

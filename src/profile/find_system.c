@@ -128,10 +128,36 @@ void find_overheads(struct inquiry *inquiry)
 		inquiry_add(inquiry, allocation);
 }
 
-static bool sleeps_otherwise(const struct trace *stack, const void *locks_are_explained)
+struct sleepers {
+	bool locks_are_explained;
+	struct shortlist named;
+};
+
+static bool sleeps_otherwise(const struct trace *stack, const void *wanted)
 {
+	const struct sleepers *sleepers = wanted;
 	return !stack->preempted && stack->cause != CAUSE_STARTUP &&
-	       !(stack->cause == CAUSE_LOCKS && *(const bool *)locks_are_explained);
+	       !(stack->cause == CAUSE_LOCKS && sleepers->locks_are_explained) &&
+	       !shortlist_has(&sleepers->named, stack);
+}
+
+/* One long sleep can outweigh many short ones, and the samples do not say which it was. */
+static void cite_other_sleepers(struct inquiry *inquiry, struct lead *lead,
+				struct sleepers *sleepers, const struct stop *first)
+{
+	const struct sampling *switches = &inquiry->dossier->switches;
+	struct shortlist *named = &sleepers->named;
+	for (const struct stop *last = first; last && named->count < SHORTLIST_MOST;) {
+		named->functions[named->count++] = last;
+		struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise, sleepers);
+		if (!(last = blame.function))
+			break;
+		lead_cite(inquiry, lead,
+			  inquiry_printf(inquiry, "context switches in %.80s", blame.spot.function),
+			  sampled_share(switches, blame.share), "%");
+		lead->doubt =
+			"it sleeps most often there, but may sleep longer in the other places";
+	}
 }
 
 static void cite_times(struct inquiry *inquiry, struct lead *lead)
@@ -150,8 +176,8 @@ static void find_waiting(struct inquiry *inquiry)
 	double asleep = budget->asleep * (1 - inquiry->sleep_explained);
 	if (asleep < LEAST_WAIT || 100 * asleep < LEAST_IDLING * budget->own)
 		return;
-	struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise,
-					   &(bool){ inquiry->sleep_explained > 0 });
+	struct sleepers sleepers = { inquiry->sleep_explained > 0 };
+	struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise, &sleepers);
 	struct lead lead = {
 		"waiting",
 		"Waiting, not working",
@@ -166,6 +192,7 @@ static void find_waiting(struct inquiry *inquiry)
 		lead_cite(inquiry, &lead,
 			  inquiry_printf(inquiry, "context switches in %s there", blame.callee),
 			  sampled_share(switches, blame.callee_share), "%");
+	cite_other_sleepers(inquiry, &lead, &sleepers, blame.function);
 	inquiry_add(inquiry, lead);
 }
 

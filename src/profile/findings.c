@@ -28,6 +28,15 @@ const struct stop *stack_culprit(const struct trace *stack)
 	return stack->owner ?: last;
 }
 
+bool shortlist_has(const struct shortlist *list, const struct trace *stack)
+{
+	const struct stop *culprit = stack_culprit(stack);
+	for (size_t i = 0; culprit && i < list->count; i++)
+		if (culprit->function == list->functions[i])
+			return true;
+	return false;
+}
+
 /* Finds the stop that gathers the most weight. */
 struct election {
 	double *votes, most;
@@ -186,6 +195,18 @@ static int by_promise(const void *a, const void *b)
 				  ?: strcmp(x->kind, y->kind);
 }
 
+/* And the machine is not to blame for runs that differ so. */
+static void doubt_all(struct inquiry *inquiry)
+{
+	size_t kept = 0;
+	VEC_EACH(lead, &inquiry->leads) {
+		lead->doubt = "the runs did different work, so this may hold for only some of them";
+		if (!lead->about_machine)
+			inquiry->leads.items[kept++] = *lead;
+	}
+	inquiry->leads.count = kept;
+}
+
 struct tally_error *findings_make(const struct dossier *dossier, lead_vec *leads)
 {
 	struct inquiry inquiry = { dossier, dossier->arena, budget_of(dossier) };
@@ -194,6 +215,9 @@ struct tally_error *findings_make(const struct dossier *dossier, lead_vec *leads
 	find_overheads(&inquiry);
 	find_stalls(&inquiry);
 	find_idling(&inquiry);
+	find_flatness(&inquiry);
+	if (runs_differ_in_work(dossier))
+		doubt_all(&inquiry);
 	TRY_ALLOC(!inquiry.out_of_memory);
 	VEC_SORT(&inquiry.leads, by_promise);
 	*leads = inquiry.leads;

@@ -27,6 +27,19 @@ struct blame {
 /* The program's own function, or failing that the last before the kernel. May be NULL. */
 const struct stop *stack_culprit(const struct trace *stack);
 
+enum {
+	SHORTLIST_MOST = 5,
+};
+
+/* Functions that have been named already. */
+struct shortlist {
+	const struct stop *functions[SHORTLIST_MOST];
+	size_t count;
+};
+
+/* Whether the culprit of @stack is on it. */
+bool shortlist_has(const struct shortlist *list, const struct trace *stack);
+
 struct blame inquiry_blame(struct inquiry *inquiry, const struct sampling *sampling,
 			   stack_test *test, const void *wanted);
 
@@ -58,3 +71,4 @@ void find_locking(struct inquiry *inquiry);
 void find_overheads(struct inquiry *inquiry);
 void find_stalls(struct inquiry *inquiry);
 void find_idling(struct inquiry *inquiry);
+void find_flatness(struct inquiry *inquiry);

@@ -106,3 +106,9 @@ enum role role_of(const char *function, const char *module)
 	return role_among(name, user_families, COUNT_OF(user_families),
 			  runtime ? ROLE_RUNTIME : ROLE_PROGRAM);
 }
+
+bool module_is_interpreter(const char *module)
+{
+	return is_among(module ?: "", "python* libpython* perl perl5* libperl* ruby ruby?.* "
+				      "libruby* php php?.* lua lua5* liblua* bash dash gawk mawk ");
+}

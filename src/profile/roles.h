@@ -25,6 +25,9 @@ enum role {
 /* @module may be NULL. */
 enum role role_of(const char *function, const char *module);
 
+/* @module may be NULL. */
+bool module_is_interpreter(const char *module);
+
 static inline bool role_takes_locks(enum role role)
 {
 	return role >= ROLE_LOCK && role <= ROLE_SPIN_LOCK;

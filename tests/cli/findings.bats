@@ -126,6 +126,39 @@ planted_problems_come_first() {
 	holds '.findings[1] | .kind == "noisy-machine" and .share == 40'
 }
 
+@test "a program that sleeps in several places has them all named, with a doubt" {
+	local idle=(task-clock=1 context-switches=9 voluntary-switches=10 'switches:main;ask;c/nanosleep 8')
+	finds 'waiting ask 100' "${idle[@]}"
+	holds '.findings[0].doubt == null'
+	finds 'waiting ask 100' "${idle[@]}" 'switches:main;fetch;c/read 1'
+	holds '.findings[0] | (.doubt | test("longer")) and any(.evidence[]; .name | test("in fetch"))'
+}
+
+@test "work without a hot function is laid at the caller that has most of it" {
+	local passes=() i
+	for i in {1..20}; do passes+=("main;compile;optimise;pass$i 35"); done
+	for i in {1..10}; do passes+=("main;compile;parse;rule$i 30"); done
+	finds 'flat-profile optimise 100' "${passes[@]}"
+	holds '[.findings[0].evidence[].value] == [3.5, 70]'
+	finds 'hot-function hash 9' "${passes[@]}" 'main;hash 100'
+}
+
+@test "an interpreter's functions are not for its user to tune" {
+	finds 'hot-function lookup 100' 'p/Py_RunMain;p/lookup 900'
+	holds '.findings[0].advice | test("cProfile")'
+	finds 'hot-function lookup 100' 'p/Py_RunMain;p/lookup dict.c:9 900'
+	holds '.findings[0].advice | test("cProfile") | not'
+}
+
+@test "a remedy says whose options it names" {
+	forge forged 'main 900'
+	jq '.notes = [{level: "warning", text: "a", remedy: "record at a lower rate (-F)"},
+		{level: "warning", text: "b", remedy: "build with -g"}]' forged/functions.json >new
+	mv new forged/functions.json
+	reports --report forged
+	holds '[.notes[].remedy | test("perftally record")] == [true, false]'
+}
+
 @test "few samples give no confident ranking" {
 	finds 'hot-function a 60' 'main;a 6' 'main;b 4'
 	holds '.findings[0].doubt != null' 'any(.notes[]; .level == "warning" and (.text | test("too few samples")))'

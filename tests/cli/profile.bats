@@ -80,6 +80,31 @@ step() {
 	step timeline '.reason | test("--once")'
 }
 
+@test "a command that works only the first time, as make does, is told so" {
+	local repeats
+	for repeats in 1 3; do
+		rm -f made
+		profile -0 -r $repeats --steps counts,samples -- sh -c '[ -e made ] || planted loop 100; : >made'
+		has findings.json 'warns("does not do the same work")' \
+			'all(.findings[]; .doubt | test("different work"))'
+	done
+	profile -0 --steps counts,samples -- planted loop 20
+	[[ $output != *"same work"* ]]
+}
+
+@test "--once says so if the command leaves processes running" {
+	mkfifo gate
+	profile -0 --once -- sh -c 'planted loop 20; cat gate >/dev/null 2>&1 3>&- &'
+	: >gate
+	has findings.json 'warns("left processes running.*not sampled")' '.findings[0].status == "partial"' \
+		'all(.counts[]; .status == "partial")'
+}
+
+@test "one long sleep is placed, if switches can be sampled" {
+	profile -0 -r 1 -- sleep 0.2
+	step switches '.state == "done" or (.needless | not)'
+}
+
 @test "a failing command stops the runs, and what there is is kept" {
 	local fails_late='echo >>runs; [ $(wc -l <runs) -lt 4 ] || exit 7'
 	profile -7 --steps counts,loops,timeline,setup -- sh -c "$fails_late"
