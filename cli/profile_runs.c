@@ -5,6 +5,7 @@
 #include "delivery.h"
 #include "endings.h"
 #include "host/child.h"
+#include "host/files.h"
 #include "machine/cpu.h"
 #include "profile.h"
 #include "report/escape.h"
@@ -61,8 +62,21 @@ static void clear_progress(struct profile_job *job)
 	job->progress_shown = false;
 }
 
+/* The first total is that of "some", in microseconds. Not every kernel has the file. */
+static void add_up_pressure(struct manifest *manifest, bool starting)
+{
+	char text[256];
+	const char *total =
+		host_read(text, sizeof(text), "/proc/pressure/cpu") ? strstr(text, "total=") : NULL;
+	uint64_t now = total ? 1000 * strtoull(total + strlen("total="), NULL, 10) : 0;
+	manifest->cpu_pressure += starting ? -now : now;
+	manifest->has_pressure = now && !starting;
+}
+
 void profile_around_run(struct profile_job *job, bool starting)
 {
+	if (step_is_pending(job, STEP_COUNTS))
+		add_up_pressure(&job->manifest, starting);
 	bool shown = starting && (!job->manifest.runs || job->show_output);
 	if (starting) {
 		const struct profile_step *step = &profile_steps[job->current];

@@ -9,6 +9,8 @@
 #define USUAL_FAULT 1e3
 #define WORK_THAT_MATTERS 10e6
 
+#define SATURATED 0.9
+
 enum {
 	MOST_RIVALS = 10,	  /* for one CPU */
 	CROWDED_PREEMPTIONS = 50, /* in a second of CPU time */
@@ -75,12 +77,27 @@ static double most_queueing(const struct budget *budget, const struct stacks *st
 	return MIN(waits * LONGEST_QUEUEING, budget->cpu * MOST_RIVALS);
 }
 
-static void split_idling(struct budget *budget, const struct stacks *stacks)
+/* The kernel's figure is of all tasks, so it can rule queueing out, but only make it likely. */
+static double heed_pressure(const struct budget *budget, const struct dossier *dossier,
+			    double queued, double idle)
+{
+	const struct manifest *manifest = &dossier->manifest;
+	if (!manifest->has_pressure || !manifest->cpus || !dossier->runs)
+		return queued;
+	double pressure = (double)manifest->cpu_pressure / dossier->runs;
+	if (pressure >= idle * SATURATED && budget->preemptions >= budget->sleeps &&
+	    queued >= idle / 3)
+		return idle;
+	return MIN(queued, pressure * (double)manifest->cpus);
+}
+
+static void split_idling(struct budget *budget, const struct dossier *dossier)
 {
 	double idle = budget->cpu ? MAX(budget->wall - budget->cpu, 0) : 0;
 	/* Ending is a voluntary switch too, so one of them is no sleep. */
 	bool sleepless = budget->split_is_known && budget->sleeps < 1.5 && budget->preemptions >= 3;
-	budget->queued = sleepless ? idle : MIN(idle, most_queueing(budget, stacks));
+	double plausible = MIN(idle, most_queueing(budget, &dossier->time.stacks));
+	budget->queued = sleepless ? idle : heed_pressure(budget, dossier, plausible, idle);
 	budget->asleep = idle - budget->queued;
 	budget->idling_is_plain = sleepless || budget->queued < idle / 4;
 	budget->own = MAX(budget->wall - budget->queued, budget->cpu);
@@ -115,7 +132,7 @@ struct budget budget_of(const struct dossier *dossier)
 	};
 	budget.cpu = budget.cpu ?: user + budget.kernel;
 	split_switches(&budget, dossier);
-	split_idling(&budget, stacks);
+	split_idling(&budget, dossier);
 
 	bool has_ticks = user + budget.kernel >= TICKS_MEAN_SOMETHING;
 	double in_kernel = has_ticks ? budget.kernel / (user + budget.kernel) : 0;

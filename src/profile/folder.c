@@ -61,6 +61,8 @@ struct tally_error *manifest_write(const struct manifest *manifest, const char *
 	report_field(&report, "runs", cell_number(manifest->runs, 0));
 	report_field(&report, "exit_status", cell_number(manifest->exit_status, 0));
 	report_field(&report, "interrupted", cell_boolean(manifest->interrupted));
+	if (manifest->has_pressure)
+		report_field(&report, "cpu_pressure", cell_number(manifest->cpu_pressure, 0));
 	struct table *table =
 		report_table(&report, (struct table){ "steps", COLUMNS(columns), FOR_JSON });
 	VEC_EACH(step, &manifest->steps)
@@ -132,6 +134,10 @@ static struct tally_error *read_document(struct reader *reader, const json_t *do
 	manifest->runs = count_in(reader, document, "runs");
 	manifest->exit_status = (int)count_in(reader, document, "exit_status");
 	manifest->interrupted = flag_in(reader, document, "interrupted");
+	const json_t *pressure = call->json_object_get(document, "cpu_pressure");
+	double waited = call->json_number_value(pressure);
+	manifest->has_pressure = json_is_number(pressure) && waited >= 0 && waited < 0x1p63;
+	manifest->cpu_pressure = manifest->has_pressure ? (uint64_t)waited : 0;
 
 	const json_t *words = call->json_object_get(document, "command"),
 		     *steps = call->json_object_get(document, "steps"), *item;

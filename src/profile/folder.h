@@ -61,6 +61,10 @@ struct manifest {
 	size_t cpus, runs;
 	int exit_status; /* of the first run that failed, as a shell gives it; or 0 */
 	bool interrupted;
+	/* Nanoseconds of the counted runs in which tasks waited for a CPU, as a mean of the CPUs.
+	 */
+	uint64_t cpu_pressure;
+	bool has_pressure;
 	VEC(struct step_record) steps;
 };
 

@@ -126,6 +126,15 @@ planted_problems_come_first() {
 	holds '.findings[1] | .kind == "noisy-machine" and .share == 40'
 }
 
+@test "the kernel's CPU pressure tells a sleep from a busy machine" {
+	local run=(task-clock=400 context-switches=43 voluntary-switches=3 'main;work 400')
+	finds 'hot-function work 100, busy-machine - 60' "${run[@]}"
+	finds 'waiting - 60, hot-function work 40' pressure=1 "${run[@]}"
+	run=(task-clock=100 context-switches=33 voluntary-switches=3 'main;work 100')
+	finds 'waiting - 80, hot-function work 20, busy-machine - 51' "${run[@]}"
+	finds 'hot-function work 100, busy-machine - 90' pressure=990 "${run[@]}"
+}
+
 @test "a program that sleeps in several places has them all named, with a doubt" {
 	local idle=(task-clock=1 context-switches=9 voluntary-switches=10 'switches:main;ask;c/nanosleep 8')
 	finds 'waiting ask 100' "${idle[@]}"

@@ -42,6 +42,7 @@ step() {
 		'.runs == ([.steps[].runs] | add)' '.exit_status == 0' '.command[0] == "sh"'
 	[[ $(grep -c '^\[[0-9]*/[0-9]*\] ' <<<"$stderr") == "$runs" ]]
 	has counts.json '.runs == 3'
+	if grep -qs total /proc/pressure/cpu; then has manifest.json '.cpu_pressure | between(0; 6e11)'; fi
 	[[ $(jq -s length $FOLDER/timeline.jsonl) -ge 3 && $(stat -c %a $FOLDER) == 700 ]]
 	jq -e '.schema == 1' $FOLDER/{setup,functions,lines,annotation,loops,findings}.json
 	[[ -s $FOLDER/index.html && -s $FOLDER/samples.data ]]
@@ -96,7 +97,7 @@ step() {
 	mkfifo gate
 	profile -0 --once -- sh -c 'planted loop 20; cat gate >/dev/null 2>&1 3>&- &'
 	: >gate
-	has findings.json 'warns("left processes running.*not sampled")' '.findings[0].status == "partial"' \
+	has findings.json 'warns("left processes running.*not sampled")' 'any(.findings[].evidence[]; (.name | test("^samples")) and .status == "partial")' \
 		'all(.counts[]; .status == "partial")'
 }
 
