@@ -57,8 +57,8 @@ struct command {
 
 extern const struct command annotate_command, bench_command, catalog_command, counters_command,
 	diff_command, doctor_command, export_command, holders_command, kernel_command, list_command,
-	loops_command, profile_command, record_command, report_command, simpleperf_command,
-	stat_command, topdown_command, tune_command;
+	loops_command, merge_command, profile_command, record_command, report_command,
+	simpleperf_command, stat_command, topdown_command, tune_command;
 
 extern const struct command *const commands[];
 extern const size_t command_count;

@@ -10,10 +10,10 @@
 #include "report/escape.h"
 
 const struct command *const commands[] = {
-	&stat_command,	  &bench_command,    &topdown_command,	  &profile_command, &record_command,
-	&report_command,  &annotate_command, &loops_command,	  &diff_command,    &list_command,
-	&catalog_command, &counters_command, &holders_command,	  &doctor_command,  &tune_command,
-	&kernel_command,  &export_command,   &simpleperf_command,
+	&stat_command,	  &bench_command,    &topdown_command, &profile_command,    &record_command,
+	&report_command,  &annotate_command, &loops_command,   &diff_command,	    &list_command,
+	&catalog_command, &counters_command, &holders_command, &doctor_command,	    &tune_command,
+	&kernel_command,  &merge_command,    &export_command,  &simpleperf_command,
 };
 
 const size_t command_count = COUNT_OF(commands);

@@ -200,7 +200,8 @@ void view_gather_notes(struct view *view, const struct scene *scene, size_t at)
 	bool explained =
 		view->job->steps == 1 && share->reading.has_interval && !share->approximate;
 	if (share->reading.status != TALLY_EXACT && !explained)
-		complaints_add(report, &view->complaints, nodes[at].name, &share->reading, true);
+		complaints_add(report, &view->complaints, nodes[at].name, &share->reading,
+			       !stat_is_left_to_others(share->reading.reason));
 	if (share->doubts & DOUBT_RANGE)
 		names_add(report, &view->out_of_range, nodes[at].name);
 	if (share->doubts & DOUBT_SUM)

@@ -23,7 +23,7 @@ struct plot *report_plot(struct report *report, enum plot_kind kind, const char 
 		report->out_of_memory = true;
 		return NULL;
 	}
-	*plot = (struct plot){ kind, title, unit, report->tables.count };
+	*plot = (struct plot){ kind, title, unit, .tables_before = report->tables.count };
 	return plot;
 }
 
@@ -203,7 +203,7 @@ static void draw_over_time(const struct plot *plot, struct axis axis, FILE *out)
 		fputs("</g>", out);
 	}
 	fputs("</svg>\n", out);
-	draw_scale(time, "seconds", out);
+	draw_scale(time, plot->across ?: "seconds", out);
 }
 
 void render_plot(const struct plot *plot, FILE *out)

@@ -22,6 +22,7 @@ struct plot_series {
 struct plot {
 	enum plot_kind kind;
 	const char *title, *unit;
+	const char *across;   /* what the times are; NULL for seconds */
 	size_t tables_before; /* a timeline stands among the tables; others come last */
 	VEC(struct plot_series) series;
 };
