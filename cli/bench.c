@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "host/sched.h"
+#include "ranks.h"
 #include "stats/maths.h"
 
 enum {
@@ -440,6 +441,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	for (; *operands; operands++)
 		TRY_ALLOC(VEC_PUSH(&job.arena, &job.lines, *operands));
 	TRY(check_options(&job));
+	TRY(refuse_if_rank("bench"));
 	job.contest.trials = &job.trials;
 	TRY(bench_make_contenders(&job));
 	return tune_finish(&job.tuner, tune(&job) ?: measure(&job, ending));

@@ -10,6 +10,7 @@
 #include "endings.h"
 #include "host/replay.h"
 #include "host/sched.h"
+#include "ranks.h"
 #include "stats/random.h"
 
 enum {
@@ -245,6 +246,7 @@ static void show_progress(struct runner *runner, size_t done, uint64_t started)
 struct tally_error *diff_run_commands(struct diff_job *job, struct ending *ending)
 {
 	AUTO(runner_free) struct runner runner = { job, ending, .own_output = -1 };
+	TRY(refuse_if_rank("diff"));
 	replay_start(&runner.input, true);
 	TRY(prepare(&runner));
 	uint64_t started = host_now(), random = started;

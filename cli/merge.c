@@ -110,6 +110,13 @@ static struct tally_error *read_operand(struct merge_job *job, const char *opera
 	if (!folder)
 		return errno == ENOTDIR ? read_file(job, operand)
 					: error_system(errno, "cannot read %.200s", operand);
+	/* The other files of a profile are of the same run, or of the whole system. */
+	if (faccessat(dirfd(folder), FOLDER_MANIFEST, F_OK, 0) == 0 &&
+	    faccessat(dirfd(folder), FOLDER_COUNTS, F_OK, 0) == 0) {
+		const char *counts = folder_file(&scratch, operand, FOLDER_COUNTS);
+		TRY_ALLOC(counts);
+		return read_file(job, counts);
+	}
 	string_vec paths = { 0 };
 	for (const struct dirent *entry; errno = 0, entry = readdir(folder);) {
 		const char *path;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/budget.h"
 #include "profile_report_view.h"
+#include "ranks.h"
 #include "report/complaints.h"
 
 static const struct column figure_columns[] = {
@@ -181,6 +182,41 @@ static void add_origin(struct report *report, const struct diagnosis *diagnosis)
 						   : CELL_NO_VALUE);
 }
 
+/* A script may start the launcher, which then shows only in the samples. */
+static void add_launcher(struct report *report, const struct dossier *dossier)
+{
+	static const struct column columns[] = {
+		{ "who", FOR_ALL, "" }, { "samples", FOR_ALL, .right = true },
+		{ "share", FOR_JSON },	{ "CPU time", FOR_PEOPLE, .right = true },
+		{ "status", FOR_ALL },
+	};
+	const struct sampling *time = &dossier->time;
+	string_vec words = { 0 };
+	VEC_EACH(word, &dossier->manifest.command)
+		report->out_of_memory |= !VEC_PUSH(&report->arena, &words, *word);
+	report->out_of_memory |= !VEC_PUSH(&report->arena, &words, NULL);
+	const char *launcher = report->out_of_memory ? NULL : launcher_in(words.items);
+	if (!launcher && !time->launcher_samples)
+		return;
+	warn_of_launcher(report, launcher ?: "the launcher");
+	if (!time->samples && !time->launcher_samples)
+		return;
+	report_note(report, "functions, lines, loops and stacks are the ranks' alone", NULL);
+	struct table *table =
+		report_table(report, (struct table){ "launch", "On this host", COLUMNS(columns),
+						     FOR_PEOPLE | FOR_JSON });
+	for (int own = 0; own < 2; own++) {
+		double share = 100 * (own ? time->launcher_share : 1 - time->launcher_share);
+		report_row(report, table,
+			   (struct cell[]){
+				   cell_text(own ? "launcher" : "ranks"),
+				   cell_number(own ? time->launcher_samples : time->samples, 0),
+				   cell_number(share, 0),
+				   cell_text(report_printf(report, "%.1f%%", share)),
+				   cell_status(&(struct reading){ .status = TALLY_ESTIMATED }) });
+	}
+}
+
 static void tell_of_worth(struct report *report, const struct diagnosis *diagnosis)
 {
 	const struct dossier *dossier = &diagnosis->dossier;
@@ -227,6 +263,7 @@ struct tally_error *profile_report(const char *folder, enum format format, struc
 		    report_table(report, (struct table){ "counts", title, COLUMNS(figure_columns),
 							 FOR_PEOPLE | FOR_JSON, .bare = true }),
 		    &dossier->counts);
+	add_launcher(report, dossier);
 	if (on_page) {
 		TRY(profile_page_add(report, dossier));
 		add_figures(report,

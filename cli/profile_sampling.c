@@ -131,12 +131,13 @@ static struct tally_error *write_reports(struct profile_job *job, struct recordi
 	if (job->current == STEP_SAMPLES)
 		job->event_option = event;
 	TRY(profile_call(job, &report_command, file_of(job, FOLDER_FUNCTIONS, ".json"),
-			 WORDS("--format=json", "-i", path, event)));
-	TRY(profile_call(
-		job, &report_command, file_of(job, FOLDER_LINES, "-lines.json"),
-		WORDS("--format=json", "--flat", "--sort=function,line", "-i", path, event)));
+			 WORDS("--format=json", "--no-launcher", "-i", path, event)));
+	TRY(profile_call(job, &report_command, file_of(job, FOLDER_LINES, "-lines.json"),
+			 WORDS("--format=json", "--flat", "--sort=function,line", "--no-launcher",
+			       "-i", path, event)));
 	return profile_call(job, &report_command, file_of(job, FOLDER_STACKS, ".folded"),
-			    WORDS("--format=folded", "--sort=function,line", "-i", path, event));
+			    WORDS("--format=folded", "--sort=function,line", "--no-launcher", "-i",
+				  path, event));
 }
 
 /* The recording does not hold all that it lacks, such as the processes that were left running. */

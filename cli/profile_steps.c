@@ -64,7 +64,7 @@ static struct tally_error *read_samples(struct profile_job *job, const struct co
 	const char *path;
 	TRY(profile_path(job, FOLDER_SAMPLES, &path));
 	return profile_call(job, command, name,
-			    WORDS("--format=json", "-i", path, job->event_option));
+			    WORDS("--format=json", "--no-launcher", "-i", path, job->event_option));
 }
 
 static struct tally_error *step_annotate(struct profile_job *job)

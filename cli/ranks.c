@@ -143,21 +143,29 @@ struct tally_error *membership_refuse_rerun(const char *option)
 			 option);
 }
 
-void note_launcher(struct report *report, const char *const *argv)
+struct tally_error *refuse_if_rank(const char *command)
 {
-	const char *launcher = launcher_in(argv);
-	if (!launcher)
-		return;
+	struct rank rank = host_rank();
+	return rank_has_peers(&rank)
+		       ? error_advise(
+				 membership_refuse_rerun(command),
+				 "give it whole launches: perftally %s 'mpirun ...' 'mpirun ...'",
+				 command)
+		       : NULL;
+}
+
+void warn_of_launcher(struct report *report, const char *launcher)
+{
 	report_warn(
 		report,
 		text_equal(launcher, "srun")
-			? "this is of srun alone: its tasks are started by Slurm's daemons, and "
-			  "none of them is counted"
+			? "the counts are of srun alone: Slurm's daemons start its tasks, and none "
+			  "of them is counted"
 			: report_printf(report,
 					"the counts are of %s and the ranks on this host "
 					"together; ranks on other hosts are not counted",
 					launcher),
 		report_printf(report,
-			      "put perftally after %s, with -o FOLDER/, to measure every rank",
+			      "to measure every rank, have %s start perftally, with -o FOLDER/",
 			      launcher));
 }

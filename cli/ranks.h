@@ -43,5 +43,8 @@ FALLIBLE membership_deliver(const struct membership *member, struct arena *arena
 /* The error for @option, which would run the command again. Add the way to do it. */
 NEVER_NULL FALLIBLE membership_refuse_rerun(const char *option);
 
-/* Warns, if the command is a launcher, of what is and is not in its counts. */
-void note_launcher(struct report *report, const char *const *argv);
+/* For a @command that always repeats what it runs. */
+FALLIBLE refuse_if_rank(const char *command);
+
+/* Of what is and is not in the counts of a command that starts ranks. */
+void warn_of_launcher(struct report *report, const char *launcher);

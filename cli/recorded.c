@@ -25,7 +25,8 @@ bool recorded_option(struct recorded_choice *choice, const struct option_spec *o
 								   : NULL;
 	if (value)
 		*value = argument;
-	return value;
+	choice->without_launcher |= option->id == OPTION_NO_LAUNCHER;
+	return option->id == OPTION_NO_LAUNCHER || value;
 }
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event)
@@ -76,6 +77,7 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 	const char *path = choice->path ?: "perf.data";
 	recorded->name = text_equal(path, "-") ? "standard input" : path;
 	request.search = choice->search;
+	request.without_launcher = choice->without_launcher;
 	TRY(profile_load(profile, path, &request));
 	if (filter_is_set(&choice->filter))
 		filter_apply(&choice->filter, profile);
@@ -249,11 +251,23 @@ static struct tally_error *tell_of_nameless(const struct teller *teller)
 	return NULL;
 }
 
+static void tell_of_launcher(const struct teller *teller)
+{
+	const struct profile *profile = &teller->recorded->profile;
+	uint64_t samples = 0;
+	for (size_t i = 0; i < profile->recording.events.count; i++)
+		samples += profile->totals[i].launcher_samples;
+	if (samples)
+		tell(teller, false, NULL, "left out: %" PRIu64 " sample%s of the launcher", samples,
+		     plural(samples));
+}
+
 void recorded_notes(struct recorded *recorded, struct report *report, bool named)
 {
 	struct teller teller = { recorded, report,
 				 named ? report_printf(report, "%s: ", recorded->name) : "" };
 	tell_of_losses(&teller);
+	tell_of_launcher(&teller);
 	tell_of_too_few(&teller);
 	tell_of_broken_stacks(&teller);
 	struct tally_error *error = tell_of_nameless(&teller);

@@ -15,6 +15,7 @@ enum {
 	OPTION_SYMFS = OPTION_LONG_ONLY + 512,
 	OPTION_KALLSYMS,
 	OPTION_RECORDED_EVENT,
+	OPTION_NO_LAUNCHER,
 };
 
 /* For recorded_option(). The first are for a command that names its recordings otherwise. */
@@ -25,6 +26,7 @@ enum {
 #define RECORDED_OPTIONS \
 	{ 'i', "input", "FILE", "the recording, or - for standard input (perf.data)" }, \
 	{ OPTION_RECORDED_EVENT, "event", "NAME", "only the samples of this event" }, \
+	{ OPTION_NO_LAUNCHER, "no-launcher", NULL, "leave out the samples of mpirun and its daemons" }, \
 	SYMBOL_OPTIONS
 /* clang-format on */
 
@@ -32,6 +34,7 @@ enum {
 struct recorded_choice {
 	const char *path, *event;
 	struct module_search search;
+	bool without_launcher;
 	struct filter filter; /* shares are of what it keeps */
 };
 

@@ -141,9 +141,14 @@ void report_code_cells(struct report_view *view, const struct labels *labels, ui
 static void add_events(struct report_view *view)
 {
 	static const struct column columns[] = {
-		{ "name", FOR_JSON },	       { "samples", FOR_JSON },
-		{ "period", FOR_JSON },	       { "stacks", FOR_JSON },
-		{ "broken_stacks", FOR_JSON }, { "broken_period", FOR_JSON },
+		{ "name", FOR_JSON },
+		{ "samples", FOR_JSON },
+		{ "period", FOR_JSON },
+		{ "stacks", FOR_JSON },
+		{ "broken_stacks", FOR_JSON },
+		{ "broken_period", FOR_JSON },
+		{ "launcher_samples", FOR_JSON },
+		{ "launcher_period", FOR_JSON },
 	};
 	const struct profile *profile = &view->recorded.profile;
 	struct report *report = view->report;
@@ -164,6 +169,10 @@ static void add_events(struct report_view *view)
 				   read ? cell_number(total->stacks, 0) : CELL_NO_VALUE,
 				   read ? cell_number(total->broken_stacks, 0) : CELL_NO_VALUE,
 				   read ? cell_number(total->broken_period, 0) : CELL_NO_VALUE,
+				   total->launcher_samples ? cell_number(total->launcher_samples, 0)
+							   : CELL_NONE,
+				   total->launcher_samples ? cell_number(total->launcher_period, 0)
+							   : CELL_NONE,
 			   });
 	}
 }

@@ -482,6 +482,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	}
 	settle_cpus(&dialect);
 	job->experiment.target.no_inherit &= !dialect.new_threads;
+	TRY(stat_join_job(job, false));
 	TRY(stat_execute(job, operands, ending));
 	/* To simpleperf, an interrupt is how one stops counting a process. */
 	ending->signal = *operands ? ending->signal : 0;

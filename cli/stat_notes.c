@@ -308,8 +308,9 @@ static bool lost_to_others(const struct stat_job *job)
 struct tally_error *stat_note_outcome(struct stat_job *job)
 {
 	note_ending(job);
-	if (job->experiment.target.kind == TARGET_COMMAND && !job->caller)
-		note_launcher(&job->report, (const char *const *)job->experiment.argv);
+	const char *launcher = launcher_in((const char *const *)job->experiment.argv);
+	if (launcher && job->experiment.target.kind == TARGET_COMMAND && !job->caller)
+		warn_of_launcher(&job->report, launcher);
 	note_split_groups(job);
 	TRY(note_statuses(job));
 	note_passes(job);

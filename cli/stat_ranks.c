@@ -34,10 +34,10 @@ struct tally_error *stat_join_job(struct stat_job *job, bool drills)
 	TRY(refuse_reruns(job, drills));
 	if (job->only_plan || job->only_counters || job->quiet)
 		return NULL;
-	const char *ending = job->presenter != &perf_presenter ? NULL
-			     : job->perf.json		       ? ".perf.jsonl"
-			     : job->perf.separator	       ? ".perf.csv"
-							       : ".perf.txt";
+	const char *ending = job->presenter->has_notes ? NULL
+			     : job->perf.json	       ? ".perf.jsonl"
+			     : job->perf.separator     ? ".perf.csv"
+						       : ".perf.txt";
 	TRY(membership_deliver(&job->member, &job->arena, &job->delivery, ending));
 	/* The totals are what merge reads. */
 	job->summary |= job->delivery.in_folder && job->delivery.format == FORMAT_JSON;

@@ -90,7 +90,9 @@ static struct tally_error *judge(struct adder *adder, struct total *total)
 	const struct roll *roll = &muster->rolls[total->pass];
 	struct reading *sum = &total->sum;
 	bool of_node = total->quantity->of_node;
-	size_t expected = of_node ? roll->hosts : roll->present;
+	size_t expected = of_node		? roll->hosts
+			  : roll->missing.count ? roll->present
+						: muster->ranks;
 	if (!total->valued) {
 		*sum = total->gap.status ? total->gap : reading_missing(TALLY_NOT_COUNTED, nobody);
 		return NULL;

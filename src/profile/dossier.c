@@ -229,6 +229,10 @@ static void read_functions(struct reader *reader, const json_t *document)
 	sampling->event = text_in(reader, event, "name") ?: "samples";
 	sampling->samples = small_number_in(reader, event, "samples");
 	reader->period = number_in(reader, event, "period");
+	double launcher = number_in(reader, event, "launcher_period");
+	sampling->launcher_samples = small_number_in(reader, event, "launcher_samples");
+	if (launcher > 0 && reader->period >= 0)
+		sampling->launcher_share = launcher / (launcher + reader->period);
 	read_hot_spots(reader, document, "functions", &sampling->functions);
 	if (sampling == &reader->dossier->time)
 		read_warnings(reader, document, "record");

@@ -50,6 +50,8 @@ typedef VEC(struct hot_spot) hot_spot_vec;
 struct sampling {
 	const char *event;
 	double samples;
+	double launcher_samples,
+		launcher_share;	       /* which are not among those; of all, from 0 to 1 */
 	double cpu_time;	       /* of the run that was sampled, in nanoseconds; or 0 */
 	hot_spot_vec functions, lines; /* the hottest first */
 	struct stacks stacks;

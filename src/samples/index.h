@@ -19,6 +19,7 @@ struct scene {
 	const struct space *user, *kernel;
 	uint32_t thread;
 	bool set;
+	bool left_out; /* as a launcher's */
 };
 
 struct recent_place {

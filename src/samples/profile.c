@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "events/generic.h"
+#include "host/rank.h"
 #include "samples/index.h"
 
 bool large_grow(void *items, size_t *capacity, size_t size)
@@ -53,6 +54,8 @@ static struct tally_error *set_scene(struct profile *profile, const struct sampl
 		.user = process.epoch.space,
 		.kernel = kernel.epoch.space,
 		.set = true,
+		.left_out = profile->index->request.without_launcher && thread.epoch.name &&
+			    is_launcher(thread.epoch.name),
 	};
 	return find_thread(profile, sample, &thread.epoch, &scene->thread);
 }
@@ -194,6 +197,11 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 		frames_are_recorded(&profile->recording.events.items[sample->event].attr);
 	const struct scene *scene;
 	TRY(find_scene(profile, sample, &scene));
+	if (scene->left_out) {
+		profile->totals[sample->event].launcher_samples++;
+		profile->totals[sample->event].launcher_period += sample->period;
+		return NULL;
+	}
 	TRY(frames_of_sample(profile, scene, sample, has_callers));
 	struct bucket bucket = {
 		.event = (uint32_t)sample->event,

@@ -39,6 +39,7 @@ struct event_total {
 	uint64_t samples, period;
 	/* All 0 unless stacks were asked for. A broken one does not reach its thread's start. */
 	uint64_t stacks, broken_stacks, broken_period;
+	uint64_t launcher_samples, launcher_period; /* that were left out of all else */
 };
 
 struct profile;
@@ -47,6 +48,7 @@ struct profile_request {
 	struct module_search search;
 	bool stacks; /* otherwise each stack is one place deep */
 	bool cpus;
+	bool without_launcher; /* leaves out the samples of mpirun and its daemons */
 	/* These give up detail, and save most of the time and memory. */
 	bool whole_functions; /* a function has one place, at its start */
 	bool mixed_threads;   /* a bucket has any thread's samples, and names the first's */
