@@ -199,15 +199,5 @@ struct reading branch_share(uint64_t part, uint64_t whole, uint64_t stacks)
 	if (!whole)
 		return reading_missing(TALLY_NOT_COUNTED,
 				       (struct reason){ .cause = "the stacks do not tell" });
-	double share = (double)part / (double)whole;
-	struct bounds bounds = proportion_bounds(share, (double)stacks);
-	return (struct reading){
-		.value = 100 * share,
-		.low = 100 * bounds.low,
-		.high = 100 * bounds.high,
-		.coverage = 1,
-		.reason = { .cause = "it is sampled" },
-		.status = TALLY_ESTIMATED,
-		.has_interval = true,
-	};
+	return proportion_reading((double)part / (double)whole, (double)stacks);
 }

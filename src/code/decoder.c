@@ -74,7 +74,7 @@ static void show_bytes(cs_insn *text, const uint8_t *bytes, size_t size, const c
 	snprintf(text->mnemonic, sizeof(text->mnemonic), "(undecoded%s%s)", family ? " " : "",
 		 family ?: "");
 	for (size_t i = 0; i < size; i++)
-		sprintf(text->op_str + 3 * i, i + 1 < size ? "%02x " : "%02x", bytes[i]);
+		snprintf(&text->op_str[3 * i], 4, i + 1 < size ? "%02x " : "%02x", bytes[i]);
 }
 
 void decoder_read(struct decoder *decoder, unsigned machine, const uint8_t *bytes, size_t size,

@@ -27,16 +27,7 @@ struct reading whole_share(const struct whole *whole, uint64_t period)
 		return reading_missing(TALLY_NOT_COUNTED,
 				       (struct reason){ .cause = "there are no samples" });
 	double share = MIN((double)period / (double)whole->period, 1);
-	struct bounds bounds = proportion_bounds(share, whole_effective_samples(whole));
-	struct reading reading = {
-		.value = 100 * share,
-		.low = 100 * bounds.low,
-		.high = 100 * bounds.high,
-		.coverage = 1,
-		.reason = { .cause = "it is sampled" },
-		.status = TALLY_ESTIMATED,
-		.has_interval = true,
-	};
+	struct reading reading = proportion_reading(share, whole_effective_samples(whole));
 	if (whole->damage)
 		reading_demote(&reading, TALLY_PARTIAL, (struct reason){ .cause = whole->damage });
 	return reading;

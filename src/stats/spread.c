@@ -40,3 +40,17 @@ struct bounds proportion_bounds(double share, double count)
 	       margin = sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull);
 	return (struct bounds){ share > 0 ? centre - margin : 0, share < 1 ? centre + margin : 1 };
 }
+
+struct reading proportion_reading(double share, double count)
+{
+	struct bounds bounds = proportion_bounds(share, count);
+	return (struct reading){
+		.value = 100 * share,
+		.low = 100 * bounds.low,
+		.high = 100 * bounds.high,
+		.coverage = 1,
+		.reason = { .cause = "it is sampled" },
+		.status = TALLY_ESTIMATED,
+		.has_interval = true,
+	};
+}

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "base/reading.h"
+
 /* A zeroed spread has seen nothing. */
 struct spread {
 	size_t count;
@@ -24,3 +26,6 @@ struct bounds {
 
 /* Wilson's 95% interval for a @share, from 0 to 1, of @count independent observations. */
 struct bounds proportion_bounds(double share, double count);
+
+/* The same as an estimate, in percent. */
+struct reading proportion_reading(double share, double count);
