@@ -87,7 +87,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 				   "--no-source and --no-disassembly leave nothing to show");
 	for (; *operands; operands++)
 		TRY_ALLOC(VEC_PUSH(&call.sources.arena, &call.request.names, *operands));
-	TRY(delivery_open(&call.delivery, STDOUT_FILENO));
+	TRY(recorded_open_delivery(&call.delivery));
 
 	AUTO(recorded_free) struct recorded recorded = { 0 };
 	AUTO(report_free) struct report report = { 0 };

@@ -152,7 +152,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	char **operands;
 	TRY(options_parse(&diff_command, argc, argv, take_option, &call, &operands));
 	TRY(take_operands(&call, operands));
-	TRY(delivery_open(&call.delivery, STDOUT_FILENO));
+	TRY(recorded_open_delivery(&call.delivery));
 	TRY(maths_load());
 	job->shows_progress =
 		!job->shows_output && isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");

@@ -43,10 +43,12 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	struct call call = { &delivery, .request.most = USUAL_LOOPS };
 	char **operands;
 	TRY(options_parse(&loops_command, argc, argv, take_option, &call, &operands));
+	if (*operands && !call.choice.path)
+		call.choice.path = *operands++;
 	if (*operands)
-		return usage_error(&loops_command,
-				   "unexpected '%.80s'; a recording is named with -i", *operands);
-	TRY(delivery_open(&delivery, STDOUT_FILENO));
+		return usage_error(&loops_command, "unexpected '%.80s'; it reads one recording",
+				   *operands);
+	TRY(recorded_open_delivery(&delivery));
 
 	AUTO(recorded_free) struct recorded recorded = { 0 };
 	AUTO(branches_free) struct branches branches = { 0 };
@@ -69,6 +71,6 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 }
 
 const struct command loops_command = {
-	"loops",	  "",	      "Show a recording's hottest loops, and what holds each back",
+	"loops",	  "[FILE]",   "Show a recording's hottest loops, and what holds each back",
 	OPTIONS(options), .run = run,
 };

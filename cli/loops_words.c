@@ -127,8 +127,11 @@ static const char *reasoning(struct report *report, const struct anatomy *anatom
 		return report_printf(
 			report,
 			"%.0f%% of its samples are at one load, which probably misses: %s. "
-			"Make the data smaller or closer together, or prefetch it.",
-			100 * anatomy->slowest_share, anatomy->slowest_load);
+			"Make the data smaller or closer together, or prefetch it.%s",
+			100 * anatomy->slowest_share, anatomy->slowest_load,
+			anatomy->slowest_decides
+				? " A branch waits for it, and may be mispredicted too."
+				: "");
 	case LIMIT_KERNEL:
 		return "It calls nothing, yet most of its total is elsewhere: in page faults or "
 		       "system calls.";

@@ -5,7 +5,9 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "host/storage.h"
 #include "hotspots/nameless.h"
+#include "perfdata/format.h"
 
 enum {
 	ENOUGH_SAMPLES = 100, /* with fewer, a share can be off by more than ten points */
@@ -27,6 +29,20 @@ bool recorded_option(struct recorded_choice *choice, const struct option_spec *o
 		*value = argument;
 	choice->without_launcher |= option->id == OPTION_NO_LAUNCHER;
 	return option->id == OPTION_NO_LAUNCHER || value;
+}
+
+/* To `record`, -o names the recording, so it is easily given here in place of -i. */
+struct tally_error *recorded_open_delivery(struct delivery *delivery)
+{
+	const char *path = delivery->path;
+	AUTO_CLOSE int fd = path && !text_equal(path, "-") ? host_open_regular(path) : -1;
+	uint64_t magic;
+	if (fd >= 0 && read(fd, &magic, sizeof(magic)) == sizeof(magic) && magic == PERFDATA_MAGIC)
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "%s is a recording, which the report would replace",
+					      path),
+				    "give -o another name");
+	return delivery_open(delivery, STDOUT_FILENO);
 }
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event)
@@ -271,7 +287,7 @@ void recorded_notes(struct recorded *recorded, struct report *report, bool named
 	tell_of_too_few(&teller);
 	tell_of_broken_stacks(&teller);
 	struct tally_error *error = tell_of_nameless(&teller);
-	report->out_of_memory |= error != NULL;
+	report->out_of_memory |= error || error_memory_ran_out();
 	tally_error_free(error);
 }
 

@@ -1,7 +1,7 @@
 /* What the commands that read a recording share: options, loading, shares and notes. */
 #pragma once
 
-#include "command.h"
+#include "delivery.h"
 #include "hotspots/filter.h"
 #include "hotspots/share.h"
 #include "report/report.h"
@@ -42,6 +42,9 @@ struct recorded_choice {
 bool recorded_option(struct recorded_choice *choice, const struct option_spec *option,
 		     const char *argument);
 
+/* As delivery_open() for standard output, but it refuses to replace a recording. */
+FALLIBLE recorded_open_delivery(struct delivery *delivery);
+
 /* A zeroed one can be freed. */
 struct recorded {
 	struct profile profile;
@@ -62,7 +65,8 @@ bool recorded_one_event(struct recorded *recorded, struct report *report, size_t
 
 /*
  * Tells of damage, lost and throttled samples, too few samples, broken stacks and modules without
- * names. With @named, each note begins with the file's name.
+ * names. With @named, each note begins with the file's name. It comes after the tables, since it
+ * also fails the report if names, lines or callers went missing for want of memory.
  */
 void recorded_notes(struct recorded *recorded, struct report *report, bool named);
 

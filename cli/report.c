@@ -196,8 +196,10 @@ static struct tally_error *compose_export(void *state, FILE *out)
 	unsigned keys = report_graph_keys(&view->choice);
 	struct labels *labels = report_view_labels(view, keys | (keys & ~BY_CODE ? 0 : BY_COMM));
 	if (job->export == EXPORT_SPEEDSCOPE)
-		return export_speedscope(labels, &view->recorded.events, view->recorded.name, out);
-	return view->recorded.events.count ? export_folded(labels, view->event, out) : NULL;
+		TRY(export_speedscope(labels, &view->recorded.events, view->recorded.name, out));
+	else if (view->recorded.events.count)
+		TRY(export_folded(labels, view->event, out));
+	return error_memory_ran_out() ? error_no_memory() : NULL;
 }
 
 /* These formats have no room for notes, so warnings go to standard error. */
@@ -238,7 +240,7 @@ static struct tally_error *run_report(int argc, char **argv, struct ending *endi
 	AUTO(report_job_free) struct report_job job = { 0 };
 	AUTO(report_free) struct report report = { 0 };
 	TRY(parse(&job, argc, argv));
-	TRY(delivery_open(&job.delivery, STDOUT_FILENO));
+	TRY(recorded_open_delivery(&job.delivery));
 	TRY(report_view_load(&job.view, &job.from));
 	TRY(job.export ? send_export(&job, &report) : send_report(&job, &report));
 	ending->status = recorded_status(&job.view.recorded);

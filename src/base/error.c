@@ -4,14 +4,28 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 static const struct tally_error no_memory = { TALLY_ERROR_MEMORY, ENOMEM, "out of memory", NULL };
 
+static atomic_bool memory_ran_out;
+
+bool error_memory_ran_out(void)
+{
+	return memory_ran_out;
+}
+
+void error_note_no_memory(void)
+{
+	memory_ran_out = true;
+}
+
 struct tally_error *error_no_memory(void)
 {
+	error_note_no_memory();
 	return (struct tally_error *)&no_memory;
 }
 

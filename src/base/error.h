@@ -1,6 +1,8 @@
 /* Errors that carry a cause and a remedy. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/cleanup.h"
 #include "perftally.h"
 
@@ -56,6 +58,14 @@ static inline struct tally_error *error_assumed(struct tally_error *error)
 #define error_reword(...) error_assumed(error_reword(__VA_ARGS__))
 #define error_point_at(...) error_assumed(error_point_at(__VA_ARGS__))
 #endif
+
+/*
+ * Whether error_no_memory() or error_note_no_memory() was ever called. A search that survives its
+ * failures takes a lack of memory for a missing file or name, so its results are then not to be
+ * used.
+ */
+bool error_memory_ran_out(void);
+void error_note_no_memory(void);
 
 /* The first of two errors, either of which may be NULL. The other is freed. */
 FALLIBLE error_first(struct tally_error *first, struct tally_error *second);

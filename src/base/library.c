@@ -11,9 +11,15 @@ void library_close(void *handle)
 #else
 static struct tally_error *missing(const struct library *library)
 {
-	return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s is needed for %s: %s",
-				      library->file, library->needed_for, dlerror()),
-			    "install the package %s", library->package);
+	const char *cause = dlerror() ?: "";
+	struct tally_error *error = error_new(TALLY_ERROR_UNSUPPORTED, "%s is needed for %s: %s",
+					      library->file, library->needed_for, cause);
+	/* The loader leaves no errno, only its words. */
+	if (!strstr(cause, "failed to map segment") && !strstr(cause, "cannot map zero-fill") &&
+	    !strstr(cause, "annot allocate"))
+		return error_advise(error, "install the package %s", library->package);
+	error_note_no_memory();
+	return error_advise(error, "allow more memory (ulimit -v)");
 }
 
 struct tally_error *library_open(const struct library *library, void *functions, void **handle)

@@ -251,6 +251,9 @@ static void use_operands(const struct rule *rule, enum form form, const struct o
 	unsigned effects = rule->effects;
 	if (rule->operation == OPERATION_MULTIPLY && operands->count == 1)
 		effects |= READS_RAX | SETS_RAX | SETS_RDX;
+	/* Multiplying or dividing by a byte has all its work in ax. */
+	if ((operands->addresses ? instruction->memory.size : operands->at->size) == 1)
+		effects &= ~(READS_RDX | SETS_RDX);
 	instruction->reads |= register_bit(effects & READS_RAX ? RAX : 0) |
 			      register_bit(effects & READS_RDX ? RDX : 0) |
 			      register_bit(operands->mask);

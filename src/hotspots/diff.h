@@ -59,6 +59,7 @@ struct owner {
 	bool nameless;		/* its key is a hash of its code */
 	bool has_namesakes;	/* in its binary */
 	size_t rank;		/* among those, by address */
+	unsigned first_line;	/* of its definition, or 0 */
 	VEC(struct diff_spot *) spots;
 	struct owner *partner;
 };

@@ -1,6 +1,8 @@
 /* From a run's profile to spots, which outlast it and know nothing of its addresses. */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -138,7 +140,12 @@ static struct diff_spot *find_line(struct diff *diff, struct owner function,
 {
 	function.key = function.name = source.function ?: function.name;
 	function.file = relative_path(source.file, source.folder);
-	return find_spot(diff, function, source.line);
+	struct diff_spot *spot = find_spot(diff, function, source.line);
+	/* Inlined overloads share an owner. */
+	if (spot && source.first_line)
+		spot->owner->first_line =
+			MIN(spot->owner->first_line ?: UINT_MAX, source.first_line);
+	return spot;
 }
 
 /* *@spot is NULL if @address has no line. */

@@ -8,7 +8,8 @@ enum {
 	RUST_HASH_DIGITS = 16,
 	ALIGNED_CELLS_MAX = 1 << 24, /* beyond it, lines are taken to have moved as one */
 	NAMESAKES_MAX = 256,	     /* beyond it, they match only by equal paths */
-	SAME_PRINT_SCORE = 4,
+	SAME_PRINT_SCORE = 8,
+	FIRST_SHIFT_SCORE = 2,
 };
 
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
@@ -242,7 +243,7 @@ static uint32_t score_spots(const struct diff_spot *before, const struct diff_sp
 {
 	uint64_t shift = after->number - before->number;
 	return (before->print && before->print == after->print ? SAME_PRINT_SCORE : 0) +
-	       (shift == shifts.first || shift == shifts.last);
+	       (shift == shifts.first ? FIRST_SHIFT_SCORE : shift == shifts.last);
 }
 
 static void shift_spots(const struct owner *before, const struct owner *after, uint64_t shift)
@@ -271,6 +272,9 @@ static struct tally_error *match_spots(struct owner *before, struct owner *after
 	struct diff_spot **x = before->spots.items, **y = after->spots.items;
 	struct shifts shifts = { y[0]->number - x[0]->number,
 				 y[columns - 1]->number - x[rows - 1]->number };
+	/* Compilers differ in whether the head of a function has code. */
+	if (before->first_line && after->first_line)
+		shifts.first = (uint64_t)after->first_line - before->first_line;
 	bool moved_as_one = shifts.first == shifts.last;
 	/* Of loops, only the sampled ones are known, so the first and the last tell nothing. */
 	if (before->by_offset) {

@@ -114,6 +114,29 @@ static double share_near(const struct examiner *examiner, const bool *marked)
 	return share;
 }
 
+/* Whether the next conditional branch depends on the load at @position. */
+static bool decides_the_way(const struct examiner *examiner, size_t position)
+{
+	const instruction_path *path = &examiner->path;
+	register_set loaded = path->items[position]->writes;
+	for (size_t i = position + 1; i < path->count; i++) {
+		const struct instruction *at = path->items[i];
+		if (at->branch == BRANCH_CONDITIONAL)
+			return at->reads & loaded;
+		loaded = at->reads & loaded ? loaded | at->writes : loaded & ~at->writes;
+	}
+	return false;
+}
+
+/* At, just before or just after one of its steps, where its own samples land. */
+static bool is_near_chain(const struct chain *chain, size_t position, size_t count)
+{
+	VEC_EACH(step, &chain->steps)
+		if ((step->position + count + 1 - position) % count <= 2)
+			return true;
+	return false;
+}
+
 static struct tally_error *find_slowest_load(const struct examiner *examiner,
 					     struct anatomy *anatomy)
 {
@@ -127,6 +150,9 @@ static struct tally_error *find_slowest_load(const struct examiner *examiner,
 		    at->memory.base == REGISTER_STACK || share <= anatomy->slowest_share)
 			continue;
 		anatomy->slowest_share = share;
+		anatomy->slowest_decides =
+			decides_the_way(examiner, i) &&
+			!is_near_chain(&anatomy->longest.chain, i, examiner->path.count);
 		slowest = at;
 	}
 	struct loops *loops = examiner->loops;
@@ -192,8 +218,9 @@ static enum limit judge(const struct examiner *examiner, const struct anatomy *a
 		return LIMIT_LOCKS;
 	if (chase->chases && anatomy->chase_share >= WAITING_SHARE)
 		return LIMIT_LOADS;
-	if (!binds && anatomy->slowest_share >= 0.5 && anatomy->path_length >= TELLING_LENGTH &&
-	    loop->self.samples >= TELLING_SAMPLES)
+	/* Had the chain held a search back, the samples would be at the chain. */
+	bool telling = binds ? anatomy->slowest_decides : anatomy->path_length >= TELLING_LENGTH;
+	if (telling && anatomy->slowest_share >= 0.5 && loop->self.samples >= TELLING_SAMPLES)
 		return LIMIT_SLOW_LOAD;
 	if (on_path->calls)
 		return LIMIT_CALLS;

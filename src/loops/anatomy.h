@@ -35,6 +35,7 @@ struct anatomy {
 	double chase_share;	  /* the same, for the loads of the chase */
 	double slowest_share;	  /* and for the one load that has the most */
 	const char *slowest_load; /* its text, or NULL */
+	bool slowest_decides;	  /* it lies apart from the chain, and a branch waits for it */
 	enum limit limit;
 };
 

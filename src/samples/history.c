@@ -45,6 +45,8 @@ static struct tally_error *keep_text(struct history *history, const char **text)
 static struct tally_error *gather(void *context, const struct change *change)
 {
 	struct replay *replay = context;
+	if (change->kind == CHANGE_MAP || change->kind == CHANGE_EXIT)
+		replay->history->last_time = MAX(replay->history->last_time, change->time);
 	switch (change->kind) {
 	case CHANGE_LOST:
 		*(change->summary ? &replay->lost_in_summaries : &replay->history->lost) +=
@@ -124,8 +126,9 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	struct history *history = replay->history;
 	struct mapped *mapped;
 	TRY_ALLOC(ARENA_NEW(&history->arena, mapped, 1));
-	*mapped = (struct mapped){ change->name, change->start,	 change->offset,     change->id,
-				   change->pid,	 change->kernel, change->executable, NO_INDEX };
+	*mapped = (struct mapped){ change->name,       change->start, change->offset,
+				   change->id,	       change->pid,   change->kernel,
+				   change->executable, NO_INDEX,      change->time };
 	uint64_t start = change->start, end = start + MIN(change->length, UINT64_MAX - start);
 	enum history_subject subject = change->kernel ? HISTORY_KERNEL : HISTORY_PROCESS;
 	int32_t id = change->kernel ? 0 : change->pid;

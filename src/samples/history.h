@@ -17,6 +17,7 @@ struct mapped {
 	int32_t pid;
 	bool kernel, executable;
 	uint32_t module; /* for the history's user; NO_INDEX at first */
+	uint64_t time;	 /* or 0 */
 };
 
 /* The state of a process, or of a thread, from one moment on. */
@@ -37,6 +38,7 @@ struct history {
 	struct history_text *texts;
 	uint64_t kernel_start; /* no address under it is the kernel's */
 	uint64_t lost, throttles;
+	uint64_t last_time; /* of a mapping or an exit */
 };
 
 /* Walks @recording, and adds a file to it for each piece of code that the kernel has made. */

@@ -6,7 +6,7 @@ struct module_key {
 	const char *path;
 	int32_t jit_pid; /* if there is no path */
 	struct build_id id;
-	bool kernel;
+	bool kernel, outdated;
 };
 
 struct module_entry {
@@ -48,7 +48,16 @@ static struct tally_error *add_module(struct profile *profile, const struct modu
 		module_new(&profile->index->request.search, &profile->recording, path, key->id,
 			   key->kernel, VEC_LAST(&profile->modules));
 	profile->modules.count -= error != NULL;
+	if (!error && key->outdated)
+		module_outdate(*VEC_LAST(&profile->modules));
 	return error;
+}
+
+static bool is_outdated(const struct profile *profile, const struct mapped *mapped)
+{
+	const struct profile_index *index = profile->index;
+	return binary_is_outdated(&index->request.search, &profile->recording, mapped->path,
+				  mapped->time ? index->history.last_time - mapped->time : 0);
 }
 
 struct tally_error *places_module(struct profile *profile, struct mapped *mapped, uint32_t *module)
@@ -62,6 +71,7 @@ struct tally_error *places_module(struct profile *profile, struct mapped *mapped
 			key.path = mapped->path;
 			key.id = id_of(&profile->recording, mapped);
 			key.kernel = mapped->kernel;
+			key.outdated = !key.id.size && !key.kernel && is_outdated(profile, mapped);
 		}
 		struct module_entry *entry;
 		HASH_FIND(hh, profile->index->modules, &key, sizeof(key), entry);

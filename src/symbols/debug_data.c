@@ -1,5 +1,7 @@
 #include "symbols/debug_data.h"
 
+#include <errno.h>
+
 #include "symbols/build_id.h"
 
 LIBRARY_DEFINE_BIND(libdw, LIBDW_FUNCTIONS, "libdw.so.1", "libdw1", "source lines and unwinding")
@@ -42,10 +44,13 @@ struct tally_error *debug_data_open(struct debug_data *data, const struct wanted
 		return NULL;
 	TRY(debug_data_bind(data));
 	data->tried = true;
+	errno = 0;
 	data->dwarf = data->call.dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-	if (data->dwarf && !attach_shared_file(data, wanted, image))
+	/* libdw goes on without a section that it had no room to decompress. */
+	bool starved = errno == ENOMEM;
+	if (data->dwarf && (starved || !attach_shared_file(data, wanted, image)))
 		data->call.dwarf_end(TAKE(data->dwarf));
-	return NULL;
+	return starved ? error_no_memory() : NULL;
 }
 
 void debug_data_close(struct debug_data *data)

@@ -46,9 +46,11 @@ static struct tally_error *open_file(struct image *image, const char *path)
 				       : error_system(errno, "it cannot be read");
 	TRY(libelf_bind(&image->call));
 	image->call.elf_version(EV_CURRENT);
+	errno = 0;
 	image->elf = image->call.elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	image->call.elf_cntl(image->elf, ELF_C_FDDONE);
-	return read_headers(image, path);
+	struct tally_error *error = read_headers(image, path);
+	return error && errno == ENOMEM ? error_first(error_no_memory(), error) : error;
 }
 
 static struct tally_error *open_vdso(struct image *image)

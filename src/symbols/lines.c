@@ -1,6 +1,7 @@
 #include "symbols/lines.h"
 
 #include <dwarf.h>
+#include <errno.h>
 
 #include "host/storage.h"
 
@@ -14,7 +15,8 @@ enum {
 struct scope {
 	Dwarf_Die die;
 	uint32_t caller;
-	const char *name; /* once it was asked for */
+	const char *name;    /* once it was asked for */
+	unsigned first_line; /* likewise */
 };
 
 struct source_unit {
@@ -136,6 +138,9 @@ static const char *scope_name(const struct libdw *call, struct names *names, str
 {
 	if (scope->name)
 		return scope->name;
+	Dwarf_Word line;
+	scope->first_line =
+		number_of(call, &scope->die, DW_AT_decl_line, &line) ? (unsigned)line : 0;
 	const char *mangled = text_of(call, &scope->die, DW_AT_linkage_name)
 				      ?: text_of(call, &scope->die, DW_AT_MIPS_linkage_name);
 	const char *readable = mangled ? names_readable(names, mangled) : NULL;
@@ -186,7 +191,9 @@ struct tally_error *lines_find(struct lines *lines, const struct debug_data *dat
 		TRY(index_unit(&lines->arena, call, unit));
 
 	struct source_frame frame = { .folder = unit->folder };
+	errno = 0;
 	Dwarf_Line *line = call->dwarf_getsrc_die(&unit->die, address);
+	TRY_ALLOC(line || errno != ENOMEM);
 	int number;
 	if (line && !call->dwarf_lineno(line, &number)) {
 		frame.file = call->dwarf_linesrc(line, NULL, NULL);
@@ -195,6 +202,7 @@ struct tally_error *lines_find(struct lines *lines, const struct debug_data *dat
 	for (uint32_t index = innermost_scope(unit, address);;) {
 		struct scope *scope = index == NO_SCOPE ? NULL : &unit->scopes.items[index];
 		frame.function = scope ? scope_name(call, names, scope) : NULL;
+		frame.first_line = scope ? scope->first_line : 0;
 		TRY_ALLOC(VEC_PUSH(arena, frames, frame));
 		if (!scope || (index = scope->caller) == NO_SCOPE)
 			return NULL;

@@ -1,5 +1,6 @@
 #include "symbols/module.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -93,6 +94,11 @@ void module_free(struct module *module)
 	free(module);
 }
 
+void module_outdate(struct module *module)
+{
+	module->wanted.outdated = true;
+}
+
 const char *module_path(const struct module *module)
 {
 	return module->wanted.path;
@@ -113,6 +119,8 @@ static bool is_first_need(struct module *module, enum part part)
 
 static void note(struct module *module, struct tally_error *error)
 {
+	if (error && error->system_error == ENOMEM)
+		error_note_no_memory();
 	module->error = error_first(module->error, error);
 }
 

@@ -16,6 +16,7 @@ struct source_frame {
 	const char *file;     /* or NULL */
 	const char *folder;   /* of the compilation, or NULL */
 	unsigned line;	      /* or 0 */
+	unsigned first_line;  /* where the function is defined, or 0 */
 };
 
 typedef VEC(struct source_frame) source_frame_vec;
@@ -41,6 +42,14 @@ struct module;
 FALLIBLE module_new(const struct module_search *search, const struct recording *recording,
 		    const char *path, struct build_id id, bool kernel, struct module **module);
 void module_free(struct module *module);
+
+/*
+ * For a binary without a build id: whether its file has changed since it was mapped, @age
+ * nanoseconds before the recording ended. module_outdate() then keeps a new module from using it.
+ */
+bool binary_is_outdated(const struct module_search *search, const struct recording *recording,
+			const char *path, uint64_t age);
+void module_outdate(struct module *module);
 
 const char *module_path(const struct module *module);
 const char *module_name(const struct module *module); /* without its folder */

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <zlib.h>
@@ -46,12 +47,18 @@ bool recorded_in_this_boot(const struct recording *recording)
 	       (!recording || !recording->ended || recording->ended > host_boot_date());
 }
 
-/* By the time of its inode, which a copy that keeps the file's dates changes too. */
-static bool changed_since(const struct recording *recording, const char *path)
+/*
+ * By the time of its inode, which a copy that keeps the file's dates changes too. The recording's
+ * clock and the calendar are a little apart, and drift; a program may run as soon as it is built.
+ */
+bool binary_is_outdated(const struct module_search *search, const struct recording *recording,
+			const char *path, uint64_t age)
 {
 	struct stat file;
-	return recording && recording->ended && !stat(path, &file) &&
-	       nanoseconds_of(file.st_ctim) > recording->ended;
+	age -= MIN(age, SECOND / 20 + age / 1000);
+	return !search->symfs && recording->ended > age && *path == '/' &&
+	       recorded_on_this_host(recording) && !stat(path, &file) &&
+	       nanoseconds_of(file.st_ctim) > recording->ended - age;
 }
 
 bool image_has_dwarf(const struct image *image)
@@ -139,9 +146,9 @@ static struct tally_error *open_named(const struct wanted *wanted, struct image 
 		AUTO(arena_free) struct arena arena = { 0 };
 		const char *path = arena_printf(&arena, "%s%s", root ?: "", wanted->path);
 		TRY_ALLOC(path);
-		if (!wanted->id.size && !root && changed_since(wanted->recording, path))
+		if (wanted->outdated)
 			return error_new(TALLY_ERROR_INVALID,
-					 "its file has changed since the recording, and it has no "
+					 "its file has changed since it ran, and it has no "
 					 "build id to check");
 		TRY(image_open(image, path));
 	}

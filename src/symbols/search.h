@@ -10,6 +10,7 @@ struct wanted {
 	const struct recording *recording;
 	const char *path;
 	struct build_id id;
+	bool outdated;
 };
 
 /* The error's cause is a problem as module_problem() gives them. */

@@ -121,11 +121,14 @@ const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena
 	HASH_FIND(hh, table->adopted, &start, sizeof(start), own);
 	if (own)
 		return &own->entry.symbol;
-	if (!ARENA_NEW(arena, own, 1) || !(name = arena_copy_n(arena, name, name_length)))
-		return NULL;
-	own->entry.symbol = (struct symbol){ start, end, name };
-	HASH_ADD(hh, table->adopted, entry.symbol.start, sizeof(start), own);
-	return HASH_ADDED(own) ? &own->entry.symbol : NULL;
+	if (ARENA_NEW(arena, own, 1) && (name = arena_copy_n(arena, name, name_length))) {
+		own->entry.symbol = (struct symbol){ start, end, name };
+		HASH_ADD(hh, table->adopted, entry.symbol.start, sizeof(start), own);
+		if (HASH_ADDED(own))
+			return &own->entry.symbol;
+	}
+	error_note_no_memory();
+	return NULL;
 }
 
 enum {

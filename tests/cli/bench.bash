@@ -22,7 +22,3 @@ bench_refuses() {
 	run -125 --separate-stderr perftally bench "${@:2}" 'touch ran'
 	[[ $output == "" && $stderr == perftally:\ *$1* && ! -e ran ]]
 }
-
-needs_plain_build() {
-	[[ $(ldd "$PLAYGROUND/bin/perftally") != *libasan* ]] || skip "$1"
-}

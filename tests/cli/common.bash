@@ -119,3 +119,7 @@ teardown() {
 		has_ended "$pid" || kill -KILL "$pid" || true
 	done <"$BATS_TEST_TMPDIR/started"
 }
+
+needs_plain_build() {
+	[[ $(ldd "$PLAYGROUND/bin/perftally") != *libasan* ]] || skip "$1"
+}

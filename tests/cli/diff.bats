@@ -107,6 +107,23 @@ setup() {
 	done
 }
 
+# gcc gives the head of such a function a line, and clang does not.
+@test "the same source matches line for line, whichever compiler built it" {
+	command -v clang >/dev/null || skip "clang is not installed"
+	cat >walk.c <<-'END'
+		__attribute__((noinline)) int walk(int *next, int steps) { int at = 0;
+			for (int i = 0; i < steps; i++) at = next[at];
+			return at; }
+		int main(int argc, char **argv) { int next = 0; return walk(&next, argc * 20000000); }
+	END
+	gcc -O2 -g -o by-gcc walk.c
+	clang -O2 -g -o by-clang walk.c
+	for by in line loop; do
+		compare -e cpu-clock:u -r 1 -w 0 --by "$by" ./by-gcc ./by-clang
+		holds 'any(.changes[]; [.line, .line_before] == [2, 2] and .before > 0 and .after > 0)'
+	done
+}
+
 # The two are dropped(), which is added() now, and helper().
 @test "functions of stripped builds match by their code" {
 	build_versions

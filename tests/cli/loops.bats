@@ -150,6 +150,31 @@ chain_of() {
 	holds '.loops[0].limit == "kernel"'
 }
 
+@test "a binary search waits for the load that decides it, unless the samples are at its chain" {
+	needs_program x86_64-linux-gnu-gcc
+	assemble x86_64-linux-gnu-gcc <<-'END'
+		1: lea (%rsi,%rcx), %eax; sar %eax; movslq %eax, %r8
+		cmp %edx, (%rdi,%r8,4); jge 2f
+		lea 1(%rax), %ecx; cmp %ecx, %esi; jg 1b
+		2: ret
+	END
+	forge code '{stack: [.f.start + 12], count: 100}'
+	json loops perf.data
+	holds '.loops[0].limit == "slow-load"'
+	forge code '{stack: [.f.start + 5], count: 100}'
+	json loops
+	holds '.loops[0].limit == "chain"'
+}
+
+@test "multiplying or dividing by a byte leaves rdx alone" {
+	needs_program x86_64-linux-gnu-gcc
+	local case
+	for case in 'div %r8b:1' 'mulb (%rsi):1' 'div %r8d:17'; do
+		chain_of x86_64-linux-gnu-gcc "1: mov %edx, %eax; ${case%:*}; inc %rdx; jnz 1b; ret"
+		holds ".loops[0].chain_cycles == ${case#*:}"
+	done
+}
+
 @test "what cannot be decoded or found is said" {
 	needs_program aarch64-linux-gnu-gcc
 	assemble aarch64-linux-gnu-gcc <<<'1: .inst 0x02000000; subs x0, x0, 1; b.ne 1b; ret'

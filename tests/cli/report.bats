@@ -309,3 +309,30 @@ agrees_with_perf() {
 		[[ $stderr == perftally:* && $(<kept) == earlier ]]
 	done
 }
+
+@test "-o does not replace a recording" {
+	forge_known
+	cp perf.data copy
+	local call
+	for call in report annotate loops 'diff perf.data perf.data' 'report --format folded'; do
+		# shellcheck disable=SC2086
+		run -125 perftally $call -o copy
+		[[ $output == *"copy is a recording"* ]]
+		cmp perf.data copy
+	done
+}
+
+@test "a lack of memory is an error, and never passes for a missing or damaged binary" {
+	needs_plain_build "the sanitizers reserve terabytes of addresses"
+	needs_counting
+	echo 'int main(void) { for (volatile int i = 0; i < 30000000; i++); }' | "${CC:-cc}" -xc -o wide -
+	truncate -s 1G wide
+	perftally record -q -N -e cpu-clock:u ./wide
+	reports
+	holds '.functions[0].name == "main"'
+	local format
+	for format in text folded; do
+		run -125 prlimit --as=$((512 << 20)) perftally report --format "$format"
+		[[ $output == "perftally: out of memory" ]]
+	done
+}

@@ -139,8 +139,18 @@ has_hot_line() {
 	cp perf.data copy.data
 	for file in perf.data copy.data theirs.data; do
 		report $file
-		[[ $output == *"has changed since the recording"* && $output != *wrong* ]]
+		[[ $output == *"has changed since it ran"* && $output != *wrong* ]]
 	done
+}
+
+@test "a program without a build id that is rebuilt during the recording names only its last run" {
+	cc -O2 -Wl,--build-id=none "$SOURCE" -o first
+	cc -O2 -Wl,--build-id=none -Dwork=later "$SOURCE" -o second
+	perftally record -q -e cpu-clock:u -F 10000 sh -c \
+		'for build in first second; do cp $build program; ./program 4000000; sleep 0.5; done' >printed
+	report
+	has_function later
+	[[ $output == *"has changed since it ran"* ]]
 }
 
 @test "shares equal perf's, in the program, the C library, the vDSO and the kernel" {
