@@ -26,7 +26,8 @@ job() {
 		die "merge does not find $1 ranks"
 }
 
-for ranks in 10000 1000 100000; do
+# With BENCH_LARGE=1 also 100,000, whose files take longer to make than all the rest.
+for ranks in 10000 1000 ${BENCH_LARGE:+100000}; do
 	job "$ranks"
 	entrant "perftally merge, $ranks ranks" "$perftally" merge "$scratch/$ranks"
 done

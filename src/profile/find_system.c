@@ -119,6 +119,11 @@ void find_overheads(struct inquiry *inquiry)
 		"Allocating and freeing memory",
 		"use buffers again, reserve room before it is needed, or take many small objects "
 		"from one arena",
+	}, mpi = {
+		"mpi",
+		"In MPI: communicating, or spinning until another rank is ready",
+		"share the work out evenly, give each rank a CPU of its own, and send fewer and "
+		"larger messages",
 	};
 	find_faults(inquiry);
 	find_startup(inquiry);
@@ -126,6 +131,8 @@ void find_overheads(struct inquiry *inquiry)
 		inquiry_add(inquiry, calls);
 	if (weigh(inquiry, &allocation, CAUSE_ALLOCATION, "the allocator"))
 		inquiry_add(inquiry, allocation);
+	if (weigh(inquiry, &mpi, CAUSE_MPI, "MPI"))
+		inquiry_add(inquiry, mpi);
 }
 
 struct sleepers {

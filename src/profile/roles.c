@@ -55,6 +55,9 @@ static const struct family kernel_families[] = {
 static const char runtime_modules[] =
 	"libc.* libc-* ld-* libpthread* libdl* librt* libm.* libm-* libstdc++* libc++* libgcc_s* "
 	"libgomp* libomp* [vdso] linux-vdso* ";
+static const char mpi_modules[] =
+	"libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
+	"libopen-rte* libpmix* mca_* libucp.* libucs.* libuct* libucm.* libfabric* libhwloc.* ";
 static const char allocator_modules[] = "libjemalloc* libtcmalloc* libmimalloc* ";
 
 /* A question mark stands for any one character. */
@@ -102,6 +105,8 @@ enum role role_of(const char *function, const char *module)
 		return role_among(name, kernel_families, COUNT_OF(kernel_families), ROLE_KERNEL);
 	if (is_among(module, allocator_modules))
 		return ROLE_ALLOCATOR;
+	if (is_among(module, mpi_modules))
+		return ROLE_MPI;
 	bool runtime = is_among(module, runtime_modules) || strstr(function, "@plt");
 	return role_among(name, user_families, COUNT_OF(user_families),
 			  runtime ? ROLE_RUNTIME : ROLE_PROGRAM);

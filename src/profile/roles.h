@@ -9,6 +9,7 @@ enum role {
 	ROLE_THREAD,  /* where a thread other than the first begins */
 	ROLE_STARTUP,
 	ROLE_ALLOCATOR,
+	ROLE_MPI, /* or the transports beneath it */
 	ROLE_LOCK,
 	ROLE_LOCK_WAIT, /* only reached when a lock is contended */
 	ROLE_SPIN_LOCK,

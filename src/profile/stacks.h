@@ -17,6 +17,7 @@ enum cause {
 	CAUSE_LOCKS,
 	CAUSE_CALLS,
 	CAUSE_ALLOCATION,
+	CAUSE_MPI,
 	CAUSE_STARTUP,
 	CAUSE_KERNEL, /* in code without names, and not for a system call */
 	CAUSE_INTERRUPTS,

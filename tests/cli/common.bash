@@ -40,6 +40,12 @@ count() {
 	run "$expected" --separate-stderr ${via-} perftally stat --format json "$@"
 }
 
+# reported STATUS COMMAND ARGUMENT...: leaves any other command's JSON report, or its error, there too.
+reported() {
+	run "-$1" --separate-stderr perftally "$2" --format json "${@:3}"
+	stderr=${output:-$stderr}
+}
+
 # refuses PATTERN OPTION...: stat fails with a message that matches, and does not run the command.
 refuses() {
 	# shellcheck disable=SC2086

@@ -1,5 +1,5 @@
 /*
- * mpi-sum PAGES MILLISECONDS: rank R touches (R + 1) * PAGES pages and computes for (R + 1) *
+ * mpi-sum PAGES MILLISECONDS: rank R touches (R + 1) * PAGES pages and computes for R *
  * MILLISECONDS of CPU time. Rank 0 then prints the sum of all ranks' numbers.
  */
 #include <mpi.h>
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 	madvise(memory, size, MADV_NOHUGEPAGE);
 	for (size_t at = 0; at < size; at += page)
 		memory[at] = 1;
-	compute(strtol(argv[2], NULL, 10) * (rank + 1));
+	compute(strtol(argv[2], NULL, 10) * rank);
 	MPI_Reduce(&rank, &sum, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
 	if (rank == 0)
 		printf("sum %d\n", sum);
