@@ -9,6 +9,7 @@
 
 enum {
 	FILE_MEGABYTES_MAX = 1024,
+	MOST_OF_THE_WORK = 90, /* percent */
 };
 
 struct reader {
@@ -221,10 +222,39 @@ static void read_hot_spots(struct reader *reader, const json_t *document, const 
 				    reading_in(reader, row, "total", "total_low", "total_high") });
 }
 
+/* Each kind of core has an event of its own, and the table of functions is of one of them. */
+static const json_t *event_of_functions(struct reader *reader, const json_t *document)
+{
+	const char *name = peek(reader, row_in(reader, document, "functions", 0), "event");
+	EACH_ROW(event, reader, document, "events")
+		if (text_equal(peek(reader, event, "name"), name))
+			return event;
+	return row_in(reader, document, "events", 0);
+}
+
+static void warn_of_other_cores(struct reader *reader, const json_t *document)
+{
+	double all = 0;
+	EACH_ROW(event, reader, document, "events")
+		all += number_in(reader, event, "period");
+	if (!(100 * reader->period < MOST_OF_THE_WORK * all))
+		return;
+	const char *text = arena_printf(
+		reader->arena,
+		"functions and stacks are only those of %s, which has %.0f%% of the work",
+		reader->sampling->event, 100 * reader->period / all);
+	ADD(reader, &reader->dossier->warnings,
+	    (struct note){
+		    keep(reader, text),
+		    "keep the command to one kind of core with taskset; or 'perftally report' "
+		    "on " FOLDER_SAMPLES " shows each kind",
+		    true });
+}
+
 static void read_functions(struct reader *reader, const json_t *document)
 {
 	struct sampling *sampling = reader->sampling;
-	const json_t *event = row_in(reader, document, "events", 0);
+	const json_t *event = event_of_functions(reader, document);
 	require_table(reader, document, "functions");
 	sampling->event = text_in(reader, event, "name") ?: "samples";
 	sampling->samples = small_number_in(reader, event, "samples");
@@ -234,8 +264,10 @@ static void read_functions(struct reader *reader, const json_t *document)
 	if (launcher > 0 && reader->period >= 0)
 		sampling->launcher_share = launcher / (launcher + reader->period);
 	read_hot_spots(reader, document, "functions", &sampling->functions);
-	if (sampling == &reader->dossier->time)
-		read_warnings(reader, document, "record");
+	if (sampling != &reader->dossier->time)
+		return;
+	warn_of_other_cores(reader, document);
+	read_warnings(reader, document, "record");
 }
 
 /* Only the recorder knows whose samples are missing. The table of functions tells of lost ones. */

@@ -151,7 +151,8 @@ static const struct stop *find_trunk(const struct stacks *stacks, double *share)
 		double below = stacks_share(stacks, begins_alike, &start);
 		if (below <= 0.5)
 			break;
-		if (last->role == ROLE_PROGRAM) {
+		/* A name says more than an address further in. */
+		if (last->role == ROLE_PROGRAM && (!trunk || !strstr(last->spot.function, "+0x"))) {
 			trunk = last;
 			*share = below;
 		}

@@ -149,6 +149,7 @@ planted_problems_come_first() {
 	for i in {1..10}; do passes+=("main;compile;parse;rule$i 30"); done
 	finds 'flat-profile optimise 100' "${passes[@]}"
 	holds '[.findings[0].evidence[].value] == [3.5, 70]'
+	finds 'flat-profile compile 100' "${passes[@]/optimise/cc1+0x40}"
 	finds 'hot-function hash 9' "${passes[@]}" 'main;hash 100'
 }
 
