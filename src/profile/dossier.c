@@ -119,14 +119,16 @@ static void read_figures(struct reader *reader, const json_t *document, const ch
 /* A remedy can name options that only the step's own @command has. */
 static void read_warning(struct reader *reader, const json_t *row, const char *command)
 {
-	const char *remedy = text_in(reader, row, "remedy");
+	const char *text = name_in(reader, row, "text"), *remedy = text_in(reader, row, "remedy");
+	VEC_EACH(earlier, &reader->dossier->warnings)
+		if (text_equal(earlier->text, text))
+			return;
 	if (remedy && (strstr(remedy, "--") || strstr(remedy, "-F")) &&
 	    !strstr(remedy, "perftally") && !strstr(remedy, "--ignore-failure") &&
 	    !strstr(remedy, "--once"))
 		remedy = keep(reader, arena_printf(reader->arena, "with 'perftally %s': %s",
 						   command, remedy));
-	ADD(reader, &reader->dossier->warnings,
-	    (struct note){ name_in(reader, row, "text"), remedy, true });
+	ADD(reader, &reader->dossier->warnings, (struct note){ text, remedy, true });
 }
 
 static void read_warnings(struct reader *reader, const json_t *document, const char *command)
@@ -453,11 +455,12 @@ static struct tally_error *read_stacks(struct reader *reader, const char *name)
 
 static struct tally_error *read_sampling(struct reader *reader, struct sampling *sampling,
 					 const char *functions, const char *lines,
-					 const char *stacks)
+					 const char *stacks, const char *summary)
 {
 	reader->sampling = sampling;
 	read_file(reader, functions, read_functions);
 	read_file(reader, lines, read_lines);
+	read_file(reader, summary, read_summary);
 	return read_stacks(reader, stacks);
 }
 
@@ -479,7 +482,7 @@ static struct tally_error *read_manifest(struct reader *reader)
 
 struct tally_error *dossier_read(struct dossier *dossier, struct arena *arena, const char *folder)
 {
-#define FILES_OF(name) name ".json", name "-lines.json", name ".folded"
+#define FILES_OF(name) name ".json", name "-lines.json", name ".folded", name FOLDER_SUMMARY
 	struct reader reader = { .dossier = dossier, .arena = arena, .folder = folder };
 	*dossier = (struct dossier){ arena };
 	TRY(jansson_load(&reader.call));
@@ -492,8 +495,8 @@ struct tally_error *dossier_read(struct dossier *dossier, struct arena *arena, c
 	read_file(&reader, FOLDER_LOOPS, read_loops);
 	read_file(&reader, FOLDER_ANNOTATION, read_annotation);
 	read_file(&reader, FOLDER_LOADS ".json", read_loads);
-	TRY(read_sampling(&reader, &dossier->time, FOLDER_FUNCTIONS, FOLDER_LINES, FOLDER_STACKS));
-	read_file(&reader, FOLDER_SAMPLES_SUMMARY, read_summary);
+	TRY(read_sampling(&reader, &dossier->time, FOLDER_FUNCTIONS, FOLDER_LINES, FOLDER_STACKS,
+			  FOLDER_SAMPLES_SUMMARY));
 	TRY(read_sampling(&reader, &dossier->cause, FILES_OF(FOLDER_BOTTLENECK)));
 	TRY(read_sampling(&reader, &dossier->faults, FILES_OF(FOLDER_FAULTS)));
 	TRY(read_sampling(&reader, &dossier->switches, FILES_OF(FOLDER_SWITCHES)));

@@ -160,6 +160,14 @@ planted_problems_come_first() {
 	holds '.findings[0].advice | test("cProfile") | not'
 }
 
+@test "what a recording lacks is told, and makes its shares partial" {
+	finds 'page-faults fill 80, hot-function work 20' page-faults=400000 system-time=800 \
+		'main;work 200' 'faults:main;fill 4000'
+	put faults-record.json 'status: "partial", notes: [{level: "warning", text: "only 2% were sampled"}]'
+	reports --report forged
+	holds 'warns("only 2%")' '.findings[0].evidence[-1] | (.name | test("fill")) and .status == "partial"'
+}
+
 @test "a remedy says whose options it names" {
 	forge forged 'main 900'
 	jq '.notes = [{level: "warning", text: "a", remedy: "record at a lower rate (-F)"},

@@ -26,7 +26,7 @@ profile() {
 	# QEMU never stalls, so this tree takes every instruction of user mode for a stall.
 	cat >"$BATS_TEST_TMPDIR/tree.json" <<-'END'
 		[{"MetricName": "backend_bound", "MetricExpr": "instructions:u / instructions", "ScaleUnit": "100%",
-		  "MetricGroup": "TopdownL1", "BriefDescription": "Stalls. Sample with: instructions."},
+		  "MetricGroup": "TopdownL1", "BriefDescription": "Stalls. Sample with: cpu_cycles."},
 		 {"MetricName": "retiring", "MetricExpr": "instructions:k / instructions", "ScaleUnit": "100%",
 		  "MetricGroup": "TopdownL1", "BriefDescription": "The rest."}]
 	END
@@ -35,5 +35,5 @@ profile() {
 		perftally catalog import tree.json --cpu-model $midr; done'
 	profile --steps counts,samples,bottleneck taskset 1 planted loop 5
 	holds '.findings[0] | .kind == "bottleneck" and .function == "hot_loop" and .line != null' \
-		'any(.findings[0].evidence[]; (.name | test("samples of .*instructions.* there")) and .value > 90)'
+		'any(.findings[0].evidence[]; (.name | test("samples of .*cpu_cycles.* there")) and .value > 90)'
 }
