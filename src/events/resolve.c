@@ -83,7 +83,10 @@ struct tally_error *resolver_add_generic_code(struct resolver *resolver, struct 
 	const pmu_vec *cores;
 	TRY(machine_cores(resolver->machine, &cores));
 	struct event_code code = { .pmu = pmu, .type = type, .config = { config } };
-	bool several = cores->count > 1 || (!pmu_is_arm_core(pmu) && !text_equal(pmu->name, "cpu"));
+	/* The kernel gives a generic event to the first PMU that takes it, even with no CPU online.
+	 */
+	bool several = resolver->machine->kinds_of_core > 1 ||
+		       (!pmu_is_arm_core(pmu) && !text_equal(pmu->name, "cpu"));
 	if (several && pmu_is_arm_core(pmu) &&
 	    arm_code_for_generic(pmu, type, config, &code.config[0]))
 		code.type = pmu->type;

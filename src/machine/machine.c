@@ -78,6 +78,7 @@ static struct tally_error *find_cores(struct machine *machine)
 		if (!host_exists(PMU_FOLDER "/%s/cpus", *name))
 			continue;
 		TRY(machine_pmu(machine, *name, &pmu));
+		machine->kinds_of_core += pmu && pmu->core;
 		/* A kind of core that is switched off leaves its PMU with no CPUs. */
 		if (pmu && pmu->core && cpus_count(&pmu->cpus))
 			TRY_ALLOC(VEC_PUSH(&machine->arena, &machine->cores, pmu));

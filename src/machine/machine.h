@@ -39,6 +39,7 @@ struct machine {
 	string_vec pmu_names;
 	pmu_vec pmus, cores;
 	struct cpus online;
+	unsigned kinds_of_core; /* after machine_cores(): also those that are switched off */
 	bool pmus_listed, online_read;
 };
 
