@@ -26,9 +26,10 @@ enum {
 
 static const struct option_spec options[] = {
 	{ 'o', "output", "FILE", "the file to keep; the node exporter reads those named *.prom" },
-	{ 'e', "event", "LIST", "count these, not cycles, instructions and three software events" },
+	{ 'e', "event", "EVENTS",
+	  "count these, not cycles, instructions and three software events" },
 	{ 'C', "cpu", "LIST", "only on these CPUs" },
-	{ 'G', "cgroup", "PATH", "count in these cgroups too, as in 'system.slice/*'; repeatable" },
+	{ 'G', "cgroup", "NAME", "count in these cgroups too, as in 'system.slice/*'; repeatable" },
 	{ OPTION_MAX_CGROUPS, "max-cgroups", "N", "count no more than N of them (256)" },
 	{ OPTION_INTERVAL, "interval", "SECONDS", "the length of a round (15; with --once, 1)" },
 	{ OPTION_ONCE, "once", NULL, "count one round, write it as gauges, and end" },

@@ -331,9 +331,9 @@ static void redeploy(struct watch *watch)
 {
 	bool told = !watch->deployment;
 	withdraw(watch);
-	watch->replans++;
 	struct tally_error *error = deploy(watch);
 	if (!error) {
+		watch->replans++;
 		begin_counting(watch);
 		return;
 	}
