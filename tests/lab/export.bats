@@ -139,11 +139,12 @@ counted() {
 	round 'inside one spin 5000000'
 	shows 'statuses("cpu"; {}) + statuses("cgroup"; {}) == ["exact", "exact"]' \
 		'one("cgroup_clock_seconds_total") | between(0.01; 0.02)' 'one("cgroup_events_total"; {event: "cycles"}) | between(1e7; 2e7)'
-	# Ten minutes in which each counter gains its present value every minute.
+	# Ten minutes from the time 0, in which each counter gains its present value every minute.
 	queries=$(sed -n '/^```promql/,/^```$/{/^```/d;p}' "$BATS_TEST_DIRNAME/../../docs/export.md")
 	jq -nR --arg queries "$queries" '{tests: [{interval: "1m",
 		input_series: [inputs | capture("^(?<series>[^#].*) (?<value>.*)") |
-			{series, values: (if .series | test("_total") then "0+\(.value)x10" else "\(.value)+0x10" end)}],
+			{series, values: (if .series | test("_total") then "0+\(.value)x10"
+				elif .series | test("timestamp") then "0+0x10" else "\(.value)+0x10" end)}],
 		promql_expr_test: [$queries | split("\n\n")[] |
 			{expr: "count(\(.)\n) > bool 0", eval_time: "10m", exp_samples: [{labels: "{}", value: 1}]}]}]}' \
 		<<<"$output" >"$BATS_TEST_TMPDIR/queries.yml"
