@@ -10,6 +10,10 @@
 #   make bench                benchmarks beside their peers; CASES="start list" selects
 #   make arm64                the static build/arm64/perftally
 #   make install PREFIX=DIR   honours DESTDIR
+#   make static               static commands for x86-64 and arm64, in build/static
+#   make dist                 the source tarball, in build/dist
+#   make deb                  Debian packages of that tarball, in build/deb
+#   make check-packages       installs a clone's build and packages ON THIS SYSTEM, tries and removes them
 #   make clean                keeps the downloads in ~/.cache/perftally
 #
 # The catalog is compiled from Debian's linux-source-6.12, or from PMU_EVENTS=FOLDER|TARBALL.
@@ -27,6 +31,7 @@ OR_GO_ON = || echo "perftally works, but without vendors' events and metrics: th
 	"Try 'make catalog' again later, or add PMU_EVENTS=FOLDER|TARBALL of a Linux tree." >&2
 
 .PHONY: all command catalog run test sanitize tsan lint bench arm64 install clean
+.PHONY: static dist deb check-packages
 .NOTPARALLEL:
 
 all: command
@@ -49,7 +54,7 @@ run: setup-run command
 	build/perftally stat -- gzip -k build/numbers.txt
 	@$(call catalog_in,build) $(OR_GO_ON)
 
-test: setup-test catalog arm64
+test: setup-test static
 	@tests/run $(SUITES)
 
 sanitize: setup-test catalog
@@ -76,6 +81,19 @@ install: setup-install
 		--prefix=$(call absolute,$(PREFIX))
 	@$(call catalog_in,build/for-install) $(OR_GO_ON)
 	@meson install -C build/for-install --no-rebuild
+
+static: setup-static catalog arm64
+	@scripts/build-static build/static
+
+dist: setup-dist
+	@scripts/dist build/dist
+
+deb: setup-deb
+	@tarball=$$(scripts/dist build/dist) && \
+		scripts/build-deb build/deb "$$tarball" $(if $(PMU_EVENTS),$(call absolute,$(PMU_EVENTS)))
+
+check-packages: setup-test setup-deb
+	@bats --tap --timing --print-output-on-failure tests/packages
 
 clean:
 	rm -rf build

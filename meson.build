@@ -26,6 +26,19 @@ subdir('src')
 subdir('cli')
 perftally = executable('perftally', cli_sources, builtin_kernels, dependencies: core,
   install: true)
+# For `make static`. It shares the objects of the usual command, and so is made in a moment.
+if not get_option('bind_libraries')
+  static_flags = run_command('pkg-config', '--static', '--libs', 'jansson', 'libbpf', 'libdw',
+    'capstone', 'libzstd', check: false).stdout().split()
+  executable('perftally-static', bound_sources,
+    objects: perftally.extract_all_objects(recursive: false),
+    c_args: '-DBIND_LIBRARIES',
+    dependencies: core.partial_dependency(compile_args: true, includes: true),
+    link_with: core_library,
+    link_args: ['-static', '-lpfm', '-lstdc++', '-lm', static_flags],
+    build_by_default: false,
+  )
+endif
 # Unless an option names its source, this downloads; so it is made only when asked for.
 if not meson.is_cross_build()
   custom_target('perftally.catalog', output: 'perftally.catalog',

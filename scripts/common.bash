@@ -14,11 +14,16 @@ die() {
 	exit 1
 }
 
-# os_release FIELD: prints a field of /etc/os-release, or nothing.
+project_version() {
+	sed -n "s/^  version: '\(.*\)',$/\1/p" "$source_root/meson.build"
+}
+
+# os_release FIELD: prints a field of /etc/os-release, or of the file $OS_RELEASE, or nothing.
 os_release() {
-	[[ -r /etc/os-release ]] || return 0
+	local file=${OS_RELEASE:-/etc/os-release}
+	[[ -r $file ]] || return 0
 	# shellcheck source=/dev/null
-	(source /etc/os-release && echo "${!1-}")
+	(source "$file" && echo "${!1-}")
 }
 
 # Succeeds if `perf` works, extending PATH if need be. Ubuntu's /usr/bin/perf is a wrapper that

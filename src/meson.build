@@ -387,6 +387,11 @@ core_library = static_library('core', core_sources,
   dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',
 )
+# The files that differ when libraries are linked. With these before it, the core serves for a
+# static command too. If one were missed, library_open() would be undefined there.
+bound_sources = files(run_command('grep', '-rlE', '--include=*.c', 'LIBRARY_DEFINE|BIND_LIBRARIES',
+  meson.current_source_dir(), check: true).stdout().strip().split('\n'))
+
 core = declare_dependency(
   link_with: core_library,
   include_directories: core_headers,

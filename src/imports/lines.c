@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -24,29 +24,61 @@ static struct tally_error *not_text(const struct lines *lines)
 			    "give what `perf stat` printed, uncompressed and in UTF-8");
 }
 
-/* Writes @chunk as UTF-8, and leaves in it the start of a character that its end cuts. */
-static bool convert(iconv_t converter, char *chunk, size_t *length, FILE *out)
+enum encoding {
+	ENCODING_UTF8,
+	ENCODING_UTF16_LITTLE,
+	ENCODING_UTF16_BIG,
+};
+
+static uint32_t unit_at(const char *bytes, enum encoding encoding)
 {
-	char converted[2 * CHUNK], *from = chunk, *to = converted;
-	size_t room = sizeof(converted);
-	if (iconv(converter, &from, length, &to, &room) == (size_t)-1 && errno != EINVAL)
-		return false;
-	fwrite(converted, 1, (size_t)(to - converted), out);
-	memmove(chunk, from, *length);
+	bool big = encoding == ENCODING_UTF16_BIG;
+	return (uint32_t)(unsigned char)bytes[!big] << 8 | (unsigned char)bytes[big];
+}
+
+static void put_utf8(uint32_t code, FILE *out)
+{
+	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	putc_unlocked((int)(leads[more] | code >> 6 * more), out);
+	while (more--)
+		putc_unlocked((int)(0x80 | (code >> 6 * more & 0x3f)), out);
+}
+
+/*
+ * Writes @chunk as UTF-8, and leaves in it the start of a character that its end cuts. Not by
+ * iconv(), which loads a module that is not there where a static program runs.
+ */
+static bool convert(enum encoding encoding, char *chunk, size_t *length, FILE *out)
+{
+	size_t at = 0;
+	for (; at + 2 <= *length; at += 2) {
+		uint32_t code = unit_at(chunk + at, encoding);
+		if (code >= 0xd800 && code < 0xe000) { /* half of a pair */
+			if (at + 4 > *length)
+				break;
+			uint32_t low = unit_at(chunk + (at += 2), encoding) - 0xdc00;
+			if (code >= 0xdc00 || low >= 0x400)
+				return false;
+			code = 0x10000 + ((code - 0xd800) << 10 | low);
+		}
+		put_utf8(code, out);
+	}
+	memmove(chunk, chunk + at, *length -= at);
 	return true;
 }
 
 /* A pipe cannot be read twice, and UTF-16 is converted only once: both go to a temporary file. */
 static struct tally_error *spool(struct lines *lines, FILE *in, char *chunk, size_t length,
-				 iconv_t converter)
+				 enum encoding encoding)
 {
 	if (!(lines->file = tmpfile()))
 		return error_system(errno, "cannot make a temporary copy of %s", lines->name);
 	for (size_t added = length; added; length += added) {
-		if (!converter) {
+		if (encoding == ENCODING_UTF8) {
 			fwrite(chunk, 1, length, lines->file);
 			length = 0;
-		} else if (!convert(converter, chunk, &length, lines->file)) {
+		} else if (!convert(encoding, chunk, &length, lines->file)) {
 			return not_text(lines);
 		}
 		if (ferror(lines->file) || (lines->end = ftello(lines->file)) > IMPORT_FILE_MAX)
@@ -69,17 +101,15 @@ static struct tally_error *take_in(struct lines *lines, FILE **in)
 		return too_large(lines);
 	if (length >= 2 &&
 	    (!memcmp(lines->buffer, "\xff\xfe", 2) || !memcmp(lines->buffer, "\xfe\xff", 2))) {
-		iconv_t converter = iconv_open("UTF-8", "UTF-16");
-		if (converter == (iconv_t)-1)
-			return not_text(lines);
-		struct tally_error *error = spool(lines, *in, lines->buffer, length, converter);
-		iconv_close(converter);
-		return error;
+		bool big = lines->buffer[0] == '\xfe';
+		memmove(lines->buffer, lines->buffer + 2, length -= 2);
+		return spool(lines, *in, lines->buffer, length,
+			     big ? ENCODING_UTF16_BIG : ENCODING_UTF16_LITTLE);
 	}
 	if (memchr(lines->buffer, 0, MIN(length, 64)))
 		return not_text(lines);
 	if (!S_ISREG(status.st_mode))
-		return spool(lines, *in, lines->buffer, length, NULL);
+		return spool(lines, *in, lines->buffer, length, ENCODING_UTF8);
 	lines->file = TAKE(*in);
 	lines->start = start;
 	lines->end = status.st_size;

@@ -10,7 +10,10 @@ setup_file() {
 	if grep -qE '__[at]san_init' "${BUILD:-$ROOT/build}/perftally"; then
 		return
 	fi
-	make -C "$ROOT" install PREFIX="$PREFIX" >"$BATS_FILE_TMPDIR/log" 2>&1 ||
+	# CI has just built a clone for installing.
+	local tree=$ROOT
+	[[ ! -d ${PERFTALLY_CLONE-} ]] || tree=$PERFTALLY_CLONE
+	make -C "$tree" install PREFIX="$PREFIX" >"$BATS_FILE_TMPDIR/log" 2>&1 ||
 		{ tail -n 30 "$BATS_FILE_TMPDIR/log" && false; }
 	export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig LC_ALL=C
 }
