@@ -1,5 +1,5 @@
 # What any installed perftally must do, with nothing of the checkout or of its environment at hand.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 
 load "${BASH_SOURCE[0]%/*}/report"
 

@@ -60,11 +60,12 @@ set_up_on() {
 }
 
 @test "the tarball, unpacked where there is no git, gives the same tarball" {
-	local first
+	local first name
 	first=$("$ROOT/scripts/dist" one)
 	tar -xf "$first"
-	mkdir "$(echo perftally-*)/build"
-	touch "$(echo perftally-*)/build/left-out"
-	cmp "$first" "$(perftally-*/scripts/dist two)"
-	[[ $(head -n 1 perftally-*/debian/changelog) == "perftally ($(basename "${first#*/one/perftally-}" .tar.gz))"* ]]
+	name=$(basename "$first" .tar.gz)
+	mkdir "$name/build"
+	touch "$name/build/left-out"
+	cmp "$first" "$("$name/scripts/dist" two)"
+	[[ $(head -n 1 "$name/debian/changelog") == "perftally (${name#*-})"* ]]
 }

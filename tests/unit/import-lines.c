@@ -1,5 +1,6 @@
 /* Saved counts: what is read, what is damage, and what is refused. */
 #include <glob.h>
+#include <uchar.h>
 
 #include "imports/lines.h"
 #include "imports/numbers.h"
@@ -253,6 +254,7 @@ TEST(hostile_files_are_refused)
 {
 	refuses("PERFILE2\x68\0\0\0\0\0\0\0", 16, "is not text");
 	refuses("\xff\xfe\x00\xdc\x31\x00", 6, "is not text");
+	refuses("\xff\xfe\x00\xd8\x31\x00", 6, "is not text");
 	refuses("\n", 0, "has no counts");
 	refuses("Counts for: true\n\n  73  faults  exact\n", 0, "is perftally's text");
 	refuses("{\"schema\":2,\"counts\":[]}", 0, "does not have schema 1");
@@ -271,6 +273,32 @@ TEST(hostile_files_are_refused)
 	static const char start[] = "{\"schema\":";
 	memcpy(memset(large, '[', 1 << 20), start, sizeof(start) - 1);
 	refuses(large, 1 << 20, "malformed");
+}
+
+/* The line is long, and its characters take ten bytes, so chunks end at each place in them. */
+TEST(utf16_gives_every_character)
+{
+	static const char16_t wide[] = u"a\u00e9\u20ac\U0001f600";
+	static const char narrow[] = "a\u00e9\u20ac\U0001f600";
+	const size_t times = 40000, size = sizeof(narrow) - 1;
+	for (int first = 0; first <= 8; first += 8) {
+		FILE *file = tmpfile();
+		for (size_t i = 0; i <= 5 * times; i++) {
+			char16_t unit = i ? wide[(i - 1) % 5] : 0xfeff;
+			putc(unit >> first & 0xff, file);
+			putc(unit >> (8 - first) & 0xff, file);
+		}
+		fflush(file);
+		char path[32];
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
+		AUTO(lines_close) struct lines lines = { 0 };
+		assert_succeeds(lines_open(&lines, path));
+		assert_succeeds(lines_next(&lines));
+		assert_int_equal(strlen(lines.text), times * size);
+		for (size_t i = 0; i < times; i++)
+			assert_memory_equal(lines.text + i * size, narrow, size);
+		fclose(file);
+	}
 }
 
 /* For the sanitizers: whatever becomes of a file, both readings of it agree. */
@@ -385,6 +413,7 @@ int main(void)
 		cmocka_unit_test(damage_is_never_skipped_silently),
 		cmocka_unit_test(every_cut_of_the_last_line_is_found),
 		cmocka_unit_test(hostile_files_are_refused),
+		cmocka_unit_test(utf16_gives_every_character),
 		cmocka_unit_test(mangled_files_are_survived),
 		cmocka_unit_test(the_corpus_reads_to_the_right_counts),
 	};
