@@ -85,6 +85,14 @@ setup() {
 	grep -q GPL-2 doc/perftally-catalog/copyright
 }
 
+@test "the service is there, and is neither enabled nor started" {
+	grep -q '^ExecStart=/usr/bin/perftally ' /lib/systemd/system/perftally-export.service
+	[[ $(find /etc/systemd -name 'perftally*') == "" ]]
+	# No systemd may run here, so this reads what would be asked of it.
+	run -0 dpkg-query --control-show perftally postinst
+	[[ $output == *perftally-export.service* && $output != *@(deb-systemd-invoke|start)* ]]
+}
+
 @test "removing the packages leaves none of their files" {
 	local file files
 	files=$(dpkg-query --listfiles "${packages[@]}" | grep perftally)
