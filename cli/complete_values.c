@@ -160,6 +160,8 @@ static const struct {
 	value_source *source;
 } values[] = {
 	{ "*", "*", "EVENTS", "list", events },
+	{ "*", "event?(s)", "LIST", "list", events },
+	{ "*", "*", "EVENT", "words", events },
 	{ "diff", "event", "*", "words", events },
 	{ "*", "@(metrics|)", "NAMES", "list", metrics },
 	{ "*", "*", "METRIC", "words", measures },
@@ -173,6 +175,7 @@ static const struct {
 	{ "*", "arch", "*", "words", choices },
 	{ "*", "*", "KEYS", "list", choices },
 	{ "*", "*", "WHERE", "files", choices },
+	{ "*", "cgroup", "*", "words" }, /* its PATH is not one from here */
 	{ "*", "*", "@(*FILE*|PATH|*.data)", "files" },
 	{ "*", "*", "@(FOLDER|DIR)*", "folders" },
 	{ "*", "*", "@(COMMAND|SHELL|'*')", "programs" },

@@ -118,6 +118,17 @@ completes_in() {
 	[[ $(perftally --complete stat -e $'\e[2J,no-such') == $'list\t\\x1b[2J,' ]]
 }
 
+@test "any command that counts events completes them, and any that reports, its formats" {
+	local command help
+	for command in $(commands); do
+		echo "$command"
+		help=$(perftally "$command" --help)
+		[[ $help != *" -e, --event "* || $(offers "$command" -e task-cl) == task-clock ]]
+		[[ $help != *" --format "* || $(offers "$command" --format js) == json ]]
+	done
+	[[ $(perftally --complete merge one '') == files* ]]
+}
+
 @test "tracepoints are offered a subsystem at a time" {
 	perftally list tracepoint | grep -q sched:sched_switch || skip "no tracepoints can be listed here"
 	[[ $(perftally --complete stat -e sched | cut -f1 | xargs) == "list sched:" ]]
