@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The findings of profiles: of programs with planted problems, and of folders with known contents.
-# shellcheck disable=SC2016,SC2030,SC2031,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154
 
 load common
 
