@@ -139,7 +139,8 @@ struct tally_error *membership_deliver(const struct membership *member, struct a
 struct tally_error *membership_refuse_rerun(const char *option)
 {
 	return error_new(TALLY_ERROR_INVALID,
-			 "%s would run the command again, which one rank of a job cannot do",
+			 "%s would run the command again, which one rank of a job cannot do "
+			 "(PERFTALLY_NO_RANK=1 allows it, for tasks that work alone)",
 			 option);
 }
 

@@ -63,6 +63,9 @@ the signal that ended it. Otherwise:
 
 # ENVIRONMENT
 
+*PERFTALLY_NO_RANK*
+	If it is set, perftally is no rank of a job, whatever *mpirun* or *srun* says.
+
 *PERFTALLY_CATALOG*
 	The catalog of vendors' events and metrics, in place of the installed one.
 	Empty means none.

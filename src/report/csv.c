@@ -1,6 +1,7 @@
 /* RFC 4180, with a header, and safe to open in a spreadsheet. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "report/render.h"
 
 static void write_texts(const char *const *texts, size_t count, FILE *out)
@@ -39,7 +40,8 @@ void render_csv(const struct report *report, struct style style, FILE *out)
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_CSV); gap = "\n") {
 		fputs(gap, out);
 		if (style.rank && (!style.continued || *gap))
-			fputs("rank,", out);
+			fputs(text_equal(sheet.head->columns->key, "rank") ? "job_rank," : "rank,",
+			      out);
 		for (size_t i = 0; i < sheet.shown_count && (!style.continued || *gap); i++)
 			fprintf(out, "%s%c", sheet.head->columns[sheet.shown[i]].key,
 				i + 1 < sheet.shown_count ? ',' : '\n');

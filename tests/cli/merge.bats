@@ -133,8 +133,8 @@ warns() {
 	holds '.counts[0].sum == 100 and .slowest[0].host == "n\u00f6de\ud83d\ude00\"\\"'
 	cp out/rank-1.json whole
 	for damage in 'head -c 200' 'head -c 0' 'sed s/exact/fine/' 'sed s/20,/-20,/' 'sed s/20,/1e999,/' \
-		'sed s/rank":.1/rank":4/' 'sed s/schema":.1/schema":2/' 'tr l \0' \
-		"sed s/\"runs\":.1/\"runs\":$(printf '[%.0s' {1..9999})/"; do
+		'sed /rank.:/s/1/4/' 'sed /schema/s/1/2/' 'tr l \0' \
+		"sed /runs/s/1/$(printf '[%.0s' {1..9999})/"; do
 		set -f
 		$damage <whole >out/rank-1.json
 		set +f
