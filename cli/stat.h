@@ -156,7 +156,7 @@ bool stat_is_of_node(const struct stat_job *job, const struct event *event);
 void stat_share_node(struct stat_job *job);
 void stat_describe_part(struct stat_job *job); /* adds the fields that merge needs */
 
-/* stat_passes.c */
+/* stat_passes.c. The first keeps an option for a saved plan, if it chooses events. */
 FALLIBLE stat_remember_choice(struct stat_job *job, const struct option_spec *option,
 			      const char *argument);
 void stat_save_plan(struct stat_job *job);

@@ -339,7 +339,7 @@ struct tally_error *stat_take_option(void *state, const struct option_spec *opti
 	struct stat_job *job = state;
 	int id = option->id;
 	bool *flag = switch_of(job, id);
-	TRY(stat_chooses_events(option) ? stat_remember_choice(job, option, argument) : NULL);
+	TRY(stat_remember_choice(job, option, argument));
 	if (id == 'x' || id == 'j' || id == 'B' || id == OPTION_NO_BIG_NUM)
 		job->presenter = &perf_presenter;
 

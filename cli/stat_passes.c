@@ -19,6 +19,8 @@ static const char *command_of(const struct stat_job *job)
 struct tally_error *stat_remember_choice(struct stat_job *job, const struct option_spec *option,
 					 const char *argument)
 {
+	if (!stat_chooses_events(option))
+		return NULL;
 	const char *word = arena_printf(&job->arena, "--%s%s%s", option->name, argument ? "=" : "",
 					argument ?: "");
 	TRY_ALLOC(word && VEC_PUSH(&job->arena, &job->saved.choices, word));
