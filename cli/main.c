@@ -7,6 +7,7 @@
 #include "host/rank.h"
 #include "host/supervisor.h"
 #include "manual.h"
+#include "ranks.h"
 #include "report/escape.h"
 
 const struct command *const commands[] = {
@@ -109,7 +110,9 @@ int main(int argc, char **argv)
 		error_print(error);
 		ending.status = ending.status ?: EXIT_OWN_FAILURE;
 	}
-	if (ending.signal)
+	if (ending.signal) {
+		await_other_ranks();
 		host_die_of(ending.signal);
+	}
 	return ending.status;
 }

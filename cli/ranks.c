@@ -170,3 +170,10 @@ void warn_of_launcher(struct report *report, const char *launcher)
 			      "to measure every rank, have %s start perftally, with -o FOLDER/",
 			      launcher));
 }
+
+void await_other_ranks(void)
+{
+	struct rank rank = host_rank();
+	if (rank_has_peers(&rank))
+		nanosleep(&(struct timespec){ .tv_sec = 1 }, NULL);
+}

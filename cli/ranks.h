@@ -48,3 +48,6 @@ FALLIBLE refuse_if_rank(const char *command);
 
 /* Of what is and is not in the counts of a command that starts ranks. */
 void warn_of_launcher(struct report *report, const char *launcher);
+
+/* Before ending by a signal: mpirun then kills the others, who are writing their own results. */
+void await_other_ranks(void);

@@ -157,8 +157,8 @@ void stat_share_node(struct stat_job *job);
 void stat_describe_part(struct stat_job *job); /* adds the fields that merge needs */
 
 /* stat_passes.c. The first keeps an option for a saved plan, if it chooses events. */
-FALLIBLE stat_remember_choice(struct stat_job *job, const struct option_spec *option,
-			      const char *argument);
+__attribute__((nonnull(1))) FALLIBLE
+stat_remember_choice(struct stat_job *job, const struct option_spec *option, const char *argument);
 void stat_save_plan(struct stat_job *job);
 
 /* After the options: reads the plan, if there is one, and gives its options to @handler. */
