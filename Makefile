@@ -6,6 +6,8 @@
 #   make test                 unit, command-line and lab tests; SUITES="unit cli" selects
 #   make sanitize             unit and command-line tests under ASan and UBSan
 #   make tsan                 the library's tests under ThreadSanitizer
+#   make fuzz                 libFuzzer on each parser for FUZZ_SECONDS (600); PARSERS="events" selects
+#   make fuzz-short           the same, a fixed number of times from fixed seeds
 #   make lint                 clang-format, clang-tidy and shellcheck
 #   make bench                benchmarks beside their peers; CASES="start list" selects
 #   make arm64                the static build/arm64/perftally
@@ -30,7 +32,7 @@ catalog_in = $(if $(PMU_EVENTS),,scripts/setup catalog &&) flock $(1)/.lock ninj
 OR_GO_ON = || echo "perftally works, but without vendors' events and metrics: there is no catalog." \
 	"Try 'make catalog' again later, or add PMU_EVENTS=FOLDER|TARBALL of a Linux tree." >&2
 
-.PHONY: all command catalog run test sanitize tsan lint bench arm64 install clean
+.PHONY: all command catalog run test sanitize tsan fuzz fuzz-short lint bench arm64 install clean
 .PHONY: static dist deb check-packages
 .NOTPARALLEL:
 
@@ -68,6 +70,10 @@ tsan: setup-test catalog
 		scripts/build build/tsan $(OPTIONS) -Db_sanitize=thread -Db_lundef=false -Doptimization=1
 	@setarch -R build/tsan/tests/library/test-counters
 	@LIBRARY_BUILD=build/tsan setarch -R tests/run tests/cli/regions.bats
+
+fuzz fuzz-short: setup-fuzz command
+	@tests/fuzz/build
+	@tests/fuzz/run $(if $(filter fuzz-short,$@),--short) $(PARSERS)
 
 lint: setup-lint command arm64
 	@scripts/lint

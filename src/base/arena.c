@@ -14,7 +14,13 @@ struct arena_block {
 /* Blocks start small, since every page touched shows in the start-up time. */
 enum {
 	SMALLEST_BLOCK = 1024,
+#ifdef ARENA_SEPARATE_BLOCKS /* for fuzzing: a sanitizer sees no overrun inside a block */
+	LARGEST_BLOCK = 0,
+	GRAIN = 1,
+#else
 	LARGEST_BLOCK = 256 * 1024,
+	GRAIN = alignof(max_align_t),
+#endif
 };
 
 void *arena_array(struct arena *arena, size_t count, size_t size)
@@ -22,10 +28,10 @@ void *arena_array(struct arena *arena, size_t count, size_t size)
 	size_t wanted;
 	if (__builtin_mul_overflow(count, size, &wanted) || wanted > SIZE_MAX / 2)
 		return NULL;
-	wanted = roundup(MAX(wanted, 1), alignof(max_align_t));
+	wanted = roundup(MAX(wanted, 1), GRAIN);
 
 	if (wanted > arena->size - arena->used) {
-		size_t grown = MIN(MAX(arena->size * 2, SMALLEST_BLOCK), LARGEST_BLOCK);
+		size_t grown = MIN(MAX(arena->size * 2, SMALLEST_BLOCK), (size_t)LARGEST_BLOCK);
 		size_t block_size = MAX(wanted, grown);
 		struct arena_block *block = malloc(sizeof(*block) + block_size);
 		if (!block)

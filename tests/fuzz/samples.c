@@ -1,0 +1,72 @@
+/* Targets for recordings, and for the lists of symbols that go with them. */
+#include "fuzz.h"
+#include "samples/profile.h"
+#include "symbols/listings.h"
+
+/* Paths in a recording are looked for in the scratch folder alone. */
+static const struct module_search search = { "in", "in/kallsyms" };
+
+static struct tally_error *place_branches(void *listener, struct profile *profile,
+					  const struct sample *sample, uint32_t stack)
+{
+	(void)listener;
+	uint32_t place;
+	EXPECT(stack < profile->stacks.count);
+	fuzz_touch(profile_mapped_path(profile, sample, sample->address));
+	for (size_t i = 0; i < sample->branch_count; i++)
+		TRY(profile_place(profile, sample, sample->branches[i].from, &place));
+	return NULL;
+}
+
+struct tally_error *fuzz_perfdata(struct input_bytes input)
+{
+	/* The last byte chooses, so that any recording is a seed. */
+	unsigned choice = input.size ? (unsigned char)input.text[input.size - 1] : 0;
+	struct profile_request request = {
+		search,	    !(choice & 1), choice & 2,
+		choice & 4, choice & 8,	   choice & 16 ? NULL : place_branches,
+	};
+	AUTO(profile_free) struct profile profile = { 0 };
+	TRY(profile_load(&profile, fuzz_file("perf.data", input), &request));
+	VEC_EACH(event, &profile.recording.events) {
+		uint32_t index = (uint32_t)(event - profile.recording.events.items);
+		uint64_t samples = 0;
+		VEC_EACH(bucket, &profile.buckets)
+			samples += bucket->event == index ? bucket->samples : 0;
+		EXPECT(samples == profile.totals[index].samples);
+		fuzz_touch(event->name);
+	}
+	VEC_EACH(bucket, &profile.buckets)
+		EXPECT(bucket->stack < profile.stacks.count &&
+		       bucket->thread < profile.threads.count);
+	VEC_EACH(thread, &profile.threads)
+		fuzz_touch(thread->name);
+	for (uint32_t i = 0; i < profile.functions.count; i++)
+		fuzz_touch(profile_function_name(&profile, i));
+	return NULL;
+}
+
+static struct tally_error *look_up(const char *path, bool kernel, uint64_t base)
+{
+	static const struct recording recording;
+	struct module *module;
+	TRY(module_new(&search, &recording, path, (struct build_id){ 0 }, kernel, &module));
+	for (uint64_t at = base; at < base + 0x800; at += 0x80) {
+		const struct symbol *symbol =
+			module_symbol(module, module_locate(module, at, base, base));
+		if (symbol)
+			fuzz_touch(module_symbol_name(module, symbol));
+	}
+	module_free(module);
+	return NULL;
+}
+
+/* As a JIT's perf-PID.map and as kallsyms, with the demangling of their names. */
+struct tally_error *fuzz_names(struct input_bytes input)
+{
+	fuzz_folder("tmp/perf-1.map", input);
+	fuzz_file(search.kallsyms, input);
+	TRY(look_up("/tmp/perf-1.map", false, 0x1000));
+	TRY(look_up("[driver]", true, 0xffffffffc0000000));
+	return look_up(KERNEL_NAME "_text", true, 0xffffffff81000000);
+}
