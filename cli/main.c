@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "command.h"
 #include "complete.h"
+#include "host/files.h"
 #include "host/rank.h"
 #include "host/supervisor.h"
 #include "manual.h"
@@ -101,7 +102,7 @@ int main(int argc, char **argv)
 {
 	host_guard_standard_streams();
 	struct ending ending = { 0 };
-	struct tally_error *error = dispatch(argc, argv, &ending);
+	struct tally_error *error = host_check_reads(dispatch(argc, argv, &ending));
 	/* A reader that has had enough, such as head, is no fault to report. */
 	if (error && error->system_error == EPIPE) {
 		tally_error_free(error);

@@ -61,25 +61,29 @@ static int fold(char letter)
 	return letter == '_' || letter == '.' ? '-' : tolower((unsigned char)letter);
 }
 
-/* Insertions, deletions, changes and swaps of neighbours each cost one. */
-static size_t edit_distance(const char *a, const char *b)
+/* Insertions, deletions, changes and swaps of neighbours each cost one. Gives up past @most. */
+static size_t edit_distance(const char *a, const char *b, size_t most)
 {
 	size_t a_length = strlen(a), b_length = strlen(b);
-	if (a_length > LONGEST_COMPARED || b_length > LONGEST_COMPARED)
+	if (a_length > LONGEST_COMPARED || b_length > LONGEST_COMPARED ||
+	    a_length > b_length + most || b_length > a_length + most)
 		return SIZE_MAX;
 	size_t rows[3][LONGEST_COMPARED + 1] = { 0 };
 	for (size_t j = 0; j <= b_length; j++)
 		rows[0][j] = j;
 	for (size_t i = 1; i <= a_length; i++) {
 		size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *second = rows[(i + 1) % 3];
-		row[0] = i;
+		size_t least = row[0] = i;
 		for (size_t j = 1; j <= b_length; j++) {
 			size_t change = above[j - 1] + (fold(a[i - 1]) != fold(b[j - 1]));
 			row[j] = MIN(MIN(above[j], row[j - 1]) + 1, change);
 			if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
 			    fold(a[i - 2]) == fold(b[j - 1]))
 				row[j] = MIN(row[j], second[j - 2] + 1);
+			least = MIN(least, row[j]);
 		}
+		if (least > most)
+			return SIZE_MAX;
 	}
 	return rows[a_length % 3][b_length];
 }
@@ -89,7 +93,7 @@ char *text_nearest(struct arena *arena, const char *typed, const string_vec *nam
 	const char *best[MOST_SUGGESTED];
 	size_t length = strlen(typed), found = 0, farthest = 1 + length / 4;
 	VEC_EACH(name, names) {
-		size_t distance = edit_distance(typed, *name);
+		size_t distance = edit_distance(typed, *name, farthest);
 		if (length >= 4 && strcasestr(*name, typed))
 			distance = MIN(distance, 2);
 		if (distance < farthest) {

@@ -116,7 +116,10 @@ void bank_close(struct bank *bank)
 
 static void switch_group(struct bank *bank, const struct group *group, bool on)
 {
-	bank->stuck |= host_perf_switch(bank->fds[group->first], on) && group->pass == PASS_EVERY;
+	bool failed = host_perf_switch(bank->fds[group->first], on);
+	bank->stuck |= failed && group->pass == PASS_EVERY;
+	if (failed && on)
+		__atomic_store_n(&bank->unstarted, true, __ATOMIC_RELAXED);
 }
 
 static void switch_pass(struct bank *bank, int pass, bool on)

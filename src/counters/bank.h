@@ -44,7 +44,8 @@ struct bank {
 	bool clocks_drift;     /* the witness has a clock of its own */
 	bool unreadable; /* at the latest snapshot, a group that keeps its own time could not be
 			    read */
-	bool stuck;	 /* a group would not start or stop */
+	bool stuck;	 /* a group of every pass would not start or stop */
+	bool unstarted;	 /* any group would not start, which its own clocks do not show */
 	bool dissolved;	 /* the kernel has taken a group apart, as it does when its CPU goes offline
 			  */
 };

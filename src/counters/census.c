@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "host/files.h"
+
 enum {
 	MORE_THAN_ANY_PMU = 32,
 };
@@ -57,7 +59,8 @@ static struct tally_error *add_pmu(struct census *census, struct pmu *pmu)
 			continue;
 		struct census_entry entry = { pmu, cpu, .capacity.total = total };
 		TRY(measure(census, pmu, &entry));
-		total = entry.capacity.total;
+		/* One that failed halfway has found only some of them. */
+		total = entry.status == TALLY_EXACT ? entry.capacity.total : total;
 		/* Where sysfs shows no PMU and none answers, there is none. */
 		if (pmu->assumed && entry.status != TALLY_EXACT)
 			return NULL;
@@ -87,7 +90,7 @@ static struct tally_error *take(struct census census)
 	census.model = cpu_model_read();
 	struct tally_error *error = add_pmus(&census);
 	tour_end(&census.tour);
-	return error;
+	return host_check_reads(error);
 }
 
 struct tally_error *census_take(struct arena *arena, struct machine *machine,

@@ -49,11 +49,30 @@ size_t tour_sample(struct tour *tour, const struct pmu *pmu, int cpus[TOUR_SAMPL
 	return count;
 }
 
+/* A pinned group without counters reads as empty. A call that fails says nothing about them. */
+static struct tally_error *watch(int leader, size_t count, enum trial_result *result)
+{
+	struct tally tallies[GROUP_MEMBERS_MAX];
+	if (host_perf_switch(leader, true))
+		return error_system(errno, "cannot start the counters to try them");
+	bool readable;
+	/* A coarse clock may need a moment to move. */
+	int tries = 0;
+	do {
+		errno = 0;
+		readable = group_read(leader, count, tallies);
+	} while (readable && !tallies[0].enabled && ++tries < 1000);
+	if (!readable && errno)
+		return error_system(errno, "cannot read the counters to try them");
+	bool ran = readable && tallies[0].running && tallies[0].running == tallies[0].enabled;
+	*result = ran ? TRIAL_RAN : TRIAL_STARVED;
+	return NULL;
+}
+
 struct tally_error *trial_run(const struct member *members, size_t count, struct site site,
 			      bool pinned, enum trial_result *result)
 {
 	int fds[GROUP_MEMBERS_MAX];
-	struct tally tallies[GROUP_MEMBERS_MAX];
 	*result = TRIAL_REFUSED;
 	if (count > GROUP_MEMBERS_MAX)
 		return NULL;
@@ -67,18 +86,10 @@ struct tally_error *trial_run(const struct member *members, size_t count, struct
 	if (number)
 		return NULL;
 
-	host_perf_switch(fds[0], true);
-	bool readable;
-	/* A coarse clock may need a moment to move. */
-	int tries = 0;
-	do
-		readable = group_read(fds[0], count, tallies);
-	while (readable && !tallies[0].enabled && ++tries < 1000);
-	bool ran = readable && tallies[0].running && tallies[0].running == tallies[0].enabled;
-	*result = ran ? TRIAL_RAN : TRIAL_STARVED;
+	struct tally_error *error = watch(fds[0], count, result);
 	host_perf_switch(fds[0], false);
 	group_close(fds, count);
 	if (pinned)
 		group_reseat_holders(members, site);
-	return NULL;
+	return error;
 }

@@ -7,6 +7,7 @@
 #include "engine/harvest.h"
 #include "engine/job.h"
 #include "engine/usage.h"
+#include "host/files.h"
 #include "host/sched.h"
 
 #define PADDING_NAME "PERFTALLY_PADDING="
@@ -83,6 +84,7 @@ struct tally_error *series_start(struct series *series, const struct supervisor 
 	TRY_ALLOC(ARENA_NEW(&series->arena, series->privileged, setup->command_count));
 	for (size_t i = 0; i < setup->command_count; i++)
 		series->privileged[i] = child_program_is_privileged(setup->commands[i].path);
+	TRY(host_check_reads(NULL));
 	TRY(open_streams(series, &launch));
 	TRY(make_environment(series, &launch));
 	TRY(spawner_start(&series->spawner, supervisor, &launch));

@@ -9,6 +9,7 @@
 #include "engine/chase.h"
 #include "engine/lineage.h"
 #include "host/cgroups.h"
+#include "host/files.h"
 #include "host/processes.h"
 #include "machine/access.h"
 
@@ -274,7 +275,7 @@ static struct tally_error *open_target(struct sites *sites, pid_t child)
 	bool follow = experiment->split.threads && !target->no_inherit &&
 		      sites->meter->plan->members.count &&
 		      (child || target->pids.count || target->tids.count);
-	struct tally_error *error = open_tasks(sites, child, follow);
+	struct tally_error *error = host_check_reads(open_tasks(sites, child, follow));
 	/* Following takes a descriptor and locked memory for each thread, CPU and event. */
 	if (!error || !follow || child || error->code != TALLY_ERROR_LIMIT)
 		return error;
@@ -293,12 +294,13 @@ struct tally_error *sites_open(struct sites *sites, const struct experiment *exp
 				 .mode = mode,
 				 .child = child,
 				 .hotplug.meter = meter };
+	TRY(host_check_reads(NULL));
 	TRY(open_target(sites, child));
 	if (sites->cpus && !experiment->target.cpus && experiment->split.scope != SCOPE_CPU)
 		hotplug_expect_more(&sites->hotplug, sites->cpus);
 	/* Threads that are found later have been executed already. */
 	sites->mode.on_exec = false;
-	return experiment->target.only_cgroups ? NULL : open_devices(sites);
+	return host_check_reads(experiment->target.only_cgroups ? NULL : open_devices(sites));
 }
 
 void sites_free(struct sites *sites)

@@ -8,14 +8,47 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+static _Thread_local struct {
+	char path[160]; /* the start of the last one that was opened, or of the one that failed */
+	int number;
+} misread;
+
+/* Keeps errno. Drivers of clocks have files that always give EIO. */
+static void note_failure(void)
+{
+	const char *path = misread.path;
+	if (!misread.number && (text_after(path, "/sys/") || text_after(path, "/proc/")) &&
+	    (errno == EMFILE || errno == ENFILE || errno == ENOMEM ||
+	     (errno == EIO && !strstr(path, "freq"))))
+		misread.number = errno;
+}
+
+struct tally_error *host_check_reads(struct tally_error *error)
+{
+	int number = misread.number;
+	misread.number = 0;
+	/* A limit that was met is the cause of both, and comes with better advice. */
+	if (!number || (error && error->code == TALLY_ERROR_LIMIT))
+		return error;
+	tally_error_free(error);
+	if (number != EMFILE)
+		return error_system(number, "cannot read %s", misread.path);
+	return error_advise(
+		error_new(TALLY_ERROR_LIMIT, "too many open files to read %s", misread.path),
+		"raise the hard limit with 'ulimit -n', as root, or count fewer events");
+}
+
 PRINTF_LIKE(3, 0)
 static int open_formatted(int folder, int flags, const char *format, va_list arguments)
 {
 	char path[PATH_MAX];
-	if ((size_t)vsnprintf(path, sizeof(path), format, arguments) < sizeof(path))
-		return host_open(folder, path, flags);
-	errno = ENAMETOOLONG;
-	return -1;
+	if ((size_t)vsnprintf(path, sizeof(path), format, arguments) >= sizeof(path)) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	if (!misread.number)
+		memccpy(misread.path, path, '\0', sizeof(misread.path) - 1);
+	return host_open(folder, path, flags);
 }
 
 #define OPEN_FROM_ARGUMENTS(folder, flags)                                                         \
@@ -30,8 +63,10 @@ static int open_formatted(int folder, int flags, const char *format, va_list arg
 static bool read_start(int fd, char *text, size_t size)
 {
 	ssize_t length = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(fd, text, size - 1));
-	if (length < 0)
+	if (length < 0) {
+		note_failure();
 		return false;
+	}
 	if (length && text[length - 1] == '\n')
 		length--;
 	text[length] = '\0';
@@ -75,8 +110,10 @@ static char *read_all(int fd, struct arena *arena, size_t *length)
 	AUTO_FREE char *bytes = NULL;
 	size_t used = 0, size = 0;
 	for (ssize_t got = fd < 0 ? -1 : 1; got;) {
-		if (got < 0)
+		if (got < 0) {
+			note_failure();
 			return NULL;
+		}
 		if (used == size) {
 			size = size ? size * 2 : HOST_LINE_MAX;
 			char *grown = realloc(bytes, size);
@@ -108,6 +145,8 @@ char *host_read_all_at(struct arena *arena, size_t *length, int folder, const ch
 bool host_exists(const char *path_format, ...)
 {
 	AUTO_CLOSE int fd = OPEN_FROM_ARGUMENTS(AT_FDCWD, O_PATH);
+	if (fd < 0)
+		note_failure();
 	return fd >= 0;
 }
 
@@ -121,16 +160,21 @@ static bool list(int fd, bool only_folders, struct arena *arena, string_vec *nam
 {
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	if (!folder) {
+		note_failure();
 		release_descriptor(&fd);
 		return false;
 	}
 	bool whole = true;
-	for (struct dirent *entry; whole && (entry = readdir(folder));) {
+	for (struct dirent *entry; whole && (errno = 0, entry = readdir(folder));) {
 		if (entry->d_name[0] == '.' || (only_folders && entry->d_type != DT_DIR))
 			continue;
 		const char *name = arena_copy(arena, entry->d_name);
 		whole = name && VEC_PUSH(arena, names, name);
 	}
+	/* The folder of a process that has ended gives ENOENT, which readdir() hides. */
+	whole &= !errno;
+	if (!whole)
+		note_failure();
 	closedir(folder);
 	VEC_SORT(names, by_natural_order);
 	return whole;

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/error.h"
 #include "base/text.h"
 
 enum {
@@ -35,6 +36,14 @@ char *host_read_all_at(struct arena *arena, size_t *length, int folder, const ch
 PRINTF_LIKE(4, 5)
 bool host_list_folders(struct arena *arena, string_vec *names, int folder, const char *path_format,
 		       ...);
+
+/*
+ * Callers take a file that cannot be read for one that this kernel lacks. That is wrong when it
+ * failed for want of descriptors or memory, and would silently leave out a PMU, a scale or a
+ * thread. So this thread's first such failure is kept, until this gives it, in place of @error or
+ * of NULL. Call it before acting on what was read.
+ */
+FALLIBLE host_check_reads(struct tally_error *error);
 
 /* The value on the line "@key: value" of @text, as in /proc/PID/status, or NULL. */
 const char *host_field(const char *text, const char *key);

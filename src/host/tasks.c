@@ -1,6 +1,5 @@
 #include "host/tasks.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,26 +11,17 @@
 #include "host/files.h"
 #include "host/processes.h"
 
-static int ascending(const void *a, const void *b)
-{
-	return ORDER_OF(*(const int *)a, *(const int *)b);
-}
-
 bool host_list_threads(struct arena *arena, pid_t pid, int_vec *tids)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	DIR *folder = opendir(path);
-	if (!folder)
+	AUTO(arena_free) struct arena scratch = { 0 };
+	string_vec names = { 0 };
+	if (!host_list(&scratch, &names, "/proc/%d/task", pid))
 		return errno != ENOMEM;
-	bool whole = true;
 	uint64_t tid;
-	for (struct dirent *entry; whole && (entry = readdir(folder));)
-		if (text_to_u64(entry->d_name, 10, &tid))
-			whole = VEC_PUSH(arena, tids, (int)tid);
-	closedir(folder);
-	VEC_SORT(tids, ascending);
-	return whole;
+	VEC_EACH(name, &names)
+		if (text_to_u64(*name, 10, &tid) && !VEC_PUSH(arena, tids, (int)tid))
+			return false;
+	return true;
 }
 
 pid_t host_process_of(pid_t tid)

@@ -146,8 +146,8 @@ static struct tally_error *add_callers(struct tracing *tracing)
 		frames->whole = false;
 
 	if (tracing->user_start == SIZE_MAX) { /* the kernel's own chains end only at the limit */
-		frames->whole &=
-			frames->count < (tracing->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+		frames->whole &= frames->count <
+				 (size_t)(tracing->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
 		return NULL;
 	}
 	/* A chain that has lost its way ends in data that was taken for return addresses. */

@@ -4,6 +4,7 @@
 
 #include "counters/census.h"
 #include "holders/holders.h"
+#include "host/files.h"
 
 struct pmu_list {
 	struct tally_pmus public;
@@ -36,7 +37,7 @@ static struct tally_error *list_pmus(struct pmu_list *list)
 	AUTO(survey_free) struct survey survey = { 0 };
 	AUTO(arena_free) struct arena scratch = { 0 };
 	census_vec entries = { 0 };
-	TRY(survey_start(&survey));
+	TRY(host_check_reads(survey_start(&survey)));
 	TRY(census_take(&scratch, &machine, &survey, &entries));
 	const struct tally_pmu **link = &list->public.first;
 	for (size_t at = 0; at < entries.count;) {

@@ -81,10 +81,12 @@ static void take_group(struct reader *reader, const struct group *group, struct 
 {
 	struct tally *tallies = &snapshot[group->first];
 	struct reader_group *state = state_of(reader, group);
-	if ((state->direct && owner_is_surely_caller(reader->owner) &&
-	     read_directly(reader, group, tallies)) ||
-	    read_by_kernel(reader, group, tallies) ||
-	    (group->pinned && owner_is_caller(reader->owner) && revive(reader, group, tallies)))
+	bool read =
+		(state->direct && owner_is_surely_caller(reader->owner) &&
+		 read_directly(reader, group, tallies)) ||
+		read_by_kernel(reader, group, tallies) ||
+		(group->pinned && owner_is_caller(reader->owner) && revive(reader, group, tallies));
+	if (read && !__atomic_load_n(&reader->bank.unstarted, __ATOMIC_RELAXED))
 		tallies->enabled += __atomic_load_n(&state->lost, __ATOMIC_SEQ_CST);
 	else
 		*tallies = (struct tally){ READER_UNREAD, witness_time(reader) };

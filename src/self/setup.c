@@ -80,8 +80,8 @@ static struct tally_error *require(const struct setup *setup, const struct event
 	return reason.remedy ? error_advise(error, "%s", reason.remedy) : error;
 }
 
-struct tally_error *setup_make(struct setup *setup, const char *events, uint64_t flags,
-			       bool optional)
+static struct tally_error *make(struct setup *setup, const char *events, uint64_t flags,
+				bool optional)
 {
 	bool later_threads = flags & TALLY_LATER_THREADS;
 	*setup = (struct setup){ .flags = flags };
@@ -98,4 +98,10 @@ struct tally_error *setup_make(struct setup *setup, const char *events, uint64_t
 	VEC_EACH(event, &setup->events.events)
 		TRY(flags & TALLY_REQUIRE_ALL ? require(setup, event) : NULL);
 	return NULL;
+}
+
+struct tally_error *setup_make(struct setup *setup, const char *events, uint64_t flags,
+			       bool optional)
+{
+	return host_check_reads(make(setup, events, flags, optional));
 }

@@ -1,4 +1,6 @@
 /* Sets of counters on the simulated Intel and AMD machines, whose truth tests/sim/sim.c gives. */
+#include <stdio.h>
+
 #include "../unit/unit.h"
 #include "host/direct.h"
 #include "host/sched.h"
@@ -107,6 +109,50 @@ TEST(capacity_is_the_least_on_any_cpu)
 	assert_int_equal(sim_stop(), 0);
 }
 
+/* Gives whether the failing call was reached. */
+static bool count_despite(const char *kind, unsigned nth, uint64_t flags)
+{
+	char scenario[80];
+	snprintf(scenario, sizeof(scenario), "fail call=%s nth=%u errno=%s", kind, nth,
+		 strcmp(kind, "read") == 0 ? "EIO" : "EMFILE");
+	assert_int_equal(sim_restart(scenario), 0);
+	struct tally_counters *counters = NULL;
+	struct tally_error *error = tally_counters_open_with(
+		flags ? TWELVE : "r1,r2",
+		&(struct tally_options){ sizeof(struct tally_options), flags }, &counters);
+	if (!error) {
+		uint64_t values[COUNT_OF(codes)];
+		while (flags && tally_counters_next_pass(counters))
+			sim_work("time=1ms,cpu=0");
+		if (!flags)
+			sim_work("time=1ms,cpu=0");
+		bool exact = tally_counters_read(counters, values) == TALLY_EXACT;
+		for (size_t i = 0; exact && i < tally_counters_size(counters); i++)
+			REQUIRE(values[i] == codes[i] * 1000, "%s: exact, but wrong", scenario);
+	}
+	tally_error_free(error);
+	tally_counters_close(counters);
+	return sim_has_failed();
+}
+
+TEST(whichever_call_fails_nothing_wrong_is_exact_and_nothing_is_left)
+{
+	static const char *const kinds[] = { "open", "read", "switch", "move", "file" };
+	static const char *const machines[] = { "skylake", "alderlake" };
+	unsigned failed = 0;
+	for (size_t machine = 0; machine < COUNT_OF(machines); machine++) {
+		sim_start(machines[machine], "");
+		for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+			for (unsigned nth = 1; count_despite(kinds[kind], nth, 0); nth++)
+				failed++;
+			for (unsigned nth = 1; count_despite(kinds[kind], nth, TALLY_PASSES); nth++)
+				failed++;
+		}
+		assert_int_equal(sim_stop(), 0);
+	}
+	assert_true(failed > 100);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -114,6 +160,7 @@ int main(void)
 		cmocka_unit_test(on_a_hybrid_cpu_the_kinds_of_core_add_up_and_no_register_is_read),
 		cmocka_unit_test(passes_are_exact_beside_the_watchdog_and_rotation_is_an_estimate),
 		cmocka_unit_test(capacity_is_the_least_on_any_cpu),
+		cmocka_unit_test(whichever_call_fails_nothing_wrong_is_exact_and_nothing_is_left),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* Capacities and confirmed plans, on the simulated machines. */
+#include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -78,7 +79,7 @@ static void capacities_are_measured(void **state)
 	}
 }
 
-static void a_trial_whose_group_never_started_has_not_run(void **state)
+static void a_trial_whose_group_cannot_be_started_is_an_error(void **state)
 {
 	(void)state;
 	sim_start("zen4", "fail call=switch errno=EIO count=99");
@@ -87,8 +88,9 @@ static void a_trial_whose_group_never_started_has_not_run(void **state)
 	assert_null(event_list_parse(&events, &machine, "cycles"));
 	struct member member = { events.events.items, *events.events.items->codes.items };
 	enum trial_result result;
-	assert_null(trial_run(&member, 1, SITE_SELF, false, &result));
-	assert_int_equal(result, TRIAL_STARVED);
+	struct tally_error *error = trial_run(&member, 1, SITE_SELF, false, &result);
+	assert_true(error && error->system_error == EIO);
+	tally_error_free(error);
 	assert_int_equal(sim_stop(), 0);
 }
 
@@ -214,7 +216,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(capacities_are_measured),
-		cmocka_unit_test(a_trial_whose_group_never_started_has_not_run),
+		cmocka_unit_test(a_trial_whose_group_cannot_be_started_is_an_error),
 		cmocka_unit_test(confirmed_plans_run),
 	};
 	return cmocka_run_group_tests_name("counters", tests, NULL, NULL);

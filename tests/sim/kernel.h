@@ -195,6 +195,9 @@ void settings_finish(const string_vec *settings);
 
 /* scenario.c */
 extern const char *const call_names[CALL_KINDS];
+
+/* Gives the errno that the scenario has for this call, or 0. */
+int sim_begin(enum call call);
 void scenario_run(const char *statement);
 void scenario_start_watchdog(void);
 

@@ -44,8 +44,7 @@ static int failure(int number)
 	return -1;
 }
 
-/* Gives the errno that the scenario has for this call, or 0. */
-static int begin(enum call call)
+int sim_begin(enum call call)
 {
 	sim_ensure_started();
 	/* The simulator lists files itself, before there is a caller to spend time. */
@@ -61,7 +60,7 @@ static int begin(enum call call)
 
 int __wrap_host_open(int folder, const char *path, int flags)
 {
-	int number = begin(CALL_FILE);
+	int number = sim_begin(CALL_FILE);
 	return number ? failure(number) : tree_open(folder, path, flags);
 }
 
@@ -96,7 +95,7 @@ static bool is_permitted(const struct perf_event_attr *attr, struct site site)
 
 int __wrap_host_perf_open(const struct perf_event_attr *attr, struct site site, int leader)
 {
-	int number = begin(CALL_OPEN);
+	int number = sim_begin(CALL_OPEN);
 	if (number)
 		return failure(number);
 	if (site.cgroup)
@@ -115,7 +114,7 @@ int __wrap_host_perf_open(const struct perf_event_attr *attr, struct site site, 
 
 ssize_t __wrap_host_perf_read(int fd, void *buffer, size_t size)
 {
-	int number = begin(CALL_READ);
+	int number = sim_begin(CALL_READ);
 	if (number || !event_of(fd))
 		return failure(number ?: EBADF);
 	ssize_t got = event_read(event_of(fd), buffer, size);
@@ -124,7 +123,7 @@ ssize_t __wrap_host_perf_read(int fd, void *buffer, size_t size)
 
 int __wrap_host_perf_switch(int leader, bool on)
 {
-	int number = begin(CALL_SWITCH);
+	int number = sim_begin(CALL_SWITCH);
 	if (number || !event_of(leader))
 		return failure(number ?: EBADF);
 	event_switch(event_of(leader), on);
@@ -192,7 +191,7 @@ bool __wrap_host_allowed_cpus(struct cpus *set)
 
 bool __wrap_host_confine(const struct cpus *set)
 {
-	int number = begin(CALL_MOVE);
+	int number = sim_begin(CALL_MOVE);
 	struct cpus usable = *set;
 	cpus_intersect(&usable, &sim.permitted);
 	if (number || !cpus_count(&usable)) {
@@ -228,7 +227,7 @@ struct tally_error *__wrap_child_find_program(struct arena *arena, const char *n
 static struct tally_error *adopt(struct child *child, const struct supervisor *supervisor,
 				 char *const *argv)
 {
-	int number = begin(CALL_CHILD);
+	int number = sim_begin(CALL_CHILD);
 	if (number)
 		return error_system(number, "cannot start a process");
 	struct task *task = task_from_command(argv);

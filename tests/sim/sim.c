@@ -54,9 +54,11 @@
  * Threads on one CPU run one after the other, and perftally displaces them while it is awake.
  * Sampling is refused. Not simulated: cgroups, tracepoints, breakpoints, and threads trading their
  * events at a switch. The simulator exits with 70 when it is asked for what it lacks, or if an
- * event or a child is never freed. contract.c holds it to what the lab's kernels do.
+ * event, a child or a descriptor is never freed. contract.c holds it to what the lab's kernels do.
  */
 #include "sim.h"
+
+#include <fcntl.h>
 
 #include "kernel.h"
 
@@ -128,6 +130,14 @@ void sim_work(const char *phase)
 	*own = before;
 }
 
+bool sim_has_failed(void)
+{
+	for (enum call call = 0; call < CALL_KINDS; call++)
+		if (sim.faults[call].count && sim.calls[call] >= sim.faults[call].first)
+			return true;
+	return false;
+}
+
 static void write_log(void)
 {
 	FILE *log = fopen(sim.log, "we");
@@ -170,11 +180,23 @@ size_t sim_stop(void)
 	return leaked;
 }
 
+/* Of the real kernel's, and only as many as a leak would reach first. */
+static int count_descriptors(void)
+{
+	int count = 0;
+	for (int fd = STDERR_FILENO + 1; fd < 64; fd++)
+		count += fcntl(fd, F_GETFD) == FD_CLOEXEC;
+	return count;
+}
+
 void sim_finish(void)
 {
 	size_t leaked = sim_stop();
 	if (leaked)
 		sim_fail("%zu events or children were never freed", leaked);
+	/* What was inherited is not closed on exec; all that perftally opens is. */
+	if (count_descriptors())
+		sim_fail("%d descriptors were never closed", count_descriptors());
 }
 
 void sim_ensure_started(void)

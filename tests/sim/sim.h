@@ -1,6 +1,7 @@
 /* The simulated machine, for tests that link it. sim.c describes machines, scenarios and work. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* A program that does not call this gets the machine that its environment names. */
@@ -15,3 +16,6 @@ void sim_work(const char *phase);
 /* Both give the number of events and children that were never freed. */
 size_t sim_restart(const char *scenario); /* with the same files, which is much quicker */
 size_t sim_stop(void);
+
+/* Whether a call has failed because the scenario said so. */
+bool sim_has_failed(void);

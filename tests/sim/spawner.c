@@ -29,7 +29,9 @@ struct tally_error *__wrap_spawner_start(struct spawner *spawner,
 					 const struct supervisor *supervisor,
 					 const struct spawner_setup *setup)
 {
-	sim_ensure_started();
+	int number = sim_begin(CALL_CHILD);
+	if (number)
+		return error_system(number, "cannot start a process");
 	state.commands = setup->commands;
 	state.parent = task_new(NULL);
 	*spawner = (struct spawner){
