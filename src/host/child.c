@@ -90,10 +90,19 @@ struct tally_error *child_create_spinner(struct child *child, const struct super
 	return NULL;
 }
 
+int child_tell(const struct child *child, const void *message, size_t size)
+{
+	if (send(child->channel, message, size, MSG_NOSIGNAL) >= 0 || errno == EPIPE)
+		return 0;
+	int number = errno;
+	shutdown(child->channel, SHUT_WR);
+	return number;
+}
+
 void child_release(struct child *child)
 {
 	child->started = host_now();
-	send(child->channel, "", 1, MSG_NOSIGNAL);
+	child->exec_error = child_tell(child, "", 1);
 }
 
 int child_await_exec(const struct child *child)

@@ -59,3 +59,6 @@ void child_signal(const struct child *child, int signal);
 
 /* Kills a child that is still there. Accepts a zeroed struct. */
 void child_free(struct child *child);
+
+/* Gives 0, or an errno; the channel is then shut, so that the child ends and does not wait. */
+int child_tell(const struct child *child, const void *message, size_t size);

@@ -98,7 +98,8 @@ _Noreturn static void serve(struct errand *errand, int channel, char *stack_top,
 	       sizeof(errand->request)) {
 		lseek(errand->setup->streams[STDIN_FILENO], 0, SEEK_SET);
 		run(errand, stack_top, command_pid);
-		send(channel, &errand->answer, sizeof(errand->answer), MSG_NOSIGNAL);
+		if (send(channel, &errand->answer, sizeof(errand->answer), MSG_NOSIGNAL) < 0)
+			break;
 	}
 	_exit(0);
 }
@@ -133,7 +134,7 @@ struct tally_error *spawner_start(struct spawner *spawner, const struct supervis
 
 void spawner_request(const struct spawner *spawner, struct spawn_request request)
 {
-	send(spawner->process.channel, &request, sizeof(request), MSG_NOSIGNAL);
+	child_tell(&spawner->process, &request, sizeof(request));
 }
 
 struct tally_error *spawner_collect(const struct spawner *spawner, struct child *ended,
