@@ -7,6 +7,10 @@
 #include "machine/machine.h"
 #include "report/jansson.h"
 
+enum {
+	BASELINE_BYTES_MAX = 256 << 20, /* about a million runs */
+};
+
 struct tally_error *machine_identify(struct arena *arena, struct machine_identity *identity)
 {
 	AUTO(machine_free) struct machine machine = { 0 };
@@ -109,13 +113,8 @@ static struct tally_error *read_file(struct saved *saved, const char *path)
 {
 	struct reader reader = { .saved = saved };
 	TRY(jansson_load(&reader.call));
-	json_error_t why;
-	json_t *document = reader.call.json_load_file(path, 0, &why);
-	if (!document)
-		return why.line > 0 ? error_new(TALLY_ERROR_INVALID,
-						"%.200s, line %d: this is not whole JSON: %s", path,
-						why.line, why.text)
-				    : error_new(TALLY_ERROR_INVALID, "%s", why.text);
+	json_t *document;
+	TRY(jansson_read(&reader.call, path, BASELINE_BYTES_MAX, &document));
 	double schema = number_in(&reader, document, "schema");
 	struct tally_error *error =
 		schema == REPORT_SCHEMA ? read_document(&reader, document) : NULL;

@@ -8,8 +8,9 @@
 #include "report/jansson.h"
 
 enum {
-	FILE_MEGABYTES_MAX = 1024,
 	MOST_OF_THE_WORK = 90, /* percent */
+	FILE_BYTES_MAX = 1 << 30,
+	DOCUMENT_BYTES_MAX = 128 << 20, /* jansson needs ten times that, and more */
 };
 
 struct reader {
@@ -366,7 +367,7 @@ static char *contents_of(struct reader *reader, struct arena *scratch, const cha
 		reader->fault = errno == ENOENT ? NULL : strerror(errno);
 	else if (!S_ISREG(status.st_mode))
 		reader->fault = "it is not a file";
-	else if (status.st_size >> 20 >= FILE_MEGABYTES_MAX)
+	else if (status.st_size > FILE_BYTES_MAX)
 		reader->fault = "it has more than a gigabyte";
 	else if (!(text = host_read_all(scratch, &length, "%s", path)))
 		reader->fault = strerror(errno);
@@ -384,9 +385,12 @@ static void read_document(struct reader *reader, const char *text, document_read
 {
 	struct dossier before = *reader->dossier;
 	json_error_t why;
-	json_t *document = reader->call.json_loadb(text, strlen(text), 0, &why);
+	size_t length = strlen(text);
+	bool fits = length <= DOCUMENT_BYTES_MAX;
+	json_t *document = fits ? reader->call.json_loadb(text, length, 0, &why) : NULL;
 	if (!document) {
-		reader->fault = "its JSON is cut short or malformed";
+		reader->fault = fits ? "its JSON is cut short or malformed"
+				     : "its JSON has more than 128 MiB";
 		return;
 	}
 	double schema = number_in(reader, document, "schema");

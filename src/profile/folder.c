@@ -170,10 +170,8 @@ struct tally_error *manifest_read(struct manifest *manifest, const char *folder)
 		return error_system(errno, "cannot read a profile in '%.200s'", folder);
 	if (!S_ISREG(status.st_mode))
 		return no_profile(folder, "it has no " FOLDER_MANIFEST);
-	json_error_t why;
-	json_t *document = reader.call.json_load_file(path, 0, &why);
-	if (!document)
-		return error_new(TALLY_ERROR_INVALID, "cannot read %.200s: %s", path, why.text);
+	json_t *document;
+	TRY(jansson_read(&reader.call, path, MANIFEST_BYTES_MAX, &document));
 	struct tally_error *error = read_document(&reader, document, folder, manifest);
 	reader.call.json_delete(document);
 	return error;

@@ -5,6 +5,7 @@
 
 enum {
 	FOLDER_VERSION = 1,
+	MANIFEST_BYTES_MAX = 16 << 20, /* it has the whole command line */
 };
 
 /* Each holds what the command beside it writes. Any but the manifest can be missing. */

@@ -15,7 +15,7 @@ enum {
 	X(json_object) X(json_array) X(json_string) X(json_integer) \
 	X(json_real) X(json_true) X(json_false) X(json_null) \
 	X(json_object_set_new) X(json_array_append_new) X(json_dumpf) X(json_delete) \
-	X(json_load_file) X(json_object_get) X(json_array_get) X(json_string_value) \
+	X(json_object_get) X(json_array_get) X(json_string_value) \
 	X(json_number_value) X(json_loadb) X(json_object_iter) X(json_object_iter_next) \
 	X(json_object_iter_key) X(json_object_iter_value)
 /* clang-format on */
@@ -24,6 +24,9 @@ LIBRARY_DECLARE(jansson, JANSSON_FUNCTIONS);
 
 /* The library stays loaded, so that the next call finds it at once. */
 FALLIBLE jansson_load(struct jansson *call);
+
+/* The document in a file of at most @most bytes, for json_delete(). */
+FALLIBLE jansson_read(const struct jansson *call, const char *path, size_t most, json_t **document);
 
 /* Builds one document. A failure is remembered, and told by json_finish(). */
 struct json_builder {

@@ -1,4 +1,5 @@
 /* One JSON document. */
+#include "host/load.h"
 #include "report/jansson.h"
 #include "report/render.h"
 
@@ -90,6 +91,20 @@ static void add_table(struct json_builder *builder, json_t *object, const char *
 			if (table->columns[i].audience & FOR_JSON)
 				json_set_cell(builder, row, table->columns[i].key, (*cells)[i]);
 	}
+}
+
+struct tally_error *jansson_read(const struct jansson *call, const char *path, size_t most,
+				 json_t **document)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	char *text;
+	size_t length;
+	json_error_t why;
+	TRY(host_load_text(&scratch, path, most, &text, &length));
+	if ((*document = call->json_loadb(text, length, 0, &why)))
+		return NULL;
+	return error_new(TALLY_ERROR_INVALID, "%.200s, line %d: this is not whole JSON: %s", path,
+			 why.line, why.text);
 }
 
 struct tally_error *json_begin(struct json_builder *builder)

@@ -1,4 +1,4 @@
-/* Targets for files of counts and of what to count: imports, the catalog, baselines, profiles. */
+/* Targets for files of counts and of what to count: imports, the catalog, profiles and more. */
 #include <math.h>
 #include <sys/stat.h>
 
@@ -8,6 +8,7 @@
 #include "compare/saved.h"
 #include "fuzz.h"
 #include "imports/surroundings.h"
+#include "merge/sums.h"
 #include "profile/findings.h"
 #include "stats/maths.h"
 #include "tune/journal.h"
@@ -151,6 +152,32 @@ struct tally_error *fuzz_folders(struct input_bytes input)
 	VEC_EACH(lead, &leads) {
 		fuzz_touch(lead->title);
 		fuzz_touch(lead->advice);
+	}
+	return NULL;
+}
+
+/* Form feeds part the files. Each is read from a copy, since it need not be terminated. */
+struct tally_error *fuzz_merge(struct input_bytes input)
+{
+	AUTO(parts_free) struct parts parts = { 0 };
+	AUTO(muster_free) struct muster muster = { 0 };
+	total_vec totals = { 0 };
+	for (char *rest = input.text, *file; (file = strsep(&rest, "\f"));) {
+		size_t length = strlen(file);
+		AUTO_FREE char *copy = malloc(length ?: 1);
+		TRY_ALLOC(copy);
+		fuzz_forgive(parts_read(&parts, "a file", memcpy(copy, file, length), length));
+	}
+	if (!parts.all.count)
+		return NULL;
+	TRY(muster_make(&muster, &parts, (struct muster_choice){ input.size & 1, input.size & 2 }));
+	TRY(sum_up(&totals, &parts, &muster));
+	fuzz_touch(muster_list_groups(&muster, &muster.cpus));
+	VEC_EACH(total, &totals) {
+		fuzz_touch(total->quantity->name);
+		fuzz_touch(total->sum.reason.cause);
+		EXPECT(!total->valued || total->least <= total->most);
+		TRY_ALLOC(total_by_rank(total, &parts, &muster));
 	}
 	return NULL;
 }
