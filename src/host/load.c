@@ -17,7 +17,8 @@ struct tally_error *host_load_text(struct arena *arena, const char *path, size_t
 		return error_system(errno, "cannot read %.200s", path);
 	/* A pipe has no size. One byte more shows the end of a file without a second call. */
 	size_t room = S_ISREG(file.st_mode) ? (size_t)file.st_size + 1 : BUFSIZ, used = 0;
-	for (char *bytes = NULL; used <= most && (size_t)file.st_size <= most; room *= 2) {
+	for (char *bytes = NULL; used <= most && (size_t)file.st_size <= most;
+	     room = 2 * room < most ? 2 * room : most + 1) {
 		char *larger = arena_array(arena, room + 1, 1);
 		TRY_ALLOC(larger);
 		bytes = used ? memcpy(larger, bytes, used) : larger;

@@ -1,0 +1,31 @@
+#!/usr/bin/env bats
+# For what the simulator lacks, strace fails the real command's system calls in turn: see fail-each.
+# shellcheck disable=SC2154
+
+load common
+
+# each OPTION... perftally ARGUMENT...
+each() {
+	strace -o /dev/null true || skip "strace cannot trace here"
+	"$BATS_TEST_DIRNAME/fail-each" --strace --most 1 "$@"
+}
+
+@test "stat, whose command must be told to start, and stat on a process" {
+	needs_counting
+	each --steady 'counts page-faults' --within 0.2 perftally stat --format json -e page-faults touch-pages 2000
+	start_threads ready wait
+	each --calls openat,getdents64,ioctl,perf_event_open --steady counts \
+		perftally stat --format json -e page-faults -p "$target" --timeout 10
+}
+
+@test "record" {
+	needs_counting
+	each --steady nothing perftally record --format json -e page-faults -c 10 touch-pages 200
+}
+
+@test "bench and kernel run" {
+	each --calls sendto,recvfrom,socketpair,clone,mmap --steady 'page-faults.* mean' --within 0.2 \
+		perftally bench --format json --runs 2 -N 'touch-pages 2000'
+	each --calls sched_setaffinity,sendto,clone,perf_event_open --steady nothing \
+		perftally kernel run --format json --builtin peak --iterations 16 --rounds 1
+}
