@@ -114,7 +114,7 @@ int child_await_exec(const struct child *child)
 	setsockopt(child->channel, SOL_SOCKET, SO_PEEK_OFF, &second, sizeof(second));
 	recv(child->channel, &message, sizeof(message), MSG_PEEK | MSG_DONTWAIT);
 	setsockopt(child->channel, SOL_SOCKET, SO_PEEK_OFF, &none, sizeof(none));
-	return message.error;
+	return message.error ?: child->exec_error;
 }
 
 /* Adds what was spent between @before and @after. */

@@ -229,7 +229,7 @@ void taps_switch(struct taps *taps, enum tap_kind kind, bool on)
 	uint64_t before = host_now();
 	VEC_EACH(tap, &taps->all)
 		if (tap->kind == kind && tap->leads && tap->fd >= 0)
-			host_perf_switch(tap->fd, on);
+			tap->unstarted |= host_perf_switch(tap->fd, on) && on;
 	taps->switching += host_now() - before;
 }
 
@@ -256,7 +256,8 @@ void taps_slow_down(struct taps *taps)
 	/* A CPU's are next to each other, so none goes without for long. */
 	VEC_EACH(tap, &taps->all)
 		if (tap->kind != TAP_TRACKER && tap->leads)
-			host_perf_switch(tap->fd, tap->kind == TAP_STEADY);
+			tap->unstarted |= host_perf_switch(tap->fd, tap->kind == TAP_STEADY) &&
+					  tap->kind == TAP_STEADY && tap->fd >= 0;
 	taps->switching += host_now() - before;
 	taps->first_frequency = 0;
 	for (size_t i = taps->all.count; i--;) {
@@ -274,6 +275,9 @@ static double coverage_of(const struct taps *taps, size_t asked)
 {
 	uint64_t enabled = 0, running = 0, on_cpu = 0, longest = 0;
 	const struct tap *last = NULL;
+	VEC_EACH(tap, &taps->all)
+		if (tap->unstarted && tap->source && tap->source->asked == asked)
+			return 0;
 	VEC_EACH(tap, &taps->all) {
 		if (!tap->source || tap->source->asked != asked || tap->source->written == SIZE_MAX)
 			continue;

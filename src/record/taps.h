@@ -19,6 +19,7 @@ struct tap {
 	int cpu;
 	const struct source *source;		/* NULL for a tracker */
 	uint64_t count, enabled, running, lost; /* as last read */
+	bool unstarted;				/* which its clocks do not show */
 };
 
 struct cpu_ring {

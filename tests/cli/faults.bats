@@ -4,6 +4,9 @@
 
 load common
 
+# LeakSanitizer cannot work in a process that is traced.
+export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0
+
 # each OPTION... perftally ARGUMENT...
 each() {
 	strace -o /dev/null true || skip "strace cannot trace here"
@@ -28,4 +31,13 @@ each() {
 		perftally bench --format json --runs 2 -N 'touch-pages 2000'
 	each --calls sched_setaffinity,sendto,clone,perf_event_open --steady nothing \
 		perftally kernel run --format json --builtin peak --iterations 16 --rounds 1
+}
+
+@test "a recording whose events could not be started is not exact" {
+	needs_whole_cpus
+	strace -o calls -e trace=ioctl perftally record -a -e cpu-clock true || skip "strace cannot trace here"
+	nth=$(grep ^ioctl calls | grep -n IOC_ENABLE | tail -n 1 | cut -d: -f1)
+	run -0 --separate-stderr strace -o calls -e "inject=ioctl:error=EIO:when=$nth" \
+		perftally record --format json -a -e cpu-clock true
+	holds '.status != "exact"'
 }

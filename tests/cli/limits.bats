@@ -24,8 +24,8 @@ bounded() {
 		{ echo "$3 past $1: status $status" && false; }
 }
 
-# repeated TEXT COUNT
-repeated() {
+# copies TEXT COUNT
+copies() {
 	awk -v text="$1" -v count="$2" 'BEGIN { while (count-- > 0) printf "%s", text }'
 }
 
@@ -37,8 +37,8 @@ padded() {
 }
 
 @test "events and CPU lists" {
-	name() { capped stat --plan -e "software/config=2,name=$(repeated n $(($1 - 24)))/"; }
-	events() { capped stat --plan -o plan -e "cs$(repeated ,cs $(($1 - 1)))"; }
+	name() { capped stat --plan -e "software/config=2,name=$(copies n $(($1 - 24)))/"; }
+	events() { capped stat --plan -o plan -e "cs$(copies ,cs $(($1 - 1)))"; }
 	cpu() { capped stat -C "$1" true; }
 	bounded 1024 1024 name
 	bounded 16384 16384 events
@@ -52,9 +52,9 @@ with_formulas() {
 }
 
 @test "formulas and their files" {
-	length() { echo "m=a$(repeated ' ' $(($1 - 3)))+1" >formulas && with_formulas; }
-	depth() { echo "m=$(repeated '(' "$1")a$(repeated ')' "$1")" >formulas && with_formulas; }
-	name() { echo "m=a if 1 else $(repeated n "$1")" >formulas && with_formulas; }
+	length() { echo "m=a$(copies ' ' $(($1 - 3)))+1" >formulas && with_formulas; }
+	depth() { echo "m=$(copies '(' "$1")a$(copies ')' "$1")" >formulas && with_formulas; }
+	name() { echo "m=a if 1 else $(copies n "$1")" >formulas && with_formulas; }
 	chain() {
 		seq 2 "$1" | awk '{ print "m" (NR > 1 ? NR : "") "=m" $1 } END { print "m" $1 "=a" }' >formulas
 		with_formulas
@@ -65,7 +65,7 @@ with_formulas() {
 	bounded 64 64 depth
 	bounded 255 255 name
 	bounded 64 "chain" chain
-	bounded 2000 2000 metrics
+	bounded 2000 "2000 metrics" metrics
 	bounded $MIB "larger than" size
 }
 
@@ -99,11 +99,11 @@ compiled() {
 	}
 	rows() {
 		mkdir -p tree/one && echo '[{"EventName": "A", "EventCode": "1"}]' >tree/one/a.json
-		repeated 'GenuineIntel-6-1,v1,one,core\n' "$1" >tree/mapfile.csv
+		copies 'GenuineIntel-6-1,v1,one,core\n' "$1" >tree/mapfile.csv
 		compiled tree
 	}
 	depth() {
-		echo "$(repeated '[' "$1")$(repeated ']' "$1")" >a.json
+		echo "$(copies '[' "$1")$(copies ']' "$1")" >a.json
 		compiled --cpu-model GenuineIntel-6-1 a.json
 	}
 	bounded $((32 * MIB)) "32 MiB" size
@@ -113,7 +113,7 @@ compiled() {
 }
 
 @test "kernels" {
-	text() { capped kernel -o out -i "nop$(repeated ' ' $(($1 - 7)))%eax"; }
+	text() { capped kernel -o out -i "nop$(copies ' ' $(($1 - 7)))%eax"; }
 	loops() { capped kernel -o out -l "$1"; }
 	bounded 200 200 text
 	bounded 4 "to 4" loops
@@ -126,17 +126,19 @@ compiled() {
 	baseline() { truncate -s "$1" baseline && capped bench --baseline baseline --runs 2 true; }
 	"$BATS_TEST_DIRNAME/forge-profile" folder 'main 100'
 	manifest() { padded folder/manifest.json "$1" && capped profile --report folder; }
+	document() { truncate -s 0 folder/loops.json && padded folder/loops.json "$1" && capped profile --report folder; }
 	plan() { truncate -s "$1" plan && capped stat --use-plan plan --pass 1 true; }
 	part() {
-		echo '{"schema": 1, "counts": [{"event": "a", "value": 1, "status": "exact"}]}' >part.json
+		echo '{"schema": 1, "runs": 1, "counts": [{"event": "a", "value": 1, "status": "exact"}]}' >part.json
 		padded part.json "$1" && capped merge part.json
 	}
 	depth() {
-		echo "{\"schema\": 1, \"x\": $(repeated '[' "$1")$(repeated ']' "$1"), \"counts\": []}" >part.json
+		echo "{\"schema\": 1, \"runs\": 1, \"x\": $(copies '[' "$1")$(copies ']' "$1"), \"counts\": []}" >part.json
 		capped merge part.json
 	}
 	bounded $((256 * MIB)) "256 MiB" baseline "not whole JSON"
 	bounded $((16 * MIB)) "16 MiB" manifest
+	bounded $((128 * MIB)) "128 MiB" document "malformed"
 	bounded $((16 * MIB)) "16 MiB" plan "not JSON"
 	bounded $((64 * MIB)) "64 MiB" part
 	bounded 32 "JSON" depth

@@ -20,7 +20,7 @@ survives() {
 				status=$?
 			if ((status == 0)); then
 				echo "{\"nth\": $nth, \"report\": $(<"$log")}" >>"$reports"
-			elif [[ $status != 125 || $(<"$log") != "perftally: "* ]]; then
+			elif [[ $status != 125 || $(<"$log") != *"perftally: "* ]]; then
 				echo "call $nth of $calls: status $status: $(<"$log")"
 				exit 1
 			fi

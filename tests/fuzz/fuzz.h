@@ -15,9 +15,8 @@ struct input_bytes {
 
 #define TARGETS(X)                                                                                 \
 	X(events)                                                                                  \
-	X(cpus)                                                                                    \
-	X(formulas) X(imports) X(catalog) X(perfdata) X(kernels) X(names) X(journal) X(folders)    \
-		X(baselines) X(merge)
+	X(events_hybrid) X(events_arm) X(cpus) X(formulas) X(imports) X(catalog) X(perfdata)       \
+		X(kernels) X(names) X(journal) X(folders) X(baselines) X(merge)
 
 /* To refuse the input is right. To crash, leak, hang or break an EXPECT is not. */
 #define DECLARE_TARGET(name) FALLIBLE fuzz_##name(struct input_bytes input);

@@ -17,12 +17,20 @@ static struct tally_error *spell(const char *name)
 	return speller_key(&speller, name, NULL, &key);
 }
 
-/* On the made-up machine that FUZZ_MACHINE numbers. */
-struct tally_error *fuzz_events(struct input_bytes input)
+/* An x86 machine has the CPU that the seeds' catalog is for. */
+static void make_machine(enum fixture_machine kind)
+{
+	fixture_use(kind);
+	if (kind != ARM_HYBRID)
+		fixture_put("vendor_id: GenuineIntel\ncpu family: 6\nmodel: 106\nstepping: 6",
+			    "/proc/cpuinfo");
+}
+
+static struct tally_error *parse_on(enum fixture_machine kind, struct input_bytes input)
 {
 	static bool made;
 	if (!made)
-		fixture_use((enum fixture_machine)strtol(getenv("FUZZ_MACHINE") ?: "1", NULL, 10));
+		make_machine(kind);
 	made = true;
 	struct event_list *list;
 	fuzz_forgive(spell(input.text));
@@ -36,6 +44,21 @@ struct tally_error *fuzz_events(struct input_bytes input)
 			EXPECT(event_attr(event, code).type == code->type);
 	}
 	return NULL;
+}
+
+struct tally_error *fuzz_events(struct input_bytes input)
+{
+	return parse_on(SERVER, input);
+}
+
+struct tally_error *fuzz_events_hybrid(struct input_bytes input)
+{
+	return parse_on(INTEL_HYBRID, input);
+}
+
+struct tally_error *fuzz_events_arm(struct input_bytes input)
+{
+	return parse_on(ARM_HYBRID, input);
 }
 
 /* And the other short texts: a CPU's identifier with a pattern for it, and a command line. */
