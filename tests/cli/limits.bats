@@ -137,8 +137,9 @@ compiled() {
 		capped merge part.json
 	}
 	bounded $((256 * MIB)) "256 MiB" baseline "not whole JSON"
-	bounded $((16 * MIB)) "16 MiB" manifest
 	bounded $((128 * MIB)) "128 MiB" document "malformed"
+	rm folder/loops.json
+	bounded $((16 * MIB)) "16 MiB" manifest
 	bounded $((16 * MIB)) "16 MiB" plan "not JSON"
 	bounded $((64 * MIB)) "64 MiB" part
 	bounded 32 "JSON" depth

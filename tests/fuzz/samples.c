@@ -23,8 +23,12 @@ struct tally_error *fuzz_perfdata(struct input_bytes input)
 	/* The last byte chooses, so that any recording is a seed. */
 	unsigned choice = input.size ? (unsigned char)input.text[input.size - 1] : 0;
 	struct profile_request request = {
-		search,	    !(choice & 1), choice & 2,
-		choice & 4, choice & 8,	   choice & 16 ? NULL : place_branches,
+		search,
+		.stacks = !(choice & 1),
+		.cpus = choice & 2,
+		.whole_functions = choice & 4,
+		.mixed_threads = choice & 8,
+		.on_sample = choice & 16 ? NULL : place_branches,
 	};
 	AUTO(profile_free) struct profile profile = { 0 };
 	TRY(profile_load(&profile, fuzz_file("perf.data", input), &request));
