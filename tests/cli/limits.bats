@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The limits in docs/limits.md: input at each is taken, and just past it is refused.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2015,SC2016,SC2154,SC2317
 
 load common
 

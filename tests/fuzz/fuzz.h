@@ -13,10 +13,11 @@ struct input_bytes {
 	size_t size;
 };
 
-#define TARGETS(X)                                                                                 \
-	X(events)                                                                                  \
-	X(events_hybrid) X(events_arm) X(cpus) X(formulas) X(imports) X(catalog) X(perfdata)       \
-		X(kernels) X(names) X(journal) X(folders) X(baselines) X(merge)
+/* clang-format off */
+#define TARGETS(X) \
+	X(events) X(events_hybrid) X(events_arm) X(cpus) X(formulas) X(imports) X(catalog) \
+	X(perfdata) X(kernels) X(names) X(journal) X(folders) X(baselines) X(merge)
+/* clang-format on */
 
 /* To refuse the input is right. To crash, leak, hang or break an EXPECT is not. */
 #define DECLARE_TARGET(name) FALLIBLE fuzz_##name(struct input_bytes input);
