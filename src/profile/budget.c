@@ -74,7 +74,7 @@ static double most_queueing(const struct budget *budget, const struct stacks *st
 	bool crowded = budget->preemptions >= budget->cpu / 1e9 * CROWDED_PREEMPTIONS ||
 		       stacks_share(stacks, stack_has_cause, &(enum cause){ CAUSE_STARTUP }) > 0.5;
 	double waits = 1 + budget->preemptions + (crowded ? budget->sleeps : 0);
-	return MIN(waits * LONGEST_QUEUEING, budget->cpu * MOST_RIVALS);
+	return waits * LONGEST_QUEUEING;
 }
 
 /* The kernel's figure is of all tasks, so it can rule queueing out, but only make it likely. */
@@ -82,13 +82,13 @@ static double heed_pressure(const struct budget *budget, const struct dossier *d
 			    double queued, double idle)
 {
 	const struct manifest *manifest = &dossier->manifest;
+	double among_few = MIN(queued, budget->cpu * MOST_RIVALS);
 	if (!manifest->has_pressure || !manifest->cpus || !dossier->runs)
-		return queued;
+		return among_few;
 	double pressure = (double)manifest->cpu_pressure / dossier->runs;
-	if (pressure >= idle * SATURATED && budget->preemptions >= budget->sleeps &&
-	    queued >= idle / 3)
-		return idle;
-	return MIN(queued, pressure * (double)manifest->cpus);
+	if (pressure < idle * SATURATED)
+		return MIN(among_few, pressure * (double)manifest->cpus);
+	return budget->preemptions >= budget->sleeps && queued >= idle / 3 ? idle : queued;
 }
 
 static void split_idling(struct budget *budget, const struct dossier *dossier)

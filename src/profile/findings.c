@@ -94,7 +94,7 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct sampling *sampl
 		return (struct blame){ 0 };
 	struct blame blame = { lines.winner->spot, functions.winner,
 			       .share = functions.most / stacks->weight };
-	if (callees.most > functions.most / 2) {
+	if (callees.winner && callees.most > functions.most / 2) {
 		const char *name = callees.winner->spot.function;
 		name = text_after(name, "__GI_") ?: name;
 		blame.callee =

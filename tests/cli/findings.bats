@@ -133,6 +133,8 @@ planted_problems_come_first() {
 	run=(task-clock=100 context-switches=33 voluntary-switches=3 'main;work 100')
 	finds 'waiting - 80, hot-function work 20, busy-machine - 51' "${run[@]}"
 	finds 'hot-function work 100, busy-machine - 90' pressure=990 "${run[@]}"
+	finds 'hot-function work 100, off-cpu - 98' pressure=990 task-clock=20 context-switches=900 \
+		voluntary-switches=800 'main;work 100'
 }
 
 @test "a program that sleeps in several places has them all named, with a doubt" {
