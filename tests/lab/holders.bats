@@ -201,11 +201,11 @@ holders() {
 
 @test "doctor's fixes satisfy it" {
 	check() {
-		run -0 lab 'as-nobody perftally doctor | sed -n "s/.*try: sudo \(sysctl.*\)/\1/p" | sh'
-		((${#lines[@]} == 2))
+		lab 'as-nobody perftally doctor | sed -n "s/.*try: sudo //p" |
+			grep -E "paranoid|user-access" | sh -e'
 		reports 'as-nobody perftally doctor' \
 			'[check("permissions", "user reads").status] == ["ok", "ok"]'
-		lab 'sysctl -q kernel.perf_event_paranoid=3 kernel.perf_user_access=0'
+		lab 'perftally tune restore && sysctl -q kernel.perf_event_paranoid=3'
 	}
 	on_both check
 }

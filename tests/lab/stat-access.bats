@@ -61,7 +61,7 @@ paranoid() {
 		holds '[.events[].kind] | unique == ["software", "usage"]' "says(\"paranoid is $level\")"
 		via=as-nobody count -e instructions:u spin 1000
 		holds 'all_are("denied")' "warns(\"paranoid is $level\")"
-		lab "$(jq -r '.notes[-1].remedy | ltrimstr("sudo ")' <<<"$stderr" | sed 's/sysctl/& -w/')"
+		lab "$(jq -r 'last(.notes[].remedy | values) | ltrimstr("sudo ")' <<<"$stderr" | sed 's/sysctl/& -w/')"
 		via=as-nobody count --strict -e instructions spin 1000
 	done
 }
