@@ -33,6 +33,7 @@ printf '\n| Cgroups | perftally export | perf stat --for-each-cgroup | Relative 
 "$source_root/tests/lab/boot" -p -t 600 'ulimit -n 8192; cd /sys/fs/cgroup; echo +pids >cgroup.subtree_control
 	events=cycles,instructions,'$events'
 	cost() { perftally stat -x, -e task-clock "$@" 2>&1 | awk -F, "/task-clock/ { print \$1 }"; }
+	perf stat -a -e $events --for-each-cgroup / true 2>/dev/null # its first start costs more
 	for count in 4 32 256; do
 		mkdir -p $(seq $count)
 		for rounds in 1 6; do
