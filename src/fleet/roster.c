@@ -9,7 +9,7 @@ static void entry_free(struct roster_entry *entry)
 	free(entry);
 }
 
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow uthash's links. */
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc,clang-analyzer-core.Null*): uthash's links. */
 
 static struct roster_entry *find(struct roster_entry *table, const char *name)
 {
@@ -77,7 +77,7 @@ void roster_free(struct roster *roster)
 		entry_free(take(&roster->departed, roster->departed));
 }
 
-/* NOLINTEND(clang-analyzer-unix.Malloc) */
+/* NOLINTEND(clang-analyzer-unix.Malloc,clang-analyzer-core.Null*) */
 
 static int by_name(const void *a, const void *b)
 {
