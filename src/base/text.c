@@ -17,7 +17,7 @@ bool text_equal_any_case(const char *a, const char *b)
 const char *text_after(const char *text, const char *prefix)
 {
 	size_t length = strlen(prefix);
-	return strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
+	return text && strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
 bool text_to_u64(const char *text, int base, uint64_t *value)

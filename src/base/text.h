@@ -9,7 +9,7 @@
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL */
 bool text_equal_any_case(const char *a, const char *b);
 
-/* What follows @prefix in @text, whatever the letter case, or NULL. */
+/* What follows @prefix in @text, whatever the letter case, or NULL. @text may be NULL. */
 const char *text_after(const char *text, const char *prefix);
 
 /* All of @text as a number without a sign. Base 0 means decimal, or hexadecimal after 0x. */

@@ -215,6 +215,13 @@ planted_problems_come_first() {
 	grep -q 'Top-down tree' perftally-profile/index.html
 }
 
+@test "a row without a function's name does not stop the report" {
+	forge nameless 'main;work 700'
+	echo '{"schema": 1, "loops": [{"self": 50, "total": 50, "status": "exact", "limit": "", "address": ""}]}' \
+		>nameless/loops.json
+	run -0 perftally profile --report nameless
+}
+
 @test "what is whole in a damaged folder is reported, with status 1" {
 	forge whole 'main;work 700' 'main;rest 300'
 	local damage

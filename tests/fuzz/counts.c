@@ -166,6 +166,7 @@ struct tally_error *fuzz_merge(struct input_bytes input)
 		size_t length = strlen(file);
 		AUTO_FREE char *copy = malloc(length ?: 1);
 		TRY_ALLOC(copy);
+		/* NOLINTNEXTLINE(bugprone-not-null-terminated-result) */
 		fuzz_forgive(parts_read(&parts, "a file", memcpy(copy, file, length), length));
 	}
 	if (!parts.all.count)
