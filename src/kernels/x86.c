@@ -74,10 +74,12 @@ static const char *nop(struct arena *arena, unsigned bytes)
 
 static bool has_stem(const char *mnemonic, const char *stems)
 {
-	char stem[16];
-	snprintf(stem, sizeof(stem), "%.*s", (int)strlen(mnemonic) - 1, mnemonic);
+	char stem[16] = { 0 };
+	size_t length = strlen(mnemonic);
+	if (length && length <= sizeof(stem))
+		memcpy(stem, mnemonic, length - 1);
 	return is_among(mnemonic, stems) ||
-	       (strchr("bwldq", mnemonic[strlen(mnemonic) - 1]) && is_among(stem, stems));
+	       (*stem && strchr("bwldq", mnemonic[length - 1]) && is_among(stem, stems));
 }
 
 /* The loops never get rax, rcx or rdx, so only their first values matter here. */

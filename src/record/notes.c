@@ -7,6 +7,7 @@
 enum {
 	ENOUGH_SAMPLES = 100,	/* with fewer, a share can be off by more than ten points */
 	LEAST_TOTAL = 20000000, /* cycles or nanoseconds: many periods at the usual rates */
+	LEAST_DUE = 30,		/* samples: a third of these is more than a thread's last period */
 };
 
 #define ENOUGH_COVERAGE 0.95
@@ -79,8 +80,7 @@ static struct tally_error *note_unsampled(struct record_outcome *outcome,
 {
 	double due = event->period ? (double)event->total / (double)event->period
 				   : (double)outcome->wall_time / SECOND * (double)event->frequency;
-	if (outcome->lost || outcome->throttles || due < ENOUGH_SAMPLES ||
-	    event->total < LEAST_TOTAL ||
+	if (outcome->lost || outcome->throttles || due < LEAST_DUE || event->total < LEAST_TOTAL ||
 	    (double)event->periods >= ENOUGH_OF_TOTAL * (double)event->total)
 		return NULL;
 	outcome->partial = true;

@@ -27,6 +27,11 @@ record() {
 	[[ $output == 1[01]" armv8_cortex_a53/cycles/u: "2[012]" armv8_cortex_a72/cycles/u:" ]]
 }
 
+@test "a short recording whose samples stand for little of the work is partial" {
+	record -e cycles:u -c 1000000 'taskset 1 sh -c "spin 1100000; seq 50 | xargs -I{} spin 400000"'
+	holds '.samples | between(2; 5)' '.status == "partial"' 'warns("stand for only")'
+}
+
 @test "the default is cycles, whose periods add up across the change of rate" {
 	record taskset 1 spin 50000000
 	holds '.events[0].event == "cycles"' '.events[0].precision == 0' '.first_frequency > 6000' \
