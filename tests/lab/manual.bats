@@ -22,6 +22,8 @@ teardown_file() {
 
 setup() {
 	cd "$HOME" || return
+	export EVENTS=slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound
+	EVENTS+=,int_misc.uop_dropping,int_misc.clears_count,r01d1,r02d1,r04d1,r08d1,r10d1
 	export XDG_DATA_HOME=$HOME/data PATH=$BATS_TEST_DIRNAME/manual/bin:$HOME/bin:$PATH
 }
 
@@ -30,6 +32,7 @@ run_all() {
 	local script
 	for script; do
 		echo "== ${script##*/}"
+		! grep -q -- '-o out/' "$script" || rm -rf out
 		timeout 600 bash -eo pipefail "$script" >output 2>&1 3>&- || { tail -n 20 output && false; }
 	done
 }
@@ -37,12 +40,12 @@ run_all() {
 @test "no command hides in a block that is not run" {
 	run -1 grep -E '^(\$ |sudo |perftally |make )' "$EXAMPLES"/*.text
 	[[ $(cd "$EXAMPLES" && printf '%s\n' * | sed 's/.*\.//' | sort -u | xargs) == \
-		"c cpp formulas layers sh synopsis text" ]]
+		"c cpp formulas ini layers promql sh synopsis text" ]]
 }
 
 @test "the commands succeed" {
 	local scripts
-	mapfile -t scripts < <(grep -LE '\b(adb|tune)\b' "$EXAMPLES"/*.sh)
+	mapfile -t scripts < <(grep -LE '\b(adb|apt|tune)\b' "$EXAMPLES"/*.sh)
 	((${#scripts[@]} > 25))
 	run_all "${scripts[@]}"
 }
@@ -52,8 +55,8 @@ run_all() {
 	run_all "$EXAMPLES"/tune-*.sh
 }
 
-@test "the commands for Android succeed" {
-	skip "no device is at hand; simpleperf.bats tests --app with a stand-in"
+@test "the commands for Android, apt and systemd succeed" {
+	skip "they need a device, or change the system; make check-packages installs the packages"
 }
 
 @test "the files of formulas make trees" {
