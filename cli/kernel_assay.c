@@ -239,6 +239,17 @@ static struct tally_error *prepare(struct assayer *assayer)
 		       PIN_IF_NEEDED);
 }
 
+static const struct reason lost_in_start = {
+	"the runs differ too little, beside how much the program's start varies",
+	"give more --iterations, if this is what you want to know",
+};
+
+/* No iteration counts less than nothing. A start's time varies by much of its own size. */
+static bool is_lost_in_start(const struct reading *few, const struct reading *many, bool is_time)
+{
+	return many->value < (is_time ? 1.5L : 1) * few->value;
+}
+
 static struct tally_error *count_rounds(struct assayer *assayer, struct reading *few,
 					struct reading *many)
 {
@@ -256,6 +267,8 @@ static struct tally_error *count_rounds(struct assayer *assayer, struct reading 
 			/* The difference of two lower bounds is no bound. */
 			if (both.status == TALLY_PARTIAL)
 				reading_demote(&yield->counts[i], TALLY_NOT_COUNTED, both.reason);
+			if (is_lost_in_start(&few[i], &many[i], i == count - 1))
+				reading_demote(&yield->counts[i], TALLY_ESTIMATED, lost_in_start);
 			spread_add(&spreads[i],
 				   (many[i].value - few[i].value) / yield->computed.iterations);
 		}

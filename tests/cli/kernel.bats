@@ -162,6 +162,15 @@ executes() {
 	fails 125 "no longer for more" run --program true
 }
 
+@test "a difference that the start's noise swamps is not exact" {
+	needs_counting
+	printf '#!/bin/sh\nexec touch-pages $((80000 / $1))\n' >backwards
+	chmod +x backwards
+	measured --program ./backwards --iterations 80 --events page-faults
+	holds '.counts | length == 2 and all(.status == "estimated")' '.counts[0].value < 0' \
+		'says("differ too little")'
+}
+
 @test "the built-in kernels need no compiler, and do on Valgrind's CPU what is expected" {
 	local name
 	for name in $(perftally kernel list --format json | jq -r '.kernels[].name'); do

@@ -4,13 +4,16 @@
 
 bats_require_minimum_version 1.5.0
 load lab
+load ../textfile
 
 setup_file() {
 	export ROOT=$BATS_TEST_DIRNAME/../.. LC_ALL=C
 	export BUILD=${BUILD:-$ROOT/build} EXAMPLES=$BATS_FILE_TMPDIR/examples
 	mkdir "$EXAMPLES"
 	awk -v folder="$EXAMPLES" -f "$BATS_TEST_DIRNAME/manual/extract.awk" "$ROOT"/{README,docs/*}.md
+	find_prometheus
 	lab_start single
+	# The examples have a home of their own, but the lab's downloads stay where they are.
 	export HOME=$BATS_FILE_TMPDIR/home
 	mkdir "$HOME"
 	(cd "$HOME" && source "$BATS_TEST_DIRNAME/manual/props.bash")
@@ -64,6 +67,13 @@ run_all() {
 		PERFTALLY_SIM_MACHINE=neoverse "$BUILD/tests/sim/perftally-sim" topdown --formulas "$file" \
 			--strict --passes -- work time=10ms
 	done
+}
+
+@test "the queries are PromQL" {
+	jq -Rs '{groups: [{name: "manual", rules: split("\n\n") | map({alert: "example", expr: .})}]}' \
+		"$EXAMPLES"/*.promql >rules.json
+	run -0 promtool check rules --lint=none rules.json
+	[[ $output =~ [1-9]\ rules\ found ]]
 }
 
 @test "the C and C++ fragments compile and run" {

@@ -8,7 +8,7 @@ cc -O1 -g -DTURNS=9000000 -o old "$props/program.c"
 cc -O1 -g -DTURNS=3000000 -o new "$props/program.c"
 aarch64-linux-gnu-gcc -static -O1 -o program-arm64 "$props/program.c"
 lab_put program-arm64 /tmp/program
-lab 'mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/system.slice'
+lab 'mkdir /sys/fs/cgroup/system.slice'
 for name in app benchmark solver warm-up work; do
 	cp new "$name"
 done
