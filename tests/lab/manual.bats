@@ -13,7 +13,6 @@ setup_file() {
 	awk -v folder="$EXAMPLES" -f "$BATS_TEST_DIRNAME/manual/extract.awk" "$ROOT"/{README,docs/*}.md
 	find_prometheus
 	lab_start single
-	# The examples have a home of their own, but the lab's downloads stay where they are.
 	export HOME=$BATS_FILE_TMPDIR/home
 	mkdir "$HOME"
 	(cd "$HOME" && source "$BATS_TEST_DIRNAME/manual/props.bash")

@@ -1,4 +1,5 @@
-/* The program of the manual's examples: TURNS of work, in functions with the names that they use. */
+/* The program of the manual's examples: TURNS of work, in functions with the names that they use.
+ */
 #include <unistd.h>
 
 #ifndef TURNS
