@@ -23,9 +23,40 @@ static bool has_others(const char *file, const struct cpus *known)
 	return false;
 }
 
+/*
+ * The soft interrupts that CPUs beyond @known have served. No CPU comes and goes without any, and
+ * this file, unlike /proc/stat, keeps the columns of those that are offline.
+ */
+static uint64_t work_of_others(const struct cpus *known)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const char *heading = host_read_all(&scratch, NULL, "/proc/softirqs") ?: "";
+	const char *rows = strchrnul(heading, '\n');
+	uint64_t sum = 0;
+	for (const char *row = rows; (row = strchr(row, ':'));) {
+		row++;
+		for (const char *name = heading; (name = strchr(name, 'U')) && name < rows;) {
+			char *end;
+			int cpu = (int)strtol(++name, NULL, 10);
+			uint64_t served = strtoull(row, &end, 10);
+			sum += cpus_has(known, cpu) ? 0 : served;
+			row = end;
+		}
+	}
+	return sum;
+}
+
+void hotplug_expect_any(struct hotplug *hotplug, const struct cpus *known)
+{
+	hotplug->counted = known;
+	hotplug->has_sleepers = has_others("present", known);
+	hotplug->sleepers_work = hotplug->has_sleepers ? work_of_others(known) : 0;
+}
+
 void hotplug_expect_more(struct hotplug *hotplug, const struct cpus *online)
 {
-	hotplug->counted = has_others("present", online) ? online : NULL;
+	hotplug_expect_any(hotplug, online);
+	hotplug->counted = hotplug->has_sleepers ? online : NULL;
 }
 
 static int post(struct sentinel *sentinel)
@@ -49,6 +80,11 @@ bool hotplug_look(struct hotplug *hotplug, struct hotplug_news *news)
 {
 	*news = (struct hotplug_news){ .any_new = hotplug->counted &&
 						  has_others("online", hotplug->counted) };
+	if (hotplug->counted && hotplug->has_sleepers) {
+		uint64_t work = work_of_others(hotplug->counted);
+		news->any_new |= work != hotplug->sleepers_work;
+		hotplug->sleepers_work = work;
+	}
 	VEC_EACH(sentinel, &hotplug->sentinels) {
 		struct tally unused[2];
 		sentinel->fallen = sentinel->fallen || !group_read(sentinel->fds[0], 2, unused);

@@ -8,7 +8,12 @@ struct hotplug {
 	struct meter *meter;
 	const struct cpus *counted; /* NULL unless a CPU beyond these could come, and be missed */
 	VEC(struct sentinel) sentinels;
+	bool has_sleepers;	/* CPUs beyond those that are there, but offline */
+	uint64_t sleepers_work; /* at the last look */
 };
+
+/* Any CPU beyond @known that is online, if only between two looks, is news from now on. */
+void hotplug_expect_any(struct hotplug *hotplug, const struct cpus *known);
 
 /* For stations on all of @online, that are to stand for the whole machine. */
 void hotplug_expect_more(struct hotplug *hotplug, const struct cpus *online);

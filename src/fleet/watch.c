@@ -192,7 +192,8 @@ static struct tally_error *deploy(struct watch *watch)
 		TRY(interference_measure(&deployment->machine.arena, plan, NULL,
 					 &orders->interference));
 	TRY(post_open(orders, NULL, &deployment->post));
-	deployment->hotplug = (struct hotplug){ &deployment->post->meter, &deployment->no_news };
+	deployment->hotplug = (struct hotplug){ &deployment->post->meter };
+	hotplug_expect_any(&deployment->hotplug, &deployment->no_news);
 	CPU_EACH(cpu, &deployment->cpus) {
 		TRY(hotplug_watch(&deployment->hotplug, cpu));
 		while (watch->cpus.count <= (size_t)cpu) {

@@ -47,6 +47,21 @@ setup() {
 	[[ ! $(lab cat errors) ]]
 }
 
+@test "a CPU that is online only between two reads makes the sums over CPUs partial" {
+	lab 'mkdir /sys/fs/cgroup/one; online 0'
+	visit='online 1; inside one taskset -c 1 spin 1000000; online 0'
+	start_export -e instructions:u -G one --no-inventory
+	round 'inside one spin 1000000'
+	shows 'statuses("cpu"; {}) + statuses("cgroup"; {}) == ["exact", "exact"]'
+	round "$visit"
+	shows 'statuses("cpu"; {}) + statuses("cgroup"; {}) == ["exact", "partial"]'
+	lab "kill $exporter"
+	for case in "exact:true" "partial:$visit"; do
+		run -0 lab "perftally stat -a -e cpu-clock --format json -o - sh -c '${case#*:}'"
+		[[ $(jq -r '.counts[0].status' <<<"$output") == "${case%%:*}" ]]
+	done
+}
+
 @test "it waits for the only chosen CPU to come back" {
 	start_export -e instructions -C 1 --no-inventory
 	before=$output
