@@ -14,6 +14,8 @@ enum {
 	LEVELS_MAX = 64,
 };
 
+#define FIRST_OF_TIMES (SIZE_MAX / 2) /* their position, after all counts */
+
 struct part_text {
 	UT_hash_handle hh;
 	uint32_t number;
@@ -55,7 +57,7 @@ struct reader {
 	struct parts *parts;
 	struct scanner *scanner;
 	struct arena scratch;
-	struct lookup subjects; /* of split rows, with their quantities */
+	struct lookup subjects; /* with their quantities: how many rows each pair has had */
 	struct part part;
 	struct token headings[HEADING_COUNT];
 	double facts[LITERAL_COUNT];
@@ -193,15 +195,16 @@ static bool read_entry(struct reader *reader, const struct token *row, enum quan
 	       entry->coverage >= 0 && entry->coverage <= 1;
 }
 
-/* NULL without memory. */
+/* NULL without memory. @namesakes is how many of that name the report has had already. */
 static struct quantity *find_quantity(struct reader *reader, const struct token *row,
-				      enum quantity_kind kind, size_t position)
+				      enum quantity_kind kind, size_t position, uint32_t namesakes)
 {
 	struct parts *parts = reader->parts;
 	struct token name = row[kind == QUANTITY_COUNT ? EVENT : NAME],
 		     within = row[kind == QUANTITY_COUNT ? CGROUP : PMU];
 	uint64_t key = (uint64_t)number_text(reader, name) << 32 | number_text(reader, within);
-	uint32_t index = lookup_find(&parts->known_quantities, key, kind);
+	uint32_t subkey = namesakes << 8 | kind;
+	uint32_t index = lookup_find(&parts->known_quantities, key, subkey);
 	if (index != NO_INDEX)
 		return &parts->quantities.items[index];
 	struct quantity quantity = { kind,
@@ -213,7 +216,7 @@ static struct quantity *find_quantity(struct reader *reader, const struct token 
 				     position };
 	reader->out_of_memory |=
 		!quantity.name || !VEC_PUSH(&parts->arena, &parts->quantities, quantity) ||
-		!lookup_set(&parts->known_quantities, key, kind, parts->quantities.count - 1);
+		!lookup_set(&parts->known_quantities, key, subkey, parts->quantities.count - 1);
 	return reader->out_of_memory ? NULL : VEC_LAST(&parts->quantities);
 }
 
@@ -242,6 +245,19 @@ static void add_to_entry(const struct parts *parts, struct entry *entry, const s
 	entry->has_interval = sum.has_interval;
 }
 
+/* How many rows of @first's name this subject has had before this one. */
+static uint32_t count_namesakes(struct reader *reader, uint64_t subject,
+				const struct quantity *first)
+{
+	uint32_t index = (uint32_t)(first - reader->parts->quantities.items);
+	if (!subject && first->last_part != reader->parts->reports)
+		return 0;
+	uint32_t before = lookup_find(&reader->subjects, subject, index);
+	before = before == NO_INDEX ? !subject : before;
+	reader->out_of_memory |= !lookup_set(&reader->subjects, subject, index, before + 1);
+	return before;
+}
+
 static void take_row(struct reader *reader, const struct token *row, enum quantity_kind kind,
 		     size_t position)
 {
@@ -257,22 +273,23 @@ static void take_row(struct reader *reader, const struct token *row, enum quanti
 		reader->fault = "a row lacks its name, its status or a possible value";
 		return;
 	}
-	struct quantity *quantity = find_quantity(reader, row, kind, position);
+	struct quantity *quantity = find_quantity(reader, row, kind, position, 0);
+	/* Events of one name may differ, as in their filters. The times only repeat the counts. */
+	if (quantity && kind == QUANTITY_COUNT && position < FIRST_OF_TIMES) {
+		uint32_t namesakes = count_namesakes(reader, subject, quantity);
+		quantity = namesakes ? find_quantity(reader, row, kind, position, namesakes)
+				     : quantity;
+	}
 	if (!quantity)
 		return;
 	entry.quantity = (uint32_t)(quantity - parts->quantities.items);
 	quantity->of_node |= row[OF_NODE].kind == TOKEN_TRUE || token_is(row[LEFT_TO], "rank");
-	if (subject && lookup_find(&reader->subjects, subject, entry.quantity) != NO_INDEX)
-		reader->fault = "it has an event twice for one thread or place";
-	reader->out_of_memory |=
-		subject && !lookup_set(&reader->subjects, subject, entry.quantity, 0);
 	if (quantity->last_part != parts->reports) {
 		quantity->last_part = parts->reports;
 		quantity->last_entry = parts->pending.count;
 		reader->out_of_memory |= !VEC_PUSH(&parts->arena, &parts->pending, entry);
 		return;
 	}
-	/* An event that was asked for twice is still one count. */
 	struct entry *earlier = &parts->pending.items[quantity->last_entry];
 	if (subject)
 		add_to_entry(parts, earlier, &entry);
@@ -341,7 +358,7 @@ static void read_document(struct reader *reader)
 		if (counts || nodes)
 			read_table(reader, counts ? QUANTITY_COUNT : QUANTITY_NODE, 0);
 		else if (token_is(key, "times"))
-			read_table(reader, QUANTITY_COUNT, SIZE_MAX / 2);
+			read_table(reader, QUANTITY_COUNT, FIRST_OF_TIMES);
 		else if (token_is(key, "metrics"))
 			read_table(reader, QUANTITY_METRIC, 0);
 		else if (token_is(key, "notes"))

@@ -151,15 +151,16 @@ warns() {
 	done
 }
 
-@test "rows of threads add up, and an event that is there twice does not" {
-	job '.counts += .counts'
+@test "rows of threads add up, and events of one name keep a row each" {
+	job '.counts = [.counts[0], .counts[0] + { value: 1 }, .counts[0] + { value: 2 }]'
 	merged 0
-	holds '.counts[0].sum == 100'
+	holds '.counts[:3] | map(.sum) == [100, 4, 8] and (map(.event) | unique | length) == 1'
 	job '.counts = [.counts[0] + { tid: 1 }, .counts[0] + { tid: 2 }]'
 	merged 0
 	holds '.counts[0].sum == 200'
-	rank 0 '.counts = [.counts[0] + { tid: 1 }, .counts[0] + { tid: 1 }]'
-	merged 1
+	job '.counts = [.counts[0] + { tid: (1, 2) } | ., . + { value: 1 }]'
+	merged 0
+	holds '.counts[:2] | map(.sum) == [200, 8]'
 }
 
 @test "plain reports from several hosts are joined, each once" {
