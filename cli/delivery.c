@@ -1,6 +1,7 @@
 #include "delivery.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "ranks.h"
@@ -39,6 +40,18 @@ struct tally_error *delivery_open(struct delivery *delivery, int fd)
 				: delivery->streams ? OUTPUT_STREAM
 						    : OUTPUT_REPLACE;
 	return NULL;
+}
+
+struct tally_error *delivery_spare(const struct delivery *delivery, const char *path)
+{
+	struct stat own, other;
+	if (!delivery->path || !path || stat(delivery->path, &own) || !S_ISREG(own.st_mode) ||
+	    stat(path, &other) || own.st_dev != other.st_dev || own.st_ino != other.st_ino)
+		return NULL;
+	return error_advise(error_new(TALLY_ERROR_INVALID,
+				      "%.200s has measurements, which the report would replace",
+				      path),
+			    "give the report another name");
 }
 
 struct tally_error *draft_start(struct draft *draft)

@@ -31,6 +31,10 @@ FALLIBLE delivery_use_descriptor(struct delivery *delivery, const struct option_
 /* Before the work, so that none is wasted. @fd is where a report goes without -o. */
 FALLIBLE delivery_open(struct delivery *delivery, int fd);
 
+/* Refuses to let the report replace the file at @path, which may be NULL, under any of its names.
+ */
+FALLIBLE delivery_spare(const struct delivery *delivery, const char *path);
+
 /* A whole report, or the last of a stream. Its warnings reach standard error too. */
 FALLIBLE delivery_send(struct delivery *delivery, const struct report *report);
 

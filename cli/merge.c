@@ -65,7 +65,7 @@ static struct tally_error *read_file(struct merge_job *job, const char *path)
 	struct arena *arena = &job->parts.arena;
 	struct tally_error *error = parts_read_file(&job->parts, path);
 	if (!error || error->code == TALLY_ERROR_MEMORY)
-		return error;
+		return error ?: delivery_spare(&job->delivery, path);
 	const char *cause = arena_printf(arena, "%s%s%s", error->cause, error->remedy ? "; " : "",
 					 error->remedy ?: "");
 	bool foreign = error->code == TALLY_ERROR_UNSUPPORTED && !error->system_error;

@@ -233,6 +233,22 @@ static struct tally_error *join_job(struct record_job *job)
 	return membership_deliver(&job->member, &job->arena, &job->delivery, NULL);
 }
 
+/* With -a, a node's other ranks would each record the same again. */
+static bool leave_node_to_leader(struct record_job *job)
+{
+	struct target *target = &job->request.target;
+	if (!job->member.label || job->member.rank.leads_node || !job->system_wide || target->cpus)
+		return false;
+	target->kind = TARGET_COMMAND;
+	report_note(
+		&job->report,
+		*job->request.argv
+			? "the node's first rank records its CPUs; this has only its own command"
+			: "the node's first rank records its CPUs; this one records nothing",
+		NULL);
+	return true;
+}
+
 static struct tally_error *run_record(int argc, char **argv, struct ending *ending)
 {
 	AUTO(record_job_free) struct record_job job = { .request.path = "perf.data" };
@@ -249,6 +265,8 @@ static struct tally_error *run_record(int argc, char **argv, struct ending *endi
 	TRY(join_job(&job));
 	TRY(settle(&job));
 	TRY(delivery_open(&job.delivery, STDERR_FILENO));
+	if (leave_node_to_leader(&job) && !*operands)
+		return job.quiet ? NULL : delivery_send(&job.delivery, &job.report);
 
 	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
 	TRY(supervisor_start(&supervisor));
@@ -257,7 +275,8 @@ static struct tally_error *run_record(int argc, char **argv, struct ending *endi
 	TRY(error);
 	record_summarise(&job.report, request, &job.outcome);
 	if (!job.quiet)
-		return delivery_send(&job.delivery, &job.report);
+		return delivery_spare(&job.delivery, request->path)
+			       ?: delivery_send(&job.delivery, &job.report);
 	delivery_warn(&job.delivery, &job.report, true);
 	return NULL;
 }

@@ -64,8 +64,8 @@ struct spent {
 };
 
 struct planned_event {
-	const char *name;
-	unsigned pass; /* from 1; 0 for every pass */
+	const char *name; /* with its filter, if it has one */
+	unsigned pass;	  /* from 1; 0 for every pass */
 };
 
 /* Of --save-plan, or of --use-plan and --pass. */

@@ -27,6 +27,13 @@ struct tally_error *stat_remember_choice(struct stat_job *job, const struct opti
 	return NULL;
 }
 
+/* What tells @event from any other that a plan could have. NULL without memory. */
+static const char *planned_name(struct arena *arena, const struct event *event)
+{
+	const char *name = event->asked_name ?: event->name;
+	return event->filter ? arena_printf(arena, "%s if %s", name, event->filter) : name;
+}
+
 void stat_save_plan(struct stat_job *job)
 {
 	static const struct column columns[] = { { "event", FOR_JSON }, { "pass", FOR_JSON } };
@@ -38,9 +45,11 @@ void stat_save_plan(struct stat_job *job)
 	for (size_t i = 0; i < job->events.events.count; i++) {
 		const struct event *event = &job->events.events.items[i];
 		int pass = job->arrangement.plan.pass_of[i];
+		const char *name = planned_name(&report->arena, event);
+		report->out_of_memory |= !name;
 		/* What cannot be counted here gets its chance in the first. */
 		report_row(report, table,
-			   (struct cell[]){ cell_text(event->asked_name ?: event->name),
+			   (struct cell[]){ cell_text_or_null(name),
 					    pass == PASS_EVERY
 						    ? CELL_NO_VALUE
 						    : cell_number(MAX(pass, 0) + 1, 0) });
@@ -164,14 +173,17 @@ struct tally_error *stat_use_plan(struct stat_job *job, const struct command *co
 			     &(struct replayer){ job, handler, state }, &operands);
 }
 
-static struct tally_error *check_events(const struct stat_job *job)
+static struct tally_error *check_events(struct stat_job *job)
 {
 	const struct saved_plan *saved = &job->saved;
 	size_t count = job->events.events.count;
 	for (size_t i = 0; i < MAX(count, saved->events.count); i++) {
-		const char *here = i < count ? job->events.events.items[i].name : "nothing",
+		const char *here = i < count
+					   ? planned_name(&job->arena, &job->events.events.items[i])
+					   : "nothing",
 			   *planned = i < saved->events.count ? saved->events.items[i].name
 							      : "nothing";
+		TRY_ALLOC(here);
 		if (i < count && i < saved->events.count && text_equal(here, planned))
 			continue;
 		return error_advise(

@@ -140,6 +140,7 @@ struct tally_error *topdown_analyse_saved(struct topdown_job *job,
 {
 	AUTO(release_import) struct import *import = NULL;
 	struct report *report = &job->stat.report;
+	TRY(delivery_spare(&job->stat.delivery, options->path));
 	TRY(import_open(options, &import));
 	TRY(topdown_plant(job, import_book(import)));
 	struct import_outline outline = import_outline(import);

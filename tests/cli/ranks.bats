@@ -81,6 +81,31 @@ task() {
 	[[ $output == *"cannot share standard output"* ]]
 }
 
+@test "with record -a, one rank a node samples its CPUs, and the others their commands" {
+	needs_whole_cpus
+	start_threads ready sleep=100000
+	for rank in 0 1; do
+		run -0 task $rank 2 perftally record -a -N -o out/ -- spin 1000000
+		notes[rank]=$output
+	done
+	[[ ${notes[0]} != *"first rank"* && ${notes[1]} == *"only its own command"* ]]
+	grep -q "$PLAYGROUND/bin/threads" out/rank-0.data
+	run -1 grep -q "$PLAYGROUND/bin/threads" out/rank-1.data
+	run -0 task 1 2 perftally record -a --duration 100 -o idle/
+	[[ $output == *"records nothing"* && ! $(ls idle) ]]
+}
+
+@test "a saved plan is not for the same events with other filters" {
+	needs_tracepoints
+	writes=(-e syscalls:sys_enter_write --filter 'count == 2' -e syscalls:sys_enter_write)
+	perftally stat --save-plan plan.json "${writes[@]}"
+	refuses "for other events*count == 2" --use-plan plan.json --pass 1 -e "${writes[1]},${writes[1]}"
+	refuses "for other events*count == 3" --use-plan plan.json --pass 1 "${writes[@]/2/3}"
+	perftally stat --use-plan plan.json --pass 1 -o out/ dd if=/dev/zero of=/dev/null bs=3 count=9 status=none
+	reported 0 merge out
+	holds '.counts[:2] | map(.sum) == [0, 9]'
+}
+
 @test "a profile of mpirun keeps the launcher apart, and says what it cannot see" {
 	needs_mpich
 	needs_counting
