@@ -9,6 +9,7 @@ export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0
 
 # each OPTION... perftally ARGUMENT...
 each() {
+	! grep -q __asan_init "$PLAYGROUND/bin/perftally" || skip "AddressSanitizer's own calls would fail"
 	strace -o /dev/null true || skip "strace cannot trace here"
 	"$BATS_TEST_DIRNAME/fail-each" --strace --most 1 "$@"
 }

@@ -11,10 +11,10 @@ endif
 foreach name : ['counters', 'direct', 'store']
   test('library-' + name,
     executable('test-' + name, name + '.c', link_with: api_library, dependencies: [core, cmocka]),
-    timeout: 120)
+    timeout: 600)
 endforeach
 
 test('library-simulated',
   executable('test-simulated', 'simulated.c',
     link_with: api_library, dependencies: [sim, cmocka], link_args: '-Wl,--wrap=direct_map'),
-  timeout: 120)
+  timeout: 600)

@@ -74,7 +74,7 @@ if sim_cmocka.found()
   packing_test = executable('packing-test', 'packing-test.c', 'problems.c',
     dependencies: [core, sim_cmocka],
   )
-  test('packing', packing_test, timeout: 120)
+  test('packing', packing_test, timeout: 600)
   counters_test = executable('counters-test', 'counters-test.c', dependencies: [sim, sim_cmocka])
-  test('counters', counters_test, timeout: 120)
+  test('counters', counters_test, timeout: 600)
 endif

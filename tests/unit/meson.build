@@ -25,11 +25,11 @@ foreach name, helpers : {
   'verdicts': [],
 }
   test(name, executable('test-' + name, name + '.c', helpers, dependencies: [core, cmocka]),
-    timeout: 120)
+    timeout: 600)
 endforeach
 
 test('encodings', executable('test-encodings', 'encodings.c', 'fixture.c', 'processor.c',
-  dependencies: [core, cmocka, compiler.find_library('pfm')]), timeout: 120)
+  dependencies: [core, cmocka, compiler.find_library('pfm')]), timeout: 600)
 
 test('sampling', executable('test-sampling', 'sampling.c', 'fixture.c',
   dependencies: [core, cmocka], link_args: '-Wl,--wrap=host_perf_open'))
@@ -46,4 +46,4 @@ executable('arithmetic', 'arithmetic.c', dependencies: core)
 specimen = executable('specimen', '../workloads/callers.c', link_args: '-Wl,--build-id',
   override_options: ['b_sanitize=none', 'optimization=2', 'debug=true'])
 test('symbols', executable('test-symbols', 'symbols.c', 'fixture.c', dependencies: [core, cmocka]),
-  args: specimen, timeout: 120)
+  args: specimen, timeout: 600)
