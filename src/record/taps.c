@@ -12,6 +12,7 @@
 enum {
 	USUAL_RING = 512 << 10, /* what the kernel lets every user lock for each CPU */
 	LARGE_RING = 4 << 20,
+	STACK_RING = 16 << 20, /* holds the faster start, even if perftally gets no CPU meanwhile */
 	ALL_LARGE_RINGS = 64 << 20,
 	LEAST_RING = 128 << 10, /* holds the largest record */
 	NO_ROOM = -1,		/* beside errnos: a ring is over the limit of locked memory */
@@ -156,9 +157,10 @@ static size_t choose_ring_pages(const struct taps *taps)
 {
 	size_t size = USUAL_RING;
 	VEC_EACH(source, &taps->sources->all)
-		if (source->attr.sample_stack_user || !source->attr.freq ||
-		    source->attr.branch_sample_type)
-			size = LARGE_RING;
+		if (source->attr.sample_stack_user)
+			size = STACK_RING;
+		else if (!source->attr.freq || source->attr.branch_sample_type)
+			size = MAX(size, LARGE_RING);
 	while (size > USUAL_RING && size * taps->rings.count > ALL_LARGE_RINGS)
 		size /= 2;
 	return size / (size_t)getpagesize();

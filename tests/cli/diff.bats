@@ -79,7 +79,7 @@ setup() {
 		compare -e cpu-clock:u -r 2 -w $warm_ups ../old/app-1 ../new/app-2
 		holds '[.changes[] | select(.samples_after > 0) | .after / .samples_after] | max - min < 1'
 	done
-	compare -e cpu-clock:u -r 1 -w 0 ../old/app-1 'sleep 0.2 &'
+	compare -e cpu-clock:u -r 1 -w 0 ../old/app-1 'sleep 2 &'
 	holds '.total[0].status == "partial"' 'warns("left processes running")'
 	[[ $stderr != *"with -a"* ]]
 }
