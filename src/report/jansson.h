@@ -14,7 +14,7 @@ enum {
 #define JANSSON_FUNCTIONS(X) \
 	X(json_object) X(json_array) X(json_string) X(json_integer) \
 	X(json_real) X(json_true) X(json_false) X(json_null) \
-	X(json_object_set_new) X(json_array_append_new) X(json_dumpf) X(json_delete) \
+	X(json_object_set_new) X(json_array_append_new) X(json_dump_callback) X(json_delete) \
 	X(json_object_get) X(json_array_get) X(json_string_value) \
 	X(json_number_value) X(json_loadb) X(json_object_iter) X(json_object_iter_next) \
 	X(json_object_iter_key) X(json_object_iter_value)

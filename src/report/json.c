@@ -1,7 +1,12 @@
 /* One JSON document. */
+#include "base/text.h"
 #include "host/load.h"
 #include "report/jansson.h"
 #include "report/render.h"
+
+enum {
+	INDENT = 2
+};
 
 LIBRARY_DEFINE_BIND(jansson, JANSSON_FUNCTIONS, "libjansson.so.4", "libjansson4", "JSON")
 
@@ -81,16 +86,22 @@ void json_set_cell(struct json_builder *builder, json_t *object, const char *key
 	}
 }
 
+static json_t *object_of_row(struct json_builder *builder, const struct table *table,
+			     const struct cell *cells)
+{
+	json_t *row = builder->call.json_object();
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].audience & FOR_JSON)
+			json_set_cell(builder, row, table->columns[i].key, cells[i]);
+	return row;
+}
+
 static void add_table(struct json_builder *builder, json_t *object, const char *key,
 		      const struct table *table)
 {
 	json_t *rows = json_set(builder, object, key, builder->call.json_array());
-	VEC_EACH(cells, &table->rows) {
-		json_t *row = json_add(builder, rows, builder->call.json_object());
-		for (size_t i = 0; i < table->column_count; i++)
-			if (table->columns[i].audience & FOR_JSON)
-				json_set_cell(builder, row, table->columns[i].key, (*cells)[i]);
-	}
+	VEC_EACH(cells, &table->rows)
+		json_add(builder, rows, object_of_row(builder, table, *cells));
 }
 
 struct tally_error *jansson_read(const struct jansson *call, const char *path, size_t most,
@@ -115,14 +126,110 @@ struct tally_error *json_begin(struct json_builder *builder)
 	return NULL;
 }
 
-struct tally_error *json_finish(struct json_builder *builder, bool one_line, FILE *out)
+/* Where in the document's text the next value goes. */
+struct place {
+	FILE *out;
+	bool one_line;
+	unsigned depth;
+};
+
+static void break_line(const struct place *place)
 {
-	size_t flags = (one_line ? JSON_COMPACT : JSON_INDENT(2)) | JSON_REAL_PRECISION(15);
-	builder->failed |= builder->call.json_dumpf(builder->document, out, flags) != 0;
+	if (place->one_line)
+		return;
+	putc_unlocked('\n', place->out);
+	for (unsigned i = 0; i < INDENT * place->depth; i++)
+		putc_unlocked(' ', place->out);
+}
+
+/* jansson's pieces are a few bytes each, for which fwrite() is slow. Strings hold no line ends. */
+static int write_piece(const char *piece, size_t length, void *data)
+{
+	const struct place *place = data;
+	for (size_t i = 0; i < length; i++) {
+		if (piece[i] == '\n')
+			break_line(place);
+		else
+			putc_unlocked(piece[i], place->out);
+	}
+	return ferror_unlocked(place->out) ? -1 : 0;
+}
+
+static void write_value(struct json_builder *builder, const json_t *value, struct place place)
+{
+	size_t flags = (place.one_line ? JSON_COMPACT : JSON_INDENT(INDENT)) | JSON_ENCODE_ANY |
+		       JSON_REAL_PRECISION(15);
+	builder->failed |= builder->call.json_dump_callback(value, write_piece, &place, flags) != 0;
+}
+
+/* The same, and frees @value: an object or a string, or NULL for want of memory. */
+static void write_new(struct json_builder *builder, json_t *value, struct place place)
+{
+	write_value(builder, value, place);
+	builder->call.json_delete(value);
+}
+
+static struct tally_error *end_document(struct json_builder *builder, FILE *out)
+{
 	fputc('\n', out);
 	builder->call.json_delete(builder->document);
 	TRY_ALLOC(!builder->failed);
 	return NULL;
+}
+
+struct tally_error *json_finish(struct json_builder *builder, bool one_line, FILE *out)
+{
+	write_value(builder, builder->document, (struct place){ out, one_line, 0 });
+	return end_document(builder, out);
+}
+
+/* A row at a time: as jansson's objects, a whole table takes several times the report's memory. */
+static void write_table(struct json_builder *builder, const struct table *table, struct place place)
+{
+	struct place inside = { place.out, place.one_line, place.depth + 1 };
+	for (size_t i = 0; i < table->rows.count && !builder->failed; i++) {
+		fputc(i ? ',' : '[', place.out);
+		break_line(&inside);
+		write_new(builder, object_of_row(builder, table, table->rows.items[i]), inside);
+	}
+	if (table->rows.count)
+		break_line(&place);
+	fputs(table->rows.count ? "]" : "[]", place.out);
+}
+
+/* The last table with @key, as it would replace the others in an object. */
+static const struct table *table_called(const struct report *report, const char *key)
+{
+	const struct table *found = NULL;
+	VEC_EACH(table, &report->tables)
+		if ((*table)->audience & FOR_JSON && text_equal((*table)->key, key))
+			found = *table;
+	return found;
+}
+
+/* Writes the document, with the tables of @report in the places that it keeps for them. */
+static void write_members(struct json_builder *builder, const struct report *report,
+			  struct place place)
+{
+	const struct jansson *call = &builder->call;
+	struct place inside = { place.out, place.one_line, place.depth + 1 };
+	char before = '{';
+	for (void *at = call->json_object_iter(builder->document); at;
+	     at = call->json_object_iter_next(builder->document, at), before = ',') {
+		const char *key = call->json_object_iter_key(at);
+		const json_t *value = call->json_object_iter_value(at);
+		const struct table *table = json_is_null(value) ? table_called(report, key) : NULL;
+		fputc(before, place.out);
+		break_line(&inside);
+		write_new(builder, call->json_string(key), inside);
+		fputs(place.one_line ? ":" : ": ", place.out);
+		if (table)
+			write_table(builder, table, inside);
+		else
+			write_value(builder, value, inside);
+	}
+	break_line(&place);
+	fputc('}', place.out);
 }
 
 struct tally_error *render_json(const struct report *report, struct style style, FILE *out)
@@ -135,7 +242,7 @@ struct tally_error *render_json(const struct report *report, struct style style,
 		json_set_cell(&builder, document, field->key, field->cell);
 	VEC_EACH(table, &report->tables)
 		if ((*table)->audience & FOR_JSON)
-			add_table(&builder, document, (*table)->key, *table);
+			json_set_cell(&builder, document, (*table)->key, CELL_NO_VALUE);
 	json_t *notes = json_set(&builder, document, "notes", builder.call.json_array());
 	VEC_EACH(note, &report->notes) {
 		json_t *entry = json_add(&builder, notes, builder.call.json_object());
@@ -145,5 +252,6 @@ struct tally_error *render_json(const struct report *report, struct style style,
 		json_set_cell(&builder, entry, "remedy", cell_text(note->remedy));
 	}
 
-	return json_finish(&builder, style.one_line, out);
+	write_members(&builder, report, (struct place){ out, style.one_line, 0 });
+	return end_document(&builder, out);
 }
