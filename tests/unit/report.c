@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "report/jansson.h"
 #include "report/render.h"
 #include "unit.h"
 
@@ -127,6 +128,43 @@ TEST(what_is_not_finite_has_no_value)
 	}
 }
 
+/* The renderer lays out the document and its tables itself, and jansson only what is in them. */
+TEST(json_is_laid_out_as_jansson_would_lay_out_the_whole)
+{
+	static const struct column columns[] = { { "x", FOR_JSON } };
+	AUTO(report_free) struct report report = { 0 };
+	struct table rows = { "rows", COLUMNS(columns), FOR_JSON },
+		     empty = { "empty", COLUMNS(columns), FOR_JSON };
+	report_field(&report, "a \"key\"", CELL_NO_VALUE);
+	report_field(&report, "rows", cell_text("replaced"));
+	struct table *inner = report_inner_table(&report, rows),
+		     *outer = report_table(&report, rows);
+	report_row(&report, inner, (struct cell[]){ cell_text("two\nlines") });
+	report_row(&report, outer, (struct cell[]){ cell_rows(inner) });
+	report_row(&report, outer, &CELL_NONE);
+	report_table(&report, empty);
+	report_note(&report, "note", NULL);
+
+	for (int one_line = 0; one_line < 2; one_line++) {
+		FILE *out = start_writing();
+		struct style style = { FORMAT_JSON, .one_line = one_line };
+		assert_succeeds(report_render(&report, style, out));
+		fclose(out);
+		AUTO_FREE char *ours = strdup(written);
+		struct json_builder whole = { 0 };
+		assert_succeeds(jansson_load(&whole.call));
+		whole.document =
+			whole.call.json_loadb(ours, strlen(ours), JSON_REJECT_DUPLICATES, NULL);
+		out = start_writing();
+		assert_succeeds(json_finish(&whole, one_line, out));
+		fclose(out);
+		assert_string_equal(ours, written);
+	}
+	assert_contains(&written[0],
+			"\"a \\\"key\\\"\":null,"
+			"\"rows\":[{\"x\":[{\"x\":\"two\\nlines\"}]},{}],\"empty\":[],");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -137,6 +175,7 @@ int main(void)
 		cmocka_unit_test(people_get_thousands_marked),
 		cmocka_unit_test(machines_get_every_digit),
 		cmocka_unit_test(what_is_not_finite_has_no_value),
+		cmocka_unit_test(json_is_laid_out_as_jansson_would_lay_out_the_whole),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
