@@ -1,6 +1,7 @@
 #include "delivery.h"
 
 #include <errno.h>
+#include <stdio_ext.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -58,6 +59,8 @@ struct tally_error *draft_start(struct draft *draft)
 {
 	*draft = (struct draft){ 0 };
 	TRY_ALLOC(draft->stream = open_memstream(&draft->bytes, &draft->length));
+	/* It is one thread's, and a lock for each of a renderer's small writes would show. */
+	__fsetlocking(draft->stream, FSETLOCKING_BYCALLER);
 	return NULL;
 }
 

@@ -51,7 +51,7 @@ struct cell {
 	uint8_t depth;	  /* for people: its row is under the last before it with a lesser depth */
 	union {
 		const char *text;
-		long double number;
+		long double number __attribute__((packed)); /* which saves a quarter of a cell */
 		bool boolean;
 		const string_vec *list;
 		const struct table *rows;

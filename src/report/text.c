@@ -59,7 +59,9 @@ static void write_sheet(const struct sheet *sheet, struct style style, FILE *out
 		const struct column *column = &sheet->head->columns[sheet->shown[i]];
 		widths[i] =
 			MAX(column->width, sheet->head->bare ? 0 : strlen(column_title(column)));
-		for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
+	}
+	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
+		for (size_t i = 0; i < sheet->shown_count; i++) {
 			size_t width =
 				cell_show(&row.cells[sheet->shown[i]], ESCAPE_TERMINAL, NULL);
 			widths[i] = MAX(widths[i], MIN(width, WIDEST_COLUMN));
