@@ -78,15 +78,28 @@ static bool starts_in(const char *name, const char *folder)
 	return rest && *rest == '/';
 }
 
+static bool is_file_of(const struct source_file *file, const struct module *module,
+		       const struct source_frame *frame)
+{
+	return file->module == module && text_equal(file->name, frame->file) &&
+	       text_equal(file->folder, frame->folder);
+}
+
 struct tally_error *sources_get(struct sources *sources, struct module *module,
 				const struct source_frame *frame, const struct source_file **found)
 {
-	VEC_EACH(known, &sources->files)
-		if ((*known)->module == module && text_equal((*known)->name, frame->file) &&
-		    text_equal((*known)->folder, frame->folder)) {
-			*found = *known;
-			return NULL;
-		}
+	size_t at = lookup_find(&sources->hints, (uintptr_t)frame->file, 0);
+	if (at == NO_INDEX || !is_file_of(sources->files.items[at], module, frame)) {
+		at = 0;
+		while (at < sources->files.count &&
+		       !is_file_of(sources->files.items[at], module, frame))
+			at++;
+	}
+	if (at < sources->files.count) {
+		*found = sources->files.items[at];
+		TRY_ALLOC(lookup_set(&sources->hints, (uintptr_t)frame->file, 0, at));
+		return NULL;
+	}
 	struct arena *arena = &sources->arena;
 	struct source_file *file;
 	TRY_ALLOC(ARENA_NEW(arena, file, 1));
@@ -103,6 +116,7 @@ struct tally_error *sources_get(struct sources *sources, struct module *module,
 
 void sources_free(struct sources *sources)
 {
+	lookup_free(&sources->hints);
 	arena_free(&sources->arena);
 	*sources = (struct sources){ 0 };
 }
