@@ -1,10 +1,12 @@
 /*
  * reads library EVENTS | bare hardware|software | region: times a read of two events, or an empty
  * region with those that PERFTALLY_REGIONS names.
+ * reads open TIMES EVENTS: only opens and closes the events, for the caller to time.
  */
 #include <err.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -24,6 +26,17 @@ static void time_library(const char *events)
 	if (tally_counters_read(counters, values) != TALLY_EXACT)
 		errx(1, "the counts are not exact");
 	tally_counters_close(counters);
+}
+
+static void open_and_close(unsigned long times, const char *events)
+{
+	while (times--) {
+		struct tally_counters *counters;
+		struct tally_error *error = tally_counters_open(events, &counters);
+		if (error)
+			errx(1, "%s", error->cause);
+		tally_counters_close(counters);
+	}
 }
 
 /* The floor for a system call: one group, and no times to check the counts by. */
@@ -55,7 +68,10 @@ int main(int argc, char **argv)
 		time_bare(strcmp(argv[2], "hardware") == 0);
 	else if (argc == 2 && strcmp(argv[1], "region") == 0)
 		TIME_CALLS(tally_region_begin("empty"); tally_region_end("empty"));
+	else if (argc == 4 && strcmp(argv[1], "open") == 0)
+		open_and_close(strtoul(argv[2], NULL, 10), argv[3]);
 	else
-		errx(2, "usage: reads library EVENTS | bare hardware|software | region");
+		errx(2, "usage: reads library EVENTS | bare hardware|software | region | "
+			"open TIMES EVENTS");
 	return 0;
 }
