@@ -235,6 +235,9 @@ static struct tally_error *resolve_without_pmu(struct resolver *resolver, struct
 	TRY(resolve_amended(resolver, name, terms));
 	if (resolver->list->events.count > before)
 		return NULL;
+	TRY(resolve_builtin(resolver, name));
+	if (resolver->list->events.count > before)
+		return resolver_annotate(resolver, terms);
 	const struct vendor_tables *vendor;
 	TRY(vendor_open(resolver->list, resolver->machine, &vendor));
 	const char *missing = vendor_find_pmu(vendor, name.text);

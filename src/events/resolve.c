@@ -140,7 +140,7 @@ bool resolve_generic_hardware(const char *name, uint32_t *type, uint64_t *config
 	return generic->source == SOURCE_CORE;
 }
 
-static struct tally_error *resolve_builtin(struct resolver *resolver, struct word name)
+struct tally_error *resolve_builtin(struct resolver *resolver, struct word name)
 {
 	uint32_t type;
 	uint64_t config[3] = { 0 };

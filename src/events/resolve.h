@@ -76,6 +76,9 @@ bool pmu_answers_to(const char *pmu, const char *typed);
 FALLIBLE resolve_on(struct resolver *resolver, const pmu_vec *pmus, struct word name,
 		    struct word terms, bool every_core);
 
+/* Gives the last event, whatever its PMU, the terms that change no code: name, period and freq. */
+FALLIBLE resolver_annotate(struct resolver *resolver, struct word terms);
+
 /* Whether @name is a generic hardware or cache event. */
 bool resolve_generic_hardware(const char *name, uint32_t *type, uint64_t *config);
 
@@ -88,6 +91,7 @@ FALLIBLE resolve_breakpoint(struct resolver *resolver, struct word specification
 bool names_a_probe(const char *text);
 
 /* These append nothing, and give no error, when @name is not of their kind. */
+FALLIBLE resolve_builtin(struct resolver *resolver, struct word name);
 FALLIBLE resolve_owned(struct resolver *resolver, struct word name);
 FALLIBLE resolve_tracepoints(struct resolver *resolver, struct word name);
 FALLIBLE resolve_pfm(struct resolver *resolver, struct word name);

@@ -104,7 +104,7 @@ static const char *find_format(struct draft *draft, const char *term)
 
 static bool names_event(struct draft *draft, const char *term)
 {
-	return !strchr(term, '=') &&
+	return draft->code.pmu && !strchr(term, '=') &&
 	       !machine_find_format(draft->resolver->machine, draft->code.pmu, term);
 }
 
@@ -325,6 +325,10 @@ static struct tally_error *apply_term(struct draft *draft, struct word term, boo
 								  : NULL;
 	if (value_text && pace)
 		return from_alias ? NULL : read_value(name, value_text, pace);
+	if (!draft->code.pmu)
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "this event takes only name, period and freq"),
+				    "for other terms name the PMU, as in cpu/event=0xc0,cmask=1/");
 
 	const char *format = find_format(draft, name.text);
 	const char *rest = name.text;
@@ -355,6 +359,12 @@ static struct tally_error *apply_term(struct draft *draft, struct word term, boo
 	if (draft->named && (draft->code.config[0] ^ config_before) & EVENT_NUMBER)
 		draft->code.counters = 0;
 	return NULL;
+}
+
+struct tally_error *resolver_annotate(struct resolver *resolver, struct word terms)
+{
+	struct draft draft = { resolver, VEC_LAST(&resolver->list->events) };
+	return apply_terms(&draft, terms, false);
 }
 
 static struct tally_error *rule_out(struct resolver *resolver, struct event *event,

@@ -30,6 +30,16 @@ load common
 		'[.counts[].value] | unique | length == 1 and .[0] > 100'
 }
 
+@test "a generic, cache or raw event takes a name and a rate, and no other term" {
+	count -e page-faults:u,page-faults/name=a/u,'faults/period=5,name=b/u' \
+		-e cycles/name=c/,L1-dcache-loads/name=d/,r11/name=e/ touch-pages 100
+	holds 'events[1:] == ["a", "b", "c", "d", "e"]' '[.counts[:3][].value] | unique | length == 1 and .[0] > 100'
+	refuses "takes only name" -e page-faults/cmask=1/
+	refuses "takes only name" -e task-clock/faults/
+	run -0 --separate-stderr perftally record --format json -e page-faults/period=10/u touch-pages 1000
+	holds '.samples | between(100; 120)'
+}
+
 @test "an event's :u and :k get a total" {
 	needs_kernel_counting
 	count -e faults:u,faults:k,minor-faults dd if=/dev/zero of=/dev/null bs=1M count=1 status=none
