@@ -73,11 +73,11 @@ counted() {
 	[[ $(grep -c '^600.*,100.00,' <<<"$output") == 4 ]]
 
 	lab "kill $exporter; inside one spin 9000000000 >/dev/null 2>&1 &"
-	run -0 lab "perftally export --once --interval 0.1 --no-inventory -e ${events%,} -G one"
+	run -0 lab "perftally export --once --interval 0.3 --no-inventory -e ${events%,} -G one"
 	shows 'statuses("cpu"; {}) + statuses("cgroup"; {}) == ["estimated", "estimated"]' \
 		'one("export_round_seconds") as $length | series("cpu_round_events") + series("cgroup_round_events") |
 			length == 14 and all(.value / $length | between(0.85e9; 1.05e9))' \
-		'series("cgroup_coverage_ratio") | all(.value | between(0.15; 0.35))'
+		'series("cgroup_coverage_ratio") | map(.value) | add / length | between(0.2; 0.3)'
 }
 
 @test "holders are named without their arguments, and lose nothing to the inventory" {
