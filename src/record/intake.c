@@ -90,6 +90,8 @@ struct tally_error *intake_drain(struct intake *intake, struct taps *taps)
 		/* A ring that fills as fast as it is emptied must not starve the others. */
 		while (taken < cpu->ring.size &&
 		       ring_next(&cpu->ring, intake->record, UINT16_MAX)) {
+			/* Room for the record just taken, and for one that may not have fitted. */
+			intake->was_full |= ring_is_full(&cpu->ring, 2 * (size_t)UINT16_MAX);
 			taken += intake->record->size;
 			TRY(live_visit(&intake->events, intake->record, &visitor));
 			writer_add_record(intake->writer, intake->record);

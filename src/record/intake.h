@@ -14,6 +14,7 @@ struct intake {
 	index_vec asked;		  /* the outcome's event for each of the file's */
 	struct perf_event_header *record; /* the one at hand */
 	uint64_t first_time, last_time;	  /* of the samples */
+	bool was_full; /* a ring came so near to it that it may have dropped records */
 };
 
 /* The first three members are set, and the writer's preface has its events. */

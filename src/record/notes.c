@@ -8,6 +8,7 @@ enum {
 	ENOUGH_SAMPLES = 100,	/* with fewer, a share can be off by more than ten points */
 	LEAST_TOTAL = 20000000, /* cycles or nanoseconds: many periods at the usual rates */
 	LEAST_DUE = 30,		/* samples: a third of these is more than a thread's last period */
+	SKIPPED_ONE_IN = 20,	/* fewer are usual in a virtual machine */
 };
 
 #define ENOUGH_COVERAGE 0.95
@@ -107,6 +108,11 @@ struct tally_error *note_shortfalls(struct record_outcome *outcome,
 			outcome->lost, plural(outcome->lost),
 			100.0 * (double)outcome->lost /
 				(double)(outcome->lost + outcome->samples)));
+	if (outcome->skipped > outcome->samples / SKIPPED_ONE_IN)
+		TRY(note_choice(outcome, NULL,
+				"the kernel skipped %" PRIu64 " samples, as when a hypervisor "
+				"holds its timer back",
+				outcome->skipped));
 	if (outcome->throttles)
 		TRY(note_warning(
 			outcome,

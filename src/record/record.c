@@ -208,12 +208,17 @@ static struct tally_error *close_file(struct session *session)
 	uint64_t lost = taps_stop(&session->taps, outcome);
 	outcome->wall_time = host_now() - session->started;
 	TRY(intake_drain(&session->intake, &session->taps));
-	/* A ring tells of a loss only with the next record that fits. */
-	if (lost > outcome->lost)
+	/*
+	 * A ring tells of a loss only with the next record that fits. Some kernels also count as
+	 * lost the periods that a late clock skips, which others drop without a word.
+	 */
+	if (lost > outcome->lost && intake->was_full) {
 		writer_add_change(&session->writer,
 				  &(struct change){ CHANGE_LOST, .time = intake->last_time,
 						    .lost = lost - outcome->lost });
-	outcome->lost = MAX(outcome->lost, lost);
+		outcome->lost = lost;
+	}
+	outcome->skipped = lost - MIN(lost, outcome->lost);
 	TRY(hits_conclude(&session->hits, &session->preface));
 	uint64_t times[] = { intake->first_time, intake->last_time };
 	TRY(describe_feature(&session->preface, &session->arena, FEATURE_SAMPLE_TIME, times,

@@ -58,6 +58,7 @@ struct record_outcome {
 	struct arena arena;
 	VEC(struct sampled_event) events;
 	uint64_t samples, lost, throttles;
+	uint64_t skipped; /* samples that the kernel did not take, though there was room */
 	uint64_t bytes, wall_time;
 	uint64_t first_frequency; /* if the start was sampled faster; otherwise 0 */
 	enum stack_method stacks; /* never STACKS_AUTO */
