@@ -20,6 +20,7 @@ static const double NEGLIGIBLE_PERCENT = 0.1;
 bool recorded_option(struct recorded_choice *choice, const struct option_spec *option,
 		     const char *argument)
 {
+	choice->without_launcher |= option->id == OPTION_NO_LAUNCHER;
 	const char **value = option->id == 'i'			   ? &choice->path
 			     : option->id == OPTION_RECORDED_EVENT ? &choice->event
 			     : option->id == OPTION_SYMFS	   ? &choice->search.symfs
@@ -27,7 +28,6 @@ bool recorded_option(struct recorded_choice *choice, const struct option_spec *o
 								   : NULL;
 	if (value)
 		*value = argument;
-	choice->without_launcher |= option->id == OPTION_NO_LAUNCHER;
 	return option->id == OPTION_NO_LAUNCHER || value;
 }
 
