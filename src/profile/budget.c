@@ -107,9 +107,10 @@ static void split_idling(struct budget *budget, const struct dossier *dossier)
 /* Samples just outside the kernel show which calls went in, and the count shows the faults. */
 static void share_out_kernel(struct budget *budget, const struct stacks *stacks, double unexplained)
 {
-	double calls = budget->seen[CAUSE_CALLS],
-	       locks = budget->sampled * stacks_share(stacks, is_contended, NULL),
-	       each = calls + locks > budget->sampled / 4 ? USUAL_FAULT : DEAREST_FAULT;
+	/* As shares of the samples: by its ticks, a short run may have no user time at all. */
+	double calls = stacks_share(stacks, stack_has_cause, &(enum cause){ CAUSE_CALLS }),
+	       locks = stacks_share(stacks, is_contended, NULL),
+	       each = calls + locks > 0.25 ? USUAL_FAULT : DEAREST_FAULT;
 	if (!budget->seen[CAUSE_FAULTS])
 		budget->inferred[CAUSE_FAULTS] =
 			MIN(unexplained, budget->faults * each / budget->cpu);

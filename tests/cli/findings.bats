@@ -46,7 +46,7 @@ planted_problems_come_first() {
 	export XDG_CACHE_HOME=$PWD/cache
 	chmod 777 .
 	while read -r problem kind function; do
-		reports -q -r 1 --steps counts,annotate,loops,faults,switches -o "$problem" -- planted "$problem" 50 </dev/null
+		reports -q -r 1 --steps counts,annotate,loops,faults,switches -o "$problem" -- planted "$problem" </dev/null
 		jq -c '.findings[]' <<<"$output"
 		holds ".findings[0] | .kind == \"$kind\" and .function == \"$function\""
 	done <<-EOF
@@ -103,6 +103,10 @@ planted_problems_come_first() {
 	finds 'lock-contention fight 70, hot-function other 30' "${sleepy[@]}" \
 		"$THREAD;fight;c/pthread_mutex_lock;c/libc.so.6+0x85f00 4"
 	holds '.findings[0].doubt != null'
+	# By the ticks, all of the time was the kernel's.
+	finds 'lock-contention fight 75, system-calls fight 25' task-clock=1000 user-time=0 system-time=1000 \
+		context-switches=5000 voluntary-switches=5000 "$THREAD;fight 600" "$THREAD;fight;c/write 100" \
+		"$THREAD;fight;c/pthread_mutex_lock;c/__lll_lock_wait 300"
 	finds 'lock-contention fight 100' "$THREAD;fight;c/pthread_spin_lock 800" "$THREAD;fight 200"
 
 	finds 'hot-function fight 70, hot-function other 30' "${sleepy[@]}"
