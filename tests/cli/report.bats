@@ -205,6 +205,8 @@ perf_records() {
 }
 
 @test "rows 41-43: a cut recording is refused in its header, and later reported as far as it is whole" {
+	# On one CPU, or the maps could be in the half that is cut off.
+	taskset -pc "$(taskset -pc $$ | grep -o '[0-9]*$')" $BASHPID
 	perf_records -g -o whole call-shapes 1000
 	local at start size samples
 	read -r start size < <(od -An -tu8 -j40 -N16 whole)
