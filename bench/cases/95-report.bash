@@ -2,19 +2,22 @@
 section "Reporting on a recording" "perf records clang as it compiles perftally, with stacks, and" \
 	"both report on that file. The large file is recorded in the same way for ten times as long."
 
-seconds=${BENCH_RECORD_SECONDS:-32}
+seconds=${BENCH_RECORD_SECONDS:-16}
 
 # record_clang FILE SECONDS
 record_clang() {
 	# shellcheck disable=SC2016
 	perf record -q -N -e cpu-clock -F 20000 -g -o "$1" -- bash -c '
-		while true; do
-			for file in "$1"/src/*/*.c; do
-				((SECONDS < $3)) || exit 0
-				clang -O2 -g -D_GNU_SOURCE -I"$1/src" -I"$1/include" -I"$2/src" \
-					-c "$file" -o /dev/null
+		compile() {
+			while true; do
+				for file in "$1"/src/*/*.c; do
+					((SECONDS < $3)) || return 0
+					clang -O2 -g -D_GNU_SOURCE -I"$1/src" -I"$1/include" -I"$2/src" \
+						-c "$file" -o /dev/null
+				done
 			done
-		done' - "$source_root" "$BUILD" "$2" &>"$1.log" || skip "perf cannot record here"
+		}
+		compile "$@" & compile "$@"; wait' - "$source_root" "$BUILD" "$2" &>"$1.log" || skip "perf cannot record here"
 	printf '\nThe %s file has %d samples in %d MB.\n' "$(basename "$1")" \
 		"$("$perftally" report --flat --format json "$1" 2>/dev/null | jq .samples)" \
 		$(($(stat -c %s "$1") / 1000000))
