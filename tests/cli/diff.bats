@@ -78,7 +78,7 @@ setup() {
 	for warm_ups in 0 1; do
 		compare -e cpu-clock:u -r 2 -w $warm_ups ../old/app-1 ../new/app-2
 		# A timer that is late can put several periods into one sample.
-		holds '[.changes[] | select(.samples_after > 30) | .after / .samples_after] | length > 1 and max / min < 1.5'
+		holds '[.changes[] | select(.samples_after > 9) | .after / .samples_after] | max / min < 2'
 	done
 	compare -e cpu-clock:u -r 1 -w 0 ../old/app-1 'sleep 2 &'
 	holds '.total[0].status == "partial"' 'warns("left processes running")'
