@@ -100,6 +100,13 @@ void meter_switch(struct meter *meter, bool on)
 	meter->on_since = host_now();
 }
 
+void meter_confirm_switch(struct meter *meter)
+{
+	VEC_EACH(station, &meter->stations)
+		if (!station->closed && station->bank.mode.inherit)
+			bank_switch(&station->bank, meter->on);
+}
+
 uint64_t station_time_passed(const struct meter *meter, const struct station *station,
 			     enum period period)
 {

@@ -91,6 +91,9 @@ void station_flag(struct station *station, unsigned flaws);
 
 /* Banks that are to start at an exec are left to that, the first time. */
 void meter_switch(struct meter *meter, bool on);
+
+/* For tasks that were being born during the switch, and so copied the state from before it. */
+void meter_confirm_switch(struct meter *meter);
 uint64_t meter_clock(const struct meter *meter);
 void meter_read(struct meter *meter);
 

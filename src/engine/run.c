@@ -98,6 +98,9 @@ static void obey(struct live_run *live, struct control *control)
 	enum control_command command = control_read(control);
 	if (command == CONTROL_ENABLE || command == CONTROL_DISABLE) {
 		meter_switch(&live->meter, command == CONTROL_ENABLE);
+		/* The sender is apt to fork just now, to read the answer. */
+		host_sleep(host_now() + 5 * MILLISECOND);
+		meter_confirm_switch(&live->meter);
 		live->start_at = NEVER;
 	}
 	live->stopped |= command == CONTROL_STOP;
