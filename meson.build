@@ -22,6 +22,11 @@ add_project_arguments(
   language: 'c',
 )
 
+core_sources = []
+# What only programs that link libperftally need.
+api_sources = []
+subdir('lib/regions')
+subdir('lib/self')
 subdir('src')
 subdir('cli')
 perftally = executable('perftally', cli_sources, builtin_kernels, dependencies: core,

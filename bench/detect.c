@@ -9,9 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compare/verdict.h"
-#include "stats/maths.h"
-#include "stats/spread.h"
+#include "base/stats/maths.h"
+#include "base/stats/spread.h"
+#include "tools/bench/verdict.h"
 
 enum {
 	STRETCHES = 200,

@@ -1,94 +1,22 @@
-cli_sources = files(
-  'android.c',
-  'annotate.c',
-  'annotate_report.c',
-  'annotate_tables.c',
-  'bench.c',
-  'bench_commands.c',
-  'bench_formulas.c',
-  'bench_metrics.c',
-  'bench_notes.c',
-  'bench_plots.c',
-  'bench_report.c',
-  'bench_tree.c',
-  'catalog.c',
-  'complete.c',
-  'complete_values.c',
-  'counters.c',
-  'delivery.c',
-  'diff.c',
-  'diff_inputs.c',
-  'diff_report.c',
-  'doctor.c',
-  'endings.c',
-  'export.c',
-  'holders.c',
-  'kernel.c',
-  'kernel_measure.c',
-  'kernel_options.c',
-  'kernel_program.c',
-  'kernel_report.c',
-  'list.c',
-  'list_metrics.c',
-  'list_vendor.c',
-  'loops.c',
-  'loops_branches.c',
-  'loops_report.c',
-  'loops_words.c',
-  'main.c',
-  'manual.c',
-  'merge.c',
-  'merge_notes.c',
-  'merge_report.c',
-  'metric_request.c',
-  'options.c',
-  'perf_events.c',
-  'perf_layout.c',
-  'perf_metrics.c',
-  'perf_version.c',
-  'profile.c',
-  'profile_counting.c',
-  'profile_page.c',
-  'profile_report.c',
-  'profile_report_compare.c',
-  'profile_report_view.c',
-  'profile_runs.c',
-  'profile_sampling.c',
-  'profile_steps.c',
-  'progress.c',
-  'ranks.c',
-  'record.c',
-  'record_summary.c',
-  'recorded.c',
-  'report.c',
-  'report_accesses.c',
-  'report_table.c',
-  'report_trees.c',
-  'report_view.c',
-  'self_test.c',
-  'simpleperf.c',
-  'stat.c',
-  'stat_events.c',
-  'stat_lines.c',
-  'stat_metrics.c',
-  'stat_notes.c',
-  'stat_options.c',
-  'stat_passes.c',
-  'stat_plan.c',
-  'stat_ranks.c',
-  'stat_regions.c',
-  'stat_report.c',
-  'stat_simulate.c',
-  'stat_target.c',
-  'synopsis.c',
-  'tasks.c',
-  'topdown.c',
-  'topdown_breakdown.c',
-  'topdown_import.c',
-  'topdown_measure.c',
-  'topdown_notes.c',
-  'topdown_report.c',
-  'topdown_saved.c',
-  'tune.c',
-  'tune_report.c',
-)
+cli_sources = []
+subdir('annotate')
+subdir('bench')
+subdir('catalog')
+subdir('common')
+subdir('compat')
+subdir('counters')
+subdir('diff')
+subdir('doctor')
+subdir('export')
+subdir('holders')
+subdir('kernel')
+subdir('list')
+subdir('loops')
+subdir('main')
+subdir('merge')
+subdir('profile')
+subdir('record')
+subdir('report')
+subdir('stat')
+subdir('topdown')
+subdir('tune')

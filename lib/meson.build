@@ -19,7 +19,7 @@ installed_perftally = static_perftally
 if get_option('default_library') != 'static'
   installed_perftally = shared_library('perftally',
     # In place of the core's own copy.
-    '../src/host/direct_guard.c', c_args: '-DIN_SHARED_LIBRARY', gnu_symbol_visibility: 'hidden',
+    '../src/host/perf/direct_guard.c', c_args: '-DIN_SHARED_LIBRARY', gnu_symbol_visibility: 'hidden',
     link_whole: api_library,
     dependencies: core,
     # Threads run a destructor of ours when they end, so the library must stay loaded.

@@ -3,7 +3,7 @@
  * command, which then needs no compiler to run them.
  */
 #include "base/text.h"
-#include "kernels/builtin.h"
+#include "tools/microbench/builtin.h"
 
 static struct tally_error *write_one(const struct builtin *builtin, enum arch arch)
 {

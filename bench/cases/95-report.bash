@@ -10,9 +10,9 @@ record_clang() {
 	perf record -q -N -e cpu-clock -F 20000 -g -o "$1" -- bash -c '
 		compile() {
 			while true; do
-				for file in "$1"/src/*/*.c; do
+				for file in "$1"/src/*/*/*.c; do
 					((SECONDS < $3)) || return 0
-					clang -O2 -g -D_GNU_SOURCE -I"$1/src" -I"$1/include" -I"$2/src" \
+					clang -O2 -g -D_GNU_SOURCE -I"$1" -I"$1/src" -I"$1/include" -I"$2/src" \
 						-c "$file" -o /dev/null
 				done
 			done

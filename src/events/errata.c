@@ -1,7 +1,7 @@
 #include "events/errata.h"
 
 #include "events/arm.h"
-#include "machine/cpu.h"
+#include "host/machine/cpu.h"
 
 /* The implementer and the part number: every revision matches. */
 #define MIDR_MODEL_MASK 0xff00fff0U

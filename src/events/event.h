@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 
 #include "base/reading.h"
+#include "host/machine/machine.h"
 #include "host/usage.h"
-#include "machine/machine.h"
 
 enum event_source {
 	SOURCE_CORE, /* takes one of a CPU core's counters */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "binary/symbols/image.h"
 #include "events/resolve.h"
-#include "symbols/image.h"
 
 struct search {
 	const char *name;

@@ -1,7 +1,7 @@
 /* What the parts of the event parser share. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "events/catalog/catalog.h"
 #include "events/event.h"
 
 struct resolver {

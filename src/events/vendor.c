@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "host/files.h"
-#include "machine/cpu.h"
+#include "host/machine/cpu.h"
 
 static struct tally_error *match_cores(struct vendor_tables *vendor, struct machine *machine,
 				       struct event_list *list)

@@ -1,7 +1,7 @@
 /* The catalog's events, for the PMUs of this machine. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "events/catalog/catalog.h"
 #include "events/event.h"
 
 struct vendor_table {

@@ -1,6 +1,6 @@
 /* One JSON document. */
 #include "base/text.h"
-#include "host/load.h"
+#include "host/storage/load.h"
 #include "report/jansson.h"
 #include "report/render.h"
 

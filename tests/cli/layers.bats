@@ -5,25 +5,28 @@ setup() {
 	cd "$BATS_TEST_DIRNAME/../.." || return
 }
 
-@test "a folder includes only folders on lower lines" {
-	local -A depth
-	local line=0 folder file included
-	while read -ra folders; do
-		line=$((line + 1))
-		for folder in "${folders[@]}"; do depth[$folder]=$line; done
-	done < <(awk '/^```/ { inside = /layers/; next } inside' docs/architecture.md)
+# Prints "FILE HEADER" for each include of one of our headers, as paths from the top.
+includes() {
+	grep -r --include='*.[ch]' '^#include "[a-z]*/' cli lib src |
+		sed -E 's|:#include "(.*)".*| \1|; / (cli|lib)\//! s| | src/|' | grep .
+}
 
-	for file in src/*/*.[ch]; do
-		folder=$(basename "$(dirname "$file")")
-		[[ ${depth[$folder]-} ]] || { echo "$folder is in no layer" && false; }
-		while read -r included; do
-			[[ $included == "$folder" ]] || ((${depth[$included]:-0} > depth[$folder])) ||
-				{ echo "$file includes $included" && false; }
-		done < <(sed -n 's|^#include "\([a-z]*\)/.*|\1|p' "$file")
-	done
+@test "a folder includes only folders on lower lines" {
+	awk '
+		function layer(path) { match(path, /^(src\/)?[a-z]+\//); return substr(path, 1, RLENGTH) }
+		NR == FNR && /^```/ { inside = /layers/ }
+		NR == FNR { if (inside && $1 ~ /\/$/) depth[$1] = FNR; next }
+		!(layer($1) in depth) { print layer($1), "is in no layer"; wrong = 1 }
+		depth[layer($2)] < depth[layer($1)] { print $1, "includes", $2; wrong = 1 }
+		END { exit wrong || NR == FNR }' docs/architecture.md <(includes)
+}
+
+@test "our headers are included by their whole paths, which the other tests read" {
+	run grep -rE --include='*.[ch]' '^#include "(\.|[a-z_]*\.h")' cli lib src
+	[[ $(grep -vE '"(perftally|installation)\.h"' <<<"$output") == "" ]]
 }
 
 @test "only src/host calls the kernel's perf interface" {
-	[[ $(grep -rlE 'SYS_perf_event_open|PERF_EVENT_IOC_' src cli | grep -v '^src/host/') == "" ]]
+	[[ $(grep -rlE 'SYS_perf_event_open|PERF_EVENT_IOC_' cli lib src | grep -v '^src/host/') == "" ]]
 	grep -rq SYS_perf_event_open src/host
 }

@@ -3,15 +3,15 @@
 #include <sys/stat.h>
 
 #include "../unit/fixture.h"
-#include "catalog/layout.h"
-#include "catalog/source.h"
-#include "compare/saved.h"
+#include "base/stats/maths.h"
+#include "count/tune/journal.h"
+#include "events/catalog/layout.h"
+#include "events/catalog/source.h"
 #include "fuzz.h"
-#include "imports/surroundings.h"
-#include "merge/sums.h"
-#include "profile/findings.h"
-#include "stats/maths.h"
-#include "tune/journal.h"
+#include "tools/bench/saved.h"
+#include "tools/imports/surroundings.h"
+#include "tools/merge/sums.h"
+#include "tools/profile/findings.h"
 
 #define CPU "GenuineIntel-6-6A-6"
 

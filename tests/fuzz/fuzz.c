@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "host/output.h"
-#include "host/storage.h"
+#include "host/storage/output.h"
+#include "host/storage/storage.h"
 
 #define FOLDER "in"
 

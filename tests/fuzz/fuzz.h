@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "metrics/set.h"
+#include "count/metrics/set.h"
 
 /* The bytes are followed by a NUL, so they are a text too. */
 struct input_bytes {

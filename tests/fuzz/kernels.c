@@ -1,6 +1,6 @@
 /* The target for the language of micro-benchmarks. */
 #include "fuzz.h"
-#include "kernels/kernel.h"
+#include "tools/microbench/kernel.h"
 
 static uint64_t digit(const char **options, uint64_t modulus)
 {

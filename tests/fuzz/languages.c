@@ -4,10 +4,10 @@
 #include "../unit/fixture.h"
 #include "base/words.h"
 #include "fuzz.h"
-#include "imports/spelling.h"
-#include "imports/surroundings.h"
-#include "machine/cpu.h"
-#include "topdown/tree.h"
+#include "host/machine/cpu.h"
+#include "tools/imports/spelling.h"
+#include "tools/imports/surroundings.h"
+#include "tools/topdown/tree.h"
 
 static struct tally_error *spell(const char *name)
 {

@@ -1,7 +1,7 @@
 /* Targets for recordings, and for the lists of symbols that go with them. */
+#include "binary/symbols/listings.h"
 #include "fuzz.h"
-#include "samples/profile.h"
-#include "symbols/listings.h"
+#include "sample/samples/profile.h"
 
 /* Paths in a recording are looked for in the scratch folder alone. */
 static const struct module_search search = { "in", "in/kallsyms" };

@@ -4,8 +4,8 @@
 #include <errno.h>
 
 #include "events/errata.h"
-#include "machine/capture.h"
-#include "machine/checkup.h"
+#include "host/machine/capture.h"
+#include "host/machine/checkup.h"
 
 #define SYSCTL "/proc/sys/kernel/"
 

@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-#include "holders/rivals.h"
-#include "holders/sources.h"
+#include "count/holders/rivals.h"
+#include "count/holders/sources.h"
 
 #define EVENT_FILE "anon_inode:[perf_event]"
 

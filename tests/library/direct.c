@@ -1,5 +1,5 @@
 /* The protocol for reading registers, on pages and a CPU that are made up. */
-#include "host/direct.h"
+#include "host/perf/direct.h"
 #include "../unit/unit.h"
 
 static struct perf_event_mmap_page page;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "../unit/unit.h"
-#include "host/direct.h"
+#include "host/perf/direct.h"
 #include "host/sched.h"
 #include "sim.h"
 

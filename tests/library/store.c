@@ -2,9 +2,9 @@
 #include <sys/resource.h>
 
 #include "../unit/unit.h"
-#include "regions/summary.h"
-#include "self/setup.h"
-#include "stats/random.h"
+#include "base/stats/random.h"
+#include "lib/regions/summary.h"
+#include "lib/self/setup.h"
 
 static struct record *add_region(struct store *store, uint64_t count)
 {

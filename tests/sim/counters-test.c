@@ -7,11 +7,11 @@
 
 #include <cmocka.h>
 
-#include "counters/arrange.h"
-#include "counters/survey.h"
+#include "base/stats/random.h"
+#include "count/counters/arrange.h"
+#include "count/counters/survey.h"
 #include "host/sched.h"
 #include "sim.h"
-#include "stats/random.h"
 
 /* Fixed counters are bits from 0 here. */
 struct expectation {

@@ -1,12 +1,13 @@
-/* What the parts of the simulator share. None of it comes from src/plan, which it is to judge. */
+/* What the parts of the simulator share. None of it comes from src/count/plan, which it is to
+ * judge. */
 #pragma once
 
 #include <stdio.h>
 
 #include "base/cpus.h"
 #include "base/text.h"
-#include "host/child.h"
-#include "host/perf.h"
+#include "host/perf/perf.h"
+#include "host/process/child.h"
 #include "host/sched.h"
 
 #define SIM_PMUS "/sys/bus/event_source/devices"

@@ -1,4 +1,5 @@
-/* src/plan/packing.c on seeded random problems, against a checker and a brute force of its own. */
+/* src/count/plan/packing.c on seeded random problems, against a checker and a brute force of its
+ * own. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 
 #include <err.h>
 
-#include "stats/random.h"
+#include "base/stats/random.h"
 
 struct maker {
 	struct arena *arena;

@@ -1,7 +1,7 @@
 /* Seeded packing problems, for the planner's tests and its benchmark. */
 #pragma once
 
-#include "plan/packing.h"
+#include "count/plan/packing.h"
 
 enum {
 	WITH_MASKS = 1 << 0,

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "host/files.h"
-#include "host/ring.h"
+#include "host/perf/ring.h"
 #include "host/tasks.h"
 #include "kernel.h"
 

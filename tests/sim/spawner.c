@@ -1,6 +1,6 @@
 /* What takes the place of the spawner: a task that never runs, and whose events commands inherit.
  */
-#include "host/spawner.h"
+#include "host/process/spawner.h"
 
 #include "kernel.h"
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "host/files.h"
-#include "host/output.h"
+#include "host/storage/output.h"
 #include "kernel.h"
 
 enum {

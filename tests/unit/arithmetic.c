@@ -1,5 +1,5 @@
 /*
- * Answers questions about src/stats, one a line, so that a test can hold them against SciPy's:
+ * Answers questions about src/base/stats, one a line, so that a test can hold them against SciPy's:
  *
  *   normal TAIL | student TAIL FREEDOM | ranks TAIL COUNT
  *   shift RISK VALUE... | welch RISK COUNT_OF_A VALUE...
@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/stats/maths.h"
+#include "base/stats/shift.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "stats/maths.h"
-#include "stats/shift.h"
 
 static void print_shift(struct shift shift)
 {

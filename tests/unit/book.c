@@ -1,7 +1,7 @@
 /* Users' definitions and files, references between metrics, and selection by name. */
 #include <stdio.h>
 
-#include "metrics/set.h"
+#include "count/metrics/set.h"
 #include "unit.h"
 
 static struct book book;

@@ -1,14 +1,14 @@
 /* Identifiers, the readers of vendors' formats, and the file. */
-#include "catalog/file.h"
+#include "events/catalog/file.h"
 
 #include <regex.h>
 #include <stdio.h>
 
+#include "base/stats/random.h"
 #include "base/text.h"
-#include "catalog/source.h"
+#include "events/catalog/source.h"
 #include "host/files.h"
-#include "machine/cpu.h"
-#include "stats/random.h"
+#include "host/machine/cpu.h"
 #include "unit.h"
 
 #define CPU "GenuineIntel-6-1"

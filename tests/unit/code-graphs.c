@@ -1,6 +1,6 @@
 /* Loops and slowest cycles of random graphs, against slow and plain methods. */
-#include "code/nest.h"
-#include "code/ratio.h"
+#include "binary/code/nest.h"
+#include "binary/code/ratio.h"
 #include "unit.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <elf.h>
 #include <stdio.h>
 
-#include "code/chain.h"
+#include "binary/code/chain.h"
 #include "unit.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "metrics/derived.h"
+#include "count/metrics/derived.h"
 
 #include "fixture.h"
 #include "unit.h"

@@ -1,9 +1,9 @@
 /* diff's statistics on simulated samples, and its matching on made-up programs. */
-#include "hotspots/diff.h"
+#include "sample/hotspots/diff.h"
 
+#include "base/stats/maths.h"
+#include "base/stats/random.h"
 #include "base/text.h"
-#include "stats/maths.h"
-#include "stats/random.h"
 #include "unit.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* The event parser, on made-up machines. */
 #include <linux/hw_breakpoint.h>
 
+#include "base/stats/random.h"
 #include "events/generic.h"
 #include "fixture.h"
-#include "stats/random.h"
 #include "unit.h"
 
 static const struct event *one(const char *text)

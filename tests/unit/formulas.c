@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "metrics/set.h"
-#include "stats/random.h"
+#include "base/stats/random.h"
+#include "count/metrics/set.h"
 #include "unit.h"
 
 static struct metric_set set;

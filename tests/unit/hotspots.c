@@ -1,9 +1,9 @@
 /* Call trees against a walk of every stack, on random profiles that recurse much. */
-#include "hotspots/accesses.h"
-#include "hotspots/flames.h"
-#include "hotspots/ranking.h"
+#include "base/stats/random.h"
 #include "report/flame.h"
-#include "stats/random.h"
+#include "sample/hotspots/accesses.h"
+#include "sample/hotspots/flames.h"
+#include "sample/hotspots/ranking.h"
 #include "unit.h"
 
 enum {

@@ -2,10 +2,10 @@
 #include <glob.h>
 #include <uchar.h>
 
-#include "imports/lines.h"
-#include "imports/numbers.h"
+#include "base/stats/random.h"
 #include "saved.h"
-#include "stats/random.h"
+#include "tools/imports/lines.h"
+#include "tools/imports/numbers.h"
 
 /* As "@TIME PLACE: EVENT=VALUE~PERCENT elapsed=SECONDS", with " | " between rows; then "!LINE". */
 static char *describe(struct archive *archive)

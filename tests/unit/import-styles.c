@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/stats/random.h"
 #include "saved.h"
-#include "stats/random.h"
 
 enum {
 	FILES = 3000,

@@ -1,5 +1,5 @@
 /* Estimates from made-up reads of one resident event and two that take turns. */
-#include "engine/ledger.h"
+#include "count/engine/ledger.h"
 
 #include "unit.h"
 

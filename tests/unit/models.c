@@ -1,10 +1,10 @@
 /* Every event and metric of every model in the catalog, from its name to a plan. */
 #include <stdio.h>
 
+#include "count/metrics/binding.h"
+#include "count/metrics/circumstances.h"
+#include "count/plan/rules.h"
 #include "events/vendor.h"
-#include "metrics/binding.h"
-#include "metrics/circumstances.h"
-#include "plan/rules.h"
 #include "processor.h"
 #include "unit.h"
 

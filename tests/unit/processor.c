@@ -5,7 +5,7 @@
 
 #include "events/vendor.h"
 #include "host/files.h"
-#include "machine/cpu.h"
+#include "host/machine/cpu.h"
 #include "unit.h"
 
 model_vec processor_models(struct catalog *catalog)

@@ -1,7 +1,7 @@
 /* Made-up machines with a processor from the catalog, and every PMU that its events need. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "events/catalog/catalog.h"
 #include "fixture.h"
 
 /* The catalog's models, each once. Skips the test if there is no catalog. */

@@ -1,9 +1,9 @@
 /* From samples to places and stacks. The binaries do not exist: their symbols are in the tape. */
 #include <stdio.h>
 
-#include "samples/profile.h"
-#include "samples/space.h"
-#include "stats/random.h"
+#include "base/stats/random.h"
+#include "sample/samples/profile.h"
+#include "sample/samples/space.h"
 #include "tape.h"
 #include "unit.h"
 

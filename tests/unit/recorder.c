@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 
 #include "fixture.h"
-#include "host/perf.h"
+#include "host/perf/perf.h"
 #include "host/sched.h"
-#include "record/record.h"
-#include "samples/profile.h"
+#include "sample/record/record.h"
+#include "sample/samples/profile.h"
 #include "unit.h"
 
 enum {

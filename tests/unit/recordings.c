@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "base/stats/random.h"
+#include "binary/perfdata/zstd.h"
 #include "host/files.h"
-#include "perfdata/zstd.h"
-#include "samples/profile.h"
-#include "stats/random.h"
+#include "sample/samples/profile.h"
 #include "tape.h"
 #include "unit.h"
 

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "counters/trial.h"
+#include "count/counters/trial.h"
 #include "fixture.h"
-#include "host/perf.h"
-#include "record/sources.h"
+#include "host/perf/perf.h"
+#include "sample/record/sources.h"
 #include "unit.h"
 
 enum {

@@ -1,10 +1,10 @@
-/* For the tests of src/imports. */
+/* For the tests of src/tools/imports. */
 #pragma once
 
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "imports/archive.h"
+#include "tools/imports/archive.h"
 #include "unit.h"
 
 /* As archive_open(), for a file with these bytes. */

@@ -1,10 +1,10 @@
 /* The estimator for rotated events, on seeded runs whose totals are known. */
-#include "stats/slices.h"
+#include "base/stats/slices.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-#include "stats/random.h"
+#include "base/stats/random.h"
 #include "unit.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The expected values are SciPy's: stats.t.ppf(0.975, freedom), stats.tmean() and stats.sem(). */
-#include "stats/spread.h"
+#include "base/stats/spread.h"
 
-#include "stats/random.h"
+#include "base/stats/random.h"
 #include "unit.h"
 
 TEST(student_is_right_to_three_decimals)

@@ -4,17 +4,17 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "binary/perfdata/source.h"
+#include "binary/symbols/binary.h"
+#include "binary/symbols/build_id.h"
+#include "binary/symbols/cache.h"
+#include "binary/symbols/frames.h"
+#include "binary/symbols/table.h"
+#include "binary/symbols/unwind.h"
 #include "fixture.h"
 #include "host/files.h"
-#include "host/output.h"
 #include "host/sched.h"
-#include "perfdata/source.h"
-#include "symbols/binary.h"
-#include "symbols/build_id.h"
-#include "symbols/cache.h"
-#include "symbols/frames.h"
-#include "symbols/table.h"
-#include "symbols/unwind.h"
+#include "host/storage/output.h"
 #include "unit.h"
 
 static char folder[PATH_MAX / 2];

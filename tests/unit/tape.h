@@ -1,8 +1,8 @@
 /* Recordings made word by word, apart from our writer, so that they can hold anything. */
 #pragma once
 
-#include "perfdata/format.h"
-#include "perfdata/reader.h"
+#include "binary/perfdata/format.h"
+#include "binary/perfdata/reader.h"
 
 struct tape {
 	uint8_t *bytes;

@@ -11,8 +11,8 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "perfdata/writer.h"
-#include "stats/random.h"
+#include "base/stats/random.h"
+#include "binary/perfdata/writer.h"
 
 enum {
 	DEPTH = 32,

@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compare/verdict.h"
-#include "stats/maths.h"
-#include "stats/random.h"
-#include "stats/spread.h"
+#include "base/stats/maths.h"
+#include "base/stats/random.h"
+#include "base/stats/spread.h"
+#include "tools/bench/verdict.h"
 #include "unit.h"
 
 #define DEVIATION 0.1 /* of a run: wide enough that the margin decides nothing */

@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "host/child.h"
 #include "host/files.h"
-#include "host/perf.h"
+#include "host/machine/machine.h"
+#include "host/perf/perf.h"
+#include "host/process/child.h"
 #include "host/sched.h"
-#include "machine/machine.h"
 
 enum {
 	OPEN_MAX = 64,

@@ -1,0 +1,5 @@
+cli_sources += files(
+  'annotate.c',
+  'report.c',
+  'tables.c',
+)

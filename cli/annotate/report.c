@@ -1,0 +1,260 @@
+/* Which functions are annotated, and what the reader should know. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "cli/annotate/annotate.h"
+#include "sample/loops/routine.h"
+
+enum {
+	MOST_COMPLAINTS = 3, /* of one kind */
+	MOST_SUGGESTIONS = 2000,
+};
+
+struct annotator {
+	struct report *report;
+	struct recorded *recorded;
+	const struct annotate_request *request;
+	struct atlas atlas;
+	struct lister lister;
+	VEC(const struct site *) chosen;
+	struct table *functions, *lines, *instructions;
+	string_vec lineless;
+};
+
+static const char *name_of(const struct site *site)
+{
+	return site->symbol ? module_symbol_name(site->module, site->symbol)
+			    : module_name(site->module);
+}
+
+enum match {
+	MATCH_NONE,
+	MATCH_PART,
+	MATCH_WHOLE,
+	MATCH_LINKER_NAME,
+};
+
+/* "f" is all of "f(int)", "space::f" and "f.constprop.0". */
+static enum match match(const struct site *site, const char *typed)
+{
+	if (!site->symbol || !site->self.samples || !*typed)
+		return MATCH_NONE;
+	if (text_equal(site->symbol->linker_name, typed))
+		return MATCH_LINKER_NAME;
+	const char *name = name_of(site), *found = strstr(name, typed);
+	for (const char *at = found; at; at = strstr(at + 1, typed))
+		if ((at == name || strchr(": ", at[-1])) && strchr("(.<@", at[strlen(typed)]))
+			return MATCH_WHOLE;
+	return found ? MATCH_PART : MATCH_NONE;
+}
+
+static struct tally_error *no_such_function(struct annotator *annotator, struct site **ranked,
+					    const char *typed)
+{
+	struct arena *arena = &annotator->report->arena;
+	string_vec names = { 0 };
+	for (size_t i = 0; i < annotator->atlas.sites.count && i < MOST_SUGGESTIONS; i++)
+		if (ranked[i]->symbol)
+			TRY_ALLOC(VEC_PUSH(arena, &names, name_of(ranked[i])));
+	struct tally_error *error =
+		error_new(TALLY_ERROR_INVALID, "no function '%.200s' has samples in %s", typed,
+			  annotator->recorded->name);
+	const char *nearest = text_nearest(arena, typed, &names);
+	return nearest ? error_advise(error, "did you mean %s?", nearest)
+		       : error_advise(error, "perftally report lists those that have; for an "
+					     "inlined function, name its caller");
+}
+
+static struct tally_error *choose(struct annotator *annotator, const struct site *site)
+{
+	VEC_EACH(known, &annotator->chosen)
+		if (*known == site)
+			return NULL;
+	TRY_ALLOC(VEC_PUSH(&annotator->report->arena, &annotator->chosen, site));
+	return NULL;
+}
+
+static struct tally_error *choose_named(struct annotator *annotator, struct site **ranked,
+					const char *typed)
+{
+	size_t count = annotator->atlas.sites.count, most = annotator->request->most, matches = 0;
+	for (enum match wanted = MATCH_LINKER_NAME; wanted && !matches; wanted--)
+		for (size_t i = 0; i < count; i++)
+			if (match(ranked[i], typed) == wanted && (matches++ < most || !most))
+				TRY(choose(annotator, ranked[i]));
+	if (most && matches > most)
+		report_note(
+			annotator->report,
+			report_printf(annotator->report,
+				      "%zu functions match '%s', of which the hottest are shown",
+				      matches, typed),
+			"--top 0");
+	return matches ? NULL : no_such_function(annotator, ranked, typed);
+}
+
+static double percent_of_all(const struct annotator *annotator, const struct site *site)
+{
+	return (double)whole_share(&annotator->recorded->wholes[annotator->request->event],
+				   site->self.period)
+		.value;
+}
+
+static struct tally_error *choose_hottest(struct annotator *annotator, struct site **ranked)
+{
+	struct report *report = annotator->report;
+	size_t most = annotator->request->most ?: SIZE_MAX, complaints = 0;
+	for (size_t i = 0; i < annotator->atlas.sites.count && annotator->chosen.count < most;
+	     i++) {
+		const struct site *site = ranked[i];
+		const char *obstacle = routine_obstacle(site);
+		/* Unless all are asked for, a function with a few stray samples is not shown. */
+		if (!site->self.samples ||
+		    (annotator->chosen.count && most != SIZE_MAX && site->self.samples < 5))
+			break;
+		if (!obstacle)
+			TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->chosen, site));
+		else if (complaints++ < MOST_COMPLAINTS)
+			report_note(report,
+				    report_printf(report, "%s (%.3g%%, in %s) is left out: %s",
+						  name_of(site), percent_of_all(annotator, site),
+						  module_name(site->module), obstacle),
+				    NULL);
+	}
+	return NULL;
+}
+
+/* Its samples are taken to differ in weight as much as all do. */
+static struct whole part_of(const struct whole *whole, struct weight part)
+{
+	double effective =
+		whole_effective_samples(whole) * (double)part.samples / (double)whole->samples;
+	return (struct whole){ part.samples, part.period,
+			       (double)part.period * (double)part.period / effective,
+			       whole->damage };
+}
+
+static struct tally_error *annotate(struct annotator *annotator, const struct site *site)
+{
+	struct report *report = annotator->report;
+	const char *obstacle = routine_obstacle(site);
+	if (obstacle)
+		return error_new(TALLY_ERROR_UNSUPPORTED, "cannot annotate %.200s, in %s: %s",
+				 name_of(site), module_path(site->module), obstacle);
+	if (!annotator->lister.decoder)
+		TRY(decoder_new(&annotator->lister.decoder));
+	const struct whole *whole = &annotator->recorded->wholes[annotator->request->event];
+	struct annotation annotation = { report,
+					 annotator->request,
+					 site,
+					 name_of(site),
+					 whole_share(whole, site->self.period),
+					 part_of(whole, site->self) };
+	TRY(listing_make(&annotation.listing, &annotator->lister, site));
+	annotation_show(&annotation);
+	annotation_export(&annotation, annotator->functions, annotator->lines,
+			  annotator->instructions);
+
+	if (!annotation.listing.lines.count)
+		TRY_ALLOC(VEC_PUSH(
+			&report->arena, &annotator->lineless,
+			report_keep(report, text_shorten(&report->arena, annotation.name, 60))));
+	unsigned undecoded = annotation.listing.undecoded;
+	if (undecoded)
+		report_warn(
+			report,
+			report_printf(report,
+				      "the installed capstone cannot decode %u instruction%s of "
+				      "%s; they are shown as bytes",
+				      undecoded, plural(undecoded), annotation.name),
+			report_printf(report,
+				      "objdump -d --start-address=0x%" PRIx64
+				      " --stop-address=0x%" PRIx64 " on %s",
+				      site->symbol->start, site->symbol->end,
+				      module_path(site->module)));
+	return NULL;
+}
+
+static struct tally_error *tell_of_sources(const struct annotator *annotator)
+{
+	struct report *report = annotator->report;
+	string_vec paths[SOURCE_NEWER + 1] = { 0 };
+	VEC_EACH(file, &annotator->lister.sources->files)
+		TRY_ALLOC(VEC_PUSH(&report->arena, &paths[(*file)->state], (*file)->path));
+	const struct {
+		const string_vec *items;
+		const char *problem, *remedy;
+		bool warns;
+	} problems[] = {
+		{ &annotator->lineless, "no source lines are known for",
+		  "build with -g, or install the package of debug symbols" },
+		{ &paths[SOURCE_MISSING], "the source is not found:", "--source FOLDER" },
+		{ &paths[SOURCE_NEWER],
+		  "the source is newer than the recorded binary, so its lines may have moved:",
+		  "build and record again", true },
+	};
+	for (size_t i = 0; i < COUNT_OF(problems) && !annotator->request->no_source; i++) {
+		if (!problems[i].items->count)
+			continue;
+		const char *list = text_list(&report->arena, problems[i].items, MOST_COMPLAINTS);
+		(problems[i].warns ? report_warn : report_note)(
+			report,
+			report_printf(report, "%s %s", problems[i].problem,
+				      report_keep(report, list)),
+			problems[i].remedy);
+	}
+	return NULL;
+}
+
+static void tell_of_skid(const struct annotator *annotator)
+{
+	const struct recorded_event *event =
+		&annotator->recorded->profile.recording.events.items[annotator->request->event];
+	bool clock = event->attr.type == PERF_TYPE_SOFTWARE &&
+		     event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+	bool by_kernel =
+		event->attr.type == PERF_TYPE_SOFTWARE || event->attr.type == PERF_TYPE_TRACEPOINT;
+	bool precise = !clock && (by_kernel || event->attr.precise_ip >= 2);
+	report_field(annotator->report, "precise", cell_boolean(precise));
+	if (!precise && annotator->chosen.count)
+		report_note(
+			annotator->report,
+			report_printf(annotator->report,
+				      "%s is not precise: a sample lands on the instruction after "
+				      "the one that took the time, or a few later, and so perhaps "
+				      "on the next line",
+				      event->name),
+			NULL);
+}
+
+static struct tally_error *annotate_all(struct annotator *annotator)
+{
+	struct arena *arena = &annotator->report->arena;
+	const struct annotate_request *request = annotator->request;
+	TRY(atlas_take(&annotator->atlas, arena, &annotator->recorded->profile, request->event));
+	struct site **ranked = atlas_rank(&annotator->atlas, arena, false);
+	TRY_ALLOC(ranked);
+	if (!request->names.count)
+		TRY(choose_hottest(annotator, ranked));
+	VEC_EACH(name, &request->names)
+		TRY(choose_named(annotator, ranked, *name));
+	VEC_EACH(site, &annotator->chosen)
+		TRY(annotate(annotator, *site));
+	tell_of_skid(annotator);
+	return tell_of_sources(annotator);
+}
+
+struct tally_error *annotate_report(struct report *report, struct recorded *recorded,
+				    struct sources *sources, const struct annotate_request *request)
+{
+	struct annotator annotator = { report, recorded, request };
+	annotator.lister = (struct lister){ &report->arena, &annotator.atlas, NULL, sources,
+					    request->unfolded };
+	annotation_tables(report, &annotator.functions, &annotator.lines, &annotator.instructions);
+	if (!recorded->events.count)
+		return NULL;
+	report_field(report, "event", cell_text(recorded_event_name(recorded, request->event)));
+	report_field(report, "samples", cell_number(recorded->wholes[request->event].samples, 0));
+	struct tally_error *error = annotate_all(&annotator);
+	decoder_free(annotator.lister.decoder);
+	return error;
+}

@@ -1,0 +1,165 @@
+#include "cli/common/ranks.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "host/storage/place.h"
+#include "report/escape.h"
+
+struct tally_error *membership_find(struct membership *member, struct arena *arena, unsigned pass)
+{
+	*member = (struct membership){ host_rank(), .pass = pass };
+	struct rank *rank = &member->rank;
+	if (!rank->launcher && !pass)
+		return NULL;
+	if (!rank->launcher)
+		*rank = (struct rank){ .size = 1, .leads_node = true };
+	struct utsname system;
+	struct timespec now;
+	uname(&system);
+	clock_gettime(CLOCK_REALTIME, &now);
+	member->started = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	/* In containers, all nodes may have one name. */
+	const char *node = text_equal(rank->launcher, "slurm") ? getenv("SLURMD_NODENAME") : NULL;
+	TRY_ALLOC(member->host = arena_copy(arena, node ?: system.nodename));
+	member->launch = host_launch_id(arena, rank);
+	if (!rank_has_peers(rank))
+		return NULL;
+	member->label = rank->size
+				? arena_printf(arena, "rank %u of %u on %s", rank->index,
+					       rank->size, member->host)
+				: arena_printf(arena, "rank %u on %s", rank->index, member->host);
+	TRY_ALLOC(member->label);
+	return NULL;
+}
+
+static struct tally_error *enter_folder(const struct membership *member, struct arena *arena,
+					const char *ending, const char **path)
+{
+	if (!**path)
+		return error_new(TALLY_ERROR_INVALID, "the name of the folder is empty");
+	if (!place_make_folders(*path, 0777))
+		return place_explain(error_system(errno, "cannot make the folder '%.200s'", *path));
+	const char *pass = member->pass ? arena_printf(arena, ".pass-%u", member->pass) : "";
+	TRY_ALLOC(pass && (*path = arena_printf(arena, "%s%srank-%u%s%s", *path,
+						strchr(*path, '\0')[-1] == '/' ? "" : "/",
+						member->rank.index, pass, ending)));
+	return NULL;
+}
+
+/*
+ * The last number in @path, or UINT64_MAX. The rank with that number keeps the name: a script may
+ * have given each its own, and of ranks that share one, only one can be that.
+ */
+static uint64_t owner_of(const char *path)
+{
+	const char *start = strchr(path, '\0');
+	while (start > path && !isdigit((unsigned char)start[-1]))
+		start--;
+	while (start > path && isdigit((unsigned char)start[-1]))
+		start--;
+	return isdigit((unsigned char)*start) ? strtoull(start, NULL, 10) : UINT64_MAX;
+}
+
+static bool is_stream(const char *path)
+{
+	struct stat file;
+	return text_equal(path, "-") || text_after(path, "/dev/std") ||
+	       text_after(path, "/dev/fd/") || text_after(path, "/proc/") ||
+	       (stat(path, &file) == 0 && !S_ISREG(file.st_mode));
+}
+
+struct tally_error *membership_own_path(const struct membership *member, struct arena *arena,
+					const char *ending, const char **path, bool *in_folder)
+{
+	const char *given = *path;
+	struct stat file;
+	if (!is_member(member) || !given || !*given)
+		return NULL;
+	if (strchr(given, '\0')[-1] == '/' || (stat(given, &file) == 0 && S_ISDIR(file.st_mode))) {
+		if (in_folder)
+			*in_folder = true;
+		return enter_folder(member, arena, ending, path);
+	}
+	uint64_t owner = owner_of(given);
+	if (!rank_has_peers(&member->rank) || owner == member->rank.index || is_stream(given))
+		return NULL;
+	const char *name = basename(given), *dot = strrchr(name + 1, '.') ?: strchr(name, '\0');
+	TRY_ALLOC(*path = arena_printf(arena, "%.*s.rank-%u%s", (int)(dot - given), given,
+				       member->rank.index, dot));
+	if (member->rank.index != (owner == 0))
+		return NULL;
+	struct draft draft;
+	TRY(draft_start(&draft));
+	fputs("note: ranks cannot share a file, so each adds its number, as in ", draft.stream);
+	escape_write(*path, ESCAPE_TERMINAL, draft.stream);
+	fputs("; -o FOLDER/ gathers them\n", draft.stream);
+	tally_error_free(draft_send(&draft, &(struct output){ .name = "", .fd = STDERR_FILENO }));
+	return NULL;
+}
+
+struct tally_error *membership_own_folder(const struct membership *member, struct arena *arena,
+					  const char **path)
+{
+	return rank_has_peers(&member->rank) ? enter_folder(member, arena, "", path) : NULL;
+}
+
+struct tally_error *membership_deliver(const struct membership *member, struct arena *arena,
+				       struct delivery *delivery, const char *ending)
+{
+	static const char endings[][6] = { ".txt", ".json", ".csv", ".md", ".html" };
+	if (!is_member(member))
+		return NULL;
+	enum format format = delivery->format_chosen ? delivery->format : FORMAT_JSON;
+	delivery->member = member;
+	TRY(membership_own_path(member, arena, ending ?: endings[format], &delivery->path,
+				&delivery->in_folder));
+	if (delivery->in_folder && !ending)
+		delivery->format = format;
+	return NULL;
+}
+
+struct tally_error *membership_refuse_rerun(const char *option)
+{
+	return error_new(TALLY_ERROR_INVALID,
+			 "%s would run the command again, which one rank of a job cannot do "
+			 "(PERFTALLY_NO_RANK=1 allows it, for tasks that work alone)",
+			 option);
+}
+
+struct tally_error *refuse_if_rank(const char *command)
+{
+	struct rank rank = host_rank();
+	return rank_has_peers(&rank)
+		       ? error_advise(
+				 membership_refuse_rerun(command),
+				 "give it whole launches: perftally %s 'mpirun ...' 'mpirun ...'",
+				 command)
+		       : NULL;
+}
+
+void warn_of_launcher(struct report *report, const char *launcher)
+{
+	report_warn(
+		report,
+		text_equal(launcher, "srun")
+			? "the counts are of srun alone: Slurm's daemons start its tasks, and none "
+			  "of them is counted"
+			: report_printf(report,
+					"the counts are of %s and the ranks on this host "
+					"together; ranks on other hosts are not counted",
+					launcher),
+		report_printf(report,
+			      "to measure every rank, have %s start perftally, with -o FOLDER/",
+			      launcher));
+}
+
+void await_other_ranks(void)
+{
+	struct rank rank = host_rank();
+	if (rank_has_peers(&rank))
+		nanosleep(&(struct timespec){ .tv_sec = 1 }, NULL);
+}

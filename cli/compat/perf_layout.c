@@ -1,0 +1,558 @@
+/*
+ * The three forms of `perf stat`, column for column: its text, -x and -j. They have no place for a
+ * status, so the percentage is the verified coverage, and only an exact value shows 100.
+ */
+#include <inttypes.h>
+#include <locale.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "cli/compat/perf_layout.h"
+#include "host/sched.h"
+#include "report/escape.h"
+
+enum {
+	COMMAND_MAX = 1000,
+	HEADER_EVERY = 25, /* intervals */
+};
+
+/* What perf says of a line. */
+struct fields {
+	const struct line *line;
+	const char *missing; /* in place of the value, or NULL */
+	long double value;
+	int decimals;
+	const char *unit;
+	double noise, percent;
+	uint64_t running;
+	struct shown_metric metric;
+};
+
+static const char *percent_unit(const char *meaning)
+{
+	static const char units[][2][28] = {
+		{ "branch-misses", "of all branches" },
+		{ "cache-misses", "of all cache refs" },
+		{ "stalled-cycles-frontend", "frontend cycles idle" },
+		{ "stalled-cycles-backend", "backend cycles idle" },
+		{ "L1-dcache-load-misses", "of all L1-dcache accesses" },
+		{ "L1-icache-load-misses", "of all L1-icache accesses" },
+		{ "LLC-load-misses", "of all LL-cache accesses" },
+		{ "dTLB-load-misses", "of all dTLB cache accesses" },
+		{ "iTLB-load-misses", "of all iTLB cache accesses" },
+	};
+	for (size_t i = 0; i < COUNT_OF(units); i++)
+		if (text_equal(meaning, units[i][0]))
+			return units[i][1];
+	return NULL;
+}
+
+static void find_metric(const struct sheet_state *sheet, struct fields *fields)
+{
+	static const char rate_units[][6] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	const struct line *line = fields->line;
+	if (!line->derivation || !reading_has_value(&line->derived))
+		return;
+	enum derivation_kind kind = line->derivation->kind;
+	fields->metric.value = (double)line->derived.value;
+	fields->metric.decimals = kind == DERIVED_RATIO ? 2 : 3;
+	if (kind == DERIVED_RATIO) {
+		fields->metric.is_percent = line->derivation->factor == 100;
+		fields->metric.unit =
+			fields->metric.is_percent
+				? percent_unit(line->event->meaning) ?: line->derivation->unit + 2
+				: "insn per cycle";
+	} else if (kind == DERIVED_CPUS) {
+		fields->metric.unit = "CPUs utilized";
+	} else if (sheet->has_clock && text_equal(line->event->meaning, "cycles")) {
+		fields->metric.value /= line->derivation->factor;
+		fields->metric.unit = "GHz";
+	} else if (sheet->has_clock) {
+		size_t step = 0;
+		for (; step + 1 < COUNT_OF(rate_units) && fields->metric.value > 1000; step++)
+			fields->metric.value /= 1000;
+		fields->metric.unit = rate_units[step];
+	}
+}
+
+static struct fields fields_of(const struct sheet_state *sheet, const struct line *line)
+{
+	const struct reading *reading = &line->result.reading;
+	const struct event *event = line->event;
+	bool clock = event->usage == USAGE_CPU_TIME;
+	struct fields fields = {
+		line,
+		.value = clock ? reading->value / 1e6 : reading->value,
+		.decimals = clock || event->scale != (double)(uint64_t)event->scale ? 2 : 0,
+		.unit = clock ? "msec" : event->unit,
+		.noise = reading->value > 0
+				 ? 100 * line->result.standard_error / (double)reading->value
+				 : 0,
+		.percent = perf_percentage(reading),
+		.running = line->result.running,
+	};
+	if (event->source == SOURCE_USAGE)
+		fields.running =
+			(uint64_t)(event_falls_back(event) ? line->row->cpu_time.reading.value
+							   : reading->value);
+	if (!reading_has_value(reading)) {
+		bool supported = reading->status == TALLY_NOT_COUNTED;
+		fields.missing = supported ? "<not counted>" : "<not supported>";
+		fields.percent = supported ? 0 : 100;
+		fields.running = 0;
+	}
+	find_metric(sheet, &fields);
+	return fields;
+}
+
+/* perf writes names as they are, and breaks its columns. We quote just those that would. */
+void perf_write_csv_field(const struct sheet_state *sheet, const char *text, const char *ending)
+{
+	const char *separator = sheet->job->perf.separator;
+	bool quoted = strpbrk(text, "\"\r\n") || (*separator && strstr(text, separator));
+	fputs(quoted ? "\"" : "", sheet->out);
+	escape_write(text, ESCAPE_CSV, sheet->out);
+	fprintf(sheet->out, "%s%s", ending, quoted ? "\"" : "");
+}
+
+void perf_write_csv_text(const struct sheet_state *sheet, const char *text, const char *ending)
+{
+	perf_write_csv_field(sheet, text, ending);
+	fputs(sheet->job->perf.separator, sheet->out);
+}
+
+static void start_csv(const struct sheet_state *sheet, const struct subject *subject)
+{
+	const char *separator = sheet->job->perf.separator;
+	FILE *out = sheet->out;
+	char tid[16];
+	if (*sheet->time)
+		fprintf(out, "%*s%s", sheet->version->csv_time_width, sheet->time, separator);
+	snprintf(tid, sizeof(tid), "-%d", subject->tid);
+	if (sheet->job->experiment.split.threads)
+		perf_write_csv_text(sheet, subject->comm ?: NO_THREAD, tid);
+	if (subject->place)
+		fprintf(out, "%s%s", subject->place, separator);
+	if (subject->place && subject->cpu < 0)
+		fprintf(out, "%u%s", subject->cpu_count, separator);
+}
+
+static void write_csv(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	const char *separator = sheet->job->perf.separator, *name = fields->line->name;
+	FILE *out = sheet->out;
+	if (fields->missing)
+		fputs(fields->missing, out);
+	else
+		fprintf(out, "%.*Lf", fields->decimals, fields->value);
+	fprintf(out, "%s%s%s", separator, fields->unit, separator);
+	/* Scripts know that a PMU's terms come with their commas. */
+	if (strchr(name, '/') && !strpbrk(name, "\"\r\n"))
+		fprintf(out, "%s%s", name, separator);
+	else
+		perf_write_csv_text(sheet, name, "");
+	if (subject->cgroup)
+		perf_write_csv_text(sheet, subject->cgroup, "");
+	if (sheet->repeated)
+		fprintf(out, "%.2f%%%s", fields->noise, separator);
+	fprintf(out, "%" PRIu64 "%s%.2f%s", fields->running, separator, fields->percent, separator);
+	perf_write_metric(sheet, &fields->metric);
+	fputc('\n', out);
+}
+
+void perf_write_json_text(FILE *out, const char *key, const char *text)
+{
+	fprintf(out, "\"%s\" : \"", key);
+	escape_write(text, ESCAPE_JSON, out);
+	fputs("\", ", out);
+}
+
+static void start_json(const struct sheet_state *sheet, const struct subject *subject)
+{
+	FILE *out = sheet->out;
+	char text[128];
+	fputc('{', out);
+	if (*sheet->time)
+		fprintf(out, "\"interval\" : %s, ", sheet->time);
+	if (sheet->job->experiment.split.threads) {
+		snprintf(text, sizeof(text), "%s-%d", subject->comm ?: NO_THREAD, subject->tid);
+		perf_write_json_text(out, "thread", text);
+	}
+	if (subject->cpu >= 0)
+		fprintf(out, "\"cpu\" : \"%d\", ", subject->cpu);
+	else if (subject->place)
+		fprintf(out, "\"%s\" : \"%s\", \"%s\" : %u, ",
+			scope_name(sheet->job->experiment.split.scope), subject->place,
+			sheet->version->sum_key, subject->cpu_count);
+}
+
+static void write_json(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	FILE *out = sheet->out;
+	char text[128];
+	snprintf(text, sizeof(text), "%Lf", fields->value);
+	perf_write_json_text(out, "counter-value", fields->missing ?: text);
+	perf_write_json_text(out, "unit", fields->unit);
+	perf_write_json_text(out, "event", fields->line->name);
+	if (subject->cgroup)
+		perf_write_json_text(out, "cgroup", subject->cgroup);
+	if (sheet->repeated)
+		fprintf(out, "\"variance\" : %.2f, ", fields->noise);
+	fprintf(out, "\"event-runtime\" : %" PRIu64 ", \"pcnt-running\" : %.2f", fields->running,
+		fields->percent);
+	if (fields->metric.unit || !sheet->version->quotes_metric) {
+		fputs(", ", out);
+		perf_write_metric(sheet, &fields->metric);
+	}
+	fputs("}\n", out);
+}
+
+void perf_write_padded(FILE *out, const char *text, int width)
+{
+	int length = (int)escape_write(text, ESCAPE_TERMINAL, NULL);
+	fprintf(out, "%*s", MAX(width - length, 0), "");
+	escape_write(text, ESCAPE_TERMINAL, out);
+	fprintf(out, "%*s", MAX(-width - length, 0), "");
+}
+
+static void start_text(const struct sheet_state *sheet, const struct subject *subject)
+{
+	FILE *out = sheet->out;
+	if (*sheet->time)
+		fprintf(out, "%16s ", sheet->time);
+	if (sheet->job->experiment.split.threads) {
+		perf_write_padded(out, subject->comm ?: NO_THREAD, 16);
+		fprintf(out, "-%-*d ", sheet->version->tid_width, subject->tid);
+	}
+	if (subject->place)
+		fprintf(out, "%-*s ",
+			sheet->version->place_widths[sheet->job->experiment.split.scope],
+			subject->place);
+	if (subject->place && subject->cpu < 0)
+		fprintf(out, "%4u ", subject->cpu_count);
+}
+
+static void write_text(const struct sheet_state *sheet, const struct fields *fields)
+{
+	const struct subject *subject = fields->line->subject;
+	FILE *out = sheet->out;
+	if (fields->missing)
+		fprintf(out, "%18s", fields->missing);
+	else
+		fprintf(out, sheet->job->perf.no_big_numbers ? "%18.*Lf" : "%'18.*Lf",
+			fields->decimals, fields->value);
+	fprintf(out, " %-4s ", fields->unit);
+	perf_write_padded(out, fields->line->name,
+			  fields->missing ? -sheet->version->name_width_without_count : -32);
+	if (subject->cgroup) {
+		fputc(' ', out);
+		perf_write_padded(out, subject->cgroup, -sheet->version->cgroup_width);
+	}
+	perf_write_metric(sheet, &fields->metric);
+	if (fields->noise > 0)
+		fprintf(out, "  ( +-%6.2f%% )", fields->noise);
+	if (fields->percent < 100)
+		fprintf(out, "  (%.2f%%)", fields->percent);
+	fputc('\n', out);
+}
+
+void perf_write_subject(const struct sheet_state *sheet, const struct subject *subject)
+{
+	const struct perf_layout *perf = &sheet->job->perf;
+	(perf->json ? start_json : perf->separator ? start_csv : start_text)(sheet, subject);
+}
+
+void perf_write_subject_titles(const struct sheet_state *sheet)
+{
+	const struct perf_version *version = sheet->version;
+	struct split split = sheet->job->experiment.split;
+	const char *separator = sheet->job->perf.separator;
+	FILE *out = sheet->out;
+	if (separator) {
+		const char *titles[] = { *sheet->time ? version->csv_time_title : NULL,
+					 split.threads ? "comm-pid" : NULL,
+					 split.scope != SCOPE_ALL ? scope_name(split.scope) : NULL,
+					 split.scope > SCOPE_CPU ? version->sum_title : NULL };
+		for (size_t i = 0; i < COUNT_OF(titles); i++)
+			if (titles[i])
+				fprintf(out, "%s%s", titles[i], separator);
+		return;
+	}
+	fputs(*sheet->time ? "#           time " : "", out);
+	bool named = *sheet->time || version->titles_places;
+	const char *place = split.scope == SCOPE_CPU ? version->cpu_title : scope_name(split.scope);
+	if (split.threads)
+		fprintf(out, "%20s%*s", named ? "comm-pid" : "", version->tid_width - 2, "");
+	if (split.scope != SCOPE_ALL)
+		fprintf(out, "%-*s ", version->place_widths[split.scope], named ? place : "");
+	if (split.scope > SCOPE_CPU)
+		fprintf(out, "%4s ", named ? version->sum_title : "");
+}
+
+static void write_heading(const struct sheet_state *sheet)
+{
+	const struct stat_job *job = sheet->job;
+	FILE *out = sheet->out;
+	bool command = job->experiment.target.kind == TARGET_COMMAND;
+	const char *listed = job->typed_pids ?: job->typed_tids ?: job->typed_cpus ?: job->app;
+	fprintf(out, "\n Performance counter stats for %s",
+		job->typed_pids || job->app ? "process id '"
+		: job->typed_tids	    ? "thread id '"
+		: job->typed_cpus	    ? "'CPU(s) "
+					    : "'");
+	if (!command)
+		perf_write_padded(out, listed ?: "system wide", 0);
+	size_t room = COMMAND_MAX;
+	for (char *const *word = job->experiment.argv; command && *word && room; word++) {
+		size_t length = strnlen(*word, room - 1);
+		fputs(word == job->experiment.argv ? "" : " ", out);
+		escape_write_n(*word, length, ESCAPE_TERMINAL, out);
+		room -= length + 1;
+	}
+	fputs(room ? "'" : "...'", out);
+	if (sheet->repeated)
+		fprintf(out, " (%zu runs)", job->outcome.rounds);
+	fputs(":\n\n", out);
+}
+
+static void write_run_table(const struct sheet_state *sheet, double mean, int decimals)
+{
+	int indent = MAX(16 - decimals, 0);
+	fprintf(sheet->out, "%*s# Table of individual measurements:\n", indent, "");
+	VEC_EACH(time, &sheet->job->outcome.wall_times) {
+		double seconds = (double)*time / 1e9,
+		       share = seconds > 0 ? 100 * (seconds - mean) / seconds : 0;
+		fprintf(sheet->out, " %17.*f (%+.*f) #", decimals, seconds, decimals,
+			seconds - mean);
+		for (int bar = MIN(abs((int)share) / 5, 60); bar > 0; bar--)
+			fputc('#', sheet->out);
+		fputc('\n', sheet->out);
+	}
+	fprintf(sheet->out, "\n%*s# Final result:\n", indent, "");
+}
+
+static void write_footer(const struct sheet_state *sheet, const struct result *usage)
+{
+	FILE *out = sheet->out;
+	double wall = (double)usage[USAGE_WALL_TIME].reading.value / 1e9,
+	       error = usage[USAGE_WALL_TIME].standard_error / 1e9;
+	fputs(sheet->job->no_events ? "" : "\n", out);
+	if (!sheet->repeated) {
+		fprintf(out, " %17.9f seconds time elapsed\n", wall);
+		if (usage[USAGE_USER_TIME].applies)
+			fprintf(out, "\n %17.9f seconds user\n %17.9f seconds sys\n\n",
+				(double)usage[USAGE_USER_TIME].reading.value / 1e9,
+				(double)usage[USAGE_SYSTEM_TIME].reading.value / 1e9);
+		fputc('\n', out);
+		return;
+	}
+	/* Three digits of the error. */
+	int decimals = sheet->version->least_time_decimals;
+	for (uint64_t scale = 1; error * (double)scale < 1 && decimals < 9; scale *= 10)
+		decimals++;
+	if (sheet->job->experiment.keep_wall_times)
+		write_run_table(sheet, wall, decimals);
+	fprintf(out, " %17.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals, wall,
+		decimals, error, wall > 0 ? 100 * error / wall : 0);
+}
+
+static bool is_shown(const struct stat_job *job, const struct line *line)
+{
+	return !line->generated &&
+	       (!job->perf.shows_defaults ||
+		line->event < job->events.events.items + job->binding.first_own_event);
+}
+
+/* Where the metrics of a row can stand. Each is 1 more than the index of a line, or 0. */
+struct places {
+	size_t *of_event; /* row by row */
+	size_t *last;
+};
+
+/*
+ * A metric stands with the first of its events that is shown in its row; otherwise at the end. One
+ * that nobody asked for has its own count, or is left out with that. Top-down shares close a row.
+ */
+static size_t place_of(const struct stat_job *job, const struct places *places, size_t row,
+		       const struct metric_line *line, size_t end)
+{
+	const struct binding *binding = &job->binding;
+	bool unasked = job->perf.shows_defaults;
+	if (unasked && line->metric->level)
+		return line->result.reading.status < TALLY_UNSUPPORTED ? places->last[row] : 0;
+	VEC_EACH(operand, &binding->set.chosen.items[line->index].operands) {
+		const struct event *event = binding_event(binding, *operand);
+		size_t place = event ? places->of_event[row * job->events.events.count +
+							binding->operands[*operand].event]
+				     : 0;
+		if (place && (!unasked || perf_default_goes_with(line->metric, event)))
+			return place;
+	}
+	return unasked ? 0 : end;
+}
+
+static struct tally_error *place_metrics(const struct stat_job *job, const struct results *results,
+					 const struct lines *lines, const metric_line_vec *metrics,
+					 struct arena *arena, index_vec **beside)
+{
+	struct places places;
+	size_t width = job->events.events.count, rows = metrics->count ? results->rows.count : 0;
+	TRY_ALLOC(ARENA_NEW(arena, *beside, lines->count + 1) &&
+		  ARENA_NEW(arena, places.of_event, rows * width) &&
+		  ARENA_NEW(arena, places.last, rows));
+	for (size_t i = 0; rows && i < lines->count; i++) {
+		struct line line = stat_line(lines, i);
+		size_t row = (size_t)(line.row - results->rows.items);
+		places.last[row] = i + 1;
+		if (is_shown(job, &line))
+			places.of_event[row * width +
+					(size_t)(line.event - job->events.events.items)] = i + 1;
+	}
+	for (size_t i = 0; i < metrics->count; i++) {
+		const struct metric_line *metric = &metrics->items[i];
+		size_t place = place_of(job, &places, (size_t)(metric->row - results->rows.items),
+					metric, lines->count + 1);
+		TRY_ALLOC(!place || VEC_PUSH(arena, &(*beside)[place - 1], i));
+	}
+	return NULL;
+}
+
+/*
+ * The line's percentage must not speak too well of the metric. Scripts expect a default one on its
+ * count's line, which therefore takes the lower percentage.
+ */
+static bool make_room(const struct stat_job *job, struct fields *fields,
+		      const struct metric_line *metric)
+{
+	const struct reading *reading = &metric->result.reading;
+	if (!job->perf.shows_defaults)
+		return !fields->metric.unit && perf_percentage(reading) >= fields->percent;
+	if (!metric->metric->level && reading_has_value(reading))
+		fields->percent = MIN(fields->percent, perf_percentage(reading));
+	return !metric->metric->level;
+}
+
+static struct tally_error *write_counts(const struct sheet_state *sheet,
+					const struct results *results, const struct lines *lines,
+					metric_line_vec *metrics, struct arena *arena)
+{
+	const struct stat_job *job = sheet->job;
+	index_vec *beside;
+	if (job->perf.shows_defaults)
+		VEC_SORT(metrics, perf_by_title);
+	TRY(place_metrics(job, results, lines, metrics, arena, &beside));
+	for (size_t i = 0; i <= lines->count; i++) {
+		size_t next = 0;
+		struct line line = i < lines->count ? stat_line(lines, i) : (struct line){ 0 };
+		if (i < lines->count && is_shown(job, &line)) {
+			struct fields fields = fields_of(sheet, &line);
+			const struct metric_line *first =
+				beside[i].count ? &metrics->items[beside[i].items[0]] : NULL;
+			if (first && make_room(job, &fields, first)) {
+				TRY(perf_show_metric(first, arena, &fields.metric));
+				next++;
+			}
+			perf_write_subject(sheet, line.subject);
+			(job->perf.json	       ? write_json
+			 : job->perf.separator ? write_csv
+					       : write_text)(sheet, &fields);
+		}
+		for (const struct metric_line *above = NULL; next < beside[i].count; next++) {
+			const struct metric_line *metric = &metrics->items[beside[i].items[next]];
+			TRY(perf_write_lone_metric(sheet, metric, above, arena));
+			above = metric;
+		}
+	}
+	return NULL;
+}
+
+static struct tally_error *write_lines(const struct sheet_state *sheet, const struct lines *lines,
+				       const struct results *results, bool final)
+{
+	const struct stat_job *job = sheet->job;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	metric_line_vec metrics = { 0 };
+	TRY(stat_metric_lines(job, results, lines, &scratch, &metrics));
+	bool text = !job->perf.json && !job->perf.separator;
+	bool titled = !job->intervals_shown ||
+		      (text && (final || job->clear || job->intervals_shown % HEADER_EVERY == 0));
+	if (text && final) {
+		if (!job->intervals_shown || sheet->version->heads_summary)
+			write_heading(sheet);
+	} else if (text && titled && !job->only_metrics) {
+		perf_write_subject_titles(sheet);
+		fprintf(sheet->out, "%18s unit events\n", "counts");
+	}
+	TRY(job->only_metrics ? perf_write_metric_table(sheet, &metrics, titled, &scratch)
+			      : write_counts(sheet, results, lines, &metrics, &scratch));
+	if (text && final)
+		write_footer(sheet, results->usage);
+	return NULL;
+}
+
+static struct tally_error *write_all(struct sheet_state *sheet, const struct lines *lines,
+				     const struct results *results, bool final)
+{
+	const struct stat_job *job = sheet->job;
+	char date[32];
+	if (job->delivery.path && !job->intervals_shown && !job->perf.json)
+		fprintf(sheet->out, "# started on %s\n",
+			ctime_r(&(time_t){ time(NULL) -
+					   (time_t)(results->usage[USAGE_WALL_TIME].reading.value /
+						    1e9) },
+				date));
+	if (job->clear && !final)
+		fputs(CLEAR_SCREEN, sheet->out);
+	for (size_t i = 0; job->verbose && i < lines->count; i++) {
+		struct line line = stat_line(lines, i);
+		if (line.generated || line.event->source == SOURCE_USAGE)
+			continue;
+		perf_write_padded(sheet->out, line.name, 0);
+		fprintf(sheet->out, ": %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", line.result.raw,
+			line.result.expected, line.result.running);
+	}
+
+	/* perf's text is in the user's locale, and scripts expect that. Its other forms are not. */
+	locale_t locale =
+		job->perf.json || job->perf.separator ? NULL : newlocale(LC_NUMERIC_MASK, "", NULL);
+	locale_t before = uselocale(locale);
+	struct tally_error *error = write_lines(sheet, lines, results, final);
+	uselocale(before);
+	if (locale)
+		freelocale(locale);
+	return error;
+}
+
+static struct tally_error *compose(void *context, FILE *out)
+{
+	const struct showing *showing = context;
+	struct stat_job *job = showing->job;
+	const struct results *results = showing->results;
+	bool final = showing->final;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct lines lines;
+	TRY(stat_lines(job, results, &scratch, &lines));
+	/* These layouts have no place for it but a comment, as perf's "# started on". */
+	if (job->member.label && !job->delivery.output.path)
+		fprintf(out, "# rank %u\n", job->member.rank.index);
+	struct sheet_state sheet = { job, job->perf.version, out,
+				     .repeated = final && job->experiment.rounds > 1 };
+	VEC_EACH(event, &job->events.events)
+		sheet.has_clock |= event->usage == USAGE_CPU_TIME;
+	if (!final)
+		snprintf(sheet.time, sizeof(sheet.time), "%" PRIu64 ".%09" PRIu64,
+			 results->time / SECOND, results->time % SECOND);
+	else if (job->experiment.timing.interval && job->perf.separator &&
+		 !job->perf.no_csv_summary)
+		snprintf(sheet.time, sizeof(sheet.time), "summary");
+	return write_all(&sheet, &lines, results, final);
+}
+
+static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
+{
+	return delivery_compose(&job->delivery, compose, &(struct showing){ job, results, final });
+}
+
+const struct presenter perf_presenter = { show, STDERR_FILENO, .fixed_events = true };

@@ -1,0 +1,550 @@
+/*
+ * simpleperf's dialect of `stat`, over the same engine. All that it does otherwise than perf is
+ * here: --per-core is per CPU, --cpu is for the events after it, intervals are running totals,
+ * counts are not scaled, and the report goes to standard output.
+ */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "cli/stat/stat.h"
+#include "count/counters/census.h"
+#include "events/arm.h"
+#include "events/edit.h"
+#include "host/sched.h"
+#include "report/escape.h"
+
+enum {
+	OPTION_APP = OPTION_LONG_ONLY,
+	OPTION_CPU,
+	OPTION_CSV,
+	OPTION_DURATION,
+	OPTION_INTERVAL,
+	OPTION_ONLY_VALUES,
+	OPTION_GROUP,
+	OPTION_KPROBE,
+	OPTION_UPROBE,
+	OPTION_FILTER,
+	OPTION_NO_INHERIT,
+	OPTION_NEW_THREADS,
+	OPTION_PER_CORE,
+	OPTION_PER_THREAD,
+	OPTION_PRINT_HW_COUNTER,
+	OPTION_SORT,
+	OPTION_DEVFREQ,
+	OPTION_VERBOSE,
+	OPTION_IN_APP,
+	OPTION_LOG_FD,
+};
+
+static const struct option_spec options[] = {
+	{ 'a', NULL, NULL, "count everything, on all CPUs" },
+	{ OPTION_APP, "app", "PACKAGE", "count an Android app, once it runs" },
+	{ 'p', NULL, "LIST", "count running processes, by id or by a pattern of their name" },
+	{ 't', NULL, "LIST", "count running threads" },
+	{ 'e', NULL, "EVENTS", "count these" },
+	{ OPTION_GROUP, "group", "EVENTS", "count these at the same time" },
+	{ OPTION_CPU, "cpu", "LIST", "count the events that follow on these CPUs only" },
+	{ OPTION_KPROBE, "kprobe", "PROBES",
+	  "define kprobes:NAME, as in p:NAME FUNCTION or r:NAME FUNCTION" },
+	{ OPTION_UPROBE, "uprobe", "PROBES",
+	  "define uprobes:NAME, as in p:NAME FILE:0xOFFSET or r:NAME FILE:FUNCTION" },
+	{ OPTION_FILTER, "tp-filter", "FILTER",
+	  "count the tracepoint before it only where FILTER holds" },
+	{ OPTION_NO_INHERIT, "no-inherit", NULL,
+	  "leave out the threads and processes that are started" },
+	{ OPTION_NEW_THREADS, "monitor-new-thread", NULL,
+	  "with --per-thread, count new threads in spite of --no-inherit" },
+	{ OPTION_DURATION, "duration", "SECONDS", "stop after this time" },
+	{ OPTION_INTERVAL, "interval", "MS", "show the totals this often" },
+	{ OPTION_ONLY_VALUES, "interval-only-values", NULL,
+	  "show each interval's share, and not the totals" },
+	{ OPTION_PER_CORE, "per-core", NULL, "a row for each CPU" },
+	{ OPTION_PER_THREAD, "per-thread", NULL, "a row for each thread" },
+	{ OPTION_SORT, "sort", "KEYS",
+	  "order rows by count, count_per_thread, cpu, pid, tid, comm" },
+	{ OPTION_PRINT_HW_COUNTER, "print-hw-counter", NULL,
+	  "show how many counters are free on each CPU" },
+	{ OPTION_DEVFREQ, "use-devfreq-counters", NULL,
+	  "take the counters of Qualcomm's mem_latency governor meanwhile" },
+	{ OPTION_CSV, "csv", NULL, "write CSV" },
+	{ 'o', NULL, "FILE", "write the report to FILE" },
+	{ OPTION_VERBOSE, "verbose", NULL, "add the raw counts and their times" },
+	{ OPTION_IN_APP, "in-app", "N" },
+	{ OPTION_LOG_FD, "log-fd", "N" },
+};
+
+struct defined_probe {
+	const char *name;
+	struct probe_point point;
+};
+
+struct dialect {
+	struct stat_job job; /* first, so that the presenter can get from it to the rest */
+	struct cpus *cpus;   /* for the events that follow, or NULL */
+	size_t cpu_lists;
+	VEC(struct defined_probe) probes;
+	bool csv, new_threads, print_counters;
+};
+
+/* Reading the options. */
+
+/* The last that --kprobe or --uprobe gave @name, which is as kprobes:NAME; or NULL. */
+static const struct defined_probe *find_probe(const struct dialect *dialect, const char *name)
+{
+	const struct defined_probe *found = NULL;
+	VEC_EACH(probe, &dialect->probes)
+		if (text_equal(probe->name, name))
+			found = probe;
+	return found;
+}
+
+static struct tally_error *add_probe(struct stat_job *job, struct probe_point point)
+{
+	struct probe_point *probe;
+	int length = (int)strcspn(point.place, " ");
+	const char *text = arena_printf(&job->arena, "%cprobe:%.*s", point.in_kernel ? 'k' : 'u',
+					length, point.place);
+	TRY_ALLOC(text && ARENA_NEW(&job->arena, probe, 1));
+	TRY(stat_add_events(job, text));
+	struct event *event = VEC_LAST(&job->events.events);
+	*probe = point;
+	/* With the values that it fetches, which a filter may name. */
+	TRY_ALLOC(probe->place = arena_printf(&job->arena, "%s%s", event->probe->place,
+					      point.place + length));
+	event->probe = probe;
+	return NULL;
+}
+
+/* raw-l1d-cache-refill is Arm's l1d_cache_refill. */
+static const char *translate_raw(struct arena *arena, const char *name)
+{
+	char *arm_name = arena_copy_n(arena, name, strcspn(name, ":"));
+	for (char *dash = arm_name; dash && (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return arm_name ? arena_printf(arena, "%s%s", arm_name, strchrnul(name, ':')) : NULL;
+}
+
+static struct tally_error *add_events(struct dialect *dialect, const char *list, bool grouped)
+{
+	struct stat_job *job = &dialect->job;
+	char *rest = arena_copy(&job->arena, list);
+	TRY_ALLOC(rest);
+	job->events.groups += grouped;
+	for (char *name; (name = strsep(&rest, ","));) {
+		const char *raw = text_after(name, "raw-"), *kprobe = text_after(name, "kprobes:");
+		const char *ours = raw ? translate_raw(&job->arena, raw) : name;
+		TRY_ALLOC(ours);
+		const struct defined_probe *defined = find_probe(dialect, name);
+		if (defined)
+			TRY(add_probe(job, defined->point));
+		else if (kprobe) /* then it is the function of that name */
+			TRY(add_probe(job, (struct probe_point){ kprobe, .in_kernel = true }));
+		else
+			TRY(stat_add_events(job, ours));
+		for (size_t i = job->last_events; i < job->events.events.count; i++) {
+			struct event *event = &job->events.events.items[i];
+			event->name = raw || kprobe || defined ? name : event->name;
+			event->group = grouped ? job->events.groups : 0;
+			event->cpus = dialect->cpus;
+		}
+	}
+	return NULL;
+}
+
+/* As the kernel names one at FILE:0xOFFSET that is given no name. */
+static char *name_uprobe(struct arena *arena, const char *place)
+{
+	const char *end = strchrnul(place, ' '),
+		   *colon = memrchr(place, ':', (size_t)(end - place));
+	const char *slash = memrchr(place, '/', (size_t)((colon ?: end) - place)),
+		   *file = slash ? slash + 1 : place;
+	return arena_printf(arena, "uprobes/p_%.*s_0x%llx", (int)strcspn(file, ".-_: "), file,
+			    colon ? strtoull(colon + 1, NULL, 0) : 0);
+}
+
+/* @definition is as the kernel takes it: p[:[GROUP/]NAME] PLACE [VALUE]..., or with r. */
+static struct tally_error *define_probe(struct dialect *dialect, const char *definition,
+					bool in_kernel)
+{
+	struct arena *arena = &dialect->job.arena;
+	const char *kind = in_kernel ? "kprobe" : "uprobe", *place = strchr(definition, ' ');
+	if (!place || !strchr("pr", *definition) || strchr(definition, '\n'))
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "cannot understand the %s '%.80s'", kind, definition),
+				    "write p:NAME %s, or r:NAME for its returns",
+				    in_kernel ? "FUNCTION" : "FILE:0xOFFSET");
+	const char *colon = memchr(definition, ':', (size_t)(place - definition));
+	if (!colon && in_kernel)
+		return NULL;
+	int length = colon ? (int)(place - colon - 1) : 0;
+	char *name = !colon ? name_uprobe(arena, place + strspn(place, " "))
+		     : memchr(colon, '/', (size_t)length + 1)
+			     ? arena_printf(arena, "%.*s", length, colon + 1)
+			     : arena_printf(arena, "%ss/%.*s", kind, length, colon + 1);
+	TRY_ALLOC(name);
+	*strchr(name, '/') = ':';
+	struct probe_point point = { place + strspn(place, " "), in_kernel, *definition == 'r' };
+	TRY_ALLOC(VEC_PUSH(arena, &dialect->probes, (struct defined_probe){ name, point }));
+	return NULL;
+}
+
+/* In a pass of its own: a probe may be defined after the -e that names it. */
+static struct tally_error *take_probes(void *state, const struct option_spec *option,
+				       const char *argument)
+{
+	struct dialect *dialect = state;
+	if (option->id != OPTION_KPROBE && option->id != OPTION_UPROBE)
+		return NULL;
+	char *rest = arena_copy(&dialect->job.arena, argument);
+	TRY_ALLOC(rest);
+	for (const char *definition; (definition = strsep(&rest, ","));)
+		TRY(define_probe(dialect, definition, option->id == OPTION_KPROBE));
+	return NULL;
+}
+
+static struct tally_error *take_option(void *state, const struct option_spec *option,
+				       const char *argument)
+{
+	struct dialect *dialect = state;
+	struct stat_job *job = &dialect->job;
+	struct experiment *experiment = &job->experiment;
+	int id = option->id;
+	job->system_wide |= id == 'a';
+	job->verbose |= id == OPTION_VERBOSE;
+	job->use_devfreq_counters |= id == OPTION_DEVFREQ;
+	experiment->target.no_inherit |= id == OPTION_NO_INHERIT;
+	experiment->split.threads |= id == OPTION_PER_THREAD;
+	experiment->timing.cumulative &= id != OPTION_ONLY_VALUES;
+	dialect->csv |= id == OPTION_CSV;
+	dialect->new_threads |= id == OPTION_NEW_THREADS;
+	dialect->print_counters |= id == OPTION_PRINT_HW_COUNTER;
+	if (id == OPTION_PER_CORE)
+		experiment->split.scope = SCOPE_CPU;
+	if (id == OPTION_APP)
+		job->app = argument;
+	switch (id) {
+	case 'p':
+		return stat_add_processes(job, argument);
+	case 't':
+		return stat_add_threads(job, argument);
+	case 'e':
+	case OPTION_GROUP:
+		return add_events(dialect, argument, id == OPTION_GROUP);
+	case OPTION_CPU:
+		dialect->cpu_lists++;
+		TRY_ALLOC(ARENA_NEW(&job->arena, dialect->cpus, 1));
+		return option_cpus(&job->machine, argument, dialect->cpus);
+	case OPTION_FILTER:
+		return event_list_filter(&job->events, job->last_events, argument);
+	case OPTION_DURATION:
+		return option_time(option, argument, SECOND, &experiment->timing.duration);
+	case OPTION_INTERVAL:
+		return option_time(option, argument, MILLISECOND, &experiment->timing.interval);
+	case OPTION_SORT:
+		return stat_parse_sort(job, argument);
+	case OPTION_IN_APP:
+		return option_descriptor(option, argument, &experiment->timing.stop_fd);
+	case OPTION_LOG_FD:
+		return delivery_use_descriptor(&job->delivery, option, argument);
+	case 'o':
+		return delivery_option(&job->delivery, option, argument);
+	default:
+		return NULL;
+	}
+}
+
+/* One --cpu is for all events, wherever it stands. With several, count on all that they name. */
+static void settle_cpus(struct dialect *dialect)
+{
+	struct stat_job *job = &dialect->job;
+	if (!dialect->cpu_lists)
+		return;
+	bool follows_all = dialect->cpu_lists == 1 && !VEC_LAST(&job->events.events)->cpus;
+	VEC_EACH(event, &job->events.events) {
+		event->cpus = follows_all ? dialect->cpus : event->cpus;
+		CPU_EACH(cpu, event->cpus ?: machine_online(&job->machine))
+			cpus_add(&job->cpus, cpu);
+	}
+	job->experiment.target.cpus = &job->cpus;
+}
+
+/* Writing the report. */
+
+enum {
+	THREAD_NAME,
+	PID,
+	TID,
+	CPU,
+	COUNT,
+	EVENT_NAME,
+	COLUMN_COUNT
+};
+
+struct texts {
+	const char *cells[COLUMN_COUNT]; /* NULL where rows are not split so */
+	const char *comment, *unit;
+	bool generated;
+};
+
+static void find_comment(struct report *scratch, const struct line *line, struct texts *texts)
+{
+	static const char rate_units[][6] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	const struct derivation *derivation =
+		line->generated || !reading_has_value(&line->derived) ? NULL : line->derivation;
+	double derived = (double)line->derived.value;
+	double rate = line->result.running ? (double)line->result.reading.value * 1e9 /
+						     (double)line->result.running
+					   : 0;
+
+	if (text_equal(line->event->meaning, "cpu-clock"))
+		return;
+	if (derivation && derivation->kind == DERIVED_CPUS) {
+		texts->unit = "cpus used";
+	} else if (derivation && derivation->kind == DERIVED_RATIO && derivation->factor == 1 &&
+		   derived > 0) {
+		derived = 1 / derived;
+		texts->unit = "cycles per instruction";
+	} else if (derivation && derivation->kind == DERIVED_RATIO && derivation->factor == 100 &&
+		   !strstr(line->event->meaning, "stall")) {
+		texts->comment = report_printf(scratch, "%f%%", derived);
+		texts->unit = "miss rate";
+	} else if (rate > 0 && text_equal(line->event->meaning, "cycles")) {
+		derived = rate / 1e9;
+		texts->unit = "GHz";
+	} else if (line->result.running) {
+		size_t step = 0;
+		for (; step + 1 < COUNT_OF(rate_units) && rate >= 1000; step++)
+			rate /= 1000;
+		texts->comment = report_printf(scratch, "%.3f", rate);
+		texts->unit = rate_units[step];
+	}
+	if (texts->unit && !texts->comment)
+		texts->comment = report_printf(scratch, "%f", derived);
+}
+
+static const char *count_text(struct report *scratch, const struct line *line, bool csv)
+{
+	const struct reading *reading = &line->result.reading;
+	if (!reading_has_value(reading))
+		return reading->status == TALLY_NOT_COUNTED ? "<not counted>" : "<not supported>";
+	if (line->event->usage == USAGE_CPU_TIME)
+		return report_printf(scratch, "%Lf(ms)", reading->value / 1e6);
+	const char *digits = report_printf(scratch, "%.0Lf", reading->value), *text = "";
+	for (int length = (int)strlen(digits); !csv && length > 3; length -= 3) {
+		text = report_printf(scratch, ",%.3s%s", digits + length - 3, text);
+		digits = report_printf(scratch, "%.*s", length - 3, digits);
+	}
+	return report_printf(scratch, "%s%s", digits, text);
+}
+
+/* They last until the next call. */
+static struct texts texts_of(struct report *scratch, const struct lines *lines, size_t index)
+{
+	const struct dialect *dialect = (const struct dialect *)lines->job;
+	const struct line own = stat_line(lines, index), *line = &own;
+	const struct subject *subject = line->subject;
+	arena_free(&scratch->arena);
+	struct texts texts = { .cells[COUNT] = count_text(scratch, line, dialect->csv),
+			       .cells[EVENT_NAME] = line->name,
+			       .generated = line->generated };
+	if (dialect->job.experiment.split.threads) {
+		texts.cells[THREAD_NAME] = subject->comm ?: NO_THREAD;
+		texts.cells[PID] = report_printf(scratch, "%d", subject->pid);
+		texts.cells[TID] = report_printf(scratch, "%d", subject->tid);
+	}
+	if (subject->cpu >= 0)
+		texts.cells[CPU] = report_printf(scratch, "%d", subject->cpu);
+	if (reading_has_value(&line->result.reading))
+		find_comment(scratch, line, &texts);
+	return texts;
+}
+
+static void write_csv(struct report *scratch, const struct lines *lines, double seconds, FILE *out)
+{
+	fputs("Performance counter statistics,\n", out);
+	for (size_t i = 0; i < lines->count; i++) {
+		struct texts row = texts_of(scratch, lines, i);
+		for (int column = 0; column < COLUMN_COUNT; column++) {
+			if (!row.cells[column])
+				continue;
+			const char *quote = strpbrk(row.cells[column], ",\"\r\n") ? "\"" : "";
+			fputs(quote, out);
+			escape_write(row.cells[column], ESCAPE_CSV, out);
+			fprintf(out, "%s,", quote);
+		}
+		fprintf(out, "%s%s%s,%s\n", row.comment ?: "", row.unit ? "," : "", row.unit ?: "",
+			row.generated ? "(generated)," : "");
+	}
+	fprintf(out, "Total test time,%f,seconds,\n", seconds);
+}
+
+static void write_cells(const char *const *cells, const int *widths, const char *start, FILE *out)
+{
+	for (int column = 0; column < COLUMN_COUNT; column++) {
+		if (!widths[column])
+			continue;
+		const char *text = cells[column] ?: "";
+		int padding = widths[column] - (int)escape_write(text, ESCAPE_TERMINAL, NULL);
+		fprintf(out, "%s%*s", start, column == COUNT ? padding : 0, "");
+		escape_write(text, ESCAPE_TERMINAL, out);
+		fprintf(out, "%*s", column == COUNT ? 0 : padding, "");
+		start = "  ";
+	}
+}
+
+static void write_text(struct report *scratch, const struct lines *lines, double seconds, FILE *out)
+{
+	static const char *const titles[COLUMN_COUNT] = { "thread_name", "pid",	  "tid",
+							  "cpu",	 "count", "event_name" };
+	int widths[COLUMN_COUNT] = { [COUNT] = 5, [EVENT_NAME] = 10 };
+	for (size_t i = 0; i < lines->count; i++) {
+		struct texts row = texts_of(scratch, lines, i);
+		for (int column = 0; column < COLUMN_COUNT; column++) {
+			int width = row.cells[column]
+					    ? (int)MAX(escape_write(row.cells[column],
+								    ESCAPE_TERMINAL, NULL),
+						       strlen(titles[column]))
+					    : 0;
+			widths[column] = MAX(widths[column], width);
+		}
+	}
+	fputs("Performance counter statistics:\n\n", out);
+	write_cells(titles, widths, "# ", out);
+	fputs("   # count / runtime\n", out);
+	for (size_t i = 0; i < lines->count; i++) {
+		struct texts row = texts_of(scratch, lines, i);
+		write_cells(row.cells, widths, "  ", out);
+		fprintf(out, "   # %s%s%s%s\n", row.comment ?: "", row.unit ? " " : "",
+			row.unit ?: "", row.generated ? " (generated)" : "");
+	}
+	fprintf(out, "\nTotal test time: %f seconds.\n", seconds);
+}
+
+static void write_verbose(const struct lines *lines, bool csv, FILE *out)
+{
+	for (size_t i = 0; i < lines->count; i++) {
+		struct line line = stat_line(lines, i);
+		if (line.generated)
+			continue;
+		escape_write(line.name, ESCAPE_TERMINAL, out);
+		fprintf(out,
+			csv ? ",tid,%d,cpu,%d,count,%" PRIu64 ",time_enabled,%" PRIu64
+			      ",time running,%" PRIu64 ",id,%zu,\n"
+			    : "(tid %d, cpu %d): count %" PRIu64 ", time_enabled %" PRIu64
+			      ", time running %" PRIu64 ", id %zu\n",
+			line.subject->tid ?: -1, line.subject->cpu, line.result.raw,
+			line.result.expected, line.result.running, i + 1);
+	}
+}
+
+static struct tally_error *compose(void *context, FILE *out)
+{
+	const struct showing *showing = context;
+	const struct results *results = showing->results;
+	bool csv = ((const struct dialect *)showing->job)->csv;
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(report_free) struct report scratch = { 0 };
+	struct lines lines;
+	TRY(stat_lines(showing->job, results, &arena, &lines));
+	if (showing->job->verbose)
+		write_verbose(&lines, csv, out);
+	long double time =
+		showing->final ? results->usage[USAGE_WALL_TIME].reading.value : results->time;
+	(csv ? write_csv : write_text)(&scratch, &lines, (double)time / 1e9, out);
+	TRY_ALLOC(!scratch.out_of_memory);
+	return NULL;
+}
+
+static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
+{
+	return delivery_compose(&job->delivery, compose, &(struct showing){ job, results, final });
+}
+
+static const struct presenter presenter = { show, STDOUT_FILENO, .fixed_events = true,
+					    .hides_idle = true };
+
+/* simpleperf tries the counters with cycles, so the one that only counts those is in its figure. */
+static struct tally_error *print_counters(struct stat_job *job)
+{
+	census_vec entries = { 0 };
+	TRY(stat_free_counters(job));
+	TRY(delivery_open(&job->delivery, STDOUT_FILENO));
+	TRY(survey_start(&job->survey));
+	TRY(census_take(&job->arena, &job->machine, &job->survey, &entries));
+	if (!entries.count || !entries.items[0].pmu->core ||
+	    entries.items[0].status != TALLY_EXACT) {
+		struct reason reason = entries.count && entries.items[0].pmu->core
+					       ? entries.items[0].reason
+					       : access_explain_no_pmu();
+		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s", reason.cause), "%s",
+				    reason.remedy ?: "perftally doctor");
+	}
+	struct draft draft;
+	TRY(draft_start(&draft));
+	VEC_EACH(entry, &entries) {
+		uint64_t cycles = FIXED_COUNTER(
+			pmu_is_arm_core(entry->pmu) || pmu_is_apple_core(entry->pmu) ? 0 : 1);
+		if (entry->pmu->core && entry->status == TALLY_EXACT)
+			fprintf(draft.stream,
+				"There are %u CPU PMU hardware counters available on cpu %d.\n",
+				entry->capacity.free.general +
+					!!(entry->capacity.free.fixed & cycles),
+				entry->cpu);
+	}
+	return draft_send(&draft, &job->delivery.output);
+}
+
+static void dialect_free(struct dialect *dialect)
+{
+	stat_job_free(&dialect->job);
+}
+
+static struct tally_error *run(int argc, char **argv, struct ending *ending)
+{
+	if (argc < 2 || (!text_equal(argv[1], "stat") && *argv[1] != '-'))
+		return error_advise(
+			error_new(TALLY_ERROR_UNSUPPORTED,
+				  "of simpleperf's commands, perftally has only 'stat'"),
+			"perftally simpleperf stat --help");
+	int skipped = *argv[1] != '-';
+	AUTO(dialect_free) struct dialect dialect = { .job = stat_job_new(&presenter) };
+	struct stat_job *job = &dialect.job;
+	job->no_scale = job->experiment.timing.cumulative = true;
+	TRY(stat_parse_sort(job, "count_per_thread,tid,cpu,count"));
+	char **operands;
+	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_probes,
+			  &dialect, &operands));
+	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_option,
+			  &dialect, &operands));
+	if (dialect.print_counters)
+		return print_counters(job);
+	if (job->app && geteuid() != 0 && !job->experiment.timing.stop_fd)
+		return android_run_as_app(
+			job, (char *[]){ (char[]){ "simpleperf" }, (char[]){ "stat" }, NULL },
+			argv + skipped + 1, ending);
+
+	if (!job->events.events.count) {
+		TRY(stat_add_optional_events(job,
+					     "cpu-cycles,stalled-cycles-frontend,stalled-cycles-"
+					     "backend,instructions,branch-instructions,branch-"
+					     "misses,task-clock,context-switches,page-faults"));
+		VEC_EACH(event, &job->events.events)
+			event->cpus = dialect.cpus;
+	}
+	settle_cpus(&dialect);
+	job->experiment.target.no_inherit &= !dialect.new_threads;
+	TRY(stat_join_job(job, false));
+	TRY(stat_execute(job, operands, ending));
+	/* To simpleperf, an interrupt is how one stops counting a process. */
+	ending->signal = *operands ? ending->signal : 0;
+	return NULL;
+}
+
+const struct command simpleperf_command = {
+	"simpleperf",
+	"stat [COMMAND [ARGUMENT]...]",
+	"Count with the options and the layout of 'simpleperf stat'",
+	OPTIONS(options),
+	.wraps_command = true,
+	.run = run,
+};

@@ -1,0 +1,5 @@
+cli_sources += files(
+  'diff.c',
+  'inputs.c',
+  'report.c',
+)

@@ -1,0 +1,4 @@
+cli_sources += files(
+  'doctor.c',
+  'self_test.c',
+)

@@ -1,0 +1,7 @@
+cli_sources += files(
+  'kernel.c',
+  'measure.c',
+  'options.c',
+  'program.c',
+  'report.c',
+)

@@ -1,0 +1,5 @@
+cli_sources += files(
+  'list.c',
+  'metrics.c',
+  'vendor.c',
+)

@@ -1,0 +1,6 @@
+cli_sources += files(
+  'branches.c',
+  'loops.c',
+  'report.c',
+  'words.c',
+)

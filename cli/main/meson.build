@@ -1,0 +1,6 @@
+cli_sources += files(
+  'complete.c',
+  'complete_values.c',
+  'main.c',
+  'manual.c',
+)

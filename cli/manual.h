@@ -1,6 +1,0 @@
-/* perftally --manual COMMAND: the part of its page that the option table gives, in roff. */
-#pragma once
-
-#include "command.h"
-
-FALLIBLE manual_write(const char *name);

@@ -1,0 +1,5 @@
+cli_sources += files(
+  'merge.c',
+  'notes.c',
+  'report.c',
+)

@@ -1,0 +1,4 @@
+cli_sources += files(
+  'record.c',
+  'summary.c',
+)

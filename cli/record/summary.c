@@ -1,0 +1,109 @@
+/* What `perftally record` says when it has finished. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/common/endings.h"
+#include "cli/record/record.h"
+#include "count/engine/usage.h"
+#include "host/sched.h"
+
+struct ending record_ending(const struct record_outcome *outcome, const struct tally_error *error)
+{
+	int status = outcome->wait_status;
+	if (error)
+		status = !outcome->not_started		 ? EXIT_OWN_FAILURE
+			 : error->system_error == ENOENT ? EXIT_NOT_FOUND
+							 : EXIT_CANNOT_EXECUTE;
+	else if (outcome->interrupted_by)
+		status = EXIT_SIGNALLED + outcome->interrupted_by;
+	else
+		status = exit_status_of(status);
+	return (struct ending){ status, outcome->interrupted_by };
+}
+
+void record_add_notes(struct report *report, const struct record_outcome *outcome)
+{
+	VEC_EACH(choice, &outcome->choices)
+		report_note(report, choice->cause, choice->remedy);
+	VEC_EACH(warning, &outcome->warnings)
+		report_warn(report, warning->cause, warning->remedy);
+	if (outcome->wait_status && !outcome->interrupted_by)
+		report_warn(report,
+			    report_printf(report, "the command %s",
+					  describe_failure(report, outcome->wait_status)),
+			    NULL);
+}
+
+static const char *describe_rate(struct report *report, const struct record_outcome *outcome,
+				 const struct sampled_event *event)
+{
+	if (event->period)
+		return report_printf(report, "1 in %" PRIu64, event->period);
+	if (!outcome->first_frequency)
+		return report_printf(report, "%" PRIu64 " Hz", event->frequency);
+	return report_printf(report, "%" PRIu64 " Hz (%" PRIu64 " at first)", event->frequency,
+			     outcome->first_frequency);
+}
+
+static void add_events(struct report *report, const struct record_outcome *outcome,
+		       enum tally_status status)
+{
+	static const struct column columns[] = {
+		{ "samples", FOR_ALL, .right = true },
+		{ "event", FOR_ALL },
+		{ "rate", FOR_PEOPLE },
+		{ "frequency", FOR_MACHINES },
+		{ "period", FOR_MACHINES },
+		{ "precision", FOR_ALL, .right = true },
+		{ "coverage", FOR_MACHINES },
+		{ "status", FOR_ALL },
+	};
+	struct table *table = report_table(
+		report, (struct table){ .key = "events", COLUMNS(columns), .audience = FOR_ALL });
+	VEC_EACH(event, &outcome->events)
+		report_row(report, table,
+			   (struct cell[]){
+				   cell_number(event->samples, 0),
+				   cell_text(event->name),
+				   cell_text(describe_rate(report, outcome, event)),
+				   event->frequency ? cell_number(event->frequency, 0) : CELL_NONE,
+				   event->period ? cell_number(event->period, 0) : CELL_NONE,
+				   cell_number(event->precision, 0),
+				   cell_number(event->coverage * event->reach, 2),
+				   cell_toned(cell_text(tally_status_name(status)),
+					      tone_of_status(status)),
+			   });
+}
+
+void record_summarise(struct report *report, const struct record_request *request,
+		      const struct record_outcome *outcome)
+{
+	static const char *const stacks[] = { [STACKS_NONE] = "none",
+					      [STACKS_FRAME_POINTERS] = "fp",
+					      [STACKS_DWARF] = "dwarf",
+					      [STACKS_LBR] = "lbr" };
+	enum tally_status status = outcome->partial ? TALLY_PARTIAL : TALLY_EXACT;
+	double seconds = (double)outcome->wall_time / SECOND,
+	       megabytes = (double)outcome->bytes / 1e6;
+	report->title = report_printf(
+		report, "Recorded %.*f s to %s (%.*f MB)", (int)decimals_for(seconds), seconds,
+		text_equal(request->path, "-") ? "standard output" : request->path,
+		(int)decimals_for(megabytes), megabytes);
+	report_field(report, "file", cell_text(request->path));
+	report_field(report, "bytes", cell_number(outcome->bytes, 0));
+	report_field(report, "wall_time", cell_number(outcome->wall_time, 0));
+	if (outcome->usage.peak_memory)
+		report_field(report, "cpu_time",
+			     cell_number(usage_value(&outcome->usage, USAGE_CPU_TIME), 0));
+	report_field(report, "samples", cell_number(outcome->samples, 0));
+	report_field(report, "lost", cell_number(outcome->lost, 0));
+	report_field(report, "throttled", cell_number(outcome->throttles, 0));
+	report_field(report, "status", cell_text(tally_status_name(status)));
+	report_field(report, "stacks", cell_text(stacks[outcome->stacks]));
+	if (outcome->first_frequency)
+		report_field(report, "first_frequency", cell_number(outcome->first_frequency, 0));
+	report_field(report, "binaries_kept", cell_number(outcome->binaries_kept, 0));
+	report_field(report, "exit_status", cell_number(record_ending(outcome, NULL).status, 0));
+	add_events(report, outcome, status);
+	record_add_notes(report, outcome);
+}

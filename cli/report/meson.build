@@ -1,0 +1,7 @@
+cli_sources += files(
+  'accesses.c',
+  'report.c',
+  'table.c',
+  'trees.c',
+  'view.c',
+)

@@ -1,0 +1,195 @@
+/* The call graph of `perftally report`, and a function's callers and callees. */
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "cli/report/view.h"
+#include "sample/hotspots/ranking.h"
+
+enum {
+	EVENT,
+	DEPTH,
+	TOTAL,
+	LOW,
+	HIGH,
+	SELF,
+	STATUS,
+	NAME,
+	MODULE,
+	SHOWN_TOTAL,
+	SHOWN_MARGIN,
+	SHOWN_SELF,
+	SHOWN_NAME,
+	COLUMN_COUNT,
+};
+
+static const struct column columns[COLUMN_COUNT] = {
+	[EVENT] = { "event", FOR_MACHINES },
+	[DEPTH] = { "depth", FOR_MACHINES },
+	[TOTAL] = { "total", FOR_MACHINES },
+	[LOW] = { "low", FOR_MACHINES },
+	[HIGH] = { "high", FOR_MACHINES },
+	[SELF] = { "self", FOR_MACHINES },
+	[STATUS] = { "status", FOR_MACHINES },
+	[NAME] = { "name", FOR_MACHINES },
+	[MODULE] = { "module", FOR_MACHINES },
+	[SHOWN_TOTAL] = { "total", FOR_PEOPLE, .right = true },
+	[SHOWN_MARGIN] = { "95%", FOR_PEOPLE, .right = true, .joined = true },
+	[SHOWN_SELF] = { "self", FOR_PEOPLE, .right = true },
+	[SHOWN_NAME] = { "function", FOR_PEOPLE },
+};
+
+enum {
+	SUGGESTIONS = 3,
+};
+
+struct branch_row {
+	const struct call *call;
+	uint32_t depth, indent;
+	bool follows; /* it is the only child shown, and is not indented further */
+	bool upward;  /* it calls its parent, so it has no self */
+};
+
+static void add_row(struct report_view *view, struct table *table, struct labels *labels,
+		    struct branch_row row)
+{
+	struct report *report = view->report;
+	const struct whole *whole = &view->recorded.wholes[view->event];
+	const struct module *module = label_at(labels, row.call->label)->module;
+	const char *name = report_keep(report, label_text(labels, row.call->label));
+	struct reading total = whole_share(whole, row.call->total),
+		       self = whole_share(whole, row.call->self);
+	struct cell cells[COLUMN_COUNT] = {
+		[EVENT] = cell_text(recorded_event_name(&view->recorded, view->event)),
+		[DEPTH] = cell_number(row.depth, 0),
+		[SELF] = row.upward ? CELL_NONE
+				    : cell_number(reading_has_value(&self) ? self.value : NAN, 2),
+		[STATUS] = cell_text(tally_status_name(total.status)),
+		[NAME] = cell_text(name),
+		[MODULE] = cell_text(module ? module_name(module) : NULL),
+		[SHOWN_TOTAL] = cell_share(report, &total),
+		[SHOWN_MARGIN] = cell_share_margin(report, &total),
+		[SHOWN_SELF] =
+			row.upward || !row.call->self ? CELL_NONE : cell_share(report, &self),
+		[SHOWN_NAME] = cell_text(report_printf(report, "%s%s", row.follows ? "↳ " : "",
+						       report_name_cell(view, name).text)),
+	};
+	cells_of_share(cells + TOTAL, &total);
+	cells[SHOWN_NAME].depth = (uint8_t)MIN(row.indent, UINT8_MAX);
+	report_row(report, table, cells);
+}
+
+static struct tally_error *add_tree(struct report_view *view, const struct calltree *tree,
+				    const char *key, const char *title)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	listed_call_vec list = { 0 };
+	VEC(uint32_t) indents = { 0 }; /* along the present path */
+	bool whole_graph = tree == &view->tree;
+	double least = view->choice.least_share / 100 * (double)calltree_total(tree);
+	TRY(calltree_list(tree, (uint64_t)(least + 0.5), UINT32_MAX, &scratch, &list));
+	struct table *table =
+		report_view_table(view, (struct table){ key, report_view_heading(view, title),
+							COLUMNS(columns), FOR_ALL });
+	bool hidden_root = whole_graph && !(tree->labels->keys & ~BY_CODE);
+	VEC_EACH(listed, &list) {
+		if (hidden_root && !listed->depth)
+			continue;
+		struct branch_row row = { &tree->calls[listed->call], listed->depth - hidden_root,
+					  .upward = text_equal(key, "callers") };
+		row.follows = row.depth && listed->alone;
+		indents.count = MIN(indents.count, row.depth);
+		row.indent = indents.count ? *VEC_LAST(&indents) + !row.follows : 0;
+		TRY_ALLOC(VEC_PUSH(&scratch, &indents, row.indent));
+		add_row(view, table, tree->labels, row);
+	}
+	size_t left_out = tree->count - list.count;
+	if (left_out)
+		report_note(view->report,
+			    report_printf(view->report,
+					  "%s: %zu call%s left out, each under %g%% of the tree "
+					  "(--min-share 0 shows all)",
+					  title, left_out, plural(left_out),
+					  view->choice.least_share),
+			    NULL);
+	return NULL;
+}
+
+/* A function goes by its name, with or without parameters, and by the linker's. */
+static bool is_named(const struct labels *labels, uint32_t number, const char *typed)
+{
+	const struct label *label = label_at(labels, number);
+	const char *name = label_function(labels, number);
+	size_t length = strlen(typed);
+	if (name && strncmp(name, typed, length) == 0 && (!name[length] || name[length] == '('))
+		return true;
+	const struct symbol *symbol =
+		label->function == NO_INDEX
+			? NULL
+			: labels->profile->functions.items[label->function].symbol;
+	return symbol && text_equal(symbol->linker_name, typed);
+}
+
+static struct tally_error *refuse_name(struct report_view *view, const char *typed)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	hotspot_vec hotspots = { 0 };
+	string_vec names = { 0 }, holding = { 0 };
+	TRY(hotspots_rank(&view->tree, true, &scratch, &hotspots));
+	VEC_EACH(hotspot, &hotspots) {
+		const char *name = label_function(view->tree.labels, hotspot->code);
+		string_vec *list = name && strcasestr(name, typed) ? &holding : &names;
+		TRY_ALLOC(!name || VEC_PUSH(&scratch, list, name));
+	}
+	struct tally_error *error = error_new(
+		TALLY_ERROR_INVALID, "no sample is in or under a function '%.200s'", typed);
+	const char *near = holding.count ? text_list(&scratch, &holding, SUGGESTIONS)
+					 : text_nearest(&scratch, typed, &names);
+	return near ? error_advise(error, "there are samples in %s", near)
+		    : error_advise(error, "--inline, if it was inlined");
+}
+
+static struct tally_error *check_name(struct report_view *view, const char *typed)
+{
+	if (!typed || !view->recorded.events.count)
+		return NULL;
+	VEC_EACH(event, &view->recorded.events) {
+		view->event = *event;
+		TRY(report_view_tree(view, report_graph_keys(&view->choice)));
+		for (uint32_t i = 0; i < view->tree.labels->all.count; i++)
+			if (is_named(view->tree.labels, i, typed))
+				return NULL;
+	}
+	return refuse_name(view, typed);
+}
+
+struct tally_error *report_check_names(struct report_view *view)
+{
+	TRY(check_name(view, view->choice.callers));
+	return check_name(view, view->choice.callees);
+}
+
+static struct tally_error *add_neighbours(struct report_view *view, const char *typed, bool callers)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO(calltree_free) struct calltree tree = { 0 };
+	const struct labels *labels = view->tree.labels;
+	const char *key = callers ? "callers" : "callees";
+	bool *chosen;
+	TRY_ALLOC(ARENA_NEW(&scratch, chosen, labels->all.count));
+	for (uint32_t i = 0; i < labels->all.count; i++)
+		chosen[i] = is_named(labels, i, typed);
+	TRY((callers ? calltree_callers : calltree_callees)(&tree, &view->tree, chosen));
+	return add_tree(view, &tree, key, report_printf(view->report, "%s of %s", key, typed));
+}
+
+struct tally_error *report_add_trees(struct report_view *view)
+{
+	const struct report_choice *choice = &view->choice;
+	TRY(report_view_tree(view, report_graph_keys(choice)));
+	if (choice->callers)
+		TRY(add_neighbours(view, choice->callers, true));
+	if (choice->callees)
+		TRY(add_neighbours(view, choice->callees, false));
+	return choice->tree ? add_tree(view, &view->tree, "tree", "call graph") : NULL;
+}

@@ -1,7 +1,0 @@
-/* Processes and threads as users type them for -p and -t. */
-#pragma once
-
-#include "engine/experiment.h"
-
-/* Adds those of @list to @target. Processes may also be given by a pattern of their names. */
-FALLIBLE option_tasks(struct arena *arena, struct target *target, const char *list, bool processes);

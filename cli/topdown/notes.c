@@ -1,0 +1,295 @@
+/* What `perftally topdown` says below the tree: the bottleneck, and what the values are worth. */
+#include <math.h>
+#include <sys/param.h>
+
+#include "cli/topdown/topdown.h"
+#include "count/metrics/builtin.h"
+#include "tools/topdown/advice.h"
+
+enum {
+	PMU = LABEL_COUNT,
+	WORK,
+	NAME,
+	PATH,
+	CERTAINTY,
+	CONTENDERS,
+	MEANING,
+	ADVICE,
+	SAMPLE,
+	COLUMN_COUNT,
+};
+
+void view_start_findings(struct view *view)
+{
+	static const struct column columns[COLUMN_COUNT] = {
+		[PMU] = { "pmu", FOR_JSON },
+		[WORK] = { "work", FOR_JSON },
+		[NAME] = { "name", FOR_JSON },
+		[PATH] = { "path", FOR_JSON },
+		[CERTAINTY] = { "certainty", FOR_JSON },
+		[CONTENDERS] = { "contenders", FOR_JSON },
+		[MEANING] = { "meaning", FOR_JSON },
+		[ADVICE] = { "advice", FOR_JSON },
+		[SAMPLE] = { "sample_event", FOR_JSON },
+	};
+	view->findings =
+		view_table(view, (struct table){ "bottlenecks", COLUMNS(columns), FOR_JSON });
+}
+
+static const string_vec *names_of(struct view *view, const size_t *nodes, size_t count)
+{
+	static const string_vec none;
+	string_vec *names;
+	bool whole = ARENA_NEW(&view->report->arena, names, 1);
+	for (size_t i = 0; whole && i < count; i++)
+		whole = VEC_PUSH(&view->report->arena, names,
+				 view->job->tree.nodes.items[nodes[i]].name);
+	view->report->out_of_memory |= !whole;
+	return whole ? names : &none;
+}
+
+static const string_vec *path_to(struct view *view, size_t node)
+{
+	size_t path[LEVEL_MAX], first = LEVEL_MAX;
+	for (; node != NO_NODE; node = view->job->tree.nodes.items[node].parent)
+		path[--first] = node;
+	return names_of(view, path + first, LEVEL_MAX - first);
+}
+
+static const char *joined(struct view *view, const string_vec *names, const char *between)
+{
+	const char *text = NULL;
+	VEC_EACH(name, names)
+		text = text ? report_printf(view->report, "%s%s%s", text, between, *name) : *name;
+	return text ?: "";
+}
+
+static const char *name_contenders(struct view *view, const struct finding *finding)
+{
+	return joined(view, names_of(view, finding->contenders, finding->contender_count), " or ");
+}
+
+const char *finding_in_brief(struct view *view, const struct finding *finding)
+{
+	if (finding->contender_count)
+		return report_printf(view->report, "%s?", name_contenders(view, finding));
+	if (finding->node == NO_NODE)
+		return finding->certainty == CERTAIN ? "none" : "unknown";
+	return report_printf(view->report, "%s%s", view->job->tree.nodes.items[finding->node].name,
+			     finding->certainty == CERTAIN ? "" : "?");
+}
+
+static const char *headline(struct view *view, const struct breakdown *breakdown,
+			    const struct finding *finding)
+{
+	static const char starts[][10] = { "", "probably ", "perhaps ", "perhaps " };
+	if (finding->node != NO_NODE)
+		return report_printf(view->report, "%s%s, %.1f%%", starts[finding->certainty],
+				     joined(view, path_to(view, finding->node), " > "),
+				     (double)breakdown->shares[finding->node].reading.value);
+	return finding->contender_count		  ? "unclear"
+	       : finding->certainty >= INCOMPLETE ? "unknown"
+						  : "none: no node is over its threshold";
+}
+
+static void say(struct view *view, const char *label, const char *text)
+{
+	if (text)
+		report_paragraph(view->report, (struct paragraph){ label, text });
+}
+
+static void say_doubts(struct view *view, const struct finding *finding)
+{
+	static const char doubts[][80] = {
+		[UNBOUNDED] = "it rests on values that are not exact, and whose error is not known",
+		[INCOMPLETE] = "some of the nodes that it could be have no value",
+		[UNSOUND] = "the shares that it rests on cannot all be right",
+	};
+	const char *names = name_contenders(view, finding);
+	if (finding->contender_count)
+		say(view, "doubt",
+		    report_printf(view->report, "%s %s: %s. %s",
+				  finding->node == NO_NODE ? "it may be" : "within that, it may be",
+				  names,
+				  finding->contender_count > 1
+					  ? "their intervals overlap"
+					  : "its interval reaches across the threshold",
+				  view->job->stat.experiment.run_each_pass
+					  ? "More runs, with -r, would narrow that"
+					  : "A longer run, or --passes, would narrow that"));
+	say(view, "doubt", finding->certainty == CERTAIN ? NULL : doubts[finding->certainty]);
+}
+
+static void explain(struct view *view, const struct breakdown *breakdown, size_t kind,
+		    const struct advice *advice)
+{
+	const struct topdown_job *job = view->job;
+	const struct finding *finding = &breakdown->kinds[kind].finding;
+	const char *pmu = job->tree.kinds.items[kind], *text = headline(view, breakdown, finding);
+	report_paragraph(view->report,
+			 (struct paragraph){
+				 "bottleneck",
+				 pmu ? report_printf(view->report, "on %s, %s", pmu, text) : text,
+				 true });
+	say_doubts(view, finding);
+	say(view, "meaning", advice->meaning);
+	say(view, "try", advice->remedy);
+	say(view, "sample", advice->sample_event);
+	size_t node = finding->node;
+	if (node != NO_NODE && job->tree.nodes.items[node].end > node + 1 &&
+	    !breakdown->shares[node + 1].measured && !job->drill && job->steps)
+		say(view, "next",
+		    report_printf(view->report,
+				  "--drill looks deeper, with more runs; -l %u does in one",
+				  job->tree.nodes.items[node].level + 1));
+}
+
+struct tally_error *view_add_finding(struct view *view, const struct breakdown *breakdown,
+				     size_t kind)
+{
+	static const char certainties[][12] = { "certain", "unbounded", "incomplete", "unsound" };
+	const struct tree *tree = &view->job->tree;
+	const struct finding *finding = &breakdown->kinds[kind].finding;
+	bool explained = !view->has_runs && !view->has_times && !view->has_places &&
+			 breakdown->kinds[kind].percent != 0;
+	struct advice advice = { 0 };
+	if (finding->node != NO_NODE && (explained || view->findings))
+		TRY(advice_for(tree, finding->node, view->cpu_id, &view->report->arena, &advice));
+	if (explained)
+		explain(view, breakdown, kind, &advice);
+	if (!view->findings)
+		return NULL;
+	struct cell cells[COLUMN_COUNT] = {
+		[PMU] = cell_text(tree->kinds.items[kind] ?: view->job->only_pmu),
+		[WORK] = cell_number(tree->kinds.count > 1 ? breakdown->kinds[kind].percent : 100,
+				     0),
+		[NAME] = finding->node == NO_NODE
+				 ? CELL_NO_VALUE
+				 : cell_text(tree->nodes.items[finding->node].name),
+		[PATH] = cell_list(path_to(view, finding->node)),
+		[CERTAINTY] = cell_text(finding->contender_count && finding->certainty == CERTAIN
+						? "open"
+						: certainties[finding->certainty]),
+		[CONTENDERS] =
+			cell_list(names_of(view, finding->contenders, finding->contender_count)),
+		[MEANING] = cell_text(advice.meaning),
+		[ADVICE] = cell_text(advice.remedy),
+		[SAMPLE] = cell_text(advice.sample_event),
+	};
+	view_row(view, view->findings, breakdown, cells);
+	return NULL;
+}
+
+const char *share_remark(struct view *view, const struct share *share)
+{
+	if (!share_has_value(share))
+		return share->reading.reason.cause;
+	if (share->doubts & DOUBT_RANGE)
+		return share->reading.value < 0 ? "out of range: below 0"
+						: "out of range: above 100%";
+	if (share->doubts & DOUBT_SUM)
+		return report_printf(view->report, "with its siblings, it adds up to %.1f%%",
+				     share->sum);
+	return share->zero_events ? report_printf(view->report, "read 0: %s", share->zero_events)
+				  : NULL;
+}
+
+void view_gather_notes(struct view *view, const struct breakdown *breakdown, size_t at)
+{
+	struct report *report = view->report;
+	const struct node *nodes = view->job->tree.nodes.items;
+	const struct share *share = &breakdown->shares[at];
+	/* Where we counted, the notes on the events explain the estimates. */
+	bool explained =
+		view->job->steps == 1 && share->reading.has_interval && !share->approximate;
+	if (share->reading.status != TALLY_EXACT && !explained)
+		complaints_add(report, &view->complaints, nodes[at].name, &share->reading,
+			       !stat_is_left_to_others(share->reading.reason));
+	if (share->doubts & DOUBT_RANGE)
+		names_add(report, &view->out_of_range, nodes[at].name);
+	if (share->doubts & DOUBT_SUM)
+		names_add(report, &view->bad_sums,
+			  nodes[at].parent == NO_NODE ? "100%" : nodes[nodes[at].parent].name);
+}
+
+static void note_tree(struct view *view)
+{
+	struct report *report = view->report;
+	const struct topdown_job *job = view->job;
+	unsigned depth = tree_depth(&job->tree);
+	string_vec strays = { 0 };
+	const char *own_kind = NULL;
+	unsigned own_depth = 0;
+	bool vendors = false;
+	VEC_EACH(node, &job->tree.nodes) {
+		if (metric_is_builtin(node->metric)) {
+			own_kind = node->pmu;
+			own_depth = MAX(own_depth, node->level);
+		} else {
+			vendors |= !node->metric->by_user;
+		}
+	}
+	bool builtin = own_depth;
+	report_field(report, "depth", cell_number(depth, 0));
+	report_field(report, "builtin", cell_boolean(builtin));
+	if (job->cpu_unknown && builtin)
+		report_note(report,
+			    "the file does not say which CPU it is from, so the formulas are "
+			    "perftally's own",
+			    "--cpu-model selects the vendor's");
+	else if (job->fell_back)
+		report_note(report,
+			    "the formulas are perftally's own, over the topdown-* events alone; a "
+			    "vendor's, which correct "
+			    "those a little, need a catalog and more events in the file",
+			    NULL);
+	else if (builtin)
+		report_note(
+			report,
+			report_printf(report,
+				      "no catalog has a tree for %s, so the formulas are "
+				      "perftally's own, which end at level %u",
+				      vendors && own_kind ? own_kind : "this CPU", own_depth),
+			"'perftally catalog import' takes the vendor's files, if there are any");
+	else if (job->level > depth)
+		report_note(report, report_printf(report, "this tree ends at level %u", depth),
+			    NULL);
+	VEC_EACH(metric, &job->tree.strays)
+		if ((*metric)->level <= job->level || (*metric)->by_user)
+			names_add(report, &strays, (*metric)->name);
+	if (strays.count)
+		report_note(report,
+			    report_printf(report, "%s: left out, for want of a parent in the tree",
+					  names_list(report, &strays)),
+			    "'perftally stat -M' computes any metric");
+}
+
+void view_finish(struct view *view)
+{
+	static const char causes[] = "--passes rules out errors of estimation; otherwise a formula "
+				     "does not fit this CPU, "
+				     "or needs both threads of a core";
+	struct report *report = view->report;
+	note_tree(view);
+	if (view->hidden)
+		report_note(report,
+			    report_printf(report,
+					  "%zu node%s under parents that are below their "
+					  "thresholds %s not shown",
+					  view->hidden, plural(view->hidden),
+					  view->hidden == 1 ? "is" : "are"),
+			    "--all shows every node");
+	complaints_tell(report, &view->complaints);
+	if (view->out_of_range.count)
+		report_warn(report,
+			    report_printf(report,
+					  "%s: out of the range from 0 to 100%%, so not to be "
+					  "taken at face value",
+					  names_list(report, &view->out_of_range)),
+			    view->bad_sums.count ? NULL : causes);
+	if (view->bad_sums.count)
+		report_warn(report,
+			    report_printf(report, "the shares that make up %s do not add up to it",
+					  names_list(report, &view->bad_sums)),
+			    causes);
+}

@@ -1,0 +1,347 @@
+/* The tables of `perftally topdown`. */
+#include <math.h>
+#include <sys/param.h>
+
+#include "cli/topdown/topdown.h"
+
+enum {
+	PMU = LABEL_COUNT,
+	LEVEL,
+	NAME,
+	PARENT,
+	VALUE,
+	UNIT,
+	STATUS,
+	COVERAGE,
+	LOW,
+	HIGH,
+	THRESHOLD,
+	CRITICAL,
+	OUT_OF_RANGE,
+	BAD_SUM,
+	REASON,
+	SHOWN_NAME,
+	SHOWN_VALUE,
+	SHOWN_MARGIN,
+	SHOWN_BAR,
+	SHOWN_MARK,
+	SHOWN_STATUS,
+	SHOWN_COVERAGE,
+	SHOWN_REASON,
+	COLUMN_COUNT,
+};
+
+static const struct column node_columns[COLUMN_COUNT] = {
+	[PMU] = { "pmu", FOR_MACHINES },
+	[LEVEL] = { "level", FOR_MACHINES },
+	[NAME] = { "name", FOR_MACHINES },
+	[PARENT] = { "parent", FOR_MACHINES },
+	[VALUE] = { "value", FOR_MACHINES },
+	[UNIT] = { "unit", FOR_MACHINES },
+	[STATUS] = { "status", FOR_MACHINES },
+	[COVERAGE] = { "coverage", FOR_MACHINES },
+	[LOW] = { "low", FOR_MACHINES },
+	[HIGH] = { "high", FOR_MACHINES },
+	[THRESHOLD] = { "threshold", FOR_MACHINES },
+	[CRITICAL] = { "critical", FOR_MACHINES },
+	[OUT_OF_RANGE] = { "out_of_range", FOR_MACHINES },
+	[BAD_SUM] = { "bad_sum", FOR_MACHINES },
+	[REASON] = { "reason", FOR_MACHINES },
+	[SHOWN_NAME] = { "node", FOR_PEOPLE },
+	[SHOWN_VALUE] = { "share", FOR_PEOPLE, .right = true },
+	[SHOWN_MARGIN] = { "95%", FOR_PEOPLE, .right = true, .joined = true },
+	[SHOWN_BAR] = { "", FOR_PEOPLE, .width = 20 },
+	[SHOWN_MARK] = { "", FOR_PEOPLE },
+	[SHOWN_STATUS] = { "status", FOR_PEOPLE },
+	[SHOWN_COVERAGE] = { "", FOR_PEOPLE, .right = true, .joined = true },
+	[SHOWN_REASON] = { "", FOR_PEOPLE },
+};
+
+enum {
+	LINE_NODES_MAX = 8,
+	REASON_SHOWN = 72, /* bytes; the notes have the rest */
+};
+
+struct table *view_table(struct view *view, struct table table)
+{
+	struct column *columns;
+	if (!ARENA_NEW(&view->report->arena, columns, table.column_count)) {
+		view->report->out_of_memory = true;
+		return NULL;
+	}
+	table.columns = memcpy(columns, table.columns, table.column_count * sizeof(*columns));
+	columns[0] = (struct column){ "run", view->has_runs ? FOR_ALL : 0, .right = true };
+	columns[1] =
+		(struct column){ "time", view->has_times ? FOR_ALL : 0, .right = true, .width = 9 };
+	columns[2] = (struct column){ "place", view->has_places ? FOR_ALL : 0 };
+	return report_table(view->report, table);
+}
+
+void view_row(struct view *view, struct table *table, const struct breakdown *breakdown,
+	      struct cell *cells)
+{
+	cells[0] = cell_number(breakdown->run, 0);
+	cells[1] = cell_number(breakdown->time, 3);
+	cells[2] = cell_text(breakdown->place);
+	report_row(view->report, table, cells);
+}
+
+static bool is_for_people(const struct view *view)
+{
+	enum format format = view->job->stat.delivery.format;
+	return format != FORMAT_JSON && format != FORMAT_CSV;
+}
+
+static size_t line_column_of(const struct column *columns, size_t count, const char *name)
+{
+	size_t at = LABEL_COUNT + 1;
+	while (at < count && !text_equal(columns[at].key, name))
+		at++;
+	return at;
+}
+
+/* Many breakdowns of the first level alone read better as a line each. */
+static void start_lines(struct view *view)
+{
+	const struct topdown_job *job = view->job;
+	struct column columns[LABEL_COUNT + LINE_NODES_MAX + 3] = {
+		[LABEL_COUNT] = { "core", FOR_PEOPLE },
+	};
+	size_t count = LABEL_COUNT + 1;
+	if (!is_for_people(view) || !(view->has_times || view->has_places) || job->extras.count ||
+	    job->drill)
+		return;
+	VEC_EACH(node, &job->tree.nodes) {
+		if (node->chosen == NO_NODE || line_column_of(columns, count, node->name) < count)
+			continue;
+		if (node->level > 1 || count > LABEL_COUNT + LINE_NODES_MAX)
+			return;
+		columns[count++] =
+			(struct column){ node->name, FOR_PEOPLE, .right = true, .width = 6 };
+	}
+	columns[count++] = (struct column){ "status", FOR_PEOPLE, .width = 11 };
+	columns[count++] = (struct column){ "bottleneck", FOR_PEOPLE, .width = 1 };
+	view->lines = view_table(
+		view, (struct table){ .columns = columns, .column_count = count, FOR_PEOPLE });
+}
+
+struct tally_error *view_start(struct view *view)
+{
+	start_lines(view);
+	struct table table = { "nodes", COLUMNS(node_columns), FOR_ALL, .bare = true };
+	view->metrics = view->nodes = view->lines ? NULL : view_table(view, table);
+	if (view->job->stat.delivery.format == FORMAT_JSON) {
+		table.key = "metrics";
+		view->metrics = view_table(view, table);
+		view_start_findings(view);
+	}
+	TRY_ALLOC(!view->report->out_of_memory);
+	return NULL;
+}
+
+static struct cell status_cell(enum tally_status status)
+{
+	return cell_toned(cell_text(tally_status_name(status)), tone_of_status(status));
+}
+
+static void fill_reading(struct view *view, struct cell *cells, const struct reading *reading,
+			 const char *unit)
+{
+	struct report *report = view->report;
+	bool has_value = reading_has_value(reading), percent = *unit == '%';
+	double value = (double)reading->value;
+	struct cell unknown = reading->status == TALLY_ESTIMATED ? CELL_NO_VALUE : CELL_NONE;
+	cells[SHOWN_VALUE] = cells[VALUE] = has_value ? cell_number(value, 0) : CELL_NO_VALUE;
+	cells[UNIT] = cell_text(unit);
+	cells[SHOWN_STATUS] = cells[STATUS] = status_cell(reading->status);
+	cells[COVERAGE] = cell_number(reading->coverage, 0);
+	cells[LOW] = reading->has_interval ? cell_number(reading->low, 0) : unknown;
+	cells[HIGH] = reading->has_interval ? cell_number(reading->high, 0) : unknown;
+	if (!has_value || !is_for_people(view))
+		return;
+	int decimals = percent ? 1 : (int)decimals_for(value);
+	value = percent && value < 0 && value > -0.05 ? 0 : value; /* never "-0.0" */
+	cells[SHOWN_VALUE] = percent ? cell_text(report_printf(report, "%.1f%%", value))
+				     : cell_number(value, (unsigned)decimals);
+	if (reading->has_interval)
+		cells[SHOWN_MARGIN] =
+			cell_text(report_printf(report, "± %.*f", decimals,
+						MAX(reading->high - value, value - reading->low)));
+	cells[SHOWN_COVERAGE] = cell_coverage(report, reading);
+}
+
+static struct cell threshold_cell(enum threshold_state state)
+{
+	static const char names[][8] = { "", "below", "unsure", "above" };
+	return state == THRESHOLD_NONE ? CELL_NO_VALUE : cell_text(names[state]);
+}
+
+static enum tone tone_of_share(const struct share *share)
+{
+	return share->critical ? TONE_BAD : share_may_be_over(share) ? TONE_WARNING : TONE_QUIET;
+}
+
+static const char *mark_of(const struct share *share, bool is_bottleneck)
+{
+	return is_bottleneck			      ? "<== bottleneck"
+	       : share->critical		      ? "<=="
+	       : share->threshold == THRESHOLD_ABOVE  ? "high"
+	       : share->threshold == THRESHOLD_UNSURE ? "high?"
+						      : NULL;
+}
+
+static void add_node(struct view *view, const struct breakdown *breakdown, size_t at, size_t kind)
+{
+	const struct tree *tree = &view->job->tree;
+	const struct node *node = &tree->nodes.items[at];
+	const struct share *share = &breakdown->shares[at];
+	const struct finding *finding = &breakdown->kinds[kind].finding;
+	const char *remark = share_remark(view, share);
+	enum tone tone = tone_of_share(share);
+	struct cell cells[COLUMN_COUNT] = {
+		[PMU] = cell_text(node->pmu ?: view->job->only_pmu),
+		[LEVEL] = cell_number(node->level, 0),
+		[NAME] = cell_text(node->name),
+		[PARENT] = node->parent == NO_NODE
+				   ? CELL_NO_VALUE
+				   : cell_text(tree->nodes.items[node->parent].name),
+		[THRESHOLD] = threshold_cell(share->threshold),
+		[CRITICAL] = cell_boolean(share->critical),
+		[OUT_OF_RANGE] = cell_boolean(share->doubts & DOUBT_RANGE),
+		[BAD_SUM] = cell_boolean(share->doubts & DOUBT_SUM),
+		[REASON] = cell_text(remark ?: share->reading.reason.cause),
+		[SHOWN_NAME] = cell_toned(cell_text(node->name),
+					  share->critical ? TONE_STRONG : TONE_PLAIN),
+		[SHOWN_MARK] =
+			cell_toned(cell_text(mark_of(share, finding->node == at &&
+								    finding->certainty != UNSOUND)),
+				   tone),
+	};
+	cells[SHOWN_NAME].depth = (uint8_t)(node->level - (tree->kinds.count == 1));
+	fill_reading(view, cells, &share->reading, "%");
+	if (share_has_value(share))
+		cells[SHOWN_BAR] = cell_toned(cell_bar((double)share->reading.value), tone);
+	if (remark)
+		cells[SHOWN_REASON] = cell_toned(
+			cell_text(report_keep(view->report, text_shorten(&view->report->arena,
+									 remark, REASON_SHOWN))),
+			share->doubts ? TONE_BAD : TONE_QUIET);
+	view_row(view, view->nodes, breakdown, cells);
+}
+
+/* From level 3 on, what is below its threshold under a parent that is too has little meaning. */
+static bool deserves_row(const struct view *view, const struct breakdown *breakdown, size_t at)
+{
+	const struct node *nodes = view->job->tree.nodes.items;
+	if (view->job->show_all || !is_for_people(view) || nodes[at].level < 3 ||
+	    share_may_be_over(&breakdown->shares[nodes[at].parent]))
+		return true;
+	for (size_t below = at; below < nodes[at].end; below++) {
+		const struct share *share = &breakdown->shares[below];
+		if (share->measured &&
+		    (nodes[below].named || share_may_be_over(share) || share->doubts ||
+		     share->zero_events || !share_has_value(share)))
+			return true;
+	}
+	return false;
+}
+
+static void add_kind_heading(struct view *view, const struct breakdown *breakdown, size_t kind)
+{
+	double percent = breakdown->kinds[kind].percent;
+	struct cell cells[COLUMN_COUNT] = {
+		[SHOWN_NAME] =
+			cell_toned(cell_text(view->job->tree.kinds.items[kind]), TONE_STRONG),
+	};
+	if (!isnan(percent))
+		cells[SHOWN_BAR] = cell_text(
+			percent ? report_printf(view->report, "%.1f%% of the cycles", percent)
+				: "nothing ran here");
+	view_row(view, view->nodes, breakdown, cells);
+}
+
+static void add_line(struct view *view, const struct breakdown *breakdown, size_t kind)
+{
+	const struct tree *tree = &view->job->tree;
+	struct cell cells[LABEL_COUNT + LINE_NODES_MAX + 3] = { 0 };
+	size_t count = view->lines->column_count;
+	enum tally_status worst = TALLY_EXACT;
+	for (size_t at = 0; at < tree->nodes.count; at++) {
+		const struct share *share = &breakdown->shares[at];
+		if (!share->measured ||
+		    !text_equal(tree->nodes.items[at].pmu, tree->kinds.items[kind]))
+			continue;
+		worst = MAX(worst, share->reading.status);
+		cells[line_column_of(view->lines->columns, count, tree->nodes.items[at].name)] =
+			!share_has_value(share)
+				? CELL_NO_VALUE
+				: cell_toned(cell_text(report_printf(view->report, "%.1f%%%s",
+								     (double)share->reading.value,
+								     share->doubts ? "!" : "")),
+					     share_may_be_over(share) ? tone_of_share(share)
+								      : TONE_PLAIN);
+	}
+	cells[LABEL_COUNT] = cell_text(tree->kinds.items[kind]);
+	cells[count - 2] = status_cell(worst);
+	cells[count - 1] = cell_text(finding_in_brief(view, &breakdown->kinds[kind].finding));
+	view_row(view, view->lines, breakdown, cells);
+}
+
+static struct tally_error *add_kind(struct view *view, const struct breakdown *breakdown,
+				    size_t kind)
+{
+	const struct tree *tree = &view->job->tree;
+	bool idle = breakdown->kinds[kind].percent == 0, any = false;
+	for (size_t at = 0; at < tree->nodes.count; at++) {
+		if (!breakdown->shares[at].measured ||
+		    !text_equal(tree->nodes.items[at].pmu, tree->kinds.items[kind]))
+			continue;
+		if (!any && tree->kinds.count > 1 && is_for_people(view) && !view->lines)
+			add_kind_heading(view, breakdown, kind);
+		any = true;
+		if (!idle)
+			view_gather_notes(view, breakdown, at);
+		if (view->lines || (idle && is_for_people(view)))
+			continue;
+		if (deserves_row(view, breakdown, at))
+			add_node(view, breakdown, at, kind);
+		else
+			view->hidden++;
+	}
+	if (any && !idle && view->lines)
+		add_line(view, breakdown, kind);
+	return any ? view_add_finding(view, breakdown, kind) : NULL;
+}
+
+static void add_extra(struct view *view, const struct breakdown *breakdown, size_t index)
+{
+	const struct metric *metric = view->job->extras.items[index];
+	const struct metric_result *result = &breakdown->extras[index];
+	bool idle = breakdown_is_idle(breakdown, &view->job->tree, metric->pmu);
+	if (idle && is_for_people(view))
+		return;
+	const char *label =
+		metric->pmu ? report_printf(view->report, "%s/%s/", metric->pmu, metric->name)
+			    : metric->name;
+	struct cell cells[COLUMN_COUNT] = {
+		[PMU] = cell_text(metric->pmu),
+		[NAME] = cell_text(metric->name),
+		[THRESHOLD] = threshold_cell(result->threshold),
+		[REASON] = cell_text(result->reading.reason.cause),
+		[SHOWN_NAME] = cell_text(label),
+		[SHOWN_BAR] = cell_text(*metric->unit == '%' ? NULL : metric->unit),
+	};
+	fill_reading(view, cells, &result->reading, metric->unit);
+	if (result->reading.status != TALLY_EXACT && !idle)
+		complaints_add(view->report, &view->complaints, label, &result->reading, true);
+	view_row(view, view->metrics, breakdown, cells);
+}
+
+struct tally_error *view_add(struct view *view, const struct breakdown *breakdown)
+{
+	for (size_t kind = 0; kind < view->job->tree.kinds.count; kind++)
+		TRY(add_kind(view, breakdown, kind));
+	for (size_t i = 0; i < view->job->extras.count; i++)
+		add_extra(view, breakdown, i);
+	return NULL;
+}

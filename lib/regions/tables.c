@@ -1,0 +1,321 @@
+/* The report of a summary of regions. */
+#include <sys/param.h>
+
+#include "count/metrics/derived.h"
+#include "lib/regions/summary.h"
+#include "report/complaints.h"
+
+enum {
+	SHOWN_THREAD,
+	PID,
+	TID,
+	THREAD,
+	SHOWN_REGION,
+	REGION,
+	SHOWN_CALLS,
+	CALLS,
+	EVENT,
+	TOTAL,
+	MARGIN,
+	MEAN,
+	LEAST,
+	MOST,
+	UNIT,
+	STATUS,
+	SHOWN_COVERAGE,
+	COVERAGE,
+	LOW,
+	HIGH,
+	OVERHEAD,
+	SHOWN_METRIC,
+	CAUSE,
+	COLUMN_COUNT,
+};
+
+static const struct column columns[COLUMN_COUNT] = {
+	[SHOWN_THREAD] = { "thread", FOR_PEOPLE },
+	[PID] = { "pid", FOR_MACHINES },
+	[TID] = { "tid", FOR_MACHINES },
+	[THREAD] = { "thread", FOR_MACHINES },
+	[SHOWN_REGION] = { "region", FOR_PEOPLE },
+	[REGION] = { "region", FOR_MACHINES },
+	[SHOWN_CALLS] = { "calls", FOR_PEOPLE, .right = true },
+	[CALLS] = { "calls", FOR_MACHINES },
+	[EVENT] = { "event", FOR_ALL },
+	[TOTAL] = { "value", FOR_ALL, "total", true },
+	[MARGIN] = { "95% interval", FOR_PEOPLE, .right = true },
+	[MEAN] = { "mean", FOR_ALL, .right = true },
+	[LEAST] = { "min", FOR_ALL, .right = true },
+	[MOST] = { "max", FOR_ALL, .right = true },
+	[UNIT] = { "unit", FOR_ALL },
+	[STATUS] = { "status", FOR_ALL },
+	[SHOWN_COVERAGE] = { "coverage", FOR_PEOPLE, .right = true },
+	[COVERAGE] = { "coverage", FOR_MACHINES },
+	[LOW] = { "low", FOR_MACHINES },
+	[HIGH] = { "high", FOR_MACHINES },
+	[OVERHEAD] = { "overhead", FOR_MACHINES },
+	[SHOWN_METRIC] = { "derived", FOR_PEOPLE },
+	[CAUSE] = { "cause", FOR_MACHINES },
+};
+
+/* These two tables start with the same four columns. */
+#define PLACE_COLUMNS                                                                              \
+	{ "pid", FOR_JSON }, { "tid", FOR_JSON }, { "thread", FOR_JSON },                          \
+	{                                                                                          \
+		"region", FOR_JSON                                                                 \
+	}
+#define PLACE_CELLS(cells) (cells)[PID], (cells)[TID], (cells)[THREAD], (cells)[REGION]
+
+static const struct column region_columns[] = {
+	PLACE_COLUMNS,	       { "name", FOR_JSON },	{ "parent", FOR_JSON },
+	{ "calls", FOR_JSON }, { "threads", FOR_JSON }, { "left_open", FOR_JSON },
+};
+
+static const struct column metric_columns[] = {
+	PLACE_COLUMNS,	      { "name", FOR_JSON },   { "value", FOR_JSON },
+	{ "unit", FOR_JSON }, { "status", FOR_JSON },
+};
+
+struct tables {
+	struct summary *summary;
+	struct report *report;
+	struct table *shown, *counts, *regions, *metrics;
+	derivation_vec derivations;
+	struct reading *readings;
+	complaint_vec complaints;
+	string_vec left_open, uneven;
+};
+
+static const struct event_list *events_of(const struct tables *tables)
+{
+	return tables->summary->plan->events;
+}
+
+/* The mean of the totals of the runs. One that never entered the region has a total of 0. */
+static struct reading total_of(const struct summary *summary, const struct region *region,
+			       size_t index)
+{
+	const struct event *event = &summary->plan->events->events.items[index];
+	const struct region_count *count = &region->counts[index];
+	size_t runs = summary->runs_of[index];
+	if (event_is_absent(event) || !runs)
+		return span_reading(&(struct span){ 0 }, event);
+	if (!count->totals.count && count->valueless_run)
+		return count->worst;
+
+	struct spread totals = count->totals;
+	while (totals.count < runs)
+		spread_add(&totals, 0);
+	struct reading total = count->worst;
+	total.value = totals.mean;
+	total.coverage = count->totals.count ? count->coverage / (double)count->totals.count : 1;
+	if (count->valueless_run)
+		reading_demote(&total, TALLY_PARTIAL,
+			       (struct reason){ .cause = "some of the runs did not count it" });
+	if (summary->cut_short.cause)
+		reading_demote(&total, TALLY_PARTIAL, summary->cut_short);
+	total.has_interval = runs > 1 && total.status != TALLY_PARTIAL;
+	if (total.has_interval) {
+		double margin = spread_margin_in_steps(&totals, event->scale);
+		total.low = MAX((double)total.value - margin, 0);
+		total.high = (double)total.value + margin;
+	}
+	return total;
+}
+
+static struct cell number_cell(long double number)
+{
+	return cell_number(number, number < 100 && number != (int)number ? 2 : 0);
+}
+
+static void fill_count(const struct tables *tables, struct cell *cells, const struct region *region,
+		       size_t index)
+{
+	const struct event *event = &events_of(tables)->events.items[index];
+	const struct region_count *count = &region->counts[index];
+	const struct reading *total = &tables->readings[index];
+	size_t runs = tables->summary->runs_of[index];
+	long double calls = runs ? (long double)count->calls / runs : 0;
+	cells[EVENT] = cell_text(event->name);
+	cells[UNIT] = cell_text(event->unit);
+	cells[STATUS] = cell_toned(cell_text(tally_status_name(total->status)),
+				   tone_of_status(total->status));
+	cells[COVERAGE] = cell_number(total->coverage, 0);
+	cells[CAUSE] = cell_text(total->reason.cause);
+	cells[TOTAL] = cells[MEAN] = cells[LEAST] = cells[MOST] = CELL_NO_VALUE;
+	if (!reading_has_value(total))
+		return;
+
+	cells[CALLS] = number_cell(calls);
+	cells[TOTAL] = cell_toned(number_cell(total->value), TONE_STRONG);
+	cells[OVERHEAD] = cell_number((long double)count->overhead * event->scale / runs, 0);
+	if (calls > 0)
+		cells[MEAN] = number_cell(total->value / calls);
+	if (count->whole_calls) {
+		cells[LEAST] = number_cell((long double)count->least * event->scale);
+		cells[MOST] = number_cell((long double)count->most * event->scale);
+	}
+	cells[SHOWN_COVERAGE] = cell_coverage(tables->report, total);
+	if (total->has_interval || total->status == TALLY_ESTIMATED) {
+		cells[LOW] = total->has_interval ? cell_number(total->low, 0) : CELL_NO_VALUE;
+		cells[HIGH] = total->has_interval ? cell_number(total->high, 0) : CELL_NO_VALUE;
+	}
+	if (total->has_interval && total->value > 0)
+		cells[MARGIN] =
+			cell_text(report_printf(tables->report, "± %.2f%%",
+						100 * (total->high / (double)total->value - 1)));
+}
+
+/* Only ratios of two events: a region has no clock unless one was asked for. */
+static void add_metric(const struct tables *tables, struct cell *cells, size_t index)
+{
+	struct derivation_inputs inputs = { tables->readings, tables->summary->plan->pass_of };
+	VEC_EACH(derivation, &tables->derivations) {
+		if (derivation->event != index || derivation->kind != DERIVED_RATIO)
+			continue;
+		struct reading metric = derivation_value(derivation, &inputs);
+		const char *status = tally_status_name(metric.status);
+		bool has_value = reading_has_value(&metric);
+		report_row(
+			tables->report, tables->metrics,
+			(struct cell[]){ PLACE_CELLS(cells), cell_text(derivation->name),
+					 has_value ? cell_number(metric.value, 0) : CELL_NO_VALUE,
+					 cell_text(derivation->unit), cell_text(status) });
+		bool as_its_row = metric.status == tables->readings[index].status;
+		if (has_value)
+			cells[SHOWN_METRIC] = cell_text(report_printf(
+				tables->report, "%.2f %s%s", (double)metric.value, derivation->unit,
+				as_its_row ? "" : report_printf(tables->report, " (%s)", status)));
+	}
+}
+
+/* Whether the passes entered it equally often, on average. */
+static bool is_even(const struct summary *summary, const struct region *region)
+{
+	for (size_t i = 0; i < summary->plan->events->events.count; i++)
+		if (region->counts[i].calls * summary->runs !=
+		    region->all_calls * summary->runs_of[i])
+			return false;
+	return true;
+}
+
+static void add_counts(struct tables *tables, const struct region *region, struct cell *place)
+{
+	const struct event_list *events = events_of(tables);
+	for (size_t i = 0; i < events->events.count; i++)
+		tables->readings[i] = total_of(tables->summary, region, i);
+	for (size_t i = 0; i < events->events.count; i++) {
+		const struct event *event = &events->events.items[i];
+		bool expected = !event->optional || !event_is_absent(event);
+		struct cell cells[COLUMN_COUNT];
+		memcpy(cells, place, sizeof(cells));
+		fill_count(tables, cells, region, i);
+		add_metric(tables, cells, i);
+		report_row(tables->report, tables->counts, cells);
+		if (tables->readings[i].status != TALLY_EXACT) {
+			complaints_add(tables->report, &tables->complaints, event->name,
+				       &tables->readings[i], expected);
+			tables->summary->inexact |= expected;
+		}
+		if (!expected)
+			continue;
+		report_row(tables->report, tables->shown, cells);
+		place[SHOWN_THREAD] = place[SHOWN_REGION] = place[SHOWN_CALLS] = CELL_NONE;
+	}
+}
+
+static void add_regions(struct tables *tables, const struct region *parent,
+			const struct region *thread, const char *parent_path, int depth)
+{
+	struct report *report = tables->report;
+	for (const struct region *region = parent->children; region; region = region->hh.next) {
+		const char *path =
+			parent_path ? report_printf(report, "%s/%s", parent_path, region->name)
+				    : region->name;
+		struct cell place[COLUMN_COUNT] = {
+			[SHOWN_REGION] = cell_text(
+				report_printf(report, "%*s%s", 2 * depth, "", region->name)),
+			[REGION] = cell_text(path),
+			[CALLS] =
+				number_cell((long double)region->all_calls / tables->summary->runs),
+		};
+		place[SHOWN_CALLS] = place[CALLS];
+		if (thread) {
+			place[SHOWN_THREAD] = cell_text(thread->name);
+			place[PID] = cell_number(thread->pid, 0);
+			place[TID] = cell_number(thread->tid, 0);
+			place[THREAD] = cell_text(thread->comm);
+		}
+		report_row(report, tables->regions,
+			   (struct cell[]){
+				   PLACE_CELLS(place),
+				   cell_text(region->name),
+				   parent_path ? cell_text(parent_path) : CELL_NO_VALUE,
+				   place[CALLS],
+				   cell_number((long double)region->threads / tables->summary->runs,
+					       0),
+				   cell_number(region->unended, 0),
+			   });
+		if (region->unended)
+			names_add(report, &tables->left_open, path);
+		if (!is_even(tables->summary, region))
+			names_add(report, &tables->uneven, path);
+		add_counts(tables, region, place);
+		add_regions(tables, region, thread, path, depth + 1);
+	}
+}
+
+static void add_notes(struct tables *tables)
+{
+	struct summary *summary = tables->summary;
+	struct report *report = tables->report;
+	VEC_EACH(remark, &summary->remarks)
+		report_warn(report,
+			    report_printf(report, "%s%s%s",
+					  remark->failure ? "some regions were not measured: " : "",
+					  remark->text,
+					  remark->times > 1
+						  ? report_printf(report, " (%llu times)",
+								  (unsigned long long)remark->times)
+						  : ""),
+			    NULL);
+	if (tables->left_open.count)
+		report_warn(report,
+			    report_printf(report, "left open: %s",
+					  names_list(report, &tables->left_open)),
+			    "end each region in the thread that began it, the innermost first");
+	if (tables->uneven.count)
+		report_warn(report,
+			    report_printf(report,
+					  "the passes did not do the same work: they entered %s a "
+					  "different number of times",
+					  names_list(report, &tables->uneven)),
+			    "make the program repeatable, or compare the means and not the totals");
+	complaints_tell(report, &tables->complaints);
+	summary->inexact |= summary->remarks.count > 0;
+}
+
+struct tally_error *summary_report(struct summary *summary, struct report *report)
+{
+	struct tables tables = {
+		summary,
+		report,
+		.shown = report_table(report,
+				      (struct table){ "shown", COLUMNS(columns), FOR_PEOPLE }),
+		.regions = report_table(
+			report, (struct table){ "regions", COLUMNS(region_columns), FOR_JSON }),
+	};
+	tables.counts =
+		report_table(report, (struct table){ "counts", COLUMNS(columns), FOR_MACHINES });
+	tables.metrics = report_table(
+		report, (struct table){ "metrics", COLUMNS(metric_columns), FOR_JSON });
+	TRY(derivations_find(&summary->arena, events_of(&tables), &tables.derivations));
+	TRY_ALLOC(ARENA_NEW(&summary->arena, tables.readings, events_of(&tables)->events.count));
+	if (!summary->per_thread)
+		add_regions(&tables, &summary->root, NULL, NULL, 0);
+	for (const struct region *thread = summary->root.children; summary->per_thread && thread;
+	     thread = thread->hh.next)
+		add_regions(&tables, thread, thread, NULL, 0);
+	add_notes(&tables);
+	return NULL;
+}

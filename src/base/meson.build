@@ -1,0 +1,12 @@
+core_sources += files(
+  'arena.c',
+  'cpus.c',
+  'error.c',
+  'library.c',
+  'lookup.c',
+  'pattern.c',
+  'reading.c',
+  'text.c',
+  'vec.c',
+  'words.c',
+)

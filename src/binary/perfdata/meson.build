@@ -1,0 +1,15 @@
+core_sources += files(
+  'bytes.c',
+  'decode.c',
+  'features.c',
+  'header.c',
+  'input.c',
+  'live.c',
+  'preface.c',
+  'reader.c',
+  'simpleperf.c',
+  'stream.c',
+  'writer.c',
+  'writer_records.c',
+  'zstd.c',
+)

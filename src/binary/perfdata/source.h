@@ -1,0 +1,70 @@
+/* What the reader's parts share. */
+#pragma once
+
+#include "base/lookup.h"
+#include "binary/perfdata/cursor.h"
+#include "binary/perfdata/format.h"
+#include "binary/perfdata/input.h"
+#include "binary/perfdata/reader.h"
+
+enum {
+	MOST_EVENTS = UINT16_MAX,
+	LARGEST_RECORD = UINT16_MAX,
+};
+
+struct recording_source {
+	struct input input;
+	struct perfdata_section first_records, records;
+	struct lookup events_by_id;
+	struct file_entry *files_by_path;
+	uint64_t studied; /* records whose descriptions have been taken in */
+
+	/* Of all events together. */
+	bool untimed, trailers_differ;
+
+	VEC(struct sample_count) counts; /* of the sample at hand */
+
+	/* simpleperf's */
+	struct lookup files_by_id;
+	uint8_t *pieces; /* of a record that was too long for one */
+	size_t pieces_size;
+};
+
+struct record {
+	uint32_t type;
+	uint16_t misc;
+	struct cursor body; /* a sample's is aligned to 8 bytes */
+};
+
+/* Keeps the first damage only: the rest tends to follow from it. */
+PRINTF_LIKE(2, 3) void recording_damaged(struct recording *recording, const char *format, ...);
+
+/* header.c */
+FALLIBLE header_read(struct recording *recording);
+FALLIBLE header_add_event(struct recording *recording, struct cursor attr, struct cursor ids);
+FALLIBLE header_name_event(struct recording *recording, size_t event, const char *name);
+
+/* features.c. What is corrupt leaves the cursor overrun. */
+bool feature_is_used(uint64_t feature);
+FALLIBLE feature_read(struct recording *recording, uint64_t feature, struct cursor *bytes);
+FALLIBLE feature_read_record(struct recording *recording, struct record *record);
+
+/* simpleperf.c, likewise */
+FALLIBLE simpleperf_read_feature(struct recording *recording, uint64_t feature,
+				 struct cursor *bytes);
+FALLIBLE simpleperf_read_record(struct recording *recording, struct record *record);
+
+/* stream.c: gives each whole record to @take, unpacked, until that sets *@enough. */
+struct record_taker {
+	struct tally_error *(*take)(struct record_taker *taker, struct record *record);
+	bool enough;
+};
+
+FALLIBLE stream_records(struct recording *recording, struct perfdata_section section,
+			struct record_taker *taker);
+
+/* decode.c. What is corrupt leaves the record's body overrun. */
+uint64_t decode_trailer_fields(const struct perf_event_attr *attr);
+FALLIBLE decode_sample(struct recording *recording, struct record *record, struct sample *sample);
+bool decode_change(const struct recording *recording, struct record *record,
+		   struct change *change); /* false for a record of no use */

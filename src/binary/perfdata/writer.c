@@ -1,0 +1,223 @@
+#include "binary/perfdata/writer.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "binary/perfdata/format.h"
+#include "binary/perfdata/zstd.h"
+
+enum {
+	UPDATE_NAME = 2, /* the kind of a RECORD_EVENT_UPDATE */
+};
+
+struct tally_error *writer_open(struct writer *writer, const char *path,
+				const struct preface *preface)
+{
+	*writer = (struct writer){ .preface = preface };
+	TRY(text_equal(path, "-") ? output_to_descriptor(&writer->output, STDOUT_FILENO)
+				  : output_to_file(&writer->output, path, OUTPUT_PRIVATE));
+	if (output_terminal_width(&writer->output))
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID, "a recording is not for a terminal"),
+			"send it to a file or a pipe");
+	writer->streams = writer->output.fd >= 0;
+	if (preface->compression)
+		TRY(zstd_start_packing(preface->compression, &writer->packer));
+	TRY_ALLOC(bytes_open(&writer->pending));
+	return NULL;
+}
+
+void writer_free(struct writer *writer)
+{
+	bytes_free(&writer->pending);
+	zstd_free(writer->packer);
+	output_free(&writer->output);
+	*writer = (struct writer){ 0 };
+}
+
+static struct tally_error *send_bytes(struct writer *writer, const void *bytes, size_t size)
+{
+	TRY(output_write(&writer->output, bytes, size));
+	writer->size += size;
+	return NULL;
+}
+
+static struct tally_error *send_gathered(struct writer *writer, struct bytes *bytes)
+{
+	TRY_ALLOC(bytes_settle(bytes));
+	return send_bytes(writer, bytes->start, bytes->size);
+}
+
+static void put_header(FILE *out, uint32_t type, size_t body_size)
+{
+	PUT(out, (struct perf_event_header){
+			 .type = type, .size = sizeof(struct perf_event_header) + body_size });
+}
+
+static bool fits_a_record(size_t body_size)
+{
+	return sizeof(struct perf_event_header) + body_size <= UINT16_MAX;
+}
+
+/* Until its size is set, the data goes on to the end of the file. */
+static struct perfdata_header file_header(const struct preface *preface)
+{
+	struct perfdata_header header = {
+		.magic = PERFDATA_MAGIC,
+		.size = sizeof(header),
+		.event_size = sizeof(struct perf_event_attr) + sizeof(struct perfdata_section),
+		.events.offset = sizeof(header),
+	};
+	VEC_EACH(event, &preface->events)
+		header.events.offset += event->ids.count * sizeof(uint64_t);
+	header.events.size = preface->events.count * header.event_size;
+	header.data.offset = header.events.offset + header.events.size;
+	return header;
+}
+
+static void put_file_start(FILE *out, const struct preface *preface)
+{
+	PUT(out, file_header(preface));
+	VEC_EACH(event, &preface->events)
+		put_ids(out, event, event->ids.count);
+	struct perfdata_section ids = { sizeof(struct perfdata_header) };
+	VEC_EACH(event, &preface->events) {
+		ids.offset += ids.size;
+		ids.size = event->ids.count * sizeof(uint64_t);
+		put_attr(out, event);
+		PUT(out, ids);
+	}
+}
+
+static void put_stream_feature(FILE *out, uint64_t number, const struct bytes *feature)
+{
+	size_t padded = roundup(feature->size, sizeof(uint64_t));
+	if (number == FEATURE_TRACING_DATA) {
+		put_header(out, RECORD_TRACING_DATA, 2 * sizeof(uint32_t));
+		PUT(out, (uint32_t)padded);
+		PUT(out, (uint32_t)0);
+	} else if (fits_a_record(sizeof(number) + padded)) {
+		put_header(out, RECORD_FEATURE, sizeof(number) + padded);
+		PUT(out, number);
+	} else {
+		return;
+	}
+	put_padded(out, feature->start, feature->size, padded);
+}
+
+static struct tally_error *put_stream_start(FILE *out, const struct preface *preface)
+{
+	PUT(out, PERFDATA_MAGIC);
+	PUT(out, (uint64_t)PERFDATA_PIPE_HEADER_SIZE);
+	VEC_EACH(event, &preface->events) {
+		size_t ids = preface->events.count > 1 ? event->ids.count : !!event->ids.count,
+		       size = sizeof(event->attr) + ids * sizeof(uint64_t);
+		if (!fits_a_record(size))
+			return error_advise(error_new(TALLY_ERROR_LIMIT,
+						      "a pipe cannot take several events on so "
+						      "many threads and CPUs"),
+					    "record to a file");
+		put_header(out, RECORD_ATTR, size);
+		put_attr(out, event);
+		put_ids(out, event, ids);
+	}
+	for (unsigned number = 0; number < PERFDATA_FEATURE_BITS; number++) {
+		AUTO(bytes_free) struct bytes feature = { 0 };
+		if (number == FEATURE_BUILD_ID || !feature_is_wanted(preface, number))
+			continue;
+		TRY_ALLOC(bytes_open(&feature));
+		put_feature(feature.stream, preface, number);
+		TRY_ALLOC(bytes_settle(&feature));
+		put_stream_feature(out, number, &feature);
+	}
+	return NULL;
+}
+
+/* The features have them too, but a recording that is cut short has no features. */
+static void put_names(FILE *out, const struct preface *preface)
+{
+	VEC_EACH(event, &preface->events) {
+		size_t length = strlen(event->name), padded = roundup(length + 1, sizeof(uint64_t));
+		put_header(out, RECORD_EVENT_UPDATE, 2 * sizeof(uint64_t) + padded);
+		PUT(out, (uint64_t)UPDATE_NAME);
+		PUT(out, event->ids.count ? event->ids.items[0] : 0);
+		put_padded(out, event->name, length, padded);
+	}
+}
+
+static struct tally_error *send_start(struct writer *writer)
+{
+	AUTO(bytes_free) struct bytes start = { 0 };
+	TRY_ALLOC(bytes_open(&start));
+	if (writer->streams)
+		TRY(put_stream_start(start.stream, writer->preface));
+	else
+		put_file_start(start.stream, writer->preface);
+	put_names(start.stream, writer->preface);
+	return send_gathered(writer, &start);
+}
+
+/* Each record unpacks to at most PACKED_PIECE bytes, and by itself as far as zstd goes. */
+static struct tally_error *send_packed(struct writer *writer)
+{
+	struct {
+		struct perf_event_header header;
+		uint8_t body[UINT16_MAX - sizeof(struct perf_event_header)];
+	} record;
+	const struct bytes *pending = &writer->pending;
+	for (size_t at = 0; at < pending->size; at += PACKED_PIECE) {
+		struct zstd_flow flow = { (const uint8_t *)pending->start + at,
+					  MIN(PACKED_PIECE, pending->size - at) };
+		for (bool done = false; !done;) {
+			flow.output = record.body;
+			flow.output_size = sizeof(record.body);
+			TRY(zstd_pack(writer->packer, &flow, &done));
+			record.header =
+				(struct perf_event_header){ .type = RECORD_COMPRESSED,
+							    .size = UINT16_MAX - flow.output_size };
+			TRY(send_bytes(writer, &record, record.header.size));
+		}
+	}
+	return NULL;
+}
+
+struct tally_error *writer_flush(struct writer *writer)
+{
+	struct bytes *pending = &writer->pending;
+	if (!writer->size)
+		TRY(send_start(writer));
+	TRY_ALLOC(bytes_settle(pending));
+	if (!pending->size)
+		return NULL;
+	TRY(writer->packer ? send_packed(writer) : send_gathered(writer, pending));
+	rewind(pending->stream);
+	return NULL;
+}
+
+struct tally_error *writer_finish(struct writer *writer)
+{
+	TRY(writer_flush(writer));
+	if (writer->streams)
+		return NULL;
+	struct perfdata_header header = file_header(writer->preface);
+	header.data.size = writer->size - header.data.offset;
+
+	AUTO(bytes_free) struct bytes features = { 0 };
+	TRY_ALLOC(bytes_open(&features));
+	struct perfdata_section table[PERFDATA_FEATURE_BITS];
+	size_t count = 0;
+	for (unsigned number = 0; number < PERFDATA_FEATURE_BITS; number++) {
+		if (!feature_is_wanted(writer->preface, number))
+			continue;
+		header.features[number / 64] |= UINT64_C(1) << number % 64;
+		uint64_t start = (uint64_t)ftell(features.stream);
+		put_feature(features.stream, writer->preface, number);
+		table[count++] = (struct perfdata_section){ start, ftell(features.stream) - start };
+	}
+	for (size_t i = 0; i < count; i++)
+		table[i].offset += writer->size + count * sizeof(*table);
+	TRY(send_bytes(writer, table, count * sizeof(*table)));
+	TRY(send_gathered(writer, &features));
+	TRY(output_rewrite_start(&writer->output, &header, sizeof(header)));
+	return output_finish(&writer->output);
+}

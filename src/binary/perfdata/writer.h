@@ -1,0 +1,33 @@
+/* Writes perf.data. Whatever has been flushed can be read, even if no more follows. */
+#pragma once
+
+#include "binary/perfdata/preface.h"
+#include "host/storage/output.h"
+
+/* A zeroed writer can be freed. It must not move, and its preface must outlive it. */
+struct writer {
+	const struct preface *preface;
+	struct output output;
+	bool streams; /* in the form for pipes, which is never gone back into */
+	struct zstd_stream *packer;
+	struct bytes pending; /* records that have yet to be flushed */
+	uint64_t size;	      /* of what has been */
+};
+
+/*
+ * The file is replaced at the first flush, by one that only its owner can read. A pipe, a device or
+ * "-", which is standard output, gets the stream form.
+ */
+FALLIBLE writer_open(struct writer *writer, const char *path, const struct preface *preface);
+void writer_free(struct writer *writer);
+
+/* These only gather. Running out of memory is told by the next flush. */
+void writer_add_record(struct writer *writer, const struct perf_event_header *record);
+void writer_add_mark(struct writer *writer, uint32_t type); /* a record that is all header */
+/* Maps, names, execs, forks, exits and losses. They go by the first event's sample_type. */
+void writer_add_change(struct writer *writer, const struct change *change);
+/* With those of identifier, ip, tid, time, cpu, period and chain that its event has. */
+void writer_add_sample(struct writer *writer, const struct sample *sample);
+
+FALLIBLE writer_flush(struct writer *writer);
+FALLIBLE writer_finish(struct writer *writer); /* flushes too */

@@ -1,0 +1,101 @@
+#include "binary/perfdata/zstd.h"
+
+#include <zstd.h>
+
+#include "base/library.h"
+
+/* clang-format off */
+#define ZSTD_FUNCTIONS(X) \
+	X(ZSTD_createCCtx) X(ZSTD_freeCCtx) X(ZSTD_CCtx_setParameter) X(ZSTD_compressStream2) \
+	X(ZSTD_createDCtx) X(ZSTD_freeDCtx) X(ZSTD_decompressStream) \
+	X(ZSTD_isError) X(ZSTD_getErrorName)
+/* clang-format on */
+
+LIBRARY_DEFINE(zstd, ZSTD_FUNCTIONS, "libzstd.so.1", "libzstd1", "compressed recordings")
+
+struct zstd_stream {
+	struct zstd call;
+	ZSTD_CCtx *packer;
+	ZSTD_DCtx *unpacker;
+	size_t wanted; /* bytes of input, for the unpacker's next step */
+};
+
+void zstd_free(struct zstd_stream *stream)
+{
+	if (!stream)
+		return;
+	if (stream->packer)
+		stream->call.ZSTD_freeCCtx(stream->packer);
+	if (stream->unpacker)
+		stream->call.ZSTD_freeDCtx(stream->unpacker);
+	library_close(stream->call.handle);
+	free(stream);
+}
+
+static void release_stream(struct zstd_stream **stream)
+{
+	zstd_free(*stream);
+}
+
+static struct tally_error *check(const struct zstd *call, size_t result)
+{
+	if (!call->ZSTD_isError(result))
+		return NULL;
+	return error_advise(error_new(TALLY_ERROR_SYSTEM, "cannot compress the recording: %s",
+				      call->ZSTD_getErrorName(result)),
+			    "record without compression");
+}
+
+struct tally_error *zstd_start_packing(int level, struct zstd_stream **stream)
+{
+	AUTO(release_stream) struct zstd_stream *made = calloc(1, sizeof(*made));
+	TRY_ALLOC(made);
+	TRY(zstd_bind(&made->call));
+	TRY_ALLOC(made->packer = made->call.ZSTD_createCCtx());
+	TRY(check(&made->call,
+		  made->call.ZSTD_CCtx_setParameter(made->packer, ZSTD_c_compressionLevel, level)));
+	*stream = TAKE(made);
+	return NULL;
+}
+
+struct tally_error *zstd_start_unpacking(struct zstd_stream **stream)
+{
+	AUTO(release_stream) struct zstd_stream *made = calloc(1, sizeof(*made));
+	TRY_ALLOC(made);
+	TRY(zstd_bind(&made->call));
+	TRY_ALLOC(made->unpacker = made->call.ZSTD_createDCtx());
+	*stream = TAKE(made);
+	return NULL;
+}
+
+static size_t step(struct zstd_stream *stream, struct zstd_flow *flow)
+{
+	ZSTD_inBuffer in = { flow->input, flow->input_size };
+	ZSTD_outBuffer out = { flow->output, flow->output_size };
+	size_t result =
+		stream->packer
+			? stream->call.ZSTD_compressStream2(stream->packer, &out, &in, ZSTD_e_flush)
+			: stream->call.ZSTD_decompressStream(stream->unpacker, &out, &in);
+	*flow = (struct zstd_flow){ flow->input + in.pos, in.size - in.pos, flow->output + out.pos,
+				    out.size - out.pos };
+	return result;
+}
+
+struct tally_error *zstd_pack(struct zstd_stream *stream, struct zstd_flow *flow, bool *done)
+{
+	size_t unwritten = step(stream, flow);
+	*done = !unwritten && !flow->input_size;
+	return check(&stream->call, unwritten);
+}
+
+bool zstd_unpack(struct zstd_stream *stream, struct zstd_flow *flow)
+{
+	stream->wanted = step(stream, flow);
+	return !stream->call.ZSTD_isError(stream->wanted);
+}
+
+bool zstd_is_inside_block(const struct zstd_stream *stream)
+{
+	const size_t block_header_size = 3;
+	return stream->wanted > block_header_size;
+}

@@ -1,0 +1,63 @@
+/* Call frame information: for an instruction, where its caller's registers are. */
+#pragma once
+
+#include "binary/symbols/debug_data.h"
+
+enum {
+	FRAME_REGISTERS = 32, /* by their DWARF numbers */
+};
+
+/* What DWARF calls the registers that an unwinder needs. */
+struct frame_layout {
+	unsigned machine;
+	uint8_t count, stack_pointer, frame_pointer, return_address;
+};
+
+const struct frame_layout *frame_layout_of(unsigned machine); /* or NULL */
+
+struct frame_expression {
+	const Dwarf_Op *operations;
+	size_t count;
+};
+
+struct register_rule {
+	uint8_t number;
+	/* It is saved at this distance from the CFA, unless there is an expression. */
+	int32_t offset;
+	struct frame_expression expression;
+};
+
+/* The CFA is the caller's stack pointer. Registers without a rule keep their values. */
+struct frame_rule {
+	struct frame_expression cfa;
+	const struct register_rule *registers;
+	uint8_t count;
+	bool outermost; /* the thread's first function */
+	bool signal;	/* the caller was interrupted, and made no call */
+};
+
+/* A zeroed one can be used and freed. */
+struct frames {
+	struct arena arena;
+	struct known_rule *known;
+	Dwarf_CFI *eh_frame;
+	bool tried;
+};
+
+/* False if @address was never looked up. The rule is NULL if there is none. */
+bool frames_recall(const struct frames *frames, uint64_t address, const struct frame_rule **rule);
+FALLIBLE frames_remember(struct frames *frames, uint64_t address, const struct frame_rule *rule);
+
+/* From .eh_frame, or from @table. *@rule is NULL if it has none, and lives as long as @frames. */
+FALLIBLE frames_from_image(struct frames *frames, const struct libdw *call,
+			   const struct image *image, uint64_t address,
+			   const struct frame_rule **rule);
+FALLIBLE frames_from_table(struct frames *frames, const struct libdw *call, Dwarf_CFI *table,
+			   unsigned machine, uint64_t address, const struct frame_rule **rule);
+
+const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsigned number);
+
+void frames_free(struct frames *frames, const struct libdw *call);
+
+/* For the unwinder: a module's rule from whichever table has one, or NULL. */
+FALLIBLE module_frame_rule(struct module *module, uint64_t address, const struct frame_rule **rule);

@@ -1,0 +1,60 @@
+/* An ELF file, read through libelf. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/library.h"
+#include "binary/perfdata/reader.h"
+
+#define LIBELF_FUNCTIONS(X)                                                                        \
+	X(elf_version)                                                                             \
+	X(elf_begin)                                                                               \
+	X(elf_memory)                                                                              \
+	X(elf_cntl)                                                                                \
+	X(elf_end)                                                                                 \
+	X(elf_rawfile)                                                                             \
+	X(elf_getphdrnum)                                                                          \
+	X(elf_getshdrstrndx)                                                                       \
+	X(elf_getscn)                                                                              \
+	X(elf_getdata)                                                                             \
+	X(elf_strptr)                                                                              \
+	X(gelf_getehdr)                                                                            \
+	X(gelf_getphdr)                                                                            \
+	X(gelf_getshdr)                                                                            \
+	X(gelf_getsym)                                                                             \
+	X(gelf_getrel)                                                                             \
+	X(gelf_getrela)
+
+LIBRARY_DECLARE(libelf, LIBELF_FUNCTIONS);
+
+/* A zeroed one is closed. */
+struct image {
+	struct libelf call;
+	struct arena arena;
+	Elf *elf;
+	const char *path;
+	const uint8_t *bytes;
+	size_t size;
+	GElf_Ehdr header;
+	struct build_id id;
+	VEC(GElf_Phdr) segments; /* those that are loaded */
+};
+
+struct section {
+	GElf_Shdr header;
+	Elf_Scn *handle;
+};
+
+/* Opens only regular files. After a failure @image is closed. */
+FALLIBLE image_open(struct image *image, const char *path);
+FALLIBLE image_open_vdso(struct image *image); /* this process's */
+void image_close(struct image *image);
+
+/* False if there is none, or if a separate debug file has only its header. */
+bool image_section(const struct image *image, const char *name, struct section *section);
+bool image_section_at(const struct image *image, size_t index, struct section *section);
+Elf_Data *image_data(const struct image *image, const struct section *section); /* or NULL */
+
+/* As module_address() and module_bytes(). */
+uint64_t image_address(const struct image *image, uint64_t offset);
+const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size);

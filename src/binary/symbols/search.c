@@ -1,0 +1,267 @@
+#include "binary/symbols/search.h"
+
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "binary/symbols/build_id.h"
+#include "binary/symbols/cache.h"
+#include "host/sched.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+#define LIBZ_FUNCTIONS(X) X(crc32_z)
+LIBRARY_DEFINE(libz, LIBZ_FUNCTIONS, "libz.so.1", "zlib1g", "checking debug files")
+
+/* A search through several places. Once it has found a file, the others are not tried. */
+struct hunt {
+	const char *root; /* --symfs, or "" */
+	struct build_id id;
+	const uint32_t *checksum; /* decides, if there is no id */
+	bool (*suits)(const struct image *image);
+	struct image *found;
+};
+
+bool recorded_on_this_host(const struct recording *recording)
+{
+	struct utsname system;
+	return !recording || !recording->host ||
+	       (!uname(&system) && text_equal(recording->host, system.nodename));
+}
+
+bool recorded_on_this_release(const struct recording *recording)
+{
+	struct utsname system;
+	return recorded_on_this_host(recording) &&
+	       (!recording || !recording->kernel_release ||
+		(!uname(&system) && text_equal(recording->kernel_release, system.release)));
+}
+
+bool recorded_in_this_boot(const struct recording *recording)
+{
+	return recorded_on_this_release(recording) &&
+	       (!recording || !recording->ended || recording->ended > host_boot_date());
+}
+
+/*
+ * In another mount namespace, the path may have led elsewhere. Overlays add high bits to an inode's
+ * number. They and Btrfs also show other devices than the recorded ones, so those are compared only
+ * on tmpfs, each of which counts its inodes from 1.
+ */
+static bool is_another_file(const char *path, const struct stat *file, struct file_number number)
+{
+	struct statfs system;
+	if (!number.inode)
+		return false;
+	return (uint32_t)file->st_ino != (uint32_t)number.inode ||
+	       (number.minor && file->st_dev != makedev(number.major, number.minor) &&
+		!statfs(path, &system) && system.f_type == TMPFS_MAGIC);
+}
+
+/*
+ * By the time of its inode, which a copy that keeps the file's dates changes too. The recording's
+ * clock and the calendar are a little apart, and drift; a program may run as soon as it is built.
+ */
+bool binary_is_outdated(const struct module_search *search, const struct recording *recording,
+			const char *path, struct file_number number, uint64_t age)
+{
+	struct stat file;
+	age -= MIN(age, SECOND / 20 + age / 1000);
+	if (search->symfs || *path != '/' || !recorded_on_this_host(recording) || stat(path, &file))
+		return false;
+	return is_another_file(path, &file, number) ||
+	       (recording->ended > age && nanoseconds_of(file.st_ctim) > recording->ended - age);
+}
+
+bool image_has_dwarf(const struct image *image)
+{
+	struct section section;
+	return image_section(image, ".debug_info", &section) ||
+	       image_section(image, ".zdebug_info", &section);
+}
+
+static bool has_debug_data(const struct image *image)
+{
+	struct section section;
+	return image_has_dwarf(image) || image_section(image, ".symtab", &section);
+}
+
+static bool has_checksum(const struct image *image, uint32_t checksum)
+{
+	struct libz call = { 0 };
+	tally_error_free(libz_bind(&call));
+	bool same = call.crc32_z && call.crc32_z(0, image->bytes, image->size) == checksum;
+	library_close(call.handle);
+	return same;
+}
+
+PRINTF_LIKE(2, 3) static void try_path(const struct hunt *hunt, const char *format, ...)
+{
+	if (hunt->found->elf || (!hunt->id.size && !hunt->checksum))
+		return;
+	char path[PATH_MAX];
+	va_list arguments;
+	va_start(arguments, format);
+	size_t length = (size_t)vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (length >= sizeof(path))
+		return;
+	tally_error_free(image_open(hunt->found, path));
+	if (hunt->found->elf && (!hunt->suits || hunt->suits(hunt->found)) &&
+	    (hunt->id.size ? build_id_equal(hunt->id, hunt->found->id)
+			   : has_checksum(hunt->found, *hunt->checksum)))
+		return;
+	image_close(hunt->found);
+}
+
+/* Ours, and then perf's, where @name is the file in a binary's folder. */
+static void try_caches(const struct hunt *hunt, const char *name)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *ours = cache_path(&arena, hunt->id, ""), *home = secure_getenv("HOME");
+	struct build_id_text id = build_id_text(hunt->id);
+	if (ours)
+		try_path(hunt, "%s", ours);
+	if (home && hunt->id.size)
+		try_path(hunt, "%s/.debug/.build-id/%.2s/%s/%s", home, id.digits, id.digits + 2,
+			 name);
+}
+
+static void try_debug_folders(const struct hunt *hunt)
+{
+	struct build_id_text id = build_id_text(hunt->id);
+	if (!hunt->id.size)
+		return;
+	if (*hunt->root)
+		try_path(hunt, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hunt->root, id.digits,
+			 id.digits + 2);
+	try_path(hunt, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.digits, id.digits + 2);
+}
+
+static struct hunt hunt_for(const struct wanted *wanted, struct build_id id, struct image *found)
+{
+	return (struct hunt){ .root = wanted->search->symfs ?: "", .id = id, .found = found };
+}
+
+static struct tally_error *open_named(const struct wanted *wanted, struct image *image)
+{
+	const char *root = wanted->search->symfs;
+	bool vdso = text_equal(wanted->path, "[vdso]");
+	bool here = vdso ? recorded_on_this_release(wanted->recording)
+			 : root || recorded_on_this_host(wanted->recording);
+	if (!wanted->id.size && !here)
+		return error_new(TALLY_ERROR_INVALID,
+				 "it was recorded on another system, and has no build id to check");
+	if (vdso) {
+		TRY(image_open_vdso(image));
+	} else {
+		AUTO(arena_free) struct arena arena = { 0 };
+		const char *path = arena_printf(&arena, "%s%s", root ?: "", wanted->path);
+		TRY_ALLOC(path);
+		if (wanted->outdated)
+			return error_new(TALLY_ERROR_INVALID,
+					 "its file has changed since it ran, or its process saw "
+					 "another at that path, and it has no "
+					 "build id to check");
+		TRY(image_open(image, path));
+	}
+	if (!wanted->id.size || build_id_equal(wanted->id, image->id))
+		return NULL;
+	image_close(image);
+	return error_new(TALLY_ERROR_INVALID, vdso   ? "it is another kernel's"
+					      : root ? "the file under --symfs is another build"
+						     : "it has changed since the recording");
+}
+
+struct tally_error *search_binary(const struct wanted *wanted, struct image *image)
+{
+	struct tally_error *error = open_named(wanted, image);
+	if (!error)
+		return NULL;
+	struct hunt hunt = hunt_for(wanted, wanted->id, image);
+	if (*hunt.root) {
+		try_path(&hunt, "%s/%s", hunt.root, basename(wanted->path));
+		try_path(&hunt, "%s", wanted->path);
+	}
+	try_caches(&hunt, *wanted->path == '[' ? "vdso" : "elf");
+	if (image->elf) {
+		tally_error_free(error);
+		return NULL;
+	}
+	return error->remedy ? error
+			     : error_advise(error, "record again, or put the recorded build in a "
+						   "folder and name that with --symfs");
+}
+
+void search_vmlinux(const struct wanted *wanted, struct image *image)
+{
+	const char *release = wanted->recording ? wanted->recording->kernel_release : NULL;
+	struct hunt hunt = hunt_for(wanted, wanted->id, image);
+	hunt.suits = has_debug_data;
+	if (*hunt.root)
+		try_path(&hunt, "%s/vmlinux", hunt.root);
+	try_debug_folders(&hunt);
+	if (!release)
+		return;
+	try_path(&hunt, "%s" DEBUG_FOLDER "/boot/vmlinux-%s", hunt.root, release);
+	try_path(&hunt, "%s" DEBUG_FOLDER "/lib/modules/%s/vmlinux", hunt.root, release);
+	try_path(&hunt, "%s/boot/vmlinux-%s", hunt.root, release);
+	try_path(&hunt, "%s/lib/modules/%s/build/vmlinux", hunt.root, release);
+}
+
+static int folder_length(const char *path)
+{
+	return (int)(basename(path) - path);
+}
+
+/* The section has a file's name, padding to four bytes, and that file's checksum. */
+static void try_debug_link(struct hunt hunt, const char *path, const struct image *binary)
+{
+	struct section section;
+	const Elf_Data *link = image_section(binary, ".gnu_debuglink", &section)
+				       ? image_data(binary, &section)
+				       : NULL;
+	uint32_t checksum;
+	if (!link || strnlen(link->d_buf, link->d_size) + sizeof(checksum) >= link->d_size)
+		return;
+	const char *name = link->d_buf;
+	memcpy(&checksum, name + link->d_size - sizeof(checksum), sizeof(checksum));
+	hunt.checksum = &checksum;
+	try_path(&hunt, "%.*s%s", folder_length(binary->path), binary->path, name);
+	try_path(&hunt, "%s%.*s%s", hunt.root, folder_length(path), path, name);
+	try_path(&hunt, "%s%.*s.debug/%s", hunt.root, folder_length(path), path, name);
+	try_path(&hunt, "%s" DEBUG_FOLDER "%.*s%s", hunt.root, folder_length(path), path, name);
+}
+
+void search_debug_file(const struct wanted *wanted, const struct image *binary, struct image *debug)
+{
+	struct hunt hunt = hunt_for(wanted, binary->id, debug);
+	hunt.suits = has_debug_data(binary) ? image_has_dwarf : has_debug_data;
+	try_debug_folders(&hunt);
+	try_debug_link(hunt, wanted->path, binary);
+	try_path(&hunt, "%s%s.debug", hunt.root, wanted->path);
+	try_path(&hunt, "%s" DEBUG_FOLDER "%s.debug", hunt.root, wanted->path);
+	/* It may have been stripped since it was recorded. */
+	try_caches(&hunt, "debug");
+}
+
+void search_shared_file(const struct wanted *wanted, const struct image *debug, const char *name,
+			struct build_id id, struct image *shared)
+{
+	struct hunt hunt = hunt_for(wanted, id, shared);
+	char real[PATH_MAX];
+	if (*name == '/') {
+		try_path(&hunt, "%s%s", hunt.root, name);
+		try_path(&hunt, "%s", name);
+	} else if (realpath(debug->path, real)) {
+		try_path(&hunt, "%.*s%s", folder_length(real), real, name);
+	}
+	try_debug_folders(&hunt);
+}

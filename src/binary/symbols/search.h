@@ -1,0 +1,32 @@
+/* Finds the binary that was recorded, and its debug files. */
+#pragma once
+
+#include "binary/symbols/image.h"
+#include "binary/symbols/module.h"
+
+/* What a recording says of a binary. */
+struct wanted {
+	const struct module_search *search;
+	const struct recording *recording;
+	const char *path;
+	struct build_id id;
+	bool outdated;
+};
+
+/* The error's cause is a problem as module_problem() gives them. */
+FALLIBLE search_binary(const struct wanted *wanted, struct image *image);
+
+/* These leave the image closed if there is none. */
+void search_vmlinux(const struct wanted *wanted, struct image *image);
+void search_debug_file(const struct wanted *wanted, const struct image *binary,
+		       struct image *debug);
+/* The file that dwz made of what @debug has in common with others. */
+void search_shared_file(const struct wanted *wanted, const struct image *debug, const char *name,
+			struct build_id id, struct image *shared);
+
+/* As far as the names of the host and the kernel tell; true if the recording has neither. */
+bool recorded_on_this_host(const struct recording *recording);
+bool recorded_on_this_release(const struct recording *recording);
+bool recorded_in_this_boot(const struct recording *recording); /* and as its date tells */
+
+bool image_has_dwarf(const struct image *image);

@@ -1,0 +1,231 @@
+#include "binary/symbols/symtab.h"
+
+#include "base/text.h"
+
+struct reader {
+	const struct image *image;
+	Elf_Data *symbols;
+	const Elf_Data *strings;
+};
+
+static bool reader_open(struct reader *reader, const struct image *image, const char *name)
+{
+	struct section symbols, strings;
+	reader->image = image;
+	return image_section(image, name, &symbols) &&
+	       image_section_at(image, symbols.header.sh_link, &strings) &&
+	       (reader->symbols = image_data(image, &symbols)) &&
+	       (reader->strings = image_data(image, &strings)) &&
+	       !((const char *)reader->strings->d_buf)[reader->strings->d_size - 1];
+}
+
+static const char *name_of(const struct reader *reader, const GElf_Sym *symbol)
+{
+	return symbol->st_name && symbol->st_name < reader->strings->d_size
+		       ? (const char *)reader->strings->d_buf + symbol->st_name
+		       : NULL;
+}
+
+/* Assembly often leaves out the type. Arm and RISC-V mark code and data with "$x" and "$d". */
+static bool names_code(const GElf_Sym *symbol, const char *name)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	int visibility = GELF_ST_VISIBILITY(symbol->st_other);
+	if (type != STT_NOTYPE)
+		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+	return *name != '$' && visibility != STV_HIDDEN && visibility != STV_INTERNAL;
+}
+
+static struct table_entry entry_of(const struct image *image, const GElf_Sym *symbol,
+				   const char *name, const GElf_Shdr *home)
+{
+	int binding = GELF_ST_BIND(symbol->st_info);
+	uint64_t start = symbol->st_value;
+	if (image->header.e_machine == EM_ARM)
+		start &= ~UINT64_C(1); /* marks Thumb code */
+	uint64_t end = symbol->st_size ? start + symbol->st_size : home->sh_addr + home->sh_size;
+	return (struct table_entry){
+		.symbol = { start, end, name },
+		.binding = binding == STB_GLOBAL ? BINDING_GLOBAL
+			   : binding == STB_WEAK ? BINDING_WEAK
+						 : BINDING_LOCAL,
+		.sizeless = !symbol->st_size,
+	};
+}
+
+struct tally_error *symtab_read(const struct image *image, const char *section,
+				struct symbol_table *table)
+{
+	struct reader reader;
+	if (!reader_open(&reader, image, section))
+		return NULL;
+	struct section home = { 0 };
+	size_t home_index = SHN_UNDEF;
+	GElf_Sym symbol;
+	for (int i = 1; image->call.gelf_getsym(reader.symbols, i, &symbol); i++) {
+		const char *name = name_of(&reader, &symbol);
+		if (!name || !names_code(&symbol, name))
+			continue;
+		if (symbol.st_shndx != home_index &&
+		    !image_section_at(image, home_index = symbol.st_shndx, &home))
+			home = (struct section){ 0 };
+		if (home.header.sh_flags & SHF_EXECINSTR)
+			TRY_ALLOC(table_add(table, entry_of(image, &symbol, name, &home.header)));
+	}
+	return NULL;
+}
+
+uint64_t symtab_address(const struct image *image, const char *name)
+{
+	struct reader reader;
+	GElf_Sym symbol;
+	if (reader_open(&reader, image, ".symtab"))
+		for (int i = 1; image->call.gelf_getsym(reader.symbols, i, &symbol); i++)
+			if (text_equal(name_of(&reader, &symbol), name))
+				return symbol.st_value;
+	return 0;
+}
+
+/* Stubs are matched to relocations by the slot that they jump through, whatever their layout. */
+
+static const char plt_sections[][9] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+bool plt_holds(const struct image *image, uint64_t address)
+{
+	struct section plt;
+	for (size_t i = 0; i < COUNT_OF(plt_sections); i++)
+		if (image_section(image, plt_sections[i], &plt) &&
+		    address - plt.header.sh_addr < plt.header.sh_size)
+			return true;
+	return false;
+}
+
+static uint32_t word_at(const uint8_t *bytes)
+{
+	uint32_t word;
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+/* [endbr] [bnd] jmp *slot, where a 32-bit library counts from its table of offsets. */
+static uint64_t x86_slot(const struct image *image, const uint8_t *code, size_t size,
+			 uint64_t address)
+{
+	size_t at = size >= 16 && (word_at(code) | 1U << 24) == 0xfb1e0ff3 ? 4 : 0;
+	at += code[at] == 0xf2;
+	struct section table;
+	uint64_t operand = (uint64_t)(int32_t)word_at(code + at + 2);
+	if (code[at] == 0xff && code[at + 1] == 0x25)
+		return image->header.e_machine == EM_386 ? (uint32_t)operand
+							 : address + at + 6 + operand;
+	if (code[at] == 0xff && code[at + 1] == 0xa3 &&
+	    (image_section(image, ".got.plt", &table) || image_section(image, ".got", &table)))
+		return table.header.sh_addr + operand;
+	return 0;
+}
+
+/* adrp x16, page; ldr x17, [x16, offset] */
+static uint64_t arm64_slot(const uint8_t *code, uint64_t address)
+{
+	uint32_t adrp = word_at(code), load = word_at(code + 4);
+	if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
+		return 0;
+	int64_t pages = (int32_t)((adrp >> 5 << 2 | (adrp >> 29 & 3)) << 11) >> 11;
+	return (address & ~UINT64_C(0xfff)) + (uint64_t)pages * 4096 + (load >> 10 & 0xfff) * 8;
+}
+
+/* add ip, pc, high; add ip, ip, middle; ldr pc, [ip, low]! */
+static uint64_t arm_slot(const uint8_t *code, uint64_t address)
+{
+	uint32_t high = word_at(code), middle = word_at(code + 4), low = word_at(code + 8);
+	if (high >> 8 != 0xe28fc6 || middle >> 8 != 0xe28cca || low >> 12 != 0xe5bcf)
+		return 0;
+	return address + 8 + ((high & 0xff) << 20) + ((middle & 0xff) << 12) + (low & 0xfff);
+}
+
+typedef VEC(struct symbol) stub_vec;
+
+/* Adds each stub, and a span for its slot. */
+static struct tally_error *find_stubs(const struct image *image, const struct section *plt,
+				      struct arena *arena, stub_vec *stubs, struct spans *slots)
+{
+	unsigned machine = image->header.e_machine;
+	bool x86 = machine == EM_X86_64 || machine == EM_386;
+	size_t size = x86 ? plt->header.sh_entsize == 8 ? 8 : 16 : machine == EM_ARM ? 12 : 16;
+	const Elf_Data *data = image_data(image, plt);
+	for (size_t at = 0; data && at + size <= data->d_size; at += x86 ? size : 4) {
+		const uint8_t *code = (const uint8_t *)data->d_buf + at;
+		uint64_t address = plt->header.sh_addr + at;
+		uint64_t slot = x86			? x86_slot(image, code, size, address)
+				: machine == EM_AARCH64 ? arm64_slot(code, address)
+				: machine == EM_ARM	? arm_slot(code, address)
+							: 0;
+		if (slot)
+			TRY_ALLOC(
+				spans_add(slots, slot, slot + 1, stubs->count) &&
+				VEC_PUSH(arena, stubs, (struct symbol){ address, address + size }));
+	}
+	return NULL;
+}
+
+static bool relocation_at(const struct image *image, Elf_Data *data, int index, GElf_Rela *found)
+{
+	GElf_Rel plain;
+	if (data->d_type == ELF_T_RELA)
+		return image->call.gelf_getrela(data, index, found);
+	if (!image->call.gelf_getrel(data, index, &plain))
+		return false;
+	*found = (GElf_Rela){ plain.r_offset, plain.r_info };
+	return true;
+}
+
+static const char *target_of(const struct reader *dynamic, const GElf_Rela *relocation,
+			     struct symbol_table *functions, struct names *names)
+{
+	GElf_Sym symbol;
+	int index = (int)GELF_R_SYM(relocation->r_info);
+	if (!index) {
+		const struct symbol *chooser =
+			table_find(functions, names, (uint64_t)relocation->r_addend);
+		return chooser ? chooser->linker_name : NULL;
+	}
+	return dynamic && dynamic->image->call.gelf_getsym(dynamic->symbols, index, &symbol)
+		       ? name_of(dynamic, &symbol)
+		       : NULL;
+}
+
+struct tally_error *plt_read(const struct image *image, struct symbol_table *functions,
+			     struct names *names, struct symbol_table *stubs)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO(spans_free) struct spans slots = { 0 };
+	stub_vec found = { 0 };
+	struct section section;
+	for (size_t i = 0; i < COUNT_OF(plt_sections); i++)
+		if (image_section(image, plt_sections[i], &section))
+			TRY(find_stubs(image, &section, &scratch, &found, &slots));
+	TRY_ALLOC(spans_sort(&slots));
+	spans_link(&slots);
+
+	struct reader reader;
+	const struct reader *dynamic = reader_open(&reader, image, ".dynsym") ? &reader : NULL;
+	for (size_t i = 1; found.count && image_section_at(image, i, &section); i++) {
+		bool relocates =
+			section.header.sh_flags & SHF_ALLOC &&
+			(section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL);
+		Elf_Data *data = relocates ? image_data(image, &section) : NULL;
+		GElf_Rela relocation;
+		for (int j = 0; data && relocation_at(image, data, j, &relocation); j++) {
+			const struct span *slot = spans_find(&slots, relocation.r_offset);
+			const char *name =
+				slot ? target_of(dynamic, &relocation, functions, names) : NULL;
+			if (!name)
+				continue;
+			struct table_entry entry = { found.items[slot->item] };
+			entry.symbol.linker_name = arena_printf(&names->arena, "%.*s@plt",
+								(int)strcspn(name, "@"), name);
+			TRY_ALLOC(entry.symbol.linker_name && table_add(stubs, entry));
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,174 @@
+#include "binary/symbols/table.h"
+
+#include <sys/param.h>
+
+#include "base/hash.h"
+
+struct adopted_entry {
+	struct table_entry entry;
+	UT_hash_handle hh;
+};
+
+bool table_add(struct symbol_table *table, struct table_entry entry)
+{
+	size_t index = table->spans.count;
+	if (index == table->capacity) {
+		size_t capacity = index * 2 ?: 64;
+		struct table_entry *grown = reallocarray(table->entries, capacity, sizeof(entry));
+		if (!grown)
+			return false;
+		table->entries = grown;
+		table->capacity = capacity;
+	}
+	table->entries[index] = entry;
+	return spans_add(&table->spans, entry.symbol.start, entry.symbol.end, index);
+}
+
+/*
+ * As in perf, only the last of sizeless aliases gets a size. But none takes part of a function that
+ * has one: it is a label, or a function without code that happens to come just before.
+ */
+static void give_sizes(struct symbol_table *table)
+{
+	const struct span *function = NULL;
+	for (size_t i = 0; i < table->spans.count; i++) {
+		struct span *span = &table->spans.items[i];
+		struct table_entry *entry = &table->entries[span->item];
+		if (!entry->sizeless) {
+			if (!function || span->end > function->end)
+				function = span;
+			continue;
+		}
+		if (function && span->start < function->end)
+			span->end = span->start;
+		else if (i + 1 < table->spans.count)
+			span->end = MIN(span->end, span[1].start);
+		entry->symbol.end = span->end;
+	}
+}
+
+bool table_finish(struct symbol_table *table)
+{
+	if (!spans_sort(&table->spans))
+		return false;
+	give_sizes(table);
+	spans_link(&table->spans);
+	return true;
+}
+
+const char *table_name(struct names *names, const struct symbol *symbol)
+{
+	struct table_entry *entry = (struct table_entry *)symbol;
+	if (!entry->readable_name)
+		entry->readable_name = names_readable(names, symbol->linker_name);
+	return entry->readable_name;
+}
+
+/* The order of these questions is perf's, so that both give a function the same name. */
+static bool is_better_alias(struct names *names, const struct table_entry *entry,
+			    const struct table_entry *best)
+{
+	if (entry->binding != best->binding)
+		return entry->binding > best->binding;
+	const char *name = table_name(names, &entry->symbol);
+	const char *rival = table_name(names, &best->symbol);
+	int order = ORDER_OF(strspn(rival, "_"), strspn(name, "_"));
+	return (order ?: ORDER_OF(strlen(name), strlen(rival))) > 0;
+}
+
+/* Left until a sample needs it, since it may take demangling. */
+static void choose_alias(struct symbol_table *table, struct names *names, struct span *found)
+{
+	struct span *first = found, *end = found, *all = table->spans.items;
+	while (first > all && first[-1].start == found->start)
+		first--;
+	while (end < all + table->spans.count && end->start == found->start)
+		end++;
+	uint32_t best = UINT32_MAX;
+	uint64_t reach = 0;
+	for (const struct span *alias = first; alias < end; alias++) {
+		if (alias->end > alias->start &&
+		    (best == UINT32_MAX ||
+		     is_better_alias(names, &table->entries[alias->item], &table->entries[best])))
+			best = alias->item;
+		reach = MAX(reach, alias->end);
+	}
+	for (struct span *alias = first; alias < end; alias++)
+		alias->item = best;
+	table->entries[best].symbol.end = reach;
+	table->entries[best].chosen = true;
+}
+
+const struct symbol *table_find(struct symbol_table *table, struct names *names, uint64_t address)
+{
+	struct span *found = spans_find(&table->spans, address);
+	if (!found)
+		return NULL;
+	if (table->latest_wins) {
+		for (struct span *at = found; (at = spans_outer(&table->spans, at, address));)
+			if (at->item > found->item)
+				found = at;
+	} else if (!table->entries[found->item].chosen) {
+		choose_alias(table, names, found);
+	}
+	return &table->entries[found->item].symbol;
+}
+
+const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena, uint64_t start,
+				 uint64_t end, const char *name, size_t name_length)
+{
+	struct adopted_entry *own;
+	HASH_FIND(hh, table->adopted, &start, sizeof(start), own);
+	if (own)
+		return &own->entry.symbol;
+	if (ARENA_NEW(arena, own, 1) && (name = arena_copy_n(arena, name, name_length))) {
+		own->entry.symbol = (struct symbol){ start, end, name };
+		HASH_ADD(hh, table->adopted, entry.symbol.start, sizeof(start), own);
+		if (HASH_ADDED(own))
+			return &own->entry.symbol;
+	}
+	error_note_no_memory();
+	return NULL;
+}
+
+enum {
+	REMEMBERED_SLOTS = 1 << 14,
+	REMEMBERED_BYTES = 128, /* of code, that share a slot */
+};
+
+/* It repeats the symbol's range, which saves a cache miss. */
+struct remembered {
+	uint64_t start, size;
+	const struct symbol *symbol;
+};
+
+static struct remembered *slot_of(const struct symbol_table *table, uint64_t address)
+{
+	return &table->remembered[address / REMEMBERED_BYTES % REMEMBERED_SLOTS];
+}
+
+const struct symbol *table_recall(const struct symbol_table *table, uint64_t address)
+{
+	const struct remembered *slot = table->remembered ? slot_of(table, address) : NULL;
+	return slot && address - slot->start < slot->size ? slot->symbol : NULL;
+}
+
+const struct symbol *table_remember(struct symbol_table *table, uint64_t address,
+				    const struct symbol *symbol)
+{
+	if (symbol && !table->remembered)
+		table->remembered = calloc(REMEMBERED_SLOTS, sizeof(*table->remembered));
+	if (symbol && table->remembered)
+		*slot_of(table, address) =
+			(struct remembered){ symbol->start, symbol->end - symbol->start, symbol };
+	return symbol;
+}
+
+void table_free(struct symbol_table *table)
+{
+	free(table->remembered);
+	HASH_CLEAR(hh, table->adopted);
+	free(table->entries);
+	spans_free(&table->spans);
+	*table = (struct symbol_table){ 0 };
+}

@@ -1,0 +1,12 @@
+core_sources += files(
+  'account.c',
+  'arrange.c',
+  'bank.c',
+  'capacity.c',
+  'census.c',
+  'confirm.c',
+  'group.c',
+  'stock.c',
+  'survey.c',
+  'trial.c',
+)

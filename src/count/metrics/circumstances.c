@@ -1,0 +1,178 @@
+#include "count/metrics/circumstances.h"
+
+#include <math.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <time.h>
+#include <x86intrin.h>
+#endif
+
+#include "host/files.h"
+#include "host/machine/cpu.h"
+
+struct surroundings {
+	struct machine *machine;
+	struct event_list *events;
+	struct cpu_id id;
+};
+
+static size_t count_sources(void *context, const char *event, const char *pmu)
+{
+	const struct surroundings *surroundings = context;
+	return event_sources(surroundings->events, surroundings->machine, event, pmu);
+}
+
+static bool read_sharers(int cpu, const char *part, struct cpus *sharers)
+{
+	char list[HOST_LINE_MAX];
+	return host_read(list, sizeof(list), CPU_FOLDER "/cpu%d/topology/%s_list", cpu, part) &&
+	       cpus_parse(list, sharers);
+}
+
+/* How many cores, dies or packages @cpus are in, or NaN. *@whole is whether they fill them. */
+static double count_parts(struct cpus cpus, const char *part, bool *whole)
+{
+	double count = 0;
+	*whole = true;
+	CPU_EACH(cpu, &cpus) {
+		struct cpus sharers;
+		if (!read_sharers(cpu, part, &sharers)) {
+			*whole = false;
+			return NAN;
+		}
+		CPU_EACH(sharer, &sharers) {
+			*whole &= cpus_has(&cpus, sharer);
+			cpus_remove(&cpus, sharer);
+		}
+		count++;
+	}
+	return count;
+}
+
+static bool smt_is_on(int cpu)
+{
+	int64_t active;
+	struct cpus siblings;
+	if (host_read_number(&active, CPU_FOLDER "/smt/active"))
+		return active;
+	return read_sharers(cpu, "thread_siblings", &siblings) && cpus_count(&siblings) > 1;
+}
+
+#ifdef __x86_64__
+struct moment {
+	uint64_t ticks;
+	int64_t nanoseconds;
+};
+
+/* Of a few tries, the one in which the two clocks were read closest together. */
+static struct moment read_both_clocks(void)
+{
+	struct moment best = { 0 };
+	uint64_t narrowest = UINT64_MAX;
+	for (int i = 0; i < 4; i++) {
+		struct timespec now;
+		uint64_t before = __rdtsc();
+		clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+		uint64_t width = __rdtsc() - before;
+		if (width < narrowest) {
+			narrowest = width;
+			best = (struct moment){ before + width / 2,
+						now.tv_sec * 1000000000LL + now.tv_nsec };
+		}
+	}
+	return best;
+}
+
+/* To the nearest megahertz, in a tenth of a millisecond. */
+static double measure_tsc_frequency(void)
+{
+	struct moment start = read_both_clocks(), end;
+	do
+		end = read_both_clocks();
+	while (end.nanoseconds - start.nanoseconds < 100000);
+	uint64_t passed = (uint64_t)(end.nanoseconds - start.nanoseconds),
+		 megahertz = (1000 * (end.ticks - start.ticks) + passed / 2) / passed;
+	return 1e6 * (double)megahertz;
+}
+#endif
+
+/* Intel's older CPUs have it in their names, and the newer ones give their crystal's. Guests may
+ * be told neither. */
+static double tsc_frequency(void)
+{
+	struct cpu_model model = cpu_model_read();
+	const char *at = strstr(model.name, "@ ");
+	char *unit = NULL;
+	double named = at ? strtod(at + 2, &unit) : 0;
+	if (model.vendor != VENDOR_INTEL)
+		return NAN;
+	if (text_equal(unit, "GHz"))
+		return named * 1e9;
+#ifdef __x86_64__
+	unsigned divisor, factor, crystal, unused;
+	if (__get_cpuid(0x15, &divisor, &factor, &crystal, &unused) && divisor && factor && crystal)
+		return (double)crystal * factor / divisor;
+	return measure_tsc_frequency();
+#else
+	return NAN;
+#endif
+}
+
+static double count_present(void)
+{
+	char list[HOST_LINE_MAX];
+	struct cpus present;
+	return host_read(list, sizeof(list), CPU_FOLDER "/present") && cpus_parse(list, &present)
+		       ? (double)cpus_count(&present)
+		       : NAN;
+}
+
+/* Arm's cores say how many operations they issue in a cycle. One figure cannot serve two kinds. */
+static double count_slots(const pmu_vec *cores)
+{
+	int64_t common = 0;
+	VEC_EACH(pmu, cores) {
+		int64_t slots = 0;
+		host_read_number(&slots, PMU_FOLDER "/%s/caps/slots", (*pmu)->name);
+		if (!slots || (common && slots != common))
+			return NAN;
+		common = slots;
+	}
+	return (double)common;
+}
+
+struct tally_error *circumstances_read(struct circumstances *circumstances, struct machine *machine,
+				       struct event_list *events, const struct cpus *whole)
+{
+	const struct cpus *online = machine_online(machine);
+	const pmu_vec *cores;
+	struct surroundings *surroundings;
+	TRY(machine_cores(machine, &cores));
+	TRY_ALLOC(ARENA_NEW(&machine->arena, surroundings, 1));
+	*surroundings =
+		(struct surroundings){ machine, events, cpu_identify(cpus_next(online, 0)) };
+
+	bool smt = smt_is_on(cpus_next(online, 0)), filled, whole_cores = whole;
+	if (smt && whole && cpus_count(whole) < cpus_count(online))
+		count_parts(*whole, "thread_siblings", &whole_cores);
+	double packages = count_parts(*online, "core_siblings", &filled),
+	       dies = count_parts(*online, "die_cpus", &filled);
+	*circumstances = (struct circumstances){
+		.cpu_id = *surroundings->id.text ? surroundings->id.text : NULL,
+		.smt_on = smt,
+		.core_wide = !smt || whole_cores,
+		.system_tsc_freq = tsc_frequency(),
+		.has_pmem = host_exists("/sys/firmware/acpi/tables/NFIT"),
+		.slots = count_slots(cores),
+		.num_cpus = count_present(),
+		.num_cpus_online = cpus_count(online),
+		.num_cores =
+			smt ? count_parts(*online, "thread_siblings", &filled) : cpus_count(online),
+		.num_dies = isnan(dies) ? packages : dies,
+		.num_packages = packages,
+		.may_hide_smt = !smt && cores->count && cpu_is_virtual(),
+		.sources = count_sources,
+		.context = surroundings,
+	};
+	return NULL;
+}

@@ -1,0 +1,68 @@
+/* Metrics that are to be computed, and the events that they need. Pure functions of readings. */
+#pragma once
+
+#include "base/reading.h"
+#include "count/metrics/book.h"
+#include "events/formula/program.h"
+
+/* What formulas may ask about the machine and the run. NaN stands for unknown. */
+struct circumstances {
+	const char *cpu_id; /* or NULL */
+	double smt_on, core_wide, system_tsc_freq, has_pmem, slots;
+	double num_cpus, num_cpus_online, num_cores, num_dies, num_packages;
+	bool may_hide_smt; /* a guest that is told of none */
+
+	/* On how many PMUs @event counts: 0 if it is unknown there. @pmu may be NULL. */
+	size_t (*sources)(void *context, const char *event, const char *pmu);
+	void *context;
+};
+
+struct operand {
+	const char *event; /* as -e takes it: "cpu/UOPS_DECODED.DEC0,cmask=1/", "duration_time" */
+	const char *pmu;   /* the kind of core to count it on, or NULL for all */
+};
+
+struct chosen_metric {
+	const struct metric *metric;
+	index_vec operands; /* that its value needs, once constant conditions are settled */
+	index_vec threshold_operands;	    /* that only its threshold needs */
+	struct reason refusal;		    /* has a cause if it cannot be computed here at all */
+	const struct reason *approximation; /* why even exact counts only estimate it, or NULL */
+	struct program value, threshold;
+};
+
+/* A zeroed set is empty, and needs its book and circumstances before anything is added. */
+struct metric_set {
+	struct arena arena;
+	const struct book *book;
+	struct circumstances circumstances;
+	VEC(struct operand) operands; /* each only once */
+	VEC(struct chosen_metric) chosen;
+	struct compiler *compiler;
+};
+
+/* *@index is its place in @set->chosen, where it may have been already. */
+FALLIBLE metric_set_add(struct metric_set *set, const struct metric *metric, size_t *index);
+void metric_set_free(struct metric_set *set);
+
+enum threshold_state {
+	THRESHOLD_NONE, /* it has none, or its operands have no values */
+	THRESHOLD_BELOW,
+	THRESHOLD_UNSURE, /* the intervals reach both sides */
+	THRESHOLD_ABOVE,
+};
+
+struct metric_result {
+	struct reading reading; /* in the metric's unit */
+	enum threshold_state threshold;
+	bool approximate; /* as its metric is; an interval does not allow for that */
+	bool negative; /* a difference of estimates came out below 0; the reading's reason says so
+			*/
+};
+
+/*
+ * @operands has a reading for each of the set's, with times in seconds, as formulas have them.
+ * The result's reason is an operand's, or lasts as long as the set. Not for two threads at once.
+ */
+struct metric_result metric_compute(const struct metric_set *set, size_t index,
+				    const struct reading *operands);

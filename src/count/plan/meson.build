@@ -1,0 +1,8 @@
+core_sources += files(
+  'bin.c',
+  'bound.c',
+  'packing.c',
+  'plan.c',
+  'residents.c',
+  'rules.c',
+)

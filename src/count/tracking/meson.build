@@ -1,0 +1,5 @@
+core_sources += files(
+  'births.c',
+  'sheds.c',
+  'tracker.c',
+)

@@ -1,0 +1,79 @@
+/* Vendors' events and metrics, from files that are mapped, not parsed. */
+#pragma once
+
+#include <stdint.h>
+
+#include "events/formula/metric.h"
+
+/* Texts are the catalog's. All but the name and the terms may be NULL. */
+struct vendor_event {
+	const char *name;
+	const char *pmu;   /* as sysfs names it, less an instance's number; NULL for any core */
+	const char *terms; /* of that PMU's format: "event=0xd1,umask=0x1,cmask=2" */
+	const char *brief, *description, *topic, *errata;
+	const char *compatible; /* a pattern for the PMU's `identifier` */
+	const char *unit;
+	double scale;	   /* 1 if not stated */
+	uint64_t counters; /* general ones from bit 0, fixed ones from bit 32; 0 if not stated */
+	bool taken_alone, deprecated, per_package, precise;
+	double retire_latency; /* the vendor's mean, in cycles; 0 if not stated */
+};
+
+/* What a catalog has for one kind of processor. */
+struct catalog_model {
+	const char *name;    /* "icelakex" */
+	const char *pattern; /* of the identifiers that it is for */
+	const char *file;    /* that it is in */
+	size_t event_count, metric_count;
+	const void *tables; /* for the functions below */
+
+	const char *source; /* the path that it was read from */
+	bool imported;
+	/* If it is made of several, those: the newest import first. The rest is as of that one. */
+	const struct catalog_model *layers;
+	size_t layer_count;
+};
+
+/* A zeroed catalog is empty. */
+struct catalog {
+	struct arena arena;
+	VEC(struct catalog_file *) files; /* the imported one, then the one that was built */
+	const char *last_id; /* that matched, so that its tables are verified only once */
+	const struct catalog_model *last_model;
+};
+
+/* To have no catalog is no error. To have a damaged one is. */
+FALLIBLE catalog_open(struct catalog *catalog);
+FALLIBLE catalog_open_with(struct catalog *catalog, const char *imports); /* a path, or NULL */
+void catalog_close(struct catalog *catalog);
+
+/* Whether the file that the build makes was found. */
+bool catalog_is_built(const struct catalog *catalog);
+
+/*
+ * @id is as "GenuineIntel-6-6A[-6]", or a MIDR; or empty, for a machine that does not say. *@model
+ * is NULL if nothing matches. What it has is whole: damage is found here.
+ */
+FALLIBLE catalog_match(struct catalog *catalog, const char *id, const struct catalog_model **model);
+
+typedef VEC(const struct catalog_model *) model_vec;
+
+/* One for each row of each source's mapfile, without layers. */
+FALLIBLE catalog_models(struct catalog *catalog, model_vec *models);
+
+/* Matching leaves the descriptions unread. This reads them all. */
+FALLIBLE catalog_check_descriptions(const struct catalog *catalog);
+
+/* Both are in the order of their names, whatever the letter case. */
+struct vendor_event model_event(const struct catalog_model *model, size_t index);
+struct metric model_metric(const struct catalog_model *model, size_t index);
+
+/* How many events have @name, in any letter case: one for each PMU. They start at *@first. */
+size_t model_find_event(const struct catalog_model *model, const char *name, size_t *first);
+
+/*
+ * The metrics of one JSON file as in the Linux tree, in its order, with their texts in @arena.
+ * Their formulas are not looked at: see metrics_check().
+ */
+FALLIBLE catalog_read_metrics(struct arena *arena, const char *path, struct metric **metrics,
+			      size_t *count);

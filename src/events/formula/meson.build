@@ -1,0 +1,7 @@
+core_sources += files(
+  'parse.c',
+  'program.c',
+  'ranges.c',
+  'references.c',
+  'scan.c',
+)

@@ -1,0 +1,17 @@
+core_sources += files(
+  'apple.c',
+  'arm.c',
+  'breakpoint.c',
+  'edit.c',
+  'errata.c',
+  'event.c',
+  'generic.c',
+  'owners.c',
+  'parse.c',
+  'pfm.c',
+  'probe.c',
+  'resolve.c',
+  'terms.c',
+  'tracepoint.c',
+  'vendor.c',
+)

@@ -1,0 +1,18 @@
+core_sources += files(
+  'cgroups.c',
+  'crew.c',
+  'files.c',
+  'guardian.c',
+  'identity.c',
+  'layout.c',
+  'maps.c',
+  'memory.c',
+  'open.c',
+  'owner.c',
+  'processes.c',
+  'rank.c',
+  'sched.c',
+  'signature.c',
+  'tasks.c',
+  'usage.c',
+)

@@ -1,0 +1,8 @@
+core_sources += files(
+  'direct.c',
+  'direct_guard.c',
+  'inspector.c',
+  'perf.c',
+  'references.c',
+  'ring.c',
+)

@@ -1,0 +1,82 @@
+#include "host/process/descendants.h"
+
+#include <sys/wait.h>
+
+#include "host/guardian.h"
+#include "host/processes.h"
+
+static bool has_children(void)
+{
+	siginfo_t info;
+	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+struct tally_error *descendants_remember_strangers(struct supervisor *supervisor)
+{
+	if (!has_children())
+		return NULL;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	process_vec all = { 0 };
+	host_list_processes(&scratch, &all);
+	VEC_EACH(process, &all)
+		if (process->parent == supervisor->pid &&
+		    !descendants_is_stranger(supervisor, process->pid))
+			TRY_ALLOC(
+				VEC_PUSH(&supervisor->arena, &supervisor->strangers, process->pid));
+	return NULL;
+}
+
+bool descendants_is_stranger(const struct supervisor *supervisor, pid_t pid)
+{
+	VEC_EACH(stranger, &supervisor->strangers)
+		if (*stranger == pid)
+			return true;
+	return pid && guardian_is_running(pid);
+}
+
+static int by_pid(const void *key, const void *process)
+{
+	return ORDER_OF(*(const pid_t *)key, ((const struct process *)process)->pid);
+}
+
+static bool descends(const struct supervisor *supervisor, const process_vec *all,
+		     const struct process *process)
+{
+	/* The list is no snapshot, so reused pids could make a ring. */
+	for (size_t steps = 0; process && steps < all->count; steps++) {
+		if (process->parent == supervisor->pid)
+			return !descendants_is_stranger(supervisor, process->pid);
+		process =
+			bsearch(&process->parent, all->items, all->count, sizeof(*process), by_pid);
+	}
+	return false;
+}
+
+/* @session 0 stands for any. */
+static size_t signal_in(const struct supervisor *supervisor, pid_t session, int signal)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	process_vec all = { 0 };
+	host_list_processes(&scratch, &all);
+	size_t count = 0;
+	VEC_EACH(process, &all) {
+		if (process->ended || (session && process->session != session) ||
+		    !descends(supervisor, &all, process))
+			continue;
+		if (signal)
+			kill(process->pid, signal);
+		count++;
+	}
+	return count;
+}
+
+bool descendants_remain(const struct supervisor *supervisor)
+{
+	bool all_descend = !supervisor->strangers.count && !guardian_is_running(0);
+	return has_children() && (all_descend || signal_in(supervisor, 0, 0));
+}
+
+size_t descendants_signal(const struct supervisor *supervisor, int signal)
+{
+	return has_children() ? signal_in(supervisor, getsid(0), signal) : 0;
+}

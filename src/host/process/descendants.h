@@ -1,0 +1,13 @@
+/* The processes that commands have left behind. As a subreaper, we are an ancestor of them all. */
+#pragma once
+
+#include "host/process/supervisor.h"
+
+FALLIBLE descendants_remember_strangers(struct supervisor *supervisor);
+bool descendants_is_stranger(const struct supervisor *supervisor, pid_t pid);
+
+/* Whether any is alive. Cheap, unless there are strangers. */
+bool descendants_remain(const struct supervisor *supervisor);
+
+/* Signals those in our session, and counts them. A daemon that left it was meant to live on. */
+size_t descendants_signal(const struct supervisor *supervisor, int signal);

@@ -1,0 +1,10 @@
+core_sources += files(
+  'claims.c',
+  'load.c',
+  'mentions.c',
+  'output.c',
+  'place.c',
+  'replace.c',
+  'scratch.c',
+  'storage.c',
+)

@@ -1,9 +1,0 @@
-/* A call tree as a flame graph of a report. */
-#pragma once
-
-#include "hotspots/calltree.h"
-#include "report/report.h"
-
-/* Of a large tree, only the widest frames are kept. @worth follows each share, as "estimated". */
-FALLIBLE flames_add(struct report *report, const struct calltree *tree, const char *title,
-		    const char *worth);

@@ -1,8 +1,0 @@
-/* Which source line a loop is. */
-#pragma once
-
-#include "loops/loops.h"
-#include "loops/routine.h"
-
-/* @loops has an entry for each of the routine's cycles; those that are not NULL get their lines. */
-FALLIBLE lines_assign(struct routine *routine, struct loop *const *loops, struct arena *arena);

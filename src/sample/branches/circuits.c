@@ -1,0 +1,105 @@
+/* Loops from addresses alone. */
+#include <sys/param.h>
+
+#include "sample/branches/trips.h"
+
+enum {
+	CIRCUIT_BYTES_MAX = 65536,
+};
+
+static bool may_close_loop(struct profile *profile, const struct edge *edge)
+{
+	const struct place *from = &profile->places.items[edge->from],
+			   *to = &profile->places.items[edge->to];
+	size_t size;
+	return edge->taken > edge->stacks && edge->transfer <= TRANSFER_INDIRECT_JUMP &&
+	       from->function == to->function && from->address - to->address <= CIRCUIT_BYTES_MAX &&
+	       !module_bytes(profile->functions.items[from->function].module, from->address, &size);
+}
+
+static bool lies_between(const struct place *place, const struct place *low,
+			 const struct place *high)
+{
+	return place->function == low->function && place->address >= low->address &&
+	       place->address <= high->address;
+}
+
+/* A call or a return can go backwards again and again too, but then control strays between. */
+static bool comes_round(const struct profile *profile, const struct history *history,
+			const struct hop *first, const struct hop *end)
+{
+	const struct place *places = profile->places.items, *left_at = NULL;
+	const struct edge *back = &history->edges.items[first->edge];
+	const struct place *low = &places[back->to], *high = &places[back->from];
+	for (const struct hop *hop = first + 1; hop < end && hop->follows; hop++) {
+		const struct edge *edge = &history->edges.items[hop->edge];
+		const struct place *from = &places[edge->from], *to = &places[edge->to];
+		if (lies_between(from, low, high) == (left_at != NULL))
+			return false;
+		if (edge == back)
+			return true;
+		if (!lies_between(to, low, high))
+			left_at = left_at ?: from;
+		else if (left_at && !may_return_to(left_at->address, to->address))
+			return false;
+		else
+			left_at = NULL;
+	}
+	return false;
+}
+
+static int by_header(const void *a, const void *b)
+{
+	const struct circuit *x = a, *y = b;
+	return ORDER_OF(x->function, y->function) ?: ORDER_OF(x->header, y->header);
+}
+
+static int by_taken(const void *a, const void *b)
+{
+	return ORDER_OF(((const struct circuit *)b)->taken, ((const struct circuit *)a)->taken)
+		       ?: by_header(a, b);
+}
+
+static void merge_by_header(circuit_vec *circuits)
+{
+	VEC_SORT(circuits, by_header);
+	size_t count = 0;
+	VEC_EACH(circuit, circuits) {
+		struct circuit *last = count ? &circuits->items[count - 1] : NULL;
+		if (last && !by_header(last, circuit)) {
+			last->end = MAX(last->end, circuit->end);
+			last->taken += circuit->taken;
+		} else {
+			circuits->items[count++] = *circuit;
+		}
+	}
+	circuits->count = count;
+}
+
+struct tally_error *circuits_find(struct profile *profile, const struct history *history,
+				  struct arena *arena, circuit_vec *circuits)
+{
+	bool *open;
+	TRY_ALLOC(ARENA_NEW(arena, open, history->edges.count + 1));
+	for (size_t i = 0; i < history->edges.count; i++)
+		open[i] = may_close_loop(profile, &history->edges.items[i]);
+	VEC_EACH(trail, &history->trails) {
+		const struct hop *end = trail->hops + trail->count;
+		for (const struct hop *hop = trail->hops; hop < end; hop++) {
+			if (!open[hop->edge] || !comes_round(profile, history, hop, end))
+				continue;
+			open[hop->edge] = false;
+			const struct edge *edge = &history->edges.items[hop->edge];
+			const struct place *to = &profile->places.items[edge->to];
+			struct circuit circuit = {
+				to->function,	      to->address,
+				to->address,	      profile->places.items[edge->from].address + 1,
+				.taken = edge->taken,
+			};
+			TRY_ALLOC(VEC_PUSH(arena, circuits, circuit));
+		}
+	}
+	merge_by_header(circuits);
+	VEC_SORT(circuits, by_taken);
+	return NULL;
+}

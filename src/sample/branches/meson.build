@@ -1,0 +1,6 @@
+core_sources += files(
+  'branches.c',
+  'circuits.c',
+  'origins.c',
+  'trips.c',
+)

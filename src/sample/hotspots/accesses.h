@@ -1,0 +1,58 @@
+/* Samples of memory accesses: how long they took, what served them, and where the data was. */
+#pragma once
+
+#include "base/stats/spread.h"
+#include "sample/hotspots/labels.h"
+#include "sample/hotspots/share.h"
+
+enum {
+	ACCESS_LINE_SIZE = 64,
+};
+
+struct access {
+	uint32_t event, stack;
+	int32_t pid, tid;
+	uint64_t address, source, latency, period;
+	const char *mapping; /* of the address, as "[heap]"; or NULL */
+};
+
+/* A zeroed one is empty. */
+struct accesses {
+	struct arena arena;
+	VEC(struct access) all;
+};
+
+/* A listener for profile_load(), which keeps the samples that say any of the three. */
+FALLIBLE accesses_listen(void *accesses, struct profile *profile, const struct sample *sample,
+			 uint32_t stack);
+
+/* After filter_apply(): drops those of the buckets that it dropped. */
+FALLIBLE accesses_filter(struct accesses *accesses, const struct profile *profile);
+void accesses_free(struct accesses *accesses);
+
+enum access_key {
+	ACCESS_BY_CODE,
+	ACCESS_BY_LEVEL,
+	ACCESS_BY_ADDRESS, /* a cache line of a process */
+};
+
+struct access_group {
+	const struct access *dearest; /* which stands for it */
+	uint32_t code;		      /* the label of that */
+	uint64_t period, wait;	      /* the second is latency times period */
+	uint64_t samples;
+	struct spread latency; /* of those that have one */
+};
+
+struct access_summary {
+	struct whole accesses, wait;
+	VEC(struct access_group) groups; /* the longest wait first, then the most accesses */
+};
+
+/* No groups, if the samples of @event do not tell what they are to go @by. */
+FALLIBLE accesses_summarise(const struct accesses *accesses, size_t event, enum access_key by,
+			    struct labels *labels, struct arena *arena,
+			    struct access_summary *summary);
+
+/* As "L2", "remote RAM" or "store, L1 miss", from a sample's data source. NULL without memory. */
+const char *access_level_name(struct arena *arena, uint64_t source);

@@ -1,0 +1,197 @@
+#include "sample/hotspots/exports.h"
+
+#include <inttypes.h>
+
+#include "report/escape.h"
+
+/* The frames from a root to the call that is being visited, as text. */
+struct trail {
+	struct arena arena;
+	const struct calltree *tree;
+	const char **words; /* for each label, made when first needed */
+	VEC(char) text;
+	index_vec starts;
+};
+
+static void trail_free(struct trail *trail)
+{
+	arena_free(&trail->arena);
+}
+
+typedef const char *word_maker(struct trail *trail, uint32_t label);
+
+static bool trail_enter(struct trail *trail, uint32_t label, word_maker *make)
+{
+	const char *word = trail->words[label] ?: (trail->words[label] = make(trail, label));
+	if (!word || !VEC_PUSH(&trail->arena, &trail->starts, trail->text.count))
+		return false;
+	size_t length = strlen(word);
+	while (trail->text.capacity < trail->text.count + length)
+		if (!vec_make_room(&trail->arena, &trail->text.items, trail->text.capacity,
+				   &trail->text.capacity, 1))
+			return false;
+	if (length)
+		memcpy(trail->text.items + trail->text.count, word, length);
+	trail->text.count += length;
+	return true;
+}
+
+/* Moves *@at to the next call under @root that has samples, or to NO_INDEX, where it also starts.
+ */
+static struct tally_error *trail_next(struct trail *trail, uint32_t root, word_maker *make,
+				      uint32_t *at)
+{
+	const struct call *calls = trail->tree->calls;
+	if (!trail->words)
+		TRY_ALLOC(ARENA_NEW(&trail->arena, trail->words, trail->tree->labels->all.count));
+	do {
+		uint32_t next = *at == NO_INDEX ? root : calls[*at].child;
+		for (; next == NO_INDEX; *at = calls[*at].parent) {
+			trail->text.count = trail->starts.items[--trail->starts.count];
+			if (*at == root) {
+				*at = NO_INDEX;
+				return NULL;
+			}
+			next = calls[*at].sibling;
+		}
+		*at = next;
+		TRY_ALLOC(trail_enter(trail, calls[*at].label, make));
+	} while (!calls[*at].samples);
+	return NULL;
+}
+
+/* The format has no escapes, so a name's own semicolons become colons. */
+static const char *folded_word(struct trail *trail, uint32_t label)
+{
+	AUTO_FREE char *escaped = NULL;
+	size_t length;
+	const char *text = label_text(trail->tree->labels, label);
+	FILE *stream = text ? open_memstream(&escaped, &length) : NULL;
+	if (!stream)
+		return NULL;
+	escape_write(text, ESCAPE_TERMINAL, stream);
+	if (fclose(stream))
+		return NULL;
+	for (char *at = escaped; (at = strchr(at, ';'));)
+		*at = ':';
+	return arena_printf(&trail->arena, ";%s", escaped);
+}
+
+static bool weigh_the_same(const struct calltree *tree)
+{
+	uint64_t each = 0;
+	for (const struct call *call = tree->calls; call < tree->calls + tree->count; call++) {
+		if (call->samples && !each)
+			each = call->self / call->samples;
+		if (call->self != each * call->samples)
+			return false;
+	}
+	return true;
+}
+
+struct tally_error *export_folded(struct labels *labels, size_t event, FILE *out)
+{
+	AUTO(calltree_free) struct calltree tree = { 0 };
+	AUTO(trail_free) struct trail trail = { .tree = &tree };
+	TRY(calltree_build(&tree, labels, event));
+	bool counts = tree.count && weigh_the_same(&tree);
+	for (uint32_t root = tree.first_root; root != NO_INDEX; root = tree.calls[root].sibling) {
+		for (uint32_t at = NO_INDEX; !ferror(out);) {
+			TRY(trail_next(&trail, root, folded_word, &at));
+			if (at == NO_INDEX)
+				break;
+			fwrite(trail.text.items + 1, 1, trail.text.count - 1, out);
+			fprintf(out, " %" PRIu64 "\n",
+				counts ? tree.calls[at].samples : tree.calls[at].self);
+		}
+	}
+	return NULL;
+}
+
+static void write_string(const char *before, const char *text, FILE *out)
+{
+	fprintf(out, "%s\"", before);
+	escape_write(text, ESCAPE_JSON, out);
+	fputc('"', out);
+}
+
+/* The runner names the profile, and is no frame. */
+static const char *speedscope_word(struct trail *trail, uint32_t label)
+{
+	return label_at(trail->tree->labels, label)->module
+		       ? arena_printf(&trail->arena, ",%" PRIu32, label)
+		       : "";
+}
+
+static struct tally_error *write_profile(struct trail *trail, uint32_t root,
+					 const struct recorded_event *event, FILE *out)
+{
+	const struct call *calls = trail->tree->calls;
+	const char *runner = label_text(trail->tree->labels, calls[root].label), *name;
+	TRY_ALLOC(runner && (name = arena_printf(&trail->arena, "%s: %s", runner, event->name)));
+	bool clock = event->attr.type == PERF_TYPE_SOFTWARE &&
+		     (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		      event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+	write_string("{\"type\":\"sampled\",\"name\":", name, out);
+	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
+		clock ? "nanoseconds" : "none", calls[root].total);
+	VEC(uint64_t) weights = { 0 };
+	for (uint32_t at = NO_INDEX; !ferror(out);) {
+		TRY(trail_next(trail, root, speedscope_word, &at));
+		if (at == NO_INDEX)
+			break;
+		fputs(weights.count ? ",\n[" : "\n[", out);
+		fwrite(trail->text.items + 1, 1, trail->text.count - 1, out);
+		fputc(']', out);
+		TRY_ALLOC(VEC_PUSH(&trail->arena, &weights, calls[at].self));
+	}
+	fputs("],\n\"weights\":[", out);
+	VEC_EACH(weight, &weights)
+		fprintf(out, "%s%" PRIu64, weight == weights.items ? "" : ",", *weight);
+	fputs("]}", out);
+	return NULL;
+}
+
+static struct tally_error *write_profiles(struct labels *labels, size_t event, const char **gap,
+					  FILE *out)
+{
+	AUTO(calltree_free) struct calltree tree = { 0 };
+	AUTO(trail_free) struct trail trail = { .tree = &tree };
+	TRY(calltree_build(&tree, labels, event));
+	/* The viewer opens the first. */
+	listed_call_vec roots = { 0 };
+	TRY(calltree_list(&tree, 0, 0, &trail.arena, &roots));
+	VEC_EACH(root, &roots) {
+		fputs(*gap, out);
+		*gap = ",\n";
+		TRY(write_profile(&trail, root->call,
+				  &labels->profile->recording.events.items[event], out));
+	}
+	return NULL;
+}
+
+struct tally_error *export_speedscope(struct labels *labels, const index_vec *events,
+				      const char *name, FILE *out)
+{
+	const char *gap = "\n";
+	write_string("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
+		     "\"exporter\":\"perftally@" PERFTALLY_VERSION "\",\"name\":",
+		     name, out);
+	fputs(",\"profiles\":[", out);
+	VEC_EACH(event, events)
+		TRY(write_profiles(labels, *event, &gap, out));
+	fputs("],\n\"shared\":{\"frames\":[", out);
+	for (uint32_t i = 0; i < labels->all.count; i++) {
+		const struct label *label = label_at(labels, i);
+		const char *text = label_text(labels, i);
+		TRY_ALLOC(text);
+		write_string(i ? ",\n{\"name\":" : "\n{\"name\":", text, out);
+		if (label->module)
+			write_string(",\"file\":", label->file ?: module_path(label->module), out);
+		if (label->line)
+			fprintf(out, ",\"line\":%" PRIu32, label->line);
+		fputc('}', out);
+	}
+	fputs("]}}\n", out);
+	return NULL;
+}

@@ -1,0 +1,230 @@
+#include "sample/hotspots/labels.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "sample/hotspots/nameless.h"
+
+struct known_label {
+	struct label label;
+	uint32_t number;
+	const char *text;
+	UT_hash_handle hh;
+};
+
+struct known_text {
+	const char *text;
+	UT_hash_handle hh;
+};
+
+#define BLANK_LABEL ((struct label){ .function = NO_INDEX, .pid = -1, .tid = -1, .cpu = -1 })
+
+void labels_free(struct labels *labels)
+{
+	HASH_CLEAR(hh, labels->by_content);
+	HASH_CLEAR(hh, labels->texts);
+	lookup_free(&labels->runners);
+	lookup_free(&labels->processes);
+	arena_free(&labels->arena);
+	*labels = (struct labels){ 0 };
+}
+
+/* Makes equal texts the same pointer. */
+static struct tally_error *intern(struct labels *labels, const char **text)
+{
+	struct known_text *known;
+	if (!*text)
+		return NULL;
+	HASH_FIND_STR(labels->texts, *text, known);
+	if (!known) {
+		TRY_ALLOC(ARENA_NEW(&labels->arena, known, 1));
+		TRY_ALLOC(known->text = arena_copy(&labels->arena, *text));
+		HASH_ADD_KEYPTR(hh, labels->texts, known->text, strlen(known->text), known);
+		TRY_ALLOC(HASH_ADDED(known));
+	}
+	*text = known->text;
+	return NULL;
+}
+
+static struct tally_error *number_of(struct labels *labels, struct label label, uint32_t *number)
+{
+	struct known_label *known;
+	TRY(intern(labels, &label.inlined));
+	TRY(intern(labels, &label.file));
+	TRY(intern(labels, &label.comm));
+	HASH_FIND(hh, labels->by_content, &label, sizeof(label), known);
+	if (!known) {
+		TRY_ALLOC(ARENA_NEW(&labels->arena, known, 1));
+		*known = (struct known_label){ label, (uint32_t)labels->all.count };
+		TRY_ALLOC(VEC_PUSH(&labels->arena, &labels->all, known));
+		HASH_ADD(hh, labels->by_content, label, sizeof(label), known);
+		TRY_ALLOC(HASH_ADDED(known));
+	}
+	*number = known->number;
+	return NULL;
+}
+
+/* Code without a line goes by its function. */
+static struct tally_error *add_frame(struct labels *labels, uint32_t function,
+				     const struct source_frame *source, bool inlined)
+{
+	struct label label = BLANK_LABEL;
+	uint32_t number;
+	label.module = labels->profile->functions.items[function].module;
+	if (labels->keys & BY_LINE && source && source->file && source->line) {
+		label.file = source->file;
+		label.line = source->line;
+	}
+	if (labels->keys & BY_FUNCTION || (labels->keys & BY_LINE && !label.file)) {
+		label.inlined = inlined && source ? source->function ?: "[unknown]" : NULL;
+		label.function = inlined ? NO_INDEX : function;
+	}
+	TRY(number_of(labels, label, &number));
+	TRY_ALLOC(VEC_PUSH(&labels->arena, &labels->frames, number));
+	return NULL;
+}
+
+static struct tally_error *add_source_frames(struct labels *labels, const struct place *place)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	source_frame_vec sources = { 0 };
+	TRY(module_source(labels->profile->functions.items[place->function].module, place->address,
+			  &scratch, &sources));
+	if (!labels->inlines || !sources.count)
+		return add_frame(labels, place->function, sources.count ? sources.items : NULL,
+				 false);
+	for (size_t i = sources.count; i--;)
+		TRY(add_frame(labels, place->function, &sources.items[i], i + 1 < sources.count));
+	return NULL;
+}
+
+struct tally_error *labels_find_place(struct labels *labels, uint32_t index)
+{
+	const struct profile *profile = labels->profile;
+	if (!labels->of_place)
+		TRY_ALLOC(
+			ARENA_NEW(&labels->arena, labels->of_function, profile->functions.count) &&
+			ARENA_NEW(&labels->arena, labels->of_place, profile->places.count));
+	const struct place *place = &profile->places.items[index];
+	struct label_span *span = &labels->of_place[index];
+	if (labels->keys & BY_LINE || (labels->inlines && labels->keys & BY_FUNCTION)) {
+		span->first = (uint32_t)labels->frames.count;
+		TRY(add_source_frames(labels, place));
+		span->count = (uint32_t)labels->frames.count - span->first;
+		return NULL;
+	}
+	struct label_span *shared = &labels->of_function[place->function];
+	if (!shared->count) {
+		TRY(add_frame(labels, place->function, NULL, false));
+		*shared = (struct label_span){ (uint32_t)labels->frames.count - 1, 1 };
+	}
+	*span = *shared;
+	return NULL;
+}
+
+/* A process goes by the last name of its first thread, or else by any of its threads'. */
+static struct tally_error *name_processes(struct labels *labels)
+{
+	VEC_EACH(thread, &labels->profile->threads) {
+		uint32_t number;
+		TRY_ALLOC(lookup_number(&labels->processes, (uint32_t)thread->pid, 0, &number));
+		if (number == labels->process_names.count)
+			TRY_ALLOC(VEC_PUSH(&labels->arena, &labels->process_names, thread->name));
+		else if (thread->pid == thread->tid)
+			labels->process_names.items[number] = thread->name;
+	}
+	return NULL;
+}
+
+static struct tally_error *add_runner(struct labels *labels, const struct bucket *bucket)
+{
+	const struct thread *thread = &labels->profile->threads.items[bucket->thread];
+	struct label label = BLANK_LABEL;
+	uint32_t number;
+	label.pid = labels->keys & (BY_PROCESS | BY_THREAD) ? thread->pid : -1;
+	label.tid = labels->keys & BY_THREAD ? thread->tid : -1;
+	label.cpu = labels->keys & BY_CPU ? bucket->cpu : -1;
+	if (labels->keys & (BY_COMM | BY_THREAD)) {
+		label.comm = thread->name;
+	} else if (labels->keys & BY_PROCESS) {
+		if (!labels->process_names.count)
+			TRY(name_processes(labels));
+		TRY_ALLOC(lookup_number(&labels->processes, (uint32_t)thread->pid, 0, &number));
+		label.comm = labels->process_names.items[number];
+	}
+	TRY(number_of(labels, label, &number));
+	TRY_ALLOC(VEC_PUSH(&labels->arena, &labels->of_runner, number));
+	return NULL;
+}
+
+struct tally_error *labels_of_runner(struct labels *labels, const struct bucket *bucket,
+				     uint32_t *label)
+{
+	uint32_t number;
+	TRY_ALLOC(lookup_number(&labels->runners, bucket->thread, (uint32_t)bucket->cpu, &number));
+	if (number == labels->of_runner.count)
+		TRY(add_runner(labels, bucket));
+	*label = labels->of_runner.items[number];
+	return NULL;
+}
+
+const struct label *label_at(const struct labels *labels, uint32_t label)
+{
+	return &labels->all.items[label]->label;
+}
+
+const char *label_function(const struct labels *labels, uint32_t number)
+{
+	const struct label *label = label_at(labels, number);
+	return label->function == NO_INDEX
+		       ? label->inlined
+		       : profile_function_name(labels->profile, label->function);
+}
+
+static const char *bracketed(struct arena *arena, const char *name)
+{
+	return *name == '[' ? name : arena_printf(arena, "[%s]", name);
+}
+
+/* Graphs have no column for the module, so code without a name goes by that. */
+static const char *code_text(struct labels *labels, uint32_t number)
+{
+	const struct label *label = label_at(labels, number);
+	const char *text = label_function(labels, number);
+	const struct function *function =
+		label->function == NO_INDEX ? NULL
+					    : &labels->profile->functions.items[label->function];
+	if (label->inlined)
+		text = arena_printf(&labels->arena, "%s [inlined]", text);
+	else if (function && !function->symbol)
+		text = bracketed(&labels->arena, module_name(label->module));
+	else if (function && function_is_nameless(function))
+		text = arena_printf(&labels->arena, "%s+%s", module_name(label->module), text);
+	if (!text && (label->inlined || function))
+		return NULL;
+	if (label->file)
+		return arena_printf(&labels->arena, "%s%s%s:%u", text ?: "", text ? " " : "",
+				    basename(label->file), label->line);
+	return text ?: module_name(label->module);
+}
+
+static const char *runner_text(struct arena *arena, const struct label *label)
+{
+	const char *text = label->comm ?: "";
+	int64_t id = label->tid >= 0 ? label->tid : label->pid;
+	if (id >= 0)
+		text = arena_printf(arena, "%s%s%" PRId64, text, *text ? " " : "", id);
+	if (text && label->cpu >= 0)
+		text = arena_printf(arena, "%s%sCPU %" PRId64, text, *text ? " on " : "",
+				    label->cpu);
+	return text && !*text ? "all" : text;
+}
+
+const char *label_text(struct labels *labels, uint32_t number)
+{
+	struct known_label *known = labels->all.items[number];
+	if (!known->text)
+		known->text = known->label.module ? code_text(labels, number)
+						  : runner_text(&labels->arena, &known->label);
+	return known->text;
+}

@@ -1,0 +1,15 @@
+core_sources += files(
+  'accesses.c',
+  'calltree.c',
+  'diff.c',
+  'diff_gather.c',
+  'diff_match.c',
+  'diff_namesakes.c',
+  'exports.c',
+  'filter.c',
+  'flames.c',
+  'labels.c',
+  'nameless.c',
+  'ranking.c',
+  'share.c',
+)

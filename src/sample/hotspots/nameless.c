@@ -1,0 +1,65 @@
+#include "sample/hotspots/nameless.h"
+
+static int most_first(const void *left, const void *right)
+{
+	const struct nameless *a = left, *b = right;
+	return ORDER_OF(b->samples, a->samples)
+		       ?: strcmp(module_path(a->module), module_path(b->module));
+}
+
+/* A function that only the unwind tables know has a symbol, but no name. */
+bool function_is_nameless(const struct function *function)
+{
+	return !function->symbol || !module_symbol(function->module, function->symbol->start);
+}
+
+/* Gives each function its module's index in @modules, or NO_INDEX if it has a name. */
+static struct tally_error *sort_out(const struct profile *profile, struct arena *arena,
+				    nameless_vec *modules, uint32_t *indexes)
+{
+	AUTO(lookup_free) struct lookup known = { 0 };
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
+		indexes[i] = NO_INDEX;
+		if (!module_problem(function->module) || !function_is_nameless(function))
+			continue;
+		TRY_ALLOC(lookup_number(&known, (uintptr_t)function->module, 0, &indexes[i]));
+		if (indexes[i] == modules->count)
+			TRY_ALLOC(VEC_PUSH(arena, modules, (struct nameless){ function->module }));
+	}
+	return NULL;
+}
+
+struct tally_error *nameless_find(const struct profile *profile, const struct whole *wholes,
+				  const index_vec *events, struct arena *arena,
+				  nameless_vec *modules)
+{
+	struct {
+		double own, below;
+	} * samples;
+	uint32_t *indexes;
+	double *scales;
+	TRY_ALLOC(ARENA_NEW(arena, indexes, profile->functions.count));
+	TRY(sort_out(profile, arena, modules, indexes));
+	if (!modules->count)
+		return NULL;
+	TRY_ALLOC(ARENA_NEW(arena, samples, profile->stacks.count) &&
+		  ARENA_NEW(arena, scales, profile->recording.events.count));
+	VEC_EACH(event, events)
+		scales[*event] =
+			(double)wholes[*event].samples / (double)(wholes[*event].period ?: 1);
+	VEC_EACH(bucket, &profile->buckets)
+		samples[bucket->stack].own += scales[bucket->event] * (double)bucket->period;
+	for (size_t i = profile->stacks.count; i--;) {
+		const struct stack *stack = &profile->stacks.items[i];
+		uint32_t index = indexes[profile->places.items[stack->place].function];
+		if (stack->caller != NO_INDEX)
+			samples[stack->caller].below += samples[i].own + samples[i].below;
+		if (index != NO_INDEX) {
+			modules->items[index].samples += samples[i].own;
+			modules->items[index].calls += samples[i].below;
+		}
+	}
+	VEC_SORT(modules, most_first);
+	return NULL;
+}

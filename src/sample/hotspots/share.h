@@ -1,0 +1,20 @@
+/* A part of an event's samples, in percent, with its worth. */
+#pragma once
+
+#include "base/reading.h"
+#include "sample/samples/profile.h"
+
+/* What shares are taken of. A zeroed one has no samples. */
+struct whole {
+	uint64_t samples, period;
+	double squares;	    /* the sum of the samples' squared periods */
+	const char *damage; /* of the recording, or NULL */
+};
+
+void whole_add(struct whole *whole, const struct bucket *bucket);
+
+/* How many samples of equal weight would tell as much. Fewer, when a few carry most of it. */
+double whole_effective_samples(const struct whole *whole);
+
+/* Estimated, with a 95% interval; or partial and without one, from a damaged recording. */
+struct reading whole_share(const struct whole *whole, uint64_t period);

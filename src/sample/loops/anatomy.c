@@ -1,0 +1,292 @@
+#include "sample/loops/anatomy.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "sample/loops/routine.h"
+
+enum {
+	STEPS_SHOWN = 12,
+	/* With fewer of either, samples pile up at one instruction for no reason. */
+	TELLING_LENGTH = 16,
+	TELLING_SAMPLES = 30,
+};
+
+/* Of a loop's samples: so many at a chase's loads show that they miss. */
+#define WAITING_SHARE 0.3
+
+/* The model is too rough to blame a chain that is only a little longer than the rest. */
+#define BINDING_RATIO 1.5
+
+struct stop {
+	uint32_t block, finish;
+	uint32_t next; /* a stop; or NOWHERE, for the header again */
+	double score;  /* of the best way from here round to the header */
+};
+
+struct examiner {
+	struct loops *loops;
+	const struct routine *routine;
+	struct arena *scratch;
+	const struct loop *loop;
+	const struct cycle *cycle;
+	instruction_path path;
+};
+
+static int by_finish(const void *left, const void *right)
+{
+	const struct stop *a = left, *b = right;
+	return ORDER_OF(a->finish, b->finish);
+}
+
+/* Each instruction costs a little, so that a stray sample does not make a rare block hot. */
+static double block_score(const struct examiner *examiner, const struct block *block)
+{
+	const struct loop *loop = examiner->loop;
+	double score = -0.1 * (double)(loop->nested.period + 1) / loop->instructions * block->count;
+	for (uint32_t i = 0; i < block->count; i++)
+		score += (double)examiner->routine->weights[block->first + i].period;
+	return score;
+}
+
+static void choose_next(const struct examiner *examiner, struct stop *stops, struct stop *stop)
+{
+	const struct nest *nest = &examiner->routine->nest;
+	const struct block *block = &examiner->routine->flow.blocks.items[stop->block];
+	VEC_EACH(next, &block->successors) {
+		struct stop key = { .finish = nest->finish[*next] };
+		const struct stop *onward =
+			bsearch(&key, stops, stop - stops, sizeof(key), by_finish);
+		double score = *next == examiner->cycle->header ? 0
+			       : onward				? onward->score
+								: -INFINITY;
+		if (score > stop->score) {
+			stop->score = score;
+			stop->next = onward ? (uint32_t)(onward - stops) : NOWHERE;
+		}
+	}
+	stop->score += block_score(examiner, block);
+}
+
+/* The way round with the most samples. Inner loops are passed through once. */
+static struct tally_error *find_path(struct examiner *examiner)
+{
+	const struct routine *routine = examiner->routine;
+	const struct cycle *cycle = examiner->cycle;
+	struct stop *stops;
+	TRY_ALLOC(ARENA_NEW(examiner->scratch, stops, cycle->count));
+	for (uint32_t i = 0; i < cycle->count; i++) {
+		uint32_t block = routine->nest.members[cycle->first + i];
+		stops[i] = (struct stop){ block, routine->nest.finish[block], NOWHERE, -INFINITY };
+	}
+	qsort(stops, cycle->count, sizeof(*stops), by_finish);
+	for (uint32_t i = 0; i < cycle->count; i++)
+		choose_next(examiner, stops, &stops[i]);
+
+	for (uint32_t at = cycle->count - 1; at != NOWHERE; at = stops[at].next) {
+		const struct block *block = &routine->flow.blocks.items[stops[at].block];
+		for (uint32_t i = 0; i < block->count; i++)
+			TRY_ALLOC(VEC_PUSH(examiner->scratch, &examiner->path,
+					   &routine->body.instructions[block->first + i]));
+	}
+	return NULL;
+}
+
+/* The share of the loop's own samples that is at a position of the path. */
+static double share_at(const struct examiner *examiner, size_t position)
+{
+	const struct routine *routine = examiner->routine;
+	uint32_t index =
+		examiner->path.items[position % examiner->path.count] - routine->body.instructions;
+	if (routine_cycle_at(routine, index) != examiner->loop->cycle)
+		return 0;
+	return (double)routine->weights[index].period / (double)MAX(examiner->loop->self.period, 1);
+}
+
+/* Samples that are not precise land on the instruction after the one that they waited for. */
+static double share_near(const struct examiner *examiner, const bool *marked)
+{
+	size_t count = examiner->path.count;
+	double share = 0;
+	for (size_t i = 0; i < count; i++)
+		if (marked[i] || marked[(i + count - 1) % count])
+			share += share_at(examiner, i);
+	return share;
+}
+
+/* Whether the next conditional branch depends on the load at @position. */
+static bool decides_the_way(const struct examiner *examiner, size_t position)
+{
+	const instruction_path *path = &examiner->path;
+	register_set loaded = path->items[position]->writes;
+	for (size_t i = position + 1; i < path->count; i++) {
+		const struct instruction *at = path->items[i];
+		if (at->branch == BRANCH_CONDITIONAL)
+			return at->reads & loaded;
+		loaded = at->reads & loaded ? loaded | at->writes : loaded & ~at->writes;
+	}
+	return false;
+}
+
+/* At, just before or just after one of its steps, where its own samples land. */
+static bool is_near_chain(const struct chain *chain, size_t position, size_t count)
+{
+	VEC_EACH(step, &chain->steps)
+		if ((step->position + count + 1 - position) % count <= 2)
+			return true;
+	return false;
+}
+
+static struct tally_error *find_slowest_load(const struct examiner *examiner,
+					     struct anatomy *anatomy)
+{
+	const struct instruction *slowest = NULL;
+	for (size_t i = 0; i < examiner->path.count; i++) {
+		const struct instruction *at = examiner->path.items[i];
+		double share = share_at(examiner, i) + share_at(examiner, i + 1);
+		bool only_loads =
+			at->operation == OPERATION_MOVE || at->operation == OPERATION_SIMPLE;
+		if (!(at->traits & TRAIT_LOAD) || !only_loads || at->branch || !at->memory.base ||
+		    at->memory.base == REGISTER_STACK || share <= anatomy->slowest_share)
+			continue;
+		anatomy->slowest_share = share;
+		anatomy->slowest_decides =
+			decides_the_way(examiner, i) &&
+			!is_near_chain(&anatomy->longest.chain, i, examiner->path.count);
+		slowest = at;
+	}
+	struct loops *loops = examiner->loops;
+	TRY_ALLOC(!slowest ||
+		  (anatomy->slowest_load = routine_text(examiner->routine->module, loops->decoder,
+							slowest->address, &loops->arena)));
+	return NULL;
+}
+
+static struct tally_error *weigh_loads(const struct examiner *examiner, struct anatomy *anatomy)
+{
+	bool *loads, *chases;
+	TRY_ALLOC(ARENA_NEW(examiner->scratch, loads, examiner->path.count) &&
+		  ARENA_NEW(examiner->scratch, chases, examiner->path.count));
+	for (size_t i = 0; i < examiner->path.count; i++)
+		loads[i] = examiner->path.items[i]->traits & TRAIT_LOAD;
+	VEC_EACH(step, &anatomy->chase.chain.steps)
+		chases[step->position] |= step->chases;
+	anatomy->load_share = share_near(examiner, loads);
+	anatomy->chase_share = share_near(examiner, chases);
+	return find_slowest_load(examiner, anatomy);
+}
+
+/* Leaves the view with nothing in the scratch arena. */
+static struct tally_error *spell(const struct examiner *examiner, struct chain_view *view)
+{
+	struct loops *loops = examiner->loops;
+	struct module *module = examiner->routine->module;
+	for (size_t i = 0; i < MIN(view->chain.steps.count, STEPS_SHOWN); i++) {
+		uint64_t address =
+			examiner->path.items[view->chain.steps.items[i].position]->address;
+		const char *text = routine_text(module, loops->decoder, address, &loops->arena);
+		TRY_ALLOC(text && VEC_PUSH(&loops->arena, &view->instructions, text));
+	}
+	view->length = view->chain.steps.count;
+	memset(&view->chain.steps, 0, sizeof(view->chain.steps));
+	return NULL;
+}
+
+static bool calls_out(const struct examiner *examiner)
+{
+	const struct routine *routine = examiner->routine;
+	for (uint32_t i = 0; i < examiner->cycle->count; i++) {
+		const struct block *block = routine_member(routine, examiner->cycle, i);
+		for (uint32_t j = 0; j < block->count; j++)
+			if (instruction_calls(&routine->body.instructions[block->first + j]))
+				return true;
+	}
+	return false;
+}
+
+static enum limit judge(const struct examiner *examiner, const struct anatomy *anatomy,
+			const struct mix *on_path)
+{
+	const struct chain *longest = &anatomy->longest.chain, *chase = &anatomy->chase.chain;
+	bool binds = longest->cycles > BINDING_RATIO * anatomy->issue_cycles;
+	const struct loop *loop = examiner->loop;
+	if (loop->self.period < loop->nested.period / 3)
+		return LIMIT_INNER_LOOPS;
+	if (loop->nested.period < loop->total.period / 2)
+		return calls_out(examiner) ? LIMIT_CALLS : LIMIT_KERNEL;
+	if (on_path->locks)
+		return LIMIT_LOCKS;
+	if (chase->chases && anatomy->chase_share >= WAITING_SHARE)
+		return LIMIT_LOADS;
+	/* Had the chain held a search back, the samples would be at the chain. */
+	bool telling = binds ? anatomy->slowest_decides : anatomy->path_length >= TELLING_LENGTH;
+	if (telling && anatomy->slowest_share >= 0.5 && loop->self.samples >= TELLING_SAMPLES)
+		return LIMIT_SLOW_LOAD;
+	if (on_path->calls)
+		return LIMIT_CALLS;
+	if (anatomy->hidden)
+		return LIMIT_UNKNOWN;
+	if (binds)
+		return longest->chases ? LIMIT_LOADS : LIMIT_CHAIN;
+	return LIMIT_THROUGHPUT;
+}
+
+static struct tally_error *examine(struct examiner *examiner, struct anatomy *anatomy)
+{
+	const struct routine *routine = examiner->routine;
+	for (uint32_t i = 0; i < examiner->cycle->own_count; i++) {
+		const struct block *block = routine_member(routine, examiner->cycle, i);
+		mix_add(&anatomy->mix, &routine->body.instructions[block->first], block->count);
+		anatomy->own_instructions += block->count;
+		anatomy->guessed |= block->guessed;
+	}
+	TRY(find_path(examiner));
+	const instruction_path *path = &examiner->path;
+	anatomy->path_length = path->count;
+
+	struct mix on_path = { 0 };
+	VEC_EACH(at, path) {
+		mix_add(&on_path, *at, 1);
+		on_path.fusible += at > path->items && instructions_fuse(at[-1], *at);
+		anatomy->hidden |= (*at)->traits & TRAIT_OPAQUE || instruction_calls(*at);
+	}
+	anatomy->issue_cycles = MAX((double)(path->count - on_path.fusible) / MODEL_ISSUE_WIDTH, 1);
+	TRY(chains_find(examiner->scratch, module_machine(routine->module), path,
+			&anatomy->longest.chain, &anatomy->chase.chain));
+	TRY(weigh_loads(examiner, anatomy));
+	anatomy->limit = judge(examiner, anatomy, &on_path);
+	TRY(spell(examiner, &anatomy->longest));
+	return spell(examiner, &anatomy->chase);
+}
+
+static int by_function(const void *left, const void *right, void *all)
+{
+	struct loop *const *loops = all;
+	return ORDER_OF((uintptr_t)loops[*(const size_t *)left]->found_from,
+			(uintptr_t)loops[*(const size_t *)right]->found_from);
+}
+
+struct tally_error *anatomies_find(struct loops *loops, size_t count, struct anatomy **anatomies)
+{
+	size_t *order;
+	TRY_ALLOC(ARENA_NEW(&loops->arena, *anatomies, count) &&
+		  ARENA_NEW(&loops->arena, order, count));
+	for (size_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), by_function, loops->all.items);
+
+	AUTO(routine_free) struct routine routine = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		const struct loop *loop = loops->all.items[order[i]];
+		if (!routine.loaded_by || routine.loaded_by != loop->found_from) {
+			routine_free(&routine);
+			TRY(routine_load(&routine, loops->decoder, &loops->atlas, loop->module,
+					 loop->found_from));
+		}
+		AUTO(arena_free) struct arena scratch = { 0 };
+		struct examiner examiner = { loops, &routine, &scratch, loop,
+					     &routine.nest.cycles.items[loop->cycle] };
+		TRY(examine(&examiner, &(*anatomies)[order[i]]));
+	}
+	return NULL;
+}

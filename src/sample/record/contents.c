@@ -1,0 +1,96 @@
+#include "sample/record/contents.h"
+
+#include "binary/symbols/binary.h"
+#include "sample/record/notes.h"
+
+/* Of the kernel's perf_regs.h: all that unwinding can need. x86-64 refuses DS, ES, FS and GS. */
+#if defined(__x86_64__)
+#define USER_REGISTERS UINT64_C(0xff0fff)
+#elif defined(__aarch64__)
+#define USER_REGISTERS UINT64_C(0x1ffffffff)
+#else
+#define USER_REGISTERS 0
+#endif
+
+enum {
+	USUAL_STACK_SIZE = 16 * 1024,
+};
+
+static struct tally_error *choose_stacks(struct sampling *sampling, const char *program,
+					 struct record_outcome *outcome)
+{
+	enum frame_pointers found =
+		program && USER_REGISTERS ? binary_frame_pointers(program) : FRAME_POINTERS_UNKNOWN;
+	/* Copying the stacks of a whole machine is too much to do unasked. */
+	bool dwarf = program && USER_REGISTERS && found != FRAME_POINTERS_KEPT;
+	sampling->stacks = dwarf ? STACKS_DWARF : STACKS_FRAME_POINTERS;
+	if (dwarf)
+		return note_choice(outcome,
+				   "for smaller recordings, build with -fno-omit-frame-pointer and "
+				   "use --call-graph fp",
+				   "stacks are copied for DWARF unwinding, since the program %s "
+				   "frame pointers",
+				   found == FRAME_POINTERS_OMITTED ? "omits" : "may lack");
+	if (found == FRAME_POINTERS_KEPT)
+		return note_choice(outcome, NULL,
+				   "stacks follow frame pointers, which the program keeps");
+	return note_choice(outcome, "--call-graph dwarf also gets through code without them",
+			   "stacks follow frame pointers");
+}
+
+struct tally_error *contents_settle(struct sampling *sampling, const char *program,
+				    struct record_outcome *outcome)
+{
+	if (sampling->stacks == STACKS_AUTO)
+		TRY(choose_stacks(sampling, program, outcome));
+	if (sampling->stacks == STACKS_DWARF && !USER_REGISTERS)
+		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED,
+					      "DWARF stacks are only for x86-64 and arm64"),
+				    "--call-graph fp");
+	outcome->stacks = sampling->stacks;
+	sampling->stack_size = sampling->stack_size ?: USUAL_STACK_SIZE;
+	sampling->addresses |= sampling->loads;
+	sampling->latencies |= sampling->loads;
+	return NULL;
+}
+
+bool contents_need_branches(const struct sampling *sampling)
+{
+	return sampling->branches || sampling->stacks == STACKS_LBR;
+}
+
+struct reason contents_no_branches(void)
+{
+	return (struct reason){
+		"it has no such branch records; they take a hardware event on a CPU that keeps "
+		"them "
+		"(Intel's LBR, AMD's from Zen 4 on, Arm's BRBE), and few virtual machines do",
+		"leave out -b, -j and --call-graph lbr; -g and 'perftally loops' do without them",
+	};
+}
+
+void contents_apply(const struct sampling *sampling, enum event_source source,
+		    struct perf_event_attr *attr)
+{
+	attr->sample_type = CONTENTS_OF_ALL | PERF_SAMPLE_IP |
+			    (source == SOURCE_TRACEPOINT ? PERF_SAMPLE_RAW : 0) |
+			    (sampling->stacks ? PERF_SAMPLE_CALLCHAIN : 0) |
+			    (sampling->addresses ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
+			    (sampling->latencies ? PERF_SAMPLE_WEIGHT : 0);
+	/* Newer kernels refuse their frames to those who may not sample them. */
+	attr->exclude_callchain_kernel = sampling->stacks && attr->exclude_kernel;
+	if (sampling->stacks == STACKS_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = USER_REGISTERS;
+		attr->sample_stack_user = sampling->stack_size;
+		attr->exclude_callchain_user = 1;
+	}
+	if (source == SOURCE_CORE && contents_need_branches(sampling)) {
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type = sampling->branches
+						   ?: PERF_SAMPLE_BRANCH_USER |
+							      PERF_SAMPLE_BRANCH_CALL_STACK |
+							      PERF_SAMPLE_BRANCH_NO_CYCLES |
+							      PERF_SAMPLE_BRANCH_NO_FLAGS;
+	}
+}

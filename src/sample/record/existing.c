@@ -1,0 +1,119 @@
+#include "sample/record/existing.h"
+
+#include <sys/param.h>
+
+#include "binary/perfdata/format.h"
+#include "binary/symbols/binary.h"
+#include "count/engine/attach.h"
+#include "host/maps.h"
+#include "host/processes.h"
+
+/*
+ * The end of the kernel's code is near the end of kallsyms, which takes some 50 ms to read. A bound
+ * will do: the reach of arm64's branches, and where x86-64 begins its modules and BPF programs.
+ */
+#define LONGEST_KERNEL (UINT64_C(128) << 20)
+#define X86_MODULES UINT64_C(0xffffffffc0000000)
+
+struct tally_error *existing_kernel(struct writer *writer, struct hits *hits, bool *hidden)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	host_map_vec modules = { 0 };
+	uint64_t start = binary_kernel_address("_text");
+	const char *name = start ? "[kernel.kallsyms]_text" : "[kernel.kallsyms]_stext";
+	start = start ?: binary_kernel_address("_stext");
+	*hidden = !start;
+	if (*hidden)
+		return NULL;
+	TRY_ALLOC(host_list_modules(&scratch, &modules));
+	struct change map = { .kind = CHANGE_MAP,
+			      .pid = PERFDATA_KERNEL_PID,
+			      .name = "[kernel.kallsyms]",
+			      .start = start,
+			      .length = MIN(LONGEST_KERNEL, X86_MODULES - start),
+			      .offset = start,
+			      .id = binary_kernel_build_id(),
+			      .kernel = true,
+			      .executable = true };
+	VEC_EACH(module, &modules)
+		map.length = MIN(map.length, module->start - start);
+	hits_add_map(hits, &map, false);
+	map.name = name;
+	writer_add_change(writer, &map);
+
+	VEC_EACH(module, &modules) {
+		TRY_ALLOC(map.name = arena_printf(&scratch, "[%s]", module->name));
+		map.start = module->start;
+		map.length = module->length;
+		map.offset = 0;
+		map.id = (struct build_id){ 0 };
+		hits_add_map(hits, &map, false);
+		writer_add_change(writer, &map);
+	}
+	return NULL;
+}
+
+static void add_name(struct writer *writer, pid_t pid, pid_t tid)
+{
+	struct process thread;
+	if (host_describe_process(tid, &thread))
+		writer_add_change(writer, &(struct change){ CHANGE_NAME, .pid = pid, .tid = tid,
+							    .name = thread.comm });
+}
+
+/* By way of any thread, since the first may have ended. */
+static struct tally_error *add_maps(struct writer *writer, struct hits *hits, struct task thread,
+				    bool with_data, bool *found)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	host_map_vec maps = { 0 };
+	TRY_ALLOC(host_list_maps(&scratch, thread.tid, &maps));
+	*found = maps.count;
+	VEC_EACH(listed, &maps) {
+		struct change map = { .kind = CHANGE_MAP,
+				      .pid = thread.pid,
+				      .tid = thread.pid,
+				      .name = *listed->name ? listed->name : "//anon",
+				      .start = listed->start,
+				      .length = listed->length,
+				      .offset = listed->offset,
+				      .number.inode = listed->inode,
+				      .executable = listed->executable };
+		if (map.executable)
+			map.id = hits_add_map(hits, &map, true);
+		if (map.executable || with_data)
+			writer_add_change(writer, &map);
+	}
+	return NULL;
+}
+
+static int by_process(const void *a, const void *b)
+{
+	const struct task *first = a, *second = b;
+	return ORDER_OF(first->pid, second->pid) ?: ORDER_OF(first->tid, second->tid);
+}
+
+struct tally_error *existing_tasks(struct writer *writer, struct hits *hits,
+				   const struct target *target, bool with_data)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	task_vec threads = { 0 };
+	TRY(attach_list_threads(target, &scratch, &threads));
+	VEC_SORT(&threads, by_process);
+	if (target->kind == TARGET_CPUS)
+		writer_add_change(writer, &(struct change){ CHANGE_NAME, .name = "swapper" });
+	pid_t pid = 0;
+	bool mapped = false;
+	VEC_EACH(thread, &threads) {
+		if (thread->pid != pid) {
+			pid = thread->pid;
+			mapped = false;
+			add_name(writer, pid, pid);
+		}
+		if (thread->tid != pid)
+			add_name(writer, pid, thread->tid);
+		if (!mapped)
+			TRY(add_maps(writer, hits, *thread, with_data, &mapped));
+	}
+	return NULL;
+}

@@ -1,0 +1,18 @@
+core_sources += files(
+  'admission.c',
+  'contents.c',
+  'coverage.c',
+  'describe.c',
+  'existing.c',
+  'hits.c',
+  'intake.c',
+  'notes.c',
+  'pace.c',
+  'pebs.c',
+  'record.c',
+  'seating.c',
+  'sieve.c',
+  'source.c',
+  'sources.c',
+  'taps.c',
+)

@@ -1,0 +1,27 @@
+/* How often samples are taken. */
+#pragma once
+
+#include "sample/record/sources.h"
+
+struct pace {
+	const struct sampling *sampling;
+	uint64_t limit;	  /* the kernel's, in samples a second */
+	uint64_t held_to; /* the frequency that an event got in place of a higher one, or 0 */
+	bool on_counters; /* some event is the hardware's */
+};
+
+uint64_t pace_limit(void);
+
+/*
+ * The kernel lowers its limit when samples are slow, and never raises it again. This puts back the
+ * one that @sources began with, or tells a user who may not how to.
+ */
+FALLIBLE pace_restore_limit(const struct sources *sources, struct record_outcome *outcome);
+
+/* Gives @source, which is of @event, its period or frequency. */
+void pace_set(struct pace *pace, struct machine *machine, const struct event *event,
+	      struct source *source);
+
+/* The higher frequency of a command's start, or 0 if it is to have none. */
+uint64_t pace_first_frequency(const struct pace *pace, const struct record_request *request,
+			      const struct record_outcome *outcome);

@@ -1,0 +1,43 @@
+/* One event of a recording, on one PMU. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "host/machine/machine.h"
+
+enum {
+	HIGHEST_PRECISION = 3,
+};
+
+struct source {
+	const char *name, *filter;
+	const char *meaning;	     /* its event's */
+	struct perf_event_attr attr; /* as wished for: it is source_attr() that opens */
+	struct pmu *pmu;	     /* NULL for the kernel's own events */
+	unsigned group;		     /* shared by those of one kernel group; otherwise 0 */
+	size_t asked;		     /* which of the outcome's events it is, or is a part of */
+	size_t written; /* which of the file's it is; SIZE_MAX if it only leads a group */
+
+	/* How to open it for a short first period, where these are not 0. */
+	uint64_t raw_config, opening_frequency;
+
+	unsigned least_precision, most_precision;
+	bool precision_is_asked;   /* by p, pp or ppp */
+	bool wants_most_precision; /* by P */
+	bool has_least_period; /* at the highest precision, and its frequency may need a shorter */
+
+	bool beside_ibs;	/* the kernel hands precise events to AMD's IBS */
+	bool ibs_filters_modes; /* the kernel drops the samples of other modes, if asked */
+	bool ibs_lacks_threads; /* it opens only on whole CPUs */
+};
+
+struct perf_event_attr source_attr(const struct source *source);
+
+bool source_runs_on(const struct source *source, int cpu);
+/* Whether it is cycles or instructions, of which running code always has plenty. */
+bool source_is_steady(const struct source *source);
+
+bool source_uses_ibs(const struct source *source);
+
+/* Whether it samples all that a CPU runs, whatever the target. */
+bool source_takes_whole_cpus(const struct source *source);

@@ -1,0 +1,186 @@
+/* A sample's callers: from the kernel's chain, a copy of the stack, or the CPU's own call stack. */
+#include "sample/samples/index.h"
+
+struct tracing {
+	struct profile *profile;
+	const struct thread_state *state;
+	const struct sample *sample;
+	const struct perf_event_attr *attr;
+	struct frames *frames;
+	size_t user_start; /* the first frame of user mode, or SIZE_MAX */
+	struct tally_error *error;
+};
+
+static bool has_branch_calls(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+bool frames_are_recorded(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) ||
+	       has_branch_calls(attr);
+}
+
+static inline struct tally_error *add(struct tracing *tracing, const struct space *space,
+				      uint64_t address)
+{
+	struct frames *frames = tracing->frames;
+	if (frames->count == DEEPEST_STACK)
+		return NULL;
+	return places_find(tracing->profile, space, address, &frames->places[frames->count++]);
+}
+
+/* Each mode's part starts with where it was; return addresses follow. The sample's own is in. */
+static struct tally_error *add_part(struct tracing *tracing, bool user, const uint64_t *addresses,
+				    size_t count)
+{
+	const struct space *space = user ? tracing->state->user : tracing->state->kernel;
+	if (!count || (!user && tracing->user_start != SIZE_MAX))
+		return NULL;
+	if (user && tracing->user_start == SIZE_MAX) {
+		tracing->user_start = tracing->frames->count;
+		TRY(add(tracing, space, addresses[0]));
+	}
+	for (size_t i = 1; i < count; i++)
+		TRY(add(tracing, space, addresses[i] - 1));
+	return NULL;
+}
+
+static bool is_marker(uint64_t entry)
+{
+	return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+/* @user_frames is how many of user mode's to take. */
+static struct tally_error *add_chain(struct tracing *tracing, size_t user_frames)
+{
+	const uint64_t *at = tracing->sample->chain, *end = at + tracing->sample->chain_length;
+	uint64_t context = tracing->user_start ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+	while (at < end) {
+		if (is_marker(*at))
+			context = *at++;
+		const uint64_t *part = at;
+		while (at < end && !is_marker(*at))
+			at++;
+		size_t count = (size_t)(at - part);
+		if (context == PERF_CONTEXT_KERNEL)
+			TRY(add_part(tracing, false, part, count));
+		else if (context == PERF_CONTEXT_USER)
+			TRY(add_part(tracing, true, part,
+				     count < user_frames ? count : user_frames));
+		else
+			tracing->frames->whole =
+				false; /* a guest's part, or one that comes later */
+	}
+	return NULL;
+}
+
+static struct module *locate(void *context, uint64_t address, uint64_t *own_address)
+{
+	struct tracing *tracing = context;
+	struct mapped *mapped = space_find(tracing->state->user, address);
+	uint32_t index;
+	if (!mapped || tracing->error ||
+	    (tracing->error = places_module(tracing->profile, mapped, &index)))
+		return NULL;
+	struct module *module = tracing->profile->modules.items[index];
+	*own_address = module_locate(module, address, mapped->start, mapped->offset);
+	return module;
+}
+
+static struct tally_error *add_unwound(struct tracing *tracing, bool *complete)
+{
+	struct profile_index *index = tracing->profile->index;
+	struct unwind_request request = { index->machine, tracing->attr->sample_regs_user,
+					  tracing->sample, locate, tracing };
+	struct tally_error *error = unwind_sample(&request, &index->unwound);
+	TRY(error_first(error, TAKE(tracing->error)));
+	*complete = index->unwound.complete;
+	tracing->frames->whole &= index->unwound.depth > 0;
+	return add_part(tracing, true, index->unwound.addresses, index->unwound.depth);
+}
+
+static struct tally_error *add_branch_calls(struct tracing *tracing)
+{
+	const struct sample *sample = tracing->sample;
+	if (tracing->user_start == SIZE_MAX)
+		tracing->user_start = tracing->frames->count;
+	for (size_t i = 0; i < sample->branch_count; i++)
+		TRY(add(tracing, tracing->state->user, sample->branches[i].from));
+	return NULL;
+}
+
+static bool reaches_thread_start(const struct tracing *tracing)
+{
+	const struct profile *profile = tracing->profile;
+	for (size_t i = tracing->frames->count; i-- > tracing->user_start;) {
+		uint32_t function = profile->places.items[tracing->frames->places[i]].function;
+		uint8_t *role = &profile->index->roles.items[function];
+		if (*role == ROLE_UNTRIED)
+			*role = function_is_outermost(&profile->functions.items[function])
+					? ROLE_OUTERMOST
+					: ROLE_INNER;
+		if (*role == ROLE_OUTERMOST)
+			return true;
+	}
+	return false;
+}
+
+static struct tally_error *add_callers(struct tracing *tracing)
+{
+	const struct sample *sample = tracing->sample;
+	struct frames *frames = tracing->frames;
+	bool unwinds = sample->registers && tracing->attr->sample_type & PERF_SAMPLE_STACK_USER &&
+		       tracing->attr->exclude_callchain_user;
+	bool has_calls = has_branch_calls(tracing->attr) && sample->branch_count;
+	bool complete = false;
+	if (sample->chain)
+		TRY(add_chain(tracing, has_calls ? 1 : SIZE_MAX));
+	if (has_calls)
+		TRY(add_branch_calls(tracing));
+	else if (unwinds && !sample->narrow_registers)
+		TRY(add_unwound(tracing, &complete));
+	else if (unwinds)
+		frames->whole = false;
+
+	if (tracing->user_start == SIZE_MAX) { /* the kernel's own chains end only at the limit */
+		frames->whole &= frames->count <
+				 (size_t)(tracing->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+		return NULL;
+	}
+	/* A chain that has lost its way ends in data that was taken for return addresses. */
+	while (frames->count > tracing->user_start + 1 &&
+	       frames->places[frames->count - 1] == NOWHERE)
+		frames->count--;
+	frames->whole = complete || reaches_thread_start(tracing);
+	return NULL;
+}
+
+struct tally_error *frames_of_sample(struct profile *profile, const struct thread_state *state,
+				     const struct sample *sample, bool with_callers)
+{
+	struct tracing tracing = { profile,
+				   state,
+				   sample,
+				   &profile->recording.events.items[sample->event].attr,
+				   &profile->index->frames,
+				   SIZE_MAX };
+	tracing.frames->count = 0;
+	tracing.frames->whole = true;
+	switch (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_KERNEL:
+		TRY(add(&tracing, state->kernel, sample->ip));
+		break;
+	case PERF_RECORD_MISC_USER:
+	case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+		tracing.user_start = 0;
+		TRY(add(&tracing, state->user, sample->ip));
+		break;
+	default: /* a guest or the hypervisor, whose code the recording does not describe */
+		tracing.frames->whole = false;
+		return add(&tracing, NULL, 0);
+	}
+	return with_callers ? add_callers(&tracing) : NULL;
+}

@@ -1,0 +1,62 @@
+/*
+ * What each process had mapped and each thread was called, at any moment. It is made from all the
+ * changes first, so that the samples, which are far more, need no sorting.
+ */
+#pragma once
+
+#include "base/lookup.h"
+#include "binary/perfdata/reader.h"
+#include "sample/samples/space.h"
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+struct mapped {
+	const char *path; /* equal paths are the same pointer */
+	uint64_t start, offset;
+	struct build_id id;
+	int32_t pid;
+	bool kernel, executable;
+	uint32_t module; /* for the history's user; NO_INDEX at first */
+	uint64_t time;	 /* or 0 */
+	struct file_number number;
+};
+
+/* The state of a process, or of a thread, from one moment on. */
+struct epoch {
+	uint64_t moment;
+	struct space *space;
+	const char *name; /* or NULL; equal names are the same pointer */
+	uint32_t life;	  /* tells threads with the same id apart */
+};
+
+typedef VEC(struct epoch) timeline;
+
+/* A zeroed one can be freed. */
+struct history {
+	struct arena arena;
+	VEC(timeline) timelines;
+	struct lookup timelines_by_id;
+	struct history_text *texts;
+	uint64_t kernel_start; /* no address under it is the kernel's */
+	uint64_t lost, throttles;
+	uint64_t last_time; /* of a mapping or an exit */
+};
+
+/* Walks @recording, and adds a file to it for each piece of code that the kernel has made. */
+FALLIBLE history_read(struct history *history, struct recording *recording);
+void history_free(struct history *history);
+
+/* What holds at a moment, and from when until when it does. */
+struct state {
+	struct epoch epoch;
+	uint64_t last_moment;
+};
+
+enum history_subject {
+	HISTORY_KERNEL, /* its id is 0 */
+	HISTORY_PROCESS,
+	HISTORY_THREAD,
+};
+
+struct state history_state(const struct history *history, enum history_subject subject, int32_t id,
+			   uint64_t moment);

@@ -1,0 +1,107 @@
+/* What the parts of a profile's making share. */
+#pragma once
+
+#include "binary/symbols/unwind.h"
+#include "sample/samples/history.h"
+#include "sample/samples/profile.h"
+
+enum {
+	UNKNOWN_MODULE = 0, /* has all addresses where nothing is mapped */
+	RECENT_PLACES = 1 << 12,
+	RECENT_THREADS = 1 << 8,
+	DEEPEST_STACK = 8192, /* a record has no room for more */
+};
+
+/* A thread for as long as nothing about it changes. */
+struct thread_state {
+	int32_t pid, tid;
+	uint64_t first_moment, last_moment;
+	const struct space *user, *kernel;
+	uint32_t thread;
+	bool set;
+	bool left_out; /* as a launcher's */
+};
+
+struct recent_place {
+	const struct space *space;
+	uint64_t address;
+	uint32_t place;
+};
+
+/* A sample's places, from the innermost out. */
+struct frames {
+	size_t count;
+	bool whole;
+	uint32_t places[DEEPEST_STACK];
+};
+
+enum function_role {
+	ROLE_UNTRIED,
+	ROLE_INNER,
+	ROLE_OUTERMOST,
+};
+
+struct profile_index {
+	struct profile_request request;
+	struct shared_listing listing;
+	struct history history;
+	unsigned machine;
+	struct module_entry *modules;
+	struct lookup functions, places, stacks, threads, buckets, counters;
+	/* Most look-ups end in these, which are denser than the tables. NO_INDEX at first. */
+	VEC(uint32_t) outermost_stacks; /* of each place */
+	VEC(uint32_t) first_buckets;	/* of each stack */
+	VEC(uint8_t) roles;		/* of each function */
+	VEC(uint64_t) counts;		/* of each counter, at its last sample */
+
+	struct thread_state states[RECENT_THREADS];
+	struct recent_place recent[RECENT_PLACES];
+	struct frames frames;
+	struct unwound_stack unwound;
+	size_t last_depth;
+	struct {
+		uint32_t place, stack;
+	} last_stack[DEEPEST_STACK]; /* from the outermost in */
+};
+
+/*
+ * As VEC_PUSH, for the arrays that reach millions: an arena would keep every outgrown copy, and
+ * touch the unused half.
+ */
+#define LARGE_PUSH(vec, ...)                                                                       \
+	(((vec)->count < (vec)->capacity ||                                                        \
+	  large_grow(&(vec)->items, &(vec)->capacity, sizeof(*(vec)->items))) &&                   \
+	 ((vec)->items[(vec)->count] = (__VA_ARGS__), ++(vec)->count))
+
+bool large_grow(void *items, size_t *capacity, size_t size);
+
+/* places.c */
+FALLIBLE places_start(struct profile *profile);
+void places_free(struct profile *profile);
+FALLIBLE places_module(struct profile *profile, struct mapped *mapped, uint32_t *module);
+FALLIBLE places_find_anew(struct profile *profile, const struct space *space, uint64_t address,
+			  struct recent_place *recent);
+
+static inline struct tally_error *places_find(struct profile *profile, const struct space *space,
+					      uint64_t address, uint32_t *place)
+{
+	struct recent_place *recent =
+		&profile->index->recent[lookup_hash(address, (uintptr_t)space) % RECENT_PLACES];
+	if (recent->address != address || recent->space != space)
+		TRY(places_find_anew(profile, space, address, recent));
+	*place = recent->place;
+	return NULL;
+}
+
+/* All unmapped addresses are this one place, which is also what a zeroed recent_place says. */
+enum {
+	NOWHERE = 0,
+};
+
+/* frames.c: fills index->frames. */
+FALLIBLE frames_of_sample(struct profile *profile, const struct thread_state *state,
+			  const struct sample *sample, bool with_callers);
+bool frames_are_recorded(const struct perf_event_attr *attr);
+
+/* outermost.c: whether threads start in this function, as far as their stacks can be followed. */
+bool function_is_outermost(const struct function *function);

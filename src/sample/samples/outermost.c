@@ -1,0 +1,52 @@
+/*
+ * A frame-pointer chain has no end mark: it stops where a function did not keep the pointer. So it
+ * is whole only if it has reached a function in which threads start. That need not be the very
+ * first, as C libraries are mostly built without frame pointers.
+ */
+#include "sample/samples/index.h"
+
+static bool is_one_of(const char *name, const char *names)
+{
+	size_t length = strcspn(name, "@");
+	for (; *names; names += strlen(names) + 1)
+		if (strlen(names) == length && !memcmp(names, name, length))
+			return true;
+	return false;
+}
+
+static bool has_outermost_name(const struct symbol *symbol)
+{
+	return is_one_of(symbol->linker_name,
+			 "main\0_start\0_dl_start\0_dl_start_user\0"
+			 /* glibc */
+			 "__libc_start_main\0__libc_start_main_impl\0__libc_start_call_main\0"
+			 "start_thread\0thread_start\0clone\0__clone\0clone3\0__clone3\0"
+			 "__start_context\0"
+			 /* musl, Bionic and Go */
+			 "libc_start_main_stage2\0__libc_init\0__start_thread\0"
+			 "_ZL15__pthread_startPv\0runtime.goexit\0runtime.goexit.abi0\0"
+			 "runtime.mstart\0runtime.mstart.abi0\0");
+}
+
+/*
+ * A stripped glibc has no names for the callers of main() and of a thread's function. Each is
+ * right before the exported function that it serves, in the same source file.
+ */
+static bool is_hidden_starter(const struct function *function)
+{
+	enum {
+		FUNCTION_ALIGNMENT = 64
+	};
+	if (strncmp(module_name(function->module), "libc.so", strlen("libc.so")) != 0 ||
+	    module_symbol(function->module, function->symbol->start))
+		return false;
+	const struct symbol *next =
+		module_symbol(function->module, function->symbol->end + FUNCTION_ALIGNMENT);
+	return next && is_one_of(next->linker_name, "__libc_start_main\0pthread_create\0");
+}
+
+bool function_is_outermost(const struct function *function)
+{
+	return function->symbol &&
+	       (has_outermost_name(function->symbol) || is_hidden_starter(function));
+}

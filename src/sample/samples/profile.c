@@ -1,0 +1,328 @@
+#include "sample/samples/profile.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "events/generic.h"
+#include "host/rank.h"
+#include "sample/samples/index.h"
+
+bool large_grow(void *items, size_t *capacity, size_t size)
+{
+	size_t grown = MAX(*capacity * 2, 64);
+	void *memory;
+	memcpy(&memory, items, sizeof(memory));
+	memory = reallocarray(memory, grown, size);
+	if (!memory)
+		return false;
+	memcpy(items, &memory, sizeof(memory));
+	*capacity = grown;
+	return true;
+}
+
+static struct tally_error *find_thread(struct profile *profile, const struct sample *sample,
+				       const struct epoch *epoch, uint32_t *thread)
+{
+	struct lookup *threads = &profile->index->threads;
+	uint64_t key = epoch->name ? (uintptr_t)epoch->name : (uint32_t)sample->tid | 1ULL << 63;
+	*thread = lookup_find(threads, key, epoch->life);
+	if (*thread != NO_INDEX)
+		return NULL;
+	*thread = (uint32_t)profile->threads.count;
+	const char *name = epoch->name;
+	if (!name)
+		name = sample->tid ? arena_printf(&profile->arena, ":%d", sample->tid) : "swapper";
+	TRY_ALLOC(name && lookup_set(threads, key, epoch->life, *thread) &&
+		  VEC_PUSH(&profile->arena, &profile->threads,
+			   (struct thread){ sample->pid, sample->tid, name }));
+	return NULL;
+}
+
+static struct tally_error *set_state(struct profile *profile, const struct sample *sample,
+				     struct thread_state *state)
+{
+	const struct history *history = &profile->index->history;
+	struct state kernel = history_state(history, HISTORY_KERNEL, 0, sample->moment),
+		     process = history_state(history, HISTORY_PROCESS, sample->pid, sample->moment),
+		     thread = history_state(history, HISTORY_THREAD, sample->tid, sample->moment);
+	*state = (struct thread_state){
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.first_moment =
+			MAX(kernel.epoch.moment, MAX(process.epoch.moment, thread.epoch.moment)),
+		.last_moment =
+			MIN(kernel.last_moment, MIN(process.last_moment, thread.last_moment)),
+		.user = process.epoch.space,
+		.kernel = kernel.epoch.space,
+		.set = true,
+		.left_out = profile->index->request.without_launcher && thread.epoch.name &&
+			    is_launcher(thread.epoch.name),
+	};
+	return find_thread(profile, sample, &thread.epoch, &state->thread);
+}
+
+static inline struct tally_error *find_state(struct profile *profile, const struct sample *sample,
+					     const struct thread_state **found)
+{
+	struct thread_state *state =
+		&profile->index->states[(uint32_t)sample->tid % RECENT_THREADS];
+	*found = state;
+	if (state->set && state->tid == sample->tid && state->pid == sample->pid &&
+	    sample->moment >= state->first_moment && sample->moment <= state->last_moment)
+		return NULL;
+	return set_state(profile, sample, state);
+}
+
+static inline struct tally_error *extend_stack(struct profile *profile, struct stack wanted,
+					       uint32_t *found)
+{
+	struct profile_index *index = profile->index;
+	uint32_t *outermost =
+		wanted.caller == NO_INDEX ? &index->outermost_stacks.items[wanted.place] : NULL;
+	*found = outermost ? *outermost : lookup_find(&index->stacks, wanted.place, wanted.caller);
+	if (*found != NO_INDEX)
+		return NULL;
+	*found = (uint32_t)profile->stacks.count;
+	if (outermost)
+		*outermost = *found;
+	else
+		TRY_ALLOC(lookup_set(&index->stacks, wanted.place, wanted.caller, *found));
+	TRY_ALLOC(LARGE_PUSH(&profile->stacks, wanted) &&
+		  LARGE_PUSH(&index->first_buckets, NO_INDEX));
+	return NULL;
+}
+
+/* Of index->frames. Successive samples mostly share their outer part, which needs no look-up. */
+static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
+{
+	struct profile_index *index = profile->index;
+	const struct frames *frames = &index->frames;
+	uint32_t stack = NO_INDEX;
+	for (size_t depth = 0; depth < frames->count; depth++) {
+		struct stack wanted = { frames->places[frames->count - 1 - depth], stack };
+		if (depth < index->last_depth && index->last_stack[depth].place == wanted.place) {
+			stack = index->last_stack[depth].stack;
+			continue;
+		}
+		TRY(extend_stack(profile, wanted, &stack));
+		index->last_stack[depth].place = wanted.place;
+		index->last_stack[depth].stack = stack;
+		index->last_depth = depth + 1;
+	}
+	*found = stack;
+	return NULL;
+}
+
+/* A bucket that is yet to be made gets the next index. */
+static struct tally_error *find_bucket(struct profile *profile, const struct bucket *like,
+				       uint32_t *found)
+{
+	struct profile_index *index = profile->index;
+	bool mixed = index->request.mixed_threads;
+	uint32_t *first = &index->first_buckets.items[like->stack];
+	if (*first == NO_INDEX) {
+		*found = *first = (uint32_t)profile->buckets.count;
+		return NULL;
+	}
+	const struct bucket *usual = &profile->buckets.items[ *found = *first];
+	if (usual->event == like->event && usual->cpu == like->cpu &&
+	    (mixed || usual->thread == like->thread))
+		return NULL;
+
+	uint64_t key = (uint64_t)like->stack << 32 | (mixed ? 0 : like->thread);
+	uint32_t subkey = like->event << 16 | (uint16_t)like->cpu;
+	*found = lookup_find(&index->buckets, key, subkey);
+	if (*found == NO_INDEX) {
+		*found = (uint32_t)profile->buckets.count;
+		TRY_ALLOC(lookup_set(&index->buckets, key, subkey, *found));
+	}
+	return NULL;
+}
+
+/* @bucket has one sample's worth. */
+static struct tally_error *add_up(struct profile *profile, const struct bucket *bucket,
+				  bool has_callers)
+{
+	struct profile_index *index = profile->index;
+	struct event_total *total = &profile->totals[bucket->event];
+	total->samples++;
+	total->period += bucket->period;
+	total->stacks += has_callers;
+	if (has_callers && !index->frames.whole) {
+		total->broken_stacks++;
+		total->broken_period += bucket->period;
+	}
+
+	uint32_t found;
+	TRY(find_bucket(profile, bucket, &found));
+	if (found == profile->buckets.count) {
+		TRY_ALLOC(LARGE_PUSH(&profile->buckets, *bucket));
+	} else {
+		profile->buckets.items[found].samples++;
+		profile->buckets.items[found].period += bucket->period;
+	}
+	profile->buckets.items[found].squares += (double)bucket->period * (double)bucket->period;
+	return NULL;
+}
+
+/* A sample that reads counters weighs, for each, what that has counted since its last. */
+static struct tally_error *add_up_counts(struct profile *profile, const struct sample *sample,
+					 struct bucket bucket, bool has_callers)
+{
+	struct profile_index *index = profile->index;
+	bool by_thread = profile->recording.events.items[sample->event].attr.inherit;
+	uint32_t tid = by_thread ? (uint32_t)sample->tid : 0;
+	for (size_t i = 0; i < sample->count_count; i++) {
+		const struct sample_count *count = &sample->counts[i];
+		uint32_t counter = lookup_find(&index->counters, count->counter, tid);
+		if (counter == NO_INDEX) {
+			counter = (uint32_t)index->counts.count;
+			TRY_ALLOC(lookup_set(&index->counters, count->counter, tid, counter) &&
+				  VEC_PUSH(&profile->arena, &index->counts, 0));
+		}
+		uint64_t *last = &index->counts.items[counter];
+		bucket.event = (uint32_t)count->event;
+		bucket.period = count->value >= *last ? count->value - *last : count->value;
+		*last = count->value;
+		if (bucket.period)
+			TRY(add_up(profile, &bucket, has_callers));
+	}
+	return NULL;
+}
+
+static struct tally_error *take_sample(void *context, const struct sample *sample)
+{
+	struct profile *profile = context;
+	const struct profile_request *request = &profile->index->request;
+	bool has_callers =
+		request->stacks &&
+		frames_are_recorded(&profile->recording.events.items[sample->event].attr);
+	const struct thread_state *state;
+	TRY(find_state(profile, sample, &state));
+	if (state->left_out) {
+		profile->totals[sample->event].launcher_samples++;
+		profile->totals[sample->event].launcher_period += sample->period;
+		return NULL;
+	}
+	TRY(frames_of_sample(profile, state, sample, has_callers));
+	struct bucket bucket = {
+		.event = (uint32_t)sample->event,
+		.thread = state->thread,
+		.cpu = request->cpus && (uint32_t)sample->cpu < UINT16_MAX ? sample->cpu : -1,
+		.samples = 1,
+		.period = sample->period,
+	};
+	TRY(find_stack(profile, &bucket.stack));
+	TRY(sample->count_count ? add_up_counts(profile, sample, bucket, has_callers)
+				: add_up(profile, &bucket, has_callers));
+
+	profile->first_time =
+		profile->samples++ ? MIN(profile->first_time, sample->time) : sample->time;
+	profile->last_time = MAX(profile->last_time, sample->time);
+	return request->on_sample
+		       ? request->on_sample(request->listener, profile, sample, bucket.stack)
+		       : NULL;
+}
+
+/* A recording that was cut short has no names, but those of generic events follow from the attr. */
+static void name_generic_events(struct recording *recording)
+{
+	VEC_EACH(event, &recording->events) {
+		const struct generic_event *generic = NULL;
+		if (event->unnamed && event->attr.type == PERF_TYPE_HARDWARE)
+			generic = generic_by_config(SOURCE_CORE, (uint32_t)event->attr.config);
+		else if (event->unnamed && event->attr.type == PERF_TYPE_SOFTWARE)
+			generic = generic_by_config(SOURCE_SOFTWARE, event->attr.config);
+		if (generic)
+			event->name = generic->name;
+	}
+}
+
+static struct tally_error *load(struct profile *profile, const char *path,
+				const struct profile_request *request)
+{
+	struct recording *recording = &profile->recording;
+	TRY(recording_open(recording, path));
+	struct profile_index *index = profile->index = calloc(1, sizeof(*index));
+	TRY_ALLOC(index);
+	index->request = *request;
+	index->listing.arena = &profile->arena;
+	index->request.search.listing = &index->listing;
+	TRY(history_read(&index->history, recording));
+	profile->lost = index->history.lost;
+	profile->throttles = index->history.throttles;
+	index->machine = unwind_machine(recording->architecture);
+	name_generic_events(recording);
+	TRY_ALLOC(ARENA_NEW(&profile->arena, profile->totals, recording->events.count));
+	TRY(places_start(profile));
+	TRY(recording_walk(recording,
+			   &(struct record_visitor){ .sample = take_sample, .context = profile }));
+	lookup_free(&index->stacks);
+	lookup_free(&index->buckets);
+	return NULL;
+}
+
+struct tally_error *profile_load(struct profile *profile, const char *path,
+				 const struct profile_request *request)
+{
+	*profile = (struct profile){ 0 };
+	struct tally_error *error = load(profile, path, request);
+	if (error)
+		profile_free(profile);
+	return error;
+}
+
+void profile_free(struct profile *profile)
+{
+	struct profile_index *index = profile->index;
+	if (index) {
+		places_free(profile);
+		history_free(&index->history);
+		struct lookup *lookups[] = { &index->functions, &index->places,	 &index->stacks,
+					     &index->threads,	&index->buckets, &index->counters };
+		for (size_t i = 0; i < COUNT_OF(lookups); i++)
+			lookup_free(lookups[i]);
+		free(index->outermost_stacks.items);
+		free(index->first_buckets.items);
+		free(index);
+	}
+	free(profile->places.items);
+	free(profile->stacks.items);
+	free(profile->buckets.items);
+	recording_close(&profile->recording);
+	arena_free(&profile->arena);
+	*profile = (struct profile){ 0 };
+}
+
+/* Nothing says which mode such an address is of. */
+static const struct space *space_of(const struct profile *profile, const struct thread_state *state,
+				    uint64_t address)
+{
+	return address >= profile->index->history.kernel_start && !space_find(state->user, address)
+		       ? state->kernel
+		       : state->user;
+}
+
+struct tally_error *profile_place(struct profile *profile, const struct sample *sample,
+				  uint64_t address, uint32_t *place)
+{
+	const struct thread_state *state;
+	TRY(find_state(profile, sample, &state));
+	return places_find(profile, space_of(profile, state, address), address, place);
+}
+
+const char *profile_mapped_path(struct profile *profile, const struct sample *sample,
+				uint64_t address)
+{
+	const struct history *history = &profile->index->history;
+	struct thread_state state = {
+		.user = history_state(history, HISTORY_PROCESS, sample->pid, sample->moment)
+				.epoch.space,
+		.kernel = history_state(history, HISTORY_KERNEL, 0, sample->moment).epoch.space,
+	};
+	const struct mapped *mapped = space_find(space_of(profile, &state, address), address);
+	if (!mapped)
+		return NULL;
+	/* The kernel's own map has all of its addresses, and is named for where its code begins. */
+	return text_after(mapped->path, KERNEL_PATH) ? KERNEL_PATH : mapped->path;
+}

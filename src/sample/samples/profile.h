@@ -1,0 +1,94 @@
+/* A recording's samples, placed in the code and added up. Analyses start from this. */
+#pragma once
+
+#include "base/lookup.h"
+#include "binary/symbols/module.h"
+
+/* A function, or all of a module's code that has no name. */
+struct function {
+	struct module *module;
+	const struct symbol *symbol; /* or NULL */
+};
+
+/* An instruction. In a caller it is one byte before the return address, inside the call. */
+struct place {
+	uint64_t address; /* the module's own */
+	uint32_t function;
+};
+
+/* Stacks share their callers. A parent comes before its children. */
+struct stack {
+	uint32_t place;
+	uint32_t caller; /* a stack, or NO_INDEX */
+};
+
+struct thread {
+	int32_t pid, tid;
+	const char *name;
+};
+
+/* The samples that agree in all of these. */
+struct bucket {
+	uint32_t event, thread, stack;
+	int32_t cpu; /* -1 unless asked for and recorded */
+	uint64_t samples, period;
+	double squares; /* the sum of the squared periods */
+};
+
+struct event_total {
+	uint64_t samples, period;
+	/* All 0 unless stacks were asked for. A broken one does not reach its thread's start. */
+	uint64_t stacks, broken_stacks, broken_period;
+	uint64_t launcher_samples, launcher_period; /* that were left out of all else */
+};
+
+struct profile;
+
+struct profile_request {
+	struct module_search search;
+	bool stacks; /* otherwise each stack is one place deep */
+	bool cpus;
+	bool without_launcher; /* leaves out the samples of mpirun and its daemons */
+	/* These give up detail, and save most of the time and memory. */
+	bool whole_functions; /* a function has one place, at its start */
+	bool mixed_threads;   /* a bucket has any thread's samples, and names the first's */
+	/* Sees each sample, in the file's order, unless it is NULL. */
+	struct tally_error *(*on_sample)(void *listener, struct profile *profile,
+					 const struct sample *sample, uint32_t stack);
+	void *listener;
+};
+
+/* A zeroed profile can be freed. */
+struct profile {
+	struct arena arena;
+	struct recording recording;
+	VEC(struct module *) modules;
+	VEC(struct function) functions;
+	VEC(struct place) places;
+	VEC(struct stack) stacks;
+	VEC(struct thread) threads;
+	VEC(struct bucket) buckets;
+	struct event_total *totals; /* for each event */
+	uint64_t samples;	    /* records, of all events */
+	uint64_t lost, throttles;
+	uint64_t first_time, last_time;
+	struct profile_index *index;
+};
+
+FALLIBLE profile_load(struct profile *profile, const char *path,
+		      const struct profile_request *request);
+void profile_free(struct profile *profile);
+
+/* For listeners: the place of @address, such as a branch's, in the process and at the time of
+ * @sample. */
+FALLIBLE profile_place(struct profile *profile, const struct sample *sample, uint64_t address,
+		       uint32_t *place);
+
+/*
+ * Also for listeners: the path of what is mapped at a data @address, such as "[heap]"; or NULL.
+ * Recordings have the mappings of data only if they have its addresses.
+ */
+const char *profile_mapped_path(struct profile *profile, const struct sample *sample,
+				uint64_t address);
+
+const char *profile_function_name(const struct profile *profile, uint32_t function);

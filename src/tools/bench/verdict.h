@@ -1,0 +1,67 @@
+/* What measurements say: pure functions of trials, which need maths_load(). See docs/bench.md. */
+#pragma once
+
+#include "base/error.h"
+#include "base/stats/looks.h"
+#include "tools/bench/trials.h"
+
+enum verdict {
+	VERDICT_INCONCLUSIVE,
+	VERDICT_EQUIVALENT,
+	VERDICT_BETTER,
+	VERDICT_WORSE
+};
+enum gate_result {
+	GATE_NONE,
+	GATE_PASSED,
+	GATE_OPEN,
+	GATE_FAILED
+}; /* from best to worst */
+
+const char *verdict_name(enum verdict verdict);
+
+/* The same, but for a metric without a direction "worse" is "higher" and "better" is "lower". */
+const char *verdict_word(const struct measure *metric, enum verdict verdict);
+
+struct comparison {
+	size_t contender, metric;
+	size_t reference;	  /* a contender of these trials, or of the saved ones */
+	double change, low, high; /* in percent or points; NaN where the reference is 0 */
+	double difference;	  /* in the metric's unit */
+	enum verdict verdict;
+	enum gate_result gate;
+	double rounds_needed;  /* in all, for a verdict that is lacking; 0 if none will do */
+	size_t rounds_lacking; /* before any interval may exclude 0, where this one would have */
+	const char *obstacle;  /* what keeps it inconclusive, if that is not noise */
+};
+
+typedef VEC(struct comparison) comparison_vec;
+
+/* The trials to compare with, where they are not each other's reference. */
+struct baseline {
+	const struct trials *trials;
+	size_t *contender_of, *metric_of; /* for each of ours; SIZE_MAX for none */
+};
+
+/*
+ * Compares each contender with the reference, or with @baseline unless that is NULL. All intervals
+ * together miss with at most @share of the 5% risk.
+ */
+FALLIBLE verdicts_find(const struct trials *trials, const struct baseline *baseline, double share,
+		       struct arena *arena, comparison_vec *found);
+
+/*
+ * Takes a look if one is due. *@share is that look's if it settles the primary metric and every
+ * gate, and otherwise 0. A lone command is settled when its own centre is known to its margin.
+ */
+FALLIBLE verdicts_look(const struct trials *trials, const struct baseline *baseline,
+		       struct looks *looks, double *share);
+
+struct summary {
+	size_t count;
+	double median, mean, deviation, least, most;
+	double drift; /* in percent, from the first third to the last; 0 unless clear */
+};
+
+FALLIBLE summary_of(const struct trials *trials, size_t contender, size_t metric,
+		    struct summary *summary);

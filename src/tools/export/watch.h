@@ -1,0 +1,56 @@
+/* Counts every CPU and some cgroups, round after round, whatever happens to them. */
+#pragma once
+
+#include "tools/export/roster.h"
+
+struct watch_request {
+	string_vec events;	 /* lists of them, in perf's syntax */
+	string_vec cgroups;	 /* with wildcards */
+	const struct cpus *cpus; /* NULL for all; they need not be online */
+	uint64_t interval;	 /* between rounds, in nanoseconds */
+	size_t most_cgroups;
+	unsigned ration; /* of general counters, for a CPU and for each cgroup on it */
+	bool pinned;
+
+	/* Gets, and frees, what has gone wrong without ending the watch. */
+	void (*complain)(struct tally_error *error);
+};
+
+/* What is kept of an event from one plan to the next. */
+struct watched_event {
+	const char *name, *unit;
+	bool level;
+};
+
+/* A zeroed one can be freed. */
+struct watch {
+	struct arena arena;
+	const struct watch_request *request;
+	const struct supervisor *supervisor;
+	VEC(struct watched_event) events;
+	VEC(struct totals) cpus; /* by their numbers */
+	struct roster roster;
+	uint64_t rounds, replans;
+	uint64_t round_length; /* of the latest */
+
+	struct deployment *deployment; /* NULL while counting cannot be started again */
+	uint64_t round_began, turn_at, random;
+	unsigned starved_rounds, patience;
+	bool scan_failed, was_full;
+};
+
+FALLIBLE watch_start(struct watch *watch, const struct watch_request *request,
+		     const struct supervisor *supervisor);
+void watch_free(struct watch *watch);
+
+/* Gives the counters to the next pass. It is due at @watch->turn_at, which may be NEVER. */
+FALLIBLE watch_turn(struct watch *watch);
+
+/* Brings the totals up to now. Unless it is the @last, it catches up with CPUs and cgroups. */
+FALLIBLE watch_end_round(struct watch *watch, bool last);
+
+/* The events as they are planned, with those that cannot be counted; or NULL. */
+const struct event_list *watch_planned_events(const struct watch *watch);
+
+/* The monitor of the CPUs, or NULL. */
+const struct monitor *watch_cpu_monitor(const struct watch *watch);

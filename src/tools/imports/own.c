@@ -1,0 +1,229 @@
+/* What `perftally stat` writes with --format json and --format csv. Both have the same columns. */
+#include <math.h>
+
+#include "tools/imports/numbers.h"
+#include "tools/imports/reader.h"
+#include "tools/imports/surroundings.h"
+
+static const char keys[OWN_COLUMN_COUNT][12] = {
+	"event",   "value", "status", "unit",	"coverage", "low", "high",
+	"cause",   "time",  "cgroup", "thread", "tid",	    "cpu", "core",
+	"cluster", "cache", "die",    "socket", "node",
+};
+
+/* NULL and NaN where it has none. */
+struct own_row {
+	const char *texts[OWN_COLUMN_COUNT];
+	long double numbers[OWN_COLUMN_COUNT];
+	size_t sources;
+};
+
+static bool is_numeric(enum own_column column)
+{
+	return column == OWN_VALUE || (column >= OWN_COVERAGE && column <= OWN_HIGH) ||
+	       column == OWN_TIME || column == OWN_TID || column == OWN_CPU;
+}
+
+static bool read_reading(const struct own_row *row, struct reading *reading)
+{
+	const long double *numbers = row->numbers;
+	enum tally_status status;
+	if (!status_from_name(row->texts[OWN_STATUS], &status))
+		return false;
+	*reading = reading_missing(status, (struct reason){ 0 });
+	if (!status_has_value(status))
+		return true;
+	reading->value = numbers[OWN_VALUE];
+	reading->coverage = (double)numbers[OWN_COVERAGE];
+	reading->has_interval = numbers[OWN_LOW] <= numbers[OWN_HIGH];
+	if (reading->has_interval) {
+		reading->low = (double)numbers[OWN_LOW];
+		reading->high = (double)numbers[OWN_HIGH];
+	}
+	return reading->value >= 0 && reading->value < 0x1p63L && reading->coverage >= 0 &&
+	       reading->coverage <= 1;
+}
+
+static struct tally_error *add_row(struct reader *reader, const struct own_row *row)
+{
+	const char *const *texts = row->texts;
+	struct reading reading;
+	if (!texts[OWN_EVENT] || !read_reading(row, &reading))
+		return reader_damage(reader, "a count lacks its event, value, status or coverage");
+	if (reading.status != TALLY_EXACT)
+		TRY(reader_keep_cause(reader, texts[OWN_CAUSE], &reading.reason.cause));
+	struct label label = { (double)row->numbers[OWN_TIME],
+			       NULL,
+			       texts[OWN_CGROUP],
+			       texts[OWN_EVENT],
+			       texts[OWN_UNIT],
+			       row->sources };
+	char place[128];
+	for (enum own_column column = OWN_CORE; column <= OWN_NODE; column++)
+		label.place = texts[column] ?: label.place;
+	if (!isnan(row->numbers[OWN_TID]))
+		snprintf(place, sizeof(place), "%.64s-%.0Lf", texts[OWN_THREAD] ?: "",
+			 row->numbers[OWN_TID]);
+	else if (!isnan(row->numbers[OWN_CPU]))
+		snprintf(place, sizeof(place), "CPU%.0Lf", row->numbers[OWN_CPU]);
+	else
+		return reader_add(reader, &label, reading);
+	label.place = place;
+	return reader_add(reader, &label, reading);
+}
+
+static double number_in(const struct jansson *call, const json_t *object, const char *key)
+{
+	const json_t *number = call->json_object_get(object, key);
+	return json_is_number(number) ? call->json_number_value(number) : NAN;
+}
+
+static struct tally_error *read_table(struct reader *reader, const struct jansson *call,
+				      const json_t *document, const char *key)
+{
+	const json_t *table = call->json_object_get(document, key), *object;
+	for (size_t i = 0; (object = call->json_array_get(table, i)); i++) {
+		struct own_row row = { 0 };
+		for (enum own_column column = 0; column < OWN_COLUMN_COUNT; column++) {
+			const json_t *member = call->json_object_get(
+				column == OWN_TIME ? document : object, keys[column]);
+			row.texts[column] = call->json_string_value(member);
+			row.numbers[column] =
+				json_is_number(member) ? call->json_number_value(member) : NAN;
+		}
+		while (call->json_array_get(call->json_object_get(object, "pmus"), row.sources))
+			row.sources++;
+		TRY(add_row(reader, &row));
+	}
+	return NULL;
+}
+
+static struct tally_error *read_machine(struct reader *reader, const struct jansson *call,
+					const json_t *document)
+{
+	struct archive_outline *outline = &reader->outline;
+	const json_t *machine = call->json_array_get(call->json_object_get(document, "machine"), 0);
+	const char *id = call->json_string_value(call->json_object_get(machine, "cpu_id"));
+	if (!machine || !reader->first_reading)
+		return NULL;
+	bool first = !reader->progress.has_machine, same = text_equal(id, outline->stated.cpu_id);
+	reader->progress.has_machine = true;
+	if (first && id)
+		TRY_ALLOC(outline->stated.cpu_id = arena_copy(&reader->arena, id));
+	for (enum literal i = 0; i < LITERAL_COUNT; i++) {
+		double *fact = fact_in(&outline->stated, i),
+		       value = number_in(call, machine, fact_name(i));
+		*fact = first || *fact == value ? value : NAN;
+	}
+	if (first || same)
+		return NULL;
+	return error_advise(error_new(TALLY_ERROR_INVALID, "%s has runs from different CPUs",
+				      reader->lines.name),
+			    "import each from a file of its own");
+}
+
+static struct tally_error *read_document(struct reader *reader, const struct jansson *call,
+					 const json_t *document)
+{
+	if (!call->json_object_get(document, "counts"))
+		return NULL;
+	if (number_in(call, document, "schema") != REPORT_SCHEMA)
+		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s does not have schema %d",
+					      reader->lines.name, REPORT_SCHEMA),
+				    "import it with the version of perftally that wrote it");
+	const char *program = call->json_string_value(
+		call->json_array_get(call->json_object_get(document, "command"), 0));
+	if (program && !reader->outline.subject)
+		TRY_ALLOC(reader->outline.subject = arena_copy(&reader->arena, program));
+	reader->progress.breaks = true;
+	TRY(read_machine(reader, call, document));
+	TRY(read_table(reader, call, document, "counts"));
+	return read_table(reader, call, document, "times");
+}
+
+struct tally_error *own_json_read(struct reader *reader, const char *text)
+{
+	struct jansson *call = &reader->jansson;
+	if (!call->json_loadb)
+		TRY(jansson_load(call));
+	json_error_t failure;
+	json_t *document = call->json_loadb(text, strlen(text), JSON_REJECT_DUPLICATES, &failure);
+	reader->progress.among_counts = true;
+	if (!document)
+		return reader_damage(reader, "the JSON that ends there is cut short or malformed");
+	struct tally_error *error = read_document(reader, call, document);
+	call->json_delete(document);
+	return error;
+}
+
+bool own_csv_begin(struct reader *reader, const char *header)
+{
+	if (strpbrk(header, "0123456789") || !strcasestr(header, "status") ||
+	    strnlen(header, RECORD_MAX) == RECORD_MAX)
+		return false;
+	struct own_layout layout = { { *(strpbrk(header, ",;\t|") ?: ",") } };
+	struct fields fields;
+	record_clear(&reader->record);
+	if (!fields_split(&fields, &reader->record, header, layout.separator))
+		return false;
+	layout.width = fields.count;
+	for (enum own_column column = 0; column < OWN_COLUMN_COUNT; column++) {
+		size_t *place = &layout.columns[column];
+		while (*place < fields.count &&
+		       !text_equal_any_case(fields.items[*place], keys[column]))
+			++*place;
+		if (*place == fields.count && column <= OWN_STATUS)
+			return false;
+	}
+	reader->progress.own_csv = layout;
+	reader->progress.started = reader->progress.breaks = true;
+	return true;
+}
+
+/* Only a spreadsheet writes anything but C's numbers. */
+static struct tally_error *read_number(struct reader *reader, enum own_column column,
+				       const char *text, long double *number)
+{
+	char *end;
+	*number = strtold(text, &end);
+	if (!*end && isfinite(*number) && *reader->progress.own_csv.separator == ',')
+		return NULL;
+	if (column == OWN_TIME || column == OWN_COVERAGE) {
+		*number = number_ungrouped(text);
+		return NULL;
+	}
+	return reader_number(reader, text, false, number);
+}
+
+struct tally_error *own_csv_read(struct reader *reader, const char *line)
+{
+	const struct own_layout *layout = &reader->progress.own_csv;
+	struct fields fields;
+	record_clear(&reader->record);
+	bool split = strnlen(line, RECORD_MAX) < RECORD_MAX &&
+		     fields_split(&fields, &reader->record, line, layout->separator);
+	if (!split || fields.count < layout->width) {
+		/* The wall times of --table are a table of their own. */
+		if (text_after(line, "run,"))
+			reader->progress.own_csv.width = 0;
+		bool like_row = !split || reader->lines.unended ||
+				(fields.count > 2 && !strstr(line, ", "));
+		return like_row && layout->width ? reader_damage(reader, "it has too few columns")
+						 : NULL;
+	}
+	struct own_row row = { 0 };
+	for (enum own_column column = 0; column < OWN_COLUMN_COUNT; column++) {
+		const char *text = layout->columns[column] < layout->width
+					   ? fields.items[layout->columns[column]]
+					   : "";
+		row.texts[column] = *text ? text : NULL;
+		row.numbers[column] = NAN;
+		if (!*text || !is_numeric(column))
+			continue;
+		TRY(read_number(reader, column, text, &row.numbers[column]));
+		if (isnan(row.numbers[column]) && column != OWN_LOW)
+			return reader_damage(reader, "it has a malformed number");
+	}
+	/* Metrics have rows without an event. */
+	return row.texts[OWN_EVENT] || row.texts[OWN_VALUE] ? add_row(reader, &row) : NULL;
+}

@@ -1,0 +1,43 @@
+/* Each quantity over all ranks, with its worth: a pure function of the parts. */
+#pragma once
+
+#include "tools/merge/selection.h"
+
+struct total {
+	const struct quantity *quantity;
+	struct reading sum; /* its status is that of all these figures */
+	long double least, most;
+	unsigned least_rank, most_rank;
+	size_t valued;	 /* ranks, or hosts, that have a value */
+	size_t critical; /* ranks whose bottleneck it is */
+	bool repeated;	 /* several ranks of one host have counted it, and only one is taken */
+
+	/* While adding up. */
+	struct reading gap; /* the worst of those without a value */
+	size_t gaps;
+	unsigned pass;
+	bool seen, awaited;
+};
+
+typedef VEC(struct total) total_vec;
+
+/* Counts, then metrics, then nodes, each in the order of the files. All is in @parts' arena. */
+FALLIBLE sum_up(total_vec *totals, struct parts *parts, const struct selection *selection);
+
+static inline long double total_mean(const struct total *total)
+{
+	return total->sum.value / total->valued;
+}
+
+/* How far the greatest value is above the mean, in percent; NaN if that has no meaning. */
+double total_imbalance(const struct total *total);
+
+/* One rank's share in a total. */
+struct contribution {
+	const struct part *part;
+	struct reading reading;
+};
+
+/* Gives one for each of @selection's ranks, in order. NULL without memory. */
+struct contribution *total_by_rank(const struct total *total, struct parts *parts,
+				   const struct selection *selection);

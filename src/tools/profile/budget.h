@@ -1,0 +1,40 @@
+/* Where the time of a run went, from its counts and samples together. */
+#pragma once
+
+#include "tools/profile/saved.h"
+
+/* Times are in nanoseconds a run, shares from 0 to 1. What is not known is 0. */
+struct budget {
+	double wall, cpu, kernel;
+	double queued;	    /* ready to run, while other programs had the CPU */
+	double asleep;	    /* with no thread running or ready */
+	double own;	    /* the run without the queueing; or the CPU time, if that is more */
+	double working;	    /* the share of @own that is CPU time */
+	double sleeps;	    /* voluntary context switches */
+	double preemptions; /* the other ones */
+	double faults;
+	bool split_is_known;  /* between those two */
+	bool idling_is_plain; /* the time off the CPU cannot be split very differently */
+
+	/* Shares of the CPU time. */
+	double sampled;		  /* what the samples stand for: less than all without the kernel */
+	double seen[CAUSE_COUNT]; /* in samples */
+	double inferred[CAUSE_COUNT]; /* kernel time that no sample explains, shared out by counts
+				       */
+};
+
+struct budget budget_of(const struct saved_profile *saved);
+
+/* As those of make do: the counts and the samples are then of different things. */
+bool runs_differ_in_work(const struct saved_profile *saved);
+
+/* 0 if it has none, or a negative one. */
+double value_or_zero(struct reading reading);
+
+typedef bool stack_test(const struct trace *stack, const void *wanted);
+
+bool stack_has_cause(const struct trace *stack, const void *cause);
+bool stack_is_asleep(const struct trace *stack, const void *unused);
+
+/* The share, from 0 to 1, of the stacks that pass @test. */
+double stacks_share(const struct stacks *stacks, stack_test *test, const void *wanted);

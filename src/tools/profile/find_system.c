@@ -1,0 +1,249 @@
+/* Findings about what the system does for the program, and about time off the CPU. */
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "tools/profile/inquiry.h"
+
+enum {
+	/* In percent of the run. */
+	LEAST_OVERHEAD = 10,
+	LEAST_STORM = 30,
+	LEAST_IDLING = 15,
+	LEAST_NOISE = 15,
+
+	FAULTS_OF_A_START = 1000, /* that of an interpreter */
+	FAULTS_OF_A_STORM = 10000,
+};
+
+/* In nanoseconds. */
+#define USUAL_START 0.6e6 /* of a small program with shared libraries */
+#define SHORT_RUN 6e6
+#define LEAST_WAIT 5e6
+
+/* False if it costs too little, or too little says so. */
+static bool weigh(struct inquiry *inquiry, struct lead *lead, enum cause cause, const char *what)
+{
+	const struct sampling *time = &inquiry->saved->time;
+	double share = stacks_share(&time->stacks, stack_has_cause, &cause),
+	       inferred = inquiry->budget.inferred[cause];
+	bool sampled = inquiry_has_samples(inquiry, share);
+	lead->share = inquiry_stake(inquiry, sampled ? share : 0, inferred);
+	if (lead->share.value < LEAST_OVERHEAD)
+		return false;
+	if (sampled) {
+		struct blame blame = inquiry_blame(inquiry, time, stack_has_cause, &cause);
+		lead_cite(inquiry, lead, inquiry_printf(inquiry, "samples in %s", what),
+			  sampled_share(time, share), "%");
+		lead->spot = blame.spot;
+		if (blame.callee && cause != CAUSE_STARTUP)
+			lead_cite(inquiry, lead,
+				  inquiry_printf(inquiry, "samples in those through %s there",
+						 blame.callee),
+				  sampled_share(time, blame.callee_share), "%");
+	}
+	if (inferred > 0.01) {
+		lead_cite_count(inquiry, lead, "time in the kernel", "system-time");
+		lead->doubt =
+			"no samples show what the kernel did, so its time is shared out by counts";
+	}
+	lead->doubt = lead->doubt ?: inquiry_sample_doubt(inquiry);
+	return true;
+}
+
+static bool is_after_start(const struct trace *stack, const void *unused)
+{
+	(void)unused;
+	return stack->cause != CAUSE_STARTUP;
+}
+
+static void find_faults(struct inquiry *inquiry)
+{
+	const struct sampling *faults = &inquiry->saved->faults;
+	struct lead lead = {
+		"page-faults",
+		"Page faults",
+		"use memory again in place of giving it back and asking anew, touch less of it, or "
+		"have it mapped in bulk with MAP_POPULATE or huge pages",
+	};
+	if (!weigh(inquiry, &lead, CAUSE_FAULTS, "page faults") ||
+	    (inquiry->budget.cpu && inquiry->budget.faults < FAULTS_OF_A_START &&
+	     inquiry->budget.cpu < 5 * SHORT_RUN))
+		return;
+	if (inquiry->budget.faults >= FAULTS_OF_A_STORM && lead.share.value >= LEAST_STORM)
+		lead.title = "A storm of page faults";
+	lead_cite_count(inquiry, &lead, "faults a run", "page-faults");
+	if (value_or_zero(figure_named(&inquiry->saved->counts, "major-faults")) >= 1)
+		lead_cite_count(inquiry, &lead, "of which had to read a file", "major-faults");
+	struct blame blame = inquiry_blame(inquiry, faults, is_after_start, NULL);
+	if (blame.share * faults->samples >= 5) {
+		bool agrees = text_equal(lead.spot.function, blame.spot.function);
+		/* Samples of time say which faults were dear, and these only which were many. */
+		lead.spot = lead.spot.function && !agrees ? lead.spot : blame.spot;
+		lead_cite(inquiry, &lead,
+			  inquiry_printf(inquiry, "faults that %.80s causes", blame.spot.function),
+			  sampled_share(faults, blame.share), "%");
+	}
+	inquiry_add(inquiry, lead);
+}
+
+static void find_startup(struct inquiry *inquiry)
+{
+	const struct budget *budget = &inquiry->budget;
+	struct lead lead = {
+		"start-up",
+		"Starting and ending processes",
+		"give each process more to do and start fewer, or link fewer shared libraries",
+	};
+	if (budget->cpu && budget->cpu < SHORT_RUN && budget->asleep < LEAST_WAIT) {
+		lead.title = "The run is so short that starting the process counts";
+		lead.share =
+			estimate(100 * MAX(USUAL_START / budget->cpu, budget->seen[CAUSE_STARTUP]));
+		lead.doubt = "a start is taken to cost at least 0.6 ms";
+		lead_cite_count(inquiry, &lead, "CPU time", "task-clock");
+	} else if (!weigh(inquiry, &lead, CAUSE_STARTUP, "exec, the loader and exit")) {
+		return;
+	}
+	lead.spot = (struct spot){ 0 };
+	inquiry_add(inquiry, lead);
+}
+
+void find_overheads(struct inquiry *inquiry)
+{
+	struct lead calls = {
+		"system-calls",
+		"System calls",
+		"make fewer and larger ones: buffer small reads and writes, keep files and mappings "
+		"open, and keep answers that do not change",
+	}, allocation = {
+		"allocation",
+		"Allocating and freeing memory",
+		"use buffers again, reserve room before it is needed, or take many small objects "
+		"from one arena",
+	}, mpi = {
+		"mpi",
+		"In MPI: communicating, or spinning until another rank is ready",
+		"share the work out evenly, give each rank a CPU of its own, and send fewer and "
+		"larger messages",
+	};
+	find_faults(inquiry);
+	find_startup(inquiry);
+	if (weigh(inquiry, &calls, CAUSE_CALLS, "system calls"))
+		inquiry_add(inquiry, calls);
+	if (weigh(inquiry, &allocation, CAUSE_ALLOCATION, "the allocator"))
+		inquiry_add(inquiry, allocation);
+	if (weigh(inquiry, &mpi, CAUSE_MPI, "MPI"))
+		inquiry_add(inquiry, mpi);
+}
+
+struct sleepers {
+	bool locks_are_explained;
+	struct shortlist named;
+};
+
+static bool sleeps_otherwise(const struct trace *stack, const void *wanted)
+{
+	const struct sleepers *sleepers = wanted;
+	return !stack->preempted && stack->cause != CAUSE_STARTUP &&
+	       !(stack->cause == CAUSE_LOCKS && sleepers->locks_are_explained) &&
+	       !shortlist_has(&sleepers->named, stack);
+}
+
+/* One long sleep can outweigh many short ones, and the samples do not say which it was. */
+static void cite_other_sleepers(struct inquiry *inquiry, struct lead *lead,
+				struct sleepers *sleepers, const struct stop *first)
+{
+	const struct sampling *switches = &inquiry->saved->switches;
+	struct shortlist *named = &sleepers->named;
+	for (const struct stop *last = first; last && named->count < SHORTLIST_MOST;) {
+		named->functions[named->count++] = last;
+		struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise, sleepers);
+		if (!(last = blame.function))
+			break;
+		lead_cite(inquiry, lead,
+			  inquiry_printf(inquiry, "context switches in %.80s", blame.spot.function),
+			  sampled_share(switches, blame.share), "%");
+		lead->doubt =
+			"it sleeps most often there, but may sleep longer in the other places";
+	}
+}
+
+static void cite_times(struct inquiry *inquiry, struct lead *lead)
+{
+	lead_cite_count(inquiry, lead, "wall time", "wall-time");
+	lead_cite_count(inquiry, lead, "CPU time", "task-clock");
+	if (!inquiry->budget.idling_is_plain)
+		lead->doubt =
+			"sleeping is told from waiting for a CPU only by the number of switches";
+}
+
+static void find_waiting(struct inquiry *inquiry)
+{
+	const struct budget *budget = &inquiry->budget;
+	const struct sampling *switches = &inquiry->saved->switches;
+	double asleep = budget->asleep * (1 - inquiry->sleep_explained);
+	if (asleep < LEAST_WAIT || 100 * asleep < LEAST_IDLING * budget->own)
+		return;
+	struct sleepers sleepers = { inquiry->sleep_explained > 0 };
+	struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise, &sleepers);
+	struct lead lead = {
+		"waiting",
+		"Waiting, not working",
+		"faster code will not help: wait less for timers, disks, the network or other "
+		"programs, or work on something else meanwhile",
+		estimate(100 * asleep / budget->own),
+		blame.spot,
+	};
+	cite_times(inquiry, &lead);
+	lead_cite_count(inquiry, &lead, "sleeps a run", "voluntary-switches");
+	if (blame.callee)
+		lead_cite(inquiry, &lead,
+			  inquiry_printf(inquiry, "context switches in %s there", blame.callee),
+			  sampled_share(switches, blame.callee_share), "%");
+	cite_other_sleepers(inquiry, &lead, &sleepers, blame.function);
+	inquiry_add(inquiry, lead);
+}
+
+static void find_noise(struct inquiry *inquiry)
+{
+	const struct budget *budget = &inquiry->budget;
+	struct reading wall = figure_named(&inquiry->saved->counts, "wall-time");
+	if (!budget->wall)
+		return;
+	double queued = budget->queued < LEAST_WAIT ? 0 : 100 * budget->queued / budget->wall,
+	       spread = wall.has_interval && inquiry->saved->runs >= 3 && budget->wall > SHORT_RUN
+				? 100 * (wall.high - budget->wall) / budget->wall
+				: 0;
+	struct lead lead = {
+		"noisy-machine",
+		"The runs differ much in length",
+		"measure on a quiet machine; 'perftally doctor' names sources of noise, and "
+		"'perftally bench' compares in spite of them",
+		estimate(spread),
+		.about_machine = true,
+	};
+	/* Sleeps of the program's own may fill the same time. */
+	bool preempted = budget->split_is_known && budget->preemptions >= budget->sleeps;
+	if (queued >= LEAST_IDLING &&
+	    (preempted || (!inquiry->sleep_explained && budget->queued > budget->asleep))) {
+		lead.kind = preempted ? "busy-machine" : "off-cpu";
+		lead.title =
+			preempted
+				? "The machine was busy: the command had to wait for a CPU"
+				: "Time off the CPU: asleep, or waiting for one on a busy machine";
+		lead.share = estimate(queued);
+		cite_times(inquiry, &lead);
+		lead_cite(inquiry, &lead, "preemptions a run", estimate(budget->preemptions), "");
+	} else if (spread >= LEAST_NOISE) {
+		lead_cite_count(inquiry, &lead, "wall time", "wall-time");
+	}
+	if (lead.evidence.count)
+		lead_cite(inquiry, &lead, "context switches on the whole machine",
+			  figure_named(&inquiry->saved->system, "context-switches"), "");
+	inquiry_add(inquiry, lead);
+}
+
+void find_idling(struct inquiry *inquiry)
+{
+	find_waiting(inquiry);
+	find_noise(inquiry);
+}

@@ -1,0 +1,225 @@
+#include <sys/param.h>
+
+#include "base/stats/spread.h"
+#include "base/text.h"
+#include "tools/profile/inquiry.h"
+
+enum {
+	LEAST_SAMPLES = 5,
+	LEAST_STAKE = 3, /* percent */
+};
+
+const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	const char *text = arena_vprintf(inquiry->arena, format, arguments);
+	va_end(arguments);
+	inquiry->out_of_memory |= !text;
+	return text ?: "";
+}
+
+const struct stop *stack_culprit(const struct trace *stack)
+{
+	const struct stop *last = NULL;
+	for (size_t i = 0;
+	     !stack->owner && i < stack->depth && stack->stops[i]->role < ROLE_KERNEL;)
+		last = stack->stops[i++];
+	return stack->owner ?: last;
+}
+
+bool shortlist_has(const struct shortlist *list, const struct trace *stack)
+{
+	const struct stop *culprit = stack_culprit(stack);
+	for (size_t i = 0; culprit && i < list->count; i++)
+		if (culprit->function == list->functions[i])
+			return true;
+	return false;
+}
+
+/* Finds the stop that gathers the most weight. */
+struct election {
+	double *votes, most;
+	const struct stop *winner;
+};
+
+static void vote(struct election *election, const struct stop *stop, double weight)
+{
+	if (stop && (election->votes[stop->number] += weight) > election->most) {
+		election->most = election->votes[stop->number];
+		election->winner = stop;
+	}
+}
+
+/* The table of lines has whole paths, and stands in where stacks have no lines. */
+static void complete_spot(const struct sampling *sampling, struct spot *spot)
+{
+	const struct hot_spot *best = NULL;
+	VEC_EACH(row, &sampling->lines)
+		if (row->spot.line && (!spot->line || row->spot.line == spot->line) &&
+		    text_equal(row->spot.function, spot->function) &&
+		    (!best || value_or_zero(row->total) > value_or_zero(best->total)))
+			best = row;
+	if (best)
+		*spot = best->spot;
+}
+
+struct blame inquiry_blame(struct inquiry *inquiry, const struct sampling *sampling,
+			   stack_test *test, const void *wanted)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const struct stacks *stacks = &sampling->stacks;
+	struct election functions = { 0 }, lines = { 0 }, callees = { 0 };
+	size_t count = stacks->stop_count + 1;
+	if (!ARENA_NEW(&scratch, functions.votes, count) ||
+	    !ARENA_NEW(&scratch, lines.votes, count) ||
+	    !ARENA_NEW(&scratch, callees.votes, count)) {
+		inquiry->out_of_memory = true;
+		return (struct blame){ 0 };
+	}
+	VEC_EACH(stack, &stacks->all) {
+		const struct stop *culprit = stack_culprit(stack);
+		if (culprit && test(stack, wanted))
+			vote(&functions, culprit->function, stack->weight);
+	}
+	VEC_EACH(stack, &stacks->all) {
+		const struct stop *culprit = stack_culprit(stack);
+		if (!culprit || culprit->function != functions.winner || !test(stack, wanted))
+			continue;
+		vote(&lines, culprit, stack->weight);
+		if (stack->owner && stack->callee)
+			vote(&callees, stack->callee->function, stack->weight);
+	}
+	if (!lines.winner)
+		return (struct blame){ 0 };
+	struct blame blame = { lines.winner->spot, functions.winner,
+			       .share = functions.most / stacks->weight };
+	if (callees.winner && callees.most > functions.most / 2) {
+		const char *name = callees.winner->spot.function;
+		name = text_after(name, "__GI_") ?: name;
+		blame.callee =
+			inquiry_printf(inquiry, "%.*s", (int)MIN(strcspn(name, "@"), 80), name);
+		blame.callee_share = callees.most / stacks->weight;
+	}
+	complete_spot(sampling, &blame.spot);
+	return blame;
+}
+
+struct reading estimate(double value)
+{
+	return (struct reading){ value, .coverage = 1, .status = TALLY_ESTIMATED };
+}
+
+struct reading sampled_share(const struct sampling *sampling, double share)
+{
+	struct reading reading = estimate(100 * share);
+	if (!sampling->samples || !sampling->functions.count)
+		return reading_missing(TALLY_NOT_COUNTED, (struct reason){ 0 });
+	struct bounds bounds = proportion_bounds(MIN(share, 1), sampling->samples);
+	reading.low = 100 * bounds.low;
+	reading.high = 100 * bounds.high;
+	reading.has_interval = true;
+	reading_demote(&reading, MIN(sampling->functions.items[0].self.status, TALLY_PARTIAL),
+		       (struct reason){ 0 });
+	return reading;
+}
+
+struct reading inquiry_stake(const struct inquiry *inquiry, double sampled, double inferred)
+{
+	const struct budget *budget = &inquiry->budget;
+	struct reading stake = sampled_share(&inquiry->saved->time, sampled);
+	/* Only the samples' own error is known. */
+	if (inferred > 0.01 || !reading_has_value(&stake))
+		return estimate(100 * (sampled * budget->sampled + inferred) * budget->working);
+	reading_scale(&stake, budget->sampled * budget->working);
+	return stake;
+}
+
+bool inquiry_has_samples(const struct inquiry *inquiry, double share)
+{
+	return share * inquiry->saved->time.samples >= LEAST_SAMPLES;
+}
+
+const char *inquiry_sample_doubt(struct inquiry *inquiry)
+{
+	double samples = inquiry->saved->time.samples;
+	return samples < FEW_SAMPLES
+		       ? inquiry_printf(inquiry, "there are only %.0f samples in all", samples)
+		       : NULL;
+}
+
+void lead_cite(struct inquiry *inquiry, struct lead *lead, const char *what, struct reading reading,
+	       const char *unit)
+{
+	if (reading_has_value(&reading))
+		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &lead->evidence,
+						    (struct figure){ what, unit, reading });
+}
+
+void lead_cite_count(struct inquiry *inquiry, struct lead *lead, const char *what,
+		     const char *event)
+{
+	bool is_time = strstr(event, "-time") || strstr(event, "-clock");
+	lead_cite(inquiry, lead, what, figure_named(&inquiry->saved->counts, event),
+		  is_time ? "ns" : "");
+}
+
+void inquiry_add(struct inquiry *inquiry, struct lead lead)
+{
+	lead.share.value = MIN(lead.share.value, 100);
+	if (lead.evidence.count && lead.share.value >= LEAST_STAKE)
+		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &inquiry->leads, lead);
+}
+
+double lead_absorb(struct inquiry *inquiry, struct lead *lead, const char *function)
+{
+	VEC_EACH(hot, &inquiry->leads) {
+		if (!text_after(hot->kind, "hot-") || !text_equal(hot->spot.function, function))
+			continue;
+		double share = (double)hot->share.value;
+		const struct figure *first = hot->evidence.items;
+		lead_cite(inquiry, lead, first->name, first->reading, first->unit);
+		if (!lead->spot.line)
+			lead->spot = hot->spot;
+		*hot = inquiry->leads.items[--inquiry->leads.count];
+		return share;
+	}
+	return 0;
+}
+
+static int by_promise(const void *a, const void *b)
+{
+	const struct lead *x = a, *y = b;
+	return ORDER_OF(x->about_machine, y->about_machine)
+		       ?: ORDER_OF(y->share.value, x->share.value)
+				  ?: strcmp(x->kind, y->kind);
+}
+
+/* And the machine is not to blame for runs that differ so. */
+static void doubt_all(struct inquiry *inquiry)
+{
+	size_t kept = 0;
+	VEC_EACH(lead, &inquiry->leads) {
+		lead->doubt = "the runs did different work, so this may hold for only some of them";
+		if (!lead->about_machine)
+			inquiry->leads.items[kept++] = *lead;
+	}
+	inquiry->leads.count = kept;
+}
+
+struct tally_error *findings_make(const struct saved_profile *saved, lead_vec *leads)
+{
+	struct inquiry inquiry = { saved, saved->arena, budget_of(saved) };
+	find_hot_code(&inquiry);
+	find_locking(&inquiry);
+	find_overheads(&inquiry);
+	find_stalls(&inquiry);
+	find_idling(&inquiry);
+	find_flatness(&inquiry);
+	if (runs_differ_in_work(saved))
+		doubt_all(&inquiry);
+	TRY_ALLOC(!inquiry.out_of_memory);
+	VEC_SORT(&inquiry.leads, by_promise);
+	*leads = inquiry.leads;
+	return NULL;
+}

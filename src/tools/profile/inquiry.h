@@ -1,0 +1,74 @@
+/* What the rules for findings share. */
+#pragma once
+
+#include "tools/profile/budget.h"
+#include "tools/profile/findings.h"
+
+struct inquiry {
+	const struct saved_profile *saved;
+	struct arena *arena;
+	struct budget budget;
+	lead_vec leads;
+	double sleep_explained; /* the share of the time asleep that a finding has taken */
+	bool out_of_memory;
+};
+
+/* Never NULL. */
+PRINTF_LIKE(2, 3) const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...);
+
+/* Who is responsible for some stacks. */
+struct blame {
+	struct spot spot;
+	const struct stop *function; /* NULL if no stack passed */
+	const char *callee;	     /* what that function called in most of them, or NULL */
+	double share, callee_share;  /* of all the samples, from 0 to 1 */
+};
+
+/* The program's own function, or failing that the last before the kernel. May be NULL. */
+const struct stop *stack_culprit(const struct trace *stack);
+
+enum {
+	SHORTLIST_MOST = 5,
+};
+
+/* Functions that have been named already. */
+struct shortlist {
+	const struct stop *functions[SHORTLIST_MOST];
+	size_t count;
+};
+
+/* Whether the culprit of @stack is on it. */
+bool shortlist_has(const struct shortlist *list, const struct trace *stack);
+
+struct blame inquiry_blame(struct inquiry *inquiry, const struct sampling *sampling,
+			   stack_test *test, const void *wanted);
+
+/* @share, from 0 to 1, of the samples: in percent, with its interval. */
+struct reading sampled_share(const struct sampling *sampling, double share);
+struct reading estimate(double value);
+
+/* What a share of the samples of time, and a share of CPU time beyond it, are of the run. */
+struct reading inquiry_stake(const struct inquiry *inquiry, double sampled, double inferred);
+
+/* Whether that share of the samples of time is more than a few. */
+bool inquiry_has_samples(const struct inquiry *inquiry, double share);
+const char *inquiry_sample_doubt(struct inquiry *inquiry);
+
+/* These add nothing for a figure without a value. */
+void lead_cite(struct inquiry *inquiry, struct lead *lead, const char *what, struct reading reading,
+	       const char *unit);
+void lead_cite_count(struct inquiry *inquiry, struct lead *lead, const char *what,
+		     const char *event);
+
+void inquiry_add(struct inquiry *inquiry, struct lead lead);
+
+/* Removes the finding that @function is hot, which @lead explains, and takes its evidence. */
+double lead_absorb(struct inquiry *inquiry, struct lead *lead, const char *function);
+
+/* In the order in which they must be applied. */
+void find_hot_code(struct inquiry *inquiry);
+void find_locking(struct inquiry *inquiry);
+void find_overheads(struct inquiry *inquiry);
+void find_stalls(struct inquiry *inquiry);
+void find_idling(struct inquiry *inquiry);
+void find_flatness(struct inquiry *inquiry);

@@ -1,0 +1,96 @@
+/* All that a profile's folder holds, read into memory. What is missing is empty. */
+#pragma once
+
+#include "tools/profile/folder.h"
+#include "tools/profile/stacks.h"
+
+enum {
+	TREE_LEVELS_MAX = 16,
+};
+
+struct figure {
+	const char *name, *unit;
+	struct reading reading;
+};
+
+typedef VEC(struct figure) figure_vec;
+
+/* Not counted, if it is not there. A modifier, as in cycles:u, need not be named. */
+struct reading figure_named(const figure_vec *figures, const char *name);
+
+struct moment {
+	double seconds;
+	figure_vec counts, metrics;
+};
+
+struct tree_node {
+	const char *name, *pmu;
+	unsigned level;
+	bool critical;
+	struct reading share; /* in percent, as all shares here */
+};
+
+struct bottleneck {
+	string_vec path; /* empty if there is none */
+	const char *pmu, *certainty, *meaning, *advice;
+	double work; /* the share of the cycles on this kind of core */
+};
+
+/* A function, a line or a loop, with its samples. */
+struct hot_spot {
+	struct spot spot;
+	struct reading self, total;
+	const char *limit, *address; /* of a loop */
+	double instructions;	     /* of a loop */
+	double latency; /* of loads, in cycles; their self is the share of all waiting */
+};
+
+typedef VEC(struct hot_spot) hot_spot_vec;
+
+struct sampling {
+	const char *event;
+	double samples;
+	double launcher_samples,
+		launcher_share;	       /* which are not among those; of all, from 0 to 1 */
+	double cpu_time;	       /* of the run that was sampled, in nanoseconds; or 0 */
+	hot_spot_vec functions, lines; /* the hottest first */
+	struct stacks stacks;
+};
+
+struct source_line {
+	struct spot spot;
+	const char *text;
+	struct reading share; /* of its function */
+};
+
+struct annotated {
+	struct spot spot;
+	struct reading share;
+	VEC(struct source_line) lines, instructions;
+	bool takes_locks;
+	double spinning; /* the share of its samples at instructions that are made for spin loops */
+};
+
+struct setup_check {
+	const char *status, *name, *finding, *fix;
+};
+
+struct saved_profile {
+	struct arena *arena;
+	struct manifest manifest;
+	VEC(struct setup_check) checks;
+	figure_vec counts, metrics, system;
+	double runs; /* of which the counts are means */
+	VEC(struct moment) timeline;
+	VEC(struct tree_node) nodes;
+	struct bottleneck bottleneck;
+	struct sampling time, cause, faults, switches;
+	hot_spot_vec loops, mispredicts, loads;
+	VEC(struct annotated) annotated;
+	VEC(struct note) warnings; /* that the steps gave */
+	string_vec damage;	   /* what is wrong with each file that was left out */
+};
+
+/* Texts go to @arena, but for the manifest's. A zeroed saved profile can be freed. */
+FALLIBLE saved_profile_read(struct saved_profile *saved, struct arena *arena, const char *folder);
+void saved_profile_free(struct saved_profile *saved);

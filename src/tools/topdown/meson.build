@@ -1,0 +1,6 @@
+core_sources += files(
+  'advice.c',
+  'shares.c',
+  'thresholds.c',
+  'tree.c',
+)

@@ -1,0 +1,222 @@
+#include "tools/topdown/tree.h"
+
+#include <fnmatch.h>
+#include <sys/param.h>
+
+#include "tools/topdown/thresholds.h"
+
+void tree_free(struct tree *tree)
+{
+	metric_set_free(&tree->rules);
+	arena_free(&tree->arena);
+}
+
+static const char *plain_name(const char *name)
+{
+	return text_after(name, "tma_") ?: name;
+}
+
+/* The first level is in the order of the pipeline, as every vendor draws it. */
+static int rank_of(const struct metric *metric)
+{
+	static const char starts[][8] = { "front", "bad_", "back", "smt", "retir" };
+	int rank = 0;
+	while (rank < (int)COUNT_OF(starts) && !text_after(plain_name(metric->name), starts[rank]))
+		rank++;
+	return metric->level == 1 ? rank : 0;
+}
+
+enum {
+	KIND_RANKS = 3,
+};
+
+/* Intel's kinds of core go from the biggest to the smallest. */
+static int rank_of_kind(const char *pmu)
+{
+	return text_equal(pmu, "cpu_lowpower") ? 2 : text_equal(pmu, "cpu_atom");
+}
+
+static bool is_child(const struct tree *tree, const struct metric *metric, const char *pmu,
+		     size_t parent)
+{
+	if (parent == NO_NODE)
+		return metric->level == 1 && text_equal(metric->pmu, pmu);
+	const struct node *above = &tree->nodes.items[parent];
+	return metric->parent && metric->level > above->metric->level &&
+	       (!metric->pmu || !pmu || text_equal(metric->pmu, pmu)) &&
+	       text_equal_any_case(plain_name(metric->parent), above->name);
+}
+
+static struct tally_error *add_children(struct tree *tree, const metric_vec *metrics,
+					const char *pmu, size_t parent, unsigned level)
+{
+	metric_vec children = { 0 };
+	VEC_EACH(metric, metrics) {
+		if (level > LEVEL_MAX || !is_child(tree, *metric, pmu, parent))
+			continue;
+		TRY_ALLOC(VEC_PUSH(&tree->arena, &children, *metric));
+		size_t at = children.count - 1;
+		for (; at && rank_of(children.items[at - 1]) > rank_of(*metric); at--)
+			children.items[at] = children.items[at - 1];
+		children.items[at] = *metric;
+	}
+	VEC_EACH(metric, &children) {
+		size_t at = tree->nodes.count;
+		TRY_ALLOC(VEC_PUSH(&tree->arena, &tree->nodes,
+				   (struct node){ *metric, plain_name((*metric)->name), pmu, level,
+						  parent, .counted = *metric, .chosen = NO_NODE }));
+		TRY(add_children(tree, metrics, pmu, at, level + 1));
+		tree->nodes.items[at].end = tree->nodes.count;
+	}
+	return NULL;
+}
+
+static struct tally_error *find_nodes(struct tree *tree, const metric_vec *metrics,
+				      metric_vec *nodes, bool *has_root)
+{
+	VEC_EACH(metric, metrics) {
+		TRY_ALLOC(!(*metric)->level || VEC_PUSH(&tree->arena, nodes, *metric));
+		*has_root |= (*metric)->level == 1;
+	}
+	return NULL;
+}
+
+static struct tally_error *add_kind(struct tree *tree, const metric_vec *metrics, const char *pmu)
+{
+	VEC_EACH(known, &tree->kinds)
+		if (text_equal(*known, pmu))
+			return NULL;
+	TRY_ALLOC(VEC_PUSH(&tree->arena, &tree->kinds, pmu));
+	return add_children(tree, metrics, pmu, NO_NODE, 1);
+}
+
+static bool has_metric(const struct tree *tree, const struct metric *metric)
+{
+	VEC_EACH(node, &tree->nodes)
+		if (node->metric == metric)
+			return true;
+	return false;
+}
+
+struct tally_error *tree_build(struct tree *tree, const struct book *book, const metric_vec *own)
+{
+	metric_vec nodes = { 0 }, current = { 0 };
+	bool has_root = false;
+	/* A user's later definition replaces an earlier one. */
+	for (size_t i = 0; own && i < own->count; i++)
+		if (book_find(book, own->items[i]->name, own->items[i]->pmu) == own->items[i])
+			TRY_ALLOC(VEC_PUSH(&tree->arena, &current, own->items[i]));
+	TRY(find_nodes(tree, &current, &nodes, &has_root));
+	if (!has_root) {
+		nodes.count = 0;
+		TRY(find_nodes(tree, &book->metrics, &nodes, &has_root));
+	}
+	for (int rank = 0; rank < KIND_RANKS; rank++)
+		VEC_EACH(metric, &nodes)
+			if ((*metric)->level == 1 && rank_of_kind((*metric)->pmu) == rank)
+				TRY(add_kind(tree, &nodes, (*metric)->pmu));
+	VEC_EACH(metric, &nodes)
+		TRY_ALLOC(has_metric(tree, *metric) ||
+			  VEC_PUSH(&tree->arena, &tree->strays, *metric));
+	return NULL;
+}
+
+size_t tree_find(const struct tree *tree, const char *name, const char *pmu)
+{
+	VEC_EACH(node, &tree->nodes)
+		if (text_equal_any_case(node->name, plain_name(name)) && text_equal(node->pmu, pmu))
+			return (size_t)(node - tree->nodes.items);
+	return NO_NODE;
+}
+
+double node_percent_factor(const struct node *node)
+{
+	const char *unit = node->metric->unit;
+	return *unit == '%' || text_after(unit, "percent") ? node->metric->scale : 100;
+}
+
+unsigned tree_depth(const struct tree *tree)
+{
+	unsigned depth = 0;
+	VEC_EACH(node, &tree->nodes)
+		depth = MAX(depth, node->level);
+	return depth;
+}
+
+void tree_want_level(struct tree *tree, unsigned level)
+{
+	VEC_EACH(node, &tree->nodes)
+		node->wanted = node->level <= level;
+}
+
+static void want_branch(struct tree *tree, size_t top, bool wanted, unsigned level)
+{
+	struct node *nodes = tree->nodes.items;
+	for (size_t at = top; at < nodes[top].end; at++)
+		if (at == top || !wanted || nodes[at].level <= level)
+			nodes[at].wanted = nodes[at].named = wanted;
+	for (size_t at = top; wanted && at != NO_NODE; at = nodes[at].parent)
+		nodes[at].wanted = nodes[at].named = true;
+}
+
+static struct tally_error *refuse_name(struct tree *tree, const char *name)
+{
+	string_vec names = { 0 };
+	VEC_EACH(node, &tree->nodes)
+		if (text_equal(node->pmu, tree->nodes.items[0].pmu))
+			TRY_ALLOC(VEC_PUSH(&tree->arena, &names, node->name));
+	struct tally_error *error =
+		error_new(TALLY_ERROR_INVALID, "the tree has no node '%.80s'", name);
+	const char *nearest = text_nearest(&tree->arena, name, &names);
+	return nearest ? error_advise(error, "did you mean %s?", nearest)
+		       : error_advise(error, "perftally topdown --list shows the nodes");
+}
+
+static struct tally_error *want_item(struct tree *tree, char *item)
+{
+	bool wanted = *item != '-', found = false;
+	item += *item == '-' || *item == '+';
+	const char *name = plain_name(strsep(&item, "/"));
+	uint64_t level = 0;
+	if (item && (!text_to_u64(item, 10, &level) || level < 1 || level > LEVEL_MAX))
+		return error_new(TALLY_ERROR_INVALID,
+				 "after '%.80s/' comes a level from 1 to %d, not '%.20s'", name,
+				 LEVEL_MAX, item);
+	for (size_t at = 0; at < tree->nodes.count; at++) {
+		const char *own = tree->nodes.items[at].name;
+		if (fnmatch(name, own, FNM_CASEFOLD) != 0 &&
+		    !text_equal(own, metric_later_name(name)))
+			continue;
+		want_branch(tree, at, wanted, (unsigned)level);
+		found = true;
+	}
+	return found ? NULL : refuse_name(tree, name);
+}
+
+struct tally_error *tree_want_nodes(struct tree *tree, const char *names)
+{
+	char *rest = arena_copy(&tree->arena, names);
+	TRY_ALLOC(rest);
+	for (char *item; (item = strtok_r(rest, ", ", &rest));)
+		TRY(want_item(tree, item));
+	return NULL;
+}
+
+void tree_want_deciders(struct tree *tree)
+{
+	struct node *nodes = tree->nodes.items;
+	for (size_t at = 0; at < tree->nodes.count; at++)
+		if (nodes[at].wanted && nodes[at].rule)
+			VEC_EACH(named, &nodes[at].rule->nodes)
+				nodes[*named].wanted |= nodes[*named].parent == at;
+}
+
+struct tally_error *tree_choose(struct tree *tree, struct metric_set *set)
+{
+	VEC_EACH(node, &tree->nodes) {
+		node->chosen = NO_NODE;
+		if (node->wanted)
+			TRY(metric_set_add(set, node->counted, &node->chosen));
+	}
+	return NULL;
+}
