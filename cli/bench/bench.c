@@ -220,19 +220,21 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		*text = argument;
 	switch (id) {
 	case 'r':
-		TRY(option_number(option, argument, 1, ROUNDS_MAX, &contest->least_rounds));
-		contest->most_rounds = contest->least_rounds;
+		TRY(option_number(option, argument, 1, ROUNDS_MAX,
+				  &contest->schedule.least_rounds));
+		contest->schedule.most_rounds = contest->schedule.least_rounds;
 		break;
 	case 'm':
 	case OPTION_MAX_RUNS:
 		return option_number(option, argument, 1, ROUNDS_MAX,
-				     id == 'm' ? &contest->least_rounds : &contest->most_rounds);
+				     id == 'm' ? &contest->schedule.least_rounds
+					       : &contest->schedule.most_rounds);
 	case 'w':
-		return option_number(option, argument, 0, ROUNDS_MAX, &contest->warm_ups);
+		return option_number(option, argument, 0, ROUNDS_MAX, &contest->schedule.warm_ups);
 	case OPTION_SEED:
-		return option_number(option, argument, 0, UINT32_MAX, &contest->seed);
+		return option_number(option, argument, 0, UINT32_MAX, &contest->schedule.seed);
 	case OPTION_BUDGET:
-		return option_time(option, argument, SECOND, &contest->budget);
+		return option_time(option, argument, SECOND, &contest->schedule.budget);
 	case OPTION_CPU:
 		contest->series.cpus = &job->cpus;
 		return option_cpus(&job->machine, argument, &job->cpus);
@@ -297,8 +299,10 @@ static struct tally_error *check_options(struct bench_job *job)
 		taps |= custom->gauge.kind == GAUGE_OUTPUT;
 	const struct usage_check checks[] = {
 		{ !job->lines.count, "no command to measure" },
-		{ contest->least_rounds > contest->most_rounds, "--min-runs is above --max-runs" },
-		{ job->budget_given && contest->least_rounds == contest->most_rounds,
+		{ contest->schedule.least_rounds > contest->schedule.most_rounds,
+		  "--min-runs is above --max-runs" },
+		{ job->budget_given &&
+			  contest->schedule.least_rounds == contest->schedule.most_rounds,
 		  "--budget cannot go with a fixed number of runs" },
 		{ exports && job->simulate,
 		  "hyperfine's exports are of time, which --simulate does not measure" },
@@ -314,7 +318,7 @@ static struct tally_error *check_options(struct bench_job *job)
 	if (text_equal(contest->series.input, "null"))
 		contest->series.input = NULL;
 	if (!job->seed_given)
-		contest->seed = (uint32_t)(host_now() ^ (uint64_t)getpid() << 16);
+		contest->schedule.seed = (uint32_t)(host_now() ^ (uint64_t)getpid() << 16);
 	return NULL;
 }
 
@@ -394,23 +398,17 @@ static struct tally_error *load_baseline(void *owner)
 static struct tally_error *compete(struct bench_job *job, const struct supervisor *supervisor,
 				   struct ending *ending)
 {
-	uint64_t shown_at = 0;
-	if (!job->no_progress && job->contest.series.output != OUTPUT_SHOW &&
-	    isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb")) {
-		job->contest.on_progress = progress_show;
-		job->contest.listener = &shown_at;
-	}
+	struct progress_bar bar = { 0 };
+	if (!job->no_progress && job->contest.series.output != OUTPUT_SHOW)
+		job->contest.schedule.listener = progress_bar_listener(&bar);
 	struct tally_error *error = contest_run(&job->contest, supervisor, &job->outcome);
-	job->contest.listener = NULL;
-	progress_clear(shown_at);
+	job->contest.schedule.listener.state = NULL;
+	progress_bar_clear(&bar);
 	ending->signal = job->outcome.interrupted_by;
 	ending->status = job->outcome.command_failed ? EXIT_COMMAND_FAILED : 0;
 	job->cut_short = error || ending->signal;
 	if (!job->trials.rounds.count)
-		return error
-			       ?: error_new(TALLY_ERROR_SYSTEM,
-					    "interrupted before the first round was complete, so "
-					    "there are no results");
+		return error;
 	TRY(error_first(error, deliver(job, error)));
 
 	enum gate_result worst = worst_gate(job);
@@ -457,7 +455,9 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	AUTO(bench_job_free)
 	struct bench_job job = {
 		.argv = argv,
-		.contest = { .warm_ups = 1, .most_rounds = ROUNDS_MAX, .budget = 10 * SECOND },
+		.contest.schedule = { .warm_ups = 1,
+				      .most_rounds = ROUNDS_MAX,
+				      .budget = 10 * SECOND },
 	};
 	char **operands;
 	TRY(options_parse(&bench_command, argc, argv, take_option, &job, &operands));

@@ -3,6 +3,7 @@
 
 #include "cli/bench/formulas.h"
 #include "cli/common/delivery.h"
+#include "cli/common/progress.h"
 #include "cli/tune/tune.h"
 #include "count/counters/arrange.h"
 #include "count/counters/survey.h"
@@ -107,13 +108,3 @@ void bench_tree_plots(struct bench_job *job);
 /* A unit in which people can read a metric's @value, and what to multiply by for it. */
 const char *bench_unit(const struct bench_job *job, const struct measure *metric, double value,
 		       double *factor);
-
-/* progress.c: a bar on standard error. @listener is a uint64_t, at first 0. */
-void progress_show(void *listener, struct progress progress);
-void progress_clear(uint64_t shown_at);
-
-/* "1.5 s", "20 min" */
-struct duration_text {
-	char text[24];
-};
-struct duration_text duration_text(double seconds);

@@ -374,7 +374,7 @@ static void add_description(const struct writer *writer)
 	const struct machine_identity *machine = &writer->job->identity;
 	report_field(report, "rounds", cell_number(trials->rounds.count, 0));
 	report_field(report, "seconds", cell_number(trials->seconds, 0));
-	report_field(report, "seed", cell_number(writer->job->contest.seed, 0));
+	report_field(report, "seed", cell_number(writer->job->contest.schedule.seed, 0));
 	report_field(report, "tuned", cell_text(writer->job->tuned));
 	report_field(report, "primary", cell_text(trials->metrics.items[trials->primary].name));
 	report_field(report, "parameters", cell_list(&trials->parameter_names));
@@ -464,12 +464,12 @@ struct tally_error *bench_report(struct bench_job *job)
 	if (job->sorts_by_time)
 		qsort_r(writer.order, contenders, sizeof(size_t), by_mean, &writer);
 
-	report->title =
-		report_printf(report, "%s: %zu round%s in %s, seed %u",
-			      contenders > 1 ? report_printf(report, "%zu commands", contenders)
-					     : short_name(report, trials->contenders.items[0].name),
-			      trials->rounds.count, plural(trials->rounds.count),
-			      duration_text(trials->seconds).text, (unsigned)job->contest.seed);
+	report->title = report_printf(
+		report, "%s: %zu round%s in %s, seed %u",
+		contenders > 1 ? report_printf(report, "%zu commands", contenders)
+			       : short_name(report, trials->contenders.items[0].name),
+		trials->rounds.count, plural(trials->rounds.count),
+		duration_text(trials->seconds).text, (unsigned)job->contest.schedule.seed);
 	add_spreads(&writer);
 	if (job->comparisons.count)
 		TRY(add_verdicts(&writer));

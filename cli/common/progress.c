@@ -1,6 +1,9 @@
+#include "cli/common/progress.h"
+
+#include <stdio.h>
 #include <sys/param.h>
 
-#include "cli/bench/bench.h"
+#include "base/text.h"
 #include "host/sched.h"
 
 enum {
@@ -24,9 +27,9 @@ struct duration_text duration_text(double seconds)
 	return duration;
 }
 
-void progress_show(void *listener, struct progress progress)
+static void show(void *state, struct progress progress)
 {
-	uint64_t *shown_at = listener, now = host_now();
+	uint64_t *shown_at = &((struct progress_bar *)state)->shown_at, now = host_now();
 	if (*shown_at && now - *shown_at < 100 * MILLISECOND)
 		return;
 	*shown_at = now;
@@ -43,8 +46,15 @@ void progress_show(void *listener, struct progress progress)
 		duration_text(progress.seconds_left).text);
 }
 
-void progress_clear(uint64_t shown_at)
+struct progress_listener progress_bar_listener(struct progress_bar *bar)
 {
-	if (shown_at)
+	bool can_show = isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
+	return (struct progress_listener){ can_show ? show : NULL, bar };
+}
+
+void progress_bar_clear(struct progress_bar *bar)
+{
+	if (bar->shown_at)
 		fputs("\r\033[K", stderr);
+	bar->shown_at = 0;
 }

@@ -6,8 +6,8 @@
 
 #include "base/stats/random.h"
 #include "base/words.h"
-#include "cli/bench/bench.h"
 #include "cli/common/endings.h"
+#include "cli/common/progress.h"
 #include "cli/common/ranks.h"
 #include "cli/diff/diff.h"
 #include "host/process/replay.h"
@@ -103,14 +103,14 @@ struct runner {
 	struct scratch_folder folder;
 	const char *paths[SIDES];
 	int own_output; /* standard output, while the commands have another */
-	uint64_t shown_at;
+	struct progress_bar bar;
 	bool has_warned;
 	uint64_t fast_frequency, most_samples; /* of the warm-up runs */
 };
 
 static void runner_free(struct runner *runner)
 {
-	progress_clear(runner->shown_at);
+	progress_bar_clear(&runner->bar);
 	if (runner->own_output >= 0)
 		dup2(runner->own_output, STDOUT_FILENO);
 	release_descriptor(&runner->own_output);
@@ -227,9 +227,10 @@ static void show_progress(struct runner *runner, size_t done, uint64_t started)
 	double spent = (double)(host_now() - started) / SECOND,
 	       left = (double)(job->warm_ups + job->diff.most_rounds - done);
 	bool warming_up = done < job->warm_ups;
-	if (job->shows_progress)
-		progress_show(
-			&runner->shown_at,
+	struct progress_listener listener = progress_bar_listener(&runner->bar);
+	if (job->shows_progress && listener.tell)
+		listener.tell(
+			listener.state,
 			(struct progress){ warming_up ? done : job->rounds, spent,
 					   warming_up || !done ? -1 : spent / (double)done * left,
 					   warming_up });

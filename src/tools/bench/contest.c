@@ -8,12 +8,7 @@
 
 #include "base/stats/random.h"
 #include "count/engine/job.h"
-#include "host/sched.h"
 #include "host/storage/claims.h"
-
-enum {
-	ROUNDS_MIN = 3, /* whatever the budget: fewer can show no change */
-};
 
 struct referee {
 	struct arena arena;
@@ -25,8 +20,9 @@ struct referee {
 	struct reading *counts, *computed; /* in this turn: for each event, and each formula */
 	double least_work, most_work;	   /* of its passes */
 	struct work_by_kind *by_kind;	   /* for each of them */
-	size_t *order;
-	uint64_t random, started;
+	struct trial *round;		   /* that is under way */
+	struct looks looks;
+	bool counting; /* the warm-up is over, and the cleanup has not begun */
 	size_t set_up; /* the contender whose setup is in force, or SIZE_MAX */
 	bool sets_up_each_turn;
 };
@@ -66,7 +62,7 @@ static struct tally_error *failure(struct referee *referee, const char *what, co
 	int length = (int)strlen(output);
 	while (length && output[length - 1] == '\n')
 		length--;
-	if (referee->started)
+	if (referee->counting)
 		error = error_reword(error, "%s in round %zu", error->cause,
 				     referee->contest->trials->rounds.count + 1);
 	return length ? error_reword(error, "%s. Its last output:\n%.*s", error->cause, length,
@@ -211,11 +207,11 @@ static struct tally_error *take_values(struct referee *referee, size_t contender
 		TRY(read_gauge(referee, contender, i, &reading));
 		struct measure *metric = &contest->trials->metrics.items[i];
 		trial->values[i] = reading_has_value(&reading) ? (double)reading.value : NAN;
-		if (referee->started && reading.status != TALLY_EXACT)
+		if (referee->counting && reading.status != TALLY_EXACT)
 			metric->only_approximate =
 				reading.only_approximate &&
 				(metric->status == TALLY_EXACT || metric->only_approximate);
-		if (referee->started && reading.status > metric->status) {
+		if (referee->counting && reading.status > metric->status) {
 			metric->status = reading.status;
 			metric->reason = reading.reason;
 		}
@@ -250,7 +246,7 @@ static struct tally_error *run_command(struct referee *referee, size_t contender
 					    referee->series.tail),
 				    "--ignore-failure measures it all the same");
 	if (run.wait_status) {
-		outcome->failures += referee->started != 0;
+		outcome->failures += referee->counting;
 		trial->signalled = WIFSIGNALED(run.wait_status);
 		trial->exit_status = trial->signalled ? 128 + WTERMSIG(run.wait_status)
 						      : WEXITSTATUS(run.wait_status);
@@ -276,91 +272,35 @@ static struct tally_error *run_turn(struct referee *referee, size_t contender, s
 	return NULL;
 }
 
-static struct tally_error *run_round(struct referee *referee, struct arena *arena,
-				     struct trial **round)
+static struct tally_error *take_turn(void *owner, const struct turn *turn)
 {
+	struct referee *referee = owner;
 	struct trials *trials = referee->contest->trials;
-	size_t count = trials->contenders.count, *order = referee->order;
-	TRY_ALLOC(ARENA_NEW(arena, *round, count));
-	for (size_t i = 0; i < count; i++) {
-		size_t other = random_below(&referee->random, i + 1);
-		order[i] = order[other];
-		order[other] = i;
-	}
+	referee->counting = turn->counts;
+	/* A warm-up's round is used again. */
+	if (!referee->round)
+		TRY_ALLOC(ARENA_NEW(&trials->arena, referee->round, trials->contenders.count));
+	struct trial *trial = &referee->round[turn->contender];
+	*trial = (struct trial){ trial->values, turn->position, .started = turn->started };
+	TRY_ALLOC(trial->values || ARENA_NEW(&trials->arena, trial->values, trials->metrics.count));
 	/* Where the stack starts decides alignments. A lucky one must not favour a command. */
-	size_t padding = random_below(&referee->random, SERIES_PADDING_MAX);
-	for (size_t position = 0; position < count && !referee->outcome->interrupted_by;
-	     position++) {
-		struct trial *trial = &(*round)[order[position]];
-		*trial = (struct trial){ .position = position,
-					 .started =
-						 (double)(host_now() - referee->started) / SECOND };
-		TRY_ALLOC(ARENA_NEW(arena, trial->values, trials->metrics.count));
-		TRY(run_turn(referee, order[position], padding, trial));
-	}
-	return NULL;
+	uint64_t random = turn->seed;
+	return run_turn(referee, turn->contender, random_below(&random, SERIES_PADDING_MAX), trial);
 }
 
-static struct tally_error *warm_up(struct referee *referee)
+static struct tally_error *end_round(void *owner, struct round_end *end)
 {
-	const struct contest *contest = referee->contest;
-	uint64_t began = host_now();
-	for (size_t done = 0; done < contest->warm_ups && !referee->outcome->interrupted_by;
-	     done++) {
-		AUTO(arena_free) struct arena scratch = { 0 };
-		struct trial *round;
-		if (contest->on_progress)
-			contest->on_progress(
-				contest->listener,
-				(struct progress){ done, (double)(host_now() - began) / SECOND, -1,
-						   true });
-		TRY(run_round(referee, &scratch, &round));
-	}
-	return NULL;
-}
-
-static double seconds_left(const struct contest *contest)
-{
-	const struct trials *trials = contest->trials;
-	double done = (double)trials->rounds.count, each = trials->seconds / done;
-	double by_budget = MAX((double)contest->budget / SECOND - trials->seconds,
-			       ((double)contest->least_rounds - done) * each);
-	return done ? MAX(MIN(by_budget, ((double)contest->most_rounds - done) * each), 0) : -1;
-}
-
-static struct tally_error *run_rounds(struct referee *referee)
-{
-	const struct contest *contest = referee->contest;
-	struct trials *trials = contest->trials;
-	struct contest_outcome *outcome = referee->outcome;
-	struct looks looks = { .next = contest->least_rounds };
-	referee->started = host_now();
-	while (!outcome->interrupted_by) {
-		struct trial *round;
-		outcome->risk_share = looks_left(&looks);
-		if (contest->on_progress)
-			contest->on_progress(contest->listener,
-					     (struct progress){ trials->rounds.count,
-								trials->seconds,
-								seconds_left(contest), false });
-		TRY(run_round(referee, &trials->arena, &round));
-		if (outcome->interrupted_by)
-			break;
-		TRY_ALLOC(VEC_PUSH(&trials->arena, &trials->rounds, round));
-		uint64_t spent = host_now() - referee->started;
-		size_t done = trials->rounds.count;
-		trials->seconds = (double)spent / SECOND;
-		if (done >= contest->most_rounds ||
-		    (spent >= contest->budget && done >= MAX(contest->least_rounds, ROUNDS_MIN)))
-			break;
-		double share;
-		TRY(verdicts_look(trials, contest->baseline, &looks, &share));
-		outcome->decided_early = share > 0;
-		if (outcome->decided_early) {
-			outcome->risk_share = share;
-			break;
-		}
-	}
+	struct referee *referee = owner;
+	struct trials *trials = referee->contest->trials;
+	TRY_ALLOC(VEC_PUSH(&trials->arena, &trials->rounds, referee->round));
+	referee->round = NULL;
+	trials->seconds = end->seconds;
+	if (end->last)
+		return NULL;
+	double share;
+	TRY(verdicts_look(trials, referee->contest->baseline, &referee->looks, &share));
+	end->last = share > 0;
+	referee->outcome->risk_share = end->last ? share : looks_left(&referee->looks);
 	return NULL;
 }
 
@@ -371,8 +311,7 @@ static struct tally_error *prepare(struct referee *referee)
 	struct series_setup setup = contest->series;
 	struct spawn *commands;
 	setup.command_count = contest->trials->contenders.count * contest->phases;
-	TRY_ALLOC(ARENA_NEW(arena, commands, setup.command_count) &&
-		  ARENA_NEW(arena, referee->order, contest->trials->contenders.count));
+	TRY_ALLOC(ARENA_NEW(arena, commands, setup.command_count));
 	for (size_t i = 0; i < setup.command_count; i++) {
 		char *const *argv = contest->entries[i / contest->phases].argv[i % contest->phases];
 		TRY(claims_check_command(argv));
@@ -411,12 +350,15 @@ struct tally_error *contest_run(const struct contest *contest, const struct supe
 		.contest = contest,
 		.supervisor = supervisor,
 		.outcome = outcome,
-		.random = contest->seed,
+		.looks.next = contest->schedule.least_rounds,
 		.set_up = SIZE_MAX,
 		.sets_up_each_turn = contest_sets_up_each_turn(contest),
 	};
-	struct tally_error *error = prepare(&referee) ?: warm_up(&referee) ?: run_rounds(&referee);
-	referee.started = 0;
+	struct contenders contenders = { contest->trials->contenders.count, take_turn, end_round,
+					 &referee, &outcome->interrupted_by };
+	struct tally_error *error =
+		prepare(&referee) ?: schedule_run(&contest->schedule, &contenders);
+	referee.counting = false;
 	bool command_failed = outcome->command_failed;
 	struct tally_error *unclean = clean_up(&referee);
 	if (error)

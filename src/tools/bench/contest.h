@@ -3,6 +3,7 @@
 
 #include "count/engine/series.h"
 #include "count/engine/simulation.h"
+#include "tools/bench/schedule.h"
 #include "tools/bench/tap.h"
 #include "tools/bench/verdict.h"
 
@@ -35,12 +36,6 @@ struct gauge {
 	size_t formula;
 };
 
-struct progress {
-	size_t rounds;
-	double seconds_spent, seconds_left; /* the latter at most; negative while unknown */
-	bool warming_up;
-};
-
 struct contest {
 	struct trials *trials; /* has its metrics and contenders, and gets the rounds */
 	const struct baseline *baseline;
@@ -51,10 +46,7 @@ struct contest {
 	struct series_setup series;    /* but for its commands */
 	struct simulation *simulation; /* in place of the plan's counters, or NULL */
 
-	uint64_t seed;
-	uint64_t warm_ups, least_rounds,
-		most_rounds; /* with the last two equal, there is one look */
-	uint64_t budget;     /* nanoseconds, or NEVER */
+	struct schedule schedule; /* with a fixed number of rounds, there is one look */
 	bool ignores_failure;
 
 	/* Or NULL. Memory that is taken before this would show in the commands' peaks. */
@@ -64,16 +56,13 @@ struct contest {
 				       struct reading *values);
 	size_t formula_count;
 	void *owner;
-
-	void (*on_progress)(void *listener, struct progress progress); /* or NULL */
-	void *listener;
 };
 
 struct contest_outcome {
 	double risk_share; /* of the look at which it ended, for verdicts_find() */
 	int interrupted_by;
 	bool command_failed; /* the error is a command's or a hook's */
-	bool decided_early, many_processes;
+	bool many_processes;
 	size_t failures; /* that were ignored */
 };
 
