@@ -5,9 +5,9 @@
 #include <sys/param.h>
 
 #include "base/stats/maths.h"
-#include "cli/common/ranks.h"
 #include "host/sched.h"
 #include "host/storage/claims.h"
+#include "tools/common/membership.h"
 
 enum {
 	OPTION_BUDGET = OPTION_LONG_ONLY,

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "cli/bench/bench.h"
-#include "cli/common/endings.h"
 
 enum {
 	NAMES_SHOWN = 6,

@@ -5,13 +5,7 @@
 #include <stdint.h>
 
 #include "host/machine/machine.h"
-
-enum {
-	EXIT_OWN_FAILURE = 125,
-	EXIT_CANNOT_EXECUTE = 126,
-	EXIT_NOT_FOUND = 127,
-	EXIT_SIGNALLED = 128,
-};
+#include "tools/common/endings.h"
 
 /*
  * The one description of an option, for the parser, --help, the manual pages and completion.
@@ -35,12 +29,6 @@ enum {
 	{                                                                                          \
 		'o', "output", "FILE", "write the report to FILE"                                  \
 	}
-
-/* How the process is to end. */
-struct ending {
-	int status;
-	int signal; /* if not 0, it ends by this */
-};
 
 struct command {
 	const char *name, *operands, *summary;

@@ -4,7 +4,6 @@
 #include <stdio_ext.h>
 
 #include "base/text.h"
-#include "cli/common/ranks.h"
 
 struct tally_error *delivery_option(void *state, const struct option_spec *option,
 				    const char *argument)
@@ -90,28 +89,6 @@ static struct style style_for(const struct output *output, enum format format)
 	return style;
 }
 
-/* @report with a rank's name on it. It borrows all else. */
-static struct report signed_by(const struct membership *member, const struct report *report)
-{
-	struct report copy = *report;
-	const struct rank *rank = &member->rank;
-	copy.arena = (struct arena){ 0 };
-	copy.fields.count = copy.fields.capacity = 0;
-	copy.fields.items = NULL;
-	report_field(&copy, "rank", cell_number(rank->index, 0));
-	report_field(&copy, "ranks", rank->size ? cell_number(rank->size, 0) : CELL_NO_VALUE);
-	report_field(&copy, "host", cell_text(member->host));
-	report_field(&copy, "launcher", cell_text_or_null(rank->launcher));
-	report_field(&copy, "launch", cell_text_or_null(member->launch));
-	report_field(&copy, "launched", cell_number(member->started, 0));
-	VEC_EACH(field, &report->fields)
-		report_field(&copy, field->key, field->cell);
-	if (member->label)
-		copy.title = report_printf(&copy, "[%s]%s%s", member->label,
-					   report->title ? " " : "", report->title ?: "");
-	return copy;
-}
-
 struct rendering {
 	const char *before;
 	const struct report *report;
@@ -132,7 +109,7 @@ static struct tally_error *write_to(const struct delivery *delivery, struct outp
 	const struct membership *member = delivery->member;
 	AUTO(report_free) struct report own = { 0 };
 	if (member) {
-		own = signed_by(member, report);
+		own = membership_sign(member, report);
 		report = &own;
 		style.rank = member->label ? &member->rank.index : NULL;
 	}

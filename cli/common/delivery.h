@@ -3,11 +3,9 @@
 
 #include "cli/common/command.h"
 #include "host/storage/output.h"
-#include "report/report.h"
+#include "tools/common/membership.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
-
-struct membership;
 
 /* A zeroed delivery gives text, and can be freed. */
 struct delivery {

@@ -3,38 +3,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <time.h>
 
 #include "host/storage/place.h"
 #include "report/escape.h"
-
-struct tally_error *membership_find(struct membership *member, struct arena *arena, unsigned pass)
-{
-	*member = (struct membership){ host_rank(), .pass = pass };
-	struct rank *rank = &member->rank;
-	if (!rank->launcher && !pass)
-		return NULL;
-	if (!rank->launcher)
-		*rank = (struct rank){ .size = 1, .leads_node = true };
-	struct utsname system;
-	struct timespec now;
-	uname(&system);
-	clock_gettime(CLOCK_REALTIME, &now);
-	member->started = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-	/* In containers, all nodes may have one name. */
-	const char *node = text_equal(rank->launcher, "slurm") ? getenv("SLURMD_NODENAME") : NULL;
-	TRY_ALLOC(member->host = arena_copy(arena, node ?: system.nodename));
-	member->launch = host_launch_id(arena, rank);
-	if (!rank_has_peers(rank))
-		return NULL;
-	member->label = rank->size
-				? arena_printf(arena, "rank %u of %u on %s", rank->index,
-					       rank->size, member->host)
-				: arena_printf(arena, "rank %u on %s", rank->index, member->host);
-	TRY_ALLOC(member->label);
-	return NULL;
-}
 
 static struct tally_error *enter_folder(const struct membership *member, struct arena *arena,
 					const char *ending, const char **path)
@@ -120,41 +92,6 @@ struct tally_error *membership_deliver(const struct membership *member, struct a
 	if (delivery->in_folder && !ending)
 		delivery->format = format;
 	return NULL;
-}
-
-struct tally_error *membership_refuse_rerun(const char *option)
-{
-	return error_new(TALLY_ERROR_INVALID,
-			 "%s would run the command again, which one rank of a job cannot do "
-			 "(PERFTALLY_NO_RANK=1 allows it, for tasks that work alone)",
-			 option);
-}
-
-struct tally_error *refuse_if_rank(const char *command)
-{
-	struct rank rank = host_rank();
-	return rank_has_peers(&rank)
-		       ? error_advise(
-				 membership_refuse_rerun(command),
-				 "give it whole launches: perftally %s 'mpirun ...' 'mpirun ...'",
-				 command)
-		       : NULL;
-}
-
-void warn_of_launcher(struct report *report, const char *launcher)
-{
-	report_warn(
-		report,
-		text_equal(launcher, "srun")
-			? "the counts are of srun alone: Slurm's daemons start its tasks, and none "
-			  "of them is counted"
-			: report_printf(report,
-					"the counts are of %s and the ranks on this host "
-					"together; ranks on other hosts are not counted",
-					launcher),
-		report_printf(report,
-			      "to measure every rank, have %s start perftally, with -o FOLDER/",
-			      launcher));
 }
 
 void await_other_ranks(void)

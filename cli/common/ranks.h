@@ -1,26 +1,7 @@
-/* What changes for a command when it is one rank of a job: its files, and what it says of itself.
- */
+/* Where the results of one rank of a job go. */
 #pragma once
 
 #include "cli/common/delivery.h"
-#include "host/rank.h"
-
-/* A zeroed one belongs to no job. Its texts are in the arena that made it. */
-struct membership {
-	struct rank rank;
-	const char *host, *launch; /* the second may be NULL */
-	const char *label;	   /* as "rank 2 of 4 on node7"; NULL without peers */
-	double started;		   /* in seconds since 1970 */
-	unsigned pass;		   /* of a saved plan, from 1; or 0 */
-};
-
-/* Makes no system call unless this is a rank, or has a @pass. */
-FALLIBLE membership_find(struct membership *member, struct arena *arena, unsigned pass);
-
-static inline bool is_member(const struct membership *member)
-{
-	return member->host;
-}
 
 /*
  * Replaces *@path, which all ranks may have been given, by one of this rank's own. In a folder,
@@ -39,15 +20,6 @@ FALLIBLE membership_own_folder(const struct membership *member, struct arena *ar
  */
 FALLIBLE membership_deliver(const struct membership *member, struct arena *arena,
 			    struct delivery *delivery, const char *ending);
-
-/* The error for @option, which would run the command again. Add the way to do it. */
-NEVER_NULL FALLIBLE membership_refuse_rerun(const char *option);
-
-/* For a @command that always repeats what it runs. */
-FALLIBLE refuse_if_rank(const char *command);
-
-/* Of what is and is not in the counts of a command that starts ranks. */
-void warn_of_launcher(struct report *report, const char *launcher);
 
 /* Before ending by a signal: mpirun then kills the others, who are writing their own results. */
 void await_other_ranks(void);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <sys/wait.h>
 
-#include "cli/common/endings.h"
 #include "cli/stat/stat.h"
 #include "count/engine/job.h"
 #include "host/processes.h"

@@ -6,13 +6,12 @@
 
 #include "base/stats/random.h"
 #include "base/words.h"
-#include "cli/common/endings.h"
 #include "cli/common/progress.h"
-#include "cli/common/ranks.h"
 #include "cli/diff/diff.h"
 #include "host/process/replay.h"
 #include "host/sched.h"
 #include "host/storage/scratch.h"
+#include "tools/common/membership.h"
 
 enum {
 	MISSING_PERCENT_MAX = 1, /* of the samples, for a recording to count as whole */

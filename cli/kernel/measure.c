@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "base/stats/spread.h"
-#include "cli/common/endings.h"
 #include "cli/kernel/kernel.h"
 #include "count/counters/arrange.h"
 #include "count/counters/survey.h"

@@ -2,9 +2,9 @@
 #include "cli/profile/report.h"
 
 #include "base/text.h"
-#include "cli/common/ranks.h"
 #include "cli/profile/report_view.h"
 #include "report/complaints.h"
+#include "tools/common/membership.h"
 #include "tools/profile/budget.h"
 
 static const struct column figure_columns[] = {

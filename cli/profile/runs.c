@@ -3,7 +3,6 @@
 #include <time.h>
 
 #include "cli/common/delivery.h"
-#include "cli/common/endings.h"
 #include "cli/profile/profile.h"
 #include "host/files.h"
 #include "host/machine/cpu.h"

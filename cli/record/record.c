@@ -5,9 +5,9 @@
 
 #include "cli/common/delivery.h"
 #include "cli/common/ranks.h"
-#include "cli/common/tasks.h"
 #include "events/edit.h"
 #include "host/sched.h"
+#include "tools/common/tasks.h"
 
 enum {
 	OPTION_CALL_GRAPH = OPTION_LONG_ONLY,
@@ -167,7 +167,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		return event_list_filter(&job->events, job->last_events, argument);
 	case 'p':
 	case 't':
-		return option_tasks(&job->arena, &request->target, argument, option->id == 'p');
+		return target_add_tasks(&job->arena, &request->target, argument, option->id == 'p');
 	case 'C':
 		request->target.cpus = &job->cpus;
 		return option_cpus(&job->machine, argument, &job->cpus);

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/common/endings.h"
 #include "cli/record/record.h"
 #include "count/engine/usage.h"
 #include "host/sched.h"

@@ -1,7 +1,6 @@
 /* What `perftally stat` says below its table: every value that is not exact is explained. */
 #include <sys/param.h>
 
-#include "cli/common/endings.h"
 #include "cli/stat/stat.h"
 #include "count/counters/account.h"
 #include "count/holders/rivals.h"

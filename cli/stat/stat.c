@@ -3,7 +3,6 @@
 
 #include <sys/param.h>
 
-#include "cli/common/endings.h"
 #include "cli/counters/counters.h"
 #include "host/files.h"
 #include "host/machine/tenants.h"

@@ -1,18 +1,18 @@
 /* Whom `perftally stat` counts: pids, threads, CPUs and cgroups as users type them. */
-#include "cli/common/tasks.h"
 #include "cli/stat/stat.h"
 #include "host/cgroups.h"
+#include "tools/common/tasks.h"
 
 struct tally_error *stat_add_processes(struct stat_job *job, const char *list)
 {
 	job->typed_pids = list;
-	return option_tasks(&job->arena, &job->experiment.target, list, true);
+	return target_add_tasks(&job->arena, &job->experiment.target, list, true);
 }
 
 struct tally_error *stat_add_threads(struct stat_job *job, const char *list)
 {
 	job->typed_tids = list;
-	return option_tasks(&job->arena, &job->experiment.target, list, false);
+	return target_add_tasks(&job->arena, &job->experiment.target, list, false);
 }
 
 static struct tally_error *add_cgroup(struct stat_job *job, const char *name)

@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "cli/common/delivery.h"
-#include "cli/common/endings.h"
 #include "count/engine/job.h"
 #include "host/storage/claims.h"
 

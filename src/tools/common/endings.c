@@ -1,9 +1,7 @@
-#include "cli/common/endings.h"
+#include "tools/common/endings.h"
 
 #include <errno.h>
 #include <sys/wait.h>
-
-#include "cli/common/command.h"
 
 int exit_status_of(int wait_status)
 {

@@ -4,4 +4,5 @@
 #include "count/engine/experiment.h"
 
 /* Adds those of @list to @target. Processes may also be given by a pattern of their names. */
-FALLIBLE option_tasks(struct arena *arena, struct target *target, const char *list, bool processes);
+FALLIBLE target_add_tasks(struct arena *arena, struct target *target, const char *list,
+			  bool processes);

@@ -1,4 +1,4 @@
-#include "cli/common/tasks.h"
+#include "tools/common/tasks.h"
 
 #include <limits.h>
 
@@ -48,8 +48,8 @@ static struct tally_error *add_by_name(struct arena *arena, struct target *targe
 }
 
 /* Ids may also stand apart by blanks, as pidof and pgrep print them. */
-struct tally_error *option_tasks(struct arena *arena, struct target *target, const char *list,
-				 bool processes)
+struct tally_error *target_add_tasks(struct arena *arena, struct target *target, const char *list,
+				     bool processes)
 {
 	char *rest = arena_copy(arena, list);
 	TRY_ALLOC(rest);

@@ -3,6 +3,19 @@
 
 #include "report/report.h"
 
+enum {
+	EXIT_OWN_FAILURE = 125,
+	EXIT_CANNOT_EXECUTE = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNALLED = 128,
+};
+
+/* How the process is to end. */
+struct ending {
+	int status;
+	int signal; /* if not 0, it ends by this */
+};
+
 int exit_status_of(int wait_status);			    /* as a shell would give it */
 int exit_status_unstarted(const struct tally_error *error); /* of a command that could not run */
 

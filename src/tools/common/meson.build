@@ -1,0 +1,5 @@
+core_sources += files(
+  'endings.c',
+  'membership.c',
+  'tasks.c',
+)
