@@ -39,7 +39,7 @@ subdir('tools/topdown')
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
 heavy_libraries += [dependency('libbpf', version: '>= 0.8'), dependency('libelf')]
 # Only the command needs these, and never the installed library.
-profile_libraries = [dependency('libdw'), dependency('capstone'), dependency('libzstd')]
+sampling_libraries = [dependency('libdw'), dependency('capstone'), dependency('libzstd')]
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries
@@ -56,7 +56,7 @@ endif
 core_libraries += compiler.find_library('m')
 
 library_needs = core_libraries
-foreach heavy : profile_libraries
+foreach heavy : sampling_libraries
   if get_option('bind_libraries')
     core_libraries += heavy
   else

@@ -91,7 +91,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 
 	AUTO(recorded_free) struct recorded recorded = { 0 };
 	AUTO(report_free) struct report report = { 0 };
-	TRY(recorded_load(&recorded, &call.choice, (struct profile_request){ 0 }));
+	TRY(recorded_load(&recorded, &call.choice, (struct sample_sums_request){ 0 }));
 	call.sources.symfs = call.choice.search.symfs;
 	call.sources.recording = text_equal(call.choice.path, "-") ? NULL : recorded.name;
 	recorded_one_event(&recorded, &report, &call.request.event);

@@ -208,7 +208,7 @@ static struct tally_error *tell_of_sources(const struct annotator *annotator)
 static void tell_of_skid(const struct annotator *annotator)
 {
 	const struct recorded_event *event =
-		&annotator->recorded->profile.recording.events.items[annotator->request->event];
+		&annotator->recorded->sums.recording.events.items[annotator->request->event];
 	bool clock = event->attr.type == PERF_TYPE_SOFTWARE &&
 		     event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 	bool by_kernel =
@@ -230,7 +230,7 @@ static struct tally_error *annotate_all(struct annotator *annotator)
 {
 	struct arena *arena = &annotator->report->arena;
 	const struct annotate_request *request = annotator->request;
-	TRY(atlas_take(&annotator->atlas, arena, &annotator->recorded->profile, request->event));
+	TRY(atlas_take(&annotator->atlas, arena, &annotator->recorded->sums, request->event));
 	struct site **ranked = atlas_rank(&annotator->atlas, arena, false);
 	TRY_ALLOC(ranked);
 	if (!request->names.count)

@@ -50,7 +50,7 @@ struct tally_error *recorded_open_delivery(struct delivery *delivery)
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event)
 {
-	return recorded->profile.recording.events.items[event].name;
+	return recorded->sums.recording.events.items[event].name;
 }
 
 static bool begins_with_word(const char *name, const char *word)
@@ -68,11 +68,11 @@ static bool is_short_for(const char *typed, const char *name)
 
 static struct tally_error *choose_events(struct recorded *recorded, const char *typed)
 {
-	struct profile *profile = &recorded->profile;
+	struct sample_sums *sums = &recorded->sums;
 	string_vec names = { 0 };
 	bool whole_name = false, known = !typed;
-	VEC_EACH(event, &profile->recording.events) {
-		TRY_ALLOC(VEC_PUSH(&profile->arena, &names, event->name));
+	VEC_EACH(event, &sums->recording.events) {
+		TRY_ALLOC(VEC_PUSH(&sums->arena, &names, event->name));
 		whole_name |= text_equal(typed, event->name);
 	}
 	for (size_t i = 0; i < names.count; i++) {
@@ -80,44 +80,44 @@ static struct tally_error *choose_events(struct recorded *recorded, const char *
 			continue;
 		known = true;
 		if (recorded->wholes[i].samples)
-			TRY_ALLOC(VEC_PUSH(&profile->arena, &recorded->events, i));
+			TRY_ALLOC(VEC_PUSH(&sums->arena, &recorded->events, i));
 	}
 	if (known)
 		return NULL;
 	return error_advise(
 		error_new(TALLY_ERROR_INVALID, "%s has no event '%.80s'", recorded->name, typed),
-		"it has %s", text_list(&profile->arena, &names, 20) ?: "others");
+		"it has %s", text_list(&sums->arena, &names, 20) ?: "others");
 }
 
 struct tally_error *recorded_load(struct recorded *recorded, const struct recorded_choice *choice,
-				  struct profile_request request)
+				  struct sample_sums_request request)
 {
-	struct profile *profile = &recorded->profile;
+	struct sample_sums *sums = &recorded->sums;
 	const char *path = choice->path ?: "perf.data";
 	recorded->name = text_equal(path, "-") ? "standard input" : path;
 	request.search = choice->search;
 	request.without_launcher = choice->without_launcher;
-	TRY(profile_load(profile, path, &request));
+	TRY(sample_sums_load(sums, path, &request));
 	if (filter_is_set(&choice->filter))
-		filter_apply(&choice->filter, profile);
-	size_t events = profile->recording.events.count;
-	TRY_ALLOC(ARENA_NEW(&profile->arena, recorded->wholes, events));
+		filter_apply(&choice->filter, sums);
+	size_t events = sums->recording.events.count;
+	TRY_ALLOC(ARENA_NEW(&sums->arena, recorded->wholes, events));
 	for (size_t i = 0; i < events; i++)
-		recorded->wholes[i].damage = profile->recording.damage;
-	VEC_EACH(bucket, &profile->buckets)
+		recorded->wholes[i].damage = sums->recording.damage;
+	VEC_EACH(bucket, &sums->buckets)
 		whole_add(&recorded->wholes[bucket->event], bucket);
 	return choose_events(recorded, choice->event);
 }
 
 void recorded_free(struct recorded *recorded)
 {
-	profile_free(&recorded->profile);
+	sample_sums_free(&recorded->sums);
 	*recorded = (struct recorded){ 0 };
 }
 
 int recorded_status(const struct recorded *recorded)
 {
-	return recorded->profile.recording.damage ? EXIT_DAMAGED : 0;
+	return recorded->sums.recording.damage ? EXIT_DAMAGED : 0;
 }
 
 size_t recorded_busiest_kind(const struct recorded *recorded, size_t event)
@@ -176,22 +176,22 @@ static double percent(double part, uint64_t all)
 
 static void tell_of_losses(const struct teller *teller)
 {
-	const struct profile *profile = &teller->recorded->profile;
-	if (profile->recording.damage)
+	const struct sample_sums *sums = &teller->recorded->sums;
+	if (sums->recording.damage)
 		tell(teller, true, NULL,
-		     "the recording is damaged, with %" PRIu64 " whole sample%s: %s",
-		     profile->samples, plural(profile->samples), profile->recording.damage);
-	double lost = percent((double)profile->lost, profile->lost + profile->samples);
-	if (profile->lost)
+		     "the recording is damaged, with %" PRIu64 " whole sample%s: %s", sums->samples,
+		     plural(sums->samples), sums->recording.damage);
+	double lost = percent((double)sums->lost, sums->lost + sums->samples);
+	if (sums->lost)
 		tell(teller, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
 		     "the kernel lost %" PRIu64 " sample%s (%.3g%%), which no share includes",
-		     profile->lost, plural(profile->lost), lost);
-	if (profile->throttles)
+		     sums->lost, plural(sums->lost), lost);
+	if (sums->throttles)
 		tell(teller, false,
 		     "record at a lower rate (-F), or raise kernel.perf_event_max_sample_rate",
 		     "the kernel throttled sampling %" PRIu64
 		     " time%s, so the busiest moments have too few samples",
-		     profile->throttles, plural(profile->throttles));
+		     sums->throttles, plural(sums->throttles));
 }
 
 static void tell_of_too_few(const struct teller *teller)
@@ -200,10 +200,9 @@ static void tell_of_too_few(const struct teller *teller)
 	const struct recorded *recorded = teller->recorded;
 	if (!recorded->events.count)
 		tell(teller, true,
-		     recorded->profile.recording.damage || recorded->profile.samples ? NULL
-										     : remedy,
+		     recorded->sums.recording.damage || recorded->sums.samples ? NULL : remedy,
 		     "the recording has no samples%s",
-		     recorded->profile.samples ? " of the kind that was asked for" : "");
+		     recorded->sums.samples ? " of the kind that was asked for" : "");
 	VEC_EACH(event, &recorded->events) {
 		const struct whole *whole = &recorded->wholes[*event];
 		const char *name = recorded_event_name(recorded, *event);
@@ -222,17 +221,17 @@ static void tell_of_too_few(const struct teller *teller)
 
 static void tell_of_broken_stacks(const struct teller *teller)
 {
-	const struct profile *profile = &teller->recorded->profile;
+	const struct sample_sums *sums = &teller->recorded->sums;
 	uint64_t stacks = 0, broken = 0;
 	double weighed = 0;
 	bool by_dwarf = false;
 	VEC_EACH(event, &teller->recorded->events) {
-		const struct event_total *total = &profile->totals[*event];
+		const struct event_total *total = &sums->totals[*event];
 		stacks += total->stacks;
 		broken += total->broken_stacks;
 		weighed += percent((double)total->broken_period, total->period) *
 			   (double)total->stacks;
-		by_dwarf |= profile->recording.events.items[*event].attr.sample_type &
+		by_dwarf |= sums->recording.events.items[*event].attr.sample_type &
 			    PERF_SAMPLE_STACK_USER;
 	}
 	if (!broken)
@@ -260,7 +259,7 @@ static struct tally_error *tell_of_nameless(const struct teller *teller)
 	size_t told = 0, untold = 0;
 	VEC_EACH(event, &recorded->events)
 		all += recorded->wholes[*event].samples;
-	TRY(nameless_find(&recorded->profile, recorded->wholes, &recorded->events, &scratch,
+	TRY(nameless_find(&recorded->sums, recorded->wholes, &recorded->events, &scratch,
 			  &modules));
 	VEC_EACH(each, &modules) {
 		const struct reason *problem = module_problem(each->module);
@@ -288,10 +287,10 @@ static struct tally_error *tell_of_nameless(const struct teller *teller)
 
 static void tell_of_launcher(const struct teller *teller)
 {
-	const struct profile *profile = &teller->recorded->profile;
+	const struct sample_sums *sums = &teller->recorded->sums;
 	uint64_t samples = 0;
-	for (size_t i = 0; i < profile->recording.events.count; i++)
-		samples += profile->totals[i].launcher_samples;
+	for (size_t i = 0; i < sums->recording.events.count; i++)
+		samples += sums->totals[i].launcher_samples;
 	if (samples)
 		tell(teller, false, NULL, "left out: %" PRIu64 " sample%s of the launcher", samples,
 		     plural(samples));

@@ -47,7 +47,7 @@ FALLIBLE recorded_open_delivery(struct delivery *delivery);
 
 /* A zeroed one can be freed. */
 struct recorded {
-	struct profile profile;
+	struct sample_sums sums;
 	const char *name;     /* of the file, for people */
 	index_vec events;     /* those with samples that --event allows, in the file's order */
 	struct whole *wholes; /* for each of the file's events: see whole_share() */
@@ -55,7 +55,7 @@ struct recorded {
 
 /* The search in @request is replaced by that of @choice. */
 FALLIBLE recorded_load(struct recorded *recorded, const struct recorded_choice *choice,
-		       struct profile_request request);
+		       struct sample_sums_request request);
 void recorded_free(struct recorded *recorded);
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event);

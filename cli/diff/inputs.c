@@ -41,11 +41,11 @@ static struct tally_error *choose_event(struct diff_job *job, struct recorded *r
 				 recorded->name);
 	}
 	size_t chosen = job->events[SIDE_BEFORE];
-	const struct perf_event_attr *wanted = &first->profile.recording.events.items[chosen].attr;
+	const struct perf_event_attr *wanted = &first->sums.recording.events.items[chosen].attr;
 	bool other_modes = false;
-	for (*event = 0; *event < recorded->profile.recording.events.count; ++*event) {
+	for (*event = 0; *event < recorded->sums.recording.events.count; ++*event) {
 		const struct perf_event_attr *attr =
-			&recorded->profile.recording.events.items[*event].attr;
+			&recorded->sums.recording.events.items[*event].attr;
 		if (count_the_same(wanted, attr) && have_same_modes(wanted, attr))
 			return NULL;
 		other_modes |= count_the_same(wanted, attr);
@@ -67,21 +67,20 @@ static struct tally_error *add_recording(struct diff_job *job, enum side side, c
 	struct recorded_choice choice = { path, job->runs_commands ? NULL : job->choice.event,
 					  job->choice.search };
 	size_t event = 0;
-	TRY(recorded_load(recorded, &choice, (struct profile_request){ 0 }));
+	TRY(recorded_load(recorded, &choice, (struct sample_sums_request){ 0 }));
 	if (job->runs_commands)
 		recorded->name =
 			side == SIDE_BEFORE ? "the first run before" : "the first run after";
 	TRY(choose_event(job, recorded, &event));
 	if (recorded == first)
 		job->events[side] = event;
-	const struct profile *profile = &recorded->profile;
-	job->damaged |= profile->recording.damage != NULL;
-	if (profile->recording.damage)
+	const struct sample_sums *sums = &recorded->sums;
+	job->damaged |= sums->recording.damage != NULL;
+	if (sums->recording.damage)
 		job->diff.gap = "a recording is damaged";
-	else if ((profile->lost + profile->throttles) * 100 >
-		 profile->samples * MISSING_PERCENT_MAX)
+	else if ((sums->lost + sums->throttles) * 100 > sums->samples * MISSING_PERCENT_MAX)
 		job->diff.gap = "the kernel lost or held back more than 1% of a run's samples";
-	return diff_add(&job->diff, side, job->rounds, &recorded->profile, event);
+	return diff_add(&job->diff, side, job->rounds, &recorded->sums, event);
 }
 
 struct tally_error *diff_add_round(struct diff_job *job, const char *const paths[SIDES])

@@ -90,7 +90,7 @@ static struct scale scale_of(const struct diff_job *job)
 	static const char times[][4] = { "ns", "µs", "ms", "s" },
 			  counts[][12] = { "", "thousand", "million", "billion" };
 	const struct perf_event_attr *attr =
-		&job->firsts[0].profile.recording.events.items[job->events[0]].attr;
+		&job->firsts[0].sums.recording.events.items[job->events[0]].attr;
 	bool is_time =
 		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						     attr->config == PERF_COUNT_SW_TASK_CLOCK);

@@ -39,7 +39,7 @@ static const char transfer_names[TRANSFER_COUNT][16] = {
 /* What the tables are made from. */
 struct branch_view {
 	struct report *report;
-	struct profile *profile;
+	struct sample_sums *sums;
 	const struct history *history;
 	struct origins origins;
 	size_t most;
@@ -87,13 +87,13 @@ static struct tally_error *put_place(struct branch_view *view, struct cell *cell
 				     struct place place)
 {
 	struct report *report = view->report;
-	const struct function *function = &view->profile->functions.items[place.function];
+	const struct function *function = &view->sums->functions.items[place.function];
 	source_frame_vec frames = { 0 };
 	TRY(module_source(function->module, place.address, &report->arena, &frames));
 	const struct source_frame *source =
 		frames.count && frames.items->file && frames.items->line ? frames.items : NULL;
 	bool named = !function_is_nameless(function);
-	const char *name = named ? profile_function_name(view->profile, place.function) : NULL,
+	const char *name = named ? sample_sums_function_name(view->sums, place.function) : NULL,
 		   *module = module_name(function->module),
 		   *shown = named ? report_keep(report,
 						text_shorten(&report->arena, name, NAME_SHOWN))
@@ -140,7 +140,7 @@ void loops_branches_columns(const struct history *history,
 	}
 }
 
-static struct tally_error *put_trips(struct report *report, const struct profile *profile,
+static struct tally_error *put_trips(struct report *report, const struct sample_sums *sums,
 				     const struct history *history, const struct circuit *circuit,
 				     struct cell *cells)
 {
@@ -149,7 +149,7 @@ static struct tally_error *put_trips(struct report *report, const struct profile
 					  [BASIS_RATIO] = "ratio",
 					  [BASIS_BOUND] = "bound" };
 	struct trips trips;
-	TRY(trips_measure(profile, history, circuit, &trips));
+	TRY(trips_measure(sums, history, circuit, &trips));
 	cells = put_amount(report, cells, &trips.count);
 	*cells++ = cell_text_or_null(bases[trips.basis]);
 	*cells++ = cell_toned(cell_text(trips.basis ? bases[trips.basis] : NULL), TONE_QUIET);
@@ -168,7 +168,7 @@ static bool holds(const void *loop, uint64_t address)
 	return loop_holds(loop, address);
 }
 
-struct tally_error *loops_branches_cells(struct report *report, const struct profile *profile,
+struct tally_error *loops_branches_cells(struct report *report, const struct sample_sums *sums,
 					 const struct history *history, const struct loop *loop,
 					 struct cell cells[static LOOP_BRANCH_COLUMNS])
 {
@@ -183,7 +183,7 @@ struct tally_error *loops_branches_cells(struct report *report, const struct pro
 		holds,
 		loop,
 	};
-	return put_trips(report, profile, history, &circuit, cells);
+	return put_trips(report, sums, history, &circuit, cells);
 }
 
 static struct tally_error *add_circuits(struct branch_view *view)
@@ -195,7 +195,7 @@ static struct tally_error *add_circuits(struct branch_view *view)
 	};
 	struct report *report = view->report;
 	circuit_vec circuits = { 0 };
-	TRY(circuits_find(view->profile, view->history, &report->arena, &circuits));
+	TRY(circuits_find(view->sums, view->history, &report->arena, &circuits));
 	if (!circuits.count)
 		return NULL;
 	struct cell cells[COUNT_OF(first) + LOOP_BRANCH_COLUMNS];
@@ -213,8 +213,7 @@ static struct tally_error *add_circuits(struct branch_view *view)
 		TRY(put_place(view, cells, (struct place){ circuit->header, circuit->function }));
 		cells[PLACE_CELLS] = cell_number(circuit->end - circuit->start, 0);
 		cells[PLACE_CELLS + 1] = cell_number(circuit->taken, 0);
-		TRY(put_trips(report, view->profile, view->history, circuit,
-			      cells + COUNT_OF(first)));
+		TRY(put_trips(report, view->sums, view->history, circuit, cells + COUNT_OF(first)));
 		report_row(report, table, cells);
 	}
 	return NULL;
@@ -283,7 +282,7 @@ static struct tally_error *add_mispredicted(struct branch_view *view)
 		if (!origin->mispredicted)
 			break;
 		struct cell cells[COUNT_OF(columns)], *next = cells + PLACE_CELLS;
-		TRY(put_place(view, cells, view->profile->places.items[origin->place]));
+		TRY(put_place(view, cells, view->sums->places.items[origin->place]));
 		*next++ = cell_text(transfer_names[origin->transfer]);
 		*next++ = cell_number(origin->mispredicted, 0);
 		*next++ = cell_number(origin->taken, 0);
@@ -311,7 +310,7 @@ static const struct column indirect_columns[] = {
 static struct tally_error *put_target(struct branch_view *view, const struct origin *origin,
 				      const struct edge *edge, struct cell *cells)
 {
-	TRY(put_place(view, cells, view->profile->places.items[edge->to]));
+	TRY(put_place(view, cells, view->sums->places.items[edge->to]));
 	cells[PLACE_CELLS - 1].depth = 1;
 	cells[PLACE_CELLS] = cell_number(edge->taken, 0);
 	cells[PLACE_CELLS + 1] = cell_number(edge->stacks, 0);
@@ -330,7 +329,7 @@ static struct tally_error *add_indirect_branch(struct branch_view *view,
 	struct table *targets = report_inner_table(
 		report, (struct table){ "targets", COLUMNS(indirect_columns), FOR_JSON });
 	struct cell cells[COUNT_OF(indirect_columns)] = { 0 }, *next = cells + PLACE_CELLS;
-	TRY(put_place(view, cells, view->profile->places.items[origin->place]));
+	TRY(put_place(view, cells, view->sums->places.items[origin->place]));
 	*next++ = cell_number(origin->taken, 0);
 	*next++ = cell_number(origin->stacks, 0);
 	next = put_share(report, next + SHARE_CELLS, origin_missed_when_taken(origin));
@@ -408,7 +407,7 @@ static void add_notes(const struct branch_view *view)
 			    "give --symfs, or record with -j any,save_type");
 }
 
-struct tally_error *loops_branches_report(struct report *report, struct profile *profile,
+struct tally_error *loops_branches_report(struct report *report, struct sample_sums *sums,
 					  const struct history *history, size_t most)
 {
 	static const char filters[][12] = { "none", "kinds", "call-stack" };
@@ -423,8 +422,8 @@ struct tally_error *loops_branches_report(struct report *report, struct profile 
 			    "record with -b");
 		return NULL;
 	}
-	struct branch_view view = { report, profile, history, .most = most ?: SIZE_MAX };
-	TRY(origins_find(profile, history, &report->arena, &view.origins));
+	struct branch_view view = { report, sums, history, .most = most ?: SIZE_MAX };
+	TRY(origins_find(sums, history, &report->arena, &view.origins));
 	report_field(report, "branches", cell_number(view.origins.taken, 0));
 	TRY(add_circuits(&view));
 	add_kinds(&view);

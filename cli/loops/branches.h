@@ -1,6 +1,6 @@
 /*
  * What `perftally loops` shows of branch stacks. Call branches_listen() on the request before the
- * profile loads, and branches_history() afterwards. Every @history here may be NULL.
+ * sums load, and branches_history() afterwards. Every @history here may be NULL.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ void loops_branches_columns(const struct history *history,
 			    struct column columns[static LOOP_BRANCH_COLUMNS]);
 
 /* One loop's cells in those columns. */
-FALLIBLE loops_branches_cells(struct report *report, const struct profile *profile,
+FALLIBLE loops_branches_cells(struct report *report, const struct sample_sums *sums,
 			      const struct history *history, const struct loop *loop,
 			      struct cell cells[static LOOP_BRANCH_COLUMNS]);
 
@@ -25,5 +25,5 @@ FALLIBLE loops_branches_cells(struct report *report, const struct profile *profi
  * Adds the loops of code that is not at hand, the kinds of branch, the worst mispredicted and the
  * indirect ones, with at most @most rows each (0 for all), and their notes.
  */
-FALLIBLE loops_branches_report(struct report *report, struct profile *profile,
+FALLIBLE loops_branches_report(struct report *report, struct sample_sums *sums,
 			       const struct history *history, size_t most);

@@ -54,14 +54,14 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	AUTO(branches_free) struct branches branches = { 0 };
 	AUTO(loops_free) struct loops loops = { 0 };
 	AUTO(report_free) struct report report = { 0 };
-	struct profile_request request = { .stacks = true };
+	struct sample_sums_request request = { .stacks = true };
 	branches_listen(&branches, &request);
 	TRY(recorded_load(&recorded, &call.choice, request));
 
 	size_t event = 0;
 	const struct history *history = NULL;
 	if (recorded_one_event(&recorded, &report, &event))
-		TRY(branches_history(&branches, &recorded.profile, event, &history));
+		TRY(branches_history(&branches, &recorded.sums, event, &history));
 	call.request.event = event;
 	TRY(loops_report(&report, &recorded, &loops, &call.request, history));
 	recorded_notes(&recorded, &report, false);

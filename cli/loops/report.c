@@ -84,7 +84,7 @@ static const struct column data_columns[] = {
 
 struct tables {
 	struct report *report;
-	const struct profile *profile;
+	const struct sample_sums *sums;
 	const struct history *history;
 	const struct whole *whole;
 	const struct loops *loops;
@@ -262,8 +262,7 @@ static struct tally_error *add_tables(struct tables *tables)
 	for (size_t i = 0; i < tables->count; i++) {
 		const struct loop *loop = tables->loops->all.items[i];
 		struct cell timing[1 + LOOP_BRANCH_COLUMNS] = { cell_number(i + 1, 0) };
-		TRY(loops_branches_cells(report, tables->profile, tables->history, loop,
-					 timing + 1));
+		TRY(loops_branches_cells(report, tables->sums, tables->history, loop, timing + 1));
 		add_ranking(tables, loop, &tables->anatomies[i]);
 		add_shape(tables, loop, &tables->anatomies[i]);
 		add_data(tables, loop, &tables->anatomies[i], timing + 1);
@@ -347,11 +346,11 @@ struct tally_error *loops_report(struct report *report, struct recorded *recorde
 				 struct loops *loops, const struct loops_request *request,
 				 const struct history *history)
 {
-	struct tables tables = { report, &recorded->profile, history, .loops = loops };
+	struct tables tables = { report, &recorded->sums, history, .loops = loops };
 	if (!recorded->events.count)
 		return add_tables(&tables);
 	tables.whole = &recorded->wholes[request->event];
-	TRY(loops_find(loops, &recorded->profile, request));
+	TRY(loops_find(loops, &recorded->sums, request));
 	VEC_EACH(loop, &loops->all) {
 		if ((request->most && tables.count == request->most) ||
 		    !(request->by_total || (*loop)->self.samples))
@@ -375,9 +374,9 @@ struct tally_error *loops_report(struct report *report, struct recorded *recorde
 		tell_of_rows(&tables);
 	else
 		report_note(report, "no sample is in a loop of code that could be read",
-			    recorded->profile.totals[request->event].stacks && !request->by_total
+			    recorded->sums.totals[request->event].stacks && !request->by_total
 				    ? "--total, for loops that spend their time in calls"
 				    : NULL);
 	tell_of_unsearched(&tables);
-	return loops_branches_report(report, &recorded->profile, history, request->most);
+	return loops_branches_report(report, &recorded->sums, history, request->most);
 }

@@ -113,7 +113,7 @@ static struct tally_error *choose_event(struct profile_job *job, const char *pat
 {
 	AUTO(recorded_free) struct recorded recorded = { 0 };
 	TRY(recorded_load(&recorded, &(struct recorded_choice){ .path = path },
-			  (struct profile_request){ 0 }));
+			  (struct sample_sums_request){ 0 }));
 	if (recorded.events.count < 2)
 		return NULL;
 	size_t busiest = recorded_busiest_kind(&recorded, recorded.events.items[0]);

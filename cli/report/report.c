@@ -220,7 +220,7 @@ static struct tally_error *send_export(struct report_job *job, struct report *re
 static struct tally_error *send_report(struct report_job *job, struct report *report)
 {
 	struct recorded *recorded = &job->view.recorded;
-	const string_vec *words = &recorded->profile.recording.command_line;
+	const string_vec *words = &recorded->sums.recording.command_line;
 	size_t command = 0;
 	while (command < words->count && !text_equal(words->items[command++], "--"))
 		continue;

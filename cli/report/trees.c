@@ -124,9 +124,8 @@ static bool is_named(const struct labels *labels, uint32_t number, const char *t
 	if (name && strncmp(name, typed, length) == 0 && (!name[length] || name[length] == '('))
 		return true;
 	const struct symbol *symbol =
-		label->function == NO_INDEX
-			? NULL
-			: labels->profile->functions.items[label->function].symbol;
+		label->function == NO_INDEX ? NULL
+					    : labels->sums->functions.items[label->function].symbol;
 	return symbol && text_equal(symbol->linker_name, typed);
 }
 

@@ -15,7 +15,7 @@ struct tally_error *report_view_load(struct report_view *view, const struct reco
 	choice->keys = choice->keys ?: BY_FUNCTION;
 	bool by_thread = choice->needs_threads || choice->keys & ~(BY_CODE | BY_CPU) ||
 			 filter_is_set(&from->filter);
-	struct profile_request request = {
+	struct sample_sums_request request = {
 		.stacks = !choice->flat,
 		.cpus = choice->keys & BY_CPU,
 		.whole_functions = !(choice->keys & BY_LINE) && !choice->inlines,
@@ -24,9 +24,8 @@ struct tally_error *report_view_load(struct report_view *view, const struct reco
 		.listener = &view->accesses,
 	};
 	TRY(recorded_load(&view->recorded, from, request));
-	return filter_is_set(&from->filter)
-		       ? accesses_filter(&view->accesses, &view->recorded.profile)
-		       : NULL;
+	return filter_is_set(&from->filter) ? accesses_filter(&view->accesses, &view->recorded.sums)
+					    : NULL;
 }
 
 void report_view_free(struct report_view *view)
@@ -44,7 +43,7 @@ struct labels *report_view_labels(struct report_view *view, unsigned keys)
 	while (labels->keys && labels->keys != keys)
 		labels++;
 	if (!labels->keys)
-		*labels = (struct labels){ &view->recorded.profile, keys, view->choice.inlines };
+		*labels = (struct labels){ &view->recorded.sums, keys, view->choice.inlines };
 	return labels;
 }
 
@@ -71,7 +70,7 @@ bool report_for_people(const struct report_choice *choice)
 
 bool report_has_stacks(const struct report_view *view)
 {
-	return !view->choice.flat && view->recorded.profile.totals[view->event].stacks;
+	return !view->choice.flat && view->recorded.sums.totals[view->event].stacks;
 }
 
 struct table *report_view_table(struct report_view *view, struct table table)
@@ -150,16 +149,16 @@ static void add_events(struct report_view *view)
 		{ "launcher_samples", FOR_JSON },
 		{ "launcher_period", FOR_JSON },
 	};
-	const struct profile *profile = &view->recorded.profile;
+	const struct sample_sums *sums = &view->recorded.sums;
 	struct report *report = view->report;
-	report_field(report, "samples", cell_number(profile->samples, 0));
-	report_field(report, "lost", cell_number(profile->lost, 0));
-	report_field(report, "throttled", cell_number(profile->throttles, 0));
-	report_field(report, "damage", cell_text(profile->recording.damage));
+	report_field(report, "samples", cell_number(sums->samples, 0));
+	report_field(report, "lost", cell_number(sums->lost, 0));
+	report_field(report, "throttled", cell_number(sums->throttles, 0));
+	report_field(report, "damage", cell_text(sums->recording.damage));
 	struct table *table = report_table(
 		report, (struct table){ "events", COLUMNS(columns), .audience = FOR_JSON });
-	for (size_t i = 0; i < profile->recording.events.count; i++) {
-		const struct event_total *total = &profile->totals[i];
+	for (size_t i = 0; i < sums->recording.events.count; i++) {
+		const struct event_total *total = &sums->totals[i];
 		bool read = !view->choice.flat;
 		report_row(report, table,
 			   (struct cell[]){
@@ -195,8 +194,8 @@ static void tell_what_is_missing(struct report_view *view)
 	if (!recorded->events.count)
 		return;
 	VEC_EACH(event, &recorded->events) {
-		stacks |= recorded->profile.totals[*event].stacks;
-		cpus |= recorded->profile.recording.events.items[*event].attr.sample_type &
+		stacks |= recorded->sums.totals[*event].stacks;
+		cpus |= recorded->sums.recording.events.items[*event].attr.sample_type &
 			PERF_SAMPLE_CPU;
 	}
 	if (!stacks && !choice->flat &&

@@ -1,20 +1,20 @@
 /* Targets for recordings, and for the lists of symbols that go with them. */
 #include "binary/symbols/listings.h"
 #include "fuzz.h"
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 /* Paths in a recording are looked for in the scratch folder alone. */
 static const struct module_search search = { "in", "in/kallsyms" };
 
-static struct tally_error *place_branches(void *listener, struct profile *profile,
+static struct tally_error *place_branches(void *listener, struct sample_sums *sums,
 					  const struct sample *sample, uint32_t stack)
 {
 	(void)listener;
 	uint32_t place;
-	EXPECT(stack < profile->stacks.count);
-	fuzz_touch(profile_mapped_path(profile, sample, sample->address));
+	EXPECT(stack < sums->stacks.count);
+	fuzz_touch(sample_sums_mapped_path(sums, sample, sample->address));
 	for (size_t i = 0; i < sample->branch_count; i++)
-		TRY(profile_place(profile, sample, sample->branches[i].from, &place));
+		TRY(sample_sums_place(sums, sample, sample->branches[i].from, &place));
 	return NULL;
 }
 
@@ -22,7 +22,7 @@ struct tally_error *fuzz_perfdata(struct input_bytes input)
 {
 	/* The last byte chooses, so that any recording is a seed. */
 	unsigned choice = input.size ? (unsigned char)input.text[input.size - 1] : 0;
-	struct profile_request request = {
+	struct sample_sums_request request = {
 		search,
 		.stacks = !(choice & 1),
 		.cpus = choice & 2,
@@ -30,23 +30,22 @@ struct tally_error *fuzz_perfdata(struct input_bytes input)
 		.mixed_threads = choice & 8,
 		.on_sample = choice & 16 ? NULL : place_branches,
 	};
-	AUTO(profile_free) struct profile profile = { 0 };
-	TRY(profile_load(&profile, fuzz_file("perf.data", input), &request));
-	VEC_EACH(event, &profile.recording.events) {
-		uint32_t index = (uint32_t)(event - profile.recording.events.items);
+	AUTO(sample_sums_free) struct sample_sums sums = { 0 };
+	TRY(sample_sums_load(&sums, fuzz_file("perf.data", input), &request));
+	VEC_EACH(event, &sums.recording.events) {
+		uint32_t index = (uint32_t)(event - sums.recording.events.items);
 		uint64_t samples = 0;
-		VEC_EACH(bucket, &profile.buckets)
+		VEC_EACH(bucket, &sums.buckets)
 			samples += bucket->event == index ? bucket->samples : 0;
-		EXPECT(samples == profile.totals[index].samples);
+		EXPECT(samples == sums.totals[index].samples);
 		fuzz_touch(event->name);
 	}
-	VEC_EACH(bucket, &profile.buckets)
-		EXPECT(bucket->stack < profile.stacks.count &&
-		       bucket->thread < profile.threads.count);
-	VEC_EACH(thread, &profile.threads)
+	VEC_EACH(bucket, &sums.buckets)
+		EXPECT(bucket->stack < sums.stacks.count && bucket->thread < sums.threads.count);
+	VEC_EACH(thread, &sums.threads)
 		fuzz_touch(thread->name);
-	for (uint32_t i = 0; i < profile.functions.count; i++)
-		fuzz_touch(profile_function_name(&profile, i));
+	for (uint32_t i = 0; i < sums.functions.count; i++)
+		fuzz_touch(sample_sums_function_name(&sums, i));
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* Call trees against a walk of every stack, on random profiles that recurse much. */
+/* Call trees against a walk of every stack, on random stacks that recurse much. */
 #include "base/stats/random.h"
 #include "report/flame.h"
 #include "sample/hotspots/accesses.h"
@@ -14,20 +14,19 @@ enum {
 
 static struct module_search search;
 
-static void make_profile(struct profile *profile, uint64_t seed, uint32_t functions,
-			 uint32_t stacks)
+static void make_sums(struct sample_sums *sums, uint64_t seed, uint32_t functions, uint32_t stacks)
 {
-	struct arena *arena = &profile->arena;
+	struct arena *arena = &sums->arena;
 	struct module *module;
-	assert_succeeds(module_new(&search, &profile->recording, "/no/such/binary",
+	assert_succeeds(module_new(&search, &sums->recording, "/no/such/binary",
 				   (struct build_id){ 0 }, false, &module));
-	bool made = VEC_PUSH(arena, &profile->modules, module);
+	bool made = VEC_PUSH(arena, &sums->modules, module);
 	for (int i = 0; i < THREADS; i++)
-		made &= VEC_PUSH(arena, &profile->threads, (struct thread){ 1, 1 + i, "thread" });
+		made &= VEC_PUSH(arena, &sums->threads, (struct thread){ 1, 1 + i, "thread" });
 	for (uint32_t i = 0; i < functions; i++)
-		made &= VEC_PUSH(arena, &profile->functions, (struct function){ module });
+		made &= VEC_PUSH(arena, &sums->functions, (struct function){ module });
 	for (uint32_t i = 0; i < functions + PLACES; i++)
-		made &= VEC_PUSH(arena, &profile->places, (struct place){ i, i % functions });
+		made &= VEC_PUSH(arena, &sums->places, (struct place){ i, i % functions });
 	for (uint32_t i = 0; i < stacks; i++) {
 		struct stack stack = { random_below(&seed, functions + PLACES),
 				       i % 50 ? random_below(&seed, i) : NO_INDEX };
@@ -37,24 +36,23 @@ static void make_profile(struct profile *profile, uint64_t seed, uint32_t functi
 					 -1,
 					 1,
 					 1 + random_below(&seed, 1000) };
-		made &= VEC_PUSH(arena, &profile->stacks, stack) &&
-			VEC_PUSH(arena, &profile->buckets, bucket);
+		made &= VEC_PUSH(arena, &sums->stacks, stack) &&
+			VEC_PUSH(arena, &sums->buckets, bucket);
 	}
 	assert_true(made);
 }
 
-static void free_made(struct profile *profile)
+static void free_made(struct sample_sums *sums)
 {
-	VEC_EACH(module, &profile->modules)
+	VEC_EACH(module, &sums->modules)
 		module_free(*module);
-	arena_free(&profile->arena);
+	arena_free(&sums->arena);
 }
 
-static uint32_t function_at(const struct profile *profile, uint32_t stack)
+static uint32_t function_at(const struct sample_sums *sums, uint32_t stack)
 {
-	return stack == NO_INDEX
-		       ? NO_INDEX
-		       : profile->places.items[profile->stacks.items[stack].place].function;
+	return stack == NO_INDEX ? NO_INDEX
+				 : sums->places.items[sums->stacks.items[stack].place].function;
 }
 
 struct expected {
@@ -63,52 +61,51 @@ struct expected {
 };
 
 /* Of event 0, in the thread with @tid or, with -1, in all. */
-static struct expected walk(const struct profile *profile, int64_t tid, uint32_t function)
+static struct expected walk(const struct sample_sums *sums, int64_t tid, uint32_t function)
 {
-	struct expected sums = { 0 };
-	VEC_EACH(bucket, &profile->buckets) {
+	struct expected expected = { 0 };
+	VEC_EACH(bucket, &sums->buckets) {
 		uint32_t inner = NO_INDEX, callee = NO_INDEX, caller = NO_INDEX;
 		bool seen = false;
-		if (bucket->event ||
-		    (tid >= 0 && tid != profile->threads.items[bucket->thread].tid))
+		if (bucket->event || (tid >= 0 && tid != sums->threads.items[bucket->thread].tid))
 			continue;
 		for (uint32_t at = bucket->stack; at != NO_INDEX;) {
-			uint32_t here = function_at(profile, at);
-			at = profile->stacks.items[at].caller;
+			uint32_t here = function_at(sums, at);
+			at = sums->stacks.items[at].caller;
 			if (here == function) {
-				caller = seen ? caller : function_at(profile, at);
+				caller = seen ? caller : function_at(sums, at);
 				callee = inner;
 				seen = true;
 			}
 			inner = here;
 		}
-		sums.self += function_at(profile, bucket->stack) == function ? bucket->period : 0;
-		sums.total += seen ? bucket->period : 0;
+		expected.self += function_at(sums, bucket->stack) == function ? bucket->period : 0;
+		expected.total += seen ? bucket->period : 0;
 		if (caller != NO_INDEX)
-			sums.called_by[caller] += bucket->period;
+			expected.called_by[caller] += bucket->period;
 		if (callee != NO_INDEX)
-			sums.calls[callee] += bucket->period;
+			expected.calls[callee] += bucket->period;
 	}
-	return sums;
+	return expected;
 }
 
 TEST(self_and_total_are_those_of_a_walk)
 {
 	for (uint64_t seed = 0; seed < 40; seed++) {
-		AUTO(free_made) struct profile profile = { 0 };
+		AUTO(free_made) struct sample_sums sums = { 0 };
 		AUTO(labels_free)
-		struct labels labels = { &profile, BY_FUNCTION | (seed % 2 ? BY_THREAD : 0) };
+		struct labels labels = { &sums, BY_FUNCTION | (seed % 2 ? BY_THREAD : 0) };
 		AUTO(calltree_free) struct calltree tree = { 0 };
 		hotspot_vec rows = { 0 };
-		make_profile(&profile, seed, FUNCTIONS, 400);
+		make_sums(&sums, seed, FUNCTIONS, 400);
 		assert_succeeds(calltree_build(&tree, &labels, 0));
-		assert_succeeds(hotspots_rank(&tree, false, &profile.arena, &rows));
+		assert_succeeds(hotspots_rank(&tree, false, &sums.arena, &rows));
 		assert_int_equal(rows.count, FUNCTIONS * (seed % 2 ? THREADS : 1));
 		VEC_EACH(row, &rows) {
-			struct expected sums = walk(&profile, label_at(&labels, row->runner)->tid,
-						    label_at(&labels, row->code)->function);
-			assert_int_equal(row->self, sums.self);
-			assert_int_equal(row->total, sums.total);
+			struct expected expected = walk(&sums, label_at(&labels, row->runner)->tid,
+							label_at(&labels, row->code)->function);
+			assert_int_equal(row->self, expected.self);
+			assert_int_equal(row->total, expected.total);
 			assert_true(row == rows.items || row[-1].self >= row->self);
 		}
 	}
@@ -129,29 +126,29 @@ static void check_root(const struct calltree *tree, uint64_t total, const uint64
 TEST(callers_and_callees_count_a_sample_once)
 {
 	for (uint64_t seed = 0; seed < 40; seed++) {
-		AUTO(free_made) struct profile profile = { 0 };
-		AUTO(labels_free) struct labels labels = { &profile, BY_FUNCTION };
+		AUTO(free_made) struct sample_sums sums = { 0 };
+		AUTO(labels_free) struct labels labels = { &sums, BY_FUNCTION };
 		AUTO(calltree_free) struct calltree tree = { 0 }, callers = { 0 }, callees = { 0 };
 		bool chosen[1 + FUNCTIONS] = { 0 };
 		uint32_t label = 1 + seed % FUNCTIONS;
-		make_profile(&profile, seed, FUNCTIONS, 400);
+		make_sums(&sums, seed, FUNCTIONS, 400);
 		assert_succeeds(calltree_build(&tree, &labels, 0));
 		chosen[label] = true;
 		assert_succeeds(calltree_callers(&callers, &tree, chosen));
 		assert_succeeds(calltree_callees(&callees, &tree, chosen));
-		struct expected sums = walk(&profile, -1, label_at(&labels, label)->function);
-		check_root(&callers, sums.total, sums.called_by);
-		check_root(&callees, sums.total, sums.calls);
+		struct expected expected = walk(&sums, -1, label_at(&labels, label)->function);
+		check_root(&callers, expected.total, expected.called_by);
+		check_root(&callees, expected.total, expected.calls);
 	}
 }
 
 TEST(a_large_flame_graph_keeps_its_widest_frames)
 {
-	AUTO(free_made) struct profile profile = { 0 };
-	AUTO(labels_free) struct labels labels = { &profile, BY_FUNCTION };
+	AUTO(free_made) struct sample_sums sums = { 0 };
+	AUTO(labels_free) struct labels labels = { &sums, BY_FUNCTION };
 	AUTO(calltree_free) struct calltree tree = { 0 };
 	AUTO(report_free) struct report report = { 0 };
-	make_profile(&profile, 1, 500, 100000);
+	make_sums(&sums, 1, 500, 100000);
 	assert_succeeds(calltree_build(&tree, &labels, 0));
 	assert_succeeds(flames_add(&report, &tree, "", ""));
 	const struct flame *flame = report.flames.items[0];

@@ -8,7 +8,7 @@
 #include "host/perf/perf.h"
 #include "host/sched.h"
 #include "sample/record/record.h"
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 #include "unit.h"
 
 enum {
@@ -108,10 +108,10 @@ static struct machine *use_server(void)
 	return machine;
 }
 
-static struct tally_error *check_branches(void *listener, struct profile *profile,
+static struct tally_error *check_branches(void *listener, struct sample_sums *sums,
 					  const struct sample *sample, uint32_t stack)
 {
-	(void)listener, (void)profile, (void)stack;
+	(void)listener, (void)sums, (void)stack;
 	assert_int_equal(sample->branch_count, BRANCHES);
 	for (unsigned i = 0; i < BRANCHES; i++) {
 		assert_int_equal(sample->branches[i].from, IN_MODULE + i);
@@ -124,7 +124,7 @@ static struct tally_error *check_branches(void *listener, struct profile *profil
 TEST(every_cpus_sample_arrives_with_its_branches_and_its_name)
 {
 	AUTO(record_outcome_free) struct record_outcome outcome = { 0 };
-	AUTO(profile_free) struct profile profile = { 0 };
+	AUTO(sample_sums_free) struct sample_sums sums = { 0 };
 	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
 	char path[] = "/tmp/perftally-test-XXXXXX";
 	close(mkstemp(path));
@@ -137,16 +137,16 @@ TEST(every_cpus_sample_arrives_with_its_branches_and_its_name)
 					  .ring_pages = RING_SIZE / getpagesize(),
 					  .keeps_no_binaries = true };
 	struct tally_error *error = supervisor_start(&supervisor) ?: record_run(&request, &supervisor, &outcome)
-		?: profile_load(&profile, path, &(struct profile_request){ .cpus = true, .on_sample = check_branches });
+		?: sample_sums_load(&sums, path, &(struct sample_sums_request){ .cpus = true, .on_sample = check_branches });
 	unlink(path);
 	assert_succeeds(error);
 	assert_int_equal(outcome.samples, CPUS);
-	assert_int_equal(profile.buckets.count, CPUS);
-	VEC_EACH(bucket, &profile.buckets) {
+	assert_int_equal(sums.buckets.count, CPUS);
+	VEC_EACH(bucket, &sums.buckets) {
 		uint32_t function =
-			profile.places.items[profile.stacks.items[bucket->stack].place].function;
+			sums.places.items[sums.stacks.items[bucket->stack].place].function;
 		assert_int_equal(bucket->period, bucket->cpu + 1);
-		assert_string_equal(profile_function_name(&profile, function),
+		assert_string_equal(sample_sums_function_name(&sums, function),
 				    bucket->cpu % 2 ? "play_sound" : "schedule");
 	}
 }

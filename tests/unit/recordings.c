@@ -6,7 +6,7 @@
 #include "base/stats/random.h"
 #include "binary/perfdata/zstd.h"
 #include "host/files.h"
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 #include "tape.h"
 #include "unit.h"
 
@@ -38,7 +38,9 @@ static const struct {
 };
 
 /* No binary or symbol of this machine is to be found. */
-static const struct profile_request offline = { { "/nonexistent", "/nonexistent" }, true, true };
+static const struct sample_sums_request offline = { { "/nonexistent", "/nonexistent" },
+						    true,
+						    true };
 
 static const char *corpus_path(const char *name)
 {
@@ -102,14 +104,13 @@ static void assert_refused(const char *path, const char *cause)
 TEST(every_corpus_file_has_its_listed_samples)
 {
 	for (size_t i = 0; i < COUNT_OF(corpus); i++) {
-		AUTO(profile_free) struct profile profile = { 0 };
-		assert_succeeds(profile_load(&profile, corpus_path(corpus[i].name), &offline));
-		REQUIRE(!profile.recording.damage, "%s: %s", corpus[i].name,
-			profile.recording.damage);
-		assert_int_equal(profile.samples, corpus[i].samples);
-		assert_string_equal(profile.recording.events.items->name, corpus[i].event);
-		assert_int_equal(profile.lost != 0, strstr(corpus[i].name, "lost_samples") ||
-							    strstr(corpus[i].name, "g_fp"));
+		AUTO(sample_sums_free) struct sample_sums sums = { 0 };
+		assert_succeeds(sample_sums_load(&sums, corpus_path(corpus[i].name), &offline));
+		REQUIRE(!sums.recording.damage, "%s: %s", corpus[i].name, sums.recording.damage);
+		assert_int_equal(sums.samples, corpus[i].samples);
+		assert_string_equal(sums.recording.events.items->name, corpus[i].event);
+		assert_int_equal(sums.lost != 0, strstr(corpus[i].name, "lost_samples") ||
+							 strstr(corpus[i].name, "g_fp"));
 	}
 }
 
@@ -457,16 +458,16 @@ static void survive_mutations(const void *original, size_t size)
 	for (uint64_t round = 0; round < rounds; round++) {
 		size_t kept = size;
 		mutate(memcpy(bytes, original, size), &kept, &seed);
-		AUTO(profile_free) struct profile profile = { 0 };
+		AUTO(sample_sums_free) struct sample_sums sums = { 0 };
 		struct tally_error *error =
-			profile_load(&profile, tape_path_of(bytes, kept), &offline);
+			sample_sums_load(&sums, tape_path_of(bytes, kept), &offline);
 		REQUIRE(!error || error->code == TALLY_ERROR_INVALID, "%s", error->cause);
 		loaded += !error;
 		tally_error_free(error);
-		VEC_EACH(bucket, &profile.buckets)
-			assert_true(bucket->event < profile.recording.events.count &&
-				    bucket->stack < profile.stacks.count &&
-				    bucket->thread < profile.threads.count);
+		VEC_EACH(bucket, &sums.buckets)
+			assert_true(bucket->event < sums.recording.events.count &&
+				    bucket->stack < sums.stacks.count &&
+				    bucket->thread < sums.threads.count);
 	}
 	assert_true(loaded > 0);
 }

@@ -74,7 +74,7 @@ static void count_entry(struct history *history, struct edge *edge,
 }
 
 static struct tally_error *add_trail(struct branches *branches, struct history *history,
-				     struct profile *profile, const struct sample *sample,
+				     struct sample_sums *sums, const struct sample *sample,
 				     uint32_t place)
 {
 	struct trail trail = { .place = place };
@@ -90,8 +90,8 @@ static struct tally_error *add_trail(struct branches *branches, struct history *
 			continue;
 		}
 		uint32_t from, to, edge;
-		TRY(profile_place(profile, sample, entry->from, &from));
-		TRY(profile_place(profile, sample, entry->to, &to));
+		TRY(sample_sums_place(sums, sample, entry->from, &from));
+		TRY(sample_sums_place(sums, sample, entry->to, &to));
 		TRY(find_edge(branches, history, from, to, &edge));
 		count_entry(history, &history->edges.items[edge], entry);
 		trail.hops[trail.count++] = (struct hop){ edge, entry->cycles, follows };
@@ -103,7 +103,7 @@ static struct tally_error *add_trail(struct branches *branches, struct history *
 	return NULL;
 }
 
-static struct tally_error *take_sample(void *listener, struct profile *profile,
+static struct tally_error *take_sample(void *listener, struct sample_sums *sums,
 				       const struct sample *sample, uint32_t stack)
 {
 	struct branches *branches = listener;
@@ -112,15 +112,14 @@ static struct tally_error *take_sample(void *listener, struct profile *profile,
 	while (branches->histories.count <= sample->event)
 		TRY_ALLOC(VEC_PUSH(&branches->arena, &branches->histories, (struct history){ 0 }));
 	struct history *history = &branches->histories.items[sample->event];
-	history->filter = filter_of(&profile->recording.events.items[sample->event].attr);
+	history->filter = filter_of(&sums->recording.events.items[sample->event].attr);
 	if (history->filter != FILTER_CALL_STACK)
-		return add_trail(branches, history, profile, sample,
-				 profile->stacks.items[stack].place);
+		return add_trail(branches, history, sums, sample, sums->stacks.items[stack].place);
 	history->samples++;
 	return NULL;
 }
 
-void branches_listen(struct branches *branches, struct profile_request *request)
+void branches_listen(struct branches *branches, struct sample_sums_request *request)
 {
 	request->on_sample = take_sample;
 	request->listener = branches;
@@ -134,7 +133,7 @@ void branches_free(struct branches *branches)
 	arena_free(&branches->arena);
 }
 
-static struct tally_error *decode_transfer(struct branches *branches, struct profile *profile,
+static struct tally_error *decode_transfer(struct branches *branches, struct sample_sums *sums,
 					   struct edge *edge)
 {
 	/* What leaves from an instruction that is no branch was interrupted. */
@@ -145,8 +144,8 @@ static struct tally_error *decode_transfer(struct branches *branches, struct pro
 		[BRANCH_RETURN] = TRANSFER_RETURN, [BRANCH_SYSTEM_CALL] = TRANSFER_SYSTEM,
 		[BRANCH_TRAP] = TRANSFER_SYSTEM,
 	};
-	const struct place *from = &profile->places.items[edge->from];
-	struct module *module = profile->functions.items[from->function].module;
+	const struct place *from = &sums->places.items[edge->from];
+	struct module *module = sums->functions.items[from->function].module;
 	size_t size;
 	const uint8_t *bytes = module_bytes(module, from->address, &size);
 	if (!bytes || !size || !decoder_knows(module_machine(module)))
@@ -161,15 +160,15 @@ static struct tally_error *decode_transfer(struct branches *branches, struct pro
 	return NULL;
 }
 
-static void settle_trail(const struct profile *profile, const struct history *history,
+static void settle_trail(const struct sample_sums *sums, const struct history *history,
 			 struct trail *trail)
 {
-	const struct place *places = profile->places.items, *start = NULL;
+	const struct place *places = sums->places.items, *start = NULL;
 	for (struct hop *hop = trail->hops; hop < trail->hops + trail->count; hop++) {
 		const struct edge *edge = &history->edges.items[hop->edge];
 		const struct place *end = &places[edge->from];
 		uint64_t most =
-			place_is_named(profile, end) ? STRAIGHT_NAMED_MAX : STRAIGHT_NAMELESS_MAX;
+			place_is_named(sums, end) ? STRAIGHT_NAMED_MAX : STRAIGHT_NAMELESS_MAX;
 		hop->follows = hop->follows && start && start->function == end->function &&
 			       end->address - start->address <= most;
 		start = &places[edge->to];
@@ -177,7 +176,7 @@ static void settle_trail(const struct profile *profile, const struct history *hi
 	}
 }
 
-struct tally_error *branches_history(struct branches *branches, struct profile *profile,
+struct tally_error *branches_history(struct branches *branches, struct sample_sums *sums,
 				     size_t event, const struct history **history)
 {
 	*history = NULL;
@@ -187,9 +186,9 @@ struct tally_error *branches_history(struct branches *branches, struct profile *
 	if (!own->settled) {
 		VEC_EACH(edge, &own->edges)
 			if (!edge->transfer)
-				TRY(decode_transfer(branches, profile, edge));
+				TRY(decode_transfer(branches, sums, edge));
 		VEC_EACH(trail, &own->trails)
-			settle_trail(profile, own, trail);
+			settle_trail(sums, own, trail);
 		own->settled = true;
 	}
 	*history = own;

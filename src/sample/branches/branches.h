@@ -1,7 +1,7 @@
 /* A recording's branch stacks: the last few taken branches before each sample. */
 #pragma once
 
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 enum transfer {
 	TRANSFER_UNKNOWN,
@@ -67,21 +67,21 @@ struct branches {
 	struct decoder *decoder;
 };
 
-/* Makes @request collect into @branches while the profile loads. */
-void branches_listen(struct branches *branches, struct profile_request *request);
+/* Makes @request collect into @branches while the sums load. */
+void branches_listen(struct branches *branches, struct sample_sums_request *request);
 void branches_free(struct branches *branches);
 
 /*
- * Once the profile has loaded: the stacks of @event, or NULL if it has none. Kinds that the
+ * Once the sums have loaded: the stacks of @event, or NULL if it has none. Kinds that the
  * recording does not give are decoded from the binaries, where those are at hand.
  */
-FALLIBLE branches_history(struct branches *branches, struct profile *profile, size_t event,
+FALLIBLE branches_history(struct branches *branches, struct sample_sums *sums, size_t event,
 			  const struct history **history);
 
 /* Whether @place has a name. Without one, its function is all the nameless code of its module. */
-static inline bool place_is_named(const struct profile *profile, const struct place *place)
+static inline bool place_is_named(const struct sample_sums *sums, const struct place *place)
 {
-	return profile->functions.items[place->function].symbol;
+	return sums->functions.items[place->function].symbol;
 }
 
 /*

@@ -7,14 +7,14 @@ enum {
 	CIRCUIT_BYTES_MAX = 65536,
 };
 
-static bool may_close_loop(struct profile *profile, const struct edge *edge)
+static bool may_close_loop(struct sample_sums *sums, const struct edge *edge)
 {
-	const struct place *from = &profile->places.items[edge->from],
-			   *to = &profile->places.items[edge->to];
+	const struct place *from = &sums->places.items[edge->from],
+			   *to = &sums->places.items[edge->to];
 	size_t size;
 	return edge->taken > edge->stacks && edge->transfer <= TRANSFER_INDIRECT_JUMP &&
 	       from->function == to->function && from->address - to->address <= CIRCUIT_BYTES_MAX &&
-	       !module_bytes(profile->functions.items[from->function].module, from->address, &size);
+	       !module_bytes(sums->functions.items[from->function].module, from->address, &size);
 }
 
 static bool lies_between(const struct place *place, const struct place *low,
@@ -25,10 +25,10 @@ static bool lies_between(const struct place *place, const struct place *low,
 }
 
 /* A call or a return can go backwards again and again too, but then control strays between. */
-static bool comes_round(const struct profile *profile, const struct history *history,
+static bool comes_round(const struct sample_sums *sums, const struct history *history,
 			const struct hop *first, const struct hop *end)
 {
-	const struct place *places = profile->places.items, *left_at = NULL;
+	const struct place *places = sums->places.items, *left_at = NULL;
 	const struct edge *back = &history->edges.items[first->edge];
 	const struct place *low = &places[back->to], *high = &places[back->from];
 	for (const struct hop *hop = first + 1; hop < end && hop->follows; hop++) {
@@ -76,24 +76,24 @@ static void merge_by_header(circuit_vec *circuits)
 	circuits->count = count;
 }
 
-struct tally_error *circuits_find(struct profile *profile, const struct history *history,
+struct tally_error *circuits_find(struct sample_sums *sums, const struct history *history,
 				  struct arena *arena, circuit_vec *circuits)
 {
 	bool *open;
 	TRY_ALLOC(ARENA_NEW(arena, open, history->edges.count + 1));
 	for (size_t i = 0; i < history->edges.count; i++)
-		open[i] = may_close_loop(profile, &history->edges.items[i]);
+		open[i] = may_close_loop(sums, &history->edges.items[i]);
 	VEC_EACH(trail, &history->trails) {
 		const struct hop *end = trail->hops + trail->count;
 		for (const struct hop *hop = trail->hops; hop < end; hop++) {
-			if (!open[hop->edge] || !comes_round(profile, history, hop, end))
+			if (!open[hop->edge] || !comes_round(sums, history, hop, end))
 				continue;
 			open[hop->edge] = false;
 			const struct edge *edge = &history->edges.items[hop->edge];
-			const struct place *to = &profile->places.items[edge->to];
+			const struct place *to = &sums->places.items[edge->to];
 			struct circuit circuit = {
 				to->function,	      to->address,
-				to->address,	      profile->places.items[edge->from].address + 1,
+				to->address,	      sums->places.items[edge->from].address + 1,
 				.taken = edge->taken,
 			};
 			TRY_ALLOC(VEC_PUSH(arena, circuits, circuit));

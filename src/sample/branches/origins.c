@@ -19,10 +19,10 @@ struct position {
 	size_t next;   /* the first origin at or after its target */
 };
 
-static size_t first_from(const struct profile *profile, const struct origins *origins,
+static size_t first_from(const struct sample_sums *sums, const struct origins *origins,
 			 uint32_t place)
 {
-	const struct place *places = profile->places.items;
+	const struct place *places = sums->places.items;
 	size_t low = 0, high = origins->all.count;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -35,7 +35,7 @@ static size_t first_from(const struct profile *profile, const struct origins *or
 }
 
 /* Each straight run passes the origins from its start up to the one that ends it. */
-static struct tally_error *count_passes(const struct profile *profile,
+static struct tally_error *count_passes(const struct sample_sums *sums,
 					const struct history *history, struct origins *origins)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
@@ -48,8 +48,8 @@ static struct tally_error *count_passes(const struct profile *profile,
 		  ARENA_NEW(&scratch, marks, origins->all.count + 1));
 	for (size_t i = 0; i < history->edges.count; i++)
 		positions[i] = (struct position){
-			first_from(profile, origins, history->edges.items[i].from),
-			first_from(profile, origins, history->edges.items[i].to),
+			first_from(sums, origins, history->edges.items[i].from),
+			first_from(sums, origins, history->edges.items[i].to),
 		};
 	VEC_EACH(trail, &history->trails) {
 		for (const struct hop *hop = trail->hops; hop < trail->hops + trail->count; hop++) {
@@ -69,7 +69,7 @@ static struct tally_error *count_passes(const struct profile *profile,
 	return NULL;
 }
 
-struct tally_error *origins_find(const struct profile *profile, const struct history *history,
+struct tally_error *origins_find(const struct sample_sums *sums, const struct history *history,
 				 struct arena *arena, struct origins *origins)
 {
 	size_t count = history->edges.count;
@@ -77,7 +77,7 @@ struct tally_error *origins_find(const struct profile *profile, const struct his
 	TRY_ALLOC(ARENA_NEW(arena, edges, count + 1));
 	for (size_t i = 0; i < count; i++)
 		edges[i] = &history->edges.items[i];
-	qsort_r(edges, count, sizeof(const struct edge *), by_origin, profile->places.items);
+	qsort_r(edges, count, sizeof(const struct edge *), by_origin, sums->places.items);
 	for (size_t i = 0; i < count; i++) {
 		const struct edge *edge = edges[i];
 		if (!i || edge->from != edges[i - 1]->from)
@@ -103,7 +103,7 @@ struct tally_error *origins_find(const struct profile *profile, const struct his
 		for (enum transfer transfer = 0; transfer < TRANSFER_COUNT; transfer++)
 			origins->totals[transfer].stacks += seen >> transfer & 1;
 	}
-	return count_passes(profile, history, origins);
+	return count_passes(sums, history, origins);
 }
 
 bool origin_is_indirect(const struct origin *origin)

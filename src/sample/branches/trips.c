@@ -27,7 +27,7 @@ struct visit {
 };
 
 struct observer {
-	const struct profile *profile;
+	const struct sample_sums *sums;
 	const struct history *history;
 	const struct circuit *circuit;
 	bool *excursions; /* for each edge of unknown kind: it is a call or its return */
@@ -87,14 +87,14 @@ static bool holds_address(const struct circuit *circuit, uint64_t address)
 
 static bool holds(const struct observer *observer, uint32_t index)
 {
-	const struct place *place = &observer->profile->places.items[index];
+	const struct place *place = &observer->sums->places.items[index];
 	return place->function == observer->circuit->function &&
 	       holds_address(observer->circuit, place->address);
 }
 
 static uint64_t address_of(const struct observer *observer, uint32_t place)
 {
-	return observer->profile->places.items[place].address;
+	return observer->sums->places.items[place].address;
 }
 
 static void restart(struct observer *observer, struct visit visit)
@@ -140,7 +140,7 @@ static void repeat(struct observer *observer)
 static void follow_run(struct observer *observer, uint32_t start, uint32_t end)
 {
 	const struct circuit *circuit = observer->circuit;
-	if (observer->profile->places.items[start].function != circuit->function)
+	if (observer->sums->places.items[start].function != circuit->function)
 		return;
 	bool inside = holds(observer, start);
 	if (address_of(observer, start) < circuit->header &&
@@ -166,8 +166,8 @@ static enum transfer crossing_of(const struct observer *observer, uint32_t index
 {
 	const struct circuit *circuit = observer->circuit;
 	const struct edge *edge = &observer->history->edges.items[index];
-	const struct place *place = &observer->profile->places.items[outside];
-	bool named = place_is_named(observer->profile, place),
+	const struct place *place = &observer->sums->places.items[outside];
+	bool named = place_is_named(observer->sums, place),
 	     at_home = place->function == circuit->function,
 	     near = place->address + NEAR >= circuit->start && place->address < circuit->end + NEAR;
 	switch (edge->transfer) {
@@ -324,7 +324,7 @@ static struct reading unknown(const char *cause)
 	return reading_missing(TALLY_NOT_COUNTED, (struct reason){ .cause = cause });
 }
 
-struct tally_error *trips_measure(const struct profile *profile, const struct history *history,
+struct tally_error *trips_measure(const struct sample_sums *sums, const struct history *history,
 				  const struct circuit *circuit, struct trips *trips)
 {
 	if (history->filter != FILTER_NONE) {
@@ -340,7 +340,7 @@ struct tally_error *trips_measure(const struct profile *profile, const struct hi
 	AUTO_FREE bool *excursions = calloc(history->edges.count + 1, sizeof(*excursions));
 	TRY_ALLOC(excursions);
 	struct observer observer = {
-		profile,
+		sums,
 		history,
 		circuit,
 		excursions,

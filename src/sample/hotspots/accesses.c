@@ -3,14 +3,14 @@
 #include <sys/param.h>
 
 /* An access does not know its thread's name, so it stays if the filter kept a bucket like it. */
-struct tally_error *accesses_filter(struct accesses *accesses, const struct profile *profile)
+struct tally_error *accesses_filter(struct accesses *accesses, const struct sample_sums *sums)
 {
 	AUTO(lookup_free) struct lookup kept = { 0 };
 	size_t count = 0;
 	if (!accesses->all.count)
 		return NULL;
-	VEC_EACH(bucket, &profile->buckets)
-		TRY_ALLOC(lookup_set(&kept, (uint32_t)profile->threads.items[bucket->thread].tid,
+	VEC_EACH(bucket, &sums->buckets)
+		TRY_ALLOC(lookup_set(&kept, (uint32_t)sums->threads.items[bucket->thread].tid,
 				     bucket->stack, 0));
 	VEC_EACH(access, &accesses->all)
 		if (lookup_find(&kept, (uint32_t)access->tid, access->stack) != NO_INDEX)
@@ -73,19 +73,19 @@ static unsigned level_of(uint64_t data_source)
 	       (source.mem_op & PERF_MEM_OP_STORE ? LEVEL_STORE : 0);
 }
 
-struct tally_error *accesses_listen(void *listener, struct profile *profile,
+struct tally_error *accesses_listen(void *listener, struct sample_sums *sums,
 				    const struct sample *sample, uint32_t stack)
 {
 	struct accesses *accesses = listener;
 	/* IBS samples every kind of operation. */
 	if (!sample->address && !sample->weight && !level_of(sample->data_source))
 		return NULL;
-	TRY_ALLOC(
-		VEC_PUSH(&accesses->arena, &accesses->all,
-			 (struct access){ (uint32_t)sample->event, stack, sample->pid, sample->tid,
-					  sample->address, sample->data_source, sample->weight,
-					  MAX(sample->period, 1),
-					  profile_mapped_path(profile, sample, sample->address) }));
+	TRY_ALLOC(VEC_PUSH(
+		&accesses->arena, &accesses->all,
+		(struct access){ (uint32_t)sample->event, stack, sample->pid, sample->tid,
+				 sample->address, sample->data_source, sample->weight,
+				 MAX(sample->period, 1),
+				 sample_sums_mapped_path(sums, sample, sample->address) }));
 	return NULL;
 }
 
@@ -142,8 +142,8 @@ struct tally_error *accesses_summarise(const struct accesses *accesses, size_t e
 				       struct arena *arena, struct access_summary *summary)
 {
 	AUTO(lookup_free) struct lookup groups = { 0 };
-	const struct profile *profile = labels->profile;
-	struct whole none = { .damage = profile->recording.damage };
+	const struct sample_sums *sums = labels->sums;
+	struct whole none = { .damage = sums->recording.damage };
 	*summary = (struct access_summary){ none, none };
 	bool told = false;
 	VEC_EACH(access, &accesses->all) {
@@ -151,7 +151,7 @@ struct tally_error *accesses_summarise(const struct accesses *accesses, size_t e
 		uint32_t number;
 		if (access->event != event)
 			continue;
-		TRY(labels_of_place(labels, profile->stacks.items[access->stack].place, &span));
+		TRY(labels_of_place(labels, sums->stacks.items[access->stack].place, &span));
 		uint32_t code = labels->frames.items[span.first + span.count - 1];
 		uint64_t key = by == ACCESS_BY_CODE    ? code
 			       : by == ACCESS_BY_LEVEL ? level_of(access->source)

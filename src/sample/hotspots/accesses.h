@@ -22,12 +22,12 @@ struct accesses {
 	VEC(struct access) all;
 };
 
-/* A listener for profile_load(), which keeps the samples that say any of the three. */
-FALLIBLE accesses_listen(void *accesses, struct profile *profile, const struct sample *sample,
+/* A listener for sample_sums_load(), which keeps the samples that say any of the three. */
+FALLIBLE accesses_listen(void *accesses, struct sample_sums *sums, const struct sample *sample,
 			 uint32_t stack);
 
 /* After filter_apply(): drops those of the buckets that it dropped. */
-FALLIBLE accesses_filter(struct accesses *accesses, const struct profile *profile);
+FALLIBLE accesses_filter(struct accesses *accesses, const struct sample_sums *sums);
 void accesses_free(struct accesses *accesses);
 
 enum access_key {

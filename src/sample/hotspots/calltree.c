@@ -58,7 +58,7 @@ static struct tally_error *add_bucket(struct builder *builder, const struct buck
 {
 	struct calltree *tree = builder->tree;
 	struct labels *labels = tree->labels;
-	const struct stack *stacks = labels->profile->stacks.items;
+	const struct stack *stacks = labels->sums->stacks.items;
 	uint32_t at = builder->root, stack = labels->keys & BY_CODE ? bucket->stack : NO_INDEX;
 	for (; stack != NO_INDEX && builder->call_of_stack[stack] <= at;
 	     stack = stacks[stack].caller)
@@ -81,16 +81,16 @@ static struct tally_error *add_bucket(struct builder *builder, const struct buck
 static struct tally_error *add_buckets(struct builder *builder, size_t event)
 {
 	struct labels *labels = builder->tree->labels;
-	const struct profile *profile = labels->profile;
+	const struct sample_sums *sums = labels->sums;
 	VEC(uint32_t) first = { 0 }; /* bucket of each label; the others follow in @next */
 	uint32_t *next;
-	TRY_ALLOC(ARENA_NEW(&builder->arena, next, profile->buckets.count) &&
-		  ARENA_NEW(&builder->arena, builder->call_of_stack, profile->stacks.count));
-	for (size_t i = profile->buckets.count; i--;) {
+	TRY_ALLOC(ARENA_NEW(&builder->arena, next, sums->buckets.count) &&
+		  ARENA_NEW(&builder->arena, builder->call_of_stack, sums->stacks.count));
+	for (size_t i = sums->buckets.count; i--;) {
 		uint32_t runner;
-		if (profile->buckets.items[i].event != event)
+		if (sums->buckets.items[i].event != event)
 			continue;
-		TRY(labels_of_runner(labels, &profile->buckets.items[i], &runner));
+		TRY(labels_of_runner(labels, &sums->buckets.items[i], &runner));
 		while (first.count <= runner)
 			TRY_ALLOC(VEC_PUSH(&builder->arena, &first, NO_INDEX));
 		next[i] = first.items[runner];
@@ -101,7 +101,7 @@ static struct tally_error *add_buckets(struct builder *builder, size_t event)
 		if (first.items[runner] != NO_INDEX)
 			TRY_ALLOC(descend(builder->tree, &builder->root, runner));
 		for (uint32_t i = first.items[runner]; i != NO_INDEX; i = next[i])
-			TRY(add_bucket(builder, &profile->buckets.items[i]));
+			TRY(add_bucket(builder, &sums->buckets.items[i]));
 	}
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* What differs between two programs' profiles, in amounts a run. Needs maths_load(). */
+/* What differs between two programs' samples, in amounts a run. Needs maths_load(). */
 #pragma once
 
 #include "sample/hotspots/share.h"
@@ -104,8 +104,8 @@ struct diff {
 
 void diff_free(struct diff *diff);
 
-/* diff_gather.c: adds one run of one side. Nothing of @profile is kept. */
-FALLIBLE diff_add(struct diff *diff, enum side side, size_t round, struct profile *profile,
+/* diff_gather.c: adds one run of one side. Nothing of @sums is kept. */
+FALLIBLE diff_add(struct diff *diff, enum side side, size_t round, struct sample_sums *sums,
 		  size_t event);
 
 /* With one round, the intervals hold sampling error alone. */

@@ -1,4 +1,4 @@
-/* From a run's profile to spots, which outlast it and know nothing of its addresses. */
+/* From a run's sums to spots, which outlast them and know nothing of their addresses. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -24,9 +24,9 @@ struct run {
 	struct diff *diff;
 	enum side side;
 	size_t round;
-	struct profile *profile;
+	struct sample_sums *sums;
 	struct arena scratch;
-	struct owner **functions;  /* for each of the profile's, once it is known */
+	struct owner **functions;  /* for each of the sums', once it is known */
 	struct diff_spot **places; /* likewise */
 	source_frame_vec frames;
 };
@@ -153,7 +153,7 @@ static struct tally_error *line_at(struct run *run, uint32_t function, uint64_t 
 				   struct diff_spot **spot)
 {
 	*spot = NULL;
-	TRY(module_source(run->profile->functions.items[function].module, address, &run->scratch,
+	TRY(module_source(run->sums->functions.items[function].module, address, &run->scratch,
 			  &run->frames));
 	if (!run->frames.count || !run->frames.items->file || !run->frames.items->line)
 		return NULL;
@@ -196,7 +196,7 @@ static struct tally_error *read_print(struct run *run, struct module *module, ui
 /* Makes a spot of every line of the function, sampled or not. */
 static struct tally_error *outline(struct run *run, uint32_t index)
 {
-	const struct function *function = &run->profile->functions.items[index];
+	const struct function *function = &run->sums->functions.items[index];
 	for (uint64_t next = function->symbol->start; next < function->symbol->end;) {
 		struct diff_spot *spot;
 		uint64_t print;
@@ -251,7 +251,7 @@ static struct tally_error *know_function(struct run *run, uint32_t index)
 {
 	if (run->functions[index])
 		return NULL;
-	const struct function *function = &run->profile->functions.items[index];
+	const struct function *function = &run->sums->functions.items[index];
 	const struct symbol *symbol = function->symbol;
 	struct diff_module *module;
 	TRY(find_module(run, module_name(function->module), &module));
@@ -284,8 +284,8 @@ static struct tally_error *add_amount(struct run *run, struct amounts *amounts,
 /* Code without a line goes by its function. */
 static struct tally_error *add_bucket(struct run *run, const struct bucket *bucket)
 {
-	uint32_t index = run->profile->stacks.items[bucket->stack].place;
-	const struct place *place = &run->profile->places.items[index];
+	uint32_t index = run->sums->stacks.items[bucket->stack].place;
+	const struct place *place = &run->sums->places.items[index];
 	struct diff_spot **spot = &run->places[index];
 	TRY(know_function(run, place->function));
 	if (!*spot && run->diff->by == DIFF_BY_LINE)
@@ -301,7 +301,7 @@ static struct tally_error *add_bucket(struct run *run, const struct bucket *buck
 static struct tally_error *find_lineless_loop(struct run *run, const struct loop *loop,
 					      struct diff_spot **spot)
 {
-	const struct function *function = &run->profile->functions.items[loop->function];
+	const struct function *function = &run->sums->functions.items[loop->function];
 	struct owner wanted = *run->functions[loop->function];
 	wanted.by_offset = true;
 	TRY_ALLOC(*spot = find_spot(run->diff, wanted,
@@ -320,7 +320,7 @@ static struct tally_error *add_loops(struct run *run, size_t event, struct bucke
 {
 	AUTO(loops_free) struct loops loops = { 0 };
 	struct diff_spot *spot;
-	TRY(loops_find(&loops, run->profile, &(struct loops_request){ (uint32_t)event }));
+	TRY(loops_find(&loops, run->sums, &(struct loops_request){ (uint32_t)event }));
 	VEC_EACH(each, &loops.all) {
 		const struct loop *loop = *each;
 		TRY(know_function(run, loop->function));
@@ -345,13 +345,13 @@ static struct tally_error *add_loops(struct run *run, size_t event, struct bucke
 }
 
 struct tally_error *diff_add(struct diff *diff, enum side side, size_t round,
-			     struct profile *profile, size_t event)
+			     struct sample_sums *sums, size_t event)
 {
-	AUTO(run_free) struct run run = { diff, side, round, profile };
-	TRY_ALLOC(ARENA_NEW(&run.scratch, run.functions, profile->functions.count + 1) &&
-		  ARENA_NEW(&run.scratch, run.places, profile->places.count + 1));
+	AUTO(run_free) struct run run = { diff, side, round, sums };
+	TRY_ALLOC(ARENA_NEW(&run.scratch, run.functions, sums->functions.count + 1) &&
+		  ARENA_NEW(&run.scratch, run.places, sums->places.count + 1));
 	struct bucket all = { 0 };
-	VEC_EACH(bucket, &profile->buckets) {
+	VEC_EACH(bucket, &sums->buckets) {
 		if (bucket->event != event)
 			continue;
 		all.samples += bucket->samples;

@@ -165,7 +165,7 @@ static struct tally_error *write_profiles(struct labels *labels, size_t event, c
 		fputs(*gap, out);
 		*gap = ",\n";
 		TRY(write_profile(&trail, root->call,
-				  &labels->profile->recording.events.items[event], out));
+				  &labels->sums->recording.events.items[event], out));
 	}
 	return NULL;
 }

@@ -24,23 +24,22 @@ static bool allows_name(const string_vec *names, const char *name)
 	return !names->count;
 }
 
-static bool filter_keeps(const struct filter *filter, const struct profile *profile,
+static bool filter_keeps(const struct filter *filter, const struct sample_sums *sums,
 			 const struct thread *thread, uint32_t stack)
 {
-	const struct place *place = &profile->places.items[profile->stacks.items[stack].place];
-	const struct module *module = profile->functions.items[place->function].module;
+	const struct place *place = &sums->places.items[sums->stacks.items[stack].place];
+	const struct module *module = sums->functions.items[place->function].module;
 	return allows_id(&filter->pids, thread->pid) && allows_id(&filter->tids, thread->tid) &&
 	       allows_name(&filter->comms, thread->name) &&
 	       (allows_name(&filter->modules, module_name(module)) ||
 		allows_name(&filter->modules, module_path(module)));
 }
 
-void filter_apply(const struct filter *filter, struct profile *profile)
+void filter_apply(const struct filter *filter, struct sample_sums *sums)
 {
 	size_t kept = 0;
-	VEC_EACH(bucket, &profile->buckets)
-		if (filter_keeps(filter, profile, &profile->threads.items[bucket->thread],
-				 bucket->stack))
-			profile->buckets.items[kept++] = *bucket;
-	profile->buckets.count = kept;
+	VEC_EACH(bucket, &sums->buckets)
+		if (filter_keeps(filter, sums, &sums->threads.items[bucket->thread], bucket->stack))
+			sums->buckets.items[kept++] = *bucket;
+	sums->buckets.count = kept;
 }

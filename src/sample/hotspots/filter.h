@@ -1,7 +1,7 @@
 /* Which samples to look at. */
 #pragma once
 
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 /* A sample is kept if it agrees with one entry of each list that has any. */
 struct filter {
@@ -12,5 +12,5 @@ struct filter {
 
 bool filter_is_set(const struct filter *filter);
 
-/* Drops the other buckets. The profile's totals stay those of the whole file. */
-void filter_apply(const struct filter *filter, struct profile *profile);
+/* Drops the other buckets. The sums' totals stay those of the whole file. */
+void filter_apply(const struct filter *filter, struct sample_sums *sums);

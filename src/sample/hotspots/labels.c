@@ -70,7 +70,7 @@ static struct tally_error *add_frame(struct labels *labels, uint32_t function,
 {
 	struct label label = BLANK_LABEL;
 	uint32_t number;
-	label.module = labels->profile->functions.items[function].module;
+	label.module = labels->sums->functions.items[function].module;
 	if (labels->keys & BY_LINE && source && source->file && source->line) {
 		label.file = source->file;
 		label.line = source->line;
@@ -88,7 +88,7 @@ static struct tally_error *add_source_frames(struct labels *labels, const struct
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	source_frame_vec sources = { 0 };
-	TRY(module_source(labels->profile->functions.items[place->function].module, place->address,
+	TRY(module_source(labels->sums->functions.items[place->function].module, place->address,
 			  &scratch, &sources));
 	if (!labels->inlines || !sources.count)
 		return add_frame(labels, place->function, sources.count ? sources.items : NULL,
@@ -100,12 +100,11 @@ static struct tally_error *add_source_frames(struct labels *labels, const struct
 
 struct tally_error *labels_find_place(struct labels *labels, uint32_t index)
 {
-	const struct profile *profile = labels->profile;
+	const struct sample_sums *sums = labels->sums;
 	if (!labels->of_place)
-		TRY_ALLOC(
-			ARENA_NEW(&labels->arena, labels->of_function, profile->functions.count) &&
-			ARENA_NEW(&labels->arena, labels->of_place, profile->places.count));
-	const struct place *place = &profile->places.items[index];
+		TRY_ALLOC(ARENA_NEW(&labels->arena, labels->of_function, sums->functions.count) &&
+			  ARENA_NEW(&labels->arena, labels->of_place, sums->places.count));
+	const struct place *place = &sums->places.items[index];
 	struct label_span *span = &labels->of_place[index];
 	if (labels->keys & BY_LINE || (labels->inlines && labels->keys & BY_FUNCTION)) {
 		span->first = (uint32_t)labels->frames.count;
@@ -125,7 +124,7 @@ struct tally_error *labels_find_place(struct labels *labels, uint32_t index)
 /* A process goes by the last name of its first thread, or else by any of its threads'. */
 static struct tally_error *name_processes(struct labels *labels)
 {
-	VEC_EACH(thread, &labels->profile->threads) {
+	VEC_EACH(thread, &labels->sums->threads) {
 		uint32_t number;
 		TRY_ALLOC(lookup_number(&labels->processes, (uint32_t)thread->pid, 0, &number));
 		if (number == labels->process_names.count)
@@ -138,7 +137,7 @@ static struct tally_error *name_processes(struct labels *labels)
 
 static struct tally_error *add_runner(struct labels *labels, const struct bucket *bucket)
 {
-	const struct thread *thread = &labels->profile->threads.items[bucket->thread];
+	const struct thread *thread = &labels->sums->threads.items[bucket->thread];
 	struct label label = BLANK_LABEL;
 	uint32_t number;
 	label.pid = labels->keys & (BY_PROCESS | BY_THREAD) ? thread->pid : -1;
@@ -178,7 +177,7 @@ const char *label_function(const struct labels *labels, uint32_t number)
 	const struct label *label = label_at(labels, number);
 	return label->function == NO_INDEX
 		       ? label->inlined
-		       : profile_function_name(labels->profile, label->function);
+		       : sample_sums_function_name(labels->sums, label->function);
 }
 
 static const char *bracketed(struct arena *arena, const char *name)
@@ -191,9 +190,9 @@ static const char *code_text(struct labels *labels, uint32_t number)
 {
 	const struct label *label = label_at(labels, number);
 	const char *text = label_function(labels, number);
-	const struct function *function =
-		label->function == NO_INDEX ? NULL
-					    : &labels->profile->functions.items[label->function];
+	const struct function *function = label->function == NO_INDEX
+						  ? NULL
+						  : &labels->sums->functions.items[label->function];
 	if (label->inlined)
 		text = arena_printf(&labels->arena, "%s [inlined]", text);
 	else if (function && !function->symbol)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/lookup.h"
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 enum sort_key {
 	BY_FUNCTION = 1 << 0,
@@ -26,7 +26,7 @@ struct label {
 
 /* Zeroed but for the first three, it is ready. */
 struct labels {
-	struct profile *profile;
+	struct sample_sums *sums;
 	unsigned keys;
 	bool inlines; /* inlined functions are frames of their own */
 

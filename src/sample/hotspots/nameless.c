@@ -14,12 +14,12 @@ bool function_is_nameless(const struct function *function)
 }
 
 /* Gives each function its module's index in @modules, or NO_INDEX if it has a name. */
-static struct tally_error *sort_out(const struct profile *profile, struct arena *arena,
+static struct tally_error *sort_out(const struct sample_sums *sums, struct arena *arena,
 				    nameless_vec *modules, uint32_t *indexes)
 {
 	AUTO(lookup_free) struct lookup known = { 0 };
-	for (size_t i = 0; i < profile->functions.count; i++) {
-		const struct function *function = &profile->functions.items[i];
+	for (size_t i = 0; i < sums->functions.count; i++) {
+		const struct function *function = &sums->functions.items[i];
 		indexes[i] = NO_INDEX;
 		if (!module_problem(function->module) || !function_is_nameless(function))
 			continue;
@@ -30,7 +30,7 @@ static struct tally_error *sort_out(const struct profile *profile, struct arena 
 	return NULL;
 }
 
-struct tally_error *nameless_find(const struct profile *profile, const struct whole *wholes,
+struct tally_error *nameless_find(const struct sample_sums *sums, const struct whole *wholes,
 				  const index_vec *events, struct arena *arena,
 				  nameless_vec *modules)
 {
@@ -39,20 +39,20 @@ struct tally_error *nameless_find(const struct profile *profile, const struct wh
 	} * samples;
 	uint32_t *indexes;
 	double *scales;
-	TRY_ALLOC(ARENA_NEW(arena, indexes, profile->functions.count));
-	TRY(sort_out(profile, arena, modules, indexes));
+	TRY_ALLOC(ARENA_NEW(arena, indexes, sums->functions.count));
+	TRY(sort_out(sums, arena, modules, indexes));
 	if (!modules->count)
 		return NULL;
-	TRY_ALLOC(ARENA_NEW(arena, samples, profile->stacks.count) &&
-		  ARENA_NEW(arena, scales, profile->recording.events.count));
+	TRY_ALLOC(ARENA_NEW(arena, samples, sums->stacks.count) &&
+		  ARENA_NEW(arena, scales, sums->recording.events.count));
 	VEC_EACH(event, events)
 		scales[*event] =
 			(double)wholes[*event].samples / (double)(wholes[*event].period ?: 1);
-	VEC_EACH(bucket, &profile->buckets)
+	VEC_EACH(bucket, &sums->buckets)
 		samples[bucket->stack].own += scales[bucket->event] * (double)bucket->period;
-	for (size_t i = profile->stacks.count; i--;) {
-		const struct stack *stack = &profile->stacks.items[i];
-		uint32_t index = indexes[profile->places.items[stack->place].function];
+	for (size_t i = sums->stacks.count; i--;) {
+		const struct stack *stack = &sums->stacks.items[i];
+		uint32_t index = indexes[sums->places.items[stack->place].function];
 		if (stack->caller != NO_INDEX)
 			samples[stack->caller].below += samples[i].own + samples[i].below;
 		if (index != NO_INDEX) {

@@ -15,5 +15,5 @@ struct nameless {
 typedef VEC(struct nameless) nameless_vec;
 
 /* Over the samples of @events, the module with the most first. Each event has one of @wholes. */
-FALLIBLE nameless_find(const struct profile *profile, const struct whole *wholes,
+FALLIBLE nameless_find(const struct sample_sums *sums, const struct whole *wholes,
 		       const index_vec *events, struct arena *arena, nameless_vec *modules);

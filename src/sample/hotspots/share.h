@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reading.h"
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 /* What shares are taken of. A zeroed one has no samples. */
 struct whole {

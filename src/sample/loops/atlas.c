@@ -13,13 +13,13 @@ static int by_site(const void *left, const void *right)
 }
 
 /* For each place: the samples at it, and the periods of the stacks that pass through it. */
-static struct tally_error *weigh_places(const struct atlas *atlas, const struct profile *profile,
+static struct tally_error *weigh_places(const struct atlas *atlas, const struct sample_sums *sums,
 					struct entry *entries)
 {
-	AUTO_FREE struct weight *below = calloc(profile->stacks.count + 1, sizeof(*below));
+	AUTO_FREE struct weight *below = calloc(sums->stacks.count + 1, sizeof(*below));
 	TRY_ALLOC(below);
-	for (size_t i = profile->stacks.count; i--;) {
-		const struct stack *stack = &profile->stacks.items[i];
+	for (size_t i = sums->stacks.count; i--;) {
+		const struct stack *stack = &sums->stacks.items[i];
 		weight_add(&below[i], atlas->of_stack[i]);
 		if (stack->caller != NO_INDEX)
 			weight_add(&below[stack->caller], below[i]);
@@ -31,21 +31,21 @@ static struct tally_error *weigh_places(const struct atlas *atlas, const struct 
 }
 
 struct tally_error *atlas_take(struct atlas *atlas, struct arena *arena,
-			       const struct profile *profile, uint32_t event)
+			       const struct sample_sums *sums, uint32_t event)
 {
 	*atlas = (struct atlas){ 0 };
-	AUTO_FREE struct entry *entries = calloc(profile->places.count + 1, sizeof(*entries));
-	TRY_ALLOC(entries && ARENA_NEW(arena, atlas->of_stack, profile->stacks.count));
-	VEC_EACH(bucket, &profile->buckets)
+	AUTO_FREE struct entry *entries = calloc(sums->places.count + 1, sizeof(*entries));
+	TRY_ALLOC(entries && ARENA_NEW(arena, atlas->of_stack, sums->stacks.count));
+	VEC_EACH(bucket, &sums->buckets)
 		if (bucket->event == event)
 			weight_add(&atlas->of_stack[bucket->stack],
 				   (struct weight){ bucket->samples, bucket->period });
-	TRY(weigh_places(atlas, profile, entries));
+	TRY(weigh_places(atlas, sums, entries));
 
 	size_t count = 0;
-	for (uint32_t i = 0; i < profile->places.count; i++) {
-		const struct place *place = &profile->places.items[i];
-		const struct function *function = &profile->functions.items[place->function];
+	for (uint32_t i = 0; i < sums->places.count; i++) {
+		const struct place *place = &sums->places.items[i];
+		const struct function *function = &sums->functions.items[place->function];
 		if (!entries[i].site.self.samples)
 			continue;
 		const struct symbol *symbol =

@@ -1,7 +1,7 @@
 /* One event's samples, by function and by address. */
 #pragma once
 
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 struct weight {
 	uint64_t samples, period;
@@ -23,7 +23,7 @@ struct spot {
 struct site {
 	struct module *module;
 	const struct symbol *symbol; /* NULL for the rest */
-	uint32_t function;	     /* the profile's */
+	uint32_t function;	     /* the sums' */
 	struct spot *spots;
 	size_t spot_count;
 	struct weight self;
@@ -35,7 +35,7 @@ struct atlas {
 	struct weight *of_stack; /* the samples that have exactly it */
 };
 
-FALLIBLE atlas_take(struct atlas *atlas, struct arena *arena, const struct profile *profile,
+FALLIBLE atlas_take(struct atlas *atlas, struct arena *arena, const struct sample_sums *sums,
 		    uint32_t event);
 
 /* NULL if it has no samples. */

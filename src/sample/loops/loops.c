@@ -11,7 +11,7 @@ enum {
 struct finder {
 	struct loops *loops;
 	struct arena scratch;
-	const struct profile *profile;
+	const struct sample_sums *sums;
 	const struct loops_request *request;
 	struct loop **of_place; /* the innermost */
 	bool *searched;		/* for each site */
@@ -206,12 +206,12 @@ static bool can_rank(const struct finder *finder, const struct site *site)
 /* A sample counts once in a loop, however often its stack passes through it. */
 static void add_totals(const struct finder *finder)
 {
-	const struct profile *profile = finder->profile;
+	const struct sample_sums *sums = finder->sums;
 	const struct weight *weights = finder->loops->atlas.of_stack;
-	for (uint32_t leaf = 0; leaf < profile->stacks.count; leaf++)
+	for (uint32_t leaf = 0; leaf < sums->stacks.count; leaf++)
 		for (uint32_t at = leaf; weights[leaf].samples && at != NO_INDEX;
-		     at = profile->stacks.items[at].caller)
-			for (struct loop *loop = finder->of_place[profile->stacks.items[at].place];
+		     at = sums->stacks.items[at].caller)
+			for (struct loop *loop = finder->of_place[sums->stacks.items[at].place];
 			     loop && loop->last_stack != leaf + 1; loop = loop->outer) {
 				loop->last_stack = leaf + 1;
 				weight_add(&loop->total, weights[leaf]);
@@ -241,7 +241,7 @@ static struct tally_error *search_all(struct finder *finder)
 	struct site **ranked =
 		atlas_rank(&loops->atlas, &finder->scratch, finder->request->by_total);
 	TRY_ALLOC(ranked && ARENA_NEW(&finder->scratch, finder->searched, count) &&
-		  ARENA_NEW(&finder->scratch, finder->of_place, finder->profile->places.count));
+		  ARENA_NEW(&finder->scratch, finder->of_place, finder->sums->places.count));
 	for (size_t i = 0; i < count; i++) {
 		const char *obstacle = routine_obstacle(ranked[i]);
 		if (obstacle)
@@ -254,11 +254,11 @@ static struct tally_error *search_all(struct finder *finder)
 	return NULL;
 }
 
-struct tally_error *loops_find(struct loops *loops, struct profile *profile,
+struct tally_error *loops_find(struct loops *loops, struct sample_sums *sums,
 			       const struct loops_request *request)
 {
-	struct finder finder = { loops, .profile = profile, .request = request };
-	TRY(atlas_take(&loops->atlas, &loops->arena, profile, request->event));
+	struct finder finder = { loops, .sums = sums, .request = request };
+	TRY(atlas_take(&loops->atlas, &loops->arena, sums, request->event));
 	struct tally_error *error = search_all(&finder);
 	arena_free(&finder.scratch);
 	if (loops->all.count)

@@ -1,4 +1,4 @@
-/* The loops that a profile's samples fell in, found from the control flow of their functions. */
+/* The loops that a recording's samples fell in, found from the control flow of their functions. */
 #pragma once
 
 #include "sample/loops/atlas.h"
@@ -9,9 +9,9 @@ struct address_range {
 
 /* Addresses are the module's own. */
 struct loop {
-	uint32_t function; /* the profile's, which holds the code */
+	uint32_t function; /* the sums', which holds the code */
 	struct module *module;
-	const struct symbol *symbol;	  /* of that function, even where the profile has none */
+	const struct symbol *symbol;	  /* of that function, even where the sums have none */
 	uint64_t header;		  /* where each iteration starts */
 	VEC(struct address_range) ranges; /* ascending; with its inner loops */
 	VEC(uint64_t) latches; /* the instructions that go on to the header, by a branch or not */
@@ -34,7 +34,7 @@ struct loop {
 	uint32_t last_stack;  /* that was added to its total, plus 1 */
 	struct weight self;   /* in its own instructions */
 	struct weight nested; /* and in its inner loops */
-	struct weight total;  /* and in what they call, if the profile has stacks */
+	struct weight total;  /* and in what they call, if the sums have stacks */
 };
 
 struct loops_request {
@@ -59,8 +59,8 @@ struct loops {
 	struct decoder *decoder; /* or NULL, if there was no code to read */
 };
 
-/* @profile must outlive @loops. */
-FALLIBLE loops_find(struct loops *loops, struct profile *profile,
+/* @sums must outlive @loops. */
+FALLIBLE loops_find(struct loops *loops, struct sample_sums *sums,
 		    const struct loops_request *request);
 void loops_free(struct loops *loops);
 

@@ -2,7 +2,7 @@
 #include "sample/samples/index.h"
 
 struct tracing {
-	struct profile *profile;
+	struct sample_sums *sums;
 	const struct thread_state *state;
 	const struct sample *sample;
 	const struct perf_event_attr *attr;
@@ -29,7 +29,7 @@ static inline struct tally_error *add(struct tracing *tracing, const struct spac
 	struct frames *frames = tracing->frames;
 	if (frames->count == DEEPEST_STACK)
 		return NULL;
-	return places_find(tracing->profile, space, address, &frames->places[frames->count++]);
+	return places_find(tracing->sums, space, address, &frames->places[frames->count++]);
 }
 
 /* Each mode's part starts with where it was; return addresses follow. The sample's own is in. */
@@ -83,16 +83,16 @@ static struct module *locate(void *context, uint64_t address, uint64_t *own_addr
 	struct mapped *mapped = space_find(tracing->state->user, address);
 	uint32_t index;
 	if (!mapped || tracing->error ||
-	    (tracing->error = places_module(tracing->profile, mapped, &index)))
+	    (tracing->error = places_module(tracing->sums, mapped, &index)))
 		return NULL;
-	struct module *module = tracing->profile->modules.items[index];
+	struct module *module = tracing->sums->modules.items[index];
 	*own_address = module_locate(module, address, mapped->start, mapped->offset);
 	return module;
 }
 
 static struct tally_error *add_unwound(struct tracing *tracing, bool *complete)
 {
-	struct profile_index *index = tracing->profile->index;
+	struct sample_sums_index *index = tracing->sums->index;
 	struct unwind_request request = { index->machine, tracing->attr->sample_regs_user,
 					  tracing->sample, locate, tracing };
 	struct tally_error *error = unwind_sample(&request, &index->unwound);
@@ -114,12 +114,12 @@ static struct tally_error *add_branch_calls(struct tracing *tracing)
 
 static bool reaches_thread_start(const struct tracing *tracing)
 {
-	const struct profile *profile = tracing->profile;
+	const struct sample_sums *sums = tracing->sums;
 	for (size_t i = tracing->frames->count; i-- > tracing->user_start;) {
-		uint32_t function = profile->places.items[tracing->frames->places[i]].function;
-		uint8_t *role = &profile->index->roles.items[function];
+		uint32_t function = sums->places.items[tracing->frames->places[i]].function;
+		uint8_t *role = &sums->index->roles.items[function];
 		if (*role == ROLE_UNTRIED)
-			*role = function_is_outermost(&profile->functions.items[function])
+			*role = function_is_outermost(&sums->functions.items[function])
 					? ROLE_OUTERMOST
 					: ROLE_INNER;
 		if (*role == ROLE_OUTERMOST)
@@ -158,14 +158,14 @@ static struct tally_error *add_callers(struct tracing *tracing)
 	return NULL;
 }
 
-struct tally_error *frames_of_sample(struct profile *profile, const struct thread_state *state,
+struct tally_error *frames_of_sample(struct sample_sums *sums, const struct thread_state *state,
 				     const struct sample *sample, bool with_callers)
 {
-	struct tracing tracing = { profile,
+	struct tracing tracing = { sums,
 				   state,
 				   sample,
-				   &profile->recording.events.items[sample->event].attr,
-				   &profile->index->frames,
+				   &sums->recording.events.items[sample->event].attr,
+				   &sums->index->frames,
 				   SIZE_MAX };
 	tracing.frames->count = 0;
 	tracing.frames->whole = true;

@@ -1,9 +1,9 @@
-/* What the parts of a profile's making share. */
+/* What the files that make sample_sums share. */
 #pragma once
 
 #include "binary/symbols/unwind.h"
 #include "sample/samples/history.h"
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 enum {
 	UNKNOWN_MODULE = 0, /* has all addresses where nothing is mapped */
@@ -41,8 +41,8 @@ enum function_role {
 	ROLE_OUTERMOST,
 };
 
-struct profile_index {
-	struct profile_request request;
+struct sample_sums_index {
+	struct sample_sums_request request;
 	struct shared_listing listing;
 	struct history history;
 	unsigned machine;
@@ -76,19 +76,19 @@ struct profile_index {
 bool large_grow(void *items, size_t *capacity, size_t size);
 
 /* places.c */
-FALLIBLE places_start(struct profile *profile);
-void places_free(struct profile *profile);
-FALLIBLE places_module(struct profile *profile, struct mapped *mapped, uint32_t *module);
-FALLIBLE places_find_anew(struct profile *profile, const struct space *space, uint64_t address,
+FALLIBLE places_start(struct sample_sums *sums);
+void places_free(struct sample_sums *sums);
+FALLIBLE places_module(struct sample_sums *sums, struct mapped *mapped, uint32_t *module);
+FALLIBLE places_find_anew(struct sample_sums *sums, const struct space *space, uint64_t address,
 			  struct recent_place *recent);
 
-static inline struct tally_error *places_find(struct profile *profile, const struct space *space,
+static inline struct tally_error *places_find(struct sample_sums *sums, const struct space *space,
 					      uint64_t address, uint32_t *place)
 {
 	struct recent_place *recent =
-		&profile->index->recent[lookup_hash(address, (uintptr_t)space) % RECENT_PLACES];
+		&sums->index->recent[lookup_hash(address, (uintptr_t)space) % RECENT_PLACES];
 	if (recent->address != address || recent->space != space)
-		TRY(places_find_anew(profile, space, address, recent));
+		TRY(places_find_anew(sums, space, address, recent));
 	*place = recent->place;
 	return NULL;
 }
@@ -99,7 +99,7 @@ enum {
 };
 
 /* frames.c: fills index->frames. */
-FALLIBLE frames_of_sample(struct profile *profile, const struct thread_state *state,
+FALLIBLE frames_of_sample(struct sample_sums *sums, const struct thread_state *state,
 			  const struct sample *sample, bool with_callers);
 bool frames_are_recorded(const struct perf_event_attr *attr);
 

@@ -3,6 +3,6 @@ core_sources += files(
   'history.c',
   'outermost.c',
   'places.c',
-  'profile.c',
   'space.c',
+  'sums.c',
 )

@@ -39,56 +39,55 @@ static struct build_id id_of(const struct recording *recording, const struct map
 	return file ? file->id : (struct build_id){ 0 };
 }
 
-static const char *path_of_jit_map(struct profile *profile, int32_t pid)
+static const char *path_of_jit_map(struct sample_sums *sums, int32_t pid)
 {
-	const struct recorded_file *file = recording_find_symbol_map(&profile->recording, pid);
-	return file ? file->path : arena_printf(&profile->arena, "/tmp/perf-%d.map", pid);
+	const struct recorded_file *file = recording_find_symbol_map(&sums->recording, pid);
+	return file ? file->path : arena_printf(&sums->arena, "/tmp/perf-%d.map", pid);
 }
 
-static struct tally_error *add_module(struct profile *profile, const struct module_key *key)
+static struct tally_error *add_module(struct sample_sums *sums, const struct module_key *key)
 {
-	const char *path = key->path ?: path_of_jit_map(profile, key->jit_pid);
-	TRY_ALLOC(path && VEC_PUSH(&profile->arena, &profile->modules, NULL));
-	struct tally_error *error =
-		module_new(&profile->index->request.search, &profile->recording, path, key->id,
-			   key->kernel, VEC_LAST(&profile->modules));
-	profile->modules.count -= error != NULL;
+	const char *path = key->path ?: path_of_jit_map(sums, key->jit_pid);
+	TRY_ALLOC(path && VEC_PUSH(&sums->arena, &sums->modules, NULL));
+	struct tally_error *error = module_new(&sums->index->request.search, &sums->recording, path,
+					       key->id, key->kernel, VEC_LAST(&sums->modules));
+	sums->modules.count -= error != NULL;
 	if (!error && key->outdated)
-		module_outdate(*VEC_LAST(&profile->modules));
+		module_outdate(*VEC_LAST(&sums->modules));
 	return error;
 }
 
-static bool is_outdated(const struct profile *profile, const struct mapped *mapped)
+static bool is_outdated(const struct sample_sums *sums, const struct mapped *mapped)
 {
-	const struct profile_index *index = profile->index;
-	return binary_is_outdated(&index->request.search, &profile->recording, mapped->path,
+	const struct sample_sums_index *index = sums->index;
+	return binary_is_outdated(&index->request.search, &sums->recording, mapped->path,
 				  mapped->number,
 				  mapped->time ? index->history.last_time - mapped->time : 0);
 }
 
-struct tally_error *places_module(struct profile *profile, struct mapped *mapped, uint32_t *module)
+struct tally_error *places_module(struct sample_sums *sums, struct mapped *mapped, uint32_t *module)
 {
 	if (mapped->module == NO_INDEX) {
 		struct module_key key;
 		memset(&key, 0, sizeof(key));
 		const struct recorded_file *file =
-			recording_find_file(&profile->recording, mapped->path);
+			recording_find_file(&sums->recording, mapped->path);
 		if (is_made_at_run_time(mapped) && !(file && file->symbols.count)) {
 			key.jit_pid = mapped->pid;
 		} else {
 			key.path = mapped->path;
-			key.id = id_of(&profile->recording, mapped);
+			key.id = id_of(&sums->recording, mapped);
 			key.kernel = mapped->kernel;
-			key.outdated = !key.id.size && !key.kernel && is_outdated(profile, mapped);
+			key.outdated = !key.id.size && !key.kernel && is_outdated(sums, mapped);
 		}
 		struct module_entry *entry;
-		HASH_FIND(hh, profile->index->modules, &key, sizeof(key), entry);
+		HASH_FIND(hh, sums->index->modules, &key, sizeof(key), entry);
 		if (!entry) {
-			TRY_ALLOC(ARENA_NEW(&profile->arena, entry, 1));
+			TRY_ALLOC(ARENA_NEW(&sums->arena, entry, 1));
 			memcpy(&entry->key, &key, sizeof(key));
-			entry->module = (uint32_t)profile->modules.count;
-			TRY(add_module(profile, &key));
-			HASH_ADD(hh, profile->index->modules, key, sizeof(key), entry);
+			entry->module = (uint32_t)sums->modules.count;
+			TRY(add_module(sums, &key));
+			HASH_ADD(hh, sums->index->modules, key, sizeof(key), entry);
 			TRY_ALLOC(HASH_ADDED(entry));
 		}
 		mapped->module = entry->module;
@@ -97,75 +96,75 @@ struct tally_error *places_module(struct profile *profile, struct mapped *mapped
 	return NULL;
 }
 
-static struct tally_error *find_function(struct profile *profile, uint32_t module, uint64_t address,
-					 uint32_t *found)
+static struct tally_error *find_function(struct sample_sums *sums, uint32_t module,
+					 uint64_t address, uint32_t *found)
 {
-	struct profile_index *index = profile->index;
-	struct function function = { profile->modules.items[module] };
+	struct sample_sums_index *index = sums->index;
+	struct function function = { sums->modules.items[module] };
 	if (module != UNKNOWN_MODULE)
 		function.symbol = module_function(function.module, address);
 	TRY_ALLOC(lookup_number(&index->functions, (uintptr_t)function.symbol, module, found));
-	if (*found == profile->functions.count)
-		TRY_ALLOC(VEC_PUSH(&profile->arena, &profile->functions, function) &&
-			  VEC_PUSH(&profile->arena, &index->roles, ROLE_UNTRIED));
+	if (*found == sums->functions.count)
+		TRY_ALLOC(VEC_PUSH(&sums->arena, &sums->functions, function) &&
+			  VEC_PUSH(&sums->arena, &index->roles, ROLE_UNTRIED));
 	return NULL;
 }
 
-static struct tally_error *find_place(struct profile *profile, uint32_t module, uint64_t address,
+static struct tally_error *find_place(struct sample_sums *sums, uint32_t module, uint64_t address,
 				      uint32_t *found)
 {
-	struct profile_index *index = profile->index;
+	struct sample_sums_index *index = sums->index;
 	struct place place = { address };
 	if (index->request.whole_functions)
-		TRY(find_function(profile, module, address, found));
+		TRY(find_function(sums, module, address, found));
 	else
 		TRY_ALLOC(lookup_number(&index->places, address, module, found));
-	if (*found < profile->places.count)
+	if (*found < sums->places.count)
 		return NULL;
 
 	if (index->request.whole_functions) {
-		const struct symbol *symbol = VEC_LAST(&profile->functions)->symbol;
+		const struct symbol *symbol = VEC_LAST(&sums->functions)->symbol;
 		place = (struct place){ symbol ? symbol->start : 0, *found };
 	} else {
-		TRY(find_function(profile, module, address, &place.function));
+		TRY(find_function(sums, module, address, &place.function));
 	}
-	TRY_ALLOC(LARGE_PUSH(&profile->places, place) &&
+	TRY_ALLOC(LARGE_PUSH(&sums->places, place) &&
 		  LARGE_PUSH(&index->outermost_stacks, NO_INDEX));
 	return NULL;
 }
 
-struct tally_error *places_find_anew(struct profile *profile, const struct space *space,
+struct tally_error *places_find_anew(struct sample_sums *sums, const struct space *space,
 				     uint64_t address, struct recent_place *recent)
 {
 	uint32_t place = NOWHERE;
 	struct mapped *mapped = space_find(space, address);
 	if (mapped) {
 		uint32_t module;
-		TRY(places_module(profile, mapped, &module));
-		uint64_t own = module_locate(profile->modules.items[module], address, mapped->start,
+		TRY(places_module(sums, mapped, &module));
+		uint64_t own = module_locate(sums->modules.items[module], address, mapped->start,
 					     mapped->offset);
-		TRY(find_place(profile, module, own, &place));
+		TRY(find_place(sums, module, own, &place));
 	}
 	*recent = (struct recent_place){ space, address, place };
 	return NULL;
 }
 
-struct tally_error *places_start(struct profile *profile)
+struct tally_error *places_start(struct sample_sums *sums)
 {
-	TRY(add_module(profile, &(struct module_key){ "[unknown]" }));
+	TRY(add_module(sums, &(struct module_key){ "[unknown]" }));
 	uint32_t nowhere;
-	return find_place(profile, UNKNOWN_MODULE, 0, &nowhere);
+	return find_place(sums, UNKNOWN_MODULE, 0, &nowhere);
 }
 
-void places_free(struct profile *profile)
+void places_free(struct sample_sums *sums)
 {
-	HASH_CLEAR(hh, profile->index->modules);
-	VEC_EACH(module, &profile->modules)
+	HASH_CLEAR(hh, sums->index->modules);
+	VEC_EACH(module, &sums->modules)
 		module_free(*module);
 }
 
-const char *profile_function_name(const struct profile *profile, uint32_t function)
+const char *sample_sums_function_name(const struct sample_sums *sums, uint32_t function)
 {
-	const struct function *named = &profile->functions.items[function];
+	const struct function *named = &sums->functions.items[function];
 	return named->symbol ? module_symbol_name(named->module, named->symbol) : "[unknown]";
 }

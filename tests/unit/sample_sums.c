@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/stats/random.h"
-#include "sample/samples/profile.h"
 #include "sample/samples/space.h"
+#include "sample/samples/sums.h"
 #include "tape.h"
 #include "unit.h"
 
@@ -53,13 +53,12 @@ static void hit(struct tape *tape, uint64_t time, int pid, int tid, uint64_t ip)
 		    WORDS(ip, PAIR(pid, tid), time));
 }
 
-static struct tally_error *print_sample(void *listener, struct profile *profile,
+static struct tally_error *print_sample(void *listener, struct sample_sums *sums,
 					const struct sample *sample, uint32_t stack)
 {
-	for (; stack != NO_INDEX; stack = profile->stacks.items[stack].caller) {
-		const struct place *place =
-			&profile->places.items[profile->stacks.items[stack].place];
-		const struct function *function = &profile->functions.items[place->function];
+	for (; stack != NO_INDEX; stack = sums->stacks.items[stack].caller) {
+		const struct place *place = &sums->places.items[sums->stacks.items[stack].place];
+		const struct function *function = &sums->functions.items[place->function];
 		fprintf(listener, "%s+%x ",
 			function->symbol ? function->symbol->linker_name
 					 : module_name(function->module),
@@ -70,25 +69,25 @@ static struct tally_error *print_sample(void *listener, struct profile *profile,
 }
 
 /* Each sample is a line: its frames from the innermost, and its time. */
-static void load(struct profile *profile, struct tape *tape, const char *expected)
+static void load(struct sample_sums *sums, struct tape *tape, const char *expected)
 {
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	struct profile_request request = { { "/nonexistent", "/nonexistent" },
-					   .stacks = true,
-					   .on_sample = print_sample,
-					   .listener = out };
-	assert_succeeds(profile_load(profile, tape_finish(tape), &request));
+	struct sample_sums_request request = { { "/nonexistent", "/nonexistent" },
+					       .stacks = true,
+					       .on_sample = print_sample,
+					       .listener = out };
+	assert_succeeds(sample_sums_load(sums, tape_finish(tape), &request));
 	fclose(out);
-	assert_null(profile->recording.damage);
+	assert_null(sums->recording.damage);
 	if (expected)
 		assert_string_equal(text, expected);
 }
 
-#define LOADED(profile, tape, expected)                                                            \
-	AUTO(profile_free) struct profile profile = { 0 };                                         \
-	load(&(profile), tape, expected)
+#define LOADED(sums, tape, expected)                                                               \
+	AUTO(sample_sums_free) struct sample_sums sums = { 0 };                                    \
+	load(&(sums), tape, expected)
 
 TEST(every_edition_of_a_space_stays_as_it_was)
 {
@@ -131,11 +130,11 @@ TEST(a_sample_sees_the_mappings_of_its_time_whatever_the_order_in_the_file)
 	hit(&tape, 20, 7, 7, 0x1110);
 	hit(&tape, 26, 7, 7, 0x1200);
 	hit(&tape, 27, 7, 7, 0x1800);
-	LOADED(profile, &tape,
+	LOADED(sums, &tape,
 	       "new+10 @25\nold+110 @15\n[unknown]+0 @5\nnew+10 @20\nold+200 @26\n[unknown]+0 "
 	       "@27\n");
-	assert_int_equal(profile.first_time, 5);
-	assert_int_equal(profile.last_time, 27);
+	assert_int_equal(sums.first_time, 5);
+	assert_int_equal(sums.last_time, 27);
 }
 
 TEST(without_times_the_order_in_the_file_counts)
@@ -146,7 +145,7 @@ TEST(without_times_the_order_in_the_file_counts)
 	hit(&tape, 9, 7, 7, 0x1010);
 	map(&tape, 0, 7, 0x1000, 0x100, "/new");
 	hit(&tape, 1, 7, 7, 0x1010);
-	LOADED(profile, &tape, "old+10 @9\nnew+10 @1\n");
+	LOADED(sums, &tape, "old+10 @9\nnew+10 @1\n");
 }
 
 TEST(forks_inherit_execs_forget_and_a_pid_can_come_again)
@@ -168,24 +167,24 @@ TEST(forks_inherit_execs_forget_and_a_pid_can_come_again)
 	hit(&tape, 31, 8, 8, 0x1001);
 	hit(&tape, 32, 8, 8, 0x2001);
 	hit(&tape, 33, 5, 5, 0x1001);
-	LOADED(profile, &tape,
+	LOADED(sums, &tape,
 	       "shell+1 @15\n[unknown]+0 @22\ntool+1 @23\ntool+1 @25\nlater+1 @31\n"
 	       "[unknown]+0 @32\n[unknown]+0 @33\n");
 	static const struct thread threads[] = { { 8, 8, "shell" }, { 8, 8, "tool" },
 						 { 8, 9, "tool" },  { 8, 9, "worker" },
 						 { 8, 8, "shell" }, { 5, 5, ":5" } };
-	assert_int_equal(profile.threads.count, COUNT_OF(threads));
+	assert_int_equal(sums.threads.count, COUNT_OF(threads));
 	for (size_t i = 0; i < COUNT_OF(threads); i++) {
-		assert_int_equal(profile.threads.items[i].tid, threads[i].tid);
-		assert_string_equal(profile.threads.items[i].name, threads[i].name);
+		assert_int_equal(sums.threads.items[i].tid, threads[i].tid);
+		assert_string_equal(sums.threads.items[i].name, threads[i].name);
 	}
 }
 
-static const char *module_of_bucket(const struct profile *profile, size_t bucket)
+static const char *module_of_bucket(const struct sample_sums *sums, size_t bucket)
 {
-	const struct stack *stack = &profile->stacks.items[profile->buckets.items[bucket].stack];
-	uint32_t function = profile->places.items[stack->place].function;
-	return module_path(profile->functions.items[function].module);
+	const struct stack *stack = &sums->stacks.items[sums->buckets.items[bucket].stack];
+	uint32_t function = sums->places.items[stack->place].function;
+	return module_path(sums->functions.items[function].module);
 }
 
 TEST(the_kernel_its_modules_bpf_and_jits_have_their_modules)
@@ -204,13 +203,13 @@ TEST(the_kernel_its_modules_bpf_and_jits_have_their_modules)
 	hit(&tape, 15, 7, 7, 0x1010);
 	hit(&tape, 15, 7, 7, KERNEL + 0x20010);
 	hit(&tape, 25, 7, 7, KERNEL + 0x20010);
-	LOADED(profile, &tape, NULL);
-	assert_contains(module_of_bucket(&profile, 0), "[kernel.kallsyms]");
-	assert_string_equal(module_of_bucket(&profile, 1), "/ext4.ko");
-	assert_string_equal(module_of_bucket(&profile, 2), "/tmp/perf-7.map");
-	uint32_t last = (uint32_t)profile.functions.count - 1;
-	assert_string_equal(profile_function_name(&profile, last - 1), "bpf_prog_a");
-	assert_string_equal(profile_function_name(&profile, last), "bpf_prog_b");
+	LOADED(sums, &tape, NULL);
+	assert_contains(module_of_bucket(&sums, 0), "[kernel.kallsyms]");
+	assert_string_equal(module_of_bucket(&sums, 1), "/ext4.ko");
+	assert_string_equal(module_of_bucket(&sums, 2), "/tmp/perf-7.map");
+	uint32_t last = (uint32_t)sums.functions.count - 1;
+	assert_string_equal(sample_sums_function_name(&sums, last - 1), "bpf_prog_a");
+	assert_string_equal(sample_sums_function_name(&sums, last), "bpf_prog_b");
 }
 
 /* main, outer and inner take 0x100 bytes each from 0x1000, as older simpleperf would tell. */
@@ -263,9 +262,9 @@ TEST(a_stack_is_whole_if_it_reaches_where_threads_start)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		struct tape tape = program((struct perf_event_attr){ .sample_max_stack = 4 });
 		chain(&tape, cases[i].entries, cases[i].size);
-		LOADED(profile, &tape, cases[i].frames);
-		assert_int_equal(profile.totals->stacks, 1);
-		assert_int_equal(profile.totals->broken_stacks, !cases[i].whole);
+		LOADED(sums, &tape, cases[i].frames);
+		assert_int_equal(sums.totals->stacks, 1);
+		assert_int_equal(sums.totals->broken_stacks, !cases[i].whole);
 	}
 }
 
@@ -277,10 +276,10 @@ TEST(equal_stacks_share_a_bucket_and_others_their_callers)
 		chain(&tape, WORDS(PERF_CONTEXT_USER, 0x1210, 0x1010));
 		chain(&tape, WORDS(PERF_CONTEXT_USER, 0x1210, 0x1110, 0x1020));
 	}
-	LOADED(profile, &tape, NULL);
-	assert_int_equal(profile.stacks.count, 3 + 1 + 3);
-	assert_int_equal(profile.buckets.count, 3);
-	VEC_EACH(bucket, &profile.buckets)
+	LOADED(sums, &tape, NULL);
+	assert_int_equal(sums.stacks.count, 3 + 1 + 3);
+	assert_int_equal(sums.buckets.count, 3);
+	VEC_EACH(bucket, &sums.buckets)
 		assert_int_equal(bucket->period, 2000);
 }
 
@@ -292,15 +291,15 @@ TEST(places_and_threads_are_merged_when_asked)
 			hit(&tape, 1, 7, 7 + i % 3, 0x1210 + i % 2);
 			tape_more(&tape, WORDS(0));
 		}
-		AUTO(profile_free) struct profile profile = { 0 };
-		struct profile_request request = { .whole_functions = merged & 1,
-						   .mixed_threads = merged & 2 };
-		assert_succeeds(profile_load(&profile, tape_finish(&tape), &request));
+		AUTO(sample_sums_free) struct sample_sums sums = { 0 };
+		struct sample_sums_request request = { .whole_functions = merged & 1,
+						       .mixed_threads = merged & 2 };
+		assert_succeeds(sample_sums_load(&sums, tape_finish(&tape), &request));
 		size_t buckets = (merged & 1 ? 1 : 2) * (merged & 2 ? 1 : 3);
-		assert_int_equal(profile.buckets.count, buckets);
-		VEC_EACH(bucket, &profile.buckets)
+		assert_int_equal(sums.buckets.count, buckets);
+		VEC_EACH(bucket, &sums.buckets)
 			assert_int_equal(bucket->samples, 12 / buckets);
-		assert_int_equal(VEC_LAST(&profile.places)->address, merged & 1 ? 0x200 : 0x211);
+		assert_int_equal(VEC_LAST(&sums.places)->address, merged & 1 ? 0x200 : 0x211);
 	}
 }
 
@@ -311,8 +310,8 @@ TEST(the_cpus_call_stack_gives_the_callers)
 					  .branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK });
 	chain(&tape, WORDS(PERF_CONTEXT_KERNEL, KERNEL + 1, PERF_CONTEXT_USER, 0x1210, 0x5010));
 	tape_more(&tape, WORDS(2, 0x1110, 0x1200, 0, 0x1010, 0x1100, 0));
-	LOADED(profile, &tape, "k+1 inner+210 outer+110 main+10 @1\n");
-	assert_int_equal(profile.totals->broken_stacks, 0);
+	LOADED(sums, &tape, "k+1 inner+210 outer+110 main+10 @1\n");
+	assert_int_equal(sums.totals->broken_stacks, 0);
 }
 
 TEST(a_sample_that_reads_a_group_weighs_what_each_member_counted)
@@ -327,11 +326,11 @@ TEST(a_sample_that_reads_a_group_weighs_what_each_member_counted)
 		hit(&tape, i, 7, 7, 0x1000);
 		tape_more(&tape, WORDS(1, 2, counts[i][0], 1, counts[i][1], 2));
 	}
-	LOADED(profile, &tape, NULL);
-	assert_int_equal(profile.samples, 3);
-	assert_int_equal(profile.totals[0].period, 300);
-	assert_int_equal(profile.totals[1].period, 19);
-	assert_int_equal(profile.totals[1].samples, 2);
+	LOADED(sums, &tape, NULL);
+	assert_int_equal(sums.samples, 3);
+	assert_int_equal(sums.totals[0].period, 300);
+	assert_int_equal(sums.totals[1].period, 19);
+	assert_int_equal(sums.totals[1].samples, 2);
 }
 
 TEST(a_loss_that_perf_tells_twice_counts_once)
@@ -341,9 +340,9 @@ TEST(a_loss_that_perf_tells_twice_counts_once)
 	tape_record(&tape, PERF_RECORD_LOST, 0, WORDS(1, 10, 0, 6));
 	tape_record(&tape, PERF_RECORD_THROTTLE, 0, WORDS(7, 1, 1, 0, 7));
 	tape_record(&tape, PERF_RECORD_LOST_SAMPLES, 0, WORDS(42, 0, 0));
-	LOADED(profile, &tape, "");
-	assert_int_equal(profile.lost, 42);
-	assert_int_equal(profile.throttles, 1);
+	LOADED(sums, &tape, "");
+	assert_int_equal(sums.lost, 42);
+	assert_int_equal(sums.throttles, 1);
 }
 
 int main(void)

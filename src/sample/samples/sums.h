@@ -42,9 +42,9 @@ struct event_total {
 	uint64_t launcher_samples, launcher_period; /* that were left out of all else */
 };
 
-struct profile;
+struct sample_sums;
 
-struct profile_request {
+struct sample_sums_request {
 	struct module_search search;
 	bool stacks; /* otherwise each stack is one place deep */
 	bool cpus;
@@ -53,13 +53,13 @@ struct profile_request {
 	bool whole_functions; /* a function has one place, at its start */
 	bool mixed_threads;   /* a bucket has any thread's samples, and names the first's */
 	/* Sees each sample, in the file's order, unless it is NULL. */
-	struct tally_error *(*on_sample)(void *listener, struct profile *profile,
+	struct tally_error *(*on_sample)(void *listener, struct sample_sums *sums,
 					 const struct sample *sample, uint32_t stack);
 	void *listener;
 };
 
-/* A zeroed profile can be freed. */
-struct profile {
+/* Zeroed sums can be freed. */
+struct sample_sums {
 	struct arena arena;
 	struct recording recording;
 	VEC(struct module *) modules;
@@ -72,23 +72,23 @@ struct profile {
 	uint64_t samples;	    /* records, of all events */
 	uint64_t lost, throttles;
 	uint64_t first_time, last_time;
-	struct profile_index *index;
+	struct sample_sums_index *index;
 };
 
-FALLIBLE profile_load(struct profile *profile, const char *path,
-		      const struct profile_request *request);
-void profile_free(struct profile *profile);
+FALLIBLE sample_sums_load(struct sample_sums *sums, const char *path,
+			  const struct sample_sums_request *request);
+void sample_sums_free(struct sample_sums *sums);
 
 /* For listeners: the place of @address, such as a branch's, in the process and at the time of
  * @sample. */
-FALLIBLE profile_place(struct profile *profile, const struct sample *sample, uint64_t address,
-		       uint32_t *place);
+FALLIBLE sample_sums_place(struct sample_sums *sums, const struct sample *sample, uint64_t address,
+			   uint32_t *place);
 
 /*
  * Also for listeners: the path of what is mapped at a data @address, such as "[heap]"; or NULL.
  * Recordings have the mappings of data only if they have its addresses.
  */
-const char *profile_mapped_path(struct profile *profile, const struct sample *sample,
-				uint64_t address);
+const char *sample_sums_mapped_path(struct sample_sums *sums, const struct sample *sample,
+				    uint64_t address);
 
-const char *profile_function_name(const struct profile *profile, uint32_t function);
+const char *sample_sums_function_name(const struct sample_sums *sums, uint32_t function);

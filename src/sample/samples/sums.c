@@ -1,4 +1,4 @@
-#include "sample/samples/profile.h"
+#include "sample/samples/sums.h"
 
 #include <sys/param.h>
 
@@ -20,28 +20,28 @@ bool large_grow(void *items, size_t *capacity, size_t size)
 	return true;
 }
 
-static struct tally_error *find_thread(struct profile *profile, const struct sample *sample,
+static struct tally_error *find_thread(struct sample_sums *sums, const struct sample *sample,
 				       const struct epoch *epoch, uint32_t *thread)
 {
-	struct lookup *threads = &profile->index->threads;
+	struct lookup *threads = &sums->index->threads;
 	uint64_t key = epoch->name ? (uintptr_t)epoch->name : (uint32_t)sample->tid | 1ULL << 63;
 	*thread = lookup_find(threads, key, epoch->life);
 	if (*thread != NO_INDEX)
 		return NULL;
-	*thread = (uint32_t)profile->threads.count;
+	*thread = (uint32_t)sums->threads.count;
 	const char *name = epoch->name;
 	if (!name)
-		name = sample->tid ? arena_printf(&profile->arena, ":%d", sample->tid) : "swapper";
+		name = sample->tid ? arena_printf(&sums->arena, ":%d", sample->tid) : "swapper";
 	TRY_ALLOC(name && lookup_set(threads, key, epoch->life, *thread) &&
-		  VEC_PUSH(&profile->arena, &profile->threads,
+		  VEC_PUSH(&sums->arena, &sums->threads,
 			   (struct thread){ sample->pid, sample->tid, name }));
 	return NULL;
 }
 
-static struct tally_error *set_state(struct profile *profile, const struct sample *sample,
+static struct tally_error *set_state(struct sample_sums *sums, const struct sample *sample,
 				     struct thread_state *state)
 {
-	const struct history *history = &profile->index->history;
+	const struct history *history = &sums->index->history;
 	struct state kernel = history_state(history, HISTORY_KERNEL, 0, sample->moment),
 		     process = history_state(history, HISTORY_PROCESS, sample->pid, sample->moment),
 		     thread = history_state(history, HISTORY_THREAD, sample->tid, sample->moment);
@@ -55,47 +55,45 @@ static struct tally_error *set_state(struct profile *profile, const struct sampl
 		.user = process.epoch.space,
 		.kernel = kernel.epoch.space,
 		.set = true,
-		.left_out = profile->index->request.without_launcher && thread.epoch.name &&
+		.left_out = sums->index->request.without_launcher && thread.epoch.name &&
 			    is_launcher(thread.epoch.name),
 	};
-	return find_thread(profile, sample, &thread.epoch, &state->thread);
+	return find_thread(sums, sample, &thread.epoch, &state->thread);
 }
 
-static inline struct tally_error *find_state(struct profile *profile, const struct sample *sample,
+static inline struct tally_error *find_state(struct sample_sums *sums, const struct sample *sample,
 					     const struct thread_state **found)
 {
-	struct thread_state *state =
-		&profile->index->states[(uint32_t)sample->tid % RECENT_THREADS];
+	struct thread_state *state = &sums->index->states[(uint32_t)sample->tid % RECENT_THREADS];
 	*found = state;
 	if (state->set && state->tid == sample->tid && state->pid == sample->pid &&
 	    sample->moment >= state->first_moment && sample->moment <= state->last_moment)
 		return NULL;
-	return set_state(profile, sample, state);
+	return set_state(sums, sample, state);
 }
 
-static inline struct tally_error *extend_stack(struct profile *profile, struct stack wanted,
+static inline struct tally_error *extend_stack(struct sample_sums *sums, struct stack wanted,
 					       uint32_t *found)
 {
-	struct profile_index *index = profile->index;
+	struct sample_sums_index *index = sums->index;
 	uint32_t *outermost =
 		wanted.caller == NO_INDEX ? &index->outermost_stacks.items[wanted.place] : NULL;
 	*found = outermost ? *outermost : lookup_find(&index->stacks, wanted.place, wanted.caller);
 	if (*found != NO_INDEX)
 		return NULL;
-	*found = (uint32_t)profile->stacks.count;
+	*found = (uint32_t)sums->stacks.count;
 	if (outermost)
 		*outermost = *found;
 	else
 		TRY_ALLOC(lookup_set(&index->stacks, wanted.place, wanted.caller, *found));
-	TRY_ALLOC(LARGE_PUSH(&profile->stacks, wanted) &&
-		  LARGE_PUSH(&index->first_buckets, NO_INDEX));
+	TRY_ALLOC(LARGE_PUSH(&sums->stacks, wanted) && LARGE_PUSH(&index->first_buckets, NO_INDEX));
 	return NULL;
 }
 
 /* Of index->frames. Successive samples mostly share their outer part, which needs no look-up. */
-static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
+static struct tally_error *find_stack(struct sample_sums *sums, uint32_t *found)
 {
-	struct profile_index *index = profile->index;
+	struct sample_sums_index *index = sums->index;
 	const struct frames *frames = &index->frames;
 	uint32_t stack = NO_INDEX;
 	for (size_t depth = 0; depth < frames->count; depth++) {
@@ -104,7 +102,7 @@ static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
 			stack = index->last_stack[depth].stack;
 			continue;
 		}
-		TRY(extend_stack(profile, wanted, &stack));
+		TRY(extend_stack(sums, wanted, &stack));
 		index->last_stack[depth].place = wanted.place;
 		index->last_stack[depth].stack = stack;
 		index->last_depth = depth + 1;
@@ -114,17 +112,17 @@ static struct tally_error *find_stack(struct profile *profile, uint32_t *found)
 }
 
 /* A bucket that is yet to be made gets the next index. */
-static struct tally_error *find_bucket(struct profile *profile, const struct bucket *like,
+static struct tally_error *find_bucket(struct sample_sums *sums, const struct bucket *like,
 				       uint32_t *found)
 {
-	struct profile_index *index = profile->index;
+	struct sample_sums_index *index = sums->index;
 	bool mixed = index->request.mixed_threads;
 	uint32_t *first = &index->first_buckets.items[like->stack];
 	if (*first == NO_INDEX) {
-		*found = *first = (uint32_t)profile->buckets.count;
+		*found = *first = (uint32_t)sums->buckets.count;
 		return NULL;
 	}
-	const struct bucket *usual = &profile->buckets.items[ *found = *first];
+	const struct bucket *usual = &sums->buckets.items[ *found = *first];
 	if (usual->event == like->event && usual->cpu == like->cpu &&
 	    (mixed || usual->thread == like->thread))
 		return NULL;
@@ -133,18 +131,18 @@ static struct tally_error *find_bucket(struct profile *profile, const struct buc
 	uint32_t subkey = like->event << 16 | (uint16_t)like->cpu;
 	*found = lookup_find(&index->buckets, key, subkey);
 	if (*found == NO_INDEX) {
-		*found = (uint32_t)profile->buckets.count;
+		*found = (uint32_t)sums->buckets.count;
 		TRY_ALLOC(lookup_set(&index->buckets, key, subkey, *found));
 	}
 	return NULL;
 }
 
 /* @bucket has one sample's worth. */
-static struct tally_error *add_up(struct profile *profile, const struct bucket *bucket,
+static struct tally_error *add_up(struct sample_sums *sums, const struct bucket *bucket,
 				  bool has_callers)
 {
-	struct profile_index *index = profile->index;
-	struct event_total *total = &profile->totals[bucket->event];
+	struct sample_sums_index *index = sums->index;
+	struct event_total *total = &sums->totals[bucket->event];
 	total->samples++;
 	total->period += bucket->period;
 	total->stacks += has_callers;
@@ -154,23 +152,23 @@ static struct tally_error *add_up(struct profile *profile, const struct bucket *
 	}
 
 	uint32_t found;
-	TRY(find_bucket(profile, bucket, &found));
-	if (found == profile->buckets.count) {
-		TRY_ALLOC(LARGE_PUSH(&profile->buckets, *bucket));
+	TRY(find_bucket(sums, bucket, &found));
+	if (found == sums->buckets.count) {
+		TRY_ALLOC(LARGE_PUSH(&sums->buckets, *bucket));
 	} else {
-		profile->buckets.items[found].samples++;
-		profile->buckets.items[found].period += bucket->period;
+		sums->buckets.items[found].samples++;
+		sums->buckets.items[found].period += bucket->period;
 	}
-	profile->buckets.items[found].squares += (double)bucket->period * (double)bucket->period;
+	sums->buckets.items[found].squares += (double)bucket->period * (double)bucket->period;
 	return NULL;
 }
 
 /* A sample that reads counters weighs, for each, what that has counted since its last. */
-static struct tally_error *add_up_counts(struct profile *profile, const struct sample *sample,
+static struct tally_error *add_up_counts(struct sample_sums *sums, const struct sample *sample,
 					 struct bucket bucket, bool has_callers)
 {
-	struct profile_index *index = profile->index;
-	bool by_thread = profile->recording.events.items[sample->event].attr.inherit;
+	struct sample_sums_index *index = sums->index;
+	bool by_thread = sums->recording.events.items[sample->event].attr.inherit;
 	uint32_t tid = by_thread ? (uint32_t)sample->tid : 0;
 	for (size_t i = 0; i < sample->count_count; i++) {
 		const struct sample_count *count = &sample->counts[i];
@@ -178,33 +176,32 @@ static struct tally_error *add_up_counts(struct profile *profile, const struct s
 		if (counter == NO_INDEX) {
 			counter = (uint32_t)index->counts.count;
 			TRY_ALLOC(lookup_set(&index->counters, count->counter, tid, counter) &&
-				  VEC_PUSH(&profile->arena, &index->counts, 0));
+				  VEC_PUSH(&sums->arena, &index->counts, 0));
 		}
 		uint64_t *last = &index->counts.items[counter];
 		bucket.event = (uint32_t)count->event;
 		bucket.period = count->value >= *last ? count->value - *last : count->value;
 		*last = count->value;
 		if (bucket.period)
-			TRY(add_up(profile, &bucket, has_callers));
+			TRY(add_up(sums, &bucket, has_callers));
 	}
 	return NULL;
 }
 
 static struct tally_error *take_sample(void *context, const struct sample *sample)
 {
-	struct profile *profile = context;
-	const struct profile_request *request = &profile->index->request;
-	bool has_callers =
-		request->stacks &&
-		frames_are_recorded(&profile->recording.events.items[sample->event].attr);
+	struct sample_sums *sums = context;
+	const struct sample_sums_request *request = &sums->index->request;
+	bool has_callers = request->stacks &&
+			   frames_are_recorded(&sums->recording.events.items[sample->event].attr);
 	const struct thread_state *state;
-	TRY(find_state(profile, sample, &state));
+	TRY(find_state(sums, sample, &state));
 	if (state->left_out) {
-		profile->totals[sample->event].launcher_samples++;
-		profile->totals[sample->event].launcher_period += sample->period;
+		sums->totals[sample->event].launcher_samples++;
+		sums->totals[sample->event].launcher_period += sample->period;
 		return NULL;
 	}
-	TRY(frames_of_sample(profile, state, sample, has_callers));
+	TRY(frames_of_sample(sums, state, sample, has_callers));
 	struct bucket bucket = {
 		.event = (uint32_t)sample->event,
 		.thread = state->thread,
@@ -212,15 +209,14 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 		.samples = 1,
 		.period = sample->period,
 	};
-	TRY(find_stack(profile, &bucket.stack));
-	TRY(sample->count_count ? add_up_counts(profile, sample, bucket, has_callers)
-				: add_up(profile, &bucket, has_callers));
+	TRY(find_stack(sums, &bucket.stack));
+	TRY(sample->count_count ? add_up_counts(sums, sample, bucket, has_callers)
+				: add_up(sums, &bucket, has_callers));
 
-	profile->first_time =
-		profile->samples++ ? MIN(profile->first_time, sample->time) : sample->time;
-	profile->last_time = MAX(profile->last_time, sample->time);
+	sums->first_time = sums->samples++ ? MIN(sums->first_time, sample->time) : sample->time;
+	sums->last_time = MAX(sums->last_time, sample->time);
 	return request->on_sample
-		       ? request->on_sample(request->listener, profile, sample, bucket.stack)
+		       ? request->on_sample(request->listener, sums, sample, bucket.stack)
 		       : NULL;
 }
 
@@ -238,45 +234,45 @@ static void name_generic_events(struct recording *recording)
 	}
 }
 
-static struct tally_error *load(struct profile *profile, const char *path,
-				const struct profile_request *request)
+static struct tally_error *load(struct sample_sums *sums, const char *path,
+				const struct sample_sums_request *request)
 {
-	struct recording *recording = &profile->recording;
+	struct recording *recording = &sums->recording;
 	TRY(recording_open(recording, path));
-	struct profile_index *index = profile->index = calloc(1, sizeof(*index));
+	struct sample_sums_index *index = sums->index = calloc(1, sizeof(*index));
 	TRY_ALLOC(index);
 	index->request = *request;
-	index->listing.arena = &profile->arena;
+	index->listing.arena = &sums->arena;
 	index->request.search.listing = &index->listing;
 	TRY(history_read(&index->history, recording));
-	profile->lost = index->history.lost;
-	profile->throttles = index->history.throttles;
+	sums->lost = index->history.lost;
+	sums->throttles = index->history.throttles;
 	index->machine = unwind_machine(recording->architecture);
 	name_generic_events(recording);
-	TRY_ALLOC(ARENA_NEW(&profile->arena, profile->totals, recording->events.count));
-	TRY(places_start(profile));
+	TRY_ALLOC(ARENA_NEW(&sums->arena, sums->totals, recording->events.count));
+	TRY(places_start(sums));
 	TRY(recording_walk(recording,
-			   &(struct record_visitor){ .sample = take_sample, .context = profile }));
+			   &(struct record_visitor){ .sample = take_sample, .context = sums }));
 	lookup_free(&index->stacks);
 	lookup_free(&index->buckets);
 	return NULL;
 }
 
-struct tally_error *profile_load(struct profile *profile, const char *path,
-				 const struct profile_request *request)
+struct tally_error *sample_sums_load(struct sample_sums *sums, const char *path,
+				     const struct sample_sums_request *request)
 {
-	*profile = (struct profile){ 0 };
-	struct tally_error *error = load(profile, path, request);
+	*sums = (struct sample_sums){ 0 };
+	struct tally_error *error = load(sums, path, request);
 	if (error)
-		profile_free(profile);
+		sample_sums_free(sums);
 	return error;
 }
 
-void profile_free(struct profile *profile)
+void sample_sums_free(struct sample_sums *sums)
 {
-	struct profile_index *index = profile->index;
+	struct sample_sums_index *index = sums->index;
 	if (index) {
-		places_free(profile);
+		places_free(sums);
 		history_free(&index->history);
 		struct lookup *lookups[] = { &index->functions, &index->places,	 &index->stacks,
 					     &index->threads,	&index->buckets, &index->counters };
@@ -286,41 +282,41 @@ void profile_free(struct profile *profile)
 		free(index->first_buckets.items);
 		free(index);
 	}
-	free(profile->places.items);
-	free(profile->stacks.items);
-	free(profile->buckets.items);
-	recording_close(&profile->recording);
-	arena_free(&profile->arena);
-	*profile = (struct profile){ 0 };
+	free(sums->places.items);
+	free(sums->stacks.items);
+	free(sums->buckets.items);
+	recording_close(&sums->recording);
+	arena_free(&sums->arena);
+	*sums = (struct sample_sums){ 0 };
 }
 
 /* Nothing says which mode such an address is of. */
-static const struct space *space_of(const struct profile *profile, const struct thread_state *state,
-				    uint64_t address)
+static const struct space *space_of(const struct sample_sums *sums,
+				    const struct thread_state *state, uint64_t address)
 {
-	return address >= profile->index->history.kernel_start && !space_find(state->user, address)
+	return address >= sums->index->history.kernel_start && !space_find(state->user, address)
 		       ? state->kernel
 		       : state->user;
 }
 
-struct tally_error *profile_place(struct profile *profile, const struct sample *sample,
-				  uint64_t address, uint32_t *place)
+struct tally_error *sample_sums_place(struct sample_sums *sums, const struct sample *sample,
+				      uint64_t address, uint32_t *place)
 {
 	const struct thread_state *state;
-	TRY(find_state(profile, sample, &state));
-	return places_find(profile, space_of(profile, state, address), address, place);
+	TRY(find_state(sums, sample, &state));
+	return places_find(sums, space_of(sums, state, address), address, place);
 }
 
-const char *profile_mapped_path(struct profile *profile, const struct sample *sample,
-				uint64_t address)
+const char *sample_sums_mapped_path(struct sample_sums *sums, const struct sample *sample,
+				    uint64_t address)
 {
-	const struct history *history = &profile->index->history;
+	const struct history *history = &sums->index->history;
 	struct thread_state state = {
 		.user = history_state(history, HISTORY_PROCESS, sample->pid, sample->moment)
 				.epoch.space,
 		.kernel = history_state(history, HISTORY_KERNEL, 0, sample->moment).epoch.space,
 	};
-	const struct mapped *mapped = space_find(space_of(profile, &state, address), address);
+	const struct mapped *mapped = space_find(space_of(sums, &state, address), address);
 	if (!mapped)
 		return NULL;
 	/* The kernel's own map has all of its addresses, and is named for where its code begins. */
