@@ -34,6 +34,7 @@ subdir('tools/imports')
 subdir('tools/merge')
 subdir('tools/microbench')
 subdir('tools/profile')
+subdir('tools/record')
 subdir('tools/topdown')
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]

@@ -1,13 +1,10 @@
 /* The steps of a profile that sample: a recording each, and what `report` makes of it. */
-#include <errno.h>
 #include <sys/param.h>
 
 #include "cli/common/recorded.h"
 #include "cli/profile/profile.h"
-#include "cli/record/record.h"
-#include "host/perf/perf.h"
 #include "host/sched.h"
-#include "sample/record/sources.h"
+#include "tools/record/record.h"
 
 enum {
 	EVENT_SAMPLES = 2000, /* of faults or switches */
@@ -69,34 +66,19 @@ static struct tally_error *prepare(struct profile_job *job, struct recording_job
 		sampling->frequency = frequency_for(counts);
 		sampling->frequency_may_yield = true;
 	}
-	if (branches)
-		TRY(record_parse_branches("any", sampling));
+	sampling->branches = branches ? PERF_SAMPLE_BRANCH_ANY : 0;
 	return event ? event_list_parse(&recording->events, &recording->machine, event) : NULL;
 }
 
 struct tally_error *check_sampling(struct profile_job *job)
 {
 	AUTO(recording_job_free) struct recording_job recording = { 0 };
-	AUTO(record_sources_free) struct sources sources = { 0 };
 	TRY(prepare(job, &recording, job->current == STEP_BRANCHES));
-	struct tally_error *error =
-		record_sources_choose(&sources, &recording.request, NULL, &recording.outcome);
-	/* Advice about record's options is of no use here. */
-	if (error && error->remedy && !text_after(error->remedy, "sudo "))
+	struct tally_error *error = record_check(&recording.request);
+	/* It was not the user who chose what to sample. */
+	if (error && error->code == TALLY_ERROR_UNSUPPORTED)
 		return error_first(profile_refusal((struct reason){ error->cause }), error);
-	TRY(error);
-	/* That has tried only the events of PMUs. */
-	VEC_EACH(source, &sources.all) {
-		if (source->pmu)
-			continue;
-		struct perf_event_attr attr = source->attr;
-		attr.disabled = 1;
-		int fd = host_perf_open(&attr, SITE_SELF, -1);
-		if (fd < 0)
-			return error_system(errno, "cannot sample %s", source->name);
-		host_perf_close(fd);
-	}
-	return NULL;
+	return error;
 }
 
 static const char *file_of(struct profile_job *job, const char *of_samples, const char *ending)

@@ -1,4 +1,3 @@
 cli_sources += files(
   'record.c',
-  'summary.c',
 )

@@ -1,13 +1,11 @@
 /* perftally record: its options, and its summary's way out. */
-#include "cli/record/record.h"
-
 #include <errno.h>
 
-#include "cli/common/delivery.h"
 #include "cli/common/ranks.h"
 #include "events/edit.h"
 #include "host/sched.h"
 #include "tools/common/tasks.h"
+#include "tools/record/record.h"
 
 enum {
 	OPTION_CALL_GRAPH = OPTION_LONG_ONLY,
@@ -61,23 +59,19 @@ struct record_job {
 	struct cpus cpus;
 	bool system_wide, quiet;
 	struct record_request request;
-	struct record_outcome outcome;
 	struct delivery delivery;
 	struct membership member;
-	struct report report;
 };
 
 static void record_job_free(struct record_job *job)
 {
-	report_free(&job->report);
 	delivery_free(&job->delivery);
-	record_outcome_free(&job->outcome);
 	event_list_free(&job->events);
 	machine_free(&job->machine);
 	arena_free(&job->arena);
 }
 
-struct tally_error *record_parse_stacks(const char *text, struct sampling *sampling)
+static struct tally_error *parse_stacks(const char *text, struct sampling *sampling)
 {
 	const char *size = text_after(text, "dwarf,");
 	uint64_t bytes = 0;
@@ -98,7 +92,7 @@ struct tally_error *record_parse_stacks(const char *text, struct sampling *sampl
 	return NULL;
 }
 
-struct tally_error *record_parse_branches(const char *text, struct sampling *sampling)
+static struct tally_error *parse_branches(const char *text, struct sampling *sampling)
 {
 	/* In the order of the PERF_SAMPLE_BRANCH_ bits. */
 	static const char names[][12] = { "u",	       "k",	   "hv",       "any",	"any_call",
@@ -138,11 +132,11 @@ static struct tally_error *take_sampling(struct sampling *sampling,
 	case 'c':
 		return option_number(option, argument, 1, INT64_MAX, &sampling->period);
 	case OPTION_CALL_GRAPH:
-		return record_parse_stacks(argument, sampling);
+		return parse_stacks(argument, sampling);
 	case 'b':
-		return record_parse_branches("any", sampling);
+		return parse_branches("any", sampling);
 	case 'j':
-		return record_parse_branches(argument, sampling);
+		return parse_branches(argument, sampling);
 	default:
 		if (option->id == 'g' && !sampling->stacks)
 			sampling->stacks = STACKS_AUTO;
@@ -233,22 +227,6 @@ static struct tally_error *join_job(struct record_job *job)
 	return membership_deliver(&job->member, &job->arena, &job->delivery, NULL);
 }
 
-/* With -a, a node's other ranks would each record the same again. */
-static bool leave_node_to_leader(struct record_job *job)
-{
-	struct target *target = &job->request.target;
-	if (!job->member.label || job->member.rank.leads_node || !job->system_wide || target->cpus)
-		return false;
-	target->kind = TARGET_COMMAND;
-	report_note(
-		&job->report,
-		*job->request.argv
-			? "the node's first rank records its CPUs; this has only its own command"
-			: "the node's first rank records its CPUs; this one records nothing",
-		NULL);
-	return true;
-}
-
 static struct tally_error *run_record(int argc, char **argv, struct ending *ending)
 {
 	AUTO(record_job_free) struct record_job job = { .request.path = "perf.data" };
@@ -265,18 +243,14 @@ static struct tally_error *run_record(int argc, char **argv, struct ending *endi
 	TRY(join_job(&job));
 	TRY(settle(&job));
 	TRY(delivery_open(&job.delivery, STDERR_FILENO));
-	if (leave_node_to_leader(&job) && !*operands)
-		return job.quiet ? NULL : delivery_send(&job.delivery, &job.report);
 
-	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
-	TRY(supervisor_start(&supervisor));
-	struct tally_error *error = record_run(request, &supervisor, &job.outcome);
-	*ending = record_ending(&job.outcome, error);
+	AUTO(record_result_free) struct record_result result = { 0 };
+	struct tally_error *error = record_execute(*request, &job.member, &result);
+	*ending = result.ending;
 	TRY(error);
-	record_summarise(&job.report, request, &job.outcome);
 	if (!job.quiet)
-		return delivery_send(&job.delivery, &job.report);
-	delivery_warn(&job.delivery, &job.report, true);
+		return delivery_send(&job.delivery, &result.summary);
+	delivery_warn(&job.delivery, &result.summary, true);
 	return NULL;
 }
 

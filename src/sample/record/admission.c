@@ -17,11 +17,20 @@ struct applicant {
 	const struct source *leader;
 };
 
+static struct tally_error *refuse(enum tally_error_code code, const char *name, struct reason why)
+{
+	struct tally_error *error = error_new(code, "cannot sample %.200s: %s", name, why.cause);
+	return why.remedy ? error_advise(error, "%s", why.remedy) : error;
+}
+
 struct tally_error *cannot_sample(const char *name, struct reason why)
 {
-	struct tally_error *error =
-		error_new(TALLY_ERROR_UNSUPPORTED, "cannot sample %.200s: %s", name, why.cause);
-	return why.remedy ? error_advise(error, "%s", why.remedy) : error;
+	return refuse(TALLY_ERROR_UNSUPPORTED, name, why);
+}
+
+struct tally_error *may_not_sample(const char *name, struct reason why)
+{
+	return refuse(TALLY_ERROR_DENIED, name, why);
 }
 
 static int try_at(struct site site, struct perf_event_attr attr, const struct source *leader)
@@ -84,7 +93,7 @@ static struct tally_error *refuse_as_denied(const struct applicant *applicant, i
 	TRY(access_explain(arena, EACCES, paranoid, activity, &why));
 	if (background)
 		TRY_ALLOC(why.cause = arena_printf(arena, "%s, and %s", background, why.cause));
-	return cannot_sample(applicant->source->name, why);
+	return may_not_sample(applicant->source->name, why);
 }
 
 static struct tally_error *refuse_whole_cpus(const struct applicant *applicant)

@@ -1,7 +1,6 @@
 #include "sample/record/contents.h"
 
 #include "binary/symbols/binary.h"
-#include "sample/record/notes.h"
 
 /* Of the kernel's perf_regs.h: all that unwinding can need. x86-64 refuses DS, ES, FS and GS. */
 #if defined(__x86_64__)

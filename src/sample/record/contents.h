@@ -1,7 +1,7 @@
 /* What a sample holds beside its address: stacks, branches, data addresses and latencies. */
 #pragma once
 
-#include "sample/record/record.h"
+#include "sample/record/outcome.h"
 
 /* Of every record, whatever its event. */
 #define CONTENTS_OF_ALL (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)

@@ -7,7 +7,6 @@
 #include "binary/symbols/binary.h"
 #include "binary/symbols/build_id.h"
 #include "host/maps.h"
-#include "sample/record/notes.h"
 
 enum {
 	PAGE_BITS = 12,

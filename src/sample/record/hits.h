@@ -5,7 +5,7 @@
 #pragma once
 
 #include "binary/perfdata/preface.h"
-#include "sample/record/record.h"
+#include "sample/record/outcome.h"
 
 struct hit_map {
 	uint64_t start, length;

@@ -4,7 +4,6 @@
 
 #include "binary/perfdata/format.h"
 #include "binary/perfdata/live.h"
-#include "sample/record/sieve.h"
 
 struct tally_error *intake_start(struct intake *intake, const struct sources *sources)
 {
@@ -32,6 +31,37 @@ static void trim_stack(struct perf_event_header *record, const struct sample *sa
 	memcpy(stack - sizeof(kept), &kept, sizeof(kept));
 	memmove(stack + kept, stack + room, (size_t)(start + record->size - (stack + room)));
 	record->size -= room - kept;
+}
+
+/*
+ * The sieve keeps the target's samples of an event that can only take whole CPUs. The target's
+ * tracker tells of its threads' coming and going in the same ring, so the order there says whose a
+ * sample is. This gives false for a record that only the sieve has a use for.
+ */
+static bool sieve_follow(struct cpu_ring *ring, const struct perf_event_header *record)
+{
+	bool is_switch = record->type == PERF_RECORD_SWITCH;
+	if (record->type == PERF_RECORD_EXIT ||
+	    (is_switch && record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+		ring->occupant = OCCUPANT_STRANGER;
+	else if (is_switch ||
+		 (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		ring->occupant = OCCUPANT_TARGET;
+	else if (record->type == PERF_RECORD_LOST)
+		ring->occupant = OCCUPANT_UNTOLD;
+	return !is_switch;
+}
+
+static bool sieve_passes(const struct taps *taps, const struct cpu_ring *ring,
+			 const struct sample *sample)
+{
+	if (ring->occupant != OCCUPANT_UNTOLD)
+		return ring->occupant == OCCUPANT_TARGET;
+	/* Until the next switch, only the threads that we attached to are known. */
+	VEC_EACH(tap, &taps->all)
+		if (tap->kind == TAP_TRACKER && tap->tid == sample->tid)
+			return true;
+	return false;
 }
 
 static struct tally_error *take_sample(void *context, const struct sample *sample)

@@ -8,7 +8,6 @@
 #include "host/files.h"
 #include "host/machine/cpu.h"
 #include "sample/record/contents.h"
-#include "sample/record/notes.h"
 #include "sample/record/pebs.h"
 
 #define LIMIT_FILE SYSCTL_FOLDER "/perf_event_max_sample_rate"

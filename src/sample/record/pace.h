@@ -1,7 +1,7 @@
 /* How often samples are taken. */
 #pragma once
 
-#include "sample/record/sources.h"
+#include "sample/record/source.h"
 
 struct pace {
 	const struct sampling *sampling;

@@ -1,7 +1,7 @@
 /* Which events write PEBS records. The kernel opens any, and the others then give no samples. */
 #pragma once
 
-#include "sample/record/sources.h"
+#include "sample/record/source.h"
 
 enum pebs_support {
 	PEBS_UNKNOWN,

@@ -9,12 +9,13 @@
 #include "host/sched.h"
 #include "host/storage/claims.h"
 #include "host/tasks.h"
+#include "sample/record/admission.h"
 #include "sample/record/coverage.h"
 #include "sample/record/describe.h"
 #include "sample/record/existing.h"
 #include "sample/record/intake.h"
-#include "sample/record/notes.h"
 #include "sample/record/pace.h"
+#include "sample/record/sources.h"
 
 /* A recorder that is killed loses no more than this. */
 #define BETWEEN_DRAINS (500 * MILLISECOND)
@@ -57,11 +58,6 @@ static void session_free(struct session *session)
 	hits_free(&session->hits);
 	record_sources_free(&session->sources);
 	arena_free(&session->arena);
-}
-
-void record_outcome_free(struct record_outcome *outcome)
-{
-	arena_free(&outcome->arena);
 }
 
 static struct tally_error *choose(struct session *session)
@@ -341,4 +337,18 @@ struct tally_error *record_run(const struct record_request *request,
 	if (!request->keeps_no_binaries)
 		TRY(hits_keep(&session.hits, outcome));
 	return note_shortfalls(outcome, request);
+}
+
+struct tally_error *record_check(const struct record_request *request)
+{
+	AUTO(record_outcome_free) struct record_outcome outcome = { 0 };
+	AUTO(record_sources_free) struct sources sources = { 0 };
+	TRY(record_sources_choose(&sources, request, NULL, &outcome));
+	/* That has tried only the events of PMUs. */
+	VEC_EACH(source, &sources.all) {
+		int number = source->pmu ? 0 : admit_attr(source->attr);
+		if (number)
+			return error_system(number, "cannot sample %s", source->name);
+	}
+	return NULL;
 }

@@ -5,7 +5,6 @@
 
 #include "count/counters/trial.h"
 #include "sample/record/admission.h"
-#include "sample/record/notes.h"
 
 enum {
 	SHARED_PRECISION = 2,	/* the highest that most counters have */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sample/record/sources.h"
+#include "sample/record/source.h"
 
 /*
  * Leaves each of @sources as precise as it can be while all have counters all the time, if they

@@ -1,9 +1,10 @@
-/* One event of a recording, on one PMU. */
+/* The sources of a recording's samples: each is one event on one PMU. */
 #pragma once
 
 #include <linux/perf_event.h>
 
-#include "host/machine/machine.h"
+#include "count/counters/survey.h"
+#include "sample/record/outcome.h"
 
 enum {
 	HIGHEST_PRECISION = 3,
@@ -29,6 +30,19 @@ struct source {
 	bool beside_ibs;	/* the kernel hands precise events to AMD's IBS */
 	bool ibs_filters_modes; /* the kernel drops the samples of other modes, if asked */
 	bool ibs_lacks_threads; /* it opens only on whole CPUs */
+};
+
+/* A zeroed one can be freed. */
+struct sources {
+	struct event_list events; /* its arena holds all here */
+	struct survey survey;
+	VEC(struct source) all;
+	size_t written;
+	/* Takes no samples, but tells of maps, names and forks, on every CPU and all the time. */
+	struct perf_event_attr tracker;
+	uint64_t rate_limit; /* the kernel's at the start, if our samples can lower it; or 0 */
+	bool in_kernel;	     /* some samples may be */
+	bool sieved;	     /* the target is tasks, but some source takes whole CPUs */
 };
 
 struct perf_event_attr source_attr(const struct source *source);

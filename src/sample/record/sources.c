@@ -8,7 +8,6 @@
 #include "events/edit.h"
 #include "sample/record/admission.h"
 #include "sample/record/contents.h"
-#include "sample/record/notes.h"
 #include "sample/record/pace.h"
 #include "sample/record/pebs.h"
 #include "sample/record/seating.h"
@@ -99,7 +98,7 @@ static struct tally_error *survey_one(struct chooser *chooser, struct event *eve
 	/* A clock counts alike in all modes, but samples by mode. IBS opens only for sampling. */
 	if (event->usage == USAGE_CPU_TIME || event->source == SOURCE_DEVICE) {
 		if (restricted && modes && event_counts_kernel(event))
-			return cannot_sample(event->name, sources->survey.restriction);
+			return may_not_sample(event->name, sources->survey.restriction);
 		if (restricted && !modes) {
 			event->modifiers |= MODIFIER_USER;
 			event->asked_name = event->name;
@@ -113,6 +112,8 @@ static struct tally_error *survey_one(struct chooser *chooser, struct event *eve
 	}
 	if (event->source == SOURCE_CORE && sources->survey.no_pmu)
 		event->why_absent.remedy = "sample cpu-clock, as is done here without -e";
+	if (event->absence == TALLY_DENIED)
+		return may_not_sample(event->name, event->why_absent);
 	return event_is_absent(event) ? cannot_sample(event->name, event->why_absent) : NULL;
 }
 
@@ -187,7 +188,8 @@ static struct tally_error *add_default(struct chooser *chooser)
 	struct tally_error *error = add_named(chooser, "cycles");
 	/* No clock has branch records. */
 	bool no_pmu = chooser->sources->survey.no_pmu;
-	if (!error || error->code != TALLY_ERROR_UNSUPPORTED ||
+	if (!error ||
+	    (error->code != TALLY_ERROR_UNSUPPORTED && error->code != TALLY_ERROR_DENIED) ||
 	    (contents_need_branches(&chooser->sampling) && !no_pmu))
 		return error;
 	struct tally_error *unsaid = note_choice(
@@ -286,7 +288,7 @@ struct tally_error *record_sources_choose(struct sources *sources,
 	const struct survey *survey = &sources->survey;
 	TRY(survey_start(&sources->survey));
 	if (survey->access.level == ACCESS_NONE)
-		return cannot_sample("anything", survey->restriction);
+		return may_not_sample("anything", survey->restriction);
 	struct chooser chooser = { sources, request, outcome, request->sampling };
 	chooser.pace = (struct pace){ &chooser.sampling, pace_limit() };
 	TRY(contents_settle(&chooser.sampling, program, outcome));

@@ -8,7 +8,6 @@
 #include "host/sched.h"
 #include "host/tasks.h"
 #include "sample/record/admission.h"
-#include "sample/record/notes.h"
 
 enum {
 	USUAL_RING = 512 << 10, /* what the kernel lets every user lock for each CPU */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/perf/ring.h"
-#include "sample/record/sources.h"
+#include "sample/record/source.h"
 
 enum tap_kind {
 	TAP_TRACKER,
@@ -23,7 +23,7 @@ struct tap {
 	bool unstarted;				/* which its clocks do not show */
 };
 
-/* Who runs on a CPU, as of the last record that was taken from its ring. See sieve.h. */
+/* Who runs on a CPU, as of the last record that was taken from its ring. For the sieve. */
 enum occupant {
 	OCCUPANT_UNTOLD,
 	OCCUPANT_TARGET,

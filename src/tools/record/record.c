@@ -1,26 +1,17 @@
-/* What `perftally record` says when it has finished. */
-#include <errno.h>
+#include "tools/record/record.h"
+
 #include <inttypes.h>
 
-#include "cli/record/record.h"
 #include "count/engine/usage.h"
 #include "host/sched.h"
 
-struct ending record_ending(const struct record_outcome *outcome, const struct tally_error *error)
+static int exit_status(const struct record_outcome *outcome)
 {
-	int status = outcome->wait_status;
-	if (error)
-		status = !outcome->not_started		 ? EXIT_OWN_FAILURE
-			 : error->system_error == ENOENT ? EXIT_NOT_FOUND
-							 : EXIT_CANNOT_EXECUTE;
-	else if (outcome->interrupted_by)
-		status = EXIT_SIGNALLED + outcome->interrupted_by;
-	else
-		status = exit_status_of(status);
-	return (struct ending){ status, outcome->interrupted_by };
+	return outcome->interrupted_by ? EXIT_SIGNALLED + outcome->interrupted_by
+				       : exit_status_of(outcome->wait_status);
 }
 
-void record_add_notes(struct report *report, const struct record_outcome *outcome)
+static void add_notes(struct report *report, const struct record_outcome *outcome)
 {
 	VEC_EACH(choice, &outcome->choices)
 		report_note(report, choice->cause, choice->remedy);
@@ -102,7 +93,42 @@ void record_summarise(struct report *report, const struct record_request *reques
 	if (outcome->first_frequency)
 		report_field(report, "first_frequency", cell_number(outcome->first_frequency, 0));
 	report_field(report, "binaries_kept", cell_number(outcome->binaries_kept, 0));
-	report_field(report, "exit_status", cell_number(record_ending(outcome, NULL).status, 0));
+	report_field(report, "exit_status", cell_number(exit_status(outcome), 0));
 	add_events(report, outcome, status);
-	record_add_notes(report, outcome);
+	add_notes(report, outcome);
+}
+
+struct tally_error *record_execute(struct record_request request, const struct membership *member,
+				   struct record_result *result)
+{
+	struct record_outcome *outcome = &result->outcome;
+	struct target *target = &request.target;
+	if (member->label && !member->rank.leads_node && target->kind == TARGET_CPUS &&
+	    !target->cpus) {
+		target->kind = TARGET_COMMAND;
+		report_note(&result->summary,
+			    report_printf(&result->summary,
+					  "the node's first rank records its CPUs; %s",
+					  *request.argv ? "this has only its own command"
+							: "this one records nothing"),
+			    NULL);
+		if (!*request.argv)
+			return NULL;
+	}
+	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
+	TRY(supervisor_start(&supervisor));
+	struct tally_error *error = record_run(&request, &supervisor, outcome);
+	result->ending.signal = outcome->interrupted_by;
+	if (error && outcome->not_started)
+		result->ending.status = exit_status_unstarted(error);
+	TRY(error);
+	result->ending.status = exit_status(outcome);
+	record_summarise(&result->summary, &request, outcome);
+	return NULL;
+}
+
+void record_result_free(struct record_result *result)
+{
+	report_free(&result->summary);
+	record_outcome_free(&result->outcome);
 }

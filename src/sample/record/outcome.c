@@ -1,4 +1,4 @@
-#include "sample/record/notes.h"
+#include "sample/record/outcome.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -14,6 +14,11 @@ enum {
 #define LEAST_RUNNING (20 * MILLISECOND)
 #define ENOUGH_COVERAGE 0.95
 #define ENOUGH_OF_TOTAL 0.67
+
+void record_outcome_free(struct record_outcome *outcome)
+{
+	arena_free(&outcome->arena);
+}
 
 PRINTF_LIKE(4, 0)
 static struct tally_error *add(struct record_outcome *outcome, bool warning, const char *remedy,
