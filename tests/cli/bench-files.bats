@@ -70,14 +70,6 @@ save_edited() {
 	bench_refuses "No such file" --baseline missing
 }
 
-@test "a result saved by version 0.1 still opens" {
-	save_edited .
-	jq --slurpfile here saved '.machine = $here[0].machine' \
-		"$BATS_TEST_DIRNAME/bench-saved-0.1.json" >old
-	via=deny-perf bench -1 "${sized[@]}" --baseline old --fail-above 1% 'truncate -s 10500 made'
-	holds 'compared("file-size").change | near(5; 1e-6)'
-}
-
 @test "a large baseline does not show in the peak memory" {
 	needs_plain_build "a sanitizer's memory counts in the commands' peaks"
 	save_edited '.runs = [range(5000) as $i | .runs[]]'

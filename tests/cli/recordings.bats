@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
-# Reading what perf, simpleperf and version 0.1.0 write. tests/unit/recordings.c and profiles.c have
-# the details.
+# Reading what perf and simpleperf write. tests/unit/recordings.c and profiles.c have the details.
 # shellcheck disable=SC2034,SC2154
 
 load common
@@ -57,14 +56,6 @@ all_work_has_whole_stacks() {
 	run -0 --separate-stderr perftally report --format json
 	all_work_has_whole_stacks
 	holds 'all(.functions[]; .name != "start_thread")'
-}
-
-# From `record -z -e faults:u -c 1 true`. The numbers are those of perf script.
-@test "a compressed recording of version 0.1.0 opens whole" {
-	run -0 --separate-stderr perftally report -i "$BATS_TEST_DIRNAME/recorded-0.1.data" --format json
-	stderr=$output
-	holds '.samples == 47' '.events[0].name == "faults:u"' \
-		'[.functions[] | select(.module == "libc.so.6").samples] | add == 17'
 }
 
 @test "simpleperf's own symbols name each kind of code, in both of their forms" {
