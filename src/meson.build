@@ -34,6 +34,7 @@ subdir('tools/imports')
 subdir('tools/merge')
 subdir('tools/microbench')
 subdir('tools/profile')
+subdir('tools/report')
 subdir('tools/record')
 subdir('tools/topdown')
 

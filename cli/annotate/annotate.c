@@ -1,18 +1,17 @@
 /* perftally annotate: where in a function's source and instructions the samples fell. */
-#include "cli/annotate/annotate.h"
+#include "tools/report/annotate.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
-#include "cli/common/delivery.h"
+#include "cli/annotate/tables.h"
+#include "cli/common/recorded.h"
 
 enum {
 	OPTION_SOURCE = OPTION_LONG_ONLY,
 	OPTION_ALL,
 	OPTION_NO_SOURCE,
 	OPTION_NO_DISASSEMBLY,
-	USUAL_FUNCTIONS = 3,
 };
 
 static const struct option_spec options[] = {
@@ -27,25 +26,25 @@ static const struct option_spec options[] = {
 };
 
 struct call {
+	struct arena arena;
 	struct delivery delivery;
-	struct recorded_choice choice;
 	struct annotate_request request;
-	struct sources sources;
+	bool no_disassembly;
 };
 
 static void call_free(struct call *call)
 {
 	delivery_free(&call->delivery);
-	sources_free(&call->sources);
+	arena_free(&call->arena);
 }
 
-static struct tally_error *add_folder(struct sources *sources, const char *folder)
+static struct tally_error *add_folder(struct call *call, const char *folder)
 {
 	struct stat status;
 	int failure = stat(folder, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
 	if (failure)
 		return error_system(failure, "cannot look for sources in '%.200s'", folder);
-	TRY_ALLOC(VEC_PUSH(&sources->arena, &sources->folders, folder));
+	TRY_ALLOC(VEC_PUSH(&call->arena, &call->request.folders, folder));
 	return NULL;
 }
 
@@ -63,15 +62,15 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		call->request.unfolded = true;
 		return NULL;
 	case OPTION_SOURCE:
-		return add_folder(&call->sources, argument);
+		return add_folder(call, argument);
 	case OPTION_NO_SOURCE:
 		call->request.no_source = true;
 		return NULL;
 	case OPTION_NO_DISASSEMBLY:
-		call->request.no_disassembly = true;
+		call->no_disassembly = true;
 		return NULL;
 	default:
-		return recorded_option(&call->choice, option, argument)
+		return recorded_option(&call->request.from, option, argument)
 			       ? NULL
 			       : delivery_option(&call->delivery, option, argument);
 	}
@@ -79,26 +78,24 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
-	AUTO(call_free) struct call call = { .request.most = USUAL_FUNCTIONS };
+	AUTO(call_free) struct call call = { .request.most = USUAL_ANNOTATED };
 	char **operands;
 	TRY(options_parse(&annotate_command, argc, argv, take_option, &call, &operands));
-	if (call.request.no_source && call.request.no_disassembly)
+	if (call.request.no_source && call.no_disassembly)
 		return usage_error(&annotate_command,
 				   "--no-source and --no-disassembly leave nothing to show");
 	for (; *operands; operands++)
-		TRY_ALLOC(VEC_PUSH(&call.sources.arena, &call.request.names, *operands));
+		TRY_ALLOC(VEC_PUSH(&call.arena, &call.request.names, *operands));
 	TRY(recorded_open_delivery(&call.delivery));
 
-	AUTO(recorded_free) struct recorded recorded = { 0 };
-	AUTO(report_free) struct report report = { 0 };
-	TRY(recorded_load(&recorded, &call.choice, (struct sample_sums_request){ 0 }));
-	call.sources.symfs = call.choice.search.symfs;
-	call.sources.recording = text_equal(call.choice.path, "-") ? NULL : recorded.name;
-	recorded_one_event(&recorded, &report, &call.request.event);
-	TRY(annotate_report(&report, &recorded, &call.sources, &call.request));
-	recorded_notes(&recorded, &report, false);
-	TRY(delivery_send(&call.delivery, &report));
-	ending->status = recorded_status(&recorded);
+	AUTO(annotations_free) struct annotations result = { 0 };
+	TRY(annotations_report(&call.request, &result));
+	VEC_EACH(function, &result.all)
+		annotation_show(
+			&(struct annotation_view){ &result.report, function, call.request.unfolded,
+						   call.request.no_source, call.no_disassembly });
+	TRY(delivery_send(&call.delivery, &result.report));
+	ending->status = recorded_status(&result.recorded);
 	return NULL;
 }
 

@@ -1,5 +1,4 @@
 cli_sources += files(
   'annotate.c',
-  'report.c',
   'tables.c',
 )

@@ -1,11 +1,10 @@
 /* perftally loops: a recording's hottest loops, and what holds each back. */
-#include "cli/loops/loops.h"
+#include "tools/report/loops.h"
 
-#include "cli/common/delivery.h"
+#include "cli/common/recorded.h"
 
 enum {
 	OPTION_TOTAL = OPTION_LONG_ONLY,
-	USUAL_LOOPS = 10,
 };
 
 static const struct option_spec options[] = {
@@ -17,8 +16,7 @@ static const struct option_spec options[] = {
 
 struct call {
 	struct delivery *delivery;
-	struct recorded_choice choice;
-	struct loops_request request;
+	struct hot_loops_request request;
 };
 
 static struct tally_error *take_option(void *state, const struct option_spec *option,
@@ -31,7 +29,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		call->request.most = number;
 	} else if (option->id == OPTION_TOTAL) {
 		call->request.by_total = true;
-	} else if (!recorded_option(&call->choice, option, argument)) {
+	} else if (!recorded_option(&call->request.from, option, argument)) {
 		return delivery_option(call->delivery, option, argument);
 	}
 	return NULL;
@@ -43,30 +41,17 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	struct call call = { &delivery, .request.most = USUAL_LOOPS };
 	char **operands;
 	TRY(options_parse(&loops_command, argc, argv, take_option, &call, &operands));
-	if (*operands && !call.choice.path)
-		call.choice.path = *operands++;
+	if (*operands && !call.request.from.path)
+		call.request.from.path = *operands++;
 	if (*operands)
 		return usage_error(&loops_command, "unexpected '%.80s'; it reads one recording",
 				   *operands);
 	TRY(recorded_open_delivery(&delivery));
 
-	AUTO(recorded_free) struct recorded recorded = { 0 };
-	AUTO(branches_free) struct branches branches = { 0 };
-	AUTO(loops_free) struct loops loops = { 0 };
-	AUTO(report_free) struct report report = { 0 };
-	struct sample_sums_request request = { .stacks = true };
-	branches_listen(&branches, &request);
-	TRY(recorded_load(&recorded, &call.choice, request));
-
-	size_t event = 0;
-	const struct history *history = NULL;
-	if (recorded_one_event(&recorded, &report, &event))
-		TRY(branches_history(&branches, &recorded.sums, event, &history));
-	call.request.event = event;
-	TRY(loops_report(&report, &recorded, &loops, &call.request, history));
-	recorded_notes(&recorded, &report, false);
-	TRY(delivery_send(&delivery, &report));
-	ending->status = recorded_status(&recorded);
+	AUTO(hot_loops_free) struct hot_loops result = { 0 };
+	TRY(hot_loops_report(&call.request, &result));
+	TRY(delivery_send(&delivery, &result.report));
+	ending->status = recorded_status(&result.recorded);
 	return NULL;
 }
 

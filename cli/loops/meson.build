@@ -1,6 +1,3 @@
 cli_sources += files(
-  'branches.c',
   'loops.c',
-  'report.c',
-  'words.c',
 )

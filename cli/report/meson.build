@@ -1,7 +1,3 @@
 cli_sources += files(
-  'accesses.c',
   'report.c',
-  'table.c',
-  'trees.c',
-  'view.c',
 )

@@ -1,8 +1,7 @@
 /* perftally report: where a recording's samples fell. */
 #include "base/text.h"
-#include "cli/common/delivery.h"
-#include "cli/report/view.h"
-#include "sample/hotspots/exports.h"
+#include "cli/common/recorded.h"
+#include "tools/report/hotspots.h"
 
 enum {
 	OPTION_TOP = OPTION_LONG_ONLY,
@@ -48,24 +47,15 @@ static const struct option_spec options[] = {
 	{ OPTION_IGNORED, "stdio", NULL, NULL },
 };
 
-enum export {
-	EXPORT_NONE,
-	EXPORT_FOLDED,
-	EXPORT_SPEEDSCOPE,
-};
-
 struct report_job {
 	struct arena arena;
-	struct recorded_choice from;
-	struct report_view view;
+	struct hotspots_request request;
 	struct delivery delivery;
-	enum export export;
 };
 
 static void report_job_free(struct report_job *job)
 {
 	delivery_free(&job->delivery);
-	report_view_free(&job->view);
 	arena_free(&job->arena);
 }
 
@@ -93,14 +83,14 @@ static struct tally_error *take_list(struct report_job *job, const struct option
 	char *rest = arena_copy(&job->arena, argument);
 	TRY_ALLOC(rest);
 	for (const char *word; (word = strsep(&rest, ","));) {
-		struct filter *filter = &job->from.filter;
+		struct filter *filter = &job->request.from.filter;
 		uint64_t id;
 		if (option->id != 's') {
 			TRY(option_number(option, word, 0, INT32_MAX, &id));
 			int_vec *ids = option->id == OPTION_PID ? &filter->pids : &filter->tids;
 			TRY_ALLOC(VEC_PUSH(&job->arena, ids, (int)id));
 		} else if (key_named(word)) {
-			job->view.choice.keys |= key_named(word);
+			job->request.keys |= key_named(word);
 		} else {
 			return error_advise(
 				error_new(TALLY_ERROR_INVALID, "cannot sort by '%.40s'", word),
@@ -124,7 +114,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 				       const char *argument)
 {
 	struct report_job *job = state;
-	struct report_choice *choice = &job->view.choice;
+	struct hotspots_request *request = &job->request;
 	uint64_t top;
 	switch (option->id) {
 	case 's':
@@ -132,118 +122,77 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case OPTION_TID:
 		return take_list(job, option, argument);
 	case OPTION_COMM:
-		TRY_ALLOC(VEC_PUSH(&job->arena, &job->from.filter.comms, argument));
+		TRY_ALLOC(VEC_PUSH(&job->arena, &request->from.filter.comms, argument));
 		return NULL;
 	case OPTION_MODULE:
-		TRY_ALLOC(VEC_PUSH(&job->arena, &job->from.filter.modules, argument));
+		TRY_ALLOC(VEC_PUSH(&job->arena, &request->from.filter.modules, argument));
 		return NULL;
 	case OPTION_TOP:
 		TRY(option_number(option, argument, 0, UINT32_MAX, &top));
-		choice->top = top;
+		request->top = top;
 		return NULL;
 	case OPTION_MIN_SHARE:
-		return take_share(argument, &choice->least_share);
+		return take_share(argument, &request->least_share);
 	case OPTION_CALLERS:
 	case OPTION_CALLEES:
-		*(option->id == OPTION_CALLERS ? &choice->callers : &choice->callees) = argument;
+		*(option->id == OPTION_CALLERS ? &request->callers : &request->callees) = argument;
 		return NULL;
 	case OPTION_FORMAT:
-		job->export = text_equal_any_case(argument, "folded")	    ? EXPORT_FOLDED
-			      : text_equal_any_case(argument, "speedscope") ? EXPORT_SPEEDSCOPE
-									    : EXPORT_NONE;
-		return delivery_option(&job->delivery, option, job->export ? "text" : argument);
+		request->export = text_equal_any_case(argument, "folded")	? EXPORT_FOLDED
+				  : text_equal_any_case(argument, "speedscope") ? EXPORT_SPEEDSCOPE
+										: EXPORT_NONE;
+		return delivery_option(&job->delivery, option, request->export ? "text" : argument);
 	case 'o':
 		return delivery_option(&job->delivery, option, argument);
 	default:
-		choice->tree |= option->id == 'g';
-		choice->flat |= option->id == OPTION_FLAT;
-		choice->inlines |= option->id == OPTION_INLINE;
-		choice->by_total |= option->id == OPTION_BY_TOTAL;
-		recorded_option(&job->from, option, argument);
+		request->tree |= option->id == 'g';
+		request->flat |= option->id == OPTION_FLAT;
+		request->inlines |= option->id == OPTION_INLINE;
+		request->by_total |= option->id == OPTION_BY_TOTAL;
+		recorded_option(&request->from, option, argument);
 		return NULL;
 	}
 }
 
 static struct tally_error *parse(struct report_job *job, int argc, char **argv)
 {
-	struct report_choice *choice = &job->view.choice;
+	struct hotspots_request *request = &job->request;
 	char **operands;
-	*choice = (struct report_choice){ .top = DEFAULT_TOP, .least_share = -1 };
+	*request = (struct hotspots_request){ .top = DEFAULT_TOP, .least_share = -1 };
 	TRY(options_parse(&report_command, argc, argv, take_option, job, &operands));
-	bool trees = choice->tree || choice->callers || choice->callees;
+	bool trees = request->tree || request->callers || request->callees;
 	const struct usage_check checks[] = {
-		{ operands[0] && (job->from.path || operands[1]),
+		{ operands[0] && (request->from.path || operands[1]),
 		  "report reads one recording; diff compares two" },
-		{ choice->flat && (trees || choice->by_total),
+		{ request->flat && (trees || request->by_total),
 		  "--flat leaves out the stacks that callers and totals come from" },
-		{ job->export && (choice->callers || choice->callees),
+		{ request->export && (request->callers || request->callees),
 		  "folded and speedscope hold whole stacks, not one function's callers or "
 		  "callees" },
 	};
 	TRY(usage_check(&report_command, checks, COUNT_OF(checks)));
-	job->from.path = job->from.path ?: operands[0];
-	choice->format = job->delivery.format;
-	choice->needs_threads = job->export;
-	if (choice->least_share < 0)
-		choice->least_share = report_for_people(choice) ? 1 : 0.01;
+	request->from.path = request->from.path ?: operands[0];
+	request->format = job->delivery.format;
+	if (request->least_share < 0)
+		request->least_share =
+			request->format == FORMAT_JSON || request->format == FORMAT_CSV ? 0.01 : 1;
 	return NULL;
-}
-
-static struct tally_error *compose_export(void *state, FILE *out)
-{
-	struct report_job *job = state;
-	struct report_view *view = &job->view;
-	unsigned keys = report_graph_keys(&view->choice);
-	struct labels *labels = report_view_labels(view, keys | (keys & ~BY_CODE ? 0 : BY_COMM));
-	if (job->export == EXPORT_SPEEDSCOPE)
-		TRY(export_speedscope(labels, &view->recorded.events, view->recorded.name, out));
-	else if (view->recorded.events.count)
-		TRY(export_folded(labels, view->event, out));
-	return error_memory_ran_out() ? error_no_memory() : NULL;
-}
-
-/* These formats have no room for notes, so warnings go to standard error. */
-static struct tally_error *send_export(struct report_job *job, struct report *report)
-{
-	struct recorded *recorded = &job->view.recorded;
-	if (job->export == EXPORT_FOLDED)
-		recorded_one_event(recorded, report, &job->view.event);
-	VEC_EACH(note, &report->notes)
-		note->warning = true;
-	recorded_notes(recorded, report, false);
-	TRY_ALLOC(!report->out_of_memory);
-	TRY(output_compose(&job->delivery.output, compose_export, job));
-	delivery_warn(&job->delivery, report, false);
-	return NULL;
-}
-
-static struct tally_error *send_report(struct report_job *job, struct report *report)
-{
-	struct recorded *recorded = &job->view.recorded;
-	const string_vec *words = &recorded->sums.recording.command_line;
-	size_t command = 0;
-	while (command < words->count && !text_equal(words->items[command++], "--"))
-		continue;
-	report->title =
-		command < words->count
-			? report_printf(report, "%s in %s", words->items[command], recorded->name)
-			: recorded->name;
-	TRY(report_view_add(&job->view, report));
-	if (filter_is_set(&job->from.filter) && recorded->events.count)
-		report_note(report, "shares are of the samples that the filters keep", NULL);
-	recorded_notes(recorded, report, false);
-	return delivery_send(&job->delivery, report);
 }
 
 static struct tally_error *run_report(int argc, char **argv, struct ending *ending)
 {
 	AUTO(report_job_free) struct report_job job = { 0 };
-	AUTO(report_free) struct report report = { 0 };
+	AUTO(hotspots_view_free) struct hotspots_view view = { 0 };
 	TRY(parse(&job, argc, argv));
 	TRY(recorded_open_delivery(&job.delivery));
-	TRY(report_view_load(&job.view, &job.from));
-	TRY(job.export ? send_export(&job, &report) : send_report(&job, &report));
-	ending->status = recorded_status(&job.view.recorded);
+	TRY(hotspots_report(&job.request, &view));
+	if (job.request.export) {
+		TRY(delivery_compose(&job.delivery, hotspots_export, &view));
+		delivery_warn(&job.delivery, &view.report, false);
+	} else {
+		TRY(delivery_send(&job.delivery, &view.report));
+	}
+	ending->status = recorded_status(&view.recorded);
 	return NULL;
 }
 

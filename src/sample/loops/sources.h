@@ -18,6 +18,12 @@ struct source_file {
 	const struct module *module;
 };
 
+/* NULL if @file lacks it. Lines count from 1. */
+static inline const char *source_line(const struct source_file *file, unsigned number)
+{
+	return number <= file->lines.count ? file->lines.items[number - 1] : NULL;
+}
+
 /* Zeroed but for the first three, it is ready. */
 struct sources {
 	string_vec folders;	       /* that are tried first */

@@ -1,10 +1,12 @@
-/* The tables of loops. */
+#include "tools/report/loops.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "cli/loops/branches.h"
-#include "cli/loops/loops.h"
+#include "tools/report/branches.h"
+#include "tools/report/cells.h"
+#include "tools/report/loop_words.h"
 
 enum {
 	MOST_EXPLAINED = 5,
@@ -342,14 +344,16 @@ static void tell_of_unsearched(const struct tables *tables)
 	report_field(report, "unsearched", cell_number(whole_share(tables->whole, all).value, 2));
 }
 
-struct tally_error *loops_report(struct report *report, struct recorded *recorded,
-				 struct loops *loops, const struct loops_request *request,
-				 const struct history *history)
+static struct tally_error *add_loops(struct hot_loops *result, const struct loops_request *request)
 {
-	struct tables tables = { report, &recorded->sums, history, .loops = loops };
+	struct report *report = &result->report;
+	struct recorded *recorded = &result->recorded;
+	struct loops *loops = &result->loops;
+	struct tables tables = { report, &recorded->sums, .loops = loops };
 	if (!recorded->events.count)
 		return add_tables(&tables);
 	tables.whole = &recorded->wholes[request->event];
+	TRY(branches_history(&result->branches, &recorded->sums, request->event, &tables.history));
 	TRY(loops_find(loops, &recorded->sums, request));
 	VEC_EACH(loop, &loops->all) {
 		if ((request->most && tables.count == request->most) ||
@@ -363,10 +367,9 @@ struct tally_error *loops_report(struct report *report, struct recorded *recorde
 	tables.anatomies = anatomies;
 
 	const char *event = recorded_event_name(recorded, request->event);
-	report->title = report->title
-				?: report_printf(report, "Loops in %s: %" PRIu64 " sample%s of %s",
-						 recorded->name, tables.whole->samples,
-						 plural(tables.whole->samples), event);
+	report->title =
+		report_printf(report, "Loops in %s: %" PRIu64 " sample%s of %s", recorded->name,
+			      tables.whole->samples, plural(tables.whole->samples), event);
 	report_field(report, "event", cell_text(event));
 	report_field(report, "samples", cell_number(tables.whole->samples, 0));
 	TRY(add_tables(&tables));
@@ -378,5 +381,27 @@ struct tally_error *loops_report(struct report *report, struct recorded *recorde
 				    ? "--total, for loops that spend their time in calls"
 				    : NULL);
 	tell_of_unsearched(&tables);
-	return loops_branches_report(report, &recorded->sums, history, request->most);
+	return loops_branches_report(report, &recorded->sums, tables.history, request->most);
+}
+
+struct tally_error *hot_loops_report(const struct hot_loops_request *request,
+				     struct hot_loops *result)
+{
+	struct sample_sums_request detail = { .stacks = true };
+	size_t event = 0;
+	*result = (struct hot_loops){ 0 };
+	branches_listen(&result->branches, &detail);
+	TRY(recorded_load(&result->recorded, &request->from, detail));
+	recorded_one_event(&result->recorded, &result->report, &event);
+	TRY(add_loops(result, &(struct loops_request){ event, request->most, request->by_total }));
+	recorded_notes(&result->recorded, &result->report, false);
+	return NULL;
+}
+
+void hot_loops_free(struct hot_loops *result)
+{
+	report_free(&result->report);
+	loops_free(&result->loops);
+	branches_free(&result->branches);
+	recorded_free(&result->recorded);
 }

@@ -1,8 +1,9 @@
 /* Which functions are annotated, and what the reader should know. */
+#include "tools/report/annotate.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/annotate/annotate.h"
 #include "sample/loops/routine.h"
 
 enum {
@@ -14,10 +15,11 @@ struct annotator {
 	struct report *report;
 	struct recorded *recorded;
 	const struct annotate_request *request;
+	struct annotations *result;
+	size_t event;
 	struct atlas atlas;
 	struct lister lister;
 	VEC(const struct site *) chosen;
-	struct table *functions, *lines, *instructions;
 	string_vec lineless;
 };
 
@@ -94,7 +96,7 @@ static struct tally_error *choose_named(struct annotator *annotator, struct site
 
 static double percent_of_all(const struct annotator *annotator, const struct site *site)
 {
-	return (double)whole_share(&annotator->recorded->wholes[annotator->request->event],
+	return (double)whole_share(&annotator->recorded->wholes[annotator->event],
 				   site->self.period)
 		.value;
 }
@@ -142,17 +144,11 @@ static struct tally_error *annotate(struct annotator *annotator, const struct si
 				 name_of(site), module_path(site->module), obstacle);
 	if (!annotator->lister.decoder)
 		TRY(decoder_new(&annotator->lister.decoder));
-	const struct whole *whole = &annotator->recorded->wholes[annotator->request->event];
-	struct annotation annotation = { report,
-					 annotator->request,
-					 site,
-					 name_of(site),
-					 whole_share(whole, site->self.period),
+	const struct whole *whole = &annotator->recorded->wholes[annotator->event];
+	struct annotation annotation = { site, name_of(site), whole_share(whole, site->self.period),
 					 part_of(whole, site->self) };
 	TRY(listing_make(&annotation.listing, &annotator->lister, site));
-	annotation_show(&annotation);
-	annotation_export(&annotation, annotator->functions, annotator->lines,
-			  annotator->instructions);
+	TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->result->all, annotation));
 
 	if (!annotation.listing.lines.count)
 		TRY_ALLOC(VEC_PUSH(
@@ -208,7 +204,7 @@ static struct tally_error *tell_of_sources(const struct annotator *annotator)
 static void tell_of_skid(const struct annotator *annotator)
 {
 	const struct recorded_event *event =
-		&annotator->recorded->sums.recording.events.items[annotator->request->event];
+		&annotator->recorded->sums.recording.events.items[annotator->event];
 	bool clock = event->attr.type == PERF_TYPE_SOFTWARE &&
 		     event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 	bool by_kernel =
@@ -230,7 +226,12 @@ static struct tally_error *annotate_all(struct annotator *annotator)
 {
 	struct arena *arena = &annotator->report->arena;
 	const struct annotate_request *request = annotator->request;
-	TRY(atlas_take(&annotator->atlas, arena, &annotator->recorded->sums, request->event));
+	const struct recorded *recorded = annotator->recorded;
+	report_field(annotator->report, "event",
+		     cell_text(recorded_event_name(recorded, annotator->event)));
+	report_field(annotator->report, "samples",
+		     cell_number(recorded->wholes[annotator->event].samples, 0));
+	TRY(atlas_take(&annotator->atlas, arena, &recorded->sums, annotator->event));
 	struct site **ranked = atlas_rank(&annotator->atlas, arena, false);
 	TRY_ALLOC(ranked);
 	if (!request->names.count)
@@ -243,18 +244,32 @@ static struct tally_error *annotate_all(struct annotator *annotator)
 	return tell_of_sources(annotator);
 }
 
-struct tally_error *annotate_report(struct report *report, struct recorded *recorded,
-				    struct sources *sources, const struct annotate_request *request)
+struct tally_error *annotations_report(const struct annotate_request *request,
+				       struct annotations *result)
 {
-	struct annotator annotator = { report, recorded, request };
-	annotator.lister = (struct lister){ &report->arena, &annotator.atlas, NULL, sources,
-					    request->unfolded };
-	annotation_tables(report, &annotator.functions, &annotator.lines, &annotator.instructions);
-	if (!recorded->events.count)
-		return NULL;
-	report_field(report, "event", cell_text(recorded_event_name(recorded, request->event)));
-	report_field(report, "samples", cell_number(recorded->wholes[request->event].samples, 0));
-	struct tally_error *error = annotate_all(&annotator);
-	decoder_free(annotator.lister.decoder);
-	return error;
+	struct report *report = &result->report;
+	struct recorded *recorded = &result->recorded;
+	*result =
+		(struct annotations){ .sources = { request->folders, request->from.search.symfs } };
+	TRY(recorded_load(recorded, &request->from, (struct sample_sums_request){ 0 }));
+	result->sources.recording = text_equal(request->from.path, "-") ? NULL : recorded->name;
+
+	struct annotator annotator = { report, recorded, request, result };
+	annotator.lister = (struct lister){ &report->arena, &annotator.atlas, NULL,
+					    &result->sources, request->unfolded };
+	if (recorded_one_event(recorded, report, &annotator.event)) {
+		struct tally_error *error = annotate_all(&annotator);
+		decoder_free(annotator.lister.decoder);
+		TRY(error);
+	}
+	annotations_export(report, result->all.items, result->all.count);
+	recorded_notes(recorded, report, false);
+	return NULL;
+}
+
+void annotations_free(struct annotations *result)
+{
+	report_free(&result->report);
+	sources_free(&result->sources);
+	recorded_free(&result->recorded);
 }

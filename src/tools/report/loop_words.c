@@ -1,8 +1,8 @@
-/* What holds a loop back, in words. */
+#include "tools/report/loop_words.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/loops/loops.h"
 
 enum {
 	WIDEST_NAME = 48,

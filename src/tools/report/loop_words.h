@@ -1,15 +1,10 @@
-/* What `perftally loops` adds to a report. */
+/* What holds a loop back, in words. */
 #pragma once
 
-#include "cli/common/recorded.h"
-#include "sample/branches/branches.h"
+#include "report/report.h"
 #include "sample/loops/anatomy.h"
 
-/* Fills @loops, from which the report borrows. @history may be NULL. */
-FALLIBLE loops_report(struct report *report, struct recorded *recorded, struct loops *loops,
-		      const struct loops_request *request, const struct history *history);
-
-/* For loops_report(): a verdict in a word for machines, and in a few for people. */
+/* A verdict in a word for machines, and in a few for people. */
 const char *limit_key(enum limit limit);
 const char *limit_advice(enum limit limit);
 

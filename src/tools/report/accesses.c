@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/report/view.h"
+#include "tools/report/tables.h"
 
 enum {
 	EVENT,
@@ -79,10 +79,10 @@ static void add_latency_cells(struct report *report, const struct access_summary
 			cell_toned(cell_text(report_printf(report, "±%.1f", margin)), TONE_QUIET);
 }
 
-static void add_row(struct report_view *view, struct table *table, enum access_key by,
+static void add_row(struct hotspots_view *view, struct table *table, enum access_key by,
 		    const struct access_summary *summary, const struct access_group *group)
 {
-	struct report *report = view->report;
+	struct report *report = &view->report;
 	const struct access *access = group->dearest;
 	struct reading share = whole_share(&summary->accesses, group->period);
 	struct cell cells[COLUMN_COUNT] = {
@@ -98,8 +98,8 @@ static void add_row(struct report_view *view, struct table *table, enum access_k
 		cells[LEVEL] = cell_text(
 			report_keep(report, access_level_name(&report->arena, access->source)));
 	else
-		report_code_cells(view, report_view_labels(view, report_graph_keys(&view->choice)),
-				  group->code, cells + CODE);
+		view_code_cells(view, view_labels(view, view_graph_keys(view)), group->code,
+				cells + CODE);
 	if (by == ACCESS_BY_ADDRESS) {
 		cells[PID] = cell_number(access->pid, 0);
 		cells[SHOWN_PID] = cell_text(report_printf(report, "%" PRId32, access->pid));
@@ -110,7 +110,7 @@ static void add_row(struct report_view *view, struct table *table, enum access_k
 	report_row(report, table, cells);
 }
 
-struct tally_error *report_add_accesses(struct report_view *view)
+struct tally_error *tables_add_accesses(struct hotspots_view *view)
 {
 	static const struct {
 		char key[16], title[24], rows[24];
@@ -119,7 +119,7 @@ struct tally_error *report_add_accesses(struct report_view *view)
 		[ACCESS_BY_LEVEL] = { "levels", "by memory level", "memory levels" },
 		[ACCESS_BY_ADDRESS] = { "addresses", "by cache line", "cache lines" },
 	};
-	struct labels *labels = report_view_labels(view, report_graph_keys(&view->choice));
+	struct labels *labels = view_labels(view, view_graph_keys(view));
 	for (enum access_key by = 0; by < COUNT_OF(kinds); by++) {
 		AUTO(arena_free) struct arena scratch = { 0 };
 		struct access_summary summary;
@@ -127,11 +127,10 @@ struct tally_error *report_add_accesses(struct report_view *view)
 				       &summary));
 		if (!summary.groups.count)
 			continue;
-		struct table *table = report_view_table(
-			view,
-			(struct table){ kinds[by].key, report_view_heading(view, kinds[by].title),
-					COLUMNS(columns), FOR_ALL });
-		size_t shown = report_view_top(view, summary.groups.count, kinds[by].rows);
+		struct table *table = view_event_table(
+			view, (struct table){ kinds[by].key, view_heading(view, kinds[by].title),
+					      COLUMNS(columns), FOR_ALL });
+		size_t shown = view_top(view, summary.groups.count, kinds[by].rows);
 		for (size_t i = 0; i < shown; i++)
 			add_row(view, table, by, &summary, &summary.groups.items[i]);
 	}

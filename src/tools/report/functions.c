@@ -1,8 +1,8 @@
 /* The flat table of `perftally report`. */
 #include <inttypes.h>
 
-#include "cli/report/view.h"
 #include "sample/hotspots/ranking.h"
+#include "tools/report/tables.h"
 
 enum {
 	EVENT,
@@ -55,14 +55,14 @@ static const struct column columns[COLUMN_COUNT] = {
 	CODE_COLUMNS,
 };
 
-struct table *report_start_hotspots(struct report_view *view, unsigned keys)
+struct table *tables_start_hotspots(struct hotspots_view *view, unsigned keys)
 {
-	return report_view_table(view, (struct table){ keys == BY_FUNCTION ? "functions" : "rows",
-						       COLUMNS(columns), .audience = FOR_ALL });
+	return view_event_table(view, (struct table){ keys == BY_FUNCTION ? "functions" : "rows",
+						      COLUMNS(columns), .audience = FOR_ALL });
 }
 
-static void add_runner_cells(struct report_view *view, const struct labels *labels, uint32_t runner,
-			     struct cell *cells)
+static void add_runner_cells(struct hotspots_view *view, const struct labels *labels,
+			     uint32_t runner, struct cell *cells)
 {
 	const struct label *label = label_at(labels, runner);
 	if (labels->keys & BY_CPU)
@@ -74,19 +74,19 @@ static void add_runner_cells(struct report_view *view, const struct labels *labe
 			continue;
 		cells[PID + i] = cell_number(ids[i], 0);
 		/* As text, to be without commas. */
-		cells[SHOWN_PID + i] = cell_text(report_printf(view->report, "%" PRId64, ids[i]));
+		cells[SHOWN_PID + i] = cell_text(report_printf(&view->report, "%" PRId64, ids[i]));
 	}
 }
 
-static void add_row(struct report_view *view, struct table *table, const struct hotspot *hotspot)
+static void add_row(struct hotspots_view *view, struct table *table, const struct hotspot *hotspot)
 {
-	struct report *report = view->report;
+	struct report *report = &view->report;
 	const struct labels *labels = view->tree.labels;
 	const struct whole *whole = &view->recorded.wholes[view->event];
 	struct reading self = whole_share(whole, hotspot->self),
 		       total = whole_share(whole, hotspot->total);
 	bool of_code = labels->keys & BY_CODE;
-	if (of_code && !report_has_stacks(view))
+	if (of_code && !view_has_stacks(view))
 		reading_demote(&total, TALLY_PARTIAL, (struct reason){ "there are no stacks" });
 	struct cell cells[COLUMN_COUNT] = {
 		[EVENT] = cell_text(recorded_event_name(&view->recorded, view->event)),
@@ -97,36 +97,36 @@ static void add_row(struct report_view *view, struct table *table, const struct 
 	};
 	cells_of_share(cells + SELF, &self);
 	cells_of_share(cells + TOTAL, &total);
-	if (report_for_people(&view->choice)) {
+	if (view_is_for_people(view)) {
 		cells[SHOWN_SELF] = cell_share(report, &self);
 		cells[SHOWN_SELF_MARGIN] = cell_share_margin(report, &self);
-		if (of_code && (report_has_stacks(view) || labels->inlines)) {
+		if (of_code && (view_has_stacks(view) || labels->inlines)) {
 			cells[SHOWN_TOTAL] = cell_share(report, &total);
 			cells[SHOWN_TOTAL_MARGIN] = cell_share_margin(report, &total);
 		}
 	}
 	add_runner_cells(view, labels, hotspot->runner, cells);
-	report_code_cells(view, labels, hotspot->code, cells + CODE);
+	view_code_cells(view, labels, hotspot->code, cells + CODE);
 	report_row(report, table, cells);
 }
 
-struct tally_error *report_add_hotspots(struct report_view *view, unsigned keys)
+struct tally_error *tables_add_hotspots(struct hotspots_view *view, unsigned keys)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	hotspot_vec hotspots = { 0 };
-	TRY(report_view_tree(view, keys));
-	TRY(hotspots_rank(&view->tree, view->choice.by_total, &scratch, &hotspots));
-	struct table *table = report_start_hotspots(view, keys);
+	TRY(view_tree(view, keys));
+	TRY(hotspots_rank(&view->tree, view->request->by_total, &scratch, &hotspots));
+	struct table *table = tables_start_hotspots(view, keys);
 	TRY_ALLOC(table);
-	table->title = report_view_heading(view, "");
+	table->title = view_heading(view, "");
 
 	uint64_t rest = view->recorded.wholes[view->event].period;
-	for (size_t i = 0; i < hotspots.count && i < view->choice.top; i++)
+	for (size_t i = 0; i < hotspots.count && i < view->request->top; i++)
 		rest -= hotspots.items[i].self;
-	size_t shown = report_view_top(
+	size_t shown = view_top(
 		view, hotspots.count,
 		report_printf(
-			view->report, "rows, with %.2f%% of self,",
+			&view->report, "rows, with %.2f%% of self,",
 			(double)whole_share(&view->recorded.wholes[view->event], rest).value));
 	for (size_t i = 0; i < shown; i++)
 		add_row(view, table, &hotspots.items[i]);

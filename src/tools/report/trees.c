@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "cli/report/view.h"
 #include "sample/hotspots/ranking.h"
+#include "tools/report/tables.h"
 
 enum {
 	EVENT,
@@ -50,10 +50,10 @@ struct branch_row {
 	bool upward;  /* it calls its parent, so it has no self */
 };
 
-static void add_row(struct report_view *view, struct table *table, struct labels *labels,
+static void add_row(struct hotspots_view *view, struct table *table, struct labels *labels,
 		    struct branch_row row)
 {
-	struct report *report = view->report;
+	struct report *report = &view->report;
 	const struct whole *whole = &view->recorded.wholes[view->event];
 	const struct module *module = label_at(labels, row.call->label)->module;
 	const char *name = report_keep(report, label_text(labels, row.call->label));
@@ -72,25 +72,24 @@ static void add_row(struct report_view *view, struct table *table, struct labels
 		[SHOWN_SELF] =
 			row.upward || !row.call->self ? CELL_NONE : cell_share(report, &self),
 		[SHOWN_NAME] = cell_text(report_printf(report, "%s%s", row.follows ? "↳ " : "",
-						       report_name_cell(view, name).text)),
+						       view_name_cell(view, name).text)),
 	};
 	cells_of_share(cells + TOTAL, &total);
 	cells[SHOWN_NAME].depth = (uint8_t)MIN(row.indent, UINT8_MAX);
 	report_row(report, table, cells);
 }
 
-static struct tally_error *add_tree(struct report_view *view, const struct calltree *tree,
+static struct tally_error *add_tree(struct hotspots_view *view, const struct calltree *tree,
 				    const char *key, const char *title)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	listed_call_vec list = { 0 };
 	VEC(uint32_t) indents = { 0 }; /* along the present path */
 	bool whole_graph = tree == &view->tree;
-	double least = view->choice.least_share / 100 * (double)calltree_total(tree);
+	double least = view->request->least_share / 100 * (double)calltree_total(tree);
 	TRY(calltree_list(tree, (uint64_t)(least + 0.5), UINT32_MAX, &scratch, &list));
-	struct table *table =
-		report_view_table(view, (struct table){ key, report_view_heading(view, title),
-							COLUMNS(columns), FOR_ALL });
+	struct table *table = view_event_table(
+		view, (struct table){ key, view_heading(view, title), COLUMNS(columns), FOR_ALL });
 	bool hidden_root = whole_graph && !(tree->labels->keys & ~BY_CODE);
 	VEC_EACH(listed, &list) {
 		if (hidden_root && !listed->depth)
@@ -105,12 +104,12 @@ static struct tally_error *add_tree(struct report_view *view, const struct callt
 	}
 	size_t left_out = tree->count - list.count;
 	if (left_out)
-		report_note(view->report,
-			    report_printf(view->report,
+		report_note(&view->report,
+			    report_printf(&view->report,
 					  "%s: %zu call%s left out, each under %g%% of the tree "
 					  "(--min-share 0 shows all)",
 					  title, left_out, plural(left_out),
-					  view->choice.least_share),
+					  view->request->least_share),
 			    NULL);
 	return NULL;
 }
@@ -129,7 +128,7 @@ static bool is_named(const struct labels *labels, uint32_t number, const char *t
 	return symbol && text_equal(symbol->linker_name, typed);
 }
 
-static struct tally_error *refuse_name(struct report_view *view, const char *typed)
+static struct tally_error *refuse_name(struct hotspots_view *view, const char *typed)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	hotspot_vec hotspots = { 0 };
@@ -148,13 +147,13 @@ static struct tally_error *refuse_name(struct report_view *view, const char *typ
 		    : error_advise(error, "--inline, if it was inlined");
 }
 
-static struct tally_error *check_name(struct report_view *view, const char *typed)
+static struct tally_error *check_name(struct hotspots_view *view, const char *typed)
 {
 	if (!typed || !view->recorded.events.count)
 		return NULL;
 	VEC_EACH(event, &view->recorded.events) {
 		view->event = *event;
-		TRY(report_view_tree(view, report_graph_keys(&view->choice)));
+		TRY(view_tree(view, view_graph_keys(view)));
 		for (uint32_t i = 0; i < view->tree.labels->all.count; i++)
 			if (is_named(view->tree.labels, i, typed))
 				return NULL;
@@ -162,13 +161,14 @@ static struct tally_error *check_name(struct report_view *view, const char *type
 	return refuse_name(view, typed);
 }
 
-struct tally_error *report_check_names(struct report_view *view)
+struct tally_error *tables_check_names(struct hotspots_view *view)
 {
-	TRY(check_name(view, view->choice.callers));
-	return check_name(view, view->choice.callees);
+	TRY(check_name(view, view->request->callers));
+	return check_name(view, view->request->callees);
 }
 
-static struct tally_error *add_neighbours(struct report_view *view, const char *typed, bool callers)
+static struct tally_error *add_neighbours(struct hotspots_view *view, const char *typed,
+					  bool callers)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	AUTO(calltree_free) struct calltree tree = { 0 };
@@ -179,16 +179,16 @@ static struct tally_error *add_neighbours(struct report_view *view, const char *
 	for (uint32_t i = 0; i < labels->all.count; i++)
 		chosen[i] = is_named(labels, i, typed);
 	TRY((callers ? calltree_callers : calltree_callees)(&tree, &view->tree, chosen));
-	return add_tree(view, &tree, key, report_printf(view->report, "%s of %s", key, typed));
+	return add_tree(view, &tree, key, report_printf(&view->report, "%s of %s", key, typed));
 }
 
-struct tally_error *report_add_trees(struct report_view *view)
+struct tally_error *tables_add_trees(struct hotspots_view *view)
 {
-	const struct report_choice *choice = &view->choice;
-	TRY(report_view_tree(view, report_graph_keys(choice)));
-	if (choice->callers)
-		TRY(add_neighbours(view, choice->callers, true));
-	if (choice->callees)
-		TRY(add_neighbours(view, choice->callees, false));
-	return choice->tree ? add_tree(view, &view->tree, "tree", "call graph") : NULL;
+	const struct hotspots_request *request = view->request;
+	TRY(view_tree(view, view_graph_keys(view)));
+	if (request->callers)
+		TRY(add_neighbours(view, request->callers, true));
+	if (request->callees)
+		TRY(add_neighbours(view, request->callees, false));
+	return request->tree ? add_tree(view, &view->tree, "tree", "call graph") : NULL;
 }

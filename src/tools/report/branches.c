@@ -1,12 +1,13 @@
-#include "cli/loops/branches.h"
+#include "tools/report/branches.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/common/recorded.h"
+#include "base/text.h"
 #include "sample/branches/origins.h"
 #include "sample/branches/trips.h"
 #include "sample/hotspots/nameless.h"
+#include "tools/report/cells.h"
 
 enum {
 	NAME_SHOWN = 48,   /* bytes */

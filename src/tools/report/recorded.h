@@ -1,0 +1,42 @@
+/* A recording as it is shown: the chosen samples and events, and notes on what they are worth. */
+#pragma once
+
+#include "report/report.h"
+#include "sample/hotspots/filter.h"
+#include "sample/hotspots/share.h"
+
+/* A zeroed one has the defaults. */
+struct recorded_choice {
+	const char *path, *event;
+	struct module_search search;
+	bool without_launcher;
+	struct filter filter; /* shares are of what it keeps */
+};
+
+/* A zeroed one can be freed. */
+struct recorded {
+	struct sample_sums sums;
+	const char *name;     /* of the file, for people */
+	index_vec events;     /* those with samples that --event allows, in the file's order */
+	struct whole *wholes; /* for each of the file's events: see whole_share() */
+};
+
+/* The search in @request is replaced by that of @choice. */
+FALLIBLE recorded_load(struct recorded *recorded, const struct recorded_choice *choice,
+		       struct sample_sums_request request);
+void recorded_free(struct recorded *recorded);
+
+const char *recorded_event_name(const struct recorded *recorded, size_t event);
+
+/* Of @event and the same on other kinds of core, the one of @events with the most weight. */
+size_t recorded_busiest_kind(const struct recorded *recorded, size_t event);
+
+/* For a command that shows one event: the first, on its busiest kind; and a note on the others. */
+bool recorded_one_event(struct recorded *recorded, struct report *report, size_t *event);
+
+/*
+ * Tells of damage, lost and throttled samples, too few samples, broken stacks and modules without
+ * names. With @named, each note begins with the file's name. It comes after the tables, since it
+ * also fails the report if names, lines or callers went missing for want of memory.
+ */
+void recorded_notes(struct recorded *recorded, struct report *report, bool named);

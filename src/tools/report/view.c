@@ -1,0 +1,109 @@
+#include "tools/report/view.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+enum {
+	NAME_SHOWN = 120, /* bytes; machine formats have the rest */
+};
+
+struct labels *view_labels(struct hotspots_view *view, unsigned keys)
+{
+	struct labels *labels = view->labels;
+	while (labels->keys && labels->keys != keys)
+		labels++;
+	if (!labels->keys)
+		*labels = (struct labels){ &view->recorded.sums, keys, view->request->inlines };
+	return labels;
+}
+
+struct tally_error *view_tree(struct hotspots_view *view, unsigned keys)
+{
+	struct labels *labels = view_labels(view, keys);
+	if (view->tree.labels == labels && view->tree_event == view->event)
+		return NULL;
+	calltree_free(&view->tree);
+	view->tree_event = view->event;
+	return calltree_build(&view->tree, labels, view->event);
+}
+
+unsigned view_graph_keys(const struct hotspots_view *view)
+{
+	bool by_name = view->request->callers || view->request->callees;
+	return view->keys | (view->keys & BY_CODE && !by_name ? 0 : BY_FUNCTION);
+}
+
+bool view_is_for_people(const struct hotspots_view *view)
+{
+	return view->request->format != FORMAT_JSON && view->request->format != FORMAT_CSV;
+}
+
+bool view_has_stacks(const struct hotspots_view *view)
+{
+	return !view->request->flat && view->recorded.sums.totals[view->event].stacks;
+}
+
+struct table *view_event_table(struct hotspots_view *view, struct table table)
+{
+	if (!view_is_for_people(view))
+		VEC_EACH(earlier, &view->report.tables)
+			if (text_equal((*earlier)->key, table.key))
+				return *earlier;
+	return report_table(&view->report, table);
+}
+
+const char *view_heading(struct hotspots_view *view, const char *what)
+{
+	const struct whole *whole = &view->recorded.wholes[view->event];
+	return report_printf(&view->report, "%s%s%s: %s from %" PRIu64 " sample%s",
+			     recorded_event_name(&view->recorded, view->event), *what ? ", " : "",
+			     what, whole->damage ? "partial shares" : "shares estimated",
+			     whole->samples, plural(whole->samples));
+}
+
+size_t view_top(struct hotspots_view *view, size_t count, const char *what)
+{
+	size_t top = view->request->top;
+	if (!top || count <= top || !view_is_for_people(view))
+		return count;
+	bool several = view->recorded.events.count > 1;
+	report_note(&view->report,
+		    report_printf(&view->report, "%s%s%zu of %zu %s left out (--top 0 shows all)",
+				  several ? recorded_event_name(&view->recorded, view->event) : "",
+				  several ? ": " : "", count - top, count, what),
+		    NULL);
+	return top;
+}
+
+struct cell view_name_cell(struct hotspots_view *view, const char *name)
+{
+	struct report *report = &view->report;
+	return cell_text(name ? report_keep(report, text_shorten(&report->arena, name, NAME_SHOWN))
+			      : NULL);
+}
+
+void view_code_cells(struct hotspots_view *view, const struct labels *labels, uint32_t code,
+		     struct cell cells[static CODE_COLUMN_COUNT])
+{
+	const struct label *label = label_at(labels, code);
+	const char *name = label_function(labels, code);
+	if (!label->module)
+		return;
+	cells[CODE_MODULE] = cell_text(module_name(label->module));
+	cells[CODE_PATH] = cell_text(module_path(label->module));
+	cells[CODE_FILE] = cell_text(label->file);
+	cells[CODE_LINE] = label->line ? cell_number(label->line, 0) : CELL_NONE;
+	cells[CODE_INLINED] = labels->inlines ? cell_boolean(label->inlined) : CELL_NONE;
+	cells[CODE_NAME] = cell_text(name);
+	if (!view_is_for_people(view))
+		return;
+	cells[CODE_SHOWN_MODULE] = cell_toned(cells[CODE_MODULE], name ? TONE_QUIET : TONE_PLAIN);
+	cells[CODE_SHOWN_NAME] = view_name_cell(view, name);
+	if (label->inlined)
+		cells[CODE_SHOWN_NAME].text =
+			report_printf(&view->report, "%s [inlined]", cells[CODE_SHOWN_NAME].text);
+	if (label->file)
+		cells[CODE_SHOWN_LINE] = cell_text(
+			report_printf(&view->report, "%s:%u", basename(label->file), label->line));
+}
