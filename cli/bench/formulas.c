@@ -3,7 +3,7 @@
 #include "count/engine/simulation.h"
 #include "count/metrics/binding.h"
 #include "count/metrics/circumstances.h"
-#include "tools/topdown/tree.h"
+#include "count/metrics/tree.h"
 
 struct bench_formulas {
 	struct book book;

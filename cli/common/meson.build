@@ -1,4 +1,5 @@
 cli_sources += files(
+  'census.c',
   'delivery.c',
   'metric_request.c',
   'options.c',

@@ -3,7 +3,7 @@
 #include "count/engine/kinds.h"
 #include "count/engine/simulation.h"
 #include "count/metrics/circumstances.h"
-#include "tools/topdown/tree.h"
+#include "count/metrics/tree.h"
 
 struct tally_error *stat_open_book(struct stat_job *job)
 {

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "cli/counters/counters.h"
+#include "cli/common/census.h"
 #include "host/files.h"
 #include "host/machine/tenants.h"
 
@@ -208,7 +208,7 @@ struct tally_error *stat_free_counters(struct stat_job *job)
 struct tally_error *stat_execute(struct stat_job *job, char **operands, struct ending *ending)
 {
 	if (job->only_counters)
-		return stat_free_counters(job) ?: counters_show(&job->delivery, false);
+		return stat_free_counters(job) ?: census_show(&job->delivery, false);
 	job->experiment.argv = operands;
 	job->experiment.machine = &job->machine;
 	if (job->app)

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "cli/topdown/topdown.h"
-#include "tools/topdown/thresholds.h"
 
 static struct tally_error *add_named(struct topdown_job *job, struct book *book)
 {
@@ -86,7 +85,7 @@ static const char *name_of_cycles(const struct metric_set *set, const char *pmu)
 struct tally_error *topdown_choose(struct topdown_job *job, struct metric_set *set, bool first)
 {
 	const string_vec *kinds = &job->tree.kinds;
-	TRY(thresholds_prepare(&job->tree, set->circumstances));
+	TRY(tree_make_rules(&job->tree, set->circumstances));
 	TRY(tree_choose(&job->tree, set));
 	for (size_t i = 0; first && i < job->extras.count; i++)
 		TRY(metric_set_add(set, job->extras.items[i], &job->extra_places[i]));

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "cli/topdown/topdown.h"
-#include "tools/topdown/thresholds.h"
 
 enum {
 	WORK_TOLERANCE = 10, /* percent of CPU time, as between passes */
@@ -45,7 +44,7 @@ static struct tally_error *choose(struct stat_job *stat)
 			node->wanted &= !only || text_equal(node->pmu, only->name);
 		}
 		if (job->drill && job->level != 1) {
-			TRY(thresholds_prepare(&job->tree, set->circumstances));
+			TRY(tree_make_rules(&job->tree, set->circumstances));
 			tree_want_deciders(&job->tree);
 		}
 	}

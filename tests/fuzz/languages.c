@@ -3,11 +3,11 @@
 
 #include "../unit/fixture.h"
 #include "base/words.h"
+#include "count/metrics/tree.h"
 #include "fuzz.h"
 #include "host/machine/cpu.h"
 #include "tools/imports/spelling.h"
 #include "tools/imports/surroundings.h"
-#include "tools/topdown/tree.h"
 
 static struct tally_error *spell(const char *name)
 {

@@ -7,7 +7,9 @@ core_sources += files(
   'compute.c',
   'derived.c',
   'own.c',
+  'request.c',
   'select.c',
   'set.c',
   'stand_ins.c',
+  'tree.c',
 )

@@ -1,7 +1,7 @@
 /* What a bottleneck means, and what to do about it. */
 #pragma once
 
-#include "tools/topdown/tree.h"
+#include "count/metrics/tree.h"
 
 /* All may be NULL. */
 struct advice {

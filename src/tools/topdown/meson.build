@@ -1,6 +1,4 @@
 core_sources += files(
   'advice.c',
   'shares.c',
-  'thresholds.c',
-  'tree.c',
 )

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "tools/topdown/thresholds.h"
-
 /* In points of percent. The first two are what rounding, and Intel's 8-bit shares, account for. */
 #define LEAST_SHARE (-0.05)
 #define MOST_SHARE 100.5
@@ -23,6 +21,69 @@ struct share share_of(const struct node *node, const struct metric_result *resul
 			       .approximate = result->approximate };
 	reading_scale(&share.reading, node_percent_factor(node) / node->metric->scale);
 	return share;
+}
+
+static enum threshold_state by_rule(const struct tree *tree, const struct share *shares, size_t at,
+				    bool alone)
+{
+	const struct node *nodes = tree->nodes.items;
+	const struct rule *rule = nodes[at].rule;
+	const size_t *operand = tree->rules.chosen.items[rule->chosen].operands.items;
+	VEC_EACH(named, &rule->nodes) {
+		struct reading *reading = &tree->rule_operands[*operand++];
+		bool below = *named > at && *named < nodes[at].end;
+		*reading = share_has_value(&shares[*named]) && !(alone && below)
+				   ? shares[*named].reading
+				   : reading_exact(0);
+		reading_scale(reading, 1 / node_percent_factor(&nodes[*named]));
+	}
+	return metric_compute(&tree->rules, rule->chosen, tree->rule_operands).threshold;
+}
+
+/* In percent. Useful work deserves attention only when there is little else to gain. */
+static double default_limit(const struct node *node)
+{
+	static const struct {
+		char name[24];
+		uint8_t limit;
+	} limits[] = {
+		{ "frontend_bound", 15 },
+		{ "bad_speculation", 15 },
+		{ "retiring", 70 },
+		{ "unstalled_cycles", 70 },
+		{ "light_operations", 60 },
+		{ "retiring_fastpath", 60 },
+		{ "retiring_from_fastpath", 60 },
+	};
+	for (size_t i = 0; i < COUNT_OF(limits); i++)
+		if (text_equal_any_case(node->name, limits[i].name))
+			return limits[i].limit;
+	return node->level == 1 ? 20 : 10;
+}
+
+static enum threshold_state by_default(const struct tree *tree, const struct share *shares,
+				       size_t at)
+{
+	const struct node *node = &tree->nodes.items[at];
+	const struct reading *reading = &shares[at].reading;
+	enum threshold_state own = share_low(reading) > default_limit(node)    ? THRESHOLD_ABOVE
+				   : share_high(reading) > default_limit(node) ? THRESHOLD_UNSURE
+									       : THRESHOLD_BELOW;
+	enum threshold_state above =
+		node->parent == NO_NODE ? THRESHOLD_NONE : shares[node->parent].threshold;
+	return above != THRESHOLD_NONE && above < own ? above : own;
+}
+
+/* Nodes that were not measured count as 0; with @alone, so do all below the node @at. */
+static enum threshold_state threshold_decide(const struct tree *tree, const struct share *shares,
+					     size_t at, bool alone)
+{
+	const struct node *node = &tree->nodes.items[at];
+	if (!share_has_value(&shares[at]))
+		return THRESHOLD_NONE;
+	return node->rule		 ? by_rule(tree, shares, at, alone)
+	       : node->metric->threshold ? shares[at].counted_threshold
+					 : by_default(tree, shares, at);
 }
 
 /* A part can fall short of the whole while others are missing, but it can never exceed it. */

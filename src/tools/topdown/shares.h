@@ -1,7 +1,7 @@
 /* What a tree's nodes came to, in one place over one time, and what follows from that. */
 #pragma once
 
-#include "tools/topdown/tree.h"
+#include "count/metrics/tree.h"
 
 enum doubt {
 	DOUBT_RANGE = 1 << 0, /* below 0, or above 100% */

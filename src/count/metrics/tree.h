@@ -9,6 +9,15 @@ enum {
 
 #define NO_NODE SIZE_MAX
 
+/*
+ * Vendors' thresholds name other nodes, and are decided from the shares of those: so they cost no
+ * counter, and hold across the runs of a drill.
+ */
+struct rule {
+	size_t chosen;	 /* in the rules' set */
+	index_vec nodes; /* for each of its operands */
+};
+
 struct node {
 	const struct metric *metric;
 	const char *name; /* "frontend_bound", for the metric tma_frontend_bound */
@@ -52,6 +61,9 @@ void tree_want_level(struct tree *tree, unsigned level);
  * also those below it down to level N, and "-NAME" takes a node and those below it away.
  */
 FALLIBLE tree_want_nodes(struct tree *tree, const char *names);
+
+/* Before tree_choose(): gives a rule to the wanted nodes whose thresholds name only nodes. */
+FALLIBLE tree_make_rules(struct tree *tree, struct circumstances circumstances);
 
 /* Also wants the nodes below a wanted one that can put it over its threshold, by its rule. */
 void tree_want_deciders(struct tree *tree);

@@ -1,9 +1,7 @@
-#include "tools/topdown/tree.h"
+#include "count/metrics/tree.h"
 
 #include <fnmatch.h>
 #include <sys/param.h>
-
-#include "tools/topdown/thresholds.h"
 
 void tree_free(struct tree *tree)
 {
@@ -199,6 +197,51 @@ struct tally_error *tree_want_nodes(struct tree *tree, const char *names)
 	TRY_ALLOC(rest);
 	for (char *item; (item = strtok_r(rest, ", ", &rest));)
 		TRY(want_item(tree, item));
+	return NULL;
+}
+
+static size_t one_source(void *context, const char *event, const char *pmu)
+{
+	(void)context, (void)event, (void)pmu;
+	return 1;
+}
+
+/* In an empty book, the names of nodes are operands like any event. */
+static struct tally_error *make_rule(struct tree *tree, struct node *node)
+{
+	struct metric *test;
+	struct rule *rule;
+	TRY_ALLOC(ARENA_NEW(&tree->arena, test, 2) && ARENA_NEW(&tree->arena, rule, 1));
+	const char *text = node->metric->threshold;
+	test[0] = (struct metric){ "", .formula = text, .threshold = text, .unit = "", .scale = 1 };
+	TRY_ALLOC(test->name =
+			  arena_printf(&tree->arena, "threshold %td", node - tree->nodes.items));
+	TRY(metric_set_add(&tree->rules, test, &rule->chosen));
+	const struct chosen_metric *chosen = &tree->rules.chosen.items[rule->chosen];
+	VEC_EACH(operand, &chosen->operands) {
+		size_t named =
+			tree_find(tree, tree->rules.operands.items[*operand].event, node->pmu);
+		if (named == NO_NODE)
+			return NULL;
+		TRY_ALLOC(VEC_PUSH(&tree->arena, &rule->nodes, named));
+	}
+	test[1] = *node->metric;
+	test[1].threshold = NULL;
+	node->counted = &test[1];
+	node->rule = rule;
+	return NULL;
+}
+
+struct tally_error *tree_make_rules(struct tree *tree, struct circumstances circumstances)
+{
+	static const struct book empty;
+	tree->rules.book = &empty;
+	tree->rules.circumstances = circumstances;
+	tree->rules.circumstances.sources = one_source;
+	VEC_EACH(node, &tree->nodes)
+		if (node->wanted && node->counted->threshold)
+			TRY(make_rule(tree, node));
+	TRY_ALLOC(ARENA_NEW(&tree->arena, tree->rule_operands, tree->rules.operands.count));
 	return NULL;
 }
 
