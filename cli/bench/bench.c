@@ -7,6 +7,7 @@
 #include "base/stats/maths.h"
 #include "host/sched.h"
 #include "host/storage/claims.h"
+#include "report/render.h"
 #include "tools/common/membership.h"
 
 enum {

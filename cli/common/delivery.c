@@ -4,6 +4,7 @@
 #include <stdio_ext.h>
 
 #include "base/text.h"
+#include "report/render.h"
 
 struct tally_error *delivery_option(void *state, const struct option_spec *option,
 				    const char *argument)

@@ -5,11 +5,13 @@
 #include "cli/merge/merge.h"
 #include "report/complaints.h"
 #include "report/plot.h"
+#include "report/readings.h"
 
 enum {
 	KIND,
 	EVENT,
 	NAME,
+	LABEL,
 	WITHIN,
 	LEVEL,
 	PARENT,
@@ -19,105 +21,73 @@ enum {
 	MIN,
 	MEAN,
 	MAX,
+	SCALED_UNIT,
 	IMBALANCE,
 	MIN_RANK,
 	MAX_RANK,
+	PEAK,
 	VALUED,
 	OF_NODE,
 	PASS,
 	CRITICAL,
-	STATUS,
-	COVERAGE,
-	LOW,
-	HIGH,
+	CRITICAL_OF,
+	WORTH,
+	INTERVAL,
 	CAUSE,
 	REGION,
-	SHOWN_NAME,
-	SHOWN_SUM,
-	SHOWN_MARGIN,
-	SHOWN_MIN,
-	SHOWN_MEAN,
-	SHOWN_MAX,
-	SHOWN_UNIT,
-	SHOWN_RANK,
-	SHOWN_IMBALANCE,
-	SHOWN_CRITICAL,
-	SHOWN_STATUS,
-	SHOWN_COVERAGE,
 	COLUMN_COUNT,
 
 	MOST_PLOTS = 4,
 };
 
+static struct cell show_margin(struct report *texts, struct cell sum)
+{
+	double value = (double)sum.reading->value,
+	       margin = MAX(sum.reading->high - value, value - sum.reading->low);
+	return value > 0 ? cell_printf(texts, "±%.2f%%", 100 * margin / value) : CELL_NONE;
+}
+
 static const struct column columns[COLUMN_COUNT] = {
 	[KIND] = { "kind", FOR_CSV },
 	[EVENT] = { "event", FOR_MACHINES },
 	[NAME] = { "name", FOR_MACHINES },
+	[LABEL] = { "", FOR_PEOPLE },
 	[WITHIN] = { "within", FOR_MACHINES },
 	[LEVEL] = { "level", FOR_JSON },
 	[PARENT] = { "parent", FOR_JSON },
 	[UNIT] = { "unit", FOR_MACHINES },
 	[VALUE] = { "value", FOR_JSON },
-	[SUM] = { "sum", FOR_MACHINES },
-	[MIN] = { "min", FOR_MACHINES },
-	[MEAN] = { "mean", FOR_MACHINES },
-	[MAX] = { "max", FOR_MACHINES },
-	[IMBALANCE] = { "imbalance", FOR_MACHINES },
+	[SUM] = { "sum", FOR_ALL, PARTS(VALUE_PART(FOR_ALL), MARGIN_PART(.show = show_margin)) },
+	[MIN] = { "min", FOR_ALL, .right = true },
+	[MEAN] = { "mean", FOR_ALL, .right = true },
+	[MAX] = { "max", FOR_ALL, .right = true },
+	[SCALED_UNIT] = { "", FOR_PEOPLE, .joined = true },
+	[IMBALANCE] = { "imbalance", FOR_ALL, .right = true, .order = 1 },
 	[MIN_RANK] = { "min_rank", FOR_MACHINES },
 	[MAX_RANK] = { "max_rank", FOR_MACHINES },
+	[PEAK] = { "max at", FOR_PEOPLE, .right = true },
 	[VALUED] = { "ranks", FOR_MACHINES },
 	[OF_NODE] = { "of_node", FOR_MACHINES },
 	[PASS] = { "pass", FOR_JSON },
 	[CRITICAL] = { "critical_ranks", FOR_JSON },
-	[STATUS] = { "status", FOR_MACHINES },
-	[COVERAGE] = { "coverage", FOR_MACHINES },
-	[LOW] = { "low", FOR_MACHINES },
-	[HIGH] = { "high", FOR_MACHINES },
+	[CRITICAL_OF] = { "bottleneck of", FOR_PEOPLE, .order = 1 },
+	[WORTH] = { "", FOR_ALL, .order = 1,
+		    PARTS(STATUS_PART(FOR_ALL),
+			  COVERAGE_PART(FOR_ALL, .title = "", .joined = true)) },
+	[INTERVAL] = { "", FOR_MACHINES, PARTS(INTERVAL_PARTS()) },
 	[CAUSE] = { "cause", FOR_MACHINES },
 	[REGION] = { "region", FOR_MACHINES },
-	[SHOWN_NAME] = { "", FOR_PEOPLE },
-	[SHOWN_SUM] = { "sum", FOR_PEOPLE, .right = true },
-	[SHOWN_MARGIN] = { "95%", FOR_PEOPLE, .right = true, .joined = true },
-	[SHOWN_MIN] = { "min", FOR_PEOPLE, .right = true },
-	[SHOWN_MEAN] = { "mean", FOR_PEOPLE, .right = true },
-	[SHOWN_MAX] = { "max", FOR_PEOPLE, .right = true },
-	[SHOWN_UNIT] = { "", FOR_PEOPLE, .joined = true },
-	[SHOWN_RANK] = { "max at", FOR_PEOPLE, .right = true },
-	[SHOWN_IMBALANCE] = { "imbalance", FOR_PEOPLE, .right = true },
-	[SHOWN_CRITICAL] = { "bottleneck of", FOR_PEOPLE },
-	[SHOWN_STATUS] = { "status", FOR_PEOPLE },
-	[SHOWN_COVERAGE] = { "", FOR_PEOPLE, .right = true, .joined = true },
 };
 
-/* How people are shown a quantity. */
-struct scale {
-	const char *unit;
-	double factor;
-	unsigned decimals;
-};
-
-static struct scale scale_of(const struct total *total)
+static struct unit_scale scale_of(const struct total *total)
 {
 	const char *unit = total->quantity->unit;
-	if (text_equal(unit, "ns"))
-		return (struct scale){ "ms", 1e-6, total->most < 1e10 ? 1 : 0 };
-	if (text_equal(unit, "bytes"))
-		return (struct scale){ "MiB", 0x1p-20, 1 };
-	bool plain = total->quantity->kind == QUANTITY_COUNT && !*unit;
-	return (struct scale){ unit, 1,
-			       plain	      ? 0
-			       : *unit == '%' ? 1
-					      : decimals_for((double)total->most) };
-}
-
-static struct cell cell_scaled(struct scale scale, long double value)
-{
-	return cell_number(value * scale.factor, scale.decimals);
-}
-
-static struct cell cell_status(enum tally_status status)
-{
-	return cell_toned(cell_text(tally_status_name(status)), tone_of_status(status));
+	struct unit_scale scale = scale_for(unit, (double)total->most, SCALING_FIXED);
+	if (scale.size > 1)
+		scale.decimals = text_equal(unit, "bytes") || total->most < 1e10;
+	else if (total->quantity->kind == QUANTITY_COUNT && !*unit)
+		scale.decimals = 0;
+	return scale;
 }
 
 const char *merge_name(struct merge_job *job, const struct quantity *quantity)
@@ -135,41 +105,47 @@ static bool is_wall_time(const struct total *total)
 	return text_equal(name, "wall-time") || text_equal(name, "duration_time");
 }
 
-static void fill_values(struct merge_job *job, const struct total *total, struct cell *cells)
+static void fill_spread(struct merge_job *job, const struct total *total, struct cell *cells)
 {
-	struct report *report = &job->report;
-	const struct reading *sum = &total->sum;
-	struct scale scale = scale_of(total);
-	double imbalance = total_imbalance(total);
-	cells[MIN] = cell_number(total->least, 0);
-	cells[MEAN] = cell_number(total_mean(total), 0);
-	cells[MAX] = cell_number(total->most, 0);
+	struct unit_scale scale = scale_of(total);
+	cells[MIN] = cell_scaled(cell_number(total->least, 0), scale);
+	cells[MEAN] = cell_scaled(cell_number(total_mean(total), 0), scale);
+	cells[MAX] = cell_scaled(cell_number(total->most, 0), scale);
+	cells[SCALED_UNIT] = cell_text(scale.unit);
 	cells[MIN_RANK] = cell_number(total->least_rank, 0);
 	cells[MAX_RANK] = cell_number(total->most_rank, 0);
-	cells[SHOWN_MIN] = cell_scaled(scale, total->least);
-	cells[SHOWN_MEAN] = cell_scaled(scale, total_mean(total));
-	cells[SHOWN_MAX] = cell_scaled(scale, total->most);
-	cells[SHOWN_UNIT] = cell_text(scale.unit);
-	cells[SHOWN_COVERAGE] = cell_coverage(report, sum);
 	if (total->most > total->least)
-		cells[SHOWN_RANK] = cell_text(report_printf(
-			report, "%s %u", selection_noun(&job->selection), total->most_rank));
-	if (total->quantity->kind != QUANTITY_COUNT)
-		return;
-	cells[SUM] = cell_number(sum->value, 0);
+		cells[PEAK] = cell_printf(&job->report, "%s %u", selection_noun(&job->selection),
+					  total->most_rank);
+}
+
+static void fill_count(struct merge_job *job, const struct total *total, struct cell *cells)
+{
+	struct reading sum = total->sum;
+	double imbalance = total_imbalance(total);
+	sum.has_interval &= !is_wall_time(total);
+	cells[SUM] = cells[INTERVAL] =
+		cell_toned(cell_scaled(cell_of_reading(&job->report, &sum, NULL), scale_of(total)),
+			   TONE_STRONG);
 	cells[VALUE] = cells[is_wall_time(total) ? MAX : SUM];
-	cells[IMBALANCE] = cell_number(imbalance, 0);
-	cells[SHOWN_SUM] = cell_toned(cell_scaled(scale, sum->value), TONE_STRONG);
-	if (total->valued > 1 && !isnan(imbalance))
-		cells[SHOWN_IMBALANCE] = cell_text(report_printf(report, "%.1f%%", imbalance));
-	if (!sum->has_interval || is_wall_time(total))
+	cells[IMBALANCE] =
+		cell_unseen_if(total->valued < 2 || isnan(imbalance), cell_percent(imbalance, 1));
+}
+
+static void fill_node(struct merge_job *job, const struct total *total, struct cell *cells)
+{
+	cells[LEVEL] = cell_number(total->quantity->level, 0);
+	cells[PARENT] = cell_text_or_null(total->quantity->parent);
+	/* A pass has a part of the tree, and so no bottleneck. */
+	cells[CRITICAL] = CELL_NO_VALUE;
+	if (job->selection.passes > 1)
 		return;
-	cells[LOW] = cell_number(sum->low, 0);
-	cells[HIGH] = cell_number(sum->high, 0);
-	double value = (double)sum->value, margin = MAX(sum->high - value, value - sum->low);
-	if (value > 0)
-		cells[SHOWN_MARGIN] =
-			cell_text(report_printf(report, "±%.2f%%", 100 * margin / value));
+	cells[CRITICAL] = cell_number(total->critical, 0);
+	cells[LABEL].depth = (uint8_t)(MAX(total->quantity->level, 1) - 1);
+	if (total->critical)
+		cells[CRITICAL_OF] =
+			cell_printf(&job->report, "%zu %s%s", total->critical,
+				    selection_noun(&job->selection), plural(total->critical));
 }
 
 static void add_total(struct merge_job *job, struct table *table, const struct total *total)
@@ -180,44 +156,27 @@ static void add_total(struct merge_job *job, struct table *table, const struct t
 	bool is_count = quantity->kind == QUANTITY_COUNT;
 	struct cell cells[COLUMN_COUNT] = {
 		[KIND] = cell_text(kinds[quantity->kind]),
+		[LABEL] = cell_text(merge_name(job, quantity)),
 		[WITHIN] = cell_text(quantity->within),
 		[REGION] = cell_text(quantity->region),
 		[UNIT] = cell_text(quantity->unit),
-		[MIN] = CELL_NO_VALUE,
-		[MEAN] = CELL_NO_VALUE,
-		[MAX] = CELL_NO_VALUE,
+		[MIN] = cell_unseen_if(true, CELL_NO_VALUE),
+		[MEAN] = cell_unseen_if(is_count, CELL_NO_VALUE),
+		[MAX] = cell_unseen_if(true, CELL_NO_VALUE),
 		[VALUED] = cell_number(total->valued, 0),
 		[OF_NODE] = cell_boolean(quantity->of_node),
-		[STATUS] = cell_status(sum->status),
-		[COVERAGE] = cell_number(sum->coverage, 0),
+		[WORTH] = cell_of_reading(&job->report, sum, NULL),
 		[CAUSE] = cell_text(sum->status == TALLY_EXACT ? NULL : sum->reason.cause),
-		[SHOWN_NAME] = cell_text(merge_name(job, quantity)),
-		[SHOWN_STATUS] = cell_status(sum->status),
 	};
 	cells[is_count ? EVENT : NAME] = cell_text(quantity->name);
-	cells[is_count ? SHOWN_SUM : SHOWN_MEAN] = CELL_NO_VALUE;
-	if (is_count)
-		cells[VALUE] = cells[SUM] = cells[IMBALANCE] = CELL_NO_VALUE;
-	if (is_count && sum->status == TALLY_ESTIMATED)
-		cells[LOW] = cells[HIGH] = CELL_NO_VALUE;
 	if (job->selection.passes > 1 && total->seen)
 		cells[PASS] = cell_number(total->pass + 1, 0);
-	if (quantity->kind == QUANTITY_NODE) {
-		cells[LEVEL] = cell_number(quantity->level, 0);
-		cells[PARENT] = cell_text_or_null(quantity->parent);
-		/* A pass has a part of the tree, and so no bottleneck. */
-		size_t critical = job->selection.passes > 1 ? 0 : total->critical;
-		cells[CRITICAL] =
-			job->selection.passes > 1 ? CELL_NO_VALUE : cell_number(critical, 0);
-		cells[SHOWN_NAME].depth =
-			(uint8_t)(job->selection.passes > 1 ? 0 : MAX(quantity->level, 1) - 1);
-		if (critical)
-			cells[SHOWN_CRITICAL] = cell_text(
-				report_printf(&job->report, "%zu %s%s", critical,
-					      selection_noun(&job->selection), plural(critical)));
-	}
 	if (total->valued)
-		fill_values(job, total, cells);
+		fill_spread(job, total, cells);
+	if (is_count)
+		fill_count(job, total, cells);
+	if (quantity->kind == QUANTITY_NODE)
+		fill_node(job, total, cells);
 	report_row(&job->report, table, cells);
 }
 
@@ -278,49 +237,22 @@ static const char *measure_title(struct merge_job *job, const struct total *meas
 	return *unit ? report_printf(&job->report, "%s (%s)", name, unit) : name;
 }
 
-static struct cell cell_against_mean(struct report *report, const struct total *measure,
-				     long double value)
-{
-	if (!(total_mean(measure) > 0))
-		return CELL_NONE;
-	return cell_text(
-		report_printf(report, "%+.1Lf%%", 100 * (value / total_mean(measure) - 1)));
-}
-
 /* The slowest ranks and the slowest hosts have tables of one shape. */
-enum {
-	WHO_RANK,
-	WHO_HOST,
-	WHO_FILE,
-	WHO_COUNT,
-	WHO_VALUE,
-	WHO_SHOWN,
-	WHO_AGAINST,
-	WHO_STATUS,
-	WHO_COLUMNS,
-};
-
 static struct table *start_slowest(struct merge_job *job, const struct total *measure, bool hosts)
 {
 	struct report *report = &job->report;
 	const char *noun = selection_noun(&job->selection), *title = measure_title(job, measure);
 	enum audience both = FOR_PEOPLE | FOR_JSON;
-	const struct column own[WHO_COLUMNS] = {
+	const struct column own[] = {
 		{ "rank", both, noun, .right = true },
 		{ "host", both },
 		{ "file", job->selection.in_job ? FOR_JSON : both, "name" },
 		{ "ranks", both, .right = true },
-		{ "value", FOR_JSON },
-		{ "", FOR_PEOPLE, hosts ? report_printf(report, "mean %s", title) : title,
+		{ "value", both, hosts ? report_printf(report, "mean %s", title) : title,
 		  .right = true },
 		{ "against the mean", FOR_PEOPLE, .right = true },
 		{ "status", both },
 	};
-	struct column *kept;
-	if (!ARENA_NEW(&report->arena, kept, WHO_COLUMNS)) {
-		report->out_of_memory = true;
-		return NULL;
-	}
 	bool varies = hosts ? job->selection.in_job && job->selection.rolls[measure->pass].hosts > 1
 			    : job->selection.ranks > 1;
 	return report_table(
@@ -328,8 +260,7 @@ static struct table *start_slowest(struct merge_job *job, const struct total *me
 		(struct table){ hosts ? "slowest_hosts" : "slowest",
 				report_printf(report, "The %ss with the most %s",
 					      hosts ? "host" : noun, measure_name(job, measure)),
-				memcpy(kept, own, sizeof(own)), WHO_COLUMNS,
-				varies ? both : FOR_JSON });
+				COLUMNS(own), varies ? both : FOR_JSON });
 }
 
 /* @sizes is NULL for ranks; for hosts it has their numbers of ranks, by their first rank's part. */
@@ -337,6 +268,7 @@ static void add_slowest(struct merge_job *job, const struct total *measure,
 			struct contribution *all, size_t count, const struct lookup *sizes)
 {
 	struct table *table = start_slowest(job, measure, sizes);
+	long double mean = total_mean(measure);
 	qsort(all, count, sizeof(*all), by_value);
 	for (size_t i = 0; i < MIN(count, job->top ?: count); i++) {
 		const struct part *part = all[i].part;
@@ -345,16 +277,17 @@ static void add_slowest(struct merge_job *job, const struct total *measure,
 			break;
 		report_row(
 			&job->report, table,
-			(struct cell[WHO_COLUMNS]){
+			(struct cell[]){
 				sizes ? CELL_NONE : cell_number(part->rank, 0),
 				cell_text(part->host),
 				sizes ? CELL_NONE : cell_text(part->file),
 				sizes ? cell_number(lookup_find(sizes, (uintptr_t)part->host, 0), 0)
 				      : CELL_NONE,
-				cell_number(reading->value, 0),
-				cell_scaled(scale_of(measure), reading->value),
-				cell_against_mean(&job->report, measure, reading->value),
-				cell_status(reading->status),
+				cell_scaled(cell_number(reading->value, 0), scale_of(measure)),
+				mean > 0 ? cell_printf(&job->report, "%+.1Lf%%",
+						       100 * (reading->value / mean - 1))
+					 : CELL_NONE,
+				cell_of_status(reading->status),
 			});
 	}
 }
@@ -394,7 +327,7 @@ static struct tally_error *add_plot(struct merge_job *job, const struct total *t
 {
 	struct report *report = &job->report;
 	const struct contribution *ranks = total_by_rank(total, &job->parts, &job->selection);
-	struct scale scale = scale_of(total);
+	struct unit_scale scale = scale_of(total);
 	double *values, *ends;
 	size_t steps = 0;
 	TRY_ALLOC(ranks && ARENA_NEW(&report->arena, values, 2 * job->selection.ranks) &&
@@ -404,7 +337,7 @@ static struct tally_error *add_plot(struct merge_job *job, const struct total *t
 			continue;
 		if (rank->part->rank > (steps ? ends[steps - 1] : 0))
 			ends[steps++] = rank->part->rank;
-		values[steps] = (double)rank->reading.value * scale.factor;
+		values[steps] = (double)rank->reading.value / scale.size;
 		ends[steps++] = rank->part->rank + 1;
 	}
 	const char *name = merge_name(job, total->quantity),
@@ -442,14 +375,12 @@ static struct tally_error *add_plots(struct merge_job *job, const struct total *
 }
 
 /* For `topdown --import`: what holds for all ranks. The sizes of a machine hold for one host. */
-static struct tally_error *add_machine(struct merge_job *job, size_t hosts)
+static void add_machine(struct merge_job *job, size_t hosts)
 {
 	const struct selection *selection = &job->selection;
-	struct column *own;
+	struct column own[1 + LITERAL_COUNT] = { { "cpu_id", FOR_JSON } };
 	struct cell cells[1 + LITERAL_COUNT] = { cell_text_or_null(
 		selection->cpus.all.count == 1 ? selection->cpus.all.items[0].text : NULL) };
-	TRY_ALLOC(ARENA_NEW(&job->report.arena, own, COUNT_OF(cells)));
-	own[0] = (struct column){ "cpu_id", FOR_JSON };
 	for (enum literal i = 0; i < LITERAL_COUNT; i++) {
 		double fact = hosts > 1 && i >= LITERAL_NUM_CPUS
 				      ? NAN
@@ -460,10 +391,8 @@ static struct tally_error *add_machine(struct merge_job *job, size_t hosts)
 		cells[1 + i] = cell_number(fact, 0);
 	}
 	report_row(&job->report,
-		   report_table(&job->report,
-				(struct table){ "machine", NULL, own, COUNT_OF(cells), FOR_JSON }),
+		   report_table(&job->report, (struct table){ "machine", COLUMNS(own), FOR_JSON }),
 		   cells);
-	return NULL;
 }
 
 static size_t add_heading(struct merge_job *job)
@@ -506,5 +435,6 @@ struct tally_error *merge_add_tables(struct merge_job *job)
 		TRY(add_ranks_and_hosts(job, measure));
 	if (job->delivery.format == FORMAT_HTML)
 		TRY(add_plots(job, measure));
-	return add_machine(job, hosts);
+	add_machine(job, hosts);
+	return NULL;
 }

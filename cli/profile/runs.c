@@ -8,6 +8,7 @@
 #include "host/machine/cpu.h"
 #include "host/process/child.h"
 #include "report/escape.h"
+#include "report/render.h"
 
 void profile_job_free(struct profile_job *job)
 {

@@ -153,7 +153,8 @@ void tune_report_wishes(struct report *report, const struct tuner *tuner)
 	struct table *wishes =
 		report_table(report, (struct table){ "settings", COLUMNS(wish_columns), FOR_ALL });
 	struct table *changes = report_table(
-		report, (struct table){ "changes", COLUMNS(change_columns), FOR_JSON });
+		report, (struct table){ "changes", COLUMNS(change_columns),
+					tuner->dry_run ? FOR_PEOPLE | FOR_JSON : FOR_JSON });
 	VEC_EACH(wish, &tuner->wishes) {
 		report_row(report, wishes,
 			   (struct cell[]){ cell_text(wish->setting->name), cell_text(wish->value),
@@ -165,8 +166,6 @@ void tune_report_wishes(struct report *report, const struct tuner *tuner)
 				   (struct cell[]){ cell_text(wish->setting->name),
 						    cell_text(change->path), cell_text(change->old),
 						    cell_text(change->value) });
-			if (changes && tuner->dry_run)
-				changes->audience |= FOR_PEOPLE;
 		}
 	}
 	tune_note_wishes(report, tuner);

@@ -6,6 +6,7 @@
 
 #include "host/storage/output.h"
 #include "lib/regions/summary.h"
+#include "report/render.h"
 
 static struct session session;
 

@@ -4,57 +4,51 @@
 #include "count/metrics/derived.h"
 #include "lib/regions/summary.h"
 #include "report/complaints.h"
+#include "report/readings.h"
 
 enum {
-	SHOWN_THREAD,
 	PID,
 	TID,
 	THREAD,
-	SHOWN_REGION,
 	REGION,
-	SHOWN_CALLS,
 	CALLS,
 	EVENT,
 	TOTAL,
-	MARGIN,
 	MEAN,
 	LEAST,
 	MOST,
-	UNIT,
-	STATUS,
-	SHOWN_COVERAGE,
-	COVERAGE,
-	LOW,
-	HIGH,
+	WORTH,
 	OVERHEAD,
-	SHOWN_METRIC,
+	DERIVED,
 	CAUSE,
 	COLUMN_COUNT,
 };
 
+static struct cell show_margin(struct report *texts, struct cell total)
+{
+	double value = (double)total.reading->value;
+	return value > 0 ? cell_printf(texts, "± %.2f%%", 100 * (total.reading->high / value - 1))
+			 : CELL_NONE;
+}
+
 static const struct column columns[COLUMN_COUNT] = {
-	[SHOWN_THREAD] = { "thread", FOR_PEOPLE },
 	[PID] = { "pid", FOR_MACHINES },
 	[TID] = { "tid", FOR_MACHINES },
-	[THREAD] = { "thread", FOR_MACHINES },
-	[SHOWN_REGION] = { "region", FOR_PEOPLE },
-	[REGION] = { "region", FOR_MACHINES },
-	[SHOWN_CALLS] = { "calls", FOR_PEOPLE, .right = true },
-	[CALLS] = { "calls", FOR_MACHINES },
+	[THREAD] = { "thread", FOR_ALL },
+	[REGION] = { "region", FOR_ALL },
+	[CALLS] = { "calls", FOR_ALL, .right = true },
 	[EVENT] = { "event", FOR_ALL },
-	[TOTAL] = { "value", FOR_ALL, "total", true },
-	[MARGIN] = { "95% interval", FOR_PEOPLE, .right = true },
+	[TOTAL] = { "value", FOR_ALL, "total",
+		    PARTS(VALUE_PART(FOR_ALL), { "95% interval", FOR_PEOPLE, .right = true,
+						 .part = PART_MARGIN, .show = show_margin }) },
 	[MEAN] = { "mean", FOR_ALL, .right = true },
 	[LEAST] = { "min", FOR_ALL, .right = true },
 	[MOST] = { "max", FOR_ALL, .right = true },
-	[UNIT] = { "unit", FOR_ALL },
-	[STATUS] = { "status", FOR_ALL },
-	[SHOWN_COVERAGE] = { "coverage", FOR_PEOPLE, .right = true },
-	[COVERAGE] = { "coverage", FOR_MACHINES },
-	[LOW] = { "low", FOR_MACHINES },
-	[HIGH] = { "high", FOR_MACHINES },
+	[WORTH] = { "", FOR_ALL,
+		    PARTS(UNIT_PART(FOR_ALL), STATUS_PART(FOR_ALL), COVERAGE_PART(FOR_ALL),
+			  INTERVAL_PARTS()) },
 	[OVERHEAD] = { "overhead", FOR_MACHINES },
-	[SHOWN_METRIC] = { "derived", FOR_PEOPLE },
+	[DERIVED] = { "derived", FOR_PEOPLE },
 	[CAUSE] = { "cause", FOR_MACHINES },
 };
 
@@ -72,8 +66,10 @@ static const struct column region_columns[] = {
 };
 
 static const struct column metric_columns[] = {
-	PLACE_COLUMNS,	      { "name", FOR_JSON },   { "value", FOR_JSON },
-	{ "unit", FOR_JSON }, { "status", FOR_JSON },
+	PLACE_COLUMNS,
+	{ "name", FOR_JSON },
+	{ "value", FOR_JSON,
+	  PARTS(VALUE_PART(FOR_JSON), UNIT_PART(FOR_JSON), STATUS_PART(FOR_JSON)) },
 };
 
 struct tables {
@@ -123,9 +119,14 @@ static struct reading total_of(const struct summary *summary, const struct regio
 	return total;
 }
 
+static unsigned decimals_of(long double number)
+{
+	return number < 100 && number != (int)number ? 2 : 0;
+}
+
 static struct cell number_cell(long double number)
 {
-	return cell_number(number, number < 100 && number != (int)number ? 2 : 0);
+	return cell_number(number, decimals_of(number));
 }
 
 static void fill_count(const struct tables *tables, struct cell *cells, const struct region *region,
@@ -137,17 +138,15 @@ static void fill_count(const struct tables *tables, struct cell *cells, const st
 	size_t runs = tables->summary->runs_of[index];
 	long double calls = runs ? (long double)count->calls / runs : 0;
 	cells[EVENT] = cell_text(event->name);
-	cells[UNIT] = cell_text(event->unit);
-	cells[STATUS] = cell_toned(cell_text(tally_status_name(total->status)),
-				   tone_of_status(total->status));
-	cells[COVERAGE] = cell_number(total->coverage, 0);
+	cells[TOTAL] = cells[WORTH] =
+		cell_toned(cell_of_reading(tables->report, total, event->unit), TONE_STRONG);
 	cells[CAUSE] = cell_text(total->reason.cause);
-	cells[TOTAL] = cells[MEAN] = cells[LEAST] = cells[MOST] = CELL_NO_VALUE;
+	cells[MEAN] = cells[LEAST] = cells[MOST] = CELL_NO_VALUE;
 	if (!reading_has_value(total))
 		return;
 
 	cells[CALLS] = number_cell(calls);
-	cells[TOTAL] = cell_toned(number_cell(total->value), TONE_STRONG);
+	cells[TOTAL].decimals = (uint8_t)decimals_of(total->value);
 	cells[OVERHEAD] = cell_number((long double)count->overhead * event->scale / runs, 0);
 	if (calls > 0)
 		cells[MEAN] = number_cell(total->value / calls);
@@ -155,15 +154,6 @@ static void fill_count(const struct tables *tables, struct cell *cells, const st
 		cells[LEAST] = number_cell((long double)count->least * event->scale);
 		cells[MOST] = number_cell((long double)count->most * event->scale);
 	}
-	cells[SHOWN_COVERAGE] = cell_coverage(tables->report, total);
-	if (total->has_interval || total->status == TALLY_ESTIMATED) {
-		cells[LOW] = total->has_interval ? cell_number(total->low, 0) : CELL_NO_VALUE;
-		cells[HIGH] = total->has_interval ? cell_number(total->high, 0) : CELL_NO_VALUE;
-	}
-	if (total->has_interval && total->value > 0)
-		cells[MARGIN] =
-			cell_text(report_printf(tables->report, "± %.2f%%",
-						100 * (total->high / (double)total->value - 1)));
 }
 
 /* Only ratios of two events: a region has no clock unless one was asked for. */
@@ -175,17 +165,15 @@ static void add_metric(const struct tables *tables, struct cell *cells, size_t i
 			continue;
 		struct reading metric = derivation_value(derivation, &inputs);
 		const char *status = tally_status_name(metric.status);
-		bool has_value = reading_has_value(&metric);
-		report_row(
-			tables->report, tables->metrics,
-			(struct cell[]){ PLACE_CELLS(cells), cell_text(derivation->name),
-					 has_value ? cell_number(metric.value, 0) : CELL_NO_VALUE,
-					 cell_text(derivation->unit), cell_text(status) });
+		report_row(tables->report, tables->metrics,
+			   (struct cell[]){
+				   PLACE_CELLS(cells), cell_text(derivation->name),
+				   cell_of_reading(tables->report, &metric, derivation->unit) });
 		bool as_its_row = metric.status == tables->readings[index].status;
-		if (has_value)
-			cells[SHOWN_METRIC] = cell_text(report_printf(
+		if (reading_has_value(&metric))
+			cells[DERIVED] = cell_printf(
 				tables->report, "%.2f %s%s", (double)metric.value, derivation->unit,
-				as_its_row ? "" : report_printf(tables->report, " (%s)", status)));
+				as_its_row ? "" : report_printf(tables->report, " (%s)", status));
 	}
 }
 
@@ -199,7 +187,9 @@ static bool is_even(const struct summary *summary, const struct region *region)
 	return true;
 }
 
-static void add_counts(struct tables *tables, const struct region *region, struct cell *place)
+/* People see the thread, the region and its calls only in its first row, as @heading has them. */
+static void add_counts(struct tables *tables, const struct region *region, const struct cell *place,
+		       struct cell heading[static 3])
 {
 	const struct event_list *events = events_of(tables);
 	for (size_t i = 0; i < events->events.count; i++)
@@ -219,8 +209,9 @@ static void add_counts(struct tables *tables, const struct region *region, struc
 		}
 		if (!expected)
 			continue;
+		memcpy(cells + THREAD, heading, 3 * sizeof(*heading));
 		report_row(tables->report, tables->shown, cells);
-		place[SHOWN_THREAD] = place[SHOWN_REGION] = place[SHOWN_CALLS] = CELL_NONE;
+		heading[0] = heading[1] = heading[2] = CELL_NONE;
 	}
 }
 
@@ -233,15 +224,11 @@ static void add_regions(struct tables *tables, const struct region *parent,
 			parent_path ? report_printf(report, "%s/%s", parent_path, region->name)
 				    : region->name;
 		struct cell place[COLUMN_COUNT] = {
-			[SHOWN_REGION] = cell_text(
-				report_printf(report, "%*s%s", 2 * depth, "", region->name)),
 			[REGION] = cell_text(path),
 			[CALLS] =
 				number_cell((long double)region->all_calls / tables->summary->runs),
 		};
-		place[SHOWN_CALLS] = place[CALLS];
 		if (thread) {
-			place[SHOWN_THREAD] = cell_text(thread->name);
 			place[PID] = cell_number(thread->pid, 0);
 			place[TID] = cell_number(thread->tid, 0);
 			place[THREAD] = cell_text(thread->comm);
@@ -260,7 +247,11 @@ static void add_regions(struct tables *tables, const struct region *parent,
 			names_add(report, &tables->left_open, path);
 		if (!is_even(tables->summary, region))
 			names_add(report, &tables->uneven, path);
-		add_counts(tables, region, place);
+		add_counts(
+			tables, region, place,
+			(struct cell[]){ cell_text(thread ? thread->name : NULL),
+					 cell_printf(report, "%*s%s", 2 * depth, "", region->name),
+					 place[CALLS] });
 		add_regions(tables, region, thread, path, depth + 1);
 	}
 }

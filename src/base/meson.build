@@ -1,6 +1,7 @@
 core_sources += files(
   'arena.c',
   'cpus.c',
+  'dictionary.c',
   'error.c',
   'library.c',
   'lookup.c',

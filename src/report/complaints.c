@@ -1,6 +1,7 @@
 #include "report/complaints.h"
 
 #include "base/text.h"
+#include "report/readings.h"
 
 enum {
 	NAMES_SHOWN = 6,
@@ -58,10 +59,5 @@ void complaints_tell(struct report *report, const complaint_vec *complaints)
 
 struct cell cell_coverage(struct report *report, const struct reading *reading)
 {
-	if (reading->coverage >= 1)
-		return CELL_NONE;
-	/* Rounded down, so that only the whole run shows as 100%. */
-	return cell_toned(cell_text(report_printf(report, "(%.1f%%)",
-						  (double)(int)(reading->coverage * 1000) / 10)),
-			  tone_of_status(reading->status));
+	return show_coverage(report, (struct cell){ .reading = reading });
 }

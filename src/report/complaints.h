@@ -15,5 +15,5 @@ void complaints_add(struct report *report, complaint_vec *complaints, const char
 		    const struct reading *reading, bool asked_for);
 void complaints_tell(struct report *report, const complaint_vec *complaints);
 
-/* For people: absent if all of the run was counted. */
+/* What show_coverage() shows. */
 struct cell cell_coverage(struct report *report, const struct reading *reading);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "report/render.h"
+#include "report/sheet.h"
 
 static void write_texts(const char *const *texts, size_t count, FILE *out)
 {
@@ -40,10 +40,11 @@ void render_csv(const struct report *report, struct style style, FILE *out)
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_CSV); gap = "\n") {
 		fputs(gap, out);
 		if (style.rank && (!style.continued || *gap))
-			fputs(text_equal(sheet.head->columns->key, "rank") ? "job_rank," : "rank,",
+			fputs(text_equal(sheet.head->outputs.items->key, "rank") ? "job_rank,"
+										 : "rank,",
 			      out);
 		for (size_t i = 0; i < sheet.shown_count && (!style.continued || *gap); i++)
-			fprintf(out, "%s%c", sheet.head->columns[sheet.shown[i]].key,
+			fprintf(out, "%s%c", sheet.head->outputs.items[sheet.shown[i]].key,
 				i + 1 < sheet.shown_count ? ',' : '\n');
 		for (struct sheet_row row = { 0 }; sheet_next_row(&sheet, &row);) {
 			if (style.rank)

@@ -1,7 +1,7 @@
 /* One page that needs no other file. */
 #include "report/flame.h"
 #include "report/plot.h"
-#include "report/render.h"
+#include "report/sheet.h"
 
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -49,7 +49,7 @@ static void write_between(const char *before, const char *text, const char *afte
 static void write_sheet(const struct sheet *sheet, FILE *out)
 {
 	static const char tones[][8] = { "plain", "quiet", "strong", "good", "warning", "bad" };
-	const struct column *columns = sheet->head->columns;
+	const struct column *columns = sheet->head->outputs.items;
 	write_between("<h2>", sheet->head->title, "</h2>\n", out);
 	fputs("<div><table>\n<tr>", out);
 	for (size_t i = 0; i < sheet->shown_count; i++) {

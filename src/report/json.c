@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "host/storage/load.h"
 #include "report/jansson.h"
-#include "report/render.h"
+#include "report/sheet.h"
 
 enum {
 	INDENT = 2
@@ -13,12 +13,6 @@ LIBRARY_DEFINE_BIND(jansson, JANSSON_FUNCTIONS, "libjansson.so.4", "libjansson4"
 struct tally_error *jansson_load(struct jansson *call)
 {
 	return jansson_bind(call);
-}
-
-struct tally_error *json_prepare(void)
-{
-	struct jansson call;
-	return jansson_load(&call);
 }
 
 static json_t *string_of(struct json_builder *builder, const char *text)
@@ -60,6 +54,7 @@ void json_set_cell(struct json_builder *builder, json_t *object, const char *key
 	switch ((enum cell_type)cell.type) {
 	case CELL_ABSENT:
 	case CELL_BAR:
+	case CELL_READING:
 		break;
 	case CELL_NULL:
 		json_set(builder, object, key, call->json_null());
@@ -90,9 +85,9 @@ static json_t *object_of_row(struct json_builder *builder, const struct table *t
 			     const struct cell *cells)
 {
 	json_t *row = builder->call.json_object();
-	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].audience & FOR_JSON)
-			json_set_cell(builder, row, table->columns[i].key, cells[i]);
+	for (size_t i = 0; i < table->outputs.count; i++)
+		if (table->outputs.items[i].audience & FOR_JSON)
+			json_set_cell(builder, row, table->outputs.items[i].key, cells[i]);
 	return row;
 }
 

@@ -1,5 +1,5 @@
 /* Markdown with GitHub's tables. */
-#include "report/render.h"
+#include "report/sheet.h"
 
 static void write_between(const char *before, const char *text, const char *after, FILE *out)
 {
@@ -12,7 +12,7 @@ static void write_between(const char *before, const char *text, const char *afte
 
 static void write_head(const struct sheet *sheet, FILE *out)
 {
-	const struct column *columns = sheet->head->columns;
+	const struct column *columns = sheet->head->outputs.items;
 	write_between("**", sheet->head->title, "**\n\n", out);
 	for (size_t i = 0; i < sheet->shown_count; i++)
 		write_between("| ", column_title(&columns[sheet->shown[i]]), " ", out);

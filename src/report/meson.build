@@ -1,13 +1,17 @@
 core_sources += files(
   'complaints.c',
   'csv.c',
+  'document.c',
   'escape.c',
   'flame.c',
   'html.c',
   'json.c',
   'markdown.c',
   'plot.c',
+  'readings.c',
+  'render.c',
   'report.c',
   'sheet.c',
   'text.c',
+  'units.c',
 )

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/text.h"
-#include "report/render.h"
 
 enum {
 	ROWS_KEPT_MAX = 1000, /* making a row again takes time, and keeping it up to a kilobyte */
@@ -14,8 +14,8 @@ struct row_source {
 	row_maker *make;
 	const void *state;
 	size_t count;
-	struct cell *cells;  /* of the latest row */
-	struct report texts; /* of those */
+	struct cell *cells, *outputs; /* of the latest row */
+	struct report texts;	      /* of those */
 };
 
 struct cell cell_text(const char *text)
@@ -37,7 +37,7 @@ struct cell cell_text_or_null(const char *text)
 
 struct cell cell_address(struct report *report, uint64_t address)
 {
-	return cell_text(report_printf(report, "0x%" PRIx64, address));
+	return cell_printf(report, "0x%" PRIx64, address);
 }
 
 struct cell cell_bar(double percent)
@@ -69,14 +69,39 @@ struct cell cell_toned(struct cell cell, enum tone tone)
 	return cell;
 }
 
-unsigned decimals_for(double number)
+struct cell cell_styled(struct cell cell, unsigned style, unsigned decimals)
 {
-	unsigned decimals = 0;
-	while (number && number > -100 && number < 100 && decimals < 9) {
-		number *= 10;
-		decimals++;
-	}
-	return decimals;
+	cell.style = (uint8_t)style;
+	cell.decimals = (uint8_t)decimals;
+	return cell;
+}
+
+struct cell cell_scaled(struct cell cell, struct unit_scale scale)
+{
+	cell.size = (float)scale.size;
+	cell.decimals = (uint8_t)scale.decimals;
+	return cell;
+}
+
+struct cell cell_percent(long double percent, unsigned decimals)
+{
+	return cell_styled(cell_number(percent, 0), NUMBER_PERCENT, decimals);
+}
+
+struct cell cell_id(int64_t id)
+{
+	return cell_styled(cell_number(id, 0), NUMBER_PLAIN, 0);
+}
+
+struct cell cell_unseen_if(bool unseen, struct cell cell)
+{
+	cell.style |= unseen ? NUMBER_UNSEEN : 0;
+	return cell;
+}
+
+struct cell cell_of_status(enum tally_status status)
+{
+	return cell_toned(cell_text(tally_status_name(status)), tone_of_status(status));
 }
 
 enum tone tone_of_status(enum tally_status status)
@@ -110,6 +135,20 @@ const char *report_printf(struct report *report, const char *format, ...)
 	return report_keep(report, text);
 }
 
+struct cell cell_printf(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	const char *text = arena_vprintf(&report->arena, format, arguments);
+	va_end(arguments);
+	return cell_text(report_keep(report, text));
+}
+
+const char *report_shorten(struct report *report, const char *text, size_t most)
+{
+	return report_keep(report, text_shorten(&report->arena, text, most));
+}
+
 void report_field(struct report *report, const char *key, struct cell cell)
 {
 	report->out_of_memory |=
@@ -133,12 +172,56 @@ void report_warn(struct report *report, const char *text, const char *remedy)
 		!VEC_PUSH(&report->arena, &report->notes, (struct note){ text, remedy, true });
 }
 
+/* People get an output of their own where they see something else than machines do. */
+static void add_outputs(struct report *report, struct table *table, struct column column)
+{
+	struct column for_machines = column;
+	column.audience &= table->audience;
+	column.width = table->snug ? 0 : column.width;
+	if ((column.show || column.most) && column.audience & FOR_MACHINES) {
+		for_machines.audience &= FOR_MACHINES;
+		for_machines.show = NULL;
+		for_machines.most = 0;
+		add_outputs(report, table, for_machines);
+		column.audience &= FOR_PEOPLE;
+	}
+	if (column.audience)
+		report->out_of_memory |= !VEC_PUSH(&report->arena, &table->outputs, column);
+}
+
+static void add_parts(struct report *report, struct table *table, const struct column *whole)
+{
+	for (const struct column *declared = whole->parts; declared->audience; declared++) {
+		struct column part = *declared;
+		part.audience &= whole->audience;
+		part.order = (int8_t)(part.order ?: whole->order);
+		part.source = whole->source;
+		part.title = part.title ?: part.key ?: whole->title;
+		if (part.key && whole->prefixed)
+			part.key = report_printf(report, "%s_%s", whole->key, part.key);
+		part.key = part.key ?: whole->key;
+		add_outputs(report, table, part);
+	}
+}
+
 struct table *report_inner_table(struct report *report, struct table table)
 {
 	struct table *copy;
-	if (ARENA_NEW(&report->arena, copy, 1))
-		*copy = table;
-	report->out_of_memory |= !copy;
+	if (!ARENA_NEW(&report->arena, copy, 1)) {
+		report->out_of_memory = true;
+		return NULL;
+	}
+	*copy = table;
+	if (table.continues && report->tables.count)
+		copy->audience = (*VEC_LAST(&report->tables))->audience;
+	for (size_t i = 0; i < table.column_count; i++) {
+		struct column column = table.columns[i];
+		column.source = (uint16_t)i;
+		if (column.part == PART_SEVERAL)
+			add_parts(report, copy, &column);
+		else
+			add_outputs(report, copy, column);
+	}
 	return copy;
 }
 
@@ -149,14 +232,70 @@ struct table *report_table(struct report *report, struct table table)
 	return copy;
 }
 
+/* In the style, scale and tone of @cell. */
+static struct cell number_like(struct cell cell, long double number)
+{
+	cell.type = CELL_NUMBER;
+	cell.number = number;
+	return isfinite(number) ? cell : CELL_NO_VALUE;
+}
+
+static struct cell part_of_reading(const struct column *column, struct cell cell)
+{
+	const struct reading *reading = cell.reading;
+	double value = (double)reading->value;
+	bool bounded = reading->has_interval && reading_has_value(reading);
+	switch (column->part) {
+	case PART_UNIT:
+		return cell_text(cell.unit);
+	case PART_STATUS:
+		return cell_of_status(reading->status);
+	case PART_COVERAGE:
+		return cell_number(reading->coverage, 0);
+	case PART_CAUSE:
+		return cell_text(reading->reason.cause);
+	case PART_LOW:
+	case PART_HIGH:
+		if (bounded)
+			return number_like(cell,
+					   column->part == PART_LOW ? reading->low : reading->high);
+		if (column->lacking == LACKING_BY_STATUS)
+			return reading->status == TALLY_ESTIMATED ? CELL_NO_VALUE : CELL_NONE;
+		return column->lacking == LACKING_NULL ? CELL_NO_VALUE : CELL_NONE;
+	case PART_MARGIN:
+		if (!bounded)
+			return CELL_NONE;
+		cell = cell_styled(cell_toned(cell, TONE_QUIET), NUMBER_MARGIN, cell.decimals);
+		return number_like(cell, MAX(reading->high - value, value - reading->low));
+	default:
+		return number_like(cell, reading_has_value(reading) ? reading->value : NAN);
+	}
+}
+
+static void fill_outputs(const struct table *table, const struct cell *cells, struct report *texts,
+			 struct cell *output)
+{
+	VEC_EACH(column, &table->outputs) {
+		const struct cell *cell = &cells[column->source];
+		*output = cell->type == CELL_READING   ? part_of_reading(column, *cell)
+			  : column->part == PART_VALUE ? *cell
+						       : CELL_NONE;
+		if (column->show && output->type != CELL_ABSENT && output->type != CELL_NULL)
+			*output = column->show(texts, *cell);
+		if (column->most && output->type == CELL_TEXT)
+			output->text = report_shorten(texts, output->text, column->most);
+		output++;
+	}
+}
+
 void report_row(struct report *report, struct table *table, const struct cell *cells)
 {
 	struct cell *row;
 	if (!table)
 		return;
-	if (ARENA_NEW(&report->arena, row, table->column_count) &&
+	if (ARENA_NEW(&report->arena, row, table->outputs.count) &&
 	    VEC_PUSH(&report->arena, &table->rows, row))
-		memcpy(row, cells, table->column_count * sizeof(*row));
+		fill_outputs(table, cells, report, row);
 	else
 		report->out_of_memory = true;
 }
@@ -176,11 +315,11 @@ void report_rows(struct report *report, struct table *table, size_t count, row_m
 	if (!table || !count || report->out_of_memory)
 		return;
 	if (!ARENA_NEW(&report->arena, source, 1) ||
-	    !ARENA_NEW(&report->arena, cells, table->column_count)) {
+	    !ARENA_NEW(&report->arena, cells, table->column_count + table->outputs.count)) {
 		report->out_of_memory = true;
 		return;
 	}
-	*source = (struct row_source){ make, state, count, cells };
+	*source = (struct row_source){ make, state, count, cells, cells + table->column_count };
 	if (count > ROWS_KEPT_MAX)
 		table->source = source;
 	for (size_t i = 0; !table->source && i < count; i++)
@@ -199,49 +338,16 @@ const struct cell *table_row(const struct table *table, size_t index)
 	if (index < table->rows.count)
 		return table->rows.items[index];
 	arena_free(&source->texts.arena);
-	return make_row(table, source, index - table->rows.count, &source->texts) ? source->cells
-										  : NULL;
+	if (!make_row(table, source, index - table->rows.count, &source->texts))
+		return NULL;
+	fill_outputs(table, source->cells, &source->texts, source->outputs);
+	return source->outputs;
 }
 
-bool format_from_name(const char *name, enum format *format)
+bool report_lacked_memory(const struct report *report)
 {
-	static const char names[][9] = { "text", "json", "csv", "markdown", "html" };
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		if (text_equal_any_case(name, names[i])) {
-			*format = (enum format)i;
-			return true;
-		}
-	}
-	return false;
-}
-
-struct tally_error *format_prepare(enum format format)
-{
-	return format == FORMAT_JSON ? json_prepare() : NULL;
-}
-
-struct tally_error *report_render(const struct report *report, struct style style, FILE *out)
-{
-	TRY_ALLOC(!report->out_of_memory);
-	switch (style.format) {
-	case FORMAT_TEXT:
-		render_text(report, style, out);
-		break;
-	case FORMAT_JSON:
-		TRY(render_json(report, style, out));
-		break;
-	case FORMAT_CSV:
-		render_csv(report, style, out);
-		break;
-	case FORMAT_MARKDOWN:
-		render_markdown(report, style, out);
-		break;
-	case FORMAT_HTML:
-		render_html(report, out);
-		break;
-	}
 	VEC_EACH(table, &report->tables)
-		TRY_ALLOC(!(*table)->source || !(*table)->source->texts.out_of_memory);
-	TRY_ALLOC(!ferror(out));
-	return NULL;
+		if ((*table)->source && (*table)->source->texts.out_of_memory)
+			return true;
+	return report->out_of_memory;
 }

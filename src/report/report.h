@@ -5,7 +5,9 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/reading.h"
 #include "base/vec.h"
+#include "report/units.h"
 
 enum format {
 	FORMAT_TEXT,
@@ -40,21 +42,37 @@ enum cell_type {
 	CELL_NUMBER,
 	CELL_BAR, /* a number in percent, drawn: only for columns that are FOR_PEOPLE alone */
 	CELL_BOOLEAN,
-	CELL_LIST, /* of texts */
-	CELL_ROWS, /* a table within the row: only for columns that are FOR_JSON alone */
+	CELL_LIST,    /* of texts */
+	CELL_ROWS,    /* a table within the row: only for columns that are FOR_JSON alone */
+	CELL_READING, /* see report/readings.h: only for report_row() and row makers */
+};
+
+/* How people see a number. Machines get it whole, whatever its style, decimals and scale. */
+enum number_style {
+	NUMBER_GROUPED = 0,	 /* 1,234.5 */
+	NUMBER_PLAIN = 1 << 0,	 /* 1234.5, as for a pid; the others have no commas either */
+	NUMBER_PERCENT = 1 << 1, /* 12.3% */
+	NUMBER_SIGNED = 1 << 2,	 /* +12.3 */
+	NUMBER_MARGIN = 1 << 3,	 /* ±12.3 */
+	NUMBER_UNSEEN = 1 << 4,	 /* not at all, even if it is null */
 };
 
 /* Texts are borrowed, and may hold any bytes. */
 struct cell {
-	uint8_t type, tone;
-	uint8_t decimals; /* for people; machines get them all */
-	uint8_t depth;	  /* for people: its row is under the last before it with a lesser depth */
+	uint8_t type : 4, tone : 4;
+	uint8_t style, decimals;
+	uint8_t depth; /* for people: its row is under the last before it with a lesser depth */
+	float size;    /* of the unit in which people see a number; 0 for 1 */
 	union {
 		const char *text;
 		long double number __attribute__((packed)); /* which saves a quarter of a cell */
 		bool boolean;
 		const string_vec *list;
 		const struct table *rows;
+		struct {
+			const struct reading *reading;
+			const char *unit;
+		};
 	};
 };
 
@@ -69,31 +87,90 @@ struct cell cell_boolean(bool boolean);
 struct cell cell_list(const string_vec *list);
 struct cell cell_rows(const struct table *table);
 struct cell cell_toned(struct cell cell, enum tone tone);
-unsigned decimals_for(double number); /* that show three of its digits; 9 at most */
+struct cell cell_of_status(enum tally_status status); /* its name, in its tone */
 enum tone tone_of_status(enum tally_status status);
 
+/* These change what people see of a number or a reading. @style is of enum number_style. */
+struct cell cell_styled(struct cell cell, unsigned style, unsigned decimals);
+struct cell cell_scaled(struct cell cell, struct unit_scale scale);
+struct cell cell_percent(long double percent, unsigned decimals);
+struct cell cell_id(int64_t id);
+struct cell cell_unseen_if(bool unseen, struct cell cell);
+
+/* Which part of a reading a column has. Of any other cell, there is only the value. */
+enum column_part {
+	PART_VALUE, /* null if it has none */
+	PART_UNIT,
+	PART_STATUS,
+	PART_COVERAGE,
+	PART_CAUSE,
+	PART_LOW,
+	PART_HIGH,
+	PART_MARGIN,  /* to the farther end of the interval, if there is one; quiet */
+	PART_SEVERAL, /* those in .parts */
+};
+
+/* What stands for an end of an interval that a reading lacks. */
+enum lacking {
+	LACKING_BY_STATUS, /* null if it is estimated, and otherwise nothing */
+	LACKING_NULL,
+	LACKING_ABSENT,
+};
+
+struct report;
+
+/* What people see of @cell. Not called where its column's part is absent or null. */
+typedef struct cell cell_shower(struct report *texts, struct cell cell);
+
+/* A value is declared once and has one cell, however differently people and machines see it. */
 struct column {
 	const char *key; /* for machines, and for people unless there is a title */
 	enum audience audience;
 	const char *title;
-	bool right;    /* aligned so */
-	uint8_t width; /* in text, at the least */
-	bool joined;   /* in text, a single space away from the column before */
-	bool wraps;    /* in HTML, over several lines */
-	bool code;     /* in HTML, in a fixed width and with its spaces */
+	bool right : 1;	   /* aligned so */
+	bool joined : 1;   /* in text, a single space away from the column before */
+	bool wraps : 1;	   /* in HTML, over several lines */
+	bool code : 1;	   /* in HTML, in a fixed width and with its spaces */
+	bool prefixed : 1; /* the keys of its parts begin with its own: "total_low" */
+	uint8_t width;	   /* in text, at the least */
+	int8_t order;	   /* people see columns sorted by this, and otherwise as declared */
+	uint8_t most;	   /* bytes of a text that people see; 0 for all */
+	uint8_t part, lacking;
+	uint16_t source; /* set by report_table(): the place of its cell */
+	union {
+		cell_shower *show; /* may be NULL */
+		/*
+		 * Columns that share its cell, up to a zeroed one. Each is for those that both are
+		 * for. One without a key has this one's key and title; without an order, its order.
+		 */
+		const struct column *parts;
+	};
 };
+
+#define PARTS(...) .part = PART_SEVERAL, .parts = ((const struct column[]){ __VA_ARGS__, { 0 } })
 
 struct table {
 	const char *key;
-	const char *title; /* for people; may be NULL */
-	const struct column *columns;
+	const char *title;	      /* for people; may be NULL */
+	const struct column *columns; /* need last only until report_table() returns */
 	size_t column_count;
-	enum audience audience;
-	bool continues; /* has the columns of the table before, and is one with it except in JSON */
+	enum audience audience; /* may later be narrowed, but not widened */
+	bool continues; /* has the audience and columns of the one before; only JSON parts them */
 	bool bare;	/* needs no column titles in text */
+	bool snug;	/* the least widths of its columns do not apply */
+
+	/* For renderers: a column for each part that someone sees, and rows with a cell for each.
+	 */
+	VEC(struct column) outputs;
 	VEC(const struct cell *) rows;
 	struct row_source *source; /* of further rows, which are not kept; may be NULL */
 };
+
+/* The rows of @table have indexes below this. */
+size_t table_length(const struct table *table);
+
+/* NULL for a row that is left out. The cells last until the next call. */
+const struct cell *table_row(const struct table *table, size_t index);
 
 struct note {
 	const char *text, *remedy;
@@ -131,6 +208,11 @@ void report_free(struct report *report);
 /* A text that lives as long as the report. Never NULL. */
 PRINTF_LIKE(2, 3) const char *report_printf(struct report *report, const char *format, ...);
 const char *report_keep(struct report *report, const char *allocated);
+const char *report_shorten(struct report *report, const char *text, size_t most); /* bytes */
+PRINTF_LIKE(2, 3) struct cell cell_printf(struct report *report, const char *format, ...);
+
+/* Whether making any of its rows ran out of memory. */
+bool report_lacked_memory(const struct report *report);
 
 /* What people would read in @cell. Never NULL. */
 const char *report_cell_text(struct report *report, const struct cell *cell);
@@ -175,12 +257,8 @@ struct style {
 	bool more_follows;
 };
 
-bool format_from_name(const char *name, enum format *format);
-
-/* Fails now if rendering in @format is bound to. */
-FALLIBLE format_prepare(enum format format);
-
-FALLIBLE report_render(const struct report *report, struct style style, FILE *out);
-
-/* Only the warnings, as text. */
-void report_render_warnings(const struct report *report, struct style style, FILE *out);
+/* Who reads @format. A table that is only for them saves making what others would see. */
+static inline enum audience audience_of(enum format format)
+{
+	return format == FORMAT_JSON ? FOR_JSON : format == FORMAT_CSV ? FOR_CSV : FOR_PEOPLE;
+}

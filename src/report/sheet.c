@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "report/render.h"
+#include "report/sheet.h"
 
 bool sheet_next_row(const struct sheet *sheet, struct sheet_row *row)
 {
@@ -25,15 +25,28 @@ static void drop_empty_columns(struct sheet *sheet)
 	for (struct sheet_row row = { 0 }; sheet->shown_count && sheet_next_row(sheet, &row);) {
 		for (size_t i = 0; i < sheet->shown_count; i++) {
 			const struct cell *cell = &row.cells[sheet->shown[i]];
-			filled[i] |= cell->type == CELL_TEXT ? *cell->text != '\0'
-							     : cell->type != CELL_ABSENT;
+			filled[i] |= cell->type == CELL_TEXT
+					     ? *cell->text != '\0'
+					     : cell->type != CELL_ABSENT &&
+						       !(cell->style & NUMBER_UNSEEN);
 		}
 	}
 	size_t kept = 0;
 	for (size_t i = 0; i < sheet->shown_count; i++)
-		if (filled[i] || sheet->head->columns[sheet->shown[i]].width)
+		if (filled[i] || sheet->head->outputs.items[sheet->shown[i]].width)
 			sheet->shown[kept++] = sheet->shown[i];
 	sheet->shown_count = kept;
+}
+
+static void order_columns(struct sheet *sheet)
+{
+	const struct column *columns = sheet->head->outputs.items;
+	for (size_t i = 1; i < sheet->shown_count; i++) {
+		size_t moved = sheet->shown[i], at = i;
+		for (; at && columns[sheet->shown[at - 1]].order > columns[moved].order; at--)
+			sheet->shown[at] = sheet->shown[at - 1];
+		sheet->shown[at] = moved;
+	}
 }
 
 bool sheet_next(struct sheet *sheet, const struct report *report, enum audience audience)
@@ -49,35 +62,45 @@ bool sheet_next(struct sheet *sheet, const struct report *report, enum audience 
 			sheet->end++;
 		sheet->shown_count = 0;
 		for (size_t i = 0;
-		     sheet->head->audience & audience && i < sheet->head->column_count; i++)
-			if (sheet->head->columns[i].audience & audience &&
+		     sheet->head->audience & audience && i < sheet->head->outputs.count; i++)
+			if (sheet->head->outputs.items[i].audience & audience &&
 			    sheet->shown_count < COLUMNS_MAX)
 				sheet->shown[sheet->shown_count++] = i;
-		if (audience == FOR_PEOPLE)
+		if (audience == FOR_PEOPLE) {
 			drop_empty_columns(sheet);
+			order_columns(sheet);
+		}
 		if (sheet->shown_count)
 			return true;
 	}
 	return false;
 }
 
-/* With commas between thousands, in every locale. */
-static size_t show_number(long double number, int decimals, FILE *out)
+/* The same in every locale. */
+static size_t show_number(const struct cell *cell, FILE *out)
 {
 	char plain[64];
-	if (number_is_whole(number) && !decimals)
+	long double number = cell->size > 1 ? (double)cell->number / cell->size : cell->number;
+	if (number_is_whole(number) && !cell->decimals)
 		snprintf(plain, sizeof(plain), "%" PRId64, (int64_t)number);
 	else
 		snprintf(plain, sizeof(plain), number > -1e30 && number < 1e30 ? "%.*f" : "%.*e",
-			 decimals, (double)number);
-	size_t sign = *plain == '-', digits = strspn(plain + sign, "0123456789"),
-	       length = strlen(plain);
+			 cell->decimals, (double)number);
+	size_t sign = *plain == '-', length = strlen(plain),
+	       digits = cell->style == NUMBER_GROUPED ? strspn(plain + sign, "0123456789") : 1;
+	const char *before = cell->style & NUMBER_MARGIN	    ? "±"
+			     : cell->style & NUMBER_SIGNED && !sign ? "+"
+								    : NULL;
+	if (cell->style & NUMBER_PERCENT && length < sizeof(plain))
+		plain[length++] = '%';
+	if (out && before)
+		fputs(before, out);
 	for (size_t i = 0; out && i < length; i++) {
 		if (i > sign && i < sign + digits && (sign + digits - i) % 3 == 0)
 			putc_unlocked(',', out);
 		putc_unlocked(plain[i], out);
 	}
-	return length + (digits - 1) / 3;
+	return (before != NULL) + length + (digits - 1) / 3;
 }
 
 /* In eighths of a character, of which 20 make the whole. */
@@ -93,16 +116,17 @@ static size_t show_bar(double percent, FILE *out)
 static size_t show_content(const struct cell *cell, enum escape escape, FILE *out)
 {
 	size_t width = 0;
-	switch ((enum cell_type)cell->type) {
+	switch (cell->style & NUMBER_UNSEEN ? CELL_ABSENT : (enum cell_type)cell->type) {
 	case CELL_ABSENT:
 	case CELL_ROWS:
+	case CELL_READING:
 		break;
 	case CELL_NULL:
 		return escape_write("-", ESCAPE_TERMINAL, out);
 	case CELL_TEXT:
 		return escape_write(cell->text, escape, out);
 	case CELL_NUMBER:
-		return show_number(cell->number, cell->decimals, out);
+		return show_number(cell, out);
 	case CELL_BAR:
 		return show_bar((double)cell->number, out);
 	case CELL_BOOLEAN:

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "report/render.h"
+#include "report/sheet.h"
 
 enum {
 	WIDEST_COLUMN = 60, /* a longer cell pushes its own row out, and no other */
@@ -34,7 +35,7 @@ static void write_row(const struct sheet *sheet, const struct cell *cells, const
 	/* Spaces wait for something to follow them, so that no line ends in any. */
 	size_t spaces = 0;
 	for (size_t i = 0; i < sheet->shown_count; i++) {
-		const struct column *column = &sheet->head->columns[sheet->shown[i]];
+		const struct column *column = &sheet->head->outputs.items[sheet->shown[i]];
 		struct cell cell = cells ? cells[sheet->shown[i]]
 					 : cell_toned(cell_text(column_title(column)), TONE_STRONG);
 		size_t width = cell_show(&cell, ESCAPE_TERMINAL, NULL),
@@ -56,7 +57,7 @@ static void write_sheet(const struct sheet *sheet, struct style style, FILE *out
 {
 	size_t widths[COLUMNS_MAX] = { 0 };
 	for (size_t i = 0; i < sheet->shown_count; i++) {
-		const struct column *column = &sheet->head->columns[sheet->shown[i]];
+		const struct column *column = &sheet->head->outputs.items[sheet->shown[i]];
 		widths[i] =
 			MAX(column->width, sheet->head->bare ? 0 : strlen(column_title(column)));
 	}

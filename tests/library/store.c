@@ -5,6 +5,7 @@
 #include "base/stats/random.h"
 #include "lib/regions/summary.h"
 #include "lib/self/setup.h"
+#include "report/render.h"
 
 static struct record *add_region(struct store *store, uint64_t count)
 {

@@ -1,4 +1,7 @@
+#include <stdio.h>
+
 #include "base/cpus.h"
+#include "base/dictionary.h"
 #include "base/reading.h"
 #include "base/text.h"
 #include "unit.h"
@@ -139,9 +142,30 @@ TEST(a_status_only_gets_worse)
 	assert_false(reading.has_interval);
 }
 
+TEST(a_dictionary_keeps_each_text_once)
+{
+	AUTO(dictionary_free) struct dictionary dictionary = { 0 };
+	assert_int_equal(dictionary_find(&dictionary, ""), NO_INDEX);
+	for (uint32_t i = 0, number; i < 2000; i++) {
+		char name[32];
+		const char *text = name;
+		snprintf(name, sizeof(name), "the text %u", i % 1000);
+		assert_succeeds(dictionary_add(&dictionary, name, &number));
+		assert_int_equal(number, i % 1000);
+		assert_int_equal(dictionary_find(&dictionary, name), number);
+		assert_succeeds(dictionary_intern(&dictionary, &text));
+		assert_ptr_equal(text, dictionary.texts.items[number]);
+		assert_string_equal(text, name);
+	}
+	int *one = dictionary_value(&dictionary, "a\0b", 3, sizeof(int));
+	assert_ptr_not_equal(one, dictionary_value(&dictionary, "a\0c", 3, sizeof(int)));
+	assert_ptr_equal(one, dictionary_value(&dictionary, "a\0bc", 3, sizeof(int)));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_dictionary_keeps_each_text_once),
 		cmocka_unit_test(cpu_lists_come_back_in_the_kernels_form),
 		cmocka_unit_test(what_is_no_cpu_list_is_refused),
 		cmocka_unit_test(cpu_sets_work_across_words),

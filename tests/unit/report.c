@@ -1,6 +1,8 @@
 #include "base/text.h"
-#include "report/jansson.h"
+#include "report/document.h"
+#include "report/readings.h"
 #include "report/render.h"
+#include "report/sheet.h"
 #include "unit.h"
 
 #define BAD "\xef\xbf\xbd"
@@ -212,6 +214,165 @@ TEST(rows_that_are_made_on_demand_look_like_those_that_are_kept)
 	}
 }
 
+TEST(a_number_is_styled_and_scaled_only_for_people)
+{
+	const struct {
+		struct cell cell;
+		const char *shown, *whole;
+	} cases[] = {
+		{ cell_percent(1234.56, 1), "  1234.6%\n", "1234.56" },
+		{ cell_id(123456), "  123456\n", "123456" },
+		{ cell_styled(cell_number(2, 0), NUMBER_SIGNED | NUMBER_PERCENT, 0), "  +2%\n",
+		  "2" },
+		{ cell_styled(cell_number(-2, 0), NUMBER_SIGNED, 1), "  -2.0\n", "-2" },
+		{ cell_scaled(cell_number(12345678, 0), scale_for("ns", 1e7, SCALING_FIXED)),
+		  "  12.3\n", "12345678" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		assert_contains(rendered(cases[i].cell, FORMAT_TEXT), cases[i].shown);
+		assert_contains(rendered(cases[i].cell, FORMAT_CSV), cases[i].whole);
+	}
+	assert_string_equal(rendered(cell_unseen_if(true, cell_number(7, 0)), FORMAT_TEXT), "");
+	assert_string_equal(rendered(cell_unseen_if(true, cell_number(7, 0)), FORMAT_CSV),
+			    "x\n7\n");
+}
+
+TEST(units_follow_values_as_far_as_asked)
+{
+	static const struct {
+		const char *unit;
+		double typical;
+		enum scaling scaling;
+		struct unit_scale scale;
+	} cases[] = {
+		{ "ns", 5e9, SCALING_FIXED, { "ms", 1e6, 0 } },
+		{ "ns", 5e9, SCALING_USUAL, { "s", 1e9, 2 } },
+		{ "ns", NAN, SCALING_USUAL, { "ms", 1e6, 0 } },
+		{ "ns", 9999, SCALING_FULL, { "ns", 1, 0 } },
+		{ "ns", 1e4, SCALING_FULL, { "µs", 1e3, 1 } },
+		{ "bytes", 1 << 20, SCALING_FIXED, { "MiB", 1 << 20, 2 } },
+		{ "/s", 999, SCALING_USUAL, { "/s", 1, 0 } },
+		{ "/s", 2e12, SCALING_USUAL, { "G/s", 1e9, 0 } },
+		{ "", 2e7, SCALING_USUAL, { "", 1, 0 } },
+		{ "", 2e7, SCALING_FULL, { "million", 1e6, 1 } },
+		{ "%", 0.001, SCALING_FULL, { "%", 1, 1 } },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct unit_scale scale =
+			scale_for(cases[i].unit, cases[i].typical, cases[i].scaling);
+		assert_string_equal(scale.unit, cases[i].scale.unit);
+		assert_near(scale.size, cases[i].scale.size, 0);
+		assert_int_equal(scale.decimals, cases[i].scale.decimals);
+		assert_string_equal(scaled_unit(cases[i].unit, scale.size), scale.unit);
+	}
+	assert_near(scale_called("µs", 0).size, 1e3, 0);
+}
+
+static bool make_reading_row(const void *state, size_t index, struct report *texts,
+			     struct cell *cells)
+{
+	const struct reading readings[] = {
+		{ 2e6, 1e6, 2.5e6, 0.5, .status = TALLY_ESTIMATED, .has_interval = true },
+		{ .status = TALLY_DENIED, .reason = { "no" } },
+	};
+	const struct reading share = reading_exact(12.5);
+	(void)state;
+	if (index >= COUNT_OF(readings))
+		return false;
+	cells[0] = cell_text("a long name");
+	cells[1] = cell_scaled(cell_of_reading(texts, &readings[index], "ns"),
+			       scale_for("ns", 2e6, SCALING_FIXED));
+	cells[2] = cell_of_share(texts, &share);
+	return true;
+}
+
+static const char *readings_rendered(size_t rows, enum format format)
+{
+	const struct column columns[] = {
+		{ "name", FOR_ALL, .most = 7, .order = 1 },
+		{ "value", FOR_ALL, "time",
+		  PARTS(VALUE_PART(FOR_ALL), MARGIN_PART(),
+			UNIT_PART(FOR_ALL, .show = show_scaled_unit), STATUS_PART(FOR_ALL),
+			COVERAGE_PART(FOR_ALL), INTERVAL_PARTS(), CAUSE_PART) },
+		{ "total", FOR_ALL, SHARE_PARTS, .prefixed = true },
+	};
+	AUTO(report_free) struct report report = { 0 };
+	report_rows(&report,
+		    report_table(&report, (struct table){ "t", COLUMNS(columns), FOR_ALL }), rows,
+		    make_reading_row, NULL);
+	FILE *out = start_writing();
+	assert_succeeds(report_render(&report, (struct style){ format, .one_line = true }, out));
+	fclose(out);
+	return written;
+}
+
+TEST(one_cell_gives_each_format_its_parts_of_a_reading)
+{
+	/* Few rows are kept, and many are made on demand. */
+	for (size_t rows = 2; rows <= 2000; rows *= 1000) {
+		assert_string_equal(readings_rendered(rows, FORMAT_TEXT),
+				    "  time   95%  unit  status     coverage   total  name\n"
+				    "  2.00 ±1.00  ms    estimated   (50.0%)  12.50%  a lo...\n"
+				    "     -              denied               12.50%  a lo...\n");
+		assert_string_equal(
+			readings_rendered(rows, FORMAT_CSV),
+			"name,value,unit,status,coverage,low,high,cause,"
+			"total,total_low,total_high,total_status\n"
+			"a long name,2000000,ns,estimated,0.5,1000000,2500000,,12.5,,,exact\n"
+			"a long name,,ns,denied,0,,,no,12.5,,,exact\n");
+		assert_contains(
+			readings_rendered(rows, FORMAT_JSON),
+			"\"value\":null,\"unit\":\"ns\",\"status\":\"denied\",\"coverage\":0,"
+			"\"cause\":\"no\",\"total\":12.5,\"total_low\":null,");
+	}
+}
+
+TEST(a_document_gives_back_what_was_rendered)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(document_close) struct document document = { 0 };
+	const char *text = readings_rendered(2, FORMAT_JSON);
+	assert_succeeds(document_parse(&document, &arena, text, strlen(text)));
+	size_t rows = 0;
+	EACH_ROW(row, document.top, "t") {
+		struct reading reading = reading_in(row, "value", "");
+		assert_string_equal(name_in(row, "name"), "a long name");
+		assert_int_equal(reading.status, rows ? TALLY_DENIED : TALLY_ESTIMATED);
+		assert_int_equal(reading.has_interval, !rows);
+		assert_int_equal(count_in(row, "high"), rows ? 0 : 2500000);
+		rows++;
+	}
+	assert_int_equal(rows, 2);
+	struct document_row missing = row_in(document.top, "t", 2);
+	assert_null(text_in(missing, "name"));
+	assert_true(isnan(number_in(missing, "value")) && !flag_in(missing, "flag"));
+	assert_null(document.damage);
+	assert_string_equal(name_in(missing, "name"), "");
+	document_require(&document, false, "a later fault");
+	assert_string_equal(document.damage, "a row has no name");
+}
+
+TEST(a_document_tells_why_it_is_not_ours)
+{
+	static const char *const texts[] = {
+		[DOCUMENT_SOUND] = "{\"schema\": 1, \"list\": [\"a\", 2]}",
+		[DOCUMENT_MALFORMED] = "{\"schema\": 1, \"schema\": 1}",
+		[DOCUMENT_FOREIGN] = "{\"list\": [\"a\", 2]}",
+		[DOCUMENT_NEWER] = "{\"schema\": 2, \"list\": [\"a\", 2]}",
+	};
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(document_close) struct document document = { 0 };
+	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+		string_vec list = { 0 };
+		assert_succeeds(document_parse(&document, &arena, texts[i], strlen(texts[i])));
+		assert_int_equal(document.state, i);
+		texts_in(document.top, "list", &list);
+		assert_int_equal(list.count, i == DOCUMENT_MALFORMED ? 0 : 2);
+		VEC_EACH(item, &list)
+			assert_string_equal(*item, item == list.items ? "a" : "");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -224,6 +385,11 @@ int main(void)
 		cmocka_unit_test(what_is_not_finite_has_no_value),
 		cmocka_unit_test(json_is_laid_out_as_jansson_would_lay_out_the_whole),
 		cmocka_unit_test(rows_that_are_made_on_demand_look_like_those_that_are_kept),
+		cmocka_unit_test(a_number_is_styled_and_scaled_only_for_people),
+		cmocka_unit_test(units_follow_values_as_far_as_asked),
+		cmocka_unit_test(one_cell_gives_each_format_its_parts_of_a_reading),
+		cmocka_unit_test(a_document_gives_back_what_was_rendered),
+		cmocka_unit_test(a_document_tells_why_it_is_not_ours),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

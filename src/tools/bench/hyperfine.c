@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/escape.h"
 #include "report/jansson.h"
+#include "report/render.h"
 #include "report/report.h"
 
 /* In the order of the CSV's columns, and in seconds. */

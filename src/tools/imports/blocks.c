@@ -150,7 +150,8 @@ struct tally_error *reader_keep_cause(struct reader *reader, const char *text, c
 	uint32_t number;
 	*kept = "the file says so";
 	if (!text || !*text || strnlen(text, LABEL_MAX) == LABEL_MAX ||
-	    (reader->causes.texts.count == CAUSES_MAX && !dictionary_has(&reader->causes, text)))
+	    (reader->causes.texts.count == CAUSES_MAX &&
+	     dictionary_find(&reader->causes, text) == NO_INDEX))
 		return NULL;
 	TRY(dictionary_add(&reader->causes, text, &number));
 	*kept = reader->causes.texts.items[number];

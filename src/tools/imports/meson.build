@@ -1,7 +1,6 @@
 core_sources += files(
   'archive.c',
   'blocks.c',
-  'dictionary.c',
   'grouping.c',
   'lines.c',
   'matcher.c',

@@ -179,7 +179,7 @@ static bool is_cut(struct reader *reader, const struct record *record)
 		return record->extent < progress->extent;
 	bool after_interval =
 		progress->intervals || (progress->open.run && record->time > progress->open.time);
-	if (after_interval && !dictionary_has(&reader->events, record->event))
+	if (after_interval && dictionary_find(&reader->events, record->event) == NO_INDEX)
 		return true;
 	const struct generic_event *generic = generic_find(record->event);
 	return progress->had_percent && isnan(record->percent) && has_value &&

@@ -1,9 +1,9 @@
 /* What the files of this folder share: lines become blocks of counts, and blocks become rows. */
 #pragma once
 
+#include "base/dictionary.h"
 #include "report/jansson.h"
 #include "tools/imports/archive.h"
-#include "tools/imports/dictionary.h"
 #include "tools/imports/lines.h"
 #include "tools/imports/record.h"
 #include "tools/imports/table.h"

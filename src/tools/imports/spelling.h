@@ -1,9 +1,9 @@
 /* The many spellings of one event, reduced to one. Nothing here asks this machine. */
 #pragma once
 
+#include "base/dictionary.h"
 #include "count/metrics/book.h"
 #include "events/event.h"
-#include "tools/imports/dictionary.h"
 
 struct event_key {
 	uint32_t what;	/* equal for the same event, on whichever PMU of a kind */

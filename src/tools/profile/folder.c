@@ -12,6 +12,7 @@
 #include "host/storage/output.h"
 #include "host/storage/place.h"
 #include "report/jansson.h"
+#include "report/render.h"
 
 #define KIND "perftally-profile"
 

@@ -1,0 +1,86 @@
+/*
+ * Reads the JSON that perftally has written.
+ *
+ *	AUTO(document_close) struct document document = { 0 };
+ *	TRY(document_read(&document, arena, path, MOST_BYTES));
+ *	EACH_ROW(row, document.top, "counts")
+ *		DOCUMENT_PUSH(&document, &counts, (struct count){ name_in(row, "event"), ... });
+ *	TRY_ALLOC(!document.out_of_memory);
+ *	if (document.damage) ...
+ *
+ * Reading never fails: what is missing or of the wrong type is NULL, NaN, 0 or false. The document
+ * remembers a lack of memory and the first damage, for the caller to look at once, at the end.
+ */
+#pragma once
+
+#include "base/reading.h"
+#include "report/jansson.h"
+
+/* An object in a document: a row of a table, or the top. One that is missing has no members. */
+struct document_row {
+	struct document *document;
+	const json_t *json; /* NULL if it is missing */
+};
+
+enum document_state {
+	DOCUMENT_SOUND,
+	DOCUMENT_MALFORMED, /* it is not JSON, or has a key twice */
+	DOCUMENT_FOREIGN,   /* it lacks our schema; it can still be read */
+	DOCUMENT_NEWER,	    /* it has a later one; likewise */
+	DOCUMENT_DAMAGED,
+};
+
+/* It must not move. A zeroed one can be closed, and an open one can be opened again. */
+struct document {
+	struct document_row top;
+	struct arena *arena; /* of the texts that are copied out */
+	enum document_state state;
+	const char *damage; /* unless it is sound, why not: "a row has no name" */
+	bool out_of_memory;
+	struct jansson call;
+};
+
+/* Fails only without jansson or memory. Whatever is wrong with @text is damage. */
+FALLIBLE document_parse(struct document *document, struct arena *arena, const char *text,
+			size_t length);
+
+/* Also fails for a file that cannot be read, has over @most bytes, or is DOCUMENT_MALFORMED. */
+FALLIBLE document_read(struct document *document, struct arena *arena, const char *path,
+		       size_t most);
+void document_close(struct document *document);
+
+/* For the caller's own checks. @why is borrowed. */
+void document_require(struct document *document, bool holds, const char *why);
+
+/* Gives @allocated, or "" for NULL, which is a lack of memory. */
+const char *document_keep(struct document *document, const char *allocated);
+#define DOCUMENT_PUSH(document, vec, ...)                                                          \
+	((document)->out_of_memory |= !VEC_PUSH((document)->arena, vec, __VA_ARGS__))
+
+/* For json_is_array(), json_is_null() and the like. NULL if there is none. */
+const json_t *member_in(struct document_row row, const char *key);
+
+struct document_row row_in(struct document_row row, const char *table, size_t index);
+#define EACH_ROW(row, within, table)                                                               \
+	for (size_t row##_index = 0, row##_once = 1; row##_once; row##_once = 0)                   \
+		for (struct document_row row; ((row) = row_in(within, table, row##_index)).json;   \
+		     row##_index++)
+
+/* Lasts as long as the document is open. With a NULL @key, these read an item of a list. */
+const char *peek_in(struct document_row row, const char *key);
+const char *text_in(struct document_row row, const char *key); /* a copy */
+const char *name_in(struct document_row row,
+		    const char *key); /* the same; "" and damage for none */
+
+/* Adds copies of the items of a list to @texts, and "" for each that is no text. */
+void texts_in(struct document_row row, const char *key, string_vec *texts);
+
+double number_in(struct document_row row, const char *key);  /* NaN for none, and from 2^64 on */
+unsigned count_in(struct document_row row, const char *key); /* 0 for none, and beyond INT_MAX */
+bool flag_in(struct document_row row, const char *key);
+
+/*
+ * The number @key with the row's "status", which it is damage to lack, and with the interval of
+ * @prefix "low" and @prefix "high". Without a number it is not counted. Its coverage is 1.
+ */
+struct reading reading_in(struct document_row row, const char *key, const char *prefix);
