@@ -1,11 +1,10 @@
 /* perftally diff: where one program spends more than another. */
-#include "cli/diff/diff.h"
-
 #include <sys/stat.h>
 
-#include "base/stats/maths.h"
 #include "base/text.h"
-#include "cli/common/delivery.h"
+#include "cli/common/progress.h"
+#include "cli/common/recorded.h"
+#include "cli/diff/report.h"
 
 enum {
 	OPTION_BY = OPTION_LONG_ONLY,
@@ -32,31 +31,21 @@ static const struct option_spec options[] = {
 };
 
 struct call {
-	struct diff_job job;
+	struct diff_request request;
 	struct delivery delivery;
-	uint64_t rounds;
+	uint64_t most_rows;
 	const char *for_commands; /* an option that was given, and is of use to commands alone */
 };
 
-void diff_job_free(struct diff_job *job)
-{
-	report_free(&job->report);
-	for (enum side side = 0; side < SIDES; side++)
-		recorded_free(&job->firsts[side]);
-	diff_free(&job->diff);
-	arena_free(&job->arena);
-}
-
 static void call_free(struct call *call)
 {
-	diff_job_free(&call->job);
 	delivery_free(&call->delivery);
 }
 
-static struct tally_error *take_by(struct diff *diff, const char *argument)
+static struct tally_error *take_by(enum diff_by *by, const char *argument)
 {
-	for (diff->by = 0; diff->by <= DIFF_BY_LOOP; diff->by++)
-		if (text_equal(argument, diff_by_name(diff->by)))
+	for (*by = 0; *by <= DIFF_BY_LOOP; ++*by)
+		if (text_equal(argument, diff_by_name(*by)))
 			return NULL;
 	return error_advise(error_new(TALLY_ERROR_INVALID, "--by cannot be '%.40s'", argument),
 			    "one of: function line loop");
@@ -65,19 +54,20 @@ static struct tally_error *take_by(struct diff *diff, const char *argument)
 static struct tally_error *take_run_option(struct call *call, const struct option_spec *option,
 					   const char *argument)
 {
-	struct diff_job *job = &call->job;
+	struct diff_request *request = &call->request;
 	call->for_commands = option->name;
-	job->ignores_failure |= option->id == OPTION_IGNORE_FAILURE;
-	job->shows_output |= option->id == OPTION_SHOW_OUTPUT;
+	request->ignores_failure |= option->id == OPTION_IGNORE_FAILURE;
+	request->shows_output |= option->id == OPTION_SHOW_OUTPUT;
 	switch (option->id) {
 	case 'r':
-		return option_number(option, argument, 1, ROUNDS_MAX, &call->rounds);
+		return option_number(option, argument, 1, ROUNDS_MAX,
+				     &request->schedule.most_rounds);
 	case 'w':
-		return option_number(option, argument, 0, ROUNDS_MAX, &job->warm_ups);
+		return option_number(option, argument, 0, ROUNDS_MAX, &request->schedule.warm_ups);
 	case 'F':
-		return option_number(option, argument, 1, INT32_MAX, &job->sampling.frequency);
+		return option_number(option, argument, 1, INT32_MAX, &request->frequency);
 	case 'S':
-		job->shell = argument;
+		request->shell = argument;
 		return NULL;
 	default:
 		return NULL;
@@ -90,17 +80,17 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	struct call *call = state;
 	switch (option->id) {
 	case OPTION_BY:
-		return take_by(&call->job.diff, argument);
+		return take_by(&call->request.by, argument);
 	case 'n':
-		return option_number(option, argument, 0, UINT32_MAX, &call->job.most_rows);
+		return option_number(option, argument, 0, UINT32_MAX, &call->most_rows);
 	case 'e':
-		call->job.choice.event = argument;
+		call->request.choice.event = argument;
 		return NULL;
 	case OPTION_FORMAT:
 	case 'o':
 		return delivery_option(&call->delivery, option, argument);
 	default:
-		return recorded_option(&call->job.choice, option, argument)
+		return recorded_option(&call->request.choice, option, argument)
 			       ? NULL
 			       : take_run_option(call, option, argument);
 	}
@@ -120,24 +110,23 @@ static bool is_recording(const char *operand)
 
 static struct tally_error *take_operands(struct call *call, char **operands)
 {
-	struct diff_job *job = &call->job;
+	struct diff_request *request = &call->request;
 	if (!operands[0] || !operands[1] || operands[2])
 		return usage_error(&diff_command,
 				   "give two recordings, or two commands, each in quotes");
-	job->operands[SIDE_BEFORE] = operands[0];
-	job->operands[SIDE_AFTER] = operands[1];
-	job->runs_commands = !is_recording(operands[0]);
-	if (job->runs_commands == is_recording(operands[1]))
+	request->operands[SIDE_BEFORE] = operands[0];
+	request->operands[SIDE_AFTER] = operands[1];
+	request->runs_commands = !is_recording(operands[0]);
+	if (request->runs_commands == is_recording(operands[1]))
 		return usage_error(
 			&diff_command,
 			"'%.200s' is taken for a recording, but there is none at '%.200s'",
-			operands[job->runs_commands], operands[!job->runs_commands]);
-	if (!job->runs_commands && call->for_commands)
+			operands[request->runs_commands], operands[!request->runs_commands]);
+	if (!request->runs_commands && call->for_commands)
 		return usage_error(&diff_command, "--%s is for commands, and these are recordings",
 				   call->for_commands);
 	if (text_equal(operands[0], "-") && text_equal(operands[1], "-"))
 		return usage_error(&diff_command, "only one recording can be standard input");
-	job->diff.most_rounds = job->runs_commands ? call->rounds : 1;
 	return NULL;
 }
 
@@ -145,23 +134,25 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
 	AUTO(call_free)
 	struct call call = {
-		.job = { .most_rows = DEFAULT_ROWS, .warm_ups = 1 },
-		.rounds = DEFAULT_ROUNDS,
+		.request.schedule = { .warm_ups = 1, .most_rounds = DEFAULT_ROUNDS },
+		.most_rows = DEFAULT_ROWS,
 	};
-	struct diff_job *job = &call.job;
 	char **operands;
 	TRY(options_parse(&diff_command, argc, argv, take_option, &call, &operands));
 	TRY(take_operands(&call, operands));
 	TRY(recorded_open_delivery(&call.delivery));
-	TRY(maths_load());
-	job->shows_progress =
-		!job->shows_output && isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
-	TRY(job->runs_commands ? diff_run_commands(job, ending)
-			       : diff_add_round(job, job->operands));
-	TRY(diff_finish(&job->diff, job->rounds));
-	diff_report(job);
-	TRY(delivery_send(&call.delivery, &job->report));
-	ending->status = job->damaged ? EXIT_DAMAGED : 0;
+
+	AUTO(diff_result_free) struct diff_result result = { 0 };
+	struct progress_bar bar = { 0 };
+	if (!call.request.shows_output)
+		call.request.schedule.listener = progress_bar_listener(&bar);
+	struct tally_error *error = diff_run(&call.request, &result);
+	progress_bar_clear(&bar);
+	*ending = result.ending;
+	TRY(error);
+	diff_report(&result, call.most_rows);
+	TRY(delivery_send(&call.delivery, &result.report));
+	ending->status = result.damaged ? EXIT_DAMAGED : 0;
 	return NULL;
 }
 

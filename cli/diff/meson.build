@@ -1,5 +1,4 @@
 cli_sources += files(
   'diff.c',
-  'inputs.c',
   'report.c',
 )

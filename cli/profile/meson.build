@@ -1,10 +1,10 @@
 cli_sources += files(
+  'compare.c',
   'counting.c',
+  'figures.c',
   'page.c',
   'profile.c',
   'report.c',
-  'report_compare.c',
-  'report_view.c',
   'runs.c',
   'sampling.c',
   'steps.c',

@@ -2,9 +2,10 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "cli/profile/report_view.h"
+#include "cli/profile/figures.h"
+#include "cli/profile/tables.h"
 #include "report/plot.h"
-#include "tools/profile/budget.h"
+#include "tools/profile/rules.h"
 
 enum {
 	FUNCTIONS_SHOWN = 15,
@@ -17,19 +18,20 @@ enum {
 
 #define LEAST_SHARE 0.5 /* percent */
 
-static struct cell share_bar(const struct reading *share, enum tone tone)
-{
-	return cell_toned(cell_bar(value_or_zero(*share)), tone);
-}
+/* A share to a tenth of a percent, with a margin after it or without. */
+#define SHARE .right = true, .show = show_amount
+#define SHARE_AND_MARGIN .part = PART_SEVERAL, .parts = share_and_margin
+static const struct column share_and_margin[] = {
+	{ NULL, FOR_PEOPLE, SHARE },
+	{ "95%", FOR_PEOPLE, .right = true, .part = PART_MARGIN, .show = show_margin },
+	{ 0 },
+};
 
 static void add_tree(struct report *report, const struct saved_profile *saved)
 {
 	static const struct column columns[] = {
-		{ "node", FOR_PEOPLE },
-		{ "share", FOR_PEOPLE, .right = true },
-		{ "95%", FOR_PEOPLE, .right = true },
-		{ "", FOR_PEOPLE },
-		{ "status", FOR_PEOPLE },
+		{ "node", FOR_PEOPLE }, { "share", FOR_PEOPLE, SHARE_AND_MARGIN },
+		{ "", FOR_PEOPLE },	{ "status", FOR_PEOPLE },
 		{ "core", FOR_PEOPLE },
 	};
 	struct table *table = report_table(
@@ -41,12 +43,11 @@ static void add_tree(struct report *report, const struct saved_profile *saved)
 					      node->critical ? TONE_STRONG : TONE_PLAIN);
 		name.depth = (uint8_t)(node->level - 1);
 		report_row(report, table,
-			   (struct cell[]){
-				   name, cell_amount(report, &node->share, "%"),
-				   cell_margin(report, &node->share, "%"),
-				   share_bar(&node->share, node->critical ? TONE_BAD : TONE_QUIET),
-				   cell_status(&node->share),
-				   cell_text(hybrid ? node->pmu : NULL) });
+			   (struct cell[]){ name, cell_of_reading(report, &node->share, "%"),
+					    cell_toned(cell_bar(value_or_zero(node->share)),
+						       node->critical ? TONE_BAD : TONE_QUIET),
+					    cell_of_status(node->share.status),
+					    cell_text(hybrid ? node->pmu : NULL) });
 	}
 }
 
@@ -84,7 +85,7 @@ static struct tally_error *add_plot(struct report *report, const struct saved_pr
 	return NULL;
 }
 
-static struct tally_error *add_flame(struct report *report, const struct sampling *sampling,
+static struct tally_error *add_flame(struct report *report, const struct saved_samples *sampling,
 				     const char *title)
 {
 	if (!sampling->functions.count)
@@ -95,19 +96,12 @@ static struct tally_error *add_flame(struct report *report, const struct samplin
 			   tally_status_name(sampling->functions.items[0].self.status));
 }
 
-static struct cell short_text(struct report *report, const char *text)
-{
-	return cell_text(text ? report_keep(report, text_shorten(&report->arena, text, TEXT_SHOWN))
-			      : NULL);
-}
-
 static void add_functions(struct report *report, const hot_spot_vec *functions)
 {
 	static const struct column columns[] = {
-		{ "self", FOR_PEOPLE, .right = true },
-		{ "95%", FOR_PEOPLE, .right = true },
-		{ "total", FOR_PEOPLE, .right = true },
-		{ "function", FOR_PEOPLE },
+		{ "self", FOR_PEOPLE, SHARE_AND_MARGIN },
+		{ "total", FOR_PEOPLE, SHARE },
+		{ "function", FOR_PEOPLE, .most = TEXT_SHOWN },
 		{ "module", FOR_PEOPLE },
 	};
 	struct table *table = report_table(report, (struct table){ "functions", "Hottest functions",
@@ -116,10 +110,9 @@ static void add_functions(struct report *report, const hot_spot_vec *functions)
 		const struct hot_spot *function = &functions->items[i];
 		if (value_or_zero(function->self) >= LEAST_SHARE)
 			report_row(report, table,
-				   (struct cell[]){ cell_amount(report, &function->self, "%"),
-						    cell_margin(report, &function->self, "%"),
-						    cell_amount(report, &function->total, "%"),
-						    short_text(report, function->spot.function),
+				   (struct cell[]){ cell_of_reading(report, &function->self, "%"),
+						    cell_of_reading(report, &function->total, "%"),
+						    cell_text(function->spot.function),
 						    cell_text(function->spot.module) });
 	}
 }
@@ -127,7 +120,7 @@ static void add_functions(struct report *report, const hot_spot_vec *functions)
 static void add_loops(struct report *report, const hot_spot_vec *loops)
 {
 	static const struct column columns[] = {
-		{ "self", FOR_PEOPLE, .right = true },
+		{ "self", FOR_PEOPLE, SHARE },
 		{ "loop", FOR_PEOPLE, .wraps = true },
 		{ "verdict", FOR_PEOPLE, .wraps = true },
 	};
@@ -137,19 +130,19 @@ static void add_loops(struct report *report, const hot_spot_vec *loops)
 		const struct hot_spot *loop = &loops->items[i];
 		if (value_or_zero(loop->self) >= LEAST_SHARE)
 			report_row(report, table,
-				   (struct cell[]){ cell_amount(report, &loop->self, "%"),
-						    cell_text(report_printf(
-							    report, "%s: %.0f instructions from %s",
-							    spot_text(report, &loop->spot),
-							    loop->instructions, loop->address)),
-						    cell_text(findings_loop_advice(loop->limit)) });
+				   (struct cell[]){ cell_of_reading(report, &loop->self, "%"),
+						    cell_printf(report,
+								"%s: %.0f instructions from %s",
+								spot_text(report, &loop->spot),
+								loop->instructions, loop->address),
+						    cell_text(loop_advice(loop->limit)) });
 	}
 }
 
 static struct cell code_cell(struct report *report, const char *text)
 {
 	const char *spaced = "";
-	for (text = short_text(report, text).text ?: ""; *text;) {
+	for (text = report_shorten(report, text ?: "", TEXT_SHOWN); *text;) {
 		int length = (int)strcspn(text, "\t");
 		spaced = report_printf(report, "%s%.*s%s", spaced, length, text,
 				       text[length] ? "    " : "");
@@ -181,8 +174,8 @@ static void add_listing(struct report *report, const struct annotated *function)
 		has_source ? function->lines.items : function->instructions.items;
 	size_t count = has_source ? function->lines.count : function->instructions.count;
 	const char *title =
-		report_printf(report, "%s: %s of the samples", spot_text(report, &function->spot),
-			      amount_text(report, &function->share, "%"));
+		report_printf(report, "%s: %.1f%% of the samples",
+			      spot_text(report, &function->spot), (double)function->share.value);
 	struct table *table = report_table(
 		report, (struct table){ "listing", title, COLUMNS(columns), FOR_PEOPLE });
 	for (size_t i = 0, shown = 0, next = 0; i < count && shown < LINES_SHOWN; i++) {
@@ -195,19 +188,15 @@ static void add_listing(struct report *report, const struct annotated *function)
 		if (shown && i != next)
 			report_row(report, table,
 				   (struct cell[]){ CELL_NONE, CELL_NONE, cell_text("...") });
-		report_row(
-			report, table,
-			(struct cell[]){
-				cell_toned(share ? cell_amount(report, &lines[i].share, "%")
-						 : CELL_NONE,
-					   tone),
-				cell_toned(
-					cell_text(new_file || !lines[i].spot.line
-							  ? spot_line_text(report, &lines[i].spot)
-							  : report_printf(report, "%u",
-									  lines[i].spot.line)),
-					TONE_QUIET),
-				cell_toned(code_cell(report, lines[i].text), tone) });
+		const struct spot *spot = &lines[i].spot;
+		struct cell place = new_file || !spot->line
+					    ? cell_text(spot_line_text(report, spot))
+					    : cell_printf(report, "%u", spot->line);
+		report_row(report, table,
+			   (struct cell[]){
+				   cell_toned(share ? cell_percent(share, 1) : CELL_NONE, tone),
+				   cell_toned(place, TONE_QUIET),
+				   cell_toned(code_cell(report, lines[i].text), tone) });
 		next = i + 1;
 		shown++;
 	}
@@ -231,7 +220,7 @@ static void add_setup(struct report *report, const struct saved_profile *saved)
 						    cell_text(check->finding) });
 }
 
-struct tally_error *profile_page_add(struct report *report, const struct saved_profile *saved)
+struct tally_error *profile_add_page(const struct saved_profile *saved, struct report *report)
 {
 	add_tree(report, saved);
 	TRY(add_plot(report, saved, "cpus-used", "CPUs in use, over time", "CPUs"));

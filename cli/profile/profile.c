@@ -3,7 +3,7 @@
 
 #include "cli/common/delivery.h"
 #include "cli/common/recorded.h"
-#include "cli/profile/report.h"
+#include "cli/profile/tables.h"
 #include "report/escape.h"
 
 enum {
@@ -141,30 +141,28 @@ static struct tally_error *parse(struct request *request, int argc, char **argv,
 	return usage_check(&command, checks, COUNT_OF(checks));
 }
 
-static struct tally_error *save_findings(struct profile_job *job, const char *name,
+static struct tally_error *save_findings(const struct diagnosis *diagnosis, const char *name,
 					 enum format format)
 {
 	AUTO(report_free) struct report report = { 0 };
-	bool damaged;
-	TRY(profile_report(job->path, format, &report, &damaged));
-	streams_route(&job->streams, STREAMS_HIDDEN);
-	struct tally_error *error = profile_save(job, name, &report, format);
-	streams_route(&job->streams, STREAMS_AS_GIVEN);
-	return error;
+	TRY(profile_report(diagnosis, format, &report));
+	return folder_save(diagnosis->folder, name, &report, (struct style){ format });
 }
 
-static struct tally_error *send_findings(struct request *request, const char *folder,
-					 const char *other, struct ending *ending)
+/* Of the first of @sides, or of both if there are two. */
+static struct tally_error *send_findings(struct delivery *delivery,
+					 const struct diagnosis *const sides[2],
+					 struct ending *ending)
 {
 	AUTO(report_free) struct report report = { 0 };
-	bool damaged = false;
-	folder_claim(folder);
-	if (other)
-		folder_claim(other);
-	TRY(other ? profile_compare(folder, other, &report, &damaged)
-		  : profile_report(folder, request->delivery.format, &report, &damaged));
-	ending->status = ending->status ?: damaged ? EXIT_DAMAGED : 0;
-	return delivery_send(&request->delivery, &report);
+	for (int i = 0; i < 2 && sides[i]; i++) {
+		folder_claim(sides[i]->folder);
+		if (sides[i]->saved.damage.count && !ending->status)
+			ending->status = EXIT_DAMAGED;
+	}
+	TRY(sides[1] ? profile_compare(sides, &report)
+		     : profile_report(sides[0], delivery->format, &report));
+	return delivery_send(delivery, &report);
 }
 
 static struct tally_error *join_job(struct request *request)
@@ -198,11 +196,15 @@ static struct tally_error *measure(struct request *request, struct ending *endin
 	*ending = job->ending;
 	if (!job->yielded)
 		return error;
-	struct tally_error *unsaved = save_findings(job, FOLDER_FINDINGS, FORMAT_JSON)
-					      ?: save_findings(job, FOLDER_PAGE, FORMAT_HTML);
+	const struct diagnosis *sides[2] = { 0 };
+	struct tally_error *unread = diagnosis_make(&job->arena, job->path, &sides[0]);
+	if (unread)
+		return error_first(error, unread);
+	struct tally_error *unsaved = save_findings(sides[0], FOLDER_FINDINGS, FORMAT_JSON)
+					      ?: save_findings(sides[0], FOLDER_PAGE, FORMAT_HTML);
 	if (!job->quiet)
 		fputc('\n', stderr);
-	error = error_first(error, send_findings(request, job->path, NULL, ending));
+	error = error_first(error, send_findings(&request->delivery, sides, ending));
 	if (!unsaved && !job->quiet) {
 		fputs("\nThe page with everything: ", stderr);
 		escape_write(folder_file(&job->arena, job->path, FOLDER_PAGE) ?: FOLDER_PAGE,
@@ -225,9 +227,13 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	bool measures = !request.report && !request.compare;
 	request.delivery.path = measures ? NULL : request.output;
 	TRY(delivery_open(&request.delivery, STDOUT_FILENO));
-	if (!measures)
-		return send_findings(&request, operands[0] ?: usual_folder,
-				     request.compare ? operands[1] : NULL, ending);
+	if (!measures) {
+		const struct diagnosis *sides[2] = { 0 };
+		for (int i = 0; i <= request.compare; i++)
+			TRY(diagnosis_make(&request.job.arena, operands[i] ?: usual_folder,
+					   &sides[i]));
+		return send_findings(&request.delivery, sides, ending);
+	}
 	request.job.argv = operands;
 	request.job.path = request.output ?: usual_folder;
 	return measure(&request, ending);

@@ -16,7 +16,6 @@ void profile_job_free(struct profile_job *job)
 	replay_free(&job->input);
 	supervisor_free(&job->supervisor);
 	folder_close(&job->folder);
-	manifest_free(&job->manifest);
 	arena_free(&job->arena);
 }
 

@@ -113,12 +113,12 @@ static struct tally_error *write_reports(struct profile_job *job, struct recordi
 		TRY(choose_event(job, path, &event));
 	if (job->current == STEP_SAMPLES)
 		job->event_option = event;
-	TRY(profile_call(job, &report_command, file_of(job, FOLDER_FUNCTIONS, ".json"),
+	TRY(profile_call(job, &report_command, file_of(job, FILES_OF_TIME.functions, ".json"),
 			 WORDS("--format=json", "--no-launcher", "-i", path, event)));
-	TRY(profile_call(job, &report_command, file_of(job, FOLDER_LINES, "-lines.json"),
+	TRY(profile_call(job, &report_command, file_of(job, FILES_OF_TIME.lines, "-lines.json"),
 			 WORDS("--format=json", "--flat", "--sort=function,line", "--no-launcher",
 			       "-i", path, event)));
-	return profile_call(job, &report_command, file_of(job, FOLDER_STACKS, ".folded"),
+	return profile_call(job, &report_command, file_of(job, FILES_OF_TIME.stacks, ".folded"),
 			    WORDS("--format=folded", "--sort=function,line", "--no-launcher", "-i",
 				  path, event));
 }
@@ -129,7 +129,7 @@ static struct tally_error *write_summary(struct profile_job *job,
 {
 	AUTO(report_free) struct report report = { 0 };
 	record_summarise(&report, &recording->request, &recording->outcome);
-	return profile_save(job, file_of(job, FOLDER_SAMPLES_SUMMARY, FOLDER_SUMMARY), &report,
+	return profile_save(job, file_of(job, FILES_OF_TIME.summary, "-record.json"), &report,
 			    FORMAT_JSON);
 }
 

@@ -11,7 +11,7 @@
 #include "tools/bench/saved.h"
 #include "tools/imports/surroundings.h"
 #include "tools/merge/sums.h"
-#include "tools/profile/findings.h"
+#include "tools/profile/diagnosis.h"
 
 #define CPU "GenuineIntel-6-6A-6"
 
@@ -145,11 +145,9 @@ struct tally_error *fuzz_baselines(struct input_bytes input)
 struct tally_error *fuzz_folders(struct input_bytes input)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(saved_profile_free) struct saved_profile saved = { 0 };
-	lead_vec leads = { 0 };
-	TRY(saved_profile_read(&saved, &arena, fuzz_folder(FOLDER_MANIFEST, input)));
-	TRY(findings_make(&saved, &leads));
-	VEC_EACH(lead, &leads) {
+	const struct diagnosis *diagnosis;
+	TRY(diagnosis_make(&arena, fuzz_folder(FOLDER_MANIFEST, input), &diagnosis));
+	VEC_EACH(lead, &diagnosis->leads) {
 		fuzz_touch(lead->title);
 		fuzz_touch(lead->advice);
 	}

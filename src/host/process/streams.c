@@ -21,8 +21,9 @@ void streams_route(const struct streams *streams, enum stream_route route)
 {
 	for (int i = 0; i < 2; i++) {
 		int from = route == STREAMS_TO_ERROR ? 1 : i;
-		dup3(route == STREAMS_HIDDEN ? streams->sink : streams->given[from],
-		     STDOUT_FILENO + i, streams->flags[from]);
+		bool hidden = route == STREAMS_HIDDEN || (route == STREAMS_ONLY_ERROR && !i);
+		dup3(hidden ? streams->sink : streams->given[from], STDOUT_FILENO + i,
+		     streams->flags[from]);
 	}
 }
 

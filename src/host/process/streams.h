@@ -5,7 +5,8 @@
 
 enum stream_route {
 	STREAMS_AS_GIVEN,
-	STREAMS_TO_ERROR, /* both go to standard error */
+	STREAMS_TO_ERROR,   /* both go to standard error */
+	STREAMS_ONLY_ERROR, /* standard output is hidden */
 	STREAMS_HIDDEN,
 };
 

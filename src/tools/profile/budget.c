@@ -21,24 +21,24 @@ double value_or_zero(struct reading reading)
 	return reading_has_value(&reading) && reading.value > 0 ? (double)reading.value : 0;
 }
 
-bool stack_has_cause(const struct trace *stack, const void *cause)
+bool stack_has_cause(const struct call_stack *stack, const void *cause)
 {
 	return stack->cause == *(const enum cause *)cause;
 }
 
-bool stack_is_asleep(const struct trace *stack, const void *unused)
+bool stack_is_asleep(const struct call_stack *stack, const void *unused)
 {
 	(void)unused;
 	return !stack->preempted;
 }
 
-static bool is_in_kernel(const struct trace *stack, const void *unused)
+static bool is_in_kernel(const struct call_stack *stack, const void *unused)
 {
 	(void)unused;
 	return stack->in_kernel;
 }
 
-static bool is_contended(const struct trace *stack, const void *unused)
+static bool is_contended(const struct call_stack *stack, const void *unused)
 {
 	(void)unused;
 	return stack->contended;

@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "tools/profile/inquiry.h"
+#include "tools/profile/rules.h"
 
 enum {
 	LEAST_HOT = 5,	  /* percent of the run */
@@ -25,7 +25,7 @@ static bool is_interpreted(const struct spot *spot)
 	return !spot->line && module_is_interpreter(spot->module);
 }
 
-const char *findings_loop_advice(const char *limit)
+const char *loop_advice(const char *limit)
 {
 	static const struct {
 		char limit[12], advice[168];
@@ -54,7 +54,7 @@ const char *findings_loop_advice(const char *limit)
 					      : "make fewer turns, or do less in each";
 }
 
-static bool is_other_work(const struct trace *stack, const void *taken)
+static bool is_other_work(const struct call_stack *stack, const void *taken)
 {
 	return stack->cause == CAUSE_WORK && !shortlist_has(taken, stack);
 }
@@ -70,7 +70,7 @@ static const struct hot_spot *loop_of(const struct saved_profile *saved, const s
 
 static void describe_hot(struct inquiry *inquiry, struct lead *lead, const struct blame *blame)
 {
-	const struct sampling *time = &inquiry->saved->time;
+	const struct saved_samples *time = &inquiry->saved->time;
 	const struct hot_spot *loop = loop_of(inquiry->saved, blame);
 	lead_cite(inquiry, lead, "samples in the function's own work",
 		  sampled_share(time, blame->share), "%");
@@ -84,7 +84,7 @@ static void describe_hot(struct inquiry *inquiry, struct lead *lead, const struc
 		lead->kind = "hot-loop";
 		lead->title = text_equal(loop->limit, "slow-load") ? "A hot loop with one slow load"
 								   : "A hot loop";
-		lead->advice = findings_loop_advice(loop->limit);
+		lead->advice = loop_advice(loop->limit);
 		lead->spot = loop->spot.line ? loop->spot : lead->spot;
 		lead_cite(inquiry, lead,
 			  inquiry_printf(inquiry, "samples in its loop at %s", loop->address),
@@ -125,11 +125,11 @@ static double own_work(const struct inquiry *inquiry)
 	return budget->working * (sampled ? budget->seen[CAUSE_WORK] : budget->sampled);
 }
 
-static bool begins_alike(const struct trace *stack, const void *wanted)
+static bool begins_alike(const struct call_stack *stack, const void *wanted)
 {
-	const struct trace *model = wanted;
+	const struct call_stack *model = wanted;
 	for (size_t i = 0; i < model->depth; i++)
-		if (i >= stack->depth || stack->stops[i]->function != model->stops[i]->function)
+		if (i >= stack->depth || stack->frames[i]->function != model->frames[i]->function)
 			return false;
 	return true;
 }
@@ -138,16 +138,16 @@ static bool begins_alike(const struct trace *stack, const void *wanted)
  * The innermost function of the program's that has over half of the samples under it. The stacks
  * are sorted, so the middle one passes through it.
  */
-static const struct stop *find_trunk(const struct stacks *stacks, double *share)
+static const struct stack_frame *find_trunk(const struct stacks *stacks, double *share)
 {
-	const struct stop *trunk = NULL;
-	const struct trace *middle = stacks->all.items;
+	const struct stack_frame *trunk = NULL;
+	const struct call_stack *middle = stacks->all.items;
 	double passed = middle->weight;
 	while (passed < stacks->weight / 2 && middle < VEC_LAST(&stacks->all))
 		passed += (++middle)->weight;
-	for (struct trace start = { middle->stops, 1 }; start.depth <= middle->depth;
+	for (struct call_stack start = { middle->frames, 1 }; start.depth <= middle->depth;
 	     start.depth++) {
-		const struct stop *last = start.stops[start.depth - 1]->function;
+		const struct stack_frame *last = start.frames[start.depth - 1]->function;
 		double below = stacks_share(stacks, begins_alike, &start);
 		if (below <= 0.5)
 			break;
@@ -162,7 +162,7 @@ static const struct stop *find_trunk(const struct stacks *stacks, double *share)
 
 void find_flatness(struct inquiry *inquiry)
 {
-	const struct sampling *time = &inquiry->saved->time;
+	const struct saved_samples *time = &inquiry->saved->time;
 	enum cause work = CAUSE_WORK;
 	double share = stacks_share(&time->stacks, stack_has_cause, &work), below = 0;
 	struct blame hottest = inquiry_blame(inquiry, time, stack_has_cause, &work);
@@ -183,7 +183,7 @@ void find_flatness(struct inquiry *inquiry)
 	lead_cite(inquiry, &lead,
 		  inquiry_printf(inquiry, "samples in the hottest, %.80s", hottest.spot.function),
 		  sampled_share(time, hottest.share), "%");
-	const struct stop *trunk = find_trunk(&time->stacks, &below);
+	const struct stack_frame *trunk = find_trunk(&time->stacks, &below);
 	if (trunk) {
 		lead.spot = trunk->spot;
 		lead_cite(inquiry, &lead, "samples there and in what it calls",
@@ -194,7 +194,7 @@ void find_flatness(struct inquiry *inquiry)
 	inquiry_add(inquiry, lead);
 }
 
-static bool is_any(const struct trace *stack, const void *unused)
+static bool is_any(const struct call_stack *stack, const void *unused)
 {
 	(void)stack;
 	(void)unused;

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "tools/profile/inquiry.h"
+#include "tools/profile/rules.h"
 
 enum {
 	LEAST_SLEEPS = 20, /* a run */
@@ -22,20 +22,20 @@ static const char advice[] =
 	"hold the lock for less time and take it less often: gather work in "
 	"each thread, split the data among several locks, or use fewer threads";
 
-static bool sleeps_on_lock(const struct trace *stack, const void *unused)
+static bool sleeps_on_lock(const struct call_stack *stack, const void *unused)
 {
 	(void)unused;
 	return stack->cause == CAUSE_LOCKS && !stack->preempted;
 }
 
-static bool is_fighting(const struct trace *stack, const void *unused)
+static bool is_fighting(const struct call_stack *stack, const void *unused)
 {
 	(void)unused;
 	return stack->cause == CAUSE_LOCKS &&
 	       (stack->contended || (stack->spinning && stack->in_thread));
 }
 
-static bool is_threaded_work_of(const struct trace *stack, const void *function)
+static bool is_threaded_work_of(const struct call_stack *stack, const void *function)
 {
 	return stack->in_thread && stack->owner &&
 	       text_equal(stack->owner->spot.function, function);
@@ -61,7 +61,7 @@ static const struct annotated *threads_favourite(const struct saved_profile *sav
 /* Whether samples of the switches show contention. */
 static bool see_sleepers(struct inquiry *inquiry, struct lead *lead)
 {
-	const struct sampling *switches = &inquiry->saved->switches;
+	const struct saved_samples *switches = &inquiry->saved->switches;
 	double on_locks = stacks_share(&switches->stacks, sleeps_on_lock, NULL),
 	       share = on_locks ? on_locks / stacks_share(&switches->stacks, stack_is_asleep, NULL)
 				: 0;
@@ -110,7 +110,7 @@ static bool see_spinners(struct inquiry *inquiry, struct lead *lead)
 /* Locks that cost CPU time, whether or not anyone sleeps on them. */
 static void describe_lock_work(struct inquiry *inquiry, struct lead *lead, double share)
 {
-	const struct sampling *time = &inquiry->saved->time;
+	const struct saved_samples *time = &inquiry->saved->time;
 	double fighting = stacks_share(&time->stacks, is_fighting, NULL);
 	lead->spot =
 		inquiry_blame(inquiry, time, stack_has_cause, &(enum cause){ CAUSE_LOCKS }).spot;
@@ -126,7 +126,7 @@ static void describe_lock_work(struct inquiry *inquiry, struct lead *lead, doubl
 void find_locking(struct inquiry *inquiry)
 {
 	const struct budget *budget = &inquiry->budget;
-	const struct sampling *time = &inquiry->saved->time;
+	const struct saved_samples *time = &inquiry->saved->time;
 	double share = stacks_share(&time->stacks, stack_has_cause, &(enum cause){ CAUSE_LOCKS });
 	struct lead lead = { "lock-contention", "Lock contention: threads sleep, and take turns",
 			     advice, inquiry_stake(inquiry, share, budget->inferred[CAUSE_LOCKS]) };

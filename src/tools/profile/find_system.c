@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "tools/profile/inquiry.h"
+#include "tools/profile/rules.h"
 
 enum {
 	/* In percent of the run. */
@@ -23,7 +23,7 @@ enum {
 /* False if it costs too little, or too little says so. */
 static bool weigh(struct inquiry *inquiry, struct lead *lead, enum cause cause, const char *what)
 {
-	const struct sampling *time = &inquiry->saved->time;
+	const struct saved_samples *time = &inquiry->saved->time;
 	double share = stacks_share(&time->stacks, stack_has_cause, &cause),
 	       inferred = inquiry->budget.inferred[cause];
 	bool sampled = inquiry_has_samples(inquiry, share);
@@ -50,7 +50,7 @@ static bool weigh(struct inquiry *inquiry, struct lead *lead, enum cause cause, 
 	return true;
 }
 
-static bool is_after_start(const struct trace *stack, const void *unused)
+static bool is_after_start(const struct call_stack *stack, const void *unused)
 {
 	(void)unused;
 	return stack->cause != CAUSE_STARTUP;
@@ -58,7 +58,7 @@ static bool is_after_start(const struct trace *stack, const void *unused)
 
 static void find_faults(struct inquiry *inquiry)
 {
-	const struct sampling *faults = &inquiry->saved->faults;
+	const struct saved_samples *faults = &inquiry->saved->faults;
 	struct lead lead = {
 		"page-faults",
 		"Page faults",
@@ -140,7 +140,7 @@ struct sleepers {
 	struct shortlist named;
 };
 
-static bool sleeps_otherwise(const struct trace *stack, const void *wanted)
+static bool sleeps_otherwise(const struct call_stack *stack, const void *wanted)
 {
 	const struct sleepers *sleepers = wanted;
 	return !stack->preempted && stack->cause != CAUSE_STARTUP &&
@@ -150,11 +150,11 @@ static bool sleeps_otherwise(const struct trace *stack, const void *wanted)
 
 /* One long sleep can outweigh many short ones, and the samples do not say which it was. */
 static void cite_other_sleepers(struct inquiry *inquiry, struct lead *lead,
-				struct sleepers *sleepers, const struct stop *first)
+				struct sleepers *sleepers, const struct stack_frame *first)
 {
-	const struct sampling *switches = &inquiry->saved->switches;
+	const struct saved_samples *switches = &inquiry->saved->switches;
 	struct shortlist *named = &sleepers->named;
-	for (const struct stop *last = first; last && named->count < SHORTLIST_MOST;) {
+	for (const struct stack_frame *last = first; last && named->count < SHORTLIST_MOST;) {
 		named->functions[named->count++] = last;
 		struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise, sleepers);
 		if (!(last = blame.function))
@@ -179,7 +179,7 @@ static void cite_times(struct inquiry *inquiry, struct lead *lead)
 static void find_waiting(struct inquiry *inquiry)
 {
 	const struct budget *budget = &inquiry->budget;
-	const struct sampling *switches = &inquiry->saved->switches;
+	const struct saved_samples *switches = &inquiry->saved->switches;
 	double asleep = budget->asleep * (1 - inquiry->sleep_explained);
 	if (asleep < LEAST_WAIT || 100 * asleep < LEAST_IDLING * budget->own)
 		return;

@@ -1,4 +1,4 @@
-/* What is worth looking into, the most promising first: a pure function of a saved profile. */
+/* A finding: something in a profile that is worth looking into. */
 #pragma once
 
 #include "tools/profile/saved.h"
@@ -18,9 +18,3 @@ struct lead {
 };
 
 typedef VEC(struct lead) lead_vec;
-
-/* All is in the saved profile's arena. */
-FALLIBLE findings_make(const struct saved_profile *saved, lead_vec *leads);
-
-/* For a limit of `perftally loops`. */
-const char *findings_loop_advice(const char *limit);

@@ -11,10 +11,15 @@
 #include "host/storage/claims.h"
 #include "host/storage/output.h"
 #include "host/storage/place.h"
-#include "report/jansson.h"
+#include "report/document.h"
 #include "report/render.h"
 
 #define KIND "perftally-profile"
+
+enum {
+	FOLDER_VERSION = 1,
+	MANIFEST_BYTES_MAX = 16 << 20, /* it has the whole command line */
+};
 
 const char *step_state_name(enum step_state state)
 {
@@ -28,22 +33,26 @@ const char *folder_file(struct arena *arena, const char *folder, const char *nam
 			    name);
 }
 
-void manifest_free(struct manifest *manifest)
+struct rendering {
+	const struct report *report;
+	struct style style;
+};
+
+static struct tally_error *render(void *context, FILE *out)
 {
-	arena_free(&manifest->arena);
+	const struct rendering *rendering = context;
+	return report_render(rendering->report, rendering->style, out);
 }
 
-const struct step_record *manifest_step(const struct manifest *manifest, const char *name)
+struct tally_error *folder_save(const char *folder, const char *name, const struct report *report,
+				struct style style)
 {
-	VEC_EACH(step, &manifest->steps)
-		if (text_equal(step->name, name))
-			return step;
-	return NULL;
-}
-
-static struct tally_error *compose_json(void *report, FILE *out)
-{
-	return report_render(report, (struct style){ .format = FORMAT_JSON }, out);
+	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO(output_free) struct output output = { 0 };
+	const char *path = folder_file(&scratch, folder, name);
+	TRY_ALLOC(path);
+	TRY(output_to_file(&output, path, OUTPUT_REPLACE));
+	return output_compose(&output, render, &(struct rendering){ report, style });
 }
 
 struct tally_error *manifest_write(const struct manifest *manifest, const char *folder)
@@ -74,43 +83,7 @@ struct tally_error *manifest_write(const struct manifest *manifest, const char *
 				   cell_text(step->name), cell_text(step_state_name(step->state)),
 				   cell_text(step->reason), cell_text(step->remedy),
 				   cell_boolean(step->needless), cell_number(step->runs, 0) });
-
-	AUTO(output_free) struct output output = { 0 };
-	const char *path = folder_file(&report.arena, folder, FOLDER_MANIFEST);
-	TRY_ALLOC(path);
-	TRY(output_to_file(&output, path, OUTPUT_REPLACE));
-	return output_compose(&output, compose_json, &report);
-}
-
-struct reader {
-	struct jansson call;
-	struct arena *arena;
-	bool out_of_memory;
-};
-
-static const char *copy_text(struct reader *reader, const json_t *value)
-{
-	const char *text = reader->call.json_string_value(value),
-		   *copy = text ? arena_copy(reader->arena, text) : NULL;
-	reader->out_of_memory |= text && !copy;
-	return copy;
-}
-
-static const char *text_in(struct reader *reader, const json_t *object, const char *key)
-{
-	return copy_text(reader, reader->call.json_object_get(object, key));
-}
-
-static unsigned count_in(struct reader *reader, const json_t *object, const char *key)
-{
-	double number = reader->call.json_number_value(reader->call.json_object_get(object, key));
-	return number >= 0 && number <= INT_MAX ? (unsigned)number : 0;
-}
-
-static bool flag_in(struct reader *reader, const json_t *object, const char *key)
-{
-	const json_t *value = reader->call.json_object_get(object, key);
-	return json_is_true(value);
+	return folder_save(folder, FOLDER_MANIFEST, &report, (struct style){ FORMAT_JSON });
 }
 
 static struct tally_error *no_profile(const char *folder, const char *why)
@@ -120,69 +93,62 @@ static struct tally_error *no_profile(const char *folder, const char *why)
 		"name a folder that 'perftally profile' has made");
 }
 
-static struct tally_error *read_document(struct reader *reader, const json_t *document,
-					 const char *folder, struct manifest *manifest)
+static struct manifest manifest_in(struct document_row top)
 {
-	const struct jansson *call = &reader->call;
-	if (!text_equal(text_in(reader, document, "kind"), KIND))
-		return no_profile(folder, "its " FOLDER_MANIFEST " is not perftally's");
-	if (count_in(reader, document, "version") > FOLDER_VERSION)
-		return error_new(TALLY_ERROR_UNSUPPORTED, "'%.200s' is from a newer perftally",
-				 folder);
-	manifest->started = text_in(reader, document, "started");
-	manifest->host = text_in(reader, document, "host");
-	manifest->cpu = text_in(reader, document, "cpu");
-	manifest->kernel = text_in(reader, document, "kernel");
-	manifest->cpus = count_in(reader, document, "cpus");
-	manifest->runs = count_in(reader, document, "runs");
-	manifest->exit_status = (int)count_in(reader, document, "exit_status");
-	manifest->interrupted = flag_in(reader, document, "interrupted");
-	const json_t *pressure = call->json_object_get(document, "cpu_pressure");
-	double waited = call->json_number_value(pressure);
-	manifest->has_pressure = json_is_number(pressure) && waited >= 0 && waited < 0x1p63;
-	manifest->cpu_pressure = manifest->has_pressure ? (uint64_t)waited : 0;
-
-	const json_t *words = call->json_object_get(document, "command"),
-		     *steps = call->json_object_get(document, "steps"), *item;
-	for (size_t i = 0; (item = call->json_array_get(words, i)); i++)
-		TRY_ALLOC(
-			VEC_PUSH(reader->arena, &manifest->command, copy_text(reader, item) ?: ""));
-	for (size_t i = 0; (item = call->json_array_get(steps, i)); i++) {
-		struct step_record step = { .name = text_in(reader, item, "name") ?: "",
-					    .reason = text_in(reader, item, "reason"),
-					    .remedy = text_in(reader, item, "remedy"),
-					    .needless = flag_in(reader, item, "needless"),
-					    .runs = count_in(reader, item, "runs") };
-		const char *state = text_in(reader, item, "state");
-		while (step.state != STEP_FAILED && !text_equal(state, step_state_name(step.state)))
+	double pressure = number_in(top, "cpu_pressure");
+	struct manifest manifest = {
+		.started = text_in(top, "started"),
+		.host = text_in(top, "host"),
+		.cpu = text_in(top, "cpu"),
+		.kernel = text_in(top, "kernel"),
+		.cpus = count_in(top, "cpus"),
+		.runs = count_in(top, "runs"),
+		.exit_status = (int)count_in(top, "exit_status"),
+		.interrupted = flag_in(top, "interrupted"),
+		.cpu_pressure = pressure >= 0 ? (uint64_t)pressure : 0,
+		.has_pressure = pressure >= 0,
+	};
+	texts_in(top, "command", &manifest.command);
+	DOCUMENT_PUSH(top.document, &manifest.command, NULL);
+	manifest.command.count--;
+	EACH_ROW(row, top, "steps") {
+		struct step_record step = { text_in(row, "name") ?: "", STEP_DONE,
+					    text_in(row, "reason"),	text_in(row, "remedy"),
+					    flag_in(row, "needless"),	count_in(row, "runs") };
+		while (step.state != STEP_FAILED &&
+		       !text_equal(peek_in(row, "state"), step_state_name(step.state)))
 			step.state++;
-		TRY_ALLOC(VEC_PUSH(reader->arena, &manifest->steps, step));
+		DOCUMENT_PUSH(top.document, &manifest.steps, step);
 	}
-	TRY_ALLOC(!reader->out_of_memory);
-	return NULL;
+	return manifest;
 }
 
-struct tally_error *manifest_read(struct manifest *manifest, const char *folder)
+struct tally_error *manifest_read(struct manifest *manifest, struct arena *arena,
+				  const char *folder)
 {
-	struct reader reader = { .arena = &manifest->arena };
+	AUTO(document_close) struct document document = { 0 };
 	struct stat status;
-	const char *path = folder_file(reader.arena, folder, FOLDER_MANIFEST);
+	const char *path = folder_file(arena, folder, FOLDER_MANIFEST);
 	TRY_ALLOC(path);
-	TRY(jansson_load(&reader.call));
 	if (stat(folder, &status) || (stat(path, &status) && errno != ENOENT))
 		return error_system(errno, "cannot read a profile in '%.200s'", folder);
 	if (!S_ISREG(status.st_mode))
 		return no_profile(folder, "it has no " FOLDER_MANIFEST);
-	json_t *document;
-	TRY(jansson_read(&reader.call, path, MANIFEST_BYTES_MAX, &document));
-	struct tally_error *error = read_document(&reader, document, folder, manifest);
-	reader.call.json_delete(document);
-	return error;
+	TRY(document_read(&document, arena, path, MANIFEST_BYTES_MAX));
+	if (!text_equal(peek_in(document.top, "kind"), KIND))
+		return no_profile(folder, "its " FOLDER_MANIFEST " is not perftally's");
+	if (count_in(document.top, "version") > FOLDER_VERSION)
+		return error_new(TALLY_ERROR_UNSUPPORTED, "'%.200s' is from a newer perftally",
+				 folder);
+	*manifest = manifest_in(document.top);
+	TRY_ALLOC(!document.out_of_memory);
+	return NULL;
 }
 
 static struct tally_error *check_contents(struct folder *folder)
 {
-	AUTO(manifest_free) struct manifest earlier = { 0 };
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct manifest earlier;
 	struct stat status;
 	DIR *listing = fstat(folder->lock, &status) ? NULL : opendir(folder->path);
 	if (!listing)
@@ -195,7 +161,7 @@ static struct tally_error *check_contents(struct folder *folder)
 	if (!folder->made && status.st_uid != geteuid())
 		return error_new(TALLY_ERROR_DENIED, "'%.200s' belongs to another user",
 				 folder->path);
-	return folder->has_earlier ? manifest_read(&earlier, folder->path) : NULL;
+	return folder->has_earlier ? manifest_read(&earlier, &scratch, folder->path) : NULL;
 }
 
 /* Not the folders above it. */
@@ -226,25 +192,10 @@ struct tally_error *folder_open(struct folder *folder, const char *path)
 	return error ? error_advise(place_explain(error), "name a new folder with -o") : NULL;
 }
 
-#define RECORDING(name)                                                                            \
-	name ".data", name ".json", name "-lines.json", name ".folded", name FOLDER_SUMMARY
 static const char step_files[][24] = {
-	FOLDER_SETUP,
-	FOLDER_COUNTS,
-	FOLDER_SYSTEM,
-	FOLDER_TIMELINE,
-	FOLDER_TOPDOWN,
-	FOLDER_SAMPLES,
-	FOLDER_SAMPLES_SUMMARY,
-	FOLDER_FUNCTIONS,
-	FOLDER_LINES,
-	FOLDER_STACKS,
-	FOLDER_ANNOTATION,
-	FOLDER_LOOPS,
-	RECORDING(FOLDER_BOTTLENECK),
-	RECORDING(FOLDER_FAULTS),
-	RECORDING(FOLDER_SWITCHES),
-	RECORDING(FOLDER_LOADS),
+	FOLDER_SETUP,		FOLDER_COUNTS,	    FOLDER_SYSTEM,	  FOLDER_TIMELINE,
+	FOLDER_TOPDOWN,		NAMES_OF_TIME,	    FOLDER_ANNOTATION,	  FOLDER_LOOPS,
+	NAMES_OF("bottleneck"), NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"),
 };
 
 void folder_claim(const char *path)

@@ -1,12 +1,7 @@
 /* A profile's folder: the fixed names of its files, and the manifest that says what was done. */
 #pragma once
 
-#include "report/report.h"
-
-enum {
-	FOLDER_VERSION = 1,
-	MANIFEST_BYTES_MAX = 16 << 20, /* it has the whole command line */
-};
+#include "report/render.h"
 
 /* Each holds what the command beside it writes. Any but the manifest can be missing. */
 #define FOLDER_MANIFEST "manifest.json"
@@ -16,26 +11,26 @@ enum {
 #define FOLDER_TIMELINE "timeline.jsonl"    /* stat -I */
 #define FOLDER_TOPDOWN "topdown.json"	    /* topdown --drill --all */
 #define FOLDER_SAMPLES "samples.data"	    /* record -g */
-#define FOLDER_FUNCTIONS "functions.json"   /* report */
-#define FOLDER_LINES "lines.json"	    /* report --sort function,line */
-#define FOLDER_STACKS "stacks.folded"	    /* the same, --format folded */
 #define FOLDER_ANNOTATION "annotation.json" /* annotate */
 #define FOLDER_LOOPS "loops.json"	    /* loops */
 #define FOLDER_PAGE "index.html"
 #define FOLDER_FINDINGS "findings.json"
 
-/*
- * Recordings of other events than time. Each has NAME.data, NAME.json by function, NAME-lines.json
- * by function and line, and NAME.folded. Only those who may sample the kernel get the switches.
- */
-#define FOLDER_BOTTLENECK "bottleneck"
-#define FOLDER_FAULTS "faults"
-#define FOLDER_SWITCHES "switches"
-#define FOLDER_LOADS "loads"
+/* What a step that samples leaves. */
+struct recording_files {
+	const char *data, *summary; /* record -g */
+	const char *functions;	    /* report */
+	const char *lines;	    /* report --sort function,line */
+	const char *stacks;	    /* the same, --format folded */
+};
 
-/* After each of those names, and after "samples": the summary of record, with its warnings. */
-#define FOLDER_SUMMARY "-record.json"
-#define FOLDER_SAMPLES_SUMMARY "samples" FOLDER_SUMMARY
+/* Their names: for the samples of time, and for those of a step that samples something else. */
+#define NAMES_OF_TIME                                                                              \
+	FOLDER_SAMPLES, "samples-record.json", "functions.json", "lines.json", "stacks.folded"
+#define NAMES_OF(step)                                                                             \
+	step ".data", step "-record.json", step ".json", step "-lines.json", step ".folded"
+#define FILES_OF_TIME ((struct recording_files){ NAMES_OF_TIME })
+#define FILES_OF(step) ((struct recording_files){ NAMES_OF(step) })
 
 enum step_state {
 	STEP_DONE,
@@ -53,31 +48,28 @@ struct step_record {
 	size_t runs;		     /* of the command; 0 if it shared another step's */
 };
 
-/* A zeroed one can be freed. */
 struct manifest {
-	struct arena arena;
-	string_vec command;
+	string_vec command;  /* once read, with a NULL after its words */
 	const char *started; /* as 2027-01-31T12:00:00Z */
 	const char *host, *cpu, *kernel;
 	size_t cpus, runs;
 	int exit_status; /* of the first run that failed, as a shell gives it; or 0 */
 	bool interrupted;
-	/* Nanoseconds of the counted runs in which tasks waited for a CPU, as a mean of the CPUs.
-	 */
+	/* Nanoseconds of the counted runs in which tasks waited for a CPU: the CPUs' mean. */
 	uint64_t cpu_pressure;
 	bool has_pressure;
 	VEC(struct step_record) steps;
 };
 
-void manifest_free(struct manifest *manifest);
-FALLIBLE manifest_read(struct manifest *manifest, const char *folder);
+FALLIBLE manifest_read(struct manifest *manifest, struct arena *arena, const char *folder);
 FALLIBLE manifest_write(const struct manifest *manifest, const char *folder);
-
-/* NULL if it does not name that step. */
-const struct step_record *manifest_step(const struct manifest *manifest, const char *name);
 
 /* NULL without memory. */
 const char *folder_file(struct arena *arena, const char *folder, const char *name);
+
+/* Writes the file @name, whole or not at all. */
+FALLIBLE folder_save(const char *folder, const char *name, const struct report *report,
+		     struct style style);
 
 /* Keeps every output of this run from replacing what the steps left in the folder at @path. */
 void folder_claim(const char *path);

@@ -19,13 +19,13 @@ PRINTF_LIKE(2, 3) const char *inquiry_printf(struct inquiry *inquiry, const char
 /* Who is responsible for some stacks. */
 struct blame {
 	struct spot spot;
-	const struct stop *function; /* NULL if no stack passed */
-	const char *callee;	     /* what that function called in most of them, or NULL */
-	double share, callee_share;  /* of all the samples, from 0 to 1 */
+	const struct stack_frame *function; /* NULL if no stack passed */
+	const char *callee;		    /* what that function called in most of them, or NULL */
+	double share, callee_share;	    /* of all the samples, from 0 to 1 */
 };
 
 /* The program's own function, or failing that the last before the kernel. May be NULL. */
-const struct stop *stack_culprit(const struct trace *stack);
+const struct stack_frame *stack_culprit(const struct call_stack *stack);
 
 enum {
 	SHORTLIST_MOST = 5,
@@ -33,18 +33,18 @@ enum {
 
 /* Functions that have been named already. */
 struct shortlist {
-	const struct stop *functions[SHORTLIST_MOST];
+	const struct stack_frame *functions[SHORTLIST_MOST];
 	size_t count;
 };
 
 /* Whether the culprit of @stack is on it. */
-bool shortlist_has(const struct shortlist *list, const struct trace *stack);
+bool shortlist_has(const struct shortlist *list, const struct call_stack *stack);
 
-struct blame inquiry_blame(struct inquiry *inquiry, const struct sampling *sampling,
+struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *sampling,
 			   stack_test *test, const void *wanted);
 
 /* @share, from 0 to 1, of the samples: in percent, with its interval. */
-struct reading sampled_share(const struct sampling *sampling, double share);
+struct reading sampled_share(const struct saved_samples *sampling, double share);
 struct reading estimate(double value);
 
 /* What a share of the samples of time, and a share of CPU time beyond it, are of the run. */
@@ -64,11 +64,3 @@ void inquiry_add(struct inquiry *inquiry, struct lead lead);
 
 /* Removes the finding that @function is hot, which @lead explains, and takes its evidence. */
 double lead_absorb(struct inquiry *inquiry, struct lead *lead, const char *function);
-
-/* In the order in which they must be applied. */
-void find_hot_code(struct inquiry *inquiry);
-void find_locking(struct inquiry *inquiry);
-void find_overheads(struct inquiry *inquiry);
-void find_stalls(struct inquiry *inquiry);
-void find_idling(struct inquiry *inquiry);
-void find_flatness(struct inquiry *inquiry);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "host/files.h"
-#include "report/jansson.h"
+#include "report/document.h"
 
 enum {
 	MOST_OF_THE_WORK = 90, /* percent */
@@ -13,277 +13,206 @@ enum {
 	DOCUMENT_BYTES_MAX = 128 << 20, /* jansson needs ten times that, and more */
 };
 
-struct reader {
-	struct jansson call;
+struct folder_reader {
 	struct saved_profile *saved;
 	struct arena *arena;
 	const char *folder;
-	struct sampling *sampling; /* that the file belongs to */
-	const char *fault;	   /* of the file, or NULL */
-	double period;		   /* of the samples in the last table of functions */
-	bool out_of_memory;
+	struct saved_samples *sampling; /* that the file belongs to */
+	double period;			/* of the samples in the last table of functions */
 };
 
-#define ADD(reader, vec, ...)                                                                      \
-	((reader)->out_of_memory |= !VEC_PUSH((reader)->arena, vec, __VA_ARGS__))
+#define ADD(row, vec, ...) DOCUMENT_PUSH((row).document, vec, __VA_ARGS__)
 
-#define EACH_ROW(row, reader, object, key)                                                         \
-	for (size_t row##_index = 0, row##_once = 1; row##_once; row##_once = 0)                   \
-		for (const json_t *(row); ((row) = row_in(reader, object, key, row##_index));      \
-		     row##_index++)
-
-static const json_t *row_in(struct reader *reader, const json_t *object, const char *key,
-			    size_t index)
+static void require_table(struct document_row top, const char *key)
 {
-	return reader->call.json_array_get(reader->call.json_object_get(object, key), index);
+	const json_t *table = member_in(top, key);
+	document_require(top.document, json_is_array(table), "it lacks its chief table");
 }
 
-static void require_table(struct reader *reader, const json_t *document, const char *key)
+static struct spot spot_in(struct document_row row, const char *function_key)
 {
-	const json_t *table = reader->call.json_object_get(document, key);
-	if (!json_is_array(table))
-		reader->fault = "it lacks its chief table";
-}
-
-static const char *keep(struct reader *reader, const char *allocated)
-{
-	reader->out_of_memory |= !allocated;
-	return allocated ?: "";
-}
-
-static const char *peek(struct reader *reader, const json_t *object, const char *key)
-{
-	return reader->call.json_string_value(reader->call.json_object_get(object, key));
-}
-
-static const char *text_in(struct reader *reader, const json_t *object, const char *key)
-{
-	const char *text = peek(reader, object, key);
-	return text ? keep(reader, arena_copy(reader->arena, text)) : NULL;
-}
-
-static const char *name_in(struct reader *reader, const json_t *object, const char *key)
-{
-	const char *text = text_in(reader, object, key);
-	reader->fault = text ? reader->fault : "a row has no name";
-	return text ?: "";
-}
-
-/* NaN for none. */
-static double number_in(struct reader *reader, const json_t *object, const char *key)
-{
-	const json_t *number = reader->call.json_object_get(object, key);
-	double value = json_is_number(number) ? reader->call.json_number_value(number) : NAN;
-	return fabs(value) < 0x1p64 ? value : NAN;
-}
-
-/* 0 for none. */
-static unsigned small_number_in(struct reader *reader, const json_t *object, const char *key)
-{
-	double value = number_in(reader, object, key);
-	return value >= 0 && value <= INT32_MAX ? (unsigned)value : 0;
-}
-
-static struct reading reading_in(struct reader *reader, const json_t *row, const char *value,
-				 const char *low, const char *high)
-{
-	struct reading reading = { number_in(reader, row, value), number_in(reader, row, low),
-				   number_in(reader, row, high), 1 };
-	if (!status_from_name(peek(reader, row, "status"), &reading.status))
-		reader->fault = "a value has no status";
-	if (reading_has_value(&reading) && isnan(reading.value))
-		return reading_missing(TALLY_NOT_COUNTED, (struct reason){ 0 });
-	reading.has_interval = reading.low <= reading.high;
-	return reading;
-}
-
-static struct spot spot_in(struct reader *reader, const json_t *row, const char *function_key)
-{
-	const char *module = text_in(reader, row, "module");
+	const char *module = text_in(row, "module");
 	return (struct spot){
-		keep(reader, stacks_name(reader->arena, peek(reader, row, function_key), module)),
+		document_keep(row.document,
+			      stacks_name(row.document->arena, peek_in(row, function_key), module)),
 		module ? basename(module) : NULL,
-		text_in(reader, row, "file"),
-		small_number_in(reader, row, "line"),
+		text_in(row, "file"),
+		count_in(row, "line"),
 	};
 }
 
-static void read_figures(struct reader *reader, const json_t *document, const char *table,
-			 const char *key, figure_vec *figures)
+static void read_figures(struct document_row top, const char *table, const char *key,
+			 figure_vec *figures)
 {
-	EACH_ROW(row, reader, document, table)
-		ADD(reader, figures,
-		    (struct figure){ name_in(reader, row, key), text_in(reader, row, "unit") ?: "",
-				     reading_in(reader, row, "value", "low", "high") });
+	EACH_ROW(row, top, table)
+		ADD(top, figures,
+		    (struct figure){ name_in(row, key), text_in(row, "unit") ?: "",
+				     reading_in(row, "value", "") });
 }
 
-/* A remedy can name options that only the step's own @command has. */
-static void read_warning(struct reader *reader, const json_t *row, const char *command)
+/*
+ * A remedy can name options that only the step's own @command has. The folder keeps that command's
+ * words, so only they can tell.
+ */
+static void read_warning(struct folder_reader *reader, struct document_row row, const char *command)
 {
-	const char *text = name_in(reader, row, "text"), *remedy = text_in(reader, row, "remedy");
+	const char *text = name_in(row, "text"), *remedy = text_in(row, "remedy");
 	VEC_EACH(earlier, &reader->saved->warnings)
 		if (text_equal(earlier->text, text))
 			return;
 	if (remedy && (strstr(remedy, "--") || strstr(remedy, "-F")) &&
 	    !strstr(remedy, "perftally") && !strstr(remedy, "--ignore-failure") &&
 	    !strstr(remedy, "--once"))
-		remedy = keep(reader, arena_printf(reader->arena, "with 'perftally %s': %s",
-						   command, remedy));
-	ADD(reader, &reader->saved->warnings, (struct note){ text, remedy, true });
+		remedy = document_keep(
+			row.document,
+			arena_printf(reader->arena, "with 'perftally %s': %s", command, remedy));
+	ADD(row, &reader->saved->warnings, (struct note){ text, remedy, true });
 }
 
-static void read_warnings(struct reader *reader, const json_t *document, const char *command)
+static void read_warnings(struct folder_reader *reader, struct document_row top,
+			  const char *command)
 {
-	EACH_ROW(row, reader, document, "notes")
-		if (text_equal(peek(reader, row, "level"), "warning"))
+	EACH_ROW(row, top, "notes")
+		if (text_equal(peek_in(row, "level"), "warning"))
 			read_warning(reader, row, command);
 }
 
-static void read_setup(struct reader *reader, const json_t *document)
+static void read_setup(struct folder_reader *reader, struct document_row top)
 {
-	require_table(reader, document, "checks");
-	EACH_ROW(row, reader, document, "checks")
-		ADD(reader, &reader->saved->checks,
-		    (struct setup_check){
-			    name_in(reader, row, "status"), name_in(reader, row, "check"),
-			    name_in(reader, row, "finding"), text_in(reader, row, "fix") });
+	require_table(top, "checks");
+	EACH_ROW(row, top, "checks")
+		ADD(top, &reader->saved->checks,
+		    (struct setup_check){ name_in(row, "status"), name_in(row, "check"),
+					  name_in(row, "finding") });
 }
 
-static void read_counts(struct reader *reader, const json_t *document)
+static void read_counts(struct folder_reader *reader, struct document_row top)
 {
 	struct saved_profile *saved = reader->saved;
 	figure_vec times = { 0 };
-	require_table(reader, document, "counts");
-	read_figures(reader, document, "counts", "event", &saved->counts);
-	read_figures(reader, document, "times", "event", &times);
+	require_table(top, "counts");
+	read_figures(top, "counts", "event", &saved->counts);
+	read_figures(top, "times", "event", &times);
 	VEC_EACH(time, &times)
 		if (figure_named(&saved->counts, time->name).status == TALLY_NOT_COUNTED)
-			ADD(reader, &saved->counts, *time);
-	read_figures(reader, document, "metrics", "name", &saved->metrics);
-	saved->runs = small_number_in(reader, document, "runs");
-	read_warnings(reader, document, "stat");
+			ADD(top, &saved->counts, *time);
+	read_figures(top, "metrics", "name", &saved->metrics);
+	saved->runs = count_in(top, "runs");
+	read_warnings(reader, top, "stat");
 }
 
-static void read_system(struct reader *reader, const json_t *document)
+static void read_system(struct folder_reader *reader, struct document_row top)
 {
-	require_table(reader, document, "counts");
-	read_figures(reader, document, "counts", "event", &reader->saved->system);
+	require_table(top, "counts");
+	read_figures(top, "counts", "event", &reader->saved->system);
 }
 
-static void read_moment(struct reader *reader, const json_t *document)
+static void read_moment(struct folder_reader *reader, struct document_row top)
 {
-	struct moment moment = { number_in(reader, document, "time") };
+	struct moment moment = { number_in(top, "time") };
 	if (!(moment.seconds >= 0))
 		return;
-	read_figures(reader, document, "counts", "event", &moment.counts);
-	read_figures(reader, document, "metrics", "name", &moment.metrics);
-	ADD(reader, &reader->saved->timeline, moment);
+	read_figures(top, "counts", "event", &moment.counts);
+	read_figures(top, "metrics", "name", &moment.metrics);
+	ADD(top, &reader->saved->timeline, moment);
 }
 
-static void read_topdown(struct reader *reader, const json_t *document)
+static void read_topdown(struct folder_reader *reader, struct document_row top)
 {
 	struct saved_profile *saved = reader->saved;
-	require_table(reader, document, "nodes");
-	EACH_ROW(row, reader, document, "nodes") {
-		const json_t *critical = reader->call.json_object_get(row, "critical");
-		struct tree_node node = { name_in(reader, row, "name"), text_in(reader, row, "pmu"),
-					  small_number_in(reader, row, "level"),
-					  json_is_true(critical),
-					  reading_in(reader, row, "value", "low", "high") };
-		if (!node.level || node.level > TREE_LEVELS_MAX)
-			reader->fault = "a node has no level";
-		ADD(reader, &saved->nodes, node);
+	require_table(top, "nodes");
+	EACH_ROW(row, top, "nodes") {
+		struct tree_node node = { name_in(row, "name"), text_in(row, "pmu"),
+					  count_in(row, "level"), flag_in(row, "critical"),
+					  reading_in(row, "value", "") };
+		document_require(top.document, node.level && node.level <= TREE_LEVELS_MAX,
+				 "a node has no level");
+		ADD(top, &saved->nodes, node);
 	}
 	/* Of several kinds of core, the one that did most of the work. */
-	EACH_ROW(row, reader, document, "bottlenecks") {
-		struct bottleneck found = { .pmu = text_in(reader, row, "pmu"),
-					    .certainty = name_in(reader, row, "certainty"),
-					    .meaning = text_in(reader, row, "meaning"),
-					    .advice = text_in(reader, row, "advice"),
-					    .work = number_in(reader, row, "work") };
-		EACH_ROW(name, reader, row, "path")
-			ADD(reader, &found.path,
-			    keep(reader, arena_copy(reader->arena,
-						    reader->call.json_string_value(name) ?: "")));
+	EACH_ROW(row, top, "bottlenecks") {
+		struct bottleneck found = { .pmu = text_in(row, "pmu"),
+					    .certainty = name_in(row, "certainty"),
+					    .meaning = text_in(row, "meaning"),
+					    .advice = text_in(row, "advice"),
+					    .work = number_in(row, "work") };
+		texts_in(row, "path", &found.path);
 		if (found.work > saved->bottleneck.work)
 			saved->bottleneck = found;
 	}
-	read_warnings(reader, document, "topdown");
+	read_warnings(reader, top, "topdown");
 }
 
 /* Of the first event only. */
-static void read_hot_spots(struct reader *reader, const json_t *document, const char *table,
-			   hot_spot_vec *spots)
+static void read_hot_spots(struct document_row top, const char *table, hot_spot_vec *spots)
 {
-	const char *event = peek(reader, row_in(reader, document, table, 0), "event");
-	EACH_ROW(row, reader, document, table)
-		if (text_equal(peek(reader, row, "event"), event))
-			ADD(reader, spots,
-			    (struct hot_spot){
-				    spot_in(reader, row, "name"),
-				    reading_in(reader, row, "self", "low", "high"),
-				    reading_in(reader, row, "total", "total_low", "total_high") });
+	const char *event = peek_in(row_in(top, table, 0), "event");
+	EACH_ROW(row, top, table)
+		if (text_equal(peek_in(row, "event"), event))
+			ADD(top, spots,
+			    (struct hot_spot){ spot_in(row, "name"), reading_in(row, "self", ""),
+					       reading_in(row, "total", "total_") });
 }
 
 /* Each kind of core has an event of its own, and the table of functions is of one of them. */
-static const json_t *event_of_functions(struct reader *reader, const json_t *document)
+static struct document_row event_of_functions(struct document_row top)
 {
-	const char *name = peek(reader, row_in(reader, document, "functions", 0), "event");
-	EACH_ROW(event, reader, document, "events")
-		if (text_equal(peek(reader, event, "name"), name))
+	const char *name = peek_in(row_in(top, "functions", 0), "event");
+	EACH_ROW(event, top, "events")
+		if (text_equal(peek_in(event, "name"), name))
 			return event;
-	return row_in(reader, document, "events", 0);
+	return row_in(top, "events", 0);
 }
 
-static void warn_of_other_cores(struct reader *reader, const json_t *document)
+static void warn_of_other_cores(struct folder_reader *reader, struct document_row top)
 {
 	double all = 0;
-	EACH_ROW(event, reader, document, "events")
-		all += number_in(reader, event, "period");
+	EACH_ROW(event, top, "events")
+		all += number_in(event, "period");
 	if (!(100 * reader->period < MOST_OF_THE_WORK * all))
 		return;
 	const char *text = arena_printf(
 		reader->arena,
 		"functions and stacks are only those of %s, which has %.0f%% of the work",
 		reader->sampling->event, 100 * reader->period / all);
-	ADD(reader, &reader->saved->warnings,
+	ADD(top, &reader->saved->warnings,
 	    (struct note){
-		    keep(reader, text),
+		    document_keep(top.document, text),
 		    "keep the command to one kind of core with taskset; or 'perftally report' "
 		    "on " FOLDER_SAMPLES " shows each kind",
 		    true });
 }
 
-static void read_functions(struct reader *reader, const json_t *document)
+static void read_functions(struct folder_reader *reader, struct document_row top)
 {
-	struct sampling *sampling = reader->sampling;
-	const json_t *event = event_of_functions(reader, document);
-	require_table(reader, document, "functions");
-	sampling->event = text_in(reader, event, "name") ?: "samples";
-	sampling->samples = small_number_in(reader, event, "samples");
-	reader->period = number_in(reader, event, "period");
-	double launcher = number_in(reader, event, "launcher_period");
-	sampling->launcher_samples = small_number_in(reader, event, "launcher_samples");
+	struct saved_samples *sampling = reader->sampling;
+	struct document_row event = event_of_functions(top);
+	require_table(top, "functions");
+	sampling->event = text_in(event, "name") ?: "samples";
+	sampling->samples = count_in(event, "samples");
+	reader->period = number_in(event, "period");
+	double launcher = number_in(event, "launcher_period");
+	sampling->launcher_samples = count_in(event, "launcher_samples");
 	if (launcher > 0 && reader->period >= 0)
 		sampling->launcher_share = launcher / (launcher + reader->period);
-	read_hot_spots(reader, document, "functions", &sampling->functions);
+	read_hot_spots(top, "functions", &sampling->functions);
 	if (sampling != &reader->saved->time)
 		return;
-	warn_of_other_cores(reader, document);
-	read_warnings(reader, document, "record");
+	warn_of_other_cores(reader, top);
+	read_warnings(reader, top, "record");
 }
 
 /* Only the recorder knows whose samples are missing. The table of functions tells of lost ones. */
-static void read_summary(struct reader *reader, const json_t *document)
+static void read_summary(struct folder_reader *reader, struct document_row top)
 {
-	struct sampling *sampling = reader->sampling;
-	double cpu_time = number_in(reader, document, "cpu_time");
+	struct saved_samples *sampling = reader->sampling;
+	double cpu_time = number_in(top, "cpu_time");
 	sampling->cpu_time = cpu_time > 0 ? cpu_time : 0;
-	if (!text_equal(peek(reader, document, "status"), "partial"))
+	if (!text_equal(peek_in(top, "status"), "partial"))
 		return;
-	EACH_ROW(row, reader, document, "notes") {
-		if (!text_equal(peek(reader, row, "level"), "warning") ||
-		    strstr(peek(reader, row, "text") ?: "", "were lost"))
+	EACH_ROW(row, top, "notes") {
+		if (!text_equal(peek_in(row, "level"), "warning") ||
+		    strstr(peek_in(row, "text") ?: "", "were lost"))
 			continue;
 		read_warning(reader, row, "record");
 		VEC_EACH(function, &sampling->functions)
@@ -291,56 +220,52 @@ static void read_summary(struct reader *reader, const json_t *document)
 	}
 }
 
-static void read_lines(struct reader *reader, const json_t *document)
+static void read_lines(struct folder_reader *reader, struct document_row top)
 {
-	read_hot_spots(reader, document, "rows", &reader->sampling->lines);
+	read_hot_spots(top, "rows", &reader->sampling->lines);
 }
 
-static void read_loops(struct reader *reader, const json_t *document)
+static void read_loops(struct folder_reader *reader, struct document_row top)
 {
-	require_table(reader, document, "loops");
-	EACH_ROW(row, reader, document, "loops")
-		ADD(reader, &reader->saved->loops,
-		    (struct hot_spot){ spot_in(reader, row, "function"),
-				       reading_in(reader, row, "self", "self_low", "self_high"),
-				       reading_in(reader, row, "total", "total_low", "total_high"),
-				       name_in(reader, row, "limit"),
-				       name_in(reader, row, "address"),
-				       number_in(reader, row, "own_instructions") });
-	EACH_ROW(row, reader, document, "mispredicted")
-		ADD(reader, &reader->saved->mispredicts,
-		    (struct hot_spot){ spot_in(reader, row, "function") });
+	require_table(top, "loops");
+	EACH_ROW(row, top, "loops")
+		ADD(top, &reader->saved->loops,
+		    (struct hot_spot){ spot_in(row, "function"), reading_in(row, "self", "self_"),
+				       reading_in(row, "total", "total_"), name_in(row, "limit"),
+				       name_in(row, "address"),
+				       number_in(row, "own_instructions") });
+	EACH_ROW(row, top, "mispredicted")
+		ADD(top, &reader->saved->mispredicts,
+		    (struct hot_spot){ spot_in(row, "function") });
 }
 
-static void read_loads(struct reader *reader, const json_t *document)
+static void read_loads(struct folder_reader *reader, struct document_row top)
 {
-	EACH_ROW(row, reader, document, "latencies")
-		ADD(reader, &reader->saved->loads,
-		    (struct hot_spot){ spot_in(reader, row, "name"),
-				       reading_in(reader, row, "wait", "wait_low", "wait_high"),
-				       .latency = number_in(reader, row, "latency") });
+	EACH_ROW(row, top, "latencies")
+		ADD(top, &reader->saved->loads,
+		    (struct hot_spot){ spot_in(row, "name"), reading_in(row, "wait", "wait_"),
+				       .latency = number_in(row, "latency") });
 }
 
-static struct source_line line_in(struct reader *reader, const json_t *row, const char *key)
+static struct source_line line_in(struct document_row row, const char *key)
 {
-	return (struct source_line){ { .file = text_in(reader, row, "file"),
-				       .line = small_number_in(reader, row, "line") },
-				     text_in(reader, row, key),
-				     reading_in(reader, row, "share", "low", "high") };
+	return (struct source_line){ { .file = text_in(row, "file"),
+				       .line = count_in(row, "line") },
+				     text_in(row, key),
+				     reading_in(row, "share", "") };
 }
 
-static void read_annotation(struct reader *reader, const json_t *document)
+static void read_annotation(struct folder_reader *reader, struct document_row top)
 {
-	require_table(reader, document, "functions");
-	EACH_ROW(function, reader, document, "functions") {
-		struct annotated annotated = { spot_in(reader, function, "name"),
-					       reading_in(reader, function, "share", "low",
-							  "high") };
+	require_table(top, "functions");
+	EACH_ROW(function, top, "functions") {
+		struct annotated annotated = { spot_in(function, "name"),
+					       reading_in(function, "share", "") };
 		bool after_hint = false;
-		EACH_ROW(row, reader, function, "lines")
-			ADD(reader, &annotated.lines, line_in(reader, row, "source"));
-		EACH_ROW(row, reader, function, "instructions") {
-			struct source_line line = line_in(reader, row, "text");
+		EACH_ROW(row, function, "lines")
+			ADD(top, &annotated.lines, line_in(row, "source"));
+		EACH_ROW(row, function, "instructions") {
+			struct source_line line = line_in(row, "text");
 			bool hint = text_equal(line.text, "pause") ||
 				    text_equal(line.text, "yield") ||
 				    text_equal(line.text, "wfe") || text_equal(line.text, "isb");
@@ -349,173 +274,148 @@ static void read_annotation(struct reader *reader, const json_t *document)
 				annotated.spinning += (double)line.share.value;
 			after_hint = hint;
 			annotated.takes_locks |=
-				role_takes_locks(role_of(peek(reader, row, "target") ?: "", NULL));
-			ADD(reader, &annotated.instructions, line);
+				role_takes_locks(role_of(peek_in(row, "target") ?: "", NULL));
+			ADD(top, &annotated.instructions, line);
 		}
-		ADD(reader, &reader->saved->annotated, annotated);
+		ADD(top, &reader->saved->annotated, annotated);
 	}
 }
 
-/* NULL if the file is not there, or cannot be read, which is a fault. */
-static char *contents_of(struct reader *reader, struct arena *scratch, const char *name)
+/* *@text is NULL if the file is not there. Gives what is wrong with one that is, or NULL. */
+static const char *load(struct arena *scratch, const char *path, char **text)
 {
-	const char *path = keep(reader, folder_file(scratch, reader->folder, name));
 	struct stat status;
 	size_t length;
-	char *text;
 	if (stat(path, &status))
-		reader->fault = errno == ENOENT ? NULL : strerror(errno);
-	else if (!S_ISREG(status.st_mode))
-		reader->fault = "it is not a file";
-	else if (status.st_size > FILE_BYTES_MAX)
-		reader->fault = "it has more than a gigabyte";
-	else if (!(text = host_read_all(scratch, &length, "%s", path)))
-		reader->fault = strerror(errno);
-	else if (strlen(text) < length)
-		reader->fault = "it is not text";
-	else
-		return (char *)text_after(text, "\xef\xbb\xbf") ?: text;
+		return errno == ENOENT ? NULL : strerror(errno);
+	if (!S_ISREG(status.st_mode))
+		return "it is not a file";
+	if (status.st_size > FILE_BYTES_MAX)
+		return "it has more than a gigabyte";
+	char *all = host_read_all(scratch, &length, "%s", path);
+	if (!all || strlen(all) < length)
+		return all ? "it is not text" : strerror(errno);
+	*text = (char *)text_after(all, "\xef\xbb\xbf") ?: all;
 	return NULL;
 }
 
-typedef void document_reader(struct reader *reader, const json_t *document);
+typedef void document_reader(struct folder_reader *reader, struct document_row top);
 
-/* A document with a fault leaves nothing in the saved profile. */
-static void read_document(struct reader *reader, const char *text, document_reader *read)
+/* A damaged document leaves nothing in the saved profile. */
+static struct tally_error *read_document(struct folder_reader *reader, const char *text,
+					 document_reader *read, const char **damage)
 {
+	AUTO(document_close) struct document document = { 0 };
 	struct saved_profile before = *reader->saved;
-	json_error_t why;
 	size_t length = strlen(text);
-	bool fits = length <= DOCUMENT_BYTES_MAX;
-	json_t *document = fits ? reader->call.json_loadb(text, length, 0, &why) : NULL;
-	if (!document) {
-		reader->fault = fits ? "its JSON is cut short or malformed"
-				     : "its JSON has more than 128 MiB";
-		return;
+	if (length > DOCUMENT_BYTES_MAX) {
+		*damage = "its JSON has more than 128 MiB";
+		return NULL;
 	}
-	double schema = number_in(reader, document, "schema");
-	if (schema == REPORT_SCHEMA)
-		read(reader, document);
-	else
-		reader->fault = schema > REPORT_SCHEMA ? "a newer perftally wrote it"
-						       : "perftally did not write it";
-	reader->call.json_delete(document);
-	if (reader->fault)
+	TRY(document_parse(&document, reader->arena, text, length));
+	if (!document.damage)
+		read(reader, document.top);
+	TRY_ALLOC(!document.out_of_memory);
+	if ((*damage = document.damage))
 		*reader->saved = before;
-}
-
-static void end_file(struct reader *reader, const char *name)
-{
-	if (reader->fault)
-		ADD(reader, &reader->saved->damage,
-		    keep(reader, arena_printf(reader->arena, "%s/%s is damaged: %s", reader->folder,
-					      name, reader->fault)));
-	reader->fault = NULL;
-}
-
-static void read_file(struct reader *reader, const char *name, document_reader *read)
-{
-	AUTO(arena_free) struct arena scratch = { 0 };
-	char *text = contents_of(reader, &scratch, name);
-	if (text && read != read_moment)
-		read_document(reader, text, read);
-	else
-		for (char *line; !reader->fault && (line = strsep(&text, "\r\n"));)
-			if (*line)
-				read_document(reader, line, read);
-	end_file(reader, name);
-}
-
-static struct tally_error *read_stacks(struct reader *reader, const char *name)
-{
-	AUTO(arena_free) struct arena scratch = { 0 };
-	struct sampling *sampling = reader->sampling;
-	struct stacks *stacks = &sampling->stacks;
-	char *text = contents_of(reader, &scratch, name);
-	/* Without the table of functions, nothing tells the kernel's frames from the program's. */
-	if (text && sampling->event) {
-		VEC_EACH(function, &sampling->functions)
-			TRY(stacks_introduce(stacks, reader->arena, function->spot.function,
-					     function->spot.module));
-		struct tally_error *error = stacks_parse(stacks, reader->arena, text);
-		if (error)
-			reader->fault = keep(reader, arena_copy(reader->arena, error->cause));
-		else if (stacks->weight != sampling->samples &&
-			 !(fabs(stacks->weight - reader->period) <= reader->period / 1e9))
-			reader->fault = "its stacks do not add up to the samples";
-		tally_error_free(error);
-	}
-	if (reader->fault)
-		stacks->weight = stacks->all.count = 0;
-	end_file(reader, name);
-	if (!stacks->all.count)
-		VEC_EACH(function, &sampling->functions)
-			if (reading_has_value(&function->self) && function->self.value > 0 &&
-			    function->self.value <= 100)
-				TRY(stacks_add_leaf(stacks, reader->arena, &function->spot,
-						    (double)function->self.value * 1e4));
 	return NULL;
 }
 
-static struct tally_error *read_sampling(struct reader *reader, struct sampling *sampling,
-					 const char *functions, const char *lines,
-					 const char *stacks, const char *summary)
+static struct tally_error *read_stacks(struct folder_reader *reader, char *text,
+				       const char **damage)
+{
+	struct saved_samples *sampling = reader->sampling;
+	struct stacks stacks = { 0 };
+	/* Without the table of functions, nothing tells the kernel's frames from the program's. */
+	if (!sampling->event)
+		return NULL;
+	struct tally_error *error =
+		stacks_parse(&stacks, reader->arena, &sampling->functions, text);
+	if (error && error->code == TALLY_ERROR_INVALID) {
+		*damage = arena_copy(reader->arena, error->cause);
+		tally_error_free(error);
+		return *damage ? NULL : error_no_memory();
+	}
+	TRY(error);
+	if (stacks.weight == sampling->samples ||
+	    fabs(stacks.weight - reader->period) <= reader->period / 1e9)
+		sampling->stacks = stacks;
+	else
+		*damage = "its stacks do not add up to the samples";
+	return NULL;
+}
+
+/* Without @read, it has folded stacks. */
+static struct tally_error *read_file(struct folder_reader *reader, const char *name,
+				     document_reader *read)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const char *path = folder_file(&scratch, reader->folder, name);
+	TRY_ALLOC(path);
+	char *text = NULL;
+	const char *damage = load(&scratch, path, &text);
+	if (read == read_moment) {
+		for (char *line; !damage && (line = strsep(&text, "\r\n"));)
+			if (*line)
+				TRY(read_document(reader, line, read, &damage));
+	} else if (text) {
+		TRY(read ? read_document(reader, text, read, &damage)
+			 : read_stacks(reader, text, &damage));
+	}
+	if (!damage)
+		return NULL;
+	damage = arena_printf(reader->arena, "%s/%s is damaged: %s", reader->folder, name, damage);
+	TRY_ALLOC(damage && VEC_PUSH(reader->arena, &reader->saved->damage, damage));
+	return NULL;
+}
+
+static struct tally_error *read_sampling(struct folder_reader *reader,
+					 struct saved_samples *sampling,
+					 struct recording_files files)
 {
 	reader->sampling = sampling;
-	read_file(reader, functions, read_functions);
-	read_file(reader, lines, read_lines);
-	read_file(reader, summary, read_summary);
-	return read_stacks(reader, stacks);
+	TRY(read_file(reader, files.functions, read_functions));
+	TRY(read_file(reader, files.lines, read_lines));
+	TRY(read_file(reader, files.summary, read_summary));
+	TRY(read_file(reader, files.stacks, NULL));
+	return sampling->stacks.all.count ? NULL
+					  : stacks_of_functions(&sampling->stacks, reader->arena,
+								&sampling->functions);
 }
 
 /* The other files can do without a manifest that is there, but broken. */
-static struct tally_error *read_manifest(struct reader *reader)
+static struct tally_error *read_manifest(struct saved_profile *saved, struct arena *arena,
+					 const char *folder)
 {
-	struct saved_profile *saved = reader->saved;
-	struct tally_error *error = manifest_read(&saved->manifest, reader->folder);
+	struct tally_error *error = manifest_read(&saved->manifest, arena, folder);
 	if (!error || error->code != TALLY_ERROR_INVALID ||
-	    !host_exists("%s/" FOLDER_MANIFEST, reader->folder) ||
-	    !host_exists("%s/" FOLDER_COUNTS, reader->folder))
+	    !host_exists("%s/" FOLDER_MANIFEST, folder) ||
+	    !host_exists("%s/" FOLDER_COUNTS, folder))
 		return error;
-	manifest_free(&saved->manifest);
-	saved->manifest = (struct manifest){ 0 };
-	ADD(reader, &saved->damage, keep(reader, arena_copy(reader->arena, error->cause)));
+	const char *damage = arena_copy(arena, error->cause);
 	tally_error_free(error);
+	TRY_ALLOC(damage && VEC_PUSH(arena, &saved->damage, damage));
 	return NULL;
 }
 
 struct tally_error *saved_profile_read(struct saved_profile *saved, struct arena *arena,
 				       const char *folder)
 {
-#define FILES_OF(name) name ".json", name "-lines.json", name ".folded", name FOLDER_SUMMARY
-	struct reader reader = { .saved = saved, .arena = arena, .folder = folder };
-	*saved = (struct saved_profile){ arena };
-	TRY(jansson_load(&reader.call));
-	TRY(read_manifest(&reader));
-	read_file(&reader, FOLDER_SETUP, read_setup);
-	read_file(&reader, FOLDER_COUNTS, read_counts);
-	read_file(&reader, FOLDER_SYSTEM, read_system);
-	read_file(&reader, FOLDER_TIMELINE, read_moment);
-	read_file(&reader, FOLDER_TOPDOWN, read_topdown);
-	read_file(&reader, FOLDER_LOOPS, read_loops);
-	read_file(&reader, FOLDER_ANNOTATION, read_annotation);
-	read_file(&reader, FOLDER_LOADS ".json", read_loads);
-	TRY(read_sampling(&reader, &saved->time, FOLDER_FUNCTIONS, FOLDER_LINES, FOLDER_STACKS,
-			  FOLDER_SAMPLES_SUMMARY));
-	TRY(read_sampling(&reader, &saved->cause, FILES_OF(FOLDER_BOTTLENECK)));
-	TRY(read_sampling(&reader, &saved->faults, FILES_OF(FOLDER_FAULTS)));
-	TRY(read_sampling(&reader, &saved->switches, FILES_OF(FOLDER_SWITCHES)));
-	TRY_ALLOC(!reader.out_of_memory);
-	return NULL;
-}
-
-void saved_profile_free(struct saved_profile *saved)
-{
-	manifest_free(&saved->manifest);
-	stacks_free(&saved->time.stacks);
-	stacks_free(&saved->cause.stacks);
-	stacks_free(&saved->faults.stacks);
-	stacks_free(&saved->switches.stacks);
+	struct folder_reader reader = { saved, arena, folder };
+	*saved = (struct saved_profile){ 0 };
+	TRY(read_manifest(saved, arena, folder));
+	TRY(read_file(&reader, FOLDER_SETUP, read_setup));
+	TRY(read_file(&reader, FOLDER_COUNTS, read_counts));
+	TRY(read_file(&reader, FOLDER_SYSTEM, read_system));
+	TRY(read_file(&reader, FOLDER_TIMELINE, read_moment));
+	TRY(read_file(&reader, FOLDER_TOPDOWN, read_topdown));
+	TRY(read_file(&reader, FOLDER_LOOPS, read_loops));
+	TRY(read_file(&reader, FOLDER_ANNOTATION, read_annotation));
+	TRY(read_file(&reader, FILES_OF("loads").functions, read_loads));
+	TRY(read_sampling(&reader, &saved->time, FILES_OF_TIME));
+	TRY(read_sampling(&reader, &saved->cause, FILES_OF("bottleneck")));
+	TRY(read_sampling(&reader, &saved->faults, FILES_OF("faults")));
+	return read_sampling(&reader, &saved->switches, FILES_OF("switches"));
 }
 
 struct reading figure_named(const figure_vec *figures, const char *name)

@@ -36,22 +36,11 @@ struct bottleneck {
 	double work; /* the share of the cycles on this kind of core */
 };
 
-/* A function, a line or a loop, with its samples. */
-struct hot_spot {
-	struct spot spot;
-	struct reading self, total;
-	const char *limit, *address; /* of a loop */
-	double instructions;	     /* of a loop */
-	double latency; /* of loads, in cycles; their self is the share of all waiting */
-};
-
-typedef VEC(struct hot_spot) hot_spot_vec;
-
-struct sampling {
+struct saved_samples {
 	const char *event;
 	double samples;
-	double launcher_samples,
-		launcher_share;	       /* which are not among those; of all, from 0 to 1 */
+	double launcher_samples;       /* which are not among those */
+	double launcher_share;	       /* of all, from 0 to 1 */
 	double cpu_time;	       /* of the run that was sampled, in nanoseconds; or 0 */
 	hot_spot_vec functions, lines; /* the hottest first */
 	struct stacks stacks;
@@ -72,11 +61,10 @@ struct annotated {
 };
 
 struct setup_check {
-	const char *status, *name, *finding, *fix;
+	const char *status, *name, *finding;
 };
 
 struct saved_profile {
-	struct arena *arena;
 	struct manifest manifest;
 	VEC(struct setup_check) checks;
 	figure_vec counts, metrics, system;
@@ -84,13 +72,12 @@ struct saved_profile {
 	VEC(struct moment) timeline;
 	VEC(struct tree_node) nodes;
 	struct bottleneck bottleneck;
-	struct sampling time, cause, faults, switches;
+	struct saved_samples time, cause, faults, switches;
 	hot_spot_vec loops, mispredicts, loads;
 	VEC(struct annotated) annotated;
 	VEC(struct note) warnings; /* that the steps gave */
 	string_vec damage;	   /* what is wrong with each file that was left out */
 };
 
-/* Texts go to @arena, but for the manifest's. A zeroed saved profile can be freed. */
+/* All of it is in @arena. */
 FALLIBLE saved_profile_read(struct saved_profile *saved, struct arena *arena, const char *folder);
-void saved_profile_free(struct saved_profile *saved);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/hash.h"
+#include "base/dictionary.h"
 #include "base/text.h"
 #include "report/flame.h"
 
@@ -11,14 +11,15 @@ enum {
 	NAME_SHOWN = 200,	/* bytes */
 };
 
-struct known_stop {
-	struct stop stop;
-	UT_hash_handle hh;
+struct stacks_builder {
+	struct stacks *stacks;
+	struct arena *arena;
+	struct dictionary frames;
 };
 
-void stacks_free(struct stacks *stacks)
+static void builder_free(struct stacks_builder *builder)
 {
-	HASH_CLEAR(hh, stacks->known);
+	dictionary_free(&builder->frames);
 }
 
 const char *stacks_name(struct arena *arena, const char *function, const char *module)
@@ -34,65 +35,52 @@ const char *stacks_name(struct arena *arena, const char *function, const char *m
 	return name;
 }
 
-/* A new one has @text for its function, and no other part. */
-static struct tally_error *find_stop(struct stacks *stacks, struct arena *arena, const char *text,
-				     struct stop **stop, bool *is_new)
+/* A new one has only its number. */
+static struct tally_error *find_frame(struct stacks_builder *builder, const char *text,
+				      struct stack_frame **frame)
 {
-	struct known_stop *known;
-	size_t length = strlen(text);
-	HASH_FIND(hh, stacks->known, text, length, known);
-	if ((*is_new = !known)) {
-		TRY_ALLOC(ARENA_NEW(arena, known, 1) && (text = arena_copy(arena, text)));
-		known->stop =
-			(struct stop){ { text }, &known->stop, .number = stacks->stop_count++ };
-		HASH_ADD_KEYPTR(hh, stacks->known, text, length, known);
-		TRY_ALLOC(HASH_ADDED(known));
-	}
-	*stop = &known->stop;
+	struct stacks *stacks = builder->stacks;
+	uint32_t number;
+	TRY(dictionary_add(&builder->frames, text, &number));
+	if (number == stacks->distinct.count)
+		TRY_ALLOC(ARENA_NEW(builder->arena, *frame, 1) &&
+			  VEC_PUSH(builder->arena, &stacks->distinct, *frame));
+	*frame = stacks->distinct.items[number];
+	(*frame)->number = number;
 	return NULL;
 }
 
-static struct tally_error *find_function(struct stacks *stacks, struct arena *arena,
-					 const char *function, const char *module,
-					 struct stop **stop)
+/* The first word on a function's @module holds. */
+static struct tally_error *find_function(struct stacks_builder *builder, const char *name,
+					 const char *module, struct stack_frame **function)
 {
-	bool is_new;
-	TRY(find_stop(stacks, arena, function, stop, &is_new));
-	if (is_new) {
-		(*stop)->spot.module = module;
-		(*stop)->role = role_of(function, module);
-	}
+	TRY(find_frame(builder, name, function));
+	if ((*function)->function)
+		return NULL;
+	TRY_ALLOC(name = arena_copy(builder->arena, name));
+	**function = (struct stack_frame){
+		{ name, module }, *function, role_of(name, module), (*function)->number
+	};
 	return NULL;
 }
 
-struct tally_error *stacks_introduce(struct stacks *stacks, struct arena *arena,
-				     const char *function, const char *module)
+static struct tally_error *read_frame(struct stacks_builder *builder, char *text,
+				      struct stack_frame **frame)
 {
-	struct stop *stop;
-	return find_function(stacks, arena, function, module, &stop);
-}
-
-static struct tally_error *read_frame(struct stacks *stacks, struct arena *arena, char *text,
-				      const struct stop **frame)
-{
-	struct stop *stop, *function;
+	struct stack_frame *function;
 	char *colon = strrchr(text, ':'), *space = strrchr(text, ' ');
 	uint64_t line;
-	bool is_new;
-	if (!space || !colon || colon < space || !text_to_u64(colon + 1, 10, &line)) {
-		TRY(find_function(stacks, arena, text, NULL, &stop));
-		*frame = stop;
-		return NULL;
-	}
-	TRY(find_stop(stacks, arena, text, &stop, &is_new));
-	*frame = stop;
-	if (!is_new)
+	if (!space || !colon || colon < space || !text_to_u64(colon + 1, 10, &line))
+		return find_function(builder, text, NULL, frame);
+	TRY(find_frame(builder, text, frame));
+	if ((*frame)->function)
 		return NULL;
 	*space = *colon = '\0';
-	TRY(find_function(stacks, arena, text, NULL, &function));
-	*stop = (struct stop){ function->spot, function, function->role, stop->number };
-	stop->spot.line = (unsigned)line;
-	TRY_ALLOC(stop->spot.file = arena_copy(arena, space + 1));
+	TRY(find_function(builder, text, NULL, &function));
+	**frame =
+		(struct stack_frame){ function->spot, function, function->role, (*frame)->number };
+	(*frame)->spot.line = (unsigned)line;
+	TRY_ALLOC((*frame)->spot.file = arena_copy(builder->arena, space + 1));
 	return NULL;
 }
 
@@ -118,27 +106,27 @@ static enum cause cause_of(unsigned roles)
 	return CAUSE_WORK;
 }
 
-static void explain(struct trace *stack)
+static void explain(struct call_stack *stack)
 {
 	unsigned roles = 0, everywhere = 0;
 	bool under_lock = false;
 	for (size_t i = 0; i < stack->depth; i++) {
-		const struct stop *stop = stack->stops[i];
+		const struct stack_frame *frame = stack->frames[i];
 		/* Kernel modules go by any name. */
-		enum role role = stack->in_kernel ? MAX(stop->role, ROLE_KERNEL) : stop->role;
+		enum role role = stack->in_kernel ? MAX(frame->role, ROLE_KERNEL) : frame->role;
 		stack->in_kernel = role >= ROLE_KERNEL;
 		/* In a stripped C library, the slow path is a function without a name. */
 		stack->contended |= role == ROLE_LOCK_WAIT ||
 				    (under_lock && (role == ROLE_KERNEL_CALL ||
-						    strstr(stop->spot.function, "+0x")));
+						    strstr(frame->spot.function, "+0x")));
 		under_lock = role == ROLE_LOCK;
 		everywhere |= 1U << role;
 		roles = role == ROLE_PROGRAM ? 0 : roles | 1U << role;
 		if (role == ROLE_PROGRAM) {
-			stack->owner = stop;
+			stack->owner = frame;
 			stack->callee = NULL;
 		} else if (!stack->callee && !stack->in_kernel) {
-			stack->callee = stop;
+			stack->callee = frame;
 		}
 	}
 	/* What a library's constructor or an interpreter's set-up does is start-up too. */
@@ -148,66 +136,79 @@ static void explain(struct trace *stack)
 	/* The first thread begins in the program, and the others in the C library. */
 	stack->in_thread =
 		everywhere & 1 << ROLE_THREAD ||
-		(stack->depth > 1 && text_after(stack->stops[0]->spot.function, "libc."));
+		(stack->depth > 1 && text_after(stack->frames[0]->spot.function, "libc."));
 }
 
-static struct tally_error *add_stack(struct stacks *stacks, struct arena *arena, struct trace stack)
+static struct tally_error *add_stack(struct stacks_builder *builder, struct call_stack stack)
 {
 	explain(&stack);
-	TRY_ALLOC(VEC_PUSH(arena, &stacks->all, stack));
-	stacks->weight += stack.weight;
+	TRY_ALLOC(VEC_PUSH(builder->arena, &builder->stacks->all, stack));
+	builder->stacks->weight += stack.weight;
 	return NULL;
 }
 
-struct tally_error *stacks_add_leaf(struct stacks *stacks, struct arena *arena,
-				    const struct spot *spot, double weight)
+struct tally_error *stacks_of_functions(struct stacks *stacks, struct arena *arena,
+					const hot_spot_vec *functions)
 {
-	struct trace stack = { .depth = 1, .weight = weight };
-	struct stop *stop;
-	TRY(find_function(stacks, arena, spot->function, spot->module, &stop));
-	TRY_ALLOC(ARENA_NEW(arena, stack.stops, 1));
-	stack.stops[0] = stop;
-	return add_stack(stacks, arena, stack);
+	AUTO(builder_free) struct stacks_builder builder = { stacks, arena };
+	*stacks = (struct stacks){ 0 };
+	VEC_EACH(function, functions) {
+		const struct reading *self = &function->self;
+		if (!reading_has_value(self) || !(self->value > 0 && self->value <= 100))
+			continue;
+		struct call_stack stack = { .depth = 1, .weight = (double)self->value * 1e4 };
+		TRY_ALLOC(ARENA_NEW(arena, stack.frames, 1));
+		TRY(find_function(&builder, function->spot.function, function->spot.module,
+				  stack.frames));
+		TRY(add_stack(&builder, stack));
+	}
+	return NULL;
 }
 
-static struct tally_error *parse_line(struct stacks *stacks, struct arena *arena, char *line)
+static struct tally_error *parse_line(struct stacks_builder *builder, char *line)
 {
 	char *space = strrchr(line, ' ');
 	uint64_t weight;
 	if (!space || !text_to_u64(space + 1, 10, &weight) || weight >> 56)
 		return error_new(TALLY_ERROR_INVALID, "stack %zu does not end in a weight",
-				 stacks->all.count + 1);
+				 builder->stacks->all.count + 1);
 	*space = '\0';
-	struct trace stack = { .weight = (double)weight };
+	struct call_stack stack = { .weight = (double)weight };
 	for (const char *at = line; (at = strchr(at, ';')); at++)
 		stack.depth++;
-	TRY_ALLOC(ARENA_NEW(arena, stack.stops, stack.depth + 1));
+	TRY_ALLOC(ARENA_NEW(builder->arena, stack.frames, stack.depth + 1));
 	strsep(&line, ";");
 	for (size_t i = 0; line; i++)
-		TRY(read_frame(stacks, arena, strsep(&line, ";"), &stack.stops[i]));
-	return add_stack(stacks, arena, stack);
+		TRY(read_frame(builder, strsep(&line, ";"), &stack.frames[i]));
+	return add_stack(builder, stack);
 }
 
 static int by_functions(const void *a, const void *b)
 {
-	const struct trace *x = a, *y = b;
+	const struct call_stack *x = a, *y = b;
 	for (size_t i = 0; i < x->depth && i < y->depth; i++)
-		if (x->stops[i]->function != y->stops[i]->function)
-			return strcmp(x->stops[i]->spot.function, y->stops[i]->spot.function);
+		if (x->frames[i]->function != y->frames[i]->function)
+			return strcmp(x->frames[i]->spot.function, y->frames[i]->spot.function);
 	return ORDER_OF(x->depth, y->depth);
 }
 
-struct tally_error *stacks_parse(struct stacks *stacks, struct arena *arena, char *text)
+struct tally_error *stacks_parse(struct stacks *stacks, struct arena *arena,
+				 const hot_spot_vec *functions, char *text)
 {
+	AUTO(builder_free) struct stacks_builder builder = { stacks, arena };
+	struct stack_frame *known;
+	VEC_EACH(function, functions)
+		TRY(find_function(&builder, function->spot.function, function->spot.module,
+				  &known));
 	for (char *line; (line = strsep(&text, "\r\n"));)
 		if (*line)
-			TRY(parse_line(stacks, arena, line));
+			TRY(parse_line(&builder, line));
 	VEC_SORT(&stacks->all, by_functions);
 	return NULL;
 }
 
 struct box {
-	const struct stop *function;
+	const struct stack_frame *function;
 	size_t depth;
 	double total;
 };
@@ -220,7 +221,7 @@ static bool merge(const struct stacks *stacks, struct arena *arena, box_vec *box
 	index_vec open = { 0 };
 	VEC_EACH(stack, &stacks->all) {
 		for (size_t i = 0; i < stack->depth; i++) {
-			const struct stop *function = stack->stops[i]->function;
+			const struct stack_frame *function = stack->frames[i]->function;
 			if (i >= open.count || boxes->items[open.items[i]].function != function) {
 				open.count = i;
 				if (!VEC_PUSH(arena, &open, boxes->count) ||
@@ -242,7 +243,7 @@ struct tally_error *stacks_draw(const struct stacks *stacks, struct report *repo
 	if (!stacks->weight)
 		return NULL;
 	struct flame *flame = report_flame(report, title, worth);
-	TRY_ALLOC(flame && ARENA_NEW(&scratch, after_name, stacks->stop_count + 1) &&
+	TRY_ALLOC(flame && ARENA_NEW(&scratch, after_name, stacks->distinct.count + 1) &&
 		  merge(stacks, &scratch, &boxes));
 	flame->whole = (uint64_t)stacks->weight;
 	VEC_EACH(box, &boxes) {

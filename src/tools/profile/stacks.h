@@ -11,6 +11,17 @@ struct spot {
 	unsigned line;
 };
 
+/* A function, a line or a loop, with its samples. */
+struct hot_spot {
+	struct spot spot;
+	struct reading self, total;
+	const char *limit, *address; /* of a loop */
+	double instructions;	     /* of a loop */
+	double latency; /* of loads, in cycles; their self is the share of all waiting */
+};
+
+typedef VEC(struct hot_spot) hot_spot_vec;
+
 enum cause {
 	CAUSE_WORK,
 	CAUSE_FAULTS,
@@ -25,46 +36,42 @@ enum cause {
 };
 
 /* A function, or one line of it. Equal ones are the same object. */
-struct stop {
+struct stack_frame {
 	struct spot spot;
-	const struct stop *function; /* the one without a line */
+	const struct stack_frame *function; /* the one without a line */
 	enum role role;
 	size_t number; /* from 0 */
 };
 
-struct trace {
-	const struct stop **stops; /* from the outermost in, without the thread's name */
+struct call_stack {
+	struct stack_frame **frames; /* from the outermost in, without the thread's name */
 	size_t depth;
 	double weight;
 	enum cause cause;
-	const struct stop *owner;  /* the innermost of the program's own; or NULL */
-	const struct stop *callee; /* what the owner called; or NULL */
+	const struct stack_frame *owner;  /* the innermost of the program's own; or NULL */
+	const struct stack_frame *callee; /* what the owner called; or NULL */
 	bool in_kernel, in_thread;
 	bool contended, spinning; /* for a lock */
 	bool preempted;		  /* as a sample of context switches: it did not ask to sleep */
 };
 
-/* A zeroed one is empty, and can be freed. */
+/* A zeroed one is empty. */
 struct stacks {
-	VEC(struct trace) all;
+	VEC(struct call_stack) all;
 	double weight;
-	size_t stop_count;
-	struct known_stop *known;
+	VEC(struct stack_frame *) distinct; /* frames, by number */
 };
 
-/* Only the index; the rest is in the arena. */
-void stacks_free(struct stacks *stacks);
+/*
+ * A frame is "function" or "function file:line", and @functions tell its binary. @text is cut up.
+ * After an error, @stacks has a part.
+ */
+FALLIBLE stacks_parse(struct stacks *stacks, struct arena *arena, const hot_spot_vec *functions,
+		      char *text);
 
-/* Before parsing, since folded stacks do not name binaries. The first word on a name holds. */
-FALLIBLE stacks_introduce(struct stacks *stacks, struct arena *arena, const char *function,
-			  const char *module);
-
-/* A frame is "function" or "function file:line". @text is cut up. */
-FALLIBLE stacks_parse(struct stacks *stacks, struct arena *arena, char *text);
-
-/* A stack of one frame, for samples that have no other. */
-FALLIBLE stacks_add_leaf(struct stacks *stacks, struct arena *arena, const struct spot *spot,
-			 double weight);
+/* For samples that have no stacks: one of a single frame for each function. */
+FALLIBLE stacks_of_functions(struct stacks *stacks, struct arena *arena,
+			     const hot_spot_vec *functions);
 
 /* What stacks call a function: one without a name goes by its binary. NULL without memory. */
 const char *stacks_name(struct arena *arena, const char *function, const char *module);

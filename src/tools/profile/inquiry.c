@@ -1,8 +1,9 @@
+#include "tools/profile/inquiry.h"
+
 #include <sys/param.h>
 
 #include "base/stats/spread.h"
 #include "base/text.h"
-#include "tools/profile/inquiry.h"
 
 enum {
 	LEAST_SAMPLES = 5,
@@ -19,40 +20,40 @@ const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...)
 	return text ?: "";
 }
 
-const struct stop *stack_culprit(const struct trace *stack)
+const struct stack_frame *stack_culprit(const struct call_stack *stack)
 {
-	const struct stop *last = NULL;
+	const struct stack_frame *last = NULL;
 	for (size_t i = 0;
-	     !stack->owner && i < stack->depth && stack->stops[i]->role < ROLE_KERNEL;)
-		last = stack->stops[i++];
+	     !stack->owner && i < stack->depth && stack->frames[i]->role < ROLE_KERNEL;)
+		last = stack->frames[i++];
 	return stack->owner ?: last;
 }
 
-bool shortlist_has(const struct shortlist *list, const struct trace *stack)
+bool shortlist_has(const struct shortlist *list, const struct call_stack *stack)
 {
-	const struct stop *culprit = stack_culprit(stack);
+	const struct stack_frame *culprit = stack_culprit(stack);
 	for (size_t i = 0; culprit && i < list->count; i++)
 		if (culprit->function == list->functions[i])
 			return true;
 	return false;
 }
 
-/* Finds the stop that gathers the most weight. */
+/* Finds the frame that gathers the most weight. */
 struct election {
 	double *votes, most;
-	const struct stop *winner;
+	const struct stack_frame *winner;
 };
 
-static void vote(struct election *election, const struct stop *stop, double weight)
+static void vote(struct election *election, const struct stack_frame *frame, double weight)
 {
-	if (stop && (election->votes[stop->number] += weight) > election->most) {
-		election->most = election->votes[stop->number];
-		election->winner = stop;
+	if (frame && (election->votes[frame->number] += weight) > election->most) {
+		election->most = election->votes[frame->number];
+		election->winner = frame;
 	}
 }
 
 /* The table of lines has whole paths, and stands in where stacks have no lines. */
-static void complete_spot(const struct sampling *sampling, struct spot *spot)
+static void complete_spot(const struct saved_samples *sampling, struct spot *spot)
 {
 	const struct hot_spot *best = NULL;
 	VEC_EACH(row, &sampling->lines)
@@ -64,13 +65,13 @@ static void complete_spot(const struct sampling *sampling, struct spot *spot)
 		*spot = best->spot;
 }
 
-struct blame inquiry_blame(struct inquiry *inquiry, const struct sampling *sampling,
+struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *sampling,
 			   stack_test *test, const void *wanted)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	const struct stacks *stacks = &sampling->stacks;
 	struct election functions = { 0 }, lines = { 0 }, callees = { 0 };
-	size_t count = stacks->stop_count + 1;
+	size_t count = stacks->distinct.count + 1;
 	if (!ARENA_NEW(&scratch, functions.votes, count) ||
 	    !ARENA_NEW(&scratch, lines.votes, count) ||
 	    !ARENA_NEW(&scratch, callees.votes, count)) {
@@ -78,12 +79,12 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct sampling *sampl
 		return (struct blame){ 0 };
 	}
 	VEC_EACH(stack, &stacks->all) {
-		const struct stop *culprit = stack_culprit(stack);
+		const struct stack_frame *culprit = stack_culprit(stack);
 		if (culprit && test(stack, wanted))
 			vote(&functions, culprit->function, stack->weight);
 	}
 	VEC_EACH(stack, &stacks->all) {
-		const struct stop *culprit = stack_culprit(stack);
+		const struct stack_frame *culprit = stack_culprit(stack);
 		if (!culprit || culprit->function != functions.winner || !test(stack, wanted))
 			continue;
 		vote(&lines, culprit, stack->weight);
@@ -110,7 +111,7 @@ struct reading estimate(double value)
 	return (struct reading){ value, .coverage = 1, .status = TALLY_ESTIMATED };
 }
 
-struct reading sampled_share(const struct sampling *sampling, double share)
+struct reading sampled_share(const struct saved_samples *sampling, double share)
 {
 	struct reading reading = estimate(100 * share);
 	if (!sampling->samples || !sampling->functions.count)
@@ -185,41 +186,4 @@ double lead_absorb(struct inquiry *inquiry, struct lead *lead, const char *funct
 		return share;
 	}
 	return 0;
-}
-
-static int by_promise(const void *a, const void *b)
-{
-	const struct lead *x = a, *y = b;
-	return ORDER_OF(x->about_machine, y->about_machine)
-		       ?: ORDER_OF(y->share.value, x->share.value)
-				  ?: strcmp(x->kind, y->kind);
-}
-
-/* And the machine is not to blame for runs that differ so. */
-static void doubt_all(struct inquiry *inquiry)
-{
-	size_t kept = 0;
-	VEC_EACH(lead, &inquiry->leads) {
-		lead->doubt = "the runs did different work, so this may hold for only some of them";
-		if (!lead->about_machine)
-			inquiry->leads.items[kept++] = *lead;
-	}
-	inquiry->leads.count = kept;
-}
-
-struct tally_error *findings_make(const struct saved_profile *saved, lead_vec *leads)
-{
-	struct inquiry inquiry = { saved, saved->arena, budget_of(saved) };
-	find_hot_code(&inquiry);
-	find_locking(&inquiry);
-	find_overheads(&inquiry);
-	find_stalls(&inquiry);
-	find_idling(&inquiry);
-	find_flatness(&inquiry);
-	if (runs_differ_in_work(saved))
-		doubt_all(&inquiry);
-	TRY_ALLOC(!inquiry.out_of_memory);
-	VEC_SORT(&inquiry.leads, by_promise);
-	*leads = inquiry.leads;
-	return NULL;
 }

@@ -1,0 +1,43 @@
+/* What `diff` is asked to compare, and what it has gathered. */
+#pragma once
+
+#include "sample/hotspots/diff.h"
+#include "tools/bench/schedule.h"
+#include "tools/common/endings.h"
+#include "tools/report/recorded.h"
+
+enum {
+	MISSING_PERCENT_MAX = 1, /* of the samples, for a recording to count as whole */
+};
+
+struct diff_request {
+	const char *operands[SIDES];   /* recordings, or command lines */
+	struct recorded_choice choice; /* its event and its search */
+	enum diff_by by;
+
+	bool runs_commands; /* the rest is only for that */
+	const char *shell;
+	uint64_t frequency;	  /* or 0 */
+	struct schedule schedule; /* but for its seed */
+	bool ignores_failure, shows_output;
+};
+
+/* A zeroed one can be freed. It borrows its request. */
+struct diff_result {
+	const struct diff_request *request;
+	struct diff diff;
+	struct recorded firsts[SIDES]; /* of each side, for its event and its notes */
+	size_t events[SIDES];
+	size_t rounds; /* that are complete */
+	bool damaged;
+	struct ending ending;
+	struct report report; /* with the notes so far */
+};
+
+/* Adds both recordings of a round. */
+FALLIBLE diff_add_round(struct diff_result *result, const char *const paths[SIDES]);
+
+/* Ends the report's notes, once it has its tables. */
+void diff_explain(struct diff_result *result);
+
+void diff_result_free(struct diff_result *result);

@@ -1,0 +1,159 @@
+#include "tools/profile/diagnosis.h"
+
+#include "base/text.h"
+#include "report/complaints.h"
+#include "tools/common/membership.h"
+#include "tools/profile/rules.h"
+
+enum {
+	COMMAND_SHOWN = 120, /* bytes */
+};
+
+static int by_promise(const void *a, const void *b)
+{
+	const struct lead *x = a, *y = b;
+	return ORDER_OF(x->about_machine, y->about_machine)
+		       ?: ORDER_OF(y->share.value, x->share.value)
+				  ?: strcmp(x->kind, y->kind);
+}
+
+/* And the machine is not to blame for runs that differ so. */
+static void doubt_all(struct inquiry *inquiry)
+{
+	size_t kept = 0;
+	VEC_EACH(lead, &inquiry->leads) {
+		lead->doubt = "the runs did different work, so this may hold for only some of them";
+		if (!lead->about_machine)
+			inquiry->leads.items[kept++] = *lead;
+	}
+	inquiry->leads.count = kept;
+}
+
+static const char *command_text(struct inquiry *inquiry)
+{
+	const char *text = "";
+	VEC_EACH(word, &inquiry->saved->manifest.command)
+		if (strlen(text) <= COMMAND_SHOWN)
+			text = inquiry_printf(inquiry, "%s%s%s", text, *text ? " " : "", *word);
+	return text_shorten(inquiry->arena, *text ? text : "unknown", COMMAND_SHOWN);
+}
+
+struct tally_error *diagnosis_make(struct arena *arena, const char *folder,
+				   const struct diagnosis **diagnosis)
+{
+	struct diagnosis *made;
+	TRY_ALLOC(ARENA_NEW(arena, made, 1));
+	struct saved_profile *saved = &made->saved;
+	TRY(saved_profile_read(saved, arena, folder));
+	struct inquiry inquiry = { saved, arena, budget_of(saved) };
+	find_hot_code(&inquiry);
+	find_locking(&inquiry);
+	find_overheads(&inquiry);
+	find_stalls(&inquiry);
+	find_idling(&inquiry);
+	find_flatness(&inquiry);
+	if (runs_differ_in_work(saved))
+		doubt_all(&inquiry);
+	VEC_SORT(&inquiry.leads, by_promise);
+	made->leads = inquiry.leads;
+	made->folder = folder;
+	TRY_ALLOC((made->command = command_text(&inquiry)) && !inquiry.out_of_memory);
+	if (saved->manifest.command.count)
+		made->launcher = launcher_in(saved->manifest.command.items);
+	/* A script may start the launcher, which then shows only in the samples. */
+	if (!made->launcher && saved->time.launcher_samples)
+		made->launcher = "the launcher";
+	*diagnosis = made;
+	return NULL;
+}
+
+void diagnosis_warn(const struct diagnosis *diagnosis, struct report *report)
+{
+	const struct saved_profile *saved = &diagnosis->saved;
+	VEC_EACH(damage, &saved->damage)
+		report_warn(report, report_printf(report, "%s; the rest is reported", *damage),
+			    "copy the folder again, or make a new profile");
+	if (runs_differ_in_work(saved))
+		report_warn(
+			report,
+			report_printf(report,
+				      "the runs in %s differ severalfold in CPU time: the command "
+				      "does not do the same work each time",
+				      diagnosis->folder),
+			"use --once, or have the command undo what an earlier run has left");
+	if (saved->manifest.interrupted)
+		report_warn(report,
+			    report_printf(report, "the profile in %s was interrupted",
+					  diagnosis->folder),
+			    NULL);
+	if (saved->manifest.exit_status)
+		report_warn(
+			report,
+			report_printf(report,
+				      "the command ended with status %d, so %s may not show its "
+				      "usual work",
+				      saved->manifest.exit_status, diagnosis->folder),
+			NULL);
+}
+
+/* Steps that were not done for one reason share a note. */
+static void tell_of_steps(struct report *report, const struct manifest *manifest)
+{
+	const struct step_record *steps = manifest->steps.items;
+	for (size_t first = 0, end; first < manifest->steps.count; first = end) {
+		const struct step_record *step = &steps[first];
+		string_vec names = { 0 };
+		for (end = first; end < manifest->steps.count && steps[end].state == step->state &&
+				  text_equal(steps[end].reason, step->reason);
+		     end++)
+			names_add(report, &names, steps[end].name);
+		if (step->state == STEP_DONE || (step->state == STEP_SKIPPED && step->needless))
+			continue;
+		const char *text = report_printf(report, "%s %s: %s", names_list(report, &names),
+						 step_state_name(step->state),
+						 step->reason ?: "no reason is on record");
+		(step->state == STEP_FAILED ? report_warn : report_note)(report, text,
+									 step->remedy);
+	}
+}
+
+static void tell_of_worth(struct report *report, const struct diagnosis *diagnosis)
+{
+	const struct saved_profile *saved = &diagnosis->saved;
+	const struct lead *leads = diagnosis->leads.items;
+	bool has_findings = leads && !leads->about_machine, few = saved->time.samples < FEW_SAMPLES;
+	if (!has_findings)
+		report_note(report,
+			    few ? "there is no finding: too little was measured"
+				: "there is no finding: no function and no overhead stands out",
+			    few ? NULL : "the page's flame graph shows which callers add up");
+	if (diagnosis->leads.count > 1 && !leads[1].about_machine && leads[0].share.has_interval &&
+	    leads[1].share.has_interval && leads[1].share.high > leads[0].share.low)
+		report_note(report,
+			    "the first two findings are too close for their order to be sure",
+			    NULL);
+	bool is_waiting = has_findings && text_equal(leads->kind, "waiting");
+	if (saved->time.event && few)
+		(is_waiting ? report_note : report_warn)(
+			report,
+			report_printf(report, "too few samples to rank the code by: %.0f",
+				      saved->time.samples),
+			is_waiting || runs_differ_in_work(saved) ? NULL
+								 : "give the command more work");
+	VEC_EACH(warning, &saved->warnings)
+		if (!few || !text_after(warning->text, "too few samples"))
+			report_warn(report, warning->text, warning->remedy);
+}
+
+void diagnosis_explain(const struct diagnosis *diagnosis, struct report *report)
+{
+	const struct saved_profile *saved = &diagnosis->saved;
+	if (diagnosis->launcher)
+		warn_of_launcher(report, diagnosis->launcher);
+	if (diagnosis->launcher && (saved->time.samples || saved->time.launcher_samples))
+		report_note(report, "functions, lines, loops and stacks are the ranks' alone",
+			    NULL);
+	tell_of_steps(report, &saved->manifest);
+	diagnosis_warn(diagnosis, report);
+	tell_of_worth(report, diagnosis);
+}
