@@ -1,6 +1,5 @@
 #include "report/document.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <math.h>
 
@@ -22,22 +21,33 @@ void document_require(struct document *document, bool holds, const char *why)
 
 void document_close(struct document *document)
 {
-	if (document->top.json)
-		document->call.json_delete((json_t *)document->top.json);
+	arena_free(&document->parser.arena);
+	arena_free(&document->input);
 	document->top.json = NULL;
 }
 
-static struct tally_error *parse(struct document *document, struct arena *arena, const char *text,
-				 size_t length, json_error_t *why)
+void document_start(struct document *document, struct arena *arena, char *text, size_t length)
 {
 	document_close(document);
-	*document = (struct document){ { document }, arena, .call = document->call };
-	if (!document->call.json_loadb)
-		TRY(jansson_load(&document->call));
-	/* jansson takes most failures to allocate for errors of syntax. */
-	errno = 0;
-	document->top.json = document->call.json_loadb(text, length, JSON_REJECT_DUPLICATES, why);
-	TRY_ALLOC(document->top.json || errno != ENOMEM);
+	*document = (struct document){ { document }, arena, .parser = { text, text + length } };
+}
+
+bool document_has_next(const struct document *document)
+{
+	return document->parser.at < document->parser.end;
+}
+
+static struct tally_error *open_next(struct document *document, bool alone)
+{
+	document->state = DOCUMENT_SOUND;
+	document->damage = NULL;
+	document->top.json = parser_next(&document->parser);
+	TRY_ALLOC(!document->parser.out_of_memory);
+	if (document->top.json && (kind_in(document->top, NULL) < MEMBER_LIST ||
+				   (alone && document_has_next(document)))) {
+		document->parser.fault = "it is not one object";
+		document->top.json = NULL;
+	}
 	double schema = number_in(document->top, "schema");
 	if (!document->top.json)
 		set_state(document, DOCUMENT_MALFORMED, "its JSON is cut short or malformed");
@@ -48,25 +58,37 @@ static struct tally_error *parse(struct document *document, struct arena *arena,
 	return NULL;
 }
 
+struct tally_error *document_next(struct document *document)
+{
+	return open_next(document, false);
+}
+
 struct tally_error *document_parse(struct document *document, struct arena *arena, const char *text,
 				   size_t length)
 {
-	return parse(document, arena, text, length, &(json_error_t){ 0 });
+	struct arena input = { 0 };
+	char *copy = arena_copy_n(&input, text, length);
+	TRY_ALLOC(copy);
+	document_start(document, arena, copy, length);
+	document->input = input;
+	return open_next(document, true);
 }
 
 struct tally_error *document_read(struct document *document, struct arena *arena, const char *path,
 				  size_t most)
 {
-	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO(arena_free) struct arena input = { 0 };
 	char *text;
 	size_t length;
-	json_error_t why;
-	TRY(host_load_text(&scratch, path, most, &text, &length));
-	TRY(parse(document, arena, text, length, &why));
+	TRY(host_load_text(&input, path, most, &text, &length));
+	document_start(document, arena, text, length);
+	document->input = input;
+	input = (struct arena){ 0 };
+	TRY(open_next(document, true));
 	if (document->top.json)
 		return NULL;
-	return error_new(TALLY_ERROR_INVALID, "%.200s, line %d: this is not whole JSON: %s", path,
-			 why.line, why.text);
+	return error_new(TALLY_ERROR_INVALID, "%.200s, line %zu: this is not whole JSON: %s", path,
+			 document->parser.lines + 1, document->parser.fault);
 }
 
 const char *document_keep(struct document *document, const char *allocated)
@@ -75,20 +97,17 @@ const char *document_keep(struct document *document, const char *allocated)
 	return allocated ?: "";
 }
 
-const json_t *member_in(struct document_row row, const char *key)
+size_t length_in(struct document_row row, const char *table)
 {
-	return key ? row.document->call.json_object_get(row.json, key) : row.json;
+	const struct json_member *list = member_in(row, table);
+	return list && list->kind == MEMBER_LIST ? list->length : 0;
 }
 
 struct document_row row_in(struct document_row row, const char *table, size_t index)
 {
-	row.json = row.document->call.json_array_get(member_in(row, table), index);
+	row.json = member_in(row, table);
+	row.json = row.json && index < length_in(row, NULL) ? &row.json->items[index] : NULL;
 	return row;
-}
-
-const char *peek_in(struct document_row row, const char *key)
-{
-	return row.document->call.json_string_value(member_in(row, key));
 }
 
 const char *text_in(struct document_row row, const char *key)
@@ -112,8 +131,7 @@ void texts_in(struct document_row row, const char *key, string_vec *texts)
 
 double number_in(struct document_row row, const char *key)
 {
-	const json_t *number = member_in(row, key);
-	double value = json_is_number(number) ? row.document->call.json_number_value(number) : NAN;
+	double value = (double)member_number(member_in(row, key));
 	return fabs(value) < 0x1p64 ? value : NAN;
 }
 
@@ -125,8 +143,7 @@ unsigned count_in(struct document_row row, const char *key)
 
 bool flag_in(struct document_row row, const char *key)
 {
-	const json_t *value = member_in(row, key);
-	return json_is_true(value);
+	return kind_in(row, key) == MEMBER_TRUE;
 }
 
 static double bound_in(struct document_row row, const char *prefix, const char *end)

@@ -14,12 +14,13 @@
 #pragma once
 
 #include "base/reading.h"
-#include "report/jansson.h"
+#include "report/parser.h"
+#include "report/report.h"
 
 /* An object in a document: a row of a table, or the top. One that is missing has no members. */
 struct document_row {
 	struct document *document;
-	const json_t *json; /* NULL if it is missing */
+	const struct json_member *json; /* NULL if it is missing */
 };
 
 enum document_state {
@@ -37,16 +38,26 @@ struct document {
 	enum document_state state;
 	const char *damage; /* unless it is sound, why not: "a row has no name" */
 	bool out_of_memory;
-	struct jansson call;
+	struct json_parser parser;
+	struct arena input;
 };
 
-/* Fails only without jansson or memory. Whatever is wrong with @text is damage. */
+/* Fails only without memory. Whatever is wrong with @text is damage. */
 FALLIBLE document_parse(struct document *document, struct arena *arena, const char *text,
 			size_t length);
 
 /* Also fails for a file that cannot be read, has over @most bytes, or is DOCUMENT_MALFORMED. */
 FALLIBLE document_read(struct document *document, struct arena *arena, const char *path,
 		       size_t most);
+
+/*
+ * For documents that follow one another in @text, which is terminated, and is written over. Each
+ * call of document_next() opens one, as document_parse() does.
+ */
+void document_start(struct document *document, struct arena *arena, char *text, size_t length);
+FALLIBLE document_next(struct document *document);
+bool document_has_next(const struct document *document);
+
 void document_close(struct document *document);
 
 /* For the caller's own checks. @why is borrowed. */
@@ -57,17 +68,37 @@ const char *document_keep(struct document *document, const char *allocated);
 #define DOCUMENT_PUSH(document, vec, ...)                                                          \
 	((document)->out_of_memory |= !VEC_PUSH((document)->arena, vec, __VA_ARGS__))
 
-/* For json_is_array(), json_is_null() and the like. NULL if there is none. */
-const json_t *member_in(struct document_row row, const char *key);
+/* NULL if there is none. With a NULL @key, this and all those below read an item of a list. */
+static inline const struct json_member *member_in(struct document_row row, const char *key)
+{
+	if (!key)
+		return row.json;
+	return row.json && row.json->keys & key_bit(key) ? member_find(row.json, key) : NULL;
+}
+
+static inline enum member_kind kind_in(struct document_row row, const char *key)
+{
+	const struct json_member *member = member_in(row, key);
+	return member ? member->kind : MEMBER_NONE;
+}
+
+size_t length_in(struct document_row row, const char *table);
 
 struct document_row row_in(struct document_row row, const char *table, size_t index);
 #define EACH_ROW(row, within, table)                                                               \
-	for (size_t row##_index = 0, row##_once = 1; row##_once; row##_once = 0)                   \
-		for (struct document_row row; ((row) = row_in(within, table, row##_index)).json;   \
-		     row##_index++)
+	for (struct document_row row##_table = { (within).document, member_in(within, table) };    \
+	     row##_table.json; row##_table.json = NULL)                                            \
+		for (struct document_row row = row_in(row##_table, NULL, 0); (row).json;           \
+		     (row) = row_in(row##_table, NULL,                                             \
+				    (size_t)((row).json - row##_table.json->items) + 1))
 
-/* Lasts as long as the document is open. With a NULL @key, these read an item of a list. */
-const char *peek_in(struct document_row row, const char *key);
+/* Lasts as long as the document is open. */
+static inline const char *peek_in(struct document_row row, const char *key)
+{
+	const struct json_member *member = member_in(row, key);
+	return member && member->kind == MEMBER_TEXT ? member->text : NULL;
+}
+
 const char *text_in(struct document_row row, const char *key); /* a copy */
 const char *name_in(struct document_row row,
 		    const char *key); /* the same; "" and damage for none */

@@ -4,24 +4,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#define UNKNOWN_CHARACTER "\xef\xbf\xbd"
+#include "report/utf8.h"
 
-/* The length of the character at @at, or 0. The C library decodes UTF-8 only in such a locale. */
-static size_t decode(const unsigned char *at, size_t left, uint32_t *code)
-{
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t length = (size_t)__builtin_clz(~((uint32_t)*at << 24));
-	*code = *at & 0x7f >> length;
-	if (length < 2 || length > 4 || length > left)
-		return length == 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (at[i] & 0x3f);
-	}
-	bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-	return *code >= least[length] && *code <= 0x10ffff && !surrogate ? length : 0;
-}
+#define UNKNOWN_CHARACTER "\xef\xbf\xbd"
 
 static bool is_control(uint32_t code, enum escape escape)
 {
@@ -102,7 +87,7 @@ size_t escape_write_n(const char *text, size_t length, enum escape escape, FILE 
 			break;
 		char buffer[16];
 		uint32_t code;
-		size_t size = decode((const unsigned char *)text, (size_t)(end - text), &code);
+		size_t size = utf8_decode(text, (size_t)(end - text), &code);
 		if (escape == ESCAPE_LABEL &&
 		    (!size || code == 0xfffd || is_control(code, escape))) {
 			if (out)

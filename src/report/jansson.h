@@ -6,10 +6,6 @@
 #include "base/library.h"
 #include "report/report.h"
 
-enum {
-	REPORT_SCHEMA = 1,
-};
-
 /* clang-format off */
 #define JANSSON_FUNCTIONS(X) \
 	X(json_object) X(json_array) X(json_string) X(json_integer) \

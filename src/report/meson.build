@@ -7,6 +7,7 @@ core_sources += files(
   'html.c',
   'json.c',
   'markdown.c',
+  'parser.c',
   'plot.c',
   'readings.c',
   'render.c',
@@ -14,4 +15,5 @@ core_sources += files(
   'sheet.c',
   'text.c',
   'units.c',
+  'utf8.c',
 )

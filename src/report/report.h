@@ -9,6 +9,10 @@
 #include "base/vec.h"
 #include "report/units.h"
 
+enum {
+	REPORT_SCHEMA = 1,
+};
+
 enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,

@@ -535,3 +535,12 @@ printed_in() {
 	perftally topdown --import saved --cpu-model $zen4 --formula 'hz=cycles/duration_time' --format csv -o report
 	[[ $(wc -l <report) == 41001 && $(tail -n 1 report) == 41000,*,hz,,41000,* ]]
 }
+
+@test "a pipe is kept in TMPDIR, without a name" {
+	mkdir scratch
+	TMPDIR=$PWD/scratch imports - "" --metric 'twice=2 * cycles' < <(counts 21 cycles)
+	is twice 42
+	[[ $(ls -A scratch) == "" ]]
+	run -125 env TMPDIR="$PWD/missing" perftally topdown --import - < <(counts 21 cycles)
+	[[ $output == *"cannot make a temporary copy of standard input: No such file"* ]]
+}

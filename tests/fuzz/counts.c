@@ -162,10 +162,9 @@ struct tally_error *fuzz_merge(struct input_bytes input)
 	total_vec totals = { 0 };
 	for (char *rest = input.text, *file; (file = strsep(&rest, "\f"));) {
 		size_t length = strlen(file);
-		AUTO_FREE char *copy = malloc(length ?: 1);
+		AUTO_FREE char *copy = strdup(file);
 		TRY_ALLOC(copy);
-		/* NOLINTNEXTLINE(bugprone-not-null-terminated-result) */
-		fuzz_forgive(parts_read(&parts, "a file", memcpy(copy, file, length), length));
+		fuzz_forgive(parts_read(&parts, "a file", copy, length));
 	}
 	if (!parts.all.count)
 		return NULL;

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "report/document.h"
+#include "report/jansson.h"
 #include "report/readings.h"
 #include "report/render.h"
 #include "report/sheet.h"
@@ -373,6 +374,39 @@ TEST(a_document_tells_why_it_is_not_ours)
 	}
 }
 
+/* jansson is the judge of what is JSON, and of what it says. */
+TEST(a_document_is_parsed_as_jansson_parses_it)
+{
+	static const char original[] =
+		"{\"t\": \"\\u00e9\\ud83d\\ude00\\n\\\"\\\\é€\", \"n\": -10.25e+1, \"i\": 90,\n"
+		" \"l\": [true, false, null, 0, {}, [\"\"]]}";
+	struct jansson call;
+	assert_succeeds(jansson_load(&call));
+	AUTO(document_close) struct document document = { 0 };
+	const size_t length = sizeof(original) - 1;
+	size_t sound = 0;
+	/* Each byte is replaced by each, and by the end of the text. */
+	for (size_t change = 0; change < length * (length + 1); change++) {
+		char text[sizeof(original)];
+		memcpy(text, original, sizeof(text));
+		text[change % length] = original[change / length];
+		json_t *theirs = call.json_loadb(text, strlen(text), JSON_REJECT_DUPLICATES, NULL);
+		assert_succeeds(document_parse(&document, NULL, text, strlen(text)));
+		REQUIRE(!theirs == (document.state == DOCUMENT_MALFORMED), "wrong about: %s", text);
+		if (!theirs)
+			continue;
+		sound++;
+		assert_true(text_equal(peek_in(document.top, "t"),
+				       call.json_string_value(call.json_object_get(theirs, "t"))));
+		const json_t *number = call.json_object_get(theirs, "n");
+		if (json_is_number(number))
+			assert_near(member_number(member_in(document.top, "n")),
+				    call.json_number_value(number), 0);
+		call.json_delete(theirs);
+	}
+	assert_in_range(sound, length, length * length / 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -390,6 +424,7 @@ int main(void)
 		cmocka_unit_test(one_cell_gives_each_format_its_parts_of_a_reading),
 		cmocka_unit_test(a_document_gives_back_what_was_rendered),
 		cmocka_unit_test(a_document_tells_why_it_is_not_ours),
+		cmocka_unit_test(a_document_is_parsed_as_jansson_parses_it),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

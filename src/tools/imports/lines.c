@@ -7,6 +7,9 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "host/storage/storage.h"
+#include "report/utf8.h"
+
 enum {
 	CHUNK = 64 << 10,
 };
@@ -36,33 +39,21 @@ static uint32_t unit_at(const char *bytes, enum encoding encoding)
 	return (uint32_t)(unsigned char)bytes[!big] << 8 | (unsigned char)bytes[big];
 }
 
-static void put_utf8(uint32_t code, FILE *out)
-{
-	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-	putc_unlocked((int)(leads[more] | code >> 6 * more), out);
-	while (more--)
-		putc_unlocked((int)(0x80 | (code >> 6 * more & 0x3f)), out);
-}
-
-/*
- * Writes @chunk as UTF-8, and leaves in it the start of a character that its end cuts. Not by
- * iconv(), which loads a module that is not there where a static program runs.
- */
+/* Writes @chunk as UTF-8, and leaves in it the start of a character that its end cuts. */
 static bool convert(enum encoding encoding, char *chunk, size_t *length, FILE *out)
 {
 	size_t at = 0;
 	for (; at + 2 <= *length; at += 2) {
 		uint32_t code = unit_at(chunk + at, encoding);
-		if (code >= 0xd800 && code < 0xe000) { /* half of a pair */
+		if (UTF16_IS_SURROGATE(code)) {
 			if (at + 4 > *length)
 				break;
-			uint32_t low = unit_at(chunk + (at += 2), encoding) - 0xdc00;
-			if (code >= 0xdc00 || low >= 0x400)
+			if (!(code = utf16_join(code, unit_at(chunk + (at += 2), encoding))))
 				return false;
-			code = 0x10000 + ((code - 0xd800) << 10 | low);
 		}
-		put_utf8(code, out);
+		char bytes[4];
+		for (size_t i = 0, count = utf8_encode(code, bytes); i < count; i++)
+			putc_unlocked(bytes[i], out);
 	}
 	memmove(chunk, chunk + at, *length -= at);
 	return true;
@@ -72,8 +63,10 @@ static bool convert(enum encoding encoding, char *chunk, size_t *length, FILE *o
 static struct tally_error *spool(struct lines *lines, FILE *in, char *chunk, size_t length,
 				 enum encoding encoding)
 {
-	if (!(lines->file = tmpfile()))
+	AUTO_CLOSE int fd = host_scratch_file();
+	if (fd < 0 || !(lines->file = fdopen(fd, "w+")))
 		return error_system(errno, "cannot make a temporary copy of %s", lines->name);
+	fd = -1;
 	for (size_t added = length; added; length += added) {
 		if (encoding == ENCODING_UTF8) {
 			fwrite(chunk, 1, length, lines->file);

@@ -1,6 +1,7 @@
 /* What `perftally stat` writes with --format json and --format csv. Both have the same columns. */
 #include <math.h>
 
+#include "report/document.h"
 #include "tools/imports/numbers.h"
 #include "tools/imports/reader.h"
 #include "tools/imports/surroundings.h"
@@ -72,39 +73,26 @@ static struct tally_error *add_row(struct reader *reader, const struct own_row *
 	return reader_add(reader, &label, reading);
 }
 
-static double number_in(const struct jansson *call, const json_t *object, const char *key)
+static struct tally_error *read_table(struct reader *reader, struct document_row top,
+				      const char *table)
 {
-	const json_t *number = call->json_object_get(object, key);
-	return json_is_number(number) ? call->json_number_value(number) : NAN;
-}
-
-static struct tally_error *read_table(struct reader *reader, const struct jansson *call,
-				      const json_t *document, const char *key)
-{
-	const json_t *table = call->json_object_get(document, key), *object;
-	for (size_t i = 0; (object = call->json_array_get(table, i)); i++) {
-		struct own_row row = { 0 };
+	EACH_ROW(count, top, table) {
+		struct own_row row = { .sources = length_in(count, "pmus") };
 		for (enum own_column column = 0; column < OWN_COLUMN_COUNT; column++) {
-			const json_t *member = call->json_object_get(
-				column == OWN_TIME ? document : object, keys[column]);
-			row.texts[column] = call->json_string_value(member);
-			row.numbers[column] =
-				json_is_number(member) ? call->json_number_value(member) : NAN;
+			struct document_row holder = column == OWN_TIME ? top : count;
+			row.texts[column] = peek_in(holder, keys[column]);
+			row.numbers[column] = number_in(holder, keys[column]);
 		}
-		while (call->json_array_get(call->json_object_get(object, "pmus"), row.sources))
-			row.sources++;
 		TRY(add_row(reader, &row));
 	}
 	return NULL;
 }
 
-static struct tally_error *read_machine(struct reader *reader, const struct jansson *call,
-					const json_t *document)
+static struct tally_error *read_machine(struct reader *reader, struct document_row machine)
 {
 	struct archive_outline *outline = &reader->outline;
-	const json_t *machine = call->json_array_get(call->json_object_get(document, "machine"), 0);
-	const char *id = call->json_string_value(call->json_object_get(machine, "cpu_id"));
-	if (!machine || !reader->first_reading)
+	const char *id = peek_in(machine, "cpu_id");
+	if (!machine.json || !reader->first_reading)
 		return NULL;
 	bool first = !reader->progress.has_machine, same = text_equal(id, outline->stated.cpu_id);
 	reader->progress.has_machine = true;
@@ -112,7 +100,7 @@ static struct tally_error *read_machine(struct reader *reader, const struct jans
 		TRY_ALLOC(outline->stated.cpu_id = arena_copy(&reader->arena, id));
 	for (enum literal i = 0; i < LITERAL_COUNT; i++) {
 		double *fact = fact_in(&outline->stated, i),
-		       value = number_in(call, machine, fact_name(i));
+		       value = number_in(machine, fact_name(i));
 		*fact = first || *fact == value ? value : NAN;
 	}
 	if (first || same)
@@ -122,38 +110,26 @@ static struct tally_error *read_machine(struct reader *reader, const struct jans
 			    "import each from a file of its own");
 }
 
-static struct tally_error *read_document(struct reader *reader, const struct jansson *call,
-					 const json_t *document)
+struct tally_error *own_json_read(struct reader *reader, const char *text)
 {
-	if (!call->json_object_get(document, "counts"))
+	AUTO(document_close) struct document document = { 0 };
+	TRY(document_parse(&document, &reader->arena, text, strlen(text)));
+	reader->progress.among_counts = true;
+	if (document.state == DOCUMENT_MALFORMED)
+		return reader_damage(reader, "the JSON that ends there is cut short or malformed");
+	if (!kind_in(document.top, "counts"))
 		return NULL;
-	if (number_in(call, document, "schema") != REPORT_SCHEMA)
+	if (document.state != DOCUMENT_SOUND)
 		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s does not have schema %d",
 					      reader->lines.name, REPORT_SCHEMA),
 				    "import it with the version of perftally that wrote it");
-	const char *program = call->json_string_value(
-		call->json_array_get(call->json_object_get(document, "command"), 0));
-	if (program && !reader->outline.subject)
-		TRY_ALLOC(reader->outline.subject = arena_copy(&reader->arena, program));
+	if (!reader->outline.subject)
+		reader->outline.subject = text_in(row_in(document.top, "command", 0), NULL);
+	TRY_ALLOC(!document.out_of_memory);
 	reader->progress.breaks = true;
-	TRY(read_machine(reader, call, document));
-	TRY(read_table(reader, call, document, "counts"));
-	return read_table(reader, call, document, "times");
-}
-
-struct tally_error *own_json_read(struct reader *reader, const char *text)
-{
-	struct jansson *call = &reader->jansson;
-	if (!call->json_loadb)
-		TRY(jansson_load(call));
-	json_error_t failure;
-	json_t *document = call->json_loadb(text, strlen(text), JSON_REJECT_DUPLICATES, &failure);
-	reader->progress.among_counts = true;
-	if (!document)
-		return reader_damage(reader, "the JSON that ends there is cut short or malformed");
-	struct tally_error *error = read_document(reader, call, document);
-	call->json_delete(document);
-	return error;
+	TRY(read_machine(reader, row_in(document.top, "machine", 0)));
+	TRY(read_table(reader, document.top, "counts"));
+	return read_table(reader, document.top, "times");
 }
 
 bool own_csv_begin(struct reader *reader, const char *header)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/dictionary.h"
-#include "report/jansson.h"
 #include "tools/imports/archive.h"
 #include "tools/imports/lines.h"
 #include "tools/imports/record.h"
@@ -93,7 +92,6 @@ struct reader {
 	struct record record, spare;
 	struct cells cells;
 	struct metric_table spare_table;
-	struct jansson jansson;
 	char *object; /* of JSON, gathered from several lines */
 };
 

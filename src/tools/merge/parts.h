@@ -1,7 +1,7 @@
 /* The saved results of ranks, hosts and passes, each reduced to what can be joined. */
 #pragma once
 
-#include "base/lookup.h"
+#include "base/dictionary.h"
 #include "base/reading.h"
 #include "base/text.h"
 #include "events/formula/formula.h"
@@ -66,19 +66,18 @@ struct parts {
 	struct arena arena;
 	VEC(struct part) all;
 	VEC(struct quantity) quantities;
-	string_vec texts; /* by their numbers, from 1 */
-	size_t reports;	  /* that were begun */
+	struct dictionary texts;
+	size_t reports; /* that were begun */
 
-	struct part_text *known_texts;
 	struct lookup known_quantities, known_regions;
 	VEC(struct entry) pending;
 };
 
 /*
- * Adds the reports in @text, which need not be terminated. After an error none of them is there;
- * TALLY_ERROR_UNSUPPORTED means that it is whole, but no result of `stat` or `topdown`.
+ * Adds the reports in @text, which is terminated, and is written over. After an error none of them
+ * is there; TALLY_ERROR_UNSUPPORTED means that it is whole, but no result of `stat` or `topdown`.
  */
-FALLIBLE parts_read(struct parts *parts, const char *name, const char *text, size_t length);
+FALLIBLE parts_read(struct parts *parts, const char *name, char *text, size_t length);
 FALLIBLE parts_read_file(struct parts *parts, const char *path);
 void parts_free(struct parts *parts);
 

@@ -10,7 +10,7 @@
 enum {
 	MOST_OF_THE_WORK = 90, /* percent */
 	FILE_BYTES_MAX = 1 << 30,
-	DOCUMENT_BYTES_MAX = 128 << 20, /* jansson needs ten times that, and more */
+	DOCUMENT_BYTES_MAX = 128 << 20, /* parsing takes about three times that */
 };
 
 struct folder_reader {
@@ -25,8 +25,8 @@ struct folder_reader {
 
 static void require_table(struct document_row top, const char *key)
 {
-	const json_t *table = member_in(top, key);
-	document_require(top.document, json_is_array(table), "it lacks its chief table");
+	document_require(top.document, kind_in(top, key) == MEMBER_LIST,
+			 "it lacks its chief table");
 }
 
 static struct spot spot_in(struct document_row row, const char *function_key)
