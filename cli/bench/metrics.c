@@ -322,8 +322,8 @@ static struct tally_error *plan_counters(struct bench_job *job)
 	pair_vec ties = { 0 }, wishes = { 0 };
 	if (job->formulas)
 		TRY(bench_formulas_tie(job->formulas, &job->arena, &ties, &wishes));
-	return arrange_with_wishes(&job->arrangement, &job->machine, &job->events, &ties, &wishes,
-				   PIN_IF_NEEDED);
+	return arrange(&job->arrangement, &job->machine, &job->events,
+		       (struct arrange_options){ PIN_IF_NEEDED, ties, wishes });
 }
 
 /* Without the metric that decides, the runs would be for nothing. */

@@ -143,14 +143,14 @@ static struct tally_error *find_subjects(struct request *request, subject_vec *s
 	}
 	AUTO(machine_free) struct machine machine = { 0 };
 	CPU_EACH(cpu, machine_online(&machine)) {
-		struct cpu_id id = cpu_identify(cpu);
+		struct cpu_id id = cpu_identify(&machine.misread, cpu);
 		struct subject *same = NULL;
 		VEC_EACH(subject, subjects)
 			same = text_equal(subject->id.text, id.text) ? subject : same;
 		TRY_ALLOC(same || VEC_PUSH(arena, subjects, (struct subject){ id }));
 		cpus_add(&(same ?: VEC_LAST(subjects))->cpus, cpu);
 	}
-	return NULL;
+	return machine_check(&machine, NULL);
 }
 
 static void add_subject(struct report *report, struct table *table, const struct subject *subject)

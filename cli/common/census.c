@@ -136,15 +136,15 @@ static void add_notes(struct report *report, const census_vec *entries)
 
 	char offline[HOST_LINE_MAX];
 	int64_t smt;
-	if (has_core && host_read_number(&smt, CPU_FOLDER "/smt/active") && smt)
+	if (has_core && host_read_number(NULL, &smt, CPU_FOLDER "/smt/active") && smt)
 		report_note(report,
 			    "SMT is on: the figures are for each hardware thread, and some CPUs "
 			    "offer more with it off",
 			    NULL);
 	struct cpus present, absent;
-	if (host_read(offline, sizeof(offline), CPU_FOLDER "/present") &&
+	if (host_read(NULL, offline, sizeof(offline), CPU_FOLDER "/present") &&
 	    cpus_parse(offline, &present) &&
-	    host_read(offline, sizeof(offline), CPU_FOLDER "/offline") &&
+	    host_read(NULL, offline, sizeof(offline), CPU_FOLDER "/offline") &&
 	    cpus_parse(offline, &absent)) {
 		cpus_intersect(&absent, &present);
 		if (cpus_count(&absent))
@@ -164,7 +164,7 @@ struct tally_error *census_show(struct delivery *delivery, bool nominal)
 	census_vec entries = { 0 };
 	TRY(delivery_open(delivery, STDOUT_FILENO));
 	TRY(survey_start(&survey));
-	TRY(census_take(&report.arena, &machine, &survey, &entries));
+	TRY(census_take(&report.arena, &machine, &survey, NULL, &entries));
 	add_pmus(&report, &entries);
 	add_sets(&report, &entries);
 	/* Starting libpfm takes longer than measuring a CPU. */

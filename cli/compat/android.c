@@ -30,15 +30,16 @@ static struct tally_error *look_for_app(struct stat_job *job)
 	AUTO(arena_free) struct arena scratch = { 0 };
 	process_vec all = { 0 };
 	size_t length = strlen(job->app);
-	host_list_processes(&scratch, &all);
+	struct misread misread = { 0 };
+	TRY(host_list_processes(&scratch, &all));
 	VEC_EACH(process, &all) {
-		const char *name = host_program_name(&scratch, process->pid);
+		const char *name = host_program_name(&misread, &scratch, process->pid);
 		if (name && strncmp(name, job->app, length) == 0 &&
 		    (!name[length] || name[length] == ':'))
 			TRY_ALLOC(
 				VEC_PUSH(&job->arena, &job->experiment.target.pids, process->pid));
 	}
-	return NULL;
+	return misread_check(&misread, NULL);
 }
 
 struct tally_error *android_wait_for_app(struct stat_job *job)

@@ -470,7 +470,7 @@ static struct tally_error *print_counters(struct stat_job *job)
 	TRY(stat_free_counters(job));
 	TRY(delivery_open(&job->delivery, STDOUT_FILENO));
 	TRY(survey_start(&job->survey));
-	TRY(census_take(&job->arena, &job->machine, &job->survey, &entries));
+	TRY(census_take(&job->arena, &job->machine, &job->survey, NULL, &entries));
 	if (!entries.count || !entries.items[0].pmu->core ||
 	    entries.items[0].status != TALLY_EXACT) {
 		struct reason reason = entries.count && entries.items[0].pmu->core

@@ -86,15 +86,15 @@ static struct tally_error *count_taken(struct visit *visit, unsigned *most)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	census_vec entries = { 0 };
-	TRY(census_take(&scratch, &visit->machine, &visit->survey, &entries));
-	bool watchdog = tenants_watchdog() == WATCHDOG_COUNTS;
+	TRY(census_take(&scratch, &visit->machine, &visit->survey, NULL, &entries));
+	bool watchdog = tenants_watchdog(&visit->machine.misread) == WATCHDOG_COUNTS;
 	VEC_EACH(entry, &entries) {
 		const struct capacity *capacity = &entry->capacity;
 		unsigned taken = capacity->total.general - capacity->free.general;
 		if (entry->pmu->core && entry->status == TALLY_EXACT && taken)
 			*most = MAX(*most, taken - (watchdog && !capacity->total.fixed));
 	}
-	return NULL;
+	return machine_check(&visit->machine, NULL);
 }
 
 static struct tally_error *check_holders(struct visit *visit)

@@ -69,7 +69,8 @@ struct tally_error *microbench_run(struct microbench *microbench, char *const *a
 	AUTO_CLOSE int file = host_scratch_file(), out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0),
 		       errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (file < 0 || out < 0 || errors < 0)
-		return error_system(errno, "cannot make a file in TMPDIR");
+		return host_scratch_advise(error_system(errno, "cannot make a file in TMPDIR"),
+					   NULL);
 	AUTO(job_free) struct job job = { 0 };
 	dup2(file, STDOUT_FILENO);
 	dup2(file, STDERR_FILENO);
@@ -236,8 +237,8 @@ static struct tally_error *prepare(struct measurement *measurement)
 					     &(struct plan_layout){ 0 });
 	TRY(survey_start(&measurement->survey));
 	TRY(survey_events(&measurement->survey, microbench->machine, events, true));
-	return arrange(&measurement->arrangement, microbench->machine, events, &(pair_vec){ 0 },
-		       PIN_IF_NEEDED);
+	return arrange(&measurement->arrangement, microbench->machine, events,
+		       (struct arrange_options){ 0 });
 }
 
 static const struct reason lost_in_start = {

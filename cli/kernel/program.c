@@ -130,9 +130,11 @@ struct tally_error *loop_program_of_program(struct microbench *microbench, const
 struct tally_error *builtin_memory(const struct builtin *builtin, int cpu, uint64_t *bytes)
 {
 	unsigned level = builtin->cache_level;
-	*bytes = level ? topology_cache_size(cpu, level) / 2 : 0;
+	struct misread misread = { 0 };
+	*bytes = level ? topology_cache_size(&misread, cpu, level) / 2 : 0;
 	for (unsigned lower = level; level == BEYOND_CACHES && !*bytes && --lower;)
-		*bytes = 4 * topology_cache_size(cpu, lower);
+		*bytes = 4 * topology_cache_size(&misread, cpu, lower);
+	TRY(misread_check(&misread, NULL));
 	*bytes = MIN(*bytes, MOST_CHASE);
 	if (*bytes || !level)
 		return NULL;

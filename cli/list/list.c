@@ -203,7 +203,7 @@ static const char *describe_alias(struct listing *listing, const struct pmu *pmu
 	char terms[HOST_LINE_MAX] = "";
 	if (arm || generic)
 		return arm ? arm->description : generic->description;
-	host_read(terms, sizeof(terms), PMU_FOLDER "/%s/events/%s", pmu->name, alias);
+	host_read(pmu->misread, terms, sizeof(terms), PMU_FOLDER "/%s/events/%s", pmu->name, alias);
 	return report_printf(&listing->report, "%s", terms);
 }
 
@@ -283,11 +283,11 @@ static struct tally_error *gather(struct listing *listing)
 		TRY(list_tracepoints(listing));
 	/* Scripts give a plain dump's names to -e. */
 	if (listing->only_names && !*listing->patterns)
-		return NULL;
+		return machine_check(&listing->machine, NULL);
 	if (listing_wants(listing, "metric", NULL, NULL) ||
 	    listing_wants(listing, "metricgroup", NULL, NULL))
 		TRY(list_metrics(listing, metrics, groups));
-	return NULL;
+	return machine_check(&listing->machine, NULL);
 }
 
 struct tally_error *list_visit(const char *const *patterns, entry_visitor *visit, void *state)

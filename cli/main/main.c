@@ -7,7 +7,6 @@
 #include "cli/compat/perf_version.h"
 #include "cli/main/complete.h"
 #include "cli/main/manual.h"
-#include "host/files.h"
 #include "host/process/supervisor.h"
 #include "host/rank.h"
 #include "host/storage/claims.h"
@@ -119,7 +118,7 @@ int main(int argc, char **argv)
 	host_guard_standard_streams();
 	claims_start();
 	struct ending ending = { 0 };
-	struct tally_error *error = host_check_reads(dispatch(argc, argv, &ending));
+	struct tally_error *error = dispatch(argc, argv, &ending);
 	/* A reader that has had enough, such as head, is no fault to report. */
 	if (error && error->system_error == EPIPE) {
 		tally_error_free(error);

@@ -65,8 +65,9 @@ static void clear_progress(struct profile_job *job)
 static void add_up_pressure(struct manifest *manifest, bool starting)
 {
 	char text[256];
-	const char *total =
-		host_read(text, sizeof(text), "/proc/pressure/cpu") ? strstr(text, "total=") : NULL;
+	const char *total = host_read(NULL, text, sizeof(text), "/proc/pressure/cpu")
+				    ? strstr(text, "total=")
+				    : NULL;
 	uint64_t now = total ? 1000 * strtoull(total + strlen("total="), NULL, 10) : 0;
 	manifest->cpu_pressure += starting ? -now : now;
 	manifest->has_pressure = now && !starting;
@@ -157,13 +158,14 @@ static struct tally_error *describe(struct profile_job *job)
 	char started[32];
 	uname(&system);
 	strftime(started, sizeof(started), "%FT%TZ", gmtime_r(&(time_t){ time(NULL) }, &parts));
-	struct cpu_model model = cpu_model_read();
+	struct cpu_model model = cpu_model_read(&machine.misread);
 	TRY_ALLOC((manifest->started = arena_copy(&job->arena, started)) &&
 		  (manifest->host = arena_copy(&job->arena, system.nodename)) &&
 		  (manifest->kernel = arena_copy(&job->arena, system.release)) &&
 		  (manifest->cpu =
 			   arena_copy(&job->arena, *model.name ? model.name : system.machine)));
 	manifest->cpus = cpus_count(machine_online(&machine));
+	TRY(machine_check(&machine, NULL));
 	for (char **word = job->argv; *word; word++)
 		TRY_ALLOC(VEC_PUSH(&job->arena, &manifest->command, *word));
 	/* This is what the manifest goes on saying if perftally is killed. */

@@ -75,8 +75,9 @@ static struct tally_error *make_plan(struct stat_job *job)
 				&job->arena, &ties,
 				(struct event_pair){ derivation->other, derivation->event }));
 	job->experiment.plan = &job->arrangement.plan;
-	TRY(arrange_for_rotation(&job->arrangement, &job->machine, &job->events, &ties, &wishes,
-				 job->pinning, runs_to_spare(job)));
+	TRY(arrange(
+		&job->arrangement, &job->machine, &job->events,
+		(struct arrange_options){ job->pinning, ties, wishes, runs_to_spare(job) ?: 1 }));
 	/* A living thread's own row can have a clock, but no hardware counts for it to vouch for.
 	 */
 	if (job->experiment.split.threads || !job->arrangement.plan.has_witness ||
@@ -200,8 +201,8 @@ struct tally_error *stat_free_counters(struct stat_job *job)
 		return NULL;
 	TRY(journal_check_user());
 	/* Where there is no devfreq, there is nothing to free. */
-	if (!host_exists(DEVFREQ_FOLDER))
-		return NULL;
+	if (!host_exists(&job->machine.misread, DEVFREQ_FOLDER))
+		return machine_check(&job->machine, NULL);
 	return tuner_wish(&job->tuner, "devfreq=off") ?: tuner_start(&job->tuner);
 }
 

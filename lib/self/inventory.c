@@ -4,7 +4,6 @@
 
 #include "count/counters/census.h"
 #include "count/holders/holders.h"
-#include "host/files.h"
 
 struct pmu_list {
 	struct tally_pmus public;
@@ -37,8 +36,8 @@ static struct tally_error *list_pmus(struct pmu_list *list)
 	AUTO(survey_free) struct survey survey = { 0 };
 	AUTO(arena_free) struct arena scratch = { 0 };
 	census_vec entries = { 0 };
-	TRY(host_check_reads(survey_start(&survey)));
-	TRY(census_take(&scratch, &machine, &survey, &entries));
+	TRY(survey_start(&survey));
+	TRY(census_take(&scratch, &machine, &survey, NULL, &entries));
 	const struct tally_pmu **link = &list->public.first;
 	for (size_t at = 0; at < entries.count;) {
 		struct census_entry least = census_least(&entries, &at);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "count/counters/bank.h"
-#include "host/files.h"
 #include "host/sched.h"
 #include "host/tasks.h"
 
@@ -17,8 +16,7 @@ enum {
 static int_vec list_threads(struct arena *arena)
 {
 	int_vec tids = { 0 };
-	host_list_threads(arena, getpid(), &tids);
-	tally_error_free(host_check_reads(NULL));
+	tally_error_free(host_list_threads(arena, getpid(), &tids));
 	return tids;
 }
 

@@ -143,7 +143,7 @@ static void take_accounts(const struct reader *reader, struct tally *snapshot)
 		usage = host_thread_usage();
 	if (reader->accounts & LATEST_PID) {
 		UNCANCELLABLE;
-		fields[USAGE_NONE].count = (uint64_t)host_latest_pid();
+		fields[USAGE_NONE].count = (uint64_t)host_latest_pid(NULL);
 	}
 	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_SWITCHES; field++)
 		if (reader->accounts & 1U << field)

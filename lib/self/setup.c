@@ -37,7 +37,7 @@ void setup_rule_out_foreign(struct event_list *events, bool later_threads)
 static void ask_arm_for_registers(struct event_list *events)
 {
 	int64_t allowed;
-	if (!host_read_number(&allowed, "/proc/sys/kernel/perf_user_access") || !allowed)
+	if (!host_read_number(NULL, &allowed, "/proc/sys/kernel/perf_user_access") || !allowed)
 		return;
 	VEC_EACH(event, &events->events)
 		VEC_EACH(code, &event->codes)
@@ -48,12 +48,12 @@ static void ask_arm_for_registers(struct event_list *events)
 
 static struct tally_error *make_plan(struct setup *setup)
 {
-	static const pair_vec no_ties = { 0 };
 	struct arrangement *arrangement = &setup->arrangement;
 	enum pinning pinning = setup->flags & TALLY_PIN	     ? PIN_ALWAYS
 			       : setup->flags & TALLY_NO_PIN ? PIN_NEVER
 							     : PIN_IF_NEEDED;
-	TRY(arrange(arrangement, &setup->machine, &setup->events, &no_ties, pinning));
+	TRY(arrange(arrangement, &setup->machine, &setup->events,
+		    (struct arrange_options){ pinning }));
 	if (!arrangement->pinned || !setup_rotates(setup))
 		return NULL;
 	if (pinning == PIN_ALWAYS)
@@ -63,7 +63,8 @@ static struct tally_error *make_plan(struct setup *setup)
 					      arrangement->plan.passes),
 				    "count them in passes, or do not pin them");
 	arrangement_free(arrangement);
-	return arrange(arrangement, &setup->machine, &setup->events, &no_ties, PIN_NEVER);
+	return arrange(arrangement, &setup->machine, &setup->events,
+		       (struct arrange_options){ PIN_NEVER });
 }
 
 static struct tally_error *require(const struct setup *setup, const struct event *event)
@@ -105,5 +106,5 @@ static struct tally_error *make(struct setup *setup, const char *events, uint64_
 struct tally_error *setup_make(struct setup *setup, const char *events, uint64_t flags,
 			       bool optional)
 {
-	return host_check_reads(make(setup, events, flags, optional));
+	return machine_check(&setup->machine, make(setup, events, flags, optional));
 }

@@ -177,7 +177,7 @@ const struct arm_event *arm_event_by_code(uint64_t config)
 
 static bool is_listed(const struct pmu *pmu, const struct arm_event *event)
 {
-	return host_exists(PMU_FOLDER "/%s/events/%s", pmu->name, event->name);
+	return host_exists(pmu->misread, PMU_FOLDER "/%s/events/%s", pmu->name, event->name);
 }
 
 enum arm_support arm_support(const struct pmu *pmu, uint64_t config)

@@ -20,12 +20,12 @@ static const struct erratum {
 };
 
 /* Adds nothing if none of @cpus has the erratum. */
-static struct tally_error *warn(const struct erratum *erratum, const struct cpus *cpus,
-				struct arena *arena, reason_vec *warnings)
+static struct tally_error *warn(struct misread *misread, const struct erratum *erratum,
+				const struct cpus *cpus, struct arena *arena, reason_vec *warnings)
 {
 	struct cpus affected = { 0 };
 	CPU_EACH(cpu, cpus)
-		if ((cpu_midr(cpu) & MIDR_MODEL_MASK) == erratum->midr)
+		if ((cpu_midr(misread, cpu) & MIDR_MODEL_MASK) == erratum->midr)
 			cpus_add(&affected, cpu);
 	if (!cpus_count(&affected))
 		return NULL;
@@ -46,8 +46,8 @@ struct tally_error *errata_of_machine(struct machine *machine, struct arena *are
 				      reason_vec *warnings)
 {
 	for (size_t i = 0; i < COUNT_OF(errata); i++)
-		TRY(warn(&errata[i], machine_online(machine), arena, warnings));
-	return NULL;
+		TRY(warn(&machine->misread, &errata[i], machine_online(machine), arena, warnings));
+	return machine_check(machine, NULL);
 }
 
 static bool has_code(const struct event_code *code, const struct erratum *erratum)
@@ -81,6 +81,7 @@ static struct tally_error *warn_as_vendor(const struct event_list *events, struc
 struct tally_error *errata_of_events(const struct event_list *events, struct arena *arena,
 				     reason_vec *warnings)
 {
+	struct misread misread = { 0 };
 	for (size_t i = 0; i < COUNT_OF(errata); i++) {
 		struct cpus counting = { 0 };
 		VEC_EACH(event, &events->events)
@@ -88,7 +89,7 @@ struct tally_error *errata_of_events(const struct event_list *events, struct are
 				if (has_code(code, &errata[i]))
 					CPU_EACH(cpu, &code->pmu->cpus)
 						cpus_add(&counting, cpu);
-		TRY(warn(&errata[i], &counting, arena, warnings));
+		TRY(warn(&misread, &errata[i], &counting, arena, warnings));
 	}
-	return warn_as_vendor(events, arena, warnings);
+	return misread_check(&misread, warn_as_vendor(events, arena, warnings));
 }

@@ -183,7 +183,7 @@ static struct tally_error *parse(struct event_list *list, struct machine *machin
 				     .quiet = quiet,
 				     .tracefs = -1 };
 	size_t before = list->events.count;
-	struct tally_error *error = parse_list(&resolver, text);
+	struct tally_error *error = machine_check(machine, parse_list(&resolver, text));
 	release_descriptor(&resolver.tracefs);
 	pfm_release(resolver.pfm);
 	if (!error) {
@@ -191,8 +191,9 @@ static struct tally_error *parse(struct event_list *list, struct machine *machin
 		return NULL;
 	}
 	list->events.count = before;
-	return resolver.fault ? error_point_at(error, text, resolver.fault, resolver.fault_length)
-			      : error;
+	return resolver.fault && !machine->misread.number
+		       ? error_point_at(error, text, resolver.fault, resolver.fault_length)
+		       : error;
 }
 
 struct tally_error *event_list_parse(struct event_list *list, struct machine *machine,

@@ -58,7 +58,8 @@ static struct tally_error *find_layout(struct machine *machine, struct pmu *pmu,
 	}
 	char format[256];
 	layout->term = term;
-	if (!host_read(format, sizeof(format), PMU_FOLDER "/%s/format/%s", pmu->name, term) ||
+	if (!host_read(pmu->misread, format, sizeof(format), PMU_FOLDER "/%s/format/%s", pmu->name,
+		       term) ||
 	    !parse_format(format, &layout->field, &layout->bits))
 		return error_new(TALLY_ERROR_UNSUPPORTED,
 				 "the term '%s' of %s cannot be used for counting", term,
@@ -154,13 +155,14 @@ static struct tally_error *apply_annotations(struct draft *draft, const char *al
 {
 	struct event *event = draft->event;
 	const char *pmu = draft->code.pmu->name;
+	struct misread *misread = draft->code.pmu->misread;
 	char text[HOST_LINE_MAX];
 	int64_t level = 0;
-	if (host_read(text, sizeof(text), PMU_FOLDER "/%s/events/%s.scale", pmu, alias))
+	if (host_read(misread, text, sizeof(text), PMU_FOLDER "/%s/events/%s.scale", pmu, alias))
 		event->scale = number_in_c_locale(text);
-	if (host_read(text, sizeof(text), PMU_FOLDER "/%s/events/%s.unit", pmu, alias))
+	if (host_read(misread, text, sizeof(text), PMU_FOLDER "/%s/events/%s.unit", pmu, alias))
 		TRY_ALLOC(event->unit = arena_copy(draft->resolver->arena, text));
-	host_read_number(&level, PMU_FOLDER "/%s/events/%s.snapshot", pmu, alias);
+	host_read_number(misread, &level, PMU_FOLDER "/%s/events/%s.snapshot", pmu, alias);
 	event->level = level;
 	return NULL;
 }
@@ -172,8 +174,8 @@ static struct tally_error *apply_alias(struct draft *draft, const char *alias)
 	char text[HOST_LINE_MAX];
 	if (draft->code.pmu->annotated)
 		TRY(apply_annotations(draft, alias));
-	if (!(event->scale > 0) ||
-	    !host_read(text, sizeof(text), PMU_FOLDER "/%s/events/%s", pmu, alias))
+	if (!(event->scale > 0) || !host_read(draft->code.pmu->misread, text, sizeof(text),
+					      PMU_FOLDER "/%s/events/%s", pmu, alias))
 		return error_new(TALLY_ERROR_SYSTEM, "cannot read what sysfs says of %s/%s/", pmu,
 				 alias);
 	const struct generic_event *generic = generic_find(alias);

@@ -10,14 +10,14 @@ bool tracepoints_match(int tracefs, struct arena *arena, const char *system, con
 		       string_vec *found)
 {
 	string_vec systems = { 0 };
-	if (tracefs < 0 || !host_list_folders(arena, &systems, tracefs, "events"))
+	if (tracefs < 0 || !host_list_folders(NULL, arena, &systems, tracefs, "events"))
 		return false;
 	VEC_EACH(folder, &systems) {
 		string_vec names = { 0 };
 		/* ftrace's own records are no tracepoints. */
 		if (fnmatch(system, *folder, FNM_CASEFOLD) != 0 || text_equal(*folder, "ftrace"))
 			continue;
-		if (!host_list_folders(arena, &names, tracefs, "events/%s", *folder))
+		if (!host_list_folders(NULL, arena, &names, tracefs, "events/%s", *folder))
 			return false;
 		VEC_EACH(entry, &names) {
 			if (fnmatch(name, *entry, FNM_CASEFOLD) != 0)

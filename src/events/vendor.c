@@ -15,8 +15,9 @@ static struct tally_error *match_cores(struct vendor_tables *vendor, struct mach
 		TRY(catalog_open(catalog));
 	VEC_EACH(core, cores) {
 		struct vendor_table table = { .core = *core };
-		TRY(catalog_match(catalog, cpu_identify(cpus_next(&(*core)->cpus, 0)).text,
-				  &table.model));
+		TRY(catalog_match(
+			catalog, cpu_identify(&machine->misread, cpus_next(&(*core)->cpus, 0)).text,
+			&table.model));
 		if (table.model)
 			TRY_ALLOC(VEC_PUSH(&list->arena, &vendor->tables, table));
 	}
@@ -29,7 +30,8 @@ struct tally_error *vendor_open(struct event_list *list, struct machine *machine
 	if (!list->vendor) {
 		struct vendor_tables *opened;
 		TRY_ALLOC(ARENA_NEW(&list->arena, opened, 1));
-		struct tally_error *error = match_cores(opened, machine, list);
+		struct tally_error *error =
+			machine_check(machine, match_cores(opened, machine, list));
 		if (error) {
 			vendor_close(opened);
 			return error;
@@ -74,10 +76,10 @@ bool vendor_is_instance(const char *pmu, const char *kind)
 	return !*pmu || (numbered && !pmu[strspn(pmu, "0123456789abcdef_")]);
 }
 
-static bool is_compatible(const char *pmu, const char *compatible)
+static bool is_compatible(struct misread *misread, const char *pmu, const char *compatible)
 {
 	char identifier[128];
-	if (!host_read(identifier, sizeof(identifier), PMU_FOLDER "/%s/identifier", pmu))
+	if (!host_read(misread, identifier, sizeof(identifier), PMU_FOLDER "/%s/identifier", pmu))
 		return false;
 	/* A number here is no MIDR, and stands for no later revision. */
 	return text_after(identifier, "0x") ? text_equal_any_case(identifier, compatible)
@@ -91,7 +93,7 @@ bool vendor_counts_on(const struct vendor_table *table, const struct vendor_even
 		return text_equal(table->core->name, pmu) &&
 		       (!event->pmu || text_equal(event->pmu, pmu));
 	return vendor_is_instance(pmu, event->pmu) &&
-	       (!event->compatible || is_compatible(pmu, event->compatible));
+	       (!event->compatible || is_compatible(table->core->misread, pmu, event->compatible));
 }
 
 struct vendor_event vendor_find(const struct vendor_tables *vendor, const char *name,

@@ -51,18 +51,20 @@ struct tally_error *cgroups_match(struct arena *arena, const char *root, const c
 	TRY(pattern_compile(&pattern, text));
 	string_vec all = { 0 };
 	size_t before = names->count;
+	struct misread misread = { 0 };
 	TRY_ALLOC(VEC_PUSH(arena, &all, "/"));
 	for (size_t i = 0; i < all.count; i++) {
 		const char *name = all.items[i];
 		if (pattern_find(&pattern, name) == name)
 			TRY_ALLOC(VEC_PUSH(arena, names, name));
 		string_vec children = { 0 };
-		host_list_folders(arena, &children, AT_FDCWD, "%s/%s", root, name);
+		host_list_folders(&misread, arena, &children, AT_FDCWD, "%s/%s", root, name);
 		VEC_EACH(child, &children) {
 			const char *path = i ? arena_printf(arena, "%s/%s", name, *child) : *child;
 			TRY_ALLOC(path && VEC_PUSH(arena, &all, path));
 		}
 	}
+	TRY(misread_check(&misread, NULL));
 	return names->count > before ? NULL
 				     : error_new(TALLY_ERROR_INVALID,
 						 "no cgroup under %s matches '%.200s'", root, text);
@@ -80,7 +82,7 @@ static struct tally_error *expand_below(struct arena *arena, const char *root, c
 	bool plain = !strpbrk(part, "*?[");
 	if (plain)
 		TRY_ALLOC(VEC_PUSH(arena, &children, part));
-	else if (!host_list_folders(arena, &children, AT_FDCWD, "%s%s", root, parent) &&
+	else if (!host_list_folders(NULL, arena, &children, AT_FDCWD, "%s%s", root, parent) &&
 		 !is_gone(errno))
 		return error_system(errno, "cannot list the cgroups in %s%.200s", root, parent);
 	VEC_EACH(child, &children) {

@@ -3,8 +3,6 @@
 #include <pwd.h>
 #include <stdio.h>
 
-#include "host/files.h"
-
 static struct passwd *find_user(uid_t uid, struct passwd *entry, char *buffer, size_t size)
 {
 	struct passwd *found = NULL;
@@ -21,10 +19,10 @@ static struct passwd *find_user(uid_t uid, struct passwd *entry, char *buffer, s
 	return found;
 }
 
-const char *host_user_of(struct arena *arena, pid_t pid)
+const char *host_user_of(struct misread *misread, struct arena *arena, pid_t pid)
 {
 	char text[HOST_LINE_MAX];
-	const char *field = host_read(text, sizeof(text), "/proc/%d/status", pid)
+	const char *field = host_read(misread, text, sizeof(text), "/proc/%d/status", pid)
 				    ? host_field(text, "Uid")
 				    : NULL;
 	if (!field)
@@ -36,18 +34,18 @@ const char *host_user_of(struct arena *arena, pid_t pid)
 							  : arena_printf(arena, "%u", uid);
 }
 
-const char *host_command_of(struct arena *arena, pid_t pid)
+const char *host_command_of(struct misread *misread, struct arena *arena, pid_t pid)
 {
 	size_t length;
-	char *words = host_read_all(arena, &length, "/proc/%d/cmdline", pid);
+	char *words = host_read_all(misread, arena, &length, "/proc/%d/cmdline", pid);
 	/* When the first thread has ended, only the others have the process's memory. */
 	string_vec threads = { 0 };
 	if (words && !length)
-		host_list(arena, &threads, "/proc/%d/task", pid);
+		host_list(misread, arena, &threads, "/proc/%d/task", pid);
 	VEC_EACH(thread, &threads)
 		if (!words || !length)
-			words = host_read_all(arena, &length, "/proc/%d/task/%s/cmdline", pid,
-					      *thread);
+			words = host_read_all(misread, arena, &length, "/proc/%d/task/%s/cmdline",
+					      pid, *thread);
 	if (!words)
 		return NULL;
 	while (length && !words[length - 1])
@@ -57,10 +55,10 @@ const char *host_command_of(struct arena *arena, pid_t pid)
 	return length ? words : NULL;
 }
 
-const char *host_cgroup_of(struct arena *arena, pid_t pid)
+const char *host_cgroup_of(struct misread *misread, struct arena *arena, pid_t pid)
 {
-	char *lines = pid ? host_read_all(arena, NULL, "/proc/%d/cgroup", pid)
-			  : host_read_all(arena, NULL, "/proc/self/cgroup");
+	char *lines = pid ? host_read_all(misread, arena, NULL, "/proc/%d/cgroup", pid)
+			  : host_read_all(misread, arena, NULL, "/proc/self/cgroup");
 	/* Where there are several hierarchies, systemd's own is the one that has the units. */
 	const char *unified = NULL;
 	for (char *line; (line = strsep(&lines, "\n"));) {

@@ -13,9 +13,10 @@ static char *next_field(char **rest)
 	return field ?: (char *)"";
 }
 
-bool host_list_maps(struct arena *arena, pid_t tid, host_map_vec *maps)
+struct tally_error *host_list_maps(struct arena *arena, pid_t tid, host_map_vec *maps)
 {
-	char *text = host_read_all(arena, NULL, "/proc/%d/maps", (int)tid);
+	struct misread misread = { 0 };
+	char *text = host_read_all(&misread, arena, NULL, "/proc/%d/maps", (int)tid);
 	for (char *line; (line = strsep(&text, "\n")) && *line;) {
 		char *range = next_field(&line);
 		struct host_map map = { .start = strtoull(range, &range, 16) };
@@ -25,24 +26,23 @@ bool host_list_maps(struct arena *arena, pid_t tid, host_map_vec *maps)
 		next_field(&line);
 		map.inode = strtoull(next_field(&line), NULL, 10);
 		map.name = line ?: "";
-		if (!VEC_PUSH(arena, maps, map))
-			return false;
+		TRY_ALLOC(VEC_PUSH(arena, maps, map));
 	}
-	return true;
+	return misread_check(&misread, NULL);
 }
 
-bool host_list_modules(struct arena *arena, host_map_vec *modules)
+struct tally_error *host_list_modules(struct arena *arena, host_map_vec *modules)
 {
-	char *text = host_read_all(arena, NULL, "/proc/modules");
+	struct misread misread = { 0 };
+	char *text = host_read_all(&misread, arena, NULL, "/proc/modules");
 	for (char *line; (line = strsep(&text, "\n")) && *line;) {
 		struct host_map module = { .name = next_field(&line), .executable = true };
 		module.length = strtoull(next_field(&line), NULL, 10);
 		const char *address = line ? strstr(line, " 0x") : NULL;
 		module.start = address ? strtoull(address, NULL, 16) : 0;
-		if (module.start && !VEC_PUSH(arena, modules, module))
-			return false;
+		TRY_ALLOC(!module.start || VEC_PUSH(arena, modules, module));
 	}
-	return true;
+	return misread_check(&misread, NULL);
 }
 
 bool host_is_file(const char *path, uint64_t inode)

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/error.h"
 #include "base/vec.h"
 
 struct host_map {
@@ -14,8 +15,8 @@ struct host_map {
 
 typedef VEC(struct host_map) host_map_vec;
 
-/* Both give none of what is gone or hidden, and false only without memory. */
-bool host_list_maps(struct arena *arena, pid_t tid, host_map_vec *maps);
-bool host_list_modules(struct arena *arena, host_map_vec *modules);
+/* Both give none of what is gone or hidden. */
+FALLIBLE host_list_maps(struct arena *arena, pid_t tid, host_map_vec *maps);
+FALLIBLE host_list_modules(struct arena *arena, host_map_vec *modules);
 
 bool host_is_file(const char *path, uint64_t inode); /* a regular one, with this number */

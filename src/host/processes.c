@@ -3,8 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "host/files.h"
-
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
 	STAT_STATE = 3,
@@ -48,38 +46,39 @@ static bool describe(pid_t pid, char *line, struct process *process)
 	return true;
 }
 
-bool host_describe_process(pid_t pid, struct process *process)
+bool host_describe_process(struct misread *misread, pid_t pid, struct process *process)
 {
 	char line[STAT_SIZE];
-	return host_read(line, sizeof(line), "/proc/%d/stat", pid) && describe(pid, line, process);
+	return host_read(misread, line, sizeof(line), "/proc/%d/stat", pid) &&
+	       describe(pid, line, process);
 }
 
-bool host_describe_thread(pid_t tid, struct process *process)
+bool host_describe_thread(struct misread *misread, pid_t tid, struct process *process)
 {
 	char line[STAT_SIZE];
-	return host_read(line, sizeof(line), "/proc/%d/task/%d/stat", tid, tid) &&
+	return host_read(misread, line, sizeof(line), "/proc/%d/task/%d/stat", tid, tid) &&
 	       describe(tid, line, process);
 }
 
-pid_t host_latest_pid(void)
+pid_t host_latest_pid(struct misread *misread)
 {
 	char line[128];
 	const char *last =
-		host_read(line, sizeof(line), "/proc/loadavg") ? strrchr(line, ' ') : NULL;
+		host_read(misread, line, sizeof(line), "/proc/loadavg") ? strrchr(line, ' ') : NULL;
 	return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
 
-bool host_list_processes(struct arena *arena, process_vec *all)
+struct tally_error *host_list_processes(struct arena *arena, process_vec *all)
 {
+	struct misread misread = { 0 };
 	string_vec names = { 0 };
-	if (!host_list(arena, &names, "/proc"))
-		return false;
+	host_list(&misread, arena, &names, "/proc");
 	VEC_EACH(name, &names) {
 		uint64_t pid;
 		struct process process;
-		if (text_to_u64(*name, 10, &pid) && host_describe_process((pid_t)pid, &process) &&
-		    !VEC_PUSH(arena, all, process))
-			return false;
+		if (text_to_u64(*name, 10, &pid) &&
+		    host_describe_process(&misread, (pid_t)pid, &process))
+			TRY_ALLOC(VEC_PUSH(arena, all, process));
 	}
-	return true;
+	return misread_check(&misread, NULL);
 }

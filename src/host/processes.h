@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "host/files.h"
 
 enum {
 	COMM_SIZE = 64, /* kernel threads have longer names than the 16 bytes of others */
@@ -24,11 +24,11 @@ struct process {
 typedef VEC(struct process) process_vec;
 
 /* False if it is gone. For a thread, the second takes no longer if its process has many. */
-bool host_describe_process(pid_t pid, struct process *process);
-bool host_describe_thread(pid_t tid, struct process *process);
+bool host_describe_process(struct misread *misread, pid_t pid, struct process *process);
+bool host_describe_thread(struct misread *misread, pid_t tid, struct process *process);
 
 /* The id that was last given to a process or thread, or 0. */
-pid_t host_latest_pid(void);
+pid_t host_latest_pid(struct misread *misread);
 
 /* On the whole machine, between two of those. Ids start over when they run out. */
 static inline uint64_t host_most_births(pid_t before, pid_t after)
@@ -36,5 +36,5 @@ static inline uint64_t host_most_births(pid_t before, pid_t after)
 	return after >= before ? (uint64_t)(after - before) : UINT32_MAX;
 }
 
-/* In order of pid. */
-bool host_list_processes(struct arena *arena, process_vec *all);
+/* In order of pid; none without procfs. */
+FALLIBLE host_list_processes(struct arena *arena, process_vec *all);

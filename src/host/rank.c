@@ -82,7 +82,7 @@ static const char *address_of_mpirun(struct arena *arena)
 	uint64_t fd;
 	if (number_in("PMI_FD", INT32_MAX, &fd))
 		getsockopt((int)fd, SOL_SOCKET, SO_PEERCRED, &proxy, &(socklen_t){ sizeof(proxy) });
-	const char *address = strstr(host_command_of(arena, proxy.pid) ?: "", option);
+	const char *address = strstr(host_command_of(NULL, arena, proxy.pid) ?: "", option);
 	if (!address)
 		return NULL;
 	address += strlen(option);

@@ -8,65 +8,66 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "host/files.h"
 #include "host/processes.h"
 
-bool host_list_threads(struct arena *arena, pid_t pid, int_vec *tids)
+struct tally_error *host_list_threads(struct arena *arena, pid_t pid, int_vec *tids)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
+	struct misread misread = { 0 };
 	string_vec names = { 0 };
-	if (!host_list(&scratch, &names, "/proc/%d/task", pid))
-		return errno != ENOMEM;
+	if (!host_list(&misread, &scratch, &names, "/proc/%d/task", pid))
+		return misread_check(&misread, NULL);
 	uint64_t tid;
 	VEC_EACH(name, &names)
-		if (text_to_u64(*name, 10, &tid) && !VEC_PUSH(arena, tids, (int)tid))
-			return false;
-	return true;
+		if (text_to_u64(*name, 10, &tid))
+			TRY_ALLOC(VEC_PUSH(arena, tids, (int)tid));
+	return NULL;
 }
 
-pid_t host_process_of(pid_t tid)
+pid_t host_process_of(struct misread *misread, pid_t tid)
 {
 	char status[512];
-	const char *pid = host_read(status, sizeof(status), "/proc/%d/status", tid)
+	const char *pid = host_read(misread, status, sizeof(status), "/proc/%d/status", tid)
 				  ? host_field(status, "Tgid")
 				  : NULL;
 	return pid ? (pid_t)strtol(pid, NULL, 10) : 0;
 }
 
-const char *host_program_name(struct arena *arena, pid_t pid)
+const char *host_program_name(struct misread *misread, struct arena *arena, pid_t pid)
 {
 	char line[HOST_LINE_MAX];
-	return host_read(line, sizeof(line), "/proc/%d/cmdline", pid) && *line
+	return host_read(misread, line, sizeof(line), "/proc/%d/cmdline", pid) && *line
 		       ? arena_copy(arena, line)
 		       : NULL;
 }
 
-bool host_has_ended(pid_t id, bool whole_process)
+bool host_has_ended(struct misread *misread, pid_t id, bool whole_process)
 {
 	struct process process;
-	return !host_describe_process(id, &process) ||
+	return !host_describe_process(misread, id, &process) ||
 	       (whole_process ? process.ended : process.zombie);
 }
 
 /* How often it was put on a CPU. Kernels that keep no such figure show 0 for everybody. */
-static bool has_no_turns(const char *who)
+static bool has_no_turns(struct misread *misread, const char *who)
 {
 	char line[96];
-	return host_read(line, sizeof(line), "/proc/%s/schedstat", who) &&
+	return host_read(misread, line, sizeof(line), "/proc/%s/schedstat", who) &&
 	       text_equal(strrchr(line, ' '), " 0");
 }
 
 bool host_has_yet_to_run(pid_t tid)
 {
+	struct misread misread = { 0 };
 	char who[16];
 	snprintf(who, sizeof(who), "%d", tid);
-	return has_no_turns(who) && !has_no_turns("self");
+	return has_no_turns(NULL, who) && !has_no_turns(&misread, "self") && !misread.number;
 }
 
-void host_await_memory_map(pid_t tid)
+void host_await_memory_map(struct misread *misread, pid_t tid)
 {
 	char start[2];
-	host_read(start, sizeof(start), "/proc/%d/maps", tid);
+	host_read(misread, start, sizeof(start), "/proc/%d/maps", tid);
 }
 
 bool host_run_empty_child(void)

@@ -3,28 +3,27 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "base/vec.h"
+#include "host/files.h"
 
-/* In ascending order; none if the process is gone. False only without memory. */
-bool host_list_threads(struct arena *arena, pid_t pid, int_vec *tids);
+/* In ascending order; none if the process is gone. */
+FALLIBLE host_list_threads(struct arena *arena, pid_t pid, int_vec *tids);
 
 /* The process that @tid belongs to, or 0 if it is gone. */
-pid_t host_process_of(pid_t tid);
+pid_t host_process_of(struct misread *misread, pid_t tid);
 
 void host_thread_name(char name[16]); /* the caller's */
 
 /* The first word of its command line, or NULL. */
-const char *host_program_name(struct arena *arena, pid_t pid);
+const char *host_program_name(struct misread *misread, struct arena *arena, pid_t pid);
 
 /* Whether it is gone or a zombie. With @whole_process, only when all its threads are. */
-bool host_has_ended(pid_t id, bool whole_process);
+bool host_has_ended(struct misread *misread, pid_t id, bool whole_process);
 
 /* True only if it is certain that the thread has never been on a CPU. */
 bool host_has_yet_to_run(pid_t tid);
 
 /* Waits while the thread's memory map is locked, as it is while a fork copies it. */
-void host_await_memory_map(pid_t tid);
+void host_await_memory_map(struct misread *misread, pid_t tid);
 
 /* Starts a process that ends at once, and waits for it. */
 bool host_run_empty_child(void);

@@ -69,7 +69,7 @@ static void capacities_are_measured(void **state)
 		const struct expectation *expected = &expectations[i];
 		sim_start(expected->model, expected->scenario);
 		AUTO(machine_free) struct machine machine = { 0 };
-		struct cpu_model model = cpu_model_read();
+		struct cpu_model model = cpu_model_read(NULL);
 		struct tour tour = { 0 };
 		struct pmu *pmu;
 		assert_null(machine_pmu(&machine, expected->pmu, &pmu));
@@ -78,7 +78,7 @@ static void capacities_are_measured(void **state)
 		/* The second time, holders that the first has displaced must be back. */
 		for (int round = 0; round < 1 + pmu->core; round++) {
 			struct capacity capacity = { 0 };
-			assert_null(capacity_measure(&machine, &model, pmu, site, &capacity));
+			assert_null(capacity_measure(&machine, &model, pmu, site, true, &capacity));
 			compare(expected, "total", capacity.total, expected->total);
 			compare(expected, "free", capacity.free, expected->free);
 			compare(expected, "pinnable", capacity.pinnable, expected->pinnable);
@@ -196,9 +196,8 @@ static size_t check_random_plan(const struct pool *pool, uint64_t seed, bool rot
 	assert_null(event_list_parse(&events, &machine, list));
 	assert_null(survey_start(&survey));
 	assert_null(survey_events(&survey, &machine, &events, true));
-	const pair_vec none = { 0 };
-	assert_null(arrange_for_rotation(&arrangement, &machine, &events, &none, &none,
-					 PIN_IF_NEEDED, rotating ? 0 : SIZE_MAX));
+	assert_null(arrange(&arrangement, &machine, &events,
+			    (struct arrange_options){ .rotates_above = rotating ? 1 : SIZE_MAX }));
 	VEC_EACH(event, &events.events) {
 		if (!holders && !strstr(list, "D") && event_is_absent(event))
 			fail_msg("%s: %s is left out of %s", pool->model, event->name, list);

@@ -68,7 +68,7 @@ void hardware_discover(void)
 	*software = (struct sim_pmu){ "software", PERF_TYPE_SOFTWARE, KIND_SOFTWARE };
 	SIM_PUSH(&sim.pmus, software);
 	string_vec names = { 0 };
-	host_list(&sim.arena, &names, SIM_PMUS);
+	host_list(NULL, &sim.arena, &names, SIM_PMUS);
 	VEC_EACH(name, &names)
 		add_pmu(*name);
 }

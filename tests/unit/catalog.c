@@ -254,7 +254,7 @@ static char *small_catalog(struct arena *arena, size_t *size)
 {
 	model_of("[{'EventName': 'E', 'EventCode': '0x12', 'BriefDescription': 'words'}, "
 		 "{'MetricName': 'm', 'MetricExpr': 'E / 2'}]");
-	return host_read_all(arena, size, "%s", compiled);
+	return host_read_all(NULL, arena, size, "%s", compiled);
 }
 
 TEST(damage_is_refused_or_changes_only_descriptions)
@@ -319,7 +319,7 @@ TEST(the_format_is_as_it_was)
 	size_t size;
 	assert_succeeds(collection_write(
 		&(struct collection){ .tables = { &tables, 1 }, .rows = { &row, 1 } }, compiled));
-	const char *bytes = host_read_all(&arena, &size, "%s", compiled);
+	const char *bytes = host_read_all(NULL, &arena, &size, "%s", compiled);
 	assert_int_equal(section_checksum(bytes, size), 0x85c23052dcba2499);
 }
 

@@ -150,7 +150,7 @@ static void plan_metrics(const struct catalog_model *model, struct machine *mach
 {
 	AUTO(event_list_free) struct event_list events = { 0 };
 	AUTO(book_close) struct book book = { 0 };
-	struct planner planner = { .binding.set.book = &book, .cpu = cpu_model_read() };
+	struct planner planner = { .binding.set.book = &book, .cpu = cpu_model_read(NULL) };
 	struct metric_set *set = &planner.binding.set;
 	size_t index;
 	assert_succeeds(book_open(&book, machine));

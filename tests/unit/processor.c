@@ -167,8 +167,8 @@ static void put_device(const char *kind, const char *compatible)
 		else
 			snprintf(name, sizeof(name), "%s%s%d", kind,
 				 text_after(kind, "imx") ? "" : "_", number++);
-	} while (compatible && host_exists(PMU_FOLDER "/%s", name));
-	if (host_exists(PMU_FOLDER "/%s", name))
+	} while (compatible && host_exists(NULL, PMU_FOLDER "/%s", name));
+	if (host_exists(NULL, PMU_FOLDER "/%s", name))
 		return;
 	put_pmu(name, "device", "cpumask 0");
 	if (compatible)

@@ -487,7 +487,7 @@ TEST(mutated_corpus_files_do_no_harm)
 		const char *path = corpus_path(corpus[i].name);
 		AUTO(arena_free) struct arena arena = { 0 };
 		size_t size;
-		const char *bytes = host_read_all(&arena, &size, "%s", path);
+		const char *bytes = host_read_all(NULL, &arena, &size, "%s", path);
 		REQUIRE(bytes, "cannot read %s", path);
 		survive_mutations(bytes, size);
 	}

@@ -17,8 +17,8 @@ static struct tally_error *cannot_read(const struct input *input)
 
 static struct tally_error *cannot_save(const struct input *input)
 {
-	return error_advise(error_system(errno, "cannot save %s to read it twice", input->name),
-			    "set TMPDIR to a folder with room, or give the recording as a file");
+	return host_scratch_advise(
+		error_system(errno, "cannot save %s to read it twice", input->name), "recording");
 }
 
 static struct tally_error *save_stream(struct input *input, uint64_t magic)

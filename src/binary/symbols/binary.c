@@ -42,7 +42,7 @@ struct build_id binary_kernel_build_id(void)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	size_t size = 0;
-	const char *notes = host_read_all(&arena, &size, "/sys/kernel/notes");
+	const char *notes = host_read_all(NULL, &arena, &size, "/sys/kernel/notes");
 	return build_id_in_notes(notes, notes ? size : 0);
 }
 
@@ -51,7 +51,7 @@ struct build_id binary_kernel_module_build_id(const char *name)
 	AUTO(arena_free) struct arena arena = { 0 };
 	size_t size = 0;
 	const char *notes =
-		host_read_all(&arena, &size, "/sys/module/%s/notes/.note.gnu.build-id", name);
+		host_read_all(NULL, &arena, &size, "/sys/module/%s/notes/.note.gnu.build-id", name);
 	return build_id_in_notes(notes, notes ? size : 0);
 }
 

@@ -179,8 +179,8 @@ uint64_t binary_kernel_address(const char *name)
 static struct tally_error *hidden_addresses(void)
 {
 	int64_t restriction = 0, paranoia = 0;
-	host_read_number(&restriction, "/proc/sys/kernel/kptr_restrict");
-	host_read_number(&paranoia, "/proc/sys/kernel/perf_event_paranoid");
+	host_read_number(NULL, &restriction, "/proc/sys/kernel/kptr_restrict");
+	host_read_number(NULL, &paranoia, "/proc/sys/kernel/perf_event_paranoid");
 	struct tally_error *error =
 		error_new(TALLY_ERROR_DENIED,
 			  KALLSYMS " hides its addresses (kernel.kptr_restrict is %d, "
@@ -214,7 +214,8 @@ static struct tally_error *read_kallsyms(const struct wanted *wanted, struct are
 	}
 	struct shared_listing own = { arena }, *listing = search->listing ?: &own;
 	const char *path = search->kallsyms ?: KALLSYMS;
-	if (!listing->text && !(listing->text = host_read_all(listing->arena, NULL, "%s", path)))
+	if (!listing->text &&
+	    !(listing->text = host_read_all(NULL, listing->arena, NULL, "%s", path)))
 		return error_system(errno, "cannot read %s", path);
 	*text = listing->text;
 	return NULL;
@@ -318,7 +319,7 @@ static char *owner_name(struct arena *arena, const char *path)
 /* "name size users dependants state address" */
 static uint64_t loaded_address(struct arena *arena, const char *name)
 {
-	char *rest = host_read_all(arena, NULL, "/proc/modules");
+	char *rest = host_read_all(NULL, arena, NULL, "/proc/modules");
 	for (char *line; rest && (line = take_line(&rest));) {
 		const char *after = text_after(line, name), *address = strstr(line, " 0x");
 		if (after && *after == ' ' && address)
@@ -355,7 +356,7 @@ struct tally_error *kernel_module_read(const struct wanted *wanted, uint64_t anc
 		if (wanted->id.size
 			    ? !build_id_equal(wanted->id, binary_kernel_module_build_id(name))
 			    : !recorded_on_this_release(wanted->recording) ||
-				      !host_exists("/sys/module/%s", name))
+				      !host_exists(NULL, "/sys/module/%s", name))
 			return error_reword(another_kernel(), "the recorded build is not loaded");
 		*listed_anchor = loaded_address(arena, name) ?: anchor;
 	}

@@ -7,23 +7,17 @@
 #include "count/plan/residents.h"
 #include "count/plan/rules.h"
 
-enum {
-	SURELY_FREE = 5, /* every kind of core of a hybrid has six general counters or more */
-};
-
 struct arranger {
 	struct arrangement *result;
 	struct machine *machine;
 	struct event_list *events;
+	struct arrange_options options;
 	struct cpu_model model;
 	struct tour tour;
 	struct knowledge known;
 	struct packing_problem problem;
 	struct capacity capacities[PACKING_PMU_MAX];
-	const pair_vec *wishes;
-	size_t rotates_above; /* so many passes; 0 if each is to have a run, however many */
-	unsigned ration;      /* of general counters, or 0 for all */
-	size_t firm_ties;     /* the wishes follow these among the problem's ties */
+	size_t firm_ties; /* the wishes follow these among the problem's ties */
 	int *pass_of, *trial_pass_of;
 };
 
@@ -75,7 +69,7 @@ static struct tally_error *build(struct arranger *arranger, const struct packing
 	if (anchor)
 		layout.anchor_kinds[anchor - own] = UINT_MAX;
 	result->exact_runs = layout.passes;
-	if (arranger->rotates_above && layout.passes > arranger->rotates_above) {
+	if (arranger->options.rotates_above && layout.passes > arranger->options.rotates_above) {
 		struct packing_problem problem = arranger->problem;
 		problem.conflicts = arranger->known.conflicts;
 		TRY(residents_choose(&arranger->known.arena, &problem, arranger->events, &layout));
@@ -104,7 +98,7 @@ static struct counter_stock less_those_held(struct counter_stock stock, struct c
 /* Holders can differ from CPU to CPU, and the command may run on any: the least counts. */
 static struct tally_error *measure_capacities(struct arranger *arranger)
 {
-	bool gently = arranger->ration && !arranger->result->pinned;
+	bool may_pin = !arranger->options.ration || arranger->result->pinned;
 	const struct capacity *measured = &(struct capacity){ 0 };
 	for (size_t i = 0; i < arranger->known.cores->count; i++) {
 		struct pmu *pmu = arranger->known.cores->items[i];
@@ -112,24 +106,18 @@ static struct tally_error *measure_capacities(struct arranger *arranger)
 		int cpus[TOUR_SAMPLE_MAX];
 		size_t count = tour_sample(&arranger->tour, pmu, cpus);
 		for (size_t visited = 0; visited < count; visited++) {
-			TRY((gently ? capacity_measure_gently : capacity_measure)(
-				arranger->machine, &arranger->model, pmu,
-				tour_visit(&arranger->tour, cpus[visited]), &here));
+			TRY(capacity_measure(arranger->machine, &arranger->model, pmu,
+					     tour_visit(&arranger->tour, cpus[visited]), may_pin,
+					     &here));
 			if (!visited)
 				*least = here;
-			least->free =
-				(struct counter_stock){ MIN(least->free.general, here.free.general),
-							least->free.fixed & here.free.fixed };
-			least->pinnable = (struct counter_stock){
-				MIN(least->pinnable.general, here.pinnable.general),
-				least->pinnable.fixed & here.pinnable.fixed
-			};
+			capacity_keep_least(least, &here);
 		}
 		if (count)
 			measured = least;
 		else
 			TRY(capacity_measure(arranger->machine, &arranger->model, pmu, SITE_SELF,
-					     least));
+					     true, least));
 	}
 	/* The command may go where we may not. Holders such as the watchdog are there too. */
 	for (size_t i = 0; i < arranger->known.cores->count; i++) {
@@ -150,8 +138,8 @@ static void set_supplies(struct arranger *arranger, bool pinned)
 	for (size_t i = 0; i < arranger->known.cores->count; i++) {
 		const struct capacity *capacity = &arranger->capacities[i];
 		struct counter_stock stock = pinned ? capacity->pinnable : capacity->free;
-		if (arranger->ration)
-			stock.general = MIN(stock.general, arranger->ration);
+		if (arranger->options.ration)
+			stock.general = MIN(stock.general, arranger->options.ration);
 		uint64_t metrics =
 			stock.fixed & FIXED_COUNTER(3) ? METRIC_COUNTER(8) - METRIC_COUNTER(0) : 0;
 		arranger->known.supplies[i] = (struct supply){
@@ -194,7 +182,7 @@ static struct tally_error *check_pairs(struct arranger *arranger, size_t pmu)
 	return NULL;
 }
 
-static struct tally_error *state_problem(struct arranger *arranger, const pair_vec *ties)
+static struct tally_error *state_problem(struct arranger *arranger)
 {
 	struct knowledge *known = &arranger->known;
 	struct packing_problem *problem = &arranger->problem;
@@ -228,10 +216,10 @@ static struct tally_error *state_problem(struct arranger *arranger, const pair_v
 					   (struct event_pair){ (size_t)(previous - first), i }));
 		previous = event;
 	}
-	VEC_EACH(tie, ties)
+	VEC_EACH(tie, &arranger->options.ties)
 		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *tie));
 	arranger->firm_ties = problem->ties.count;
-	VEC_EACH(wish, arranger->wishes)
+	VEC_EACH(wish, &arranger->options.wishes)
 		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *wish));
 	problem->ties.count = arranger->firm_ties;
 	for (size_t pmu = 0; pmu < pmus; pmu++)
@@ -347,7 +335,7 @@ static bool is_as_good(const struct layout *layout, const struct layout *plain, 
 
 static bool grants_all(const struct arranger *arranger, const int *pass_of)
 {
-	VEC_EACH(wish, arranger->wishes)
+	VEC_EACH(wish, &arranger->options.wishes)
 		if (pass_of[wish->first] >= 0 && pass_of[wish->second] >= 0 &&
 		    pass_of[wish->first] != pass_of[wish->second])
 			return false;
@@ -360,7 +348,7 @@ static struct tally_error *choose_layout(struct arranger *arranger, struct layou
 	if (grants_all(arranger, layout->packing.pass_of))
 		return NULL;
 	struct layout plain = *layout;
-	size_t passes = plain.packing.passes, granted = 0, refused = arranger->wishes->count;
+	size_t passes = plain.packing.passes, granted = 0, refused = arranger->options.wishes.count;
 	TRY(lay_out(arranger, refused, layout));
 	if (is_as_good(layout, &plain,
 		       grants_all(arranger, layout->packing.pass_of)
@@ -408,19 +396,9 @@ static bool may_be_one_group(const struct event_list *events)
 	return true;
 }
 
-/* Where no trial can run, a group that opens may still lack the counter that a watchdog has. */
-static bool may_overfill_unseen(struct arranger *arranger)
+static struct tally_error *arrange_cores(struct arranger *arranger)
 {
-	VEC_EACH(group, &arranger->result->plan.groups)
-		if (group->source == SOURCE_CORE && group->count > SURELY_FREE &&
-		    !is_in_reach(arranger, group->pmu))
-			return true;
-	return false;
-}
-
-static struct tally_error *arrange_cores(struct arranger *arranger, const pair_vec *ties,
-					 enum pinning pinning)
-{
+	enum pinning pinning = arranger->options.pinning;
 	struct arrangement *result = arranger->result;
 	const struct group *refused;
 	int cpu;
@@ -431,17 +409,16 @@ static struct tally_error *arrange_cores(struct arranger *arranger, const pair_v
 
 	/* Mostly they all fit, and one trial is all that it takes. */
 	result->pinned = pinning == PIN_ALWAYS;
-	if (!arranger->ration && may_be_one_group(arranger->events)) {
+	if (!arranger->options.ration && may_be_one_group(arranger->events)) {
 		TRY(build(arranger, NULL, NULL));
 		TRY(confirm_plan(&result->plan, &arranger->tour, &refused, &cpu));
-		if (!refused && !may_overfill_unseen(arranger))
+		if (!refused)
 			return NULL;
 	}
 
-	result->crowded = true;
-	arranger->model = cpu_model_read();
+	arranger->model = cpu_model_read(&arranger->machine->misread);
 	TRY(measure_capacities(arranger));
-	TRY(state_problem(arranger, ties));
+	TRY(state_problem(arranger));
 	TRY(choose_pinning(arranger, pinning));
 	/* Each refusal takes away a choice, so this ends. */
 	for (;; result->plans_refused++) {
@@ -457,54 +434,21 @@ static struct tally_error *arrange_cores(struct arranger *arranger, const pair_v
 	return NULL;
 }
 
-static struct tally_error *arrange_all(struct arranger arranger, const pair_vec *ties,
-				       enum pinning pinning)
+struct tally_error *arrange(struct arrangement *arrangement, struct machine *machine,
+			    struct event_list *events, struct arrange_options options)
 {
-	struct event_list *events = arranger.events;
-	*arranger.result = (struct arrangement){ 0 };
+	*arrangement = (struct arrangement){ 0 };
 	TRY(confirm_device_groups(events));
 	bool any = false;
 	VEC_EACH(event, &events->events)
 		any |= takes_counter(event);
 	if (!any)
-		return plan_build(&arranger.result->plan, events, &(struct plan_layout){ 0 });
+		return plan_build(&arrangement->plan, events, &(struct plan_layout){ 0 });
 
+	struct arranger arranger = { arrangement, machine, events, options };
 	arranger.known = (struct knowledge){ .events = events, .tour = &arranger.tour };
-	struct tally_error *error = arrange_cores(&arranger, ties, pinning);
+	struct tally_error *error = arrange_cores(&arranger);
 	tour_end(&arranger.tour);
 	arena_free(&arranger.known.arena);
-	return error;
-}
-
-struct tally_error *arrange(struct arrangement *arrangement, struct machine *machine,
-			    struct event_list *events, const pair_vec *ties, enum pinning pinning)
-{
-	return arrange_with_wishes(arrangement, machine, events, ties, &(pair_vec){ 0 }, pinning);
-}
-
-struct tally_error *arrange_with_wishes(struct arrangement *arrangement, struct machine *machine,
-					struct event_list *events, const pair_vec *ties,
-					const pair_vec *wishes, enum pinning pinning)
-{
-	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = wishes },
-			   ties, pinning);
-}
-
-struct tally_error *arrange_for_rotation(struct arrangement *arrangement, struct machine *machine,
-					 struct event_list *events, const pair_vec *ties,
-					 const pair_vec *wishes, enum pinning pinning,
-					 size_t runs_to_spare)
-{
-	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = wishes,
-					      .rotates_above = MAX(runs_to_spare, 1) },
-			   ties, pinning);
-}
-
-struct tally_error *arrange_rationed(struct arrangement *arrangement, struct machine *machine,
-				     struct event_list *events, unsigned ration, bool pinned)
-{
-	const pair_vec none = { 0 };
-	return arrange_all((struct arranger){ arrangement, machine, events, .wishes = &none,
-					      .rotates_above = 1, .ration = ration },
-			   &none, pinned ? PIN_ALWAYS : PIN_NEVER);
+	return machine_check(machine, error);
 }

@@ -14,7 +14,6 @@ struct arrangement {
 	bool pinned;
 	/* If the events did not simply fit: general counters, on the PMU that is shortest of them.
 	 */
-	bool crowded;
 	unsigned total, available, held;
 	size_t plans_refused;
 	size_t exact_runs; /* the passes that it takes to count without rotation */
@@ -22,35 +21,33 @@ struct arrangement {
 	struct event_list own_events; /* anchors and timekeepers */
 };
 
+/* A zeroed one asks for the fewest passes, each for a run of its own. */
+struct arrange_options {
+	enum pinning pinning;
+	pair_vec ties; /* each pair shares a group where it can, as do the user's {groups} */
+	/*
+	 * Ties that are kept, from the first, as far as they cost no pass and no anchor. To keep
+	 * all of them, one pass more than the lower bound is spent.
+	 */
+	pair_vec wishes;
+	/*
+	 * Unless 0: with more exact runs than this, the plan is for rotation, and what can count
+	 * all the time is in every pass.
+	 */
+	size_t rotates_above;
+	/*
+	 * Unless 0, a pass takes at most so many of a CPU's general counters. With PIN_NEVER, only
+	 * free ones, and finding them takes none from anybody. For counting that goes on for days.
+	 */
+	unsigned ration;
+};
+
 /*
- * @events have been surveyed. Those that find no counter are ruled out. Each pair of @ties shares a
- * group where it can, as do the user's {groups}; one that is too large for a device is dissolved.
+ * @events have been surveyed. Those that find no counter are ruled out. A {group} that is too large
+ * for a device is dissolved.
  */
 FALLIBLE arrange(struct arrangement *arrangement, struct machine *machine,
-		 struct event_list *events, const pair_vec *ties, enum pinning pinning);
-
-/*
- * The same, with @wishes: ties that are kept, from the first, as far as they cost no pass and no
- * anchor. To keep all of them, one pass more than the lower bound is spent.
- */
-FALLIBLE arrange_with_wishes(struct arrangement *arrangement, struct machine *machine,
-			     struct event_list *events, const pair_vec *ties,
-			     const pair_vec *wishes, enum pinning pinning);
-
-/*
- * The same, but with more exact runs than @runs_to_spare, and than one, the plan is for rotation:
- * what can count all the time is in every pass.
- */
-FALLIBLE arrange_for_rotation(struct arrangement *arrangement, struct machine *machine,
-			      struct event_list *events, const pair_vec *ties,
-			      const pair_vec *wishes, enum pinning pinning, size_t runs_to_spare);
-
-/*
- * For counting that goes on for days: a pass takes at most @ration of a CPU's general counters.
- * Unless it is @pinned, only free ones, and finding them takes none from anybody.
- */
-FALLIBLE arrange_rationed(struct arrangement *arrangement, struct machine *machine,
-			  struct event_list *events, unsigned ration, bool pinned);
+		 struct event_list *events, struct arrange_options options);
 
 /* Accepts a zeroed struct. */
 void arrangement_free(struct arrangement *arrangement);

@@ -89,11 +89,12 @@ static struct tally_error *find_device_probe(struct machine *machine, struct eve
 	return NULL;
 }
 
-static struct tally_error *measure_all(struct machine *machine, struct gauge gauge, bool may_pin,
-				       struct capacity *capacity)
+struct tally_error *capacity_measure(struct machine *machine, const struct cpu_model *model,
+				     struct pmu *pmu, struct site site, bool may_pin,
+				     struct capacity *capacity)
 {
+	struct gauge gauge = { model, pmu, site, .general.event = &in_user_mode };
 	AUTO(event_list_free) struct event_list scratch = { 0 };
-	gauge.general.event = &in_user_mode;
 	if (gauge.pmu->core)
 		gauge.general.code = rules_general_probe(gauge.model, gauge.pmu).code;
 	else
@@ -109,17 +110,4 @@ static struct tally_error *measure_all(struct machine *machine, struct gauge gau
 	if (may_pin && capacity_is_shared(capacity))
 		TRY(measure(&gauge, true, TRIAL_RAN, capacity->total, &capacity->pinnable));
 	return NULL;
-}
-
-struct tally_error *capacity_measure(struct machine *machine, const struct cpu_model *model,
-				     struct pmu *pmu, struct site site, struct capacity *capacity)
-{
-	return measure_all(machine, (struct gauge){ model, pmu, site }, true, capacity);
-}
-
-struct tally_error *capacity_measure_gently(struct machine *machine, const struct cpu_model *model,
-					    struct pmu *pmu, struct site site,
-					    struct capacity *capacity)
-{
-	return measure_all(machine, (struct gauge){ model, pmu, site }, false, capacity);
 }

@@ -19,14 +19,12 @@ struct capacity {
 FALLIBLE capacity_of_copies(const struct member *member, struct site site, bool pinned,
 			    enum trial_result enough, unsigned most, unsigned *copies);
 
-/* @capacity->total is measured only if it is zero: it is the same on all of a PMU's CPUs. */
+/*
+ * @capacity->total is measured only if it is zero: it is the same on all of a PMU's CPUs. Pinned
+ * trials take counters from their holders; without @may_pin, only the free count as pinnable.
+ */
 FALLIBLE capacity_measure(struct machine *machine, const struct cpu_model *model, struct pmu *pmu,
-			  struct site site, struct capacity *capacity);
-
-/* The same without pinned trials, which take counters from their holders: only the free are
- * pinnable. */
-FALLIBLE capacity_measure_gently(struct machine *machine, const struct cpu_model *model,
-				 struct pmu *pmu, struct site site, struct capacity *capacity);
+			  struct site site, bool may_pin, struct capacity *capacity);
 
 void capacity_keep_least(struct capacity *least, const struct capacity *other);
 bool capacity_is_shared(const struct capacity *capacity); /* others hold some */

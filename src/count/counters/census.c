@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "host/files.h"
-
 enum {
 	MORE_THAN_ANY_PMU = 32,
 };
@@ -29,9 +27,8 @@ static struct tally_error *measure(struct census *census, struct pmu *pmu,
 	}
 	struct site site = pmu->core ? tour_visit(&census->tour, entry->cpu)
 				     : (struct site){ .pid = -1, .cpu = entry->cpu };
-	struct tally_error *error =
-		(census->gently_on ? capacity_measure_gently : capacity_measure)(
-			census->machine, &census->model, pmu, site, &entry->capacity);
+	struct tally_error *error = capacity_measure(census->machine, &census->model, pmu, site,
+						     !census->gently_on, &entry->capacity);
 	int number = error ? error->system_error : 0;
 	if (error && number != EACCES && number != ENODEV)
 		return error;
@@ -85,26 +82,19 @@ static struct tally_error *add_pmus(struct census *census)
 	return NULL;
 }
 
-static struct tally_error *take(struct census census)
+struct tally_error *census_take(struct arena *arena, struct machine *machine,
+				const struct survey *survey, const struct cpus *gently_on,
+				census_vec *entries)
 {
-	census.model = cpu_model_read();
+	struct census census = { arena,
+				 machine,
+				 survey,
+				 cpu_model_read(&machine->misread),
+				 .entries = entries,
+				 .gently_on = gently_on };
 	struct tally_error *error = add_pmus(&census);
 	tour_end(&census.tour);
-	return host_check_reads(error);
-}
-
-struct tally_error *census_take(struct arena *arena, struct machine *machine,
-				const struct survey *survey, census_vec *entries)
-{
-	return take((struct census){ arena, machine, survey, .entries = entries });
-}
-
-struct tally_error *census_take_gently(struct arena *arena, struct machine *machine,
-				       const struct survey *survey, const struct cpus *cpus,
-				       census_vec *entries)
-{
-	return take(
-		(struct census){ arena, machine, survey, .entries = entries, .gently_on = cpus });
+	return machine_check(machine, error);
 }
 
 struct census_entry census_least(const census_vec *entries, size_t *at)

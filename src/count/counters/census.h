@@ -15,14 +15,12 @@ struct census_entry {
 
 typedef VEC(struct census_entry) census_vec;
 
-/* Core PMUs first, then system-wide ones; each PMU's entries stand together. */
+/*
+ * Core PMUs first, then system-wide ones; each PMU's entries stand together. With @gently_on, only
+ * on those CPUs, and by no trial that takes a counter from its holder.
+ */
 FALLIBLE census_take(struct arena *arena, struct machine *machine, const struct survey *survey,
-		     census_vec *entries);
-
-/* The same on @cpus alone, by capacity_measure_gently(). */
-FALLIBLE census_take_gently(struct arena *arena, struct machine *machine,
-			    const struct survey *survey, const struct cpus *cpus,
-			    census_vec *entries);
+		     const struct cpus *gently_on, census_vec *entries);
 
 /* The least that is free on any CPU of the PMU whose entries start at *@at, which moves past them.
  */

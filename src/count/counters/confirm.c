@@ -9,7 +9,8 @@
 
 enum {
 	GROUPS_ON_OTHER_CPUS = 16, /* their free counters are measured, so a few groups will do */
-	CONFLICTS_MAX = 64,	   /* with more, it is quicker to do with a counter less */
+	SURELY_FREE = 5,    /* every kind of core of a hybrid has six general counters or more */
+	CONFLICTS_MAX = 64, /* with more, it is quicker to do with a counter less */
 };
 
 struct candidate {
@@ -81,6 +82,13 @@ static bool may_crowd_a_loner(const struct plan *plan, const struct group *group
 	return false;
 }
 
+/* Where no trial can run, a group that opens may still lack the counter that a watchdog has. */
+static bool may_overfill_unseen(const struct plan *plan, const struct group *group,
+				struct test test)
+{
+	return !plan->packed && group->count > SURELY_FREE && test.enough != TRIAL_RAN;
+}
+
 static struct tally_error *confirm_on(const struct plan *plan, const struct pmu *pmu,
 				      struct test test, size_t most, const struct group **refused)
 {
@@ -97,7 +105,8 @@ static struct tally_error *confirm_on(const struct plan *plan, const struct pmu 
 			group_reseat_holders(candidate.members, test.site);
 		test.pinned = group->pinned;
 		TRY(try_candidate(&candidate, test, &passed));
-		if (!passed || may_crowd_a_loner(plan, group)) {
+		if (!passed || may_crowd_a_loner(plan, group) ||
+		    may_overfill_unseen(plan, group, test)) {
 			*refused = group;
 			break;
 		}

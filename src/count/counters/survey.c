@@ -237,5 +237,5 @@ struct tally_error *survey_events(struct survey *survey, struct machine *machine
 		error = survey_event(survey, events, &events->events.items[i], has_usage,
 				     &breakpoints);
 	group_close(breakpoints.items, breakpoints.count);
-	return error;
+	return machine_check(machine, error);
 }

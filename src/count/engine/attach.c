@@ -20,7 +20,7 @@ static int by_tid(const void *a, const void *b)
 static struct tally_error *add_process(struct arena *arena, pid_t pid, task_vec *threads)
 {
 	int_vec tids = { 0 };
-	TRY_ALLOC(host_list_threads(arena, pid, &tids));
+	TRY(host_list_threads(arena, pid, &tids));
 	VEC_EACH(tid, &tids)
 		TRY_ALLOC(VEC_PUSH(arena, threads, (struct task){ pid, *tid }));
 	return NULL;
@@ -29,15 +29,16 @@ static struct tally_error *add_process(struct arena *arena, pid_t pid, task_vec 
 struct tally_error *attach_list_threads(const struct target *target, struct arena *arena,
 					task_vec *threads)
 {
+	struct misread misread = { 0 };
 	process_vec everyone = { 0 };
 	if (!target->pids.count && !target->tids.count)
-		host_list_processes(arena, &everyone);
+		TRY(host_list_processes(arena, &everyone));
 	VEC_EACH(process, &everyone)
 		TRY(add_process(arena, process->pid, threads));
 	VEC_EACH(pid, &target->pids)
 		TRY(add_process(arena, *pid, threads));
 	VEC_EACH(tid, &target->tids) {
-		pid_t pid = host_process_of(*tid);
+		pid_t pid = host_process_of(&misread, *tid);
 		TRY_ALLOC(!pid || VEC_PUSH(arena, threads, (struct task){ pid, *tid }));
 	}
 	VEC_SORT(threads, by_tid);
@@ -46,7 +47,7 @@ struct tally_error *attach_list_threads(const struct target *target, struct aren
 		if (!kept || threads->items[kept - 1].tid != thread->tid)
 			threads->items[kept++] = *thread;
 	threads->count = kept;
-	return NULL;
+	return misread_check(&misread, NULL);
 }
 
 static bool is_among(const task_vec *threads, pid_t tid)
@@ -55,12 +56,12 @@ static bool is_among(const task_vec *threads, pid_t tid)
 					 threads->count, sizeof(struct task), by_tid);
 }
 
-static size_t count_threads(const struct target *target)
+static size_t count_threads(struct misread *misread, const struct target *target)
 {
 	size_t count = 0;
 	struct process process;
 	VEC_EACH(pid, &target->pids)
-		count += host_describe_thread(*pid, &process) ? process.threads : 0;
+		count += host_describe_thread(misread, *pid, &process) ? process.threads : 0;
 	return count;
 }
 
@@ -72,7 +73,8 @@ static struct tally_error *look_for_newcomers(const struct target *target, const
 					      bool *none)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
-	size_t count = count_threads(target), known = 0;
+	struct misread misread = { 0 };
+	size_t count = count_threads(&misread, target), known = 0;
 	VEC_EACH(pid, &target->pids) {
 		task_vec now = { 0 };
 		TRY(add_process(&scratch, *pid, &now));
@@ -80,7 +82,7 @@ static struct tally_error *look_for_newcomers(const struct target *target, const
 			known += is_among(attached, thread->tid);
 	}
 	*none = known >= count;
-	return NULL;
+	return misread_check(&misread, NULL);
 }
 
 struct tally_error *attach_outwait_newcomers(const struct target *target, const task_vec *attached,

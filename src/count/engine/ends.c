@@ -22,7 +22,7 @@ bool ends_check(struct ends *ends)
 		release_descriptor(&ends->fd);
 		ends->fd = process ? host_watch_process(id) : -1;
 		ends->next_look = ends->fd < 0 ? host_now() + BETWEEN_LOOKS : NEVER;
-		if (!host_has_ended(id, process))
+		if (!host_has_ended(&ends->misread, id, process))
 			return false;
 	}
 	return true;

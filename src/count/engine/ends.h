@@ -6,9 +6,10 @@
 /* A zeroed one waits for nothing, and can be freed. */
 struct ends {
 	const struct target *target;
-	size_t ended;	    /* how many of the pids, and then the tids, are known to have */
-	int fd;		    /* readable when the next has; -1 if we have to look */
-	uint64_t next_look; /* or NEVER */
+	size_t ended;		/* how many of the pids, and then the tids, are known to have */
+	int fd;			/* readable when the next has; -1 if we have to look */
+	uint64_t next_look;	/* or NEVER */
+	struct misread misread; /* after one, a living process may have been taken for ended */
 };
 
 void ends_start(struct ends *ends, const struct target *target);

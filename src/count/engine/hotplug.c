@@ -12,25 +12,22 @@ struct sentinel {
 	bool fallen;
 };
 
-static bool has_others(const char *file, const struct cpus *known)
+static bool has_others(struct hotplug *hotplug, const char *file)
 {
 	struct cpus cpus;
-	char list[HOST_LINE_MAX];
-	if (host_read(list, sizeof(list), CPU_FOLDER "/%s", file) && cpus_parse(list, &cpus))
-		CPU_EACH(cpu, &cpus)
-			if (!cpus_has(known, cpu))
-				return true;
-	return false;
+	host_read_cpus(&hotplug->misread, &cpus, CPU_FOLDER "/%s", file);
+	return !cpus_include(hotplug->counted, &cpus);
 }
 
 /*
- * The soft interrupts that CPUs beyond @known have served. No CPU comes and goes without any, and
- * this file, unlike /proc/stat, keeps the columns of those that are offline.
+ * The soft interrupts that CPUs beyond those counted have served. No CPU comes and goes without
+ * any, and this file, unlike /proc/stat, keeps the columns of those that are offline.
  */
-static uint64_t work_of_others(const struct cpus *known)
+static uint64_t work_of_others(struct hotplug *hotplug)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
-	const char *heading = host_read_all(&scratch, NULL, "/proc/softirqs") ?: "";
+	const char *heading =
+		host_read_all(&hotplug->misread, &scratch, NULL, "/proc/softirqs") ?: "";
 	const char *rows = strchrnul(heading, '\n');
 	uint64_t sum = 0;
 	for (const char *row = rows; (row = strchr(row, ':'));) {
@@ -39,7 +36,7 @@ static uint64_t work_of_others(const struct cpus *known)
 			char *end;
 			int cpu = (int)strtol(++name, NULL, 10);
 			uint64_t served = strtoull(row, &end, 10);
-			sum += cpus_has(known, cpu) ? 0 : served;
+			sum += cpus_has(hotplug->counted, cpu) ? 0 : served;
 			row = end;
 		}
 	}
@@ -49,8 +46,8 @@ static uint64_t work_of_others(const struct cpus *known)
 void hotplug_expect_any(struct hotplug *hotplug, const struct cpus *known)
 {
 	hotplug->counted = known;
-	hotplug->has_sleepers = has_others("present", known);
-	hotplug->sleepers_work = hotplug->has_sleepers ? work_of_others(known) : 0;
+	hotplug->has_sleepers = has_others(hotplug, "present");
+	hotplug->sleepers_work = hotplug->has_sleepers ? work_of_others(hotplug) : 0;
 }
 
 void hotplug_expect_more(struct hotplug *hotplug, const struct cpus *online)
@@ -78,10 +75,10 @@ struct tally_error *hotplug_watch(struct hotplug *hotplug, int cpu)
 
 bool hotplug_look(struct hotplug *hotplug, struct hotplug_news *news)
 {
-	*news = (struct hotplug_news){ .any_new = hotplug->counted &&
-						  has_others("online", hotplug->counted) };
+	*news = (struct hotplug_news){ .any_new =
+					       hotplug->counted && has_others(hotplug, "online") };
 	if (hotplug->counted && hotplug->has_sleepers) {
-		uint64_t work = work_of_others(hotplug->counted);
+		uint64_t work = work_of_others(hotplug);
 		news->any_new |= work != hotplug->sleepers_work;
 		hotplug->sleepers_work = work;
 	}
@@ -92,6 +89,8 @@ bool hotplug_look(struct hotplug *hotplug, struct hotplug_news *news)
 		if (sentinel->fallen)
 			cpus_add(&news->gone, sentinel->cpu);
 	}
+	/* What could not be read may hide a new one. */
+	news->any_new |= hotplug->misread.number != 0;
 	return news->any_gone || news->any_new;
 }
 
@@ -108,17 +107,18 @@ void hotplug_flag(struct meter *meter, const struct hotplug_news *news)
 	}
 }
 
-void hotplug_check(struct hotplug *hotplug)
+struct tally_error *hotplug_check(struct hotplug *hotplug)
 {
 	struct hotplug_news news;
 	if (hotplug_look(hotplug, &news))
 		hotplug_flag(hotplug->meter, &news);
+	return misread_check(&hotplug->misread, NULL);
 }
 
 static bool is_online(int cpu)
 {
 	int64_t online = 1;
-	host_read_number(&online, CPU_FOLDER "/cpu%d/online", cpu);
+	host_read_number(NULL, &online, CPU_FOLDER "/cpu%d/online", cpu);
 	return online;
 }
 

@@ -10,6 +10,7 @@ struct hotplug {
 	VEC(struct sentinel) sentinels;
 	bool has_sleepers;	/* CPUs beyond those that are there, but offline */
 	uint64_t sleepers_work; /* at the last look */
+	struct misread misread;
 };
 
 /* Any CPU beyond @known that is online, if only between two looks, is news from now on. */
@@ -31,7 +32,7 @@ bool hotplug_look(struct hotplug *hotplug, struct hotplug_news *news);
 void hotplug_flag(struct meter *meter, const struct hotplug_news *news);
 
 /* Both, for its own meter. */
-void hotplug_check(struct hotplug *hotplug);
+FALLIBLE hotplug_check(struct hotplug *hotplug);
 
 /* After a mark: replaces the banks of CPUs that are back, since the old ones stay off. */
 FALLIBLE hotplug_reopen(struct hotplug *hotplug);

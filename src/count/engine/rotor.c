@@ -255,7 +255,7 @@ static void keep_away(struct rotor *rotor)
 	struct cpus others = rotor->supervisor->allowed;
 	rotor->together = false;
 	if (rotor->cpu_count < 2 || !rotor->interference->matters ||
-	    !host_describe_process(rotor->meter->banks.items[0].bank.site.pid, &process) ||
+	    !host_describe_process(NULL, rotor->meter->banks.items[0].bank.site.pid, &process) ||
 	    process.cpu != host_current_cpu())
 		return;
 	cpus_remove(&others, process.cpu);

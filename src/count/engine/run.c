@@ -257,7 +257,7 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 				   : left_processes && !experiment->target.no_inherit ? &outlived
 										      : NULL;
 
-	TRY(read_counters(live));
+	TRY(misread_check(&live->ends.misread, read_counters(live)));
 	if (experiment->timing.interval && !job->child.exec_error)
 		TRY(report_last_interval(live, cut_short));
 	TRY(harvest(&live->meter, PERIOD_RUN, arena, &run->results));

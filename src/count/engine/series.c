@@ -7,7 +7,6 @@
 #include "count/engine/harvest.h"
 #include "count/engine/job.h"
 #include "count/engine/usage.h"
-#include "host/files.h"
 #include "host/sched.h"
 #include "host/storage/claims.h"
 #include "host/storage/output.h"
@@ -104,7 +103,6 @@ struct tally_error *series_start(struct series *series, const struct supervisor 
 				   .supervisor = supervisor,
 				   .birth_cost.compares = true };
 	struct spawner_setup launch = { .commands = setup->commands, .cpus = setup->cpus };
-	TRY(host_check_reads(NULL));
 	TRY(open_streams(series, &launch));
 	TRY(make_environment(series, &launch));
 	TRY(spawner_start(&series->spawner, supervisor, &launch));

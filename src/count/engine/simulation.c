@@ -283,7 +283,7 @@ static bool clear_leftovers(struct simulation *simulation)
 	AUTO_CLOSE int folder = open(simulation->folder.path, O_PATH | O_CLOEXEC);
 	string_vec names = { 0 };
 	bool any = false;
-	host_list(&scratch, &names, "%s", simulation->folder.path);
+	host_list(NULL, &scratch, &names, "%s", simulation->folder.path);
 	VEC_EACH(name, &names)
 		any |= unlinkat(folder, *name, 0) == 0;
 	return any;

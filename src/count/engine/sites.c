@@ -96,7 +96,8 @@ static struct tally_error *name_places(struct sites *sites)
 	CPU_EACH(cpu, sites->cpus) {
 		struct cpu_place place = { .cpu = cpu, .cpu_count = 1 };
 		if (split.scope != SCOPE_ALL)
-			TRY_ALLOC(place.name = topology_place(arena, cpu, split.scope,
+			TRY_ALLOC(place.name = topology_place(&sites->experiment->machine->misread,
+							      arena, cpu, split.scope,
 							      split.cache_level));
 		for (size_t i = 0; split.scope > SCOPE_CPU && i < sites->places.count; i++) {
 			struct cpu_place *other = &sites->places.items[i];
@@ -167,8 +168,9 @@ struct tally_error *sites_add_thread(struct sites *sites, pid_t pid, pid_t tid)
 {
 	struct meter *meter = sites->meter;
 	struct process thread = { 0 };
-	if (sites->experiment->split.threads && !host_describe_thread(tid, &thread))
-		return NULL;
+	struct misread misread = { 0 };
+	if (sites->experiment->split.threads && !host_describe_thread(&misread, tid, &thread))
+		return misread_check(&misread, NULL);
 	/* Until it is executed, the command has our name. */
 	if (tid == sites->child && !meter->on_since)
 		snprintf(thread.comm, sizeof(thread.comm), "%.15s",
@@ -259,13 +261,15 @@ static struct tally_error *place_device(struct sites *sites, const device_site_v
 	*place = *place_of(sites, cpu);
 	if (split.scope <= SCOPE_CPU)
 		return NULL;
-	struct cpus reach,
-		part = topology_neighbours(&scratch, cpu, split.scope, split.cache_level);
+	struct cpus reach, part = topology_neighbours(pmu->misread, &scratch, cpu, split.scope,
+						      split.cache_level);
 	enum scope scope = topology_device_reach(&scratch, pmu, cpu, &reach);
 	if (cpus_include(&part, &reach))
 		return NULL;
-	*place = (struct cpu_place){ cpu, topology_place(&sites->meter->arena, cpu, scope, 0),
-				     (unsigned)cpus_count(&reach), .is_wider = true };
+	*place = (struct cpu_place){
+		cpu, topology_place(pmu->misread, &sites->meter->arena, cpu, scope, 0),
+		(unsigned)cpus_count(&reach), .is_wider = true
+	};
 	TRY_ALLOC(place->name);
 	VEC_EACH(site, earlier)
 		if (text_equal(site->place.name, place->name))
@@ -416,7 +420,7 @@ static struct tally_error *open_target(struct sites *sites, pid_t child)
 	bool follow = experiment->split.threads && !target->no_inherit &&
 		      sites->meter->plan->members.count &&
 		      (child || target->pids.count || target->tids.count);
-	struct tally_error *error = host_check_reads(open_tasks(sites, child, follow));
+	struct tally_error *error = open_tasks(sites, child, follow);
 	/* Following takes a descriptor and locked memory for each thread, CPU and event. */
 	if (!error || !follow || child || error->code != TALLY_ERROR_LIMIT)
 		return error;
@@ -436,13 +440,13 @@ struct tally_error *sites_open(struct sites *sites, const struct experiment *exp
 				 .child = child,
 				 .hotplug.meter = meter };
 	meter->tracker = &sites->tracker;
-	TRY(host_check_reads(NULL));
 	TRY(open_target(sites, child));
 	if (sites->cpus && !experiment->target.cpus && experiment->split.scope != SCOPE_CPU)
 		hotplug_expect_more(&sites->hotplug, sites->cpus);
 	/* Threads that are found later have been executed already. */
 	sites->mode.on_exec = false;
-	return host_check_reads(experiment->target.only_cgroups ? NULL : open_devices(sites));
+	return machine_check(experiment->machine,
+			     experiment->target.only_cgroups ? NULL : open_devices(sites));
 }
 
 void sites_free(struct sites *sites)
@@ -496,7 +500,7 @@ static struct tally_error *look_up_names(struct sites *sites)
 		    bank_watched_time(&metered->bank,
 				      metered_start(meter, metered, PERIOD_INTERVAL),
 				      metered->bank.now) &&
-		    host_describe_thread(metered->bank.site.pid, &thread))
+		    host_describe_thread(NULL, metered->bank.site.pid, &thread))
 			TRY(name_banks(sites, i, i + 1, thread.comm));
 	}
 	return NULL;
@@ -512,7 +516,7 @@ struct tally_error *sites_read(struct sites *sites)
 		meter_read(sites->meter);
 	if (sites->experiment->split.threads && !sites->births)
 		TRY(look_up_names(sites));
-	hotplug_check(&sites->hotplug);
+	TRY(hotplug_check(&sites->hotplug));
 	return meter_follow_tracker(sites->meter);
 }
 

@@ -26,7 +26,8 @@ typedef VEC(struct suspect) suspect_vec;
 static bool is_asleep_or_gone(pid_t tid)
 {
 	struct process thread;
-	return !host_describe_thread(tid, &thread) || !thread.busy;
+	struct misread misread = { 0 };
+	return host_describe_thread(&misread, tid, &thread) ? !thread.busy : !misread.number;
 }
 
 static bool is_cleared(const struct suspect *suspect)
@@ -105,8 +106,10 @@ struct tally_error *stragglers_outwait_forks(const task_vec *threads, struct tra
 			busy.items[busy.count++] = busy.items[i];
 	size_t known = tracker->forking.count;
 	TRY(stragglers_outwait(&busy, tracker));
+	struct misread misread = { 0 };
 	VEC_EACH(thread, &busy)
-		host_await_memory_map(thread->tid);
+		host_await_memory_map(&misread, thread->tid);
+	TRY(misread_check(&misread, NULL));
 	return tracker->forking.count > known ? NULL : stragglers_outwait(&busy, tracker);
 }
 

@@ -55,12 +55,10 @@ struct tally_error *search_add(struct search *search, struct holder who, struct 
 /* For when the CPUs' own lists could not be read. */
 static struct tally_error *add_watchdog(struct search *search)
 {
-	if (tenants_watchdog() != WATCHDOG_COUNTS)
+	if (tenants_watchdog(&search->machine.misread) != WATCHDOG_COUNTS)
 		return NULL;
-	char list[HOST_LINE_MAX];
 	struct cpus watched = *machine_online(&search->machine), mask;
-	if (host_read(list, sizeof(list), "/proc/sys/kernel/watchdog_cpumask") &&
-	    cpus_parse(list, &mask))
+	if (host_read_cpus(&search->machine.misread, &mask, SYSCTL_FOLDER "/watchdog_cpumask"))
 		cpus_intersect(&watched, &mask);
 	CPU_EACH(cpu, &watched)
 		TRY(search_add(search, WATCHDOG_HOLDER,
@@ -75,7 +73,7 @@ static struct tally_error *add_governor(struct search *search)
 {
 	struct holders *holders = search->holders;
 	string_vec devices = { 0 };
-	TRY_ALLOC(tenants_latency_devices(&search->scratch, &devices));
+	TRY_ALLOC(tenants_latency_devices(&search->machine.misread, &search->scratch, &devices));
 	if (!devices.count)
 		return NULL;
 	struct holder governor = {
@@ -113,7 +111,8 @@ static bool leads_service(struct search *search, const struct holder *holder, pi
 	const char *unit = holder->unit;
 	return unit && ends_with(unit, ".service") && !unit[strspn(unit, harmless)] &&
 	       *unit != '-' && text_equal(strrchr(holder->cgroup, '/') + 1, unit) && parent &&
-	       !text_equal(host_cgroup_of(&search->scratch, parent), holder->cgroup);
+	       !text_equal(host_cgroup_of(&search->machine.misread, &search->scratch, parent),
+			   holder->cgroup);
 }
 
 static const char *remedy_for(struct search *search, const struct holder *holder, pid_t parent)
@@ -148,11 +147,12 @@ static bool identify(struct search *search, struct holder *holder)
 	struct arena *arena = &search->holders->arena;
 	struct process process = { 0 };
 	if (holder->pid) {
-		holder->user = host_user_of(arena, holder->pid);
-		holder->command = host_command_of(arena, holder->pid);
-		holder->cgroup = host_cgroup_of(arena, holder->pid);
+		holder->user = host_user_of(&search->machine.misread, arena, holder->pid);
+		holder->command = host_command_of(&search->machine.misread, arena, holder->pid);
+		holder->cgroup = host_cgroup_of(&search->machine.misread, arena, holder->pid);
 		holder->unit = holder->cgroup ? unit_of(arena, holder->cgroup) : NULL;
-		if (!host_describe_process(holder->pid, &process) || process.ended)
+		if (!host_describe_process(&search->machine.misread, holder->pid, &process) ||
+		    process.ended)
 			return false;
 		holder->comm = arena_copy(arena, process.comm) ?: "";
 	}
@@ -214,5 +214,5 @@ struct tally_error *holders_find(struct holders *holders)
 			holders->all.items[kept++] = *holder;
 	holders->all.count = kept;
 	VEC_SORT(&holders->all, by_kind_and_pid);
-	return NULL;
+	return machine_check(&search.machine, NULL);
 }

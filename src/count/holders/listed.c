@@ -29,7 +29,8 @@ static struct tally_error *add_process(struct search *search, pid_t pid,
 struct tally_error *search_listed(struct search *search)
 {
 	process_vec processes = { 0 };
-	if (!host_list_processes(&search->scratch, &processes))
+	TRY(host_list_processes(&search->scratch, &processes));
+	if (!processes.count && !host_list(NULL, &search->scratch, &(string_vec){ 0 }, "/proc"))
 		return error_advise(error_system(errno, "cannot list the processes in /proc"),
 				    "sudo mount -t proc proc /proc");
 	pid_t self = getpid();

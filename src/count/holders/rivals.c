@@ -75,7 +75,8 @@ struct tally_error *rivals_describe(const struct holders *holders, bool with_wat
 	AUTO(arena_free) struct arena scratch = { 0 };
 	int_vec lineage = { 0 };
 	struct process process = { .parent = getpid() };
-	while (lineage.count < MOST_ANCESTORS && host_describe_process(process.parent, &process))
+	while (lineage.count < MOST_ANCESTORS &&
+	       host_describe_process(NULL, process.parent, &process))
 		TRY_ALLOC(VEC_PUSH(&scratch, &lineage, process.pid));
 
 	struct share *shares;

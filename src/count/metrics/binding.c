@@ -213,15 +213,16 @@ struct tally_error *binding_bind(struct binding *binding, struct machine *machin
 	for (size_t i = 0; i < set->chosen.count && !options.no_thresholds; i++)
 		if (!binding_refuses(binding, i))
 			TRY(count_operands(&binder, &set->chosen.items[i].threshold_operands));
-	return NULL;
+	return machine_check(machine, NULL);
 }
 
-static bool may_be_grouped(const struct binding *binding, const struct metric *metric)
+static bool may_be_grouped(struct misread *misread, const struct binding *binding,
+			   const struct metric *metric)
 {
 	int64_t watchdog = 0;
 	switch (metric->ungrouping) {
 	case UNGROUP_WITH_WATCHDOG:
-		host_read_number(&watchdog, "/proc/sys/kernel/nmi_watchdog");
+		host_read_number(misread, &watchdog, "/proc/sys/kernel/nmi_watchdog");
 		return !watchdog;
 	case UNGROUP_WITH_SMT:
 		return !binding->set.circumstances.smt_on;
@@ -240,6 +241,7 @@ static bool tie(struct arena *arena, pair_vec *ties, size_t *first, size_t event
 struct tally_error *binding_tie(const struct binding *binding, struct arena *arena, pair_vec *ties,
 				pair_vec *wishes)
 {
+	struct misread misread = { 0 };
 	/* These are shares of one reading of slots, and take no general counter. */
 	size_t slots = SIZE_MAX;
 	for (size_t i = 0; i < binding->set.operands.count; i++) {
@@ -250,7 +252,8 @@ struct tally_error *binding_tie(const struct binding *binding, struct arena *are
 	for (size_t i = 0; wishes && i < binding->set.chosen.count; i++) {
 		const struct chosen_metric *chosen = &binding->set.chosen.items[i];
 		size_t first = SIZE_MAX;
-		if (binding_refuses(binding, i) || !may_be_grouped(binding, chosen->metric))
+		if (binding_refuses(binding, i) ||
+		    !may_be_grouped(&misread, binding, chosen->metric))
 			continue;
 		VEC_EACH(operand, &chosen->operands) {
 			const struct event *event = binding_event(binding, *operand);
@@ -259,7 +262,7 @@ struct tally_error *binding_tie(const struct binding *binding, struct arena *are
 					      binding->operands[*operand].event));
 		}
 	}
-	return NULL;
+	return misread_check(&misread, NULL);
 }
 
 unsigned binding_modes(const struct binding *binding, size_t metric)

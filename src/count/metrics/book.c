@@ -124,8 +124,9 @@ static struct tally_error *find_kinds(struct book *book, const pmu_vec *cores)
 		struct core_kind kind = { arena_copy(&book->arena, (*core)->name) };
 		if (pmu_is_arm_core(*core))
 			TRY_ALLOC(kind.cpu_id = arena_copy(
-					  &book->arena,
-					  cpu_identify(cpus_next(&(*core)->cpus, 0)).text));
+					  &book->arena, cpu_identify((*core)->misread,
+								     cpus_next(&(*core)->cpus, 0))
+								.text));
 		TRY_ALLOC(kind.pmu && VEC_PUSH(&book->arena, &book->kinds, kind));
 	}
 	return NULL;
@@ -145,12 +146,13 @@ struct tally_error *book_open(struct book *book, struct machine *machine)
 			TRY(take_model(book, machine, kind->cpu_id ?: "", kind->pmu, &fresh));
 	} else {
 		int cpu = cpus_next(machine_online(machine), 0);
-		TRY(take_model(book, machine, cpu_identify(cpu).text, NULL, &fresh));
+		TRY(take_model(book, machine, cpu_identify(&machine->misread, cpu).text, NULL,
+			       &fresh));
 	}
 	TRY(enter(book, &fresh));
 	size_t known = fresh.count;
 	TRY(builtin_metrics(&book->arena, machine, &fresh));
-	return enter_from(book, &fresh, known);
+	return machine_check(machine, enter_from(book, &fresh, known));
 }
 
 struct tally_error *book_open_model(struct book *book, const char *id)

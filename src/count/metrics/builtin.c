@@ -324,16 +324,17 @@ static struct core_traits traits_of(struct machine *machine, struct pmu *pmu)
 	char line[32];
 	uint64_t slots;
 	if (pmu_is_arm_core(pmu)) {
-		core.midr = cpu_midr(cpus_next(&pmu->cpus, 0));
-		if (host_read(line, sizeof(line), PMU_FOLDER "/%s/caps/slots", pmu->name) &&
+		core.midr = cpu_midr(pmu->misread, cpus_next(&pmu->cpus, 0));
+		if (host_read(pmu->misread, line, sizeof(line), PMU_FOLDER "/%s/caps/slots",
+			      pmu->name) &&
 		    text_to_u64(line, 0, &slots))
 			core.slots = (unsigned)slots;
 	} else {
-		core.model = cpu_model_read();
+		core.model = cpu_model_read(pmu->misread);
 		core.icelake_or_later = pmu_is_icelake_or_later(pmu);
-		core.like_skylake =
-			host_read(line, sizeof(line), PMU_FOLDER "/%s/caps/pmu_name", pmu->name) &&
-			text_equal(line, "skylake");
+		core.like_skylake = host_read(pmu->misread, line, sizeof(line),
+					      PMU_FOLDER "/%s/caps/pmu_name", pmu->name) &&
+				    text_equal(line, "skylake");
 	}
 	return core;
 }

@@ -2,7 +2,6 @@
 
 #include "events/apple.h"
 #include "events/arm.h"
-#include "host/files.h"
 
 enum {
 	INTEL_SLOTS = 0x0400,
@@ -45,7 +44,8 @@ static bool has_slots(const struct event_code *code)
 	VEC_EACH(alias, &pmu->aliases)
 		if (text_equal(*alias, "slots"))
 			return true;
-	return !pmu->described && host_exists(PMU_FOLDER "/%s/events/slots", pmu->name);
+	return !pmu->described &&
+	       host_exists(pmu->misread, PMU_FOLDER "/%s/events/slots", pmu->name);
 }
 
 bool rules_is_slots(const struct event_code *code)
@@ -96,7 +96,8 @@ static enum extra_register intel_extra(const struct event_code *code)
 static bool has_general_ref_cycles(const struct pmu *pmu)
 {
 	char terms[64];
-	return host_read(terms, sizeof(terms), PMU_FOLDER "/%s/events/ref-cycles", pmu->name) &&
+	return host_read(pmu->misread, terms, sizeof(terms), PMU_FOLDER "/%s/events/ref-cycles",
+			 pmu->name) &&
 	       strstr(terms, "event=0x3c");
 }
 

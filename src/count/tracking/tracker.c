@@ -116,7 +116,7 @@ void tracker_start(struct tracker *tracker, struct tracker_mode mode, const stru
 	/* While any event records mappings, the kernel does more work for every one. */
 	tracker->maps = !plan_sees_kernel_work(mode.plan);
 	if (mode.execs_only)
-		tracker->latest_pid = host_latest_pid();
+		tracker->latest_pid = host_latest_pid(NULL);
 	tracker->counts_faults = should_count_faults(tracker);
 	tracker->ring_bytes = choose_ring_bytes(&mode);
 }
@@ -429,8 +429,10 @@ struct tally_error *tracker_conclude(struct tracker *tracker, uint64_t watched)
 	TRY(tracker_drain(tracker));
 	TRY(tracker_drain(tracker));
 	if (tracker->mode.execs_only) {
+		struct misread misread = { 0 };
 		pid_t before = tracker->latest_pid;
-		tracker->latest_pid = host_latest_pid();
+		tracker->latest_pid = host_latest_pid(&misread);
+		TRY(misread_check(&misread, NULL));
 		tracker->new_births += host_most_births(before, tracker->latest_pid);
 	}
 	seen->lost_track = seen->lost_track || may_have_missed_exec(tracker, watched);

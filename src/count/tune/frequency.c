@@ -10,24 +10,28 @@
 struct policy {
 	const char *folder;
 	int cpu; /* the first */
+	struct misread *misread;
 };
 
 typedef VEC(struct policy) policy_vec;
 
 /* Those with a CPU that is online, and is not among @leaving. */
-static struct tally_error *list_policies(struct arena *arena, const struct cpus *leaving,
+static struct tally_error *list_policies(struct tweaks *tweaks, const struct cpus *leaving,
 					 policy_vec *policies)
 {
+	struct arena *arena = tweaks->arena;
 	string_vec names = { 0 };
-	host_list(arena, &names, CPUFREQ_FOLDER);
+	host_list(&tweaks->misread, arena, &names, CPUFREQ_FOLDER);
 	VEC_EACH(name, &names) {
 		char list[HOST_LINE_MAX], *end;
-		struct policy policy = { arena_printf(arena, CPUFREQ_FOLDER "/%s", *name), -1 };
+		struct policy policy = { arena_printf(arena, CPUFREQ_FOLDER "/%s", *name), -1,
+					 &tweaks->misread };
 		TRY_ALLOC(policy.folder);
 		if (!text_after(*name, "policy"))
 			continue;
 		/* One whose CPUs are all offline is busy. */
-		if (!host_read(list, sizeof(list), "%s/affected_cpus", policy.folder)) {
+		if (!host_read(&tweaks->misread, list, sizeof(list), "%s/affected_cpus",
+			       policy.folder)) {
 			if (errno == EBUSY)
 				continue;
 			return error_system(errno, "cannot read %s/affected_cpus", policy.folder);
@@ -43,10 +47,10 @@ static struct tally_error *list_policies(struct arena *arena, const struct cpus 
 	return NULL;
 }
 
-static struct tally_error *need_policies(struct arena *arena, const struct cpus *leaving,
+static struct tally_error *need_policies(struct tweaks *tweaks, const struct cpus *leaving,
 					 policy_vec *policies)
 {
-	TRY(list_policies(arena, leaving, policies));
+	TRY(list_policies(tweaks, leaving, policies));
 	return policies->count
 		       ? NULL
 		       : error_new(TALLY_ERROR_UNSUPPORTED, "this kernel sets no frequency");
@@ -55,18 +59,18 @@ static struct tally_error *need_policies(struct arena *arena, const struct cpus 
 static int64_t kilohertz_in(const struct policy *policy, const char *file)
 {
 	int64_t number = 0;
-	host_read_number(&number, "%s/%s", policy->folder, file);
+	host_read_number(policy->misread, &number, "%s/%s", policy->folder, file);
 	return number;
 }
 
 struct tally_error *plan_turbo(struct tweaks *tweaks, const char *value)
 {
-	bool on = text_equal(value, "on"), inverted = host_exists(NO_TURBO_FILE);
-	if (!inverted && !host_exists(CPUFREQ_FOLDER "/boost"))
+	bool on = text_equal(value, "on"), inverted = host_exists(&tweaks->misread, NO_TURBO_FILE);
+	if (!inverted && !host_exists(&tweaks->misread, CPUFREQ_FOLDER "/boost"))
 		return error_new(TALLY_ERROR_UNSUPPORTED,
 				 "turbo is not under this kernel's control");
 	policy_vec policies = { 0 };
-	TRY(list_policies(tweaks->arena, NULL, &policies));
+	TRY(list_policies(tweaks, NULL, &policies));
 	VEC_EACH(policy, &policies) {
 		/* Without turbo it reads lower, and whoever puts that back would leave it so. */
 		if (!on)
@@ -80,11 +84,11 @@ struct tally_error *plan_turbo(struct tweaks *tweaks, const char *value)
 struct tally_error *plan_governor(struct tweaks *tweaks, const char *value)
 {
 	policy_vec policies = { 0 };
-	TRY(need_policies(tweaks->arena, &tweaks->leaving, &policies));
+	TRY(need_policies(tweaks, &tweaks->leaving, &policies));
 	VEC_EACH(policy, &policies) {
 		char known[HOST_LINE_MAX];
-		if (host_read(known, sizeof(known), "%s/scaling_available_governors",
-			      policy->folder) &&
+		if (host_read(&tweaks->misread, known, sizeof(known),
+			      "%s/scaling_available_governors", policy->folder) &&
 		    !word_is_listed(known, value))
 			return error_advise(error_new(TALLY_ERROR_INVALID,
 						      "CPU %d has no governor '%.40s'", policy->cpu,
@@ -133,7 +137,8 @@ static struct tally_error *check_frequency(const struct policy *policy, int64_t 
 	if (wanted < least || wanted > most)
 		return error_new(TALLY_ERROR_INVALID, "CPU %d runs at %.7g to %.7g MHz",
 				 policy->cpu, (double)least / 1e3, (double)most / 1e3);
-	if (host_read(steps, sizeof(steps), "%s/scaling_available_frequencies", policy->folder) &&
+	if (host_read(policy->misread, steps, sizeof(steps), "%s/scaling_available_frequencies",
+		      policy->folder) &&
 	    !word_is_listed(steps, digits))
 		return error_advise(error_new(TALLY_ERROR_INVALID, "CPU %d has no step of %skHz",
 					      policy->cpu, digits),
@@ -144,7 +149,7 @@ static struct tally_error *check_frequency(const struct policy *policy, int64_t 
 struct tally_error *plan_frequency(struct tweaks *tweaks, const char *value)
 {
 	policy_vec policies = { 0 };
-	TRY(need_policies(tweaks->arena, &tweaks->leaving, &policies));
+	TRY(need_policies(tweaks, &tweaks->leaving, &policies));
 	VEC_EACH(policy, &policies) {
 		int64_t wanted;
 		TRY(parse_frequency(policy, value, &wanted));
@@ -164,7 +169,7 @@ struct tally_error *plan_frequency(struct tweaks *tweaks, const char *value)
 static const char *governor_of(struct arena *arena, const struct policy *policy)
 {
 	char name[64] = "unknown";
-	host_read(name, sizeof(name), "%s/scaling_governor", policy->folder);
+	host_read(policy->misread, name, sizeof(name), "%s/scaling_governor", policy->folder);
 	return arena_copy(arena, name);
 }
 
@@ -179,11 +184,12 @@ static const char *range_of(struct arena *arena, const struct policy *policy)
 
 /* Each of the different things that @describe says of the policies. */
 static struct tally_error *
-read_policies(struct arena *arena, const char *(*describe)(struct arena *, const struct policy *),
+read_policies(struct tweaks *tweaks, const char *(*describe)(struct arena *, const struct policy *),
 	      const char **value)
 {
+	struct arena *arena = tweaks->arena;
 	policy_vec policies = { 0 };
-	TRY(need_policies(arena, NULL, &policies));
+	TRY(need_policies(tweaks, NULL, &policies));
 	*value = "";
 	VEC_EACH(policy, &policies) {
 		const char *word = describe(arena, policy);
@@ -195,12 +201,12 @@ read_policies(struct arena *arena, const char *(*describe)(struct arena *, const
 	return NULL;
 }
 
-struct tally_error *read_governor(struct arena *arena, const char **value)
+struct tally_error *read_governor(struct tweaks *tweaks, const char **value)
 {
-	return read_policies(arena, governor_of, value);
+	return read_policies(tweaks, governor_of, value);
 }
 
-struct tally_error *read_frequency(struct arena *arena, const char **value)
+struct tally_error *read_frequency(struct tweaks *tweaks, const char **value)
 {
-	return read_policies(arena, range_of, value);
+	return read_policies(tweaks, range_of, value);
 }

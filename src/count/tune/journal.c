@@ -213,7 +213,7 @@ static void leave_for_owner(int fd, void *unused)
 static int open_file(struct journal *journal, int flags)
 {
 	/* Android has no /run. Only root can make files in either folder. */
-	bool has_run = host_exists("/run") || errno != ENOENT;
+	bool has_run = host_exists(NULL, "/run") || errno != ENOENT;
 	journal->path = has_run ? "/run/perftally.journal" : "/dev/.perftally.journal";
 	AUTO_CLOSE int folder = host_open(AT_FDCWD, has_run ? "/run" : "/dev", O_PATH);
 	/* A reader could hold a lock, and so keep root waiting. */

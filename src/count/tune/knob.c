@@ -64,7 +64,7 @@ const char *knob_read(struct arena *arena, const char *path)
 			       : NULL;
 	}
 	char text[VALUE_MAX];
-	if (!host_read(text, sizeof(text), "%s", path))
+	if (!host_read(NULL, text, sizeof(text), "%s", path))
 		return NULL;
 	const char *bracket = strchr(text, '['), *value = bracket ? bracket + 1 : text;
 	return arena_copy_n(arena, value, strcspn(value, "]\t\n"));

@@ -18,7 +18,7 @@ enum {
  * The models of family 6 for which Intel gives the bits: in "Disclosure of Hardware Prefetcher
  * Control on Some Intel Processors", and in its pepc tool. Elsewhere they may mean anything.
  */
-static uint64_t documented_bits(void)
+static uint64_t documented_bits(struct tweaks *tweaks)
 {
 	static const uint8_t with_four[] = {
 		0x1a, 0x1e, 0x1f, 0x2e, 0x25, 0x2c, 0x2f,	/* Nehalem, Westmere */
@@ -32,7 +32,7 @@ static uint64_t documented_bits(void)
 	};
 	/* Goldmont and Tremont */
 	static const uint8_t with_two[] = { 0x5c, 0x5f, 0x7a, 0x86, 0x96, 0x9c };
-	struct cpu_model cpu = cpu_model_read();
+	struct cpu_model cpu = cpu_model_read(&tweaks->misread);
 	if (cpu.vendor != VENDOR_INTEL || cpu.family != 6 || cpu.model > UINT8_MAX)
 		return 0;
 	if (memchr(with_four, (int)cpu.model, sizeof(with_four)))
@@ -43,11 +43,11 @@ static uint64_t documented_bits(void)
 struct tally_error *plan_prefetchers(struct tweaks *tweaks, const char *value)
 {
 	AUTO(machine_free) struct machine machine = { 0 };
-	uint64_t bits = documented_bits();
+	uint64_t bits = documented_bits(tweaks);
 	if (!bits)
 		return error_new(TALLY_ERROR_UNSUPPORTED, "no switch is documented for this CPU");
 	CPU_EACH(cpu, machine_online(&machine)) {
-		if (!host_exists(MSR_FILE, cpu))
+		if (!host_exists(&tweaks->misread, MSR_FILE, cpu))
 			return error_advise(
 				error_new(TALLY_ERROR_UNSUPPORTED, "there is no " MSR_FILE, cpu),
 				"sudo modprobe msr");
@@ -58,5 +58,5 @@ struct tally_error *plan_prefetchers(struct tweaks *tweaks, const char *value)
 						       text_equal(value, "off") ? old | bits
 										: old & ~bits));
 	}
-	return NULL;
+	return machine_check(&machine, NULL);
 }

@@ -107,7 +107,7 @@ static struct tally_error *plan_user_access(struct tweaks *tweaks, const char *v
 	static const char files[][56] = { PMU_FOLDER "/cpu/rdpmc", PMU_FOLDER "/cpu_core/rdpmc",
 					  SYSCTL_FOLDER "/perf_user_access" };
 	for (size_t i = 0; i < COUNT_OF(files); i++)
-		if (host_exists("%s", files[i]))
+		if (host_exists(&tweaks->misread, "%s", files[i]))
 			return plan_switch(tweaks, value, "1", files[i]);
 	return error_new(TALLY_ERROR_UNSUPPORTED, "no PMU here has a switch for direct reads");
 }
@@ -117,9 +117,9 @@ static struct tally_error *plan_devfreq(struct tweaks *tweaks, const char *value
 {
 	(void)value;
 	string_vec devices = { 0 };
-	if (!host_exists(DEVFREQ_FOLDER))
+	if (!host_exists(&tweaks->misread, DEVFREQ_FOLDER))
 		return error_new(TALLY_ERROR_UNSUPPORTED, "this kernel has no devfreq");
-	TRY_ALLOC(tenants_latency_devices(tweaks->arena, &devices));
+	TRY_ALLOC(tenants_latency_devices(&tweaks->misread, tweaks->arena, &devices));
 	VEC_EACH(device, &devices)
 		TRY(tweaks_add(tweaks, "performance", DEVFREQ_FOLDER "/%s/governor", *device));
 	return NULL;
@@ -168,17 +168,24 @@ struct tally_error *setting_check_value(const struct setting *setting, const cha
 		text_equal(setting->values, "off") ? "; 'perftally tune restore' undoes that" : "");
 }
 
+struct tally_error *setting_plan(const struct setting *setting, struct tweaks *tweaks,
+				 const char *value)
+{
+	return misread_check(&tweaks->misread, setting->plan(tweaks, value));
+}
+
 /* A setting has the value for which nothing would have to change. */
 struct tally_error *setting_read(const struct setting *setting, struct arena *arena,
 				 const char **value)
 {
+	struct tweaks tweaks = { arena };
 	if (setting->read)
-		return setting->read(arena, value);
+		return misread_check(&tweaks.misread, setting->read(&tweaks, value));
 	char *choices = arena_copy(arena, setting->values);
 	TRY_ALLOC(choices);
 	while ((*value = strsep(&choices, "|"))) {
-		struct tweaks tweaks = { arena };
-		TRY(setting->plan(&tweaks, *value));
+		tweaks = (struct tweaks){ arena };
+		TRY(setting_plan(setting, &tweaks, *value));
 		if (!tweaks_change_something(&tweaks))
 			break;
 	}

@@ -9,12 +9,13 @@ struct tweaks {
 	bool for_command;    /* so a means that affects only our children will do */
 	struct cpus leaving; /* CPUs that go offline, and so need not fit other settings */
 
+	struct misread misread;
 	VEC(struct knob_change) changes; /* in the order in which to make them */
 };
 
 /* Adds the changes for @value. TALLY_ERROR_UNSUPPORTED says that the machine lacks the setting. */
 typedef struct tally_error *setting_planner(struct tweaks *tweaks, const char *value);
-typedef struct tally_error *setting_reader(struct arena *arena, const char **value);
+typedef struct tally_error *setting_reader(struct tweaks *tweaks, const char **value);
 
 struct setting {
 	char name[16];
@@ -32,6 +33,7 @@ extern const size_t tune_setting_count;
 
 FALLIBLE setting_find(const char *name, const struct setting **setting);
 FALLIBLE setting_check_value(const struct setting *setting, const char *value);
+FALLIBLE setting_plan(const struct setting *setting, struct tweaks *tweaks, const char *value);
 FALLIBLE setting_read(const struct setting *setting, struct arena *arena, const char **value);
 
 bool tweaks_change_something(const struct tweaks *tweaks);

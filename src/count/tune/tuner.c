@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "host/files.h"
 #include "host/layout.h"
 
 #define QUIET "aslr=off,nmi-watchdog=off,governor=performance,turbo=off,smt=off"
@@ -73,7 +72,7 @@ static bool is_aslr(const struct wish *wish)
 static struct tally_error *plan(struct tuner *tuner, struct wish *wish, const struct cpus *leaving)
 {
 	wish->tweaks = (struct tweaks){ &tuner->arena, !tuner->lasting, *leaving };
-	return host_check_reads(wish->setting->plan(&wish->tweaks, wish->value));
+	return setting_plan(wish->setting, &wish->tweaks, wish->value);
 }
 
 /* A lasting change can be covered or replaced. One that a running command relies on cannot. */

@@ -48,10 +48,10 @@ enum tally_status access_status(const struct access *access)
 								     : TALLY_UNSUPPORTED;
 }
 
-static bool under_seccomp(void)
+static bool under_seccomp(struct misread *misread)
 {
 	char status[2 * HOST_LINE_MAX];
-	const char *mode = host_read(status, sizeof(status), "/proc/self/status")
+	const char *mode = host_read(misread, status, sizeof(status), "/proc/self/status")
 				   ? host_field(status, "Seccomp")
 				   : NULL;
 	return mode && *mode == '2';
@@ -60,9 +60,11 @@ static bool under_seccomp(void)
 struct tally_error *access_explain(struct arena *arena, int refusal, int paranoid,
 				   const char *activity, struct reason *reason)
 {
+	struct misread misread = { 0 };
 	int64_t level;
-	bool level_known = host_read_number(&level, "/proc/sys/kernel/perf_event_paranoid");
-	if (refusal != EACCES && under_seccomp()) {
+	bool level_known =
+		host_read_number(&misread, &level, "/proc/sys/kernel/perf_event_paranoid");
+	if (refusal != EACCES && under_seccomp(&misread)) {
 		reason->cause = arena_printf(
 			arena, "a seccomp filter, as containers have, forbids %s", activity);
 		reason->remedy =
@@ -84,7 +86,7 @@ struct tally_error *access_explain(struct arena *arena, int refusal, int paranoi
 			"look for a perf_event denial by SELinux or AppArmor in the audit log";
 	}
 	TRY_ALLOC(reason->cause && reason->remedy);
-	return NULL;
+	return misread_check(&misread, NULL);
 }
 
 struct tally_error *access_explain_level(const struct access *access, struct arena *arena,

@@ -45,11 +45,11 @@ static void write_line(const char *path, const char *line, FILE *out)
 	fprintf(out, ":%s\n", line);
 }
 
-static void save_file(const char *path, FILE *out)
+static void save_file(struct misread *misread, const char *path, FILE *out)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	size_t length;
-	char *rest = host_read_all(&scratch, &length, "%s", path);
+	char *rest = host_read_all(misread, &scratch, &length, "%s", path);
 	if (rest && length && rest[length - 1] == '\n')
 		rest[length - 1] = '\0';
 	/* Some Arm boards end /proc/cpuinfo with their serial number. */
@@ -59,10 +59,11 @@ static void save_file(const char *path, FILE *out)
 }
 
 /* @pattern is what is left of a path below @folder, from its slash on. */
-static struct tally_error *save_matches(const char *folder, const char *pattern, FILE *out)
+static struct tally_error *save_matches(struct misread *misread, const char *folder,
+					const char *pattern, FILE *out)
 {
 	if (!*pattern) {
-		save_file(folder, out);
+		save_file(misread, folder, out);
 		return NULL;
 	}
 	AUTO(arena_free) struct arena scratch = { 0 };
@@ -71,7 +72,7 @@ static struct tally_error *save_matches(const char *folder, const char *pattern,
 	string_vec names = { 0 };
 	TRY_ALLOC(part);
 	if (strpbrk(part, "*?(["))
-		host_list(&scratch, &names, "%s", folder);
+		host_list(misread, &scratch, &names, "%s", folder);
 	else
 		TRY_ALLOC(VEC_PUSH(&scratch, &names, part));
 	VEC_EACH(name, &names) {
@@ -80,23 +81,24 @@ static struct tally_error *save_matches(const char *folder, const char *pattern,
 			continue;
 		const char *path = arena_printf(&scratch, "%s/%s", folder, *name);
 		TRY_ALLOC(path);
-		TRY(save_matches(path, pattern + length, out));
+		TRY(save_matches(misread, path, pattern + length, out));
 	}
 	return NULL;
 }
 
 static struct tally_error *save_all(FILE *out)
 {
+	struct misread misread = { 0 };
 	AUTO_FREE char *patterns = strdup(wanted);
 	TRY_ALLOC(patterns);
 	fputs("# A machine, as perftally " PERFTALLY_VERSION " reads it: PATH:LINE\n", out);
 	for (char *rest = patterns, *pattern; (pattern = strsep(&rest, " "));)
-		TRY(save_matches("", pattern, out));
+		TRY(save_matches(&misread, "", pattern, out));
 	/* The one symbol that matters, without its address. */
-	if (tenants_watchdog() == WATCHDOG_BUDDY)
+	if (tenants_watchdog(&misread) == WATCHDOG_BUDDY)
 		write_line("/proc/kallsyms", "0 T " BUDDY_WATCHDOG_SYMBOL, out);
 	TRY_ALLOC(!ferror(out));
-	return NULL;
+	return misread_check(&misread, NULL);
 }
 
 struct tally_error *capture_machine(char **text, size_t *length)

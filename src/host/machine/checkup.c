@@ -31,9 +31,9 @@ struct tally_error *checkup_add(struct checkup *checkup, const char *check, enum
 #define FIND(verdict, fix, ...)                                                                    \
 	checkup_add(checkup, check, verdict, arena_printf(checkup->arena, __VA_ARGS__), fix)
 
-static int64_t number_or(int64_t otherwise, const char *path)
+static int64_t number_or(struct checkup *checkup, int64_t otherwise, const char *path)
 {
-	host_read_number(&otherwise, "%s", path);
+	host_read_number(&checkup->machine->misread, &otherwise, "%s", path);
 	return otherwise;
 }
 
@@ -41,7 +41,7 @@ static struct tally_error *check_permissions(struct checkup *checkup)
 {
 	const char *check = "permissions";
 	const struct access *access = checkup->access;
-	int paranoid = (int)number_or(0, SYSCTL_FOLDER "/perf_event_paranoid");
+	int paranoid = (int)number_or(checkup, 0, SYSCTL_FOLDER "/perf_event_paranoid");
 	if (access->level == ACCESS_KERNEL && checkup->whole_cpus)
 		return paranoid < DEBIAN_PARANOID
 			       ? FIND(VERDICT_OK, NULL, "you may count everything")
@@ -64,23 +64,26 @@ static struct tally_error *check_permissions(struct checkup *checkup)
 	return FIND(VERDICT_PROBLEM, reason.remedy, "%s", reason.cause);
 }
 
-static const char *container_kind(char *buffer, size_t size)
+static const char *container_kind(struct checkup *checkup, char *buffer, size_t size)
 {
 	char cgroups[HOST_LINE_MAX];
-	if (host_read(cgroups, sizeof(cgroups), "/proc/self/cgroup") && strstr(cgroups, "kubepods"))
+	if (host_read(&checkup->machine->misread, cgroups, sizeof(cgroups), "/proc/self/cgroup") &&
+	    strstr(cgroups, "kubepods"))
 		return "Kubernetes";
-	if (host_exists("/.dockerenv"))
+	if (host_exists(&checkup->machine->misread, "/.dockerenv"))
 		return "Docker";
-	if (host_exists("/run/.containerenv"))
+	if (host_exists(&checkup->machine->misread, "/run/.containerenv"))
 		return "Podman";
-	return host_read(buffer, size, "/run/systemd/container") ? buffer : NULL;
+	return host_read(&checkup->machine->misread, buffer, size, "/run/systemd/container")
+		       ? buffer
+		       : NULL;
 }
 
 static struct tally_error *check_container(struct checkup *checkup)
 {
 	const char *check = "container";
 	char buffer[32];
-	const char *kind = container_kind(buffer, sizeof(buffer));
+	const char *kind = container_kind(checkup, buffer, sizeof(buffer));
 	if (!kind)
 		return FIND(VERDICT_OK, NULL, "none detected");
 	if (checkup->access->level == ACCESS_NONE && checkup->access->refusal != EACCES)
@@ -93,7 +96,7 @@ static struct tally_error *check_container(struct checkup *checkup)
 static struct tally_error *check_pmu(struct checkup *checkup)
 {
 	const char *check = "PMU";
-	bool virtual = cpu_is_virtual();
+	bool virtual = cpu_is_virtual(&checkup->machine->misread);
 	if (checkup->no_pmu)
 		return FIND(VERDICT_PROBLEM, access_explain_no_pmu().remedy,
 			    "none%s: only software events count",
@@ -116,7 +119,7 @@ static struct tally_error *check_pmu(struct checkup *checkup)
 static struct tally_error *check_watchdog(struct checkup *checkup)
 {
 	const char *check = "watchdog";
-	enum watchdog watchdog = tenants_watchdog();
+	enum watchdog watchdog = tenants_watchdog(&checkup->machine->misread);
 	if (watchdog == WATCHDOG_COUNTS)
 		return FIND(VERDICT_LIMIT, TUNE "nmi-watchdog=off",
 			    "the NMI watchdog takes a counter on each CPU");
@@ -129,7 +132,7 @@ struct tally_error *checkup_counting(struct checkup *checkup)
 	TRY(check_permissions(checkup));
 	TRY(check_container(checkup));
 	TRY(check_pmu(checkup));
-	return check_watchdog(checkup);
+	return machine_check(checkup->machine, check_watchdog(checkup));
 }
 
 static struct tally_error *check_user_reads(struct checkup *checkup)
@@ -141,19 +144,20 @@ static struct tally_error *check_user_reads(struct checkup *checkup)
 		return FIND(VERDICT_OK, NULL, "no counters to read");
 	int64_t allowed;
 	const char *pmu = cores->items[0]->name;
-	if (!host_read_number(&allowed, PMU_FOLDER "/%s/rdpmc", pmu) &&
-	    !host_read_number(&allowed, SYSCTL_FOLDER "/perf_user_access"))
+	if (!host_read_number(&checkup->machine->misread, &allowed, PMU_FOLDER "/%s/rdpmc", pmu) &&
+	    !host_read_number(&checkup->machine->misread, &allowed,
+			      SYSCTL_FOLDER "/perf_user_access"))
 		return FIND(VERDICT_OK, NULL, "no setting for them is visible");
 	return allowed ? FIND(VERDICT_OK, NULL, "programs may read their counters directly")
 		       : FIND(VERDICT_LIMIT, fix, "off: each read of a counter is a system call");
 }
 
 /* The hard limit, which is what perftally raises its own to; 0 if unknown or unlimited. */
-static uint64_t descriptor_limit(void)
+static uint64_t descriptor_limit(struct checkup *checkup)
 {
 	static const char label[] = "Max open files";
 	char limits[HOST_LINE_MAX] = "";
-	host_read(limits, sizeof(limits), "/proc/self/limits");
+	host_read(&checkup->machine->misread, limits, sizeof(limits), "/proc/self/limits");
 	char *line = strstr(limits, label);
 	if (!line || !strtoull(line + strlen(label), &line, 10))
 		return 0;
@@ -161,14 +165,16 @@ static uint64_t descriptor_limit(void)
 }
 
 /* The tightest CPU quota on this process's cgroup or above it, in CPUs; 0 for none. */
-static double cpu_quota(struct arena *arena)
+static double cpu_quota(struct checkup *checkup)
 {
-	char *path = arena_copy(arena, host_cgroup_of(arena, 0) ?: "");
+	struct arena *arena = checkup->arena;
+	char *path = arena_copy(arena, host_cgroup_of(&checkup->machine->misread, arena, 0) ?: "");
 	double least = 0;
 	for (char *end = path ? strchr(path, '\0') : NULL; end; end = strrchr(path, '/')) {
 		char text[64] = "", *rest;
 		*end = '\0';
-		host_read(text, sizeof(text), "/sys/fs/cgroup%s/cpu.max", path);
+		host_read(&checkup->machine->misread, text, sizeof(text),
+			  "/sys/fs/cgroup%s/cpu.max", path);
 		uint64_t quota = strtoull(text, &rest, 10), period = strtoull(rest, NULL, 10);
 		double cpus = period ? (double)quota / (double)period : 0;
 		least = cpus > 0 && (least == 0 || cpus < least) ? cpus : least;
@@ -180,10 +186,10 @@ static struct tally_error *check_limits(struct checkup *checkup)
 {
 	const char *check = "limits";
 	size_t before = checkup->findings.count;
-	uint64_t descriptors = descriptor_limit();
-	int64_t buffer = number_or(INT64_MAX, SYSCTL_FOLDER "/perf_event_mlock_kb"),
-		rate = number_or(INT64_MAX, SYSCTL_FOLDER "/perf_event_max_sample_rate");
-	double quota = cpu_quota(checkup->arena);
+	uint64_t descriptors = descriptor_limit(checkup);
+	int64_t buffer = number_or(checkup, INT64_MAX, SYSCTL_FOLDER "/perf_event_mlock_kb"),
+		rate = number_or(checkup, INT64_MAX, SYSCTL_FOLDER "/perf_event_max_sample_rate");
+	double quota = cpu_quota(checkup);
 	if (descriptors && descriptors < ENOUGH_DESCRIPTORS)
 		TRY(FIND(VERDICT_LIMIT, "sudo prlimit --pid $$ --nofile=:65536",
 			 "only %" PRIu64 " descriptors, and each event takes one", descriptors));
@@ -207,7 +213,7 @@ static struct tally_error *check_governor(struct checkup *checkup)
 	char governor[32], varying[32] = "";
 	int governed = 0, slow = 0;
 	CPU_EACH(cpu, machine_online(checkup->machine)) {
-		if (!host_read(governor, sizeof(governor),
+		if (!host_read(&checkup->machine->misread, governor, sizeof(governor),
 			       CPU_FOLDER "/cpu%d/cpufreq/scaling_governor", cpu))
 			continue;
 		governed++;
@@ -227,8 +233,8 @@ static struct tally_error *check_governor(struct checkup *checkup)
 static struct tally_error *check_turbo(struct checkup *checkup)
 {
 	const char *check = "turbo";
-	int64_t no_turbo = number_or(-1, CPU_FOLDER "/intel_pstate/no_turbo"),
-		boost = number_or(-1, CPU_FOLDER "/cpufreq/boost");
+	int64_t no_turbo = number_or(checkup, -1, CPU_FOLDER "/intel_pstate/no_turbo"),
+		boost = number_or(checkup, -1, CPU_FOLDER "/cpufreq/boost");
 	if (no_turbo == 0 || boost > 0)
 		return FIND(VERDICT_NOISE, TUNE "turbo=off",
 			    "on: the frequency follows heat and other cores' load");
@@ -239,7 +245,7 @@ static struct tally_error *check_turbo(struct checkup *checkup)
 static struct tally_error *check_smt(struct checkup *checkup)
 {
 	const char *check = "SMT";
-	if (!number_or(0, CPU_FOLDER "/smt/active"))
+	if (!number_or(checkup, 0, CPU_FOLDER "/smt/active"))
 		return FIND(VERDICT_OK, NULL, "off");
 	return FIND(VERDICT_NOISE, TUNE "smt=off",
 		    "on: threads share each core's caches and units");
@@ -249,8 +255,9 @@ static struct tally_error *check_aslr(struct checkup *checkup)
 {
 	const char *check = "ASLR";
 	char personality[16] = "";
-	host_read(personality, sizeof(personality), "/proc/self/personality");
-	if (!number_or(1, SYSCTL_FOLDER "/randomize_va_space") ||
+	host_read(&checkup->machine->misread, personality, sizeof(personality),
+		  "/proc/self/personality");
+	if (!number_or(checkup, 1, SYSCTL_FOLDER "/randomize_va_space") ||
 	    strtoul(personality, NULL, 16) & ADDR_NO_RANDOMIZE)
 		return FIND(VERDICT_OK, NULL, "off");
 	return FIND(VERDICT_NOISE, "perftally tune run aslr=off -- COMMAND",
@@ -264,5 +271,5 @@ struct tally_error *checkup_settings(struct checkup *checkup)
 	TRY(check_governor(checkup));
 	TRY(check_turbo(checkup));
 	TRY(check_smt(checkup));
-	return check_aslr(checkup);
+	return machine_check(checkup->machine, check_aslr(checkup));
 }

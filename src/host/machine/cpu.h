@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "host/files.h"
 
 enum cpu_vendor {
 	VENDOR_OTHER,
@@ -19,9 +19,9 @@ struct cpu_model {
 };
 
 /* Of the first CPU. */
-struct cpu_model cpu_model_read(void);
+struct cpu_model cpu_model_read(struct misread *misread);
 
-bool cpu_is_virtual(void);
+bool cpu_is_virtual(struct misread *misread);
 
 /* 1 for AMD's first Zen, and so on. 0 for other CPUs, and for models that came after this code. */
 unsigned cpu_zen_generation(const struct cpu_model *cpu);
@@ -31,7 +31,7 @@ enum {
 };
 
 /* Arm's main ID register of @cpu, or 0. */
-uint32_t cpu_midr(int cpu);
+uint32_t cpu_midr(struct misread *misread, int cpu);
 
 /* As vendors' tables name a processor: "GenuineIntel-6-6A-6", or a MIDR, "0x00000000410fd4f0". */
 struct cpu_id {
@@ -39,7 +39,7 @@ struct cpu_id {
 };
 
 /* Of this machine's @cpu. Empty if the machine does not say. */
-struct cpu_id cpu_identify(int cpu);
+struct cpu_id cpu_identify(struct misread *misread, int cpu);
 
 /* From what a user typed, in any letter case; the stepping may be left out. */
 FALLIBLE cpu_id_parse(const char *typed, struct cpu_id *id);

@@ -2,7 +2,6 @@
 
 #include <linux/perf_event.h>
 
-#include "host/files.h"
 #include "host/perf/perf.h"
 #include "host/sched.h"
 
@@ -13,9 +12,8 @@ void machine_free(struct machine *machine)
 
 const struct cpus *machine_online(struct machine *machine)
 {
-	char list[HOST_LINE_MAX];
-	if (!machine->online_read && !(host_read(list, sizeof(list), CPU_FOLDER "/online") &&
-				       cpus_parse(list, &machine->online)))
+	if (!machine->online_read &&
+	    !host_read_cpus(&machine->misread, &machine->online, CPU_FOLDER "/online"))
 		host_allowed_cpus(&machine->online);
 	machine->online_read = true;
 	return &machine->online;
@@ -24,16 +22,9 @@ const struct cpus *machine_online(struct machine *machine)
 const string_vec *machine_pmu_names(struct machine *machine)
 {
 	if (!machine->pmus_listed)
-		host_list(&machine->arena, &machine->pmu_names, PMU_FOLDER);
+		host_list(&machine->misread, &machine->arena, &machine->pmu_names, PMU_FOLDER);
 	machine->pmus_listed = true;
 	return &machine->pmu_names;
-}
-
-static bool read_cpus(struct pmu *pmu, const char *file)
-{
-	char list[HOST_LINE_MAX];
-	return host_read(list, sizeof(list), PMU_FOLDER "/%s/%s", pmu->name, file) &&
-	       cpus_parse(list, &pmu->cpus);
 }
 
 /* Apple's driver allows that only in newer kernels, and only where they run at EL2. */
@@ -55,26 +46,28 @@ struct tally_error *machine_pmu(struct machine *machine, const char *name, struc
 		}
 	}
 	int64_t type;
-	if (!host_read_number(&type, PMU_FOLDER "/%s/type", name))
-		return NULL;
+	if (!host_read_number(&machine->misread, &type, PMU_FOLDER "/%s/type", name))
+		return machine_check(machine, NULL);
 
 	struct pmu *pmu;
 	TRY_ALLOC(ARENA_NEW(&machine->arena, pmu, 1));
 	TRY_ALLOC(pmu->name = arena_copy(&machine->arena, name));
 	pmu->type = (uint32_t)type;
+	pmu->misread = &machine->misread;
 	if (text_equal(name, "cpu")) {
 		pmu->core = true;
 		pmu->cpus = *machine_online(machine);
-	} else if (read_cpus(pmu, "cpus")) {
+	} else if (host_read_cpus(pmu->misread, &pmu->cpus, PMU_FOLDER "/%s/cpus", name)) {
 		pmu->core = true;
 		cpus_intersect(&pmu->cpus, machine_online(machine));
 		pmu->host_only = pmu_is_apple_core(pmu) && !counts_guests(pmu);
 	} else {
-		pmu->system_wide = read_cpus(pmu, "cpumask");
+		pmu->system_wide =
+			host_read_cpus(pmu->misread, &pmu->cpus, PMU_FOLDER "/%s/cpumask", name);
 	}
 	TRY_ALLOC(VEC_PUSH(&machine->arena, &machine->pmus, pmu));
 	*found = pmu;
-	return NULL;
+	return machine_check(machine, NULL);
 }
 
 static struct tally_error *find_cores(struct machine *machine)
@@ -86,7 +79,7 @@ static struct tally_error *find_cores(struct machine *machine)
 		return NULL;
 	}
 	VEC_EACH(name, machine_pmu_names(machine)) {
-		if (!host_exists(PMU_FOLDER "/%s/cpus", *name))
+		if (!host_exists(&machine->misread, PMU_FOLDER "/%s/cpus", *name))
 			continue;
 		TRY(machine_pmu(machine, *name, &pmu));
 		machine->kinds_of_core += pmu && pmu->core;
@@ -102,7 +95,8 @@ static struct tally_error *find_cores(struct machine *machine)
 			     .type = PERF_TYPE_RAW,
 			     .core = true,
 			     .assumed = true,
-			     .cpus = *machine_online(machine) };
+			     .cpus = *machine_online(machine),
+			     .misread = &machine->misread };
 	TRY_ALLOC(VEC_PUSH(&machine->arena, &machine->cores, pmu));
 	return NULL;
 }
@@ -110,7 +104,7 @@ static struct tally_error *find_cores(struct machine *machine)
 struct tally_error *machine_cores(struct machine *machine, const pmu_vec **cores)
 {
 	*cores = &machine->cores;
-	return machine->cores.count ? NULL : find_cores(machine);
+	return machine_check(machine, machine->cores.count ? NULL : find_cores(machine));
 }
 
 void machine_describe_pmu(struct machine *machine, struct pmu *pmu)
@@ -118,8 +112,10 @@ void machine_describe_pmu(struct machine *machine, struct pmu *pmu)
 	if (pmu->described)
 		return;
 	pmu->described = true;
-	host_list(&machine->arena, &pmu->formats, PMU_FOLDER "/%s/format", pmu->name);
-	host_list(&machine->arena, &pmu->aliases, PMU_FOLDER "/%s/events", pmu->name);
+	host_list(&machine->misread, &machine->arena, &pmu->formats, PMU_FOLDER "/%s/format",
+		  pmu->name);
+	host_list(&machine->misread, &machine->arena, &pmu->aliases, PMU_FOLDER "/%s/events",
+		  pmu->name);
 
 	/* NAME.scale and its like describe an event; they are none themselves. */
 	size_t kept = 0;
@@ -183,7 +179,7 @@ bool pmu_is_icelake_or_later(const struct pmu *pmu)
 					    "panthercove" };
 	char name[32];
 	if (!text_equal(pmu->name, "cpu") ||
-	    !host_read(name, sizeof(name), PMU_FOLDER "/cpu/caps/pmu_name"))
+	    !host_read(pmu->misread, name, sizeof(name), PMU_FOLDER "/cpu/caps/pmu_name"))
 		return text_equal(pmu->name, "cpu_core");
 	for (size_t i = 0; i < COUNT_OF(drivers); i++)
 		if (text_equal(name, drivers[i]))

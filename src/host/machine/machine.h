@@ -1,9 +1,7 @@
 /* This machine as sysfs describes it. Each part is read when it is first asked for. */
 #pragma once
 
-#include "base/cpus.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "host/files.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 #define CPU_FOLDER "/sys/devices/system/cpu"
@@ -26,6 +24,7 @@ struct pmu {
 	struct cpus
 		cpus; /* online CPUs of a core PMU, or those on which to open a system-wide one */
 
+	struct misread *misread; /* its machine's */
 	bool described;
 	bool annotated; /* some alias has a scale, a unit or the like */
 	string_vec aliases, formats;
@@ -42,9 +41,10 @@ static inline bool pmus_have(const pmu_vec *pmus, const struct pmu *pmu)
 	return false;
 }
 
-/* A zeroed machine is ready for use. */
+/* A zeroed machine is ready for use, and then must not move. */
 struct machine {
 	struct arena arena;
+	struct misread misread;
 	string_vec pmu_names;
 	pmu_vec pmus, cores;
 	struct cpus online;
@@ -53,6 +53,15 @@ struct machine {
 };
 
 void machine_free(struct machine *machine);
+
+/*
+ * After a misread, what is known of @machine may lack a part, for good. So each fallible call that
+ * is given a machine returns through this.
+ */
+static inline FALLIBLE machine_check(const struct machine *machine, struct tally_error *error)
+{
+	return misread_check(&machine->misread, error);
+}
 
 const struct cpus *machine_online(struct machine *machine);
 const string_vec *machine_pmu_names(struct machine *machine);

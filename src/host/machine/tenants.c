@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "host/files.h"
-
 /* Both kinds have the same sysctl. Anyone may read the names of the kernel's functions. */
 static bool has_buddy_watchdog(void)
 {
@@ -22,20 +20,21 @@ static bool has_buddy_watchdog(void)
 	return buddy;
 }
 
-enum watchdog tenants_watchdog(void)
+enum watchdog tenants_watchdog(struct misread *misread)
 {
 	int64_t on = 0;
-	host_read_number(&on, "/proc/sys/kernel/nmi_watchdog");
+	host_read_number(misread, &on, "/proc/sys/kernel/nmi_watchdog");
 	return !on ? WATCHDOG_OFF : has_buddy_watchdog() ? WATCHDOG_BUDDY : WATCHDOG_COUNTS;
 }
 
-bool tenants_latency_devices(struct arena *arena, string_vec *devices)
+bool tenants_latency_devices(struct misread *misread, struct arena *arena, string_vec *devices)
 {
 	string_vec names = { 0 };
-	host_list(arena, &names, DEVFREQ_FOLDER);
+	host_list(misread, arena, &names, DEVFREQ_FOLDER);
 	VEC_EACH(name, &names) {
 		char governor[32];
-		if (host_read(governor, sizeof(governor), DEVFREQ_FOLDER "/%s/governor", *name) &&
+		if (host_read(misread, governor, sizeof(governor), DEVFREQ_FOLDER "/%s/governor",
+			      *name) &&
 		    text_equal(governor, "mem_latency") && !VEC_PUSH(arena, devices, *name))
 			return false;
 	}

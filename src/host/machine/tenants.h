@@ -1,7 +1,7 @@
 /* Parts of the kernel that take counters, as its settings show them to any user. */
 #pragma once
 
-#include "base/vec.h"
+#include "host/files.h"
 
 #define DEVFREQ_FOLDER "/sys/class/devfreq"
 #define WATCHDOG_REMEDY "sudo sysctl kernel.nmi_watchdog=0"
@@ -16,7 +16,7 @@ enum watchdog {
 };
 
 /* Takes some milliseconds if the watchdog is on. */
-enum watchdog tenants_watchdog(void);
+enum watchdog tenants_watchdog(struct misread *misread);
 
 /* Adds the devfreq devices under Qualcomm's mem_latency governor. False without memory. */
-bool tenants_latency_devices(struct arena *arena, string_vec *devices);
+bool tenants_latency_devices(struct misread *misread, struct arena *arena, string_vec *devices);

@@ -1,6 +1,5 @@
 #include "host/machine/topology.h"
 
-#include "host/files.h"
 #include "host/machine/machine.h"
 
 const char *scope_name(enum scope scope)
@@ -10,24 +9,24 @@ const char *scope_name(enum scope scope)
 	return names[scope];
 }
 
-static int read_id(int cpu, const char *file, int otherwise)
+static int read_id(struct misread *misread, int cpu, const char *file, int otherwise)
 {
 	int64_t id;
-	return host_read_number(&id, CPU_FOLDER "/cpu%d/topology/%s", cpu, file) ? (int)id
-										 : otherwise;
+	return host_read_number(misread, &id, CPU_FOLDER "/cpu%d/topology/%s", cpu, file)
+		       ? (int)id
+		       : otherwise;
 }
 
-static int node_of(struct arena *arena, int cpu, struct cpus *cpus)
+static int node_of(struct misread *misread, struct arena *arena, int cpu, struct cpus *cpus)
 {
 	static const char folder[] = "/sys/devices/system/node";
 	string_vec names = { 0 };
-	host_list(arena, &names, "%s", folder);
+	host_list(misread, arena, &names, "%s", folder);
 	VEC_EACH(name, &names) {
 		uint64_t node;
-		char list[HOST_LINE_MAX];
 		if (text_to_u64(text_after(*name, "node") ?: "", 10, &node) &&
-		    host_read(list, sizeof(list), "%s/%s/cpulist", folder, *name) &&
-		    cpus_parse(list, cpus) && cpus_has(cpus, cpu))
+		    host_read_cpus(misread, cpus, "%s/%s/cpulist", folder, *name) &&
+		    cpus_has(cpus, cpu))
 			return (int)node;
 	}
 	*cpus = (struct cpus){ 0 };
@@ -35,43 +34,44 @@ static int node_of(struct arena *arena, int cpu, struct cpus *cpus)
 }
 
 /* Gives the level, or 0. */
-static int find_cache(int cpu, unsigned wanted, struct cpus *sharers)
+static int find_cache(struct misread *misread, int cpu, unsigned wanted, struct cpus *sharers)
 {
-	char list[HOST_LINE_MAX];
 	int64_t found;
 	int level = 0;
 	*sharers = (struct cpus){ 0 };
 	for (int index = 0;
-	     host_read_number(&found, CPU_FOLDER "/cpu%d/cache/index%d/level", cpu, index);
+	     host_read_number(misread, &found, CPU_FOLDER "/cpu%d/cache/index%d/level", cpu, index);
 	     index++) {
 		if ((wanted ? found == wanted : found > level) &&
-		    host_read(list, sizeof(list), CPU_FOLDER "/cpu%d/cache/index%d/shared_cpu_list",
-			      cpu, index) &&
-		    cpus_parse(list, sharers))
+		    host_read_cpus(misread, sharers,
+				   CPU_FOLDER "/cpu%d/cache/index%d/shared_cpu_list", cpu, index))
 			level = (int)found;
 	}
 	return level;
 }
 
-char *topology_place(struct arena *arena, int cpu, enum scope scope, unsigned cache_level)
+char *topology_place(struct misread *misread, struct arena *arena, int cpu, enum scope scope,
+		     unsigned cache_level)
 {
 	if (scope == SCOPE_CPU || scope == SCOPE_ALL)
 		return arena_printf(arena, "CPU%d", cpu);
 	if (scope == SCOPE_NODE)
-		return arena_printf(arena, "N%d", node_of(arena, cpu, &(struct cpus){ 0 }));
-	int socket = read_id(cpu, "physical_package_id", 0), die = read_id(cpu, "die_id", 0), level;
+		return arena_printf(arena, "N%d",
+				    node_of(misread, arena, cpu, &(struct cpus){ 0 }));
+	int socket = read_id(misread, cpu, "physical_package_id", 0),
+	    die = read_id(misread, cpu, "die_id", 0), level;
 	struct cpus sharers;
 	die = die < 0 ? 0 : die;
 	switch (scope) {
 	case SCOPE_CORE:
 		return arena_printf(arena, "S%d-D%d-C%d", socket, die,
-				    read_id(cpu, "core_id", cpu));
+				    read_id(misread, cpu, "core_id", cpu));
 	case SCOPE_CLUSTER:
 		return arena_printf(arena, "S%d-D%d-CLS%d", socket, die,
-				    read_id(cpu, "cluster_id", -1));
+				    read_id(misread, cpu, "cluster_id", -1));
 	case SCOPE_CACHE:
 		/* A cache is named by the first CPU that shares it. */
-		level = find_cache(cpu, cache_level, &sharers);
+		level = find_cache(misread, cpu, cache_level, &sharers);
 		return arena_printf(arena, "S%d-D%d-L%d-ID%d", socket, die, level,
 				    cpus_next(&sharers, 0));
 	case SCOPE_DIE:
@@ -81,35 +81,25 @@ char *topology_place(struct arena *arena, int cpu, enum scope scope, unsigned ca
 	}
 }
 
-struct cpus topology_neighbours(struct arena *arena, int cpu, enum scope scope,
-				unsigned cache_level)
+struct cpus topology_neighbours(struct misread *misread, struct arena *arena, int cpu,
+				enum scope scope, unsigned cache_level)
 {
 	static const char lists[][16] = { [SCOPE_CORE] = "thread_siblings",
 					  [SCOPE_CLUSTER] = "cluster_cpus",
 					  [SCOPE_DIE] = "die_cpus",
 					  [SCOPE_SOCKET] = "core_siblings" };
-	char list[HOST_LINE_MAX];
 	struct cpus cpus = { 0 };
 	if (scope == SCOPE_NODE)
-		node_of(arena, cpu, &cpus);
+		node_of(misread, arena, cpu, &cpus);
 	else if (scope == SCOPE_CACHE)
-		find_cache(cpu, cache_level, &cpus);
+		find_cache(misread, cpu, cache_level, &cpus);
 	else if (*lists[scope] &&
-		 host_read(list, sizeof(list), CPU_FOLDER "/cpu%d/topology/%s_list", cpu,
-			   lists[scope]))
-		cpus_parse(list, &cpus);
-	else if (scope == SCOPE_DIE) /* Arm has none. */
-		return topology_neighbours(arena, cpu, SCOPE_SOCKET, 0);
+		 !host_read_cpus(misread, &cpus, CPU_FOLDER "/cpu%d/topology/%s_list", cpu,
+				 lists[scope]) &&
+		 scope == SCOPE_DIE) /* Arm has none. */
+		return topology_neighbours(misread, arena, cpu, SCOPE_SOCKET, 0);
 	cpus_add(&cpus, cpu);
 	return cpus;
-}
-
-/* Some of Arm's devices have an instance for each part, and say which CPUs those are. */
-static bool read_associated_cpus(const struct pmu *pmu, struct cpus *cpus)
-{
-	char list[HOST_LINE_MAX];
-	return host_read(list, sizeof(list), PMU_FOLDER "/%s/associated_cpus", pmu->name) &&
-	       cpus_parse(list, cpus) && cpus_count(cpus);
 }
 
 enum scope topology_device_reach(struct arena *arena, const struct pmu *pmu, int cpu,
@@ -118,12 +108,16 @@ enum scope topology_device_reach(struct arena *arena, const struct pmu *pmu, int
 	/* Of parts with the same CPUs, the first names them. */
 	static const enum scope scopes[] = { SCOPE_SOCKET, SCOPE_DIE,	  SCOPE_NODE,
 					     SCOPE_CACHE,  SCOPE_CLUSTER, SCOPE_CORE };
+	struct misread *misread = pmu->misread;
+	/* Some of Arm's devices have an instance for each part, and say which CPUs those are. */
 	struct cpus associated;
-	bool is_told = read_associated_cpus(pmu, &associated);
+	host_read_cpus(misread, &associated, PMU_FOLDER "/%s/associated_cpus", pmu->name);
+	bool is_told = cpus_count(&associated);
 	enum scope best = SCOPE_CPU;
-	*reach = topology_neighbours(arena, cpu, SCOPE_CPU, 0);
+	*reach = topology_neighbours(misread, arena, cpu, SCOPE_CPU, 0);
 	for (size_t i = 0; i < COUNT_OF(scopes); i++) {
-		struct cpus part = topology_neighbours(arena, cpu, scopes[i], 0), listed = part;
+		struct cpus part = topology_neighbours(misread, arena, cpu, scopes[i], 0),
+			    listed = part;
 		int growth = cpus_count(&part) - cpus_count(reach);
 		cpus_intersect(&listed, &pmu->cpus);
 		/* Where the device tells, it is the smallest part with all of those CPUs. */
@@ -139,18 +133,19 @@ enum scope topology_device_reach(struct arena *arena, const struct pmu *pmu, int
 	return best;
 }
 
-uint64_t topology_cache_size(int cpu, unsigned level)
+uint64_t topology_cache_size(struct misread *misread, int cpu, unsigned level)
 {
 	char type[16];
 	int64_t found, kibibytes;
 	for (int index = 0;
-	     host_read_number(&found, CPU_FOLDER "/cpu%d/cache/index%d/level", cpu, index); index++)
+	     host_read_number(misread, &found, CPU_FOLDER "/cpu%d/cache/index%d/level", cpu, index);
+	     index++)
 		if (found == level &&
-		    host_read(type, sizeof(type), CPU_FOLDER "/cpu%d/cache/index%d/type", cpu,
-			      index) &&
+		    host_read(misread, type, sizeof(type), CPU_FOLDER "/cpu%d/cache/index%d/type",
+			      cpu, index) &&
 		    !text_equal(type, "Instruction") &&
-		    host_read_number(&kibibytes, CPU_FOLDER "/cpu%d/cache/index%d/size", cpu,
-				     index))
+		    host_read_number(misread, &kibibytes, CPU_FOLDER "/cpu%d/cache/index%d/size",
+				     cpu, index))
 			return (uint64_t)kibibytes << 10;
 	return 0;
 }

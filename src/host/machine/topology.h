@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/cpus.h"
+#include "host/files.h"
 
 struct pmu;
 
@@ -25,7 +25,8 @@ const char *scope_name(enum scope scope);
  * The part of the machine that @cpu is in, named as perf does: "CPU3", "S0-D0-C1", "N0". NULL
  * without memory. For SCOPE_CACHE, @cache_level 0 is the last level.
  */
-char *topology_place(struct arena *arena, int cpu, enum scope scope, unsigned cache_level);
+char *topology_place(struct misread *misread, struct arena *arena, int cpu, enum scope scope,
+		     unsigned cache_level);
 
 /*
  * What a system-wide PMU counts when it is opened on @cpu: the kind of part, and its CPUs. The
@@ -35,8 +36,8 @@ enum scope topology_device_reach(struct arena *arena, const struct pmu *pmu, int
 				 struct cpus *reach);
 
 /* The CPUs in the same part as @cpu; just that one if the kernel does not say. */
-struct cpus topology_neighbours(struct arena *arena, int cpu, enum scope scope,
-				unsigned cache_level);
+struct cpus topology_neighbours(struct misread *misread, struct arena *arena, int cpu,
+				enum scope scope, unsigned cache_level);
 
 /* The bytes of @cpu's cache for data at @level, or 0 if the kernel does not say. */
-uint64_t topology_cache_size(int cpu, unsigned level);
+uint64_t topology_cache_size(struct misread *misread, int cpu, unsigned level);

@@ -57,13 +57,16 @@ static void inspector_free(struct inspector *inspector)
 static struct tally_error *check_preconditions(void)
 {
 	const uint64_t admin = 1ULL << CAP_SYS_ADMIN, both = 1ULL << CAP_BPF | 1ULL << CAP_PERFMON;
+	struct misread misread = { 0 };
 	char status[2 * HOST_LINE_MAX] = "";
-	host_read(status, sizeof(status), "/proc/self/status");
+	host_read(&misread, status, sizeof(status), "/proc/self/status");
 	uint64_t effective = strtoull(host_field(status, "CapEff") ?: "", NULL, 16);
+	bool has_btf = host_exists(&misread, "/sys/kernel/btf/vmlinux");
+	TRY(misread_check(&misread, NULL));
 	if (!(effective & admin) && (effective & both) != both)
 		return error_advise(error_new(TALLY_ERROR_DENIED, "BPF needs privilege"),
 				    "sudo perftally holders");
-	if (!host_exists("/sys/kernel/btf/vmlinux"))
+	if (!has_btf)
 		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "this kernel has no BTF"),
 				    "use a kernel built with CONFIG_DEBUG_INFO_BTF");
 	return NULL;

@@ -22,7 +22,7 @@ static bool add_descriptor(struct arena *arena, const char *folder, const char *
 	if (!is_event && !text_equal(target, "anon_inode:bpf_link"))
 		return true;
 	char info[1024] = "";
-	host_read(info, sizeof(info), "%s/fdinfo/%s", folder, fd);
+	host_read(NULL, info, sizeof(info), "%s/fdinfo/%s", folder, fd);
 	if (!is_event) {
 		references->bpf_links += !!text_after(host_field(info, "link_type") ?: "", "perf");
 		return true;
@@ -82,15 +82,15 @@ bool host_read_references(struct arena *arena, pid_t pid, struct references *ref
 	AUTO(arena_free) struct arena scratch = { 0 };
 	char folder[48];
 	snprintf(folder, sizeof(folder), "/proc/%d", pid);
-	char *maps = host_read_all(&scratch, NULL, "%s/maps", folder);
+	char *maps = host_read_all(NULL, &scratch, NULL, "%s/maps", folder);
 
 	/* A first thread that has ended shows neither memory nor descriptors; the others do. */
 	string_vec threads = { 0 };
-	if (maps && !*maps && !host_list(&scratch, &threads, "%s/task", folder))
+	if (maps && !*maps && !host_list(NULL, &scratch, &threads, "%s/task", folder))
 		return false;
 	for (size_t i = 0; i < threads.count && !(maps && *maps); i++) {
 		snprintf(folder, sizeof(folder), "/proc/%d/task/%s", pid, threads.items[i]);
-		maps = host_read_all(&scratch, NULL, "%s/maps", folder);
+		maps = host_read_all(NULL, &scratch, NULL, "%s/maps", folder);
 	}
 	if (!maps)
 		return false;

@@ -160,10 +160,11 @@ pid_t child_reap(struct child *watched, pid_t command, int flags, int *status, s
 		return 0;
 	*noticed = host_now();
 	struct process process;
-	if (ended.si_pid == command)
-		watched->ignored_child_signal = host_latest_pid() != command &&
-						host_describe_thread(command, &process) &&
-						process.ignores_children;
+	struct misread misread = { 0 };
+	if (ended.si_pid == command && host_latest_pid(NULL) != command)
+		watched->ignored_child_signal = host_describe_thread(&misread, command, &process)
+							? process.ignores_children
+							: misread.number;
 	return wait4(ended.si_pid, status, flags, spent);
 }
 

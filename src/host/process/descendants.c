@@ -17,7 +17,7 @@ struct tally_error *descendants_remember_strangers(struct supervisor *supervisor
 		return NULL;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	process_vec all = { 0 };
-	host_list_processes(&scratch, &all);
+	TRY(host_list_processes(&scratch, &all));
 	VEC_EACH(process, &all)
 		if (process->parent == supervisor->pid &&
 		    !descendants_is_stranger(supervisor, process->pid))
@@ -57,8 +57,9 @@ static size_t signal_in(const struct supervisor *supervisor, pid_t session, int 
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	process_vec all = { 0 };
-	host_list_processes(&scratch, &all);
-	size_t count = 0;
+	struct tally_error *unlisted = host_list_processes(&scratch, &all);
+	size_t count = unlisted != NULL; /* some may be there */
+	tally_error_free(unlisted);
 	VEC_EACH(process, &all) {
 		if (process->ended || (session && process->session != session) ||
 		    !descends(supervisor, &all, process))

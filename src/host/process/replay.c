@@ -40,8 +40,8 @@ void replay_free(struct replay *replay)
 
 static struct tally_error *cannot_save(void)
 {
-	return error_advise(error_system(errno, "cannot save standard input for the next run"),
-			    "set TMPDIR to a folder with room, or give the input as a file");
+	return host_scratch_advise(
+		error_system(errno, "cannot save standard input for the next run"), "input");
 }
 
 /* Moves up to @most bytes from the stream to the spool. */

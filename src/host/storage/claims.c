@@ -170,7 +170,7 @@ static bool is_earlier_report(const struct output_claim *output)
 		"# started on ",     "{\n  \"results\": ",
 	};
 	char start[sizeof(*beginnings)];
-	if (!output->earlier.st_size || !host_read(start, sizeof(start), "%s", output->name))
+	if (!output->earlier.st_size || !host_read(NULL, start, sizeof(start), "%s", output->name))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(beginnings); i++)
 		if (text_after(start, beginnings[i]))

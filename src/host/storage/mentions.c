@@ -1,9 +1,11 @@
 #include "host/storage/mentions.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <paths.h>
+#include <stdio.h>
 
 #include "base/text.h"
-#include "host/process/child.h"
 
 #define QUOTES "'\""
 #define WORD_ENDS " \t\n;|&<>()`=,@" QUOTES
@@ -20,6 +22,23 @@ static bool leads_to(const char *path, const struct stat *file)
 	       found.st_ino == file->st_ino;
 }
 
+/* Whether the first program called @name in PATH is @file. */
+static bool is_in_path(const char *name, const struct stat *file)
+{
+	const char *folder = getenv("PATH") ?: _PATH_DEFPATH;
+	for (const char *end = ":"; *end; folder = end + 1) {
+		char path[PATH_MAX];
+		struct stat found;
+		end = strchrnul(folder, ':');
+		int length = (int)(end - folder);
+		snprintf(path, sizeof(path), "%.*s/%s", length ?: 1, length ? folder : ".", name);
+		if (stat(path, &found) == 0 && !S_ISDIR(found.st_mode) &&
+		    faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0)
+			return leads_to(path, file);
+	}
+	return false;
+}
+
 static bool names(const char *text, size_t length, struct sought sought)
 {
 	char word[PATH_MAX];
@@ -27,16 +46,8 @@ static bool names(const char *text, size_t length, struct sought sought)
 		return false;
 	memcpy(word, text, length);
 	word[length] = '\0';
-	if (leads_to(word, sought.file))
-		return true;
-	if (!text_equal(word, sought.name))
-		return false;
-	AUTO(arena_free) struct arena scratch = { 0 };
-	const char *program;
-	struct tally_error *missing = child_find_program(&scratch, word, &program);
-	bool found = !missing && leads_to(program, sought.file);
-	tally_error_free(missing);
-	return found;
+	return leads_to(word, sought.file) ||
+	       (text_equal(word, sought.name) && is_in_path(sought.name, sought.file));
 }
 
 /* A name may have blanks: it is then all of the argument, all after a '=', or in quotes. */

@@ -54,7 +54,7 @@ bool replace_is_possible(const struct place *place)
 static mode_t creation_mask(void)
 {
 	char status[HOST_LINE_MAX] = "";
-	host_read(status, sizeof(status), "/proc/self/status");
+	host_read(NULL, status, sizeof(status), "/proc/self/status");
 	const char *field = host_field(status, "Umask");
 	if (field)
 		return (mode_t)strtoul(field, NULL, 8);

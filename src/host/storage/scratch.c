@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/storage/storage.h"
+
 enum {
 	MOST_SWEEPS = 100,
 };
@@ -35,14 +37,12 @@ static int open_folder(const char *path)
 
 struct tally_error *scratch_folder_make(struct scratch_folder *folder)
 {
-	const char *parent = getenv("TMPDIR");
-	if (!parent || *parent != '/' || strchr(parent, '%'))
-		parent = _PATH_TMP;
+	const char *parent = strchr(host_scratch_place(), '%') ? _PATH_TMP : host_scratch_place();
 	char *name;
 	TRY_ALLOC(asprintf(&name, "%s/perftally-XXXXXX", parent) >= 0);
 	AUTO_FREE char *path = name;
 	if (!mkdtemp(path))
-		return error_system(errno, "cannot make %s", path);
+		return host_scratch_advise(error_system(errno, "cannot make %s", path), NULL);
 	*folder = (struct scratch_folder){ TAKE(path) };
 	AUTO_CLOSE int fd = open_folder(folder->path);
 	if (fd < 0)

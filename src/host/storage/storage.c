@@ -89,10 +89,24 @@ int host_lock_folder(const char *path)
 	return fd;
 }
 
+const char *host_scratch_place(void)
+{
+	const char *folder = secure_getenv("TMPDIR");
+	return folder && *folder == '/' ? folder : _PATH_TMP;
+}
+
+struct tally_error *host_scratch_advise(struct tally_error *error, const char *piped)
+{
+	return piped ? error_advise(error,
+				    "set TMPDIR to a folder with room, or give the %s as a file",
+				    piped)
+		     : error_advise(error, "set TMPDIR to a folder with room");
+}
+
 int host_scratch_file(void)
 {
 	char path[PATH_MAX];
-	snprintf(path, sizeof(path), "%s/perftally-XXXXXX", getenv("TMPDIR") ?: _PATH_TMP);
+	snprintf(path, sizeof(path), "%s/perftally-XXXXXX", host_scratch_place());
 	int fd = mkostemp(path, O_CLOEXEC);
 	if (fd >= 0)
 		unlink(path);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
+#include "base/error.h"
 
 struct mapping {
 	const char *bytes;
@@ -32,5 +33,14 @@ const char *host_program_folder(struct arena *arena);
 /* Makes the folder and those above it, waits for its lock, and gives the descriptor that has it. */
 int host_lock_folder(const char *path);
 
-/* A new file in TMPDIR that has no name, and goes with its descriptor; or -1. */
+/* Where all temporary files go: TMPDIR if that is an absolute path, and otherwise /tmp. */
+const char *host_scratch_place(void);
+
+/* A new file there that has no name, and goes with its descriptor; or -1. */
 int host_scratch_file(void);
+
+/*
+ * Adds the remedy to an @error from making or filling something there. @piped is what came through
+ * a pipe and would need no saving as a file, such as "input"; or NULL.
+ */
+NEVER_NULL FALLIBLE host_scratch_advise(struct tally_error *error, const char *piped);

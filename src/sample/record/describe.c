@@ -65,9 +65,10 @@ static struct tally_error *describe_machine(struct preface *preface, struct aren
 					    struct machine *machine)
 {
 	const struct cpus *online = machine_online(machine);
-	struct cpu_model model = cpu_model_read();
-	struct cpu_id id = cpu_identify(cpus_next(online, 0));
+	struct cpu_model model = cpu_model_read(&machine->misread);
+	struct cpu_id id = cpu_identify(&machine->misread, cpus_next(online, 0));
 	struct utsname *system;
+	TRY(machine_check(machine, NULL));
 	TRY_ALLOC(ARENA_NEW(arena, system, 1));
 	uname(system);
 	preface->architecture = system->machine;

@@ -25,7 +25,7 @@ struct tally_error *existing_kernel(struct writer *writer, struct hits *hits, bo
 	*hidden = !start;
 	if (*hidden)
 		return NULL;
-	TRY_ALLOC(host_list_modules(&scratch, &modules));
+	TRY(host_list_modules(&scratch, &modules));
 	struct change map = { .kind = CHANGE_MAP,
 			      .pid = PERFDATA_KERNEL_PID,
 			      .name = "[kernel.kallsyms]",
@@ -56,7 +56,7 @@ struct tally_error *existing_kernel(struct writer *writer, struct hits *hits, bo
 static void add_name(struct writer *writer, pid_t pid, pid_t tid)
 {
 	struct process thread;
-	if (host_describe_process(tid, &thread))
+	if (host_describe_process(NULL, tid, &thread))
 		writer_add_change(writer, &(struct change){ CHANGE_NAME, .pid = pid, .tid = tid,
 							    .name = thread.comm });
 }
@@ -67,7 +67,7 @@ static struct tally_error *add_maps(struct writer *writer, struct hits *hits, st
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	host_map_vec maps = { 0 };
-	TRY_ALLOC(host_list_maps(&scratch, thread.tid, &maps));
+	TRY(host_list_maps(&scratch, thread.tid, &maps));
 	*found = maps.count;
 	VEC_EACH(listed, &maps) {
 		struct change map = { .kind = CHANGE_MAP,

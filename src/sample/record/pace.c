@@ -25,7 +25,7 @@ enum {
 uint64_t pace_limit(void)
 {
 	int64_t limit;
-	return host_read_number(&limit, LIMIT_FILE) ? (uint64_t)limit : FIRST_FREQUENCY;
+	return host_read_number(NULL, &limit, LIMIT_FILE) ? (uint64_t)limit : FIRST_FREQUENCY;
 }
 
 static bool set_limit(uint64_t limit)
@@ -71,7 +71,7 @@ static uint64_t fastest_unasked(const struct pace *pace)
 	uint64_t safe = safe_frequency(pace);
 	if (!pace->on_counters)
 		return safe;
-	bool in_guest = cpu_is_virtual();
+	bool in_guest = cpu_is_virtual(NULL);
 	if (pace->sampling->stacks == STACKS_DWARF)
 		return MIN(safe, in_guest ? GUEST_DWARF_FREQUENCY : FIRST_DWARF_FREQUENCY);
 	return in_guest || contents_need_branches(pace->sampling) ? MIN(safe, SLOW_SAMPLE_FREQUENCY)
@@ -91,7 +91,7 @@ static void shorten_first_period(const struct pace *pace, struct machine *machin
 		type == PERF_TYPE_HW_CACHE ||
 		(type == PERF_TYPE_HARDWARE && generic >= PERF_COUNT_HW_CACHE_REFERENCES &&
 		 generic <= PERF_COUNT_HW_BRANCH_MISSES);
-	if (!is_guessed || cpu_model_read().vendor != VENDOR_INTEL)
+	if (!is_guessed || cpu_model_read(&machine->misread).vendor != VENDOR_INTEL)
 		return;
 	/* A raw event starts short. Failing that, the guess is divided by the first frequency. */
 	int code = pebs_code_of(machine, source);

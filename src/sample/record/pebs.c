@@ -53,8 +53,8 @@ int pebs_code_of(struct machine *machine, const struct source *source)
 				  ?: machine_find_alias(machine, pmu, generic->other_name)
 			: NULL;
 	char terms[HOST_LINE_MAX];
-	return alias && host_read(terms, sizeof(terms), PMU_FOLDER "/%s/events/%s", pmu->name,
-				  alias)
+	return alias && host_read(pmu->misread, terms, sizeof(terms), PMU_FOLDER "/%s/events/%s",
+				  pmu->name, alias)
 		       ? code_of_terms(terms)
 		       : NO_CODE;
 }
@@ -70,7 +70,7 @@ static bool only_some_events_have_it(const struct pmu *pmu)
 		"skylake", "broadwell", "bonnell",  "silvermont",  "knights-landing",
 	};
 	char name[HOST_LINE_MAX];
-	if (!host_read(name, sizeof(name), PMU_FOLDER "/%s/caps/pmu_name", pmu->name))
+	if (!host_read(pmu->misread, name, sizeof(name), PMU_FOLDER "/%s/caps/pmu_name", pmu->name))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(older); i++)
 		if (text_equal(name, older[i]))

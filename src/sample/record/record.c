@@ -209,7 +209,7 @@ static struct tally_error *watch(struct session *session)
 		session->time_is_up = now >= stop_at;
 		if (session->time_is_up ||
 		    ((fds[ENDS].revents || now >= ends->next_look) && ends_check(ends)))
-			return NULL;
+			return misread_check(&ends->misread, NULL);
 		if (fds[INPUT].revents)
 			TRY(replay_feed(session->input));
 		if (fds[RINGS].revents)

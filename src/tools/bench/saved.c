@@ -16,8 +16,8 @@ struct tally_error *machine_identify(struct arena *arena, struct machine_identit
 	AUTO(machine_free) struct machine machine = { 0 };
 	struct utsname system = { 0 };
 	uname(&system);
-	struct cpu_model model = cpu_model_read();
-	uint32_t midr = cpu_midr(cpus_next(machine_online(&machine), 0));
+	struct cpu_model model = cpu_model_read(&machine.misread);
+	uint32_t midr = cpu_midr(&machine.misread, cpus_next(machine_online(&machine), 0));
 	*identity = (struct machine_identity){
 		arena_copy(arena, system.machine),
 		midr ? arena_printf(arena, "MIDR 0x%08x", midr)
@@ -27,7 +27,7 @@ struct tally_error *machine_identify(struct arena *arena, struct machine_identit
 		(unsigned)cpus_count(machine_online(&machine)),
 	};
 	TRY_ALLOC(identity->architecture && identity->cpu && identity->kernel);
-	return NULL;
+	return machine_check(&machine, NULL);
 }
 
 struct reader {

@@ -10,11 +10,15 @@ static struct tally_error *add_id(struct arena *arena, struct target *target, ui
 				  bool whole_process)
 {
 	const char *kind = whole_process ? "process" : "thread";
-	pid_t pid = id && id <= INT_MAX ? host_process_of((pid_t)id) : 0;
+	struct misread misread = { 0 };
+	pid_t pid = id && id <= INT_MAX ? host_process_of(&misread, (pid_t)id) : 0;
+	bool ended =
+		pid && host_has_ended(&misread, whole_process ? pid : (pid_t)id, whole_process);
+	TRY(misread_check(&misread, NULL));
 	if (!pid)
 		return error_new(TALLY_ERROR_INVALID, "%s %llu does not exist", kind,
 				 (unsigned long long)id);
-	if (host_has_ended(whole_process ? pid : (pid_t)id, whole_process))
+	if (ended)
 		return error_new(
 			TALLY_ERROR_INVALID,
 			"%s %d has ended: it is a zombie, which its parent has yet to reap", kind,
@@ -32,15 +36,17 @@ static struct tally_error *add_by_name(struct arena *arena, struct target *targe
 	int_vec *pids = &target->pids;
 	size_t before = pids->count;
 	process_vec all = { 0 };
-	host_list_processes(&scratch, &all);
+	struct misread misread = { 0 };
+	TRY(host_list_processes(&scratch, &all));
 	VEC_EACH(process, &all) {
 		/* The kernel cuts a name at 15 bytes; the command line has all of it. */
-		const char *program = host_program_name(&scratch, process->pid);
+		const char *program = host_program_name(&misread, &scratch, process->pid);
 		bool matches = pattern_find(&pattern, process->comm) ||
 			       (program && pattern_find(&pattern, basename(program)));
 		if (matches && !process->ended && process->pid != getpid())
 			TRY_ALLOC(VEC_PUSH(arena, pids, process->pid));
 	}
+	TRY(misread_check(&misread, NULL));
 	return pids->count > before
 		       ? NULL
 		       : error_new(TALLY_ERROR_INVALID,

@@ -16,8 +16,8 @@ static struct tally_error *measure_counters(struct inventory *inventory, const s
 	if (watch->request->cpus)
 		cpus_intersect(&cpus, watch->request->cpus);
 	TRY(survey_start(&survey));
-	return census_take_gently(&inventory->arena, &inventory->machine, &survey, &cpus,
-				  &inventory->counters);
+	return census_take(&inventory->arena, &inventory->machine, &survey, &cpus,
+			   &inventory->counters);
 }
 
 static struct holding *find(const struct inventory *inventory, const struct holding *wanted)

@@ -147,8 +147,9 @@ static struct tally_error *make_plan(struct watch *watch, struct deployment *dep
 				    reason.remedy);
 	}
 	TRY(survey_events(survey, &deployment->machine, events, false));
-	return arrange_rationed(&deployment->arrangement, &deployment->machine, events,
-				request->ration, request->pinned);
+	return arrange(&deployment->arrangement, &deployment->machine, events,
+		       (struct arrange_options){ request->pinned ? PIN_ALWAYS : PIN_NEVER,
+						 .rotates_above = 1, .ration = request->ration });
 }
 
 /* Cgroups must not take the descriptor that the file needs. */

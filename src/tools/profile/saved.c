@@ -292,7 +292,7 @@ static const char *load(struct arena *scratch, const char *path, char **text)
 		return "it is not a file";
 	if (status.st_size > FILE_BYTES_MAX)
 		return "it has more than a gigabyte";
-	char *all = host_read_all(scratch, &length, "%s", path);
+	char *all = host_read_all(NULL, scratch, &length, "%s", path);
 	if (!all || strlen(all) < length)
 		return all ? "it is not text" : strerror(errno);
 	*text = (char *)text_after(all, "\xef\xbb\xbf") ?: all;
@@ -389,8 +389,8 @@ static struct tally_error *read_manifest(struct saved_profile *saved, struct are
 {
 	struct tally_error *error = manifest_read(&saved->manifest, arena, folder);
 	if (!error || error->code != TALLY_ERROR_INVALID ||
-	    !host_exists("%s/" FOLDER_MANIFEST, folder) ||
-	    !host_exists("%s/" FOLDER_COUNTS, folder))
+	    !host_exists(NULL, "%s/" FOLDER_MANIFEST, folder) ||
+	    !host_exists(NULL, "%s/" FOLDER_COUNTS, folder))
 		return error;
 	const char *damage = arena_copy(arena, error->cause);
 	tally_error_free(error);

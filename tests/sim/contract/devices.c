@@ -14,7 +14,7 @@ static const struct pmu *find_device(const char *name)
 	must(machine_pmu(&rig.machine, name, &pmu));
 	/* A guest's RAPL has no domains. */
 	bool rapl = text_equal(name, "power");
-	if (rapl && !host_exists(PMU_FOLDER "/power/events/energy-pkg"))
+	if (rapl && !host_exists(NULL, PMU_FOLDER "/power/events/energy-pkg"))
 		pmu = NULL;
 	return skip_unless(pmu, rapl ? "no RAPL" : "no uncore") ? NULL : pmu;
 }

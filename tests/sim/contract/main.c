@@ -21,9 +21,9 @@ static void choose_pmu(const char *name)
 	}
 	if (!rig.pmu)
 		errx(2, "there is no such core PMU");
-	rig.maker = pmu_is_arm_core(rig.pmu)					      ? ARM
-		    : host_exists(PMU_FOLDER "/%s/format/offcore_rsp", rig.pmu->name) ? INTEL
-										      : AMD;
+	rig.maker = pmu_is_arm_core(rig.pmu)						    ? ARM
+		    : host_exists(NULL, PMU_FOLDER "/%s/format/offcore_rsp", rig.pmu->name) ? INTEL
+											    : AMD;
 	rig.cpu = (struct site){ .pid = -1, .cpu = cpus_next(&rig.pmu->cpus, 0) };
 }
 

@@ -193,7 +193,7 @@ static void a_pinned_copy_is_lost_silently(void)
 static bool skip_before_linux_6_2(void)
 {
 	char release[64] = "";
-	host_read(release, sizeof(release), "/proc/sys/kernel/osrelease");
+	host_read(NULL, release, sizeof(release), "/proc/sys/kernel/osrelease");
 	return skip_unless(strverscmp(release, "6.2") >= 0,
 			   "the simulator follows later kernels here");
 }

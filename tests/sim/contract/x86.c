@@ -16,7 +16,7 @@ enum {
 
 static bool has_alias(const char *name)
 {
-	return host_exists(PMU_FOLDER "/%s/events/%s", rig.pmu->name, name);
+	return host_exists(NULL, PMU_FOLDER "/%s/events/%s", rig.pmu->name, name);
 }
 
 static bool is_atom(void)
