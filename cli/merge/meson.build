@@ -1,5 +1,4 @@
 cli_sources += files(
   'merge.c',
-  'notes.c',
   'report.c',
 )

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "events/catalog/names.h"
+#include "tools/imports/archive.h"
 #include "tools/imports/printed.h"
 #include "tools/imports/surroundings.h"
 

@@ -9,6 +9,7 @@
 #include "events/catalog/source.h"
 #include "fuzz.h"
 #include "tools/bench/saved.h"
+#include "tools/imports/archive.h"
 #include "tools/imports/surroundings.h"
 #include "tools/merge/sums.h"
 #include "tools/profile/diagnosis.h"
@@ -176,7 +177,7 @@ struct tally_error *fuzz_merge(struct input_bytes input)
 		fuzz_touch(total->quantity->name);
 		fuzz_touch(total->sum.reason.cause);
 		EXPECT(!total->valued || total->least <= total->most);
-		TRY_ALLOC(total_by_rank(total, &parts, &selection));
+		TRY(total_by_rank(total, &parts, &selection, &(contribution_vec){ 0 }));
 	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "base/stats/random.h"
 #include "saved.h"
+#include "tools/imports/archive.h"
 #include "tools/imports/lines.h"
 #include "tools/imports/numbers.h"
 

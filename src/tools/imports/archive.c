@@ -1,13 +1,13 @@
 /* Blocks of counts become rows, one for each place. */
+#include "tools/imports/archive.h"
+
 #include <math.h>
 
-#include "events/generic.h"
+#include "tools/imports/importer.h"
 #include "tools/imports/numbers.h"
-#include "tools/imports/reader.h"
-#include "tools/imports/surroundings.h"
 
 struct archive {
-	struct reader reader;
+	struct importer importer;
 	VEC(uint8_t) clock_of; /* for each event */
 
 	/* A block is cut into parts if it is several runs with nothing between them. */
@@ -17,17 +17,6 @@ struct archive {
 	index_vec place_ends, places_seen;
 	struct archive_row row;
 };
-
-enum archive_clock archive_clock_of(const char *event)
-{
-	char name[32];
-	event = text_after(event, "tool/") ?: event;
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(event, ":/"), event);
-	const struct generic_event *generic = generic_find(name);
-	if (!generic || generic->usage < USAGE_WALL_TIME || generic->usage > USAGE_SYSTEM_TIME)
-		return ARCHIVE_CLOCKS;
-	return generic->usage - USAGE_WALL_TIME;
-}
 
 /* The length after which the events and places start over, as when -x is appended with 2>>. */
 static size_t find_period(const struct archive_count *counts, size_t count)
@@ -46,31 +35,31 @@ static size_t find_period(const struct archive_count *counts, size_t count)
 
 static struct tally_error *read_block(struct archive *archive)
 {
-	struct reader *reader = &archive->reader;
-	struct progress *progress = &reader->progress;
+	struct importer *importer = &archive->importer;
+	struct progress *progress = &importer->progress;
 	if (progress->closed_count) {
-		reader->counts.count -= progress->closed_count;
-		memmove(reader->counts.items, reader->counts.items + progress->closed_count,
-			reader->counts.count * sizeof(*reader->counts.items));
+		importer->counts.count -= progress->closed_count;
+		memmove(importer->counts.items, importer->counts.items + progress->closed_count,
+			importer->counts.count * sizeof(*importer->counts.items));
 	}
 	progress->closed_count = archive->part_start = 0;
 	while (!progress->closed_count && !progress->ended) {
-		TRY(lines_next(&reader->lines));
-		if ((progress->ended = !reader->lines.text))
-			reader_close_block(reader);
+		TRY(lines_next(&importer->lines));
+		if ((progress->ended = !importer->lines.text))
+			importer_close_block(importer);
 		else
-			TRY(reader_take_line(reader));
+			TRY(importer_take_line(importer));
 	}
 	archive->part_length = progress->closed_count;
 	if (isnan(progress->closed.time) && !progress->closed.delimited)
-		archive->part_length = find_period(reader->counts.items, progress->closed_count);
-	while (archive->clock_of.count < reader->events.texts.count) {
+		archive->part_length = find_period(importer->counts.items, progress->closed_count);
+	while (archive->clock_of.count < importer->events.texts.count) {
 		uint8_t clock =
-			archive_clock_of(reader->events.texts.items[archive->clock_of.count]);
-		TRY_ALLOC(VEC_PUSH(&reader->arena, &archive->clock_of, clock));
+			archive_clock_of(importer->events.texts.items[archive->clock_of.count]);
+		TRY_ALLOC(VEC_PUSH(&importer->arena, &archive->clock_of, clock));
 	}
-	while (archive->place_ends.count < reader->places.texts.count)
-		TRY_ALLOC(VEC_PUSH(&reader->arena, &archive->place_ends, 0));
+	while (archive->place_ends.count < importer->places.texts.count)
+		TRY_ALLOC(VEC_PUSH(&importer->arena, &archive->place_ends, 0));
 	return NULL;
 }
 
@@ -92,7 +81,7 @@ static void find_clocks(struct archive *archive, const struct archive_count *cou
 		if (!is_set && (reading->value || clock != ARCHIVE_ELAPSED))
 			clocks[clock] = *reading;
 	}
-	double length = archive->reader.progress.closed.length;
+	double length = archive->importer.progress.closed.length;
 	if (!reading_has_value(&clocks[ARCHIVE_ELAPSED]) && !isnan(length))
 		clocks[ARCHIVE_ELAPSED] = reading_exact(length);
 }
@@ -100,15 +89,16 @@ static void find_clocks(struct archive *archive, const struct archive_count *cou
 /* A counting sort, which keeps the order of the places and that within each. */
 static struct tally_error *sort_part(struct archive *archive, const struct archive_count *counts)
 {
-	struct reader *reader = &archive->reader;
+	struct importer *importer = &archive->importer;
 	size_t *ends = archive->place_ends.items, total = 0;
 	archive->sorted.count = archive->places_seen.count = archive->next = 0;
 	for (size_t i = 0; i < archive->part_length; i++) {
 		if (archive->clock_of.items[counts[i].event] != ARCHIVE_CLOCKS)
 			continue;
 		if (!ends[counts[i].place]++)
-			TRY_ALLOC(VEC_PUSH(&reader->arena, &archive->places_seen, counts[i].place));
-		TRY_ALLOC(VEC_PUSH(&reader->arena, &archive->sorted, counts[i]));
+			TRY_ALLOC(
+				VEC_PUSH(&importer->arena, &archive->places_seen, counts[i].place));
+		TRY_ALLOC(VEC_PUSH(&importer->arena, &archive->sorted, counts[i]));
 	}
 	VEC_EACH(place, &archive->places_seen) {
 		size_t count = ends[*place];
@@ -116,7 +106,7 @@ static struct tally_error *sort_part(struct archive *archive, const struct archi
 			return error_new(
 				TALLY_ERROR_LIMIT,
 				"%s has more than %d counts of one place and time, before line %zu",
-				reader->lines.name, ARCHIVE_ROW_MAX, reader->lines.number);
+				importer->lines.name, ARCHIVE_ROW_MAX, importer->lines.number);
 		ends[*place] = total;
 		total += count;
 	}
@@ -130,8 +120,8 @@ static struct tally_error *sort_part(struct archive *archive, const struct archi
 
 struct tally_error *archive_next(struct archive *archive, const struct archive_row **row)
 {
-	struct reader *reader = &archive->reader;
-	struct progress *progress = &reader->progress;
+	struct importer *importer = &archive->importer;
+	struct progress *progress = &importer->progress;
 	*row = NULL;
 	while (archive->next == archive->sorted.count) {
 		if (archive->part_start == progress->closed_count)
@@ -140,13 +130,13 @@ struct tally_error *archive_next(struct archive *archive, const struct archive_r
 			progress->extra_runs++;
 		if (!progress->closed_count)
 			return NULL;
-		const struct archive_count *counts = reader->counts.items + archive->part_start;
+		const struct archive_count *counts = importer->counts.items + archive->part_start;
 		archive->part_start += archive->part_length;
 		find_clocks(archive, counts);
 		TRY(sort_part(archive, counts));
 	}
 	const struct archive_count *first = &archive->sorted.items[archive->next];
-	const char *place = reader->places.texts.items[first->place];
+	const char *place = importer->places.texts.items[first->place];
 	archive->row.run = progress->closed.run + progress->extra_runs;
 	archive->row.time = progress->closed.time;
 	archive->row.place = *place ? place : NULL;
@@ -161,10 +151,10 @@ struct tally_error *archive_next(struct archive *archive, const struct archive_r
 
 static void rewind_archive(struct archive *archive)
 {
-	lines_rewind(&archive->reader.lines);
-	archive->reader.progress = (struct progress){ 0 };
-	archive->reader.counts.count = archive->sorted.count = archive->next = archive->part_start =
-		0;
+	lines_rewind(&archive->importer.lines);
+	archive->importer.progress = (struct progress){ 0 };
+	archive->importer.counts.count = archive->sorted.count = archive->next =
+		archive->part_start = 0;
 }
 
 static struct tally_error *no_counts(const struct archive_outline *outline)
@@ -183,14 +173,14 @@ static struct tally_error *no_counts(const struct archive_outline *outline)
 
 static struct tally_error *read_outline(struct archive *archive)
 {
-	struct reader *reader = &archive->reader;
-	struct archive_outline *outline = &reader->outline;
-	*outline = (struct archive_outline){ reader->lines.name, .all_system_wide = true,
+	struct importer *importer = &archive->importer;
+	struct archive_outline *outline = &importer->outline;
+	*outline = (struct archive_outline){ importer->lines.name, .all_system_wide = true,
 					     .all_tasks = true, .stated = facts_unknown() };
-	TRY(reader_survey(reader));
-	struct habits habits = reader->habits;
+	TRY(importer_survey(importer));
+	struct habits habits = importer->habits;
 	rewind_archive(archive);
-	reader->first_reading = true;
+	importer->first_reading = true;
 	for (;;) {
 		const struct archive_row *row;
 		TRY(archive_next(archive, &row));
@@ -203,30 +193,31 @@ static struct tally_error *read_outline(struct archive *archive)
 	}
 	outline->all_system_wide &= habits.has_headings;
 	outline->all_tasks &= habits.has_headings;
-	reader->first_reading = false;
-	reader->habits = habits;
+	importer->first_reading = false;
+	importer->habits = habits;
 	rewind_archive(archive);
 	return NULL;
 }
 
 static struct tally_error *find_rows(struct archive *archive)
 {
-	struct reader *reader = &archive->reader;
+	struct importer *importer = &archive->importer;
 	TRY(read_outline(archive));
-	if (!reader->outline.events.count) {
-		reader->habits.lacks_counts = true;
+	if (!importer->outline.events.count) {
+		importer->habits.lacks_counts = true;
 		TRY(read_outline(archive));
 	}
-	return reader->outline.rows ? NULL : no_counts(&reader->outline);
+	return importer->outline.rows ? NULL : no_counts(&importer->outline);
 }
 
 struct tally_error *archive_open(const char *path, char decimal_mark, struct archive **out)
 {
 	struct archive *archive = calloc(1, sizeof(*archive));
 	TRY_ALLOC(archive);
-	if ((archive->reader.habits.mark_given = decimal_mark))
-		archive->reader.habits.marks = decimal_mark == '.' ? MARK_POINT : MARK_COMMA;
-	struct tally_error *error = lines_open(&archive->reader.lines, path) ?: find_rows(archive);
+	if ((archive->importer.habits.mark_given = decimal_mark))
+		archive->importer.habits.marks = decimal_mark == '.' ? MARK_POINT : MARK_COMMA;
+	struct tally_error *error =
+		lines_open(&archive->importer.lines, path) ?: find_rows(archive);
 	if (error)
 		archive_close(archive);
 	else
@@ -238,17 +229,17 @@ void archive_close(struct archive *archive)
 {
 	if (!archive)
 		return;
-	struct reader *reader = &archive->reader;
-	lines_close(&reader->lines);
-	dictionary_free(&reader->events);
-	dictionary_free(&reader->places);
-	dictionary_free(&reader->causes);
-	arena_free(&reader->arena);
-	free(reader->object);
+	struct importer *importer = &archive->importer;
+	lines_close(&importer->lines);
+	dictionary_free(&importer->events);
+	dictionary_free(&importer->places);
+	dictionary_free(&importer->causes);
+	arena_free(&importer->arena);
+	free(importer->object);
 	free(archive);
 }
 
 const struct archive_outline *archive_outline(const struct archive *archive)
 {
-	return &archive->reader.outline;
+	return &archive->importer.outline;
 }

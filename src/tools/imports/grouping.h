@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tools/imports/archive.h"
+#include "tools/imports/outline.h"
 #include "tools/imports/spelling.h"
 
 struct grouping;

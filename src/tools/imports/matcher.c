@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/hash.h"
 #include "tools/imports/grouping.h"
 
 enum {
@@ -24,12 +23,6 @@ struct pick {
 };
 
 typedef VEC(struct pick) pick_vec;
-
-/* Rows with the same events in the same order are matched once. */
-struct layout {
-	UT_hash_handle hh;
-	pick_vec *picks; /* for each metric */
-};
 
 /* While a layout is made. */
 struct survey {
@@ -69,15 +62,9 @@ struct tally_error *matcher_start(struct matcher *matcher)
 	return NULL;
 }
 
-static void forget_layouts(struct matcher *matcher)
-{
-	HASH_CLEAR(hh, matcher->layouts);
-	arena_free(&matcher->layout_arena);
-}
-
 void matcher_free(struct matcher *matcher)
 {
-	forget_layouts(matcher);
+	dictionary_free(&matcher->layouts);
 	speller_free(&matcher->speller);
 	arena_free(&matcher->arena);
 }
@@ -267,7 +254,7 @@ static struct tally_error *choose_copies(const struct survey *survey, size_t hom
 		VEC_EACH(other, &pick->counts)
 			rival = key_at(survey, *other)->where == where ? other : rival;
 		if (!rival)
-			TRY_ALLOC(VEC_PUSH(&matcher->layout_arena, &pick->counts, *at));
+			TRY_ALLOC(VEC_PUSH(&matcher->layouts.arena, &pick->counts, *at));
 		else if (distance(survey, *at, home) < distance(survey, *rival, home))
 			*rival = *at;
 	}
@@ -299,21 +286,20 @@ static struct tally_error *pick_operands(const struct survey *survey,
 			if (wanted->key.of_core && pick.counts.count > 1 &&
 			    !chosen->metric->by_user)
 				pick = (struct pick){ *operand, .absence = &mixed_cores };
-			TRY_ALLOC(VEC_PUSH(&matcher->layout_arena, picks, pick));
+			TRY_ALLOC(VEC_PUSH(&matcher->layouts.arena, picks, pick));
 		}
 	}
 	return NULL;
 }
 
 static struct tally_error *make_layout(struct matcher *matcher, const struct metric_set *set,
-				       const struct archive_row *row, struct layout *layout)
+				       const struct archive_row *row, pick_vec *picks)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct survey survey = { matcher, row };
 	TRY_ALLOC(ARENA_NEW(&scratch, survey.copies, set->operands.count) &&
 		  ARENA_NEW(&scratch, survey.groups, row->count) &&
-		  ARENA_NEW(&scratch, survey.scores, row->count) &&
-		  ARENA_NEW(&matcher->layout_arena, layout->picks, set->chosen.count));
+		  ARENA_NEW(&scratch, survey.scores, row->count));
 	TRY(find_copies(&survey, &scratch, set->operands.count));
 	if (row_repeats_an_event(row, matcher->keys)) {
 		if (!matcher->grouping)
@@ -322,31 +308,24 @@ static struct tally_error *make_layout(struct matcher *matcher, const struct met
 		TRY(grouping_apply(matcher->grouping, row, matcher->keys, survey.groups));
 	}
 	for (size_t i = 0; i < set->chosen.count; i++)
-		TRY(pick_operands(&survey, &set->chosen.items[i], &layout->picks[i]));
+		TRY(pick_operands(&survey, &set->chosen.items[i], &picks[i]));
 	return NULL;
 }
 
+/* Rows with the same events in the same order are matched once. */
 static struct tally_error *find_layout(struct matcher *matcher, const struct metric_set *set,
-				       const struct archive_row *row, const struct layout **found)
+				       const struct archive_row *row, pick_vec **picks)
 {
 	matcher->events.count = 0;
 	for (size_t i = 0; i < row->count; i++)
 		TRY_ALLOC(VEC_PUSH(&matcher->arena, &matcher->events, row->counts[i].event));
-	const char *key = (const char *)matcher->events.items;
-	size_t size = row->count * sizeof(*matcher->events.items);
-	struct layout *layout;
-	HASH_FIND(hh, matcher->layouts, key, size, layout);
-	if (!layout) {
-		if (HASH_COUNT(matcher->layouts) == LAYOUTS_KEPT)
-			forget_layouts(matcher);
-		TRY_ALLOC(ARENA_NEW(&matcher->layout_arena, layout, 1) &&
-			  (key = arena_copy_n(&matcher->layout_arena, key, size)));
-		TRY(make_layout(matcher, set, row, layout));
-		HASH_ADD_KEYPTR(hh, matcher->layouts, key, size, layout);
-		TRY_ALLOC(HASH_ADDED(layout));
-	}
-	*found = layout;
-	return NULL;
+	if (matcher->layouts.texts.count > LAYOUTS_KEPT)
+		dictionary_free(&matcher->layouts);
+	size_t known = matcher->layouts.texts.count;
+	TRY_ALLOC(*picks = dictionary_value(&matcher->layouts, matcher->events.items,
+					    row->count * sizeof(*matcher->events.items),
+					    set->chosen.count * sizeof(**picks)));
+	return matcher->layouts.texts.count > known ? make_layout(matcher, set, row, *picks) : NULL;
 }
 
 static struct reading reading_of(const struct wanted *wanted, const struct pick *pick,
@@ -369,12 +348,12 @@ struct tally_error *matcher_compute(struct matcher *matcher, const struct metric
 				    const struct archive_row *row,
 				    const struct metric_result **results)
 {
-	const struct layout *layout;
+	pick_vec *picks;
 	if (!matcher->wanted)
 		TRY(prepare(matcher, set));
-	TRY(find_layout(matcher, set, row, &layout));
+	TRY(find_layout(matcher, set, row, &picks));
 	for (size_t i = 0; i < set->chosen.count; i++) {
-		VEC_EACH(pick, &layout->picks[i])
+		VEC_EACH(pick, &picks[i])
 			matcher->readings[pick->operand] =
 				reading_of(&matcher->wanted[pick->operand], pick, row);
 		matcher->results[i] = metric_compute(set, i, matcher->readings);

@@ -1,7 +1,7 @@
 /* Finds the operands of metrics among the counts of a file's rows, and computes the metrics. */
 #pragma once
 
-#include "tools/imports/archive.h"
+#include "tools/imports/outline.h"
 #include "tools/imports/spelling.h"
 
 /* Set the outline and the speller, and leave the rest zeroed. */
@@ -20,9 +20,8 @@ struct matcher {
 	struct metric_result *results;
 	struct reason *refusals;
 	struct grouping *grouping;
-	struct arena layout_arena;
-	struct layout *layouts;
-	VEC(uint32_t) events; /* of the row at hand */
+	struct dictionary layouts; /* by the events of a row: the picks of each metric */
+	VEC(uint32_t) events;	   /* of the row at hand */
 };
 
 FALLIBLE matcher_start(struct matcher *matcher);

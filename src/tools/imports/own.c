@@ -2,9 +2,8 @@
 #include <math.h>
 
 #include "report/document.h"
+#include "tools/imports/importer.h"
 #include "tools/imports/numbers.h"
-#include "tools/imports/reader.h"
-#include "tools/imports/surroundings.h"
 
 static const char keys[OWN_COLUMN_COUNT][12] = {
 	"event",   "value", "status", "unit",	"coverage", "low", "high",
@@ -45,14 +44,15 @@ static bool read_reading(const struct own_row *row, struct reading *reading)
 	       reading->coverage <= 1;
 }
 
-static struct tally_error *add_row(struct reader *reader, const struct own_row *row)
+static struct tally_error *add_row(struct importer *importer, const struct own_row *row)
 {
 	const char *const *texts = row->texts;
 	struct reading reading;
 	if (!texts[OWN_EVENT] || !read_reading(row, &reading))
-		return reader_damage(reader, "a count lacks its event, value, status or coverage");
+		return importer_damage(importer,
+				       "a count lacks its event, value, status or coverage");
 	if (reading.status != TALLY_EXACT)
-		TRY(reader_keep_cause(reader, texts[OWN_CAUSE], &reading.reason.cause));
+		TRY(importer_keep_cause(importer, texts[OWN_CAUSE], &reading.reason.cause));
 	struct label label = { (double)row->numbers[OWN_TIME],
 			       NULL,
 			       texts[OWN_CGROUP],
@@ -68,12 +68,12 @@ static struct tally_error *add_row(struct reader *reader, const struct own_row *
 	else if (!isnan(row->numbers[OWN_CPU]))
 		snprintf(place, sizeof(place), "CPU%.0Lf", row->numbers[OWN_CPU]);
 	else
-		return reader_add(reader, &label, reading);
+		return importer_add(importer, &label, reading);
 	label.place = place;
-	return reader_add(reader, &label, reading);
+	return importer_add(importer, &label, reading);
 }
 
-static struct tally_error *read_table(struct reader *reader, struct document_row top,
+static struct tally_error *read_table(struct importer *importer, struct document_row top,
 				      const char *table)
 {
 	EACH_ROW(count, top, table) {
@@ -83,21 +83,21 @@ static struct tally_error *read_table(struct reader *reader, struct document_row
 			row.texts[column] = peek_in(holder, keys[column]);
 			row.numbers[column] = number_in(holder, keys[column]);
 		}
-		TRY(add_row(reader, &row));
+		TRY(add_row(importer, &row));
 	}
 	return NULL;
 }
 
-static struct tally_error *read_machine(struct reader *reader, struct document_row machine)
+static struct tally_error *read_machine(struct importer *importer, struct document_row machine)
 {
-	struct archive_outline *outline = &reader->outline;
+	struct archive_outline *outline = &importer->outline;
 	const char *id = peek_in(machine, "cpu_id");
-	if (!machine.json || !reader->first_reading)
+	if (!machine.json || !importer->first_reading)
 		return NULL;
-	bool first = !reader->progress.has_machine, same = text_equal(id, outline->stated.cpu_id);
-	reader->progress.has_machine = true;
+	bool first = !importer->progress.has_machine, same = text_equal(id, outline->stated.cpu_id);
+	importer->progress.has_machine = true;
 	if (first && id)
-		TRY_ALLOC(outline->stated.cpu_id = arena_copy(&reader->arena, id));
+		TRY_ALLOC(outline->stated.cpu_id = arena_copy(&importer->arena, id));
 	for (enum literal i = 0; i < LITERAL_COUNT; i++) {
 		double *fact = fact_in(&outline->stated, i),
 		       value = number_in(machine, fact_name(i));
@@ -106,41 +106,42 @@ static struct tally_error *read_machine(struct reader *reader, struct document_r
 	if (first || same)
 		return NULL;
 	return error_advise(error_new(TALLY_ERROR_INVALID, "%s has runs from different CPUs",
-				      reader->lines.name),
+				      importer->lines.name),
 			    "import each from a file of its own");
 }
 
-struct tally_error *own_json_read(struct reader *reader, const char *text)
+struct tally_error *own_json_read(struct importer *importer, const char *text)
 {
 	AUTO(document_close) struct document document = { 0 };
-	TRY(document_parse(&document, &reader->arena, text, strlen(text)));
-	reader->progress.among_counts = true;
+	TRY(document_parse(&document, &importer->arena, text, strlen(text)));
+	importer->progress.among_counts = true;
 	if (document.state == DOCUMENT_MALFORMED)
-		return reader_damage(reader, "the JSON that ends there is cut short or malformed");
+		return importer_damage(importer,
+				       "the JSON that ends there is cut short or malformed");
 	if (!kind_in(document.top, "counts"))
 		return NULL;
 	if (document.state != DOCUMENT_SOUND)
 		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s does not have schema %d",
-					      reader->lines.name, REPORT_SCHEMA),
+					      importer->lines.name, REPORT_SCHEMA),
 				    "import it with the version of perftally that wrote it");
-	if (!reader->outline.subject)
-		reader->outline.subject = text_in(row_in(document.top, "command", 0), NULL);
+	if (!importer->outline.subject)
+		importer->outline.subject = text_in(row_in(document.top, "command", 0), NULL);
 	TRY_ALLOC(!document.out_of_memory);
-	reader->progress.breaks = true;
-	TRY(read_machine(reader, row_in(document.top, "machine", 0)));
-	TRY(read_table(reader, document.top, "counts"));
-	return read_table(reader, document.top, "times");
+	importer->progress.breaks = true;
+	TRY(read_machine(importer, row_in(document.top, "machine", 0)));
+	TRY(read_table(importer, document.top, "counts"));
+	return read_table(importer, document.top, "times");
 }
 
-bool own_csv_begin(struct reader *reader, const char *header)
+bool own_csv_begin(struct importer *importer, const char *header)
 {
 	if (strpbrk(header, "0123456789") || !strcasestr(header, "status") ||
 	    strnlen(header, RECORD_MAX) == RECORD_MAX)
 		return false;
 	struct own_layout layout = { { *(strpbrk(header, ",;\t|") ?: ",") } };
 	struct fields fields;
-	record_clear(&reader->record);
-	if (!fields_split(&fields, &reader->record, header, layout.separator))
+	record_clear(&importer->record);
+	if (!fields_split(&fields, &importer->record, header, layout.separator))
 		return false;
 	layout.width = fields.count;
 	for (enum own_column column = 0; column < OWN_COLUMN_COUNT; column++) {
@@ -151,41 +152,42 @@ bool own_csv_begin(struct reader *reader, const char *header)
 		if (*place == fields.count && column <= OWN_STATUS)
 			return false;
 	}
-	reader->progress.own_csv = layout;
-	reader->progress.started = reader->progress.breaks = true;
+	importer->progress.own_csv = layout;
+	importer->progress.started = importer->progress.breaks = true;
 	return true;
 }
 
 /* Only a spreadsheet writes anything but C's numbers. */
-static struct tally_error *read_number(struct reader *reader, enum own_column column,
+static struct tally_error *read_number(struct importer *importer, enum own_column column,
 				       const char *text, long double *number)
 {
 	char *end;
 	*number = strtold(text, &end);
-	if (!*end && isfinite(*number) && *reader->progress.own_csv.separator == ',')
+	if (!*end && isfinite(*number) && *importer->progress.own_csv.separator == ',')
 		return NULL;
 	if (column == OWN_TIME || column == OWN_COVERAGE) {
 		*number = number_ungrouped(text);
 		return NULL;
 	}
-	return reader_number(reader, text, false, number);
+	return importer_number(importer, text, false, number);
 }
 
-struct tally_error *own_csv_read(struct reader *reader, const char *line)
+struct tally_error *own_csv_read(struct importer *importer, const char *line)
 {
-	const struct own_layout *layout = &reader->progress.own_csv;
+	const struct own_layout *layout = &importer->progress.own_csv;
 	struct fields fields;
-	record_clear(&reader->record);
+	record_clear(&importer->record);
 	bool split = strnlen(line, RECORD_MAX) < RECORD_MAX &&
-		     fields_split(&fields, &reader->record, line, layout->separator);
+		     fields_split(&fields, &importer->record, line, layout->separator);
 	if (!split || fields.count < layout->width) {
 		/* The wall times of --table are a table of their own. */
 		if (text_after(line, "run,"))
-			reader->progress.own_csv.width = 0;
-		bool like_row = !split || reader->lines.unended ||
+			importer->progress.own_csv.width = 0;
+		bool like_row = !split || importer->lines.unended ||
 				(fields.count > 2 && !strstr(line, ", "));
-		return like_row && layout->width ? reader_damage(reader, "it has too few columns")
-						 : NULL;
+		return like_row && layout->width
+			       ? importer_damage(importer, "it has too few columns")
+			       : NULL;
 	}
 	struct own_row row = { 0 };
 	for (enum own_column column = 0; column < OWN_COLUMN_COUNT; column++) {
@@ -196,10 +198,10 @@ struct tally_error *own_csv_read(struct reader *reader, const char *line)
 		row.numbers[column] = NAN;
 		if (!*text || !is_numeric(column))
 			continue;
-		TRY(read_number(reader, column, text, &row.numbers[column]));
+		TRY(read_number(importer, column, text, &row.numbers[column]));
 		if (isnan(row.numbers[column]) && column != OWN_LOW)
-			return reader_damage(reader, "it has a malformed number");
+			return importer_damage(importer, "it has a malformed number");
 	}
 	/* Metrics have rows without an event. */
-	return row.texts[OWN_EVENT] || row.texts[OWN_VALUE] ? add_row(reader, &row) : NULL;
+	return row.texts[OWN_EVENT] || row.texts[OWN_VALUE] ? add_row(importer, &row) : NULL;
 }

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "tools/imports/importer.h"
 #include "tools/imports/numbers.h"
-#include "tools/imports/reader.h"
 
 #define EVENT_PREFIX "printed_metric."
 
@@ -87,32 +87,32 @@ static struct reading reading_of_value(double value, double coverage, struct rea
 	return reading;
 }
 
-static struct tally_error *add_value(struct reader *reader, struct label label, const char *pmu,
+static struct tally_error *add_value(struct importer *importer, struct label label, const char *pmu,
 				     const char *name, struct reading reading)
 {
 	char event[sizeof(struct table_column)];
 	const char *slash = *pmu ? "/" : "";
 	snprintf(event, sizeof(event), "%s%s" EVENT_PREFIX "%s%s", pmu, slash, name, slash);
 	label.event = event;
-	return reader_add(reader, &label, reading);
+	return importer_add(importer, &label, reading);
 }
 
 /* In text, a percentage follows the shares that it is for. */
-static void cover_earlier(struct reader *reader, double coverage)
+static void cover_earlier(struct importer *importer, double coverage)
 {
-	struct printed_shares *shares = &reader->progress.shares;
-	size_t open = reader->counts.count - reader->progress.closed_count;
+	struct printed_shares *shares = &importer->progress.shares;
+	size_t open = importer->counts.count - importer->progress.closed_count;
 	for (size_t back = MIN(shares->uncovered, open); back; back--) {
 		struct reading *reading =
-			&reader->counts.items[reader->counts.count - back].reading;
+			&importer->counts.items[importer->counts.count - back].reading;
 		reading->coverage = MIN(reading->coverage, coverage);
 	}
 	shares->uncovered = 0;
 }
 
-struct tally_error *reader_take_share(struct reader *reader, const struct record *record)
+struct tally_error *importer_take_share(struct importer *importer, const struct record *record)
 {
-	struct printed_shares *shares = &reader->progress.shares;
+	struct printed_shares *shares = &importer->progress.shares;
 	bool percent_leads = record->is_csv || record->fractional;
 	double coverage = record->percent < 100 ? record->percent / 100 : 1;
 	if (record->title_pmu) {
@@ -123,23 +123,23 @@ struct tally_error *reader_take_share(struct reader *reader, const struct record
 	}
 	if (record->title_pmu || !isnan(record->percent))
 		shares->coverage = percent_leads ? coverage : 1;
-	reader->progress.takes_sequel = false;
+	importer->progress.takes_sequel = false;
 	if (record->node) {
 		static const struct reason hidden = { "perf printed the share, and hid its counts",
 						      "perf stat -M TopdownL1 saves them" };
-		TRY(add_value(reader,
+		TRY(add_value(importer,
 			      (struct label){ record->time, record->place, .metric_unit = "%" },
 			      shares->pmu, record->node,
 			      reading_of_value(record->share, shares->coverage, hidden)));
 		shares->uncovered++;
 	}
 	if (!percent_leads && !isnan(record->percent))
-		cover_earlier(reader, coverage);
+		cover_earlier(importer, coverage);
 	return NULL;
 }
 
-struct tally_error *reader_add_column(struct reader *reader, struct label label,
-				      const struct table_column *column, const double *value)
+struct tally_error *importer_add_column(struct importer *importer, struct label label,
+					const struct table_column *column, const double *value)
 {
 	static const struct reason astray = { "perf left out values without a trace, so it is not "
 					      "known which is this one",
@@ -154,10 +154,11 @@ struct tally_error *reader_add_column(struct reader *reader, struct label label,
 				   };
 	struct reading reading = reading_missing(TALLY_NOT_COUNTED, astray);
 	if (value)
-		reading = reading_of_value(*value * (column->is_fraction ? 100 : 1), 1,
-					   reader->progress.table.is_unheaded ? unheaded : hidden);
+		reading =
+			reading_of_value(*value * (column->is_fraction ? 100 : 1), 1,
+					 importer->progress.table.is_unheaded ? unheaded : hidden);
 	label.metric_unit = column->level ? "%" : column->unit;
-	return add_value(reader, label, column->pmu, column->name, reading);
+	return add_value(importer, label, column->pmu, column->name, reading);
 }
 
 /* The name of the metric that @event holds, or NULL. It ends at a slash. */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "count/metrics/book.h"
-#include "tools/imports/archive.h"
+#include "tools/imports/outline.h"
 
 /* Our name for the share @name, which may start with tma_; or NULL, and then *@level is 0. */
 const char *printed_node(const char *name, unsigned *level);

@@ -329,13 +329,8 @@ static struct tally_error *make_key(struct speller *speller, struct spelling *sp
 	TRY_ALLOC(what && !spelling->failed);
 	key->of_uncore = *spelling->kind;
 	bool nowhere = !key->of_uncore && (!key->of_core || speller->one_core);
-	if (spelling->typed) {
-		uint32_t number;
-
-		TRY(dictionary_add(&speller->texts, spelling->typed, &number));
-		key->name = speller->texts.texts.items[number];
-	}
-
+	key->name = spelling->typed;
+	TRY(dictionary_intern(&speller->texts, &key->name));
 	TRY(dictionary_add(&speller->texts, nowhere ? "" : spelling->where, &key->where));
 	return dictionary_add(&speller->texts, what, &key->what);
 }

@@ -3,10 +3,6 @@
 
 #include "tools/imports/matcher.h"
 
-struct circumstances facts_unknown(void);
-double *fact_in(struct circumstances *known, enum literal literal);
-const char *fact_name(enum literal literal); /* without the '#' */
-
 struct surroundings {
 	struct circumstances circumstances;
 	VEC(struct reason) inferences; /* for the reader of the report to check */

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "tools/imports/importer.h"
 #include "tools/imports/numbers.h"
-#include "tools/imports/reader.h"
 
 struct table_row {
 	struct label label;
@@ -180,35 +180,36 @@ static void line_up(const struct metric_table *table, const struct table_row *ro
 		line_up_by_decimals(table, row, leading, first_share, values);
 }
 
-static struct tally_error *take_row(struct reader *reader, const struct table_row *row)
+static struct tally_error *take_row(struct importer *importer, const struct table_row *row)
 {
-	const struct metric_table *table = &reader->progress.table;
+	const struct metric_table *table = &importer->progress.table;
 	const double *values[CELLS_MAX];
 	bool any = false;
 	if (!row->count)
 		return NULL;
 	if (row->lacks_decimals)
-		return reader_damage(reader, "a value has lost its decimals");
+		return importer_damage(importer, "a value has lost its decimals");
 	line_up(table, row, values);
 	for (size_t i = 0; i < table->count; i++)
 		any |= values[i] && *table->columns[i].name;
 	if (!any)
-		return reader_damage(reader, "its values cannot be matched with the headings");
+		return importer_damage(importer, "its values cannot be matched with the headings");
 	for (size_t i = 0; i < table->count; i++)
 		if (*table->columns[i].name)
-			TRY(reader_add_column(reader, row->label, &table->columns[i], values[i]));
+			TRY(importer_add_column(importer, row->label, &table->columns[i],
+						values[i]));
 	return NULL;
 }
 
-static struct tally_error *take_unheaded(struct reader *reader, const struct table_row *row,
+static struct tally_error *take_unheaded(struct importer *importer, const struct table_row *row,
 					 bool is_text, bool *taken)
 {
 	unsigned levels = unheaded_levels(row, is_text);
 	*taken = levels || !row->count;
 	if (!levels)
 		return NULL;
-	table_assume_shares(&reader->progress.table, levels);
-	return take_row(reader, row);
+	table_assume_shares(&importer->progress.table, levels);
+	return take_row(importer, row);
 }
 
 static bool has_headings(const struct metric_table *table)
@@ -217,55 +218,55 @@ static bool has_headings(const struct metric_table *table)
 }
 
 /* Unless they are @expected, headings must look like perf's. */
-static bool take_headings(struct reader *reader, const struct cells *cells, char separator,
+static bool take_headings(struct importer *importer, const struct cells *cells, char separator,
 			  bool are_words, bool expected)
 {
-	struct metric_table *table = &reader->spare_table;
+	struct metric_table *table = &importer->spare_table;
 	if (!table_read_headings(table, cells, are_words) || !(table->is_certain || expected))
 		return false;
 	table->separator = separator;
-	memcpy(&reader->progress.table, table,
+	memcpy(&importer->progress.table, table,
 	       offsetof(struct metric_table, columns) + table->count * sizeof(*table->columns));
 	return true;
 }
 
-struct tally_error *reader_try_table_row(struct reader *reader, const char *line, bool *taken)
+struct tally_error *importer_try_table_row(struct importer *importer, const char *line, bool *taken)
 {
-	const struct metric_table *table = &reader->progress.table;
+	const struct metric_table *table = &importer->progress.table;
 	bool headed = has_headings(table);
 	struct table_row row;
 	*taken = false;
-	if (!headed && !reader->habits.lacks_counts)
+	if (!headed && !importer->habits.lacks_counts)
 		return NULL;
 	char separator = headed ? table->separator : cells_separator(line);
-	if (!cells_split(&reader->cells, line, separator) || !read_row(&row, &reader->cells))
+	if (!cells_split(&importer->cells, line, separator) || !read_row(&row, &importer->cells))
 		return NULL;
 	if (!headed)
-		return take_unheaded(reader, &row, !separator, taken);
+		return take_unheaded(importer, &row, !separator, taken);
 	/* The program has its say too. */
-	if (separator && cells_separator(line) != separator && !reader->lines.unended &&
-	    !is_status(reader->cells.items[reader->cells.count - 1].text))
+	if (separator && cells_separator(line) != separator && !importer->lines.unended &&
+	    !is_status(importer->cells.items[importer->cells.count - 1].text))
 		return NULL;
-	if (!separator && !reader->progress.in_section && isnan(row.label.time) && *line != ' ' &&
+	if (!separator && !importer->progress.in_section && isnan(row.label.time) && *line != ' ' &&
 	    !row.label.place)
 		return NULL;
 	*taken = true;
-	return take_row(reader, &row);
+	return take_row(importer, &row);
 }
 
-bool reader_try_table_headings(struct reader *reader, const char *line)
+bool importer_try_table_headings(struct importer *importer, const char *line)
 {
-	struct progress *progress = &reader->progress;
+	struct progress *progress = &importer->progress;
 	char separator = cells_separator(line);
 	bool expected = progress->in_section && progress->breaks && !progress->table.count;
 	/* Another run may have been appended, whose values must not get the last one's headings. */
 	if (separator)
 		expected = has_headings(&progress->table) ? separator == progress->table.separator
-							  : reader->habits.lacks_counts;
+							  : importer->habits.lacks_counts;
 	else if (text_after(line, "#           time"))
 		progress->table.count = 0;
-	if (!cells_split(&reader->cells, line, separator) ||
-	    !take_headings(reader, &reader->cells, separator, !separator, expected))
+	if (!cells_split(&importer->cells, line, separator) ||
+	    !take_headings(importer, &importer->cells, separator, !separator, expected))
 		return false;
 	progress->breaks = true;
 	return true;
@@ -302,9 +303,10 @@ static bool all_keys_are(const struct cells *cells, const char *key)
 }
 
 /* The keys are the headings. Before 6.5, those are a line of units, or are missing. */
-struct tally_error *reader_try_table_object(struct reader *reader, const char *object, bool *taken)
+struct tally_error *importer_try_table_object(struct importer *importer, const char *object,
+					      bool *taken)
 {
-	struct cells *cells = &reader->cells;
+	struct cells *cells = &importer->cells;
 	struct table_row row = { .label.time = NAN };
 	*taken = false;
 	if (strstr(object, "\"counter-value") || strstr(object, "\"metric-unit") ||
@@ -314,7 +316,7 @@ struct tally_error *reader_try_table_object(struct reader *reader, const char *o
 	if (!cells->count)
 		return NULL;
 	if (all_keys_are(cells, "unit")) {
-		*taken = take_headings(reader, cells, 0, false, reader->habits.lacks_counts);
+		*taken = take_headings(importer, cells, 0, false, importer->habits.lacks_counts);
 		return NULL;
 	}
 	bool titled = !all_keys_are(cells, "metric-value");
@@ -323,12 +325,12 @@ struct tally_error *reader_try_table_object(struct reader *reader, const char *o
 			return NULL;
 		cells->items[i].text = cells->items[i].key;
 	}
-	if (titled && !take_headings(reader, cells, 0, false, reader->habits.lacks_counts))
+	if (titled && !take_headings(importer, cells, 0, false, importer->habits.lacks_counts))
 		return NULL;
-	if (!has_headings(&reader->progress.table))
-		return reader->habits.lacks_counts ? take_unheaded(reader, &row, false, taken)
-						   : NULL;
+	if (!has_headings(&importer->progress.table))
+		return importer->habits.lacks_counts ? take_unheaded(importer, &row, false, taken)
+						     : NULL;
 	*taken = true;
-	return object[strlen(object) - 1] == '}' ? take_row(reader, &row)
-						 : reader_damage(reader, "it is cut short");
+	return object[strlen(object) - 1] == '}' ? take_row(importer, &row)
+						 : importer_damage(importer, "it is cut short");
 }

@@ -1,4 +1,6 @@
 core_sources += files(
+  'merge.c',
+  'notes.c',
   'parts.c',
   'rank_set.c',
   'selection.c',

@@ -21,8 +21,9 @@ const char *selection_noun(const struct selection *selection)
 	return selection->in_job ? "rank" : "file";
 }
 
-bool rank_groups_add(struct rank_groups *groups, struct arena *arena, const char *text,
-		     unsigned rank)
+/* @text is one of the parts'. Ranks must come in order. False without memory. */
+static bool rank_groups_add(struct rank_groups *groups, struct arena *arena, const char *text,
+			    unsigned rank)
 {
 	uint32_t index;
 	return lookup_number(&groups->index, (uintptr_t)text, 0, &index) &&

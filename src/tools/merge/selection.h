@@ -22,10 +22,6 @@ struct rank_groups {
 	struct lookup index;
 };
 
-/* @text is one of the parts'. Ranks must come in order. False without memory. */
-bool rank_groups_add(struct rank_groups *groups, struct arena *arena, const char *text,
-		     unsigned rank);
-
 struct roll {
 	struct rank_set missing;
 	size_t present, hosts;

@@ -138,6 +138,15 @@ static bool is_counted_as(const struct total *awaited, const struct total *count
 	       text_after(counted->quantity->name, awaited->quantity->name);
 }
 
+static const char *label_of(struct arena *arena, const struct quantity *quantity)
+{
+	if (quantity->region)
+		return arena_printf(arena, "%s: %s", quantity->region, quantity->name);
+	if (!quantity->within || text_equal(quantity->within, "cpu"))
+		return quantity->name;
+	return arena_printf(arena, "%s (%s)", quantity->name, quantity->within);
+}
+
 struct tally_error *sum_up(total_vec *totals, struct parts *parts,
 			   const struct selection *selection)
 {
@@ -157,6 +166,7 @@ struct tally_error *sum_up(total_vec *totals, struct parts *parts,
 		    (totals->count && is_counted_as(total, VEC_LAST(totals))))
 			continue;
 		TRY(judge(&adder, total));
+		TRY_ALLOC(total->label = label_of(&parts->arena, total->quantity));
 		totals->items[totals->count++] = *total;
 	}
 	return NULL;
@@ -169,25 +179,28 @@ double total_imbalance(const struct total *total)
 		       : NAN;
 }
 
-struct contribution *total_by_rank(const struct total *total, struct parts *parts,
-				   const struct selection *selection)
+bool total_is_by_ticks(const struct total *total)
 {
-	struct contribution *all, *last = NULL;
+	return total->sum.status == TALLY_ESTIMATED &&
+	       (text_equal(total->quantity->name, "user-time") ||
+		text_equal(total->quantity->name, "system-time"));
+}
+
+struct tally_error *total_by_rank(const struct total *total, struct parts *parts,
+				  const struct selection *selection, contribution_vec *ranks)
+{
 	size_t quantity = (size_t)(total->quantity - parts->quantities.items);
-	if (!ARENA_NEW(&parts->arena, all, selection->ranks))
-		return NULL;
+	TRY_ALLOC(ARENA_NEW(&parts->arena, ranks->items, selection->ranks));
+	ranks->capacity = selection->ranks;
 	VEC_EACH(each, &selection->parts) {
 		const struct part *part = *each;
-		if (!last || last->part->rank != part->rank) {
-			last = last ? last + 1 : all;
-			*last = (struct contribution){ part, { .status = TALLY_NOT_COUNTED } };
-		}
 		for (size_t i = 0; part_pass_index(part) == total->pass && i < part->entry_count;
 		     i++)
-			if (part->entries[i].quantity == quantity)
-				*last = (struct contribution){
-					part, entry_reading(parts, &part->entries[i])
+			if (part->entries[i].quantity == quantity &&
+			    status_has_value(part->entries[i].status))
+				ranks->items[ranks->count++] = (struct contribution){
+					part, entry_reading(parts, &part->entries[i]), 1
 				};
 	}
-	return all;
+	return NULL;
 }

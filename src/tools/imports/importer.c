@@ -1,5 +1,5 @@
 /* Decides which lines are counts, which are damaged ones, and which are something else. */
-#include "tools/imports/reader.h"
+#include "tools/imports/importer.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -17,10 +17,10 @@ static const char *skip_blanks(const char *text)
 }
 
 /* In whichever of perf's layouts it has: a file can hold several. */
-static struct record *read_record(struct reader *reader, const char *line)
+static struct record *read_record(struct importer *importer, const char *line)
 {
-	struct record *record = &reader->record;
-	char *separator = reader->habits.separator;
+	struct record *record = &importer->record;
+	char *separator = importer->habits.separator;
 	const char *start = skip_blanks(line);
 	if (*start == '{') {
 		perf_json_read(record, start);
@@ -41,7 +41,7 @@ static struct record *read_record(struct reader *reader, const char *line)
 	if (record->kind != RECORD_OTHER && record->kind != RECORD_UNREADABLE &&
 	    (record->kind != RECORD_COUNT || record->firm || !as_csv))
 		return record;
-	if (*start && *start != '#' && perf_csv_discover(&reader->spare, line, separator)) {
+	if (*start && *start != '#' && perf_csv_discover(&importer->spare, line, separator)) {
 		perf_csv_read(record, line, separator);
 	} else if (as_csv) {
 		record_clear(record);
@@ -101,15 +101,15 @@ static unsigned marks_shown(const struct record *record)
 	return marks;
 }
 
-struct tally_error *reader_survey(struct reader *reader)
+struct tally_error *importer_survey(struct importer *importer)
 {
-	struct habits *habits = &reader->habits;
+	struct habits *habits = &importer->habits;
 	for (size_t counts = 0; counts < SURVEYED_COUNTS || !habits->marks;) {
-		TRY(lines_next(&reader->lines));
-		const char *line = reader->lines.text;
+		TRY(lines_next(&importer->lines));
+		const char *line = importer->lines.text;
 		if (!line || (*skip_blanks(line) != '#' && strstr(line, "\"schema\"")))
 			break;
-		const struct record *record = read_record(reader, line);
+		const struct record *record = read_record(importer, line);
 		habits->has_headings |= record->kind == RECORD_HEADING;
 		habits->has_layout |= habits->has_headings;
 		if (record->kind != RECORD_SECONDS &&
@@ -126,13 +126,13 @@ struct tally_error *reader_survey(struct reader *reader)
 	return NULL;
 }
 
-struct tally_error *reader_number(struct reader *reader, const char *text, bool whole,
-				  long double *value)
+struct tally_error *importer_number(struct importer *importer, const char *text, bool whole,
+				    long double *value)
 {
 	struct number number = number_read(text);
-	unsigned marks = number.marks, shown = reader->habits.marks;
+	unsigned marks = number.marks, shown = importer->habits.marks;
 	if (marks == MARK_EITHER && number.with_point != number.with_comma) {
-		if (whole && !reader->habits.mark_given)
+		if (whole && !importer->habits.mark_given)
 			marks = mark_for_whole(&number);
 		else if (shown == MARK_POINT || shown == MARK_COMMA)
 			marks = shown;
@@ -141,7 +141,7 @@ struct tally_error *reader_number(struct reader *reader, const char *text, bool 
 				error_new(TALLY_ERROR_INVALID,
 					  "line %zu of %s: the mark in %s may part thousands or "
 					  "decimals, and the file %s",
-					  reader->lines.number, reader->lines.name, text,
+					  importer->lines.number, importer->lines.name, text,
 					  shown ? "has both styles" : "does not show which"),
 				"add --decimal-mark point or --decimal-mark comma");
 	}
@@ -167,36 +167,36 @@ static void apply_percent(struct reading *reading, double percent)
 }
 
 /* Without its newline a last line may be whole, or have lost its end. */
-static bool is_cut(struct reader *reader, const struct record *record)
+static bool is_cut(struct importer *importer, const struct record *record)
 {
-	const struct progress *progress = &reader->progress;
+	const struct progress *progress = &importer->progress;
 	bool has_value = *record->value != '<';
-	if (record->is_csv && has_value && !record->extent && reader->habits.extent)
+	if (record->is_csv && has_value && !record->extent && importer->habits.extent)
 		return true;
-	if (!reader->lines.unended || record->fractional)
+	if (!importer->lines.unended || record->fractional)
 		return false;
 	if (record->is_csv)
 		return record->extent < progress->extent;
 	bool after_interval =
 		progress->intervals || (progress->open.run && record->time > progress->open.time);
-	if (after_interval && dictionary_find(&reader->events, record->event) == NO_INDEX)
+	if (after_interval && dictionary_find(&importer->events, record->event) == NO_INDEX)
 		return true;
 	const struct generic_event *generic = generic_find(record->event);
 	return progress->had_percent && isnan(record->percent) && has_value &&
 	       (!generic || generic->source == SOURCE_CORE);
 }
 
-static struct tally_error *take_count(struct reader *reader, const struct record *record)
+static struct tally_error *take_count(struct importer *importer, const struct record *record)
 {
-	struct progress *progress = &reader->progress;
+	struct progress *progress = &importer->progress;
 	struct reading reading = reading_exact(0);
-	if (is_cut(reader, record))
-		return reader_damage(reader, "it is cut short");
+	if (is_cut(importer, record))
+		return importer_damage(importer, "it is cut short");
 	const char *unit = unit_of(record);
 	if (unit && !(is_cpu_clock(record->event) || text_after(record->event, "duration_time")
 			      ? word_is_unit(unit)
 			      : isalpha((unsigned char)*unit) || *unit == '%'))
-		return reader_damage(reader, "its unit is not known");
+		return importer_damage(importer, "its unit is not known");
 	if (text_equal_any_case(record->value, "<not counted>")) {
 		reading = reading_missing(TALLY_NOT_COUNTED,
 					  (struct reason){ "perf did not get to count it" });
@@ -204,62 +204,63 @@ static struct tally_error *take_count(struct reader *reader, const struct record
 		reading = reading_missing(TALLY_UNSUPPORTED,
 					  (struct reason){ "perf found it not supported" });
 	} else {
-		TRY(reader_number(reader, record->value, must_be_whole(record), &reading.value));
+		TRY(importer_number(importer, record->value, must_be_whole(record),
+				    &reading.value));
 		if (isnan(reading.value))
-			return reader_damage(reader, "its count is malformed or too large");
+			return importer_damage(importer, "its count is malformed or too large");
 	}
 	apply_percent(&reading, record->percent);
-	TRY(reader_add(
-		reader,
+	TRY(importer_add(
+		importer,
 		&(struct label){ record->time, record->place, record->cgroup, record->event, unit },
 		reading));
 	progress->takes_sequel = !record->is_csv && !record->fractional;
 	progress->shares.uncovered = 0;
 	progress->had_percent = record->percent < 100;
 	progress->extent = record->extent;
-	size_t length = strlen(reader->lines.text), name = strlen(record->event);
-	if (reader->lines.unended && length > name &&
-	    text_equal(reader->lines.text + length - name, record->event)) {
-		reader->outline.last_event = VEC_LAST(&reader->counts)->event;
-		reader->outline.last_line = reader->lines.number;
+	size_t length = strlen(importer->lines.text), name = strlen(record->event);
+	if (importer->lines.unended && length > name &&
+	    text_equal(importer->lines.text + length - name, record->event)) {
+		importer->outline.last_event = VEC_LAST(&importer->counts)->event;
+		importer->outline.last_line = importer->lines.number;
 	}
 	return NULL;
 }
 
-static struct tally_error *take_heading(struct reader *reader, const char *subject)
+static struct tally_error *take_heading(struct importer *importer, const char *subject)
 {
-	struct archive_outline *outline = &reader->outline;
+	struct archive_outline *outline = &importer->outline;
 	bool system_wide = text_equal(subject, "system wide");
 	if (!outline->subject)
-		TRY_ALLOC(outline->subject = arena_copy(&reader->arena, subject));
+		TRY_ALLOC(outline->subject = arena_copy(&importer->arena, subject));
 	outline->all_system_wide &= system_wide;
 	outline->all_tasks &= !system_wide && !text_after(subject, "CPU(s) ");
-	reader->progress.in_section = reader->progress.breaks = true;
+	importer->progress.in_section = importer->progress.breaks = true;
 	return NULL;
 }
 
 /* The program's output has numbers and words too. */
-static bool is_believed(const struct reader *reader, const struct record *record)
+static bool is_believed(const struct importer *importer, const struct record *record)
 {
-	const struct progress *progress = &reader->progress;
+	const struct progress *progress = &importer->progress;
 	if (record->firm || progress->in_section)
 		return true;
 	bool like_event = word_is_like_event(record->event);
-	if (progress->among_counts && (isnan(progress->open.time) || reader->lines.unended))
+	if (progress->among_counts && (isnan(progress->open.time) || importer->lines.unended))
 		return like_event || record->aligned || record->is_csv || !record->cgroup;
-	if (record->aligned && !record->cgroup && !reader->habits.has_headings &&
-	    !reader->habits.has_times)
+	if (record->aligned && !record->cgroup && !importer->habits.has_headings &&
+	    !importer->habits.has_times)
 		return true;
 	/* Where spaces were squeezed, or perf is old, no count looks better than that. */
-	return like_event && !reader->habits.has_layout;
+	return like_event && !importer->habits.has_layout;
 }
 
-static bool is_damaged(const struct reader *reader, const struct record *record)
+static bool is_damaged(const struct importer *importer, const struct record *record)
 {
-	const struct progress *progress = &reader->progress;
-	const char *line = reader->lines.text;
+	const struct progress *progress = &importer->progress;
+	const char *line = importer->lines.text;
 	bool timed = progress->open.run && !isnan(progress->open.time);
-	if (reader->lines.has_nul && (progress->in_section || progress->among_counts))
+	if (importer->lines.has_nul && (progress->in_section || progress->among_counts))
 		return true;
 	if (timed && find_interval_time(line) && !strchr(line, '#') && record->kind != RECORD_COUNT)
 		return true;
@@ -267,21 +268,21 @@ static bool is_damaged(const struct reader *reader, const struct record *record)
 		return false;
 	/* Between intervals, the program has its say. */
 	return record->firm || !isnan(record->time) || progress->in_section ||
-	       (progress->among_counts && (!timed || reader->lines.unended));
+	       (progress->among_counts && (!timed || importer->lines.unended));
 }
 
-static struct tally_error *take_record(struct reader *reader, const struct record *record)
+static struct tally_error *take_record(struct importer *importer, const struct record *record)
 {
-	struct progress *progress = &reader->progress;
-	if (record->kind == RECORD_COUNT && is_believed(reader, record)) {
+	struct progress *progress = &importer->progress;
+	if (record->kind == RECORD_COUNT && is_believed(importer, record)) {
 		progress->among_counts = true;
-		return take_count(reader, record);
+		return take_count(importer, record);
 	}
 	bool countless = record->kind == RECORD_SEQUEL ||
 			 (record->kind == RECORD_OTHER && record->fractional);
 	bool among_shares = progress->shares.titled && (record->node || progress->shares.uncovered);
 	if (countless && (record->title_pmu || among_shares))
-		return reader_take_share(reader, record);
+		return importer_take_share(importer, record);
 	if (record->kind == RECORD_HEADING || record->kind == RECORD_START)
 		progress->shares = (struct printed_shares){ 0 };
 	if (record->kind == RECORD_HEADING || record->kind == RECORD_START ||
@@ -289,7 +290,7 @@ static struct tally_error *take_record(struct reader *reader, const struct recor
 		progress->table.count = 0;
 	if (record->kind == RECORD_SEQUEL) {
 		if (progress->takes_sequel && !isnan(record->percent)) {
-			apply_percent(&VEC_LAST(&reader->counts)->reading, record->percent);
+			apply_percent(&VEC_LAST(&importer->counts)->reading, record->percent);
 			progress->had_percent = record->percent < 100;
 		}
 		return NULL;
@@ -298,39 +299,39 @@ static struct tally_error *take_record(struct reader *reader, const struct recor
 	if (record->kind == RECORD_SECONDS) {
 		progress->in_section = progress->among_counts = false;
 		progress->breaks = true;
-		return reader_add_clock(reader, record->event, number_ungrouped(record->value));
+		return importer_add_clock(importer, record->event, number_ungrouped(record->value));
 	}
 	if (record->kind == RECORD_HEADING)
-		return take_heading(reader, record->event);
+		return take_heading(importer, record->event);
 	if (record->kind == RECORD_START) {
 		progress->started = progress->breaks = true;
 		progress->in_section = false;
 	} else if (record->kind == RECORD_TABLE) {
 		progress->in_section = false;
-	} else if (is_damaged(reader, record)) {
-		return reader_damage(reader, reader->lines.unended
-						     ? "it is cut short"
-						     : "it cannot be read as a count");
+	} else if (is_damaged(importer, record)) {
+		return importer_damage(importer, importer->lines.unended
+							 ? "it is cut short"
+							 : "it cannot be read as a count");
 	}
 	progress->among_counts &= record->kind == RECORD_OTHER &&
-				  (record->fractional || strchr(reader->lines.text, '#') >
-								 skip_blanks(reader->lines.text));
+				  (record->fractional || strchr(importer->lines.text, '#') >
+								 skip_blanks(importer->lines.text));
 	return NULL;
 }
 
 /* Joins the lines of an indented object. It ends where its braces do, or its kind of lines. */
-static struct tally_error *gather_object(struct reader *reader)
+static struct tally_error *gather_object(struct importer *importer)
 {
 	size_t length, depth = 1, gathered = 0;
-	free(TAKE(reader->object));
-	FILE *out = open_memstream(&reader->object, &length);
+	free(TAKE(importer->object));
+	FILE *out = open_memstream(&importer->object, &length);
 	TRY_ALLOC(out);
 	fputc('{', out);
 	struct tally_error *error = NULL;
-	while (depth && gathered < IMPORT_LINE_MAX && !(error = lines_next(&reader->lines))) {
-		const char *line = skip_blanks(reader->lines.text ?: "end");
+	while (depth && gathered < IMPORT_LINE_MAX && !(error = lines_next(&importer->lines))) {
+		const char *line = skip_blanks(importer->lines.text ?: "end");
 		if (*line && !strchr("\"{}[]", *line)) {
-			reader->lines.again = true;
+			importer->lines.again = true;
 			break;
 		}
 		bool quoted = false;
@@ -349,49 +350,49 @@ static struct tally_error *gather_object(struct reader *reader)
 	if (error || gathered < IMPORT_LINE_MAX)
 		return error;
 	return error_new(TALLY_ERROR_LIMIT, "%s has a JSON document of more than %d MiB",
-			 reader->lines.name, IMPORT_LINE_MAX >> 20);
+			 importer->lines.name, IMPORT_LINE_MAX >> 20);
 }
 
-static struct tally_error *take_object(struct reader *reader, const char *object)
+static struct tally_error *take_object(struct importer *importer, const char *object)
 {
 	if (!object[1]) {
-		TRY(gather_object(reader));
-		object = reader->object;
+		TRY(gather_object(importer));
+		object = importer->object;
 	}
 	if (strstr(object, "\"schema\""))
-		return own_json_read(reader, object);
+		return own_json_read(importer, object);
 	bool taken;
-	TRY(reader_try_table_object(reader, object, &taken));
+	TRY(importer_try_table_object(importer, object, &taken));
 	if (taken)
 		return NULL;
-	perf_json_read(&reader->record, object);
-	if (reader->lines.text)
-		return take_record(reader, &reader->record);
-	bool of_counts = reader->record.firm || reader->progress.among_counts;
-	return of_counts ? reader_damage(reader, "it is cut short") : NULL;
+	perf_json_read(&importer->record, object);
+	if (importer->lines.text)
+		return take_record(importer, &importer->record);
+	bool of_counts = importer->record.firm || importer->progress.among_counts;
+	return of_counts ? importer_damage(importer, "it is cut short") : NULL;
 }
 
-struct tally_error *reader_take_line(struct reader *reader)
+struct tally_error *importer_take_line(struct importer *importer)
 {
-	const char *line = reader->lines.text, *start = skip_blanks(line);
+	const char *line = importer->lines.text, *start = skip_blanks(line);
 	if (*start == '{')
-		return take_object(reader, start);
-	if (!*start || own_csv_begin(reader, line))
+		return take_object(importer, start);
+	if (!*start || own_csv_begin(importer, line))
 		return NULL;
-	if (reader->progress.own_csv.width)
-		return own_csv_read(reader, line);
+	if (importer->progress.own_csv.width)
+		return own_csv_read(importer, line);
 	if (*line == 'C' && text_after(line, "Counts for: "))
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID,
 				  "%s is perftally's text, in which numbers are rounded",
-				  reader->lines.name),
+				  importer->lines.name),
 			"save the counts with --format json");
 	bool taken;
-	TRY(reader_try_table_row(reader, line, &taken));
+	TRY(importer_try_table_row(importer, line, &taken));
 	if (taken)
 		return NULL;
-	const struct record *record = read_record(reader, line);
-	if (record->kind != RECORD_COUNT && reader_try_table_headings(reader, line))
+	const struct record *record = read_record(importer, line);
+	if (record->kind != RECORD_COUNT && importer_try_table_headings(importer, line))
 		return NULL;
-	return take_record(reader, record);
+	return take_record(importer, record);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/dictionary.h"
-#include "tools/imports/archive.h"
 #include "tools/imports/lines.h"
+#include "tools/imports/outline.h"
 #include "tools/imports/record.h"
 #include "tools/imports/table.h"
 
@@ -80,7 +80,7 @@ struct progress {
 	struct metric_table table;
 };
 
-struct reader {
+struct importer {
 	struct arena arena;
 	struct lines lines;
 	struct habits habits;
@@ -103,32 +103,33 @@ struct label {
 };
 
 /* blocks.c */
-FALLIBLE reader_add(struct reader *reader, const struct label *label, struct reading reading);
-FALLIBLE reader_add_clock(struct reader *reader, const char *event, double seconds);
-void reader_close_block(struct reader *reader);
-FALLIBLE reader_damage(struct reader *reader, const char *cause);
-FALLIBLE reader_keep_cause(struct reader *reader, const char *text, const char **kept);
+FALLIBLE importer_add(struct importer *importer, const struct label *label, struct reading reading);
+FALLIBLE importer_add_clock(struct importer *importer, const char *event, double seconds);
+void importer_close_block(struct importer *importer);
+FALLIBLE importer_damage(struct importer *importer, const char *cause);
+FALLIBLE importer_keep_cause(struct importer *importer, const char *text, const char **kept);
 
-/* reader.c */
-FALLIBLE reader_survey(struct reader *reader);
-FALLIBLE reader_take_line(struct reader *reader);
+/* importer.c */
+FALLIBLE importer_survey(struct importer *importer);
+FALLIBLE importer_take_line(struct importer *importer);
 
 /* *@value is NaN if @text is no number. One that can be read in two ways is an error. */
-FALLIBLE reader_number(struct reader *reader, const char *text, bool whole, long double *value);
+FALLIBLE importer_number(struct importer *importer, const char *text, bool whole,
+			 long double *value);
 
 /* printed.c */
-FALLIBLE reader_take_share(struct reader *reader, const struct record *record);
+FALLIBLE importer_take_share(struct importer *importer, const struct record *record);
 
 /* @value is NULL if it is not known which of the row's is @column's. */
-FALLIBLE reader_add_column(struct reader *reader, struct label label,
-			   const struct table_column *column, const double *value);
+FALLIBLE importer_add_column(struct importer *importer, struct label label,
+			     const struct table_column *column, const double *value);
 
 /* table_rows.c. Each says whether the line was a table's. */
-bool reader_try_table_headings(struct reader *reader, const char *line);
-FALLIBLE reader_try_table_row(struct reader *reader, const char *line, bool *taken);
-FALLIBLE reader_try_table_object(struct reader *reader, const char *object, bool *taken);
+bool importer_try_table_headings(struct importer *importer, const char *line);
+FALLIBLE importer_try_table_row(struct importer *importer, const char *line, bool *taken);
+FALLIBLE importer_try_table_object(struct importer *importer, const char *object, bool *taken);
 
 /* own.c */
-FALLIBLE own_json_read(struct reader *reader, const char *document);
-bool own_csv_begin(struct reader *reader, const char *header);
-FALLIBLE own_csv_read(struct reader *reader, const char *line);
+FALLIBLE own_json_read(struct importer *importer, const char *document);
+bool own_csv_begin(struct importer *importer, const char *header);
+FALLIBLE own_csv_read(struct importer *importer, const char *line);
