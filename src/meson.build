@@ -37,6 +37,7 @@ subdir('tools/microbench')
 subdir('tools/profile')
 subdir('tools/record')
 subdir('tools/report')
+subdir('tools/stat')
 subdir('tools/topdown')
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]

@@ -1,5 +1,6 @@
 cli_sources += files(
   'census.c',
+  'counting.c',
   'delivery.c',
   'metric_request.c',
   'options.c',

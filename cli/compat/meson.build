@@ -1,6 +1,6 @@
 cli_sources += files(
-  'android.c',
-  'perf_events.c',
+  'perf.c',
+  'perf_defaults.c',
   'perf_layout.c',
   'perf_metrics.c',
   'perf_version.c',

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "cli/compat/perf_defaults.h"
 #include "cli/compat/perf_layout.h"
 #include "host/sched.h"
 #include "report/escape.h"
@@ -108,7 +109,7 @@ static struct fields fields_of(const struct sheet_state *sheet, const struct lin
 /* perf writes names as they are, and breaks its columns. We quote just those that would. */
 void perf_write_csv_field(const struct sheet_state *sheet, const char *text, const char *ending)
 {
-	const char *separator = sheet->job->perf.separator;
+	const char *separator = sheet->perf->separator;
 	bool quoted = strpbrk(text, "\"\r\n") || (*separator && strstr(text, separator));
 	fputs(quoted ? "\"" : "", sheet->out);
 	escape_write(text, ESCAPE_CSV, sheet->out);
@@ -118,18 +119,18 @@ void perf_write_csv_field(const struct sheet_state *sheet, const char *text, con
 void perf_write_csv_text(const struct sheet_state *sheet, const char *text, const char *ending)
 {
 	perf_write_csv_field(sheet, text, ending);
-	fputs(sheet->job->perf.separator, sheet->out);
+	fputs(sheet->perf->separator, sheet->out);
 }
 
 static void start_csv(const struct sheet_state *sheet, const struct subject *subject)
 {
-	const char *separator = sheet->job->perf.separator;
+	const char *separator = sheet->perf->separator;
 	FILE *out = sheet->out;
 	char tid[16];
 	if (*sheet->time)
 		fprintf(out, "%*s%s", sheet->version->csv_time_width, sheet->time, separator);
 	snprintf(tid, sizeof(tid), "-%d", subject->tid);
-	if (sheet->job->experiment.split.threads)
+	if (sheet->stat->experiment.split.threads)
 		perf_write_csv_text(sheet, subject->comm ?: NO_THREAD, tid);
 	if (subject->place)
 		fprintf(out, "%s%s", subject->place, separator);
@@ -139,8 +140,8 @@ static void start_csv(const struct sheet_state *sheet, const struct subject *sub
 
 static void write_csv(const struct sheet_state *sheet, const struct fields *fields)
 {
-	const struct subject *subject = fields->line->subject;
-	const char *separator = sheet->job->perf.separator, *name = fields->line->name;
+	const struct subject *subject = &fields->line->row->subject;
+	const char *separator = sheet->perf->separator, *name = fields->line->name;
 	FILE *out = sheet->out;
 	if (fields->missing)
 		fputs(fields->missing, out);
@@ -175,7 +176,7 @@ static void start_json(const struct sheet_state *sheet, const struct subject *su
 	fputc('{', out);
 	if (*sheet->time)
 		fprintf(out, "\"interval\" : %s, ", sheet->time);
-	if (sheet->job->experiment.split.threads) {
+	if (sheet->stat->experiment.split.threads) {
 		snprintf(text, sizeof(text), "%s-%d", subject->comm ?: NO_THREAD, subject->tid);
 		perf_write_json_text(out, "thread", text);
 	}
@@ -183,13 +184,13 @@ static void start_json(const struct sheet_state *sheet, const struct subject *su
 		fprintf(out, "\"cpu\" : \"%d\", ", subject->cpu);
 	else if (subject->place)
 		fprintf(out, "\"%s\" : \"%s\", \"%s\" : %u, ",
-			scope_name(sheet->job->experiment.split.scope), subject->place,
+			scope_name(sheet->stat->experiment.split.scope), subject->place,
 			sheet->version->sum_key, subject->cpu_count);
 }
 
 static void write_json(const struct sheet_state *sheet, const struct fields *fields)
 {
-	const struct subject *subject = fields->line->subject;
+	const struct subject *subject = &fields->line->row->subject;
 	FILE *out = sheet->out;
 	char text[128];
 	snprintf(text, sizeof(text), "%Lf", fields->value);
@@ -222,13 +223,13 @@ static void start_text(const struct sheet_state *sheet, const struct subject *su
 	FILE *out = sheet->out;
 	if (*sheet->time)
 		fprintf(out, "%16s ", sheet->time);
-	if (sheet->job->experiment.split.threads) {
+	if (sheet->stat->experiment.split.threads) {
 		perf_write_padded(out, subject->comm ?: NO_THREAD, 16);
 		fprintf(out, "-%-*d ", sheet->version->tid_width, subject->tid);
 	}
 	if (subject->place)
 		fprintf(out, "%-*s ",
-			sheet->version->place_widths[sheet->job->experiment.split.scope],
+			sheet->version->place_widths[sheet->stat->experiment.split.scope],
 			subject->place);
 	if (subject->place && subject->cpu < 0)
 		fprintf(out, "%4u ", subject->cpu_count);
@@ -236,13 +237,13 @@ static void start_text(const struct sheet_state *sheet, const struct subject *su
 
 static void write_text(const struct sheet_state *sheet, const struct fields *fields)
 {
-	const struct subject *subject = fields->line->subject;
+	const struct subject *subject = &fields->line->row->subject;
 	FILE *out = sheet->out;
 	if (fields->missing)
 		fprintf(out, "%18s", fields->missing);
 	else
-		fprintf(out, sheet->job->perf.no_big_numbers ? "%18.*Lf" : "%'18.*Lf",
-			fields->decimals, fields->value);
+		fprintf(out, sheet->perf->no_big_numbers ? "%18.*Lf" : "%'18.*Lf", fields->decimals,
+			fields->value);
 	fprintf(out, " %-4s ", fields->unit);
 	perf_write_padded(out, fields->line->name,
 			  fields->missing ? -sheet->version->name_width_without_count : -32);
@@ -260,15 +261,15 @@ static void write_text(const struct sheet_state *sheet, const struct fields *fie
 
 void perf_write_subject(const struct sheet_state *sheet, const struct subject *subject)
 {
-	const struct perf_layout *perf = &sheet->job->perf;
+	const struct perf_options *perf = sheet->perf;
 	(perf->json ? start_json : perf->separator ? start_csv : start_text)(sheet, subject);
 }
 
 void perf_write_subject_titles(const struct sheet_state *sheet)
 {
 	const struct perf_version *version = sheet->version;
-	struct split split = sheet->job->experiment.split;
-	const char *separator = sheet->job->perf.separator;
+	struct split split = sheet->stat->experiment.split;
+	const char *separator = sheet->perf->separator;
 	FILE *out = sheet->out;
 	if (separator) {
 		const char *titles[] = { *sheet->time ? version->csv_time_title : NULL,
@@ -293,27 +294,27 @@ void perf_write_subject_titles(const struct sheet_state *sheet)
 
 static void write_heading(const struct sheet_state *sheet)
 {
-	const struct stat_job *job = sheet->job;
+	const struct stat_result *stat = sheet->stat;
 	FILE *out = sheet->out;
-	bool command = job->experiment.target.kind == TARGET_COMMAND;
-	const char *listed = job->typed_pids ?: job->typed_tids ?: job->typed_cpus ?: job->app;
+	bool command = stat->experiment.target.kind == TARGET_COMMAND;
+	const char *listed = stat->request->target.pids ?: stat->request->target.tids ?: stat->request->target.cpus ?: stat->request->target.app;
 	fprintf(out, "\n Performance counter stats for %s",
-		job->typed_pids || job->app ? "process id '"
-		: job->typed_tids	    ? "thread id '"
-		: job->typed_cpus	    ? "'CPU(s) "
-					    : "'");
+		stat->request->target.pids || stat->request->target.app ? "process id '"
+		: stat->request->target.tids				? "thread id '"
+		: stat->request->target.cpus				? "'CPU(s) "
+									: "'");
 	if (!command)
 		perf_write_padded(out, listed ?: "system wide", 0);
 	size_t room = COMMAND_MAX;
-	for (char *const *word = job->experiment.argv; command && *word && room; word++) {
+	for (char *const *word = stat->experiment.argv; command && *word && room; word++) {
 		size_t length = strnlen(*word, room - 1);
-		fputs(word == job->experiment.argv ? "" : " ", out);
+		fputs(word == stat->experiment.argv ? "" : " ", out);
 		escape_write_n(*word, length, ESCAPE_TERMINAL, out);
 		room -= length + 1;
 	}
 	fputs(room ? "'" : "...'", out);
 	if (sheet->repeated)
-		fprintf(out, " (%zu runs)", job->outcome.rounds);
+		fprintf(out, " (%zu runs)", stat->outcome.rounds);
 	fputs(":\n\n", out);
 }
 
@@ -321,7 +322,7 @@ static void write_run_table(const struct sheet_state *sheet, double mean, int de
 {
 	int indent = MAX(16 - decimals, 0);
 	fprintf(sheet->out, "%*s# Table of individual measurements:\n", indent, "");
-	VEC_EACH(time, &sheet->job->outcome.wall_times) {
+	VEC_EACH(time, &sheet->stat->outcome.wall_times) {
 		double seconds = (double)*time / 1e9,
 		       share = seconds > 0 ? 100 * (seconds - mean) / seconds : 0;
 		fprintf(sheet->out, " %17.*f (%+.*f) #", decimals, seconds, decimals,
@@ -338,7 +339,7 @@ static void write_footer(const struct sheet_state *sheet, const struct result *u
 	FILE *out = sheet->out;
 	double wall = (double)usage[USAGE_WALL_TIME].reading.value / 1e9,
 	       error = usage[USAGE_WALL_TIME].standard_error / 1e9;
-	fputs(sheet->job->no_events ? "" : "\n", out);
+	fputs(sheet->stat->request->events.none ? "" : "\n", out);
 	if (!sheet->repeated) {
 		fprintf(out, " %17.9f seconds time elapsed\n", wall);
 		if (usage[USAGE_USER_TIME].applies)
@@ -352,17 +353,17 @@ static void write_footer(const struct sheet_state *sheet, const struct result *u
 	int decimals = sheet->version->least_time_decimals;
 	for (uint64_t scale = 1; error * (double)scale < 1 && decimals < 9; scale *= 10)
 		decimals++;
-	if (sheet->job->experiment.keep_wall_times)
+	if (sheet->stat->experiment.keep_wall_times)
 		write_run_table(sheet, wall, decimals);
 	fprintf(out, " %17.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals, wall,
 		decimals, error, wall > 0 ? 100 * error / wall : 0);
 }
 
-static bool is_shown(const struct stat_job *job, const struct line *line)
+static bool is_shown(const struct stat_result *stat, const struct line *line)
 {
 	return !line->generated &&
-	       (!job->perf.shows_defaults ||
-		line->event < job->events.events.items + job->binding.first_own_event);
+	       (!stat->request->events.unasked ||
+		line->event < stat->events.events.items + stat->binding.first_own_event);
 }
 
 /* Where the metrics of a row can stand. Each is 1 more than the index of a line, or 0. */
@@ -375,16 +376,16 @@ struct places {
  * A metric stands with the first of its events that is shown in its row; otherwise at the end. One
  * that nobody asked for has its own count, or is left out with that. Top-down shares close a row.
  */
-static size_t place_of(const struct stat_job *job, const struct places *places, size_t row,
+static size_t place_of(const struct stat_result *stat, const struct places *places, size_t row,
 		       const struct metric_line *line, size_t end)
 {
-	const struct binding *binding = &job->binding;
-	bool unasked = job->perf.shows_defaults;
+	const struct binding *binding = &stat->binding;
+	bool unasked = stat->request->events.unasked;
 	if (unasked && line->metric->level)
 		return line->result.reading.status < TALLY_UNSUPPORTED ? places->last[row] : 0;
 	VEC_EACH(operand, &binding->set.chosen.items[line->index].operands) {
 		const struct event *event = binding_event(binding, *operand);
-		size_t place = event ? places->of_event[row * job->events.events.count +
+		size_t place = event ? places->of_event[row * stat->events.events.count +
 							binding->operands[*operand].event]
 				     : 0;
 		if (place && (!unasked || perf_default_goes_with(line->metric, event)))
@@ -393,12 +394,13 @@ static size_t place_of(const struct stat_job *job, const struct places *places, 
 	return unasked ? 0 : end;
 }
 
-static struct tally_error *place_metrics(const struct stat_job *job, const struct results *results,
-					 const struct lines *lines, const metric_line_vec *metrics,
-					 struct arena *arena, index_vec **beside)
+static struct tally_error *place_metrics(const struct stat_result *stat,
+					 const struct results *results, const struct lines *lines,
+					 const metric_line_vec *metrics, struct arena *arena,
+					 index_vec **beside)
 {
 	struct places places;
-	size_t width = job->events.events.count, rows = metrics->count ? results->rows.count : 0;
+	size_t width = stat->events.events.count, rows = metrics->count ? results->rows.count : 0;
 	TRY_ALLOC(ARENA_NEW(arena, *beside, lines->count + 1) &&
 		  ARENA_NEW(arena, places.of_event, rows * width) &&
 		  ARENA_NEW(arena, places.last, rows));
@@ -406,13 +408,13 @@ static struct tally_error *place_metrics(const struct stat_job *job, const struc
 		struct line line = stat_line(lines, i);
 		size_t row = (size_t)(line.row - results->rows.items);
 		places.last[row] = i + 1;
-		if (is_shown(job, &line))
+		if (is_shown(stat, &line))
 			places.of_event[row * width +
-					(size_t)(line.event - job->events.events.items)] = i + 1;
+					(size_t)(line.event - stat->events.events.items)] = i + 1;
 	}
 	for (size_t i = 0; i < metrics->count; i++) {
 		const struct metric_line *metric = &metrics->items[i];
-		size_t place = place_of(job, &places, (size_t)(metric->row - results->rows.items),
+		size_t place = place_of(stat, &places, (size_t)(metric->row - results->rows.items),
 					metric, lines->count + 1);
 		TRY_ALLOC(!place || VEC_PUSH(arena, &(*beside)[place - 1], i));
 	}
@@ -423,11 +425,11 @@ static struct tally_error *place_metrics(const struct stat_job *job, const struc
  * The line's percentage must not speak too well of the metric. Scripts expect a default one on its
  * count's line, which therefore takes the lower percentage.
  */
-static bool make_room(const struct stat_job *job, struct fields *fields,
+static bool make_room(const struct stat_result *stat, struct fields *fields,
 		      const struct metric_line *metric)
 {
 	const struct reading *reading = &metric->result.reading;
-	if (!job->perf.shows_defaults)
+	if (!stat->request->events.unasked)
 		return !fields->metric.unit && perf_percentage(reading) >= fields->percent;
 	if (!metric->metric->level && reading_has_value(reading))
 		fields->percent = MIN(fields->percent, perf_percentage(reading));
@@ -438,26 +440,26 @@ static struct tally_error *write_counts(const struct sheet_state *sheet,
 					const struct results *results, const struct lines *lines,
 					metric_line_vec *metrics, struct arena *arena)
 {
-	const struct stat_job *job = sheet->job;
+	const struct stat_result *stat = sheet->stat;
 	index_vec *beside;
-	if (job->perf.shows_defaults)
+	if (stat->request->events.unasked)
 		VEC_SORT(metrics, perf_by_title);
-	TRY(place_metrics(job, results, lines, metrics, arena, &beside));
+	TRY(place_metrics(stat, results, lines, metrics, arena, &beside));
 	for (size_t i = 0; i <= lines->count; i++) {
 		size_t next = 0;
 		struct line line = i < lines->count ? stat_line(lines, i) : (struct line){ 0 };
-		if (i < lines->count && is_shown(job, &line)) {
+		if (i < lines->count && is_shown(stat, &line)) {
 			struct fields fields = fields_of(sheet, &line);
 			const struct metric_line *first =
 				beside[i].count ? &metrics->items[beside[i].items[0]] : NULL;
-			if (first && make_room(job, &fields, first)) {
+			if (first && make_room(stat, &fields, first)) {
 				TRY(perf_show_metric(first, arena, &fields.metric));
 				next++;
 			}
-			perf_write_subject(sheet, line.subject);
-			(job->perf.json	       ? write_json
-			 : job->perf.separator ? write_csv
-					       : write_text)(sheet, &fields);
+			perf_write_subject(sheet, &line.row->subject);
+			(sheet->perf->json	  ? write_json
+			 : sheet->perf->separator ? write_csv
+						  : write_text)(sheet, &fields);
 		}
 		for (const struct metric_line *above = NULL; next < beside[i].count; next++) {
 			const struct metric_line *metric = &metrics->items[beside[i].items[next]];
@@ -471,22 +473,25 @@ static struct tally_error *write_counts(const struct sheet_state *sheet,
 static struct tally_error *write_lines(const struct sheet_state *sheet, const struct lines *lines,
 				       const struct results *results, bool final)
 {
-	const struct stat_job *job = sheet->job;
+	const struct stat_call *call = sheet->call;
+	const struct stat_result *stat = sheet->stat;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	metric_line_vec metrics = { 0 };
-	TRY(stat_metric_lines(job, results, lines, &scratch, &metrics));
-	bool text = !job->perf.json && !job->perf.separator;
-	bool titled = !job->intervals_shown ||
-		      (text && (final || job->clear || job->intervals_shown % HEADER_EVERY == 0));
+	TRY(stat_metric_lines(lines, &scratch, &metrics));
+	bool text = !sheet->perf->json && !sheet->perf->separator;
+	bool titled =
+		!call->intervals_shown || (text && (final || call->counting.clear ||
+						    call->intervals_shown % HEADER_EVERY == 0));
 	if (text && final) {
-		if (!job->intervals_shown || sheet->version->heads_summary)
+		if (!call->intervals_shown || sheet->version->heads_summary)
 			write_heading(sheet);
-	} else if (text && titled && !job->only_metrics) {
+	} else if (text && titled && !stat->request->listing.only_metrics) {
 		perf_write_subject_titles(sheet);
 		fprintf(sheet->out, "%18s unit events\n", "counts");
 	}
-	TRY(job->only_metrics ? perf_write_metric_table(sheet, &metrics, titled, &scratch)
-			      : write_counts(sheet, results, lines, &metrics, &scratch));
+	TRY(stat->request->listing.only_metrics
+		    ? perf_write_metric_table(sheet, &metrics, titled, &scratch)
+		    : write_counts(sheet, results, lines, &metrics, &scratch));
 	if (text && final)
 		write_footer(sheet, results->usage);
 	return NULL;
@@ -495,17 +500,17 @@ static struct tally_error *write_lines(const struct sheet_state *sheet, const st
 static struct tally_error *write_all(struct sheet_state *sheet, const struct lines *lines,
 				     const struct results *results, bool final)
 {
-	const struct stat_job *job = sheet->job;
+	const struct stat_call *call = sheet->call;
 	char date[32];
-	if (job->delivery.path && !job->intervals_shown && !job->perf.json)
+	if (call->counting.delivery.path && !call->intervals_shown && !sheet->perf->json)
 		fprintf(sheet->out, "# started on %s\n",
 			ctime_r(&(time_t){ time(NULL) -
 					   (time_t)(results->usage[USAGE_WALL_TIME].reading.value /
 						    1e9) },
 				date));
-	if (job->clear && !final)
+	if (call->counting.clear && !final)
 		fputs(CLEAR_SCREEN, sheet->out);
-	for (size_t i = 0; job->verbose && i < lines->count; i++) {
+	for (size_t i = 0; call->verbose && i < lines->count; i++) {
 		struct line line = stat_line(lines, i);
 		if (line.generated || line.event->source == SOURCE_USAGE)
 			continue;
@@ -515,8 +520,9 @@ static struct tally_error *write_all(struct sheet_state *sheet, const struct lin
 	}
 
 	/* perf's text is in the user's locale, and scripts expect that. Its other forms are not. */
-	locale_t locale =
-		job->perf.json || job->perf.separator ? NULL : newlocale(LC_NUMERIC_MASK, "", NULL);
+	locale_t locale = sheet->perf->json || sheet->perf->separator
+				  ? NULL
+				  : newlocale(LC_NUMERIC_MASK, "", NULL);
 	locale_t before = uselocale(locale);
 	struct tally_error *error = write_lines(sheet, lines, results, final);
 	uselocale(before);
@@ -525,34 +531,30 @@ static struct tally_error *write_all(struct sheet_state *sheet, const struct lin
 	return error;
 }
 
-static struct tally_error *compose(void *context, FILE *out)
+struct tally_error *perf_compose(void *context, FILE *out)
 {
 	const struct showing *showing = context;
-	struct stat_job *job = showing->job;
+	const struct stat_call *call = showing->call;
+	const struct stat_result *stat = &call->result;
 	const struct results *results = showing->results;
+	const struct membership *member = &stat->request->member;
 	bool final = showing->final;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct lines lines;
-	TRY(stat_lines(job, results, &scratch, &lines));
+	struct sheet_state sheet = { call, stat, &call->perf, .out = out,
+				     .repeated = final && stat->experiment.rounds > 1 };
+	TRY(perf_version_find(&sheet.version));
+	TRY(stat_lines(stat, results, &scratch, &lines));
 	/* These layouts have no place for it but a comment, as perf's "# started on". */
-	if (job->member.label && !job->delivery.output.path)
-		fprintf(out, "# rank %u\n", job->member.rank.index);
-	struct sheet_state sheet = { job, job->perf.version, out,
-				     .repeated = final && job->experiment.rounds > 1 };
-	VEC_EACH(event, &job->events.events)
+	if (member->label && !call->counting.delivery.output.path)
+		fprintf(out, "# rank %u\n", member->rank.index);
+	VEC_EACH(event, &stat->events.events)
 		sheet.has_clock |= event->usage == USAGE_CPU_TIME;
 	if (!final)
 		snprintf(sheet.time, sizeof(sheet.time), "%" PRIu64 ".%09" PRIu64,
 			 results->time / SECOND, results->time % SECOND);
-	else if (job->experiment.timing.interval && job->perf.separator &&
-		 !job->perf.no_csv_summary)
+	else if (stat->experiment.timing.interval && call->perf.separator &&
+		 !call->perf.no_csv_summary)
 		snprintf(sheet.time, sizeof(sheet.time), "summary");
 	return write_all(&sheet, &lines, results, final);
 }
-
-static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
-{
-	return delivery_compose(&job->delivery, compose, &(struct showing){ job, results, final });
-}
-
-const struct presenter perf_presenter = { show, STDERR_FILENO, .fixed_events = true };

@@ -1,10 +1,16 @@
 /* What perf_layout.c and perf_metrics.c share. */
 #pragma once
 
+#include "cli/compat/perf_version.h"
 #include "cli/stat/stat.h"
+#include "tools/stat/metrics.h"
+
+FALLIBLE perf_compose(void *showing, FILE *out);
 
 struct sheet_state {
-	const struct stat_job *job;
+	const struct stat_call *call;
+	const struct stat_result *stat;
+	const struct perf_options *perf;
 	const struct perf_version *version;
 	FILE *out;
 	char time[32]; /* of an interval, or "summary"; otherwise empty */

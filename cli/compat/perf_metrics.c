@@ -74,7 +74,7 @@ static void write_in_json(const struct sheet_state *sheet, const struct shown_me
 
 void perf_write_metric(const struct sheet_state *sheet, const struct shown_metric *metric)
 {
-	const struct perf_layout *perf = &sheet->job->perf;
+	const struct perf_options *perf = sheet->perf;
 	FILE *out = sheet->out;
 	if (perf->json) {
 		write_in_json(sheet, metric);
@@ -106,7 +106,7 @@ int perf_by_title(const void *left, const void *right)
 /* Of the top-down shares that start with @line. The machine forms give it a line of its own. */
 static void write_title(const struct sheet_state *sheet, const struct metric_line *line)
 {
-	const struct perf_layout *perf = &sheet->job->perf;
+	const struct perf_options *perf = sheet->perf;
 	const struct metric *metric = line->metric;
 	uint64_t running = (uint64_t)line->row->cpu_time.reading.value;
 	double percent = perf_percentage(&line->result.reading);
@@ -133,14 +133,14 @@ struct tally_error *perf_write_lone_metric(const struct sheet_state *sheet,
 					   const struct metric_line *line,
 					   const struct metric_line *above, struct arena *arena)
 {
-	const struct perf_layout *perf = &sheet->job->perf;
+	const struct perf_options *perf = sheet->perf;
 	const char *cgroup = line->row->subject.cgroup;
 	FILE *out = sheet->out;
 	struct shown_metric shown;
 	double percent = perf_percentage(&line->result.reading);
 	TRY(perf_show_metric(line, arena, &shown));
 	perf_write_subject(sheet, &line->row->subject);
-	bool titled = perf->shows_defaults && line->metric->level &&
+	bool titled = sheet->stat->request->events.unasked && line->metric->level &&
 		      (!above || compare_titles(above->metric, line->metric));
 	if (titled)
 		write_title(sheet, line);
@@ -170,7 +170,7 @@ struct tally_error *perf_write_lone_metric(const struct sheet_state *sheet,
 
 static void write_cell(const struct sheet_state *sheet, const char *title, const char *text)
 {
-	const struct perf_layout *perf = &sheet->job->perf;
+	const struct perf_options *perf = sheet->perf;
 	FILE *out = sheet->out;
 	if (perf->json) {
 		fputc('"', out);
@@ -190,7 +190,7 @@ static void write_cell(const struct sheet_state *sheet, const char *title, const
 static struct tally_error *write_row(const struct sheet_state *sheet, const string_vec *titles,
 				     const metric_line_vec *lines, size_t *at, struct arena *arena)
 {
-	const struct perf_layout *perf = &sheet->job->perf;
+	const struct perf_options *perf = sheet->perf;
 	const struct row *row = lines->items[*at].row;
 	const char *between = perf->json ? ", " : "";
 	enum tally_status worst = TALLY_EXACT;
@@ -231,21 +231,21 @@ struct tally_error *perf_write_metric_table(const struct sheet_state *sheet,
 					    const metric_line_vec *lines, bool with_titles,
 					    struct arena *arena)
 {
-	const struct stat_job *job = sheet->job;
+	const struct stat_result *stat = sheet->stat;
 	string_vec titles = { 0 };
-	for (size_t i = 0; i < job->binding.set.chosen.count; i++) {
-		const struct metric *metric = job->binding.set.chosen.items[i].metric;
-		const char *name = metric->pmu || !job->modes
-					   ? binding_label(&job->binding, i, arena)
+	for (size_t i = 0; i < stat->binding.set.chosen.count; i++) {
+		const struct metric *metric = stat->binding.set.chosen.items[i].metric;
+		const char *name = metric->pmu || !stat->request->events.modes
+					   ? binding_label(&stat->binding, i, arena)
 					   : metric->name;
 		const char *title = name ? title_of(metric->unit, name, arena) : NULL;
 		TRY_ALLOC(title && VEC_PUSH(arena, &titles, title));
 	}
-	for (size_t i = 0; !stat_has_metrics(job) && i < job->derivations.count; i++)
-		TRY_ALLOC(VEC_PUSH(arena, &titles, job->derivations.items[i].name));
-	if (with_titles && !job->perf.json) {
+	for (size_t i = 0; !stat_has_metrics(stat->request) && i < stat->derivations.count; i++)
+		TRY_ALLOC(VEC_PUSH(arena, &titles, stat->derivations.items[i].name));
+	if (with_titles && !sheet->perf->json) {
 		perf_write_subject_titles(sheet);
-		if (job->experiment.target.cgroups.count)
+		if (stat->experiment.target.cgroups.count)
 			write_cell(sheet, "cgroup", "cgroup");
 		VEC_EACH(title, &titles)
 			write_cell(sheet, *title, *title);

@@ -8,32 +8,23 @@
 
 #include "cli/stat/stat.h"
 #include "count/counters/census.h"
+#include "count/counters/survey.h"
 #include "events/arm.h"
-#include "events/edit.h"
 #include "host/sched.h"
 #include "report/escape.h"
 
+/* The other options mean what stat's do. */
 enum {
-	OPTION_APP = OPTION_LONG_ONLY,
-	OPTION_CPU,
+	OPTION_CPU = OPTION_AFTER_STAT,
 	OPTION_CSV,
-	OPTION_DURATION,
 	OPTION_INTERVAL,
 	OPTION_ONLY_VALUES,
 	OPTION_GROUP,
 	OPTION_KPROBE,
 	OPTION_UPROBE,
-	OPTION_FILTER,
 	OPTION_NO_INHERIT,
 	OPTION_NEW_THREADS,
-	OPTION_PER_CORE,
-	OPTION_PER_THREAD,
-	OPTION_PRINT_HW_COUNTER,
-	OPTION_SORT,
-	OPTION_DEVFREQ,
 	OPTION_VERBOSE,
-	OPTION_IN_APP,
-	OPTION_LOG_FD,
 };
 
 static const struct option_spec options[] = {
@@ -58,7 +49,7 @@ static const struct option_spec options[] = {
 	{ OPTION_INTERVAL, "interval", "MS", "show the totals this often" },
 	{ OPTION_ONLY_VALUES, "interval-only-values", NULL,
 	  "show each interval's share, and not the totals" },
-	{ OPTION_PER_CORE, "per-core", NULL, "a row for each CPU" },
+	{ OPTION_PER_SCOPE + SCOPE_CPU, "per-core", NULL, "a row for each CPU" },
 	{ OPTION_PER_THREAD, "per-thread", NULL, "a row for each thread" },
 	{ OPTION_SORT, "sort", "KEYS",
 	  "order rows by count, count_per_thread, cpu, pid, tid, comm" },
@@ -78,38 +69,38 @@ struct defined_probe {
 	struct probe_point point;
 };
 
-struct dialect {
-	struct stat_job job; /* first, so that the presenter can get from it to the rest */
-	struct cpus *cpus;   /* for the events that follow, or NULL */
+struct simpleperf {
+	struct stat_call call;
+	struct cpus *cpus; /* for the events that follow, or NULL */
 	size_t cpu_lists;
 	VEC(struct defined_probe) probes;
-	bool csv, new_threads, print_counters;
+	bool csv, new_threads;
 };
 
 /* Reading the options. */
 
 /* The last that --kprobe or --uprobe gave @name, which is as kprobes:NAME; or NULL. */
-static const struct defined_probe *find_probe(const struct dialect *dialect, const char *name)
+static const struct defined_probe *find_probe(const struct simpleperf *simpleperf, const char *name)
 {
 	const struct defined_probe *found = NULL;
-	VEC_EACH(probe, &dialect->probes)
+	VEC_EACH(probe, &simpleperf->probes)
 		if (text_equal(probe->name, name))
 			found = probe;
 	return found;
 }
 
-static struct tally_error *add_probe(struct stat_job *job, struct probe_point point)
+static struct tally_error *add_probe(struct counting *counting, struct probe_point point)
 {
 	struct probe_point *probe;
 	int length = (int)strcspn(point.place, " ");
-	const char *text = arena_printf(&job->arena, "%cprobe:%.*s", point.in_kernel ? 'k' : 'u',
-					length, point.place);
-	TRY_ALLOC(text && ARENA_NEW(&job->arena, probe, 1));
-	TRY(stat_add_events(job, text));
-	struct event *event = VEC_LAST(&job->events.events);
+	const char *text = arena_printf(&counting->arena, "%cprobe:%.*s",
+					point.in_kernel ? 'k' : 'u', length, point.place);
+	TRY_ALLOC(text && ARENA_NEW(&counting->arena, probe, 1));
+	TRY(counting_add_events(counting, text));
+	struct event *event = VEC_LAST(&counting->request.events.named.events);
 	*probe = point;
 	/* With the values that it fetches, which a filter may name. */
-	TRY_ALLOC(probe->place = arena_printf(&job->arena, "%s%s", event->probe->place,
+	TRY_ALLOC(probe->place = arena_printf(&counting->arena, "%s%s", event->probe->place,
 					      point.place + length));
 	event->probe = probe;
 	return NULL;
@@ -124,28 +115,29 @@ static const char *translate_raw(struct arena *arena, const char *name)
 	return arm_name ? arena_printf(arena, "%s%s", arm_name, strchrnul(name, ':')) : NULL;
 }
 
-static struct tally_error *add_events(struct dialect *dialect, const char *list, bool grouped)
+static struct tally_error *add_events(struct simpleperf *simpleperf, const char *list, bool grouped)
 {
-	struct stat_job *job = &dialect->job;
-	char *rest = arena_copy(&job->arena, list);
+	struct counting *counting = &simpleperf->call.counting;
+	struct event_list *named = &counting->request.events.named;
+	char *rest = arena_copy(&counting->arena, list);
 	TRY_ALLOC(rest);
-	job->events.groups += grouped;
+	named->groups += grouped;
 	for (char *name; (name = strsep(&rest, ","));) {
 		const char *raw = text_after(name, "raw-"), *kprobe = text_after(name, "kprobes:");
-		const char *ours = raw ? translate_raw(&job->arena, raw) : name;
+		const char *ours = raw ? translate_raw(&counting->arena, raw) : name;
 		TRY_ALLOC(ours);
-		const struct defined_probe *defined = find_probe(dialect, name);
+		const struct defined_probe *defined = find_probe(simpleperf, name);
 		if (defined)
-			TRY(add_probe(job, defined->point));
+			TRY(add_probe(counting, defined->point));
 		else if (kprobe) /* then it is the function of that name */
-			TRY(add_probe(job, (struct probe_point){ kprobe, .in_kernel = true }));
+			TRY(add_probe(counting, (struct probe_point){ kprobe, .in_kernel = true }));
 		else
-			TRY(stat_add_events(job, ours));
-		for (size_t i = job->last_events; i < job->events.events.count; i++) {
-			struct event *event = &job->events.events.items[i];
+			TRY(counting_add_events(counting, ours));
+		for (size_t i = counting->last_events; i < named->events.count; i++) {
+			struct event *event = &named->events.items[i];
 			event->name = raw || kprobe || defined ? name : event->name;
-			event->group = grouped ? job->events.groups : 0;
-			event->cpus = dialect->cpus;
+			event->group = grouped ? named->groups : 0;
+			event->cpus = simpleperf->cpus;
 		}
 	}
 	return NULL;
@@ -163,10 +155,10 @@ static char *name_uprobe(struct arena *arena, const char *place)
 }
 
 /* @definition is as the kernel takes it: p[:[GROUP/]NAME] PLACE [VALUE]..., or with r. */
-static struct tally_error *define_probe(struct dialect *dialect, const char *definition,
+static struct tally_error *define_probe(struct simpleperf *simpleperf, const char *definition,
 					bool in_kernel)
 {
-	struct arena *arena = &dialect->job.arena;
+	struct arena *arena = &simpleperf->call.counting.arena;
 	const char *kind = in_kernel ? "kprobe" : "uprobe", *place = strchr(definition, ' ');
 	if (!place || !strchr("pr", *definition) || strchr(definition, '\n'))
 		return error_advise(error_new(TALLY_ERROR_INVALID,
@@ -184,7 +176,7 @@ static struct tally_error *define_probe(struct dialect *dialect, const char *def
 	TRY_ALLOC(name);
 	*strchr(name, '/') = ':';
 	struct probe_point point = { place + strspn(place, " "), in_kernel, *definition == 'r' };
-	TRY_ALLOC(VEC_PUSH(arena, &dialect->probes, (struct defined_probe){ name, point }));
+	TRY_ALLOC(VEC_PUSH(arena, &simpleperf->probes, (struct defined_probe){ name, point }));
 	return NULL;
 }
 
@@ -192,80 +184,58 @@ static struct tally_error *define_probe(struct dialect *dialect, const char *def
 static struct tally_error *take_probes(void *state, const struct option_spec *option,
 				       const char *argument)
 {
-	struct dialect *dialect = state;
+	struct simpleperf *simpleperf = state;
 	if (option->id != OPTION_KPROBE && option->id != OPTION_UPROBE)
 		return NULL;
-	char *rest = arena_copy(&dialect->job.arena, argument);
+	char *rest = arena_copy(&simpleperf->call.counting.arena, argument);
 	TRY_ALLOC(rest);
 	for (const char *definition; (definition = strsep(&rest, ","));)
-		TRY(define_probe(dialect, definition, option->id == OPTION_KPROBE));
+		TRY(define_probe(simpleperf, definition, option->id == OPTION_KPROBE));
 	return NULL;
 }
 
 static struct tally_error *take_option(void *state, const struct option_spec *option,
 				       const char *argument)
 {
-	struct dialect *dialect = state;
-	struct stat_job *job = &dialect->job;
-	struct experiment *experiment = &job->experiment;
+	struct simpleperf *simpleperf = state;
+	struct counting *counting = &simpleperf->call.counting;
+	struct experiment *experiment = &counting->request.experiment;
 	int id = option->id;
-	job->system_wide |= id == 'a';
-	job->verbose |= id == OPTION_VERBOSE;
-	job->use_devfreq_counters |= id == OPTION_DEVFREQ;
+	simpleperf->call.verbose |= id == OPTION_VERBOSE;
 	experiment->target.no_inherit |= id == OPTION_NO_INHERIT;
-	experiment->split.threads |= id == OPTION_PER_THREAD;
 	experiment->timing.cumulative &= id != OPTION_ONLY_VALUES;
-	dialect->csv |= id == OPTION_CSV;
-	dialect->new_threads |= id == OPTION_NEW_THREADS;
-	dialect->print_counters |= id == OPTION_PRINT_HW_COUNTER;
-	if (id == OPTION_PER_CORE)
-		experiment->split.scope = SCOPE_CPU;
-	if (id == OPTION_APP)
-		job->app = argument;
+	simpleperf->csv |= id == OPTION_CSV;
+	simpleperf->new_threads |= id == OPTION_NEW_THREADS;
 	switch (id) {
-	case 'p':
-		return stat_add_processes(job, argument);
-	case 't':
-		return stat_add_threads(job, argument);
 	case 'e':
 	case OPTION_GROUP:
-		return add_events(dialect, argument, id == OPTION_GROUP);
+		return add_events(simpleperf, argument, id == OPTION_GROUP);
 	case OPTION_CPU:
-		dialect->cpu_lists++;
-		TRY_ALLOC(ARENA_NEW(&job->arena, dialect->cpus, 1));
-		return option_cpus(&job->machine, argument, dialect->cpus);
-	case OPTION_FILTER:
-		return event_list_filter(&job->events, job->last_events, argument);
-	case OPTION_DURATION:
-		return option_time(option, argument, SECOND, &experiment->timing.duration);
+		simpleperf->cpu_lists++;
+		TRY_ALLOC(ARENA_NEW(&counting->arena, simpleperf->cpus, 1));
+		return option_cpus(&counting->machine, argument, simpleperf->cpus);
 	case OPTION_INTERVAL:
 		return option_time(option, argument, MILLISECOND, &experiment->timing.interval);
-	case OPTION_SORT:
-		return stat_parse_sort(job, argument);
-	case OPTION_IN_APP:
-		return option_descriptor(option, argument, &experiment->timing.stop_fd);
-	case OPTION_LOG_FD:
-		return delivery_use_descriptor(&job->delivery, option, argument);
-	case 'o':
-		return delivery_option(&job->delivery, option, argument);
 	default:
-		return NULL;
+		return id < OPTION_AFTER_STAT ? stat_option(&simpleperf->call, option, argument)
+					      : NULL;
 	}
 }
 
 /* One --cpu is for all events, wherever it stands. With several, count on all that they name. */
-static void settle_cpus(struct dialect *dialect)
+static void settle_cpus(struct simpleperf *simpleperf)
 {
-	struct stat_job *job = &dialect->job;
-	if (!dialect->cpu_lists)
+	struct counting *counting = &simpleperf->call.counting;
+	struct event_list *named = &counting->request.events.named;
+	if (!simpleperf->cpu_lists)
 		return;
-	bool follows_all = dialect->cpu_lists == 1 && !VEC_LAST(&job->events.events)->cpus;
-	VEC_EACH(event, &job->events.events) {
-		event->cpus = follows_all ? dialect->cpus : event->cpus;
-		CPU_EACH(cpu, event->cpus ?: machine_online(&job->machine))
-			cpus_add(&job->cpus, cpu);
+	bool follows_all = simpleperf->cpu_lists == 1 && !VEC_LAST(&named->events)->cpus;
+	VEC_EACH(event, &named->events) {
+		event->cpus = follows_all ? simpleperf->cpus : event->cpus;
+		CPU_EACH(cpu, event->cpus ?: machine_online(&counting->machine))
+			cpus_add(&counting->cpus, cpu);
 	}
-	job->experiment.target.cpus = &job->cpus;
+	counting->request.experiment.target.cpus = &counting->cpus;
 }
 
 /* Writing the report. */
@@ -338,16 +308,16 @@ static const char *count_text(struct report *scratch, const struct line *line, b
 }
 
 /* They last until the next call. */
-static struct texts texts_of(struct report *scratch, const struct lines *lines, size_t index)
+static struct texts texts_of(struct report *scratch, const struct lines *lines, size_t index,
+			     bool csv)
 {
-	const struct dialect *dialect = (const struct dialect *)lines->job;
 	const struct line own = stat_line(lines, index), *line = &own;
-	const struct subject *subject = line->subject;
+	const struct subject *subject = &line->row->subject;
 	arena_free(&scratch->arena);
-	struct texts texts = { .cells[COUNT] = count_text(scratch, line, dialect->csv),
+	struct texts texts = { .cells[COUNT] = count_text(scratch, line, csv),
 			       .cells[EVENT_NAME] = line->name,
 			       .generated = line->generated };
-	if (dialect->job.experiment.split.threads) {
+	if (lines->stat->experiment.split.threads) {
 		texts.cells[THREAD_NAME] = subject->comm ?: NO_THREAD;
 		texts.cells[PID] = report_printf(scratch, "%d", subject->pid);
 		texts.cells[TID] = report_printf(scratch, "%d", subject->tid);
@@ -363,7 +333,7 @@ static void write_csv(struct report *scratch, const struct lines *lines, double 
 {
 	fputs("Performance counter statistics,\n", out);
 	for (size_t i = 0; i < lines->count; i++) {
-		struct texts row = texts_of(scratch, lines, i);
+		struct texts row = texts_of(scratch, lines, i, true);
 		for (int column = 0; column < COLUMN_COUNT; column++) {
 			if (!row.cells[column])
 				continue;
@@ -398,7 +368,7 @@ static void write_text(struct report *scratch, const struct lines *lines, double
 							  "cpu",	 "count", "event_name" };
 	int widths[COLUMN_COUNT] = { [COUNT] = 5, [EVENT_NAME] = 10 };
 	for (size_t i = 0; i < lines->count; i++) {
-		struct texts row = texts_of(scratch, lines, i);
+		struct texts row = texts_of(scratch, lines, i, false);
 		for (int column = 0; column < COLUMN_COUNT; column++) {
 			int width = row.cells[column]
 					    ? (int)MAX(escape_write(row.cells[column],
@@ -412,7 +382,7 @@ static void write_text(struct report *scratch, const struct lines *lines, double
 	write_cells(titles, widths, "# ", out);
 	fputs("   # count / runtime\n", out);
 	for (size_t i = 0; i < lines->count; i++) {
-		struct texts row = texts_of(scratch, lines, i);
+		struct texts row = texts_of(scratch, lines, i, false);
 		write_cells(row.cells, widths, "  ", out);
 		fprintf(out, "   # %s%s%s%s\n", row.comment ?: "", row.unit ? " " : "",
 			row.unit ?: "", row.generated ? " (generated)" : "");
@@ -432,21 +402,19 @@ static void write_verbose(const struct lines *lines, bool csv, FILE *out)
 			      ",time running,%" PRIu64 ",id,%zu,\n"
 			    : "(tid %d, cpu %d): count %" PRIu64 ", time_enabled %" PRIu64
 			      ", time running %" PRIu64 ", id %zu\n",
-			line.subject->tid ?: -1, line.subject->cpu, line.result.raw,
+			line.row->subject.tid ?: -1, line.row->subject.cpu, line.result.raw,
 			line.result.expected, line.result.running, i + 1);
 	}
 }
 
-static struct tally_error *compose(void *context, FILE *out)
+static struct tally_error *compose(const struct showing *showing, bool csv, FILE *out)
 {
-	const struct showing *showing = context;
 	const struct results *results = showing->results;
-	bool csv = ((const struct dialect *)showing->job)->csv;
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(report_free) struct report scratch = { 0 };
 	struct lines lines;
-	TRY(stat_lines(showing->job, results, &arena, &lines));
-	if (showing->job->verbose)
+	TRY(stat_lines(&showing->call->result, results, &arena, &lines));
+	if (showing->call->verbose)
 		write_verbose(&lines, csv, out);
 	long double time =
 		showing->final ? results->usage[USAGE_WALL_TIME].reading.value : results->time;
@@ -455,22 +423,26 @@ static struct tally_error *compose(void *context, FILE *out)
 	return NULL;
 }
 
-static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
+static struct tally_error *compose_text(void *showing, FILE *out)
 {
-	return delivery_compose(&job->delivery, compose, &(struct showing){ job, results, final });
+	return compose(showing, false, out);
 }
 
-static const struct presenter presenter = { show, STDOUT_FILENO, .fixed_events = true,
-					    .hides_idle = true };
+static struct tally_error *compose_csv(void *showing, FILE *out)
+{
+	return compose(showing, true, out);
+}
 
 /* simpleperf tries the counters with cycles, so the one that only counts those is in its figure. */
-static struct tally_error *print_counters(struct stat_job *job)
+static struct tally_error *print_counters(struct stat_call *call)
 {
+	struct counting *counting = &call->counting;
+	AUTO(survey_free) struct survey survey = { 0 };
 	census_vec entries = { 0 };
-	TRY(stat_free_counters(job));
-	TRY(delivery_open(&job->delivery, STDOUT_FILENO));
-	TRY(survey_start(&job->survey));
-	TRY(census_take(&job->arena, &job->machine, &job->survey, NULL, &entries));
+	TRY(stat_free_counters(call));
+	TRY(delivery_open(&counting->delivery, STDOUT_FILENO));
+	TRY(survey_start(&survey));
+	TRY(census_take(&counting->arena, &counting->machine, &survey, NULL, &entries));
 	if (!entries.count || !entries.items[0].pmu->core ||
 	    entries.items[0].status != TALLY_EXACT) {
 		struct reason reason = entries.count && entries.items[0].pmu->core
@@ -491,12 +463,12 @@ static struct tally_error *print_counters(struct stat_job *job)
 					!!(entry->capacity.free.fixed & cycles),
 				entry->cpu);
 	}
-	return draft_send(&draft, &job->delivery.output);
+	return draft_send(&draft, &counting->delivery.output);
 }
 
-static void dialect_free(struct dialect *dialect)
+static void simpleperf_free(struct simpleperf *simpleperf)
 {
-	stat_job_free(&dialect->job);
+	stat_call_free(&simpleperf->call);
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
@@ -507,34 +479,39 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 				  "of simpleperf's commands, perftally has only 'stat'"),
 			"perftally simpleperf stat --help");
 	int skipped = *argv[1] != '-';
-	AUTO(dialect_free) struct dialect dialect = { .job = stat_job_new(&presenter) };
-	struct stat_job *job = &dialect.job;
-	job->no_scale = job->experiment.timing.cumulative = true;
-	TRY(stat_parse_sort(job, "count_per_thread,tid,cpu,count"));
+	AUTO(simpleperf_free)
+	struct simpleperf simpleperf = { .call.dialect = { { "simpleperf", "stat" },
+							   STDOUT_FILENO } };
+	struct counting *counting = &simpleperf.call.counting;
+	struct stat_request *request = &counting->request;
+	struct event_list *named = &request->events.named;
+	counting_start(counting, &stat_command);
+	request->events.fixed = request->experiment.timing.cumulative = true;
+	request->listing =
+		(struct stat_listing){ { SORT_COUNT_PER_THREAD, SORT_TID, SORT_CPU, SORT_COUNT },
+				       .no_scale = true,
+				       .hides_idle = true };
 	char **operands;
 	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_probes,
-			  &dialect, &operands));
+			  &simpleperf, &operands));
 	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_option,
-			  &dialect, &operands));
-	if (dialect.print_counters)
-		return print_counters(job);
-	if (job->app && geteuid() != 0 && !job->experiment.timing.stop_fd)
-		return android_run_as_app(
-			job, (char *[]){ (char[]){ "simpleperf" }, (char[]){ "stat" }, NULL },
-			argv + skipped + 1, ending);
+			  &simpleperf, &operands));
+	if (simpleperf.call.only_counters)
+		return print_counters(&simpleperf.call);
 
-	if (!job->events.events.count) {
-		TRY(stat_add_optional_events(job,
+	if (!named->events.count) {
+		TRY(stat_add_optional_events(named, &counting->machine,
 					     "cpu-cycles,stalled-cycles-frontend,stalled-cycles-"
 					     "backend,instructions,branch-instructions,branch-"
 					     "misses,task-clock,context-switches,page-faults"));
-		VEC_EACH(event, &job->events.events)
-			event->cpus = dialect.cpus;
+		VEC_EACH(event, &named->events)
+			event->cpus = simpleperf.cpus;
 	}
-	settle_cpus(&dialect);
-	job->experiment.target.no_inherit &= !dialect.new_threads;
-	TRY(stat_join_job(job, false));
-	TRY(stat_execute(job, operands, ending));
+	settle_cpus(&simpleperf);
+	request->experiment.argv = operands;
+	request->experiment.target.no_inherit &= !simpleperf.new_threads;
+	simpleperf.call.dialect.compose = simpleperf.csv ? compose_csv : compose_text;
+	TRY(stat_execute(&simpleperf.call, argv + skipped + 1, ending));
 	/* To simpleperf, an interrupt is how one stops counting a process. */
 	ending->signal = *operands ? ending->signal : 0;
 	return NULL;

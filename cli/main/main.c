@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/ranks.h"
+#include "cli/compat/perf.h"
 #include "cli/compat/perf_version.h"
 #include "cli/main/complete.h"
 #include "cli/main/manual.h"
@@ -69,6 +70,8 @@ static struct tally_error *run_named(const char *name, int argc, char **argv, st
 {
 	const struct command *command;
 	TRY(command_find(name, &command));
+	if (command == &stat_command && perf_is_asked_for(argc, argv))
+		return perf_stat(argc, argv, ending);
 	return command->run(argc, argv, ending);
 }
 

@@ -2,12 +2,15 @@
 #include <sys/param.h>
 
 #include "cli/profile/profile.h"
-#include "cli/topdown/topdown.h"
-#include "count/engine/usage.h"
-#include "host/process/descendants.h"
+#include "host/machine/access.h"
 #include "host/sched.h"
 #include "sample/record/record.h"
+#include "tools/stat/notes.h"
+#include "tools/stat/stat.h"
+#include "tools/stat/tables.h"
 #include "tools/topdown/advice.h"
+#include "tools/topdown/tables.h"
+#include "tools/topdown/topdown.h"
 
 enum {
 	INTERVALS = 50,
@@ -15,46 +18,104 @@ enum {
 	USUAL_INTERVAL = 100,
 };
 
+/* One step's request, its result and its file. */
+struct counting_step {
+	struct profile_job *job;
+	const char *file;
+	struct machine machine;
+	struct topdown_request request;
+	struct stat_result stat;
+	struct topdown_result topdown;
+	struct delivery delivery;
+};
+
+static void step_free(struct counting_step *step)
+{
+	stat_result_free(&step->stat);
+	topdown_result_free(&step->topdown);
+	machine_free(&step->machine);
+	delivery_free(&step->delivery);
+}
+
 static struct tally_error *around_run(void *listener, bool starting)
 {
-	const struct stat_job *stat = listener;
-	profile_around_run(stat->caller, starting);
+	const struct counting_step *step = listener;
+	profile_around_run(step->job, starting);
 	return NULL;
 }
 
-static struct tally_error *enlist(struct profile_job *job, struct stat_job *stat, const char *file)
+static struct tally_error *write_interval(void *listener, const struct results *interval)
 {
-	stat->supervisor = &job->supervisor;
-	stat->caller = job;
-	stat->member = job->member;
-	stat->delivery.member = is_member(&job->member) ? &job->member : NULL;
-	stat->experiment.input = &job->input;
-	stat->experiment.around_run = around_run;
-	stat->experiment.ignore_failure = job->ignore_failure;
-	stat->delivery.format = FORMAT_JSON;
-	return profile_path(job, file, &stat->delivery.path);
+	struct counting_step *step = listener;
+	AUTO(report_free) struct report report = { 0 };
+	TRY(stat_report_interval(&step->stat, interval, (struct stat_view){ FORMAT_JSON },
+				 !step->delivery.parts_sent, &report));
+	return delivery_send_part(&step->delivery, &report, false);
 }
 
-/* @error is that of running @stat. */
-static struct tally_error *conclude(struct profile_job *job, const struct stat_job *stat,
-				    const char *file, struct tally_error *error)
+static struct stat_request *enlist(struct counting_step *step)
 {
-	const struct outcome *outcome = &stat->outcome;
-	job->not_started = outcome->not_started;
-	if (!stat->delivery.parts_sent && error)
+	struct profile_job *job = step->job;
+	step->request.stat = (struct stat_request){
+		{ .argv = job->argv,
+		  .machine = &step->machine,
+		  .rounds = 1,
+		  .ignore_failure = job->ignore_failure,
+		  .input = &job->input,
+		  .on_interval = write_interval,
+		  .around_run = around_run,
+		  .listener = step },
+		.member = job->member,
+		.supervisor = &job->supervisor,
+		.is_step = true,
+	};
+	return &step->request.stat;
+}
+
+static struct tally_error *open_file(struct counting_step *step)
+{
+	step->delivery.member = is_member(&step->job->member) ? &step->job->member : NULL;
+	step->delivery.format = FORMAT_JSON;
+	step->delivery.streams = step->request.stat.experiment.timing.interval;
+	TRY(profile_path(step->job, step->file, &step->delivery.path));
+	return delivery_open(&step->delivery, STDERR_FILENO);
+}
+
+static struct tally_error *write_counts(struct counting_step *step)
+{
+	AUTO(report_free) struct report report = { 0 };
+	if (!step->delivery.streams)
+		return stat_report(&step->stat, (struct stat_view){ FORMAT_JSON }, &report)
+			       ?: delivery_send(&step->delivery, &report);
+	TRY(stat_explain(&step->stat, &report));
+	delivery_warn(&step->delivery, &report, true);
+	return NULL;
+}
+
+/* @error is that of running @stat, which may be NULL. */
+static struct tally_error *conclude(struct counting_step *step, const struct stat_result *stat,
+				    struct tally_error *error)
+{
+	if (!stat)
 		return error;
-	return error_first(error, profile_take_results(job, file, outcome->wait_status,
+	const struct outcome *outcome = &stat->outcome;
+	step->job->not_started = outcome->not_started;
+	if (!step->delivery.parts_sent && error)
+		return error;
+	return error_first(error, profile_take_results(step->job, step->file, outcome->wait_status,
 						       outcome->interrupted_by));
 }
 
-static struct tally_error *count_into(struct profile_job *job, struct stat_job *stat,
-				      const char *file)
+static struct tally_error *count_into(struct counting_step *step)
 {
-	TRY(enlist(job, stat, file));
-	return conclude(job, stat, file, stat_execute(stat, job->argv, &(struct ending){ 0 }));
+	TRY(open_file(step));
+	struct tally_error *error = stat_run(&step->request.stat, &step->stat);
+	if (!error || step->stat.outcome.rounds)
+		error = error_first(error, write_counts(step));
+	return conclude(step, &step->stat, error);
 }
 
-static void remember_counts(struct profile_job *job, const struct stat_job *stat)
+static void remember_counts(struct profile_job *job, const struct stat_result *stat)
 {
 	const struct results *results = &stat->outcome.results;
 	const struct row *row = results->rows.items;
@@ -77,78 +138,41 @@ static void remember_counts(struct profile_job *job, const struct stat_job *stat
 
 struct tally_error *step_counts(struct profile_job *job)
 {
-	AUTO(stat_job_free) struct stat_job stat = stat_job_new(&report_presenter);
-	stat.experiment.rounds = job->repeats;
-	TRY(stat_add_default_events(&stat));
-	TRY(stat_add_optional_events(&stat, "voluntary-switches,major-faults"));
-	TRY(count_into(job, &stat, FOLDER_COUNTS));
-	remember_counts(job, &stat);
-	return NULL;
-}
-
-static struct tally_error *read_accounts(struct stat_job *stat)
-{
-	static const struct reason sampled_too = {
-		"the run was being sampled, which adds to what it costs",
-		"without --once, counts get runs of their own",
-	};
-	const struct record_outcome *sampled = stat->owner;
-	struct outcome *outcome = &stat->outcome;
-	size_t count = stat->events.events.count;
-	*outcome = (struct outcome){ .runs = 1,
-				     .rounds = 1,
-				     .interrupted_by = sampled->interrupted_by };
-	if (sampled->wait_status && !sampled->interrupted_by) {
-		outcome->wait_status = sampled->wait_status;
-		outcome->failures = outcome->failed_run = 1;
-	}
-	TRY(results_add_row(&outcome->results, &outcome->arena, &(struct subject){ .cpu = -1 },
-			    count));
-	struct row *row = outcome->results.rows.items;
-	row->cpu_time.reading = reading_exact(usage_value(&sampled->usage, USAGE_CPU_TIME));
-	for (size_t i = 0; i < count; i++)
-		row->counts[i].applies = true;
-	usage_fill(&outcome->results, &stat->experiment,
-		   &(struct child){ .ended = sampled->wall_time,
-				    .usage = sampled->usage,
-				    .ignored_child_signal = sampled->ignored_child_signal },
-		   &(struct tracker){ 0 }, END_OF_ALL);
-	if (sampled->interrupted_by)
-		results_demote(&outcome->results, count, TALLY_PARTIAL,
-			       (struct reason){ .cause = "the run was interrupted" });
-	else if (descendants_remain(stat->supervisor))
-		results_demote(&outcome->results, count, TALLY_PARTIAL,
-			       (struct reason){ .cause = "the command left processes running" });
-	else
-		results_demote(&outcome->results, count, TALLY_ESTIMATED, sampled_too);
+	AUTO(step_free) struct counting_step step = { job, FOLDER_COUNTS };
+	struct stat_request *request = enlist(&step);
+	request->experiment.rounds = job->repeats;
+	request->events.also = "voluntary-switches,major-faults";
+	TRY(count_into(&step));
+	remember_counts(job, &step.stat);
 	return NULL;
 }
 
 struct tally_error *profile_count_sampled_run(struct profile_job *job,
 					      const struct record_outcome *sampled)
 {
-	AUTO(stat_job_free) struct stat_job stat = stat_job_new(&report_presenter);
-	stat.owner = (void *)sampled;
-	stat.measure = read_accounts;
-	TRY(stat_add_optional_events(&stat,
-				     "task-clock,context-switches,voluntary-switches,page-faults,"
-				     "wall-time,user-time,system-time"));
-	VEC_EACH(event, &stat.events.events) {
-		event->source = SOURCE_USAGE;
-		event->codes.count = 0;
-	}
-	TRY(enlist(job, &stat, FOLDER_COUNTS));
-	return stat_execute(&stat, job->argv, &(struct ending){ 0 });
+	static const struct reason sampled_too = {
+		"the run was being sampled, which adds to what it costs",
+		"without --once, counts get runs of their own",
+	};
+	AUTO(step_free) struct counting_step step = { job, FOLDER_COUNTS };
+	struct child command = { .wait_status = sampled->wait_status,
+				 .ended = sampled->wall_time,
+				 .usage = sampled->usage,
+				 .ignored_child_signal = sampled->ignored_child_signal };
+	TRY(stat_from_accounts(enlist(&step), &command, sampled->interrupted_by, sampled_too,
+			       &step.stat));
+	return open_file(&step) ?: write_counts(&step);
 }
 
 struct tally_error *step_timeline(struct profile_job *job)
 {
-	AUTO(stat_job_free) struct stat_job stat = stat_job_new(&report_presenter);
+	AUTO(step_free) struct counting_step step = { job, FOLDER_TIMELINE };
 	uint64_t milliseconds = job->counts.known
 					? (uint64_t)job->counts.wall_time / INTERVALS / MILLISECOND
 					: USUAL_INTERVAL;
-	stat.experiment.timing.interval = MAX(milliseconds, SHORTEST_INTERVAL) * MILLISECOND;
-	return count_into(job, &stat, FOLDER_TIMELINE);
+	enlist(&step)->experiment.timing.interval =
+		MAX(milliseconds, SHORTEST_INTERVAL) * MILLISECOND;
+	return count_into(&step);
 }
 
 struct tally_error *check_system(struct profile_job *job)
@@ -164,21 +188,18 @@ struct tally_error *check_system(struct profile_job *job)
 
 struct tally_error *step_system(struct profile_job *job)
 {
-	AUTO(stat_job_free) struct stat_job stat = stat_job_new(&report_presenter);
-	stat.system_wide = true;
-	return count_into(job, &stat, FOLDER_SYSTEM);
+	AUTO(step_free) struct counting_step step = { job, FOLDER_SYSTEM };
+	enlist(&step)->target.system_wide = true;
+	return count_into(&step);
 }
 
 struct tally_error *check_topdown(struct profile_job *job)
 {
-	AUTO(topdown_free) struct topdown_job topdown;
-	struct stat_job *stat = &topdown.stat;
-	topdown_start(&topdown);
-	stat->supervisor = &job->supervisor;
-	stat->only_plan = stat->quiet = true;
-	TRY(topdown_execute(&topdown, job->argv, &(struct ending){ 0 }));
+	AUTO(step_free) struct counting_step step = { job };
+	enlist(&step)->method.only_plan = true;
+	TRY(topdown_run(&step.request, &step.topdown));
 	struct reason why = { .cause = "none of the tree's events can be counted" };
-	VEC_EACH(event, &stat->events.events) {
+	VEC_EACH(event, &step.topdown.counts->events.events) {
 		if (event->source == SOURCE_CORE && !event_is_absent(event))
 			return NULL;
 		if (event->source == SOURCE_CORE)
@@ -189,7 +210,7 @@ struct tally_error *check_topdown(struct profile_job *job)
 
 /* Of the kind of core that did the most work. */
 static struct tally_error *remember_bottleneck(struct profile_job *job,
-					       const struct topdown_job *topdown)
+					       const struct topdown_result *topdown)
 {
 	if (!topdown->breakdowns.count)
 		return NULL;
@@ -200,22 +221,30 @@ static struct tally_error *remember_bottleneck(struct profile_job *job,
 	if (busiest->finding.node == NO_NODE)
 		return NULL;
 	struct advice advice;
-	TRY(advice_for(&topdown->tree, busiest->finding.node,
-		       topdown->stat.binding.set.circumstances.cpu_id, &job->arena, &advice));
+	TRY(advice_for(&topdown->tree, busiest->finding.node, topdown->cpu_id, &job->arena,
+		       &advice));
 	job->bottleneck_event = advice.sample_event;
 	return NULL;
 }
 
+static struct tally_error *write_tree(struct counting_step *step)
+{
+	AUTO(report_free) struct report report = { 0 };
+	TRY(topdown_report(&step->topdown, (struct topdown_view){ FORMAT_JSON, .show_all = true },
+			   &report));
+	return delivery_send(&step->delivery, &report);
+}
+
 struct tally_error *step_topdown(struct profile_job *job)
 {
-	AUTO(topdown_free) struct topdown_job topdown;
-	struct stat_job *stat = &topdown.stat;
-	topdown_start(&topdown);
-	topdown.drill = !job->once;
-	topdown.show_all = true;
-	stat->most_runs = job->once ? 0 : DRILL_RUNS;
-	TRY(enlist(job, stat, FOLDER_TOPDOWN));
-	TRY(conclude(job, stat, FOLDER_TOPDOWN,
-		     topdown_execute(&topdown, job->argv, &(struct ending){ 0 })));
-	return remember_bottleneck(job, &topdown);
+	AUTO(step_free) struct counting_step step = { job, FOLDER_TOPDOWN };
+	enlist(&step);
+	step.request.drill = !job->once;
+	step.request.most_runs = job->once ? 0 : DRILL_RUNS;
+	TRY(open_file(&step));
+	struct tally_error *error = topdown_run(&step.request, &step.topdown);
+	if (!error || step.topdown.breakdowns.count)
+		error = error_first(error, write_tree(&step));
+	TRY(conclude(&step, step.topdown.counts, error));
+	return remember_bottleneck(job, &step.topdown);
 }

@@ -1,15 +1,1 @@
-cli_sources += files(
-  'events.c',
-  'lines.c',
-  'metrics.c',
-  'notes.c',
-  'options.c',
-  'passes.c',
-  'plan.c',
-  'ranks.c',
-  'regions.c',
-  'report.c',
-  'simulate.c',
-  'stat.c',
-  'target.c',
-)
+cli_sources += files('stat.c')

@@ -1,9 +1,1 @@
-cli_sources += files(
-  'breakdown.c',
-  'import.c',
-  'measure.c',
-  'notes.c',
-  'report.c',
-  'saved.c',
-  'topdown.c',
-)
+cli_sources += files('topdown.c')

@@ -1,14 +1,20 @@
 /* The command line of `perftally topdown`. Whom to count, and how, is said as for `stat`. */
-#include "cli/topdown/topdown.h"
+#include "tools/topdown/topdown.h"
 
-#include "cli/topdown/import.h"
-#include "events/catalog/names.h"
+#include "cli/common/counting.h"
+#include "tools/stat/notes.h"
+#include "tools/topdown/saved.h"
+#include "tools/topdown/tables.h"
 
 enum {
 	OPTION_NODES = OPTION_LONG_ONLY + 1024,
 	OPTION_DRILL,
 	OPTION_ALL,
 	OPTION_LIST,
+	OPTION_IMPORT,
+	OPTION_CPU_MODEL,
+	OPTION_ASSUME,
+	OPTION_DECIMAL_MARK,
 };
 
 /* Those without an id are stat's, and get from there what is not given here. */
@@ -22,7 +28,12 @@ static const struct option_spec options[] = {
 	{ 0, "metrics", .help = "also compute these metrics, or groups of them" },
 	{ 0, "formula" },
 	{ 0, "formulas", .help = "take formulas, or a whole tree, from FILE" },
-	IMPORT_OPTIONS,
+	{ OPTION_IMPORT, "import", "FILE", "analyse what perf stat or perftally stat saved" },
+	{ OPTION_CPU_MODEL, "cpu-model", "ID",
+	  "the CPU that FILE is from: icelakex, GenuineIntel-6-6A, a MIDR" },
+	{ OPTION_ASSUME, "assume", "NAME=VALUE",
+	  "what FILE does not say of its machine, as smt_on=1" },
+	{ OPTION_DECIMAL_MARK, "decimal-mark", "MARK", "point or comma, where FILE leaves doubt" },
 	REPORT_OPTIONS,
 	{ 0, "strict", .help = "exit with 125 unless every share is exact, and adds up" },
 
@@ -62,83 +73,102 @@ static const struct option_spec options[] = {
 	{ 0, "no-pin" },
 };
 
-struct request {
-	struct topdown_job job;
+struct topdown_call {
+	struct counting counting;
+	struct topdown_request request; /* gets the counting's last */
 	struct import_options import;
-	struct option_spec options[COUNT_OF(options)];
-	const struct option_spec *first_live, *live; /* in those; the latter was given */
+	struct topdown_view view;
+	const struct option_spec *first_live, *live; /* the latter was given */
 	bool list;
+	struct topdown_result result;
 };
 
-static void request_free(struct request *request)
+static void call_free(struct topdown_call *call)
 {
-	topdown_free(&request->job);
+	topdown_result_free(&call->result);
+	counting_free(&call->counting);
 }
 
-static void borrow_options(struct request *request)
+static struct tally_error *import_option(struct import_options *import,
+					 const struct option_spec *option, const char *argument)
 {
-	for (size_t i = 0; i < COUNT_OF(options); i++) {
-		struct option_spec *option = &request->options[i];
-		*option = command_option(&topdown_command, i);
-		if (text_equal(option->name, "passes"))
-			request->first_live = option;
+	if (option->id == OPTION_IMPORT) {
+		if (import->path)
+			return error_advise(
+				error_new(TALLY_ERROR_INVALID, "--import takes one file"),
+				"join them: cat FILE... | perftally topdown --import -");
+		import->path = argument;
+	} else if (option->id == OPTION_CPU_MODEL) {
+		import->cpu_model = argument;
+	} else if (option->id == OPTION_ASSUME) {
+		if (import->assumption_count == COUNT_OF(import->assumptions))
+			return error_new(TALLY_ERROR_LIMIT, "--assume is given more than %zu times",
+					 import->assumption_count);
+		import->assumptions[import->assumption_count++] = argument;
+	} else if (text_equal(argument, "point") || text_equal(argument, ".")) {
+		import->decimal_mark = '.';
+	} else if (text_equal(argument, "comma") || text_equal(argument, ",")) {
+		import->decimal_mark = ',';
+	} else {
+		return error_new(TALLY_ERROR_INVALID, "--decimal-mark is point or comma, not '%s'",
+				 argument);
 	}
+	return NULL;
 }
 
 static struct tally_error *take_option(void *state, const struct option_spec *option,
 				       const char *argument)
 {
-	struct request *request = state;
-	struct topdown_job *job = &request->job;
-	if (option >= request->first_live || option->id == OPTION_DRILL)
-		request->live = option;
-	switch (option->id) {
-	case 'l':
-		TRY(stat_remember_choice(&job->stat, option, argument));
-		return option_number(option, argument, 1, LEVEL_MAX, &job->level);
-	case OPTION_NODES:
-		TRY_ALLOC(VEC_PUSH(&job->stat.arena, &job->node_lists, argument));
-		return stat_remember_choice(&job->stat, option, argument);
-	case OPTION_DRILL:
-	case OPTION_ALL:
-	case OPTION_LIST:
-		*(option->id == OPTION_DRILL ? &job->drill
-		  : option->id == OPTION_ALL ? &job->show_all
-					     : &request->list) = true;
-		return NULL;
-	default:
-		return is_import_option(option) ? import_option(&request->import, option, argument)
-						: stat_take_option(&job->stat, option, argument);
-	}
+	struct topdown_call *call = state;
+	int id = option->id;
+	if (option >= call->first_live || id == OPTION_DRILL)
+		call->live = option;
+	call->request.drill |= id == OPTION_DRILL;
+	call->view.show_all |= id == OPTION_ALL;
+	call->list |= id == OPTION_LIST;
+	if (id == 'l')
+		return option_number(option, argument, 1, LEVEL_MAX, &call->request.level);
+	if (id == OPTION_NODES)
+		TRY_ALLOC(VEC_PUSH(&call->counting.arena, &call->request.node_lists, argument));
+	if (id >= OPTION_IMPORT)
+		return import_option(&call->import, option, argument);
+	return id < OPTION_NODES ? counting_option(&call->counting, option, argument) : NULL;
 }
 
-static struct tally_error *check_options(const struct request *request, char **operands)
+static struct tally_error *check_options(const struct topdown_call *call)
 {
-	const struct topdown_job *job = &request->job;
-	const struct experiment *experiment = &job->stat.experiment;
-	if (request->import.path && request->live)
+	const struct import_options *import = &call->import;
+	const struct stat_request *stat = &call->counting.request;
+	const struct experiment *experiment = &stat->experiment;
+	bool drill = call->request.drill, has_command = experiment->argv[0];
+	if (import->path && call->live)
 		return usage_error(&topdown_command,
 				   "--%s cannot go with --import, which measures nothing",
-				   request->live->name);
+				   call->live->name);
 	const struct usage_check checks[] = {
-		{ *operands && (request->import.path || request->list),
+		{ has_command && (import->path || call->list),
 		  "--import and --list run no command" },
-		{ request->import.path && request->list,
-		  "--list takes --cpu-model, but not --import" },
-		{ job->drill && job->stat.saved.pass, "--drill cannot go with --pass" },
-		{ job->drill && experiment->timing.interval, "--drill cannot go with -I" },
-		{ job->drill && experiment->split.threads,
+		{ import->path && call->list, "--list takes --cpu-model, but not --import" },
+		{ drill && stat->saved.pass, "--drill cannot go with --pass" },
+		{ drill && experiment->timing.interval, "--drill cannot go with -I" },
+		{ drill && experiment->split.threads,
 		  "--drill cannot go with --per-thread: each run has other threads" },
-		{ job->drill && !*operands && !experiment->timing.duration && !job->stat.only_plan,
+		{ drill && !has_command && !experiment->timing.duration && !stat->method.only_plan,
 		  "--drill needs a command, or a --duration for each of its steps" },
 	};
 	TRY(usage_check(&topdown_command, checks, COUNT_OF(checks)));
-	if (!request->list)
-		TRY(import_options_check(&request->import));
-	return stat_check_counting(&job->stat);
+	const char *given = import->cpu_model	       ? "--cpu-model"
+			    : import->assumption_count ? "--assume"
+			    : import->decimal_mark     ? "--decimal-mark"
+						       : NULL;
+	if (given && !import->path && !call->list)
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID, "%s describes a saved file", given),
+			"add --import FILE");
+	return counting_check(&call->counting);
 }
 
-static struct tally_error *list_nodes(struct request *request)
+static struct tally_error *list_nodes(struct topdown_call *call)
 {
 	static const struct column columns[] = {
 		{ "pmu", FOR_ALL, .title = "PMU" },   { "level", FOR_MACHINES },
@@ -146,69 +176,110 @@ static struct tally_error *list_nodes(struct request *request)
 		{ "threshold", FOR_MACHINES },	      { "formula", FOR_MACHINES },
 		{ "description", FOR_ALL },
 	};
-	struct topdown_job *job = &request->job;
-	struct stat_job *stat = &job->stat;
-	const char *model = request->import.cpu_model;
-	if (model) {
-		struct cpu_id id;
-		TRY(cpu_id_parse_or_look_up(model, &id));
-		TRY(book_open_model(&stat->book, id.text));
-	} else {
-		TRY(stat_open_book(stat));
-	}
-	TRY(topdown_plant(job, &stat->book));
-	TRY(topdown_need_tree(job));
+	const struct tree *tree = &call->result.tree;
+	AUTO(report_free) struct report report = { 0 };
+	TRY(topdown_list(&call->request, call->import.cpu_model, &call->result));
 	struct table *table =
-		report_table(&stat->report, (struct table){ "nodes", COLUMNS(columns), FOR_ALL });
-	VEC_EACH(node, &job->tree.nodes) {
+		report_table(&report, (struct table){ "nodes", COLUMNS(columns), FOR_ALL });
+	VEC_EACH(node, &tree->nodes) {
 		struct cell cells[] = {
 			cell_text(node->pmu),
 			cell_number(node->level, 0),
 			cell_text(node->name),
-			node->level > 1 ? cell_text(job->tree.nodes.items[node->parent].name)
+			node->level > 1 ? cell_text(tree->nodes.items[node->parent].name)
 					: CELL_NO_VALUE,
 			cell_text(node->metric->threshold),
 			cell_text(node->metric->formula),
 			cell_text(node->metric->brief),
 		};
 		cells[2].depth = (uint8_t)(node->level - 1);
-		if (node->level <= (job->level ?: LEVEL_MAX))
-			report_row(&stat->report, table, cells);
+		if (node->level <= (call->request.level ?: LEVEL_MAX))
+			report_row(&report, table, cells);
 	}
-	TRY(delivery_open(&stat->delivery, STDOUT_FILENO));
-	return delivery_send(&stat->delivery, &stat->report);
+	TRY(delivery_open(&call->counting.delivery, STDOUT_FILENO));
+	return delivery_send(&call->counting.delivery, &report);
 }
 
-static struct tally_error *carry_out(struct request *request, int argc, char **argv,
-				     struct ending *ending)
+static struct tally_error *send_part(void *delivery, const struct report *part)
 {
-	struct topdown_job *job = &request->job;
-	struct command command = topdown_command;
-	char **operands;
-	borrow_options(request);
-	command.options = request->options;
-	TRY(options_parse(&command, argc, argv, take_option, request, &operands));
-	TRY(stat_use_plan(&job->stat, &command, take_option, request));
-	TRY(check_options(request, operands));
-	if (request->list)
-		return list_nodes(request);
-	if (request->import.path)
-		return topdown_analyse_saved(job, &request->import, ending);
-	TRY(stat_join_job(&job->stat, job->drill));
+	return delivery_send_part(delivery, part, false);
+}
+
+static struct tally_error *analyse_saved(struct topdown_call *call, struct ending *ending)
+{
+	struct delivery *delivery = &call->counting.delivery;
+	AUTO(report_free) struct report report = { 0 };
+	TRY(topdown_import(&call->request, &call->import, &call->result));
+	TRY(topdown_import_streams(&call->result, delivery->format, &delivery->streams));
+	TRY(delivery_open(delivery, STDOUT_FILENO));
+	TRY(topdown_import_report(&call->result, call->view, delivery->streams ? send_part : NULL,
+				  delivery, &report));
+	TRY(delivery_send(delivery, &report));
+	TRY(topdown_import_check(&call->result));
+	*ending = call->result.ending;
+	return counting_end(&call->counting, NULL, NULL, call->result.inexact, ending);
+}
+
+static struct tally_error *show_interval(void *listener, const struct results *interval)
+{
+	struct topdown_call *call = listener;
+	AUTO(report_free) struct report report = { 0 };
+	TRY(topdown_report_interval(&call->result, interval, call->view, &report));
+	return delivery_send_part(&call->counting.delivery, &report, call->counting.clear);
+}
+
+static struct tally_error *show_outcome(struct topdown_call *call)
+{
+	const struct stat_result *counts = call->result.counts;
+	struct delivery *delivery = &call->counting.delivery;
+	AUTO(report_free) struct report report = { 0 };
+	TRY(stat_check_exact(counts, &counts->outcome.results, &call->result.inexact));
+	if (counting_has_totals(&call->counting))
+		return topdown_report(&call->result, call->view, &report)
+			       ?: delivery_send(delivery, &report);
+	TRY(stat_explain(counts, &report));
+	delivery_warn(delivery, &report, true);
+	return NULL;
+}
+
+static struct tally_error *measure(struct topdown_call *call, struct ending *ending)
+{
+	struct counting *counting = &call->counting;
 	/* People want to know what the intervals came to. */
-	enum format format = job->stat.delivery.format;
-	job->stat.summary |= format != FORMAT_JSON && format != FORMAT_CSV;
-	return topdown_execute(job, operands, ending);
+	counting->summary |= audience_of(call->view.format) == FOR_PEOPLE;
+	call->request.stat.experiment.on_interval = show_interval;
+	call->request.stat.experiment.listener = call;
+	TRY(counting_check_target(counting));
+	TRY(counting_open(counting, STDOUT_FILENO));
+	struct tally_error *error = topdown_run(&call->request, &call->result);
+	*ending = call->result.ending;
+	if (error && !call->result.breakdowns.count)
+		return error;
+	struct tally_error *unshown = show_outcome(call);
+	return counting_end(counting, error, unshown, call->result.inexact, ending);
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
-	AUTO(request_free) struct request request = { 0 };
-	topdown_start(&request.job);
-	struct tally_error *error = carry_out(&request, argc, argv, ending);
-	return error && text_equal(error->remedy, "perftally stat --help")
-		       ? error_advise(error, "perftally topdown --help")
-		       : error;
+	struct option_spec borrowed[COUNT_OF(options)];
+	struct command command = topdown_command;
+	AUTO(call_free) struct topdown_call call = { 0 };
+	command.options = borrowed;
+	for (size_t i = 0; i < COUNT_OF(options); i++) {
+		borrowed[i] = command_option(&topdown_command, i);
+		if (borrowed[i].id == OPTION_PASSES)
+			call.first_live = &borrowed[i];
+	}
+	counting_start(&call.counting, &command);
+	TRY(counting_parse(&call.counting, argc, argv, take_option, &call));
+	TRY(check_options(&call));
+	if (!call.list && !call.import.path)
+		TRY(counting_join_job(&call.counting, call.request.drill, NULL));
+	call.request.stat = call.counting.request;
+	call.view.format = call.counting.delivery.format;
+	return call.list	  ? list_nodes(&call)
+	       : call.import.path ? analyse_saved(&call, ending)
+				  : measure(&call, ending);
 }
 
 const struct command topdown_command = {

@@ -90,7 +90,8 @@ struct saved_plan {
 struct stat_request {
 	/*
 	 * With its argv, machine and rounds, and with on_interval if it has intervals. Its plan is
-	 * made for it, and the kind of its target is as stat_target_kind() says.
+	 * made for it, and the kind of its target is as stat_target_kind() says; that may be
+	 * set to TARGET_CPUS where nothing else tells.
 	 */
 	struct experiment experiment;
 	struct stat_target target;

@@ -4,10 +4,10 @@
 #include "tools/stat/result.h"
 
 /*
- * @result comes zeroed, and is to be freed whatever happens. After an error, it is still worth
+ * @stat comes zeroed, and is to be freed whatever happens. After an error, it is still worth
  * showing if its outcome has rounds. A failure of the command is no error.
  */
-FALLIBLE stat_run(const struct stat_request *request, struct stat_result *result);
+FALLIBLE stat_run(const struct stat_request *request, struct stat_result *stat);
 
 /*
  * In place of that, for a @command that has ended, and that was run for another purpose: its counts
@@ -16,6 +16,6 @@ FALLIBLE stat_run(const struct stat_request *request, struct stat_result *result
  */
 FALLIBLE stat_from_accounts(const struct stat_request *request, const struct child *command,
 			    int interrupted_by, struct reason disturbance,
-			    struct stat_result *result);
+			    struct stat_result *stat);
 
-void stat_result_free(struct stat_result *result);
+void stat_result_free(struct stat_result *stat);

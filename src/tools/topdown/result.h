@@ -48,8 +48,8 @@ struct topdown_result {
 	metric_vec extras;    /* the user's metrics that are no nodes */
 	/* In the first set of metrics: those, and each kind of core's cycles. */
 	size_t *extra_places, *work_places;
-	bool inexact; /* some share, in an interval or at the end */
-	struct ending ending;
+	bool inexact;	      /* some share, in an interval or at the end */
+	struct ending ending; /* as the counts'; for a damaged file, the status is 1 */
 
 	/* Of what was measured here. */
 	VEC(struct topdown_step *) steps;

@@ -1,13 +1,16 @@
 /* The reports of `topdown`. A profile reads their JSON. */
 #pragma once
 
-#include "tools/topdown/result.h"
+#include "tools/topdown/view.h"
 
-struct topdown_view {
-	enum format format;
-	bool show_all; /* also the nodes under parents that are below their thresholds */
-};
-
-/* The final report of topdown_run(), or its plan. @report borrows from @result. */
-FALLIBLE topdown_report(const struct topdown_result *result, struct topdown_view view,
+/* The final report of topdown_run(), or its plan. @report borrows from @topdown. */
+FALLIBLE topdown_report(const struct topdown_result *topdown, struct topdown_view options,
 			struct report *report);
+
+/* For the experiment's on_interval. It may set @topdown->inexact. */
+FALLIBLE topdown_report_interval(struct topdown_result *topdown, const struct results *interval,
+				 struct topdown_view options, struct report *report);
+
+/* For breakdowns from elsewhere. */
+FALLIBLE view_start(struct view *view);
+FALLIBLE view_add(struct view *view, const struct breakdown *breakdown);

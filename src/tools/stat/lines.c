@@ -1,34 +1,8 @@
-/* Results as lines: which there are, what is derived for each, and their order. */
-#include <ctype.h>
+#include "tools/stat/lines.h"
+
 #include <sys/param.h>
 
-#include "cli/stat/stat.h"
-
-enum {
-	TITLE_MAX = 72,
-};
-
-struct tally_error *stat_parse_sort(struct stat_job *job, const char *list)
-{
-	static const char names[SORT_KEYS][17] = { "",	  "count", "count_per_thread", "cpu", "pid",
-						   "tid", "comm" };
-	char *rest = arena_copy(&job->arena, list);
-	TRY_ALLOC(rest);
-	memset(job->sort, 0, sizeof(job->sort));
-	size_t count = 0;
-	for (char *word; (word = strsep(&rest, ",")); count++) {
-		enum sort_key key = SORT_COUNT;
-		while (key < SORT_KEYS && !text_equal_any_case(word, names[key]))
-			key++;
-		if (key == SORT_KEYS || count + 1 == SORT_KEYS)
-			return error_advise(
-				error_new(TALLY_ERROR_INVALID, "cannot sort by '%.40s'", word),
-				"name each of count, count_per_thread, cpu, pid, tid and comm at "
-				"most once");
-		job->sort[count] = key;
-	}
-	return NULL;
-}
+#include "tools/stat/ranks.h"
 
 struct line_key {
 	const struct row *row;
@@ -78,16 +52,16 @@ static int in_order(const void *left, const void *right, void *state)
 {
 	static const enum sort_key usual[] = { SORT_COUNT_PER_THREAD, SORT_TID, SORT_CPU,
 					       SORT_END };
-	const struct stat_job *job = state;
+	const struct stat_result *stat = state;
+	const enum sort_key *sort = stat->request->listing.sort;
 	const struct line_key *a = left, *b = right;
 	int order = 0;
-	if (!job->sort[0] && job->experiment.split.scope > SCOPE_CPU &&
-	    !job->experiment.split.threads)
+	if (!sort[0] && stat->experiment.split.scope > SCOPE_CPU && !stat->experiment.split.threads)
 		order = compare_by(SORT_CPU, a, b);
-	if (!order && !job->sort[0] && job->for_each_cgroup)
+	if (!order && !sort[0] && stat->request->target.for_each_cgroup)
 		order = ORDER_OF(a->cgroup_rank, b->cgroup_rank);
 	order = order ?: compare_events(a, b);
-	for (const enum sort_key *key = job->sort[0] ? job->sort : usual; !order && *key; key++)
+	for (const enum sort_key *key = sort[0] ? sort : usual; !order && *key; key++)
 		order = compare_by(*key, a, b);
 	return order ?: ORDER_OF(a->row, b->row);
 }
@@ -104,11 +78,12 @@ static void total_by_thread(struct line_key *keys, size_t count)
 	}
 }
 
-struct reading stat_reading(const struct stat_job *job, const struct result *result,
+struct reading stat_reading(const struct stat_result *stat, const struct result *result,
 			    const struct event *event)
 {
 	struct reading reading = result->reading;
-	if (job->no_scale && reading.status == TALLY_ESTIMATED && reading.coverage < 1) {
+	if (stat->request->listing.no_scale && reading.status == TALLY_ESTIMATED &&
+	    reading.coverage < 1) {
 		reading.value = (long double)result->raw * event->scale;
 		reading_demote(&reading, TALLY_PARTIAL,
 			       (struct reason){ .cause = "it had a counter for only a part of the "
@@ -119,18 +94,18 @@ struct reading stat_reading(const struct stat_job *job, const struct result *res
 
 static struct reading derive(const struct lines *lines, const struct line *line)
 {
-	const struct stat_job *job = lines->job;
+	const struct stat_result *stat = lines->stat;
 	const struct derivation *derivation = line->derivation;
-	struct derivation_inputs inputs = { lines->operands, job->arrangement.plan.pass_of,
+	struct derivation_inputs inputs = { lines->operands, stat->arrangement.plan.pass_of,
 					    lines->results->usage[USAGE_WALL_TIME].reading,
 					    line->row->cpu_time.reading };
 	lines->operands[derivation->event] = line->result.reading;
 	if (derivation_has_other(derivation))
 		lines->operands[derivation->other] =
-			stat_reading(job, &line->row->counts[derivation->other],
-				     &job->events.events.items[derivation->other]);
+			stat_reading(stat, &line->row->counts[derivation->other],
+				     &stat->events.events.items[derivation->other]);
 	/* A count of a later pass goes with the CPU time of its own run. */
-	if (job->experiment.run_each_pass && line->event->source == SOURCE_CORE &&
+	if (stat->experiment.run_each_pass && line->event->source == SOURCE_CORE &&
 	    line->result.expected)
 		inputs.cpu_time = reading_exact(line->result.expected);
 	return derivation_value(derivation, &inputs);
@@ -139,11 +114,10 @@ static struct reading derive(const struct lines *lines, const struct line *line)
 struct line stat_line(const struct lines *lines, size_t index)
 {
 	const struct line_key *key = &lines->keys[index];
-	const struct event *event = &lines->job->events.events.items[key->event];
-	struct line line = { &key->row->subject,	   event,	    event->name,
-			     key->row->counts[key->event], key->derivation, .row = key->row,
-			     .generated = key->generated };
-	line.result.reading = stat_reading(lines->job, &line.result, event);
+	const struct event *event = &lines->stat->events.events.items[key->event];
+	struct line line = { event,	      event->name,     key->row->counts[key->event],
+			     key->derivation, .row = key->row, .generated = key->generated };
+	line.result.reading = stat_reading(lines->stat, &line.result, event);
 	if (!key->derivation)
 		return line;
 	line.derived = derive(lines, &line);
@@ -155,13 +129,23 @@ struct line stat_line(const struct lines *lines, size_t index)
 	return line;
 }
 
+bool stat_shows_event(const struct stat_result *stat, const struct event *event)
+{
+	if (!event->optional || !event_is_absent(event) || event->source != SOURCE_CORE ||
+	    stat_is_left_to_others(event->why_absent))
+		return true;
+	bool none_counted = !stat->arrangement.plan.has_witness && !stat->request->events.fixed;
+	return none_counted &&
+	       (text_equal(event->meaning, "cycles") || text_equal(event->meaning, "instructions"));
+}
+
 static void add_row(struct lines *lines, const struct row *row)
 {
-	const struct stat_job *job = lines->job;
-	size_t count = job->events.events.count;
+	const struct stat_result *stat = lines->stat;
+	size_t count = stat->events.events.count;
 	uint32_t rank = 0;
-	/* merge needs every count. */
-	bool hides_zeros = job->hides_zeros && !job->only_metrics && !job->delivery.in_folder;
+	const struct stat_listing *listing = &stat->request->listing;
+	bool hides_zeros = listing->hides_zeros && !listing->only_metrics;
 	/* Rows come cgroup by cgroup. */
 	if (lines->count) {
 		const struct line_key *last = &lines->keys[lines->count - 1];
@@ -172,15 +156,15 @@ static void add_row(struct lines *lines, const struct row *row)
 
 	/* Derivations come in the events' order, and the totals after them. */
 	size_t next = 0;
-	const struct derivation *derivations = job->derivations.items;
-	for (size_t i = 0; i < count || next < job->derivations.count; i++) {
+	const struct derivation *derivations = stat->derivations.items;
+	for (size_t i = 0; i < count || next < stat->derivations.count; i++) {
 		const struct derivation *derivation = NULL;
-		if (i >= count || (next < job->derivations.count && derivations[next].event == i &&
+		if (i >= count || (next < stat->derivations.count && derivations[next].event == i &&
 				   derivations[next].kind != DERIVED_TOTAL))
 			derivation = &derivations[next++];
 		size_t index = derivation ? derivation->event : i;
 		if (!row->counts[index].applies ||
-		    !stat_shows_event(job, &job->events.events.items[index]))
+		    !stat_shows_event(stat, &stat->events.events.items[index]))
 			continue;
 		if (derivation && derivation_has_other(derivation) &&
 		    !row->counts[derivation->other].applies)
@@ -197,67 +181,48 @@ static void add_row(struct lines *lines, const struct row *row)
 	}
 }
 
-static bool is_idle(const struct stat_job *job, const struct row *row)
+static bool is_idle(const struct stat_result *stat, const struct row *row)
 {
 	bool idle = !reading_has_value(&row->cpu_time.reading);
-	for (size_t i = 0; idle && i < job->events.events.count; i++) {
+	for (size_t i = 0; idle && i < stat->events.events.count; i++) {
 		const struct result *count = &row->counts[i];
-		idle = !count->applies || event_is_absent(&job->events.events.items[i]) ||
+		idle = !count->applies || event_is_absent(&stat->events.events.items[i]) ||
 		       (count->reading.status == TALLY_EXACT && !count->reading.value);
 	}
 	return idle;
 }
 
-struct tally_error *stat_lines(const struct stat_job *job, const struct results *results,
+struct tally_error *stat_lines(const struct stat_result *stat, const struct results *results,
 			       struct arena *arena, struct lines *lines)
 {
-	const struct experiment *experiment = &job->experiment;
+	const struct experiment *experiment = &stat->experiment;
 	/* Most of a system's threads never run, and most threads use few of the CPUs. */
 	bool hides_idle = experiment->split.threads &&
 			  (experiment->split.scope != SCOPE_ALL ||
 			   (experiment->target.kind == TARGET_TASKS &&
 			    !experiment->target.pids.count && !experiment->target.tids.count));
-	hides_idle |= job->presenter->hides_idle &&
+	hides_idle |= stat->request->listing.hides_idle &&
 		      (experiment->split.threads || experiment->split.scope != SCOPE_ALL);
-	size_t width = job->events.events.count;
-	VEC_EACH(derivation, &job->derivations)
+	size_t width = stat->events.events.count;
+	VEC_EACH(derivation, &stat->derivations)
 		width += derivation->kind == DERIVED_TOTAL;
-	*lines = (struct lines){ job, results };
-	TRY_ALLOC(ARENA_NEW(arena, lines->operands, job->events.events.count) &&
+	*lines = (struct lines){ stat, results };
+	TRY_ALLOC(ARENA_NEW(arena, lines->operands, stat->events.events.count) &&
 		  ARENA_NEW(arena, lines->keys, results->rows.count * width));
 	VEC_EACH(row, &results->rows)
-		if (!hides_idle || !is_idle(job, row))
+		if (!hides_idle || !is_idle(stat, row))
 			add_row(lines, row);
 	if (experiment->split.threads)
 		total_by_thread(lines->keys, lines->count);
 	if (results->rows.count > 1)
-		qsort_r(lines->keys, lines->count, sizeof(*lines->keys), in_order, (void *)job);
+		qsort_r(lines->keys, lines->count, sizeof(*lines->keys), in_order, (void *)stat);
 	return NULL;
 }
 
-static const char *quote_command(struct report *report, char *const *argv)
+const char *stat_time_name(enum usage_field field)
 {
-	const char *text = "";
-	for (; *argv && strlen(text) <= TITLE_MAX; argv++) {
-		bool plain = **argv;
-		for (const char *at = *argv; plain && *at; at++)
-			plain = isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at) ||
-				*at & 0x80;
-		const char *quote = plain ? "" : strchr(*argv, '\'') ? "\"" : "'";
-		text = report_printf(report, "%s%s%s%.*s%s", text, *text ? " " : "", quote,
-				     TITLE_MAX + 1, *argv, quote);
-	}
-	return text;
-}
-
-const char *stat_describe_target(const struct stat_job *job, struct report *report)
-{
-	const char *text = job->experiment.target.kind == TARGET_COMMAND
-				   ? quote_command(report, job->experiment.argv)
-			   : job->app	     ? report_printf(report, "app %s", job->app)
-			   : job->typed_pids ? report_printf(report, "process %s", job->typed_pids)
-			   : job->typed_tids ? report_printf(report, "thread %s", job->typed_tids)
-			   : job->typed_cpus ? report_printf(report, "CPU %s", job->typed_cpus)
-					     : "the whole system";
-	return report_keep(report, text_shorten(&report->arena, text, TITLE_MAX));
+	static const char names[][12] = { [USAGE_WALL_TIME] = "wall-time",
+					  "user-time",
+					  "system-time" };
+	return names[field];
 }

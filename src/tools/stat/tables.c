@@ -1,8 +1,18 @@
-/* The tables of `perftally stat`, in perftally's own formats. */
+#include "tools/stat/tables.h"
+
+#include <ctype.h>
 #include <sys/param.h>
 
-#include "cli/stat/stat.h"
 #include "report/complaints.h"
+#include "tools/stat/events.h"
+#include "tools/stat/metrics.h"
+#include "tools/stat/notes.h"
+#include "tools/stat/passes.h"
+#include "tools/stat/ranks.h"
+
+enum {
+	TITLE_MAX = 72,
+};
 
 enum {
 	TIME,
@@ -103,7 +113,8 @@ static const struct {
 };
 
 struct tables {
-	const struct stat_job *job;
+	const struct stat_result *stat;
+	struct stat_view view;
 	struct report *report;
 	struct column columns[COLUMN_COUNT], metric_columns[COLUMN_COUNT];
 	struct lines lines;
@@ -113,7 +124,7 @@ struct tables {
 
 static void choose_columns(struct tables *tables)
 {
-	const struct experiment *experiment = &tables->job->experiment;
+	const struct experiment *experiment = &tables->stat->experiment;
 	enum scope scope = experiment->split.scope;
 	struct column *columns = memcpy(tables->columns, all_columns, sizeof(all_columns));
 	if (experiment->timing.interval)
@@ -130,9 +141,9 @@ static void choose_columns(struct tables *tables)
 	}
 	if (experiment->target.cgroups.count)
 		columns[CGROUP].audience = FOR_ALL;
-	for (int column = RAW; tables->job->verbose && column <= EXPECTED; column++)
+	for (int column = RAW; tables->view.verbose && column <= EXPECTED; column++)
 		columns[column].audience = FOR_ALL;
-	if (stat_has_metrics(tables->job)) {
+	if (stat_has_metrics(tables->stat->request)) {
 		columns[EVENT].title = "event or metric";
 		for (int column = METRIC_PMU; column <= THRESHOLD; column++)
 			columns[column].audience = FOR_CSV;
@@ -285,7 +296,7 @@ static bool make_chosen_metric(const void *state, size_t index, struct report *r
 	if (line->modes)
 		cells[METRIC_MODES] = cell_text(
 			report_printf(report, "%s", event_scope_letters(line->modes).text + 1));
-	enum format format = tables->job->delivery.format;
+	enum format format = tables->view.format;
 	if (format == FORMAT_JSON || format == FORMAT_CSV)
 		cells[EVENT] = cells[VALUE] = CELL_NONE;
 	return true;
@@ -305,7 +316,7 @@ static const string_vec *name_pmus(struct report *report, const struct event *ev
 static void fill_line(const struct tables *tables, struct report *report, struct cell *cells,
 		      const struct line *line)
 {
-	fill_subject(report, cells, line->subject);
+	fill_subject(report, cells, &line->row->subject);
 	fill_value(tables, report, cells, line->name, line->event->unit, &line->result.reading);
 	if (line->derivation)
 		fill_metric(report, cells, line);
@@ -316,7 +327,7 @@ static void fill_line(const struct tables *tables, struct report *report, struct
 	}
 	if (line->event->codes.count && line->event->codes.items[0].pmu)
 		cells[SOURCES] = cell_list(name_pmus(report, line->event));
-	if (stat_is_of_node(tables->job, line->event))
+	if (stat_is_of_node(tables->stat, line->event))
 		cells[OF_NODE] = cell_boolean(true);
 }
 
@@ -361,21 +372,13 @@ static bool make_json_metric(const void *state, size_t index, struct report *rep
 	return true;
 }
 
-const char *stat_time_name(enum usage_field field)
-{
-	static const char names[][12] = { [USAGE_WALL_TIME] = "wall-time",
-					  "user-time",
-					  "system-time" };
-	return names[field];
-}
-
 /* The times close the table, unless they are in it already; JSON always has them. */
 static void add_times(const struct tables *tables, struct table *table, bool for_json)
 {
 	const struct result *usage = tables->lines.results->usage;
 	for (enum usage_field field = USAGE_WALL_TIME; field <= USAGE_SYSTEM_TIME; field++) {
 		bool listed = false;
-		VEC_EACH(event, &tables->job->events.events)
+		VEC_EACH(event, &tables->stat->events.events)
 			listed |= event->usage == field && !event->optional;
 		bool for_people = !listed && reading_has_value(&usage[field].reading);
 		if (!usage[field].applies || (!for_people && !for_json))
@@ -387,128 +390,220 @@ static void add_times(const struct tables *tables, struct table *table, bool for
 	}
 }
 
-static void add_run_times(struct stat_job *job)
+static void add_run_times(const struct stat_result *stat, struct report *report)
 {
 	static const struct column columns[] = {
 		{ "run", FOR_ALL, .right = true },
 		{ "wall-time (ms)", FOR_PEOPLE, .right = true },
 		{ "wall_time", FOR_MACHINES },
 	};
-	struct table *table = report_table(
-		&job->report, (struct table){ "wall_times", COLUMNS(columns), FOR_ALL });
-	for (size_t i = 0; i < job->outcome.wall_times.count; i++) {
-		long double time = job->outcome.wall_times.items[i];
-		report_row(&job->report, table,
+	struct table *table =
+		report_table(report, (struct table){ "wall_times", COLUMNS(columns), FOR_ALL });
+	for (size_t i = 0; i < stat->outcome.wall_times.count; i++) {
+		long double time = stat->outcome.wall_times.items[i];
+		report_row(report, table,
 			   (struct cell[]){ cell_number(i + 1, 0), cell_number(time / 1e6, 3),
 					    cell_number(time, 0) });
 	}
 }
 
-void stat_add_heading(struct stat_job *job)
+static const char *quote_command(struct report *report, char *const *argv)
 {
-	struct report *report = &job->report;
-	const struct outcome *outcome = &job->outcome;
-	size_t passes = job->arrangement.plan.passes;
-	bool in_passes = passes > 1 && job->experiment.run_each_pass;
-	report->title = report_printf(
-		report, "Counts for: %s%s%s", stat_describe_target(job, report),
-		in_passes ? report_printf(report, "  (%zu passes)", passes) : "",
-		outcome->rounds > 1 ? report_printf(report, "  (mean of %zu %s)", outcome->rounds,
-						    in_passes ? "rounds" : "runs")
-				    : "");
+	const char *text = "";
+	for (; *argv && strlen(text) <= TITLE_MAX; argv++) {
+		bool plain = **argv;
+		for (const char *at = *argv; plain && *at; at++)
+			plain = isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at) ||
+				*at & 0x80;
+		const char *quote = plain ? "" : strchr(*argv, '\'') ? "\"" : "'";
+		text = report_printf(report, "%s%s%s%.*s%s", text, *text ? " " : "", quote,
+				     TITLE_MAX + 1, *argv, quote);
+	}
+	return text;
+}
+
+const char *stat_describe_target(const struct stat_result *stat, struct report *report)
+{
+	const char *text = stat->experiment.target.kind == TARGET_COMMAND
+				   ? quote_command(report, stat->experiment.argv)
+			   : stat->request->target.app
+				   ? report_printf(report, "app %s", stat->request->target.app)
+			   : stat->request->target.pids
+				   ? report_printf(report, "process %s", stat->request->target.pids)
+			   : stat->request->target.tids
+				   ? report_printf(report, "thread %s", stat->request->target.tids)
+			   : stat->request->target.cpus
+				   ? report_printf(report, "CPU %s", stat->request->target.cpus)
+				   : "the whole system";
+	return report_keep(report, text_shorten(&report->arena, text, TITLE_MAX));
+}
+
+void stat_describe_runs(const struct stat_result *stat, size_t runs, struct report *report)
+{
+	const struct outcome *outcome = &stat->outcome;
+	const struct target *target = &stat->experiment.target;
 	string_vec *words;
 	if (ARENA_NEW(&report->arena, words, 1)) {
-		words->items = (const char **)job->experiment.argv;
+		words->items = (const char **)stat->experiment.argv;
 		while (words->items[words->count])
 			words->count++;
 		report_field(report, "command", cell_list(words));
 	}
-	report_field(report, "runs", cell_number(job->earlier_runs + outcome->runs, 0));
+	report_field(report, "runs", cell_number(runs, 0));
 	report_field(report, "rounds", cell_number(outcome->rounds, 0));
-	report_field(report, "passes", cell_number(passes, 0));
+	report_field(report, "passes", cell_number(stat->arrangement.plan.passes, 0));
 	report_field(report, "turns", cell_number(outcome->turns, 0));
-	report_field(report, "pinned", cell_boolean(job->arrangement.pinned));
-	if (job->experiment.timing.interval)
+	report_field(report, "pinned", cell_boolean(stat->arrangement.pinned));
+	if (stat->experiment.timing.interval)
 		report_field(report, "summary", cell_boolean(true));
-	stat_describe_part(job);
+	if (is_member(&stat->request->member) && target->kind != TARGET_COMMAND &&
+	    (!stat->request->target.system_wide || target->cpus || target->cgroups.count))
+		report_field(report, "may_overlap", cell_boolean(true));
+	if (stat->request->saved.pass)
+		stat_describe_pass(stat, report);
+}
+
+static void add_heading(const struct stat_result *stat, struct report *report)
+{
+	const struct outcome *outcome = &stat->outcome;
+	size_t passes = stat->arrangement.plan.passes;
+	bool in_passes = passes > 1 && stat->experiment.run_each_pass;
+	report->title = report_printf(
+		report, "Counts for: %s%s%s", stat_describe_target(stat, report),
+		in_passes ? report_printf(report, "  (%zu passes)", passes) : "",
+		outcome->rounds > 1 ? report_printf(report, "  (mean of %zu %s)", outcome->rounds,
+						    in_passes ? "rounds" : "runs")
+				    : "");
+	stat_describe_runs(stat, outcome->runs, report);
+}
+
+/* With which results can be analysed elsewhere. */
+static struct tally_error *describe_machine(const struct stat_result *stat, struct report *report)
+{
+	static const struct column columns[] = {
+		{ "cpu_id", FOR_JSON },	      { "smt_on", FOR_JSON },
+		{ "core_wide", FOR_JSON },    { "system_tsc_freq", FOR_JSON },
+		{ "has_pmem", FOR_JSON },     { "slots", FOR_JSON },
+		{ "num_cpus", FOR_JSON },     { "num_cpus_online", FOR_JSON },
+		{ "num_cores", FOR_JSON },    { "num_dies", FOR_JSON },
+		{ "num_packages", FOR_JSON },
+	};
+	struct circumstances here = stat->binding.set.circumstances;
+	if (!stat_has_metrics(stat->request))
+		TRY(stat_read_circumstances(stat->request, &(struct event_list){ 0 }, &here));
+	report_row(report,
+		   report_table(report, (struct table){ "machine", COLUMNS(columns), FOR_JSON }),
+		   (struct cell[]){
+			   here.cpu_id ? cell_text(here.cpu_id) : CELL_NO_VALUE,
+			   cell_number(here.smt_on, 0),
+			   cell_number(here.core_wide, 0),
+			   cell_number(here.system_tsc_freq, 0),
+			   cell_number(here.has_pmem, 0),
+			   cell_number(here.slots, 0),
+			   cell_number(here.num_cpus, 0),
+			   cell_number(here.num_cpus_online, 0),
+			   cell_number(here.num_cores, 0),
+			   cell_number(here.num_dies, 0),
+			   cell_number(here.num_packages, 0),
+		   });
+	return NULL;
 }
 
 /* They last as long as @report, which may ask for their rows only when it is rendered. */
-static struct tally_error *start_tables(const struct stat_job *job, const struct results *results,
+static struct tally_error *start_tables(const struct stat_result *stat,
+					const struct results *results, struct stat_view view,
 					struct report *report, struct tables **tables)
 {
 	TRY_ALLOC(ARENA_NEW(&report->arena, *tables, 1));
-	**tables = (struct tables){ job, report };
+	**tables = (struct tables){ stat, view, report };
 	choose_columns(*tables);
-	return stat_lines(job, results, &report->arena, &(*tables)->lines);
+	return stat_lines(stat, results, &report->arena, &(*tables)->lines);
 }
 
 static void add_shown_tables(const struct tables *tables, bool with_times)
 {
-	const struct stat_job *job = tables->job;
+	const struct stat_result *stat = tables->stat;
 	struct report *report = tables->report;
 	struct table table = { .columns = tables->columns,
 			       .column_count = COLUMN_COUNT,
 			       .audience = FOR_PEOPLE | FOR_CSV,
-			       .bare = !job->verbose };
+			       .bare = !tables->view.verbose };
 	report_rows(report, report_table(report, table),
-		    job->only_metrics ? 0 : tables->lines.count, make_shown_count, tables);
+		    stat->request->listing.only_metrics ? 0 : tables->lines.count, make_shown_count,
+		    tables);
 	table.continues = true;
 	report_rows(report, report_table(report, table), tables->metrics.count, make_chosen_metric,
 		    tables);
-	if (with_times && !job->only_metrics)
+	if (with_times && !stat->request->listing.only_metrics)
 		add_times(tables, report_table(report, table), false);
 }
 
 static void add_json_tables(const struct tables *tables, bool with_metrics)
 {
-	const struct stat_job *job = tables->job;
+	const struct stat_result *stat = tables->stat;
 	struct report *report = tables->report;
 	struct table counts = { "counts", COLUMNS(tables->columns), FOR_JSON },
 		     metrics = { "metrics", COLUMNS(tables->metric_columns), FOR_JSON },
 		     times = { "times", COLUMNS(tables->columns), FOR_JSON };
-	size_t lines = job->only_metrics ? 0 : tables->lines.count;
+	size_t lines = stat->request->listing.only_metrics ? 0 : tables->lines.count;
 	/* Metrics cannot be added up, so merge needs the counts. */
 	report_rows(report, report_table(report, counts),
-		    job->delivery.in_folder ? tables->lines.count : lines, make_json_count, tables);
+		    tables->view.for_merge ? tables->lines.count : lines, make_json_count, tables);
 	if (with_metrics)
 		report_rows(report, report_table(report, metrics), tables->metrics.count + lines,
 			    make_json_metric, tables);
 	add_times(tables, report_table(report, times), true);
 }
 
-struct tally_error *stat_add_counts(struct stat_job *job)
+struct tally_error *stat_add_counts(const struct stat_result *stat, struct report *report)
 {
 	struct tables *tables;
-	TRY(start_tables(job, &job->outcome.results, &job->report, &tables));
+	TRY(start_tables(stat, &stat->outcome.results, (struct stat_view){ FORMAT_JSON }, report,
+			 &tables));
 	add_json_tables(tables, false);
-	return stat_describe_machine(job, &job->report);
+	return describe_machine(stat, report);
 }
 
-static struct tally_error *show(struct stat_job *job, const struct results *results, bool final)
+static struct tally_error *add_tables(const struct stat_result *stat, const struct results *results,
+				      struct stat_view view, struct report *report)
 {
-	AUTO(report_free) struct report interval = { 0 };
-	struct report *report = final ? &job->report : &interval;
+	bool final = results == &stat->outcome.results;
 	struct tables *tables;
-	TRY(start_tables(job, results, report, &tables));
-	TRY(stat_metric_lines(job, results, &tables->lines, &report->arena, &tables->metrics));
-	if (final) {
-		stat_add_heading(job);
-	} else {
+	TRY(start_tables(stat, results, view, report, &tables));
+	TRY(stat_metric_lines(&tables->lines, &report->arena, &tables->metrics));
+	if (!final) {
 		tables->time = cell_number((long double)results->time / 1e9, 3);
-		report_field(&interval, "time", tables->time);
+		report_field(report, "time", tables->time);
 	}
-	if (job->delivery.format == FORMAT_JSON)
+	if (view.format == FORMAT_JSON)
 		add_json_tables(tables, true);
 	else
 		add_shown_tables(tables, final);
-	if (job->delivery.format == FORMAT_JSON && (final || !job->intervals_shown))
-		TRY(stat_describe_machine(job, report));
-	if (final && job->experiment.keep_wall_times)
-		add_run_times(job);
-	if (final)
-		return delivery_send(&job->delivery, &job->report);
-	return delivery_send_part(&job->delivery, &interval, job->clear);
+	return NULL;
 }
 
-const struct presenter report_presenter = { show, STDERR_FILENO, .has_notes = true };
+struct tally_error *stat_report_interval(const struct stat_result *stat,
+					 const struct results *interval, struct stat_view view,
+					 bool first, struct report *report)
+{
+	TRY(add_tables(stat, interval, view, report));
+	return first && view.format == FORMAT_JSON ? describe_machine(stat, report) : NULL;
+}
+
+struct tally_error *stat_report(const struct stat_result *stat, struct stat_view view,
+				struct report *report)
+{
+	TRY(stat_explain(stat, report));
+	if (stat->request->method.only_plan) {
+		stat_report_plan(stat, report);
+		return NULL;
+	}
+	add_heading(stat, report);
+	if (!stat->regions)
+		TRY(add_tables(stat, &stat->outcome.results, view, report));
+	if (view.format == FORMAT_JSON)
+		TRY(describe_machine(stat, report));
+	if (stat->experiment.keep_wall_times)
+		add_run_times(stat, report);
+	return NULL;
+}

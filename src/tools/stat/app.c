@@ -1,10 +1,9 @@
-/* Counting an Android app. Only root and the app's own user may; run-as makes us that user. */
+#include "tools/stat/app.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <sys/wait.h>
 
-#include "cli/stat/stat.h"
+#include "base/text.h"
 #include "count/engine/job.h"
 #include "host/processes.h"
 #include "host/sched.h"
@@ -25,37 +24,32 @@ static struct tally_error *check_package(const char *package)
 }
 
 /* Its processes are called PACKAGE, or PACKAGE:SOMETHING. */
-static struct tally_error *look_for_app(struct stat_job *job)
+struct tally_error *app_find(const char *package, struct arena *arena, int_vec *pids)
 {
+	TRY(check_package(package));
 	AUTO(arena_free) struct arena scratch = { 0 };
 	process_vec all = { 0 };
-	size_t length = strlen(job->app);
+	size_t length = strlen(package);
 	struct misread misread = { 0 };
 	TRY(host_list_processes(&scratch, &all));
 	VEC_EACH(process, &all) {
 		const char *name = host_program_name(&misread, &scratch, process->pid);
-		if (name && strncmp(name, job->app, length) == 0 &&
+		if (name && strncmp(name, package, length) == 0 &&
 		    (!name[length] || name[length] == ':'))
-			TRY_ALLOC(
-				VEC_PUSH(&job->arena, &job->experiment.target.pids, process->pid));
+			TRY_ALLOC(VEC_PUSH(arena, pids, process->pid));
 	}
 	return misread_check(&misread, NULL);
 }
 
-struct tally_error *android_wait_for_app(struct stat_job *job)
+struct tally_error *app_await(const char *package, int stop_fd, struct arena *arena, int_vec *pids)
 {
-	TRY(check_package(job->app));
-	const int_vec *pids = &job->experiment.target.pids;
-	struct pollfd stop = { job->experiment.timing.stop_fd ?: -1, POLLIN };
-	for (size_t before = pids->count, looks = 0;; looks++) {
-		TRY(look_for_app(job));
-		if (pids->count > before)
-			return NULL;
-		if (!looks && isatty(STDERR_FILENO))
-			fprintf(stderr, "perftally: waiting for %s to start\n", job->app);
+	struct pollfd stop = { stop_fd ?: -1, POLLIN };
+	for (size_t before = pids->count; pids->count == before;) {
 		if (poll(&stop, 1, BETWEEN_LOOKS / MILLISECOND) > 0)
-			return error_new(TALLY_ERROR_INVALID, "%s did not start", job->app);
+			return error_new(TALLY_ERROR_INVALID, "%s did not start", package);
+		TRY(app_find(package, arena, pids));
 	}
+	return NULL;
 }
 
 static struct tally_error *copy_into_app(const struct supervisor *supervisor, const char *package,
@@ -77,41 +71,24 @@ static struct tally_error *copy_into_app(const struct supervisor *supervisor, co
 	return NULL;
 }
 
-static struct tally_error *make_call(struct stat_job *job, char *const *command,
-				     char *const *arguments, int stop_fd, string_vec *call)
+static bool add_words(struct arena *arena, string_vec *call, const char *const *words)
 {
-	struct arena *arena = &job->arena;
-	TRY_ALLOC(VEC_PUSH(arena, call, "run-as") && VEC_PUSH(arena, call, job->app) &&
-		  VEC_PUSH(arena, call, COPY));
-	for (; *command; command++)
-		TRY_ALLOC(VEC_PUSH(arena, call, *command));
-	const char *own[] = {
-		arena_printf(arena, "--in-app=%d", stop_fd),
-		job->delivery.path ? arena_printf(arena, "--log-fd=%d", job->delivery.output.fd)
-				   : "",
-		job->presenter == &perf_presenter ? "-B" : "",
-	};
-	for (size_t i = 0; i < COUNT_OF(own); i++)
-		TRY_ALLOC(own[i] && (!*own[i] || VEC_PUSH(arena, call, own[i])));
-	for (; *arguments; arguments++)
-		TRY_ALLOC(VEC_PUSH(arena, call, *arguments));
-	TRY_ALLOC(VEC_PUSH(arena, call, NULL));
-	return NULL;
+	while (*words && VEC_PUSH(arena, call, *words))
+		words++;
+	return !*words;
 }
 
 /* The copy may not open our file, and we may not signal it. It gets a descriptor for each. */
-struct tally_error *android_run_as_app(struct stat_job *job, char *const *command,
-				       char *const *arguments, struct ending *ending)
+struct tally_error *app_delegate(const char *package, const char *const *command,
+				 char *const *arguments, struct output *file, struct ending *ending)
 {
-	TRY(check_package(job->app));
+	TRY(check_package(package));
 	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
 	TRY(supervisor_start(&supervisor));
-	job->delivery.streams = true;
-	TRY(delivery_open(&job->delivery, job->presenter->fd));
-	TRY(copy_into_app(&supervisor, job->app, ending));
-	if (job->delivery.path) {
-		TRY(output_write(&job->delivery.output, "", 0));
-		fcntl(job->delivery.output.fd, F_SETFD, 0);
+	TRY(copy_into_app(&supervisor, package, ending));
+	if (file) {
+		TRY(output_write(file, "", 0));
+		fcntl(file->fd, F_SETFD, 0);
 	}
 
 	int ends[2];
@@ -119,8 +96,16 @@ struct tally_error *android_run_as_app(struct stat_job *job, char *const *comman
 		return error_system(errno, "cannot make a pipe");
 	AUTO_CLOSE int stop_read = ends[0], stop_write = ends[1];
 	fcntl(stop_read, F_SETFD, 0);
+	char stop[32], log[32];
+	snprintf(stop, sizeof(stop), "--in-app=%d", stop_read);
+	snprintf(log, sizeof(log), "--log-fd=%d", file ? file->fd : -1);
+	AUTO(arena_free) struct arena arena = { 0 };
 	string_vec call = { 0 };
-	TRY(make_call(job, command, arguments, stop_read, &call));
+	TRY_ALLOC(add_words(&arena, &call, (const char *[]){ "run-as", package, COPY, NULL }) &&
+		  add_words(&arena, &call, command) &&
+		  add_words(&arena, &call, (const char *[]){ stop, file ? log : NULL, NULL }) &&
+		  add_words(&arena, &call, (const char *const *)arguments) &&
+		  VEC_PUSH(&arena, &call, NULL));
 
 	AUTO(job_free) struct job inner = { 0 };
 	int status;

@@ -1,8 +1,12 @@
-/* The tables of `perftally topdown`. */
+#include "tools/topdown/tables.h"
+
 #include <math.h>
 #include <sys/param.h>
 
-#include "cli/topdown/topdown.h"
+#include "tools/stat/notes.h"
+#include "tools/stat/tables.h"
+#include "tools/topdown/breakdown.h"
+#include "tools/topdown/notes.h"
 
 enum {
 	PMU = LABEL_COUNT,
@@ -58,37 +62,12 @@ static const struct column node_columns[COLUMN_COUNT] = {
 };
 
 enum {
-	LINE_NODES_MAX = 8,
 	REASON_SHOWN = 72, /* bytes; the notes have the rest */
 };
 
-struct table *view_table(struct view *view, struct table table)
-{
-	struct column *columns;
-	if (!ARENA_NEW(&view->report->arena, columns, table.column_count)) {
-		view->report->out_of_memory = true;
-		return NULL;
-	}
-	table.columns = memcpy(columns, table.columns, table.column_count * sizeof(*columns));
-	columns[0] = (struct column){ "run", view->has_runs ? FOR_ALL : 0, .right = true };
-	columns[1] =
-		(struct column){ "time", view->has_times ? FOR_ALL : 0, .right = true, .width = 9 };
-	columns[2] = (struct column){ "place", view->has_places ? FOR_ALL : 0 };
-	return report_table(view->report, table);
-}
-
-void view_row(struct view *view, struct table *table, const struct breakdown *breakdown,
-	      struct cell *cells)
-{
-	cells[0] = cell_number(breakdown->run, 0);
-	cells[1] = cell_number(breakdown->time, 3);
-	cells[2] = cell_text(breakdown->place);
-	report_row(view->report, table, cells);
-}
-
 static bool is_for_people(const struct view *view)
 {
-	enum format format = view->job->stat.delivery.format;
+	enum format format = view->options.format;
 	return format != FORMAT_JSON && format != FORMAT_CSV;
 }
 
@@ -103,15 +82,14 @@ static size_t line_column_of(const struct column *columns, size_t count, const c
 /* Many breakdowns of the first level alone read better as a line each. */
 static void start_lines(struct view *view)
 {
-	const struct topdown_job *job = view->job;
-	struct column columns[LABEL_COUNT + LINE_NODES_MAX + 3] = {
-		[LABEL_COUNT] = { "core", FOR_PEOPLE },
-	};
+	const struct topdown_result *topdown = view->topdown;
+	struct column *columns = view->line_columns;
 	size_t count = LABEL_COUNT + 1;
-	if (!is_for_people(view) || !(view->has_times || view->has_places) || job->extras.count ||
-	    job->drill)
+	if (!is_for_people(view) || !(view->has_times || view->has_places) ||
+	    topdown->extras.count || topdown->request->drill)
 		return;
-	VEC_EACH(node, &job->tree.nodes) {
+	columns[LABEL_COUNT] = (struct column){ "core", FOR_PEOPLE };
+	VEC_EACH(node, &topdown->tree.nodes) {
 		if (node->chosen == NO_NODE || line_column_of(columns, count, node->name) < count)
 			continue;
 		if (node->level > 1 || count > LABEL_COUNT + LINE_NODES_MAX)
@@ -121,18 +99,20 @@ static void start_lines(struct view *view)
 	}
 	columns[count++] = (struct column){ "status", FOR_PEOPLE, .width = 11 };
 	columns[count++] = (struct column){ "bottleneck", FOR_PEOPLE, .width = 1 };
-	view->lines = view_table(
-		view, (struct table){ .columns = columns, .column_count = count, FOR_PEOPLE });
+	view->lines = view_table(view, (struct table){ .audience = FOR_PEOPLE }, columns, count);
 }
 
 struct tally_error *view_start(struct view *view)
 {
 	start_lines(view);
-	struct table table = { "nodes", COLUMNS(node_columns), FOR_ALL, .bare = true };
-	view->metrics = view->nodes = view->lines ? NULL : view_table(view, table);
-	if (view->job->stat.delivery.format == FORMAT_JSON) {
+	struct column columns[COLUMN_COUNT];
+	memcpy(columns, node_columns, sizeof(columns));
+	struct table table = { "nodes", .audience = FOR_ALL, .bare = true };
+	view->metrics = view->nodes =
+		view->lines ? NULL : view_table(view, table, columns, COLUMN_COUNT);
+	if (view->options.format == FORMAT_JSON) {
 		table.key = "metrics";
-		view->metrics = view_table(view, table);
+		view->metrics = view_table(view, table, columns, COLUMN_COUNT);
 		view_start_findings(view);
 	}
 	TRY_ALLOC(!view->report->out_of_memory);
@@ -192,14 +172,14 @@ static const char *mark_of(const struct share *share, bool is_bottleneck)
 
 static void add_node(struct view *view, const struct breakdown *breakdown, size_t at, size_t kind)
 {
-	const struct tree *tree = &view->job->tree;
+	const struct tree *tree = &view->topdown->tree;
 	const struct node *node = &tree->nodes.items[at];
 	const struct share *share = &breakdown->shares[at];
 	const struct finding *finding = &breakdown->kinds[kind].finding;
 	const char *remark = share_remark(view, share);
 	enum tone tone = tone_of_share(share);
 	struct cell cells[COLUMN_COUNT] = {
-		[PMU] = cell_text(node->pmu ?: view->job->only_pmu),
+		[PMU] = cell_text(node->pmu ?: view->topdown->only_pmu),
 		[LEVEL] = cell_number(node->level, 0),
 		[NAME] = cell_text(node->name),
 		[PARENT] = node->parent == NO_NODE
@@ -232,8 +212,8 @@ static void add_node(struct view *view, const struct breakdown *breakdown, size_
 /* From level 3 on, what is below its threshold under a parent that is too has little meaning. */
 static bool deserves_row(const struct view *view, const struct breakdown *breakdown, size_t at)
 {
-	const struct node *nodes = view->job->tree.nodes.items;
-	if (view->job->show_all || !is_for_people(view) || nodes[at].level < 3 ||
+	const struct node *nodes = view->topdown->tree.nodes.items;
+	if (view->options.show_all || !is_for_people(view) || nodes[at].level < 3 ||
 	    share_may_be_over(&breakdown->shares[nodes[at].parent]))
 		return true;
 	for (size_t below = at; below < nodes[at].end; below++) {
@@ -251,7 +231,7 @@ static void add_kind_heading(struct view *view, const struct breakdown *breakdow
 	double percent = breakdown->kinds[kind].percent;
 	struct cell cells[COLUMN_COUNT] = {
 		[SHOWN_NAME] =
-			cell_toned(cell_text(view->job->tree.kinds.items[kind]), TONE_STRONG),
+			cell_toned(cell_text(view->topdown->tree.kinds.items[kind]), TONE_STRONG),
 	};
 	if (!isnan(percent))
 		cells[SHOWN_BAR] = cell_text(
@@ -262,8 +242,8 @@ static void add_kind_heading(struct view *view, const struct breakdown *breakdow
 
 static void add_line(struct view *view, const struct breakdown *breakdown, size_t kind)
 {
-	const struct tree *tree = &view->job->tree;
-	struct cell cells[LABEL_COUNT + LINE_NODES_MAX + 3] = { 0 };
+	const struct tree *tree = &view->topdown->tree;
+	struct cell cells[COUNT_OF(view->line_columns)] = { 0 };
 	size_t count = view->lines->column_count;
 	enum tally_status worst = TALLY_EXACT;
 	for (size_t at = 0; at < tree->nodes.count; at++) {
@@ -272,7 +252,7 @@ static void add_line(struct view *view, const struct breakdown *breakdown, size_
 		    !text_equal(tree->nodes.items[at].pmu, tree->kinds.items[kind]))
 			continue;
 		worst = MAX(worst, share->reading.status);
-		cells[line_column_of(view->lines->columns, count, tree->nodes.items[at].name)] =
+		cells[line_column_of(view->line_columns, count, tree->nodes.items[at].name)] =
 			!share_has_value(share)
 				? CELL_NO_VALUE
 				: cell_toned(cell_text(report_printf(view->report, "%.1f%%%s",
@@ -290,7 +270,7 @@ static void add_line(struct view *view, const struct breakdown *breakdown, size_
 static struct tally_error *add_kind(struct view *view, const struct breakdown *breakdown,
 				    size_t kind)
 {
-	const struct tree *tree = &view->job->tree;
+	const struct tree *tree = &view->topdown->tree;
 	bool idle = breakdown->kinds[kind].percent == 0, any = false;
 	for (size_t at = 0; at < tree->nodes.count; at++) {
 		if (!breakdown->shares[at].measured ||
@@ -315,9 +295,9 @@ static struct tally_error *add_kind(struct view *view, const struct breakdown *b
 
 static void add_extra(struct view *view, const struct breakdown *breakdown, size_t index)
 {
-	const struct metric *metric = view->job->extras.items[index];
+	const struct metric *metric = view->topdown->extras.items[index];
 	const struct metric_result *result = &breakdown->extras[index];
-	bool idle = breakdown_is_idle(breakdown, &view->job->tree, metric->pmu);
+	bool idle = breakdown_is_idle(breakdown, &view->topdown->tree, metric->pmu);
 	if (idle && is_for_people(view))
 		return;
 	const char *label =
@@ -339,9 +319,108 @@ static void add_extra(struct view *view, const struct breakdown *breakdown, size
 
 struct tally_error *view_add(struct view *view, const struct breakdown *breakdown)
 {
-	for (size_t kind = 0; kind < view->job->tree.kinds.count; kind++)
+	for (size_t kind = 0; kind < view->topdown->tree.kinds.count; kind++)
 		TRY(add_kind(view, breakdown, kind));
-	for (size_t i = 0; i < view->job->extras.count; i++)
+	for (size_t i = 0; i < view->topdown->extras.count; i++)
 		add_extra(view, breakdown, i);
 	return NULL;
+}
+
+static struct view view_of(const struct topdown_result *topdown, struct topdown_view options,
+			   struct report *report, bool final)
+{
+	const struct experiment *experiment = &topdown->counts->experiment;
+	return (struct view){
+		topdown,
+		options,
+		report,
+		/* The rows of CSV all have the same columns. */
+		.has_times =
+			experiment->timing.interval && (!final || options.format == FORMAT_CSV),
+		.has_places = experiment->split.threads || experiment->split.scope != SCOPE_ALL ||
+			      experiment->target.cgroups.count,
+	};
+}
+
+struct tally_error *topdown_report_interval(struct topdown_result *topdown,
+					    const struct results *interval,
+					    struct topdown_view options, struct report *report)
+{
+	struct view view = view_of(topdown, options, report, false);
+	double time = (double)interval->time / 1e9;
+	report_field(report, "time", cell_number(time, 3));
+	TRY(view_start(&view));
+	VEC_EACH(row, &interval->rows) {
+		struct breakdown breakdown;
+		TRY(breakdown_start(&breakdown, topdown, &report->arena));
+		TRY(breakdown_measure(&breakdown, topdown, interval, row, &report->arena));
+		breakdown.time = time;
+		topdown->inexact |= !breakdown_is_exact(&breakdown, &topdown->tree);
+		TRY(view_add(&view, &breakdown));
+	}
+	return NULL;
+}
+
+static void note_drill(const struct topdown_result *topdown, struct report *report)
+{
+	report_field(report, "steps", cell_number(topdown->steps.count, 0));
+	if (topdown->counts->outcome.failures && !topdown->counts->experiment.ignore_failure)
+		report_warn(
+			report,
+			report_printf(report,
+				      "the drill stopped after run %zu, since the command failed",
+				      topdown->runs),
+			"--ignore-failure goes on");
+	if (topdown->steps.count < 2)
+		return;
+	report_field(report, "step_difference", cell_number(topdown->step_difference, 0));
+	if (!topdown->steps_differ)
+		return;
+	report_warn(
+		report,
+		report_printf(report,
+			      "the runs of the drill did not do the same work: CPU time differs by "
+			      "%.1f%% between its steps, so a level may not explain the one above",
+			      topdown->step_difference),
+		"make the command repeatable, or measure all levels in one run, with -l");
+}
+
+static void add_heading(const struct topdown_result *topdown, struct report *report)
+{
+	const struct stat_result *stat = topdown->counts;
+	size_t runs = topdown->runs;
+	unsigned modes = 0;
+	for (size_t i = 0; i < stat->binding.set.chosen.count; i++)
+		modes |= binding_modes(&stat->binding, i);
+	const char *mode = !modes ? "all" : modes & MODIFIER_KERNEL ? "kernel" : "user";
+	stat_describe_runs(stat, runs, report);
+	report_field(report, "mode", cell_text(mode));
+	report->title =
+		report_printf(report, "Top-down for: %s%s%s", stat_describe_target(stat, report),
+			      modes ? report_printf(report, "  (%s mode)", mode) : "",
+			      runs > 1 ? report_printf(report, "  (%zu runs)", runs) : "");
+	if (topdown->request->drill)
+		note_drill(topdown, report);
+}
+
+struct tally_error *topdown_report(const struct topdown_result *topdown,
+				   struct topdown_view options, struct report *report)
+{
+	const struct stat_request *request = topdown->counts->request;
+	if (request->method.only_plan)
+		return stat_report(topdown->counts, (struct stat_view){ options.format }, report);
+	VEC_EACH(step, &topdown->steps)
+		if ((*step)->ended_well)
+			stat_note_errata(&(*step)->counts, report);
+	TRY(stat_explain(topdown->counts, report));
+	add_heading(topdown, report);
+	struct view view = view_of(topdown, options, report, true);
+	TRY(view_start(&view));
+	VEC_EACH(breakdown, &topdown->breakdowns)
+		TRY(view_add(&view, breakdown));
+	view_finish(&view);
+	/* Shares cannot be added up, so merge needs the counts. */
+	return is_member(&request->member) && !topdown->request->drill
+		       ? stat_add_counts(topdown->counts, report)
+		       : NULL;
 }

@@ -1,6 +1,4 @@
-/* The events and metrics of perf's later versions, where they differ from those of `stat`. */
-#include "cli/stat/stat.h"
-#include "events/edit.h"
+#include "cli/compat/perf_defaults.h"
 
 /* In perf's order. */
 static const struct default_metric {
@@ -51,23 +49,20 @@ bool perf_default_goes_with(const struct metric *metric, const struct event *eve
 }
 
 /* Of the two clocks, a target has one. */
-static bool suits_target(const struct stat_job *job, const struct default_metric *metric)
+static bool suits_target(bool on_cpus, const struct default_metric *metric)
 {
-	return metric->above || text_equal(metric->event, "cpu-clock") ==
-					(job->experiment.target.kind == TARGET_CPUS);
+	return metric->above || text_equal(metric->event, "cpu-clock") == on_cpus;
 }
 
-static struct tally_error *define_metrics(struct stat_job *job)
+static struct tally_error *define_metrics(struct book *book, bool on_cpus)
 {
-	const char *clock =
-		job->experiment.target.kind == TARGET_CPUS ? "cpu\\-clock" : "task\\-clock";
-	struct arena *arena = &job->book.arena;
+	const char *clock = on_cpus ? "cpu\\-clock" : "task\\-clock";
+	struct arena *arena = &book->arena;
 	VEC(struct metric) metrics = { 0 };
 	metric_vec added = { 0 };
-	TRY(stat_open_book(job));
 	for (size_t i = 0; i < COUNT_OF(default_metrics); i++) {
 		const struct default_metric *known = &default_metrics[i];
-		if (!suits_target(job, known))
+		if (!suits_target(on_cpus, known))
 			continue;
 		struct metric metric = { known->name, .unit = known->unit, .scale = known->scale };
 		TRY_ALLOC(metric.formula = arena_printf(arena, "%s / %s", known->above ?: clock,
@@ -77,71 +72,43 @@ static struct tally_error *define_metrics(struct stat_job *job)
 								  known->threshold));
 		TRY_ALLOC(VEC_PUSH(arena, &metrics, metric));
 	}
-	return book_add(&job->book, metrics.items, metrics.count, &added);
+	return book_add(book, metrics.items, metrics.count, &added);
 }
 
-static struct tally_error *add_defaults(struct stat_job *job)
+static struct tally_error *add_defaults(struct counting *counting, struct book *book, bool on_cpus)
 {
 	/* The top-down shares that a vendor wants shown unasked. */
 	static const char vendors_group[] = "Default";
-	string_vec *names = &job->request.names;
+	struct stat_request *request = &counting->request;
+	string_vec *names = &request->metrics.asked.names;
 	for (size_t i = 0; i < COUNT_OF(default_metrics); i++) {
 		const struct default_metric *known = &default_metrics[i];
-		if (known->detail > job->detail || !suits_target(job, known))
+		if (known->detail > request->events.detail || !suits_target(on_cpus, known))
 			continue;
-		TRY(stat_add_events(job, known->event));
-		TRY_ALLOC(VEC_PUSH(&job->arena, names, known->name));
+		TRY(counting_add_events(counting, known->event));
+		TRY_ALLOC(VEC_PUSH(&counting->arena, names, known->name));
 	}
 	metric_vec shares = { 0 };
-	tally_error_free(book_select(&job->book, vendors_group, &shares));
-	TRY_ALLOC(!shares.count || VEC_PUSH(&job->arena, names, vendors_group));
-	job->perf.shows_defaults = job->no_thresholds = true;
+	tally_error_free(book_select(book, vendors_group, &shares));
+	TRY_ALLOC(!shares.count || VEC_PUSH(&counting->arena, names, vendors_group));
+	request->events.unasked = request->metrics.no_thresholds = true;
 	return NULL;
 }
 
-struct tally_error *perf_choose_events(struct stat_job *job)
+struct tally_error *perf_choose_defaults(struct counting *counting, struct book *book)
 {
-	bool unasked = !job->events.events.count && !job->no_events && !stat_has_metrics(job);
-	if (unasked || stat_has_metrics(job))
-		TRY(define_metrics(job));
-	return unasked ? add_defaults(job) : NULL;
-}
-
-static int by_pmu_name(const void *left, const void *right)
-{
-	const struct event_code *a = left, *b = right;
-	return strcmp(a->pmu->name, b->pmu->name);
-}
-
-/* Software events first, and then one kind of core after the other. */
-static void sort_defaults(struct event_list *list)
-{
-	struct event *events = list->events.items;
-	for (size_t i = 1; i < list->events.count; i++) {
-		struct event event = events[i];
-		size_t at = i;
-		for (; at && event.source == SOURCE_CORE && event.codes.count &&
-		       events[at - 1].source == SOURCE_CORE && events[at - 1].codes.count &&
-		       events[at - 1].codes.items[0].pmu->type > event.codes.items[0].pmu->type;
-		     at--)
-			events[at] = events[at - 1];
-		events[at] = event;
+	struct stat_request *request = &counting->request;
+	bool on_cpus = stat_target_kind(request) == TARGET_CPUS;
+	bool unasked = !request->events.named.events.count && !request->events.none &&
+		       !stat_has_metrics(request);
+	if (unasked || stat_has_metrics(request)) {
+		request->metrics.book = book;
+		TRY(book_open(book, &counting->machine));
+		TRY(define_metrics(book, on_cpus));
 	}
-}
-
-struct tally_error *perf_split_kinds_of_core(struct stat_job *job)
-{
-	VEC_EACH(event, &job->events.events)
-		if (event->source == SOURCE_CORE)
-			VEC_SORT(&event->codes, by_pmu_name);
-	TRY(event_list_split_by_kind_of_core(&job->events));
-	if (job->perf.shows_defaults)
-		sort_defaults(&job->events);
+	if (unasked)
+		TRY(add_defaults(counting, book, on_cpus));
+	request->events.detail = 0;
+	request->metrics.no_derived = stat_has_metrics(request) || !request->listing.only_metrics;
 	return NULL;
-}
-
-void perf_excuse_absent_defaults(struct stat_job *job)
-{
-	VEC_EACH(event, &job->events.events)
-		event->optional |= event_is_absent(event) && !text_equal(event->meaning, "cycles");
 }

@@ -1,9 +1,9 @@
-/* What `perftally topdown` says below the tree: the bottleneck, and what the values are worth. */
+#include "tools/topdown/notes.h"
+
 #include <math.h>
 #include <sys/param.h>
 
-#include "cli/topdown/topdown.h"
-#include "count/metrics/builtin.h"
+#include "tools/stat/ranks.h"
 #include "tools/topdown/advice.h"
 
 enum {
@@ -21,7 +21,7 @@ enum {
 
 void view_start_findings(struct view *view)
 {
-	static const struct column columns[COLUMN_COUNT] = {
+	struct column columns[COLUMN_COUNT] = {
 		[PMU] = { "pmu", FOR_JSON },
 		[WORK] = { "work", FOR_JSON },
 		[NAME] = { "name", FOR_JSON },
@@ -32,8 +32,8 @@ void view_start_findings(struct view *view)
 		[ADVICE] = { "advice", FOR_JSON },
 		[SAMPLE] = { "sample_event", FOR_JSON },
 	};
-	view->findings =
-		view_table(view, (struct table){ "bottlenecks", COLUMNS(columns), FOR_JSON });
+	view->findings = view_table(view, (struct table){ "bottlenecks", .audience = FOR_JSON },
+				    columns, COLUMN_COUNT);
 }
 
 static const string_vec *names_of(struct view *view, const size_t *nodes, size_t count)
@@ -43,7 +43,7 @@ static const string_vec *names_of(struct view *view, const size_t *nodes, size_t
 	bool whole = ARENA_NEW(&view->report->arena, names, 1);
 	for (size_t i = 0; whole && i < count; i++)
 		whole = VEC_PUSH(&view->report->arena, names,
-				 view->job->tree.nodes.items[nodes[i]].name);
+				 view->topdown->tree.nodes.items[nodes[i]].name);
 	view->report->out_of_memory |= !whole;
 	return whole ? names : &none;
 }
@@ -51,7 +51,7 @@ static const string_vec *names_of(struct view *view, const size_t *nodes, size_t
 static const string_vec *path_to(struct view *view, size_t node)
 {
 	size_t path[LEVEL_MAX], first = LEVEL_MAX;
-	for (; node != NO_NODE; node = view->job->tree.nodes.items[node].parent)
+	for (; node != NO_NODE; node = view->topdown->tree.nodes.items[node].parent)
 		path[--first] = node;
 	return names_of(view, path + first, LEVEL_MAX - first);
 }
@@ -75,7 +75,8 @@ const char *finding_in_brief(struct view *view, const struct finding *finding)
 		return report_printf(view->report, "%s?", name_contenders(view, finding));
 	if (finding->node == NO_NODE)
 		return finding->certainty == CERTAIN ? "none" : "unknown";
-	return report_printf(view->report, "%s%s", view->job->tree.nodes.items[finding->node].name,
+	return report_printf(view->report, "%s%s",
+			     view->topdown->tree.nodes.items[finding->node].name,
 			     finding->certainty == CERTAIN ? "" : "?");
 }
 
@@ -114,7 +115,8 @@ static void say_doubts(struct view *view, const struct finding *finding)
 				  finding->contender_count > 1
 					  ? "their intervals overlap"
 					  : "its interval reaches across the threshold",
-				  view->job->stat.experiment.run_each_pass
+				  view->topdown->counts &&
+						  view->topdown->counts->experiment.run_each_pass
 					  ? "More runs, with -r, would narrow that"
 					  : "A longer run, or --passes, would narrow that"));
 	say(view, "doubt", finding->certainty == CERTAIN ? NULL : doubts[finding->certainty]);
@@ -123,9 +125,10 @@ static void say_doubts(struct view *view, const struct finding *finding)
 static void explain(struct view *view, const struct breakdown *breakdown, size_t kind,
 		    const struct advice *advice)
 {
-	const struct topdown_job *job = view->job;
+	const struct topdown_result *topdown = view->topdown;
 	const struct finding *finding = &breakdown->kinds[kind].finding;
-	const char *pmu = job->tree.kinds.items[kind], *text = headline(view, breakdown, finding);
+	const char *pmu = topdown->tree.kinds.items[kind],
+		   *text = headline(view, breakdown, finding);
 	report_paragraph(view->report,
 			 (struct paragraph){
 				 "bottleneck",
@@ -136,31 +139,33 @@ static void explain(struct view *view, const struct breakdown *breakdown, size_t
 	say(view, "try", advice->remedy);
 	say(view, "sample", advice->sample_event);
 	size_t node = finding->node;
-	if (node != NO_NODE && job->tree.nodes.items[node].end > node + 1 &&
-	    !breakdown->shares[node + 1].measured && !job->drill && job->steps)
+	if (node != NO_NODE && topdown->tree.nodes.items[node].end > node + 1 &&
+	    !breakdown->shares[node + 1].measured && !topdown->request->drill &&
+	    topdown->steps.count)
 		say(view, "next",
 		    report_printf(view->report,
 				  "--drill looks deeper, with more runs; -l %u does in one",
-				  job->tree.nodes.items[node].level + 1));
+				  topdown->tree.nodes.items[node].level + 1));
 }
 
 struct tally_error *view_add_finding(struct view *view, const struct breakdown *breakdown,
 				     size_t kind)
 {
 	static const char certainties[][12] = { "certain", "unbounded", "incomplete", "unsound" };
-	const struct tree *tree = &view->job->tree;
+	const struct tree *tree = &view->topdown->tree;
 	const struct finding *finding = &breakdown->kinds[kind].finding;
 	bool explained = !view->has_runs && !view->has_times && !view->has_places &&
 			 breakdown->kinds[kind].percent != 0;
 	struct advice advice = { 0 };
 	if (finding->node != NO_NODE && (explained || view->findings))
-		TRY(advice_for(tree, finding->node, view->cpu_id, &view->report->arena, &advice));
+		TRY(advice_for(tree, finding->node, view->topdown->cpu_id, &view->report->arena,
+			       &advice));
 	if (explained)
 		explain(view, breakdown, kind, &advice);
 	if (!view->findings)
 		return NULL;
 	struct cell cells[COLUMN_COUNT] = {
-		[PMU] = cell_text(tree->kinds.items[kind] ?: view->job->only_pmu),
+		[PMU] = cell_text(tree->kinds.items[kind] ?: view->topdown->only_pmu),
 		[WORK] = cell_number(tree->kinds.count > 1 ? breakdown->kinds[kind].percent : 100,
 				     0),
 		[NAME] = finding->node == NO_NODE
@@ -197,11 +202,11 @@ const char *share_remark(struct view *view, const struct share *share)
 void view_gather_notes(struct view *view, const struct breakdown *breakdown, size_t at)
 {
 	struct report *report = view->report;
-	const struct node *nodes = view->job->tree.nodes.items;
+	const struct node *nodes = view->topdown->tree.nodes.items;
 	const struct share *share = &breakdown->shares[at];
 	/* Where we counted, the notes on the events explain the estimates. */
-	bool explained =
-		view->job->steps == 1 && share->reading.has_interval && !share->approximate;
+	bool explained = view->topdown->steps.count == 1 && share->reading.has_interval &&
+			 !share->approximate;
 	if (share->reading.status != TALLY_EXACT && !explained)
 		complaints_add(report, &view->complaints, nodes[at].name, &share->reading,
 			       !stat_is_left_to_others(share->reading.reason));
@@ -215,13 +220,13 @@ void view_gather_notes(struct view *view, const struct breakdown *breakdown, siz
 static void note_tree(struct view *view)
 {
 	struct report *report = view->report;
-	const struct topdown_job *job = view->job;
-	unsigned depth = tree_depth(&job->tree);
+	const struct topdown_result *topdown = view->topdown;
+	unsigned depth = tree_depth(&topdown->tree);
 	string_vec strays = { 0 };
 	const char *own_kind = NULL;
 	unsigned own_depth = 0;
 	bool vendors = false;
-	VEC_EACH(node, &job->tree.nodes) {
+	VEC_EACH(node, &topdown->tree.nodes) {
 		if (metric_is_builtin(node->metric)) {
 			own_kind = node->pmu;
 			own_depth = MAX(own_depth, node->level);
@@ -232,12 +237,12 @@ static void note_tree(struct view *view)
 	bool builtin = own_depth;
 	report_field(report, "depth", cell_number(depth, 0));
 	report_field(report, "builtin", cell_boolean(builtin));
-	if (job->cpu_unknown && builtin)
+	if (topdown->import && !topdown->cpu_id && builtin)
 		report_note(report,
 			    "the file does not say which CPU it is from, so the formulas are "
 			    "perftally's own",
 			    "--cpu-model selects the vendor's");
-	else if (job->fell_back)
+	else if (topdown->fell_back)
 		report_note(report,
 			    "the formulas are perftally's own, over the topdown-* events alone; a "
 			    "vendor's, which correct "
@@ -251,11 +256,11 @@ static void note_tree(struct view *view)
 				      "perftally's own, which end at level %u",
 				      vendors && own_kind ? own_kind : "this CPU", own_depth),
 			"'perftally catalog import' takes the vendor's files, if there are any");
-	else if (job->level > depth)
+	else if (topdown->request->level > depth)
 		report_note(report, report_printf(report, "this tree ends at level %u", depth),
 			    NULL);
-	VEC_EACH(metric, &job->tree.strays)
-		if ((*metric)->level <= job->level || (*metric)->by_user)
+	VEC_EACH(metric, &topdown->tree.strays)
+		if ((*metric)->level <= topdown->request->level || (*metric)->by_user)
 			names_add(report, &strays, (*metric)->name);
 	if (strays.count)
 		report_note(report,
