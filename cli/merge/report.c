@@ -385,9 +385,9 @@ struct tally_error *merge_add_tables(struct merge_result *result, enum format fo
 	if (result->measure) {
 		report_field(report, "slowest_by", cell_text(total_measure_name(result->measure)));
 		add_slowest(&view, &result->slowest_ranks, false);
+		if (result->slowest_hosts.count)
+			add_slowest(&view, &result->slowest_hosts, true);
 	}
-	if (result->slowest_hosts.count)
-		add_slowest(&view, &result->slowest_hosts, true);
 	if (format == FORMAT_HTML)
 		TRY(add_plots(&view, result->measure));
 	add_machine(&view, hosts);

@@ -111,3 +111,13 @@ size_t escape_write(const char *text, enum escape escape, FILE *out)
 {
 	return escape_write_n(text, strlen(text), escape, out);
 }
+
+void escape_between(const char *before, const char *text, const char *after, enum escape escape,
+		    FILE *out)
+{
+	if (!text)
+		return;
+	fputs(before, out);
+	escape_write(text, escape, out);
+	fputs(after, out);
+}

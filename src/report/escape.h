@@ -23,3 +23,7 @@ enum escape {
 /* Writes @text, unless @out is NULL, and gives the number of characters that takes. */
 size_t escape_write(const char *text, enum escape escape, FILE *out);
 size_t escape_write_n(const char *text, size_t length, enum escape escape, FILE *out);
+
+/* Only @text is escaped. If it is NULL, nothing is written. */
+void escape_between(const char *before, const char *text, const char *after, enum escape escape,
+		    FILE *out);

@@ -37,25 +37,16 @@ static const char head[] =
 	".c3 { color: #1a9e96 } .c4 { color: #c9508f } .c5 { color: #8a8f2b }\n"
 	"</style>\n";
 
-static void write_between(const char *before, const char *text, const char *after, FILE *out)
-{
-	if (!text)
-		return;
-	fputs(before, out);
-	escape_write(text, ESCAPE_HTML, out);
-	fputs(after, out);
-}
-
 static void write_sheet(const struct sheet *sheet, FILE *out)
 {
 	static const char tones[][8] = { "plain", "quiet", "strong", "good", "warning", "bad" };
 	const struct column *columns = sheet->head->outputs.items;
-	write_between("<h2>", sheet->head->title, "</h2>\n", out);
+	escape_between("<h2>", sheet->head->title, "</h2>\n", ESCAPE_HTML, out);
 	fputs("<div><table>\n<tr>", out);
 	for (size_t i = 0; i < sheet->shown_count; i++) {
 		const struct column *column = &columns[sheet->shown[i]];
-		write_between(column->right ? "<th class=\"right\">" : "<th>", column_title(column),
-			      "</th>", out);
+		escape_between(column->right ? "<th class=\"right\">" : "<th>",
+			       column_title(column), "</th>", ESCAPE_HTML, out);
 	}
 	for (struct sheet_row row = { 0 }; sheet_next_row(sheet, &row);) {
 		fputs("</tr>\n<tr>", out);
@@ -108,8 +99,8 @@ static void write_boxes(const struct report *report, FILE *out)
 		      : paragraph->leads		    ? "</dl>\n<dl>"
 							    : "",
 		      out);
-		write_between("<dt>", paragraph->label, "</dt>", out);
-		write_between("<dd>", paragraph->text, "</dd>\n", out);
+		escape_between("<dt>", paragraph->label, "</dt>", ESCAPE_HTML, out);
+		escape_between("<dd>", paragraph->text, "</dd>\n", ESCAPE_HTML, out);
 	}
 	fputs(report->paragraphs.count ? "</dl>\n" : "", out);
 }
@@ -118,8 +109,9 @@ static void write_paragraphs(const struct report *report, FILE *out)
 {
 	VEC_EACH(paragraph, &report->paragraphs) {
 		fputs("<p>", out);
-		write_between("<b>", *paragraph->label ? paragraph->label : NULL, ":</b> ", out);
-		write_between("", paragraph->text, "</p>\n", out);
+		escape_between("<b>", *paragraph->label ? paragraph->label : NULL, ":</b> ",
+			       ESCAPE_HTML, out);
+		escape_between("", paragraph->text, "</p>\n", ESCAPE_HTML, out);
 	}
 }
 
@@ -128,10 +120,10 @@ static void write_notes(const struct report *report, bool warnings, FILE *out)
 	VEC_EACH(note, &report->notes) {
 		if (note->warning != warnings)
 			continue;
-		write_between(warnings ? "<p><span class=\"warning\">Warning:</span> "
-				       : "<p>Note: ",
-			      note->text, "", out);
-		write_between("<br>Try: ", note->remedy, "", out);
+		escape_between(warnings ? "<p><span class=\"warning\">Warning:</span> "
+					: "<p>Note: ",
+			       note->text, "", ESCAPE_HTML, out);
+		escape_between("<br>Try: ", note->remedy, "", ESCAPE_HTML, out);
 		fputs("</p>\n", out);
 	}
 }
@@ -139,8 +131,8 @@ static void write_notes(const struct report *report, bool warnings, FILE *out)
 void render_html(const struct report *report, FILE *out)
 {
 	fputs(head, out);
-	write_between("<title>", report->title ?: "perftally", "</title>\n", out);
-	write_between("<h1>", report->title, "</h1>\n", out);
+	escape_between("<title>", report->title ?: "perftally", "</title>\n", ESCAPE_HTML, out);
+	escape_between("<h1>", report->title, "</h1>\n", ESCAPE_HTML, out);
 	if (report->leads_with_paragraphs) {
 		write_boxes(report, out);
 		write_notes(report, true, out);

@@ -1,21 +1,13 @@
 /* Markdown with GitHub's tables. */
 #include "report/sheet.h"
 
-static void write_between(const char *before, const char *text, const char *after, FILE *out)
-{
-	if (!text)
-		return;
-	fputs(before, out);
-	escape_write(text, ESCAPE_MARKDOWN, out);
-	fputs(after, out);
-}
-
 static void write_head(const struct sheet *sheet, FILE *out)
 {
 	const struct column *columns = sheet->head->outputs.items;
-	write_between("**", sheet->head->title, "**\n\n", out);
+	escape_between("**", sheet->head->title, "**\n\n", ESCAPE_MARKDOWN, out);
 	for (size_t i = 0; i < sheet->shown_count; i++)
-		write_between("| ", column_title(&columns[sheet->shown[i]]), " ", out);
+		escape_between("| ", column_title(&columns[sheet->shown[i]]), " ", ESCAPE_MARKDOWN,
+			       out);
 	fputs("|\n", out);
 	for (size_t i = 0; i < sheet->shown_count; i++)
 		fputs(columns[sheet->shown[i]].right ? "|---:" : "|---", out);
@@ -45,20 +37,21 @@ static void write_sheet(const struct sheet *sheet, struct style style, FILE *out
 
 void render_markdown(const struct report *report, struct style style, FILE *out)
 {
-	write_between("### ", report->title, "\n\n", out);
+	escape_between("### ", report->title, "\n\n", ESCAPE_MARKDOWN, out);
 	for (struct sheet sheet = { 0 }; sheet_next(&sheet, report, FOR_PEOPLE);)
 		write_sheet(&sheet, style, out);
 	VEC_EACH(paragraph, &report->paragraphs) {
-		write_between("**", *paragraph->label ? paragraph->label : NULL, ":** ", out);
-		write_between("", paragraph->text, "\n\n", out);
+		escape_between("**", *paragraph->label ? paragraph->label : NULL, ":** ",
+			       ESCAPE_MARKDOWN, out);
+		escape_between("", paragraph->text, "\n\n", ESCAPE_MARKDOWN, out);
 	}
 	for (int warnings = 0; warnings < 2; warnings++) {
 		VEC_EACH(note, &report->notes) {
 			if (note->warning != warnings)
 				continue;
-			write_between(warnings ? "- **Warning:** " : "- Note: ", note->text, "\n",
-				      out);
-			write_between("  - Try: ", note->remedy, "\n", out);
+			escape_between(warnings ? "- **Warning:** " : "- Note: ", note->text, "\n",
+				       ESCAPE_MARKDOWN, out);
+			escape_between("  - Try: ", note->remedy, "\n", ESCAPE_MARKDOWN, out);
 		}
 	}
 }

@@ -63,10 +63,11 @@ static bool convert(enum encoding encoding, char *chunk, size_t *length, FILE *o
 static struct tally_error *spool(struct lines *lines, FILE *in, char *chunk, size_t length,
 				 enum encoding encoding)
 {
-	AUTO_CLOSE int fd = host_scratch_file();
-	if (fd < 0 || !(lines->file = fdopen(fd, "w+")))
+	int fd = host_scratch_file();
+	if (fd >= 0 && !(lines->file = fdopen(fd, "w+")))
+		release_descriptor(&fd);
+	if (!lines->file)
 		return error_system(errno, "cannot make a temporary copy of %s", lines->name);
-	fd = -1;
 	for (size_t added = length; added; length += added) {
 		if (encoding == ENCODING_UTF8) {
 			fwrite(chunk, 1, length, lines->file);
