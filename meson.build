@@ -29,8 +29,7 @@ subdir('lib/regions')
 subdir('lib/self')
 subdir('src')
 subdir('cli')
-perftally = executable('perftally', cli_sources, builtin_kernels, dependencies: core,
-  install: true)
+perftally = executable('perftally', cli_sources, dependencies: core, install: true)
 # For `make static`. It shares the objects of the usual command, and so is made in a moment.
 if not get_option('bind_libraries')
   static_flags = run_command('pkg-config', '--static', '--libs', 'jansson', 'libbpf', 'libdw',

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/stats/maths.h"
 #include "base/stats/spread.h"
 #include "tools/bench/verdict.h"
 
@@ -97,7 +96,6 @@ int main(void)
 		}
 		rounds[series.rounds.count++] = trials[i];
 	}
-	check(maths_load());
 	printf("%.0f %.0f %.0f\n", rounds_needed(&series, t_test), rounds_needed(&series, fixed),
 	       rounds_needed(&series, sequential));
 	return 0;

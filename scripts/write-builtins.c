@@ -1,17 +1,18 @@
 /*
- * write-builtins CPU_FAMILY: prints the built-in kernels as C. The build compiles that into the
- * command, which then needs no compiler to run them.
+ * write-builtins CPU_FAMILY: prints the built-in micro-benchmarks as C. The build compiles that
+ * into the command, which then needs no compiler to run them.
  */
 #include "base/text.h"
 #include "tools/microbench/builtin.h"
+#include "tools/microbench/generator.h"
 
 static struct tally_error *write_one(const struct builtin *builtin, enum arch arch)
 {
-	AUTO(kernel_free) struct kernel kernel = { 0 };
+	AUTO(microbench_free) struct microbench microbench = { 0 };
 	struct recipe recipe;
-	TRY(builtin_recipe(builtin, arch, &kernel.arena, &recipe));
-	TRY(kernel_make(&kernel, &recipe));
-	kernel_write_function(&kernel, stdout);
+	TRY(builtin_recipe(builtin, arch, &microbench.arena, &recipe));
+	TRY(microbench_make(&microbench, &recipe));
+	microbench_write_function(&microbench, stdout);
 	return NULL;
 }
 

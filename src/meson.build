@@ -30,6 +30,7 @@ subdir('sample/samples')
 subdir('tools/bench')
 subdir('tools/common')
 subdir('tools/diff')
+subdir('tools/doctor')
 subdir('tools/export')
 subdir('tools/imports')
 subdir('tools/merge')
@@ -39,6 +40,7 @@ subdir('tools/record')
 subdir('tools/report')
 subdir('tools/stat')
 subdir('tools/topdown')
+subdir('tools/tune')
 
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
 heavy_libraries += [dependency('libbpf', version: '>= 0.8'), dependency('libelf')]

@@ -1,13 +1,18 @@
 /* perftally bench: options in, verdicts out. Its everyday options are hyperfine's. */
-#include "cli/bench/bench.h"
+#include "tools/bench/bench.h"
 
 #include <getopt.h>
 #include <sys/param.h>
 
-#include "base/stats/maths.h"
+#include "cli/bench/report.h"
+#include "cli/common/delivery.h"
+#include "cli/common/metric_request.h"
+#include "cli/common/progress.h"
+#include "cli/common/tuning.h"
 #include "host/sched.h"
 #include "host/storage/claims.h"
 #include "report/render.h"
+#include "tools/bench/hyperfine.h"
 #include "tools/common/membership.h"
 
 enum {
@@ -102,17 +107,34 @@ static const struct option_spec options[] = {
 	{ OPTION_STYLE, "style", "STYLE", "basic, color or none leave out the progress bar" },
 };
 
-static string_vec *list_of(struct bench_job *job, int id)
+struct call {
+	struct arena arena;
+	char **argv; /* for options that take several values */
+	struct bench_request request;
+	struct cpus cpus;
+	struct tuner tuner;
+	struct delivery delivery, save, exports[EXPORT_KINDS];
+	struct bench_view view;
+	struct progress_bar bar;
+	bool no_progress, seed_given, budget_given;
+};
+
+static string_vec *list_of(struct bench_request *request, int id)
 {
 	const struct {
 		int id;
 		string_vec *list;
 	} lists[] = {
-		{ 'e', &job->event_texts },	    { 'n', &job->names },
-		{ OPTION_PHASE, &job->phases },	    { OPTION_MARGIN, &job->margins },
-		{ OPTION_FAIL_ABOVE, &job->gates }, { 's', &job->hooks[HOOK_SETUP] },
-		{ 'p', &job->hooks[HOOK_PREPARE] }, { 'C', &job->hooks[HOOK_CONCLUDE] },
-		{ 'c', &job->hooks[HOOK_CLEANUP] }, { OPTION_BETTER, &job->directions },
+		{ 'e', &request->events },
+		{ 'n', &request->names },
+		{ OPTION_PHASE, &request->phases },
+		{ OPTION_MARGIN, &request->margins },
+		{ OPTION_FAIL_ABOVE, &request->gates },
+		{ 's', &request->hooks[HOOK_SETUP] },
+		{ 'p', &request->hooks[HOOK_PREPARE] },
+		{ 'C', &request->hooks[HOOK_CONCLUDE] },
+		{ 'c', &request->hooks[HOOK_CLEANUP] },
+		{ OPTION_BETTER, &request->directions },
 	};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		if (lists[i].id == id)
@@ -120,25 +142,25 @@ static string_vec *list_of(struct bench_job *job, int id)
 	return NULL;
 }
 
-static const char **text_of(struct bench_job *job, int id)
+static const char **text_of(struct call *call, int id)
 {
 	const struct {
 		int id;
 		const char **text;
 	} texts[] = {
-		{ 'S', &job->shell },
-		{ 'D', &job->step },
-		{ OPTION_REFERENCE, &job->reference },
-		{ OPTION_REFERENCE_NAME, &job->reference_name },
-		{ OPTION_PRIMARY, &job->primary },
-		{ OPTION_BASELINE, &job->baseline },
-		{ OPTION_SAVE, &job->save.path },
-		{ OPTION_INPUT, &job->contest.series.input },
+		{ 'S', &call->request.shell },
+		{ 'D', &call->request.scan.step },
+		{ OPTION_REFERENCE, &call->request.reference },
+		{ OPTION_REFERENCE_NAME, &call->request.reference_name },
+		{ OPTION_PRIMARY, &call->request.primary },
+		{ OPTION_BASELINE, &call->request.baseline },
+		{ OPTION_SAVE, &call->save.path },
+		{ OPTION_INPUT, &call->request.series.input },
 	};
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		if (texts[i].id == id)
 			return texts[i].text;
-	return id >= OPTION_EXPORT ? &job->exports[id - OPTION_EXPORT].path : NULL;
+	return id >= OPTION_EXPORT ? &call->exports[id - OPTION_EXPORT].path : NULL;
 }
 
 /* The index of @argument among @choices, which stand apart by blanks. */
@@ -155,36 +177,63 @@ static struct tally_error *choose(const struct option_spec *option, const char *
 		"one of: %s", choices);
 }
 
-static struct tally_error *take_choice(struct bench_job *job, const struct option_spec *option,
+static struct tally_error *take_choice(struct call *call, const struct option_spec *option,
 				       const char *argument)
 {
 	static const char *const units[] = { "s", "ms", "µs" };
 	size_t index;
 	if (option->id == 'u') {
 		TRY(choose(option, argument, "second millisecond microsecond", &index));
-		job->time_unit = units[MIN(index, COUNT_OF(units) - 1)];
+		call->view.time_unit = units[MIN(index, COUNT_OF(units) - 1)];
 	} else if (option->id == OPTION_SORT) {
 		TRY(choose(option, argument, "mean-time command auto", &index));
-		job->sorts_by_time = index == 0;
+		call->view.sorts_by_time = index == 0;
 	} else {
 		TRY(choose(option, argument, "auto full nocolor basic color none", &index));
-		job->no_progress = index > 2;
+		call->no_progress = index > 2;
 	}
 	return NULL;
 }
 
-static struct tally_error *take_parameter(struct bench_job *job, const struct option_spec *option,
+static struct tally_error *take_parameter(struct call *call, const struct option_spec *option,
 					  const char *name)
 {
-	char **values = job->argv + optind;
+	char **values = call->argv + optind;
 	if (!values[0] || (option->id == 'P' && !values[1]))
 		return usage_error(&bench_command, "--%s needs %s", option->name, option->argument);
 	optind += 1 + (option->id == 'P');
+	struct parameter_scan *scan = &call->request.scan;
 	if (option->id == 'L')
-		return bench_add_parameter(job, name, values[0]);
-	if (job->scan[0])
+		TRY_ALLOC(VEC_PUSH(&call->arena, &call->request.parameters,
+				   (struct parameter){ name, values[0] }));
+	else if (scan->name)
 		return usage_error(&bench_command, "there can be only one --parameter-scan");
-	memcpy(job->scan, (const char *[]){ name, values[0], values[1] }, sizeof(job->scan));
+	else
+		*scan = (struct parameter_scan){ name, values[0], values[1], scan->step };
+	return NULL;
+}
+
+static struct tally_error *take_custom(struct call *call, const struct option_spec *option,
+				       const char *argument)
+{
+	bool file = option->id == OPTION_FILE_SIZE;
+	size_t length = strspn(argument,
+			       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+	bool named = length && argument[length] == '=';
+	if (!named && !file)
+		return usage_error(
+			&bench_command,
+			"--%s takes a name and a pattern, as in gc-time='GC took ([0-9.]+) ms'",
+			option->name);
+	struct custom_metric custom = {
+		file			   ? CUSTOM_FILE_SIZE
+		: option->id == OPTION_SUM ? CUSTOM_SUM
+					   : CUSTOM_COUNT,
+		named ? arena_copy_n(&call->arena, argument, length) : option->name,
+		named ? argument + length + 1 : argument,
+		call->request.phases.count,
+	};
+	TRY_ALLOC(custom.name && VEC_PUSH(&call->arena, &call->request.customs, custom));
 	return NULL;
 }
 
@@ -200,275 +249,213 @@ static void take_output(struct series_setup *series, const char *where)
 static struct tally_error *take_option(void *state, const struct option_spec *option,
 				       const char *argument)
 {
-	struct bench_job *job = state;
-	struct contest *contest = &job->contest;
+	struct call *call = state;
+	struct bench_request *request = &call->request;
 	static const struct option_spec max_runs = { OPTION_MAX_RUNS, "max-runs" };
 	/* No metric's name starts with a digit or a sign. */
 	if (option->id == 'M' && strchr("+-.0123456789", *argument))
 		option = &max_runs;
 	int id = option->id;
 	if (id == 'M' || is_metric_option(id))
-		return metric_request_option(&job->request, &job->arena, option, argument);
-	job->cache |= id == OPTION_CACHE;
-	job->simulate |= id == OPTION_SIMULATE;
-	job->seed_given |= id == OPTION_SEED;
-	job->budget_given |= id == OPTION_BUDGET;
-	contest->ignores_failure |= id == 'i';
-	string_vec *list = list_of(job, id);
-	const char **text = text_of(job, id);
-	TRY_ALLOC(!list || VEC_PUSH(&job->arena, list, argument));
+		return metric_request_option(&request->formulas, &call->arena, option, argument);
+	request->cache |= id == OPTION_CACHE;
+	request->simulate |= id == OPTION_SIMULATE;
+	call->seed_given |= id == OPTION_SEED;
+	call->budget_given |= id == OPTION_BUDGET;
+	request->ignores_failure |= id == 'i';
+	string_vec *list = list_of(request, id);
+	const char **text = text_of(call, id);
+	TRY_ALLOC(!list || VEC_PUSH(&call->arena, list, argument));
 	if (text)
 		*text = argument;
 	switch (id) {
 	case 'r':
 		TRY(option_number(option, argument, 1, ROUNDS_MAX,
-				  &contest->schedule.least_rounds));
-		contest->schedule.most_rounds = contest->schedule.least_rounds;
+				  &request->schedule.least_rounds));
+		request->schedule.most_rounds = request->schedule.least_rounds;
 		break;
 	case 'm':
 	case OPTION_MAX_RUNS:
 		return option_number(option, argument, 1, ROUNDS_MAX,
-				     id == 'm' ? &contest->schedule.least_rounds
-					       : &contest->schedule.most_rounds);
+				     id == 'm' ? &request->schedule.least_rounds
+					       : &request->schedule.most_rounds);
 	case 'w':
-		return option_number(option, argument, 0, ROUNDS_MAX, &contest->schedule.warm_ups);
+		return option_number(option, argument, 0, ROUNDS_MAX, &request->schedule.warm_ups);
 	case OPTION_SEED:
-		return option_number(option, argument, 0, UINT32_MAX, &contest->schedule.seed);
+		return option_number(option, argument, 0, UINT32_MAX, &request->schedule.seed);
 	case OPTION_BUDGET:
-		return option_time(option, argument, SECOND, &contest->schedule.budget);
-	case OPTION_CPU:
-		contest->series.cpus = &job->cpus;
-		return option_cpus(&job->machine, argument, &job->cpus);
+		return option_time(option, argument, SECOND, &request->schedule.budget);
+	case OPTION_CPU: {
+		AUTO(machine_free) struct machine machine = { 0 };
+		request->series.cpus = &call->cpus;
+		return option_cpus(&machine, argument, &call->cpus);
+	}
 	case OPTION_TUNE:
-		return tuner_wish(&job->tuner, argument ?: "quiet");
+		return tuner_wish(&call->tuner, argument ?: "quiet");
 	case 'N':
-		job->shell = "none";
+		request->shell = "none";
 		break;
 	case 'L':
 	case 'P':
-		return take_parameter(job, option, argument);
+		return take_parameter(call, option, argument);
 	case OPTION_OUTPUT:
 	case OPTION_SHOW_OUTPUT:
-		take_output(&contest->series, argument ?: "inherit");
+		take_output(&request->series, argument ?: "inherit");
 		break;
 	case OPTION_FILE_SIZE:
 	case OPTION_SUM:
 	case OPTION_COUNT:
-		return bench_add_custom(job, option, argument);
+		return take_custom(call, option, argument);
 	case 'u':
 	case OPTION_SORT:
 	case OPTION_STYLE:
-		return take_choice(job, option, argument);
+		return take_choice(call, option, argument);
 	case OPTION_FORMAT:
 	case 'o':
-		return delivery_option(&job->delivery, option, argument);
+		return delivery_option(&call->delivery, option, argument);
 	default:
 		break;
 	}
 	return NULL;
 }
 
-static void bench_job_free(struct bench_job *job)
+static void call_free(struct call *call)
 {
-	VEC_EACH(gauge, &job->gauges)
-		if (gauge->tap)
-			pattern_free(&gauge->tap->pattern);
-	report_free(&job->report);
-	saved_free(&job->saved);
-	trials_free(&job->trials);
-	simulation_free(&job->simulation);
-	arrangement_free(&job->arrangement);
-	survey_free(&job->survey);
-	event_list_free(&job->events);
-	bench_formulas_free(job->formulas);
-	machine_free(&job->machine);
-	tuner_free(&job->tuner);
+	tuner_free(&call->tuner);
 	for (enum export_kind kind = 0; kind < EXPORT_KINDS; kind++)
-		delivery_free(&job->exports[kind]);
-	delivery_free(&job->save);
-	delivery_free(&job->delivery);
-	arena_free(&job->arena);
+		delivery_free(&call->exports[kind]);
+	delivery_free(&call->save);
+	delivery_free(&call->delivery);
+	arena_free(&call->arena);
 }
 
-static struct tally_error *check_options(struct bench_job *job)
+static struct tally_error *settle_options(struct call *call)
 {
-	struct contest *contest = &job->contest;
+	struct bench_request *request = &call->request;
 	bool exports = false, taps = false;
 	for (enum export_kind kind = 0; kind < EXPORT_KINDS; kind++)
-		exports |= job->exports[kind].path != NULL;
-	VEC_EACH(custom, &job->customs)
-		taps |= custom->gauge.kind == GAUGE_OUTPUT;
+		exports |= call->exports[kind].path != NULL;
+	VEC_EACH(custom, &request->customs)
+		taps |= custom->kind != CUSTOM_FILE_SIZE;
 	const struct usage_check checks[] = {
-		{ !job->lines.count, "no command to measure" },
-		{ contest->schedule.least_rounds > contest->schedule.most_rounds,
+		{ !request->lines.count, "no command to measure" },
+		{ request->schedule.least_rounds > request->schedule.most_rounds,
 		  "--min-runs is above --max-runs" },
-		{ job->budget_given &&
-			  contest->schedule.least_rounds == contest->schedule.most_rounds,
+		{ call->budget_given &&
+			  request->schedule.least_rounds == request->schedule.most_rounds,
 		  "--budget cannot go with a fixed number of runs" },
-		{ exports && job->simulate,
+		{ exports && request->simulate,
 		  "hyperfine's exports are of time, which --simulate does not measure" },
-		{ taps && contest->series.output > OUTPUT_READ,
+		{ taps && request->series.output > OUTPUT_READ,
 		  "--sum and --count read the output, which --output sends elsewhere" },
-		{ job->reference && job->baseline, "--reference cannot go with --baseline" },
-		{ job->step && !job->scan[0], "--parameter-step-size needs --parameter-scan" },
-		{ job->phases.count && (!job->customs.count ||
-					VEC_LAST(&job->customs)->gauge.phase < job->phases.count),
+		{ request->reference && request->baseline,
+		  "--reference cannot go with --baseline" },
+		{ request->scan.step && !request->scan.name,
+		  "--parameter-step-size needs --parameter-scan" },
+		{ request->phases.count &&
+			  (!request->customs.count ||
+			   VEC_LAST(&request->customs)->phase < request->phases.count),
 		  "--phase must be followed by --sum, --count or --file-size" },
 	};
 	TRY(usage_check(&bench_command, checks, COUNT_OF(checks)));
-	if (text_equal(contest->series.input, "null"))
-		contest->series.input = NULL;
-	if (!job->seed_given)
-		contest->schedule.seed = (uint32_t)(host_now() ^ (uint64_t)getpid() << 16);
+	if (text_equal(request->series.input, "null"))
+		request->series.input = NULL;
+	if (!call->no_progress && request->series.output != OUTPUT_SHOW)
+		request->schedule.listener = progress_bar_listener(&call->bar);
+	if (!call->seed_given)
+		request->schedule.seed = (uint32_t)(host_now() ^ (uint64_t)getpid() << 16);
 	return NULL;
 }
 
-static struct tally_error *open_outputs(struct bench_job *job)
+static struct tally_error *open_outputs(struct call *call)
 {
-	job->save.format = job->exports[EXPORT_JSON].format = FORMAT_JSON;
-	claim_input(job->baseline);
-	job->save.updates = host_same_file(job->save.path, job->baseline);
-	if (job->contest.series.output == OUTPUT_TO_FILE)
-		TRY(output_claim_for_command(job->contest.series.output_file));
-	TRY(delivery_open(&job->delivery, STDOUT_FILENO));
-	if (job->save.path)
-		TRY(delivery_open(&job->save, -1));
+	call->save.format = call->exports[EXPORT_JSON].format = FORMAT_JSON;
+	claim_input(call->request.baseline);
+	call->save.updates = host_same_file(call->save.path, call->request.baseline);
+	if (call->request.series.output == OUTPUT_TO_FILE)
+		TRY(output_claim_for_command(call->request.series.output_file));
+	TRY(delivery_open(&call->delivery, STDOUT_FILENO));
+	if (call->save.path)
+		TRY(delivery_open(&call->save, -1));
 	for (enum export_kind kind = 0; kind < EXPORT_KINDS; kind++)
-		if (job->exports[kind].path)
-			TRY(delivery_open(&job->exports[kind], -1));
+		if (call->exports[kind].path)
+			TRY(delivery_open(&call->exports[kind], -1));
 	return NULL;
 }
 
-static struct tally_error *export(struct bench_job *job, enum export_kind kind)
+/* @kind is EXPORT_KINDS for --save. */
+static struct tally_error *export(struct call *call, enum export_kind kind)
 {
+	struct delivery *delivery = kind == EXPORT_KINDS ? &call->save : &call->exports[kind];
+	if (!delivery->path)
+		return NULL;
 	struct draft draft;
 	TRY(draft_start(&draft));
 	struct tally_error *error =
-		kind == EXPORT_KINDS
-			? report_render(&job->report, (struct style){ FORMAT_JSON }, draft.stream)
-			: hyperfine_export(&job->trials, kind, job->time_unit, draft.stream);
-	return error_first(error,
-			   draft_send(&draft, error		     ? NULL
-					      : kind == EXPORT_KINDS ? &job->save.output
-								     : &job->exports[kind].output));
-}
-
-static enum gate_result worst_gate(const struct bench_job *job)
-{
-	enum gate_result worst = GATE_NONE;
-	VEC_EACH(comparison, &job->comparisons)
-		worst = MAX(worst, comparison->gate);
-	return worst;
+		kind == EXPORT_KINDS ? report_render(call->view.report,
+						     (struct style){ FORMAT_JSON }, draft.stream)
+				     : hyperfine_export(&call->view.result->trials, kind,
+							call->view.time_unit, draft.stream);
+	return error_first(error, draft_send(&draft, error ? NULL : &delivery->output));
 }
 
 /*
  * One file that cannot be written must not cost the others. After a failure there is only the
  * report: a baseline or an export from a good run is worth more than the rounds of a bad one.
  */
-static struct tally_error *deliver(struct bench_job *job, bool failed)
+static struct tally_error *deliver(struct call *call, bool failed)
 {
-	const struct baseline *baseline = job->contest.baseline;
-	TRY(verdicts_find(&job->trials, baseline, job->outcome.risk_share, &job->arena,
-			  &job->comparisons));
-	TRY(bench_report(job));
-	if (job->delivery.format == FORMAT_HTML)
-		TRY(bench_plots(job));
+	TRY(bench_report(&call->view));
+	if (call->delivery.format == FORMAT_HTML)
+		TRY(bench_plots(&call->view));
 	/* Otherwise the next run would pass, by comparison with the regression. */
-	enum gate_result worst = worst_gate(job);
-	bool keeps_baseline = job->save.updates && (worst == GATE_FAILED || worst == GATE_OPEN);
+	bool keeps_baseline = call->save.updates && call->view.result->gate >= GATE_OPEN;
 	if (keeps_baseline)
-		report_note(&job->report,
+		report_note(call->view.report,
 			    "the results were not saved over the baseline, since they did not pass "
 			    "its gate",
 			    "to accept them, run again without --fail-above");
-	struct tally_error *error =
-		job->save.path && !failed && !keeps_baseline ? export(job, EXPORT_KINDS) : NULL;
+	struct tally_error *error = failed || keeps_baseline ? NULL : export(call, EXPORT_KINDS);
 	for (enum export_kind kind = 0; kind < EXPORT_KINDS && !failed; kind++)
-		error = error_first(error,
-				    job->exports[kind].output.name ? export(job, kind) : NULL);
-	return error_first(error, delivery_send(&job->delivery, &job->report));
+		error = error_first(error, export(call, kind));
+	return error_first(error, delivery_send(&call->delivery, call->view.report));
 }
 
-static struct tally_error *load_baseline(void *owner)
-{
-	struct bench_job *job = owner;
-	job->contest.baseline = &job->saved.baseline;
-	return saved_load(&job->saved, job->baseline, &job->trials, &job->identity);
-}
-
-static struct tally_error *compete(struct bench_job *job, const struct supervisor *supervisor,
+static struct tally_error *measure(struct call *call, struct bench_result *result,
 				   struct ending *ending)
 {
-	struct progress_bar bar = { 0 };
-	if (!job->no_progress && job->contest.series.output != OUTPUT_SHOW)
-		job->contest.schedule.listener = progress_bar_listener(&bar);
-	struct tally_error *error = contest_run(&job->contest, supervisor, &job->outcome);
-	job->contest.schedule.listener.state = NULL;
-	progress_bar_clear(&bar);
-	ending->signal = job->outcome.interrupted_by;
-	ending->status = job->outcome.command_failed ? EXIT_COMMAND_FAILED : 0;
-	job->cut_short = error || ending->signal;
-	if (!job->trials.rounds.count)
+	TRY(tuner_start(&call->tuner));
+	TRY(open_outputs(call));
+	struct tally_error *error = bench_run(&call->request, result, ending);
+	progress_bar_clear(&call->bar);
+	if (!result->references)
 		return error;
-	TRY(error_first(error, deliver(job, error)));
-
-	enum gate_result worst = worst_gate(job);
-	ending->status = worst == GATE_FAILED ? EXIT_REGRESSION
-			 : worst == GATE_OPEN ? EXIT_INCONCLUSIVE
-					      : 0;
+	TRY(error_first(error, deliver(call, error)));
+	ending->status = result->gate == GATE_FAILED ? EXIT_REGRESSION
+			 : result->gate == GATE_OPEN ? EXIT_INCONCLUSIVE
+						     : 0;
 	return NULL;
-}
-
-/* Before anything is read of the machine, which may have fewer CPUs afterwards. */
-static struct tally_error *tune(struct bench_job *job)
-{
-	TRY(tuner_start(&job->tuner));
-	TRY_ALLOC(job->tuned = tuner_summary(&job->tuner, &job->arena));
-	machine_free(&job->machine);
-	job->machine = (struct machine){ 0 };
-	CPU_EACH(cpu, &job->cpus)
-		if (!cpus_has(machine_online(&job->machine), cpu))
-			return error_advise(
-				error_new(TALLY_ERROR_INVALID, "--tune takes CPU %d offline", cpu),
-				"give --cpu some of %s",
-				cpus_format(&job->arena, machine_online(&job->machine))
-					?: "the rest");
-	return NULL;
-}
-
-static struct tally_error *measure(struct bench_job *job, struct ending *ending)
-{
-	TRY(bench_parse_events(job));
-	TRY(open_outputs(job));
-	TRY(maths_load());
-
-	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
-	TRY(supervisor_start(&supervisor));
-	TRY(bench_make_metrics(job));
-	TRY(machine_identify(&job->arena, &job->identity));
-	job->contest.on_ready = job->baseline ? load_baseline : NULL;
-	job->contest.owner = job;
-	return compete(job, &supervisor, ending);
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
-	AUTO(bench_job_free)
-	struct bench_job job = {
+	AUTO(bench_result_free) struct bench_result result = { 0 };
+	AUTO(call_free)
+	struct call call = {
 		.argv = argv,
-		.contest.schedule = { .warm_ups = 1,
+		.request.schedule = { .warm_ups = 1,
 				      .most_rounds = ROUNDS_MAX,
 				      .budget = 10 * SECOND },
+		.request.tuner = &call.tuner,
+		.view = { &result, &result.report },
 	};
 	char **operands;
-	TRY(options_parse(&bench_command, argc, argv, take_option, &job, &operands));
+	TRY(options_parse(&bench_command, argc, argv, take_option, &call, &operands));
 	for (; *operands; operands++)
-		TRY_ALLOC(VEC_PUSH(&job.arena, &job.lines, *operands));
-	TRY(check_options(&job));
+		TRY_ALLOC(VEC_PUSH(&call.arena, &call.request.lines, *operands));
+	TRY(settle_options(&call));
 	TRY(refuse_if_rank("bench"));
-	job.contest.trials = &job.trials;
-	TRY(bench_make_contenders(&job));
-	return tune_finish(&job.tuner, tune(&job) ?: measure(&job, ending));
+	return tuning_finish(&call.tuner, measure(&call, &result, ending));
 }
 
 const struct command bench_command = {

@@ -1,54 +1,79 @@
 /* The pictures in the HTML page of `perftally bench`. */
 #include <math.h>
 
-#include "cli/bench/bench.h"
+#include "cli/bench/report.h"
 #include "report/plot.h"
 
 enum {
 	CONTENDERS_PLOTTED = 24,
 };
 
-static void plot_intervals(struct bench_job *job, size_t metric)
+static void plot_interval(const struct bench_view *view, struct plot *plot, const char *name,
+			  const struct comparison *comparison)
 {
-	struct report *report = &job->report;
-	const struct trials *trials = &job->trials;
+	const struct measure *metric = &view->result->trials.metrics.items[comparison->metric];
+	report_series(view->report, plot,
+		      (struct plot_series){ name ?: metric->name,
+					    bench_tone(metric, comparison->verdict),
+					    comparison->change, comparison->low, comparison->high,
+					    metric->margin });
+}
+
+static void plot_intervals(const struct bench_view *view, size_t metric)
+{
+	struct report *report = view->report;
+	const struct trials *trials = &view->result->trials;
 	/* Two commands get one plot of all metrics; more, one plot for each metric. */
-	bool by_metric = job->comparisons.count > trials->metrics.count;
+	bool by_metric = view->result->comparisons.count > trials->metrics.count;
 	const char *title = report_printf(report, "Change%s%s, with 95%% intervals and margins",
 					  by_metric ? " in " : "",
 					  by_metric ? trials->metrics.items[metric].name : "");
 	struct plot *plot =
 		by_metric || !metric ? report_plot(report, PLOT_INTERVALS, title, "percent") : NULL;
-	VEC_EACH(comparison, &job->comparisons)
-		if (by_metric ? comparison->metric == metric : !bench_node(job, comparison->metric))
-			report_series(
-				report, plot,
-				(struct plot_series){
-					by_metric ? trials->contenders.items[comparison->contender]
-							    .name
-						  : trials->metrics.items[comparison->metric].name,
-					bench_tone(&trials->metrics.items[comparison->metric],
-						   comparison->verdict),
-					comparison->change,
-					comparison->low,
-					comparison->high,
-					trials->metrics.items[comparison->metric].margin,
-				});
+	VEC_EACH(comparison, &view->result->comparisons)
+		if (by_metric ? comparison->metric == metric
+			      : !trials->metrics.items[comparison->metric].in_points)
+			plot_interval(view, plot,
+				      by_metric
+					      ? trials->contenders.items[comparison->contender].name
+					      : NULL,
+				      comparison);
 }
 
-static struct tally_error *plot_values(struct bench_job *job, size_t metric)
+static void plot_trees(const struct bench_view *view)
 {
-	struct report *report = &job->report;
-	const struct trials *trials = &job->trials;
+	const struct trials *trials = &view->result->trials;
+	struct plot *plot = NULL;
+	size_t plotted = SIZE_MAX;
+	VEC_EACH(comparison, &view->result->comparisons) {
+		if (!trials->metrics.items[comparison->metric].in_points)
+			continue;
+		if (comparison->contender != plotted) {
+			plotted = comparison->contender;
+			const char *title = report_printf(
+				view->report,
+				"How the tree moved with '%.60s', with 95%% intervals and margins",
+				trials->contenders.items[plotted].name);
+			plot = report_plot(view->report, PLOT_INTERVALS, title,
+					   "percentage points");
+		}
+		plot_interval(view, plot, NULL, comparison);
+	}
+}
+
+static struct tally_error *plot_values(const struct bench_view *view, size_t metric)
+{
+	struct report *report = view->report;
+	const struct trials *trials = &view->result->trials;
 	const char *name = trials->metrics.items[metric].name;
-	double factor;
-	const char *unit = bench_unit(job, &trials->metrics.items[metric],
-				      trials->rounds.items[0][0].values[metric], &factor);
-	struct plot *distribution = report_plot(
-		report, PLOT_DISTRIBUTION, report_printf(report, "Distribution of %s", name), unit);
-	struct plot *over_time =
-		report_plot(report, PLOT_OVER_TIME,
-			    report_printf(report, "Each run's %s, as time went on", name), unit);
+	struct unit_scale scale = bench_scale(view, &trials->metrics.items[metric],
+					      trials->rounds.items[0][0].values[metric]);
+	struct plot *distribution =
+		report_plot(report, PLOT_DISTRIBUTION,
+			    report_printf(report, "Distribution of %s", name), scale.unit);
+	struct plot *over_time = report_plot(
+		report, PLOT_OVER_TIME,
+		report_printf(report, "Each run's %s, as time went on", name), scale.unit);
 	for (size_t contender = 0;
 	     contender < trials->contenders.count && contender < CONTENDERS_PLOTTED; contender++) {
 		double *values, *times;
@@ -56,7 +81,7 @@ static struct tally_error *plot_values(struct bench_job *job, size_t metric)
 		TRY_ALLOC(ARENA_NEW(&report->arena, values, trials->rounds.count) &&
 			  ARENA_NEW(&report->arena, times, trials->rounds.count));
 		VEC_EACH(round, &trials->rounds) {
-			values[count] = (*round)[contender].values[metric] * factor;
+			values[count] = (*round)[contender].values[metric] / scale.size;
 			times[count] = (*round)[contender].started;
 			count += !isnan(values[count]);
 		}
@@ -68,17 +93,16 @@ static struct tally_error *plot_values(struct bench_job *job, size_t metric)
 	return NULL;
 }
 
-struct tally_error *bench_plots(struct bench_job *job)
+struct tally_error *bench_plots(const struct bench_view *view)
 {
-	const struct trials *trials = &job->trials;
-	for (size_t metric = 0; job->comparisons.count && metric < trials->metrics.count; metric++)
-		if (!bench_node(job, metric))
-			plot_intervals(job, metric);
-	bench_tree_plots(job);
-	for (size_t metric = 0; metric < trials->metrics.count; metric++)
-		if (metric == trials->primary || trials->metrics.items[metric].gated ||
-		    job->gauges.items[metric].kind == GAUGE_FILE ||
-		    job->gauges.items[metric].kind == GAUGE_OUTPUT)
-			TRY(plot_values(job, metric));
+	const struct trials *trials = &view->result->trials;
+	const struct measure *metrics = trials->metrics.items;
+	for (size_t i = 0; view->result->comparisons.count && i < trials->metrics.count; i++)
+		if (!metrics[i].in_points)
+			plot_intervals(view, i);
+	plot_trees(view);
+	for (size_t i = 0; i < trials->metrics.count; i++)
+		if (i == trials->primary || metrics[i].gated || metrics[i].is_custom)
+			TRY(plot_values(view, i));
 	return NULL;
 }

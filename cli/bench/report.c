@@ -1,20 +1,22 @@
-/* The report of `perftally bench`. As JSON it is also what --save writes and --baseline reads. */
+#include "cli/bench/report.h"
+
 #include <math.h>
 #include <sys/param.h>
 
-#include "cli/bench/bench.h"
+#include "base/text.h"
+#include "cli/common/progress.h"
+#include "tools/bench/saved.h"
 
 enum {
 	NAME_SHOWN_MAX = 60,
 };
 
 struct writer {
-	struct bench_job *job;
+	const struct bench_view *view;
+	const struct bench_result *result;
+	const struct trials *trials;
 	struct report *report;
-	const struct trials *trials, *references; /* the same, or the saved ones */
-	struct summary *summaries;		  /* for each contender, one for each metric */
-	size_t *order;				  /* of the contenders, for people */
-	struct table **nodes;			  /* for JSON, once there is one */
+	size_t *order; /* of the contenders, for people */
 };
 
 enum tone bench_tone(const struct measure *metric, enum verdict verdict)
@@ -27,52 +29,36 @@ enum tone bench_tone(const struct measure *metric, enum verdict verdict)
 						 : TONE_PLAIN;
 }
 
-const char *bench_unit(const struct bench_job *job, const struct measure *metric, double value,
-		       double *factor)
+struct unit_scale bench_scale(const struct bench_view *view, const struct measure *metric,
+			      double typical)
 {
-	*factor = 1;
-	if (metric->kind == METRIC_TIME) {
-		const char *unit = job->time_unit ?: value >= 1e9 ? "s" : "ms";
-		*factor = text_equal(unit, "s") ? 1e-9 : text_equal(unit, "ms") ? 1e-6 : 1e-3;
-		return unit;
-	}
+	if (metric->kind == METRIC_TIME && view->time_unit)
+		return scale_called(view->time_unit, typical);
 	/* A file's size is wanted to the byte. */
-	if (!text_equal(metric->name, "peak-memory"))
-		return metric->unit;
-	*factor = 0x1p-20;
-	return "MiB";
+	if (metric->kind == METRIC_TIME || text_equal(metric->name, "peak-memory"))
+		return scale_for(metric->unit, typical, SCALING_USUAL);
+	return (struct unit_scale){ metric->unit, 1, decimals_for(typical) };
 }
 
-static const struct summary *summary_at(const struct writer *writer, size_t contender,
-					size_t metric)
+static struct cell amount(double value, struct unit_scale scale, double largest)
 {
-	return &writer->summaries[contender * writer->trials->metrics.count + metric];
-}
-
-static struct cell amount(double value, double factor, double largest)
-{
-	bool whole = factor == 1 && (largest >= 1000 || value == (double)(int)value);
-	unsigned decimals = largest * factor < 100 ? 3 : 1;
+	bool whole = scale.size == 1 && (largest >= 1000 || value == (double)(int)value);
+	unsigned decimals = largest / scale.size < 100 ? 3 : 1;
 	/* A formula's values can be tiny. */
-	if (factor == 1)
-		decimals = MAX(decimals, decimals_for(largest));
-	return cell_number(value * factor, whole ? 0 : decimals);
+	if (scale.size == 1)
+		decimals = MAX(decimals, scale.decimals);
+	return cell_number(value / scale.size, whole ? 0 : decimals);
 }
 
-static const char *short_name(struct report *report, const char *name)
+static const char *short_name(struct report *report, const struct trials *trials, size_t contender)
 {
-	return report_keep(report, text_shorten(&report->arena, name, NAME_SHOWN_MAX));
-}
-
-static enum tally_status status_of(const struct writer *writer, const struct measure *metric)
-{
-	return writer->job->cut_short ? MAX(metric->status, TALLY_PARTIAL) : metric->status;
+	return report_shorten(report, trials->contenders.items[contender].name, NAME_SHOWN_MAX);
 }
 
 static struct cell status_cell(const struct writer *writer, const struct measure *metric)
 {
-	enum tally_status status = status_of(writer, metric);
-	return cell_toned(cell_text(tally_status_name(status)), tone_of_status(status));
+	return cell_of_status(writer->result->cut_short ? MAX(metric->status, TALLY_PARTIAL)
+							: metric->status);
 }
 
 static const char *percent(struct report *report, double change, double scale)
@@ -88,13 +74,16 @@ static const char *percent(struct report *report, double change, double scale)
 			     change);
 }
 
-static const char *interval(struct report *report, const struct comparison *comparison)
+/* One of the figures of @comparison, in percent or in points. */
+static const char *change_text(const struct writer *writer, const struct comparison *comparison,
+			       double change)
 {
-	double scale = MAX(fabs(comparison->low), fabs(comparison->high));
-	return isnan(comparison->low)
-		       ? NULL
-		       : report_printf(report, "%s to %s", percent(report, comparison->low, scale),
-				       percent(report, comparison->high, scale));
+	if (!writer->trials->metrics.items[comparison->metric].in_points)
+		return percent(writer->report, change,
+			       MAX(fabs(comparison->low), fabs(comparison->high)));
+	return isnan(change)
+		       ? "-"
+		       : report_printf(writer->report, "%+.1f", fabs(change) < 0.05 ? 0 : change);
 }
 
 static double seconds_needed(const struct trials *trials, const struct comparison *comparison)
@@ -132,107 +121,135 @@ static const char *headline(const struct writer *writer, const struct comparison
 						 "is better than", "is worse than" };
 	const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
 	struct report *report = writer->report;
-	return report_printf(
-		report, "'%s' %s %s'%s' in %s",
-		short_name(report, writer->trials->contenders.items[comparison->contender].name),
-		comparison->obstacle ? "cannot be compared with"
-		: metric->direction == DIRECTION_UNKNOWN && comparison->verdict >= VERDICT_BETTER
-			? report_printf(report, "is %s than",
-					verdict_word(metric, comparison->verdict))
-			: relations[comparison->verdict],
-		writer->references == writer->trials ? "" : "the saved ",
-		short_name(report,
-			   writer->references->contenders.items[comparison->reference].name),
-		metric->name);
+	return report_printf(report, "'%s' %s %s'%s' in %s",
+			     short_name(report, writer->trials, comparison->contender),
+			     comparison->obstacle ? "cannot be compared with"
+			     : metric->direction == DIRECTION_UNKNOWN &&
+					     comparison->verdict >= VERDICT_BETTER
+				     ? report_printf(report, "is %s than",
+						     verdict_word(metric, comparison->verdict))
+				     : relations[comparison->verdict],
+			     writer->result->references == writer->trials ? "" : "the saved ",
+			     short_name(report, writer->result->references, comparison->reference),
+			     metric->name);
 }
 
-static struct tally_error *add_verdict_row(const struct writer *writer, struct table *table,
-					   const struct comparison *comparison)
+static struct cell name_cell(const struct writer *writer, const struct comparison *comparison)
 {
-	struct report *report = writer->report;
 	const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
-	const struct baseline *baseline = writer->job->contest.baseline;
-	struct summary reference = { .median = NAN, .mean = NAN };
-	if (!baseline)
-		reference = *summary_at(writer, comparison->reference, comparison->metric);
-	else if (baseline->metric_of[comparison->metric] != SIZE_MAX)
-		TRY(summary_of(baseline->trials, comparison->reference,
-			       baseline->metric_of[comparison->metric], &reference));
-	/* The figures that the change is of: against saved results, it is one of means. */
-	const struct summary *ours = summary_at(writer, comparison->contender, comparison->metric);
-	double theirs = baseline ? reference.mean : reference.median,
-	       own = baseline ? ours->mean : ours->median;
-	struct bench_row row = {
-		theirs,
-		own,
-		status_cell(writer, metric),
-		cell_toned(cell_text(verdict_word(metric, comparison->verdict)),
-			   bench_tone(metric, comparison->verdict)),
-		cell_toned(cell_text(remark(writer, comparison)),
-			   comparison->gate == GATE_FAILED ? TONE_BAD : TONE_QUIET),
-	};
-	if (metric->in_points) {
-		bench_tree_row(writer->job, table, comparison, &row);
-		bench_tree_describe(writer->job, writer->nodes, comparison, &row);
-		return NULL;
-	}
-	double largest = isnan(theirs) ? own : MAX(theirs, own), factor;
-	const char *unit = bench_unit(writer->job, metric, largest, &factor);
-	report_row(report, table,
-		   (struct cell[]){
-			   cell_toned(cell_text(metric->name),
-				      comparison->metric == writer->trials->primary ? TONE_STRONG
-										    : TONE_PLAIN),
-			   amount(theirs, factor, largest),
-			   amount(own, factor, largest),
-			   cell_text(unit),
-			   row.status,
-			   cell_text(percent(report, comparison->change,
-					     MAX(fabs(comparison->low), fabs(comparison->high)))),
-			   cell_text(interval(report, comparison)),
-			   row.verdict,
-			   row.remark,
-		   });
-	return NULL;
+	const char *name = metric->in_points ? metric->node.name : metric->name;
+	/* Blanks would not last in Markdown or HTML. */
+	for (unsigned level = 1; level < metric->node.level; level++)
+		name = report_printf(writer->report, "· %s", name);
+	bool stands_out = metric->in_points ? comparison->verdict >= VERDICT_BETTER
+					    : comparison->metric == writer->trials->primary;
+	return cell_toned(cell_text(name), stands_out ? TONE_STRONG : TONE_PLAIN);
 }
 
-static struct tally_error *add_verdicts(const struct writer *writer)
+static void add_verdict(const struct writer *writer, struct table *table,
+			const struct comparison *comparison)
 {
-	static const struct column columns[] = {
-		{ "metric", FOR_PEOPLE },
+	const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
+	double theirs = comparison->theirs, ours = comparison->ours,
+	       largest = isnan(theirs) ? ours : MAX(theirs, ours);
+	struct unit_scale scale = bench_scale(writer->view, metric, largest);
+	bool share = metric->in_points;
+	report_row(writer->report, table,
+		   (struct cell[]){
+			   cell_text(share ? metric->node.pmu : NULL),
+			   name_cell(writer, comparison),
+			   share ? cell_number(theirs, 1) : amount(theirs, scale, largest),
+			   share ? cell_number(ours, 1) : amount(ours, scale, largest),
+			   cell_text(share ? "%" : scale.unit),
+			   status_cell(writer, metric),
+			   cell_text(change_text(writer, comparison, comparison->change)),
+			   isnan(comparison->low)
+				   ? CELL_NONE
+				   : cell_printf(writer->report, "%s to %s",
+						 change_text(writer, comparison, comparison->low),
+						 change_text(writer, comparison, comparison->high)),
+			   cell_toned(cell_text(verdict_word(metric, comparison->verdict)),
+				      bench_tone(metric, comparison->verdict)),
+			   cell_toned(cell_text(remark(writer, comparison)),
+				      comparison->gate == GATE_FAILED ? TONE_BAD : TONE_QUIET),
+		   });
+}
+
+static struct table *verdict_table(struct report *report, const char *title, bool of_tree)
+{
+	const struct column columns[] = {
+		{ "core", FOR_PEOPLE },
+		{ of_tree ? "node" : "metric", FOR_PEOPLE },
 		{ "reference", FOR_PEOPLE, .right = true },
 		{ "this", FOR_PEOPLE, .right = true },
 		{ "", FOR_PEOPLE, .joined = true },
 		{ "status", FOR_PEOPLE },
-		{ "change", FOR_PEOPLE, .right = true },
+		{ of_tree ? "points" : "change", FOR_PEOPLE, .right = true },
 		{ "95% interval", FOR_PEOPLE, .right = true },
 		{ "verdict", FOR_PEOPLE },
 		{ "", FOR_PEOPLE },
 	};
-	const comparison_vec *comparisons = &writer->job->comparisons;
-	size_t metrics = writer->trials->metrics.count;
-	bool has_reference = writer->references == writer->trials;
-	for (size_t i = 0; i < writer->trials->contenders.count; i++) {
-		size_t contender = writer->order[i];
-		if (has_reference && contender == writer->trials->reference)
+	return report_table(report, (struct table){ NULL, title, COLUMNS(columns), FOR_PEOPLE });
+}
+
+/* For JSON. Makes the table if *@table is NULL. */
+static void add_node(const struct writer *writer, struct table **table,
+		     const struct comparison *comparison)
+{
+	static const struct column columns[] = {
+		{ "command", FOR_JSON }, { "name", FOR_JSON },	 { "pmu", FOR_JSON },
+		{ "level", FOR_JSON },	 { "parent", FOR_JSON }, { "reference", FOR_JSON },
+		{ "value", FOR_JSON },	 { "status", FOR_JSON }, { "change", FOR_JSON },
+		{ "low", FOR_JSON },	 { "high", FOR_JSON },	 { "verdict", FOR_JSON },
+	};
+	const struct measure *metric = &writer->trials->metrics.items[comparison->metric];
+	*table = *table
+			 ?: report_table(writer->report,
+					 (struct table){ "nodes", COLUMNS(columns), FOR_JSON });
+	report_row(writer->report, *table,
+		   (struct cell[]){
+			   cell_text(writer->trials->contenders.items[comparison->contender].name),
+			   cell_text(metric->node.name),
+			   cell_text_or_null(metric->node.pmu),
+			   cell_number(metric->node.level, 0),
+			   cell_text_or_null(metric->node.parent),
+			   cell_number(comparison->theirs, 0),
+			   cell_number(comparison->ours, 0),
+			   status_cell(writer, metric),
+			   cell_number(comparison->change, 0),
+			   cell_number(comparison->low, 0),
+			   cell_number(comparison->high, 0),
+			   cell_text(verdict_word(metric, comparison->verdict)),
+		   });
+}
+
+static void add_verdicts(const struct writer *writer)
+{
+	const struct trials *trials = writer->trials;
+	size_t unjudged = writer->result->references == trials; /* the first, as the reference */
+	struct table *nodes = NULL;
+	for (size_t i = 0; i < trials->contenders.count; i++) {
+		if (writer->order[i] < unjudged)
 			continue;
 		const struct comparison *first =
-			&comparisons->items[(contender - (has_reference &&
-							  contender > writer->trials->reference)) *
-					    metrics];
-		struct table *table = report_table(
-			writer->report,
-			(struct table){ NULL, headline(writer, &first[writer->trials->primary]),
-					COLUMNS(columns), FOR_PEOPLE });
-		struct table *tree =
-			writer->job->request.tree_level
-				? bench_tree_table(writer->job, "How the top-down tree moved")
-				: NULL;
-		for (size_t metric = 0; metric < metrics; metric++)
-			TRY(add_verdict_row(writer, bench_node(writer->job, metric) ? tree : table,
-					    &first[metric]));
+			&writer->result->comparisons
+				 .items[(writer->order[i] - unjudged) * trials->metrics.count];
+		struct table *table = verdict_table(writer->report,
+						    headline(writer, &first[trials->primary]),
+						    false),
+			     *tree = NULL;
+		for (size_t metric = 0; metric < trials->metrics.count; metric++) {
+			if (!trials->metrics.items[metric].in_points) {
+				add_verdict(writer, table, &first[metric]);
+				continue;
+			}
+			tree = tree
+				       ?: verdict_table(writer->report,
+							"How the top-down tree moved", true);
+			add_verdict(writer, tree, &first[metric]);
+			add_node(writer, &nodes, &first[metric]);
+		}
 	}
-	return NULL;
 }
 
 /* For people: every metric of a lone command, or else the primary one of each. */
@@ -250,29 +267,27 @@ static void add_spreads(const struct writer *writer)
 		{ "status", FOR_PEOPLE },
 	};
 	const struct trials *trials = writer->trials;
-	bool alone = !writer->job->comparisons.count;
+	bool alone = !writer->result->comparisons.count;
 	struct table *table =
 		report_table(writer->report, (struct table){ COLUMNS(columns), FOR_PEOPLE });
 	for (size_t i = 0; i < (alone ? trials->metrics.count : trials->contenders.count); i++) {
 		size_t contender = alone ? 0 : writer->order[i],
 		       index = alone ? i : trials->primary;
 		const struct measure *metric = &trials->metrics.items[index];
-		const struct summary *summary = summary_at(writer, contender, index);
-		double factor, size = summary_at(writer, 0, index)->median;
-		const char *unit = bench_unit(writer->job, metric, size, &factor);
+		const struct summary *summary = bench_summary(writer->result, contender, index);
+		double size = bench_summary(writer->result, 0, index)->median;
+		struct unit_scale scale = bench_scale(writer->view, metric, size);
 		report_row(writer->report, table,
 			   (struct cell[]){
 				   cell_text(alone ? NULL
-						   : short_name(writer->report,
-								trials->contenders.items[contender]
-									.name)),
+						   : short_name(writer->report, trials, contender)),
 				   cell_text(metric->name),
-				   cell_toned(amount(summary->median, factor, size), TONE_STRONG),
-				   amount(summary->mean, factor, size),
-				   amount(summary->deviation, factor, size),
-				   amount(summary->least, factor, size),
-				   amount(summary->most, factor, size),
-				   cell_text(unit),
+				   cell_toned(amount(summary->median, scale, size), TONE_STRONG),
+				   amount(summary->mean, scale, size),
+				   amount(summary->deviation, scale, size),
+				   amount(summary->least, scale, size),
+				   amount(summary->most, scale, size),
+				   cell_text(scale.unit),
 				   status_cell(writer, metric),
 			   });
 	}
@@ -290,7 +305,7 @@ static void add_comparisons(const struct writer *writer)
 		{ "cause", FOR_MACHINES },	{ "change_unit", FOR_MACHINES },
 	};
 	static const char *const gates[] = { NULL, "passed", "open", "failed" };
-	const comparison_vec *comparisons = &writer->job->comparisons;
+	const comparison_vec *comparisons = &writer->result->comparisons;
 	struct table *table = report_table(
 		writer->report, (struct table){ "comparisons", COLUMNS(columns),
 						comparisons->count ? FOR_MACHINES : FOR_JSON });
@@ -301,9 +316,9 @@ static void add_comparisons(const struct writer *writer)
 			(struct cell[]){
 				cell_text(writer->trials->contenders.items[comparison->contender]
 						  .name),
-				cell_text(
-					writer->references->contenders.items[comparison->reference]
-						.name),
+				cell_text(writer->result->references->contenders
+						  .items[comparison->reference]
+						  .name),
 				cell_text(metric->name),
 				status_cell(writer, metric),
 				cell_number(comparison->change, 0),
@@ -334,10 +349,10 @@ static void add_summaries(const struct writer *writer)
 	struct table *table = report_table(
 		writer->report,
 		(struct table){ "summaries", COLUMNS(columns),
-				writer->job->comparisons.count ? FOR_JSON : FOR_MACHINES });
+				writer->result->comparisons.count ? FOR_JSON : FOR_MACHINES });
 	for (size_t i = 0; i < trials->contenders.count * trials->metrics.count; i++) {
 		const struct measure *metric = &trials->metrics.items[i % trials->metrics.count];
-		const struct summary *summary = &writer->summaries[i];
+		const struct summary *summary = &writer->result->summaries[i];
 		report_row(
 			writer->report, table,
 			(struct cell[]){
@@ -355,127 +370,35 @@ static void add_summaries(const struct writer *writer)
 	}
 }
 
-static void add_description(const struct writer *writer)
-{
-	static const struct column machine_columns[] = { { "architecture", FOR_JSON },
-							 { "cpu", FOR_JSON },
-							 { "cpus", FOR_JSON },
-							 { "kernel", FOR_JSON } };
-	static const struct column command_columns[] = { { "name", FOR_JSON },
-							 { "command", FOR_JSON },
-							 { "parameter_values", FOR_JSON } };
-	static const struct column metric_columns[] = {
-		{ "name", FOR_JSON },	{ "unit", FOR_JSON },	    { "scope", FOR_JSON },
-		{ "status", FOR_JSON }, { "repeatable", FOR_JSON }, { "better", FOR_JSON }
-	};
-	static const char *const directions[] = { "lower", "higher", NULL };
-	struct report *report = writer->report;
-	const struct trials *trials = writer->trials;
-	const struct machine_identity *machine = &writer->job->identity;
-	report_field(report, "rounds", cell_number(trials->rounds.count, 0));
-	report_field(report, "seconds", cell_number(trials->seconds, 0));
-	report_field(report, "seed", cell_number(writer->job->contest.schedule.seed, 0));
-	report_field(report, "tuned", cell_text(writer->job->tuned));
-	report_field(report, "primary", cell_text(trials->metrics.items[trials->primary].name));
-	report_field(report, "parameters", cell_list(&trials->parameter_names));
-	report_row(report,
-		   report_table(report,
-				(struct table){ "machine", COLUMNS(machine_columns), FOR_JSON }),
-		   (struct cell[]){ cell_text(machine->architecture), cell_text(machine->cpu),
-				    cell_number(machine->cpu_count, 0),
-				    cell_text(machine->kernel) });
-	struct table *table = report_table(
-		report, (struct table){ "commands", COLUMNS(command_columns), FOR_JSON });
-	VEC_EACH(contender, &trials->contenders)
-		report_row(report, table,
-			   (struct cell[]){ cell_text(contender->name), cell_text(contender->line),
-					    cell_list(&contender->parameter_values) });
-	table = report_table(report,
-			     (struct table){ "metrics", COLUMNS(metric_columns), FOR_JSON });
-	VEC_EACH(metric, &trials->metrics)
-		report_row(report, table,
-			   (struct cell[]){
-				   cell_text(metric->name),
-				   cell_text(metric->unit),
-				   cell_text(metric->scope),
-				   cell_text(tally_status_name(metric->status)),
-				   cell_boolean(metric->kind == METRIC_REPEATABLE),
-				   cell_text(directions[metric->direction]),
-			   });
-}
-
-static struct tally_error *add_runs(const struct writer *writer)
-{
-	static const char *const keys[] = { "round", "command", "position", "started",
-					    "exit_status" };
-	struct report *report = writer->report;
-	const struct trials *trials = writer->trials;
-	size_t width = COUNT_OF(keys) + trials->metrics.count;
-	struct column *columns;
-	struct cell *cells;
-	TRY_ALLOC(ARENA_NEW(&report->arena, columns, width) &&
-		  ARENA_NEW(&report->arena, cells, width));
-	for (size_t i = 0; i < width; i++)
-		columns[i] =
-			(struct column){ i < COUNT_OF(keys)
-						 ? keys[i]
-						 : trials->metrics.items[i - COUNT_OF(keys)].name,
-					 FOR_JSON };
-	struct table *table =
-		report_table(report, (struct table){ "runs", .columns = columns,
-						     .column_count = width, .audience = FOR_JSON });
-	for (size_t run = 0; run < trials->rounds.count * trials->contenders.count; run++) {
-		size_t round = run / trials->contenders.count,
-		       contender = run % trials->contenders.count;
-		const struct trial *trial = &trials->rounds.items[round][contender];
-		const double own[COUNT_OF(keys)] = { (double)round + 1, (double)contender,
-						     (double)trial->position, trial->started,
-						     trial->exit_status };
-		for (size_t i = 0; i < width; i++)
-			cells[i] = cell_number(
-				i < COUNT_OF(keys) ? own[i] : trial->values[i - COUNT_OF(keys)], 0);
-		report_row(report, table, cells);
-	}
-	return NULL;
-}
-
 static int by_mean(const void *a, const void *b, void *state)
 {
 	const struct writer *writer = state;
-	return ORDER_OF(summary_at(writer, *(const size_t *)a, writer->trials->primary)->mean,
-			summary_at(writer, *(const size_t *)b, writer->trials->primary)->mean);
+	return ORDER_OF(
+		bench_summary(writer->result, *(const size_t *)a, writer->trials->primary)->mean,
+		bench_summary(writer->result, *(const size_t *)b, writer->trials->primary)->mean);
 }
 
-struct tally_error *bench_report(struct bench_job *job)
+struct tally_error *bench_report(const struct bench_view *view)
 {
-	const struct trials *trials = &job->trials;
-	struct report *report = &job->report;
-	struct table *nodes = NULL;
-	struct writer writer = { job, report, trials,
-				 job->contest.baseline ? job->contest.baseline->trials : trials,
-				 .nodes = &nodes };
-	size_t contenders = trials->contenders.count, metrics = trials->metrics.count;
-	TRY_ALLOC(ARENA_NEW(&report->arena, writer.summaries, contenders * metrics) &&
-		  ARENA_NEW(&report->arena, writer.order, contenders));
-	for (size_t i = 0; i < contenders * metrics; i++)
-		TRY(summary_of(trials, i / metrics, i % metrics, &writer.summaries[i]));
+	const struct trials *trials = &view->result->trials;
+	struct report *report = view->report;
+	struct writer writer = { view, view->result, trials, report };
+	size_t contenders = trials->contenders.count;
+	TRY_ALLOC(ARENA_NEW(&report->arena, writer.order, contenders));
 	for (size_t i = 0; i < contenders; i++)
 		writer.order[i] = i;
-	if (job->sorts_by_time)
+	if (view->sorts_by_time)
 		qsort_r(writer.order, contenders, sizeof(size_t), by_mean, &writer);
 
-	report->title = report_printf(
-		report, "%s: %zu round%s in %s, seed %u",
-		contenders > 1 ? report_printf(report, "%zu commands", contenders)
-			       : short_name(report, trials->contenders.items[0].name),
-		trials->rounds.count, plural(trials->rounds.count),
-		duration_text(trials->seconds).text, (unsigned)job->contest.schedule.seed);
+	report->title =
+		report_printf(report, "%s: %zu round%s in %s, seed %u",
+			      contenders > 1 ? report_printf(report, "%zu commands", contenders)
+					     : short_name(report, trials, 0),
+			      trials->rounds.count, plural(trials->rounds.count),
+			      duration_text(trials->seconds).text, (unsigned)trials->seed);
 	add_spreads(&writer);
-	if (job->comparisons.count)
-		TRY(add_verdicts(&writer));
+	add_verdicts(&writer);
 	add_comparisons(&writer);
 	add_summaries(&writer);
-	add_description(&writer);
-	bench_notes(job, writer.summaries);
-	return job->delivery.format == FORMAT_JSON || job->save.path ? add_runs(&writer) : NULL;
+	return saved_describe(report, trials);
 }

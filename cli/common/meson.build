@@ -8,4 +8,5 @@ cli_sources += files(
   'ranks.c',
   'recorded.c',
   'synopsis.c',
+  'tuning.c',
 )

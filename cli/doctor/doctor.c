@@ -1,15 +1,9 @@
 /* perftally doctor: why counting fails or is noisy here, and what to do about it. */
-#include <sys/param.h>
-
+#include "tools/doctor/doctor.h"
 #include "cli/common/delivery.h"
-#include "cli/doctor/self_test.h"
-#include "count/counters/census.h"
-#include "count/counters/survey.h"
-#include "count/holders/rivals.h"
-#include "events/errata.h"
 #include "host/machine/capture.h"
-#include "host/machine/checkup.h"
-#include "host/machine/tenants.h"
+#include "report/readings.h"
+#include "tools/doctor/self_test.h"
 
 enum {
 	OPTION_CAPTURE = OPTION_LONG_ONLY,
@@ -24,30 +18,18 @@ static const struct option_spec options[] = {
 	REPORT_OPTIONS,
 };
 
-static const struct column columns[] = {
-	{ "status", FOR_ALL },
-	{ "check", FOR_ALL },
-	{ "finding", FOR_ALL },
-	{ "fix", FOR_ALL },
-};
-
 struct visit {
 	struct delivery delivery;
 	const char *capture_path;
 	struct output capture;
 	bool tests_itself;
 	string_vec stand_ins;
-	struct machine machine;
-	struct survey survey;
 	struct report report;
-	struct checkup checkup;
 };
 
 static void visit_free(struct visit *visit)
 {
 	report_free(&visit->report);
-	survey_free(&visit->survey);
-	machine_free(&visit->machine);
 	output_free(&visit->capture);
 	delivery_free(&visit->delivery);
 }
@@ -67,85 +49,12 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	return NULL;
 }
 
-static struct tally_error *try_counting(struct visit *visit)
-{
-	AUTO(event_list_free) struct event_list events = { 0 };
-	TRY(survey_start(&visit->survey));
-	TRY(event_list_parse(&events, &visit->machine, "cycles"));
-	TRY(survey_events(&visit->survey, &visit->machine, &events, false));
-
-	bool whole_cpus = !access_try_whole_cpu(cpus_next(machine_online(&visit->machine), 0));
-	visit->checkup =
-		(struct checkup){ &visit->machine, &visit->report.arena, &visit->survey.access,
-				  whole_cpus, visit->survey.no_pmu };
-	return NULL;
-}
-
-/* The most general counters that are taken on one CPU, but for the watchdog's. */
-static struct tally_error *count_taken(struct visit *visit, unsigned *most)
-{
-	AUTO(arena_free) struct arena scratch = { 0 };
-	census_vec entries = { 0 };
-	TRY(census_take(&scratch, &visit->machine, &visit->survey, NULL, &entries));
-	bool watchdog = tenants_watchdog(&visit->machine.misread) == WATCHDOG_COUNTS;
-	VEC_EACH(entry, &entries) {
-		const struct capacity *capacity = &entry->capacity;
-		unsigned taken = capacity->total.general - capacity->free.general;
-		if (entry->pmu->core && entry->status == TALLY_EXACT && taken)
-			*most = MAX(*most, taken - (watchdog && !capacity->total.fixed));
-	}
-	return machine_check(&visit->machine, NULL);
-}
-
-static struct tally_error *check_holders(struct visit *visit)
-{
-	struct checkup *checkup = &visit->checkup;
-	AUTO(holders_free) struct holders holders = { 0 };
-	const char *rivals = NULL;
-	struct tally_error *error =
-		holders_find(&holders) ?: rivals_describe(&holders, false, checkup->arena, &rivals);
-	/* Another user's, or one outside the container, shows only in what is left. */
-	unsigned taken = 0;
-	if (!error && !rivals && !checkup->no_pmu)
-		error = count_taken(visit, &taken);
-	if (error) {
-		const char *cause = arena_copy(checkup->arena, error->cause);
-		tally_error_free(error);
-		return checkup_add(checkup, "holders", VERDICT_LIMIT, cause, "perftally holders");
-	}
-	if (rivals && !checkup->no_pmu)
-		return checkup_add(checkup, "holders", VERDICT_LIMIT, rivals,
-				   holders.inspected ? "perftally holders"
-						     : "sudo perftally holders");
-	if (taken)
-		return checkup_add(checkup, "holders", VERDICT_LIMIT,
-				   arena_printf(checkup->arena,
-						"others hold %u of the general counters, but who "
-						"cannot be seen from here",
-						taken),
-				   "sudo perftally holders");
-	if (!holders.unreadable || checkup->no_pmu)
-		return checkup_add(checkup, "holders", VERDICT_OK, "no program takes counters",
-				   NULL);
-	return checkup_add(checkup, "holders", VERDICT_OK,
-			   arena_printf(checkup->arena,
-					"none seen, but %zu process%s cannot be read",
-					holders.unreadable, holders.unreadable == 1 ? "" : "es"),
-			   "sudo perftally holders");
-}
-
-static struct tally_error *check_errata(struct checkup *checkup)
-{
-	reason_vec errata = { 0 };
-	TRY(errata_of_machine(checkup->machine, checkup->arena, &errata));
-	VEC_EACH(erratum, &errata)
-		TRY(checkup_add(checkup, "errata", VERDICT_LIMIT, erratum->cause, erratum->remedy));
-	return errata.count ? NULL
-			    : checkup_add(checkup, "errata", VERDICT_OK, "none on record", NULL);
-}
-
 static void add_findings(struct report *report, const struct checkup *checkup, enum format format)
 {
+	static const struct column columns[] = { { "status", FOR_ALL },
+						 { "check", FOR_ALL },
+						 { "finding", FOR_ALL },
+						 { "fix", FOR_ALL } };
 	static const struct {
 		char name[8];
 		enum tone tone;
@@ -172,11 +81,54 @@ static void add_findings(struct report *report, const struct checkup *checkup, e
 			report_row(report, table,
 				   (struct cell[]){
 					   CELL_NONE, CELL_NONE,
-					   cell_toned(cell_text(report_printf(report, "try: %s",
-									      finding->fix)),
+					   cell_toned(cell_printf(report, "try: %s", finding->fix),
 						      TONE_QUIET),
 					   CELL_NONE });
 	}
+}
+
+static void add_checks(struct report *report, const struct self_test *test)
+{
+	static const struct column columns[] = {
+		{ "result", FOR_ALL },
+		{ "cpu", FOR_ALL, .right = true },
+		{ "kernel", FOR_ALL },
+		{ "event", FOR_ALL },
+		{ "value", FOR_ALL, "an iteration", .right = true },
+		{ "status", FOR_ALL },
+		{ "expected", FOR_PEOPLE, .right = true },
+		{ "expected_low", FOR_MACHINES },
+		{ "expected_high", FOR_MACHINES },
+	};
+	static const struct {
+		char name[8], total[8];
+		enum tone tone;
+	} results[] = { { "pass", "passed", TONE_GOOD },
+			{ "fail", "failed", TONE_BAD },
+			{ "skip", "skipped", TONE_QUIET } };
+	struct table *table =
+		report_table(report, (struct table){ "checks", COLUMNS(columns), FOR_ALL });
+	VEC_EACH(check, &test->checks)
+		report_row(report, table,
+			   (struct cell[]){
+				   cell_toned(cell_text(results[check->result].name),
+					      results[check->result].tone),
+				   cell_number(check->cpu, 0),
+				   cell_text(check->builtin),
+				   cell_text(check->event),
+				   cell_styled(cell_of_reading(report, &check->reading, NULL),
+					       NUMBER_GROUPED, 3),
+				   cell_text(tally_status_name(check->reading.status)),
+				   cell_expected(report, &check->expected),
+				   cell_number(check->expected.low, 3),
+				   cell_number(check->expected.high, 3),
+			   });
+	const size_t *totals = test->totals;
+	for (enum check_result result = 0; result < CHECK_RESULTS; result++)
+		report_field(report, results[result].total, cell_number(totals[result], 0));
+	report->title =
+		report_printf(report, "Self-test: %zu passed, %zu failed, %zu skipped",
+			      totals[CHECK_PASSED], totals[CHECK_FAILED], totals[CHECK_SKIPPED]);
 }
 
 static struct tally_error *save_capture(struct visit *visit)
@@ -204,16 +156,15 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	/* First, so that a bug report can be made even where a check fails. */
 	if (visit.capture_path)
 		TRY(save_capture(&visit));
-	if (visit.tests_itself)
-		return self_test(&visit.machine, &visit.stand_ins, &visit.report, ending)
-			       ?: delivery_send(&visit.delivery, &visit.report);
-
-	TRY(try_counting(&visit));
-	TRY(checkup_counting(&visit.checkup));
-	TRY(check_holders(&visit));
-	TRY(checkup_settings(&visit.checkup));
-	TRY(check_errata(&visit.checkup));
-	add_findings(&visit.report, &visit.checkup, visit.delivery.format);
+	if (visit.tests_itself) {
+		struct self_test test = { 0 };
+		TRY(self_test_run(&visit.stand_ins, &test, &visit.report, ending));
+		add_checks(&visit.report, &test);
+		return delivery_send(&visit.delivery, &visit.report);
+	}
+	AUTO(doctor_result_free) struct doctor_result result = { 0 };
+	TRY(doctor_examine(&result));
+	add_findings(&visit.report, &result.checkup, visit.delivery.format);
 	return delivery_send(&visit.delivery, &visit.report);
 }
 

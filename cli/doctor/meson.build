@@ -1,4 +1,3 @@
 cli_sources += files(
   'doctor.c',
-  'self_test.c',
 )

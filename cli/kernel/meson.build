@@ -1,7 +1,4 @@
 cli_sources += files(
   'kernel.c',
-  'measure.c',
-  'options.c',
-  'program.c',
   'report.c',
 )

@@ -1,4 +1,3 @@
 cli_sources += files(
-  'report.c',
   'tune.c',
 )

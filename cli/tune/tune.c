@@ -1,11 +1,8 @@
 /* perftally tune: shows the machine's settings, changes them, and puts them back. */
-#include "cli/tune/tune.h"
-
-#include <errno.h>
+#include "tools/tune/tune.h"
 
 #include "cli/common/delivery.h"
-#include "count/engine/job.h"
-#include "host/storage/claims.h"
+#include "cli/common/tuning.h"
 
 enum {
 	OPTION_DRY_RUN = OPTION_LONG_ONLY,
@@ -16,138 +13,26 @@ static const struct option_spec options[] = {
 	REPORT_OPTIONS,
 };
 
-struct request {
-	struct delivery delivery;
-	struct tuner tuner;
-	struct report report;
-	char **command; /* what follows "--", or NULL */
+struct call {
+	struct delivery *delivery;
+	struct tune_request request;
 };
-
-static void request_free(struct request *request)
-{
-	report_free(&request->report);
-	tuner_free(&request->tuner);
-	delivery_free(&request->delivery);
-}
 
 static struct tally_error *take_option(void *state, const struct option_spec *option,
 				       const char *argument)
 {
-	struct request *request = state;
+	struct call *call = state;
 	if (option->id != OPTION_DRY_RUN)
-		return delivery_option(&request->delivery, option, argument);
-	request->tuner.dry_run = true;
+		return delivery_option(call->delivery, option, argument);
+	call->request.dry_run = true;
 	return NULL;
-}
-
-static struct tally_error *show_status(struct request *request)
-{
-	TRY(journal_inspect(&request->tuner.journal));
-	tune_report_status(&request->report, &request->tuner.journal);
-	return delivery_send(&request->delivery, &request->report);
-}
-
-static struct tally_error *restore(struct request *request)
-{
-	struct journal *journal = &request->tuner.journal;
-	bool dry_run = request->tuner.dry_run;
-	struct tally_error *error = dry_run ? journal_inspect(journal) : journal_restore(journal);
-	if (error && !journal->entries.count)
-		return error;
-	tune_report_restore(&request->report, journal, dry_run);
-	return error_first(error, delivery_send(&request->delivery, &request->report));
-}
-
-/* Also the dry run of `run`. */
-static struct tally_error *set(struct request *request, struct ending *ending)
-{
-	struct tuner *tuner = &request->tuner;
-	TRY(tuner_start(tuner));
-	tune_report_wishes(&request->report, tuner);
-	report_note(&request->report,
-		    tuner->dry_run ? "this was a dry run: nothing has changed"
-				   : "these stay until 'sudo perftally tune restore', or a reboot",
-		    NULL);
-	VEC_EACH(wish, &tuner->wishes)
-		if (wish->obstacle && !wish->optional)
-			ending->status = EXIT_OWN_FAILURE;
-	return error_first(tuner_finish(tuner),
-			   delivery_send(&request->delivery, &request->report));
-}
-
-static void note_privileges(struct request *request, const char *program)
-{
-	struct report *report = &request->report;
-	const char *user = getenv("SUDO_USER");
-	if (geteuid() == 0 && user && !text_equal(user, "root"))
-		report_warn(
-			report, "under sudo, the command runs as root",
-			report_printf(report, "to be yourself: -- runuser -u %s -- COMMAND", user));
-	VEC_EACH(wish, &request->tuner.wishes)
-		if (wish->is_private && child_program_is_privileged(program))
-			report_warn(report,
-				    "a program that gains privileges gets random addresses again",
-				    "sudo perftally tune set aslr=off");
-}
-
-/* The terminal is the command's, so the report is sent only if it was asked for. */
-static struct tally_error *announce(struct request *request, const char *program)
-{
-	tune_report_wishes(&request->report, &request->tuner);
-	note_privileges(request, program);
-	if (request->delivery.path || request->delivery.format_chosen)
-		return delivery_send(&request->delivery, &request->report);
-	delivery_warn(&request->delivery, &request->report, true);
-	return NULL;
-}
-
-static struct tally_error *not_started(struct tally_error *error, struct ending *ending)
-{
-	if (error)
-		ending->status =
-			error->system_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
-	return error;
-}
-
-static struct tally_error *supervise(char *const *command, struct ending *ending)
-{
-	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
-	AUTO(job_free) struct job job = { 0 };
-	int wait_status = 0;
-	TRY(supervisor_start(&supervisor));
-	struct tally_error *error = job_run(&job, &supervisor, command, -1, &wait_status);
-	*ending = (struct ending){ exit_status_of(wait_status), job.interrupted_by };
-	return job.child.exec_error ? not_started(error, ending) : error;
-}
-
-struct tally_error *tune_finish(struct tuner *tuner, struct tally_error *error)
-{
-	AUTO(report_free) struct report afterwards = { 0 };
-	struct tally_error *stuck = tuner_finish(tuner);
-	tune_note_waiting(&afterwards, &tuner->journal);
-	if (afterwards.notes.count && !error)
-		delivery_warn(&(struct delivery){ 0 }, &afterwards, true);
-	if (error && stuck)
-		error_print(TAKE(error));
-	return error ?: stuck;
-}
-
-static struct tally_error *run_tuned(struct request *request, struct ending *ending)
-{
-	struct tuner *tuner = &request->tuner;
-	const char *program;
-	TRY(not_started(child_find_program(&tuner->arena, *request->command, &program), ending));
-	TRY(claims_check_command(request->command));
-	if (tuner->dry_run)
-		return set(request, ending);
-	TRY(tuner_start(tuner));
-	return tune_finish(tuner,
-			   announce(request, program) ?: supervise(request->command, ending));
 }
 
 /* Options can stand anywhere before "--", which getopt would swallow. */
-static struct tally_error *parse(struct request *request, int argc, char **argv, char ***operands)
+static struct tally_error *parse(struct call *call, int argc, char **argv)
 {
+	static const char actions[TUNE_ACTIONS][8] = { "status", "set", "run", "restore" };
+	struct tune_request *request = &call->request;
 	for (int i = 1; i < argc && !request->command; i++) {
 		if (text_equal(argv[i], "--")) {
 			request->command = argv + i + 1;
@@ -155,37 +40,128 @@ static struct tally_error *parse(struct request *request, int argc, char **argv,
 			argc = i;
 		}
 	}
-	return options_parse(&tune_command, argc, argv, take_option, request, operands);
+	TRY(options_parse(&tune_command, argc, argv, take_option, call, &request->settings));
+	const char *action = *request->settings ? *request->settings++ : "status";
+	while (!text_equal(action, actions[request->action]))
+		if (++request->action == TUNE_ACTIONS)
+			return usage_error(&tune_command,
+					   "'%.80s' is not status, set, run or restore", action);
+	bool runs = request->action == TUNE_RUN, changes = runs || request->action == TUNE_SET;
+	const struct usage_check checks[] = {
+		{ changes && !*request->settings, "say what to change: NAME=VALUE, or quiet" },
+		{ !changes && *request->settings, "only set and run take settings" },
+		{ runs && !(request->command && *request->command),
+		  "run needs a command, after '--'" },
+		{ !runs && request->command, "only run takes a command" },
+	};
+	return usage_check(&tune_command, checks, COUNT_OF(checks));
+}
+
+/* People see it only if it has rows. */
+static void add_journal(struct report *report, const struct journal *journal, const char *key,
+			enum audience audience, bool dry_run)
+{
+	static const struct column columns[] = {
+		{ "setting", FOR_ALL },	 { "file", FOR_ALL },  { "tuned", FOR_ALL },
+		{ "original", FOR_ALL }, { "state", FOR_ALL },
+	};
+	struct table *table =
+		report_table(report, (struct table){ key, .audience = audience, COLUMNS(columns) });
+	for (size_t i = journal->entries.count; i--;) {
+		const struct journal_entry *entry = &journal->entries.items[i];
+		const char *state = journal_entry_state(entry, dry_run);
+		enum tone tone = journal_entry_is_stuck(entry) ? TONE_BAD : TONE_PLAIN;
+		if (state)
+			report_row(report, table,
+				   (struct cell[]){ cell_text(entry->claim.name),
+						    cell_text(entry->change.path),
+						    cell_text(entry->change.value),
+						    cell_text(entry->change.old),
+						    cell_toned(cell_text(state), tone) });
+	}
+	if (table && !table->rows.count)
+		table->audience &= FOR_MACHINES;
+}
+
+static void add_status(struct report *report, const struct tune_result *result)
+{
+	static const struct column columns[] = {
+		{ "name", FOR_ALL, "setting" }, { "value", FOR_ALL },
+		{ "status", FOR_MACHINES },	{ "choices", FOR_ALL },
+		{ "remark", FOR_ALL, "" },
+	};
+	struct table *table =
+		report_table(report, (struct table){ "settings", COLUMNS(columns), FOR_ALL });
+	VEC_EACH(state, &result->settings)
+		report_row(report, table,
+			   (struct cell[]){
+				   cell_text(state->setting->name),
+				   state->value ? cell_toned(cell_text(state->value), TONE_STRONG)
+						: CELL_NO_VALUE,
+				   cell_text(state->status),
+				   cell_toned(cell_text(state->setting->values), TONE_QUIET),
+				   cell_text(state->remark),
+			   });
+	add_journal(report, &result->tuner.journal, "journal", FOR_JSON, false);
+}
+
+/* People see the files only in a dry run. */
+static void add_wishes(struct report *report, const struct tuner *tuner)
+{
+	static const struct column wish_columns[] = { { "name", FOR_ALL, "setting" },
+						      { "value", FOR_ALL },
+						      { "outcome", FOR_ALL } };
+	static const struct column change_columns[] = {
+		{ "setting", FOR_ALL }, { "file", FOR_ALL }, { "from", FOR_ALL }, { "to", FOR_ALL }
+	};
+	struct table *wishes =
+		report_table(report, (struct table){ "settings", COLUMNS(wish_columns), FOR_ALL });
+	struct table *changes = report_table(
+		report, (struct table){ "changes", COLUMNS(change_columns),
+					tuner->dry_run ? FOR_JSON | FOR_PEOPLE : FOR_JSON });
+	VEC_EACH(wish, &tuner->wishes) {
+		report_row(report, wishes,
+			   (struct cell[]){ cell_text(wish->setting->name), cell_text(wish->value),
+					    cell_text(wish_outcome(tuner, wish)) });
+		VEC_EACH(change, &wish->tweaks.changes) {
+			if (!change_is_real(change) || (wish->obstacle && !tuner->dry_run))
+				continue;
+			report_row(report, changes,
+				   (struct cell[]){ cell_text(wish->setting->name),
+						    cell_text(change->path), cell_text(change->old),
+						    cell_text(change->value) });
+		}
+	}
+	if (changes && !changes->rows.count)
+		changes->audience = FOR_JSON;
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
-	AUTO(request_free) struct request request = { 0 };
-	char **words;
-	TRY(parse(&request, argc, argv, &words));
-	const char *action = *words ? *words++ : "status";
-	bool runs = text_equal(action, "run"), sets = text_equal(action, "set"),
-	     restores = text_equal(action, "restore");
-	if (!runs && !sets && !restores && !text_equal(action, "status"))
-		return usage_error(&tune_command, "'%.80s' is not status, set, run or restore",
-				   action);
-	const struct usage_check checks[] = {
-		{ (runs || sets) && !*words, "say what to change: NAME=VALUE, or quiet" },
-		{ !runs && !sets && *words, "only set and run take settings" },
-		{ runs && !(request.command && *request.command),
-		  "run needs a command, after '--'" },
-		{ !runs && request.command, "only run takes a command" },
-	};
-	TRY(usage_check(&tune_command, checks, COUNT_OF(checks)));
-	for (; *words; words++)
-		TRY(tuner_wish(&request.tuner, *words));
-	request.tuner.lasting = sets;
-	TRY(delivery_open(&request.delivery,
-			  runs && !request.tuner.dry_run ? STDERR_FILENO : STDOUT_FILENO));
-	return runs	  ? run_tuned(&request, ending)
-	       : sets	  ? set(&request, ending)
-	       : restores ? restore(&request)
-			  : show_status(&request);
+	AUTO(delivery_free) struct delivery delivery = { 0 };
+	AUTO(tune_result_free) struct tune_result result = { 0 };
+	struct call call = { &delivery };
+	const struct tune_request *request = &call.request;
+	struct report *report = &result.report;
+	TRY(parse(&call, argc, argv));
+	bool runs = request->command && !request->dry_run;
+	TRY(delivery_open(&delivery, runs ? STDERR_FILENO : STDOUT_FILENO));
+	struct tally_error *error = tune_perform(request, &result, ending);
+	if (!result.has_news)
+		return error;
+	if (request->action == TUNE_STATUS)
+		add_status(report, &result);
+	else if (request->action == TUNE_RESTORE)
+		add_journal(report, &result.tuner.journal, "changes", FOR_ALL, request->dry_run);
+	else
+		add_wishes(report, &result.tuner);
+	/* The terminal is the command's, so the report is sent only if it was asked for. */
+	if (runs && !delivery.path && !delivery.format_chosen)
+		delivery_warn(&delivery, report, true);
+	else
+		error = error_first(error, delivery_send(&delivery, report));
+	return runs ? tuning_finish(&result.tuner, error ?: tune_run_command(request, ending))
+		    : error;
 }
 
 const struct command tune_command = {

@@ -95,6 +95,19 @@ third_run() {
 	done
 }
 
+@test "a command that cannot start leaves the file for its output as it was" {
+	echo earlier >out
+	: >plain
+	bench -3 -r 2 --output out 'echo new' no-such-command
+	[[ $complaint == *"cannot run 'no-such-command'"* && $(<out) == earlier ]]
+	bench -3 -r 2 --output out --prepare true ./plain
+	[[ $complaint == *"Permission denied"* && $(<out) == earlier ]]
+	bench -3 -r 2 --output absent no-such-command
+	[[ ! -e absent ]]
+	bench -r 2 --output out --setup 'cp /bin/echo made' './made new'
+	[[ $(<out) == new ]]
+}
+
 @test "a closed results stream is a failure, before the runs" {
 	run -125 sh -c 'perftally bench "touch ran" >&-'
 	[[ ! -e ran ]]

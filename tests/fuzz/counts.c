@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "../unit/fixture.h"
-#include "base/stats/maths.h"
 #include "count/tune/journal.h"
 #include "events/catalog/layout.h"
 #include "events/catalog/source.h"
@@ -126,7 +125,6 @@ struct tally_error *fuzz_catalog(struct input_bytes input)
 
 struct tally_error *fuzz_baselines(struct input_bytes input)
 {
-	static const struct machine_identity here = { "x86_64", "a CPU", "6.1" };
 	struct measure metric = { "wall-time", "ns", "all", .resolution = 1, .margin = 1 };
 	struct contender contender = { "a" };
 	double values[] = { 100, 104, 99, 101, 103, 98, 102, 100 };
@@ -135,11 +133,11 @@ struct tally_error *fuzz_baselines(struct input_bytes input)
 		*(rounds[i] = &trials[i]) = (struct trial){ &values[i] };
 	struct trials ours = { .metrics = { &metric, 1 },
 			       .contenders = { &contender, 1 },
-			       .rounds = { rounds, COUNT_OF(rounds) } };
+			       .rounds = { rounds, COUNT_OF(rounds) },
+			       .machine = { "x86_64", "a CPU", "6.1" } };
 	AUTO(saved_free) struct saved saved = { 0 };
 	comparison_vec found = { 0 };
-	TRY(saved_load(&saved, fuzz_file("baseline", input), &ours, &here));
-	TRY(maths_load());
+	TRY(saved_load(&saved, fuzz_file("baseline", input), &ours));
 	return verdicts_find(&ours, &saved.baseline, 1, &saved.trials.arena, &found);
 }
 

@@ -1,6 +1,6 @@
 /* The target for the language of micro-benchmarks. */
 #include "fuzz.h"
-#include "tools/microbench/kernel.h"
+#include "tools/microbench/generator.h"
 
 static uint64_t digit(const char **options, uint64_t modulus)
 {
@@ -15,10 +15,11 @@ struct tally_error *fuzz_kernels(struct input_bytes input)
 	struct recipe recipe = recipe_default(digit(&options, ARCHS));
 	recipe.layout = digit(&options, LAYOUT_RANDOM_JUMPS + 1);
 	recipe.unroll = 1 + digit(&options, 4);
-	recipe.loops = 1 + digit(&options, KERNEL_MOST_LOOPS);
-	recipe.rotation = digit(&options, KERNEL_MOST_REGISTERS + 1);
-	recipe.rotation_modulus = KERNEL_MOST_REGISTERS - digit(&options, KERNEL_MOST_REGISTERS);
-	recipe.alignment = digit(&options, KERNEL_MOST_ALIGNMENT + 1);
+	recipe.loops = 1 + digit(&options, MICROBENCH_MOST_LOOPS);
+	recipe.rotation = digit(&options, MICROBENCH_MOST_REGISTERS + 1);
+	recipe.rotation_modulus =
+		MICROBENCH_MOST_REGISTERS - digit(&options, MICROBENCH_MOST_REGISTERS);
+	recipe.alignment = digit(&options, MICROBENCH_MOST_ALIGNMENT + 1);
 	recipe.offset = digit(&options, 4);
 	recipe.prefetch_distance = digit(&options, 8);
 	recipe.prefetch_rate = digit(&options, 4);
@@ -37,15 +38,15 @@ struct tally_error *fuzz_kernels(struct input_bytes input)
 	}
 	if (!recipe.body.count)
 		return NULL;
-	AUTO(kernel_free) struct kernel kernel = { 0 };
-	TRY(kernel_make(&kernel, &recipe));
-	reckoning_between(&kernel.reckoning, 2, 16);
+	AUTO(microbench_free) struct microbench microbench = { 0 };
+	TRY(microbench_make(&microbench, &recipe));
+	reckoning_between(&microbench.reckoning, 2, 16);
 	/* Millions of lines are allowed, and would only slow the search. */
-	if (kernel.lines.count > 1000)
+	if (microbench.lines.count > 1000)
 		return NULL;
 	FILE *nowhere = fopen("/dev/null", "we");
 	EXPECT(nowhere);
-	kernel_write_program(&kernel, (char *[]){ "perftally", NULL }, nowhere);
+	microbench_write_program(&microbench, (char *[]){ "perftally", NULL }, nowhere);
 	fclose(nowhere);
 	return NULL;
 }

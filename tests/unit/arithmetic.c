@@ -21,7 +21,8 @@ int main(void)
 {
 	static char line[64 * 1024];
 	static double numbers[1024];
-	if (maths_load())
+	struct maths maths;
+	if (maths_load(&maths))
 		return 1;
 	while (fgets(line, sizeof(line), stdin)) {
 		size_t count = 0;
@@ -29,15 +30,15 @@ int main(void)
 			numbers[count++] = strtod(at, &at);
 		size_t whole = numbers[1] > 0 ? (size_t)numbers[1] : 0;
 		if (text_after(line, "normal "))
-			printf("%.17g\n", normal_quantile(numbers[0]));
+			printf("%.17g\n", normal_quantile(&maths, numbers[0]));
 		else if (text_after(line, "student "))
-			printf("%.17g\n", student_quantile(numbers[0], (unsigned)whole));
+			printf("%.17g\n", student_quantile(&maths, numbers[0], (unsigned)whole));
 		else if (text_after(line, "ranks "))
-			printf("%.17g\n", signed_rank_limit(whole, numbers[0]));
+			printf("%.17g\n", signed_rank_limit(&maths, whole, numbers[0]));
 		else if (text_after(line, "shift "))
-			print_shift(shift_of(numbers + 1, count - 1, numbers[0], 0));
+			print_shift(shift_of(&maths, numbers + 1, count - 1, numbers[0], 0));
 		else if (text_after(line, "welch "))
-			print_shift(shift_unpaired(numbers + 2, whole, numbers + 2 + whole,
+			print_shift(shift_unpaired(&maths, numbers + 2, whole, numbers + 2 + whole,
 						   count - 2 - whole, numbers[0], 0));
 		else
 			return 1;

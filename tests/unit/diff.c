@@ -12,6 +12,8 @@ enum {
 	TRIALS = 400,
 };
 
+static struct maths maths;
+
 struct setting {
 	size_t rounds;
 	double weights[SIDES]; /* of a sample */
@@ -21,7 +23,7 @@ struct setting {
 
 static double exponential(uint64_t *random)
 {
-	return -maths_log(1 - random_share(random));
+	return -log(1 - random_share(random));
 }
 
 /* Row i takes 200 / (i + 1) units, and samples fall in it at random. */
@@ -59,7 +61,7 @@ static struct tally simulate(struct setting setting)
 			draw(&rows[row].amounts[side], &totals[side], i / ROWS / SIDES, time,
 			     setting.weights[side], &random);
 		}
-		diff_judge(rows, ROWS, totals, setting.rounds, NULL);
+		diff_judge(&maths, rows, ROWS, totals, setting.rounds, NULL);
 		bool alarm = false;
 		for (size_t row = setting.growth > 0; row < ROWS; row++)
 			alarm |= diff_is_sure(rows[row].verdict);
@@ -98,9 +100,9 @@ TEST(missing_samples_leave_everything_unjudged)
 {
 	uint64_t period = 1000;
 	struct diff_row row = { .amounts = { { { 1000, 1000, 1000 }, &period } } };
-	diff_judge(&row, 1, row.amounts, 1, NULL);
+	diff_judge(&maths, &row, 1, row.amounts, 1, NULL);
 	assert_int_equal(row.verdict, DIFF_VANISHED);
-	diff_judge(&row, 1, row.amounts, 1, "samples were lost");
+	diff_judge(&maths, &row, 1, row.amounts, 1, "samples were lost");
 	assert_int_equal(row.verdict, DIFF_UNJUDGED);
 	assert_int_equal(row.change.status, TALLY_PARTIAL);
 }
@@ -220,7 +222,7 @@ TEST(lines_match_where_they_have_moved_to)
 
 int main(void)
 {
-	if (maths_load())
+	if (maths_load(&maths))
 		return 1;
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_programs_show_no_change_in_19_of_20_comparisons),

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/stats/maths.h"
 #include "base/stats/random.h"
 #include "base/stats/spread.h"
 #include "tools/bench/verdict.h"
@@ -51,7 +50,7 @@ static double normal(uint64_t *random)
 		double x = 2 * random_share(random) - 1, y = 2 * random_share(random) - 1;
 		double square = x * x + y * y;
 		if (square > 0 && square < 1)
-			return x * sqrt(-2 * maths_log(square) / square);
+			return x * sqrt(-2 * log(square) / square);
 	}
 }
 
@@ -111,7 +110,7 @@ static void add_round(struct trials *trials, struct world *world)
 	assert_true(VEC_PUSH(&trials->arena, &trials->rounds, round));
 }
 
-/* The loop of contest.c. */
+/* The looks of contest.c. */
 static void compete(struct world *world, struct trial_run *run)
 {
 	struct trials *trials = &run->trials;
@@ -417,12 +416,6 @@ TEST(the_looks_never_spend_the_last_one_s_share)
 	assert_true(looks_left(&looks) > 0.75);
 }
 
-static int load_maths(__attribute__((unused)) void **state)
-{
-	assert_succeeds(maths_load());
-	return 0;
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -443,5 +436,5 @@ int main(void)
 		cmocka_unit_test(a_zero_reference_has_a_verdict_and_no_percentage),
 		cmocka_unit_test(the_looks_never_spend_the_last_one_s_share),
 	};
-	return cmocka_run_group_tests(tests, load_maths, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

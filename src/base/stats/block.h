@@ -1,7 +1,8 @@
 /* A stretch of slices that is estimated together, as rates that can be compared with each other. */
 #pragma once
 
-#include "base/stats/slices.h"
+#include "base/error.h"
+#include "base/stats/slice_log.h"
 
 /* One pass in a block. The other passes' slices are its gaps. */
 struct block_pass {

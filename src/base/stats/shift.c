@@ -4,7 +4,6 @@
 #include <stdint.h>
 #include <sys/param.h>
 
-#include "base/stats/maths.h"
 #include "base/stats/spread.h"
 #include "base/vec.h"
 
@@ -24,13 +23,14 @@ double median_of(double *values, size_t count)
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-double signed_rank_limit(size_t count, double tail)
+double signed_rank_limit(const struct maths *maths, size_t count, double tail)
 {
 	double n = (double)count, middle = n * (n + 1) / 4;
 	/* The sum's tails are lighter than the normal's, so this errs on the safe side. */
 	if (count > EXACT_RANKS_MAX)
 		return (double)(int64_t)(middle - 0.5 -
-					 normal_quantile(tail) * sqrt(middle * (2 * n + 1) / 6));
+					 normal_quantile(maths, tail) *
+						 sqrt(middle * (2 * n + 1) / 6));
 
 	double chance[EXACT_RANKS_MAX * (EXACT_RANKS_MAX + 1) / 4 + 1] = { 1 };
 	size_t top = (size_t)middle;
@@ -93,20 +93,22 @@ static double variance_of_mean(const struct spread *spread, double resolution)
 }
 
 /* Rounds @freedom down, which errs on the safe side. */
-static struct shift by_student(double mean, double variance, double freedom, double risk)
+static struct shift by_student(const struct maths *maths, double mean, double variance,
+			       double freedom, double risk)
 {
 	double error = sqrt(variance);
-	double margin = student_quantile(risk / 2, (unsigned)MAX(freedom + 1e-9, 1)) * error;
+	double margin = student_quantile(maths, risk / 2, (unsigned)MAX(freedom + 1e-9, 1)) * error;
 	return (struct shift){ mean, mean - margin, mean + margin,
-			       normal_quantile(risk / 2) * error };
+			       normal_quantile(maths, risk / 2) * error };
 }
 
-struct shift shift_of(double *values, size_t count, double risk, double resolution)
+struct shift shift_of(const struct maths *maths, double *values, size_t count, double risk,
+		      double resolution)
 {
-	double limit = count >= RANKS_MIN ? signed_rank_limit(count, risk / 2) : -1;
+	double limit = count >= RANKS_MIN ? signed_rank_limit(maths, count, risk / 2) : -1;
 	if (limit < 0) {
 		struct spread spread = spread_of(values, count);
-		return by_student((double)spread.mean,
+		return by_student(maths, (double)spread.mean,
 				  count < 2 ? INFINITY : variance_of_mean(&spread, resolution),
 				  (double)count - 1, risk);
 	}
@@ -125,14 +127,15 @@ struct shift shift_of(double *values, size_t count, double risk, double resoluti
 	};
 }
 
-struct shift shift_unpaired(const double *a, size_t a_count, const double *b, size_t b_count,
-			    double risk, double resolution)
+struct shift shift_unpaired(const struct maths *maths, const double *a, size_t a_count,
+			    const double *b, size_t b_count, double risk, double resolution)
 {
 	struct spread of_a = spread_of(a, a_count), of_b = spread_of(b, b_count);
 	double difference = (double)(of_b.mean - of_a.mean);
 	if (a_count < 2 || b_count < 2)
-		return by_student(difference, INFINITY, 1, risk);
+		return by_student(maths, difference, INFINITY, 1, risk);
 	double x = variance_of_mean(&of_a, resolution), y = variance_of_mean(&of_b, resolution);
 	double parts = x * x / (double)(a_count - 1) + y * y / (double)(b_count - 1);
-	return by_student(difference, x + y, parts > 0 ? (x + y) * (x + y) / parts : 1, risk);
+	return by_student(maths, difference, x + y, parts > 0 ? (x + y) * (x + y) / parts : 1,
+			  risk);
 }

@@ -6,7 +6,11 @@
 struct tally_error *streams_start(struct streams *streams)
 {
 	/* Not /dev/null: grep, for one, knows that, and then stops at its first match. */
-	int sink = open("/dev/zero", O_WRONLY | O_CLOEXEC);
+	return streams_start_into(streams, open("/dev/zero", O_WRONLY | O_CLOEXEC));
+}
+
+struct tally_error *streams_start_into(struct streams *streams, int sink)
+{
 	*streams = (struct streams){ sink, { -1, -1 } };
 	for (int i = 0; i < 2; i++) {
 		if (sink < 0 ||

@@ -16,5 +16,7 @@ struct streams {
 };
 
 FALLIBLE streams_start(struct streams *streams);
+/* The same, but what is hidden goes to @sink, which it takes over. */
+FALLIBLE streams_start_into(struct streams *streams, int sink);
 void streams_route(const struct streams *streams, enum stream_route route);
 void streams_free(struct streams *streams); /* and puts them back */

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/stats/maths.h"
 #include "base/stats/spread.h"
 
 static const double RISK = 0.05;
@@ -66,14 +65,14 @@ static enum diff_verdict verdict_of(const struct diff_row *row)
 }
 
 /* The rows share the risk equally (Bonferroni), but for those that could never show a change. */
-size_t diff_judge(struct diff_row *rows, size_t count, const struct amounts totals[SIDES],
-		  size_t rounds, const char *gap)
+size_t diff_judge(const struct maths *maths, struct diff_row *rows, size_t count,
+		  const struct amounts totals[SIDES], size_t rounds, const char *gap)
 {
 	size_t judged = 0;
 	for (size_t i = 0; i < count; i++)
 		judged += !gap && has_enough_samples(&rows[i]);
-	double tail = RISK / 2 / (double)MAX(judged, 1), normal = normal_quantile(tail),
-	       student = rounds > 1 ? student_quantile(tail, (unsigned)rounds - 1) : 0;
+	double tail = RISK / 2 / (double)MAX(judged, 1), normal = normal_quantile(maths, tail),
+	       student = rounds > 1 ? student_quantile(maths, tail, (unsigned)rounds - 1) : 0;
 	for (struct diff_row *row = rows; row < rows + count; row++) {
 		struct spread changes = measure(row, rounds);
 		row->verdict = DIFF_UNJUDGED;
@@ -126,13 +125,15 @@ static struct tally_error *add_rows(struct diff *diff, const struct owner *owner
 
 struct tally_error *diff_finish(struct diff *diff, size_t rounds)
 {
+	struct maths maths;
+	TRY(maths_load(&maths));
 	TRY(diff_match(diff));
 	VEC_EACH(owner, &diff->owners)
 		TRY(add_rows(diff, *owner));
 	struct diff_row total = { .amounts = { diff->totals[0], diff->totals[1] } };
 	TRY_ALLOC(VEC_PUSH(&diff->arena, &diff->rows, total));
-	diff->judged =
-		diff_judge(diff->rows.items, diff->rows.count, diff->totals, rounds, diff->gap);
+	diff->judged = diff_judge(&maths, diff->rows.items, diff->rows.count, diff->totals, rounds,
+				  diff->gap);
 	diff->total = diff->rows.items[--diff->rows.count];
 	VEC_SORT(&diff->rows, by_interest);
 	return NULL;

@@ -1,6 +1,7 @@
-/* What differs between two programs' samples, in amounts a run. Needs maths_load(). */
+/* What differs between two programs' samples, in amounts a run. */
 #pragma once
 
+#include "base/stats/maths.h"
 #include "sample/hotspots/share.h"
 
 enum diff_by {
@@ -122,8 +123,8 @@ FALLIBLE diff_match(struct diff *diff);
 char *diff_plain_name(struct arena *arena, const char *name);
 
 /* Gives @rows their means, changes and verdicts, and the number that could be judged. */
-size_t diff_judge(struct diff_row *rows, size_t count, const struct amounts totals[SIDES],
-		  size_t rounds, const char *gap);
+size_t diff_judge(const struct maths *maths, struct diff_row *rows, size_t count,
+		  const struct amounts totals[SIDES], size_t rounds, const char *gap);
 
 static inline bool diff_is_sure(enum diff_verdict verdict)
 {

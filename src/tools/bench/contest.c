@@ -12,19 +12,19 @@
 
 struct referee {
 	struct arena arena;
-	const struct contest *contest;
+	struct contest *contest;
 	const struct supervisor *supervisor;
-	struct contest_outcome *outcome;
+	struct instruments *instruments;
+	const struct plan *plan;
 	struct series series;
-	struct tap_reader *readers;	   /* for each phase */
-	struct reading *counts, *computed; /* in this turn: for each event, and each formula */
-	double least_work, most_work;	   /* of its passes */
-	struct work_by_kind *by_kind;	   /* for each of them */
-	struct trial *round;		   /* that is under way */
+	struct tap_reader *readers;   /* for each phase */
+	struct reading *counts;	      /* in this turn, for each event */
+	double least_work, most_work; /* of its passes */
+	struct work_by_kind *by_kind; /* for each of them */
+	struct trial *round;	      /* that is under way */
 	struct looks looks;
 	bool counting; /* the warm-up is over, and the cleanup has not begun */
 	size_t set_up; /* the contender whose setup is in force, or SIZE_MAX */
-	bool sets_up_each_turn;
 };
 
 static void referee_free(struct referee *referee)
@@ -33,26 +33,10 @@ static void referee_free(struct referee *referee)
 	arena_free(&referee->arena);
 }
 
-static bool are_same(char *const *a, char *const *b)
-{
-	for (; a && b && *a && text_equal(*a, *b); a++, b++)
-		continue;
-	return a && b ? !*a && !*b : a == b;
-}
-
-bool contest_sets_up_each_turn(const struct contest *contest)
-{
-	for (size_t i = 1; i < contest->trials->contenders.count; i++)
-		if (!are_same(contest->entries[i].hooks[HOOK_SETUP],
-			      contest->entries[0].hooks[HOOK_SETUP]))
-			return true;
-	return false;
-}
-
 static struct tally_error *failure(struct referee *referee, const char *what, const char *line,
 				   int status, const char *output)
 {
-	referee->outcome->command_failed = true;
+	referee->contest->command_failed = true;
 	const char *signal = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) ?: "NAL" : NULL;
 	struct tally_error *error =
 		signal ? error_new(TALLY_ERROR_SYSTEM, "%s '%.200s' was killed by SIG%s", what,
@@ -74,13 +58,13 @@ static struct tally_error *run_hook(struct referee *referee, size_t contender, e
 {
 	static const char names[HOOKS][24] = { "the setup command", "the prepare command",
 					       "the conclude command", "the cleanup command" };
-	char *const *argv = referee->contest->entries[contender].hooks[hook];
-	if (!argv || (referee->outcome->interrupted_by && hook != HOOK_CLEANUP))
+	char *const *argv = referee->contest->lineup.entries[contender].hooks[hook];
+	if (!argv || (referee->contest->interrupted_by && hook != HOOK_CLEANUP))
 		return NULL;
 	AUTO(job_free) struct job job = { 0 };
 	int status;
 	TRY(job_run(&job, referee->supervisor, argv, -1, &status));
-	referee->outcome->interrupted_by = referee->outcome->interrupted_by ?: job.interrupted_by;
+	referee->contest->interrupted_by = referee->contest->interrupted_by ?: job.interrupted_by;
 	while (argv[1])
 		argv++;
 	return status && !job.interrupted_by ? failure(referee, names[hook], *argv, status, "")
@@ -89,14 +73,13 @@ static struct tally_error *run_hook(struct referee *referee, size_t contender, e
 
 static struct tally_error *clean_up(struct referee *referee)
 {
-	const struct entry *entries = referee->contest->entries;
+	const struct lineup *lineup = &referee->contest->lineup;
 	size_t set_up = referee->set_up;
 	referee->set_up = SIZE_MAX;
-	if (set_up == SIZE_MAX || referee->sets_up_each_turn)
+	if (set_up == SIZE_MAX || lineup->setups_differ)
 		return set_up == SIZE_MAX ? NULL : run_hook(referee, set_up, HOOK_CLEANUP);
 	for (size_t i = 0; i < referee->contest->trials->contenders.count; i++)
-		if (!i ||
-		    !are_same(entries[i].hooks[HOOK_CLEANUP], entries[i - 1].hooks[HOOK_CLEANUP]))
+		if (!i || !lineup_hooks_are_same(lineup, HOOK_CLEANUP, i, i - 1))
 			TRY(run_hook(referee, i, HOOK_CLEANUP));
 	return NULL;
 }
@@ -105,25 +88,28 @@ static struct tally_error *clean_up(struct referee *referee)
 static struct tally_error *set_up(struct referee *referee, size_t contender)
 {
 	if (referee->set_up == contender ||
-	    (referee->set_up != SIZE_MAX && !referee->sets_up_each_turn))
+	    (referee->set_up != SIZE_MAX && !referee->contest->lineup.setups_differ))
 		return NULL;
 	TRY(clean_up(referee));
 	referee->set_up = contender;
 	return run_hook(referee, contender, HOOK_SETUP);
 }
 
+/* Of any but a formula. */
 static struct tally_error *read_gauge(const struct referee *referee, size_t contender,
 				      size_t metric, struct reading *reading)
 {
-	const struct gauge *gauge = &referee->contest->gauges[metric];
-	const char *name = referee->contest->trials->metrics.items[metric].name;
-	struct stat file;
+	const struct trials *trials = referee->contest->trials;
+	const struct gauge *gauge = &referee->contest->gauges.all.items[metric];
+	const char *name = trials->metrics.items[metric].name;
 	if (gauge->kind == GAUGE_EVENT) {
-		*reading = referee->counts[gauge->event];
-	} else if (gauge->kind == GAUGE_FORMULA) {
-		*reading = referee->computed[gauge->formula];
+		*reading = referee->counts[gauge->index];
 	} else if (gauge->kind == GAUGE_FILE) {
-		const char *path = referee->contest->entries[contender].files[metric];
+		AUTO(arena_free) struct arena scratch = { 0 };
+		struct stat file;
+		const char *path = lineup_fill_in(
+			&scratch, trials, &trials->contenders.items[contender], gauge->path);
+		TRY_ALLOC(path);
 		if (stat(path, &file))
 			return error_system(errno, "%s: cannot find the size of %.200s", name,
 					    path);
@@ -141,72 +127,75 @@ static struct tally_error *read_gauge(const struct referee *referee, size_t cont
 	return NULL;
 }
 
-static int pass_of(const struct contest *contest, size_t event)
+static int pass_of(const struct referee *referee, size_t event)
 {
-	return contest->simulation ? 0 : MAX(contest->series.plan->pass_of[event], 0);
+	return referee->instruments->simulates ? 0 : MAX(referee->plan->pass_of[event], 0);
 }
 
-static struct tally_error *compute_formulas(struct referee *referee)
+static struct tally_error *compute_formulas(const struct referee *referee, struct arena *arena,
+					    struct metric_result **results)
 {
-	const struct contest *contest = referee->contest;
-	const struct plan *plan = contest->series.plan;
-	AUTO(arena_free) struct arena scratch = { 0 };
+	const struct plan *plan = referee->plan;
+	bool simulated = referee->instruments->simulates;
 	struct work_check work = { 0 };
 	work_check_add(&work, plan, referee->least_work, referee->most_work);
-	struct binding_inputs inputs = { referee->counts,
-					 contest->simulation ? NULL : plan->pass_of,
+	struct binding_inputs inputs = { referee->counts, simulated ? NULL : plan->pass_of,
 					 work_is_same(&work) ? PASSES_ALIKE : PASSES_UNLIKE };
-	if (!contest->simulation)
-		TRY(kinds_compare(plan, referee->by_kind, work.tolerance, &scratch, &inputs));
-	return contest->compute(contest->owner, &inputs, referee->computed);
+	if (!simulated)
+		TRY(kinds_compare(plan, referee->by_kind, work.tolerance, arena, &inputs));
+	return binding_compute(&referee->contest->gauges.binding, &inputs, arena, results);
 }
 
-/* Keeps the counts that belong to this pass. After the last, the formulas get their values. */
-static struct tally_error *take_counts(struct referee *referee, int pass,
-				       const struct series_run *run)
+/* Keeps the counts that belong to this pass. */
+static void take_counts(struct referee *referee, int pass, const struct series_run *run)
 {
 	static const struct reason outlived = { .cause = "a command left processes running, and "
 							 "what they went on to do is not counted" };
-	const struct contest *contest = referee->contest;
-	for (size_t i = 0; i < contest->events->events.count; i++) {
-		if (pass_of(contest, i) != pass)
+	const struct event_list *list = &referee->instruments->events;
+	for (size_t i = 0; i < list->events.count; i++) {
+		if (pass_of(referee, i) != pass)
 			continue;
-		if (!contest->simulation)
+		if (!referee->instruments->simulates)
 			referee->counts[i] = run->results.rows.items[0].counts[i].reading;
-		if (run->left_processes &&
-		    contest->events->events.items[i].usage != USAGE_WALL_TIME)
+		if (run->left_processes && list->events.items[i].usage != USAGE_WALL_TIME)
 			reading_demote(&referee->counts[i], TALLY_PARTIAL, outlived);
 	}
 	referee->least_work = pass ? MIN(referee->least_work, run->work) : run->work;
 	referee->most_work = pass ? MAX(referee->most_work, run->work) : run->work;
-	if (!contest->formula_count)
-		return NULL;
 	referee->by_kind[pass] = run->by_kind;
-	return (size_t)pass + 1 < contest->series.plan->passes ? NULL : compute_formulas(referee);
 }
 
-/* Takes the metrics that belong to this run of the round. */
+/* Takes the metrics that belong to this run of the round. The last pass has the formulas. */
 static struct tally_error *take_values(struct referee *referee, size_t contender, size_t phase,
-				       int pass, const struct series_run *run, struct trial *trial)
+				       int pass, const struct series_run *run)
 {
 	const struct contest *contest = referee->contest;
-	if (contest->simulation)
-		simulation_take(contest->simulation, contest->events, run->wait_status,
+	struct instruments *instruments = referee->instruments;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct metric_result *computed = NULL;
+	if (instruments->simulates)
+		simulation_take(&instruments->simulation, &instruments->events, run->wait_status,
 				referee->counts);
 	if (!phase)
-		TRY(take_counts(referee, pass, run));
+		take_counts(referee, pass, run);
 	for (size_t i = 0; i < contest->trials->metrics.count; i++) {
-		const struct gauge *gauge = &contest->gauges[i];
-		int own_pass = gauge->kind == GAUGE_EVENT ? pass_of(contest, gauge->event)
-			       : gauge->kind == GAUGE_FORMULA
-				       ? (int)contest->series.plan->passes - 1
-				       : 0;
+		const struct gauge *gauge = &contest->gauges.all.items[i];
+		int own_pass = gauge->kind == GAUGE_EVENT     ? pass_of(referee, gauge->index)
+			       : gauge->kind == GAUGE_FORMULA ? (int)referee->plan->passes - 1
+							      : 0;
 		if (gauge->phase != phase || pass != own_pass)
 			continue;
 		struct reading reading;
-		TRY(read_gauge(referee, contender, i, &reading));
+		if (gauge->kind == GAUGE_FORMULA) {
+			if (!computed)
+				TRY(compute_formulas(referee, &scratch, &computed));
+			reading = computed[gauge->index].reading;
+		} else {
+			TRY(read_gauge(referee, contender, i, &reading));
+		}
 		struct measure *metric = &contest->trials->metrics.items[i];
-		trial->values[i] = reading_has_value(&reading) ? (double)reading.value : NAN;
+		referee->round[contender].values[i] =
+			reading_has_value(&reading) ? (double)reading.value : NAN;
 		if (referee->counting && reading.status != TALLY_EXACT)
 			metric->only_approximate =
 				reading.only_approximate &&
@@ -219,63 +208,63 @@ static struct tally_error *take_values(struct referee *referee, size_t contender
 	return NULL;
 }
 
-static struct tally_error *run_command(struct referee *referee, size_t contender, size_t phase,
-				       int pass, size_t padding, struct trial *trial)
+/* A run empties the file for its output, and so should not be tried if it cannot start. */
+static struct tally_error *check_program(struct referee *referee, size_t contender, size_t phase)
 {
-	const struct contest *contest = referee->contest;
-	struct contest_outcome *outcome = referee->outcome;
+	struct contest *contest = referee->contest;
+	if (contest->request->series.output != OUTPUT_TO_FILE)
+		return NULL;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const char *path;
+	struct tally_error *error = child_find_program(
+		&scratch, contest->lineup.entries[contender].argv[phase][0], &path);
+	contest->command_failed = error && error->code != TALLY_ERROR_MEMORY;
+	return error;
+}
+
+static struct tally_error *run_command(struct referee *referee, size_t contender, size_t phase,
+				       int pass, size_t padding)
+{
+	struct contest *contest = referee->contest;
+	struct trial *trial = &referee->round[contender];
 	const char *line = contest->trials->contenders.items[contender].line;
 	struct tap_reader *reader = &referee->readers[phase];
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct series_run run;
+	TRY(check_program(referee, contender, phase));
 	taps_begin(reader);
 	TRY(series_run(&referee->series,
-		       (struct series_request){ contender * contest->phases + phase, padding, pass,
-						reader->taps.count ? taps_read : NULL, reader },
+		       (struct series_request){ contender * contest->lineup.phases + phase, padding,
+						pass, reader->taps.count ? taps_read : NULL,
+						reader },
 		       &scratch, &run));
 	taps_end(reader);
-	outcome->interrupted_by = run.interrupted_by;
-	outcome->many_processes |= run.many_processes;
+	contest->interrupted_by = run.interrupted_by;
+	contest->many_processes |= run.many_processes;
 	if (run.interrupted_by)
 		return NULL;
-	outcome->command_failed = run.exec_error;
+	contest->command_failed = run.exec_error;
 	if (run.exec_error)
 		return error_system(run.exec_error, "cannot run '%.200s'", line);
-	if (run.wait_status && !contest->ignores_failure)
+	if (run.wait_status && !contest->request->ignores_failure)
 		return error_advise(failure(referee, "the command", line, run.wait_status,
 					    referee->series.tail),
 				    "--ignore-failure measures it all the same");
 	if (run.wait_status) {
-		outcome->failures += referee->counting;
+		contest->failures += referee->counting;
 		trial->signalled = WIFSIGNALED(run.wait_status);
 		trial->exit_status = trial->signalled ? 128 + WTERMSIG(run.wait_status)
 						      : WEXITSTATUS(run.wait_status);
 	}
-	return take_values(referee, contender, phase, pass, &run, trial);
+	return take_values(referee, contender, phase, pass, &run);
 }
 
 /* All of one contender's runs of a round: one for each pass, and one for each further phase. */
-static struct tally_error *run_turn(struct referee *referee, size_t contender, size_t padding,
-				    struct trial *trial)
-{
-	const struct contest *contest = referee->contest;
-	size_t passes = contest->series.plan->passes;
-	TRY(set_up(referee, contender));
-	for (size_t run = 0; run + 1 < passes + contest->phases; run++) {
-		TRY(run_hook(referee, contender, HOOK_PREPARE));
-		if (referee->outcome->interrupted_by)
-			break;
-		TRY(run_command(referee, contender, run < passes ? 0 : run + 1 - passes,
-				run < passes ? (int)run : 0, padding, trial));
-		TRY(run_hook(referee, contender, HOOK_CONCLUDE));
-	}
-	return NULL;
-}
-
 static struct tally_error *take_turn(void *owner, const struct turn *turn)
 {
 	struct referee *referee = owner;
-	struct trials *trials = referee->contest->trials;
+	const struct contest *contest = referee->contest;
+	struct trials *trials = contest->trials;
 	referee->counting = turn->counts;
 	/* A warm-up's round is used again. */
 	if (!referee->round)
@@ -284,8 +273,18 @@ static struct tally_error *take_turn(void *owner, const struct turn *turn)
 	*trial = (struct trial){ trial->values, turn->position, .started = turn->started };
 	TRY_ALLOC(trial->values || ARENA_NEW(&trials->arena, trial->values, trials->metrics.count));
 	/* Where the stack starts decides alignments. A lucky one must not favour a command. */
-	uint64_t random = turn->seed;
-	return run_turn(referee, turn->contender, random_below(&random, SERIES_PADDING_MAX), trial);
+	size_t padding = random_below(&(uint64_t){ turn->seed }, SERIES_PADDING_MAX);
+	size_t passes = referee->plan->passes;
+	TRY(set_up(referee, turn->contender));
+	for (size_t run = 0; run + 1 < passes + contest->lineup.phases; run++) {
+		TRY(run_hook(referee, turn->contender, HOOK_PREPARE));
+		if (contest->interrupted_by)
+			break;
+		TRY(run_command(referee, turn->contender, run < passes ? 0 : run + 1 - passes,
+				run < passes ? (int)run : 0, padding));
+		TRY(run_hook(referee, turn->contender, HOOK_CONCLUDE));
+	}
+	return NULL;
 }
 
 static struct tally_error *end_round(void *owner, struct round_end *end)
@@ -300,68 +299,89 @@ static struct tally_error *end_round(void *owner, struct round_end *end)
 	double share;
 	TRY(verdicts_look(trials, referee->contest->baseline, &referee->looks, &share));
 	end->last = share > 0;
-	referee->outcome->risk_share = end->last ? share : looks_left(&referee->looks);
+	referee->contest->risk_share = end->last ? share : looks_left(&referee->looks);
 	return NULL;
+}
+
+static struct tally_error *find_command(struct referee *referee, char *const *argv,
+					struct spawn *command)
+{
+	TRY(claims_check_command(argv));
+	if (referee->instruments->simulates)
+		TRY(simulation_wrap(&referee->instruments->simulation, argv, &argv));
+	/* A hook may yet make a missing one, which is then looked for as it runs. */
+	struct tally_error *missing = child_find_program(&referee->arena, argv[0], &command->path);
+	*command = (struct spawn){ missing ? argv[0] : command->path, argv };
+	tally_error_free(missing);
+	return NULL;
+}
+
+static struct tally_error *start_series(struct referee *referee)
+{
+	const struct lineup *lineup = &referee->contest->lineup;
+	size_t count = referee->contest->trials->contenders.count;
+	struct series_setup setup = referee->contest->request->series;
+	struct spawn *commands;
+	TRY_ALLOC(setup.commands = ARENA_NEW(&referee->arena, commands, count * lineup->phases));
+	for (size_t i = 0; i < count; i++) {
+		const struct entry *entry = &lineup->entries[i];
+		for (size_t phase = 0; phase < lineup->phases; phase++)
+			TRY(find_command(referee, entry->argv[phase],
+					 &commands[setup.command_count++]));
+		for (enum hook hook = 0; hook < HOOKS; hook++)
+			if (entry->hooks[hook])
+				TRY(claims_check_hook(entry->hooks[hook]));
+	}
+	/* Without a hook to make it, one that is missing stays so. */
+	for (size_t i = 0; i < count; i++)
+		if (!lineup->entries[i].hooks[HOOK_SETUP] &&
+		    !lineup->entries[i].hooks[HOOK_PREPARE])
+			TRY(check_program(referee, i, 0));
+	setup.plan = referee->plan;
+	setup.machine = &referee->instruments->machine;
+	setup.pads = !referee->instruments->simulates;
+	return series_start(&referee->series, referee->supervisor, &setup);
 }
 
 static struct tally_error *prepare(struct referee *referee)
 {
-	const struct contest *contest = referee->contest;
+	struct contest *contest = referee->contest;
 	struct arena *arena = &referee->arena;
-	struct series_setup setup = contest->series;
-	struct spawn *commands;
-	setup.command_count = contest->trials->contenders.count * contest->phases;
-	TRY_ALLOC(ARENA_NEW(arena, commands, setup.command_count));
-	for (size_t i = 0; i < setup.command_count; i++) {
-		char *const *argv = contest->entries[i / contest->phases].argv[i % contest->phases];
-		TRY(claims_check_command(argv));
-		if (contest->simulation)
-			TRY(simulation_wrap(contest->simulation, argv, &argv));
-		/* A hook may yet make a missing one, which is then looked for as it runs. */
-		struct tally_error *missing = child_find_program(arena, argv[0], &commands[i].path);
-		commands[i] = (struct spawn){ missing ? argv[0] : commands[i].path, argv };
-		tally_error_free(missing);
-	}
-	for (size_t i = 0; i < contest->trials->contenders.count; i++)
-		for (enum hook hook = 0; hook < HOOKS; hook++)
-			if (contest->entries[i].hooks[hook])
-				TRY(claims_check_hook(contest->entries[i].hooks[hook]));
-	setup.commands = commands;
-	TRY(series_start(&referee->series, referee->supervisor, &setup));
-
-	/* After the spawner has been forked, so that it does not get these. */
-	TRY_ALLOC(ARENA_NEW(arena, referee->readers, contest->phases) &&
-		  ARENA_NEW(arena, referee->counts, contest->events->events.count) &&
-		  ARENA_NEW(arena, referee->computed, contest->formula_count) &&
-		  ARENA_NEW(arena, referee->by_kind, contest->series.plan->passes));
-	for (size_t i = 0; i < contest->trials->metrics.count; i++)
-		if (contest->gauges[i].tap)
-			TRY_ALLOC(VEC_PUSH(arena, &referee->readers[contest->gauges[i].phase].taps,
-					   contest->gauges[i].tap));
-	return contest->on_ready ? contest->on_ready(contest->owner) : NULL;
+	/* First, since memory that the spawner inherits would show in the commands' peaks. */
+	TRY(start_series(referee));
+	TRY_ALLOC(ARENA_NEW(arena, referee->readers, contest->lineup.phases) &&
+		  ARENA_NEW(arena, referee->counts, referee->instruments->events.events.count) &&
+		  ARENA_NEW(arena, referee->by_kind, referee->plan->passes));
+	VEC_EACH(gauge, &contest->gauges.all)
+		if (gauge->tap)
+			TRY_ALLOC(
+				VEC_PUSH(arena, &referee->readers[gauge->phase].taps, gauge->tap));
+	if (!contest->request->baseline)
+		return NULL;
+	contest->baseline = &contest->saved.baseline;
+	return saved_load(&contest->saved, contest->request->baseline, contest->trials);
 }
 
-struct tally_error *contest_run(const struct contest *contest, const struct supervisor *supervisor,
-				struct contest_outcome *outcome)
+struct tally_error *contest_run(struct contest *contest, const struct supervisor *supervisor)
 {
-	*outcome = (struct contest_outcome){ .risk_share = 1 };
+	const struct schedule *schedule = &contest->request->schedule;
 	AUTO(referee_free)
 	struct referee referee = {
 		.contest = contest,
 		.supervisor = supervisor,
-		.outcome = outcome,
-		.looks.next = contest->schedule.least_rounds,
+		.instruments = &contest->gauges.instruments,
+		.plan = &contest->gauges.instruments.arrangement.plan,
+		.looks.next = schedule->least_rounds,
 		.set_up = SIZE_MAX,
-		.sets_up_each_turn = contest_sets_up_each_turn(contest),
 	};
 	struct contenders contenders = { contest->trials->contenders.count, take_turn, end_round,
-					 &referee, &outcome->interrupted_by };
-	struct tally_error *error =
-		prepare(&referee) ?: schedule_run(&contest->schedule, &contenders);
+					 &referee, &contest->interrupted_by };
+	contest->risk_share = 1;
+	struct tally_error *error = prepare(&referee) ?: schedule_run(schedule, &contenders);
 	referee.counting = false;
-	bool command_failed = outcome->command_failed;
+	bool command_failed = contest->command_failed;
 	struct tally_error *unclean = clean_up(&referee);
 	if (error)
-		outcome->command_failed = command_failed;
+		contest->command_failed = command_failed;
 	return error_first(error, unclean);
 }

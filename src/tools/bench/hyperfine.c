@@ -146,7 +146,7 @@ static struct tally_error *export_markdown(const struct trials *trials, const ch
 			winner = i;
 		}
 	}
-	double factor = text_equal(unit, "s") ? 1 : text_equal(unit, "ms") ? 1e3 : 1e6;
+	double factor = 1e9 / scale_called(unit, 0).size;
 	int decimals = factor == 1 ? 3 : 1;
 	fprintf(out,
 		"| Command | Mean [%s] | Min [%s] | Max [%s] | Relative "

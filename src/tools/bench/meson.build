@@ -1,6 +1,12 @@
 core_sources += files(
+  'bench.c',
   'contest.c',
+  'gauges.c',
   'hyperfine.c',
+  'instruments.c',
+  'limits.c',
+  'lineup.c',
+  'notes.c',
   'saved.c',
   'schedule.c',
   'tap.c',

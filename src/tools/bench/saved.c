@@ -1,128 +1,149 @@
 #include "tools/bench/saved.h"
 
 #include <math.h>
-#include <sys/utsname.h>
 
-#include "host/machine/cpu.h"
-#include "host/machine/machine.h"
-#include "report/jansson.h"
+#include "base/text.h"
+#include "report/document.h"
 
 enum {
 	BASELINE_BYTES_MAX = 256 << 20, /* about a million runs */
 };
 
-struct tally_error *machine_identify(struct arena *arena, struct machine_identity *identity)
+static const char trial_keys[][12] = TRIAL_KEYS;
+
+static bool make_run(const void *state, size_t index, __attribute__((unused)) struct report *texts,
+		     struct cell *cells)
 {
-	AUTO(machine_free) struct machine machine = { 0 };
-	struct utsname system = { 0 };
-	uname(&system);
-	struct cpu_model model = cpu_model_read(&machine.misread);
-	uint32_t midr = cpu_midr(&machine.misread, cpus_next(machine_online(&machine), 0));
-	*identity = (struct machine_identity){
-		arena_copy(arena, system.machine),
-		midr ? arena_printf(arena, "MIDR 0x%08x", midr)
-		     : arena_printf(arena, "%s (family %u, model %u)", model.name, model.family,
-				    model.model),
-		arena_copy(arena, system.release),
-		(unsigned)cpus_count(machine_online(&machine)),
+	const struct trials *trials = state;
+	size_t round = index / trials->contenders.count,
+	       contender = index % trials->contenders.count;
+	const struct trial *trial = &trials->rounds.items[round][contender];
+	const long double own[COUNT_OF(trial_keys)] = { round + 1, contender, trial->position,
+							trial->started, trial->exit_status };
+	for (size_t i = 0; i < COUNT_OF(own); i++)
+		*cells++ = cell_number(own[i], 0);
+	for (size_t i = 0; i < trials->metrics.count; i++)
+		*cells++ = cell_number(trial->values[i], 0);
+	return true;
+}
+
+static struct tally_error *describe_runs(struct report *report, const struct trials *trials)
+{
+	VEC(struct column) columns = { 0 };
+	for (size_t i = 0; i < COUNT_OF(trial_keys); i++)
+		TRY_ALLOC(VEC_PUSH(&report->arena, &columns,
+				   (struct column){ trial_keys[i], FOR_JSON }));
+	VEC_EACH(metric, &trials->metrics)
+		TRY_ALLOC(VEC_PUSH(&report->arena, &columns,
+				   (struct column){ metric->name, FOR_JSON }));
+	struct table runs = { "runs", NULL, columns.items, columns.count, FOR_JSON };
+	report_rows(report, report_table(report, runs),
+		    trials->rounds.count * trials->contenders.count, make_run, trials);
+	return NULL;
+}
+
+struct tally_error *saved_describe(struct report *report, const struct trials *trials)
+{
+	static const struct column machine_columns[] = { { "architecture", FOR_JSON },
+							 { "cpu", FOR_JSON },
+							 { "cpus", FOR_JSON },
+							 { "kernel", FOR_JSON } };
+	static const struct column command_columns[] = { { "name", FOR_JSON },
+							 { "command", FOR_JSON },
+							 { "parameter_values", FOR_JSON } };
+	static const struct column metric_columns[] = {
+		{ "name", FOR_JSON },	{ "unit", FOR_JSON },	    { "scope", FOR_JSON },
+		{ "status", FOR_JSON }, { "repeatable", FOR_JSON }, { "better", FOR_JSON }
 	};
-	TRY_ALLOC(identity->architecture && identity->cpu && identity->kernel);
-	return machine_check(&machine, NULL);
+	static const char *const directions[] = { "lower", "higher", NULL };
+	const struct machine_identity *machine = &trials->machine;
+	report_field(report, "rounds", cell_number(trials->rounds.count, 0));
+	report_field(report, "seconds", cell_number(trials->seconds, 0));
+	report_field(report, "seed", cell_number(trials->seed, 0));
+	report_field(report, "tuned", cell_text(trials->tuned));
+	report_field(report, "primary", cell_text(trials->metrics.items[trials->primary].name));
+	report_field(report, "parameters", cell_list(&trials->parameter_names));
+	report_row(report,
+		   report_table(report,
+				(struct table){ "machine", COLUMNS(machine_columns), FOR_JSON }),
+		   (struct cell[]){ cell_text(machine->architecture), cell_text(machine->cpu),
+				    cell_number(machine->cpu_count, 0),
+				    cell_text(machine->kernel) });
+	struct table *table = report_table(
+		report, (struct table){ "commands", COLUMNS(command_columns), FOR_JSON });
+	VEC_EACH(contender, &trials->contenders)
+		report_row(report, table,
+			   (struct cell[]){ cell_text(contender->name), cell_text(contender->line),
+					    cell_list(&contender->parameter_values) });
+	table = report_table(report,
+			     (struct table){ "metrics", COLUMNS(metric_columns), FOR_JSON });
+	VEC_EACH(metric, &trials->metrics)
+		report_row(report, table,
+			   (struct cell[]){
+				   cell_text(metric->name),
+				   cell_text(metric->unit),
+				   cell_text(metric->scope),
+				   cell_text(tally_status_name(metric->status)),
+				   cell_boolean(metric->kind == METRIC_REPEATABLE),
+				   cell_text(directions[metric->direction]),
+			   });
+	return describe_runs(report, trials);
 }
 
-struct reader {
-	struct jansson call;
-	struct saved *saved;
-	bool damaged;
-};
-
-/* A copy of a member that must be there. */
-static const char *text_in(struct reader *reader, const json_t *object, const char *key)
+/* They are in order, round by round. */
+static struct tally_error *read_runs(struct document *document, struct trials *trials)
 {
-	const char *text =
-		reader->call.json_string_value(reader->call.json_object_get(object, key));
-	const char *copy = text ? arena_copy(&reader->saved->trials.arena, text) : NULL;
-	reader->damaged |= !copy;
-	return copy ?: "";
-}
-
-static const json_t *row_of(const struct reader *reader, const json_t *document, const char *table,
-			    size_t index)
-{
-	return reader->call.json_array_get(reader->call.json_object_get(document, table), index);
-}
-
-static double number_in(const struct reader *reader, const json_t *object, const char *key)
-{
-	const json_t *number = reader->call.json_object_get(object, key);
-	return json_is_number(number) ? reader->call.json_number_value(number) : NAN;
-}
-
-static struct tally_error *read_runs(struct reader *reader, const json_t *document)
-{
-	struct trials *trials = &reader->saved->trials;
-	const json_t *row;
-	/* They are in order, round by round. */
-	size_t index = 0;
-	for (; (row = row_of(reader, document, "runs", index)) && !reader->damaged; index++) {
-		size_t contender = index % trials->contenders.count;
+	size_t count = 0;
+	EACH_ROW(row, document->top, "runs") {
+		size_t contender = count++ % trials->contenders.count;
 		struct trial *round;
 		if (!contender)
 			TRY_ALLOC(ARENA_NEW(&trials->arena, round, trials->contenders.count) &&
 				  VEC_PUSH(&trials->arena, &trials->rounds, round));
 		struct trial *trial = &(*VEC_LAST(&trials->rounds))[contender];
-		reader->damaged |= number_in(reader, row, "command") != (double)contender;
 		TRY_ALLOC(ARENA_NEW(&trials->arena, trial->values, trials->metrics.count));
+		document_require(document, number_in(row, "command") == (double)contender,
+				 "a run is out of order");
 		for (size_t i = 0; i < trials->metrics.count; i++) {
-			const char *name = trials->metrics.items[i].name;
-			const json_t *value = reader->call.json_object_get(row, name);
-			reader->damaged |= !json_is_number(value) && !json_is_null(value);
-			trial->values[i] = number_in(reader, row, name);
+			enum member_kind kind = kind_in(row, trials->metrics.items[i].name);
+			document_require(document, kind == MEMBER_NUMBER || kind == MEMBER_NULL,
+					 "a run lacks a value");
+			trial->values[i] = number_in(row, trials->metrics.items[i].name);
 		}
+		if (document->damage)
+			break;
 	}
-	reader->damaged |= !index || index % trials->contenders.count;
+	document_require(document, count && count % trials->contenders.count == 0,
+			 "runs are missing");
 	return NULL;
 }
 
-static struct tally_error *read_document(struct reader *reader, const json_t *document)
+static struct tally_error *read_file(struct trials *trials, const char *path)
 {
-	struct trials *trials = &reader->saved->trials;
-	const json_t *row = row_of(reader, document, "machine", 0);
-	reader->saved->machine = (struct machine_identity){ text_in(reader, row, "architecture"),
-							    text_in(reader, row, "cpu"),
-							    text_in(reader, row, "kernel") };
-	reader->saved->tuned = reader->call.json_object_get(document, "tuned")
-				       ? text_in(reader, document, "tuned")
-				       : "";
-	for (size_t i = 0; (row = row_of(reader, document, "commands", i)); i++)
-		TRY_ALLOC(VEC_PUSH(&trials->arena, &trials->contenders,
-				   (struct contender){ text_in(reader, row, "name") }));
-	for (size_t i = 0; (row = row_of(reader, document, "metrics", i)); i++) {
-		struct measure metric = { text_in(reader, row, "name"),
-					  .scope = text_in(reader, row, "scope") };
-		if (!status_from_name(text_in(reader, row, "status"), &metric.status))
+	AUTO(document_close) struct document document = { 0 };
+	TRY(document_read(&document, &trials->arena, path, BASELINE_BYTES_MAX));
+	struct document_row machine = row_in(document.top, "machine", 0);
+	trials->machine =
+		(struct machine_identity){ name_in(machine, "architecture"),
+					   name_in(machine, "cpu"), name_in(machine, "kernel") };
+	trials->tuned = member_in(document.top, "tuned") ? name_in(document.top, "tuned") : "";
+	EACH_ROW(row, document.top, "commands")
+		DOCUMENT_PUSH(&document, &trials->contenders,
+			      (struct contender){ name_in(row, "name") });
+	EACH_ROW(row, document.top, "metrics") {
+		struct measure metric = { name_in(row, "name"), .scope = name_in(row, "scope") };
+		if (!status_from_name(name_in(row, "status"), &metric.status))
 			metric.status = TALLY_DENIED;
-		TRY_ALLOC(VEC_PUSH(&trials->arena, &trials->metrics, metric));
+		DOCUMENT_PUSH(&document, &trials->metrics, metric);
 	}
-	reader->damaged |= !trials->contenders.count || !trials->metrics.count ||
-			   trials->metrics.count > METRICS_MAX;
-	return reader->damaged ? NULL : read_runs(reader, document);
-}
-
-static struct tally_error *read_file(struct saved *saved, const char *path)
-{
-	struct reader reader = { .saved = saved };
-	TRY(jansson_load(&reader.call));
-	json_t *document;
-	TRY(jansson_read(&reader.call, path, BASELINE_BYTES_MAX, &document));
-	double schema = number_in(&reader, document, "schema");
-	struct tally_error *error =
-		schema == REPORT_SCHEMA ? read_document(&reader, document) : NULL;
-	reader.call.json_delete(document);
-	TRY(error);
-	if (schema > REPORT_SCHEMA)
+	TRY_ALLOC(!document.out_of_memory);
+	bool whole = !document.damage && trials->contenders.count && trials->metrics.count &&
+		     trials->metrics.count <= METRICS_MAX;
+	if (whole)
+		TRY(read_runs(&document, trials));
+	if (document.state == DOCUMENT_NEWER)
 		return error_new(TALLY_ERROR_UNSUPPORTED, "%.200s is from a newer perftally", path);
-	if (schema != REPORT_SCHEMA || reader.damaged)
+	if (!whole || document.damage)
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID,
 				  "%.200s is no result of perftally bench, or is damaged", path),
@@ -193,18 +214,18 @@ static struct tally_error *match_metrics(struct saved *saved, const char *path,
 	return NULL;
 }
 
-struct tally_error *saved_load(struct saved *saved, const char *path, const struct trials *ours,
-			       const struct machine_identity *here)
+struct tally_error *saved_load(struct saved *saved, const char *path, const struct trials *ours)
 {
 	*saved = (struct saved){ .baseline.trials = &saved->trials };
-	TRY(read_file(saved, path));
-	if (!text_equal(saved->machine.architecture, here->architecture) ||
-	    !text_equal(saved->machine.cpu, here->cpu))
+	const struct machine_identity *here = &ours->machine, *there = &saved->trials.machine;
+	TRY(read_file(&saved->trials, path));
+	if (!text_equal(there->architecture, here->architecture) ||
+	    !text_equal(there->cpu, here->cpu))
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID,
 				  "the machines differ: %.200s is from %s, %s, and this is %s, %s",
-				  path, saved->machine.architecture, saved->machine.cpu,
-				  here->architecture, here->cpu),
+				  path, there->architecture, there->cpu, here->architecture,
+				  here->cpu),
 			"libraries choose their code by the CPU, so even counts differ; measure "
 			"both commands here, in one run");
 	struct arena *arena = &saved->trials.arena;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reading.h"
-#include "base/vec.h"
+#include "host/machine/machine.h"
 
 enum {
 	METRICS_MAX = 256,
@@ -21,6 +21,12 @@ enum direction {
 	DIRECTION_UNKNOWN,
 };
 
+/* In the top-down tree. */
+struct tree_place {
+	const char *name, *parent, *pmu; /* the last two may be NULL */
+	unsigned level;
+};
+
 struct measure {
 	const char *name, *unit;
 	const char *scope; /* how it was measured; results of different scopes do not compare */
@@ -32,6 +38,9 @@ struct measure {
 	bool by_ticks;	/* estimated at best, from timer ticks that are its resolution apart */
 	bool in_points; /* a share: its changes, margin and gate are in percentage points */
 	enum direction direction;
+	bool is_custom;		/* a file's size, or from the output */
+	const char *aliases[2]; /* by which it may have been asked for, or NULL */
+	struct tree_place node; /* if it is in points */
 
 	enum tally_status status; /* the worst of its values' */
 	struct reason reason;
@@ -54,16 +63,31 @@ struct trial {
 	double started; /* seconds from the first round's start */
 };
 
+/* What must be the same for results to compare. */
+struct machine_identity {
+	const char *architecture, *cpu, *kernel;
+	unsigned cpu_count;
+};
+
 /* A zeroed one is empty. */
 struct trials {
 	struct arena arena;
 	VEC(struct measure) metrics;
-	VEC(struct contender) contenders;
+	VEC(struct contender) contenders; /* without a baseline, the first is the reference */
 	string_vec parameter_names;
 	VEC(struct trial *) rounds; /* each has a trial for each contender */
-	size_t primary, reference;  /* a metric, and a contender */
+	size_t primary;		    /* a metric */
 	double seconds;		    /* that the rounds took */
+	uint64_t seed;
+	struct machine_identity machine;
+	const char *tuned; /* the settings of --tune; may be empty */
 };
+
+/* What a saved run has beside the values of its metrics, whose names must differ from these. */
+#define TRIAL_KEYS                                                                                 \
+	{                                                                                          \
+		"round", "command", "position", "started", "exit_status"                           \
+	}
 
 /* Whether its values are as good as they come, so that verdicts can rest on them. */
 static inline bool metric_is_sound(const struct measure *metric)
@@ -73,6 +97,7 @@ static inline bool metric_is_sound(const struct measure *metric)
 									       : TALLY_EXACT);
 }
 
+FALLIBLE trials_identify_machine(struct trials *trials, struct machine *machine);
 void trials_free(struct trials *trials);
 
 /* The index of the metric of that name, or SIZE_MAX. */

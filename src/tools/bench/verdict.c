@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/stats/maths.h"
 #include "base/stats/shift.h"
 #include "base/stats/spread.h"
 
@@ -23,16 +22,11 @@ enum {
 	TICKS_MIN = 4,
 };
 
-const char *verdict_name(enum verdict verdict)
-{
-	static const char names[][13] = { "inconclusive", "equivalent", "better", "worse" };
-	return names[verdict];
-}
-
 const char *verdict_word(const struct measure *metric, enum verdict verdict)
 {
+	static const char names[][13] = { "inconclusive", "equivalent", "better", "worse" };
 	if (metric->direction != DIRECTION_UNKNOWN || verdict < VERDICT_BETTER)
-		return verdict_name(verdict);
+		return names[verdict];
 	return verdict == VERDICT_WORSE ? "higher" : "lower";
 }
 
@@ -133,10 +127,10 @@ static double resolution_of(const struct measure *metric, const double *a, size_
  * Equal commands that jump between two values can show only one of them on each side. That has no
  * spread, so Student's interval takes it for a sure change. This is its greatest chance.
  */
-static double chance_of_parting(size_t a_count, size_t b_count)
+static double chance_of_parting(const struct maths *maths, size_t a_count, size_t b_count)
 {
 	double a = (double)a_count, b = (double)b_count;
-	return 2 * maths_exp(a * maths_log(a / (a + b)) + b * maths_log(b / (a + b)));
+	return 2 * maths->exp(a * maths->log(a / (a + b)) + b * maths->log(b / (a + b)));
 }
 
 /* Sides that are still apart at a later look were so at the first, so the looks share no risk. */
@@ -149,15 +143,16 @@ static double risk_of_parting(const struct trials *trials, size_t metric, size_t
 }
 
 /* Stretches an interval to 0 if there are too few runs to exclude that. */
-static void allow_for_parting(struct comparison *comparison, struct shift *shift, size_t a_count,
-			      size_t b_count, double risk)
+static void allow_for_parting(const struct maths *maths, struct comparison *comparison,
+			      struct shift *shift, size_t a_count, size_t b_count, double risk)
 {
-	if ((shift->low <= 0 && shift->high >= 0) || chance_of_parting(a_count, b_count) <= risk)
+	if ((shift->low <= 0 && shift->high >= 0) ||
+	    chance_of_parting(maths, a_count, b_count) <= risk)
 		return;
 	shift->low = MIN(shift->low, 0);
 	shift->high = MAX(shift->high, 0);
 	size_t more = 1;
-	while (chance_of_parting(a_count + more, b_count + more) > risk)
+	while (chance_of_parting(maths, a_count + more, b_count + more) > risk)
 		more++;
 	comparison->rounds_lacking = more;
 }
@@ -167,8 +162,9 @@ struct risks {
 };
 
 /* @a and @b have room for every round. */
-static size_t compare_paired(const struct trials *trials, struct comparison *comparison,
-			     struct risks risks, double *a, double *b, struct shift *shift)
+static size_t compare_paired(const struct maths *maths, const struct trials *trials,
+			     struct comparison *comparison, struct risks risks, double *a,
+			     double *b, struct shift *shift)
 {
 	const struct measure *metric = &trials->metrics.items[comparison->metric];
 	size_t count = 0;
@@ -190,24 +186,25 @@ static size_t compare_paired(const struct trials *trials, struct comparison *com
 	double resolution = resolution_of(metric, a, count, b, count);
 	/* Noise mostly scales a measurement, so ratios are steadier than differences. */
 	for (size_t i = 0; i < count; i++)
-		b[i] = positive ? maths_log(b[i]) - maths_log(a[i]) : b[i] - a[i];
+		b[i] = positive ? maths->log(b[i]) - maths->log(a[i]) : b[i] - a[i];
 	double base = metric->in_points ? 0 : median_of(a, count) ?: mean_of(a, count);
-	*shift = shift_of(b, count, risks.of_missing, positive ? resolution / base : resolution);
-	allow_for_parting(comparison, shift, count, count, risks.of_parting);
+	*shift = shift_of(maths, b, count, risks.of_missing,
+			  positive ? resolution / base : resolution);
+	allow_for_parting(maths, comparison, shift, count, count, risks.of_parting);
 	if (positive)
-		*shift = (struct shift){ 100 * (maths_exp(shift->estimate) - 1),
-					 100 * (maths_exp(shift->low) - 1),
-					 100 * (maths_exp(shift->high) - 1),
-					 100 * maths_exp(shift->estimate) * shift->reach };
+		*shift = (struct shift){ 100 * (maths->exp(shift->estimate) - 1),
+					 100 * (maths->exp(shift->low) - 1),
+					 100 * (maths->exp(shift->high) - 1),
+					 100 * maths->exp(shift->estimate) * shift->reach };
 	else
 		*shift = in_percent_of(*shift, base);
 	publish(comparison, metric, *shift, base);
 	return count;
 }
 
-static size_t compare_unpaired(const struct trials *trials, const struct baseline *baseline,
-			       struct comparison *comparison, struct risks risks, double *a,
-			       double *b, struct shift *shift)
+static size_t compare_unpaired(const struct maths *maths, const struct trials *trials,
+			       const struct baseline *baseline, struct comparison *comparison,
+			       struct risks risks, double *a, double *b, struct shift *shift)
 {
 	const struct measure *metric = &trials->metrics.items[comparison->metric];
 	size_t saved_metric = baseline->metric_of[comparison->metric];
@@ -218,9 +215,9 @@ static size_t compare_unpaired(const struct trials *trials, const struct baselin
 	size_t b_count = trials_values(trials, comparison->contender, comparison->metric, b);
 	if (!a_count || !b_count)
 		return 0;
-	*shift = shift_unpaired(a, a_count, b, b_count, risks.of_missing,
+	*shift = shift_unpaired(maths, a, a_count, b, b_count, risks.of_missing,
 				resolution_of(metric, a, a_count, b, b_count));
-	allow_for_parting(comparison, shift, a_count, b_count, risks.of_parting);
+	allow_for_parting(maths, comparison, shift, a_count, b_count, risks.of_parting);
 	double base = metric->in_points ? 0 : mean_of(a, a_count);
 	*shift = in_percent_of(*shift, base);
 	publish(comparison, metric, *shift, base);
@@ -238,34 +235,30 @@ static struct tally_error *compare_all(const struct trials *trials, const struct
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	double *a, *b;
+	struct maths maths;
+	TRY(maths_load(&maths));
 	TRY_ALLOC(ARENA_NEW(&scratch, a,
 			    MAX(trials->rounds.count,
 				baseline ? baseline->trials->rounds.count : 0)) &&
 		  ARENA_NEW(&scratch, b, trials->rounds.count));
 	size_t pairs = trials->contenders.count - !baseline;
-	for (size_t contender = 0; contender < trials->contenders.count; contender++) {
-		for (size_t i = 0;
-		     i < trials->metrics.count && (baseline || contender != trials->reference);
-		     i++) {
+	for (size_t contender = !baseline; contender < trials->contenders.count; contender++) {
+		for (size_t i = 0; i < trials->metrics.count; i++) {
 			const struct measure *metric = &trials->metrics.items[i];
 			if (only_decisive && !is_decisive(trials, i))
 				continue;
 			struct comparison comparison = {
-				contender,
-				i,
-				baseline ? baseline->contender_of[contender] : trials->reference,
-				NAN,
-				NAN,
-				NAN,
+				contender, i,	baseline ? baseline->contender_of[contender] : 0,
+				NAN,	   NAN, NAN,
 				NAN
 			};
 			struct shift shift;
 			struct risks risks = { risk_of(trials, i, pairs, share),
 					       risk_of_parting(trials, i, pairs) };
-			size_t count =
-				baseline ? compare_unpaired(trials, baseline, &comparison, risks, a,
-							    b, &shift)
-					 : compare_paired(trials, &comparison, risks, a, b, &shift);
+			size_t count = baseline ? compare_unpaired(&maths, trials, baseline,
+								   &comparison, risks, a, b, &shift)
+						: compare_paired(&maths, trials, &comparison, risks,
+								 a, b, &shift);
 			if (!count)
 				comparison.obstacle = "it has no values to compare";
 			else if (!metric_is_sound(metric))
@@ -290,8 +283,11 @@ static struct tally_error *is_known_alone(const struct trials *trials, bool *kno
 {
 	AUTO_FREE double *values = calloc(trials->rounds.count, sizeof(*values));
 	TRY_ALLOC(values);
+	struct maths maths;
+	TRY(maths_load(&maths));
 	size_t count = trials_values(trials, 0, trials->primary, values);
-	struct shift centre = count ? shift_of(values, count, RISK, 0) : (struct shift){ 0 };
+	struct shift centre =
+		count ? shift_of(&maths, values, count, RISK, 0) : (struct shift){ 0 };
 	*known = (centre.high - centre.low) / 2 <=
 		 fabs(centre.estimate) * trials->metrics.items[trials->primary].margin / 100;
 	return NULL;
@@ -338,14 +334,15 @@ struct tally_error *verdicts_look(const struct trials *trials, const struct base
 }
 
 /* Each run of the last third is paired with one of the first. */
-static double find_drift(double *values, size_t count, const struct measure *metric)
+static double find_drift(const struct maths *maths, double *values, size_t count,
+			 const struct measure *metric)
 {
 	size_t third = count / 3;
 	double *late = values + count - third;
 	for (size_t i = 0; i < third; i++)
 		late[i] -= values[i];
 	double base = median_of(values, third);
-	struct shift drift = in_percent_of(shift_of(late, third, DRIFT_RISK, 0), base);
+	struct shift drift = in_percent_of(shift_of(maths, late, third, DRIFT_RISK, 0), base);
 	return base && (drift.low > 0 || drift.high < 0) &&
 			       fabs(drift.estimate) >
 				       MAX(metric->margin, 200 * metric->resolution / fabs(base))
@@ -359,7 +356,7 @@ struct tally_error *summary_of(const struct trials *trials, size_t contender, si
 	AUTO_FREE double *values = calloc(trials->rounds.count + 1, sizeof(*values));
 	TRY_ALLOC(values);
 	size_t count = trials_values(trials, contender, metric, values);
-	*summary = (struct summary){ count, NAN, NAN, NAN, NAN, NAN, 0 };
+	*summary = (struct summary){ NAN, NAN, NAN, NAN, NAN, 0 };
 	if (!count)
 		return NULL;
 	struct spread spread = { 0 };
@@ -370,9 +367,11 @@ struct tally_error *summary_of(const struct trials *trials, size_t contender, si
 	summary->median = median_of(values, count);
 	summary->least = values[0];
 	summary->most = values[count - 1];
-	if (count >= DRIFT_ROUNDS_MIN)
-		summary->drift =
-			find_drift(values, trials_values(trials, contender, metric, values),
-				   &trials->metrics.items[metric]);
+	if (count < DRIFT_ROUNDS_MIN)
+		return NULL;
+	struct maths maths;
+	TRY(maths_load(&maths));
+	trials_values(trials, contender, metric, values); /* in their order again */
+	summary->drift = find_drift(&maths, values, count, &trials->metrics.items[metric]);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* What measurements say: pure functions of trials, which need maths_load(). See docs/bench.md. */
+/* What measurements say: pure functions of trials. See docs/bench.md. */
 #pragma once
 
 #include "base/error.h"
@@ -18,9 +18,7 @@ enum gate_result {
 	GATE_FAILED
 }; /* from best to worst */
 
-const char *verdict_name(enum verdict verdict);
-
-/* The same, but for a metric without a direction "worse" is "higher" and "better" is "lower". */
+/* For a metric without a direction "worse" is "higher" and "better" is "lower". */
 const char *verdict_word(const struct measure *metric, enum verdict verdict);
 
 struct comparison {
@@ -28,6 +26,7 @@ struct comparison {
 	size_t reference;	  /* a contender of these trials, or of the saved ones */
 	double change, low, high; /* in percent or points; NaN where the reference is 0 */
 	double difference;	  /* in the metric's unit */
+	double theirs, ours;	  /* from bench_run(): medians, or against saved results means */
 	enum verdict verdict;
 	enum gate_result gate;
 	double rounds_needed;  /* in all, for a verdict that is lacking; 0 if none will do */
@@ -58,7 +57,6 @@ FALLIBLE verdicts_look(const struct trials *trials, const struct baseline *basel
 		       struct looks *looks, double *share);
 
 struct summary {
-	size_t count;
 	double median, mean, deviation, least, most;
 	double drift; /* in percent, from the first third to the last; 0 unless clear */
 };

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/stats/maths.h"
 #include "base/words.h"
 #include "host/process/streams.h"
 #include "host/sched.h"
@@ -143,7 +142,6 @@ static struct tally_error *run_commands(const struct diff_request *request,
 
 struct tally_error *diff_run(const struct diff_request *request, struct diff_result *result)
 {
-	TRY(maths_load());
 	result->request = request;
 	result->diff.by = request->by;
 	result->diff.most_rounds = request->runs_commands ? request->schedule.most_rounds : 1;

@@ -1,4 +1,5 @@
 core_sources += files(
+  'export.c',
   'inventory.c',
   'monitor.c',
   'roster.c',

@@ -267,19 +267,17 @@ struct tally_error *watch_turn(struct watch *watch)
 	return NULL;
 }
 
-/* Each of a run of failures has the same cause, so only the first is told. */
-static void scan(struct watch *watch)
+void watch_complain_once(const struct watch *watch, struct tally_error *error, bool *failed_before)
 {
-	struct tally_error *error = roster_scan(&watch->roster);
-	bool told = watch->scan_failed;
-	watch->scan_failed = error;
+	bool told = *failed_before;
+	*failed_before = error;
 	if (error && !told)
-		watch->request->complain(TAKE(error));
-	tally_error_free(error);
-	tell_if_full(watch);
+		watch->request->complain(error);
+	else
+		tally_error_free(error);
 }
 
-static struct tally_error *read_posts(struct watch *watch, bool *replugged)
+static struct tally_error *read_monitors(struct watch *watch, bool *replugged)
 {
 	struct deployment *deployment = watch->deployment;
 	TRY(monitor_read(deployment->monitor));
@@ -354,7 +352,7 @@ static struct tally_error *take_round(struct watch *watch, bool *outdated)
 {
 	bool starved = false;
 	if (watch->deployment) {
-		TRY(read_posts(watch, outdated));
+		TRY(read_monitors(watch, outdated));
 		TRY(add_up_cpus(watch, &starved));
 	} else {
 		*outdated = true;
@@ -369,7 +367,8 @@ static struct tally_error *take_round(struct watch *watch, bool *outdated)
 struct tally_error *watch_end_round(struct watch *watch, bool last)
 {
 	/* First: a cgroup's last read comes after its end, and a successor's start before it. */
-	scan(watch);
+	watch_complain_once(watch, roster_scan(&watch->roster), &watch->scan_failed);
+	tell_if_full(watch);
 	struct tally_error *unopened =
 		watch->deployment && !last
 			? roster_open_successors(&watch->roster, &watch->deployment->setup)

@@ -49,6 +49,9 @@ FALLIBLE watch_turn(struct watch *watch);
 /* Brings the totals up to now. Unless it is the @last, it catches up with CPUs and cgroups. */
 FALLIBLE watch_end_round(struct watch *watch, bool last);
 
+/* For what may fail in every round for days: only the first of a run of failures is told. */
+void watch_complain_once(const struct watch *watch, struct tally_error *error, bool *failed_before);
+
 /* The events as they are planned, with those that cannot be counted; or NULL. */
 const struct event_list *watch_planned_events(const struct watch *watch);
 

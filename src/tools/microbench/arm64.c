@@ -38,7 +38,8 @@ static void study_register(const char *name, const char *after, unsigned use,
 	int found = general(name);
 	if (found >= 0)
 		registers->general[found] |= use;
-	if (found >= 0 || !text_to_u64(name + 1, 10, &number) || number >= KERNEL_MOST_REGISTERS)
+	if (found >= 0 || !text_to_u64(name + 1, 10, &number) ||
+	    number >= MICROBENCH_MOST_REGISTERS)
 		return;
 	bool single = *name == 's' || (*after == '.' && after[strspn(after, ".0123456789")] == 's');
 	if (strchr("vqdshbz", *name))
@@ -77,111 +78,111 @@ static enum effect study(const char *mnemonic, const char *operands, struct regi
 }
 
 /* @verb is "st" or "ld". */
-static void move_preserved(struct kernel *kernel, const char *verb)
+static void move_preserved(struct microbench *microbench, const char *verb)
 {
 	for (int i = 0; i < 12; i += 2)
-		emit(kernel, "%sp x%d, x%d, [sp, #%d]", verb, 18 + i, 19 + i, 8 * i);
-	emit(kernel, "%sr x30, [sp, #96]", verb);
+		emit(microbench, "%sp x%d, x%d, [sp, #%d]", verb, 18 + i, 19 + i, 8 * i);
+	emit(microbench, "%sr x30, [sp, #96]", verb);
 	for (int i = 0; i < 8; i += 2)
-		emit(kernel, "%sp d%d, d%d, [sp, #%d]", verb, 8 + i, 9 + i, 112 + 8 * i);
+		emit(microbench, "%sp d%d, d%d, [sp, #%d]", verb, 8 + i, 9 + i, 112 + 8 * i);
 }
 
-static void point_at_state(struct kernel *kernel, const struct frame *frame, int number)
+static void point_at_state(struct microbench *microbench, const struct frame *frame, int number)
 {
-	emit(kernel, "adrp x%d, %s", number, frame->state);
-	emit(kernel, "add x%d, x%d, :lo12:%s", number, number, frame->state);
+	emit(microbench, "adrp x%d, %s", number, frame->state);
+	emit(microbench, "add x%d, x%d, :lo12:%s", number, number, frame->state);
 }
 
-static void set_general(struct kernel *kernel, const struct frame *frame, int number)
+static void set_general(struct microbench *microbench, const struct frame *frame, int number)
 {
 	uint64_t value;
 	int slot = frame_first_value(frame, number, &value);
 	if (slot) {
-		point_at_state(kernel, frame, number);
-		emit(kernel, "ldr x%d, [x%d, #%d]", number, number, slot);
+		point_at_state(microbench, frame, number);
+		emit(microbench, "ldr x%d, [x%d, #%d]", number, number, slot);
 		int place = frame_bases_before(frame, number);
-		emit(kernel, "add x%d, x%d, #%d, lsl #12", number, number, place);
-		emit(kernel, "add x%d, x%d, #%d", number, number, 64 * place);
+		emit(microbench, "add x%d, x%d, #%d, lsl #12", number, number, place);
+		emit(microbench, "add x%d, x%d, #%d", number, number, 64 * place);
 		return;
 	}
-	emit(kernel, "mov x%d, #%" PRIu64, number, value & 0xffff);
+	emit(microbench, "mov x%d, #%" PRIu64, number, value & 0xffff);
 	for (int shift = 16; shift < 64 && value >> shift; shift += 16)
-		emit(kernel, "movk x%d, #%" PRIu64 ", lsl #%d", number, value >> shift & 0xffff,
+		emit(microbench, "movk x%d, #%" PRIu64 ", lsl #%d", number, value >> shift & 0xffff,
 		     shift);
 }
 
-static void set_vector(struct kernel *kernel, unsigned use, int number)
+static void set_vector(struct microbench *microbench, unsigned use, int number)
 {
 	bool single = use & USE_SINGLE;
 	if (use & USE_ZERO)
-		emit(kernel, "movi v%d.2d, #0", number);
+		emit(microbench, "movi v%d.2d, #0", number);
 	else if (use & USE_WIDE)
-		emit(kernel, "fmov z%d.%c, #1.0", number, single ? 's' : 'd');
+		emit(microbench, "fmov z%d.%c, #1.0", number, single ? 's' : 'd');
 	else
-		emit(kernel, "fmov v%d.%s, #1.0", number, single ? "4s" : "2d");
+		emit(microbench, "fmov v%d.%s, #1.0", number, single ? "4s" : "2d");
 }
 
-static void begin(struct kernel *kernel, const struct frame *frame)
+static void begin(struct microbench *microbench, const struct frame *frame)
 {
-	emit(kernel, "hint #34"); /* bti c, in a form that every assembler takes */
-	emit(kernel, "sub sp, sp, #%d", SAVED_BYTES);
-	move_preserved(kernel, "st");
-	point_at_state(kernel, frame, 3);
-	emit(kernel, "mov x4, sp");
-	emit(kernel, "mov x5, #-1");
-	emit(kernel, "stp x4, x5, [x3]");
-	emit(kernel, "stp x0, x1, [x3, #16]");
-	emit(kernel, "mov sp, x2");
-	emit(kernel, "cmp x0, #0");
-	for (int i = 0; i < KERNEL_MOST_REGISTERS; i++) {
-		set_vector(kernel, frame->registers.vector[i], i);
+	emit(microbench, "hint #34"); /* bti c, in a form that every assembler takes */
+	emit(microbench, "sub sp, sp, #%d", SAVED_BYTES);
+	move_preserved(microbench, "st");
+	point_at_state(microbench, frame, 3);
+	emit(microbench, "mov x4, sp");
+	emit(microbench, "mov x5, #-1");
+	emit(microbench, "stp x4, x5, [x3]");
+	emit(microbench, "stp x0, x1, [x3, #16]");
+	emit(microbench, "mov sp, x2");
+	emit(microbench, "cmp x0, #0");
+	for (int i = 0; i < MICROBENCH_MOST_REGISTERS; i++) {
+		set_vector(microbench, frame->registers.vector[i], i);
 		if (frame->registers.masks >> i & 1)
-			emit(kernel, "ptrue p%d.b", i);
+			emit(microbench, "ptrue p%d.b", i);
 	}
 	for (int i = 0; i <= LINK_REGISTER; i++)
-		set_general(kernel, frame, i);
+		set_general(microbench, frame, i);
 }
 
-static void compare(struct kernel *kernel, const struct frame *frame, size_t depth)
+static void compare(struct microbench *microbench, const struct frame *frame, size_t depth)
 {
 	int counter = frame->counters[depth];
-	emit(kernel, "cmp x%d, x%d", frame->less ? counter : frame->limit,
+	emit(microbench, "cmp x%d, x%d", frame->less ? counter : frame->limit,
 	     frame->less ? frame->limit : counter);
 }
 
-static void enter_loop(struct kernel *kernel, const struct frame *frame, size_t depth,
+static void enter_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
 		       const char *top)
 {
-	emit(kernel, "mov x%d, #0", frame->counters[depth]);
-	compare(kernel, frame, depth);
-	emit(kernel, "b %s", top);
+	emit(microbench, "mov x%d, #0", frame->counters[depth]);
+	compare(microbench, frame, depth);
+	emit(microbench, "b %s", top);
 }
 
-static void close_loop(struct kernel *kernel, const struct frame *frame, size_t depth,
+static void close_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
 		       const char *top)
 {
-	emit(kernel, "add x%d, x%d, #1", frame->counters[depth], frame->counters[depth]);
-	compare(kernel, frame, depth);
+	emit(microbench, "add x%d, x%d, #1", frame->counters[depth], frame->counters[depth]);
+	compare(microbench, frame, depth);
 	if (frame->far)
-		emit(kernel, "b.%s . + 8", frame->less ? "ge" : "le");
-	emit(kernel, "%s %s", frame->far ? "b" : frame->less ? "b.lt" : "b.gt", top);
+		emit(microbench, "b.%s . + 8", frame->less ? "ge" : "le");
+	emit(microbench, "%s %s", frame->far ? "b" : frame->less ? "b.lt" : "b.gt", top);
 }
 
-static void mark_done(struct kernel *kernel, const struct frame *frame)
+static void mark_done(struct microbench *microbench, const struct frame *frame)
 {
-	point_at_state(kernel, frame, frame->counters[0]);
-	emit(kernel, "str x%d, [x%d, #8]", frame->limit, frame->counters[0]);
+	point_at_state(microbench, frame, frame->counters[0]);
+	emit(microbench, "str x%d, [x%d, #8]", frame->limit, frame->counters[0]);
 }
 
-static void end(struct kernel *kernel, const struct frame *frame)
+static void end(struct microbench *microbench, const struct frame *frame)
 {
-	emit(kernel, "mov x1, x%d", frame->counters[0]);
-	point_at_state(kernel, frame, 3);
-	emit(kernel, "ldp x4, x0, [x3]");
-	emit(kernel, "mov sp, x4");
-	move_preserved(kernel, "ld");
-	emit(kernel, "add sp, sp, #%d", SAVED_BYTES);
-	emit(kernel, "ret");
+	emit(microbench, "mov x1, x%d", frame->counters[0]);
+	point_at_state(microbench, frame, 3);
+	emit(microbench, "ldp x4, x0, [x3]");
+	emit(microbench, "mov sp, x4");
+	move_preserved(microbench, "ld");
+	emit(microbench, "add sp, sp, #%d", SAVED_BYTES);
+	emit(microbench, "ret");
 }
 
 struct dialect dialect_arm64(void)

@@ -1,7 +1,7 @@
-/* The built-in kernels, and what any CPU should count of them. */
+/* The built-in micro-benchmarks, and what any CPU should count of them. */
 #pragma once
 
-#include "tools/microbench/kernel.h"
+#include "tools/microbench/microbench.h"
 
 enum {
 	BUILTIN_COUNT = 9,

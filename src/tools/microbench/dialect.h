@@ -1,7 +1,7 @@
 /* What the generator has to know of an instruction set. Private to this folder. */
 #pragma once
 
-#include "tools/microbench/kernel.h"
+#include "tools/microbench/microbench.h"
 
 /* How the words use a register, which decides its first value. */
 enum {
@@ -15,8 +15,8 @@ enum {
 };
 
 struct registers {
-	uint8_t general[KERNEL_MOST_REGISTERS], vector[KERNEL_MOST_REGISTERS];
-	uint64_t given[KERNEL_MOST_REGISTERS];
+	uint8_t general[MICROBENCH_MOST_REGISTERS], vector[MICROBENCH_MOST_REGISTERS];
+	uint64_t given[MICROBENCH_MOST_REGISTERS];
 	uint32_t masks, mmx; /* a bit for each that is named */
 	bool x87;
 };
@@ -39,7 +39,7 @@ enum jump {
 /* What surrounds the user's instructions. */
 struct frame {
 	struct registers registers;
-	int counters[KERNEL_MOST_LOOPS], limit; /* from the outermost loop */
+	int counters[MICROBENCH_MOST_LOOPS], limit; /* from the outermost loop */
 	const char *state; /* four words: stack pointer, iterations done, iterations, memory */
 	const char *end;
 	bool less; /* each iteration starts with flags that say so, and otherwise "greater" */
@@ -52,18 +52,13 @@ int frame_first_value(const struct frame *frame, int number, uint64_t *value);
 /* Base registers start 4096 + 64 bytes apart, so that they share no line and no set of a cache. */
 int frame_bases_before(const struct frame *frame, int number);
 
-/* To enter a loop takes three instructions and to close it three, each with one branch. */
-enum {
-	LOOP_INSTRUCTIONS = 3,
-};
-
 struct dialect {
 	const char *name, *macro;
 	unsigned least_bytes, most_bytes; /* of an instruction */
 	uint64_t reach;			  /* of a conditional branch */
 	const char *jumps[4];
 	const char *prefetch, *prefetch_suffix;
-	int spare[KERNEL_MOST_REGISTERS]; /* for the loops, best first; ends with -1 */
+	int spare[MICROBENCH_MOST_REGISTERS]; /* for the loops, best first; ends with -1 */
 
 	/* What one of the language's names stands for, or NULL. */
 	const char *(*alias)(const char *name);
@@ -74,18 +69,21 @@ struct dialect {
 	/* Notes the registers of an instruction, which is in lower case. */
 	enum effect (*study)(const char *mnemonic, const char *operands, struct registers *);
 
-	void (*begin)(struct kernel *, const struct frame *);
-	void (*enter_loop)(struct kernel *, const struct frame *, size_t depth, const char *top);
-	void (*close_loop)(struct kernel *, const struct frame *, size_t depth, const char *top);
-	void (*mark_done)(struct kernel *, const struct frame *);
-	void (*end)(struct kernel *, const struct frame *);
+	void (*begin)(struct microbench *, const struct frame *);
+	void (*enter_loop)(struct microbench *, const struct frame *, size_t depth,
+			   const char *top);
+	void (*close_loop)(struct microbench *, const struct frame *, size_t depth,
+			   const char *top);
+	void (*mark_done)(struct microbench *, const struct frame *);
+	void (*end)(struct microbench *, const struct frame *);
 };
 
 struct dialect dialect_x86_64(void);
 struct dialect dialect_arm64(void);
 
-/* Adds a line of our own. Running out of memory is remembered. */
-PRINTF_LIKE(2, 3) void emit(struct kernel *kernel, const char *format, ...);
+/* These add lines, the second one of our own. Running out of memory is remembered. */
+void emit_line(struct microbench *microbench, struct line line, uint64_t repeats);
+PRINTF_LIKE(2, 3) void emit(struct microbench *microbench, const char *format, ...);
 
 /* Whether @word is in @list, whose entries each end with a space. */
 bool is_among(const char *word, const char *list);

@@ -7,16 +7,17 @@
 #include "base/text.h"
 
 /* One word on its way into a passage. */
-struct reader {
+struct word_source {
 	const struct translator *translator;
 	struct passage *passage;
 	const char *word;
 	bool in_chain; /* of jumps */
 };
 
-static struct tally_error *refuse(const struct reader *reader, const char *why, const char *remedy)
+static struct tally_error *refuse(const struct word_source *source, const char *why,
+				  const char *remedy)
 {
-	return error_advise(error_new(TALLY_ERROR_INVALID, "'%.200s' %s", reader->word, why), "%s",
+	return error_advise(error_new(TALLY_ERROR_INVALID, "'%.200s' %s", source->word, why), "%s",
 			    remedy);
 }
 
@@ -25,17 +26,8 @@ struct tally_error *error_too_large(void)
 	return error_advise(
 		error_new(TALLY_ERROR_INVALID,
 			  "the kernel would pass the limit of %d lines or %d MiB of code",
-			  KERNEL_MOST_LINES, KERNEL_MOST_CODE >> 20),
+			  MICROBENCH_MOST_LINES, MICROBENCH_MOST_CODE >> 20),
 		"repeat, unroll, align or offset less");
-}
-
-bool is_among(const char *word, const char *list)
-{
-	size_t length = strlen(word);
-	for (; *list; list = strchr(list, ' ') + 1)
-		if (strncmp(list, word, length) == 0 && list[length] == ' ')
-			return true;
-	return false;
 }
 
 static char *trim(char *text)
@@ -46,11 +38,11 @@ static char *trim(char *text)
 	return text + strspn(text, " \t\r");
 }
 
-static struct tally_error *add(struct reader *reader, const char *text, enum effect effect,
+static struct tally_error *add(struct word_source *source, const char *text, enum effect effect,
 			       uint64_t repeats, unsigned bytes)
 {
-	struct passage *passage = reader->passage;
-	if (repeats > KERNEL_MOST_LINES - passage->lines)
+	struct passage *passage = source->passage;
+	if (repeats > MICROBENCH_MOST_LINES - passage->lines)
 		return error_too_large();
 	passage->lines += repeats;
 	passage->bytes += repeats * bytes;
@@ -58,23 +50,23 @@ static struct tally_error *add(struct reader *reader, const char *text, enum eff
 	passage->branches += effect == EFFECT_CONDITIONAL ? repeats : 0;
 	passage->touches_flags |= effect > EFFECT_NOP;
 	if (effect == EFFECT_UNKNOWN && !passage->doubt)
-		passage->doubt = reader->word;
-	TRY_ALLOC(VEC_PUSH(reader->translator->arena, &passage->statements,
-			   (struct statement){ { text, reader->word }, repeats }));
+		passage->doubt = source->word;
+	TRY_ALLOC(VEC_PUSH(source->translator->arena, &passage->statements,
+			   (struct statement){ { text, source->word }, repeats }));
 	return NULL;
 }
 
-static struct tally_error *add_padding(struct reader *reader, uint64_t bytes)
+static struct tally_error *add_padding(struct word_source *source, uint64_t bytes)
 {
-	const struct dialect *dialect = reader->translator->dialect;
+	const struct dialect *dialect = source->translator->dialect;
 	if (bytes % dialect->least_bytes)
-		return refuse(reader, "is no whole number of instructions",
+		return refuse(source, "is no whole number of instructions",
 			      "on arm64, pad by a multiple of 4 bytes");
 	while (bytes) {
 		unsigned size = MIN(bytes, dialect->most_bytes);
-		const char *nop = dialect->nop(reader->translator->arena, size);
+		const char *nop = dialect->nop(source->translator->arena, size);
 		TRY_ALLOC(nop);
-		TRY(add(reader, nop, EFFECT_NOP, bytes / size, size));
+		TRY(add(source, nop, EFFECT_NOP, bytes / size, size));
 		bytes %= size;
 	}
 	return NULL;
@@ -82,7 +74,7 @@ static struct tally_error *add_padding(struct reader *reader, uint64_t bytes)
 
 static enum effect study(const struct translator *translator, const char *text)
 {
-	char lower[KERNEL_MOST_TEXT + 1] = "", *mnemonic, *rest = lower;
+	char lower[MICROBENCH_MOST_TEXT + 1] = "", *mnemonic, *rest = lower;
 	for (size_t i = 0; text[i]; i++)
 		lower[i] = (char)tolower((unsigned char)text[i]);
 	for (size_t name; rest[name = strcspn(rest, ": \t")] == ':';)
@@ -106,23 +98,23 @@ static enum effect study(const struct translator *translator, const char *text)
 									     : effect;
 }
 
-static struct tally_error *add_instruction(struct reader *reader, const char *text)
+static struct tally_error *add_instruction(struct word_source *source, const char *text)
 {
-	const struct dialect *dialect = reader->translator->dialect;
+	const struct dialect *dialect = source->translator->dialect;
 	text = dialect->alias(text) ?: text;
 	if (is_among(text, "LCP RMW MOVLG "))
-		return refuse(reader, "is only for x86-64", "write out the instructions");
-	if (strlen(text) > KERNEL_MOST_TEXT)
-		return refuse(reader, "is too long", "an instruction has at most 200 characters");
+		return refuse(source, "is only for x86-64", "write out the instructions");
+	if (strlen(text) > MICROBENCH_MOST_TEXT)
+		return refuse(source, "is too long", "an instruction has at most 200 characters");
 	/* These could swallow the lines that follow. */
 	if (strstr(text, "/*") || strstr(text, "//") || text[strlen(text) - 1] == '\\')
-		return refuse(reader, "has a comment, or ends in a backslash", "leave that out");
-	return add(reader, text, study(reader->translator, text), 1, dialect->most_bytes);
+		return refuse(source, "has a comment, or ends in a backslash", "leave that out");
+	return add(source, text, study(source->translator, text), 1, dialect->most_bytes);
 }
 
-static struct tally_error *add_statement(struct reader *reader, const char *text)
+static struct tally_error *add_statement(struct word_source *source, const char *text)
 {
-	struct passage *passage = reader->passage;
+	struct passage *passage = source->passage;
 	enum jump jump = text_equal(text, "JMP")  ? JUMP_ALWAYS
 			 : text_equal(text, "JG") ? JUMP_GREATER
 			 : text_equal(text, "JL") ? JUMP_LESS
@@ -130,40 +122,41 @@ static struct tally_error *add_statement(struct reader *reader, const char *text
 	bool prefetch = text_equal(text, "PF");
 	uint64_t bytes;
 	if (passage->jump)
-		return refuse(reader, "follows the jump to the next block",
+		return refuse(source, "follows the jump to the next block",
 			      "put JMP, JG or JL last, and once");
-	if ((jump || prefetch) && !reader->in_chain)
-		return refuse(reader, "belongs in the loop of a chain of jumps",
+	if ((jump || prefetch) && !source->in_chain)
+		return refuse(source, "belongs in the loop of a chain of jumps",
 			      "name the mode jumpy-seq or jumpy-random, and give it to -i");
 	if (jump) {
 		passage->jump = jump;
-		passage->jump_word = reader->word;
+		passage->jump_word = source->word;
 		return NULL;
 	}
 	if (prefetch) {
 		passage->prefetches++;
-		return reader->translator->recipe->prefetch_distance
-			       ? add(reader, NULL, EFFECT_NONE, 1,
-				     reader->translator->dialect->most_bytes)
-			       : refuse(reader, "needs to know how many blocks ahead to fetch",
+		return source->translator->recipe->prefetch_distance
+			       ? add(source, NULL, EFFECT_NONE, 1,
+				     source->translator->dialect->most_bytes)
+			       : refuse(source, "needs to know how many blocks ahead to fetch",
 					"--mode-args prefetch=4");
 	}
 	if (text_after(text, "PAD:"))
 		return text_to_u64(text + strlen("PAD:"), 10, &bytes)
-			       ? add_padding(reader, bytes)
-			       : refuse(reader, "has no number of bytes", "write it as PAD:64");
+			       ? add_padding(source, bytes)
+			       : refuse(source, "has no number of bytes", "write it as PAD:64");
 	if (text_to_u64(text_after(text, "NOP") ?: "", 10, &bytes))
-		return bytes && bytes <= 15 ? add_padding(reader, bytes)
-					    : refuse(reader, "is no NOP of 1 to 15 bytes",
+		return bytes && bytes <= 15 ? add_padding(source, bytes)
+					    : refuse(source, "is no NOP of 1 to 15 bytes",
 						     "NOP#N repeats one, and PAD:N fills N bytes");
-	return add_instruction(reader, text);
+	return add_instruction(source, text);
 }
 
 /* Cuts a final "#N" off @text. On arm64, that can also be an immediate operand. */
-static struct tally_error *take_repeats(const struct reader *reader, char *text, uint64_t *repeats)
+static struct tally_error *take_repeats(const struct word_source *source, char *text,
+					uint64_t *repeats)
 {
 	char *mark = strrchr(text, '#');
-	bool arm = reader->translator->recipe->arch == ARCH_ARM64;
+	bool arm = source->translator->recipe->arch == ARCH_ARM64;
 	*repeats = 1;
 	if (!mark)
 		return NULL;
@@ -176,7 +169,7 @@ static struct tally_error *take_repeats(const struct reader *reader, char *text,
 	*mark = '\0';
 	if (text_to_u64(trim(mark + 1), 10, repeats) && (arm || !strchr(text, '#')))
 		return NULL;
-	return refuse(reader, "has a '#' that is not a final number of repeats",
+	return refuse(source, "has a '#' that is not a final number of repeats",
 		      "write it as NOP#3");
 }
 
@@ -185,7 +178,7 @@ static struct tally_error *repeat_since(struct arena *arena, struct passage *pas
 					const struct passage *before, uint64_t more)
 {
 	passage->lines += more * (passage->lines - before->lines);
-	if (passage->lines > KERNEL_MOST_LINES)
+	if (passage->lines > MICROBENCH_MOST_LINES)
 		return error_too_large();
 	passage->bytes += more * (passage->bytes - before->bytes);
 	passage->instructions += more * (passage->instructions - before->instructions);
@@ -203,27 +196,27 @@ static struct tally_error *repeat_since(struct arena *arena, struct passage *pas
 }
 
 /* Statements between semicolons, which are repeated together. */
-static struct tally_error *add_sequence(struct reader *reader, char *text)
+static struct tally_error *add_sequence(struct word_source *source, char *text)
 {
-	struct passage *passage = reader->passage;
-	struct arena *arena = reader->translator->arena;
+	struct passage *passage = source->passage;
+	struct arena *arena = source->translator->arena;
 	uint64_t repeats;
-	TRY(take_repeats(reader, text, &repeats));
-	if (repeats > KERNEL_MOST_LINES)
+	TRY(take_repeats(source, text, &repeats));
+	if (repeats > MICROBENCH_MOST_LINES)
 		return error_too_large();
 	string_vec parts = { 0 };
 	for (char *part; (part = strsep(&text, ";\n"));)
 		if (*(part = trim(part)))
 			TRY_ALLOC(VEC_PUSH(arena, &parts, part));
 	if (!parts.count)
-		return refuse(reader, "holds no instruction", "leave it out");
+		return refuse(source, "holds no instruction", "leave it out");
 	if (!repeats)
 		return NULL;
 	struct passage before = *passage;
 	VEC_EACH(part, &parts)
-		TRY(add_statement(reader, *part));
+		TRY(add_statement(source, *part));
 	if (passage->jump && repeats > 1)
-		return refuse(reader, "repeats the jump to the next block",
+		return refuse(source, "repeats the jump to the next block",
 			      "put JMP, JG or JL last, and once");
 	return repeat_since(arena, passage, &before, repeats - 1);
 }
@@ -250,13 +243,13 @@ static char *rotate(const struct translator *translator, const char *word, uint6
 	return rotated;
 }
 
-static struct tally_error *add_word(struct reader *reader, char *text)
+static struct tally_error *add_word(struct word_source *source, char *text)
 {
 	TRY_ALLOC(text);
 	if (strncmp(text, "PF+", 3) != 0)
-		return add_sequence(reader, text);
+		return add_sequence(source, text);
 	for (char *part; (part = strsep(&text, "+"));)
-		TRY(add_sequence(reader, part));
+		TRY(add_sequence(source, part));
 	return NULL;
 }
 
@@ -264,15 +257,15 @@ struct tally_error *translate(const struct translator *translator, const string_
 			      bool is_body, struct passage *passage)
 {
 	uint64_t rotation = is_body ? translator->recipe->rotation : 0;
-	struct reader reader = { translator, passage,
-				 .in_chain = is_body && translator->recipe->layout };
+	struct word_source source = { translator, passage,
+				      .in_chain = is_body && translator->recipe->layout };
 	bool rotates = false;
 	for (uint64_t turn = 0; turn < MAX(rotation, 1); turn++) {
 		passage->jump = JUMP_NONE; /* a block has one, after its last turn */
 		VEC_EACH(word, words) {
-			reader.word = *word;
+			source.word = *word;
 			rotates |= strchr(*word, '@') != NULL;
-			TRY(add_word(&reader, rotation ? rotate(translator, *word, turn)
+			TRY(add_word(&source, rotation ? rotate(translator, *word, turn)
 						       : arena_copy(translator->arena, *word)));
 		}
 	}

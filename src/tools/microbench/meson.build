@@ -1,19 +1,22 @@
 core_sources += files(
+  'count.c',
+  'expected.c',
+  'launcher.c',
   'program.c',
 )
 
-core_sources += custom_target('harness.h.inc', input: 'harness.h', output: 'harness.h.inc',
-  command: [embed_file, '@OUTPUT@', '@INPUT@'],
-)
-
-# The generator of kernels also runs during the build, to write the built-in ones for the command.
+# The generator also runs during the build, to write the built-in micro-benchmarks for the command.
 generator_sources = files(
   'arm64.c',
   'builtin.c',
-  'function.c',
-  'kernel.c',
+  'dialect.c',
+  'generator.c',
   'language.c',
+  'microbench.c',
   'x86.c',
+)
+generator_sources += custom_target('harness.h.inc', input: 'harness.h', output: 'harness.h.inc',
+  command: [embed_file, '@OUTPUT@', '@INPUT@'],
 )
 core_sources += generator_sources
 write_builtins = executable('write-builtins', '../../../scripts/write-builtins.c', generator_sources,
@@ -23,6 +26,6 @@ write_builtins = executable('write-builtins', '../../../scripts/write-builtins.c
   override_options: ['b_sanitize=none', 'warning_level=1', 'optimization=0'],
   native: true,
 )
-builtin_kernels = custom_target('builtins.inc', output: 'builtins.inc', capture: true,
+core_sources += custom_target('builtins.inc', output: 'builtins.inc', capture: true,
   command: [write_builtins, host_machine.cpu_family()],
 )

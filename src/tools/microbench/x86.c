@@ -109,7 +109,7 @@ static void study_register(const char *name, unsigned use, bool single, struct r
 		registers->general[found] |= use;
 	else if (*name && strchr("xyz", *name) &&
 		 text_to_u64(text_after(name + 1, "mm") ?: "", 10, &number) &&
-		 number < KERNEL_MOST_REGISTERS)
+		 number < MICROBENCH_MOST_REGISTERS)
 		registers->vector[number] |= use | (single ? USE_SINGLE : 0) |
 					     (*name == 'y' ? USE_WIDE : 0) |
 					     (*name == 'z' ? USE_WIDEST : 0);
@@ -149,20 +149,20 @@ static enum effect study(const char *mnemonic, const char *operands, struct regi
 
 static const int preserved[] = { RBX, RBP, 12, 13, 14, 15 };
 
-static void set_vectors(struct kernel *kernel, const struct frame *frame)
+static void set_vectors(struct microbench *microbench, const struct frame *frame)
 {
 	const struct registers *registers = &frame->registers;
-	emit(kernel, ".pushsection .rodata");
-	emit(kernel, "%s_values:", frame->state);
-	emit(kernel, ".rept 8; .double 1; .endr; .rept 16; .float 1; .endr; .zero 64");
-	emit(kernel, ".popsection");
+	emit(microbench, ".pushsection .rodata");
+	emit(microbench, "%s_values:", frame->state);
+	emit(microbench, ".rept 8; .double 1; .endr; .rept 16; .float 1; .endr; .zero 64");
+	emit(microbench, ".popsection");
 	/* Those of SSE first, since to mix them with wider ones is slow. */
 	for (int wide = 0; wide < 2; wide++) {
-		for (int i = 0; i < KERNEL_MOST_REGISTERS; i++) {
+		for (int i = 0; i < MICROBENCH_MOST_REGISTERS; i++) {
 			unsigned use = registers->vector[i];
 			if (wide != (i >= 16 || use >= USE_WIDE) || (i >= 16 && !use))
 				continue;
-			emit(kernel, "%smovups %s_values+%d(%%rip),%%%cmm%d", wide ? "v" : "",
+			emit(microbench, "%smovups %s_values+%d(%%rip),%%%cmm%d", wide ? "v" : "",
 			     frame->state,
 			     use & USE_ZERO	? 128
 			     : use & USE_SINGLE ? 64
@@ -175,77 +175,78 @@ static void set_vectors(struct kernel *kernel, const struct frame *frame)
 	}
 	for (int i = 0; i < 8; i++) {
 		if (registers->masks >> i & 1)
-			emit(kernel, "kxnorw %%k0,%%k0,%%k%d", i);
+			emit(microbench, "kxnorw %%k0,%%k0,%%k%d", i);
 		if (registers->mmx >> i & 1)
-			emit(kernel, "pcmpeqb %%mm%d,%%mm%d", i, i);
+			emit(microbench, "pcmpeqb %%mm%d,%%mm%d", i, i);
 		if (registers->x87 && i < 6)
-			emit(kernel, "fld1");
+			emit(microbench, "fld1");
 	}
 }
 
-static void begin(struct kernel *kernel, const struct frame *frame)
+static void begin(struct microbench *microbench, const struct frame *frame)
 {
-	emit(kernel, "endbr64");
+	emit(microbench, "endbr64");
 	for (size_t i = 0; i < COUNT_OF(preserved); i++)
-		emit(kernel, "push %s", name_of(preserved[i]).text);
-	emit(kernel, "mov %%rsp,%s(%%rip)", frame->state);
-	emit(kernel, "movq $-1,%s+8(%%rip)", frame->state);
-	emit(kernel, "mov %%rdi,%s+16(%%rip)", frame->state);
-	emit(kernel, "mov %%rsi,%s+24(%%rip)", frame->state);
-	emit(kernel, "mov %%rdx,%%rsp");
-	emit(kernel, "cmp $0,%%rdi");
-	set_vectors(kernel, frame);
+		emit(microbench, "push %s", name_of(preserved[i]).text);
+	emit(microbench, "mov %%rsp,%s(%%rip)", frame->state);
+	emit(microbench, "movq $-1,%s+8(%%rip)", frame->state);
+	emit(microbench, "mov %%rdi,%s+16(%%rip)", frame->state);
+	emit(microbench, "mov %%rsi,%s+24(%%rip)", frame->state);
+	emit(microbench, "mov %%rdx,%%rsp");
+	emit(microbench, "cmp $0,%%rdi");
+	set_vectors(microbench, frame);
 	for (int i = 0; i < GENERALS; i++) {
 		uint64_t value;
 		int slot = frame_first_value(frame, i, &value);
 		if (i != RSP && slot)
-			emit(kernel, "mov %s+%d(%%rip),%s", frame->state, slot, name_of(i).text);
+			emit(microbench, "mov %s+%d(%%rip),%s", frame->state, slot,
+			     name_of(i).text);
 		else if (i != RSP)
-			emit(kernel, "mov $%" PRId64 ",%s", (int64_t)value, name_of(i).text);
+			emit(microbench, "mov $%" PRId64 ",%s", (int64_t)value, name_of(i).text);
 		int place = slot ? frame_bases_before(frame, i) : 0;
 		if (place)
-			emit(kernel, "add $%d,%s", place * (4096 + 64), name_of(i).text);
+			emit(microbench, "add $%d,%s", place * (4096 + 64), name_of(i).text);
 	}
 }
 
-static void compare(struct kernel *kernel, const struct frame *frame, size_t depth)
+static void compare(struct microbench *microbench, const struct frame *frame, size_t depth)
 {
 	int counter = frame->counters[depth];
-	emit(kernel, "cmp %s,%s", name_of(frame->less ? frame->limit : counter).text,
+	emit(microbench, "cmp %s,%s", name_of(frame->less ? frame->limit : counter).text,
 	     name_of(frame->less ? counter : frame->limit).text);
 }
 
-static void enter_loop(struct kernel *kernel, const struct frame *frame, size_t depth,
+static void enter_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
 		       const char *top)
 {
-	emit(kernel, "mov $0,%s", name_of(frame->counters[depth]).text);
-	compare(kernel, frame, depth);
-	emit(kernel, "jmp %s", top);
+	emit(microbench, "mov $0,%s", name_of(frame->counters[depth]).text);
+	compare(microbench, frame, depth);
+	emit(microbench, "jmp %s", top);
 }
 
-static void close_loop(struct kernel *kernel, const struct frame *frame, size_t depth,
+static void close_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
 		       const char *top)
 {
-	emit(kernel, "add $1,%s", name_of(frame->counters[depth]).text);
-	compare(kernel, frame, depth);
-	emit(kernel, "%s %s", frame->less ? "jl" : "jg", top);
+	emit(microbench, "add $1,%s", name_of(frame->counters[depth]).text);
+	compare(microbench, frame, depth);
+	emit(microbench, "%s %s", frame->less ? "jl" : "jg", top);
 }
 
-static void mark_done(struct kernel *kernel, const struct frame *frame)
+static void mark_done(struct microbench *microbench, const struct frame *frame)
 {
-	emit(kernel, "mov %s,%s+8(%%rip)", name_of(frame->limit).text, frame->state);
+	emit(microbench, "mov %s,%s+8(%%rip)", name_of(frame->limit).text, frame->state);
 }
 
-static void end(struct kernel *kernel, const struct frame *frame)
+static void end(struct microbench *microbench, const struct frame *frame)
 {
-	emit(kernel, "mov %s,%%rdx", name_of(frame->counters[0]).text);
-	emit(kernel, "mov %s+8(%%rip),%%rax", frame->state);
-	emit(kernel, "mov %s(%%rip),%%rsp", frame->state);
-	emit(kernel, "cld");
-	emit(kernel, "emms");
+	emit(microbench, "mov %s,%%rdx", name_of(frame->counters[0]).text);
+	emit(microbench, "mov %s+8(%%rip),%%rax", frame->state);
+	emit(microbench, "mov %s(%%rip),%%rsp", frame->state);
+	emit(microbench, "cld");
+	emit(microbench, "emms");
 	for (size_t i = COUNT_OF(preserved); i--;)
-		emit(kernel, "pop %s", name_of(preserved[i]).text);
-	emit(kernel, "ret");
+		emit(microbench, "pop %s", name_of(preserved[i]).text);
+	emit(microbench, "ret");
 }
 
 struct dialect dialect_x86_64(void)

@@ -1,32 +1,34 @@
-/* What `perftally bench` says below its tables. */
+#include "tools/bench/notes.h"
+
 #include <math.h>
 
-#include "cli/bench/bench.h"
+#include "tools/bench/contest.h"
+#include "tools/tune/tune.h"
 
 enum {
 	NAMES_SHOWN = 6,
 };
 
-static const char *cause_of(const struct bench_job *job, size_t metric, bool obstacle)
+static const char *cause_of(const struct bench_result *result, size_t metric, bool obstacle)
 {
 	if (!obstacle)
-		return job->trials.metrics.items[metric].reason.cause;
+		return result->trials.metrics.items[metric].reason.cause;
 	/* Obstacles that follow from a status are told with that. */
-	return job->comparisons.count && metric_is_sound(&job->trials.metrics.items[metric])
-		       ? job->comparisons.items[metric].obstacle
+	return result->comparisons.count && metric_is_sound(&result->trials.metrics.items[metric])
+		       ? result->comparisons.items[metric].obstacle
 		       : NULL;
 }
 
 /* One note for each cause, with all the metrics that have it. */
-static void note_causes(struct bench_job *job, bool obstacles)
+static void note_causes(struct bench_result *result, bool obstacles)
 {
-	struct report *report = &job->report;
-	const struct measure *metrics = job->trials.metrics.items;
-	for (size_t i = 0; i < job->trials.metrics.count; i++) {
-		const char *cause = cause_of(job, i, obstacles);
+	struct report *report = &result->report;
+	const struct measure *metrics = result->trials.metrics.items;
+	for (size_t i = 0; i < result->trials.metrics.count; i++) {
+		const char *cause = cause_of(result, i, obstacles);
 		string_vec names = { 0 };
-		for (size_t other = 0; cause && other < job->trials.metrics.count; other++) {
-			bool same = text_equal(cause, cause_of(job, other, obstacles));
+		for (size_t other = 0; cause && other < result->trials.metrics.count; other++) {
+			bool same = text_equal(cause, cause_of(result, other, obstacles));
 			cause = same && other < i ? NULL : cause;
 			report->out_of_memory |=
 				same && !VEC_PUSH(&report->arena, &names, metrics[other].name);
@@ -44,20 +46,20 @@ static void note_causes(struct bench_job *job, bool obstacles)
 	}
 }
 
-static void note_drift(struct bench_job *job, const struct summary *summaries)
+static void note_drift(struct bench_result *result)
 {
-	struct report *report = &job->report;
-	const struct trials *trials = &job->trials;
+	struct report *report = &result->report;
+	const struct trials *trials = &result->trials;
 	for (size_t metric = 0; metric < trials->metrics.count; metric++) {
 		size_t worst = 0;
-		for (size_t i = 1; i < trials->contenders.count; i++)
-			worst = fabs(summaries[i * trials->metrics.count + metric].drift) >
-						fabs(summaries[worst * trials->metrics.count +
-							       metric]
-							     .drift)
-					? i
-					: worst;
-		double drift = summaries[worst * trials->metrics.count + metric].drift;
+		double drift = 0;
+		for (size_t i = 0; i < trials->contenders.count; i++) {
+			double own = bench_summary(result, i, metric)->drift;
+			if (fabs(own) > fabs(drift)) {
+				drift = own;
+				worst = i;
+			}
+		}
 		/* The parts of the CPU time drift whenever the wall time does. */
 		if (drift && (metric == trials->primary ||
 			      trials->metrics.items[metric].kind != METRIC_TIME ||
@@ -78,28 +80,30 @@ static void note_drift(struct bench_job *job, const struct summary *summaries)
 	}
 }
 
-static void note_setup(struct bench_job *job)
+static void note_setup(struct bench_result *result)
 {
-	struct report *report = &job->report;
-	if (job->survey.no_pmu && !job->event_texts.count)
+	const struct contest *contest = result->contest;
+	const struct instruments *instruments = &contest->gauges.instruments;
+	struct report *report = &result->report;
+	if (instruments->survey.no_pmu && !contest->request->events.count)
 		report_note(report,
 			    "this machine has no hardware counters; --simulate compares "
 			    "instructions all the same",
 			    NULL);
-	VEC_EACH(event, &job->events.events) {
+	VEC_EACH(event, &instruments->events.events) {
 		if (event->asked_name && !event_is_absent(event)) {
 			report_note(
 				report,
 				report_printf(
 					report,
 					"events marked :u are counted in user mode only, since %s",
-					job->survey.restriction.cause),
-				job->survey.restriction.remedy);
+					instruments->survey.restriction.cause),
+				instruments->survey.restriction.remedy);
 			break;
 		}
 	}
-	VEC_EACH(comparison, &job->comparisons) {
-		const struct measure *metric = &job->trials.metrics.items[comparison->metric];
+	VEC_EACH(comparison, &result->comparisons) {
+		const struct measure *metric = &result->trials.metrics.items[comparison->metric];
 		if (metric->direction == DIRECTION_UNKNOWN && !metric->in_points &&
 		    comparison->verdict >= VERDICT_BETTER) {
 			report_note(report,
@@ -109,77 +113,81 @@ static void note_setup(struct bench_job *job)
 			break;
 		}
 	}
-	if (job->arrangement.plan.passes > 1)
+	if (instruments->arrangement.plan.passes > 1)
 		report_note(report,
 			    report_printf(report,
 					  "the events do not fit the counters at once, so each "
 					  "round ran each command in %zu passes",
-					  job->arrangement.plan.passes),
+					  instruments->arrangement.plan.passes),
 			    NULL);
-	if (job->shell_users && job->shell_users < job->trials.contenders.count)
+	if (contest->lineup.shell_users &&
+	    contest->lineup.shell_users < result->trials.contenders.count)
 		report_warn(report,
 			    "only some of the commands need a shell, and its start is a part of "
 			    "their figures",
 			    "--shell default runs all of them in one");
-	if (contest_sets_up_each_turn(&job->contest))
+	if (contest->lineup.setups_differ)
 		report_note(report,
 			    "the setups differ and the commands take turns, so each setup ran "
 			    "again whenever its command's turn came",
 			    NULL);
-	if (job->baseline && !text_equal(job->saved.machine.kernel, job->identity.kernel))
+	if (!text_equal(result->references->machine.kernel, result->trials.machine.kernel))
 		report_warn(report,
 			    report_printf(report,
 					  "the saved results are from Linux %s, and this is %s, "
 					  "which can change faults and counts in the kernel",
-					  job->saved.machine.kernel, job->identity.kernel),
+					  result->references->machine.kernel,
+					  result->trials.machine.kernel),
 			    NULL);
-	for (size_t i = 0; i < job->gauges.count; i++)
-		if (job->gauges.items[i].tap && !job->gauges.items[i].tap->matches)
+	for (size_t i = 0; i < contest->gauges.all.count; i++)
+		if (contest->gauges.all.items[i].tap && !contest->gauges.all.items[i].tap->matches)
 			report_warn(report,
 				    report_printf(report,
 						  "%s: its pattern matched nothing in any run",
-						  job->trials.metrics.items[i].name),
+						  result->trials.metrics.items[i].name),
 				    "--show-output shows what the commands print");
 }
 
-static void note_tuning(struct bench_job *job)
+static void note_tuning(struct bench_result *result)
 {
-	struct report *report = &job->report;
-	if (*job->tuned)
-		report_note(report, report_printf(report, "tuned: %s", job->tuned), NULL);
-	tune_note_wishes(report, &job->tuner);
-	if (job->baseline && !text_equal(job->saved.tuned, job->tuned))
+	struct report *report = &result->report;
+	if (*result->trials.tuned)
+		report_note(report, report_printf(report, "tuned: %s", result->trials.tuned), NULL);
+	tune_note_wishes(report, result->contest->request->tuner);
+	if (!text_equal(result->references->tuned, result->trials.tuned))
 		report_warn(
 			report,
 			report_printf(report,
 				      "the saved results were tuned with %.200s, and these with %s",
-				      *job->saved.tuned ? job->saved.tuned : "nothing",
-				      *job->tuned ? job->tuned : "nothing"),
+				      *result->references->tuned ? result->references->tuned
+								 : "nothing",
+				      *result->trials.tuned ? result->trials.tuned : "nothing"),
 			"measure both with the same --tune and privileges");
 }
 
-void bench_notes(struct bench_job *job, const struct summary *summaries)
+void bench_notes(struct bench_result *result)
 {
-	struct report *report = &job->report;
-	note_setup(job);
-	note_tuning(job);
-	note_causes(job, false);
-	note_causes(job, true);
-	note_drift(job, summaries);
-	if (job->outcome.many_processes && !job->simulate)
+	const struct contest *contest = result->contest;
+	struct report *report = &result->report;
+	note_setup(result);
+	note_tuning(result);
+	note_causes(result, false);
+	note_causes(result, true);
+	note_drift(result);
+	if (contest->many_processes && !contest->request->simulate)
 		note_largest_process(report);
-	if (job->outcome.failures)
+	if (contest->failures)
 		report_warn(report,
 			    report_printf(report, "%zu run%s failed, and %s in the results",
-					  job->outcome.failures, plural(job->outcome.failures),
-					  job->outcome.failures > 1 ? "are" : "is"),
+					  contest->failures, plural(contest->failures),
+					  contest->failures > 1 ? "are" : "is"),
 			    NULL);
-	if (job->cut_short)
+	if (result->cut_short)
 		report_warn(report,
 			    report_printf(
 				    report,
 				    "partial: %s, so these are only the rounds that were complete",
-				    job->outcome.interrupted_by ? "the runs were interrupted"
-								: "something failed"),
+				    contest->interrupted_by ? "the runs were interrupted"
+							    : "something failed"),
 			    NULL);
 }

@@ -1,5 +1,4 @@
-/* Lays out a kernel's loops and blocks, and counts what they execute. */
-#include "tools/microbench/kernel.h"
+#include "tools/microbench/generator.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,7 +8,7 @@
 #include "tools/microbench/language.h"
 
 struct maker {
-	struct kernel *kernel;
+	struct microbench *microbench;
 	const struct recipe *recipe;
 	struct dialect dialect;
 	struct frame frame;
@@ -19,57 +18,10 @@ struct maker {
 	size_t *ahead;		  /* the block that each prefetches */
 };
 
-struct recipe recipe_default(enum arch arch)
-{
-	return (struct recipe){ arch,
-				.unroll = 3,
-				.loops = 1,
-				.seed = 1,
-				.label_prefix = "Lbl",
-				.rotation_modulus = 16,
-				.symbol = "kernel" };
-}
-
-void kernel_free(struct kernel *kernel)
-{
-	arena_free(&kernel->arena);
-}
-
-static void emit_line(struct kernel *kernel, struct line line, uint64_t repeats)
-{
-	while (repeats-- && !kernel->out_of_memory)
-		kernel->out_of_memory =
-			!line.text || !VEC_PUSH(&kernel->arena, &kernel->lines, line);
-}
-
-void emit(struct kernel *kernel, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	emit_line(kernel, (struct line){ arena_vprintf(&kernel->arena, format, arguments) }, 1);
-	va_end(arguments);
-}
-
-int frame_first_value(const struct frame *frame, int number, uint64_t *value)
-{
-	unsigned use = frame->registers.general[number];
-	*value = use & USE_GIVEN ? frame->registers.given[number]
-				 : !(use & USE_ZERO) && number != frame->counters[0];
-	return number == frame->limit ? 16 : (use & (USE_BASE | USE_GIVEN)) == USE_BASE ? 24 : 0;
-}
-
-int frame_bases_before(const struct frame *frame, int number)
-{
-	int count = 0;
-	for (int i = 0; i < number && number != frame->limit; i++)
-		count += (frame->registers.general[i] & (USE_BASE | USE_GIVEN)) == USE_BASE;
-	return count;
-}
-
 static struct tally_error *name_labels(struct maker *maker)
 {
 	const struct recipe *recipe = maker->recipe;
-	struct arena *arena = &maker->kernel->arena;
+	struct arena *arena = &maker->microbench->arena;
 	bool local = *recipe->label_prefix == '@';
 	const char *stem = recipe->label_prefix + local, *end = stem;
 	while (isalpha((unsigned char)*end) || *end == '_' ||
@@ -92,7 +44,7 @@ static struct tally_error *take_values(struct maker *maker)
 {
 	struct registers *registers = &maker->frame.registers;
 	VEC_EACH(word, &maker->recipe->values) {
-		char *value = arena_copy(&maker->kernel->arena, *word + (**word == '%'));
+		char *value = arena_copy(&maker->microbench->arena, *word + (**word == '%'));
 		TRY_ALLOC(value);
 		int number = maker->dialect.general(strsep(&value, "="));
 		bool negative = value && *value == '-';
@@ -147,8 +99,8 @@ static struct tally_error *check_size(struct maker *maker)
 		block = (block + unit - 1) / unit * unit + (recipe->offset ? unit : 0);
 	uint64_t bytes = blocks * block + nops * maker->dialect.least_bytes + 2 * unit;
 	maker->frame.far = bytes + 256 > maker->dialect.reach;
-	return lines + maker->prologue.lines + maker->epilogue.lines > KERNEL_MOST_LINES ||
-			       bytes > KERNEL_MOST_CODE
+	return lines + maker->prologue.lines + maker->epilogue.lines > MICROBENCH_MOST_LINES ||
+			       bytes > MICROBENCH_MOST_CODE
 		       ? error_too_large()
 		       : NULL;
 }
@@ -157,7 +109,7 @@ static struct tally_error *check_size(struct maker *maker)
 static struct tally_error *order_blocks(struct maker *maker)
 {
 	const struct recipe *recipe = maker->recipe;
-	struct arena *arena = &maker->kernel->arena;
+	struct arena *arena = &maker->microbench->arena;
 	size_t count = recipe->unroll, *order;
 	uint64_t random = recipe->seed;
 	TRY_ALLOC(ARENA_NEW(arena, order, count) && ARENA_NEW(arena, maker->next, count) &&
@@ -177,20 +129,21 @@ static struct tally_error *order_blocks(struct maker *maker)
 
 static void emit_label(struct maker *maker, size_t block)
 {
-	emit(maker->kernel, "%s%0*zu:", maker->label_prefix, *maker->label_prefix ? 5 : 1, block);
+	emit(maker->microbench, "%s%0*zu:", maker->label_prefix, *maker->label_prefix ? 5 : 1,
+	     block);
 }
 
 static void emit_reference(struct maker *maker, const char *word, const char *instruction,
 			   size_t from, size_t to, const char *suffix)
 {
 	bool named = *maker->label_prefix;
-	const char *text = arena_printf(&maker->kernel->arena, "%s %s%0*zu%s%s", instruction,
+	const char *text = arena_printf(&maker->microbench->arena, "%s %s%0*zu%s%s", instruction,
 					maker->label_prefix, named ? 5 : 1, to,
 					named	    ? ""
 					: to > from ? "f"
 						    : "b",
 					suffix);
-	emit_line(maker->kernel, (struct line){ text, word }, 1);
+	emit_line(maker->microbench, (struct line){ text, word }, 1);
 }
 
 static bool prefetches_in(const struct recipe *recipe, size_t block)
@@ -202,7 +155,7 @@ static void emit_passage(struct maker *maker, const struct passage *passage, siz
 {
 	VEC_EACH(statement, &passage->statements) {
 		if (statement->line.text)
-			emit_line(maker->kernel, statement->line, statement->repeats);
+			emit_line(maker->microbench, statement->line, statement->repeats);
 		else if (prefetches_in(maker->recipe, block))
 			emit_reference(maker, statement->line.word,
 				       maker->recipe->prefetch ?: maker->dialect.prefetch, block,
@@ -213,7 +166,7 @@ static void emit_passage(struct maker *maker, const struct passage *passage, siz
 static void emit_alignment(struct maker *maker)
 {
 	if (maker->recipe->alignment)
-		emit(maker->kernel, ".p2align %" PRIu64, maker->recipe->alignment);
+		emit(maker->microbench, ".p2align %" PRIu64, maker->recipe->alignment);
 }
 
 /* Whether a conditional jump that is not taken would miss its block. */
@@ -228,11 +181,11 @@ static void emit_blocks(struct maker *maker)
 {
 	const struct recipe *recipe = maker->recipe;
 	const struct passage *body = &maker->body;
-	struct reckoning *reckoning = &maker->kernel->reckoning;
+	struct reckoning *reckoning = &maker->microbench->reckoning;
 	bool chain = recipe->layout;
 	for (size_t block = 0; block < recipe->unroll; block++) {
 		uint64_t nops = offset_of(recipe, block);
-		emit_line(maker->kernel, (struct line){ "nop" }, nops);
+		emit_line(maker->microbench, (struct line){ "nop" }, nops);
 		if (chain)
 			emit_label(maker, block);
 		emit_passage(maker, body, block);
@@ -256,65 +209,65 @@ static void emit_blocks(struct maker *maker)
 
 static struct tally_error *emit_function(struct maker *maker)
 {
-	struct kernel *kernel = maker->kernel;
+	struct microbench *microbench = maker->microbench;
 	const struct frame *frame = &maker->frame;
-	const char *symbol = kernel->symbol, *tops[KERNEL_MOST_LOOPS];
+	const char *symbol = microbench->symbol, *tops[MICROBENCH_MOST_LOOPS];
 	size_t loops = maker->recipe->loops;
-	emit(kernel, ".local %s", frame->state);
-	emit(kernel, ".comm %s, 32, 8", frame->state);
-	emit(kernel, ".pushsection .text");
-	emit(kernel, ".p2align 4");
-	emit(kernel, ".globl %s", symbol);
-	emit(kernel, ".hidden %s", symbol);
-	emit(kernel, ".type %s, %%function", symbol);
-	emit(kernel, "%s:", symbol);
-	maker->dialect.begin(kernel, frame);
+	emit(microbench, ".local %s", frame->state);
+	emit(microbench, ".comm %s, 32, 8", frame->state);
+	emit(microbench, ".pushsection .text");
+	emit(microbench, ".p2align 4");
+	emit(microbench, ".globl %s", symbol);
+	emit(microbench, ".hidden %s", symbol);
+	emit(microbench, ".type %s, %%function", symbol);
+	emit(microbench, "%s:", symbol);
+	maker->dialect.begin(microbench, frame);
 	emit_passage(maker, &maker->prologue, 0);
 	for (size_t depth = 0; depth < loops; depth++) {
 		TRY_ALLOC(tops[depth] =
-				  arena_printf(&kernel->arena, ".L%s_loop%zu", symbol, depth));
-		maker->dialect.enter_loop(kernel, frame, depth, tops[depth]);
+				  arena_printf(&microbench->arena, ".L%s_loop%zu", symbol, depth));
+		maker->dialect.enter_loop(microbench, frame, depth, tops[depth]);
 		if (depth + 1 == loops)
 			emit_alignment(maker);
-		emit(kernel, "%s:", tops[depth]);
+		emit(microbench, "%s:", tops[depth]);
 	}
 	emit_blocks(maker);
 	for (size_t depth = loops; depth--;)
-		maker->dialect.close_loop(kernel, frame, depth, tops[depth]);
-	maker->dialect.mark_done(kernel, frame);
+		maker->dialect.close_loop(microbench, frame, depth, tops[depth]);
+	maker->dialect.mark_done(microbench, frame);
 	emit_passage(maker, &maker->epilogue, 0);
-	emit(kernel, "%s:", frame->end);
-	maker->dialect.end(kernel, frame);
-	emit(kernel, ".size %s, . - %s", symbol, symbol);
-	emit(kernel, ".popsection");
-	return kernel->out_of_memory ? error_no_memory() : NULL;
+	emit(microbench, "%s:", frame->end);
+	maker->dialect.end(microbench, frame);
+	emit(microbench, ".size %s, . - %s", symbol, symbol);
+	emit(microbench, ".popsection");
+	return microbench->out_of_memory ? error_no_memory() : NULL;
 }
 
 static void settle_reckoning(struct maker *maker)
 {
-	struct kernel *kernel = maker->kernel;
+	struct microbench *microbench = maker->microbench;
 	const struct recipe *recipe = maker->recipe;
-	struct reckoning *reckoning = &kernel->reckoning;
+	struct reckoning *reckoning = &microbench->reckoning;
 	reckoning->loops = recipe->loops;
 	reckoning->instructions += LOOP_INSTRUCTIONS + maker->frame.far - recipe->skipped;
 	reckoning->branches += 1 + maker->frame.far;
-	kernel->doubt = recipe->shares_counter	   ? "--modify-regs"
-			: needs_second_jump(maker) ? maker->body.jump_word
-						   : maker->body.doubt;
-	if (kernel->doubt)
+	microbench->doubt = recipe->shares_counter     ? "--modify-regs"
+			    : needs_second_jump(maker) ? maker->body.jump_word
+						       : maker->body.doubt;
+	if (microbench->doubt)
 		reckoning->branches = 0;
-	if (kernel->doubt && !recipe->skipped)
+	if (microbench->doubt && !recipe->skipped)
 		reckoning->instructions = 0;
 }
 
-struct tally_error *kernel_make(struct kernel *kernel, const struct recipe *recipe)
+struct tally_error *microbench_make(struct microbench *microbench, const struct recipe *recipe)
 {
-	struct maker maker = { kernel, recipe,
+	struct maker maker = { microbench, recipe,
 			       recipe->arch == ARCH_ARM64 ? dialect_arm64() : dialect_x86_64() };
-	struct translator translator = { &kernel->arena, recipe, &maker.dialect, &maker.frame };
-	kernel->symbol = recipe->symbol;
-	kernel->macro = maker.dialect.macro;
-	kernel->memory = recipe->memory;
+	struct translator translator = { &microbench->arena, recipe, &maker.dialect, &maker.frame };
+	microbench->symbol = recipe->symbol;
+	microbench->macro = maker.dialect.macro;
+	microbench->memory = recipe->memory;
 	if (recipe->rotation > recipe->rotation_modulus)
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID,
@@ -334,23 +287,4 @@ struct tally_error *kernel_make(struct kernel *kernel, const struct recipe *reci
 	TRY(emit_function(&maker));
 	settle_reckoning(&maker);
 	return NULL;
-}
-
-struct computed reckoning_between(const struct reckoning *reckoning, uint64_t shorter,
-				  uint64_t longer)
-{
-	/* An outer iteration enters one loop and closes another. */
-	long double few = 1, many = 1, outer = 0;
-	for (uint64_t depth = 0; depth < reckoning->loops; depth++) {
-		outer += many - few;
-		few *= shorter;
-		many *= longer;
-	}
-	outer /= many - few;
-	return (struct computed){
-		many - few,
-		reckoning->instructions ? reckoning->instructions + 2 * LOOP_INSTRUCTIONS * outer
-					: 0,
-		reckoning->branches ? reckoning->branches + 2 * outer : 0,
-	};
 }

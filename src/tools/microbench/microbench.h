@@ -25,12 +25,12 @@ enum layout {
 };
 
 enum {
-	KERNEL_MOST_LINES = 4000000,
-	KERNEL_MOST_CODE = 100 << 20, /* an arm64 branch reaches 128 MiB */
-	KERNEL_MOST_TEXT = 200,	      /* bytes in one instruction */
-	KERNEL_MOST_LOOPS = 4,
-	KERNEL_MOST_ALIGNMENT = 21,
-	KERNEL_MOST_REGISTERS = 32,
+	MICROBENCH_MOST_LINES = 4000000,
+	MICROBENCH_MOST_CODE = 100 << 20, /* an arm64 branch reaches 128 MiB */
+	MICROBENCH_MOST_TEXT = 200,	  /* bytes in one instruction */
+	MICROBENCH_MOST_LOOPS = 4,
+	MICROBENCH_MOST_ALIGNMENT = 21,
+	MICROBENCH_MOST_REGISTERS = 32,
 };
 
 /* docs/kernel.md has the language of the words. Start from recipe_default(). */
@@ -55,6 +55,11 @@ struct recipe {
 
 struct recipe recipe_default(enum arch arch);
 
+/* To enter a loop takes three instructions and to close it three, each with one branch. */
+enum {
+	LOOP_INSTRUCTIONS = 3,
+};
+
 /* What is executed. A count of 0 is one that cannot be computed. */
 struct reckoning {
 	uint64_t loops;
@@ -73,8 +78,8 @@ struct line {
 	const char *word; /* as the user typed it, or NULL if the line is ours */
 };
 
-/* A zeroed kernel can be freed. */
-struct kernel {
+/* A zeroed micro-benchmark can be freed. */
+struct microbench {
 	struct arena arena;
 	VEC(struct line) lines;
 	struct reckoning reckoning;
@@ -85,18 +90,17 @@ struct kernel {
 	bool out_of_memory;
 };
 
-/* @recipe's texts must outlive @kernel. */
-FALLIBLE kernel_make(struct kernel *kernel, const struct recipe *recipe);
-void kernel_free(struct kernel *kernel);
+void microbench_free(struct microbench *microbench);
 
-/* One of @kernel->lines a line. */
-void kernel_write_assembly(const struct kernel *kernel, FILE *out);
+/* One of @microbench->lines a line. */
+void microbench_write_assembly(const struct microbench *microbench, FILE *out);
 
 /* The same as C, with the function's declaration. It needs harness.h before it. */
-void kernel_write_function(const struct kernel *kernel, FILE *out);
+void microbench_write_function(const struct microbench *microbench, FILE *out);
 
-/* A whole program. @origin ends with NULL, and says how it was made. */
-void kernel_write_program(const struct kernel *kernel, char *const *origin, FILE *out);
+/* A whole program, with its reckoning in its usage text. @origin, up to NULL, is how it was made.
+ */
+void microbench_write_program(const struct microbench *microbench, char *const *origin, FILE *out);
 
 /* Finds the reckoning in the bytes of such a program, once it is built. */
 bool reckoning_find(const char *bytes, size_t size, struct reckoning *reckoning);

@@ -1,0 +1,4 @@
+core_sources += files(
+  'doctor.c',
+  'self_test.c',
+)
