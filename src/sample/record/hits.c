@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "base/hash.h"
 #include "binary/symbols/binary.h"
 #include "binary/symbols/build_id.h"
 #include "host/maps.h"
@@ -11,11 +10,6 @@
 enum {
 	PAGE_BITS = 12,
 	ROUTE_MAX = PATH_MAX + 64,
-};
-
-struct hit_mark {
-	uint64_t key;
-	UT_hash_handle hh;
 };
 
 /* A path can stand for several in turn. */
@@ -30,44 +24,25 @@ struct seen_binary {
 	uint64_t inode;
 	struct hit_map first_map;
 	bool looked_up, hit;
-	UT_hash_handle hh;
 };
 
 void hits_free(struct hits *hits)
 {
-	HASH_CLEAR(hh, hits->binaries);
-	HASH_CLEAR(hh, hits->pages);
-	HASH_CLEAR(hh, hits->processes);
+	dictionary_free(&hits->binaries);
+	lookup_free(&hits->pages);
+	lookup_free(&hits->processes);
 	arena_free(&hits->arena);
-}
-
-static bool is_marked(const struct hit_mark *set, uint64_t key)
-{
-	const struct hit_mark *found;
-	HASH_FIND(hh, set, &key, sizeof(key), found);
-	return found;
-}
-
-static void mark(struct hits *hits, struct hit_mark **set, uint64_t key)
-{
-	struct hit_mark *added;
-	if (is_marked(*set, key))
-		return;
-	if (ARENA_NEW(&hits->arena, added, 1)) {
-		added->key = key;
-		HASH_ADD(hh, *set, key, sizeof(key), added);
-	}
-	hits->out_of_memory |= !added || !HASH_ADDED(added);
 }
 
 void hits_add_address(struct hits *hits, uint64_t address)
 {
-	mark(hits, &hits->pages, address >> PAGE_BITS);
+	hits->out_of_memory |=
+		!lookup_number(&hits->pages, address >> PAGE_BITS, 0, &(uint32_t){ 0 });
 }
 
 void hits_add_process(struct hits *hits, int32_t pid)
 {
-	mark(hits, &hits->processes, (uint64_t)pid);
+	hits->out_of_memory |= !lookup_number(&hits->processes, (uint64_t)pid, 0, &(uint32_t){ 0 });
 }
 
 /* The ways to a file: by its name, in its process's container, and to a deleted one. */
@@ -112,19 +87,14 @@ static struct seen_binary *find_binary(struct hits *hits, const struct change *m
 	       size = offsetof(struct binary_key, path) + length;
 	memcpy(key.path, map->name, length);
 
-	struct seen_binary *binary;
-	HASH_FIND(hh, hits->binaries, &key, size, binary);
-	if (binary)
+	struct seen_binary *binary = dictionary_value(&hits->binaries, &key, size, sizeof(*binary));
+	if (!binary || binary->file.path)
 		return binary;
-	char *kept = arena_array(&hits->arena, size + 1, 1);
-	if (!kept || !ARENA_NEW(&hits->arena, binary, 1))
-		return NULL;
-	memcpy(kept, &key, size);
-	*binary = (struct seen_binary){ { kept + size - length, map->id, map->kernel },
+	*binary = (struct seen_binary){ { arena_copy_n(&hits->arena, key.path, length), map->id,
+					  map->kernel },
 					key.inode,
 					{ map->start, map->length, map->pid } };
-	HASH_ADD_KEYPTR(hh, hits->binaries, kept, size, binary);
-	return HASH_ADDED(binary) ? binary : NULL;
+	return binary->file.path ? binary : NULL;
 }
 
 struct build_id hits_add_map(struct hits *hits, const struct change *map, bool urgent)
@@ -175,7 +145,8 @@ struct tally_error *hits_keep(const struct hits *hits, struct record_outcome *ou
 {
 	struct tally_error *first = NULL;
 	size_t failures = 0;
-	for (const struct seen_binary *binary = hits->binaries; binary; binary = binary->hh.next) {
+	VEC_EACH(value, &hits->binaries.values) {
+		const struct seen_binary *binary = *value;
 		if (!binary->hit || !binary->file.id.size || binary->file.kernel)
 			continue;
 		struct tally_error *error = keep_binary(binary);
@@ -196,11 +167,13 @@ struct tally_error *hits_keep(const struct hits *hits, struct record_outcome *ou
 /* Readers give a path's id to every mapping of that path that has none of its own. */
 static bool would_mislead(const struct hits *hits, const struct seen_binary *binary)
 {
-	for (const struct seen_binary *other = hits->binaries; other; other = other->hh.next)
+	VEC_EACH(value, &hits->binaries.values) {
+		const struct seen_binary *other = *value;
 		if (other->hit && other->looked_up && other != binary &&
 		    text_equal(other->file.path, binary->file.path) &&
 		    !build_id_equal(other->file.id, binary->file.id))
 			return true;
+	}
 	return false;
 }
 
@@ -208,19 +181,23 @@ struct tally_error *hits_conclude(struct hits *hits, struct preface *preface)
 {
 	TRY_ALLOC(!hits->out_of_memory);
 	page_vec pages = { 0 };
-	for (const struct hit_mark *page = hits->pages; page; page = page->hh.next)
-		TRY_ALLOC(VEC_PUSH(&hits->arena, &pages, page->key));
+	for (size_t i = 0; hits->pages.slots && i <= hits->pages.mask; i++)
+		if (hits->pages.slots[i].index_after)
+			TRY_ALLOC(VEC_PUSH(&hits->arena, &pages, hits->pages.slots[i].key));
 	VEC_SORT(&pages, by_value);
 	VEC_EACH(map, &hits->maps) {
 		struct seen_binary *binary = map->binary;
-		if (binary->hit ||
-		    !(is_marked(hits->processes, (uint64_t)map->pid) || holds_any(map, &pages)))
+		bool all_of_process =
+			lookup_find(&hits->processes, (uint64_t)map->pid, 0) != NO_INDEX;
+		if (binary->hit || !(all_of_process || holds_any(map, &pages)))
 			continue;
 		binary->hit = true;
 		look_up(binary);
 	}
-	for (const struct seen_binary *binary = hits->binaries; binary; binary = binary->hh.next)
+	VEC_EACH(value, &hits->binaries.values) {
+		const struct seen_binary *binary = *value;
 		if (binary->hit && binary->file.id.size && !would_mislead(hits, binary))
 			TRY_ALLOC(VEC_PUSH(&hits->arena, &preface->files, binary->file));
+	}
 	return NULL;
 }

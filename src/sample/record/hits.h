@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/dictionary.h"
 #include "binary/perfdata/preface.h"
 #include "sample/record/outcome.h"
 
@@ -16,8 +17,8 @@ struct hit_map {
 /* A zeroed one is empty. */
 struct hits {
 	struct arena arena;
-	struct seen_binary *binaries;
-	struct hit_mark *pages, *processes;
+	struct dictionary binaries;	/* each has a struct seen_binary */
+	struct lookup pages, processes; /* as sets */
 	VEC(struct hit_map) maps;
 	bool out_of_memory;
 };

@@ -20,37 +20,19 @@ void record_outcome_free(struct record_outcome *outcome)
 	arena_free(&outcome->arena);
 }
 
-PRINTF_LIKE(4, 0)
-static struct tally_error *add(struct record_outcome *outcome, bool warning, const char *remedy,
-			       const char *format, va_list arguments)
+struct tally_error *outcome_note(struct record_outcome *outcome, bool warning, const char *remedy,
+				 const char *format, ...)
 {
 	struct arena *arena = &outcome->arena;
+	va_list arguments;
+	va_start(arguments, format);
 	struct reason reason = { arena_vprintf(arena, format, arguments),
 				 remedy ? arena_copy(arena, remedy) : NULL };
+	va_end(arguments);
 	TRY_ALLOC(reason.cause && (reason.remedy || !remedy));
 	TRY_ALLOC(warning ? VEC_PUSH(arena, &outcome->warnings, reason)
 			  : VEC_PUSH(arena, &outcome->choices, reason));
 	return NULL;
-}
-
-struct tally_error *note_choice(struct record_outcome *outcome, const char *remedy,
-				const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	struct tally_error *error = add(outcome, false, remedy, format, arguments);
-	va_end(arguments);
-	return error;
-}
-
-struct tally_error *note_warning(struct record_outcome *outcome, const char *remedy,
-				 const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	struct tally_error *error = add(outcome, true, remedy, format, arguments);
-	va_end(arguments);
-	return error;
 }
 
 static const char *remedy_for(const struct record_request *request, const char *with_only_rate,

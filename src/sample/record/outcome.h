@@ -40,11 +40,12 @@ struct record_outcome {
 
 void record_outcome_free(struct record_outcome *outcome);
 
-/* Both copy their texts; @remedy may be NULL. */
-PRINTF_LIKE(3, 4)
-FALLIBLE note_choice(struct record_outcome *outcome, const char *remedy, const char *format, ...);
-PRINTF_LIKE(3, 4)
-FALLIBLE note_warning(struct record_outcome *outcome, const char *remedy, const char *format, ...);
+/* Copies its texts; @remedy may be NULL. */
+PRINTF_LIKE(4, 5)
+FALLIBLE outcome_note(struct record_outcome *outcome, bool warning, const char *remedy,
+		      const char *format, ...);
+#define note_choice(outcome, ...) outcome_note(outcome, false, __VA_ARGS__)
+#define note_warning(outcome, ...) outcome_note(outcome, true, __VA_ARGS__)
 
 /* Of samples that were lost, throttled, never taken, or too few. */
 FALLIBLE note_shortfalls(struct record_outcome *outcome, const struct record_request *request);

@@ -21,37 +21,6 @@ double value_or_zero(struct reading reading)
 	return reading_has_value(&reading) && reading.value > 0 ? (double)reading.value : 0;
 }
 
-bool stack_has_cause(const struct call_stack *stack, const void *cause)
-{
-	return stack->cause == *(const enum cause *)cause;
-}
-
-bool stack_is_asleep(const struct call_stack *stack, const void *unused)
-{
-	(void)unused;
-	return !stack->preempted;
-}
-
-static bool is_in_kernel(const struct call_stack *stack, const void *unused)
-{
-	(void)unused;
-	return stack->in_kernel;
-}
-
-static bool is_contended(const struct call_stack *stack, const void *unused)
-{
-	(void)unused;
-	return stack->contended;
-}
-
-double stacks_share(const struct stacks *stacks, stack_test *test, const void *wanted)
-{
-	double weight = 0;
-	VEC_EACH(stack, &stacks->all)
-		weight += test(stack, wanted) ? stack->weight : 0;
-	return weight ? weight / stacks->weight : 0;
-}
-
 static void split_switches(struct budget *budget, const struct saved_profile *saved)
 {
 	struct reading voluntary = figure_named(&saved->counts, "voluntary-switches");
@@ -60,7 +29,7 @@ static void split_switches(struct budget *budget, const struct saved_profile *sa
 	budget->split_is_known = reading_has_value(&voluntary) || sampled->weight;
 	budget->sleeps = reading_has_value(&voluntary)
 				 ? value_or_zero(voluntary)
-				 : all * stacks_share(sampled, stack_is_asleep, NULL);
+				 : all * stacks_share(sampled, STACKS_WITH(ASLEEP));
 	budget->preemptions = MAX(all - budget->sleeps, 0);
 }
 
@@ -72,7 +41,7 @@ static double most_queueing(const struct budget *budget, const struct stacks *st
 	 * little but start are never preempted, so they cannot tell.
 	 */
 	bool crowded = budget->preemptions >= budget->cpu / 1e9 * CROWDED_PREEMPTIONS ||
-		       stacks_share(stacks, stack_has_cause, &(enum cause){ CAUSE_STARTUP }) > 0.5;
+		       stacks_share(stacks, STACKS_OF(CAUSE_STARTUP)) > 0.5;
 	double waits = 1 + budget->preemptions + (crowded ? budget->sleeps : 0);
 	return waits * LONGEST_QUEUEING;
 }
@@ -108,8 +77,8 @@ static void split_idling(struct budget *budget, const struct saved_profile *save
 static void share_out_kernel(struct budget *budget, const struct stacks *stacks, double unexplained)
 {
 	/* As shares of the samples: by its ticks, a short run may have no user time at all. */
-	double calls = stacks_share(stacks, stack_has_cause, &(enum cause){ CAUSE_CALLS }),
-	       locks = stacks_share(stacks, is_contended, NULL),
+	double calls = stacks_share(stacks, STACKS_OF(CAUSE_CALLS)),
+	       locks = stacks_share(stacks, STACKS_WITH(CONTENDED)),
 	       each = calls + locks > 0.25 ? USUAL_FAULT : DEAREST_FAULT;
 	if (!budget->seen[CAUSE_FAULTS])
 		budget->inferred[CAUSE_FAULTS] =
@@ -138,10 +107,10 @@ struct budget budget_of(const struct saved_profile *saved)
 	bool has_ticks = user + budget.kernel >= TICKS_MEAN_SOMETHING;
 	double in_kernel = has_ticks ? budget.kernel / (user + budget.kernel) : 0;
 	/* A stray sample can land in the kernel even where that is excluded. */
-	if (stacks_share(stacks, is_in_kernel, NULL) < in_kernel / 10)
+	if (stacks_share(stacks, STACKS_WITH(IN_KERNEL)) < in_kernel / 10)
 		budget.sampled = 1 - in_kernel;
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		budget.seen[cause] = budget.sampled * stacks_share(stacks, stack_has_cause, &cause);
+		budget.seen[cause] = budget.sampled * stacks_share(stacks, STACKS_OF(cause));
 	if (has_ticks)
 		share_out_kernel(&budget, stacks, 1 - budget.sampled + budget.seen[CAUSE_KERNEL]);
 	return budget;

@@ -30,11 +30,3 @@ bool runs_differ_in_work(const struct saved_profile *saved);
 
 /* 0 if it has none, or a negative one. */
 double value_or_zero(struct reading reading);
-
-typedef bool stack_test(const struct call_stack *stack, const void *wanted);
-
-bool stack_has_cause(const struct call_stack *stack, const void *cause);
-bool stack_is_asleep(const struct call_stack *stack, const void *unused);
-
-/* The share, from 0 to 1, of the stacks that pass @test. */
-double stacks_share(const struct stacks *stacks, stack_test *test, const void *wanted);

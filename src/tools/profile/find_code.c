@@ -54,11 +54,6 @@ const char *loop_advice(const char *limit)
 					      : "make fewer turns, or do less in each";
 }
 
-static bool is_other_work(const struct call_stack *stack, const void *taken)
-{
-	return stack->cause == CAUSE_WORK && !shortlist_has(taken, stack);
-}
-
 /* The loop that has a good part of the function's time. */
 static const struct hot_spot *loop_of(const struct saved_profile *saved, const struct blame *blame)
 {
@@ -94,15 +89,14 @@ static void describe_hot(struct inquiry *inquiry, struct lead *lead, const struc
 
 void find_hot_code(struct inquiry *inquiry)
 {
-	for (struct shortlist taken = { 0 }; taken.count < SHORTLIST_MOST; taken.count++) {
-		struct blame blame =
-			inquiry_blame(inquiry, &inquiry->saved->time, is_other_work, &taken);
+	struct stack_filter work = { CAUSED_BY(CAUSE_WORK) };
+	for (size_t i = 0; i < CULPRITS_MAX; i++) {
+		struct blame blame = inquiry_blame(inquiry, &inquiry->saved->time, &work);
 		struct lead lead = {
 			"hot-function",
 			"A hot function",
-			"call it less often, keep its results, or find a better algorithm; the "
-			"flame "
-			"graph shows who calls it",
+			"call it less often, keep its results, or find a better algorithm; "
+			"the flame graph shows who calls it",
 			inquiry_stake(inquiry, blame.share, 0),
 			blame.spot,
 			.doubt = inquiry_sample_doubt(inquiry),
@@ -113,7 +107,7 @@ void find_hot_code(struct inquiry *inquiry)
 		if (is_interpreted(&lead.spot))
 			lead.advice = ask_the_language;
 		inquiry_add(inquiry, lead);
-		taken.functions[taken.count] = blame.function;
+		work.known[i] = blame.function;
 	}
 }
 
@@ -123,15 +117,6 @@ static double own_work(const struct inquiry *inquiry)
 	const struct budget *budget = &inquiry->budget;
 	bool sampled = inquiry_has_samples(inquiry, 1) && inquiry->saved->time.stacks.weight;
 	return budget->working * (sampled ? budget->seen[CAUSE_WORK] : budget->sampled);
-}
-
-static bool begins_alike(const struct call_stack *stack, const void *wanted)
-{
-	const struct call_stack *model = wanted;
-	for (size_t i = 0; i < model->depth; i++)
-		if (i >= stack->depth || stack->frames[i]->function != model->frames[i]->function)
-			return false;
-	return true;
 }
 
 /*
@@ -148,7 +133,7 @@ static const struct stack_frame *find_trunk(const struct stacks *stacks, double 
 	for (struct call_stack start = { middle->frames, 1 }; start.depth <= middle->depth;
 	     start.depth++) {
 		const struct stack_frame *last = start.frames[start.depth - 1]->function;
-		double below = stacks_share(stacks, begins_alike, &start);
+		double below = stacks_share(stacks, &(struct stack_filter){ .start = &start });
 		if (below <= 0.5)
 			break;
 		/* A name says more than an address further in. */
@@ -163,9 +148,8 @@ static const struct stack_frame *find_trunk(const struct stacks *stacks, double 
 void find_flatness(struct inquiry *inquiry)
 {
 	const struct saved_samples *time = &inquiry->saved->time;
-	enum cause work = CAUSE_WORK;
-	double share = stacks_share(&time->stacks, stack_has_cause, &work), below = 0;
-	struct blame hottest = inquiry_blame(inquiry, time, stack_has_cause, &work);
+	double share = stacks_share(&time->stacks, STACKS_OF(CAUSE_WORK)), below = 0;
+	struct blame hottest = inquiry_blame(inquiry, time, STACKS_OF(CAUSE_WORK));
 	struct lead lead = {
 		"flat-profile",
 		"The work is spread over many functions",
@@ -194,13 +178,6 @@ void find_flatness(struct inquiry *inquiry)
 	inquiry_add(inquiry, lead);
 }
 
-static bool is_any(const struct call_stack *stack, const void *unused)
-{
-	(void)stack;
-	(void)unused;
-	return true;
-}
-
 /* A stall that explains why a function is hot takes the place of that finding. */
 static void add_stall(struct inquiry *inquiry, struct lead lead)
 {
@@ -212,7 +189,7 @@ static void add_stall(struct inquiry *inquiry, struct lead lead)
 static void place_bottleneck(struct inquiry *inquiry, struct lead *lead)
 {
 	const struct saved_profile *saved = inquiry->saved;
-	struct blame blame = inquiry_blame(inquiry, &saved->cause, is_any, NULL);
+	struct blame blame = inquiry_blame(inquiry, &saved->cause, STACKS_WITH(0));
 	if (blame.share * saved->cause.samples >= 5) {
 		lead->spot = blame.spot;
 		lead_cite(inquiry, lead,
@@ -221,7 +198,7 @@ static void place_bottleneck(struct inquiry *inquiry, struct lead *lead)
 		return;
 	}
 	/* What is true of the whole run is true of a function that has most of it. */
-	blame = inquiry_blame(inquiry, &saved->time, stack_has_cause, &(enum cause){ CAUSE_WORK });
+	blame = inquiry_blame(inquiry, &saved->time, STACKS_OF(CAUSE_WORK));
 	if (blame.share > 0.5 && inquiry_has_samples(inquiry, blame.share))
 		lead->spot.function = blame.spot.function;
 }

@@ -17,29 +17,12 @@ enum {
 };
 
 #define SERIAL_CPUS 1.25
+#define SLEEPING_ON_LOCKS STACKS_WITH(CAUSED_BY(CAUSE_LOCKS) | ASLEEP)
+#define FIGHTING_FOR_LOCKS STACKS_WITH(CAUSED_BY(CAUSE_LOCKS) | FIGHTING)
 
 static const char advice[] =
 	"hold the lock for less time and take it less often: gather work in "
 	"each thread, split the data among several locks, or use fewer threads";
-
-static bool sleeps_on_lock(const struct call_stack *stack, const void *unused)
-{
-	(void)unused;
-	return stack->cause == CAUSE_LOCKS && !stack->preempted;
-}
-
-static bool is_fighting(const struct call_stack *stack, const void *unused)
-{
-	(void)unused;
-	return stack->cause == CAUSE_LOCKS &&
-	       (stack->contended || (stack->spinning && stack->in_thread));
-}
-
-static bool is_threaded_work_of(const struct call_stack *stack, const void *function)
-{
-	return stack->in_thread && stack->owner &&
-	       text_equal(stack->owner->spot.function, function);
-}
 
 static bool sleeps_too_often(const struct budget *budget, double sleeps)
 {
@@ -52,8 +35,9 @@ static bool sleeps_too_often(const struct budget *budget, double sleeps)
 static const struct annotated *threads_favourite(const struct saved_profile *saved)
 {
 	VEC_EACH(function, &saved->annotated)
-		if (stacks_share(&saved->time.stacks, is_threaded_work_of,
-				 function->spot.function) > 0.5)
+		if (stacks_share(&saved->time.stacks,
+				 &(struct stack_filter){ IN_THREAD,
+							 .owner = function->spot.function }) > 0.5)
 			return function;
 	return NULL;
 }
@@ -62,12 +46,12 @@ static const struct annotated *threads_favourite(const struct saved_profile *sav
 static bool see_sleepers(struct inquiry *inquiry, struct lead *lead)
 {
 	const struct saved_samples *switches = &inquiry->saved->switches;
-	double on_locks = stacks_share(&switches->stacks, sleeps_on_lock, NULL),
-	       share = on_locks ? on_locks / stacks_share(&switches->stacks, stack_is_asleep, NULL)
+	double on_locks = stacks_share(&switches->stacks, SLEEPING_ON_LOCKS),
+	       share = on_locks ? on_locks / stacks_share(&switches->stacks, STACKS_WITH(ASLEEP))
 				: 0;
 	if (!sleeps_too_often(&inquiry->budget, share * inquiry->budget.sleeps))
 		return false;
-	lead->spot = inquiry_blame(inquiry, switches, sleeps_on_lock, NULL).spot;
+	lead->spot = inquiry_blame(inquiry, switches, SLEEPING_ON_LOCKS).spot;
 	lead_cite(inquiry, lead, "context switches that wait for a lock",
 		  sampled_share(switches, on_locks), "%");
 	inquiry->sleep_explained = share;
@@ -83,7 +67,7 @@ static bool infer_sleepers(struct inquiry *inquiry, struct lead *lead)
 	if (saved->switches.stacks.weight || !sleeps_too_often(budget, budget->sleeps) ||
 	    budget->seen[CAUSE_CALLS] > 2 * budget->seen[CAUSE_LOCKS] + 0.02)
 		return false;
-	struct blame blame = inquiry_blame(inquiry, &saved->time, is_fighting, NULL);
+	struct blame blame = inquiry_blame(inquiry, &saved->time, FIGHTING_FOR_LOCKS);
 	if (blame.share * saved->time.samples >= 2)
 		lead->spot = blame.spot;
 	else if (favourite && favourite->takes_locks)
@@ -111,9 +95,8 @@ static bool see_spinners(struct inquiry *inquiry, struct lead *lead)
 static void describe_lock_work(struct inquiry *inquiry, struct lead *lead, double share)
 {
 	const struct saved_samples *time = &inquiry->saved->time;
-	double fighting = stacks_share(&time->stacks, is_fighting, NULL);
-	lead->spot =
-		inquiry_blame(inquiry, time, stack_has_cause, &(enum cause){ CAUSE_LOCKS }).spot;
+	double fighting = stacks_share(&time->stacks, FIGHTING_FOR_LOCKS);
+	lead->spot = inquiry_blame(inquiry, time, STACKS_OF(CAUSE_LOCKS)).spot;
 	if (fighting > share / 3) {
 		lead->title = "Lock contention: threads spin, or call the kernel for a lock";
 		return;
@@ -127,7 +110,7 @@ void find_locking(struct inquiry *inquiry)
 {
 	const struct budget *budget = &inquiry->budget;
 	const struct saved_samples *time = &inquiry->saved->time;
-	double share = stacks_share(&time->stacks, stack_has_cause, &(enum cause){ CAUSE_LOCKS });
+	double share = stacks_share(&time->stacks, STACKS_OF(CAUSE_LOCKS));
 	struct lead lead = { "lock-contention", "Lock contention: threads sleep, and take turns",
 			     advice, inquiry_stake(inquiry, share, budget->inferred[CAUSE_LOCKS]) };
 	if (see_sleepers(inquiry, &lead) || infer_sleepers(inquiry, &lead) ||

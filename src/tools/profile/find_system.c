@@ -24,14 +24,14 @@ enum {
 static bool weigh(struct inquiry *inquiry, struct lead *lead, enum cause cause, const char *what)
 {
 	const struct saved_samples *time = &inquiry->saved->time;
-	double share = stacks_share(&time->stacks, stack_has_cause, &cause),
+	double share = stacks_share(&time->stacks, STACKS_OF(cause)),
 	       inferred = inquiry->budget.inferred[cause];
 	bool sampled = inquiry_has_samples(inquiry, share);
 	lead->share = inquiry_stake(inquiry, sampled ? share : 0, inferred);
 	if (lead->share.value < LEAST_OVERHEAD)
 		return false;
 	if (sampled) {
-		struct blame blame = inquiry_blame(inquiry, time, stack_has_cause, &cause);
+		struct blame blame = inquiry_blame(inquiry, time, STACKS_OF(cause));
 		lead_cite(inquiry, lead, inquiry_printf(inquiry, "samples in %s", what),
 			  sampled_share(time, share), "%");
 		lead->spot = blame.spot;
@@ -48,12 +48,6 @@ static bool weigh(struct inquiry *inquiry, struct lead *lead, enum cause cause, 
 	}
 	lead->doubt = lead->doubt ?: inquiry_sample_doubt(inquiry);
 	return true;
-}
-
-static bool is_after_start(const struct call_stack *stack, const void *unused)
-{
-	(void)unused;
-	return stack->cause != CAUSE_STARTUP;
 }
 
 static void find_faults(struct inquiry *inquiry)
@@ -74,7 +68,8 @@ static void find_faults(struct inquiry *inquiry)
 	lead_cite_count(inquiry, &lead, "faults a run", "page-faults");
 	if (value_or_zero(figure_named(&inquiry->saved->counts, "major-faults")) >= 1)
 		lead_cite_count(inquiry, &lead, "of which had to read a file", "major-faults");
-	struct blame blame = inquiry_blame(inquiry, faults, is_after_start, NULL);
+	struct blame blame = inquiry_blame(
+		inquiry, faults, &(struct stack_filter){ .without = CAUSED_BY(CAUSE_STARTUP) });
 	if (blame.share * faults->samples >= 5) {
 		bool agrees = text_equal(lead.spot.function, blame.spot.function);
 		/* Samples of time say which faults were dear, and these only which were many. */
@@ -135,28 +130,14 @@ void find_overheads(struct inquiry *inquiry)
 		inquiry_add(inquiry, mpi);
 }
 
-struct sleepers {
-	bool locks_are_explained;
-	struct shortlist named;
-};
-
-static bool sleeps_otherwise(const struct call_stack *stack, const void *wanted)
-{
-	const struct sleepers *sleepers = wanted;
-	return !stack->preempted && stack->cause != CAUSE_STARTUP &&
-	       !(stack->cause == CAUSE_LOCKS && sleepers->locks_are_explained) &&
-	       !shortlist_has(&sleepers->named, stack);
-}
-
 /* One long sleep can outweigh many short ones, and the samples do not say which it was. */
 static void cite_other_sleepers(struct inquiry *inquiry, struct lead *lead,
-				struct sleepers *sleepers, const struct stack_frame *first)
+				struct stack_filter *sleepers, const struct stack_frame *last)
 {
 	const struct saved_samples *switches = &inquiry->saved->switches;
-	struct shortlist *named = &sleepers->named;
-	for (const struct stack_frame *last = first; last && named->count < SHORTLIST_MOST;) {
-		named->functions[named->count++] = last;
-		struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise, sleepers);
+	for (size_t i = 0; last && i < CULPRITS_MAX; i++) {
+		sleepers->known[i] = last;
+		struct blame blame = inquiry_blame(inquiry, switches, sleepers);
 		if (!(last = blame.function))
 			break;
 		lead_cite(inquiry, lead,
@@ -183,8 +164,10 @@ static void find_waiting(struct inquiry *inquiry)
 	double asleep = budget->asleep * (1 - inquiry->sleep_explained);
 	if (asleep < LEAST_WAIT || 100 * asleep < LEAST_IDLING * budget->own)
 		return;
-	struct sleepers sleepers = { inquiry->sleep_explained > 0 };
-	struct blame blame = inquiry_blame(inquiry, switches, sleeps_otherwise, &sleepers);
+	struct stack_filter sleepers = { ASLEEP, .without = CAUSED_BY(CAUSE_STARTUP) };
+	if (inquiry->sleep_explained > 0)
+		sleepers.without |= CAUSED_BY(CAUSE_LOCKS);
+	struct blame blame = inquiry_blame(inquiry, switches, &sleepers);
 	struct lead lead = {
 		"waiting",
 		"Waiting, not working",

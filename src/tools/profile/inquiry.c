@@ -20,24 +20,6 @@ const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...)
 	return text ?: "";
 }
 
-const struct stack_frame *stack_culprit(const struct call_stack *stack)
-{
-	const struct stack_frame *last = NULL;
-	for (size_t i = 0;
-	     !stack->owner && i < stack->depth && stack->frames[i]->role < ROLE_KERNEL;)
-		last = stack->frames[i++];
-	return stack->owner ?: last;
-}
-
-bool shortlist_has(const struct shortlist *list, const struct call_stack *stack)
-{
-	const struct stack_frame *culprit = stack_culprit(stack);
-	for (size_t i = 0; culprit && i < list->count; i++)
-		if (culprit->function == list->functions[i])
-			return true;
-	return false;
-}
-
 /* Finds the frame that gathers the most weight. */
 struct election {
 	double *votes, most;
@@ -66,7 +48,7 @@ static void complete_spot(const struct saved_samples *sampling, struct spot *spo
 }
 
 struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *sampling,
-			   stack_test *test, const void *wanted)
+			   const struct stack_filter *filter)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	const struct stacks *stacks = &sampling->stacks;
@@ -80,12 +62,13 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 	}
 	VEC_EACH(stack, &stacks->all) {
 		const struct stack_frame *culprit = stack_culprit(stack);
-		if (culprit && test(stack, wanted))
+		if (culprit && stack_passes(stack, filter))
 			vote(&functions, culprit->function, stack->weight);
 	}
 	VEC_EACH(stack, &stacks->all) {
 		const struct stack_frame *culprit = stack_culprit(stack);
-		if (!culprit || culprit->function != functions.winner || !test(stack, wanted))
+		if (!culprit || culprit->function != functions.winner ||
+		    !stack_passes(stack, filter))
 			continue;
 		vote(&lines, culprit, stack->weight);
 		if (stack->owner && stack->callee)

@@ -24,24 +24,8 @@ struct blame {
 	double share, callee_share;	    /* of all the samples, from 0 to 1 */
 };
 
-/* The program's own function, or failing that the last before the kernel. May be NULL. */
-const struct stack_frame *stack_culprit(const struct call_stack *stack);
-
-enum {
-	SHORTLIST_MOST = 5,
-};
-
-/* Functions that have been named already. */
-struct shortlist {
-	const struct stack_frame *functions[SHORTLIST_MOST];
-	size_t count;
-};
-
-/* Whether the culprit of @stack is on it. */
-bool shortlist_has(const struct shortlist *list, const struct call_stack *stack);
-
 struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *sampling,
-			   stack_test *test, const void *wanted);
+			   const struct stack_filter *filter);
 
 /* @share, from 0 to 1, of the samples: in percent, with its interval. */
 struct reading sampled_share(const struct saved_samples *sampling, double share);

@@ -109,34 +109,36 @@ static enum cause cause_of(unsigned roles)
 static void explain(struct call_stack *stack)
 {
 	unsigned roles = 0, everywhere = 0;
-	bool under_lock = false;
+	bool under_lock = false, in_kernel = false, contended = false;
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct stack_frame *frame = stack->frames[i];
 		/* Kernel modules go by any name. */
-		enum role role = stack->in_kernel ? MAX(frame->role, ROLE_KERNEL) : frame->role;
-		stack->in_kernel = role >= ROLE_KERNEL;
+		enum role role = in_kernel ? MAX(frame->role, ROLE_KERNEL) : frame->role;
+		in_kernel = role >= ROLE_KERNEL;
 		/* In a stripped C library, the slow path is a function without a name. */
-		stack->contended |= role == ROLE_LOCK_WAIT ||
-				    (under_lock && (role == ROLE_KERNEL_CALL ||
-						    strstr(frame->spot.function, "+0x")));
+		contended |= role == ROLE_LOCK_WAIT ||
+			     (under_lock &&
+			      (role == ROLE_KERNEL_CALL || strstr(frame->spot.function, "+0x")));
 		under_lock = role == ROLE_LOCK;
 		everywhere |= 1U << role;
 		roles = role == ROLE_PROGRAM ? 0 : roles | 1U << role;
 		if (role == ROLE_PROGRAM) {
 			stack->owner = frame;
 			stack->callee = NULL;
-		} else if (!stack->callee && !stack->in_kernel) {
+		} else if (!stack->callee && !in_kernel) {
 			stack->callee = frame;
 		}
 	}
-	/* What a library's constructor or an interpreter's set-up does is start-up too. */
-	stack->cause = cause_of(roles | (everywhere & 1 << ROLE_STARTUP));
-	stack->spinning = roles & 1 << ROLE_SPIN_LOCK;
-	stack->preempted = roles & (1 << ROLE_KERNEL_INTERRUPT | 1 << ROLE_KERNEL_PREEMPTION);
 	/* The first thread begins in the program, and the others in the C library. */
-	stack->in_thread =
-		everywhere & 1 << ROLE_THREAD ||
-		(stack->depth > 1 && text_after(stack->frames[0]->spot.function, "libc."));
+	bool in_thread = everywhere & 1 << ROLE_THREAD ||
+			 (stack->depth > 1 && text_after(stack->frames[0]->spot.function, "libc."));
+	bool fighting = contended || (in_thread && roles & 1 << ROLE_SPIN_LOCK);
+	bool preempted = roles & (1 << ROLE_KERNEL_INTERRUPT | 1 << ROLE_KERNEL_PREEMPTION);
+	/* What a library's constructor or an interpreter's set-up does is start-up too. */
+	stack->traits = CAUSED_BY(cause_of(roles | (everywhere & 1 << ROLE_STARTUP))) |
+			(in_kernel ? IN_KERNEL : 0) | (in_thread ? IN_THREAD : 0) |
+			(contended ? CONTENDED : 0) | (fighting ? FIGHTING : 0) |
+			(preempted ? 0 : ASLEEP);
 }
 
 static struct tally_error *add_stack(struct stacks_builder *builder, struct call_stack stack)
@@ -205,6 +207,39 @@ struct tally_error *stacks_parse(struct stacks *stacks, struct arena *arena,
 			TRY(parse_line(&builder, line));
 	VEC_SORT(&stacks->all, by_functions);
 	return NULL;
+}
+
+const struct stack_frame *stack_culprit(const struct call_stack *stack)
+{
+	const struct stack_frame *last = NULL;
+	for (size_t i = 0;
+	     !stack->owner && i < stack->depth && stack->frames[i]->role < ROLE_KERNEL;)
+		last = stack->frames[i++];
+	return stack->owner ?: last;
+}
+
+bool stack_passes(const struct call_stack *stack, const struct stack_filter *filter)
+{
+	if ((stack->traits & filter->with) != filter->with || stack->traits & filter->without)
+		return false;
+	for (size_t i = 0; filter->start && i < filter->start->depth; i++)
+		if (i >= stack->depth ||
+		    stack->frames[i]->function != filter->start->frames[i]->function)
+			return false;
+	const struct stack_frame *culprit = filter->known[0] ? stack_culprit(stack) : NULL;
+	for (size_t i = 0; culprit && i < CULPRITS_MAX; i++)
+		if (culprit->function == filter->known[i])
+			return false;
+	return !filter->owner ||
+	       (stack->owner && text_equal(stack->owner->spot.function, filter->owner));
+}
+
+double stacks_share(const struct stacks *stacks, const struct stack_filter *filter)
+{
+	double weight = 0;
+	VEC_EACH(stack, &stacks->all)
+		weight += stack_passes(stack, filter) ? stack->weight : 0;
+	return weight ? weight / stacks->weight : 0;
 }
 
 struct box {

@@ -35,6 +35,16 @@ enum cause {
 	CAUSE_COUNT,
 };
 
+/* What a stack shows: its cause, and any of the others. */
+#define CAUSED_BY(cause) (1U << (cause))
+enum trait {
+	IN_KERNEL = 1 << CAUSE_COUNT,
+	IN_THREAD = IN_KERNEL << 1, /* other than the first */
+	CONTENDED = IN_KERNEL << 2, /* on a lock's slow path */
+	FIGHTING = IN_KERNEL << 3,  /* that, or spinning for a lock in such a thread */
+	ASLEEP = IN_KERNEL << 4,    /* as a sample of context switches: it was not preempted */
+};
+
 /* A function, or one line of it. Equal ones are the same object. */
 struct stack_frame {
 	struct spot spot;
@@ -47,12 +57,9 @@ struct call_stack {
 	struct stack_frame **frames; /* from the outermost in, without the thread's name */
 	size_t depth;
 	double weight;
-	enum cause cause;
+	unsigned traits;
 	const struct stack_frame *owner;  /* the innermost of the program's own; or NULL */
 	const struct stack_frame *callee; /* what the owner called; or NULL */
-	bool in_kernel, in_thread;
-	bool contended, spinning; /* for a lock */
-	bool preempted;		  /* as a sample of context switches: it did not ask to sleep */
 };
 
 /* A zeroed one is empty. */
@@ -72,6 +79,29 @@ FALLIBLE stacks_parse(struct stacks *stacks, struct arena *arena, const hot_spot
 /* For samples that have no stacks: one of a single frame for each function. */
 FALLIBLE stacks_of_functions(struct stacks *stacks, struct arena *arena,
 			     const hot_spot_vec *functions);
+
+/* The program's own function, or failing that the last before the kernel. May be NULL. */
+const struct stack_frame *stack_culprit(const struct call_stack *stack);
+
+enum {
+	CULPRITS_MAX = 5,
+};
+
+/* A zeroed one passes all stacks. */
+struct stack_filter {
+	unsigned with, without;			       /* all of these traits, and none of those */
+	const char *owner;			       /* the name of its function */
+	const struct call_stack *start;		       /* has the functions with which it begins */
+	const struct stack_frame *known[CULPRITS_MAX]; /* functions that are not its culprit's */
+};
+
+#define STACKS_WITH(traits) (&(struct stack_filter){ traits })
+#define STACKS_OF(cause) STACKS_WITH(CAUSED_BY(cause))
+
+bool stack_passes(const struct call_stack *stack, const struct stack_filter *filter);
+
+/* The share, from 0 to 1, of those that pass. */
+double stacks_share(const struct stacks *stacks, const struct stack_filter *filter);
 
 /* What stacks call a function: one without a name goes by its binary. NULL without memory. */
 const char *stacks_name(struct arena *arena, const char *function, const char *module);
