@@ -192,39 +192,32 @@ struct tally_error *folder_open(struct folder *folder, const char *path)
 	return error ? error_advise(place_explain(error), "name a new folder with -o") : NULL;
 }
 
-static const char step_files[][24] = {
-	FOLDER_SETUP,		FOLDER_COUNTS,	    FOLDER_SYSTEM,	  FOLDER_TIMELINE,
-	FOLDER_TOPDOWN,		NAMES_OF_TIME,	    FOLDER_ANNOTATION,	  FOLDER_LOOPS,
-	NAMES_OF("bottleneck"), NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"),
+static const char files[][24] = {
+	FOLDER_PAGE,	    FOLDER_FINDINGS,	  FOLDER_MANIFEST,   FOLDER_SETUP,
+	FOLDER_COUNTS,	    FOLDER_SYSTEM,	  FOLDER_TIMELINE,   FOLDER_TOPDOWN,
+	NAMES_OF_TIME,	    FOLDER_ANNOTATION,	  FOLDER_LOOPS,	     NAMES_OF("bottleneck"),
+	NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"),
 };
 
 void folder_claim(const char *path)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
-	claim_input(folder_file(&scratch, path, FOLDER_MANIFEST));
-	for (size_t i = 0; i < COUNT_OF(step_files); i++)
-		claim_input(folder_file(&scratch, path, step_files[i]));
-}
-
-static struct tally_error *spare_file(const struct folder *folder, const char *name,
-				      char *const *argv)
-{
-	AUTO(arena_free) struct arena scratch = { 0 };
-	struct stat file;
-	const char *path = folder_file(&scratch, folder->path, name);
-	TRY_ALLOC(path);
-	return lstat(path, &file) ? NULL : claims_check_mention(argv, &file, path, "profile");
+	for (size_t i = 0; i < COUNT_OF(files); i++)
+		if (!text_equal(files[i], FOLDER_PAGE) && !text_equal(files[i], FOLDER_FINDINGS))
+			claim_input(folder_file(&scratch, path, files[i]));
 }
 
 struct tally_error *folder_spare_inputs(const struct folder *folder, char *const *argv)
 {
-	if (!folder->has_earlier)
-		return NULL;
-	for (size_t i = 0; i < COUNT_OF(step_files); i++)
-		TRY(spare_file(folder, step_files[i], argv));
-	TRY(spare_file(folder, FOLDER_MANIFEST, argv));
-	TRY(spare_file(folder, FOLDER_FINDINGS, argv));
-	return spare_file(folder, FOLDER_PAGE, argv);
+	AUTO(arena_free) struct arena scratch = { 0 };
+	for (size_t i = 0; folder->has_earlier && i < COUNT_OF(files); i++) {
+		struct stat file;
+		const char *path = folder_file(&scratch, folder->path, files[i]);
+		TRY_ALLOC(path);
+		if (lstat(path, &file) == 0)
+			TRY(claims_check_mention(argv, &file, path, "profile"));
+	}
+	return NULL;
 }
 
 /* With what a recorder that failed left beside it. */
@@ -241,24 +234,21 @@ static struct tally_error *remove_file(const struct folder *folder, const char *
 struct tally_error *folder_clear(struct folder *folder, const char *kept)
 {
 	/* Some file systems have no modes. */
-	fchmod(folder->lock, 0700);
-	for (size_t i = 0; i < COUNT_OF(step_files); i++)
-		if (!text_equal(step_files[i], kept))
-			TRY(remove_file(folder, step_files[i]));
-	TRY(remove_file(folder, FOLDER_PAGE));
-	TRY(remove_file(folder, FOLDER_FINDINGS));
+	if (kept)
+		fchmod(folder->lock, 0700);
+	for (size_t i = 0; i < COUNT_OF(files); i++)
+		if (!text_equal(files[i], kept) && !text_equal(files[i], FOLDER_MANIFEST))
+			TRY(remove_file(folder, files[i]));
 	folder->has_earlier = false;
 	return NULL;
 }
 
-void folder_abandon(const struct folder *folder)
+void folder_abandon(struct folder *folder)
 {
 	if (folder->has_earlier)
 		return;
 	/* Files without a manifest would be taken for the user's, and bar the next profile. */
-	struct tally_error *error = NULL;
-	for (size_t i = 0; i < COUNT_OF(step_files) && !error; i++)
-		error = remove_file(folder, step_files[i]);
+	struct tally_error *error = folder_clear(folder, NULL);
 	if (!error)
 		unlinkat(folder->lock, FOLDER_MANIFEST, 0);
 	tally_error_free(error);

@@ -88,9 +88,12 @@ FALLIBLE folder_open(struct folder *folder, const char *path);
 /* Fails if a file of the earlier profile is an input of the command @argv. */
 FALLIBLE folder_spare_inputs(const struct folder *folder, char *const *argv);
 
-/* Removes the files with the names above, but for the manifest and @kept, which may be NULL. */
+/*
+ * Removes the files with the names above, but for the manifest. With a first result that is @kept,
+ * the folder also becomes private.
+ */
 FALLIBLE folder_clear(struct folder *folder, const char *kept);
 
 /* After a failed start: leaves things as folder_open() found them. */
-void folder_abandon(const struct folder *folder);
+void folder_abandon(struct folder *folder);
 void folder_close(struct folder *folder);

@@ -28,7 +28,7 @@ struct election {
 
 static void vote(struct election *election, const struct stack_frame *frame, double weight)
 {
-	if (frame && (election->votes[frame->number] += weight) > election->most) {
+	if ((election->votes[frame->number] += weight) > election->most) {
 		election->most = election->votes[frame->number];
 		election->winner = frame;
 	}
@@ -60,17 +60,14 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 		inquiry->out_of_memory = true;
 		return (struct blame){ 0 };
 	}
+	VEC_EACH(stack, &stacks->all)
+		if (stack->culprit && stack_passes(stack, filter))
+			vote(&functions, stack->culprit->function, stack->weight);
 	VEC_EACH(stack, &stacks->all) {
-		const struct stack_frame *culprit = stack_culprit(stack);
-		if (culprit && stack_passes(stack, filter))
-			vote(&functions, culprit->function, stack->weight);
-	}
-	VEC_EACH(stack, &stacks->all) {
-		const struct stack_frame *culprit = stack_culprit(stack);
-		if (!culprit || culprit->function != functions.winner ||
+		if (!stack->culprit || stack->culprit->function != functions.winner ||
 		    !stack_passes(stack, filter))
 			continue;
-		vote(&lines, culprit, stack->weight);
+		vote(&lines, stack->culprit, stack->weight);
 		if (stack->owner && stack->callee)
 			vote(&callees, stack->callee->function, stack->weight);
 	}

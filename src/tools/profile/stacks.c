@@ -122,6 +122,8 @@ static void explain(struct call_stack *stack)
 		under_lock = role == ROLE_LOCK;
 		everywhere |= 1U << role;
 		roles = role == ROLE_PROGRAM ? 0 : roles | 1U << role;
+		if (!in_kernel)
+			stack->culprit = frame;
 		if (role == ROLE_PROGRAM) {
 			stack->owner = frame;
 			stack->callee = NULL;
@@ -129,6 +131,7 @@ static void explain(struct call_stack *stack)
 			stack->callee = frame;
 		}
 	}
+	stack->culprit = stack->owner ?: stack->culprit;
 	/* The first thread begins in the program, and the others in the C library. */
 	bool in_thread = everywhere & 1 << ROLE_THREAD ||
 			 (stack->depth > 1 && text_after(stack->frames[0]->spot.function, "libc."));
@@ -209,15 +212,6 @@ struct tally_error *stacks_parse(struct stacks *stacks, struct arena *arena,
 	return NULL;
 }
 
-const struct stack_frame *stack_culprit(const struct call_stack *stack)
-{
-	const struct stack_frame *last = NULL;
-	for (size_t i = 0;
-	     !stack->owner && i < stack->depth && stack->frames[i]->role < ROLE_KERNEL;)
-		last = stack->frames[i++];
-	return stack->owner ?: last;
-}
-
 bool stack_passes(const struct call_stack *stack, const struct stack_filter *filter)
 {
 	if ((stack->traits & filter->with) != filter->with || stack->traits & filter->without)
@@ -226,9 +220,8 @@ bool stack_passes(const struct call_stack *stack, const struct stack_filter *fil
 		if (i >= stack->depth ||
 		    stack->frames[i]->function != filter->start->frames[i]->function)
 			return false;
-	const struct stack_frame *culprit = filter->known[0] ? stack_culprit(stack) : NULL;
-	for (size_t i = 0; culprit && i < CULPRITS_MAX; i++)
-		if (culprit->function == filter->known[i])
+	for (size_t i = 0; stack->culprit && i < CULPRITS_MAX; i++)
+		if (stack->culprit->function == filter->known[i])
 			return false;
 	return !filter->owner ||
 	       (stack->owner && text_equal(stack->owner->spot.function, filter->owner));

@@ -58,8 +58,9 @@ struct call_stack {
 	size_t depth;
 	double weight;
 	unsigned traits;
-	const struct stack_frame *owner;  /* the innermost of the program's own; or NULL */
-	const struct stack_frame *callee; /* what the owner called; or NULL */
+	const struct stack_frame *owner;   /* the innermost of the program's own; or NULL */
+	const struct stack_frame *culprit; /* that, or else the last before the kernel; or NULL */
+	const struct stack_frame *callee;  /* what the owner called; or NULL */
 };
 
 /* A zeroed one is empty. */
@@ -79,9 +80,6 @@ FALLIBLE stacks_parse(struct stacks *stacks, struct arena *arena, const hot_spot
 /* For samples that have no stacks: one of a single frame for each function. */
 FALLIBLE stacks_of_functions(struct stacks *stacks, struct arena *arena,
 			     const hot_spot_vec *functions);
-
-/* The program's own function, or failing that the last before the kernel. May be NULL. */
-const struct stack_frame *stack_culprit(const struct call_stack *stack);
 
 enum {
 	CULPRITS_MAX = 5,
