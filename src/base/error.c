@@ -4,28 +4,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 static const struct tally_error no_memory = { TALLY_ERROR_MEMORY, ENOMEM, "out of memory", NULL };
 
-static atomic_bool memory_ran_out;
-
-bool error_memory_ran_out(void)
-{
-	return memory_ran_out;
-}
-
-void error_note_no_memory(void)
-{
-	memory_ran_out = true;
-}
-
 struct tally_error *error_no_memory(void)
 {
-	error_note_no_memory();
 	return (struct tally_error *)&no_memory;
 }
 
@@ -122,4 +108,16 @@ struct tally_error *error_first(struct tally_error *first, struct tally_error *s
 	if (first)
 		tally_error_free(second);
 	return first ?: second;
+}
+
+bool error_is_memory(const struct tally_error *error)
+{
+	return error && (error->code == TALLY_ERROR_MEMORY || error->system_error == ENOMEM);
+}
+
+struct tally_error *error_ignore_unless_memory(struct tally_error *error)
+{
+	bool memory = error_is_memory(error);
+	tally_error_free(error);
+	return memory ? error_no_memory() : NULL;
 }

@@ -60,12 +60,11 @@ static inline struct tally_error *error_assumed(struct tally_error *error)
 #endif
 
 /*
- * Whether error_no_memory() or error_note_no_memory() was ever called. A search that survives its
- * failures takes a lack of memory for a missing file or name, so its results are then not to be
- * used.
+ * For a search that goes on after its failures: frees @error, which may be NULL, and gives NULL.
+ * But a lack of memory must not pass for a missing file or name, so that gives error_no_memory().
  */
-bool error_memory_ran_out(void);
-void error_note_no_memory(void);
+FALLIBLE error_ignore_unless_memory(struct tally_error *error);
+bool error_is_memory(const struct tally_error *error);
 
 /* The first of two errors, either of which may be NULL. The other is freed. */
 FALLIBLE error_first(struct tally_error *first, struct tally_error *second);

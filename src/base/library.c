@@ -1,6 +1,7 @@
 #include "base/library.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
 
 #ifdef BIND_LIBRARIES
@@ -11,19 +12,21 @@ void library_close(void *handle)
 #else
 static struct tally_error *missing(const struct library *library)
 {
+	bool starved = errno == ENOMEM;
 	const char *cause = dlerror() ?: "";
-	struct tally_error *error = error_new(TALLY_ERROR_UNSUPPORTED, "%s is needed for %s: %s",
-					      library->file, library->needed_for, cause);
-	/* The loader leaves no errno, only its words. */
-	if (!strstr(cause, "failed to map segment") && !strstr(cause, "cannot map zero-fill") &&
-	    !strstr(cause, "annot allocate"))
-		return error_advise(error, "install the package %s", library->package);
-	error_note_no_memory();
-	return error_advise(error, "allow more memory (ulimit -v)");
+	/* Of its own calls to the kernel, the loader leaves no errno, only words. */
+	starved |= strstr(cause, "failed to map segment") ||
+		   strstr(cause, "cannot map zero-fill") || strstr(cause, "annot allocate");
+	struct tally_error *error =
+		error_new(starved ? TALLY_ERROR_MEMORY : TALLY_ERROR_UNSUPPORTED,
+			  "%s is needed for %s: %s", library->file, library->needed_for, cause);
+	return starved ? error_advise(error, "allow more memory (ulimit -v)")
+		       : error_advise(error, "install the package %s", library->package);
 }
 
 struct tally_error *library_open(const struct library *library, void *functions, void **handle)
 {
+	errno = 0;
 	void *opened = dlopen(library->file, RTLD_LAZY | RTLD_LOCAL);
 	if (!opened)
 		return missing(library);

@@ -53,15 +53,18 @@ static struct tally_error *look_up(const char *path, bool kernel, uint64_t base)
 {
 	static const struct recording recording;
 	struct module *module;
-	TRY(module_new(&search, &recording, path, (struct build_id){ 0 }, kernel, &module));
-	for (uint64_t at = base; at < base + 0x800; at += 0x80) {
-		const struct symbol *symbol =
-			module_symbol(module, module_locate(module, at, base, base));
-		if (symbol)
+	TRY(module_open(&(struct wanted){ search, &recording, path, .kernel = kernel, .start = base,
+					  .offset = base },
+			&module));
+	struct tally_error *error = NULL;
+	for (uint64_t at = base; at < base + 0x800 && !error; at += 0x80) {
+		const struct symbol *symbol;
+		error = module_symbol(module, module_locate(module, at, base, base), &symbol);
+		if (!error && symbol)
 			fuzz_touch(module_symbol_name(module, symbol));
 	}
 	module_free(module);
-	return NULL;
+	return error;
 }
 
 /* As a JIT's perf-PID.map and as kallsyms, with the demangling of their names. */

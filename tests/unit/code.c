@@ -176,8 +176,8 @@ static const uint8_t *bytes_at(void *owner, uint64_t address, size_t *size)
 
 static void decode(struct body *body, unsigned machine, struct code *code)
 {
-	assert_succeeds(body_add(body, decoder, &(struct image){ machine, code, bytes_at }, START,
-				 START + code->size));
+	assert_succeeds(body_add(body, decoder, &(struct code_image){ machine, code, bytes_at },
+				 START, START + code->size));
 	REQUIRE(body->count, "no instructions");
 }
 

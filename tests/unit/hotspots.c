@@ -12,14 +12,11 @@ enum {
 	PLACES = 20,
 };
 
-static struct module_search search;
-
 static void make_sums(struct sample_sums *sums, uint64_t seed, uint32_t functions, uint32_t stacks)
 {
 	struct arena *arena = &sums->arena;
 	struct module *module;
-	assert_succeeds(module_new(&search, &sums->recording, "/no/such/binary",
-				   (struct build_id){ 0 }, false, &module));
+	assert_succeeds(module_open(&(struct wanted){ .path = "/no/such/binary" }, &module));
 	bool made = VEC_PUSH(arena, &sums->modules, module);
 	for (int i = 0; i < THREADS; i++)
 		made &= VEC_PUSH(arena, &sums->threads, (struct thread){ 1, 1 + i, "thread" });

@@ -19,6 +19,7 @@
 
 static char folder[PATH_MAX / 2];
 static struct arena arena;
+static struct wanted wanted;
 static struct module *module;
 static const char *subject; /* a small program with debug information */
 
@@ -34,23 +35,34 @@ static const char *put_file(const char *name, const void *bytes, size_t size)
 	return in_folder(name);
 }
 
+/* It is opened when its first mapping is known. */
 static void use_module(struct module_search search, const struct recording *recording,
 		       const char *path, struct build_id id, bool kernel)
 {
 	module_free(TAKE(module));
-	assert_succeeds(module_new(&search, recording, path, id, kernel, &module));
+	wanted = (struct wanted){ search, recording, path, id, kernel };
+}
+
+static struct module *mapped_at(uint64_t start, uint64_t offset)
+{
+	wanted.start = start;
+	wanted.offset = offset;
+	if (!module)
+		assert_succeeds(module_open(&wanted, &module));
+	return module;
 }
 
 static const char *name_at(uint64_t address, uint64_t start, uint64_t offset)
 {
-	const struct symbol *symbol =
-		module_symbol(module, module_locate(module, address, start, offset));
+	const struct symbol *symbol;
+	address = module_locate(mapped_at(start, offset), address, start, offset);
+	assert_succeeds(module_symbol(module, address, &symbol));
 	return symbol ? module_symbol_name(module, symbol) : "nothing";
 }
 
 static const char *problem(void)
 {
-	const struct reason *reason = module_problem(module);
+	const struct reason *reason = module_problem(mapped_at(0, 0));
 	return reason ? arena_printf(&arena, "%s; %s", reason->cause, reason->remedy ?: "")
 		      : "none";
 }
@@ -124,7 +136,8 @@ TEST(aliases_and_sizeless_symbols_are_chosen_as_in_perf)
 		assert_true(table_add(&table, entries[i]));
 	assert_true(table_finish(&table));
 	for (size_t at = 0; at < COUNT_OF(expected); at++) {
-		const struct symbol *symbol = table_find(&table, &names, at);
+		const struct symbol *symbol;
+		assert_succeeds(table_find(&table, &names, at, &symbol));
 		if (expected[at])
 			assert_string_equal(symbol ? symbol->linker_name : "", expected[at]);
 	}
@@ -152,6 +165,8 @@ static const char *const readable[][2] = {
 	{ "_RINvC1a1fFG_UKCRL0_eEjE", "a::f::<for<'a> unsafe extern \"C\" fn(&'a str) -> usize>" },
 	{ "_RINvC1a1fDINtB2_1TlEp3OutuEL_E", "a::f::<dyn a::T<i32, Out = ()>>" },
 	{ "_RNvC1au8gdel_5qa", "a::g\303\266del" },
+	{ "_ZN1a8g$uf6$el17h0123456789abcdefE", "a::g\303\266el" },
+	{ "_RINvC1a1fKo123456789abcdef012_E", "a::f::<0x123456789abcdef012>" },
 	{ "_RNvB_1a", "_RNvB_1a" },
 };
 
@@ -182,7 +197,7 @@ TEST(names_that_explode_or_nest_deeply_stay_as_they_are)
 		deep = arena_printf(&arena, "%sR", deep);
 	const char *hard[] = { arena_printf(&arena, "%sEvv", cxx),
 			       arena_printf(&arena, "%sE", rust),
-			       arena_printf(&arena, "%suE", deep) };
+			       arena_printf(&arena, "%suE", deep), "_RMINvC1a1fFGzzzzzzzzzz_EuEu" };
 	for (size_t i = 0; i < COUNT_OF(hard); i++)
 		assert_ptr_equal(names_readable(&names, hard[i]), hard[i]);
 }
@@ -355,9 +370,16 @@ TEST(only_regular_files_are_opened)
 	}
 }
 
+static const char *cached(const char *id)
+{
+	const char *path;
+	assert_succeeds(cache_path(&arena, build_id_from(id, 1), "", &path));
+	return path;
+}
+
 static bool is_cached(const char *id)
 {
-	return !access(cache_path(&arena, build_id_from(id, 1), ""), F_OK);
+	return !access(cached(id), F_OK);
 }
 
 TEST(the_cache_is_private_and_drops_what_was_unused_for_longest)
@@ -366,7 +388,7 @@ TEST(the_cache_is_private_and_drops_what_was_unused_for_longest)
 	for (const char *id = "abc"; *id; id++) {
 		assert_succeeds(cache_put(build_id_from(id, 1), "", content, 30));
 		struct timespec then[2] = { { *id }, { *id } };
-		utimensat(AT_FDCWD, cache_path(&arena, build_id_from(id, 1), ""), then, 0);
+		utimensat(AT_FDCWD, cached(id), then, 0);
 	}
 	assert_succeeds(cache_put(build_id_from("a", 1), "", content, 30));
 	assert_succeeds(cache_put(build_id_from("d", 1), "", content, 30));
@@ -384,8 +406,11 @@ static size_t question(const char *path, size_t size)
 	source_frame_vec frames = { 0 };
 	size_t lines = 0, length;
 	for (uint64_t offset = 0; offset < size; offset += 61) {
-		uint64_t address = module_address(module, offset);
-		const struct symbol *symbol = module_function(module, address);
+		uint64_t address = module_locate(mapped_at(0, 0), offset, 0, 0);
+		const struct symbol *symbol;
+		assert_succeeds(module_symbol(module, address, &symbol));
+		if (!symbol)
+			assert_succeeds(module_unnamed_function(module, address, &symbol));
 		assert_true(!symbol || (symbol->start <= address && address < symbol->end));
 		const uint8_t *bytes = module_bytes(module, address, &length);
 		assert_true(!bytes || length <= size);
@@ -433,7 +458,7 @@ TEST(frame_records_lead_through_signed_addresses_but_not_in_circles)
 	uint64_t words[] = { 0x7010, 0x002a000000001100, 0, 0x0055aa8000001200 };
 	struct sample sample = { .registers = registers, .stack = (const uint8_t *)words };
 	struct unwind_request request = { EM_AARCH64, UINT64_C(0xd) << 29, &sample, locate_jit,
-					  module };
+					  mapped_at(0, 0) };
 	static const struct {
 		uint64_t last_link;
 		size_t size, depth;

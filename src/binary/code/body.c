@@ -19,8 +19,8 @@ static bool make_room(struct body *body)
 	return grown;
 }
 
-struct tally_error *body_add(struct body *body, struct decoder *decoder, const struct image *image,
-			     uint64_t start, uint64_t end)
+struct tally_error *body_add(struct body *body, struct decoder *decoder,
+			     const struct code_image *image, uint64_t start, uint64_t end)
 {
 	size_t size = 0;
 	const uint8_t *bytes = image->bytes(image->owner, start, &size);

@@ -11,13 +11,13 @@ enum {
 };
 
 /* The binary that code is in. */
-struct image {
+struct code_image {
 	unsigned machine; /* one that the decoder knows */
 	void *owner;
 	/* The bytes from @address on, or NULL. */
 	const uint8_t *(*bytes)(void *owner, uint64_t address, size_t *size);
 	/* The linker's name for the function that starts at @address, or NULL. */
-	const char *(*name)(void *owner, uint64_t address);
+	struct tally_error *(*name)(void *owner, uint64_t address, const char **name);
 };
 
 /* A zeroed body is empty, and can be freed. */
@@ -26,8 +26,11 @@ struct body {
 	uint32_t count, capacity;
 };
 
+/* One iteration's instructions, in the order in which they run. */
+typedef VEC(const struct instruction *) instruction_path;
+
 /* Adds the code from @start to @end, or as much as the image has. It must overlap no other. */
-FALLIBLE body_add(struct body *body, struct decoder *decoder, const struct image *image,
+FALLIBLE body_add(struct body *body, struct decoder *decoder, const struct code_image *image,
 		  uint64_t start, uint64_t end);
 void body_free(struct body *body);
 

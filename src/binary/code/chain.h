@@ -7,9 +7,6 @@ enum {
 	MODEL_ISSUE_WIDTH = 4 /* instructions that start in a cycle */
 };
 
-/* One iteration's instructions, in the order in which they run. */
-typedef VEC(const struct instruction *) instruction_path;
-
 struct chain_step {
 	uint32_t position; /* in the path */
 	bool chases;	   /* it is a load that may miss, and the chain gives its address */

@@ -15,7 +15,7 @@ struct builder {
 	struct flow *flow;
 	struct arena *arena;
 	const struct body *body;
-	const struct image *image;
+	const struct code_image *image;
 	bool *targeted; /* for each instruction */
 	bool *stops;	/* the same: the next does not follow it */
 	VEC(struct table_jump) tables;
@@ -39,15 +39,13 @@ static bool never_returns(const char *name)
 	return false;
 }
 
-static bool stops_at(const struct builder *builder, uint32_t index)
+static bool stops_at(const struct builder *builder, uint32_t index, const char *callee)
 {
 	const struct instruction *at = &builder->body->instructions[index];
 	if (index + 1 == builder->body->count || at[1].address != at->address + at->size)
 		return true;
-	if (at->branch == BRANCH_CALL) {
-		const char *name = builder->image->name(builder->image->owner, at->target);
-		return name && never_returns(name);
-	}
+	if (at->branch == BRANCH_CALL)
+		return callee && never_returns(callee);
 	return at->branch == BRANCH_JUMP || at->branch == BRANCH_INDIRECT_JUMP ||
 	       at->branch == BRANCH_RETURN || at->branch == BRANCH_TRAP;
 }
@@ -68,7 +66,10 @@ static struct tally_error *mark_branches(struct builder *builder)
 		uint32_t target = branch_target(body, at);
 		if (target != NOWHERE)
 			builder->targeted[target] = true;
-		builder->stops[i] = stops_at(builder, i);
+		const char *callee = NULL;
+		if (at->branch == BRANCH_CALL)
+			TRY(builder->image->name(builder->image->owner, at->target, &callee));
+		builder->stops[i] = stops_at(builder, i, callee);
 		if (at->branch != BRANCH_INDIRECT_JUMP)
 			continue;
 		struct table_jump found = { .jump = i };
@@ -203,7 +204,7 @@ static struct tally_error *connect_unresolved(struct builder *builder)
 }
 
 struct tally_error *flow_build(struct flow *flow, struct arena *arena, const struct body *body,
-			       const struct image *image)
+			       const struct code_image *image)
 {
 	struct builder builder = { flow, arena, body, image };
 	*flow = (struct flow){ 0 };

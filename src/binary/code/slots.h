@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "binary/code/chain.h"
+#include "binary/code/body.h"
 
 struct slots {
 	uint32_t count;

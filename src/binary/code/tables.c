@@ -114,7 +114,7 @@ bool table_of_jump(const struct body *body, uint32_t jump, struct jump_table *ta
 }
 
 uint32_t table_target(const struct jump_table *table, uint32_t entry, const struct body *body,
-		      const struct image *image)
+		      const struct code_image *image)
 {
 	size_t size = 0;
 	const uint8_t *bytes = image->bytes(

@@ -11,25 +11,25 @@ static bool has_relative_addresses(const Dwarf_CIE *cie)
 		       (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
 }
 
-static bool reader_open(struct entry_reader *reader, const struct libdw *call,
-			const struct image *image)
+static bool eh_frame_open(struct eh_frame *table, const struct libdw *call,
+			  const struct image *image)
 {
 	struct section section;
 	if (!image_section(image, ".eh_frame", &section))
 		return false;
-	*reader = (struct entry_reader){ call, image->header.e_ident, section.header.sh_addr,
-					 image_data(image, &section) };
-	return reader->data;
+	*table = (struct eh_frame){ call, image->header.e_ident, section.header.sh_addr,
+				    image_data(image, &section) };
+	return table->data;
 }
 
-static bool read_entry(const struct entry_reader *reader, Dwarf_Off *at, Dwarf_CFI_Entry *entry)
+static bool read_entry(const struct eh_frame *table, Dwarf_Off *at, Dwarf_CFI_Entry *entry)
 {
-	return *at < reader->data->d_size &&
-	       !reader->call->dwarf_next_cfi(reader->ident, reader->data, true, *at, at, entry);
+	return *at < table->data->d_size &&
+	       !table->call->dwarf_next_cfi(table->ident, table->data, true, *at, at, entry);
 }
 
 /* False if @entry describes no function. */
-static bool bounds_of(const struct entry_reader *reader, const Dwarf_CFI_Entry *entry,
+static bool bounds_of(const struct eh_frame *table, const Dwarf_CFI_Entry *entry,
 		      struct span *bounds)
 {
 	Dwarf_CFI_Entry common;
@@ -37,12 +37,12 @@ static bool bounds_of(const struct entry_reader *reader, const Dwarf_CFI_Entry *
 	int32_t range[2];
 	if (dwarf_cfi_cie_p(entry) ||
 	    entry->fde.end - entry->fde.start < (ptrdiff_t)sizeof(range) ||
-	    !read_entry(reader, &at, &common) || !dwarf_cfi_cie_p(&common) ||
+	    !read_entry(table, &at, &common) || !dwarf_cfi_cie_p(&common) ||
 	    !has_relative_addresses(&common.cie))
 		return false;
 	memcpy(range, entry->fde.start, sizeof(range));
-	bounds->start = reader->address + (uint64_t)range[0] +
-			(uint64_t)(entry->fde.start - (const uint8_t *)reader->data->d_buf);
+	bounds->start = table->address + (uint64_t)range[0] +
+			(uint64_t)(entry->fde.start - (const uint8_t *)table->data->d_buf);
 	bounds->end = bounds->start + (uint32_t)range[1];
 	return true;
 }
@@ -50,12 +50,12 @@ static bool bounds_of(const struct entry_reader *reader, const Dwarf_CFI_Entry *
 struct tally_error *bounds_list(const struct libdw *call, const struct image *image,
 				struct spans *functions)
 {
-	struct entry_reader reader;
+	struct eh_frame table;
 	Dwarf_CFI_Entry entry;
 	struct span bounds;
-	if (reader_open(&reader, call, image))
-		for (Dwarf_Off at = 0; read_entry(&reader, &at, &entry);)
-			if (bounds_of(&reader, &entry, &bounds))
+	if (eh_frame_open(&table, call, image))
+		for (Dwarf_Off at = 0; read_entry(&table, &at, &entry);)
+			if (bounds_of(&table, &entry, &bounds))
 				TRY_ALLOC(spans_add(functions, bounds.start, bounds.end, 0));
 	return NULL;
 }
@@ -71,7 +71,7 @@ static void open_index(struct frame_index *index, const struct libdw *call,
 				       ? image_data(image, &section)
 				       : NULL;
 	if (!data || data->d_size < header || memcmp(data->d_buf, usual, sizeof(usual)) ||
-	    !reader_open(&index->reader, call, image))
+	    !eh_frame_open(&index->table, call, image))
 		return;
 	index->address = section.header.sh_addr;
 	index->pairs = (const uint8_t *)data->d_buf + header;
@@ -121,10 +121,10 @@ struct tally_error *bounds_find(struct bounds *all, const struct libdw *call,
 	*function = (struct span){ 0 };
 	if (!index->pairs)
 		return search_list(all, call, image, address, function);
-	Dwarf_Off at = search_index(index, address) - index->reader.address;
+	Dwarf_Off at = search_index(index, address) - index->table.address;
 	Dwarf_CFI_Entry entry;
 	struct span bounds;
-	if (read_entry(&index->reader, &at, &entry) && bounds_of(&index->reader, &entry, &bounds) &&
+	if (read_entry(&index->table, &at, &entry) && bounds_of(&index->table, &entry, &bounds) &&
 	    bounds.start <= address && address < bounds.end)
 		*function = bounds;
 	return NULL;

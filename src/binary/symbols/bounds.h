@@ -4,7 +4,7 @@
 #include "binary/symbols/debug_data.h"
 #include "binary/symbols/spans.h"
 
-struct entry_reader {
+struct eh_frame {
 	const struct libdw *call;
 	const unsigned char *ident;
 	uint64_t address;
@@ -13,7 +13,7 @@ struct entry_reader {
 
 /* The linker's .eh_frame_hdr: each function's start and entry, counted from the section. */
 struct frame_index {
-	struct entry_reader reader;
+	struct eh_frame table;
 	uint64_t address;
 	const uint8_t *pairs;
 	size_t count;

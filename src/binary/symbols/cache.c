@@ -23,14 +23,18 @@ static const char *cache_folder(struct arena *arena)
 	return host_user_path(arena, "XDG_CACHE_HOME", ".cache", "binaries");
 }
 
-const char *cache_path(struct arena *arena, struct build_id id, const char *suffix)
+struct tally_error *cache_path(struct arena *arena, struct build_id id, const char *suffix,
+			       const char **path)
 {
+	errno = 0;
 	const char *folder = id.size ? cache_folder(arena) : NULL;
 	/* A short id may come padded with zeros. */
 	while (id.size > 1 && id.size <= sizeof(id.bytes) && !id.bytes[id.size - 1])
 		id.size--;
-	return folder ? arena_printf(arena, "%s/%s%s", folder, build_id_text(id).digits, suffix)
-		      : NULL;
+	*path = folder ? arena_printf(arena, "%s/%s%s", folder, build_id_text(id).digits, suffix)
+		       : NULL;
+	TRY_ALLOC(*path || errno != ENOMEM);
+	return NULL;
 }
 
 static int latest_first(const void *first, const void *second)
@@ -83,7 +87,8 @@ struct tally_error *cache_put(struct build_id id, const char *suffix, struct map
 			      uint64_t limit)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const char *folder = cache_folder(&arena), *path = cache_path(&arena, id, suffix);
+	const char *folder = cache_folder(&arena), *path;
+	TRY(cache_path(&arena, id, suffix, &path));
 	if (!folder || !path || !is_own_place(&arena, folder))
 		return error_advise(
 			error_new(TALLY_ERROR_UNSUPPORTED, "this user has no folder for a cache"),

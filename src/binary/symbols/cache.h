@@ -7,7 +7,7 @@
 #define CACHE_LIMIT (UINT64_C(2) << 30)
 
 /* Where the file would be, or NULL. @suffix tells kinds of file with the same id apart. */
-const char *cache_path(struct arena *arena, struct build_id id, const char *suffix);
+FALLIBLE cache_path(struct arena *arena, struct build_id id, const char *suffix, const char **path);
 
 /* Does nothing if the cache has as much already, so a stripped copy does not replace a full one. */
 FALLIBLE cache_put(struct build_id id, const char *suffix, struct mapping content, uint64_t limit);

@@ -16,25 +16,33 @@ struct tally_error *debug_data_bind(struct debug_data *data)
 	return NULL;
 }
 
+/* libdw goes on without a section that it had no room to decompress. */
+static struct tally_error *begin(struct debug_data *data, const struct image *image, Dwarf **dwarf)
+{
+	errno = 0;
+	*dwarf = data->call.dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	return errno == ENOMEM ? error_no_memory() : NULL;
+}
+
 /* Left to itself, libdw would open whatever has the name. The section has that, and a build id. */
-static bool attach_shared_file(struct debug_data *data, const struct wanted *wanted,
-			       const struct image *image)
+static struct tally_error *attach_shared_file(struct debug_data *data, const struct wanted *wanted,
+					      const struct image *image, bool *whole)
 {
 	struct section section;
-	if (!image_section(image, ".gnu_debugaltlink", &section))
-		return true;
+	if ((*whole = !image_section(image, ".gnu_debugaltlink", &section)))
+		return NULL;
 	const Elf_Data *link = image_data(image, &section);
 	size_t name_size = link ? strnlen(link->d_buf, link->d_size) + 1 : 0;
 	if (!link || name_size >= link->d_size)
-		return false;
+		return NULL;
 	const char *name = link->d_buf;
-	search_shared_file(wanted, image, name,
-			   build_id_from(name + name_size, link->d_size - name_size),
-			   &data->shared_file);
-	data->shared = data->call.dwarf_begin_elf(data->shared_file.elf, DWARF_C_READ, NULL);
-	if (data->shared)
+	TRY(search_shared_file(wanted, image, name,
+			       build_id_from(name + name_size, link->d_size - name_size),
+			       &data->shared_file));
+	TRY(begin(data, &data->shared_file, &data->shared));
+	if ((*whole = data->shared))
 		data->call.dwarf_setalt(data->dwarf, data->shared);
-	return data->shared;
+	return NULL;
 }
 
 struct tally_error *debug_data_open(struct debug_data *data, const struct wanted *wanted,
@@ -44,13 +52,13 @@ struct tally_error *debug_data_open(struct debug_data *data, const struct wanted
 		return NULL;
 	TRY(debug_data_bind(data));
 	data->tried = true;
-	errno = 0;
-	data->dwarf = data->call.dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-	/* libdw goes on without a section that it had no room to decompress. */
-	bool starved = errno == ENOMEM;
-	if (data->dwarf && (starved || !attach_shared_file(data, wanted, image)))
+	bool whole = true;
+	TRY(begin(data, image, &data->dwarf));
+	if (data->dwarf)
+		TRY(attach_shared_file(data, wanted, image, &whole));
+	if (!whole)
 		data->call.dwarf_end(TAKE(data->dwarf));
-	return starved ? error_no_memory() : NULL;
+	return NULL;
 }
 
 void debug_data_close(struct debug_data *data)

@@ -1,14 +1,7 @@
 #include "binary/symbols/frames.h"
 
 #include <dwarf.h>
-
-#include "base/hash.h"
-
-struct known_rule {
-	uint64_t address;
-	const struct frame_rule *rule;
-	UT_hash_handle hh;
-};
+#include <errno.h>
 
 const struct frame_layout *frame_layout_of(unsigned machine)
 {
@@ -19,31 +12,6 @@ const struct frame_layout *frame_layout_of(unsigned machine)
 	for (size_t i = 0; i < COUNT_OF(layouts); i++)
 		if (layouts[i].machine == machine)
 			return &layouts[i];
-	return NULL;
-}
-
-static unsigned hash_of(uint64_t address)
-{
-	return (unsigned)(address * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
-bool frames_recall(const struct frames *frames, uint64_t address, const struct frame_rule **rule)
-{
-	struct known_rule *known;
-	HASH_FIND_BYHASHVALUE(hh, frames->known, &address, sizeof(address), hash_of(address),
-			      known);
-	*rule = known ? known->rule : NULL;
-	return known;
-}
-
-struct tally_error *frames_remember(struct frames *frames, uint64_t address,
-				    const struct frame_rule *rule)
-{
-	struct known_rule *known;
-	TRY_ALLOC(ARENA_NEW(&frames->arena, known, 1));
-	*known = (struct known_rule){ address, rule };
-	HASH_ADD_BYHASHVALUE(hh, frames->known, address, sizeof(address), hash_of(address), known);
-	TRY_ALLOC(HASH_ADDED(known));
 	return NULL;
 }
 
@@ -65,8 +33,10 @@ static struct tally_error *read_registers(struct arena *arena, const struct libd
 	for (uint8_t number = 0; number < layout->count; number++) {
 		Dwarf_Op room[3], *operations;
 		size_t count;
-		if (call->dwarf_frame_register(frame, number, room, &operations, &count))
+		if (call->dwarf_frame_register(frame, number, room, &operations, &count)) {
+			TRY_ALLOC(errno != ENOMEM);
 			continue;
+		}
 		/* No operations but a pointer means undefined; libdw says that of scratch registers
 		 * too. */
 		rule->outermost |= number == layout->return_address && !count && operations;
@@ -95,10 +65,11 @@ struct tally_error *frames_from_table(struct frames *frames, const struct libdw 
 	size_t count;
 	bool signal;
 	*rule = NULL;
+	errno = 0;
 	if (!layout || !table || call->dwarf_cfi_addrframe(table, address, &frame) ||
 	    call->dwarf_frame_info(frame, NULL, NULL, &signal) != layout->return_address ||
 	    call->dwarf_frame_cfa(frame, &operations, &count) || !count)
-		return NULL;
+		return errno == ENOMEM ? error_no_memory() : NULL;
 	struct frame_rule *made;
 	TRY_ALLOC(ARENA_NEW(&frames->arena, made, 1) &&
 		  keep_expression(&frames->arena, operations, count, &made->cfa));
@@ -112,9 +83,12 @@ struct tally_error *frames_from_image(struct frames *frames, const struct libdw 
 				      const struct image *image, uint64_t address,
 				      const struct frame_rule **rule)
 {
-	if (!frames->tried)
+	if (!frames->tried) {
+		errno = 0;
 		frames->eh_frame = call->dwarf_getcfi_elf(image->elf);
-	frames->tried = true;
+		TRY_ALLOC(frames->eh_frame || errno != ENOMEM);
+		frames->tried = true;
+	}
 	return frames_from_table(frames, call, frames->eh_frame, image->header.e_machine, address,
 				 rule);
 }
@@ -131,7 +105,6 @@ void frames_free(struct frames *frames, const struct libdw *call)
 {
 	if (frames->eh_frame)
 		call->dwarf_cfi_end(frames->eh_frame);
-	HASH_CLEAR(hh, frames->known);
 	arena_free(&frames->arena);
 	*frames = (struct frames){ 0 };
 }

@@ -39,14 +39,9 @@ struct frame_rule {
 /* A zeroed one can be used and freed. */
 struct frames {
 	struct arena arena;
-	struct known_rule *known;
 	Dwarf_CFI *eh_frame;
 	bool tried;
 };
-
-/* False if @address was never looked up. The rule is NULL if there is none. */
-bool frames_recall(const struct frames *frames, uint64_t address, const struct frame_rule **rule);
-FALLIBLE frames_remember(struct frames *frames, uint64_t address, const struct frame_rule *rule);
 
 /* From .eh_frame, or from @table. *@rule is NULL if it has none, and lives as long as @frames. */
 FALLIBLE frames_from_image(struct frames *frames, const struct libdw *call,
@@ -58,6 +53,3 @@ FALLIBLE frames_from_table(struct frames *frames, const struct libdw *call, Dwar
 const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsigned number);
 
 void frames_free(struct frames *frames, const struct libdw *call);
-
-/* For the unwinder: a module's rule from whichever table has one, or NULL. */
-FALLIBLE module_frame_rule(struct module *module, uint64_t address, const struct frame_rule **rule);

@@ -40,14 +40,16 @@ static bool number_of(const struct libdw *call, Dwarf_Die *die, unsigned name, D
 	return !call->dwarf_formudata(call->dwarf_attr_integrate(die, name, &attribute), number);
 }
 
-/* Linkers move the code that they discard to the address 0. */
+/* Linkers move the code that they discard to the address 0. False without memory. */
 static bool add_ranges(const struct libdw *call, Dwarf_Die *die, struct spans *spans, size_t item)
 {
 	Dwarf_Addr base, start, end;
-	for (ptrdiff_t at = 0; (at = call->dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+	ptrdiff_t at = 0;
+	errno = 0;
+	while ((at = call->dwarf_ranges(die, at, &base, &start, &end)) > 0)
 		if (start && start < end && !spans_add(spans, start, end, item))
 			return false;
-	return true;
+	return !at || errno != ENOMEM;
 }
 
 /* By the units' own ranges, since clang writes no .debug_aranges. */
@@ -57,8 +59,12 @@ static struct tally_error *index_units(struct lines *lines, const struct debug_d
 	lines->indexed = true;
 	Dwarf_CU *at = NULL;
 	uint8_t type;
-	for (Dwarf_Die die;
-	     !call->dwarf_get_units(data->dwarf, at, &at, NULL, &type, &die, NULL);) {
+	for (Dwarf_Die die;;) {
+		errno = 0;
+		int failed = call->dwarf_get_units(data->dwarf, at, &at, NULL, &type, &die, NULL);
+		TRY_ALLOC(!failed || errno != ENOMEM);
+		if (failed)
+			break;
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
 		struct source_unit unit = { die, die, .split = type == DW_UT_skeleton };
@@ -107,18 +113,22 @@ static struct tally_error *index_scopes(struct arena *arena, const struct libdw 
 }
 
 /* libdw opens the .dwo file itself, and would wait for ever on a FIFO. */
-static void find_split_tree(struct arena *arena, const struct libdw *call, struct source_unit *unit)
+static struct tally_error *find_split_tree(struct arena *arena, const struct libdw *call,
+					   struct source_unit *unit)
 {
 	const char *name = text_of(call, &unit->die, DW_AT_dwo_name)
 				   ?: text_of(call, &unit->die, DW_AT_GNU_dwo_name);
-	if (name && *name != '/')
-		name = unit->folder ? arena_printf(arena, "%s/%s", unit->folder, name) : NULL;
-	AUTO_CLOSE int fd = name ? host_open_regular(name) : -1;
+	if (!name || (*name != '/' && !unit->folder))
+		return NULL;
+	if (*name != '/')
+		TRY_ALLOC(name = arena_printf(arena, "%s/%s", unit->folder, name));
+	AUTO_CLOSE int fd = host_open_regular(name);
 	Dwarf_Die tree;
 	if (fd >= 0 &&
 	    !call->dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &tree, NULL, NULL, NULL) &&
 	    tree.addr)
 		unit->tree = tree;
+	return NULL;
 }
 
 static struct tally_error *index_unit(struct arena *arena, const struct libdw *call,
@@ -127,26 +137,26 @@ static struct tally_error *index_unit(struct arena *arena, const struct libdw *c
 	unit->indexed = true;
 	unit->folder = text_of(call, &unit->die, DW_AT_comp_dir);
 	if (unit->split)
-		find_split_tree(arena, call, unit);
+		TRY(find_split_tree(arena, call, unit));
 	TRY(index_scopes(arena, call, unit, &unit->tree, NO_SCOPE, 0));
 	TRY_ALLOC(spans_sort(&unit->spans));
 	spans_link(&unit->spans);
 	return NULL;
 }
 
-static const char *scope_name(const struct libdw *call, struct names *names, struct scope *scope)
+static struct tally_error *name_scope(const struct libdw *call, struct names *names,
+				      struct scope *scope)
 {
-	if (scope->name)
-		return scope->name;
 	Dwarf_Word line;
 	scope->first_line =
 		number_of(call, &scope->die, DW_AT_decl_line, &line) ? (unsigned)line : 0;
 	const char *mangled = text_of(call, &scope->die, DW_AT_linkage_name)
 				      ?: text_of(call, &scope->die, DW_AT_MIPS_linkage_name);
-	const char *readable = mangled ? names_readable(names, mangled) : NULL;
-	if (readable == mangled)
-		readable = text_of(call, &scope->die, DW_AT_name) ?: mangled;
-	return scope->name = readable;
+	if (mangled)
+		TRY_ALLOC(scope->name = names_readable(names, mangled));
+	if (scope->name == mangled)
+		scope->name = text_of(call, &scope->die, DW_AT_name) ?: mangled;
+	return NULL;
 }
 
 static void move_to_call(const struct libdw *call, struct source_unit *unit, struct scope *scope,
@@ -201,7 +211,9 @@ struct tally_error *lines_find(struct lines *lines, const struct debug_data *dat
 	}
 	for (uint32_t index = innermost_scope(unit, address);;) {
 		struct scope *scope = index == NO_SCOPE ? NULL : &unit->scopes.items[index];
-		frame.function = scope ? scope_name(call, names, scope) : NULL;
+		if (scope && !scope->name)
+			TRY(name_scope(call, names, scope));
+		frame.function = scope ? scope->name : NULL;
 		frame.first_line = scope ? scope->first_line : 0;
 		TRY_ALLOC(VEC_PUSH(arena, frames, frame));
 		if (!scope || (index = scope->caller) == NO_SCOPE)

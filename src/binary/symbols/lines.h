@@ -4,6 +4,7 @@
 #include "binary/symbols/debug_data.h"
 #include "binary/symbols/names.h"
 #include "binary/symbols/spans.h"
+#include "binary/symbols/symbol.h"
 
 /* A zeroed one can be used and freed. */
 struct lines {

@@ -57,7 +57,7 @@ static bool take_hex(const char **text, uint64_t *number)
 struct tally_error *jit_read(const struct wanted *wanted, struct arena *arena,
 			     struct symbol_table *table)
 {
-	const char *root = wanted->search->symfs;
+	const char *root = wanted->search.symfs;
 	const char *path = arena_printf(arena, "%s%s", root ?: "", wanted->path);
 	TRY_ALLOC(path);
 	if (!root && !recorded_on_this_host(wanted->recording))
@@ -130,9 +130,11 @@ static bool is_called(const struct kernel_symbol *symbol, const char *name)
 }
 
 /* As in perf, a function ends at the next symbol, and the last of aliases has the name. */
-const struct symbol *kernel_find(const struct kallsyms *list, uint64_t address, struct arena *arena,
-				 struct symbol_table *found)
+struct tally_error *kernel_find(const struct kallsyms *list, uint64_t address, struct arena *arena,
+				struct symbol_table *found, const struct symbol **symbol)
 {
+	if ((*symbol = table_recall(found, address)))
+		return NULL;
 	struct kernel_symbol best = { 0 };
 	const char *low = list->text, *high = low + list->size;
 	uint64_t end = 0;
@@ -151,9 +153,11 @@ const struct symbol *kernel_find(const struct kallsyms *list, uint64_t address, 
 		best = symbol_at(list, best.line - 1);
 	/* Code of no known owner, such as BPF programs, lies beyond the last symbol. */
 	end = end ?: best.address + LAST_SYMBOL_SIZE;
-	return best.code && address < end
-		       ? table_adopt(found, arena, best.address, end, best.name, best.length)
-		       : NULL;
+	if (!best.code || address >= end)
+		return NULL;
+	TRY_ALLOC(*symbol = table_adopt(found, arena, best.address, end, best.name, best.length));
+	table_remember(found, address, *symbol);
+	return NULL;
 }
 
 uint64_t binary_kernel_address(const char *name)
@@ -200,14 +204,14 @@ static struct tally_error *another_kernel(void)
 
 static bool has_own_kallsyms(const struct wanted *wanted)
 {
-	return wanted->search->kallsyms || (wanted->recording && wanted->recording->kallsyms);
+	return wanted->search.kallsyms || (wanted->recording && wanted->recording->kallsyms);
 }
 
 /* The user's file, the recording's copy, or the running kernel's. */
 static struct tally_error *read_kallsyms(const struct wanted *wanted, struct arena *arena,
 					 const char **text)
 {
-	const struct module_search *search = wanted->search;
+	const struct module_search *search = &wanted->search;
 	if (!search->kallsyms && has_own_kallsyms(wanted)) {
 		*text = wanted->recording->kallsyms;
 		return NULL;
@@ -230,15 +234,19 @@ static struct tally_error *no_addresses(const struct module_search *search)
 		"copy " KALLSYMS " as root");
 }
 
-static void map_cached(struct arena *arena, struct build_id id, struct kallsyms *list)
+static struct tally_error *map_cached(struct arena *arena, struct build_id id,
+				      struct kallsyms *list)
 {
-	const char *path = cache_path(arena, id, CACHE_SUFFIX);
+	const char *path;
+	TRY(cache_path(arena, id, CACHE_SUFFIX, &path));
+	if (!path || !host_map(path, &list->cached))
+		return path && errno == ENOMEM ? error_no_memory() : NULL;
 	/* Its last newline stops all scanning. */
-	if (path && host_map(path, &list->cached) && list->cached.size &&
-	    list->cached.bytes[list->cached.size - 1] == '\n') {
+	if (list->cached.size && list->cached.bytes[list->cached.size - 1] == '\n') {
 		list->text = list->cached.bytes;
 		list->size = list->cached.size;
 	}
+	return NULL;
 }
 
 /* Modules come last, each line with a tab. */
@@ -278,10 +286,12 @@ struct tally_error *kernel_read(const struct wanted *wanted, uint64_t anchor, st
 				struct kallsyms *list, uint64_t *listed_anchor)
 {
 	struct build_id id = { 0 };
+	errno = 0;
 	bool given = has_own_kallsyms(wanted), running = !given && is_running(wanted, anchor, &id);
+	TRY_ALLOC(running || errno != ENOMEM);
 	/* Without an anchor, only the running kernel's addresses can be right. */
 	if (!given && anchor)
-		map_cached(arena, running ? id : wanted->id, list);
+		TRY(map_cached(arena, running ? id : wanted->id, list));
 	bool fresh = !list->size;
 	if (fresh) {
 		if (!given && !running)
@@ -296,7 +306,7 @@ struct tally_error *kernel_read(const struct wanted *wanted, uint64_t anchor, st
 	*listed_anchor = address_in(list, kernel_anchor(wanted->path), &hidden) ?: anchor;
 	if (hidden) {
 		list->size = 0;
-		return no_addresses(wanted->search);
+		return no_addresses(&wanted->search);
 	}
 	/* The kernel takes 60 ms or more to write the list, and the next may be another build. */
 	if (fresh && running)
@@ -353,14 +363,18 @@ struct tally_error *kernel_module_read(const struct wanted *wanted, uint64_t anc
 	TRY_ALLOC(owner && (name = arena_copy_n(arena, owner + 1, strlen(owner) - 2)));
 	*listed_anchor = anchor;
 	if (!has_own_kallsyms(wanted)) {
-		if (wanted->id.size
-			    ? !build_id_equal(wanted->id, binary_kernel_module_build_id(name))
-			    : !recorded_on_this_release(wanted->recording) ||
-				      !host_exists(NULL, "/sys/module/%s", name))
+		errno = 0;
+		bool loaded = wanted->id.size ? build_id_equal(wanted->id,
+							       binary_kernel_module_build_id(name))
+					      : recorded_on_this_release(wanted->recording) &&
+							host_exists(NULL, "/sys/module/%s", name);
+		uint64_t address = loaded ? loaded_address(arena, name) : 0;
+		TRY_ALLOC(address || errno != ENOMEM);
+		*listed_anchor = address ?: anchor;
+		if (!loaded)
 			return error_reword(another_kernel(), "the recorded build is not loaded");
-		*listed_anchor = loaded_address(arena, name) ?: anchor;
 	}
 	TRY(read_kallsyms(wanted, arena, &all));
 	TRY(add_lines_of(owner, all, arena, table));
-	return table->spans.count ? NULL : no_addresses(wanted->search);
+	return table->spans.count ? NULL : no_addresses(&wanted->search);
 }

@@ -1,82 +1,44 @@
-/* A binary, the kernel or a JIT's code: names, lines and bytes by address. All is read on demand.
- */
+/* A binary, the kernel or a JIT's code: names, lines and bytes by address. */
 #pragma once
 
 #include "base/reading.h"
-#include "binary/perfdata/reader.h"
-
-/* Addresses are the binary's own, as its symbols have them, wherever it was loaded. */
-struct symbol {
-	uint64_t start, end;
-	const char *linker_name;
-};
-
-struct source_frame {
-	const char *function; /* for people */
-	const char *file;     /* or NULL */
-	const char *folder;   /* of the compilation, or NULL */
-	unsigned line;	      /* or 0 */
-	unsigned first_line;  /* where the function is defined, or 0 */
-};
-
-typedef VEC(struct source_frame) source_frame_vec;
-
-/* The kernel's list of symbols is slow to read, and holds those of all its modules. */
-struct shared_listing {
-	struct arena *arena;
-	const char *text; /* starts as NULL */
-};
-
-/* Where binaries are looked for. A zeroed one has the defaults. */
-struct module_search {
-	const char *symfs, *kallsyms;
-	struct shared_listing *listing; /* or NULL */
-};
+#include "binary/symbols/symbol.h"
+#include "binary/symbols/wanted.h"
 
 struct module;
+struct frame_rule;
 
 /*
- * @path is as a mapping has it, or "/tmp/perf-PID.map" for a JIT's code. A binary that is missing
- * or has changed is no error. @recording, which may be NULL, must outlive the module.
+ * Finds the binary and reads its symbols. One that is missing or has changed is no error, but a
+ * module_problem().
  */
-FALLIBLE module_new(const struct module_search *search, const struct recording *recording,
-		    const char *path, struct build_id id, bool kernel, struct module **module);
+FALLIBLE module_open(const struct wanted *wanted, struct module **module);
 void module_free(struct module *module);
-
-/*
- * For a binary without a build id: whether the file at @path is another than the one with @number,
- * or has changed since it was mapped, @age nanoseconds before the recording ended. module_outdate()
- * then keeps a new module from using it.
- */
-bool binary_is_outdated(const struct module_search *search, const struct recording *recording,
-			const char *path, struct file_number number, uint64_t age);
-void module_outdate(struct module *module);
 
 const char *module_path(const struct module *module);
 const char *module_name(const struct module *module); /* without its folder */
 
 /* Why it lacks some or all names, as "it has changed since the recording"; or NULL. */
-const struct reason *module_problem(struct module *module);
-
-/* The address of what is at @offset in the file. */
-uint64_t module_address(struct module *module, uint64_t offset);
+const struct reason *module_problem(const struct module *module);
 
 /*
- * The same for a process's @address in a mapping with this @start and @offset. It is right for the
- * kernel, its modules and a JIT's code too, whose offsets are not those of a file.
+ * The module's own address for a process's @address in a mapping with this @start and @offset. It
+ * is right for the kernel, its modules and a JIT's code too, whose offsets are not those of a file.
  */
-uint64_t module_locate(struct module *module, uint64_t address, uint64_t start, uint64_t offset);
+uint64_t module_locate(const struct module *module, uint64_t address, uint64_t start,
+		       uint64_t offset);
 
-/* NULL if no function holds @address. The same function always gives the same pointer. */
-const struct symbol *module_symbol(struct module *module, uint64_t address);
+/* The function that holds @address, or NULL. The same function always gives the same pointer. */
+FALLIBLE module_symbol(struct module *module, uint64_t address, const struct symbol **symbol);
 
 /*
- * The same, but a function that only the unwind tables know, as in a stripped binary, is found
- * too. It is named after its start, as "0x1234".
+ * For an @address without a symbol, as in a stripped binary: the function that the unwind tables
+ * know there, or NULL. It is named after its start, as "0x1234".
  */
-const struct symbol *module_function(struct module *module, uint64_t address);
+FALLIBLE module_unnamed_function(struct module *module, uint64_t address,
+				 const struct symbol **symbol);
 
-/* For people: demangled, which is slow the first time. */
+/* For people: demangled, which is slow the first time. NULL without memory. */
 const char *module_symbol_name(struct module *module, const struct symbol *symbol);
 
 /*
@@ -87,5 +49,8 @@ FALLIBLE module_source(struct module *module, uint64_t address, struct arena *ar
 		       source_frame_vec *frames);
 
 /* The bytes from @address to the end of its segment, or NULL. */
-const uint8_t *module_bytes(struct module *module, uint64_t address, size_t *size);
-unsigned module_machine(struct module *module); /* EM_X86_64 and so on; or EM_NONE */
+const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size);
+unsigned module_machine(const struct module *module); /* EM_X86_64 and so on; or EM_NONE */
+
+/* For the unwinder: the rule from whichever table has one, or NULL. */
+FALLIBLE module_frame_rule(struct module *module, uint64_t address, const struct frame_rule **rule);

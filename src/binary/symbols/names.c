@@ -13,17 +13,17 @@ LIBRARY_DEFINE(libstdcxx, LIBSTDCXX_FUNCTIONS, "libstdc++.so.6", "libstdc++6", "
 enum {
 	LONGEST_CXX_NAME = 1024, /* libstdc++ refuses longer ones */
 	LARGEST_EXPANSION = 1 << 26,
+	DEMANGLER_LACKS_MEMORY = -1,
 };
 
-static bool load_demangler(struct names *names)
+/* Without the library, names stay as they are. */
+static struct tally_error *load_demangler(struct names *names)
 {
-	if (!names->demangle) {
-		struct libstdcxx call = { 0 };
-		tally_error_free(libstdcxx_bind(&call));
-		names->demangle = call.__cxa_demangle;
-		names->library = call.handle;
-	}
-	return names->demangle;
+	struct libstdcxx call = { 0 };
+	TRY(error_ignore_unless_memory(libstdcxx_bind(&call)));
+	names->demangle = call.__cxa_demangle;
+	names->library = call.handle;
+	return NULL;
 }
 
 /*
@@ -51,14 +51,17 @@ static bool may_explode(const char *name, size_t length)
 	return false;
 }
 
-static char *demangle_start(const struct names *names, const char *name, size_t length)
+/* *@text is NULL if the first @length bytes are no name. */
+static struct tally_error *demangle_start(const struct names *names, const char *name,
+					  size_t length, char **text)
 {
 	char start[LONGEST_CXX_NAME + 1];
 	int status;
 	if (length > LONGEST_CXX_NAME || may_explode(name, length))
 		return NULL;
 	*(char *)mempcpy(start, name, length) = '\0';
-	return names->demangle(start, NULL, NULL, &status);
+	*text = names->demangle(start, NULL, NULL, &status);
+	return status == DEMANGLER_LACKS_MEMORY ? error_no_memory() : NULL;
 }
 
 static void drop_qualifiers(char *text)
@@ -75,22 +78,27 @@ static void drop_qualifiers(char *text)
  * A function's name without its type is a variable's name. So the shortest start that demangles,
  * and that no template arguments or tags follow, gives the name without parameters or return type.
  */
-static char *demangle_cxx(const struct names *names, const char *name, size_t length)
+static struct tally_error *demangle_cxx(struct names *names, const char *name, size_t length,
+					char **text)
 {
+	if (!names->demangle)
+		TRY(load_demangler(names));
+	if (!names->demangle)
+		return NULL;
 	if (name[2] == 'T' || name[2] == 'G') /* thunks and the like */
-		return demangle_start(names, name, length);
+		return demangle_start(names, name, length, text);
 	bool ends_with_e = name[2] == 'N' || name[2] == 'Z';
 	for (size_t end = 4; end <= length && end <= LONGEST_CXX_NAME; end++) {
 		if (ends_with_e && name[end - 1] != 'E' && end < length)
 			continue;
-		char *text = demangle_start(names, name, end);
-		if (text && (end == length || !strchr("IB", name[end]))) {
+		TRY(demangle_start(names, name, end, text));
+		if (*text && (end == length || !strchr("IB", name[end]))) {
 			if (name[2] == 'Z' || (name[2] == 'N' && strchr("rVKRO", name[3])))
-				drop_qualifiers(text);
-			return text;
+				drop_qualifiers(*text);
+			return NULL;
 		}
-		ends_with_e |= text && name[end] == 'I';
-		free(text);
+		ends_with_e |= *text && name[end] == 'I';
+		free(TAKE(*text));
 	}
 	return NULL;
 }
@@ -105,13 +113,15 @@ const char *names_readable(struct names *names, const char *name)
 	char rust[NAME_LIMIT];
 	AUTO_FREE char *cxx = NULL;
 	const char *text = rust_demangle(name, length, rust, sizeof(rust)) ? rust : NULL;
-	if (!text && name[1] == 'Z' && load_demangler(names)) {
-		cxx = demangle_cxx(names, name, length);
+	if (!text && name[1] == 'Z') {
+		/* Its only error is error_no_memory(), which needs no freeing. */
+		if (demangle_cxx(names, name, length, &cxx))
+			return NULL;
 		text = cxx;
 	}
 	if (!text || strlen(text) > NAME_LIMIT)
 		return name;
-	return arena_printf(&names->arena, "%s%s", text, name + length) ?: name;
+	return arena_printf(&names->arena, "%s%s", text, name + length);
 }
 
 void names_free(struct names *names)

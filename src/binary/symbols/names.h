@@ -14,6 +14,9 @@ struct names {
 	void *library;
 };
 
-/* Without parameters, return type or hash. @name itself if it cannot be made any plainer. */
+/*
+ * Without parameters, return type or hash. @name itself if it cannot be made any plainer, and NULL
+ * without memory.
+ */
 const char *names_readable(struct names *names, const char *name);
 void names_free(struct names *names);

@@ -34,6 +34,7 @@ bool recorded_on_this_host(const struct recording *recording)
 	struct utsname system;
 	return !recording || !recording->host ||
 	       (!uname(&system) && text_equal(recording->host, system.nodename));
+	return NULL;
 }
 
 bool recorded_on_this_release(const struct recording *recording)
@@ -93,66 +94,72 @@ static bool has_debug_data(const struct image *image)
 	return image_has_dwarf(image) || image_section(image, ".symtab", &section);
 }
 
-static bool has_checksum(const struct image *image, uint32_t checksum)
+static struct tally_error *check_sum(const struct image *image, uint32_t checksum, bool *same)
 {
 	struct libz call = { 0 };
-	tally_error_free(libz_bind(&call));
-	bool same = call.crc32_z && call.crc32_z(0, image->bytes, image->size) == checksum;
+	TRY(error_ignore_unless_memory(libz_bind(&call)));
+	*same = call.crc32_z && call.crc32_z(0, image->bytes, image->size) == checksum;
 	library_close(call.handle);
-	return same;
+	return NULL;
 }
 
-PRINTF_LIKE(2, 3) static void try_path(const struct hunt *hunt, const char *format, ...)
+PRINTF_LIKE(2, 3)
+static struct tally_error *try_path(const struct hunt *hunt, const char *format, ...)
 {
 	if (hunt->found->elf || (!hunt->id.size && !hunt->checksum))
-		return;
+		return NULL;
 	char path[PATH_MAX];
 	va_list arguments;
 	va_start(arguments, format);
 	size_t length = (size_t)vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
 	if (length >= sizeof(path))
-		return;
-	tally_error_free(image_open(hunt->found, path));
-	if (hunt->found->elf && (!hunt->suits || hunt->suits(hunt->found)) &&
-	    (hunt->id.size ? build_id_equal(hunt->id, hunt->found->id)
-			   : has_checksum(hunt->found, *hunt->checksum)))
-		return;
-	image_close(hunt->found);
+		return NULL;
+	TRY(error_ignore_unless_memory(image_open(hunt->found, path)));
+	bool same = hunt->found->elf && (!hunt->suits || hunt->suits(hunt->found));
+	if (same && hunt->id.size)
+		same = build_id_equal(hunt->id, hunt->found->id);
+	else if (same)
+		TRY(check_sum(hunt->found, *hunt->checksum, &same));
+	if (!same)
+		image_close(hunt->found);
+	return NULL;
 }
 
 /* Ours, and then perf's, where @name is the file in a binary's folder. */
-static void try_caches(const struct hunt *hunt, const char *name)
+static struct tally_error *try_caches(const struct hunt *hunt, const char *name)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const char *ours = cache_path(&arena, hunt->id, ""), *home = secure_getenv("HOME");
+	const char *ours, *home = secure_getenv("HOME");
+	TRY(cache_path(&arena, hunt->id, "", &ours));
 	struct build_id_text id = build_id_text(hunt->id);
 	if (ours)
-		try_path(hunt, "%s", ours);
+		TRY(try_path(hunt, "%s", ours));
 	if (home && hunt->id.size)
-		try_path(hunt, "%s/.debug/.build-id/%.2s/%s/%s", home, id.digits, id.digits + 2,
-			 name);
+		TRY(try_path(hunt, "%s/.debug/.build-id/%.2s/%s/%s", home, id.digits, id.digits + 2,
+			     name));
+	return NULL;
 }
 
-static void try_debug_folders(const struct hunt *hunt)
+static struct tally_error *try_debug_folders(const struct hunt *hunt)
 {
 	struct build_id_text id = build_id_text(hunt->id);
 	if (!hunt->id.size)
-		return;
+		return NULL;
 	if (*hunt->root)
-		try_path(hunt, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hunt->root, id.digits,
-			 id.digits + 2);
-	try_path(hunt, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.digits, id.digits + 2);
+		TRY(try_path(hunt, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hunt->root,
+			     id.digits, id.digits + 2));
+	return try_path(hunt, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.digits, id.digits + 2);
 }
 
 static struct hunt hunt_for(const struct wanted *wanted, struct build_id id, struct image *found)
 {
-	return (struct hunt){ .root = wanted->search->symfs ?: "", .id = id, .found = found };
+	return (struct hunt){ .root = wanted->search.symfs ?: "", .id = id, .found = found };
 }
 
 static struct tally_error *open_named(const struct wanted *wanted, struct image *image)
 {
-	const char *root = wanted->search->symfs;
+	const char *root = wanted->search.symfs;
 	bool vdso = text_equal(wanted->path, "[vdso]");
 	bool here = vdso ? recorded_on_this_release(wanted->recording)
 			 : root || recorded_on_this_host(wanted->recording);
@@ -180,40 +187,45 @@ static struct tally_error *open_named(const struct wanted *wanted, struct image 
 						     : "it has changed since the recording");
 }
 
+static struct tally_error *search_copies(const struct wanted *wanted, struct image *image)
+{
+	struct hunt hunt = hunt_for(wanted, wanted->id, image);
+	if (*hunt.root) {
+		TRY(try_path(&hunt, "%s/%s", hunt.root, basename(wanted->path)));
+		TRY(try_path(&hunt, "%s", wanted->path));
+	}
+	return try_caches(&hunt, *wanted->path == '[' ? "vdso" : "elf");
+}
+
 struct tally_error *search_binary(const struct wanted *wanted, struct image *image)
 {
 	struct tally_error *error = open_named(wanted, image);
-	if (!error)
-		return NULL;
-	struct hunt hunt = hunt_for(wanted, wanted->id, image);
-	if (*hunt.root) {
-		try_path(&hunt, "%s/%s", hunt.root, basename(wanted->path));
-		try_path(&hunt, "%s", wanted->path);
-	}
-	try_caches(&hunt, *wanted->path == '[' ? "vdso" : "elf");
-	if (image->elf) {
+	if (!error || error_is_memory(error))
+		return error;
+	struct tally_error *failure = search_copies(wanted, image);
+	if (failure || image->elf) {
 		tally_error_free(error);
-		return NULL;
+		return failure;
 	}
 	return error->remedy ? error
 			     : error_advise(error, "record again, or put the recorded build in a "
 						   "folder and name that with --symfs");
 }
 
-void search_vmlinux(const struct wanted *wanted, struct image *image)
+struct tally_error *search_vmlinux(const struct wanted *wanted, struct image *image)
 {
 	const char *release = wanted->recording ? wanted->recording->kernel_release : NULL;
 	struct hunt hunt = hunt_for(wanted, wanted->id, image);
 	hunt.suits = has_debug_data;
 	if (*hunt.root)
-		try_path(&hunt, "%s/vmlinux", hunt.root);
-	try_debug_folders(&hunt);
+		TRY(try_path(&hunt, "%s/vmlinux", hunt.root));
+	TRY(try_debug_folders(&hunt));
 	if (!release)
-		return;
-	try_path(&hunt, "%s" DEBUG_FOLDER "/boot/vmlinux-%s", hunt.root, release);
-	try_path(&hunt, "%s" DEBUG_FOLDER "/lib/modules/%s/vmlinux", hunt.root, release);
-	try_path(&hunt, "%s/boot/vmlinux-%s", hunt.root, release);
-	try_path(&hunt, "%s/lib/modules/%s/build/vmlinux", hunt.root, release);
+		return NULL;
+	TRY(try_path(&hunt, "%s" DEBUG_FOLDER "/boot/vmlinux-%s", hunt.root, release));
+	TRY(try_path(&hunt, "%s" DEBUG_FOLDER "/lib/modules/%s/vmlinux", hunt.root, release));
+	TRY(try_path(&hunt, "%s/boot/vmlinux-%s", hunt.root, release));
+	return try_path(&hunt, "%s/lib/modules/%s/build/vmlinux", hunt.root, release);
 }
 
 static int folder_length(const char *path)
@@ -222,7 +234,8 @@ static int folder_length(const char *path)
 }
 
 /* The section has a file's name, padding to four bytes, and that file's checksum. */
-static void try_debug_link(struct hunt hunt, const char *path, const struct image *binary)
+static struct tally_error *try_debug_link(struct hunt hunt, const char *path,
+					  const struct image *binary)
 {
 	struct section section;
 	const Elf_Data *link = image_section(binary, ".gnu_debuglink", &section)
@@ -230,38 +243,40 @@ static void try_debug_link(struct hunt hunt, const char *path, const struct imag
 				       : NULL;
 	uint32_t checksum;
 	if (!link || strnlen(link->d_buf, link->d_size) + sizeof(checksum) >= link->d_size)
-		return;
+		return NULL;
 	const char *name = link->d_buf;
 	memcpy(&checksum, name + link->d_size - sizeof(checksum), sizeof(checksum));
 	hunt.checksum = &checksum;
-	try_path(&hunt, "%.*s%s", folder_length(binary->path), binary->path, name);
-	try_path(&hunt, "%s%.*s%s", hunt.root, folder_length(path), path, name);
-	try_path(&hunt, "%s%.*s.debug/%s", hunt.root, folder_length(path), path, name);
-	try_path(&hunt, "%s" DEBUG_FOLDER "%.*s%s", hunt.root, folder_length(path), path, name);
+	TRY(try_path(&hunt, "%.*s%s", folder_length(binary->path), binary->path, name));
+	TRY(try_path(&hunt, "%s%.*s%s", hunt.root, folder_length(path), path, name));
+	TRY(try_path(&hunt, "%s%.*s.debug/%s", hunt.root, folder_length(path), path, name));
+	return try_path(&hunt, "%s" DEBUG_FOLDER "%.*s%s", hunt.root, folder_length(path), path,
+			name);
 }
 
-void search_debug_file(const struct wanted *wanted, const struct image *binary, struct image *debug)
+struct tally_error *search_debug_file(const struct wanted *wanted, const struct image *binary,
+				      struct image *debug)
 {
 	struct hunt hunt = hunt_for(wanted, binary->id, debug);
 	hunt.suits = has_debug_data(binary) ? image_has_dwarf : has_debug_data;
-	try_debug_folders(&hunt);
-	try_debug_link(hunt, wanted->path, binary);
-	try_path(&hunt, "%s%s.debug", hunt.root, wanted->path);
-	try_path(&hunt, "%s" DEBUG_FOLDER "%s.debug", hunt.root, wanted->path);
+	TRY(try_debug_folders(&hunt));
+	TRY(try_debug_link(hunt, wanted->path, binary));
+	TRY(try_path(&hunt, "%s%s.debug", hunt.root, wanted->path));
+	TRY(try_path(&hunt, "%s" DEBUG_FOLDER "%s.debug", hunt.root, wanted->path));
 	/* It may have been stripped since it was recorded. */
-	try_caches(&hunt, "debug");
+	return try_caches(&hunt, "debug");
 }
 
-void search_shared_file(const struct wanted *wanted, const struct image *debug, const char *name,
-			struct build_id id, struct image *shared)
+struct tally_error *search_shared_file(const struct wanted *wanted, const struct image *debug,
+				       const char *name, struct build_id id, struct image *shared)
 {
 	struct hunt hunt = hunt_for(wanted, id, shared);
 	char real[PATH_MAX];
 	if (*name == '/') {
-		try_path(&hunt, "%s%s", hunt.root, name);
-		try_path(&hunt, "%s", name);
+		TRY(try_path(&hunt, "%s%s", hunt.root, name));
+		TRY(try_path(&hunt, "%s", name));
 	} else if (realpath(debug->path, real)) {
-		try_path(&hunt, "%.*s%s", folder_length(real), real, name);
+		TRY(try_path(&hunt, "%.*s%s", folder_length(real), real, name));
 	}
-	try_debug_folders(&hunt);
+	return try_debug_folders(&hunt);
 }

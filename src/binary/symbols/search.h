@@ -2,27 +2,25 @@
 #pragma once
 
 #include "binary/symbols/image.h"
-#include "binary/symbols/module.h"
-
-/* What a recording says of a binary. */
-struct wanted {
-	const struct module_search *search;
-	const struct recording *recording;
-	const char *path;
-	struct build_id id;
-	bool outdated;
-};
+#include "binary/symbols/wanted.h"
 
 /* The error's cause is a problem as module_problem() gives them. */
 FALLIBLE search_binary(const struct wanted *wanted, struct image *image);
 
 /* These leave the image closed if there is none. */
-void search_vmlinux(const struct wanted *wanted, struct image *image);
-void search_debug_file(const struct wanted *wanted, const struct image *binary,
-		       struct image *debug);
+FALLIBLE search_vmlinux(const struct wanted *wanted, struct image *image);
+FALLIBLE search_debug_file(const struct wanted *wanted, const struct image *binary,
+			   struct image *debug);
 /* The file that dwz made of what @debug has in common with others. */
-void search_shared_file(const struct wanted *wanted, const struct image *debug, const char *name,
-			struct build_id id, struct image *shared);
+FALLIBLE search_shared_file(const struct wanted *wanted, const struct image *debug,
+			    const char *name, struct build_id id, struct image *shared);
+
+/*
+ * For a binary without a build id: whether the file at its path is another than the one with
+ * @number, or has changed since it was mapped, @age nanoseconds before the recording ended.
+ */
+bool binary_is_outdated(const struct module_search *search, const struct recording *recording,
+			const char *path, struct file_number number, uint64_t age);
 
 /* As far as the names of the host and the kernel tell; true if the recording has neither. */
 bool recorded_on_this_host(const struct recording *recording);

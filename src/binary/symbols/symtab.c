@@ -2,27 +2,27 @@
 
 #include "base/text.h"
 
-struct reader {
+struct elf_symbols {
 	const struct image *image;
 	Elf_Data *symbols;
 	const Elf_Data *strings;
 };
 
-static bool reader_open(struct reader *reader, const struct image *image, const char *name)
+static bool elf_symbols_open(struct elf_symbols *list, const struct image *image, const char *name)
 {
 	struct section symbols, strings;
-	reader->image = image;
+	list->image = image;
 	return image_section(image, name, &symbols) &&
 	       image_section_at(image, symbols.header.sh_link, &strings) &&
-	       (reader->symbols = image_data(image, &symbols)) &&
-	       (reader->strings = image_data(image, &strings)) &&
-	       !((const char *)reader->strings->d_buf)[reader->strings->d_size - 1];
+	       (list->symbols = image_data(image, &symbols)) &&
+	       (list->strings = image_data(image, &strings)) &&
+	       !((const char *)list->strings->d_buf)[list->strings->d_size - 1];
 }
 
-static const char *name_of(const struct reader *reader, const GElf_Sym *symbol)
+static const char *name_of(const struct elf_symbols *list, const GElf_Sym *symbol)
 {
-	return symbol->st_name && symbol->st_name < reader->strings->d_size
-		       ? (const char *)reader->strings->d_buf + symbol->st_name
+	return symbol->st_name && symbol->st_name < list->strings->d_size
+		       ? (const char *)list->strings->d_buf + symbol->st_name
 		       : NULL;
 }
 
@@ -56,14 +56,14 @@ static struct table_entry entry_of(const struct image *image, const GElf_Sym *sy
 struct tally_error *symtab_read(const struct image *image, const char *section,
 				struct symbol_table *table)
 {
-	struct reader reader;
-	if (!reader_open(&reader, image, section))
+	struct elf_symbols list;
+	if (!elf_symbols_open(&list, image, section))
 		return NULL;
 	struct section home = { 0 };
 	size_t home_index = SHN_UNDEF;
 	GElf_Sym symbol;
-	for (int i = 1; image->call.gelf_getsym(reader.symbols, i, &symbol); i++) {
-		const char *name = name_of(&reader, &symbol);
+	for (int i = 1; image->call.gelf_getsym(list.symbols, i, &symbol); i++) {
+		const char *name = name_of(&list, &symbol);
 		if (!name || !names_code(&symbol, name))
 			continue;
 		if (symbol.st_shndx != home_index &&
@@ -77,11 +77,11 @@ struct tally_error *symtab_read(const struct image *image, const char *section,
 
 uint64_t symtab_address(const struct image *image, const char *name)
 {
-	struct reader reader;
+	struct elf_symbols list;
 	GElf_Sym symbol;
-	if (reader_open(&reader, image, ".symtab"))
-		for (int i = 1; image->call.gelf_getsym(reader.symbols, i, &symbol); i++)
-			if (text_equal(name_of(&reader, &symbol), name))
+	if (elf_symbols_open(&list, image, ".symtab"))
+		for (int i = 1; image->call.gelf_getsym(list.symbols, i, &symbol); i++)
+			if (text_equal(name_of(&list, &symbol), name))
 				return symbol.st_value;
 	return 0;
 }
@@ -179,19 +179,21 @@ static bool relocation_at(const struct image *image, Elf_Data *data, int index, 
 	return true;
 }
 
-static const char *target_of(const struct reader *dynamic, const GElf_Rela *relocation,
-			     struct symbol_table *functions, struct names *names)
+/* *@name is left as it is if there is none. */
+static struct tally_error *name_target(const struct elf_symbols *dynamic,
+				       const GElf_Rela *relocation, struct symbol_table *functions,
+				       struct names *names, const char **name)
 {
 	GElf_Sym symbol;
+	const struct symbol *chooser = NULL;
 	int index = (int)GELF_R_SYM(relocation->r_info);
-	if (!index) {
-		const struct symbol *chooser =
-			table_find(functions, names, (uint64_t)relocation->r_addend);
-		return chooser ? chooser->linker_name : NULL;
-	}
-	return dynamic && dynamic->image->call.gelf_getsym(dynamic->symbols, index, &symbol)
-		       ? name_of(dynamic, &symbol)
-		       : NULL;
+	if (!index)
+		TRY(table_find(functions, names, (uint64_t)relocation->r_addend, &chooser));
+	else if (dynamic && dynamic->image->call.gelf_getsym(dynamic->symbols, index, &symbol))
+		*name = name_of(dynamic, &symbol);
+	if (chooser)
+		*name = chooser->linker_name;
+	return NULL;
 }
 
 struct tally_error *plt_read(const struct image *image, struct symbol_table *functions,
@@ -207,8 +209,9 @@ struct tally_error *plt_read(const struct image *image, struct symbol_table *fun
 	TRY_ALLOC(spans_sort(&slots));
 	spans_link(&slots);
 
-	struct reader reader;
-	const struct reader *dynamic = reader_open(&reader, image, ".dynsym") ? &reader : NULL;
+	struct elf_symbols list;
+	const struct elf_symbols *dynamic =
+		elf_symbols_open(&list, image, ".dynsym") ? &list : NULL;
 	for (size_t i = 1; found.count && image_section_at(image, i, &section); i++) {
 		bool relocates =
 			section.header.sh_flags & SHF_ALLOC &&
@@ -217,8 +220,9 @@ struct tally_error *plt_read(const struct image *image, struct symbol_table *fun
 		GElf_Rela relocation;
 		for (int j = 0; data && relocation_at(image, data, j, &relocation); j++) {
 			const struct span *slot = spans_find(&slots, relocation.r_offset);
-			const char *name =
-				slot ? target_of(dynamic, &relocation, functions, names) : NULL;
+			const char *name = NULL;
+			if (slot)
+				TRY(name_target(dynamic, &relocation, functions, names, &name));
 			if (!name)
 				continue;
 			struct table_entry entry = { found.items[slot->item] };

@@ -2,13 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/hash.h"
-
-struct adopted_entry {
-	struct table_entry entry;
-	UT_hash_handle hh;
-};
-
 bool table_add(struct symbol_table *table, struct table_entry entry)
 {
 	size_t index = table->spans.count;
@@ -65,19 +58,22 @@ const char *table_name(struct names *names, const struct symbol *symbol)
 }
 
 /* The order of these questions is perf's, so that both give a function the same name. */
-static bool is_better_alias(struct names *names, const struct table_entry *entry,
-			    const struct table_entry *best)
+static struct tally_error *compare_aliases(struct names *names, const struct table_entry *entry,
+					   const struct table_entry *best, int *order)
 {
-	if (entry->binding != best->binding)
-		return entry->binding > best->binding;
+	if ((*order = ORDER_OF(entry->binding, best->binding)))
+		return NULL;
 	const char *name = table_name(names, &entry->symbol);
 	const char *rival = table_name(names, &best->symbol);
-	int order = ORDER_OF(strspn(rival, "_"), strspn(name, "_"));
-	return (order ?: ORDER_OF(strlen(name), strlen(rival))) > 0;
+	TRY_ALLOC(name && rival);
+	*order = ORDER_OF(strspn(rival, "_"), strspn(name, "_"))
+			 ?: ORDER_OF(strlen(name), strlen(rival));
+	return NULL;
 }
 
 /* Left until a sample needs it, since it may take demangling. */
-static void choose_alias(struct symbol_table *table, struct names *names, struct span *found)
+static struct tally_error *choose_alias(struct symbol_table *table, struct names *names,
+					struct span *found)
 {
 	struct span *first = found, *end = found, *all = table->spans.items;
 	while (first > all && first[-1].start == found->start)
@@ -87,9 +83,11 @@ static void choose_alias(struct symbol_table *table, struct names *names, struct
 	uint32_t best = UINT32_MAX;
 	uint64_t reach = 0;
 	for (const struct span *alias = first; alias < end; alias++) {
-		if (alias->end > alias->start &&
-		    (best == UINT32_MAX ||
-		     is_better_alias(names, &table->entries[alias->item], &table->entries[best])))
+		int order = alias->end > alias->start;
+		if (order && best != UINT32_MAX)
+			TRY(compare_aliases(names, &table->entries[alias->item],
+					    &table->entries[best], &order));
+		if (order > 0)
 			best = alias->item;
 		reach = MAX(reach, alias->end);
 	}
@@ -97,10 +95,13 @@ static void choose_alias(struct symbol_table *table, struct names *names, struct
 		alias->item = best;
 	table->entries[best].symbol.end = reach;
 	table->entries[best].chosen = true;
+	return NULL;
 }
 
-const struct symbol *table_find(struct symbol_table *table, struct names *names, uint64_t address)
+struct tally_error *table_find(struct symbol_table *table, struct names *names, uint64_t address,
+			       const struct symbol **symbol)
 {
+	*symbol = NULL;
 	struct span *found = spans_find(&table->spans, address);
 	if (!found)
 		return NULL;
@@ -109,26 +110,25 @@ const struct symbol *table_find(struct symbol_table *table, struct names *names,
 			if (at->item > found->item)
 				found = at;
 	} else if (!table->entries[found->item].chosen) {
-		choose_alias(table, names, found);
+		TRY(choose_alias(table, names, found));
 	}
-	return &table->entries[found->item].symbol;
+	*symbol = &table->entries[found->item].symbol;
+	return NULL;
 }
 
 const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena, uint64_t start,
 				 uint64_t end, const char *name, size_t name_length)
 {
-	struct adopted_entry *own;
-	HASH_FIND(hh, table->adopted, &start, sizeof(start), own);
-	if (own)
-		return &own->entry.symbol;
-	if (ARENA_NEW(arena, own, 1) && (name = arena_copy_n(arena, name, name_length))) {
-		own->entry.symbol = (struct symbol){ start, end, name };
-		HASH_ADD(hh, table->adopted, entry.symbol.start, sizeof(start), own);
-		if (HASH_ADDED(own))
-			return &own->entry.symbol;
-	}
-	error_note_no_memory();
-	return NULL;
+	uint32_t known = lookup_find(&table->adopted_starts, start, 0);
+	if (known != NO_INDEX)
+		return table->adopted.items[known];
+	struct table_entry *own;
+	if (!ARENA_NEW(arena, own, 1) || !(name = arena_copy_n(arena, name, name_length)) ||
+	    !VEC_PUSH(arena, &table->adopted, &own->symbol) ||
+	    !lookup_set(&table->adopted_starts, start, 0, table->adopted.count - 1))
+		return NULL;
+	own->symbol = (struct symbol){ start, end, name };
+	return &own->symbol;
 }
 
 enum {
@@ -153,21 +153,19 @@ const struct symbol *table_recall(const struct symbol_table *table, uint64_t add
 	return slot && address - slot->start < slot->size ? slot->symbol : NULL;
 }
 
-const struct symbol *table_remember(struct symbol_table *table, uint64_t address,
-				    const struct symbol *symbol)
+void table_remember(struct symbol_table *table, uint64_t address, const struct symbol *symbol)
 {
-	if (symbol && !table->remembered)
+	if (!table->remembered)
 		table->remembered = calloc(REMEMBERED_SLOTS, sizeof(*table->remembered));
-	if (symbol && table->remembered)
+	if (table->remembered)
 		*slot_of(table, address) =
 			(struct remembered){ symbol->start, symbol->end - symbol->start, symbol };
-	return symbol;
 }
 
 void table_free(struct symbol_table *table)
 {
 	free(table->remembered);
-	HASH_CLEAR(hh, table->adopted);
+	lookup_free(&table->adopted_starts);
 	free(table->entries);
 	spans_free(&table->spans);
 	*table = (struct symbol_table){ 0 };

@@ -1,9 +1,11 @@
 /* Symbols by address. */
 #pragma once
 
-#include "binary/symbols/module.h"
+#include "base/error.h"
+#include "base/lookup.h"
 #include "binary/symbols/names.h"
 #include "binary/symbols/spans.h"
+#include "binary/symbols/symbol.h"
 
 enum symbol_binding {
 	BINDING_WEAK,
@@ -24,7 +26,8 @@ struct symbol_table {
 	struct table_entry *entries;
 	size_t capacity;
 	struct spans spans;
-	struct adopted_entry *adopted;
+	VEC(const struct symbol *) adopted;
+	struct lookup adopted_starts;
 	struct remembered *remembered; /* or NULL */
 	bool latest_wins;	       /* where entries overlap; otherwise the innermost does */
 };
@@ -33,7 +36,9 @@ struct symbol_table {
 bool table_add(struct symbol_table *table, struct table_entry entry);
 bool table_finish(struct symbol_table *table);
 
-const struct symbol *table_find(struct symbol_table *table, struct names *names, uint64_t address);
+/* *@symbol is NULL if none holds @address. */
+FALLIBLE table_find(struct symbol_table *table, struct names *names, uint64_t address,
+		    const struct symbol **symbol);
 
 /*
  * For lists that are sorted already, and too long to be worth adding: the table's own copy of a
@@ -44,13 +49,12 @@ const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena
 
 /*
  * Spare most searches of such a list, whose symbols must not overlap. The first gives NULL if it
- * does not know; the second gives @symbol, which may be NULL.
+ * does not know.
  */
 const struct symbol *table_recall(const struct symbol_table *table, uint64_t address);
-const struct symbol *table_remember(struct symbol_table *table, uint64_t address,
-				    const struct symbol *symbol);
+void table_remember(struct symbol_table *table, uint64_t address, const struct symbol *symbol);
 
-/* @symbol is any table's. */
+/* @symbol is any table's. NULL without memory. */
 const char *table_name(struct names *names, const struct symbol *symbol);
 
 void table_free(struct symbol_table *table);

@@ -30,6 +30,7 @@ struct walk {
 	bool guessed_sp;       /* on arm64, a frame record does not tell where its frame ends */
 	struct module *module; /* of pc, and the address there */
 	uint64_t address;
+	const struct symbol *symbol; /* there, if step_without_rule() needs it */
 };
 
 enum step {
@@ -261,8 +262,7 @@ static enum step step_without_rule(struct walk *walk)
 		walk->interrupted = true;
 		return load(walk, saved + 8 * ARM64_PC, &walk->pc) ? STEP_MADE : STEP_FAILED;
 	}
-	const struct symbol *symbol =
-		walk->interrupted ? module_symbol(walk->module, walk->address) : NULL;
+	const struct symbol *symbol = walk->interrupted ? walk->symbol : NULL;
 	if (!symbol || !text_equal(strrchr(symbol->linker_name, '@'), "@plt"))
 		return step_by_frame_pointer(walk);
 	walk->interrupted = false;
@@ -328,6 +328,8 @@ struct tally_error *unwind_sample(const struct unwind_request *request, struct u
 		const struct frame_rule *rule = NULL;
 		if (walk.module)
 			TRY(module_frame_rule(walk.module, walk.address, &rule));
+		if (walk.module && !rule && walk.interrupted)
+			TRY(module_symbol(walk.module, walk.address, &walk.symbol));
 		enum step step = rule ? step_by_rule(&walk, rule) : step_without_rule(&walk);
 		stack->complete = step == STEP_AT_END || (rule && step == STEP_MADE && !walk.pc);
 		if (step != STEP_MADE || !walk.pc || !locate_caller(&walk))

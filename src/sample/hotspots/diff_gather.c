@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "binary/code/decoder.h"
 #include "sample/hotspots/diff.h"
-#include "sample/hotspots/nameless.h"
 #include "sample/loops/loops.h"
 
 static const char JIT_NAME[] = "[jit]";
@@ -228,10 +227,11 @@ static struct tally_error *describe_function(struct run *run, const struct funct
 {
 	const struct symbol *symbol = function->symbol;
 	wanted->key = symbol ? symbol->linker_name : "[unknown]";
-	wanted->name = symbol ? module_symbol_name(function->module, symbol) : wanted->key;
+	TRY_ALLOC(wanted->name =
+			  symbol ? module_symbol_name(function->module, symbol) : wanted->key);
 	if (!symbol)
 		return NULL;
-	if (function_is_nameless(function))
+	if (!function->named)
 		return describe_nameless(run, function, wanted);
 	/* Rust's second mangling has its hashes in the middle. */
 	if (!strncmp(wanted->key, "_R", 2))

@@ -28,22 +28,22 @@ static int in_order(const void *a, const void *b)
 	return by_name(x, y) ?: ORDER_OF(x->start, y->start);
 }
 
-static bool walk(struct arena *arena, landmark_vec *landmarks, struct module *module,
-		 const struct symbol *from, bool upwards)
+static struct tally_error *walk(struct arena *arena, landmark_vec *landmarks, struct module *module,
+				const struct symbol *from, bool upwards)
 {
 	for (uint64_t gap = 0; gap < GAP_MAX;) {
-		const struct symbol *next =
-			module_symbol(module, upwards ? from->end + gap : from->start - 1 - gap);
+		const struct symbol *next;
+		TRY(module_symbol(module, upwards ? from->end + gap : from->start - 1 - gap,
+				  &next));
 		if (!next || (upwards ? next->end <= from->end : next->start >= from->start)) {
 			gap += GAP_STEP;
 			continue;
 		}
-		if (!VEC_PUSH(arena, landmarks, landmark_of(next)))
-			return false;
+		TRY_ALLOC(VEC_PUSH(arena, landmarks, landmark_of(next)));
 		from = next;
 		gap = 0;
 	}
-	return true;
+	return NULL;
 }
 
 static const struct landmark *look_up(const landmark_vec *landmarks, const struct landmark *wanted)
@@ -60,9 +60,9 @@ struct tally_error *diff_find_namesakes(struct diff *diff, const struct function
 	struct landmark own = landmark_of(function->symbol);
 	const struct landmark *found;
 	while (!(found = look_up(all, &own))) {
-		TRY_ALLOC(VEC_PUSH(&diff->arena, all, own) &&
-			  walk(&diff->arena, all, function->module, function->symbol, false) &&
-			  walk(&diff->arena, all, function->module, function->symbol, true));
+		TRY_ALLOC(VEC_PUSH(&diff->arena, all, own));
+		TRY(walk(&diff->arena, all, function->module, function->symbol, false));
+		TRY(walk(&diff->arena, all, function->module, function->symbol, true));
 		VEC_SORT(all, in_order);
 	}
 	for (const struct landmark *at = found; at > all->items && !by_name(at - 1, &own); at--)

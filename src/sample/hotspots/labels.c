@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "sample/hotspots/nameless.h"
 
 struct known_label {
 	struct label label;
@@ -172,12 +171,13 @@ const struct label *label_at(const struct labels *labels, uint32_t label)
 	return &labels->all.items[label]->label;
 }
 
-const char *label_function(const struct labels *labels, uint32_t number)
+struct tally_error *label_function(const struct labels *labels, uint32_t number, const char **name)
 {
 	const struct label *label = label_at(labels, number);
-	return label->function == NO_INDEX
-		       ? label->inlined
-		       : sample_sums_function_name(labels->sums, label->function);
+	*name = label->inlined;
+	if (label->function != NO_INDEX)
+		TRY_ALLOC(*name = sample_sums_function_name(labels->sums, label->function));
+	return NULL;
 }
 
 static const char *bracketed(struct arena *arena, const char *name)
@@ -186,18 +186,18 @@ static const char *bracketed(struct arena *arena, const char *name)
 }
 
 /* Graphs have no column for the module, so code without a name goes by that. */
-static const char *code_text(struct labels *labels, uint32_t number)
+static const char *code_text(struct labels *labels, const struct label *label)
 {
-	const struct label *label = label_at(labels, number);
-	const char *text = label_function(labels, number);
 	const struct function *function = label->function == NO_INDEX
 						  ? NULL
 						  : &labels->sums->functions.items[label->function];
+	const char *text =
+		function ? sample_sums_function_name(labels->sums, label->function) : NULL;
 	if (label->inlined)
-		text = arena_printf(&labels->arena, "%s [inlined]", text);
+		text = arena_printf(&labels->arena, "%s [inlined]", label->inlined);
 	else if (function && !function->symbol)
 		text = bracketed(&labels->arena, module_name(label->module));
-	else if (function && function_is_nameless(function))
+	else if (text && !function->named)
 		text = arena_printf(&labels->arena, "%s+%s", module_name(label->module), text);
 	if (!text && (label->inlined || function))
 		return NULL;
@@ -223,7 +223,7 @@ const char *label_text(struct labels *labels, uint32_t number)
 {
 	struct known_label *known = labels->all.items[number];
 	if (!known->text)
-		known->text = known->label.module ? code_text(labels, number)
+		known->text = known->label.module ? code_text(labels, &known->label)
 						  : runner_text(&labels->arena, &known->label);
 	return known->text;
 }

@@ -65,5 +65,5 @@ FALLIBLE labels_of_runner(struct labels *labels, const struct bucket *bucket, ui
 const struct label *label_at(const struct labels *labels, uint32_t label);
 
 /* These demangle, so they are for what is shown. The function's name is NULL if it has none. */
-const char *label_function(const struct labels *labels, uint32_t number);
+FALLIBLE label_function(const struct labels *labels, uint32_t number, const char **name);
 const char *label_text(struct labels *labels, uint32_t number); /* in full; NULL without memory */

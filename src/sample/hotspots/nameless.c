@@ -7,12 +7,6 @@ static int most_first(const void *left, const void *right)
 		       ?: strcmp(module_path(a->module), module_path(b->module));
 }
 
-/* A function that only the unwind tables know has a symbol, but no name. */
-bool function_is_nameless(const struct function *function)
-{
-	return !function->symbol || !module_symbol(function->module, function->symbol->start);
-}
-
 /* Gives each function its module's index in @modules, or NO_INDEX if it has a name. */
 static struct tally_error *sort_out(const struct sample_sums *sums, struct arena *arena,
 				    nameless_vec *modules, uint32_t *indexes)
@@ -21,7 +15,7 @@ static struct tally_error *sort_out(const struct sample_sums *sums, struct arena
 	for (size_t i = 0; i < sums->functions.count; i++) {
 		const struct function *function = &sums->functions.items[i];
 		indexes[i] = NO_INDEX;
-		if (!module_problem(function->module) || !function_is_nameless(function))
+		if (!module_problem(function->module) || function->named)
 			continue;
 		TRY_ALLOC(lookup_number(&known, (uintptr_t)function->module, 0, &indexes[i]));
 		if (indexes[i] == modules->count)

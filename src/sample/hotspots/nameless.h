@@ -3,8 +3,6 @@
 
 #include "sample/hotspots/share.h"
 
-bool function_is_nameless(const struct function *function);
-
 /* A sample counts as its period over the mean of its event's, so these are no whole numbers. */
 struct nameless {
 	struct module *module;

@@ -48,10 +48,8 @@ struct tally_error *atlas_take(struct atlas *atlas, struct arena *arena,
 		const struct function *function = &sums->functions.items[place->function];
 		if (!entries[i].site.self.samples)
 			continue;
-		const struct symbol *symbol =
-			function->symbol ?: module_function(function->module, place->address);
 		entries[count++] = (struct entry){
-			{ function->module, symbol, place->function,
+			{ function->module, function->symbol, place->function,
 			  .reach = entries[i].site.self.period },
 			{ place->address, i, entries[i].spot.self },
 		};

@@ -56,10 +56,12 @@ static struct tally_error *name_target(struct arena *arena, const struct site *s
 	if (!instruction_has_target(at) && !points)
 		return NULL;
 	uint64_t address = points ? (uint64_t)at->constant : at->target;
-	const struct symbol *symbol = module_symbol(site->module, address);
+	const struct symbol *symbol;
+	TRY(module_symbol(site->module, address, &symbol));
 	if (!symbol || (points && address != symbol->start))
 		return NULL;
 	const char *function = module_symbol_name(site->module, symbol);
+	TRY_ALLOC(function);
 	*name = address == symbol->start ? function
 					 : arena_printf(arena, "%s+0x%" PRIx64,
 							symbol == site->symbol ? "" : function,

@@ -11,7 +11,7 @@ struct address_range {
 struct loop {
 	uint32_t function; /* the sums', which holds the code */
 	struct module *module;
-	const struct symbol *symbol;	  /* of that function, even where the sums have none */
+	const struct symbol *symbol;	  /* of that function, or of its hot part */
 	uint64_t header;		  /* where each iteration starts */
 	VEC(struct address_range) ranges; /* ascending; with its inner loops */
 	VEC(uint64_t) latches; /* the instructions that go on to the header, by a branch or not */

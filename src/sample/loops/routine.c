@@ -9,10 +9,12 @@ static const uint8_t *bytes_at(void *module, uint64_t address, size_t *size)
 	return module_bytes(module, address, size);
 }
 
-static const char *name_at(void *module, uint64_t address)
+static struct tally_error *name_at(void *module, uint64_t address, const char **name)
 {
-	const struct symbol *symbol = module_symbol(module, address);
-	return symbol && symbol->start == address ? symbol->linker_name : NULL;
+	const struct symbol *symbol;
+	TRY(module_symbol(module, address, &symbol));
+	*name = symbol && symbol->start == address ? symbol->linker_name : NULL;
+	return NULL;
 }
 
 const char *routine_obstacle(const struct site *site)
@@ -37,19 +39,21 @@ static bool is_cold_part(const struct symbol *part, const struct symbol *whole)
 	return rest && text_after(rest, ".cold");
 }
 
-static const struct symbol *other_part(const struct routine *routine)
+static struct tally_error *find_other_part(const struct routine *routine,
+					   const struct symbol **found)
 {
 	const struct symbol *own = routine->symbol;
-	for (uint32_t i = 0; i < routine->body.count; i++) {
+	for (uint32_t i = 0; i < routine->body.count && !*found; i++) {
 		const struct instruction *at = &routine->body.instructions[i];
 		if (!instruction_has_target(at) || at->branch == BRANCH_CALL ||
 		    (at->target >= own->start && at->target < own->end))
 			continue;
-		const struct symbol *other = module_symbol(routine->module, at->target);
+		const struct symbol *other;
+		TRY(module_symbol(routine->module, at->target, &other));
 		if (other && (is_cold_part(other, own) || is_cold_part(own, other)) &&
 		    (other->end <= own->start || other->start >= own->end) &&
 		    !routine_obstacle(&(struct site){ routine->module, other }))
-			return other;
+			*found = other;
 	}
 	return NULL;
 }
@@ -67,10 +71,11 @@ struct tally_error *routine_load(struct routine *routine, struct decoder *decode
 				 const struct atlas *atlas, struct module *module,
 				 const struct symbol *symbol)
 {
-	struct image image = { module_machine(module), module, bytes_at, name_at };
+	struct code_image image = { module_machine(module), module, bytes_at, name_at };
 	*routine = (struct routine){ .module = module, .symbol = symbol, .loaded_by = symbol };
 	TRY(body_add(&routine->body, decoder, &image, symbol->start, symbol->end));
-	const struct symbol *other = other_part(routine);
+	const struct symbol *other = NULL;
+	TRY(find_other_part(routine, &other));
 	if (other) {
 		TRY(body_add(&routine->body, decoder, &image, other->start, other->end));
 		routine->cold = is_cold_part(other, symbol) ? other : symbol;

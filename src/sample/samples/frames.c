@@ -112,20 +112,18 @@ static struct tally_error *add_branch_calls(struct tracing *tracing)
 	return NULL;
 }
 
-static bool reaches_thread_start(const struct tracing *tracing)
+static struct tally_error *look_for_thread_start(const struct tracing *tracing)
 {
 	const struct sample_sums *sums = tracing->sums;
-	for (size_t i = tracing->frames->count; i-- > tracing->user_start;) {
-		uint32_t function = sums->places.items[tracing->frames->places[i]].function;
+	struct frames *frames = tracing->frames;
+	for (size_t i = frames->count; !frames->whole && i-- > tracing->user_start;) {
+		uint32_t function = sums->places.items[frames->places[i]].function;
 		uint8_t *role = &sums->index->roles.items[function];
 		if (*role == ROLE_UNTRIED)
-			*role = function_is_outermost(&sums->functions.items[function])
-					? ROLE_OUTERMOST
-					: ROLE_INNER;
-		if (*role == ROLE_OUTERMOST)
-			return true;
+			TRY(function_find_role(&sums->functions.items[function], role));
+		frames->whole = *role == ROLE_OUTERMOST;
 	}
-	return false;
+	return NULL;
 }
 
 static struct tally_error *add_callers(struct tracing *tracing)
@@ -154,8 +152,8 @@ static struct tally_error *add_callers(struct tracing *tracing)
 	while (frames->count > tracing->user_start + 1 &&
 	       frames->places[frames->count - 1] == NOWHERE)
 		frames->count--;
-	frames->whole = complete || reaches_thread_start(tracing);
-	return NULL;
+	frames->whole = complete;
+	return look_for_thread_start(tracing);
 }
 
 struct tally_error *frames_of_sample(struct sample_sums *sums, const struct thread_state *state,

@@ -103,5 +103,5 @@ FALLIBLE frames_of_sample(struct sample_sums *sums, const struct thread_state *s
 			  const struct sample *sample, bool with_callers);
 bool frames_are_recorded(const struct perf_event_attr *attr);
 
-/* outermost.c: whether threads start in this function, as far as their stacks can be followed. */
-bool function_is_outermost(const struct function *function);
+/* outermost.c: whether threads start in @function, as far as their stacks can be followed. */
+FALLIBLE function_find_role(const struct function *function, uint8_t *role);

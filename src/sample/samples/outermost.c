@@ -3,6 +3,7 @@
  * is whole only if it has reached a function in which threads start. That need not be the very
  * first, as C libraries are mostly built without frame pointers.
  */
+#include "base/text.h"
 #include "sample/samples/index.h"
 
 static bool is_one_of(const char *name, const char *names)
@@ -32,21 +33,24 @@ static bool has_outermost_name(const struct symbol *symbol)
  * A stripped glibc has no names for the callers of main() and of a thread's function. Each is
  * right before the exported function that it serves, in the same source file.
  */
-static bool is_hidden_starter(const struct function *function)
+static struct tally_error *is_hidden_starter(const struct function *function, bool *starts)
 {
 	enum {
 		FUNCTION_ALIGNMENT = 64
 	};
-	if (strncmp(module_name(function->module), "libc.so", strlen("libc.so")) != 0 ||
-	    module_symbol(function->module, function->symbol->start))
-		return false;
-	const struct symbol *next =
-		module_symbol(function->module, function->symbol->end + FUNCTION_ALIGNMENT);
-	return next && is_one_of(next->linker_name, "__libc_start_main\0pthread_create\0");
+	const struct symbol *next = NULL;
+	if (!function->named && text_after(module_name(function->module), "libc.so"))
+		TRY(module_symbol(function->module, function->symbol->end + FUNCTION_ALIGNMENT,
+				  &next));
+	*starts = next && is_one_of(next->linker_name, "__libc_start_main\0pthread_create\0");
+	return NULL;
 }
 
-bool function_is_outermost(const struct function *function)
+struct tally_error *function_find_role(const struct function *function, uint8_t *role)
 {
-	return function->symbol &&
-	       (has_outermost_name(function->symbol) || is_hidden_starter(function));
+	bool starts = function->symbol && has_outermost_name(function->symbol);
+	if (function->symbol && !starts)
+		TRY(is_hidden_starter(function, &starts));
+	*role = starts ? ROLE_OUTERMOST : ROLE_INNER;
+	return NULL;
 }

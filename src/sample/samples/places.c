@@ -1,5 +1,6 @@
 /* From a process's addresses to modules, functions and places, each made when first hit. */
 #include "base/hash.h"
+#include "binary/symbols/search.h"
 #include "sample/samples/index.h"
 
 struct module_key {
@@ -45,16 +46,21 @@ static const char *path_of_jit_map(struct sample_sums *sums, int32_t pid)
 	return file ? file->path : arena_printf(&sums->arena, "/tmp/perf-%d.map", pid);
 }
 
-static struct tally_error *add_module(struct sample_sums *sums, const struct module_key *key)
+static struct tally_error *add_module(struct sample_sums *sums, const struct module_key *key,
+				      const struct mapped *mapped)
 {
-	const char *path = key->path ?: path_of_jit_map(sums, key->jit_pid);
-	TRY_ALLOC(path && VEC_PUSH(&sums->arena, &sums->modules, NULL));
-	struct tally_error *error = module_new(&sums->index->request.search, &sums->recording, path,
-					       key->id, key->kernel, VEC_LAST(&sums->modules));
-	sums->modules.count -= error != NULL;
-	if (!error && key->outdated)
-		module_outdate(*VEC_LAST(&sums->modules));
-	return error;
+	struct wanted wanted = {
+		sums->index->request.search,
+		&sums->recording,
+		key->path ?: path_of_jit_map(sums, key->jit_pid),
+		key->id,
+		key->kernel,
+		key->outdated,
+		mapped->start,
+		mapped->offset,
+	};
+	TRY_ALLOC(wanted.path && VEC_PUSH(&sums->arena, &sums->modules, NULL));
+	return module_open(&wanted, VEC_LAST(&sums->modules));
 }
 
 static bool is_outdated(const struct sample_sums *sums, const struct mapped *mapped)
@@ -86,7 +92,7 @@ struct tally_error *places_module(struct sample_sums *sums, struct mapped *mappe
 			TRY_ALLOC(ARENA_NEW(&sums->arena, entry, 1));
 			memcpy(&entry->key, &key, sizeof(key));
 			entry->module = (uint32_t)sums->modules.count;
-			TRY(add_module(sums, &key));
+			TRY(add_module(sums, &key, mapped));
 			HASH_ADD(hh, sums->index->modules, key, sizeof(key), entry);
 			TRY_ALLOC(HASH_ADDED(entry));
 		}
@@ -101,12 +107,18 @@ static struct tally_error *find_function(struct sample_sums *sums, uint32_t modu
 {
 	struct sample_sums_index *index = sums->index;
 	struct function function = { sums->modules.items[module] };
-	if (module != UNKNOWN_MODULE)
-		function.symbol = module_function(function.module, address);
+	TRY(module_symbol(function.module, address, &function.symbol));
+	const struct symbol *name = function.symbol;
+	if (!name)
+		TRY(module_unnamed_function(function.module, address, &function.symbol));
 	TRY_ALLOC(lookup_number(&index->functions, (uintptr_t)function.symbol, module, found));
-	if (*found == sums->functions.count)
-		TRY_ALLOC(VEC_PUSH(&sums->arena, &sums->functions, function) &&
-			  VEC_PUSH(&sums->arena, &index->roles, ROLE_UNTRIED));
+	if (*found < sums->functions.count)
+		return NULL;
+	if (function.symbol && !name)
+		TRY(module_symbol(function.module, function.symbol->start, &name));
+	function.named = name;
+	TRY_ALLOC(VEC_PUSH(&sums->arena, &sums->functions, function) &&
+		  VEC_PUSH(&sums->arena, &index->roles, ROLE_UNTRIED));
 	return NULL;
 }
 
@@ -151,7 +163,7 @@ struct tally_error *places_find_anew(struct sample_sums *sums, const struct spac
 
 struct tally_error *places_start(struct sample_sums *sums)
 {
-	TRY(add_module(sums, &(struct module_key){ "[unknown]" }));
+	TRY(add_module(sums, &(struct module_key){ "[unknown]" }, &(struct mapped){ 0 }));
 	uint32_t nowhere;
 	return find_place(sums, UNKNOWN_MODULE, 0, &nowhere);
 }

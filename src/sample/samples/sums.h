@@ -8,6 +8,7 @@
 struct function {
 	struct module *module;
 	const struct symbol *symbol; /* or NULL */
+	bool named;		     /* not so, if only the unwind tables know it */
 };
 
 /* An instruction. In a caller it is one byte before the return address, inside the call. */
@@ -91,4 +92,5 @@ FALLIBLE sample_sums_place(struct sample_sums *sums, const struct sample *sample
 const char *sample_sums_mapped_path(struct sample_sums *sums, const struct sample *sample,
 				    uint64_t address);
 
+/* NULL without memory. */
 const char *sample_sums_function_name(const struct sample_sums *sums, uint32_t function);

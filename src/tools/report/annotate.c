@@ -23,6 +23,7 @@ struct annotator {
 	string_vec lineless;
 };
 
+/* NULL without memory; but once a name has been made, it stays. */
 static const char *name_of(const struct site *site)
 {
 	return site->symbol ? module_symbol_name(site->module, site->symbol)
@@ -80,6 +81,8 @@ static struct tally_error *choose_named(struct annotator *annotator, struct site
 					const char *typed)
 {
 	size_t count = annotator->atlas.sites.count, most = annotator->request->most, matches = 0;
+	for (size_t i = 0; i < count; i++)
+		TRY_ALLOC(name_of(ranked[i]));
 	for (enum match wanted = MATCH_LINKER_NAME; wanted && !matches; wanted--)
 		for (size_t i = 0; i < count; i++)
 			if (match(ranked[i], typed) == wanted && (matches++ < most || !most))
@@ -113,6 +116,7 @@ static struct tally_error *choose_hottest(struct annotator *annotator, struct si
 		if (!site->self.samples ||
 		    (annotator->chosen.count && most != SIZE_MAX && site->self.samples < 5))
 			break;
+		TRY_ALLOC(name_of(site));
 		if (!obstacle)
 			TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->chosen, site));
 		else if (complaints++ < MOST_COMPLAINTS)

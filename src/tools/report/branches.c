@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "sample/branches/origins.h"
 #include "sample/branches/trips.h"
-#include "sample/hotspots/nameless.h"
 #include "tools/report/cells.h"
 
 enum {
@@ -93,8 +92,10 @@ static struct tally_error *put_place(struct branch_view *view, struct cell *cell
 	TRY(module_source(function->module, place.address, &report->arena, &frames));
 	const struct source_frame *source =
 		frames.count && frames.items->file && frames.items->line ? frames.items : NULL;
-	bool named = !function_is_nameless(function);
-	const char *name = named ? sample_sums_function_name(view->sums, place.function) : NULL,
+	bool named = function->named;
+	const char *name = named ? report_keep(report, sample_sums_function_name(view->sums,
+										 place.function))
+				 : NULL,
 		   *module = module_name(function->module),
 		   *shown = named ? report_keep(report,
 						text_shorten(&report->arena, name, NAME_SHOWN))

@@ -155,10 +155,8 @@ struct tally_error *hotspots_export(void *state, FILE *out)
 	unsigned keys = view_graph_keys(view);
 	struct labels *labels = view_labels(view, keys | (keys & ~BY_CODE ? 0 : BY_COMM));
 	if (view->request->export == EXPORT_SPEEDSCOPE)
-		TRY(export_speedscope(labels, &view->recorded.events, view->recorded.name, out));
-	else if (view->recorded.events.count)
-		TRY(export_folded(labels, view->event, out));
-	return error_memory_ran_out() ? error_no_memory() : NULL;
+		return export_speedscope(labels, &view->recorded.events, view->recorded.name, out);
+	return view->recorded.events.count ? export_folded(labels, view->event, out) : NULL;
 }
 
 void hotspots_view_free(struct hotspots_view *view)

@@ -44,7 +44,8 @@ static const char *short_name(struct report *report, const char *name)
 
 const char *loop_function_text(struct report *report, const struct loop *loop)
 {
-	const char *name = short_name(report, module_symbol_name(loop->module, loop->symbol));
+	const char *name = short_name(
+		report, report_keep(report, module_symbol_name(loop->module, loop->symbol)));
 	if (text_after(name, "0x"))
 		name = report_printf(report, "%s %s", module_name(loop->module), name);
 	return loop->inlined ? report_printf(report, "%s, inlined in %s",

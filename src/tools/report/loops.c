@@ -187,7 +187,7 @@ static void add_data(const struct tables *tables, const struct loop *loop,
 	struct cell cells[COUNT_OF(data_columns) + LOOP_BRANCH_COLUMNS] = {
 		[6] = cell_text(tally_status_name(self.status)),
 		cell_number(loop->self.samples, 0),
-		cell_text(module_symbol_name(loop->module, loop->symbol)),
+		cell_text(report_keep(report, module_symbol_name(loop->module, loop->symbol))),
 		cell_text_or_null(loop->file),
 		loop->line ? cell_number(loop->line, 0) : CELL_NO_VALUE,
 		cell_text_or_null(loop->inlined),

@@ -36,7 +36,6 @@ bool recorded_one_event(struct recorded *recorded, struct report *report, size_t
 
 /*
  * Tells of damage, lost and throttled samples, too few samples, broken stacks and modules without
- * names. With @named, each note begins with the file's name. It comes after the tables, since it
- * also fails the report if names, lines or callers went missing for want of memory.
+ * names. With @named, each note begins with the file's name.
  */
 void recorded_notes(struct recorded *recorded, struct report *report, bool named);

@@ -170,6 +170,6 @@ void recorded_notes(struct recorded *recorded, struct report *report, bool named
 	tell_of_too_few(&teller);
 	tell_of_broken_stacks(&teller);
 	struct tally_error *error = tell_of_nameless(&teller);
-	report->out_of_memory |= error || error_memory_ran_out();
+	report->out_of_memory |= error != NULL;
 	tally_error_free(error);
 }

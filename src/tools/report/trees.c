@@ -115,17 +115,22 @@ static struct tally_error *add_tree(struct hotspots_view *view, const struct cal
 }
 
 /* A function goes by its name, with or without parameters, and by the linker's. */
-static bool is_named(const struct labels *labels, uint32_t number, const char *typed)
+static struct tally_error *choose_named(const struct labels *labels, const char *typed,
+					bool *chosen)
 {
-	const struct label *label = label_at(labels, number);
-	const char *name = label_function(labels, number);
 	size_t length = strlen(typed);
-	if (name && strncmp(name, typed, length) == 0 && (!name[length] || name[length] == '('))
-		return true;
-	const struct symbol *symbol =
-		label->function == NO_INDEX ? NULL
-					    : labels->sums->functions.items[label->function].symbol;
-	return symbol && text_equal(symbol->linker_name, typed);
+	for (uint32_t i = 0; i < labels->all.count; i++) {
+		uint32_t function = label_at(labels, i)->function;
+		const struct symbol *symbol =
+			function == NO_INDEX ? NULL
+					     : labels->sums->functions.items[function].symbol;
+		const char *name;
+		TRY(label_function(labels, i, &name));
+		chosen[i] = (name && text_after(name, typed) &&
+			     (!name[length] || name[length] == '(')) ||
+			    (symbol && text_equal(symbol->linker_name, typed));
+	}
+	return NULL;
 }
 
 static struct tally_error *refuse_name(struct hotspots_view *view, const char *typed)
@@ -135,7 +140,8 @@ static struct tally_error *refuse_name(struct hotspots_view *view, const char *t
 	string_vec names = { 0 }, holding = { 0 };
 	TRY(hotspots_rank(&view->tree, true, &scratch, &hotspots));
 	VEC_EACH(hotspot, &hotspots) {
-		const char *name = label_function(view->tree.labels, hotspot->code);
+		const char *name;
+		TRY(label_function(view->tree.labels, hotspot->code, &name));
 		string_vec *list = name && strcasestr(name, typed) ? &holding : &names;
 		TRY_ALLOC(!name || VEC_PUSH(&scratch, list, name));
 	}
@@ -154,9 +160,12 @@ static struct tally_error *check_name(struct hotspots_view *view, const char *ty
 	VEC_EACH(event, &view->recorded.events) {
 		view->event = *event;
 		TRY(view_tree(view, view_graph_keys(view)));
-		for (uint32_t i = 0; i < view->tree.labels->all.count; i++)
-			if (is_named(view->tree.labels, i, typed))
-				return NULL;
+		size_t count = view->tree.labels->all.count;
+		AUTO_FREE bool *chosen = calloc(count + 1, sizeof(*chosen));
+		TRY_ALLOC(chosen);
+		TRY(choose_named(view->tree.labels, typed, chosen));
+		if (memchr(chosen, true, count))
+			return NULL;
 	}
 	return refuse_name(view, typed);
 }
@@ -176,8 +185,7 @@ static struct tally_error *add_neighbours(struct hotspots_view *view, const char
 	const char *key = callers ? "callers" : "callees";
 	bool *chosen;
 	TRY_ALLOC(ARENA_NEW(&scratch, chosen, labels->all.count));
-	for (uint32_t i = 0; i < labels->all.count; i++)
-		chosen[i] = is_named(labels, i, typed);
+	TRY(choose_named(labels, typed, chosen));
 	TRY((callers ? calltree_callers : calltree_callees)(&tree, &view->tree, chosen));
 	return add_tree(view, &tree, key, report_printf(&view->report, "%s of %s", key, typed));
 }

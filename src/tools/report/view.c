@@ -87,7 +87,8 @@ void view_code_cells(struct hotspots_view *view, const struct labels *labels, ui
 		     struct cell cells[static CODE_COLUMN_COUNT])
 {
 	const struct label *label = label_at(labels, code);
-	const char *name = label_function(labels, code);
+	const char *name;
+	view->report.out_of_memory |= label_function(labels, code, &name) != NULL;
 	if (!label->module)
 		return;
 	cells[CODE_MODULE] = cell_text(module_name(label->module));

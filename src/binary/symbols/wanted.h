@@ -1,0 +1,27 @@
+/* What a recording says of a binary, and where that is looked for. */
+#pragma once
+
+#include "binary/perfdata/reader.h"
+
+/* The kernel's list of symbols is slow to read, and holds those of all its modules. */
+struct shared_listing {
+	struct arena *arena;
+	const char *text; /* starts as NULL */
+};
+
+/* Where binaries are looked for. A zeroed one has the defaults. */
+struct module_search {
+	const char *symfs, *kallsyms;
+	struct shared_listing *listing; /* or NULL */
+};
+
+/* What it points to must outlive the module that is opened with it. */
+struct wanted {
+	struct module_search search;
+	const struct recording *recording; /* or NULL */
+	const char *path; /* as a mapping has it, or "/tmp/perf-PID.map" for a JIT's code */
+	struct build_id id;
+	bool kernel;
+	bool outdated;		/* the file at that path is not the one that ran */
+	uint64_t start, offset; /* of a mapping, which tell where the kernel's code was put */
+};
