@@ -90,19 +90,6 @@ static struct style style_for(const struct output *output, enum format format)
 	return style;
 }
 
-struct rendering {
-	const char *before;
-	const struct report *report;
-	struct style style;
-};
-
-static struct tally_error *render(void *context, FILE *out)
-{
-	const struct rendering *rendering = context;
-	fputs(rendering->before, out);
-	return report_render(rendering->report, rendering->style, out);
-}
-
 static struct tally_error *write_to(const struct delivery *delivery, struct output *output,
 				    const struct report *report, struct style style,
 				    const char *before)
@@ -114,7 +101,8 @@ static struct tally_error *write_to(const struct delivery *delivery, struct outp
 		report = &own;
 		style.rank = member->label ? &member->rank.index : NULL;
 	}
-	return compose_into(delivery, output, render, &(struct rendering){ before, report, style });
+	return compose_into(delivery, output, rendering_compose,
+			    &(struct rendering){ report, style, before });
 }
 
 static const struct output terminal = { .name = "standard error", .fd = STDERR_FILENO };

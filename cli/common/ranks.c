@@ -1,26 +1,10 @@
 #include "cli/common/ranks.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <sys/stat.h>
 #include <time.h>
 
-#include "host/storage/place.h"
 #include "report/escape.h"
-
-static struct tally_error *enter_folder(const struct membership *member, struct arena *arena,
-					const char *ending, const char **path)
-{
-	if (!**path)
-		return error_new(TALLY_ERROR_INVALID, "the name of the folder is empty");
-	if (!place_make_folders(*path, 0777))
-		return place_explain(error_system(errno, "cannot make the folder '%.200s'", *path));
-	const char *pass = member->pass ? arena_printf(arena, ".pass-%u", member->pass) : "";
-	TRY_ALLOC(pass && (*path = arena_printf(arena, "%s%srank-%u%s%s", *path,
-						strchr(*path, '\0')[-1] == '/' ? "" : "/",
-						member->rank.index, pass, ending)));
-	return NULL;
-}
 
 /*
  * The last number in @path, or UINT64_MAX. The rank with that number keeps the name: a script may
@@ -54,7 +38,7 @@ struct tally_error *membership_own_path(const struct membership *member, struct 
 	if (strchr(given, '\0')[-1] == '/' || (stat(given, &file) == 0 && S_ISDIR(file.st_mode))) {
 		if (in_folder)
 			*in_folder = true;
-		return enter_folder(member, arena, ending, path);
+		return membership_enter_folder(member, arena, ending, path);
 	}
 	uint64_t owner = owner_of(given);
 	if (!rank_has_peers(&member->rank) || owner == member->rank.index || is_stream(given))
@@ -71,12 +55,6 @@ struct tally_error *membership_own_path(const struct membership *member, struct 
 	fputs("; -o FOLDER/ gathers them\n", draft.stream);
 	tally_error_free(draft_send(&draft, &(struct output){ .name = "", .fd = STDERR_FILENO }));
 	return NULL;
-}
-
-struct tally_error *membership_own_folder(const struct membership *member, struct arena *arena,
-					  const char **path)
-{
-	return rank_has_peers(&member->rank) ? enter_folder(member, arena, "", path) : NULL;
 }
 
 struct tally_error *membership_deliver(const struct membership *member, struct arena *arena,

@@ -10,10 +10,6 @@
 FALLIBLE membership_own_path(const struct membership *member, struct arena *arena,
 			     const char *ending, const char **path, bool *in_folder);
 
-/* The same for a folder of its own, inside *@path. */
-FALLIBLE membership_own_folder(const struct membership *member, struct arena *arena,
-			       const char **path);
-
 /*
  * Has @delivery say whose its reports are, and write to a file of this rank's own. In a folder,
  * that is JSON unless a format was chosen; @ending, unless it is NULL, replaces the format's.

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "cli/list/list.h"
 #include "cli/main/complete.h"
-#include "cli/profile/profile.h"
 #include "count/tune/settings.h"
 #include "tools/microbench/builtin.h"
+#include "tools/profile/steps.h"
 
 typedef struct tally_error *value_source(struct completion *completion,
 					 const struct option_spec *option);

@@ -1,10 +1,10 @@
 /* The command line of `perftally profile`, and the way out of its findings. */
-#include "cli/profile/profile.h"
+#include "tools/profile/profile.h"
 
-#include "cli/common/delivery.h"
 #include "cli/common/recorded.h"
 #include "cli/profile/tables.h"
 #include "report/escape.h"
+#include "tools/profile/steps.h"
 
 enum {
 	OPTION_STEPS = OPTION_LONG_ONLY,
@@ -35,18 +35,21 @@ static const struct option_spec options[] = {
 	  "the folder (perftally-profile); with --report or --compare, the report's file" },
 };
 
-struct request {
-	struct profile_job job;
+struct call {
+	struct arena arena;
+	struct profile_request request;
 	struct delivery delivery;
 	const char *output;
 	const struct option_spec *measuring; /* an option that is only for that */
-	bool report, compare;
+	bool report, compare, quiet;
+	size_t most_runs;
+	bool progress_shown; /* on a line that is to be taken back */
 };
 
-static void request_free(struct request *request)
+static void call_free(struct call *call)
 {
-	profile_job_free(&request->job);
-	delivery_free(&request->delivery);
+	delivery_free(&call->delivery);
+	arena_free(&call->arena);
 }
 
 static void list_steps(void)
@@ -84,58 +87,57 @@ static struct tally_error *take_steps(struct arena *arena, const char *list, uns
 static struct tally_error *take_option(void *state, const struct option_spec *option,
 				       const char *argument)
 {
-	struct request *request = state;
-	struct profile_job *job = &request->job;
+	struct call *call = state;
+	struct profile_request *request = &call->request;
 	int id = option->id;
 	if (id == 'r' || (id >= OPTION_STEPS && id <= OPTION_SHOW_OUTPUT))
-		request->measuring = option;
+		call->measuring = option;
 	switch (id) {
 	case OPTION_STEPS:
 	case OPTION_SKIP:
-		return take_steps(&job->arena, argument,
-				  id == OPTION_STEPS ? &job->named : &job->left_out);
+		return take_steps(&call->arena, argument,
+				  id == OPTION_STEPS ? &request->named : &request->left_out);
 	case 'r':
-		return option_number(option, argument, 1, MOST_REPEATS, &job->repeats);
+		return option_number(option, argument, 1, MOST_REPEATS, &request->repeats);
 	case 'o':
-		request->output = argument;
+		call->output = argument;
 		return NULL;
 	case OPTION_FORMAT:
-		return delivery_option(&request->delivery, option, argument);
+		return delivery_option(&call->delivery, option, argument);
 	default:
-		job->once |= id == OPTION_ONCE;
-		job->ignore_failure |= id == OPTION_IGNORE_FAILURE;
-		job->show_output |= id == OPTION_SHOW_OUTPUT;
-		job->quiet |= id == 'q';
-		request->report |= id == OPTION_REPORT;
-		request->compare |= id == OPTION_COMPARE;
+		request->once |= id == OPTION_ONCE;
+		request->ignore_failure |= id == OPTION_IGNORE_FAILURE;
+		request->show_output |= id == OPTION_SHOW_OUTPUT;
+		call->quiet |= id == 'q';
+		call->report |= id == OPTION_REPORT;
+		call->compare |= id == OPTION_COMPARE;
 		return NULL;
 	}
 }
 
 /* Folders are no command, so options may follow them. */
-static struct tally_error *parse(struct request *request, int argc, char **argv, char ***operands)
+static struct tally_error *parse(struct call *call, int argc, char **argv, char ***operands)
 {
 	struct command command = profile_command;
-	TRY(options_parse(&command, argc, argv, take_option, request, operands));
-	if (request->report || request->compare) {
+	TRY(options_parse(&command, argc, argv, take_option, call, operands));
+	if (call->report || call->compare) {
 		command.wraps_command = false;
-		TRY(options_parse(&command, argc, argv, take_option, request, operands));
-		if (request->measuring)
+		TRY(options_parse(&command, argc, argv, take_option, call, operands));
+		if (call->measuring)
 			return usage_error(
 				&command,
 				"--%s cannot go with --report or --compare, which run nothing",
-				request->measuring->name);
+				call->measuring->name);
 	}
 	size_t count = (size_t)(argv + argc - *operands);
-	bool measures = !request->report && !request->compare;
+	bool measures = !call->report && !call->compare;
 	const struct usage_check checks[] = {
-		{ request->report && request->compare,
-		  "--report and --compare cannot go together" },
-		{ request->report && count > 1, "--report takes one folder; --compare takes two" },
-		{ request->compare && count != 2, "--compare takes two folders" },
+		{ call->report && call->compare, "--report and --compare cannot go together" },
+		{ call->report && count > 1, "--report takes one folder; --compare takes two" },
+		{ call->compare && count != 2, "--compare takes two folders" },
 		{ measures && !count, "no command to profile" },
-		{ request->job.once && request->job.repeats > 1, "--once cannot go with -r" },
-		{ measures && text_equal(request->output, "-"),
+		{ call->request.once && call->request.repeats > 1, "--once cannot go with -r" },
+		{ measures && text_equal(call->output, "-"),
 		  "-o names a folder; the findings go to standard output anyway" },
 	};
 	return usage_check(&command, checks, COUNT_OF(checks));
@@ -146,7 +148,7 @@ static struct tally_error *save_findings(const struct diagnosis *diagnosis, cons
 {
 	AUTO(report_free) struct report report = { 0 };
 	TRY(profile_report(diagnosis, format, &report));
-	return folder_save(diagnosis->folder, name, &report, (struct style){ format });
+	return folder_save(diagnosis->folder, name, &report, format);
 }
 
 /* Of the first of @sides, or of both if there are two. */
@@ -165,78 +167,110 @@ static struct tally_error *send_findings(struct delivery *delivery,
 	return delivery_send(delivery, &report);
 }
 
-static struct tally_error *join_job(struct request *request)
+static void announce(void *state, size_t most_runs, unsigned impossible)
 {
-	struct profile_job *job = &request->job;
-	TRY(membership_find(&job->member, &job->arena, 0));
-	if (text_equal(launcher_in((const char *const *)job->argv), "srun"))
-		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED,
-					      "Slurm's daemons start the tasks of srun, so none of "
-					      "them would be measured"),
-				    "srun perftally profile --once -o FOLDER/ -- PROGRAM");
-	if (!job->member.label)
-		return NULL;
-	if (!job->once)
-		return error_advise(membership_refuse_rerun("profile"),
-				    "add --once; or profile the launcher, which can be run again: "
-				    "perftally profile -- mpirun ...");
-	/* Lines of progress from every rank would run into each other. */
-	job->quiet = true;
-	request->delivery.member = &job->member;
-	return membership_own_folder(&job->member, &job->arena, &job->path);
+	struct call *call = state;
+	const char *names[STEP_COUNT];
+	string_vec list = { names };
+	call->most_runs = most_runs;
+	for (size_t id = 0; id < STEP_COUNT; id++)
+		if (impossible & STEP_BIT(id))
+			names[list.count++] = profile_steps[id].name;
+	fputs("Profiling ", stderr);
+	escape_write(text_shorten(&call->arena, call->request.argv[0], 60) ?: "", ESCAPE_TERMINAL,
+		     stderr);
+	fprintf(stderr, " in %s%zu run%s.", most_runs > 1 ? "at most " : "", most_runs,
+		plural(most_runs));
+	if (most_runs > 1 && !call->request.show_output)
+		fputs(" Only the first one's output is shown.", stderr);
+	if (impossible)
+		fprintf(stderr, "\nNot possible here: %s.",
+			text_list(&call->arena, &list, STEP_COUNT) ?: "some steps");
+	fputc('\n', stderr);
 }
 
-static struct tally_error *measure(struct request *request, struct ending *ending)
+static void clear_progress(const struct call *call)
 {
-	struct profile_job *job = &request->job;
-	TRY(join_job(request));
-	job->repeats = job->repeats ?: job->once ? 1 : USUAL_REPEATS;
-	job->output_is_taken = request->delivery.format != FORMAT_TEXT;
-	struct tally_error *error = profile_measure(job);
-	*ending = job->ending;
-	if (!job->yielded)
-		return error;
+	if (call->progress_shown)
+		fputs("\r\033[K", stderr);
+}
+
+static void show_progress(void *state, enum step_id step, size_t run, bool output_is_shown)
+{
+	struct call *call = state;
+	clear_progress(call);
+	call->progress_shown =
+		!output_is_shown && isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
+	fprintf(stderr, "[%zu/%zu] %s: %s%s", run, call->most_runs, profile_steps[step].name,
+		profile_steps[step].summary, call->progress_shown ? "" : "\n");
+}
+
+static void point_to_page(struct arena *arena, const char *folder)
+{
+	fputs("\nThe page with everything: ", stderr);
+	escape_write(folder_file(arena, folder, FOLDER_PAGE) ?: FOLDER_PAGE, ESCAPE_TERMINAL,
+		     stderr);
+	fputc('\n', stderr);
+	if (geteuid() == 0 && getenv("SUDO_USER"))
+		fputs("Only root can open that folder; 'sudo chown -R \"$USER\"' makes it yours.\n",
+		      stderr);
+}
+
+/* Of a profile that has just been made. */
+static struct tally_error *publish(struct call *call, const char *folder, struct ending *ending)
+{
 	const struct diagnosis *sides[2] = { 0 };
-	struct tally_error *unread = diagnosis_make(&job->arena, job->path, &sides[0]);
-	if (unread)
-		return error_first(error, unread);
+	TRY(diagnosis_make(&call->arena, folder, &sides[0]));
 	struct tally_error *unsaved = save_findings(sides[0], FOLDER_FINDINGS, FORMAT_JSON)
 					      ?: save_findings(sides[0], FOLDER_PAGE, FORMAT_HTML);
-	if (!job->quiet)
+	if (!call->quiet)
 		fputc('\n', stderr);
-	error = error_first(error, send_findings(&request->delivery, sides, ending));
-	if (!unsaved && !job->quiet) {
-		fputs("\nThe page with everything: ", stderr);
-		escape_write(folder_file(&job->arena, job->path, FOLDER_PAGE) ?: FOLDER_PAGE,
-			     ESCAPE_TERMINAL, stderr);
-		fputc('\n', stderr);
-		if (geteuid() == 0 && getenv("SUDO_USER"))
-			fputs("Only root can open that folder; 'sudo chown -R \"$USER\"' makes it "
-			      "yours.\n",
-			      stderr);
-	}
+	struct tally_error *error = send_findings(&call->delivery, sides, ending);
+	if (!unsaved && !call->quiet)
+		point_to_page(&call->arena, folder);
 	return error_first(error, unsaved);
+}
+
+static struct tally_error *measure(struct call *call, struct ending *ending)
+{
+	struct profile_request *request = &call->request;
+	request->repeats = request->repeats ?: request->once ? 1 : USUAL_REPEATS;
+	request->output_is_taken = call->delivery.format != FORMAT_TEXT;
+	TRY(membership_find(&request->member, &call->arena, 0));
+	if (request->member.label) {
+		/* Lines of progress from every rank would run into each other. */
+		call->quiet = true;
+		call->delivery.member = &request->member;
+	}
+	if (!call->quiet)
+		request->listener = (struct profile_listener){ announce, show_progress, call };
+
+	AUTO(profile_result_free) struct profile_result result = { 0 };
+	struct tally_error *error = profile_run(request, &result);
+	clear_progress(call);
+	*ending = result.ending;
+	return result.has_results ? error_first(error, publish(call, result.folder.path, ending))
+				  : error;
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
 	static const char usual_folder[] = "perftally-profile";
-	AUTO(request_free) struct request request = { 0 };
+	AUTO(call_free) struct call call = { 0 };
 	char **operands;
-	TRY(parse(&request, argc, argv, &operands));
-	bool measures = !request.report && !request.compare;
-	request.delivery.path = measures ? NULL : request.output;
-	TRY(delivery_open(&request.delivery, STDOUT_FILENO));
-	if (!measures) {
-		const struct diagnosis *sides[2] = { 0 };
-		for (int i = 0; i <= request.compare; i++)
-			TRY(diagnosis_make(&request.job.arena, operands[i] ?: usual_folder,
-					   &sides[i]));
-		return send_findings(&request.delivery, sides, ending);
+	TRY(parse(&call, argc, argv, &operands));
+	bool measures = !call.report && !call.compare;
+	call.delivery.path = measures ? NULL : call.output;
+	TRY(delivery_open(&call.delivery, STDOUT_FILENO));
+	if (measures) {
+		call.request.argv = operands;
+		call.request.folder = call.output ?: usual_folder;
+		return measure(&call, ending);
 	}
-	request.job.argv = operands;
-	request.job.path = request.output ?: usual_folder;
-	return measure(&request, ending);
+	const struct diagnosis *sides[2] = { 0 };
+	for (int i = 0; i <= call.compare; i++)
+		TRY(diagnosis_make(&call.arena, operands[i] ?: usual_folder, &sides[i]));
+	return send_findings(&call.delivery, sides, ending);
 }
 
 const struct command profile_command = {

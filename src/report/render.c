@@ -45,3 +45,10 @@ struct tally_error *report_render(const struct report *report, struct style styl
 	TRY_ALLOC(!report_lacked_memory(report) && !ferror(out));
 	return NULL;
 }
+
+struct tally_error *rendering_compose(void *context, FILE *out)
+{
+	const struct rendering *rendering = context;
+	fputs(rendering->before ?: "", out);
+	return report_render(rendering->report, rendering->style, out);
+}

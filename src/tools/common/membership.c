@@ -1,9 +1,11 @@
 #include "tools/common/membership.h"
 
+#include <errno.h>
 #include <sys/utsname.h>
 #include <time.h>
 
 #include "base/text.h"
+#include "host/storage/place.h"
 
 struct tally_error *membership_find(struct membership *member, struct arena *arena, unsigned pass)
 {
@@ -29,6 +31,20 @@ struct tally_error *membership_find(struct membership *member, struct arena *are
 					       rank->size, member->host)
 				: arena_printf(arena, "rank %u on %s", rank->index, member->host);
 	TRY_ALLOC(member->label);
+	return NULL;
+}
+
+struct tally_error *membership_enter_folder(const struct membership *member, struct arena *arena,
+					    const char *ending, const char **path)
+{
+	if (!**path)
+		return error_new(TALLY_ERROR_INVALID, "the name of the folder is empty");
+	if (!place_make_folders(*path, 0777))
+		return place_explain(error_system(errno, "cannot make the folder '%.200s'", *path));
+	const char *pass = member->pass ? arena_printf(arena, ".pass-%u", member->pass) : "";
+	TRY_ALLOC(pass && (*path = arena_printf(arena, "%s%srank-%u%s%s", *path,
+						strchr(*path, '\0')[-1] == '/' ? "" : "/",
+						member->rank.index, pass, ending)));
 	return NULL;
 }
 

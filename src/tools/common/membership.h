@@ -21,6 +21,10 @@ static inline bool is_member(const struct membership *member)
 	return member->host;
 }
 
+/* Makes the folder *@path, and replaces it by this rank's name in there, with @ending. */
+FALLIBLE membership_enter_folder(const struct membership *member, struct arena *arena,
+				 const char *ending, const char **path);
+
 /* @report with the rank's name on it. It borrows all else, and is to be freed. */
 struct report membership_sign(const struct membership *member, const struct report *report);
 

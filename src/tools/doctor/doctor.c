@@ -98,3 +98,41 @@ struct tally_error *doctor_examine(struct doctor_result *result)
 	TRY(checkup_settings(&result->checkup));
 	return check_errata(&result->checkup);
 }
+
+void doctor_add_findings(struct report *report, const struct checkup *checkup, enum format format)
+{
+	static const struct column columns[] = { { "status", FOR_ALL },
+						 { "check", FOR_ALL },
+						 { "finding", FOR_ALL },
+						 { "fix", FOR_ALL } };
+	static const struct {
+		char name[8];
+		enum tone tone;
+	} verdicts[] = {
+		{ "ok", TONE_GOOD },
+		{ "noise", TONE_PLAIN },
+		{ "limit", TONE_WARNING },
+		{ "problem", TONE_BAD },
+	};
+	struct table *table = report_table(
+		report, (struct table){ "checks", COLUMNS(columns), FOR_ALL, .bare = true });
+	VEC_EACH(finding, &checkup->findings) {
+		/* A terminal has no room for the fix beside the finding. */
+		bool below = format == FORMAT_TEXT;
+		struct cell fix = finding->fix		  ? cell_text(finding->fix)
+				  : format == FORMAT_JSON ? CELL_NO_VALUE
+							  : CELL_NONE;
+		report_row(report, table,
+			   (struct cell[]){ cell_toned(cell_text(verdicts[finding->verdict].name),
+						       verdicts[finding->verdict].tone),
+					    cell_text(finding->check), cell_text(finding->text),
+					    below ? CELL_NONE : fix });
+		if (below && finding->fix)
+			report_row(report, table,
+				   (struct cell[]){
+					   CELL_NONE, CELL_NONE,
+					   cell_toned(cell_printf(report, "try: %s", finding->fix),
+						      TONE_QUIET),
+					   CELL_NONE });
+	}
+}

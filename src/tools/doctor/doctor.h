@@ -3,6 +3,7 @@
 
 #include "count/counters/survey.h"
 #include "host/machine/checkup.h"
+#include "report/report.h"
 
 /* A zeroed one can be filled, or freed. */
 struct doctor_result {
@@ -13,3 +14,6 @@ struct doctor_result {
 
 FALLIBLE doctor_examine(struct doctor_result *result);
 void doctor_result_free(struct doctor_result *result);
+
+/* Their table, for @format. A profile stores it as JSON. @checkup must outlive @report. */
+void doctor_add_findings(struct report *report, const struct checkup *checkup, enum format format);

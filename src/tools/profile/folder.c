@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "host/storage/claims.h"
-#include "host/storage/output.h"
 #include "host/storage/place.h"
 #include "report/document.h"
 #include "report/render.h"
@@ -33,26 +32,22 @@ const char *folder_file(struct arena *arena, const char *folder, const char *nam
 			    name);
 }
 
-struct rendering {
-	const struct report *report;
-	struct style style;
-};
-
-static struct tally_error *render(void *context, FILE *out)
-{
-	const struct rendering *rendering = context;
-	return report_render(rendering->report, rendering->style, out);
-}
-
-struct tally_error *folder_save(const char *folder, const char *name, const struct report *report,
-				struct style style)
+struct tally_error *folder_compose(const char *folder, const char *name, output_composer *compose,
+				   void *context)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	AUTO(output_free) struct output output = { 0 };
 	const char *path = folder_file(&scratch, folder, name);
 	TRY_ALLOC(path);
 	TRY(output_to_file(&output, path, OUTPUT_REPLACE));
-	return output_compose(&output, render, &(struct rendering){ report, style });
+	return output_compose(&output, compose, context);
+}
+
+struct tally_error *folder_save(const char *folder, const char *name, const struct report *report,
+				enum format format)
+{
+	return folder_compose(folder, name, rendering_compose,
+			      &(struct rendering){ report, { format } });
 }
 
 struct tally_error *manifest_write(const struct manifest *manifest, const char *folder)
@@ -83,7 +78,7 @@ struct tally_error *manifest_write(const struct manifest *manifest, const char *
 				   cell_text(step->name), cell_text(step_state_name(step->state)),
 				   cell_text(step->reason), cell_text(step->remedy),
 				   cell_boolean(step->needless), cell_number(step->runs, 0) });
-	return folder_save(folder, FOLDER_MANIFEST, &report, (struct style){ FORMAT_JSON });
+	return folder_save(folder, FOLDER_MANIFEST, &report, FORMAT_JSON);
 }
 
 static struct tally_error *no_profile(const char *folder, const char *why)
@@ -176,8 +171,9 @@ static bool make_folder(const char *path)
 	return place_find(&place, trimmed) && mkdirat(place.folder, place.name, 0700) == 0;
 }
 
-struct tally_error *folder_open(struct folder *folder, const char *path)
+struct tally_error *folder_open(struct folder *folder)
 {
+	const char *path = folder->path;
 	*folder = (struct folder){ path, .lock = -1, .made = make_folder(path) };
 	struct tally_error *error;
 	if (!folder->made && errno != EEXIST)
@@ -258,6 +254,6 @@ void folder_abandon(struct folder *folder)
 
 void folder_close(struct folder *folder)
 {
-	if (folder->path)
+	if (folder->lock)
 		release_descriptor(&folder->lock);
 }

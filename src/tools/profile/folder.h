@@ -1,6 +1,7 @@
 /* A profile's folder: the fixed names of its files, and the manifest that says what was done. */
 #pragma once
 
+#include "host/storage/output.h"
 #include "report/render.h"
 
 /* Each holds what the command beside it writes. Any but the manifest can be missing. */
@@ -67,9 +68,11 @@ FALLIBLE manifest_write(const struct manifest *manifest, const char *folder);
 /* NULL without memory. */
 const char *folder_file(struct arena *arena, const char *folder, const char *name);
 
-/* Writes the file @name, whole or not at all. */
+/* Each writes the file @name, whole or not at all. */
+FALLIBLE folder_compose(const char *folder, const char *name, output_composer *compose,
+			void *context);
 FALLIBLE folder_save(const char *folder, const char *name, const struct report *report,
-		     struct style style);
+		     enum format format);
 
 /* Keeps every output of this run from replacing what the steps left in the folder at @path. */
 void folder_claim(const char *path);
@@ -77,13 +80,13 @@ void folder_claim(const char *path);
 /* A folder that is being filled. A zeroed one can be closed. */
 struct folder {
 	const char *path;
-	int lock;
+	int lock;	  /* 0 until it is opened */
 	bool made;	  /* it was not there */
 	bool has_earlier; /* it holds an earlier profile */
 };
 
-/* Takes @path if it is missing, empty or a profile, and not being filled. Removes nothing. */
-FALLIBLE folder_open(struct folder *folder, const char *path);
+/* Takes its .path if that is missing, empty or a profile, and not being filled. Removes nothing. */
+FALLIBLE folder_open(struct folder *folder);
 
 /* Fails if a file of the earlier profile is an input of the command @argv. */
 FALLIBLE folder_spare_inputs(const struct folder *folder, char *const *argv);

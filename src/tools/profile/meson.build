@@ -1,13 +1,18 @@
 core_sources += files(
   'budget.c',
   'comparison.c',
+  'counting.c',
   'diagnosis.c',
   'find_code.c',
   'find_locks.c',
   'find_system.c',
   'folder.c',
   'inquiry.c',
+  'profile.c',
+  'profiler.c',
   'roles.c',
+  'sampling.c',
   'saved.c',
   'stacks.c',
+  'steps.c',
 )

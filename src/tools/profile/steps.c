@@ -1,6 +1,9 @@
-/* The steps of a profile: what each needs, and when it is worth a run. */
-#include "cli/profile/profile.h"
+#include "tools/profile/steps.h"
+
 #include "host/sched.h"
+#include "tools/doctor/doctor.h"
+#include "tools/profile/counting.h"
+#include "tools/profile/sampling.h"
 
 /* Below these, an event cannot be what makes a program slow. Rates are a second of CPU time. */
 enum {
@@ -13,74 +16,60 @@ enum {
 };
 
 /* What the user names is done whatever the counts say. */
-static bool goes_by_counts(const struct profile_job *job)
+static bool goes_by_counts(const struct profiler *profiler)
 {
-	return job->counts.known && !(job->named & STEP_BIT(job->current));
+	return profiler->counts.known && !(profiler->request->named & STEP_BIT(profiler->current));
 }
 
-static bool are_few(const struct profile_job *job, double count, double fewest, double rate)
+static bool are_few(const struct profiler *profiler, double count, double fewest, double rate)
 {
-	return goes_by_counts(job) &&
-	       (count < fewest || count < rate * job->counts.cpu_time / SECOND);
+	return goes_by_counts(profiler) &&
+	       (count < fewest || count < rate * profiler->counts.cpu_time / SECOND);
 }
 
-static const char *excuse_faults(const struct profile_job *job)
+static const char *excuse_faults(const struct profiler *profiler)
 {
-	return are_few(job, job->counts.faults, FEWEST_FAULTS, LOWEST_FAULT_RATE)
+	return are_few(profiler, profiler->counts.faults, FEWEST_FAULTS, LOWEST_FAULT_RATE)
 		       ? "there are too few page faults to matter"
 		       : NULL;
 }
 
-static const char *excuse_switches(const struct profile_job *job)
+static const char *excuse_switches(const struct profiler *profiler)
 {
-	const struct first_counts *counts = &job->counts;
+	const struct first_counts *counts = &profiler->counts;
 	/* One long sleep is enough. Ending is a voluntary switch too. */
 	bool dozes = counts->sleeps >= 1.5 && counts->switches < 2 * counts->sleeps &&
 		     counts->wall_time > 2 * counts->cpu_time + SHORTEST_DOZE * MILLISECOND;
-	return !dozes && are_few(job, counts->sleeps, FEWEST_SWITCHES, LOWEST_SWITCH_RATE)
+	return !dozes && are_few(profiler, counts->sleeps, FEWEST_SWITCHES, LOWEST_SWITCH_RATE)
 		       ? "the command sleeps too seldom for that to matter"
 		       : NULL;
 }
 
-static const char *excuse_timeline(const struct profile_job *job)
+static const char *excuse_timeline(const struct profiler *profiler)
 {
-	return goes_by_counts(job) && job->counts.wall_time < SHORTEST_TIMELINE * MILLISECOND
+	return goes_by_counts(profiler) &&
+			       profiler->counts.wall_time < SHORTEST_TIMELINE * MILLISECOND
 		       ? "the command is too short to have phases"
 		       : NULL;
 }
 
-static const char *excuse_bottleneck(const struct profile_job *job)
+static const char *excuse_bottleneck(const struct profiler *profiler)
 {
-	return !job->bottleneck_event ? "the top-down tree names no event to sample"
-	       : text_equal(job->bottleneck_event, "cycles") &&
-			       job->yielded & STEP_BIT(STEP_SAMPLES)
+	return !profiler->bottleneck_event ? "the top-down tree names no event to sample"
+	       : text_equal(profiler->bottleneck_event, "cycles") &&
+			       profiler->yielded & STEP_BIT(STEP_SAMPLES)
 		       ? "the bottleneck's event is cycles, which have been sampled"
 		       : NULL;
 }
 
-static struct tally_error *read_samples(struct profile_job *job, const struct command *command,
-					const char *name)
+static struct tally_error *step_setup(struct profiler *profiler)
 {
-	const char *path;
-	TRY(profile_path(job, FOLDER_SAMPLES, &path));
-	return profile_call(job, command, name,
-			    WORDS("--format=json", "--no-launcher", "-i", path, job->event_option));
-}
-
-static struct tally_error *step_annotate(struct profile_job *job)
-{
-	return read_samples(job, &annotate_command, FOLDER_ANNOTATION);
-}
-
-static struct tally_error *step_loops(struct profile_job *job)
-{
-	return read_samples(job, &loops_command, FOLDER_LOOPS);
-}
-
-static struct tally_error *step_setup(struct profile_job *job)
-{
-	TRY(profile_call(job, &doctor_command, FOLDER_SETUP, WORDS("--format=json")));
-	return profile_take_results(job, FOLDER_SETUP, 0, 0);
+	AUTO(doctor_result_free) struct doctor_result result = { 0 };
+	AUTO(report_free) struct report report = { 0 };
+	TRY(doctor_examine(&result));
+	doctor_add_findings(&report, &result.checkup, FORMAT_JSON);
+	TRY(profiler_save(profiler, FOLDER_SETUP, &report));
+	return profiler_take_results(profiler, FOLDER_SETUP, 0, 0);
 }
 
 const struct profile_step profile_steps[STEP_COUNT] = {

@@ -1,0 +1,19 @@
+/* The steps of a profile that count. */
+#pragma once
+
+#include "sample/record/outcome.h"
+#include "tools/profile/profiler.h"
+
+enum {
+	DRILL_RUNS = 20, /* at most */
+};
+
+FALLIBLE step_counts(struct profiler *profiler);
+FALLIBLE step_timeline(struct profiler *profiler);
+FALLIBLE check_system(struct profiler *profiler);
+FALLIBLE step_system(struct profiler *profiler);
+FALLIBLE check_topdown(struct profiler *profiler);
+FALLIBLE step_topdown(struct profiler *profiler);
+
+/* Does the step of the counts from the kernel's accounts of a run that was made to be sampled. */
+FALLIBLE count_sampled_run(struct profiler *profiler, const struct record_outcome *sampled);

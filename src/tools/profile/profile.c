@@ -1,0 +1,273 @@
+/* Plans a profile's steps, and carries them out until the command fails or the user stops it. */
+#include "tools/profile/profile.h"
+
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "host/machine/cpu.h"
+#include "host/machine/machine.h"
+#include "host/process/child.h"
+#include "tools/profile/profiler.h"
+#include "tools/profile/steps.h"
+
+static void settle(struct profiler *profiler, enum step_state state, const char *reason,
+		   const char *remedy)
+{
+	struct step_record *record = &profiler->records[profiler->current];
+	profiler->pending &= ~STEP_BIT(profiler->current);
+	record->state = state;
+	record->reason = reason;
+	record->remedy = remedy;
+}
+
+static void pass_over(struct profiler *profiler, const char *reason)
+{
+	settle(profiler, STEP_SKIPPED, reason, NULL);
+	profiler->records[profiler->current].needless = true;
+}
+
+static void give_up(struct profiler *profiler, enum step_state state, struct tally_error *error)
+{
+	settle(profiler, state, arena_copy(&profiler->arena, error->cause),
+	       error->remedy ? arena_copy(&profiler->arena, error->remedy) : NULL);
+	tally_error_free(error);
+}
+
+static struct tally_error *describe(struct profiler *profiler)
+{
+	struct manifest *manifest = &profiler->manifest;
+	AUTO(machine_free) struct machine machine = { 0 };
+	struct utsname system;
+	struct tm parts;
+	char started[32];
+	uname(&system);
+	strftime(started, sizeof(started), "%FT%TZ", gmtime_r(&(time_t){ time(NULL) }, &parts));
+	struct cpu_model model = cpu_model_read(&machine.misread);
+	TRY_ALLOC((manifest->started = arena_copy(&profiler->arena, started)) &&
+		  (manifest->host = arena_copy(&profiler->arena, system.nodename)) &&
+		  (manifest->kernel = arena_copy(&profiler->arena, system.release)) &&
+		  (manifest->cpu = arena_copy(&profiler->arena,
+					      *model.name ? model.name : system.machine)));
+	manifest->cpus = cpus_count(machine_online(&machine));
+	TRY(machine_check(&machine, NULL));
+	for (char **word = profiler->request->argv; *word; word++)
+		TRY_ALLOC(VEC_PUSH(&profiler->arena, &manifest->command, *word));
+	/* This is what the manifest goes on saying if perftally is killed. */
+	for (size_t id = 0; id < STEP_COUNT; id++)
+		TRY_ALLOC(VEC_PUSH(&profiler->arena, &manifest->steps,
+				   (struct step_record){ profile_steps[id].name, STEP_SKIPPED,
+							 "the profile did not get this far" }));
+	profiler->records = manifest->steps.items;
+	return NULL;
+}
+
+/* Skips the current step if it needs one that is not among @available. */
+static bool lacks_a_need(struct profiler *profiler, unsigned available)
+{
+	unsigned lacking = profile_steps[profiler->current].needs & ~available;
+	if (!lacking)
+		return false;
+	const struct step_record *need = &profiler->records[__builtin_ctz(lacking)];
+	const char *reason = need->reason;
+	if (profiler->request->left_out & lacking)
+		reason = arena_printf(
+			&profiler->arena, "it needs the step %s, which was left out",
+			profile_steps[__builtin_ctz(profiler->request->left_out & lacking)].name);
+	settle(profiler, STEP_SKIPPED, reason, need->remedy);
+	profiler->records[profiler->current].needless =
+		need->needless || profiler->request->left_out & lacking;
+	return true;
+}
+
+/* Sampling gives the most, and counts come with it. Otherwise the first step has the run. */
+static void keep_one_run(struct profiler *profiler)
+{
+	bool sampled = step_is_pending(profiler, STEP_SAMPLES), taken = sampled;
+	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++) {
+		if (!step_is_pending(profiler, profiler->current) ||
+		    !profile_steps[profiler->current].runs ||
+		    (sampled && profiler->current <= STEP_SAMPLES))
+			continue;
+		if (taken)
+			pass_over(profiler, "it takes a run of its own, and --once allows one");
+		taken = true;
+	}
+}
+
+static void plan(struct profiler *profiler)
+{
+	profiler->pending = profiler->request->named ?: STEP_BIT(STEP_COUNT) - 1;
+	for (size_t id = 0; id < STEP_COUNT; id++)
+		profiler->pending |=
+			profiler->request->named & STEP_BIT(id) ? profile_steps[id].needs : 0;
+	profiler->pending &= ~profiler->request->left_out;
+	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++) {
+		const struct profile_step *step = &profile_steps[profiler->current];
+		struct tally_error *error;
+		if (!step_is_pending(profiler, profiler->current))
+			pass_over(profiler, "it was not asked for");
+		else if (!lacks_a_need(profiler, profiler->pending) && step->check &&
+			 (error = step->check(profiler)))
+			give_up(profiler, STEP_SKIPPED, error);
+	}
+	if (profiler->request->once)
+		keep_one_run(profiler);
+	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++)
+		if (step_is_pending(profiler, profiler->current) &&
+		    !lacks_a_need(profiler, profiler->pending))
+			profiler->most_runs += profiler->current == STEP_COUNTS
+						       ? profiler->request->repeats
+						       : profile_steps[profiler->current].runs;
+	if (profiler->request->once && profiler->most_runs)
+		profiler->most_runs = 1;
+}
+
+static struct tally_error *nothing_to_do(const struct profiler *profiler)
+{
+	VEC_EACH(record, &profiler->manifest.steps) {
+		if (record->needless)
+			continue;
+		return error_reword(step_refusal((struct reason){ record->reason, record->remedy }),
+				    "no step could be done; %s: %s", record->name, record->reason);
+	}
+	return error_advise(error_new(TALLY_ERROR_INVALID, "no step is left to do"),
+			    "perftally profile --help");
+}
+
+static void announce(const struct profiler *profiler)
+{
+	const struct profile_listener *listener = &profiler->request->listener;
+	unsigned impossible = 0;
+	for (size_t id = 0; id < STEP_COUNT; id++)
+		if (!step_is_pending(profiler, id) && !profiler->records[id].needless)
+			impossible |= STEP_BIT(id);
+	if (listener->planned)
+		listener->planned(listener->state, profiler->most_runs, impossible);
+}
+
+/* Says so in the current step's record if no more runs are to be made. */
+static bool has_stopped(struct profiler *profiler, enum step_state state)
+{
+	if (profiler->ending.signal)
+		settle(profiler, state, "the profile was interrupted", NULL);
+	else if (profiler->failure && !profiler->request->ignore_failure)
+		settle(profiler, state, profiler->failure,
+		       profiler->records[profiler->current].runs && profiler->manifest.runs > 1 &&
+				       !profiler->request->show_output
+			       ? "--show-output shows every run's output; --ignore-failure goes on"
+			       : "--ignore-failure goes on");
+	return !step_is_pending(profiler, profiler->current);
+}
+
+static struct tally_error *carry_out(struct profiler *profiler)
+{
+	const struct profile_step *step = &profile_steps[profiler->current];
+	const char *excuse = step->excuse ? step->excuse(profiler) : NULL;
+	profiler_take_interrupt(profiler,
+				host_wait(&profiler->supervisor, 0, NULL, 0).interrupt.signal);
+	if (step->runs && has_stopped(profiler, STEP_SKIPPED))
+		return NULL;
+	if (lacks_a_need(profiler, profiler->yielded | (profiler->pending &
+							~(STEP_BIT(profiler->current) - 1))))
+		return NULL;
+	if (excuse) {
+		pass_over(profiler, excuse);
+		return NULL;
+	}
+	/* This alone must not replace an earlier profile, unless nothing else was asked for. */
+	if (profiler->current == STEP_SETUP && profiler->most_runs && !profiler->yielded)
+		return NULL;
+
+	struct tally_error *error = step->carry_out ? step->carry_out(profiler) : NULL;
+	streams_route(&profiler->streams, STREAMS_AS_GIVEN);
+	if (error && profiler->not_started) {
+		profiler->ending.status = exit_status_unstarted(error);
+		return error;
+	}
+	bool ran = profiler->records[profiler->current].runs;
+	if (error && !ran &&
+	    (error->code == TALLY_ERROR_UNSUPPORTED || error->code == TALLY_ERROR_DENIED)) {
+		give_up(profiler, STEP_SKIPPED, error);
+	} else if (error) {
+		give_up(profiler, STEP_FAILED, error);
+		profiler->ending.status = profiler->ending.status ?: EXIT_OWN_FAILURE;
+	} else if (!ran || !has_stopped(profiler, STEP_FAILED)) {
+		settle(profiler, STEP_DONE, NULL, NULL);
+	}
+	return NULL;
+}
+
+static struct tally_error *carry_out_all(struct profiler *profiler)
+{
+	if (!profiler->folder->has_earlier)
+		TRY(manifest_write(&profiler->manifest, profiler->folder->path));
+	announce(profiler);
+	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++) {
+		bool shares_run = profiler->current == STEP_COUNTS && profiler->request->once &&
+				  step_is_pending(profiler, STEP_SAMPLES);
+		if (!step_is_pending(profiler, profiler->current) || shares_run)
+			continue;
+		struct tally_error *error = carry_out(profiler);
+		if (error)
+			give_up(profiler, STEP_FAILED, error_new(error->code, "%s", error->cause));
+		TRY(error_first(error, profiler->yielded ? manifest_write(&profiler->manifest,
+									  profiler->folder->path)
+							 : NULL));
+	}
+	return profiler->yielded ? NULL : nothing_to_do(profiler);
+}
+
+static struct tally_error *join_job(const struct profile_request *request,
+				    struct profile_result *result)
+{
+	const struct membership *member = &request->member;
+	if (text_equal(launcher_in((const char *const *)request->argv), "srun"))
+		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED,
+					      "Slurm's daemons start the tasks of srun, so none of "
+					      "them would be measured"),
+				    "srun perftally profile --once -o FOLDER/ -- PROGRAM");
+	if (!member->label)
+		return NULL;
+	if (!request->once)
+		return error_advise(membership_refuse_rerun("profile"),
+				    "add --once; or profile the launcher, which can be run again: "
+				    "perftally profile -- mpirun ...");
+	return membership_enter_folder(member, &result->arena, "", &result->folder.path);
+}
+
+struct tally_error *profile_run(const struct profile_request *request,
+				struct profile_result *result)
+{
+	AUTO(profiler_free)
+	struct profiler profiler = { .request = request, .folder = &result->folder };
+	const char *program;
+	result->folder.path = request->folder;
+	TRY(join_job(request, result));
+	struct tally_error *error = child_find_program(&profiler.arena, request->argv[0], &program);
+	if (error) {
+		result->ending.status = exit_status_unstarted(error);
+		return error;
+	}
+	TRY(format_prepare(FORMAT_JSON));
+	TRY(supervisor_start(&profiler.supervisor));
+	TRY(streams_start(&profiler.streams));
+	TRY(describe(&profiler));
+	plan(&profiler);
+	if (!profiler.pending)
+		return nothing_to_do(&profiler);
+	replay_start(&profiler.input, profiler.most_runs > 1);
+	TRY(folder_open(&result->folder));
+	TRY(folder_spare_inputs(&result->folder, request->argv));
+	error = carry_out_all(&profiler);
+	result->ending = profiler.ending;
+	result->has_results = profiler.yielded;
+	if (!result->has_results)
+		folder_abandon(&result->folder);
+	return error;
+}
+
+void profile_result_free(struct profile_result *result)
+{
+	folder_close(&result->folder);
+	arena_free(&result->arena);
+}

@@ -1,0 +1,89 @@
+#include "tools/profile/profiler.h"
+
+#include "host/files.h"
+
+void profiler_free(struct profiler *profiler)
+{
+	streams_free(&profiler->streams);
+	replay_free(&profiler->input);
+	supervisor_free(&profiler->supervisor);
+	arena_free(&profiler->arena);
+}
+
+struct tally_error *step_refusal(struct reason why)
+{
+	struct tally_error *error = error_new(TALLY_ERROR_UNSUPPORTED, "%s", why.cause);
+	return why.remedy ? error_advise(error, "%s", why.remedy) : error;
+}
+
+/* The first total is that of "some", in microseconds. Not every kernel has the file. */
+static void add_up_pressure(struct manifest *manifest, bool starting)
+{
+	char text[256];
+	const char *total = host_read(NULL, text, sizeof(text), "/proc/pressure/cpu")
+				    ? strstr(text, "total=")
+				    : NULL;
+	uint64_t now = total ? 1000 * strtoull(total + strlen("total="), NULL, 10) : 0;
+	manifest->cpu_pressure += starting ? -now : now;
+	manifest->has_pressure = now && !starting;
+}
+
+void profiler_around_run(struct profiler *profiler, bool starting)
+{
+	const struct profile_request *request = profiler->request;
+	enum stream_route route = STREAMS_AS_GIVEN;
+	if (step_is_pending(profiler, STEP_COUNTS))
+		add_up_pressure(&profiler->manifest, starting);
+	if (starting) {
+		size_t run = ++profiler->manifest.runs;
+		bool shown = run == 1 || request->show_output;
+		profiler->records[profiler->current].runs++;
+		if (request->listener.running)
+			request->listener.running(request->listener.state, profiler->current, run,
+						  shown);
+		route = !shown			   ? STREAMS_HIDDEN
+			: request->output_is_taken ? STREAMS_TO_ERROR
+						   : route;
+	}
+	streams_route(&profiler->streams, route);
+}
+
+void profiler_take_interrupt(struct profiler *profiler, int signal)
+{
+	if (!signal)
+		return;
+	profiler->ending = (struct ending){ EXIT_SIGNALLED + signal, signal };
+	profiler->manifest.interrupted = true;
+}
+
+struct tally_error *profiler_take_results(struct profiler *profiler, const char *file,
+					  int wait_status, int interrupted_by)
+{
+	profiler_take_interrupt(profiler, interrupted_by);
+	if (wait_status && !interrupted_by && !profiler->failure) {
+		AUTO(report_free) struct report words = { 0 };
+		profiler->ending.status = profiler->manifest.exit_status =
+			exit_status_of(wait_status);
+		TRY_ALLOC(profiler->failure = arena_printf(&profiler->arena, "the command %s",
+							   describe_failure(&words, wait_status)));
+	}
+	/* An earlier profile goes only when there is something to take its place. */
+	if (!profiler->yielded) {
+		TRY(folder_clear(profiler->folder, file));
+		TRY(manifest_write(&profiler->manifest, profiler->folder->path));
+	}
+	profiler->yielded |= STEP_BIT(profiler->current);
+	return NULL;
+}
+
+struct tally_error *profiler_path(struct profiler *profiler, const char *file, const char **path)
+{
+	TRY_ALLOC(*path = folder_file(&profiler->arena, profiler->folder->path, file));
+	return NULL;
+}
+
+struct tally_error *profiler_save(const struct profiler *profiler, const char *file,
+				  const struct report *report)
+{
+	return folder_save(profiler->folder->path, file, report, FORMAT_JSON);
+}

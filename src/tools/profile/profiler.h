@@ -1,0 +1,63 @@
+/* A profile in the making: what its steps share. */
+#pragma once
+
+#include "host/process/replay.h"
+#include "host/process/streams.h"
+#include "host/process/supervisor.h"
+#include "tools/common/endings.h"
+#include "tools/profile/folder.h"
+#include "tools/profile/request.h"
+
+/* Of one run. */
+struct first_counts {
+	bool known;
+	double wall_time, cpu_time;	 /* in nanoseconds */
+	double faults, switches, sleeps; /* the last are the voluntary switches */
+};
+
+/* A zeroed one can be freed. */
+struct profiler {
+	struct arena arena;
+	const struct profile_request *request;
+	struct folder *folder;
+	struct supervisor supervisor;
+	struct replay input;
+	struct streams streams;
+	struct manifest manifest;
+
+	unsigned pending;	     /* the steps that are yet to be done */
+	unsigned yielded;	     /* those that have left results */
+	struct step_record *records; /* in the manifest, by id */
+	enum step_id current;
+	size_t most_runs;
+	struct ending ending;
+	bool not_started;    /* the command could not be executed */
+	const char *failure; /* how it ended, if not well */
+
+	struct first_counts counts;
+	const char *bottleneck_event;
+	const char *chief_event; /* of the samples, if there is a choice */
+};
+
+void profiler_free(struct profiler *profiler);
+
+static inline bool step_is_pending(const struct profiler *profiler, enum step_id id)
+{
+	return profiler->pending & STEP_BIT(id);
+}
+
+/* A step calls this before and after each run of the command. */
+void profiler_around_run(struct profiler *profiler, bool starting);
+
+void profiler_take_interrupt(struct profiler *profiler, int signal); /* 0 for none */
+
+/* Once a step has run the command, and has written @file. */
+FALLIBLE profiler_take_results(struct profiler *profiler, const char *file, int wait_status,
+			       int interrupted_by);
+
+FALLIBLE profiler_path(struct profiler *profiler, const char *file, const char **path);
+FALLIBLE profiler_save(const struct profiler *profiler, const char *file,
+		       const struct report *report); /* as JSON */
+
+/* The error of a step that cannot be done here. */
+NEVER_NULL FALLIBLE step_refusal(struct reason why);

@@ -1,0 +1,202 @@
+#include "tools/profile/sampling.h"
+
+#include <sys/param.h>
+
+#include "host/sched.h"
+#include "tools/profile/counting.h"
+#include "tools/record/record.h"
+#include "tools/report/annotate.h"
+#include "tools/report/hotspots.h"
+#include "tools/report/loops.h"
+
+enum {
+	EVENT_SAMPLES = 2000, /* of faults or switches */
+
+	/* A command that takes less CPU time than this is sampled faster than record would. */
+	SHORT_COMMAND = 100, /* milliseconds */
+	SHORT_SAMPLES = 1000,
+	HIGHEST_FREQUENCY = 29989,
+};
+
+struct recording_job {
+	struct machine machine;
+	struct event_list events;
+	struct record_request request;
+	struct record_outcome outcome;
+};
+
+static void recording_job_free(struct recording_job *recording)
+{
+	record_outcome_free(&recording->outcome);
+	event_list_free(&recording->events);
+	machine_free(&recording->machine);
+}
+
+/* Odd, so as not to keep step with a loop over a power of two. */
+static uint64_t period_for(double count)
+{
+	return (uint64_t)(count / EVENT_SAMPLES) | 1;
+}
+
+static uint64_t frequency_for(const struct first_counts *counts)
+{
+	if (!counts->known || counts->cpu_time >= SHORT_COMMAND * MILLISECOND)
+		return 0;
+	return (uint64_t)MIN(SHORT_SAMPLES * (double)SECOND / MAX(counts->cpu_time, 1),
+			     HIGHEST_FREQUENCY);
+}
+
+static struct tally_error *prepare(struct profiler *profiler, struct recording_job *recording,
+				   bool branches)
+{
+	const struct first_counts *counts = &profiler->counts;
+	struct sampling *sampling = &recording->request.sampling;
+	const char *event = NULL;
+	recording->request = (struct record_request){
+		profiler->request->argv,      &recording->machine,
+		.events = &recording->events, .sampling.stacks = STACKS_AUTO,
+		.input = &profiler->input,    .offers_only_rate = true
+	};
+	if (profiler->current == STEP_FAULTS || profiler->current == STEP_SWITCHES) {
+		bool faults = profiler->current == STEP_FAULTS;
+		event = faults ? "page-faults" : "context-switches";
+		sampling->period =
+			counts->known ? period_for(faults ? counts->faults : counts->switches) : 0;
+	} else {
+		event = profiler->current == STEP_BOTTLENECK
+				? profiler->bottleneck_event ?: "cycles"
+				: NULL;
+		sampling->loads = profiler->current == STEP_LOADS;
+		sampling->frequency = frequency_for(counts);
+		sampling->frequency_may_yield = true;
+	}
+	sampling->branches = branches ? PERF_SAMPLE_BRANCH_ANY : 0;
+	return event ? event_list_parse(&recording->events, &recording->machine, event) : NULL;
+}
+
+struct tally_error *check_sampling(struct profiler *profiler)
+{
+	AUTO(recording_job_free) struct recording_job recording = { 0 };
+	TRY(prepare(profiler, &recording, profiler->current == STEP_BRANCHES));
+	struct tally_error *error = record_check(&recording.request);
+	/* It was not the user who chose what to sample. */
+	if (error && error->code == TALLY_ERROR_UNSUPPORTED)
+		return error_first(step_refusal((struct reason){ error->cause }), error);
+	return error;
+}
+
+static struct recording_files files_of(enum step_id step)
+{
+	return step == STEP_BOTTLENECK ? FILES_OF("bottleneck")
+	       : step == STEP_FAULTS   ? FILES_OF("faults")
+	       : step == STEP_SWITCHES ? FILES_OF("switches")
+	       : step == STEP_LOADS    ? FILES_OF("loads")
+				       : FILES_OF_TIME;
+}
+
+/* Each kind of core has an event of its own. Reports are of the one that did the most. */
+static struct tally_error *choose_event(struct profiler *profiler, struct machine *machine,
+					struct recorded_choice *choice)
+{
+	AUTO(recorded_free) struct recorded recorded = { 0 };
+	const pmu_vec *cores;
+	TRY(machine_cores(machine, &cores));
+	if (cores->count > 1)
+		TRY(recorded_load(&recorded, &(struct recorded_choice){ choice->path },
+				  (struct sample_sums_request){ 0 }));
+	if (recorded.events.count < 2)
+		return NULL;
+	size_t busiest = recorded_busiest_kind(&recorded, recorded.events.items[0]);
+	TRY_ALLOC(choice->event =
+			  arena_copy(&profiler->arena, recorded_event_name(&recorded, busiest)));
+	return NULL;
+}
+
+static struct tally_error *save_hotspots(const struct profiler *profiler, const char *file,
+					 struct hotspots_request request)
+{
+	AUTO(hotspots_view_free) struct hotspots_view view = { 0 };
+	TRY(hotspots_report(&request, &view));
+	return request.export ? folder_compose(profiler->folder->path, file, hotspots_export, &view)
+			      : profiler_save(profiler, file, &view.report);
+}
+
+static struct tally_error *save_reports(struct profiler *profiler, struct recording_job *recording,
+					struct recording_files files)
+{
+	struct recorded_choice from = { recording->request.path, .without_launcher = true };
+	unsigned lines = BY_FUNCTION | BY_LINE;
+	TRY(choose_event(profiler, &recording->machine, &from));
+	if (profiler->current == STEP_SAMPLES)
+		profiler->chief_event = from.event;
+	TRY(save_hotspots(profiler, files.functions,
+			  (struct hotspots_request){ from, FORMAT_JSON }));
+	TRY(save_hotspots(
+		profiler, files.lines,
+		(struct hotspots_request){ from, FORMAT_JSON, .keys = lines, .flat = true }));
+	return save_hotspots(
+		profiler, files.stacks,
+		(struct hotspots_request){ from, .export = EXPORT_FOLDED, .keys = lines });
+}
+
+/* The recording does not hold all that it lacks, such as the processes that were left running. */
+static struct tally_error *save_summary(const struct profiler *profiler,
+					const struct recording_job *recording, const char *file)
+{
+	AUTO(report_free) struct report report = { 0 };
+	record_summarise(&report, &recording->request, &recording->outcome);
+	return profiler_save(profiler, file, &report);
+}
+
+struct tally_error *step_sampling(struct profiler *profiler)
+{
+	AUTO(recording_job_free) struct recording_job recording = { 0 };
+	const struct record_outcome *outcome = &recording.outcome;
+	struct recording_files files = files_of(profiler->current);
+	bool is_main = profiler->current == STEP_SAMPLES;
+	/* The bottleneck's event was not known when the steps were checked. */
+	if (profiler->current == STEP_BOTTLENECK)
+		TRY(check_sampling(profiler));
+	TRY(prepare(profiler, &recording, is_main && step_is_pending(profiler, STEP_BRANCHES)));
+	TRY(profiler_path(profiler, files.data, &recording.request.path));
+
+	profiler_around_run(profiler, true);
+	struct tally_error *error =
+		record_run(&recording.request, &profiler->supervisor, &recording.outcome);
+	profiler_around_run(profiler, false);
+	profiler->not_started = outcome->not_started;
+	/* A command that has used memory has run, and then the file has been replaced. */
+	if (error && (outcome->not_started || !outcome->usage.peak_memory))
+		return error;
+	TRY(error_first(error, profiler_take_results(profiler, files.data, outcome->wait_status,
+						     outcome->interrupted_by)));
+	TRY(save_summary(profiler, &recording, files.summary));
+	if (step_is_pending(profiler, STEP_COUNTS))
+		TRY(count_sampled_run(profiler, outcome));
+	return save_reports(profiler, &recording, files);
+}
+
+static struct tally_error *choose_samples(struct profiler *profiler, struct recorded_choice *choice)
+{
+	*choice = (struct recorded_choice){ .event = profiler->chief_event,
+					    .without_launcher = true };
+	return profiler_path(profiler, FOLDER_SAMPLES, &choice->path);
+}
+
+struct tally_error *step_annotate(struct profiler *profiler)
+{
+	struct annotate_request request = { .most = USUAL_ANNOTATED };
+	AUTO(annotations_free) struct annotations result = { 0 };
+	TRY(choose_samples(profiler, &request.from));
+	TRY(annotations_report(&request, &result));
+	return profiler_save(profiler, FOLDER_ANNOTATION, &result.report);
+}
+
+struct tally_error *step_loops(struct profiler *profiler)
+{
+	struct hot_loops_request request = { .most = USUAL_LOOPS };
+	AUTO(hot_loops_free) struct hot_loops result = { 0 };
+	TRY(choose_samples(profiler, &request.from));
+	TRY(hot_loops_report(&request, &result));
+	return profiler_save(profiler, FOLDER_LOOPS, &result.report);
+}
