@@ -194,5 +194,5 @@ step() {
 @test "with no perf events at all, the kernel's accounts still give counts" {
 	via=deny-perf profile -0 -- touch-pages 5000
 	has counts.json 'value("page-faults") >= 5000'
-	step samples '.state == "skipped" and .runs == 0'
+	step samples '.state == "skipped" and .runs == 0 and (.remedy | test("perf_event"))'
 }

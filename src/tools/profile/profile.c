@@ -10,25 +10,26 @@
 #include "tools/profile/profiler.h"
 #include "tools/profile/steps.h"
 
-static void settle(struct profiler *profiler, enum step_state state, const char *reason,
-		   const char *remedy)
+static void settle(struct profiler *profiler, enum step_id id, enum step_state state,
+		   const char *reason, const char *remedy)
 {
-	struct step_record *record = &profiler->records[profiler->current];
-	profiler->pending &= ~STEP_BIT(profiler->current);
+	struct step_record *record = &profiler->records[id];
+	profiler->pending &= ~STEP_BIT(id);
 	record->state = state;
 	record->reason = reason;
 	record->remedy = remedy;
 }
 
-static void pass_over(struct profiler *profiler, const char *reason)
+static void pass_over(struct profiler *profiler, enum step_id id, const char *reason)
 {
-	settle(profiler, STEP_SKIPPED, reason, NULL);
-	profiler->records[profiler->current].needless = true;
+	settle(profiler, id, STEP_SKIPPED, reason, NULL);
+	profiler->records[id].needless = true;
 }
 
-static void give_up(struct profiler *profiler, enum step_state state, struct tally_error *error)
+static void give_up(struct profiler *profiler, enum step_id id, enum step_state state,
+		    struct tally_error *error)
 {
-	settle(profiler, state, arena_copy(&profiler->arena, error->cause),
+	settle(profiler, id, state, arena_copy(&profiler->arena, error->cause),
 	       error->remedy ? arena_copy(&profiler->arena, error->remedy) : NULL);
 	tally_error_free(error);
 }
@@ -62,20 +63,19 @@ static struct tally_error *describe(struct profiler *profiler)
 }
 
 /* Skips the current step if it needs one that is not among @available. */
-static bool lacks_a_need(struct profiler *profiler, unsigned available)
+static bool lacks_a_need(struct profiler *profiler, enum step_id id, unsigned available)
 {
-	unsigned lacking = profile_steps[profiler->current].needs & ~available;
+	unsigned lacking = profile_steps[id].needs & ~available;
 	if (!lacking)
 		return false;
 	const struct step_record *need = &profiler->records[__builtin_ctz(lacking)];
 	const char *reason = need->reason;
-	if (profiler->request->left_out & lacking)
-		reason = arena_printf(
-			&profiler->arena, "it needs the step %s, which was left out",
-			profile_steps[__builtin_ctz(profiler->request->left_out & lacking)].name);
-	settle(profiler, STEP_SKIPPED, reason, need->remedy);
-	profiler->records[profiler->current].needless =
-		need->needless || profiler->request->left_out & lacking;
+	unsigned left_out = profiler->request->left_out & lacking;
+	if (left_out)
+		reason = arena_printf(&profiler->arena, "it needs the step %s, which was left out",
+				      profile_steps[__builtin_ctz(left_out)].name);
+	settle(profiler, id, STEP_SKIPPED, reason, need->remedy);
+	profiler->records[id].needless = need->needless || left_out;
 	return true;
 }
 
@@ -83,42 +83,40 @@ static bool lacks_a_need(struct profiler *profiler, unsigned available)
 static void keep_one_run(struct profiler *profiler)
 {
 	bool sampled = step_is_pending(profiler, STEP_SAMPLES), taken = sampled;
-	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++) {
-		if (!step_is_pending(profiler, profiler->current) ||
-		    !profile_steps[profiler->current].runs ||
-		    (sampled && profiler->current <= STEP_SAMPLES))
+	for (enum step_id id = 0; id < STEP_COUNT; id++) {
+		if (!step_is_pending(profiler, id) || !profile_steps[id].runs ||
+		    (sampled && id <= STEP_SAMPLES))
 			continue;
 		if (taken)
-			pass_over(profiler, "it takes a run of its own, and --once allows one");
+			pass_over(profiler, id, "it takes a run of its own, and --once allows one");
 		taken = true;
 	}
 }
 
 static void plan(struct profiler *profiler)
 {
-	profiler->pending = profiler->request->named ?: STEP_BIT(STEP_COUNT) - 1;
+	const struct profile_request *request = profiler->request;
+	profiler->pending = request->named ?: STEP_BIT(STEP_COUNT) - 1;
 	for (size_t id = 0; id < STEP_COUNT; id++)
-		profiler->pending |=
-			profiler->request->named & STEP_BIT(id) ? profile_steps[id].needs : 0;
-	profiler->pending &= ~profiler->request->left_out;
-	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++) {
-		const struct profile_step *step = &profile_steps[profiler->current];
+		profiler->pending |= request->named & STEP_BIT(id) ? profile_steps[id].needs : 0;
+	profiler->pending &= ~request->left_out;
+	for (enum step_id id = 0; id < STEP_COUNT; id++) {
+		const struct profile_step *step = &profile_steps[id];
 		struct tally_error *error;
-		if (!step_is_pending(profiler, profiler->current))
-			pass_over(profiler, "it was not asked for");
-		else if (!lacks_a_need(profiler, profiler->pending) && step->check &&
+		profiler->current = id;
+		if (!step_is_pending(profiler, id))
+			pass_over(profiler, id, "it was not asked for");
+		else if (!lacks_a_need(profiler, id, profiler->pending) && step->check &&
 			 (error = step->check(profiler)))
-			give_up(profiler, STEP_SKIPPED, error);
+			give_up(profiler, id, STEP_SKIPPED, error);
 	}
-	if (profiler->request->once)
+	if (request->once)
 		keep_one_run(profiler);
-	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++)
-		if (step_is_pending(profiler, profiler->current) &&
-		    !lacks_a_need(profiler, profiler->pending))
-			profiler->most_runs += profiler->current == STEP_COUNTS
-						       ? profiler->request->repeats
-						       : profile_steps[profiler->current].runs;
-	if (profiler->request->once && profiler->most_runs)
+	for (enum step_id id = 0; id < STEP_COUNT; id++)
+		if (step_is_pending(profiler, id) && !lacks_a_need(profiler, id, profiler->pending))
+			profiler->most_runs +=
+				id == STEP_COUNTS ? request->repeats : profile_steps[id].runs;
+	if (request->once && profiler->most_runs)
 		profiler->most_runs = 1;
 }
 
@@ -146,36 +144,37 @@ static void announce(const struct profiler *profiler)
 }
 
 /* Says so in the current step's record if no more runs are to be made. */
-static bool has_stopped(struct profiler *profiler, enum step_state state)
+static bool has_stopped(struct profiler *profiler, enum step_id id, enum step_state state)
 {
 	if (profiler->ending.signal)
-		settle(profiler, state, "the profile was interrupted", NULL);
+		settle(profiler, id, state, "the profile was interrupted", NULL);
 	else if (profiler->failure && !profiler->request->ignore_failure)
-		settle(profiler, state, profiler->failure,
-		       profiler->records[profiler->current].runs && profiler->manifest.runs > 1 &&
+		settle(profiler, id, state, profiler->failure,
+		       profiler->records[id].runs && profiler->manifest.runs > 1 &&
 				       !profiler->request->show_output
 			       ? "--show-output shows every run's output; --ignore-failure goes on"
 			       : "--ignore-failure goes on");
-	return !step_is_pending(profiler, profiler->current);
+	return !step_is_pending(profiler, id);
 }
 
-static struct tally_error *carry_out(struct profiler *profiler)
+static struct tally_error *carry_out(struct profiler *profiler, enum step_id id)
 {
-	const struct profile_step *step = &profile_steps[profiler->current];
+	profiler->current = id;
+	const struct profile_step *step = &profile_steps[id];
 	const char *excuse = step->excuse ? step->excuse(profiler) : NULL;
 	profiler_take_interrupt(profiler,
 				host_wait(&profiler->supervisor, 0, NULL, 0).interrupt.signal);
-	if (step->runs && has_stopped(profiler, STEP_SKIPPED))
+	if (step->runs && has_stopped(profiler, id, STEP_SKIPPED))
 		return NULL;
-	if (lacks_a_need(profiler, profiler->yielded | (profiler->pending &
-							~(STEP_BIT(profiler->current) - 1))))
+	if (lacks_a_need(profiler, id,
+			 profiler->yielded | (profiler->pending & ~(STEP_BIT(id) - 1))))
 		return NULL;
 	if (excuse) {
-		pass_over(profiler, excuse);
+		pass_over(profiler, id, excuse);
 		return NULL;
 	}
 	/* This alone must not replace an earlier profile, unless nothing else was asked for. */
-	if (profiler->current == STEP_SETUP && profiler->most_runs && !profiler->yielded)
+	if (id == STEP_SETUP && profiler->most_runs && !profiler->yielded)
 		return NULL;
 
 	struct tally_error *error = step->carry_out ? step->carry_out(profiler) : NULL;
@@ -184,35 +183,37 @@ static struct tally_error *carry_out(struct profiler *profiler)
 		profiler->ending.status = exit_status_unstarted(error);
 		return error;
 	}
-	bool ran = profiler->records[profiler->current].runs;
+	bool ran = profiler->records[id].runs;
 	if (error && !ran &&
 	    (error->code == TALLY_ERROR_UNSUPPORTED || error->code == TALLY_ERROR_DENIED)) {
-		give_up(profiler, STEP_SKIPPED, error);
+		give_up(profiler, id, STEP_SKIPPED, error);
 	} else if (error) {
-		give_up(profiler, STEP_FAILED, error);
+		give_up(profiler, id, STEP_FAILED, error);
 		profiler->ending.status = profiler->ending.status ?: EXIT_OWN_FAILURE;
-	} else if (!ran || !has_stopped(profiler, STEP_FAILED)) {
-		settle(profiler, STEP_DONE, NULL, NULL);
+	} else if (!ran || !has_stopped(profiler, id, STEP_FAILED)) {
+		settle(profiler, id, STEP_DONE, NULL, NULL);
 	}
 	return NULL;
 }
 
 static struct tally_error *carry_out_all(struct profiler *profiler)
 {
+	const char *folder = profiler->folder->path;
 	if (!profiler->folder->has_earlier)
-		TRY(manifest_write(&profiler->manifest, profiler->folder->path));
+		TRY(manifest_write(&profiler->manifest, folder));
 	announce(profiler);
-	for (profiler->current = 0; profiler->current < STEP_COUNT; profiler->current++) {
-		bool shares_run = profiler->current == STEP_COUNTS && profiler->request->once &&
+	for (enum step_id id = 0; id < STEP_COUNT; id++) {
+		bool shares_run = id == STEP_COUNTS && profiler->request->once &&
 				  step_is_pending(profiler, STEP_SAMPLES);
-		if (!step_is_pending(profiler, profiler->current) || shares_run)
+		if (!step_is_pending(profiler, id) || shares_run)
 			continue;
-		struct tally_error *error = carry_out(profiler);
+		struct tally_error *error = carry_out(profiler, id);
 		if (error)
-			give_up(profiler, STEP_FAILED, error_new(error->code, "%s", error->cause));
-		TRY(error_first(error, profiler->yielded ? manifest_write(&profiler->manifest,
-									  profiler->folder->path)
-							 : NULL));
+			give_up(profiler, id, STEP_FAILED,
+				error_new(error->code, "%s", error->cause));
+		if (profiler->yielded)
+			error = error_first(error, manifest_write(&profiler->manifest, folder));
+		TRY(error);
 	}
 	return profiler->yielded ? NULL : nothing_to_do(profiler);
 }

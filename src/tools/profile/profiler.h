@@ -28,7 +28,7 @@ struct profiler {
 	unsigned pending;	     /* the steps that are yet to be done */
 	unsigned yielded;	     /* those that have left results */
 	struct step_record *records; /* in the manifest, by id */
-	enum step_id current;
+	enum step_id current;	     /* that is being checked, or carried out */
 	size_t most_runs;
 	struct ending ending;
 	bool not_started;    /* the command could not be executed */

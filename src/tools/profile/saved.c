@@ -281,21 +281,24 @@ static void read_annotation(struct folder_reader *reader, struct document_row to
 	}
 }
 
-/* *@text is NULL if the file is not there. Gives what is wrong with one that is, or NULL. */
-static const char *load(struct arena *scratch, const char *path, char **text)
+/* A file that is not there has neither *@text nor *@damage. */
+static struct tally_error *load(struct arena *scratch, const char *path, char **text,
+				const char **damage)
 {
 	struct stat status;
 	size_t length;
 	if (stat(path, &status))
-		return errno == ENOENT ? NULL : strerror(errno);
-	if (!S_ISREG(status.st_mode))
-		return "it is not a file";
-	if (status.st_size > FILE_BYTES_MAX)
-		return "it has more than a gigabyte";
-	char *all = host_read_all(NULL, scratch, &length, "%s", path);
-	if (!all || strlen(all) < length)
-		return all ? "it is not text" : strerror(errno);
-	*text = (char *)text_after(all, "\xef\xbb\xbf") ?: all;
+		*damage = errno == ENOENT ? NULL : strerror(errno);
+	else if (!S_ISREG(status.st_mode))
+		*damage = "it is not a file";
+	else if (status.st_size > FILE_BYTES_MAX)
+		*damage = "it has more than a gigabyte";
+	else if (!(*text = host_read_all(NULL, scratch, &length, "%s", path)) && errno == ENOMEM)
+		return error_no_memory();
+	else if (!*text || strlen(*text) < length)
+		*damage = *text ? "it is not text" : strerror(errno);
+	else
+		*text = (char *)text_after(*text, "\xef\xbb\xbf") ?: *text;
 	return NULL;
 }
 
@@ -353,12 +356,13 @@ static struct tally_error *read_file(struct folder_reader *reader, const char *n
 	const char *path = folder_file(&scratch, reader->folder, name);
 	TRY_ALLOC(path);
 	char *text = NULL;
-	const char *damage = load(&scratch, path, &text);
+	const char *damage = NULL;
+	TRY(load(&scratch, path, &text, &damage));
 	if (read == read_moment) {
 		for (char *line; !damage && (line = strsep(&text, "\r\n"));)
 			if (*line)
 				TRY(read_document(reader, line, read, &damage));
-	} else if (text) {
+	} else if (text && !damage) {
 		TRY(read ? read_document(reader, text, read, &damage)
 			 : read_stacks(reader, text, &damage));
 	}
