@@ -29,15 +29,16 @@ void counting_free(struct counting *counting)
 	arena_free(&counting->arena);
 }
 
-/* The options that only switch something on. */
-static bool *switch_of(struct counting *counting, int id)
+/* False unless the option only switches something on, or has a value that is only kept. */
+static bool take_plain(struct counting *counting, int id, const char *argument)
 {
 	struct stat_request *request = &counting->request;
 	struct experiment *experiment = &request->experiment;
 	const struct {
 		int id;
 		bool *flag;
-	} switches[] = {
+		const char **text;
+	} plain[] = {
 		{ 'n', &request->events.none },
 		{ 'a', &request->target.system_wide },
 		{ 'i', &experiment->target.no_inherit },
@@ -60,23 +61,23 @@ static bool *switch_of(struct counting *counting, int id)
 		{ OPTION_METRIC_ONLY, &request->listing.only_metrics },
 		{ OPTION_METRIC_NO_THRESHOLD, &request->metrics.no_thresholds },
 		{ OPTION_METRIC_NO_GROUP, &request->metrics.no_groups },
+		{ OPTION_PRE, .text = &experiment->before },
+		{ OPTION_POST, .text = &experiment->after },
+		{ OPTION_APP, .text = &request->target.app },
+		{ OPTION_CPU_TYPE, .text = &request->events.cpu_type },
+		{ OPTION_PMU_FILTER, .text = &request->events.pmu_filter },
+		{ OPTION_USE_PLAN, .text = &request->saved.path },
 	};
-	for (size_t i = 0; i < COUNT_OF(switches); i++)
-		if (switches[i].id == id)
-			return switches[i].flag;
-	return NULL;
-}
-
-/* The options whose value is only kept. */
-static const char **text_of(struct stat_request *request, int id)
-{
-	return id == OPTION_PRE		 ? &request->experiment.before
-	       : id == OPTION_POST	 ? &request->experiment.after
-	       : id == OPTION_APP	 ? &request->target.app
-	       : id == OPTION_CPU_TYPE	 ? &request->events.cpu_type
-	       : id == OPTION_PMU_FILTER ? &request->events.pmu_filter
-	       : id == OPTION_USE_PLAN	 ? &request->saved.path
-					 : NULL;
+	for (size_t i = 0; i < COUNT_OF(plain); i++) {
+		if (plain[i].id != id)
+			continue;
+		if (plain[i].flag)
+			*plain[i].flag = true;
+		else
+			*plain[i].text = argument;
+		return true;
+	}
+	return false;
 }
 
 struct tally_error *counting_split(struct counting *counting, enum scope scope,
@@ -88,9 +89,9 @@ struct tally_error *counting_split(struct counting *counting, enum scope scope,
 				   "rows can be split by %s or by %s, but not by both",
 				   scope_name(split->scope), scope_name(scope));
 	split->scope = scope;
+	const char *digits = text_after(cache_level, "L") ?: "";
 	uint64_t number = 0;
-	if (cache_level &&
-	    (!text_to_u64(text_after(cache_level, "L") ?: text_after(cache_level, "l") ?: "", 10, &number) || number < 1 || number > 4))
+	if (cache_level && (!text_to_u64(digits, 10, &number) || number < 1 || number > 4))
 		return usage_error(counting->command,
 				   "--per-cache takes L1, L2, L3 or L4, not '%.40s'", cache_level);
 	split->cache_level = (unsigned)number;
@@ -136,13 +137,7 @@ struct tally_error *counting_option(struct counting *counting, const struct opti
 	struct stat_request *request = &counting->request;
 	struct experiment *experiment = &request->experiment;
 	int id = option->id;
-	bool *flag = switch_of(counting, id);
-	const char **text = text_of(request, id);
-	if (flag)
-		*flag = true;
-	if (text)
-		*text = argument;
-	if (flag || text)
+	if (take_plain(counting, id, argument))
 		return NULL;
 	if (id == 'M' || is_metric_option(id))
 		return metric_request_option(&request->metrics.asked, &counting->arena, option,
@@ -209,22 +204,24 @@ struct tally_error *counting_option(struct counting *counting, const struct opti
 /* So that a plan must save it. The last two are topdown's. */
 static bool chooses_events(const struct option_spec *option)
 {
-	static const char names[][20] = { "event",
-					  "pfm-events",
-					  "filter",
-					  "detailed",
-					  "null",
-					  "all-user",
-					  "all-kernel",
-					  "cputype",
-					  "pmu-filter",
-					  "per-pmu",
-					  "no-merge",
-					  "metrics",
-					  "metric-no-threshold",
-					  "metric-no-group",
-					  "level",
-					  "nodes" };
+	static const char names[][20] = {
+		"event",
+		"pfm-events",
+		"filter",
+		"detailed",
+		"null",
+		"all-user",
+		"all-kernel",
+		"cputype",
+		"pmu-filter",
+		"per-pmu",
+		"no-merge",
+		"metrics",
+		"metric-no-threshold",
+		"metric-no-group",
+		"level",
+		"nodes",
+	};
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (text_equal(names[i], option->name))
 			return true;

@@ -20,12 +20,6 @@ struct tally_error *delivery_option(void *state, const struct option_spec *optio
 	return NULL;
 }
 
-struct tally_error *delivery_use_descriptor(struct delivery *delivery,
-					    const struct option_spec *option, const char *argument)
-{
-	return option_descriptor(option, argument, &delivery->descriptor);
-}
-
 struct tally_error *delivery_open(struct delivery *delivery, int fd)
 {
 	TRY(format_prepare(delivery->format));

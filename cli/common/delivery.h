@@ -24,8 +24,6 @@ struct delivery {
 
 /* For the options of REPORT_OPTIONS. @delivery is a struct delivery. */
 FALLIBLE delivery_option(void *delivery, const struct option_spec *option, const char *argument);
-FALLIBLE delivery_use_descriptor(struct delivery *delivery, const struct option_spec *option,
-				 const char *argument);
 
 /* Before the work, so that none is wasted. @fd is where a report goes without -o. */
 FALLIBLE delivery_open(struct delivery *delivery, int fd);

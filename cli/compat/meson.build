@@ -3,6 +3,7 @@ cli_sources += files(
   'perf_defaults.c',
   'perf_layout.c',
   'perf_metrics.c',
+  'perf_sheet.c',
   'perf_version.c',
   'simpleperf.c',
 )

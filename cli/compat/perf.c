@@ -5,6 +5,8 @@
 
 #include "cli/compat/perf_defaults.h"
 #include "cli/compat/perf_layout.h"
+#include "cli/compat/perf_version.h"
+#include "cli/stat/stat.h"
 
 struct forms {
 	bool perfs, ours;

@@ -1,9 +1,9 @@
-/* Metrics in the three forms of `perf stat`. */
+#include "cli/compat/perf_metrics.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
-#include "cli/compat/perf_layout.h"
 #include "report/escape.h"
 
 enum {

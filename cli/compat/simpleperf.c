@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "cli/stat/stat.h"
+#include "cli/compat/perf_sheet.h"
 #include "count/counters/census.h"
 #include "count/counters/survey.h"
 #include "events/arm.h"
@@ -353,11 +353,9 @@ static void write_cells(const char *const *cells, const int *widths, const char 
 	for (int column = 0; column < COLUMN_COUNT; column++) {
 		if (!widths[column])
 			continue;
-		const char *text = cells[column] ?: "";
-		int padding = widths[column] - (int)escape_write(text, ESCAPE_TERMINAL, NULL);
-		fprintf(out, "%s%*s", start, column == COUNT ? padding : 0, "");
-		escape_write(text, ESCAPE_TERMINAL, out);
-		fprintf(out, "%*s", column == COUNT ? 0 : padding, "");
+		fputs(start, out);
+		perf_write_padded(out, cells[column] ?: "",
+				  column == COUNT ? widths[column] : -widths[column]);
 		start = "  ";
 	}
 }

@@ -56,8 +56,3 @@ void complaints_tell(struct report *report, const complaint_vec *complaints)
 				      complaint->reason.cause),
 			complaint->reason.remedy);
 }
-
-struct cell cell_coverage(struct report *report, const struct reading *reading)
-{
-	return show_coverage(report, (struct cell){ .reading = reading });
-}

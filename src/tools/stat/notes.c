@@ -18,15 +18,13 @@ static void note_holders(const struct stat_result *stat, struct report *report)
 {
 	const char *rivals = rivals_phrase(&report->arena);
 	if (rivals)
-		report_warn(report, report_printf(report, "counters are held by %s", rivals),
-			    "'perftally holders' says more, and how to free them");
+		REPORT_WARN(report, "'perftally holders' says more, and how to free them",
+			    "counters are held by %s", rivals);
 	else if (stat->arrangement.held)
-		report_warn(report,
-			    report_printf(report,
-					  "others hold %u of the general counters, but who cannot "
-					  "be seen from here",
-					  stat->arrangement.held),
-			    "sudo perftally holders");
+		REPORT_WARN(
+			report, "sudo perftally holders",
+			"others hold %u of the general counters, but who cannot be seen from here",
+			stat->arrangement.held);
 }
 
 void stat_note_errata(const struct stat_result *stat, struct report *report)
@@ -68,37 +66,28 @@ static void note_setup(const struct stat_result *stat, struct report *report)
 		else if (!stat_shows_event(stat, event) && event->absence == TALLY_NOT_COUNTED)
 			names_add(report, &left_out, event->name);
 		else if (only_plan && event_is_absent(event) && stat_shows_event(stat, event))
-			report_warn(report,
-				    report_printf(report, "%s: %s: %s",
-						  tally_status_name(event->absence), event->name,
-						  event->why_absent.cause),
-				    event->why_absent.remedy);
+			REPORT_WARN(report, event->why_absent.remedy, "%s: %s: %s",
+				    tally_status_name(event->absence), event->name,
+				    event->why_absent.cause);
 	}
 	if (from_usage.count && restriction->cause)
-		report_note(report,
-			    report_printf(report,
-					  "%s: whole counts from the kernel's accounts of the "
-					  "process (rusage), since %s",
-					  names_list(report, &from_usage), restriction->cause),
-			    NULL);
+		REPORT_NOTE(report, NULL,
+			    "%s: whole counts from the kernel's accounts of the process (rusage), "
+			    "since %s",
+			    names_list(report, &from_usage), restriction->cause);
 	if (narrowed.count)
-		report_warn(report,
-			    report_printf(report,
-					  "%s: counted in user mode only, and marked :u, since %s",
-					  names_list(report, &narrowed), restriction->cause),
-			    restriction->remedy);
+		REPORT_WARN(report, restriction->remedy,
+			    "%s: counted in user mode only, and marked :u, since %s",
+			    names_list(report, &narrowed), restriction->cause);
 	if (stat->widened)
 		report_note(report,
 			    "clocks, context switches and migrations are counted whole: the kernel "
 			    "cannot split them by mode",
 			    NULL);
 	if (left_out.count)
-		report_note(
-			report,
-			report_printf(report,
-				      "%s: left out of the default set, for lack of a free counter",
-				      names_list(report, &left_out)),
-			NULL);
+		REPORT_NOTE(report, NULL,
+			    "%s: left out of the default set, for lack of a free counter",
+			    names_list(report, &left_out));
 
 	if (only_plan)
 		note_refused_metrics(&stat->binding, report);
@@ -107,11 +96,11 @@ static void note_setup(const struct stat_result *stat, struct report *report)
 	const struct arrangement *arrangement = &stat->arrangement;
 	if (arrangement->pinned && stat->request->method.pinning == PIN_IF_NEEDED)
 		report_note(report,
-			    only_plan ? "the counters would be pinned, because flexible "
-					"events of others are in the way"
-				      : "the counters were pinned, because flexible events of "
-					"others were in "
-					"the way; those did without while the command ran",
+			    only_plan
+				    ? "the counters would be pinned, because flexible events of "
+				      "others are in the way"
+				    : "the counters were pinned, because flexible events of others "
+				      "were in the way; those did without while the command ran",
 			    "--no-pin leaves them their counters");
 	if (only_plan && arrangement->available < arrangement->total)
 		note_holders(stat, report);
@@ -220,65 +209,55 @@ static void note_split_groups(const struct stat_result *stat, struct report *rep
 			names_add(report, &split, events[first].name);
 	}
 	if (split.count)
-		report_warn(report,
-			    report_printf(
-				    report,
-				    "the group of %s does not fit the free counters, and was split",
-				    names_list(report, &split)),
-			    NULL);
+		REPORT_WARN(report, NULL,
+			    "the group of %s does not fit the free counters, and was split",
+			    names_list(report, &split));
+}
+
+static const char *advise_on_turns(const struct stat_result *stat, struct report *report)
+{
+	if (stat->request->saved.pass)
+		return "save the plan again, on this node as it is now";
+	return report_printf(report,
+			     stat->request->member.label
+				     ? "--save-plan, and a launch with --pass K for each of %zu "
+				       "passes, makes them exact"
+			     : stat->experiment.target.kind == TARGET_COMMAND
+				     ? "--passes makes them exact in %zu passes, with a run of the "
+				       "command for each"
+				     : "counted in %zu passes, each with a part of the events, "
+				       "they would be exact",
+			     stat->arrangement.exact_runs);
 }
 
 static void note_passes(const struct stat_result *stat, struct report *report)
 {
 	const struct arrangement *arrangement = &stat->arrangement;
 	const struct work_check *work = &stat->outcome.work;
-	size_t passes = arrangement->exact_runs;
 	if (work->anchor) {
 		bool same = work_is_same(work);
 		report_field(report, "anchor", cell_text(work->anchor));
 		report_field(report, "anchor_difference", cell_number(100 * work->difference, 0));
 		report_field(report, "same_work", cell_boolean(same));
 		if (same)
-			report_note(report,
-				    report_printf(report,
-						  "the passes did the same work: %s differs by "
-						  "%.2f%% between them",
-						  work->anchor, 100 * work->difference),
-				    NULL);
+			REPORT_NOTE(
+				report, NULL,
+				"the passes did the same work: %s differs by %.2f%% between them",
+				work->anchor, 100 * work->difference);
 		else
-			report_warn(
-				report,
-				report_printf(
-					report,
-					"the passes did not do the same work: %s differs by %.1f%% "
-					"between them. Each count is exact for its own run, but "
-					"those of different passes do not belong together",
-					work->anchor, 100 * work->difference),
-				"make the command repeatable, or count in one run, without "
-				"--passes");
+			REPORT_WARN(report,
+				    "make the command repeatable, or count in one run, without "
+				    "--passes",
+				    "the passes did not do the same work: %s differs by %.1f%% "
+				    "between them. Each count is exact for its own run, but those "
+				    "of different passes do not belong together",
+				    work->anchor, 100 * work->difference);
 	} else if (arrangement->plan.passes > 1 && !stat->experiment.run_each_pass &&
 		   (stat->outcome.turns || !arrangement->plan.has_steady_groups)) {
-		report_warn(report,
-			    report_printf(report,
-					  "the events need more counters than there are (%u of %u "
-					  "general ones available), so they took turns",
-					  arrangement->available, arrangement->total),
-			    stat->request->saved.pass
-				    ? "save the plan again, on this node as it is now"
-			    : stat->request->member.label
-				    ? report_printf(report,
-						    "--save-plan, and a launch with --pass K for "
-						    "each of %zu passes, makes them exact",
-						    passes)
-			    : stat->experiment.target.kind == TARGET_COMMAND
-				    ? report_printf(report,
-						    "--passes makes them exact in %zu passes, with "
-						    "a run of the command for each",
-						    passes)
-				    : report_printf(report,
-						    "counted in %zu passes, each with a part of "
-						    "the events, they would be exact",
-						    passes));
+		REPORT_WARN(report, advise_on_turns(stat, report),
+			    "the events need more counters than there are (%u of %u general ones "
+			    "available), so they took turns",
+			    arrangement->available, arrangement->total);
 	}
 }
 
@@ -317,35 +296,28 @@ static void note_ending(const struct stat_result *stat, struct report *report)
 	if (outcome->remarks & REMARK_MANY_PROCESSES && has_peak_memory(stat))
 		note_largest_process(report);
 	if (outcome->interrupted_by && stat->experiment.argv[0])
-		report_warn(report,
-			    report_printf(report, "interrupted by %s%s",
-					  name_signal(report, outcome->interrupted_by),
-					  planned > 1 ? report_printf(report, " in run %zu of %zu",
-								      outcome->runs, planned)
-						      : ""),
-			    NULL);
+		REPORT_WARN(report, NULL, "interrupted by %s%s",
+			    name_signal(report, outcome->interrupted_by),
+			    planned > 1 ? report_printf(report, " in run %zu of %zu", outcome->runs,
+							planned)
+					: "");
 	if (!outcome->failures)
 		return;
 	const char *how = describe_failure(report, outcome->wait_status);
 	if (planned == 1)
-		report_warn(report, report_printf(report, "the command %s", how), NULL);
+		REPORT_WARN(report, NULL, "the command %s", how);
 	else if (stat->experiment.ignore_failure)
-		report_warn(report,
-			    report_printf(report,
-					  "%zu of %zu runs failed, and are in the results; in run "
-					  "%zu the command %s",
-					  outcome->failures, outcome->runs, outcome->failed_run,
-					  how),
-			    NULL);
+		REPORT_WARN(
+			report, NULL,
+			"%zu of %zu runs failed, and are in the results; in run %zu the command %s",
+			outcome->failures, outcome->runs, outcome->failed_run, how);
 	else
-		report_warn(report,
-			    report_printf(report,
-					  "stopped at run %zu of %zu, in which the command %s; %s",
-					  outcome->failed_run, planned, how,
-					  outcome->failed_run <= planned / stat->experiment.rounds
-						  ? "the results include that run"
-						  : "the results are from the runs before it"),
-			    "--ignore-failure goes on, and counts failed runs too");
+		REPORT_WARN(report, "--ignore-failure goes on, and counts failed runs too",
+			    "stopped at run %zu of %zu, in which the command %s; %s",
+			    outcome->failed_run, planned, how,
+			    outcome->failed_run <= planned / stat->experiment.rounds
+				    ? "the results include that run"
+				    : "the results are from the runs before it");
 }
 
 /* Between them, the passes of a rotation have all of the time but that of the turns. */

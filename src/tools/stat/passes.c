@@ -6,7 +6,7 @@
 #include "base/lookup.h"
 #include "host/storage/claims.h"
 #include "host/storage/load.h"
-#include "report/jansson.h"
+#include "report/document.h"
 #include "tools/stat/ranks.h"
 
 enum {
@@ -105,61 +105,49 @@ static void add_to_id(struct saved_plan *saved, const char *text, unsigned numbe
 	saved->id = lookup_hash(saved->id + 1, number);
 }
 
-static struct tally_error *read_events(struct saved_plan *saved, struct arena *arena,
-				       const struct jansson *call, const json_t *events)
+static void read_plan(struct saved_plan *saved, struct document *document, string_vec *options)
 {
-	const json_t *row;
-	for (size_t i = 0; (row = call->json_array_get(events, i)); i++) {
-		const char *name = call->json_string_value(call->json_object_get(row, "event"));
-		double pass = call->json_number_value(call->json_object_get(row, "pass"));
-		if (!name || !(pass >= 0 && pass <= saved->passes))
-			return saved_plan_refuse(saved, "an event has no name, or no such pass");
-		struct planned_event event = { arena_copy(arena, name), (unsigned)pass };
-		TRY_ALLOC(event.name && VEC_PUSH(arena, &saved->events, event));
-		add_to_id(saved, event.name, event.pass);
+	size_t first = options->count;
+	saved->passes = count_in(document->top, "passes");
+	saved->anchor = text_in(document->top, "anchor");
+	document_require(document,
+			 text_equal(peek_in(document->top, "plan_for"), saved->command) &&
+				 saved->passes >= 1 && saved->passes <= EVENT_COUNT_MAX,
+			 "that did not write it");
+	texts_in(document->top, "options", options);
+	for (size_t i = first; i < options->count; i++)
+		document_require(document,
+				 text_after(options->items[i], "--") &&
+					 !text_after(options->items[i], "--h"),
+				 "one of its options is none");
+	EACH_ROW(row, document->top, "events") {
+		double pass = kind_in(row, "pass") == MEMBER_NUMBER ? number_in(row, "pass") : 0;
+		struct planned_event event = { text_in(row, "event"), count_in(row, "pass") };
+		document_require(document, event.name && pass >= 0 && pass <= saved->passes,
+				 "an event has no name, or no such pass");
+		DOCUMENT_PUSH(document, &saved->events, event);
+		add_to_id(saved, event.name ?: "", event.pass);
 	}
-	return NULL;
-}
-
-static struct tally_error *read_plan(struct saved_plan *saved, struct arena *arena,
-				     const struct jansson *call, const json_t *document,
-				     string_vec *words)
-{
-	const json_t *options = call->json_object_get(document, "options"), *word;
-	const char *anchor = call->json_string_value(call->json_object_get(document, "anchor"));
-	double passes = call->json_number_value(call->json_object_get(document, "passes"));
-	if (!text_equal(call->json_string_value(call->json_object_get(document, "plan_for")),
-			saved->command) ||
-	    !(passes >= 1 && passes <= EVENT_COUNT_MAX))
-		return saved_plan_refuse(saved, "that did not write it");
-	saved->passes = (unsigned)passes;
-	TRY_ALLOC(!anchor || (saved->anchor = arena_copy(arena, anchor)));
-	for (size_t i = 0; (word = call->json_array_get(options, i)); i++) {
-		const char *copy = arena_copy(arena, call->json_string_value(word) ?: "");
-		TRY_ALLOC(copy && VEC_PUSH(arena, words, copy));
-		if (!text_after(copy, "--") || text_after(copy, "--h"))
-			return saved_plan_refuse(saved, "one of its options is none");
-	}
-	return read_events(saved, arena, call, call->json_object_get(document, "events"));
 }
 
 struct tally_error *saved_plan_load(struct saved_plan *saved, struct arena *arena,
-				    string_vec *words)
+				    string_vec *options)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
-	struct jansson call;
+	AUTO(document_close) struct document document = { 0 };
 	char *text;
 	size_t length;
-	TRY(jansson_load(&call));
 	claim_input(saved->path);
 	TRY(host_load_text(&scratch, saved->path, PLAN_BYTES_MAX, &text, &length));
-	json_t *document = call.json_loadb(text, length, 0, &(json_error_t){ 0 });
-	if (!document)
+	TRY(document_parse(&document, arena, text, length));
+	if (document.state == DOCUMENT_MALFORMED)
 		return saved_plan_refuse(saved, "it is not JSON");
-	struct tally_error *error = read_plan(saved, arena, &call, document, words);
-	call.json_delete(document);
-	if (error || saved->pass <= saved->passes)
-		return error;
+	read_plan(saved, &document, options);
+	TRY_ALLOC(!document.out_of_memory);
+	if (document.damage)
+		return saved_plan_refuse(saved, document.damage);
+	if (saved->pass <= saved->passes)
+		return NULL;
 	return error_new(TALLY_ERROR_INVALID, "%.200s has no pass %" PRIu64 ": it has %u",
 			 saved->path, saved->pass, saved->passes);
 }

@@ -245,56 +245,43 @@ static void note_tree(struct view *view)
 	else if (topdown->fell_back)
 		report_note(report,
 			    "the formulas are perftally's own, over the topdown-* events alone; a "
-			    "vendor's, which correct "
-			    "those a little, need a catalog and more events in the file",
+			    "vendor's, which correct those a little, need a catalog and more "
+			    "events in the file",
 			    NULL);
 	else if (builtin)
-		report_note(
-			report,
-			report_printf(report,
-				      "no catalog has a tree for %s, so the formulas are "
-				      "perftally's own, which end at level %u",
-				      vendors && own_kind ? own_kind : "this CPU", own_depth),
-			"'perftally catalog import' takes the vendor's files, if there are any");
+		REPORT_NOTE(report,
+			    "'perftally catalog import' takes the vendor's files, if there are any",
+			    "no catalog has a tree for %s, so the formulas are perftally's own, "
+			    "which end at level %u",
+			    vendors && own_kind ? own_kind : "this CPU", own_depth);
 	else if (topdown->request->level > depth)
-		report_note(report, report_printf(report, "this tree ends at level %u", depth),
-			    NULL);
+		REPORT_NOTE(report, NULL, "this tree ends at level %u", depth);
 	VEC_EACH(metric, &topdown->tree.strays)
 		if ((*metric)->level <= topdown->request->level || (*metric)->by_user)
 			names_add(report, &strays, (*metric)->name);
 	if (strays.count)
-		report_note(report,
-			    report_printf(report, "%s: left out, for want of a parent in the tree",
-					  names_list(report, &strays)),
-			    "'perftally stat -M' computes any metric");
+		REPORT_NOTE(report, "'perftally stat -M' computes any metric",
+			    "%s: left out, for want of a parent in the tree",
+			    names_list(report, &strays));
 }
 
 void view_finish(struct view *view)
 {
 	static const char causes[] = "--passes rules out errors of estimation; otherwise a formula "
-				     "does not fit this CPU, "
-				     "or needs both threads of a core";
+				     "does not fit this CPU, or needs both threads of a core";
 	struct report *report = view->report;
 	note_tree(view);
 	if (view->hidden)
-		report_note(report,
-			    report_printf(report,
-					  "%zu node%s under parents that are below their "
-					  "thresholds %s not shown",
-					  view->hidden, plural(view->hidden),
-					  view->hidden == 1 ? "is" : "are"),
-			    "--all shows every node");
+		REPORT_NOTE(report, "--all shows every node",
+			    "%zu node%s under parents that are below their thresholds %s not shown",
+			    view->hidden, plural(view->hidden), view->hidden == 1 ? "is" : "are");
 	complaints_tell(report, &view->complaints);
 	if (view->out_of_range.count)
-		report_warn(report,
-			    report_printf(report,
-					  "%s: out of the range from 0 to 100%%, so not to be "
-					  "taken at face value",
-					  names_list(report, &view->out_of_range)),
-			    view->bad_sums.count ? NULL : causes);
+		REPORT_WARN(
+			report, view->bad_sums.count ? NULL : causes,
+			"%s: out of the range from 0 to 100%%, so not to be taken at face value",
+			names_list(report, &view->out_of_range));
 	if (view->bad_sums.count)
-		report_warn(report,
-			    report_printf(report, "the shares that make up %s do not add up to it",
-					  names_list(report, &view->bad_sums)),
-			    causes);
+		REPORT_WARN(report, causes, "the shares that make up %s do not add up to it",
+			    names_list(report, &view->bad_sums));
 }

@@ -166,9 +166,8 @@ static struct tally_error *fall_back(struct topdown_result *topdown)
 	return NULL;
 }
 
-static const char add_model[] =
-	"add --cpu-model ID, as sapphirerapids, amdzen4, GenuineIntel-6-6A or a MIDR; "
-	"`perftally catalog show` prints it on that machine";
+static const char add_model[] = "add --cpu-model ID, as sapphirerapids, amdzen4, GenuineIntel-6-6A "
+				"or a MIDR; `perftally catalog show` prints it on that machine";
 
 static struct tally_error *needs_model(const struct archive_outline *outline, const char *for_what)
 {
@@ -311,47 +310,35 @@ static void tell_damage(const struct import *import, struct report *report)
 	const struct archive_outline *outline = import->outline;
 	for (size_t i = 0; i < outline->damaged_lines && i < ARCHIVE_DAMAGE_SHOWN; i++) {
 		const struct damage *damage = &outline->damage[i];
-		report_warn(report,
-			    report_printf(report, "line %zu of %s is left out, since %s: %s",
-					  damage->line, outline->name, damage->cause, damage->text),
-			    NULL);
+		REPORT_WARN(report, NULL, "line %zu of %s is left out, since %s: %s", damage->line,
+			    outline->name, damage->cause, damage->text);
 	}
 	if (outline->damaged_lines > ARCHIVE_DAMAGE_SHOWN)
-		report_warn(report,
-			    report_printf(report, "%zu damaged lines in all are left out",
-					  outline->damaged_lines),
-			    NULL);
+		REPORT_WARN(report, NULL, "%zu damaged lines in all are left out",
+			    outline->damaged_lines);
 	if (import->ends_in_name)
-		report_warn(report,
-			    report_printf(report,
-					  "line %zu of %s seems cut short: it has no newline, and "
-					  "this CPU has no %s",
-					  outline->last_line, outline->name,
-					  outline->events.items[outline->last_event].name),
-			    NULL);
+		REPORT_WARN(
+			report, NULL,
+			"line %zu of %s seems cut short: it has no newline, and this CPU has no %s",
+			outline->last_line, outline->name,
+			outline->events.items[outline->last_event].name);
 }
 
 /* What was inferred, and which lines were damaged. */
 static void add_notes(const struct import *import, const struct book *book, struct report *report)
 {
 	if (*import->cpu_id.text && !book->models.count)
-		report_note(report,
-			    report_printf(report,
-					  "the catalog has nothing for %s, so no vendor's name or "
-					  "formula is known",
-					  import->cpu_id.text),
-			    "check --cpu-model; `perftally catalog import` adds a CPU");
+		REPORT_NOTE(
+			report, "check --cpu-model; `perftally catalog import` adds a CPU",
+			"the catalog has nothing for %s, so no vendor's name or formula is known",
+			import->cpu_id.text);
 	VEC_EACH(inference, &import->surroundings.inferences)
 		report_note(report, inference->cause, inference->remedy);
 	for (unsigned scope = 1; scope <= MODIFIER_SCOPE; scope++)
 		if (import->matcher.scopes >> scope & 1)
-			report_note(
-				report,
-				report_printf(
-					report, "the values are of what was counted with %s%s",
-					event_scope_letters(scope).text,
-					scope == MODIFIER_USER ? ", which is user mode alone" : ""),
-				NULL);
+			REPORT_NOTE(report, NULL, "the values are of what was counted with %s%s",
+				    event_scope_letters(scope).text,
+				    scope == MODIFIER_USER ? ", which is user mode alone" : "");
 	tell_damage(import, report);
 }
 

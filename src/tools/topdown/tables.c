@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "report/readings.h"
 #include "tools/stat/notes.h"
 #include "tools/stat/tables.h"
 #include "tools/topdown/breakdown.h"
@@ -14,51 +15,14 @@ enum {
 	NAME,
 	PARENT,
 	VALUE,
-	UNIT,
-	STATUS,
-	COVERAGE,
-	LOW,
-	HIGH,
+	BAR,
+	MARK,
 	THRESHOLD,
 	CRITICAL,
 	OUT_OF_RANGE,
 	BAD_SUM,
 	REASON,
-	SHOWN_NAME,
-	SHOWN_VALUE,
-	SHOWN_MARGIN,
-	SHOWN_BAR,
-	SHOWN_MARK,
-	SHOWN_STATUS,
-	SHOWN_COVERAGE,
-	SHOWN_REASON,
 	COLUMN_COUNT,
-};
-
-static const struct column node_columns[COLUMN_COUNT] = {
-	[PMU] = { "pmu", FOR_MACHINES },
-	[LEVEL] = { "level", FOR_MACHINES },
-	[NAME] = { "name", FOR_MACHINES },
-	[PARENT] = { "parent", FOR_MACHINES },
-	[VALUE] = { "value", FOR_MACHINES },
-	[UNIT] = { "unit", FOR_MACHINES },
-	[STATUS] = { "status", FOR_MACHINES },
-	[COVERAGE] = { "coverage", FOR_MACHINES },
-	[LOW] = { "low", FOR_MACHINES },
-	[HIGH] = { "high", FOR_MACHINES },
-	[THRESHOLD] = { "threshold", FOR_MACHINES },
-	[CRITICAL] = { "critical", FOR_MACHINES },
-	[OUT_OF_RANGE] = { "out_of_range", FOR_MACHINES },
-	[BAD_SUM] = { "bad_sum", FOR_MACHINES },
-	[REASON] = { "reason", FOR_MACHINES },
-	[SHOWN_NAME] = { "node", FOR_PEOPLE },
-	[SHOWN_VALUE] = { "share", FOR_PEOPLE, .right = true },
-	[SHOWN_MARGIN] = { "95%", FOR_PEOPLE, .right = true, .joined = true },
-	[SHOWN_BAR] = { "", FOR_PEOPLE, .width = 20 },
-	[SHOWN_MARK] = { "", FOR_PEOPLE },
-	[SHOWN_STATUS] = { "status", FOR_PEOPLE },
-	[SHOWN_COVERAGE] = { "", FOR_PEOPLE, .right = true, .joined = true },
-	[SHOWN_REASON] = { "", FOR_PEOPLE },
 };
 
 enum {
@@ -67,8 +31,56 @@ enum {
 
 static bool is_for_people(const struct view *view)
 {
-	enum format format = view->options.format;
-	return format != FORMAT_JSON && format != FORMAT_CSV;
+	return audience_of(view->options.format) == FOR_PEOPLE;
+}
+
+/* A formula's last bits are noise, and would keep 27 from being a whole number. */
+static struct cell value_cell(struct view *view, struct reading reading, const char *unit)
+{
+	reading.value = (double)reading.value;
+	return cell_of_reading(view->report, &reading, unit);
+}
+
+static struct cell show_value(struct report *texts, struct cell cell)
+{
+	double value = (double)cell.reading->value;
+	if (*cell.unit != '%')
+		return cell_number(value, decimals_for(value));
+	return cell_printf(texts, "%.1f%%",
+			   value < 0 && value > -0.05 ? 0 : value); /* never "-0.0" */
+}
+
+static struct cell show_margin(struct report *texts, struct cell cell)
+{
+	const struct reading *reading = cell.reading;
+	double value = (double)reading->value;
+	return cell_printf(texts, "± %.*f", *cell.unit == '%' ? 1 : (int)decimals_for(value),
+			   MAX(reading->high - value, value - reading->low));
+}
+
+static struct table *add_table(struct view *view, const char *key)
+{
+	struct column columns[COLUMN_COUNT] = {
+		[PMU] = { "pmu", FOR_MACHINES },
+		[LEVEL] = { "level", FOR_MACHINES },
+		[NAME] = { "name", FOR_ALL, "node" },
+		[PARENT] = { "parent", FOR_MACHINES },
+		[VALUE] = { "value", FOR_ALL, "share",
+			    PARTS(VALUE_PART(FOR_ALL, .show = show_value),
+				  MARGIN_PART(.show = show_margin), UNIT_PART(FOR_MACHINES),
+				  STATUS_PART(FOR_ALL, .order = 1),
+				  COVERAGE_PART(FOR_ALL, .title = "", .joined = true, .order = 1),
+				  INTERVAL_PARTS()) },
+		[BAR] = { "", FOR_PEOPLE, .width = 20 },
+		[MARK] = { "", FOR_PEOPLE },
+		[THRESHOLD] = { "threshold", FOR_MACHINES },
+		[CRITICAL] = { "critical", FOR_MACHINES },
+		[OUT_OF_RANGE] = { "out_of_range", FOR_MACHINES },
+		[BAD_SUM] = { "bad_sum", FOR_MACHINES },
+		[REASON] = { "reason", FOR_ALL, "", .order = 2, .most = REASON_SHOWN },
+	};
+	struct table table = { key, .audience = audience_of(view->options.format), .bare = true };
+	return view_table(view, table, columns, COLUMN_COUNT);
 }
 
 static size_t line_column_of(const struct column *columns, size_t count, const char *name)
@@ -105,49 +117,13 @@ static void start_lines(struct view *view)
 struct tally_error *view_start(struct view *view)
 {
 	start_lines(view);
-	struct column columns[COLUMN_COUNT];
-	memcpy(columns, node_columns, sizeof(columns));
-	struct table table = { "nodes", .audience = FOR_ALL, .bare = true };
-	view->metrics = view->nodes =
-		view->lines ? NULL : view_table(view, table, columns, COLUMN_COUNT);
+	view->metrics = view->nodes = view->lines ? NULL : add_table(view, "nodes");
 	if (view->options.format == FORMAT_JSON) {
-		table.key = "metrics";
-		view->metrics = view_table(view, table, columns, COLUMN_COUNT);
+		view->metrics = add_table(view, "metrics");
 		view_start_findings(view);
 	}
 	TRY_ALLOC(!view->report->out_of_memory);
 	return NULL;
-}
-
-static struct cell status_cell(enum tally_status status)
-{
-	return cell_toned(cell_text(tally_status_name(status)), tone_of_status(status));
-}
-
-static void fill_reading(struct view *view, struct cell *cells, const struct reading *reading,
-			 const char *unit)
-{
-	struct report *report = view->report;
-	bool has_value = reading_has_value(reading), percent = *unit == '%';
-	double value = (double)reading->value;
-	struct cell unknown = reading->status == TALLY_ESTIMATED ? CELL_NO_VALUE : CELL_NONE;
-	cells[SHOWN_VALUE] = cells[VALUE] = has_value ? cell_number(value, 0) : CELL_NO_VALUE;
-	cells[UNIT] = cell_text(unit);
-	cells[SHOWN_STATUS] = cells[STATUS] = status_cell(reading->status);
-	cells[COVERAGE] = cell_number(reading->coverage, 0);
-	cells[LOW] = reading->has_interval ? cell_number(reading->low, 0) : unknown;
-	cells[HIGH] = reading->has_interval ? cell_number(reading->high, 0) : unknown;
-	if (!has_value || !is_for_people(view))
-		return;
-	int decimals = percent ? 1 : (int)decimals_for(value);
-	value = percent && value < 0 && value > -0.05 ? 0 : value; /* never "-0.0" */
-	cells[SHOWN_VALUE] = percent ? cell_text(report_printf(report, "%.1f%%", value))
-				     : cell_number(value, (unsigned)decimals);
-	if (reading->has_interval)
-		cells[SHOWN_MARGIN] =
-			cell_text(report_printf(report, "± %.*f", decimals,
-						MAX(reading->high - value, value - reading->low)));
-	cells[SHOWN_COVERAGE] = cell_coverage(report, reading);
 }
 
 static struct cell threshold_cell(enum threshold_state state)
@@ -181,7 +157,8 @@ static void add_node(struct view *view, const struct breakdown *breakdown, size_
 	struct cell cells[COLUMN_COUNT] = {
 		[PMU] = cell_text(node->pmu ?: view->topdown->only_pmu),
 		[LEVEL] = cell_number(node->level, 0),
-		[NAME] = cell_text(node->name),
+		[NAME] = cell_toned(cell_text(node->name),
+				    share->critical ? TONE_STRONG : TONE_PLAIN),
 		[PARENT] = node->parent == NO_NODE
 				   ? CELL_NO_VALUE
 				   : cell_text(tree->nodes.items[node->parent].name),
@@ -189,23 +166,19 @@ static void add_node(struct view *view, const struct breakdown *breakdown, size_
 		[CRITICAL] = cell_boolean(share->critical),
 		[OUT_OF_RANGE] = cell_boolean(share->doubts & DOUBT_RANGE),
 		[BAD_SUM] = cell_boolean(share->doubts & DOUBT_SUM),
-		[REASON] = cell_text(remark ?: share->reading.reason.cause),
-		[SHOWN_NAME] = cell_toned(cell_text(node->name),
-					  share->critical ? TONE_STRONG : TONE_PLAIN),
-		[SHOWN_MARK] =
+		[REASON] = cell_text(is_for_people(view) ? NULL : share->reading.reason.cause),
+		[VALUE] = value_cell(view, share->reading, "%"),
+		[MARK] =
 			cell_toned(cell_text(mark_of(share, finding->node == at &&
 								    finding->certainty != UNSOUND)),
 				   tone),
 	};
-	cells[SHOWN_NAME].depth = (uint8_t)(node->level - (tree->kinds.count == 1));
-	fill_reading(view, cells, &share->reading, "%");
+	cells[NAME].depth = (uint8_t)(node->level - (tree->kinds.count == 1));
 	if (share_has_value(share))
-		cells[SHOWN_BAR] = cell_toned(cell_bar((double)share->reading.value), tone);
+		cells[BAR] = cell_toned(cell_bar((double)share->reading.value), tone);
 	if (remark)
-		cells[SHOWN_REASON] = cell_toned(
-			cell_text(report_keep(view->report, text_shorten(&view->report->arena,
-									 remark, REASON_SHOWN))),
-			share->doubts ? TONE_BAD : TONE_QUIET);
+		cells[REASON] =
+			cell_toned(cell_text(remark), share->doubts ? TONE_BAD : TONE_QUIET);
 	view_row(view, view->nodes, breakdown, cells);
 }
 
@@ -230,11 +203,10 @@ static void add_kind_heading(struct view *view, const struct breakdown *breakdow
 {
 	double percent = breakdown->kinds[kind].percent;
 	struct cell cells[COLUMN_COUNT] = {
-		[SHOWN_NAME] =
-			cell_toned(cell_text(view->topdown->tree.kinds.items[kind]), TONE_STRONG),
+		[NAME] = cell_toned(cell_text(view->topdown->tree.kinds.items[kind]), TONE_STRONG),
 	};
 	if (!isnan(percent))
-		cells[SHOWN_BAR] = cell_text(
+		cells[BAR] = cell_text(
 			percent ? report_printf(view->report, "%.1f%% of the cycles", percent)
 				: "nothing ran here");
 	view_row(view, view->nodes, breakdown, cells);
@@ -255,14 +227,14 @@ static void add_line(struct view *view, const struct breakdown *breakdown, size_
 		cells[line_column_of(view->line_columns, count, tree->nodes.items[at].name)] =
 			!share_has_value(share)
 				? CELL_NO_VALUE
-				: cell_toned(cell_text(report_printf(view->report, "%.1f%%%s",
-								     (double)share->reading.value,
-								     share->doubts ? "!" : "")),
+				: cell_toned(cell_printf(view->report, "%.1f%%%s",
+							 (double)share->reading.value,
+							 share->doubts ? "!" : ""),
 					     share_may_be_over(share) ? tone_of_share(share)
 								      : TONE_PLAIN);
 	}
 	cells[LABEL_COUNT] = cell_text(tree->kinds.items[kind]);
-	cells[count - 2] = status_cell(worst);
+	cells[count - 2] = cell_of_status(worst);
 	cells[count - 1] = cell_text(finding_in_brief(view, &breakdown->kinds[kind].finding));
 	view_row(view, view->lines, breakdown, cells);
 }
@@ -305,13 +277,12 @@ static void add_extra(struct view *view, const struct breakdown *breakdown, size
 			    : metric->name;
 	struct cell cells[COLUMN_COUNT] = {
 		[PMU] = cell_text(metric->pmu),
-		[NAME] = cell_text(metric->name),
+		[NAME] = cell_text(is_for_people(view) ? label : metric->name),
+		[VALUE] = value_cell(view, result->reading, metric->unit),
 		[THRESHOLD] = threshold_cell(result->threshold),
-		[REASON] = cell_text(result->reading.reason.cause),
-		[SHOWN_NAME] = cell_text(label),
-		[SHOWN_BAR] = cell_text(*metric->unit == '%' ? NULL : metric->unit),
+		[REASON] = cell_text(is_for_people(view) ? NULL : result->reading.reason.cause),
+		[BAR] = cell_text(*metric->unit == '%' ? NULL : metric->unit),
 	};
-	fill_reading(view, cells, &result->reading, metric->unit);
 	if (result->reading.status != TALLY_EXACT && !idle)
 		complaints_add(view->report, &view->complaints, label, &result->reading, true);
 	view_row(view, view->metrics, breakdown, cells);
@@ -365,24 +336,19 @@ static void note_drill(const struct topdown_result *topdown, struct report *repo
 {
 	report_field(report, "steps", cell_number(topdown->steps.count, 0));
 	if (topdown->counts->outcome.failures && !topdown->counts->experiment.ignore_failure)
-		report_warn(
-			report,
-			report_printf(report,
-				      "the drill stopped after run %zu, since the command failed",
-				      topdown->runs),
-			"--ignore-failure goes on");
+		REPORT_WARN(report, "--ignore-failure goes on",
+			    "the drill stopped after run %zu, since the command failed",
+			    topdown->runs);
 	if (topdown->steps.count < 2)
 		return;
 	report_field(report, "step_difference", cell_number(topdown->step_difference, 0));
 	if (!topdown->steps_differ)
 		return;
-	report_warn(
-		report,
-		report_printf(report,
-			      "the runs of the drill did not do the same work: CPU time differs by "
-			      "%.1f%% between its steps, so a level may not explain the one above",
-			      topdown->step_difference),
-		"make the command repeatable, or measure all levels in one run, with -l");
+	REPORT_WARN(report,
+		    "make the command repeatable, or measure all levels in one run, with -l",
+		    "the runs of the drill did not do the same work: CPU time differs by %.1f%% "
+		    "between its steps, so a level may not explain the one above",
+		    topdown->step_difference);
 }
 
 static void add_heading(const struct topdown_result *topdown, struct report *report)
