@@ -99,11 +99,11 @@ static struct tally_error *conclude(struct region_runs *regions, bool failed)
 {
 	struct stat_result *stat = regions->stat;
 	struct summary *summary = stat->regions;
+	stat->outcome.results.rows.count = 0; /* they have no events */
 	/* As without regions, a round that failed is reported only if there is no other. */
 	if (stat->outcome.runs && (!failed || !regions->rounds))
 		TRY(keep_round(regions));
 	stat->outcome.rounds = regions->rounds;
-	stat->outcome.results.rows.count = 0;
 
 	if (stat->outcome.interrupted_by)
 		summary->cut_short.cause = "the run was interrupted";
