@@ -394,7 +394,7 @@ static struct tally_error *export(struct call *call, enum export_kind kind)
 	struct tally_error *error =
 		kind == EXPORT_KINDS ? report_render(call->view.report,
 						     (struct style){ FORMAT_JSON }, draft.stream)
-				     : hyperfine_export(&call->view.result->trials, kind,
+				     : hyperfine_export(call->view.result, kind,
 							call->view.time_unit, draft.stream);
 	return error_first(error, draft_send(&draft, error ? NULL : &delivery->output));
 }

@@ -13,6 +13,7 @@ struct block_pass {
 	size_t *before, *after; /* for each slice: the nearest other one of its own on that side, or
 				   else the nearest on the other side */
 	double *weights;	/* for each slice: block_weight() by time */
+	double *steps; /* how much its rates change around the end of each slice; see steps.h */
 };
 
 struct block {

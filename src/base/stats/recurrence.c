@@ -8,6 +8,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/stats/spread.h"
+
 enum {
 	MOST_TERMS = 24,
 	SPARE_SLICES = 4,
@@ -83,11 +85,6 @@ static void terms_of(const struct block *block, const struct signature *signatur
 	terms[last] = 1;
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return ORDER_OF(*(const double *)a, *(const double *)b);
-}
-
 static double median_noise(const struct block *block, const struct block_pass *pass,
 			   const struct signature *signature)
 {
@@ -105,7 +102,7 @@ static double median_noise(const struct block *block, const struct block_pass *p
 		whiten(&moments, unit);
 		variances[i] = 1 / dot(unit, unit, signature->size);
 	}
-	qsort(variances, rates, sizeof(*variances), ascending);
+	sort_values(variances, rates);
 	return variances[rates / 2] * (double)pass->own.count /
 	       (double)(pass->own.count - signature->size);
 }

@@ -5,21 +5,15 @@
 #include <sys/param.h>
 
 #include "base/stats/spread.h"
-#include "base/vec.h"
 
 enum {
 	EXACT_RANKS_MAX = 80,
 	RANKS_MIN = 8, /* with fewer, their few possible levels waste much of the risk */
 };
 
-static int ascending(const void *a, const void *b)
-{
-	return ORDER_OF(*(const double *)a, *(const double *)b);
-}
-
 double median_of(double *values, size_t count)
 {
-	qsort(values, count, sizeof(*values), ascending);
+	sort_values(values, count);
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
@@ -78,14 +72,6 @@ static double mean_of_rank(const double *values, size_t count, double rank)
 	return low;
 }
 
-static struct spread spread_of(const double *values, size_t count)
-{
-	struct spread spread = { 0 };
-	for (size_t i = 0; i < count; i++)
-		spread_add(&spread, values[i]);
-	return spread;
-}
-
 static double variance_of_mean(const struct spread *spread, double resolution)
 {
 	double error = spread_standard_error(spread);
@@ -112,7 +98,7 @@ struct shift shift_of(const struct maths *maths, double *values, size_t count, d
 				  count < 2 ? INFINITY : variance_of_mean(&spread, resolution),
 				  (double)count - 1, risk);
 	}
-	qsort(values, count, sizeof(*values), ascending);
+	sort_values(values, count);
 	uint64_t means = (uint64_t)count * (count + 1) / 2, lower_middle = (means + 1) / 2,
 		 upper_middle = means / 2 + 1;
 	double low = mean_of_rank(values, count, limit + 1),

@@ -79,13 +79,8 @@ static void add_changes(const struct block *block, const struct block_pass *pass
 	}
 }
 
-struct phases {
-	struct steps steps;
-	struct recurrence recurrence;
-};
-
 /* @phases is NULL where they are not looked for. */
-static struct tally_error *add_pass(const struct block *block, const struct phases *phases,
+static struct tally_error *add_pass(const struct block *block, const struct recurrence *phases,
 				    size_t number, struct slice_sums *sums)
 {
 	const struct block_pass *pass = &block->passes[number];
@@ -107,8 +102,8 @@ static struct tally_error *add_pass(const struct block *block, const struct phas
 		add_fill(&sums[event], &gaps.fills[event], pass->units[event]);
 	if (!phases)
 		return NULL;
-	TRY(steps_refine(block, &phases->steps, number, gaps.residuals, &scratch, &refinement));
-	recurrence_refine(block, &phases->recurrence, number, gaps.residuals, &refinement);
+	TRY(steps_refine(block, number, gaps.residuals, &scratch, &refinement));
+	recurrence_refine(block, phases, number, gaps.residuals, &refinement);
 	for (size_t event = 0; event < pass->width; event++)
 		add_changes(block, pass, refinement.changes, event, &sums[event]);
 	return NULL;
@@ -119,14 +114,14 @@ static struct tally_error *add_block(const struct slice_log *log, size_t count,
 				     struct slice_sums *sums)
 {
 	AUTO(block_free) struct block block = { 0 };
-	struct phases phases;
+	struct recurrence phases;
 	bool phased = log->layout.passes <= MOST_PASSES_FOR_PHASES;
 	if (!count)
 		return NULL;
 	TRY(block_open(&block, log, count));
 	if (phased) {
-		TRY(steps_measure(&block, &phases.steps));
-		TRY(recurrence_find(&block, &phases.recurrence));
+		TRY(steps_measure(&block));
+		TRY(recurrence_find(&block, &phases));
 	}
 	for (size_t pass = 0; pass < log->layout.passes; pass++)
 		TRY(add_pass(&block, phased ? &phases : NULL, pass,

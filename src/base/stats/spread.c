@@ -3,11 +3,31 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/vec.h"
+
+static int ascending(const void *a, const void *b)
+{
+	return ORDER_OF(*(const double *)a, *(const double *)b);
+}
+
+void sort_values(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), ascending);
+}
+
 void spread_add(struct spread *spread, long double value)
 {
 	long double step = value - spread->mean;
 	spread->mean += step / ++spread->count;
 	spread->squares += step * (value - spread->mean);
+}
+
+struct spread spread_of(const double *values, size_t count)
+{
+	struct spread spread = { 0 };
+	for (size_t i = 0; i < count; i++)
+		spread_add(&spread, values[i]);
+	return spread;
 }
 
 double spread_standard_error(const struct spread *spread)

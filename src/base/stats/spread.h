@@ -5,6 +5,8 @@
 
 #include "base/reading.h"
 
+void sort_values(double *values, size_t count); /* from the least */
+
 /* A zeroed spread has seen nothing. */
 struct spread {
 	size_t count;
@@ -12,6 +14,7 @@ struct spread {
 };
 
 void spread_add(struct spread *spread, long double value);
+struct spread spread_of(const double *values, size_t count);
 
 /* These need two values or more. */
 double spread_standard_error(const struct spread *spread);

@@ -29,23 +29,22 @@ static void measure_pass(const struct block *block, const struct block_pass *pas
 	scale_to_mean(changes, block->count - 1);
 }
 
-struct tally_error *steps_measure(struct block *block, struct steps *steps)
+struct tally_error *steps_measure(struct block *block)
 {
-	TRY_ALLOC(ARENA_NEW(&block->arena, steps->by_pass, block->pass_count));
-	for (size_t pass = 0; pass < block->pass_count; pass++) {
-		TRY_ALLOC(ARENA_NEW(&block->arena, steps->by_pass[pass], block->count));
-		measure_pass(block, &block->passes[pass], steps->by_pass[pass]);
+	for (struct block_pass *pass = block->passes; pass < block->passes + block->pass_count;
+	     pass++) {
+		TRY_ALLOC(ARENA_NEW(&block->arena, pass->steps, block->count));
+		measure_pass(block, pass, pass->steps);
 	}
 	return NULL;
 }
 
 /* Only where all the other passes see a change can there be one. */
-static double change_after(const struct block *block, const struct steps *steps, size_t pass,
-			   size_t slice)
+static double change_after(const struct block *block, size_t pass, size_t slice)
 {
 	double change = 1;
 	for (size_t other = 0; other < block->pass_count; other++)
-		change *= other == pass ? 1 : steps->by_pass[other][slice];
+		change *= other == pass ? 1 : block->passes[other].steps[slice];
 	return change;
 }
 
@@ -119,9 +118,8 @@ static double trust_in(const struct block *block, const struct block_pass *pass,
 	return squares > 0 ? MIN(MAX(shared / squares, 0), 1) : 0;
 }
 
-struct tally_error *steps_refine(const struct block *block, const struct steps *steps, size_t pass,
-				 const double *rates, struct arena *arena,
-				 struct refinement *refinement)
+struct tally_error *steps_refine(const struct block *block, size_t pass, const double *rates,
+				 struct arena *arena, struct refinement *refinement)
 {
 	const struct block_pass *own = &block->passes[pass];
 	size_t width = own->width;
@@ -134,7 +132,7 @@ struct tally_error *steps_refine(const struct block *block, const struct steps *
 	for (size_t slice = 1; slice < block->count; slice++)
 		scale[slice] = scale[slice - 1] +
 			       (block->slices[slice - 1].time + block->slices[slice].time) *
-				       change_after(block, steps, pass, slice - 1);
+				       change_after(block, pass, slice - 1);
 	for (size_t slice = 0; slice < block->count; slice++)
 		weights[slice] = block_weight(block, own, scale, slice);
 	split(block, own, rates, refinement);

@@ -3,11 +3,8 @@
 
 #include "base/stats/block.h"
 
-struct steps {
-	double **by_pass; /* how much each pass's rates change around the end of each slice */
-};
-
-FALLIBLE steps_measure(struct block *block, struct steps *steps);
+/* Gives each pass its steps. */
+FALLIBLE steps_measure(struct block *block);
 
 /*
  * A pass's rates, in two parts. A level is a mixture of the phases around a slice, and a burst is
@@ -21,5 +18,5 @@ struct refinement {
 };
 
 /* @rates are those of the pass's own slices, laid out as the refinement's. */
-FALLIBLE steps_refine(const struct block *block, const struct steps *steps, size_t pass,
-		      const double *rates, struct arena *arena, struct refinement *refinement);
+FALLIBLE steps_refine(const struct block *block, size_t pass, const double *rates,
+		      struct arena *arena, struct refinement *refinement);

@@ -9,6 +9,7 @@
 #include "base/stats/random.h"
 #include "count/engine/job.h"
 #include "host/storage/claims.h"
+#include "tools/common/endings.h"
 
 struct referee {
 	struct arena arena;
@@ -253,8 +254,7 @@ static struct tally_error *run_command(struct referee *referee, size_t contender
 	if (run.wait_status) {
 		contest->failures += referee->counting;
 		trial->signalled = WIFSIGNALED(run.wait_status);
-		trial->exit_status = trial->signalled ? 128 + WTERMSIG(run.wait_status)
-						      : WEXITSTATUS(run.wait_status);
+		trial->exit_status = exit_status_of(run.wait_status);
 	}
 	return take_values(referee, contender, phase, pass, &run);
 }

@@ -22,18 +22,22 @@ enum {
 static const char *const figure_keys[FIGURES] = { "mean",   "stddev", "median", "user",
 						  "system", "min",    "max" };
 
-static struct tally_error *find_figures(const struct trials *trials, size_t contender,
-					double figures[FIGURES])
+struct figures {
+	double of[FIGURES];
+};
+
+static struct figures figures_of(const struct bench_result *result, size_t contender)
 {
-	struct summary wall, user, system;
-	TRY(summary_of(trials, contender, trials_find_metric(trials, "wall-time"), &wall));
-	TRY(summary_of(trials, contender, trials_find_metric(trials, "user-time"), &user));
-	TRY(summary_of(trials, contender, trials_find_metric(trials, "system-time"), &system));
-	const double nanoseconds[FIGURES] = { wall.mean,   wall.deviation, wall.median, user.mean,
-					      system.mean, wall.least,	   wall.most };
+	const struct trials *trials = &result->trials;
+	const struct summary *all = bench_summary(result, contender, 0),
+			     *wall = &all[trials_find_metric(trials, "wall-time")];
+	struct figures figures = { { wall->mean, wall->deviation, wall->median,
+				     all[trials_find_metric(trials, "user-time")].mean,
+				     all[trials_find_metric(trials, "system-time")].mean,
+				     wall->least, wall->most } };
 	for (int i = 0; i < FIGURES; i++)
-		figures[i] = nanoseconds[i] / 1e9;
-	return NULL;
+		figures.of[i] /= 1e9;
+	return figures;
 }
 
 /* A reference command has none. */
@@ -44,17 +48,15 @@ static struct cell parameter_of(const struct contender *contender, size_t index)
 				 : NULL);
 }
 
-static struct tally_error *add_result(struct json_builder *builder, json_t *results,
-				      const struct trials *trials, size_t index)
+static void add_result(struct json_builder *builder, json_t *results, const struct trials *trials,
+		       size_t index, struct figures figures)
 {
 	const struct contender *contender = &trials->contenders.items[index];
 	const struct jansson *call = &builder->call;
-	double figures[FIGURES];
-	TRY(find_figures(trials, index, figures));
 	json_t *result = json_add(builder, results, call->json_object());
 	json_set_cell(builder, result, "command", cell_text(contender->name));
 	for (int i = 0; i < FIGURES; i++)
-		json_set_cell(builder, result, figure_keys[i], cell_number(figures[i], 0));
+		json_set_cell(builder, result, figure_keys[i], cell_number(figures.of[i], 0));
 
 	json_t *times = json_set(builder, result, "times", call->json_array());
 	json_t *memory = json_set(builder, result, "memory_usage_byte", call->json_array());
@@ -75,51 +77,45 @@ static struct tally_error *add_result(struct json_builder *builder, json_t *resu
 	for (size_t i = 0; i < trials->parameter_names.count; i++)
 		json_set_cell(builder, parameters, trials->parameter_names.items[i],
 			      parameter_of(contender, i));
-	return NULL;
 }
 
-static struct tally_error *export_json(const struct trials *trials, FILE *out)
+static struct tally_error *export_json(const struct bench_result *result, FILE *out)
 {
 	struct json_builder builder;
 	TRY(json_begin(&builder));
 	json_t *results =
 		json_set(&builder, builder.document, "results", builder.call.json_array());
-	struct tally_error *error = NULL;
-	for (size_t i = 0; !error && i < trials->contenders.count; i++)
-		error = add_result(&builder, results, trials, i);
-	return error_first(error, json_finish(&builder, false, out));
+	for (size_t i = 0; i < result->trials.contenders.count; i++)
+		add_result(&builder, results, &result->trials, i, figures_of(result, i));
+	return json_finish(&builder, false, out);
 }
 
-static struct tally_error *export_csv(const struct trials *trials, FILE *out)
+static struct tally_error *export_csv(const struct bench_result *result, FILE *out)
 {
+	const struct trials *trials = &result->trials;
 	AUTO(report_free) struct report report = { 0 };
 	size_t parameters = trials->parameter_names.count, width = 1 + FIGURES + parameters;
 	struct column *columns;
 	struct cell *cells;
 	TRY_ALLOC(ARENA_NEW(&report.arena, columns, width) &&
 		  ARENA_NEW(&report.arena, cells, width));
-	for (size_t i = 0; i < width; i++)
-		columns[i] = (struct column){
-			!i ? "command"
-			: i <= FIGURES
-				? figure_keys[i - 1]
-				: report_printf(&report, "parameter_%s",
-						trials->parameter_names.items[i - 1 - FIGURES]),
-			FOR_CSV
-		};
-	struct table *table = report_table(
-		&report,
-		(struct table){ .columns = columns, .column_count = width, .audience = FOR_CSV });
+	for (size_t i = 0; i <= FIGURES; i++)
+		columns[i] = (struct column){ i ? figure_keys[i - 1] : "command", FOR_CSV };
+	for (size_t i = 0; i < parameters; i++)
+		columns[1 + FIGURES + i] =
+			(struct column){ report_printf(&report, "parameter_%s",
+						       trials->parameter_names.items[i]),
+					 FOR_CSV };
+	struct table *table =
+		report_table(&report, (struct table){ NULL, NULL, columns, width, FOR_CSV });
 	for (size_t index = 0; index < trials->contenders.count; index++) {
 		const struct contender *contender = &trials->contenders.items[index];
-		double figures[FIGURES];
-		TRY(find_figures(trials, index, figures));
-		for (size_t i = 0; i < width; i++)
-			cells[i] =
-				!i ? cell_text(contender->name)
-				: i <= FIGURES
-					? cell_number(isnan(figures[i - 1]) ? 0 : figures[i - 1], 0)
-					: parameter_of(contender, i - 1 - FIGURES);
+		struct figures figures = figures_of(result, index);
+		cells[0] = cell_text(contender->name);
+		for (size_t i = 0; i < FIGURES; i++)
+			cells[1 + i] = cell_number(isnan(figures.of[i]) ? 0 : figures.of[i], 0);
+		for (size_t i = 0; i < parameters; i++)
+			cells[1 + FIGURES + i] = parameter_of(contender, i);
 		report_row(&report, table, cells);
 	}
 	return report_render(&report, (struct style){ FORMAT_CSV }, out);
@@ -134,18 +130,16 @@ static void write_name(const char *name, FILE *out)
 	fputs(plain ? "` | " : " | ", out);
 }
 
-static struct tally_error *export_markdown(const struct trials *trials, const char *unit, FILE *out)
+static struct tally_error *export_markdown(const struct bench_result *result, const char *unit,
+					   FILE *out)
 {
-	double figures[FIGURES], fastest[FIGURES] = { INFINITY };
+	const struct trials *trials = &result->trials;
 	size_t winner = 0;
-	for (size_t i = 0; i < trials->contenders.count; i++) {
-		TRY(find_figures(trials, i, figures));
-		unit = unit ?: figures[MEAN] < 1 ? "ms" : "s";
-		if (figures[MEAN] < fastest[MEAN]) {
-			memcpy(fastest, figures, sizeof(figures));
+	for (size_t i = 1; i < trials->contenders.count; i++)
+		if (figures_of(result, i).of[MEAN] < figures_of(result, winner).of[MEAN])
 			winner = i;
-		}
-	}
+	struct figures fastest = figures_of(result, winner);
+	unit = unit ?: figures_of(result, 0).of[MEAN] < 1 ? "ms" : "s";
 	double factor = 1e9 / scale_called(unit, 0).size;
 	int decimals = factor == 1 ? 3 : 1;
 	fprintf(out,
@@ -153,16 +147,17 @@ static struct tally_error *export_markdown(const struct trials *trials, const ch
 		"|\n|:---|---:|---:|---:|---:|\n",
 		unit, unit, unit);
 	for (size_t i = 0; i < trials->contenders.count; i++) {
-		TRY(find_figures(trials, i, figures));
-		bool spread = !isnan(figures[STDDEV]);
-		double ratio = figures[MEAN] / fastest[MEAN], own = figures[STDDEV] / figures[MEAN],
-		       other = fastest[STDDEV] / fastest[MEAN];
+		struct figures figures = figures_of(result, i);
+		bool spread = !isnan(figures.of[STDDEV]);
+		double ratio = figures.of[MEAN] / fastest.of[MEAN],
+		       own = figures.of[STDDEV] / figures.of[MEAN],
+		       other = fastest.of[STDDEV] / fastest.of[MEAN];
 		write_name(trials->contenders.items[i].name, out);
-		fprintf(out, "%.*f", decimals, figures[MEAN] * factor);
+		fprintf(out, "%.*f", decimals, figures.of[MEAN] * factor);
 		if (spread)
-			fprintf(out, " ± %.*f", decimals, figures[STDDEV] * factor);
-		fprintf(out, " | %.*f | %.*f | %.2f", decimals, figures[MIN] * factor, decimals,
-			figures[MAX] * factor, ratio);
+			fprintf(out, " ± %.*f", decimals, figures.of[STDDEV] * factor);
+		fprintf(out, " | %.*f | %.*f | %.2f", decimals, figures.of[MIN] * factor, decimals,
+			figures.of[MAX] * factor, ratio);
 		if (spread && i != winner)
 			fprintf(out, " ± %.2f", ratio * sqrt(own * own + other * other));
 		fputs(" |\n", out);
@@ -170,10 +165,10 @@ static struct tally_error *export_markdown(const struct trials *trials, const ch
 	return NULL;
 }
 
-struct tally_error *hyperfine_export(const struct trials *trials, enum export_kind kind,
+struct tally_error *hyperfine_export(const struct bench_result *result, enum export_kind kind,
 				     const char *unit, FILE *out)
 {
-	return kind == EXPORT_JSON  ? export_json(trials, out)
-	       : kind == EXPORT_CSV ? export_csv(trials, out)
-				    : export_markdown(trials, unit, out);
+	return kind == EXPORT_JSON  ? export_json(result, out)
+	       : kind == EXPORT_CSV ? export_csv(result, out)
+				    : export_markdown(result, unit, out);
 }

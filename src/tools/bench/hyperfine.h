@@ -1,9 +1,7 @@
 /* The exports of hyperfine, for the scripts that read them. */
 #pragma once
 
-#include <stdio.h>
-
-#include "tools/bench/verdict.h"
+#include "tools/bench/result.h"
 
 enum export_kind {
 	EXPORT_JSON,
@@ -12,7 +10,6 @@ enum export_kind {
 	EXPORT_KINDS
 };
 
-/* @trials have wall, user and system time and peak memory. @unit is for Markdown: "s", "ms", "µs"
- * or NULL. */
-FALLIBLE hyperfine_export(const struct trials *trials, enum export_kind kind, const char *unit,
-			  FILE *out);
+/* @result has the times and peak memory. @unit is for Markdown: "s", "ms", "µs" or NULL. */
+FALLIBLE hyperfine_export(const struct bench_result *result, enum export_kind kind,
+			  const char *unit, FILE *out);

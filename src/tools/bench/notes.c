@@ -2,47 +2,48 @@
 
 #include <math.h>
 
+#include "report/complaints.h"
 #include "tools/bench/contest.h"
 #include "tools/tune/tune.h"
 
-enum {
-	NAMES_SHOWN = 6,
-};
-
-static const char *cause_of(const struct bench_result *result, size_t metric, bool obstacle)
+static void note_statuses(struct report *report, const struct trials *trials)
 {
-	if (!obstacle)
-		return result->trials.metrics.items[metric].reason.cause;
-	/* Obstacles that follow from a status are told with that. */
+	complaint_vec complaints = { 0 };
+	VEC_EACH(metric, &trials->metrics)
+		if (metric->reason.cause)
+			complaints_add(report, &complaints, metric->name,
+				       &(struct reading){ .status = metric->status,
+							  .reason = metric->reason },
+				       !metric_is_sound(metric));
+	complaints_tell(report, &complaints);
+}
+
+/* Obstacles that follow from a status are told with that. */
+static const char *obstacle_of(const struct bench_result *result, size_t metric)
+{
 	return result->comparisons.count && metric_is_sound(&result->trials.metrics.items[metric])
 		       ? result->comparisons.items[metric].obstacle
 		       : NULL;
 }
 
-/* One note for each cause, with all the metrics that have it. */
-static void note_causes(struct bench_result *result, bool obstacles)
+/* One note for each, with all the metrics that have it. */
+static void note_obstacles(struct bench_result *result)
 {
 	struct report *report = &result->report;
-	const struct measure *metrics = result->trials.metrics.items;
 	for (size_t i = 0; i < result->trials.metrics.count; i++) {
-		const char *cause = cause_of(result, i, obstacles);
+		const char *obstacle = obstacle_of(result, i);
 		string_vec names = { 0 };
-		for (size_t other = 0; cause && other < result->trials.metrics.count; other++) {
-			bool same = text_equal(cause, cause_of(result, other, obstacles));
-			cause = same && other < i ? NULL : cause;
-			report->out_of_memory |=
-				same && !VEC_PUSH(&report->arena, &names, metrics[other].name);
+		for (size_t other = 0; obstacle && other < result->trials.metrics.count; other++) {
+			if (!text_equal(obstacle, obstacle_of(result, other)))
+				continue;
+			names_add(report, &names, result->trials.metrics.items[other].name);
+			obstacle = other < i ? NULL : obstacle;
 		}
-		if (cause)
-			(obstacles || metric_is_sound(&metrics[i]) ? report_note : report_warn)(
-				report,
-				report_printf(report, "%s: %s: %s",
-					      obstacles ? "inconclusive"
-							: tally_status_name(metrics[i].status),
-					      report_keep(report, text_list(&report->arena, &names,
-									    NAMES_SHOWN)),
-					      cause),
-				obstacles ? NULL : metrics[i].reason.remedy);
+		if (obstacle)
+			report_note(report,
+				    report_printf(report, "inconclusive: %s: %s",
+						  names_list(report, &names), obstacle),
+				    NULL);
 	}
 }
 
@@ -151,17 +152,16 @@ static void note_setup(struct bench_result *result)
 static void note_tuning(struct bench_result *result)
 {
 	struct report *report = &result->report;
-	if (*result->trials.tuned)
-		report_note(report, report_printf(report, "tuned: %s", result->trials.tuned), NULL);
+	const char *ours = result->trials.tuned, *theirs = result->references->tuned;
+	if (*ours)
+		report_note(report, report_printf(report, "tuned: %s", ours), NULL);
 	tune_note_wishes(report, result->contest->request->tuner);
-	if (!text_equal(result->references->tuned, result->trials.tuned))
+	if (!text_equal(theirs, ours))
 		report_warn(
 			report,
 			report_printf(report,
 				      "the saved results were tuned with %.200s, and these with %s",
-				      *result->references->tuned ? result->references->tuned
-								 : "nothing",
-				      *result->trials.tuned ? result->trials.tuned : "nothing"),
+				      *theirs ? theirs : "nothing", *ours ? ours : "nothing"),
 			"measure both with the same --tune and privileges");
 }
 
@@ -171,8 +171,8 @@ void bench_notes(struct bench_result *result)
 	struct report *report = &result->report;
 	note_setup(result);
 	note_tuning(result);
-	note_causes(result, false);
-	note_causes(result, true);
+	note_statuses(report, &result->trials);
+	note_obstacles(result);
 	note_drift(result);
 	if (contest->many_processes && !contest->request->simulate)
 		note_largest_process(report);

@@ -359,9 +359,7 @@ struct tally_error *summary_of(const struct trials *trials, size_t contender, si
 	*summary = (struct summary){ NAN, NAN, NAN, NAN, NAN, 0 };
 	if (!count)
 		return NULL;
-	struct spread spread = { 0 };
-	for (size_t i = 0; i < count; i++)
-		spread_add(&spread, values[i]);
+	struct spread spread = spread_of(values, count);
 	summary->mean = (double)spread.mean;
 	summary->deviation = count > 1 ? spread_standard_error(&spread) * sqrt((double)count) : NAN;
 	summary->median = median_of(values, count);

@@ -96,8 +96,8 @@ static struct tally_error *find_holders(struct inventory *inventory, const struc
 	if (watch_cpu_monitor(watch))
 		TRY(add_monitor(inventory, watch_cpu_monitor(watch)));
 	ROSTER_EACH(entry, &watch->roster)
-	if (entry->monitor)
-		TRY(add_monitor(inventory, entry->monitor));
+		if (entry->monitor)
+			TRY(add_monitor(inventory, entry->monitor));
 	/* Those that take counters are the last to lose their names to the limit. */
 	TRY(add_others(inventory, &holders, true));
 	TRY(add_others(inventory, &holders, false));

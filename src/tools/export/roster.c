@@ -89,8 +89,7 @@ struct tally_error *roster_scan(struct roster *roster)
 	TRY(see_off(roster));
 	/* Those that are counted keep their places. */
 	size_t taken = 0;
-	ROSTER_EACH(entry, roster)
-	{
+	ROSTER_EACH(entry, roster) {
 		uint64_t id;
 		TRY(cgroups_identify(roster->root, entry->name, &id));
 		entry->id = id;
@@ -132,8 +131,7 @@ struct tally_error *roster_open_successors(struct roster *roster, const struct m
 {
 	struct tally_error *first = NULL;
 	size_t taken = 0;
-	ROSTER_EACH(entry, roster)
-	{
+	ROSTER_EACH(entry, roster) {
 		/* More CPUs take more descriptors, which can lower the limit. */
 		if (entry->id && ++taken > roster->limit)
 			entry->id = 0;
@@ -148,15 +146,14 @@ struct tally_error *roster_open_successors(struct roster *roster, const struct m
 	}
 	/* Opening takes far longer, and would give the first a head start. */
 	ROSTER_EACH(entry, roster)
-	if (entry->successor)
-		meter_switch(&entry->successor->meter, true);
+		if (entry->successor)
+			meter_switch(&entry->successor->meter, true);
 	return first;
 }
 
 struct tally_error *roster_end_round(struct roster *roster)
 {
-	ROSTER_EACH(entry, roster)
-	{
+	ROSTER_EACH(entry, roster) {
 		if (!entry->monitor) {
 			if (!entry->is_new || entry->failed)
 				totals_lose_round(&entry->totals, roster->event_count);
@@ -176,8 +173,7 @@ struct tally_error *roster_end_round(struct roster *roster)
 
 void roster_hand_over(struct roster *roster)
 {
-	ROSTER_EACH(entry, roster)
-	{
+	ROSTER_EACH(entry, roster) {
 		entry->is_new = false;
 		if (entry->monitor && entry->monitor_id == entry->id)
 			continue;
@@ -189,8 +185,7 @@ void roster_hand_over(struct roster *roster)
 
 void roster_stand_down(struct roster *roster)
 {
-	ROSTER_EACH(entry, roster)
-	{
+	ROSTER_EACH(entry, roster) {
 		monitor_close(TAKE(entry->monitor));
 		monitor_close(TAKE(entry->successor));
 		entry->totals.missed = true;

@@ -164,7 +164,7 @@ static void write_cpus(const struct watch *watch, const struct aspect *aspect)
 static void write_cgroups(const struct watch *watch, const struct aspect *aspect)
 {
 	ROSTER_EACH(entry, &watch->roster)
-	write_total(aspect, (struct label){ "cgroup", entry->name }, &entry->totals);
+		write_total(aspect, (struct label){ "cgroup", entry->name }, &entry->totals);
 }
 
 static void write_totals(const struct textfile *textfile, const char *of,
@@ -189,8 +189,7 @@ static void write_totals(const struct textfile *textfile, const char *of,
 static void write_roster(const struct roster *roster, FILE *out)
 {
 	size_t counted = 0, failed = 0;
-	ROSTER_EACH(entry, roster)
-	{
+	ROSTER_EACH(entry, roster) {
 		counted += entry->id && entry->monitor;
 		failed += entry->id && entry->failed;
 	}

@@ -260,8 +260,8 @@ struct tally_error *watch_turn(struct watch *watch)
 	uint64_t began = host_now();
 	TRY(rotor_turn(deployment->monitor->rotor));
 	ROSTER_EACH(entry, &watch->roster)
-	if (entry->monitor)
-		TRY(rotor_turn(entry->monitor->rotor));
+		if (entry->monitor)
+			TRY(rotor_turn(entry->monitor->rotor));
 	deployment->setup.pass = deployment->monitor->meter.pass;
 	plan_turn(watch, host_now() - began);
 	return NULL;
@@ -282,14 +282,14 @@ static struct tally_error *read_monitors(struct watch *watch, bool *replugged)
 	struct deployment *deployment = watch->deployment;
 	TRY(monitor_read(deployment->monitor));
 	ROSTER_EACH(entry, &watch->roster)
-	if (entry->monitor)
-		TRY(monitor_read(entry->monitor));
+		if (entry->monitor)
+			TRY(monitor_read(entry->monitor));
 
 	struct hotplug_news news;
 	*replugged = hotplug_look(&deployment->hotplug, &news);
 	ROSTER_EACH(entry, &watch->roster)
-	if (*replugged && entry->monitor)
-		hotplug_flag(&entry->monitor->meter, &news);
+		if (*replugged && entry->monitor)
+			hotplug_flag(&entry->monitor->meter, &news);
 	/* A new CPU takes nothing from the rows of the others. */
 	news.any_new = false;
 	hotplug_flag(&deployment->monitor->meter, &news);
