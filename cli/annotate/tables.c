@@ -25,32 +25,19 @@ static const struct column code_columns[] = {
 	{ "loop", FOR_PEOPLE },
 	{ "instruction", FOR_PEOPLE },
 	{ "line", FOR_PEOPLE },
-	{ "inlined from", FOR_PEOPLE },
+	{ "inlined from", FOR_PEOPLE, .most = WIDEST_NAME },
 };
-
-static enum tone heat(const struct annotation_view *view, struct weight weight)
-{
-	double share = annotation_percent(view->function, weight);
-	return share >= 20 ? TONE_BAD : share >= 5 ? TONE_WARNING : TONE_PLAIN;
-}
 
 static struct cell share_cell(const struct annotation_view *view, struct weight weight)
 {
-	if (!weight.samples)
-		return CELL_NONE;
-	return cell_toned(cell_text(report_printf(view->report, "%.1f%%",
-						  annotation_percent(view->function, weight))),
-			  heat(view, weight));
+	double share = annotation_percent(view->function, weight);
+	enum tone heat = share >= 20 ? TONE_BAD : share >= 5 ? TONE_WARNING : TONE_PLAIN;
+	return weight.samples ? cell_toned(cell_percent(share, 1), heat) : CELL_NONE;
 }
 
 static struct cell quiet(const char *text)
 {
 	return cell_toned(cell_text(text), TONE_QUIET);
-}
-
-static const char *shortened(struct report *report, const char *text, size_t most)
-{
-	return text ? report_keep(report, text_shorten(&report->arena, text, most)) : NULL;
 }
 
 /* Its indentation becomes the cell's depth, which every format keeps. */
@@ -59,9 +46,9 @@ static struct cell source_cell(struct report *report, const char *text)
 	size_t indent = 0;
 	for (; text && (*text == ' ' || *text == '\t'); text++)
 		indent += *text == '\t' ? 4 : 1;
-	char *copy =
-		text ? (char *)report_printf(report, "%s", shortened(report, text, WIDEST_SOURCE))
-		     : NULL;
+	char *copy = text ? (char *)report_printf(report, "%s",
+						  report_shorten(report, text, WIDEST_SOURCE))
+			  : NULL;
 	for (char *tab = copy; tab && (tab = strchr(tab, '\t'));)
 		*tab = ' ';
 	struct cell cell = cell_text(copy);
@@ -82,7 +69,7 @@ static void show_line(const struct annotation_view *view, struct table *table,
 			   line->within.samples > line->self.samples
 				   ? share_cell(view, line->within)
 				   : CELL_NONE,
-			   quiet(report_printf(report, "%u", line->number)),
+			   cell_toned(cell_id(line->number), TONE_QUIET),
 			   text,
 		   });
 }
@@ -99,7 +86,7 @@ static void show_heading(const struct annotation_view *view, struct table *table
 	const char *text = new_file ? line->file->path : "...";
 	if (line->inlined)
 		text = report_printf(report, "%s  inlined from %s", text,
-				     shortened(report, line->inlined, WIDEST_NAME));
+				     report_shorten(report, line->inlined, WIDEST_NAME));
 	report_row(report, table,
 		   (struct cell[]){ CELL_NONE, CELL_NONE, CELL_NONE,
 				    cell_toned(cell_text(text), TONE_STRONG) });
@@ -181,9 +168,10 @@ static void show_instruction(const struct annotation_view *view, struct table *t
 			     const struct listed_instruction *at, bool after_fold)
 {
 	struct report *report = view->report;
-	const char *text = at->target ? report_printf(report, "%s <%s>", at->text,
-						      shortened(report, at->target, WIDEST_NAME))
-				      : at->text;
+	const char *text = at->target
+				   ? report_printf(report, "%s <%s>", at->text,
+						   report_shorten(report, at->target, WIDEST_NAME))
+				   : at->text;
 	bool moved = after_fold || at->file != at[-1].file || at->line != at[-1].line;
 	report_row(report, table,
 		   (struct cell[]){
@@ -196,7 +184,7 @@ static void show_instruction(const struct annotation_view *view, struct table *t
 							    basename(at->file->name), at->line))
 			   : view->function->listing.lines.count ? CELL_NO_VALUE
 								 : CELL_NONE,
-			   quiet(moved ? shortened(report, at->inlined, WIDEST_NAME) : NULL),
+			   quiet(moved ? at->inlined : NULL),
 		   });
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/common/delivery.h"
-#include "tools/report/cells.h"
 #include "tools/report/recorded.h"
 
 enum {

@@ -174,8 +174,7 @@ static struct tally_error *parse(struct report_job *job, int argc, char **argv)
 	request->from.path = request->from.path ?: operands[0];
 	request->format = job->delivery.format;
 	if (request->least_share < 0)
-		request->least_share =
-			request->format == FORMAT_JSON || request->format == FORMAT_CSV ? 0.01 : 1;
+		request->least_share = audience_of(request->format) == FOR_PEOPLE ? 1 : 0.01;
 	return NULL;
 }
 

@@ -37,3 +37,15 @@ typedef VEC(int) int_vec;
 #define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
 
 bool vec_make_room(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size);
+
+/*
+ * As VEC_PUSH, for the arrays that reach millions: an arena would keep every outgrown copy, and
+ * touch the unused half. The owner frees the items.
+ */
+#define LARGE_PUSH(vec, ...)                                                                       \
+	(((vec)->count < (vec)->capacity ||                                                        \
+	  large_grow(&(vec)->items, &(vec)->capacity, sizeof(*(vec)->items))) &&                   \
+	 ((vec)->items[(vec)->count] = (__VA_ARGS__), ++(vec)->count))
+
+/* Doubles the room, as long as 32 bits can number the items. */
+bool large_grow(void *items, size_t *capacity, size_t size);

@@ -338,3 +338,27 @@ agrees_with_perf() {
 		[[ $output == "perftally: out of memory" ]]
 	done
 }
+
+@test "whichever allocation fails, a report is an error or has all its names" {
+	needs_plain_build "the sanitizers have an allocator of their own"
+	local cc=${CC:-cc} nth=0 errors=0 start
+	"$cc" -shared -fPIC -o fail.so "$BATS_TEST_DIRNAME/../workloads/fail-allocation.c"
+	echo 'void f(void) __asm__("_ZN1a4spinEv"); void f(void) {} int main(void) { f(); }' |
+		"$cc" -xc -fPIE -pie -o program -
+	start=$((0x$(nm program | sed -n 's/ T _ZN1a4spinEv//p')))
+	objcopy --only-keep-debug program program.debug
+	objcopy --strip-all --add-gnu-debuglink=program.debug program
+	forge "[{binary: \"$PWD/program\", stack: [$start], count: 100}]"
+	perftally report --format folded >whole
+	grep -q ';a::spin 100$' whole
+	while FAIL_ALLOCATION=$((nth++)) LD_PRELOAD=$PWD/fail.so perftally report --format folded \
+		>out 2>err 3>failed && status=0 || status=$?; [[ -s failed ]]; do
+		if ((status)); then
+			grep -qi memory err
+			((++errors))
+		else
+			cmp whole out
+		fi
+	done
+	((errors > 20))
+}

@@ -1,7 +1,7 @@
 /* Targets for recordings, and for the lists of symbols that go with them. */
 #include "binary/symbols/listings.h"
 #include "fuzz.h"
-#include "sample/samples/sums.h"
+#include "sample/samples/load.h"
 
 /* Paths in a recording are looked for in the scratch folder alone. */
 static const struct module_search search = { "in", "in/kallsyms" };
@@ -45,7 +45,7 @@ struct tally_error *fuzz_perfdata(struct input_bytes input)
 	VEC_EACH(thread, &sums.threads)
 		fuzz_touch(thread->name);
 	for (uint32_t i = 0; i < sums.functions.count; i++)
-		fuzz_touch(sample_sums_function_name(&sums, i));
+		fuzz_touch(function_name(&sums.functions.items[i]));
 	return NULL;
 }
 

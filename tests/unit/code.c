@@ -264,7 +264,7 @@ int main(void)
 		cmocka_unit_test(chains_are_followed),
 		cmocka_unit_test(any_bytes_are_covered_exactly),
 	};
-	assert_succeeds(decoder_new(&decoder));
+	assert_succeeds(decoder_need(&decoder));
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 	decoder_free(decoder);
 	return failures;

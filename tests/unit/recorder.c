@@ -8,7 +8,7 @@
 #include "host/perf/perf.h"
 #include "host/sched.h"
 #include "sample/record/record.h"
-#include "sample/samples/sums.h"
+#include "sample/samples/load.h"
 #include "unit.h"
 
 enum {
@@ -146,7 +146,7 @@ TEST(every_cpus_sample_arrives_with_its_branches_and_its_name)
 		uint32_t function =
 			sums.places.items[sums.stacks.items[bucket->stack].place].function;
 		assert_int_equal(bucket->period, bucket->cpu + 1);
-		assert_string_equal(sample_sums_function_name(&sums, function),
+		assert_string_equal(function_name(&sums.functions.items[function]),
 				    bucket->cpu % 2 ? "play_sound" : "schedule");
 	}
 }

@@ -6,7 +6,7 @@
 #include "base/stats/random.h"
 #include "binary/perfdata/zstd.h"
 #include "host/files.h"
-#include "sample/samples/sums.h"
+#include "sample/samples/load.h"
 #include "tape.h"
 #include "unit.h"
 

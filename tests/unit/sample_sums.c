@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/stats/random.h"
+#include "sample/samples/load.h"
 #include "sample/samples/space.h"
-#include "sample/samples/sums.h"
 #include "tape.h"
 #include "unit.h"
 
@@ -208,8 +208,8 @@ TEST(the_kernel_its_modules_bpf_and_jits_have_their_modules)
 	assert_string_equal(module_of_bucket(&sums, 1), "/ext4.ko");
 	assert_string_equal(module_of_bucket(&sums, 2), "/tmp/perf-7.map");
 	uint32_t last = (uint32_t)sums.functions.count - 1;
-	assert_string_equal(sample_sums_function_name(&sums, last - 1), "bpf_prog_a");
-	assert_string_equal(sample_sums_function_name(&sums, last), "bpf_prog_b");
+	assert_string_equal(function_name(&sums.functions.items[last - 1]), "bpf_prog_a");
+	assert_string_equal(function_name(&sums.functions.items[last]), "bpf_prog_b");
 }
 
 /* main, outer and inner take 0x100 bytes each from 0x1000, as older simpleperf would tell. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "binary/perfdata/source.h"
+#include "binary/perfdata/reader.h"
 #include "binary/symbols/binary.h"
 #include "binary/symbols/build_id.h"
 #include "binary/symbols/cache.h"
@@ -345,7 +345,6 @@ TEST(a_recording_can_bring_its_own_symbols)
 {
 	struct recorded_symbol symbol = { 0x1100, 0x10, "_ZN3art6Thread3RunEv" };
 	struct recording recording = { .host = "elsewhere.invalid" };
-	assert_non_null(ARENA_NEW(&recording.arena, recording.source, 1));
 	struct recorded_file *file;
 	assert_succeeds(recording_file(&recording, "/system/lib64/libart.so", &file));
 	assert_true(VEC_PUSH(&recording.arena, &file->symbols, symbol));

@@ -264,10 +264,12 @@ static void describe_work(const struct rule *rule, const char *mnemonic,
 		instruction->accumulator = added;
 }
 
-void arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
+bool arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		    struct instruction *instruction)
 {
 	const struct rule *rule = rule_find(cache, rules, mnemonic);
+	if (!rule)
+		return false;
 	struct operands operands = { 0 };
 	read_operands(text, &operands, instruction);
 	rule_apply(rule, instruction);
@@ -276,11 +278,12 @@ void arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *
 	if (operands.vector_bits == VECTOR_SCALABLE)
 		instruction->traits |= TRAIT_OPAQUE;
 	if (!operands.count)
-		return;
+		return true;
 	if (instruction_has_target(instruction))
 		instruction->target = operands.at[operands.count - 1].value;
 	else if (instruction->traits & (TRAIT_LOAD | TRAIT_STORE))
 		describe_transfer(mnemonic, &operands, instruction);
 	else
 		describe_work(rule, mnemonic, &operands, instruction);
+	return true;
 }

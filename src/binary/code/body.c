@@ -8,17 +8,6 @@ static int by_address(const void *a, const void *b)
 	return ORDER_OF(first->address, second->address);
 }
 
-static bool make_room(struct body *body)
-{
-	if (body->count < body->capacity)
-		return true;
-	uint32_t capacity = MAX(2 * body->capacity, 256);
-	struct instruction *grown = reallocarray(body->instructions, capacity, sizeof(*grown));
-	if (grown)
-		*body = (struct body){ grown, body->count, capacity };
-	return grown;
-}
-
 struct tally_error *body_add(struct body *body, struct decoder *decoder,
 			     const struct code_image *image, uint64_t start, uint64_t end)
 {
@@ -27,10 +16,12 @@ struct tally_error *body_add(struct body *body, struct decoder *decoder,
 	size = bytes ? MIN(size, end - start) : 0;
 	bool in_order = !body->count || body->instructions->address < start;
 	for (size_t at = 0; at < size;) {
-		TRY_ALLOC(make_room(body));
+		TRY_ALLOC(body->count < body->capacity ||
+			  large_grow(&body->instructions, &body->capacity,
+				     sizeof(*body->instructions)));
 		struct instruction *instruction = &body->instructions[body->count++];
-		decoder_read(decoder, image->machine, bytes + at, size - at, start + at,
-			     instruction);
+		TRY_ALLOC(decoder_read(decoder, image->machine, bytes + at, size - at, start + at,
+				       instruction));
 		at += instruction->size;
 	}
 	if (!in_order)

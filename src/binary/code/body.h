@@ -23,7 +23,8 @@ struct code_image {
 /* A zeroed body is empty, and can be freed. */
 struct body {
 	struct instruction *instructions; /* in the order of their addresses */
-	uint32_t count, capacity;
+	uint32_t count;
+	size_t capacity;
 };
 
 /* One iteration's instructions, in the order in which they run. */

@@ -7,6 +7,7 @@
 
 #include "base/library.h"
 #include "binary/code/syntax.h"
+#include "binary/symbols/module.h"
 
 #define SPELLED_(number) #number
 #define SPELLED(number) SPELLED_(number)
@@ -45,8 +46,10 @@ static struct tally_error *start(struct decoder *decoder)
 			    "install a build of it that has x86 and arm64");
 }
 
-struct tally_error *decoder_new(struct decoder **decoder)
+struct tally_error *decoder_need(struct decoder **decoder)
 {
+	if (*decoder)
+		return NULL;
 	struct decoder *made = calloc(1, sizeof(*made));
 	TRY_ALLOC(made);
 	struct tally_error *error = start(made);
@@ -77,7 +80,7 @@ static void show_bytes(cs_insn *text, const uint8_t *bytes, size_t size, const c
 		snprintf(&text->op_str[3 * i], 4, i + 1 < size ? "%02x " : "%02x", bytes[i]);
 }
 
-void decoder_read(struct decoder *decoder, unsigned machine, const uint8_t *bytes, size_t size,
+bool decoder_read(struct decoder *decoder, unsigned machine, const uint8_t *bytes, size_t size,
 		  uint64_t address, struct instruction *instruction)
 {
 	bool x86 = machine == EM_X86_64;
@@ -93,13 +96,26 @@ void decoder_read(struct decoder *decoder, unsigned machine, const uint8_t *byte
 	if (!decoded || (family && last->size != outline.size)) {
 		*instruction = outline;
 		show_bytes(last, bytes, outline.size, family);
-		return;
+		return true;
 	}
 	*instruction = (struct instruction){ .address = outline.address, .size = last->size };
 	if (x86)
-		x86_describe(&decoder->x86_rules, last->mnemonic, last->op_str, instruction);
-	else
-		arm64_describe(&decoder->arm64_rules, last->mnemonic, last->op_str, instruction);
+		return x86_describe(&decoder->x86_rules, last->mnemonic, last->op_str, instruction);
+	return arm64_describe(&decoder->arm64_rules, last->mnemonic, last->op_str, instruction);
+}
+
+struct tally_error *decoder_read_module(struct decoder **decoder, const struct module *module,
+					uint64_t address, struct instruction *instruction)
+{
+	size_t size;
+	const uint8_t *bytes = module_bytes(module, address, &size);
+	*instruction = (struct instruction){ .traits = TRAIT_UNDECODED };
+	if (!size || !decoder_knows(module_machine(module)))
+		return NULL;
+	TRY(decoder_need(decoder));
+	TRY_ALLOC(
+		decoder_read(*decoder, module_machine(module), bytes, size, address, instruction));
+	return NULL;
 }
 
 const char *decoder_mnemonic(const struct decoder *decoder)

@@ -6,12 +6,13 @@
 
 #include "base/cleanup.h"
 
-static bool rule_matches(const struct rule *rule, const char *mnemonic)
+/* As fnmatch(), which allocates for such patterns, and so may fail. */
+static int match(const struct rule *rule, const char *mnemonic)
 {
 	char pattern[sizeof(rule->mnemonics) + 4];
 	snprintf(pattern, sizeof(pattern), "@(%.*s)", (int)sizeof(rule->mnemonics),
 		 rule->mnemonics);
-	return !fnmatch(pattern, mnemonic, FNM_EXTMATCH);
+	return fnmatch(pattern, mnemonic, FNM_EXTMATCH);
 }
 
 const struct rule *rule_find(struct rule_cache *cache, const struct rule *rules,
@@ -24,8 +25,9 @@ const struct rule *rule_find(struct rule_cache *cache, const struct rule *rules,
 	for (int probe = 0; probe < 8 && slot->rule; probe++, slot++)
 		if (!strcmp(slot->mnemonic, mnemonic))
 			return slot->rule;
-	while (!rule_matches(rules, mnemonic))
-		rules++;
+	for (int result; (result = match(rules, mnemonic)); rules++)
+		if (result != FNM_NOMATCH)
+			return NULL;
 	snprintf(slot->mnemonic, sizeof(slot->mnemonic), "%s", mnemonic);
 	return slot->rule = rules;
 }

@@ -48,6 +48,7 @@ struct rule_cache {
 	} slots[1024];
 };
 
+/* NULL without memory. */
 const struct rule *rule_find(struct rule_cache *cache, const struct rule *rules,
 			     const char *mnemonic);
 
@@ -73,10 +74,13 @@ enum {
 	MOST_OPERANDS = 8
 };
 
-/* Each fills in @instruction, which has its address and size and is otherwise zero. */
-void x86_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
+/*
+ * Each fills in @instruction, which has its address and size and is otherwise zero. False without
+ * memory.
+ */
+bool x86_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		  struct instruction *instruction);
-void arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
+bool arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		    struct instruction *instruction);
 
 /*

@@ -332,13 +332,15 @@ static void describe_branch(const struct operands *operands, struct instruction 
 									 : BRANCH_INDIRECT_JUMP;
 }
 
-void x86_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
+bool x86_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		  struct instruction *instruction)
 {
 	const char *space = strrchr(mnemonic, ' '), *name = space ? space + 1 : mnemonic;
 	bool avx = *name == 'v';
 	name += avx;
 	const struct rule *rule = rule_find(cache, rules, name);
+	if (!rule)
+		return false;
 	struct operands operands = { 0 };
 	read_operands(text, &operands, instruction);
 	rule_apply(rule, instruction);
@@ -367,4 +369,5 @@ void x86_describe(struct rule_cache *cache, const char *mnemonic, const char *te
 	if (instruction->traits & TRAIT_LOAD && !instruction->reads &&
 	    (strstr(name, "mov") || strstr(name, "broadcast")))
 		instruction->operation = OPERATION_MOVE;
+	return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/perfdata/preface.h"
+#include "binary/perfdata/reader.h"
 
 /* Makes a recording that has only the events of @preface, for recording_close(). */
 FALLIBLE live_open(struct recording *recording, const struct preface *preface);

@@ -7,6 +7,7 @@ core_sources += files(
   'live.c',
   'preface.c',
   'reader.c',
+  'recording.c',
   'simpleperf.c',
   'stream.c',
   'writer.c',

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/perfdata/bytes.h"
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 
 /* Several need PERF_SAMPLE_IDENTIFIER, and an id each. */
 struct written_event {

@@ -1,12 +1,6 @@
 #include "binary/perfdata/reader.h"
 
-#include "base/hash.h"
 #include "binary/perfdata/source.h"
-
-struct file_entry {
-	size_t index;
-	UT_hash_handle hh;
-};
 
 struct walk {
 	struct record_taker taker;
@@ -14,41 +8,6 @@ struct walk {
 	const struct record_visitor *visitor; /* NULL: only up to the first sample */
 	uint64_t records;
 };
-
-void recording_damaged(struct recording *recording, const char *format, ...)
-{
-	if (recording->damage)
-		return;
-	va_list arguments;
-	va_start(arguments, format);
-	recording->damage = arena_vprintf(&recording->arena, format, arguments) ?: "it is damaged";
-	va_end(arguments);
-}
-
-const struct recorded_file *recording_find_file(const struct recording *recording, const char *path)
-{
-	struct file_entry *entry = NULL;
-	if (recording->source)
-		HASH_FIND_STR(recording->source->files_by_path, path, entry);
-	return entry ? &recording->files.items[entry->index] : NULL;
-}
-
-struct tally_error *recording_file(struct recording *recording, const char *path,
-				   struct recorded_file **file)
-{
-	*file = (struct recorded_file *)recording_find_file(recording, path);
-	if (*file)
-		return NULL;
-	struct recorded_file fresh = { .path = arena_copy(&recording->arena, path) };
-	struct file_entry *entry;
-	TRY_ALLOC(fresh.path && ARENA_NEW(&recording->arena, entry, 1));
-	entry->index = recording->files.count;
-	TRY_ALLOC(VEC_PUSH(&recording->arena, &recording->files, fresh));
-	HASH_ADD_KEYPTR(hh, recording->source->files_by_path, fresh.path, strlen(path), entry);
-	TRY_ALLOC(HASH_ADDED(entry));
-	*file = VEC_LAST(&recording->files);
-	return NULL;
-}
 
 static uint64_t moment_of(const struct walk *walk, uint64_t time)
 {
@@ -139,9 +98,9 @@ void recording_close(struct recording *recording)
 		input_close(&source->input);
 		lookup_free(&source->events_by_id);
 		lookup_free(&source->files_by_id);
-		HASH_CLEAR(hh, source->files_by_path);
 		free(source->pieces);
 	}
+	dictionary_free(&recording->paths);
 	arena_free(&recording->arena);
 	*recording = (struct recording){ 0 };
 }

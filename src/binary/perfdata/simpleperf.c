@@ -40,15 +40,6 @@ static void place_file(struct recorded_file *file, uint64_t type, uint64_t first
 		type == FILE_ELF && known ? ADDRESSING_FILE_OFFSET : ADDRESSING_MAPPING_OFFSET;
 }
 
-const struct recorded_file *recording_find_symbol_map(const struct recording *recording,
-						      int32_t pid)
-{
-	char path[32];
-	snprintf(path, sizeof(path), "perf-%d.map", pid);
-	const struct recorded_file *file = recording_find_file(recording, path);
-	return file && file->symbols.count ? file : NULL;
-}
-
 static struct tally_error *add_symbol(struct recording *recording, struct recorded_file *file,
 				      struct recorded_symbol symbol, size_t name_length)
 {

@@ -5,7 +5,7 @@
 #include "binary/perfdata/cursor.h"
 #include "binary/perfdata/format.h"
 #include "binary/perfdata/input.h"
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 
 enum {
 	MOST_EVENTS = UINT16_MAX,
@@ -16,7 +16,6 @@ struct recording_source {
 	struct input input;
 	struct perfdata_section first_records, records;
 	struct lookup events_by_id;
-	struct file_entry *files_by_path;
 	uint64_t studied; /* records whose descriptions have been taken in */
 
 	/* Of all events together. */
@@ -35,9 +34,6 @@ struct record {
 	uint16_t misc;
 	struct cursor body; /* a sample's is aligned to 8 bytes */
 };
-
-/* Keeps the first damage only: the rest tends to follow from it. */
-PRINTF_LIKE(2, 3) void recording_damaged(struct recording *recording, const char *format, ...);
 
 /* header.c */
 FALLIBLE header_read(struct recording *recording);

@@ -68,7 +68,7 @@ struct tally_error *binary_keep(const char *path, struct build_id id)
 struct judge {
 	struct image image;
 	struct debug_data data;
-	struct frames frames;
+	struct frame_tables frames;
 	struct spans functions;
 };
 

@@ -1,7 +1,7 @@
 /* What a recorder needs to know of the binaries on this machine. */
 #pragma once
 
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 
 /* Each has the size 0 if there is none to be had. */
 struct build_id binary_build_id(const char *path);

@@ -1,7 +1,7 @@
 /* The hashes that linkers put in binaries. */
 #pragma once
 
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 
 struct build_id_text {
 	char digits[2 * sizeof(((struct build_id *)0)->bytes) + 1];

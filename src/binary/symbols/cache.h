@@ -1,7 +1,7 @@
 /* The user's copies of recorded binaries, by build id. Those unused for longest make room. */
 #pragma once
 
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 #include "host/storage/storage.h"
 
 #define CACHE_LIMIT (UINT64_C(2) << 30)

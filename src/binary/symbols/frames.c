@@ -55,7 +55,7 @@ static struct tally_error *read_registers(struct arena *arena, const struct libd
 	return NULL;
 }
 
-struct tally_error *frames_from_table(struct frames *frames, const struct libdw *call,
+struct tally_error *frames_from_table(struct frame_tables *frames, const struct libdw *call,
 				      Dwarf_CFI *table, unsigned machine, uint64_t address,
 				      const struct frame_rule **rule)
 {
@@ -79,7 +79,7 @@ struct tally_error *frames_from_table(struct frames *frames, const struct libdw 
 	return NULL;
 }
 
-struct tally_error *frames_from_image(struct frames *frames, const struct libdw *call,
+struct tally_error *frames_from_image(struct frame_tables *frames, const struct libdw *call,
 				      const struct image *image, uint64_t address,
 				      const struct frame_rule **rule)
 {
@@ -101,10 +101,10 @@ const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsign
 	return NULL;
 }
 
-void frames_free(struct frames *frames, const struct libdw *call)
+void frames_free(struct frame_tables *frames, const struct libdw *call)
 {
 	if (frames->eh_frame)
 		call->dwarf_cfi_end(frames->eh_frame);
 	arena_free(&frames->arena);
-	*frames = (struct frames){ 0 };
+	*frames = (struct frame_tables){ 0 };
 }

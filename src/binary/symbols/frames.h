@@ -37,19 +37,19 @@ struct frame_rule {
 };
 
 /* A zeroed one can be used and freed. */
-struct frames {
+struct frame_tables {
 	struct arena arena;
 	Dwarf_CFI *eh_frame;
 	bool tried;
 };
 
 /* From .eh_frame, or from @table. *@rule is NULL if it has none, and lives as long as @frames. */
-FALLIBLE frames_from_image(struct frames *frames, const struct libdw *call,
+FALLIBLE frames_from_image(struct frame_tables *frames, const struct libdw *call,
 			   const struct image *image, uint64_t address,
 			   const struct frame_rule **rule);
-FALLIBLE frames_from_table(struct frames *frames, const struct libdw *call, Dwarf_CFI *table,
+FALLIBLE frames_from_table(struct frame_tables *frames, const struct libdw *call, Dwarf_CFI *table,
 			   unsigned machine, uint64_t address, const struct frame_rule **rule);
 
 const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsigned number);
 
-void frames_free(struct frames *frames, const struct libdw *call);
+void frames_free(struct frame_tables *frames, const struct libdw *call);

@@ -4,7 +4,7 @@
 #include <gelf.h>
 
 #include "base/library.h"
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 
 #define LIBELF_FUNCTIONS(X)                                                                        \
 	X(elf_version)                                                                             \

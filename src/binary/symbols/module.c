@@ -34,7 +34,7 @@ struct module {
 	struct names names;
 	struct debug_data debug;
 	struct lines lines;
-	struct frames frames;
+	struct frame_tables frames;
 	VEC(const struct frame_rule *) rules; /* of each address that was asked about; or NULL */
 	struct lookup rule_numbers;
 	struct bounds bounds;

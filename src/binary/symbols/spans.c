@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/cleanup.h"
+#include "base/vec.h"
 
 enum {
 	DIGIT_BITS = 9,
@@ -11,18 +11,7 @@ enum {
 
 bool spans_add(struct spans *spans, uint64_t start, uint64_t end, size_t item)
 {
-	if (spans->count == spans->capacity) {
-		size_t capacity = spans->capacity * 2 ?: 64;
-		struct span *grown = capacity < UINT32_MAX
-					     ? reallocarray(spans->items, capacity, sizeof(*grown))
-					     : NULL;
-		if (!grown)
-			return false;
-		spans->items = grown;
-		spans->capacity = capacity;
-	}
-	spans->items[spans->count++] = (struct span){ start, end, (uint32_t)item };
-	return true;
+	return LARGE_PUSH(spans, (struct span){ start, end, (uint32_t)item });
 }
 
 static void sort_by_digit(const struct span *from, struct span *to, size_t count, int shift)

@@ -4,17 +4,8 @@
 
 bool table_add(struct symbol_table *table, struct table_entry entry)
 {
-	size_t index = table->spans.count;
-	if (index == table->capacity) {
-		size_t capacity = index * 2 ?: 64;
-		struct table_entry *grown = reallocarray(table->entries, capacity, sizeof(entry));
-		if (!grown)
-			return false;
-		table->entries = grown;
-		table->capacity = capacity;
-	}
-	table->entries[index] = entry;
-	return spans_add(&table->spans, entry.symbol.start, entry.symbol.end, index);
+	return LARGE_PUSH(&table->entries, entry) &&
+	       spans_add(&table->spans, entry.symbol.start, entry.symbol.end, table->spans.count);
 }
 
 /*
@@ -26,7 +17,7 @@ static void give_sizes(struct symbol_table *table)
 	const struct span *function = NULL;
 	for (size_t i = 0; i < table->spans.count; i++) {
 		struct span *span = &table->spans.items[i];
-		struct table_entry *entry = &table->entries[span->item];
+		struct table_entry *entry = &table->entries.items[span->item];
 		if (!entry->sizeless) {
 			if (!function || span->end > function->end)
 				function = span;
@@ -85,16 +76,16 @@ static struct tally_error *choose_alias(struct symbol_table *table, struct names
 	for (const struct span *alias = first; alias < end; alias++) {
 		int order = alias->end > alias->start;
 		if (order && best != UINT32_MAX)
-			TRY(compare_aliases(names, &table->entries[alias->item],
-					    &table->entries[best], &order));
+			TRY(compare_aliases(names, &table->entries.items[alias->item],
+					    &table->entries.items[best], &order));
 		if (order > 0)
 			best = alias->item;
 		reach = MAX(reach, alias->end);
 	}
 	for (struct span *alias = first; alias < end; alias++)
 		alias->item = best;
-	table->entries[best].symbol.end = reach;
-	table->entries[best].chosen = true;
+	table->entries.items[best].symbol.end = reach;
+	table->entries.items[best].chosen = true;
 	return NULL;
 }
 
@@ -109,10 +100,10 @@ struct tally_error *table_find(struct symbol_table *table, struct names *names, 
 		for (struct span *at = found; (at = spans_outer(&table->spans, at, address));)
 			if (at->item > found->item)
 				found = at;
-	} else if (!table->entries[found->item].chosen) {
+	} else if (!table->entries.items[found->item].chosen) {
 		TRY(choose_alias(table, names, found));
 	}
-	*symbol = &table->entries[found->item].symbol;
+	*symbol = &table->entries.items[found->item].symbol;
 	return NULL;
 }
 
@@ -166,7 +157,7 @@ void table_free(struct symbol_table *table)
 {
 	free(table->remembered);
 	lookup_free(&table->adopted_starts);
-	free(table->entries);
+	free(table->entries.items);
 	spans_free(&table->spans);
 	*table = (struct symbol_table){ 0 };
 }

@@ -23,8 +23,7 @@ struct table_entry {
 
 /* A zeroed one is empty. Names are borrowed. */
 struct symbol_table {
-	struct table_entry *entries;
-	size_t capacity;
+	VEC(struct table_entry) entries;
 	struct spans spans;
 	VEC(const struct symbol *) adopted;
 	struct lookup adopted_starts;

@@ -50,12 +50,6 @@ unsigned unwind_machine(const char *architecture)
 											: EM_NONE;
 }
 
-uint64_t unwind_register_mask(unsigned machine)
-{
-	/* All that a 64-bit kernel gives, which other tools' unwinders count on. */
-	return machine == EM_X86_64 ? 0xff0fff : machine == EM_AARCH64 ? 0x1ffffffff : 0;
-}
-
 static bool get(const struct registers *registers, uint64_t number, uint64_t *value)
 {
 	if (number >= FRAME_REGISTERS || !(registers->known >> number & 1))

@@ -31,6 +31,3 @@ FALLIBLE unwind_sample(const struct unwind_request *request, struct unwound_stac
 
 /* For a recording's architecture, such as "x86_64"; NULL means this machine's. Or EM_NONE. */
 unsigned unwind_machine(const char *architecture);
-
-/* The registers to record, as attr.sample_regs_user; 0 if @machine cannot be unwound. */
-uint64_t unwind_register_mask(unsigned machine);

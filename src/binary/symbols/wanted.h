@@ -1,7 +1,7 @@
 /* What a recording says of a binary, and where that is looked for. */
 #pragma once
 
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 
 /* The kernel's list of symbols is slow to read, and holds those of all its modules. */
 struct shared_listing {

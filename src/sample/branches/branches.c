@@ -2,15 +2,9 @@
 
 #include <sys/param.h>
 
-#include "base/hash.h"
 #include "base/stats/spread.h"
 #include "binary/code/decoder.h"
-
-struct edge_entry {
-	uint64_t places;
-	uint32_t edge;
-	UT_hash_handle hh;
-};
+#include "sample/samples/load.h"
 
 enum {
 	/* More code than this between two taken branches means that some are missing. */
@@ -41,24 +35,7 @@ static enum transfer transfer_of_entry(const struct perf_branch_entry *entry)
 								  : TRANSFER_SYSTEM;
 }
 
-static struct tally_error *find_edge(struct branches *branches, struct history *history,
-				     uint32_t from, uint32_t to, uint32_t *edge)
-{
-	uint64_t places = (uint64_t)from << 32 | to;
-	struct edge_entry *entry;
-	HASH_FIND(hh, history->index, &places, sizeof(places), entry);
-	if (!entry) {
-		TRY_ALLOC(ARENA_NEW(&branches->arena, entry, 1));
-		*entry = (struct edge_entry){ places, (uint32_t)history->edges.count };
-		TRY_ALLOC(VEC_PUSH(&branches->arena, &history->edges, (struct edge){ from, to }));
-		HASH_ADD(hh, history->index, places, sizeof(places), entry);
-		TRY_ALLOC(HASH_ADDED(entry));
-	}
-	*edge = entry->edge;
-	return NULL;
-}
-
-static void count_entry(struct history *history, struct edge *edge,
+static void count_entry(struct branch_history *history, struct edge *edge,
 			const struct perf_branch_entry *entry)
 {
 	uint32_t trail = (uint32_t)history->trails.count + 1;
@@ -73,7 +50,7 @@ static void count_entry(struct history *history, struct edge *edge,
 	history->timed |= entry->cycles != 0;
 }
 
-static struct tally_error *add_trail(struct branches *branches, struct history *history,
+static struct tally_error *add_trail(struct branches *branches, struct branch_history *history,
 				     struct sample_sums *sums, const struct sample *sample,
 				     uint32_t place)
 {
@@ -92,7 +69,10 @@ static struct tally_error *add_trail(struct branches *branches, struct history *
 		uint32_t from, to, edge;
 		TRY(sample_sums_place(sums, sample, entry->from, &from));
 		TRY(sample_sums_place(sums, sample, entry->to, &to));
-		TRY(find_edge(branches, history, from, to, &edge));
+		TRY_ALLOC(lookup_number(&history->edge_numbers, from, to, &edge));
+		if (edge == history->edges.count)
+			TRY_ALLOC(VEC_PUSH(&branches->arena, &history->edges,
+					   (struct edge){ from, to }));
 		count_entry(history, &history->edges.items[edge], entry);
 		trail.hops[trail.count++] = (struct hop){ edge, entry->cycles, follows };
 		follows = history->filter == FILTER_NONE;
@@ -110,8 +90,9 @@ static struct tally_error *take_sample(void *listener, struct sample_sums *sums,
 	if (!sample->branch_count)
 		return NULL;
 	while (branches->histories.count <= sample->event)
-		TRY_ALLOC(VEC_PUSH(&branches->arena, &branches->histories, (struct history){ 0 }));
-	struct history *history = &branches->histories.items[sample->event];
+		TRY_ALLOC(VEC_PUSH(&branches->arena, &branches->histories,
+				   (struct branch_history){ 0 }));
+	struct branch_history *history = &branches->histories.items[sample->event];
 	history->filter = filter_of(&sums->recording.events.items[sample->event].attr);
 	if (history->filter != FILTER_CALL_STACK)
 		return add_trail(branches, history, sums, sample, sums->stacks.items[stack].place);
@@ -128,7 +109,7 @@ void branches_listen(struct branches *branches, struct sample_sums_request *requ
 void branches_free(struct branches *branches)
 {
 	VEC_EACH(history, &branches->histories)
-		HASH_CLEAR(hh, history->index);
+		lookup_free(&history->edge_numbers);
 	decoder_free(branches->decoder);
 	arena_free(&branches->arena);
 }
@@ -146,21 +127,14 @@ static struct tally_error *decode_transfer(struct branches *branches, struct sam
 	};
 	const struct place *from = &sums->places.items[edge->from];
 	struct module *module = sums->functions.items[from->function].module;
-	size_t size;
-	const uint8_t *bytes = module_bytes(module, from->address, &size);
-	if (!bytes || !size || !decoder_knows(module_machine(module)))
-		return NULL;
-	if (!branches->decoder)
-		TRY(decoder_new(&branches->decoder));
 	struct instruction instruction;
-	decoder_read(branches->decoder, module_machine(module), bytes, size, from->address,
-		     &instruction);
+	TRY(decoder_read_module(&branches->decoder, module, from->address, &instruction));
 	if (!(instruction.traits & TRAIT_UNDECODED))
 		edge->transfer = transfers[instruction.branch];
 	return NULL;
 }
 
-static void settle_trail(const struct sample_sums *sums, const struct history *history,
+static void settle_trail(const struct sample_sums *sums, const struct branch_history *history,
 			 struct trail *trail)
 {
 	const struct place *places = sums->places.items, *start = NULL;
@@ -177,20 +151,17 @@ static void settle_trail(const struct sample_sums *sums, const struct history *h
 }
 
 struct tally_error *branches_history(struct branches *branches, struct sample_sums *sums,
-				     size_t event, const struct history **history)
+				     size_t event, const struct branch_history **history)
 {
 	*history = NULL;
 	if (event >= branches->histories.count || !branches->histories.items[event].samples)
 		return NULL;
-	struct history *own = &branches->histories.items[event];
-	if (!own->settled) {
-		VEC_EACH(edge, &own->edges)
-			if (!edge->transfer)
-				TRY(decode_transfer(branches, sums, edge));
-		VEC_EACH(trail, &own->trails)
-			settle_trail(sums, own, trail);
-		own->settled = true;
-	}
+	struct branch_history *own = &branches->histories.items[event];
+	VEC_EACH(edge, &own->edges)
+		if (!edge->transfer)
+			TRY(decode_transfer(branches, sums, edge));
+	VEC_EACH(trail, &own->trails)
+		settle_trail(sums, own, trail);
 	*history = own;
 	return NULL;
 }

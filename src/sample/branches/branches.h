@@ -50,20 +50,20 @@ enum stack_filter {
 };
 
 /* The stacks of one event. */
-struct history {
+struct branch_history {
 	enum stack_filter filter;
 	VEC(struct edge) edges;
 	VEC(struct trail) trails;
 	uint64_t samples; /* with a stack */
 	uint32_t depth;	  /* of the deepest */
-	bool timed, settled;
-	struct edge_entry *index;
+	bool timed;
+	struct lookup edge_numbers;
 };
 
 /* A zeroed one is empty, and can be freed. */
 struct branches {
 	struct arena arena;
-	VEC(struct history) histories; /* for each event, up to the last that has stacks */
+	VEC(struct branch_history) histories; /* for each event, up to the last that has stacks */
 	struct decoder *decoder;
 };
 
@@ -72,11 +72,11 @@ void branches_listen(struct branches *branches, struct sample_sums_request *requ
 void branches_free(struct branches *branches);
 
 /*
- * Once the sums have loaded: the stacks of @event, or NULL if it has none. Kinds that the
+ * Once, after the sums have loaded: the stacks of @event, or NULL if it has none. Kinds that the
  * recording does not give are decoded from the binaries, where those are at hand.
  */
 FALLIBLE branches_history(struct branches *branches, struct sample_sums *sums, size_t event,
-			  const struct history **history);
+			  const struct branch_history **history);
 
 /* Whether @place has a name. Without one, its function is all the nameless code of its module. */
 static inline bool place_is_named(const struct sample_sums *sums, const struct place *place)

@@ -25,7 +25,7 @@ static bool lies_between(const struct place *place, const struct place *low,
 }
 
 /* A call or a return can go backwards again and again too, but then control strays between. */
-static bool comes_round(const struct sample_sums *sums, const struct history *history,
+static bool comes_round(const struct sample_sums *sums, const struct branch_history *history,
 			const struct hop *first, const struct hop *end)
 {
 	const struct place *places = sums->places.items, *left_at = NULL;
@@ -76,7 +76,7 @@ static void merge_by_header(circuit_vec *circuits)
 	circuits->count = count;
 }
 
-struct tally_error *circuits_find(struct sample_sums *sums, const struct history *history,
+struct tally_error *circuits_find(struct sample_sums *sums, const struct branch_history *history,
 				  struct arena *arena, circuit_vec *circuits)
 {
 	bool *open;

@@ -36,7 +36,8 @@ static size_t first_from(const struct sample_sums *sums, const struct origins *o
 
 /* Each straight run passes the origins from its start up to the one that ends it. */
 static struct tally_error *count_passes(const struct sample_sums *sums,
-					const struct history *history, struct origins *origins)
+					const struct branch_history *history,
+					struct origins *origins)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct position *positions;
@@ -69,8 +70,9 @@ static struct tally_error *count_passes(const struct sample_sums *sums,
 	return NULL;
 }
 
-struct tally_error *origins_find(const struct sample_sums *sums, const struct history *history,
-				 struct arena *arena, struct origins *origins)
+struct tally_error *origins_find(const struct sample_sums *sums,
+				 const struct branch_history *history, struct arena *arena,
+				 struct origins *origins)
 {
 	size_t count = history->edges.count;
 	const struct edge **edges;

@@ -25,7 +25,7 @@ struct origins {
 	struct transfer_total totals[TRANSFER_COUNT];
 };
 
-FALLIBLE origins_find(const struct sample_sums *sums, const struct history *history,
+FALLIBLE origins_find(const struct sample_sums *sums, const struct branch_history *history,
 		      struct arena *arena, struct origins *origins);
 
 /* Of unknown kinds, those with several targets count, which returns have too. */

@@ -28,7 +28,7 @@ struct visit {
 
 struct observer {
 	const struct sample_sums *sums;
-	const struct history *history;
+	const struct branch_history *history;
 	const struct circuit *circuit;
 	bool *excursions; /* for each edge of unknown kind: it is a call or its return */
 
@@ -324,7 +324,8 @@ static struct reading unknown(const char *cause)
 	return reading_missing(TALLY_NOT_COUNTED, (struct reason){ .cause = cause });
 }
 
-struct tally_error *trips_measure(const struct sample_sums *sums, const struct history *history,
+struct tally_error *trips_measure(const struct sample_sums *sums,
+				  const struct branch_history *history,
 				  const struct circuit *circuit, struct trips *trips)
 {
 	if (history->filter != FILTER_NONE) {

@@ -20,8 +20,8 @@ typedef VEC(struct circuit) circuit_vec;
  * The loops of code whose bytes are not at hand, the most taken first: backward branches that are
  * taken twice in a row, with control between the branch and its target or in calls from there.
  */
-FALLIBLE circuits_find(struct sample_sums *sums, const struct history *history, struct arena *arena,
-		       circuit_vec *circuits);
+FALLIBLE circuits_find(struct sample_sums *sums, const struct branch_history *history,
+		       struct arena *arena, circuit_vec *circuits);
 
 /* Whether @target may be the instruction after a call at @call. */
 static inline bool may_return_to(uint64_t call, uint64_t target)
@@ -46,5 +46,5 @@ struct trips {
 	uint64_t timed_iterations;
 };
 
-FALLIBLE trips_measure(const struct sample_sums *sums, const struct history *history,
+FALLIBLE trips_measure(const struct sample_sums *sums, const struct branch_history *history,
 		       const struct circuit *circuit, struct trips *trips);

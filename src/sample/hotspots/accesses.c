@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "sample/samples/load.h"
+
 /* An access does not know its thread's name, so it stays if the filter kept a bucket like it. */
 struct tally_error *accesses_filter(struct accesses *accesses, const struct sample_sums *sums)
 {

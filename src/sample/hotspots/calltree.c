@@ -1,7 +1,5 @@
 #include "sample/hotspots/calltree.h"
 
-#include <sys/param.h>
-
 void calltree_free(struct calltree *tree)
 {
 	free(tree->calls);
@@ -17,14 +15,9 @@ static bool descend(struct calltree *tree, uint32_t *at, uint32_t label)
 		return false;
 	if (*at < tree->count)
 		return true;
-	if (tree->count == tree->capacity) {
-		size_t capacity = MAX(2 * tree->capacity, 256);
-		struct call *calls = reallocarray(tree->calls, capacity, sizeof(*calls));
-		if (!calls)
-			return false;
-		tree->calls = calls;
-		tree->capacity = capacity;
-	}
+	if (tree->count == tree->capacity &&
+	    !large_grow(&tree->calls, &tree->capacity, sizeof(*tree->calls)))
+		return false;
 	tree->calls[tree->count++] = (struct call){ label, parent, NO_INDEX, NO_INDEX };
 	return true;
 }

@@ -94,7 +94,8 @@ struct diff {
 	VEC(struct owner *) owners;
 	struct amounts totals[SIDES];
 	const char *gap; /* why samples are missing, or NULL */
-	struct diff_entry *index;
+	struct dictionary
+		index; /* modules, owners, spots and functions, each by a key of its own kind */
 	struct decoder *decoder;
 
 	/* From diff_finish(). */

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "base/hash.h"
 #include "base/stats/random.h"
 #include "base/text.h"
 #include "binary/code/decoder.h"
@@ -12,12 +11,6 @@
 #include "sample/loops/loops.h"
 
 static const char JIT_NAME[] = "[jit]";
-
-/* Modules, owners, spots and functions, each by a text of its own kind. */
-struct diff_entry {
-	void *value;
-	UT_hash_handle hh;
-};
 
 struct run {
 	struct diff *diff;
@@ -37,27 +30,12 @@ static void run_free(struct run *run)
 
 void diff_free(struct diff *diff)
 {
-	HASH_CLEAR(hh, diff->index);
+	dictionary_free(&diff->index);
 	decoder_free(diff->decoder);
 	arena_free(&diff->arena);
 }
 
-/* The @size bytes that go with @key, zeroed at first. NULL without memory. */
-static void *find(struct diff *diff, size_t size, const void *key, size_t length)
-{
-	struct diff_entry *entry;
-	HASH_FIND(hh, diff->index, key, length, entry);
-	if (entry)
-		return entry->value;
-	void *copy = arena_array(&diff->arena, 1, length);
-	if (!copy || !ARENA_NEW(&diff->arena, entry, 1) ||
-	    !(entry->value = arena_array(&diff->arena, 1, size)))
-		return NULL;
-	memcpy(copy, key, length);
-	HASH_ADD_KEYPTR(hh, diff->index, copy, length, entry);
-	return HASH_ADDED(entry) ? entry->value : NULL;
-}
-
+/* The @size bytes that go with a key, zeroed at first. NULL without memory. */
 PRINTF_LIKE(3, 4) static void *find_text(struct diff *diff, size_t size, const char *format, ...)
 {
 	va_list arguments;
@@ -67,7 +45,7 @@ PRINTF_LIKE(3, 4) static void *find_text(struct diff *diff, size_t size, const c
 	va_end(arguments);
 	if (length < 0)
 		return NULL;
-	void *value = find(diff, size, key, (size_t)length);
+	void *value = dictionary_value(&diff->index, key, (size_t)length, size);
 	free(key);
 	return value;
 }
@@ -127,7 +105,8 @@ static struct diff_spot *find_spot(struct diff *diff, struct owner wanted, uint6
 {
 	struct owner *owner = find_owner(diff, wanted);
 	const uint64_t key[] = { 0, (uintptr_t)owner, number };
-	struct diff_spot *spot = owner ? find(diff, sizeof(*spot), key, sizeof(key)) : NULL;
+	struct diff_spot *spot =
+		owner ? dictionary_value(&diff->index, key, sizeof(key), sizeof(*spot)) : NULL;
 	if (!spot || spot->owner)
 		return spot;
 	*spot = (struct diff_spot){ owner, number };
@@ -168,19 +147,12 @@ static struct tally_error *read_print(struct run *run, struct module *module, ui
 				      uint64_t *print)
 {
 	struct diff *diff = run->diff;
-	size_t size;
-	const uint8_t *bytes = module_bytes(module, *address, &size);
-	*print = 0;
-	if (!bytes || !size || !decoder_knows(module_machine(module))) {
-		*address = UINT64_MAX;
-		return NULL;
-	}
-	if (!diff->decoder)
-		TRY(decoder_new(&diff->decoder));
 	struct instruction instruction;
-	decoder_read(diff->decoder, module_machine(module), bytes, size, *address, &instruction);
-	*address += instruction.size;
-	if (instruction.traits & TRAIT_PADDING || instruction.operation == OPERATION_MOVE)
+	*print = 0;
+	TRY(decoder_read_module(&diff->decoder, module, *address, &instruction));
+	*address = instruction.size ? *address + instruction.size : UINT64_MAX;
+	if (!instruction.size || instruction.traits & TRAIT_PADDING ||
+	    instruction.operation == OPERATION_MOVE)
 		return NULL;
 	/* Large constants are mostly addresses. */
 	uint64_t state = instruction.constant == (int16_t)instruction.constant
@@ -227,8 +199,7 @@ static struct tally_error *describe_function(struct run *run, const struct funct
 {
 	const struct symbol *symbol = function->symbol;
 	wanted->key = symbol ? symbol->linker_name : "[unknown]";
-	TRY_ALLOC(wanted->name =
-			  symbol ? module_symbol_name(function->module, symbol) : wanted->key);
+	TRY_ALLOC(wanted->name = function_name(function));
 	if (!symbol)
 		return NULL;
 	if (!function->named)

@@ -5,7 +5,7 @@
 #include "report/escape.h"
 
 /* The frames from a root to the call that is being visited, as text. */
-struct trail {
+struct stack_text {
 	struct arena arena;
 	const struct calltree *tree;
 	const char **words; /* for each label, made when first needed */
@@ -13,41 +13,41 @@ struct trail {
 	index_vec starts;
 };
 
-static void trail_free(struct trail *trail)
+static void stack_text_free(struct stack_text *stack)
 {
-	arena_free(&trail->arena);
+	arena_free(&stack->arena);
 }
 
-typedef const char *word_maker(struct trail *trail, uint32_t label);
+typedef const char *word_maker(struct stack_text *stack, uint32_t label);
 
-static bool trail_enter(struct trail *trail, uint32_t label, word_maker *make)
+static bool stack_text_enter(struct stack_text *stack, uint32_t label, word_maker *make)
 {
-	const char *word = trail->words[label] ?: (trail->words[label] = make(trail, label));
-	if (!word || !VEC_PUSH(&trail->arena, &trail->starts, trail->text.count))
+	const char *word = stack->words[label] ?: (stack->words[label] = make(stack, label));
+	if (!word || !VEC_PUSH(&stack->arena, &stack->starts, stack->text.count))
 		return false;
 	size_t length = strlen(word);
-	while (trail->text.capacity < trail->text.count + length)
-		if (!vec_make_room(&trail->arena, &trail->text.items, trail->text.capacity,
-				   &trail->text.capacity, 1))
+	while (stack->text.capacity < stack->text.count + length)
+		if (!vec_make_room(&stack->arena, &stack->text.items, stack->text.capacity,
+				   &stack->text.capacity, 1))
 			return false;
 	if (length)
-		memcpy(trail->text.items + trail->text.count, word, length);
-	trail->text.count += length;
+		memcpy(stack->text.items + stack->text.count, word, length);
+	stack->text.count += length;
 	return true;
 }
 
 /* Moves *@at to the next call under @root that has samples, or to NO_INDEX, where it also starts.
  */
-static struct tally_error *trail_next(struct trail *trail, uint32_t root, word_maker *make,
-				      uint32_t *at)
+static struct tally_error *stack_text_next(struct stack_text *stack, uint32_t root,
+					   word_maker *make, uint32_t *at)
 {
-	const struct call *calls = trail->tree->calls;
-	if (!trail->words)
-		TRY_ALLOC(ARENA_NEW(&trail->arena, trail->words, trail->tree->labels->all.count));
+	const struct call *calls = stack->tree->calls;
+	if (!stack->words)
+		TRY_ALLOC(ARENA_NEW(&stack->arena, stack->words, stack->tree->labels->all.count));
 	do {
 		uint32_t next = *at == NO_INDEX ? root : calls[*at].child;
 		for (; next == NO_INDEX; *at = calls[*at].parent) {
-			trail->text.count = trail->starts.items[--trail->starts.count];
+			stack->text.count = stack->starts.items[--stack->starts.count];
 			if (*at == root) {
 				*at = NO_INDEX;
 				return NULL;
@@ -55,17 +55,17 @@ static struct tally_error *trail_next(struct trail *trail, uint32_t root, word_m
 			next = calls[*at].sibling;
 		}
 		*at = next;
-		TRY_ALLOC(trail_enter(trail, calls[*at].label, make));
+		TRY_ALLOC(stack_text_enter(stack, calls[*at].label, make));
 	} while (!calls[*at].samples);
 	return NULL;
 }
 
 /* The format has no escapes, so a name's own semicolons become colons. */
-static const char *folded_word(struct trail *trail, uint32_t label)
+static const char *folded_word(struct stack_text *stack, uint32_t label)
 {
 	AUTO_FREE char *escaped = NULL;
 	size_t length;
-	const char *text = label_text(trail->tree->labels, label);
+	const char *text = label_text(stack->tree->labels, label);
 	FILE *stream = text ? open_memstream(&escaped, &length) : NULL;
 	if (!stream)
 		return NULL;
@@ -74,7 +74,7 @@ static const char *folded_word(struct trail *trail, uint32_t label)
 		return NULL;
 	for (char *at = escaped; (at = strchr(at, ';'));)
 		*at = ':';
-	return arena_printf(&trail->arena, ";%s", escaped);
+	return arena_printf(&stack->arena, ";%s", escaped);
 }
 
 static bool weigh_the_same(const struct calltree *tree)
@@ -92,15 +92,15 @@ static bool weigh_the_same(const struct calltree *tree)
 struct tally_error *export_folded(struct labels *labels, size_t event, FILE *out)
 {
 	AUTO(calltree_free) struct calltree tree = { 0 };
-	AUTO(trail_free) struct trail trail = { .tree = &tree };
+	AUTO(stack_text_free) struct stack_text stack = { .tree = &tree };
 	TRY(calltree_build(&tree, labels, event));
 	bool counts = tree.count && weigh_the_same(&tree);
 	for (uint32_t root = tree.first_root; root != NO_INDEX; root = tree.calls[root].sibling) {
 		for (uint32_t at = NO_INDEX; !ferror(out);) {
-			TRY(trail_next(&trail, root, folded_word, &at));
+			TRY(stack_text_next(&stack, root, folded_word, &at));
 			if (at == NO_INDEX)
 				break;
-			fwrite(trail.text.items + 1, 1, trail.text.count - 1, out);
+			fwrite(stack.text.items + 1, 1, stack.text.count - 1, out);
 			fprintf(out, " %" PRIu64 "\n",
 				counts ? tree.calls[at].samples : tree.calls[at].self);
 		}
@@ -116,19 +116,19 @@ static void write_string(const char *before, const char *text, FILE *out)
 }
 
 /* The runner names the profile, and is no frame. */
-static const char *speedscope_word(struct trail *trail, uint32_t label)
+static const char *speedscope_word(struct stack_text *stack, uint32_t label)
 {
-	return label_at(trail->tree->labels, label)->module
-		       ? arena_printf(&trail->arena, ",%" PRIu32, label)
+	return label_at(stack->tree->labels, label)->module
+		       ? arena_printf(&stack->arena, ",%" PRIu32, label)
 		       : "";
 }
 
-static struct tally_error *write_profile(struct trail *trail, uint32_t root,
+static struct tally_error *write_profile(struct stack_text *stack, uint32_t root,
 					 const struct recorded_event *event, FILE *out)
 {
-	const struct call *calls = trail->tree->calls;
-	const char *runner = label_text(trail->tree->labels, calls[root].label), *name;
-	TRY_ALLOC(runner && (name = arena_printf(&trail->arena, "%s: %s", runner, event->name)));
+	const struct call *calls = stack->tree->calls;
+	const char *runner = label_text(stack->tree->labels, calls[root].label), *name;
+	TRY_ALLOC(runner && (name = arena_printf(&stack->arena, "%s: %s", runner, event->name)));
 	bool clock = event->attr.type == PERF_TYPE_SOFTWARE &&
 		     (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
 		      event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
@@ -137,13 +137,13 @@ static struct tally_error *write_profile(struct trail *trail, uint32_t root,
 		clock ? "nanoseconds" : "none", calls[root].total);
 	VEC(uint64_t) weights = { 0 };
 	for (uint32_t at = NO_INDEX; !ferror(out);) {
-		TRY(trail_next(trail, root, speedscope_word, &at));
+		TRY(stack_text_next(stack, root, speedscope_word, &at));
 		if (at == NO_INDEX)
 			break;
 		fputs(weights.count ? ",\n[" : "\n[", out);
-		fwrite(trail->text.items + 1, 1, trail->text.count - 1, out);
+		fwrite(stack->text.items + 1, 1, stack->text.count - 1, out);
 		fputc(']', out);
-		TRY_ALLOC(VEC_PUSH(&trail->arena, &weights, calls[at].self));
+		TRY_ALLOC(VEC_PUSH(&stack->arena, &weights, calls[at].self));
 	}
 	fputs("],\n\"weights\":[", out);
 	VEC_EACH(weight, &weights)
@@ -156,16 +156,16 @@ static struct tally_error *write_profiles(struct labels *labels, size_t event, c
 					  FILE *out)
 {
 	AUTO(calltree_free) struct calltree tree = { 0 };
-	AUTO(trail_free) struct trail trail = { .tree = &tree };
+	AUTO(stack_text_free) struct stack_text stack = { .tree = &tree };
 	TRY(calltree_build(&tree, labels, event));
 	/* The viewer opens the first. */
 	listed_call_vec roots = { 0 };
-	TRY(calltree_list(&tree, 0, 0, &trail.arena, &roots));
+	TRY(calltree_list(&tree, 0, 0, &stack.arena, &roots));
 	VEC_EACH(root, &roots) {
 		fputs(*gap, out);
 		*gap = ",\n";
-		TRY(write_profile(&trail, root->call,
-				  &labels->sums->recording.events.items[event], out));
+		TRY(write_profile(&stack, root->call, &labels->sums->recording.events.items[event],
+				  out));
 	}
 	return NULL;
 }

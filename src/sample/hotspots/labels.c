@@ -2,64 +2,30 @@
 
 #include <inttypes.h>
 
-#include "base/hash.h"
-
-struct known_label {
-	struct label label;
-	uint32_t number;
-	const char *text;
-	UT_hash_handle hh;
-};
-
-struct known_text {
-	const char *text;
-	UT_hash_handle hh;
-};
-
 #define BLANK_LABEL ((struct label){ .function = NO_INDEX, .pid = -1, .tid = -1, .cpu = -1 })
 
 void labels_free(struct labels *labels)
 {
-	HASH_CLEAR(hh, labels->by_content);
-	HASH_CLEAR(hh, labels->texts);
+	dictionary_free(&labels->numbers);
+	dictionary_free(&labels->texts);
 	lookup_free(&labels->runners);
 	lookup_free(&labels->processes);
 	arena_free(&labels->arena);
 	*labels = (struct labels){ 0 };
 }
 
-/* Makes equal texts the same pointer. */
-static struct tally_error *intern(struct labels *labels, const char **text)
-{
-	struct known_text *known;
-	if (!*text)
-		return NULL;
-	HASH_FIND_STR(labels->texts, *text, known);
-	if (!known) {
-		TRY_ALLOC(ARENA_NEW(&labels->arena, known, 1));
-		TRY_ALLOC(known->text = arena_copy(&labels->arena, *text));
-		HASH_ADD_KEYPTR(hh, labels->texts, known->text, strlen(known->text), known);
-		TRY_ALLOC(HASH_ADDED(known));
-	}
-	*text = known->text;
-	return NULL;
-}
-
 static struct tally_error *number_of(struct labels *labels, struct label label, uint32_t *number)
 {
-	struct known_label *known;
-	TRY(intern(labels, &label.inlined));
-	TRY(intern(labels, &label.file));
-	TRY(intern(labels, &label.comm));
-	HASH_FIND(hh, labels->by_content, &label, sizeof(label), known);
-	if (!known) {
-		TRY_ALLOC(ARENA_NEW(&labels->arena, known, 1));
-		*known = (struct known_label){ label, (uint32_t)labels->all.count };
-		TRY_ALLOC(VEC_PUSH(&labels->arena, &labels->all, known));
-		HASH_ADD(hh, labels->by_content, label, sizeof(label), known);
-		TRY_ALLOC(HASH_ADDED(known));
-	}
-	*number = known->number;
+	TRY(dictionary_intern(&labels->texts, &label.inlined));
+	TRY(dictionary_intern(&labels->texts, &label.file));
+	TRY(dictionary_intern(&labels->texts, &label.comm));
+	TRY(dictionary_add_n(&labels->numbers, &label, sizeof(label), number));
+	if (*number < labels->all.count)
+		return NULL;
+	struct label *kept;
+	TRY_ALLOC(ARENA_NEW(&labels->arena, kept, 1) &&
+		  VEC_PUSH(&labels->arena, &labels->all, (struct known_label){ kept }));
+	*kept = label;
 	return NULL;
 }
 
@@ -166,17 +132,12 @@ struct tally_error *labels_of_runner(struct labels *labels, const struct bucket 
 	return NULL;
 }
 
-const struct label *label_at(const struct labels *labels, uint32_t label)
-{
-	return &labels->all.items[label]->label;
-}
-
 struct tally_error *label_function(const struct labels *labels, uint32_t number, const char **name)
 {
 	const struct label *label = label_at(labels, number);
 	*name = label->inlined;
 	if (label->function != NO_INDEX)
-		TRY_ALLOC(*name = sample_sums_function_name(labels->sums, label->function));
+		TRY_ALLOC(*name = function_name(&labels->sums->functions.items[label->function]));
 	return NULL;
 }
 
@@ -191,8 +152,7 @@ static const char *code_text(struct labels *labels, const struct label *label)
 	const struct function *function = label->function == NO_INDEX
 						  ? NULL
 						  : &labels->sums->functions.items[label->function];
-	const char *text =
-		function ? sample_sums_function_name(labels->sums, label->function) : NULL;
+	const char *text = function ? function_name(function) : NULL;
 	if (label->inlined)
 		text = arena_printf(&labels->arena, "%s [inlined]", label->inlined);
 	else if (function && !function->symbol)
@@ -221,9 +181,9 @@ static const char *runner_text(struct arena *arena, const struct label *label)
 
 const char *label_text(struct labels *labels, uint32_t number)
 {
-	struct known_label *known = labels->all.items[number];
+	struct known_label *known = &labels->all.items[number];
 	if (!known->text)
-		known->text = known->label.module ? code_text(labels, &known->label)
-						  : runner_text(&labels->arena, &known->label);
+		known->text = known->label->module ? code_text(labels, known->label)
+						   : runner_text(&labels->arena, known->label);
 	return known->text;
 }

@@ -1,7 +1,7 @@
 /* What samples are told apart by: a piece of code, or who ran it. Equal labels get one number. */
 #pragma once
 
-#include "base/lookup.h"
+#include "base/dictionary.h"
 #include "sample/samples/sums.h"
 
 enum sort_key {
@@ -24,6 +24,11 @@ struct label {
 	int64_t pid, tid, cpu;
 };
 
+struct known_label {
+	const struct label *label;
+	const char *text; /* once it was asked for */
+};
+
 /* Zeroed but for the first three, it is ready. */
 struct labels {
 	struct sample_sums *sums;
@@ -31,9 +36,9 @@ struct labels {
 	bool inlines; /* inlined functions are frames of their own */
 
 	struct arena arena;
-	VEC(struct known_label *) all;
-	struct known_label *by_content;
-	struct known_text *texts;
+	VEC(struct known_label) all;
+	struct dictionary numbers,
+		texts; /* of labels; and in them, where equal ones must be the same */
 	struct label_span *of_function, *of_place;
 	VEC(uint32_t) frames;
 	struct lookup runners, processes;
@@ -62,7 +67,10 @@ static inline FALLIBLE labels_of_place(struct labels *labels, uint32_t place,
 /* The label of who ran the samples of @bucket. */
 FALLIBLE labels_of_runner(struct labels *labels, const struct bucket *bucket, uint32_t *label);
 
-const struct label *label_at(const struct labels *labels, uint32_t label);
+static inline const struct label *label_at(const struct labels *labels, uint32_t label)
+{
+	return labels->all.items[label].label;
+}
 
 /* These demangle, so they are for what is shown. The function's name is NULL if it has none. */
 FALLIBLE label_function(const struct labels *labels, uint32_t number, const char **name);

@@ -163,8 +163,7 @@ static struct tally_error *pass_over(struct loops *loops, const struct site *sit
 static struct tally_error *search_site(struct finder *finder, const struct site *site)
 {
 	struct loops *loops = finder->loops;
-	if (!loops->decoder)
-		TRY(decoder_new(&loops->decoder));
+	TRY(decoder_need(&loops->decoder));
 	AUTO(routine_free) struct routine routine = { 0 };
 	TRY(routine_load(&routine, loops->decoder, &loops->atlas, site->module, site->symbol));
 

@@ -105,7 +105,8 @@ const char *routine_text(struct module *module, struct decoder *decoder, uint64_
 	size_t size = 0;
 	const uint8_t *bytes = module_bytes(module, address, &size);
 	struct instruction unused;
-	decoder_read(decoder, module_machine(module), bytes, size, address, &unused);
+	if (!decoder_read(decoder, module_machine(module), bytes, size, address, &unused))
+		return NULL;
 	const char *operands = decoder_operands(decoder);
 	return arena_printf(arena, "%s%s%s", decoder_mnemonic(decoder), *operands ? " " : "",
 			    operands);

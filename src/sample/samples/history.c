@@ -2,14 +2,9 @@
 
 #include <sys/param.h>
 
-#include "base/hash.h"
+#include "binary/perfdata/reader.h"
 
 #define UPPER_HALF (UINT64_C(1) << 63)
-
-struct history_text {
-	UT_hash_handle hh;
-	char text[];
-};
 
 struct turn {
 	uint64_t moment;
@@ -26,21 +21,6 @@ struct replay {
 	struct space_maker maker;
 	uint32_t lives;
 };
-
-static struct tally_error *keep_text(struct history *history, const char **text)
-{
-	struct history_text *entry;
-	size_t length = strlen(*text);
-	HASH_FIND(hh, history->texts, *text, length, entry);
-	if (!entry) {
-		TRY_ALLOC(entry = arena_array(&history->arena, 1, sizeof(*entry) + length + 1));
-		memcpy(entry->text, *text, length + 1);
-		HASH_ADD_KEYPTR(hh, history->texts, entry->text, length, entry);
-		TRY_ALLOC(HASH_ADDED(entry));
-	}
-	*text = entry->text;
-	return NULL;
-}
 
 static struct tally_error *gather(void *context, const struct change *change)
 {
@@ -63,8 +43,7 @@ static struct tally_error *gather(void *context, const struct change *change)
 	struct change *kept;
 	TRY_ALLOC(ARENA_NEW(&replay->scratch, kept, 1));
 	*kept = *change;
-	if (kept->name)
-		TRY(keep_text(replay->history, &kept->name));
+	TRY(dictionary_intern(&replay->history->texts, &kept->name));
 	struct turn turn = { change->moment, replay->turns.count, kept };
 	TRY_ALLOC(VEC_PUSH(&replay->scratch, &replay->turns, turn));
 	return NULL;
@@ -250,7 +229,7 @@ struct tally_error *history_read(struct history *history, struct recording *reco
 
 void history_free(struct history *history)
 {
-	HASH_CLEAR(hh, history->texts);
+	dictionary_free(&history->texts);
 	lookup_free(&history->timelines_by_id);
 	arena_free(&history->arena);
 	*history = (struct history){ 0 };

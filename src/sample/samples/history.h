@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/lookup.h"
-#include "binary/perfdata/reader.h"
+#include "binary/perfdata/recording.h"
 #include "sample/samples/space.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -36,7 +36,7 @@ struct history {
 	struct arena arena;
 	VEC(timeline) timelines;
 	struct lookup timelines_by_id;
-	struct history_text *texts;
+	struct dictionary texts;
 	uint64_t kernel_start; /* no address under it is the kernel's */
 	uint64_t lost, throttles;
 	uint64_t last_time; /* of a mapping or an exit */

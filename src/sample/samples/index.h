@@ -6,7 +6,6 @@
 #include "sample/samples/sums.h"
 
 enum {
-	UNKNOWN_MODULE = 0, /* has all addresses where nothing is mapped */
 	RECENT_PLACES = 1 << 12,
 	RECENT_THREADS = 1 << 8,
 	DEEPEST_STACK = 8192, /* a record has no room for more */
@@ -46,7 +45,7 @@ struct sample_sums_index {
 	struct shared_listing listing;
 	struct history history;
 	unsigned machine;
-	struct module_entry *modules;
+	struct dictionary modules; /* numbers them by their keys */
 	struct lookup functions, places, stacks, threads, buckets, counters;
 	/* Most look-ups end in these, which are denser than the tables. NO_INDEX at first. */
 	VEC(uint32_t) outermost_stacks; /* of each place */
@@ -64,20 +63,8 @@ struct sample_sums_index {
 	} last_stack[DEEPEST_STACK]; /* from the outermost in */
 };
 
-/*
- * As VEC_PUSH, for the arrays that reach millions: an arena would keep every outgrown copy, and
- * touch the unused half.
- */
-#define LARGE_PUSH(vec, ...)                                                                       \
-	(((vec)->count < (vec)->capacity ||                                                        \
-	  large_grow(&(vec)->items, &(vec)->capacity, sizeof(*(vec)->items))) &&                   \
-	 ((vec)->items[(vec)->count] = (__VA_ARGS__), ++(vec)->count))
-
-bool large_grow(void *items, size_t *capacity, size_t size);
-
 /* places.c */
 FALLIBLE places_start(struct sample_sums *sums);
-void places_free(struct sample_sums *sums);
 FALLIBLE places_module(struct sample_sums *sums, struct mapped *mapped, uint32_t *module);
 FALLIBLE places_find_anew(struct sample_sums *sums, const struct space *space, uint64_t address,
 			  struct recent_place *recent);

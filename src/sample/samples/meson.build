@@ -1,8 +1,8 @@
 core_sources += files(
   'frames.c',
   'history.c',
+  'load.c',
   'outermost.c',
   'places.c',
   'space.c',
-  'sums.c',
 )

@@ -1,8 +1,9 @@
 /* From a process's addresses to modules, functions and places, each made when first hit. */
-#include "base/hash.h"
+#include "base/text.h"
 #include "binary/symbols/search.h"
 #include "sample/samples/index.h"
 
+/* Compared as bytes. */
 struct module_key {
 	const char *path;
 	int32_t jit_pid; /* if there is no path */
@@ -10,23 +11,12 @@ struct module_key {
 	bool kernel, outdated;
 };
 
-struct module_entry {
-	struct module_key key;
-	uint32_t module;
-	UT_hash_handle hh;
-};
-
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 static bool is_made_at_run_time(const struct mapped *mapped)
 {
 	static const char fileless[][16] = { "//anon",	"/dev/zero", "/anon_hugepage", "/SYSV",
 					     "/memfd:", "[heap]",    "[stack",	       "[anon:" };
 	for (size_t i = 0; i < COUNT_OF(fileless); i++)
-		if (starts_with(mapped->path, fileless[i]))
+		if (text_after(mapped->path, fileless[i]))
 			return mapped->executable && !mapped->kernel;
 	return false;
 }
@@ -35,7 +25,7 @@ static struct build_id id_of(const struct recording *recording, const struct map
 {
 	if (mapped->id.size)
 		return mapped->id;
-	const char *path = starts_with(mapped->path, KERNEL_PATH) ? KERNEL_PATH : mapped->path;
+	const char *path = text_after(mapped->path, KERNEL_PATH) ? KERNEL_PATH : mapped->path;
 	const struct recorded_file *file = recording_find_file(recording, path);
 	return file ? file->id : (struct build_id){ 0 };
 }
@@ -46,9 +36,12 @@ static const char *path_of_jit_map(struct sample_sums *sums, int32_t pid)
 	return file ? file->path : arena_printf(&sums->arena, "/tmp/perf-%d.map", pid);
 }
 
-static struct tally_error *add_module(struct sample_sums *sums, const struct module_key *key,
-				      const struct mapped *mapped)
+static struct tally_error *find_module(struct sample_sums *sums, const struct module_key *key,
+				       const struct mapped *mapped, uint32_t *found)
 {
+	TRY(dictionary_add_n(&sums->index->modules, key, sizeof(*key), found));
+	if (*found < sums->modules.count)
+		return NULL;
 	struct wanted wanted = {
 		sums->index->request.search,
 		&sums->recording,
@@ -86,17 +79,7 @@ struct tally_error *places_module(struct sample_sums *sums, struct mapped *mappe
 			key.kernel = mapped->kernel;
 			key.outdated = !key.id.size && !key.kernel && is_outdated(sums, mapped);
 		}
-		struct module_entry *entry;
-		HASH_FIND(hh, sums->index->modules, &key, sizeof(key), entry);
-		if (!entry) {
-			TRY_ALLOC(ARENA_NEW(&sums->arena, entry, 1));
-			memcpy(&entry->key, &key, sizeof(key));
-			entry->module = (uint32_t)sums->modules.count;
-			TRY(add_module(sums, &key, mapped));
-			HASH_ADD(hh, sums->index->modules, key, sizeof(key), entry);
-			TRY_ALLOC(HASH_ADDED(entry));
-		}
-		mapped->module = entry->module;
+		TRY(find_module(sums, &key, mapped, &mapped->module));
 	}
 	*module = mapped->module;
 	return NULL;
@@ -163,20 +146,8 @@ struct tally_error *places_find_anew(struct sample_sums *sums, const struct spac
 
 struct tally_error *places_start(struct sample_sums *sums)
 {
-	TRY(add_module(sums, &(struct module_key){ "[unknown]" }, &(struct mapped){ 0 }));
-	uint32_t nowhere;
-	return find_place(sums, UNKNOWN_MODULE, 0, &nowhere);
-}
-
-void places_free(struct sample_sums *sums)
-{
-	HASH_CLEAR(hh, sums->index->modules);
-	VEC_EACH(module, &sums->modules)
-		module_free(*module);
-}
-
-const char *sample_sums_function_name(const struct sample_sums *sums, uint32_t function)
-{
-	const struct function *named = &sums->functions.items[function];
-	return named->symbol ? module_symbol_name(named->module, named->symbol) : "[unknown]";
+	static const struct module_key unknown = { "[unknown]" };
+	uint32_t module, nowhere;
+	TRY(find_module(sums, &unknown, &(struct mapped){ 0 }, &module));
+	return find_place(sums, module, 0, &nowhere);
 }

@@ -146,8 +146,7 @@ static struct tally_error *annotate(struct annotator *annotator, const struct si
 	if (obstacle)
 		return error_new(TALLY_ERROR_UNSUPPORTED, "cannot annotate %.200s, in %s: %s",
 				 name_of(site), module_path(site->module), obstacle);
-	if (!annotator->lister.decoder)
-		TRY(decoder_new(&annotator->lister.decoder));
+	TRY(decoder_need(&annotator->lister.decoder));
 	const struct whole *whole = &annotator->recorded->wholes[annotator->event];
 	struct annotation annotation = { site, name_of(site), whole_share(whole, site->self.period),
 					 part_of(whole, site->self) };
@@ -155,9 +154,8 @@ static struct tally_error *annotate(struct annotator *annotator, const struct si
 	TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->result->all, annotation));
 
 	if (!annotation.listing.lines.count)
-		TRY_ALLOC(VEC_PUSH(
-			&report->arena, &annotator->lineless,
-			report_keep(report, text_shorten(&report->arena, annotation.name, 60))));
+		TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->lineless,
+				   report_shorten(report, annotation.name, 60)));
 	unsigned undecoded = annotation.listing.undecoded;
 	if (undecoded)
 		report_warn(

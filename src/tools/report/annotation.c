@@ -2,45 +2,29 @@
 
 #include <sys/param.h>
 
-#include "tools/report/cells.h"
-
-/* clang-format off */
-#define SHARE_COLUMNS \
-	{ "samples", FOR_MACHINES }, { "share", FOR_MACHINES }, { "low", FOR_MACHINES }, \
-	{ "high", FOR_MACHINES }, { "status", FOR_MACHINES }
-/* clang-format on */
+#include "report/readings.h"
 
 static const struct column function_columns[] = {
-	SHARE_COLUMNS,
-	{ "name", FOR_MACHINES },
-	{ "module", FOR_MACHINES },
-	{ "start", FOR_MACHINES },
-	{ "end", FOR_MACHINES },
-	{ "undecoded", FOR_MACHINES },
-	{ "lines", FOR_JSON },
+	{ "samples", FOR_MACHINES },   { "share", FOR_MACHINES, SHARE_PARTS },
+	{ "name", FOR_MACHINES },      { "module", FOR_MACHINES },
+	{ "start", FOR_MACHINES },     { "end", FOR_MACHINES },
+	{ "undecoded", FOR_MACHINES }, { "lines", FOR_JSON },
 	{ "instructions", FOR_JSON },
 };
 
 static const struct column line_columns[] = {
-	SHARE_COLUMNS,
-	{ "function", FOR_CSV },
-	{ "file", FOR_MACHINES },
-	{ "line", FOR_MACHINES },
-	{ "inlined", FOR_MACHINES },
-	{ "with_inlined", FOR_MACHINES },
-	{ "source", FOR_MACHINES },
+	{ "samples", FOR_MACHINES },	  { "share", FOR_MACHINES, SHARE_PARTS },
+	{ "function", FOR_CSV },	  { "file", FOR_MACHINES },
+	{ "line", FOR_MACHINES },	  { "inlined", FOR_MACHINES },
+	{ "with_inlined", FOR_MACHINES }, { "source", FOR_MACHINES },
 };
 
 static const struct column instruction_columns[] = {
-	SHARE_COLUMNS,
-	{ "function", FOR_CSV },
-	{ "address", FOR_MACHINES },
-	{ "text", FOR_MACHINES },
-	{ "target", FOR_MACHINES },
-	{ "decoded", FOR_MACHINES },
-	{ "file", FOR_MACHINES },
-	{ "line", FOR_MACHINES },
-	{ "inlined", FOR_MACHINES },
+	{ "samples", FOR_MACHINES },	{ "share", FOR_MACHINES, SHARE_PARTS },
+	{ "function", FOR_CSV },	{ "address", FOR_MACHINES },
+	{ "text", FOR_MACHINES },	{ "target", FOR_MACHINES },
+	{ "decoded", FOR_MACHINES },	{ "file", FOR_MACHINES },
+	{ "line", FOR_MACHINES },	{ "inlined", FOR_MACHINES },
 	{ "loop_depth", FOR_MACHINES },
 };
 
@@ -56,20 +40,14 @@ struct exporter {
 	struct table *functions, *lines, *instructions;
 };
 
-static void fill_share(struct cell *cells, uint64_t samples, const struct reading *share)
-{
-	cells[0] = cell_number(samples, 0);
-	cells_of_share(cells + 1, share);
-	cells[4] = cell_text(tally_status_name(share->status));
-}
-
 /* Adds a row to its function's own table and to that of all, with its share of the function. */
 static void export_row(const struct exporter *exporter, struct table *own, struct table *all,
 		       struct weight weight, struct cell *cells)
 {
 	struct reading share = whole_share(&exporter->annotation->whole, weight.period);
-	fill_share(cells, weight.samples, &share);
-	cells[5] = cell_text(exporter->annotation->name);
+	cells[0] = cell_number(weight.samples, 0);
+	cells[1] = cell_of_share(exporter->report, &share);
+	cells[2] = cell_text(exporter->annotation->name);
 	report_row(exporter->report, own, cells);
 	report_row(exporter->report, all, cells);
 }
@@ -82,7 +60,7 @@ static struct table *export_lines(const struct exporter *exporter)
 	VEC_EACH(line, &annotation->listing.lines)
 		export_row(exporter, own, exporter->lines, line->self,
 			   (struct cell[]){
-				   [6] = cell_text(line->file->name),
+				   [3] = cell_text(line->file->name),
 				   cell_number(line->number, 0),
 				   cell_text_or_null(line->inlined),
 				   cell_number(annotation_percent(annotation, line->within), 2),
@@ -101,7 +79,7 @@ static struct table *export_instructions(const struct exporter *exporter)
 		if (at->text)
 			export_row(exporter, own, exporter->instructions, at->self,
 				   (struct cell[]){
-					   [6] = cell_address(report, at->address),
+					   [3] = cell_address(report, at->address),
 					   cell_text(at->text),
 					   cell_text_or_null(at->target),
 					   cell_boolean(!at->undecoded),
@@ -118,7 +96,9 @@ static void export_function(const struct exporter *exporter)
 	const struct annotation *annotation = exporter->annotation;
 	const struct site *site = annotation->site;
 	struct cell cells[] = {
-		[5] = cell_text(annotation->name),
+		cell_number(site->self.samples, 0),
+		cell_of_share(exporter->report, &annotation->share),
+		cell_text(annotation->name),
 		cell_text(module_path(site->module)),
 		cell_address(exporter->report, site->symbol->start),
 		cell_address(exporter->report, site->symbol->end),
@@ -126,7 +106,6 @@ static void export_function(const struct exporter *exporter)
 		cell_rows(export_lines(exporter)),
 		cell_rows(export_instructions(exporter)),
 	};
-	fill_share(cells, site->self.samples, &annotation->share);
 	report_row(exporter->report, exporter->functions, cells);
 }
 

@@ -4,32 +4,61 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "report/readings.h"
 #include "sample/branches/origins.h"
 #include "sample/branches/trips.h"
-#include "tools/report/cells.h"
 
 enum {
 	NAME_SHOWN = 48,   /* bytes */
 	TARGETS_SHOWN = 4, /* to people, of each indirect branch */
+	PLACE_CELLS = 6,
+};
+
+/* A value that is partial is a lower bound. */
+static struct cell show_share(struct report *texts, struct cell cell)
+{
+	return cell_printf(texts, "%s%.2f%%", cell.reading->status == TALLY_PARTIAL ? "≥ " : "",
+			   (double)cell.reading->value);
+}
+
+static struct cell show_amount(struct report *texts, struct cell cell)
+{
+	return cell_printf(texts, "%s%.*f", cell.reading->status == TALLY_PARTIAL ? "≥ " : "",
+			   cell.decimals, (double)cell.reading->value);
+}
+
+static struct cell show_range(struct report *texts, struct cell cell)
+{
+	return cell_toned(cell_printf(texts, "%.*f to %.*f", cell.decimals, cell.reading->low,
+				      cell.decimals, cell.reading->high),
+			  TONE_QUIET);
+}
+
+static const struct column bounded_share_parts[] = {
+	VALUE_PART(FOR_ALL, .show = show_share),
+	MARGIN_PART(),
+	INTERVAL_PARTS(.lacking = LACKING_NULL),
+	STATUS_PART(FOR_MACHINES),
+	{ 0 },
+};
+
+static const struct column amount_parts[] = {
+	VALUE_PART(FOR_ALL, .show = show_amount),
+	{ "95%", FOR_PEOPLE, .part = PART_MARGIN, .show = show_range },
+	INTERVAL_PARTS(.lacking = LACKING_NULL),
+	STATUS_PART(FOR_MACHINES),
+	{ 0 },
 };
 
 /* clang-format off */
-#define READING_COLUMNS(key) \
-	{ key, FOR_MACHINES }, { key "_low", FOR_MACHINES }, { key "_high", FOR_MACHINES }, \
-	{ key "_status", FOR_MACHINES }
-#define SHARE_COLUMNS(key, title) \
-	READING_COLUMNS(key), { title, FOR_PEOPLE, .right = true }, \
-	{ "95%", FOR_PEOPLE, .right = true, .joined = true }
+#define SHARE_COLUMN(key, title) \
+	{ key, FOR_ALL, title, .prefixed = true, .part = PART_SEVERAL, .parts = bounded_share_parts }
+#define AMOUNT_COLUMN(key, audience) \
+	{ key, audience, .prefixed = true, .part = PART_SEVERAL, .parts = amount_parts }
 #define PLACE_COLUMNS(title) \
 	{ "function", FOR_MACHINES }, { "module", FOR_MACHINES }, { "address", FOR_MACHINES }, \
 	{ "file", FOR_MACHINES }, { "line", FOR_MACHINES }, { title, FOR_PEOPLE }
 /* clang-format on */
-
-enum {
-	READING_CELLS = 4,
-	SHARE_CELLS = READING_CELLS + 2,
-	PLACE_CELLS = 6,
-};
 
 static const char transfer_names[TRANSFER_COUNT][16] = {
 	"unknown", "conditional",   "jump",   "indirect jump",
@@ -40,47 +69,21 @@ static const char transfer_names[TRANSFER_COUNT][16] = {
 struct branch_view {
 	struct report *report;
 	struct sample_sums *sums;
-	const struct history *history;
+	const struct branch_history *history;
 	struct origins origins;
 	size_t most;
 };
 
-/* These fill in cells, and give the next. */
-static struct cell *put_reading(struct cell *cells, const struct reading *reading)
+static struct cell share_cell(struct branch_view *view, struct reading share)
 {
-	cells_of_share(cells, reading);
-	cells[3] = cell_text(tally_status_name(reading->status));
-	return cells + READING_CELLS;
+	return cell_of_share(view->report, &share);
 }
 
-static struct cell *put_share(struct report *report, struct cell *cells, struct reading share)
+static struct cell amount_cell(struct report *report, const struct reading *amount)
 {
-	cells = put_reading(cells, &share);
-	*cells = cell_share(report, &share);
-	if (share.status == TALLY_PARTIAL)
-		*cells = cell_text(report_printf(report, "≥ %s", cells->text));
-	cells[1] = cell_share_margin(report, &share);
-	return cells + 2;
-}
-
-static struct cell *put_amount(struct report *report, struct cell *cells,
-			       const struct reading *amount)
-{
-	cells = put_reading(cells, amount);
 	double value = (double)amount->value;
-	int decimals = value < 100 && (amount->has_interval || value != (int)value);
-	cells[0] = reading_has_value(amount)
-			   ? cell_text(report_printf(report, "%s%.*f",
-						     amount->status == TALLY_PARTIAL ? "≥ " : "",
-						     decimals, value))
-			   : CELL_NO_VALUE;
-	cells[1] =
-		amount->has_interval
-			? cell_toned(cell_text(report_printf(report, "%.*f to %.*f", decimals,
-							     amount->low, decimals, amount->high)),
-				     TONE_QUIET)
-			: CELL_NONE;
-	return cells + 2;
+	bool fraction = value < 100 && (amount->has_interval || value != (int)value);
+	return cell_styled(cell_of_reading(report, amount, NULL), NUMBER_PLAIN, fraction);
 }
 
 static struct tally_error *put_place(struct branch_view *view, struct cell *cells,
@@ -93,12 +96,9 @@ static struct tally_error *put_place(struct branch_view *view, struct cell *cell
 	const struct source_frame *source =
 		frames.count && frames.items->file && frames.items->line ? frames.items : NULL;
 	bool named = function->named;
-	const char *name = named ? report_keep(report, sample_sums_function_name(view->sums,
-										 place.function))
-				 : NULL,
+	const char *name = named ? report_keep(report, function_name(function)) : NULL,
 		   *module = module_name(function->module),
-		   *shown = named ? report_keep(report,
-						text_shorten(&report->arena, name, NAME_SHOWN))
+		   *shown = named ? report_shorten(report, name, NAME_SHOWN)
 				  : report_printf(report, "%s %#" PRIx64, module, place.address);
 	if (named && place.address != function->symbol->start)
 		shown = report_printf(report, "%s+%#" PRIx64, shown,
@@ -114,37 +114,38 @@ static struct tally_error *put_place(struct branch_view *view, struct cell *cell
 	return NULL;
 }
 
-void loops_branches_columns(const struct history *history,
-			    struct column columns[static LOOP_BRANCH_COLUMNS])
+struct table *loops_timed_table(struct report *report, const struct branch_history *history,
+				struct table table)
 {
-	enum audience machines = history ? FOR_MACHINES : 0,
-		      counted = history && history->filter == FILTER_NONE ? FOR_PEOPLE : 0,
-		      timed = counted && history->timed ? FOR_PEOPLE : 0;
-	const struct column all[LOOP_BRANCH_COLUMNS] = {
-		READING_COLUMNS("trips"),
-		{ "trips", counted, .right = true },
-		{ "95%", counted },
-		{ "trips_basis", FOR_MACHINES },
-		{ "by", counted },
-		{ "trips_reason", FOR_MACHINES },
-		{ "longest_visit", FOR_MACHINES },
-		{ "whole_visits", FOR_MACHINES },
-		{ "branch_stacks", machines | counted, "stacks", .right = true },
-		READING_COLUMNS("cycles"),
-		{ "cycles", timed, .right = true },
-		{ "95%", timed },
-		{ "cycles_reason", FOR_MACHINES },
-		{ "timed_iterations", FOR_MACHINES },
+	bool counts = history && history->filter == FILTER_NONE;
+	enum audience machines = history ? FOR_MACHINES : 0, counted = counts ? FOR_ALL : machines,
+		      timed = counts && history->timed ? FOR_ALL : machines;
+	const struct column trips[TRIP_COLUMNS] = {
+		AMOUNT_COLUMN("trips", counted),
+		{ "trips_basis", counted, "by" },
+		{ "trips_reason", machines },
+		{ "longest_visit", machines },
+		{ "whole_visits", machines },
+		{ "branch_stacks", counted, "stacks", .right = true },
+		AMOUNT_COLUMN("cycles", timed),
+		{ "cycles_reason", machines },
+		{ "timed_iterations", machines },
 	};
-	for (size_t i = 0; i < COUNT_OF(all); i++) {
-		columns[i] = all[i];
-		columns[i].audience &= machines | FOR_PEOPLE;
+	struct column *columns;
+	if (!ARENA_NEW(&report->arena, columns, table.column_count + TRIP_COLUMNS)) {
+		report->out_of_memory = true;
+		return NULL;
 	}
+	memcpy(mempcpy(columns, table.columns, table.column_count * sizeof(*columns)), trips,
+	       sizeof(trips));
+	table.columns = columns;
+	table.column_count += TRIP_COLUMNS;
+	return report_table(report, table);
 }
 
 static struct tally_error *put_trips(struct report *report, const struct sample_sums *sums,
-				     const struct history *history, const struct circuit *circuit,
-				     struct cell *cells)
+				     const struct branch_history *history,
+				     const struct circuit *circuit, struct cell *cells)
 {
 	static const char bases[][12] = { [BASIS_CONSTANT] = "constant",
 					  [BASIS_AGE] = "age",
@@ -152,14 +153,14 @@ static struct tally_error *put_trips(struct report *report, const struct sample_
 					  [BASIS_BOUND] = "bound" };
 	struct trips trips;
 	TRY(trips_measure(sums, history, circuit, &trips));
-	cells = put_amount(report, cells, &trips.count);
-	*cells++ = cell_text_or_null(bases[trips.basis]);
-	*cells++ = cell_toned(cell_text(trips.basis ? bases[trips.basis] : NULL), TONE_QUIET);
+	*cells++ = amount_cell(report, &trips.count);
+	*cells++ = trips.basis ? cell_toned(cell_text(bases[trips.basis]), TONE_QUIET)
+			       : cell_unseen_if(true, CELL_NO_VALUE);
 	*cells++ = cell_text(trips.count.reason.cause);
 	*cells++ = cell_number(trips.longest ? (double)trips.longest : NAN, 0);
 	*cells++ = cell_number(trips.basis ? (double)trips.whole_visits : NAN, 0);
 	*cells++ = cell_number(history->filter ? NAN : (double)trips.stacks, 0);
-	cells = put_amount(report, cells, &trips.cycles);
+	*cells++ = amount_cell(report, &trips.cycles);
 	*cells++ = cell_text(trips.cycles.reason.cause);
 	*cells = cell_number(trips.timed_iterations, 0);
 	return NULL;
@@ -171,10 +172,10 @@ static bool holds(const void *loop, uint64_t address)
 }
 
 struct tally_error *loops_branches_cells(struct report *report, const struct sample_sums *sums,
-					 const struct history *history, const struct loop *loop,
-					 struct cell cells[static LOOP_BRANCH_COLUMNS])
+					 const struct branch_history *history,
+					 const struct loop *loop,
+					 struct cell cells[static TRIP_COLUMNS])
 {
-	memset(cells, 0, LOOP_BRANCH_COLUMNS * sizeof(*cells));
 	if (!history)
 		return NULL;
 	struct circuit circuit = {
@@ -200,16 +201,12 @@ static struct tally_error *add_circuits(struct branch_view *view)
 	TRY(circuits_find(view->sums, view->history, &report->arena, &circuits));
 	if (!circuits.count)
 		return NULL;
-	struct cell cells[COUNT_OF(first) + LOOP_BRANCH_COLUMNS];
-	struct column *columns;
-	TRY_ALLOC(ARENA_NEW(&report->arena, columns, COUNT_OF(cells)));
-	memcpy(columns, first, sizeof(first));
-	loops_branches_columns(view->history, columns + COUNT_OF(first));
-	struct table *table = report_table(
-		report,
+	struct cell cells[COUNT_OF(first) + TRIP_COLUMNS];
+	struct table *table = loops_timed_table(
+		report, view->history,
 		(struct table){ "branch_loops",
 				"Loops in code that is not at hand, by their backward branches",
-				columns, COUNT_OF(cells), FOR_ALL });
+				COLUMNS(first), FOR_ALL });
 	for (size_t i = 0; i < circuits.count && i < view->most; i++) {
 		const struct circuit *circuit = &circuits.items[i];
 		TRY(put_place(view, cells, (struct place){ circuit->header, circuit->function }));
@@ -226,8 +223,8 @@ static void add_kinds(struct branch_view *view)
 	static const struct column columns[] = {
 		{ "kind", FOR_ALL },
 		{ "taken", FOR_ALL, .right = true },
-		SHARE_COLUMNS("share", "share"),
-		SHARE_COLUMNS("missed_when_taken", "mispredicted"),
+		SHARE_COLUMN("share", "share"),
+		SHARE_COLUMN("missed_when_taken", "mispredicted"),
 	};
 	struct table *table =
 		report_table(view->report, (struct table){ "branch_kinds", "Taken branches by kind",
@@ -239,11 +236,11 @@ static void add_kinds(struct branch_view *view)
 		struct cell cells[COUNT_OF(columns)] = {
 			cell_text(transfer_names[i % TRANSFER_COUNT]),
 			cell_number(total->taken, 0),
+			share_cell(view, branch_share(total->taken, view->origins.taken,
+						      view->history->samples)),
+			share_cell(view,
+				   branch_share(total->mispredicted, total->judged, total->stacks)),
 		};
-		put_share(view->report, cells + 2,
-			  branch_share(total->taken, view->origins.taken, view->history->samples));
-		put_share(view->report, cells + 2 + SHARE_CELLS,
-			  branch_share(total->mispredicted, total->judged, total->stacks));
 		report_row(view->report, table, cells);
 	}
 }
@@ -268,9 +265,9 @@ static struct tally_error *add_mispredicted(struct branch_view *view)
 		{ "mispredicted", FOR_ALL, "misses", .right = true },
 		{ "taken", FOR_MACHINES },
 		{ "branch_stacks", FOR_ALL, "stacks", .right = true },
-		SHARE_COLUMNS("missed_when_taken", "of taken"),
-		SHARE_COLUMNS("taken_rate", "is taken"),
-		SHARE_COLUMNS("missed_rate", "of all runs"),
+		SHARE_COLUMN("missed_when_taken", "of taken"),
+		SHARE_COLUMN("taken_rate", "is taken"),
+		SHARE_COLUMN("missed_rate", "of all runs"),
 	};
 	struct report *report = view->report;
 	if (!view->origins.mispredicted)
@@ -283,15 +280,16 @@ static struct tally_error *add_mispredicted(struct branch_view *view)
 		const struct origin *origin = &view->origins.all.items[i];
 		if (!origin->mispredicted)
 			break;
-		struct cell cells[COUNT_OF(columns)], *next = cells + PLACE_CELLS;
+		struct cell cells[COUNT_OF(columns)] = {
+			[PLACE_CELLS] = cell_text(transfer_names[origin->transfer]),
+			cell_number(origin->mispredicted, 0),
+			cell_number(origin->taken, 0),
+			cell_number(origin->stacks, 0),
+			share_cell(view, origin_missed_when_taken(origin)),
+			share_cell(view, origin_taken(origin)),
+			share_cell(view, origin_missed(origin)),
+		};
 		TRY(put_place(view, cells, view->sums->places.items[origin->place]));
-		*next++ = cell_text(transfer_names[origin->transfer]);
-		*next++ = cell_number(origin->mispredicted, 0);
-		*next++ = cell_number(origin->taken, 0);
-		*next++ = cell_number(origin->stacks, 0);
-		next = put_share(report, next, origin_missed_when_taken(origin));
-		next = put_share(report, next, origin_taken(origin));
-		put_share(report, next, origin_missed(origin));
 		report_row(report, table, cells);
 	}
 	return NULL;
@@ -302,26 +300,12 @@ static const struct column indirect_columns[] = {
 	PLACE_COLUMNS("branch, and its targets"),
 	{ "taken", FOR_ALL, .right = true },
 	{ "branch_stacks", FOR_ALL, "stacks", .right = true },
-	SHARE_COLUMNS("share", "share"),
-	SHARE_COLUMNS("missed_when_taken", "mispredicted"),
+	SHARE_COLUMN("share", "share"),
+	SHARE_COLUMN("missed_when_taken", "mispredicted"),
 	{ "kind", FOR_ALL },
 	{ "target_count", FOR_ALL, "targets", .right = true },
 	{ "targets", FOR_JSON },
 };
-
-static struct tally_error *put_target(struct branch_view *view, const struct origin *origin,
-				      const struct edge *edge, struct cell *cells)
-{
-	TRY(put_place(view, cells, view->sums->places.items[edge->to]));
-	cells[PLACE_CELLS - 1].depth = 1;
-	cells[PLACE_CELLS] = cell_number(edge->taken, 0);
-	cells[PLACE_CELLS + 1] = cell_number(edge->stacks, 0);
-	cells = put_share(view->report, cells + PLACE_CELLS + 2,
-			  branch_share(edge->taken, origin->taken, origin->stacks));
-	put_share(view->report, cells,
-		  branch_share(edge->mispredicted, edge->judged, edge->stacks));
-	return NULL;
-}
 
 static struct tally_error *add_indirect_branch(struct branch_view *view,
 					       const struct origin *origin,
@@ -330,19 +314,29 @@ static struct tally_error *add_indirect_branch(struct branch_view *view,
 	struct report *report = view->report;
 	struct table *targets = report_inner_table(
 		report, (struct table){ "targets", COLUMNS(indirect_columns), FOR_JSON });
-	struct cell cells[COUNT_OF(indirect_columns)] = { 0 }, *next = cells + PLACE_CELLS;
+	struct cell cells[COUNT_OF(indirect_columns)] = {
+		[PLACE_CELLS] = cell_number(origin->taken, 0),
+		cell_number(origin->stacks, 0),
+		CELL_NONE,
+		share_cell(view, origin_missed_when_taken(origin)),
+		cell_text(transfer_names[origin->transfer]),
+		cell_number(origin->edge_count, 0),
+		cell_rows(targets),
+	};
 	TRY(put_place(view, cells, view->sums->places.items[origin->place]));
-	*next++ = cell_number(origin->taken, 0);
-	*next++ = cell_number(origin->stacks, 0);
-	next = put_share(report, next + SHARE_CELLS, origin_missed_when_taken(origin));
-	*next++ = cell_text(transfer_names[origin->transfer]);
-	*next++ = cell_number(origin->edge_count, 0);
-	*next = cell_rows(targets);
 	report_row(report, for_people, cells);
 	report_row(report, for_json, cells);
 	for (size_t i = 0; i < origin->edge_count; i++) {
-		struct cell target[COUNT_OF(indirect_columns)] = { 0 };
-		TRY(put_target(view, origin, origin->edges[i], target));
+		const struct edge *edge = origin->edges[i];
+		struct cell target[COUNT_OF(indirect_columns)] = {
+			[PLACE_CELLS] = cell_number(edge->taken, 0),
+			cell_number(edge->stacks, 0),
+			share_cell(view, branch_share(edge->taken, origin->taken, origin->stacks)),
+			share_cell(view,
+				   branch_share(edge->mispredicted, edge->judged, edge->stacks)),
+		};
+		TRY(put_place(view, target, view->sums->places.items[edge->to]));
+		target[PLACE_CELLS - 1].depth = 1;
 		report_row(report, targets, target);
 		if (i < TARGETS_SHOWN)
 			report_row(report, for_people, target);
@@ -373,7 +367,7 @@ static struct tally_error *add_indirect(struct branch_view *view)
 static void add_notes(const struct branch_view *view)
 {
 	struct report *report = view->report;
-	const struct history *history = view->history;
+	const struct branch_history *history = view->history;
 	report_note(report,
 		    report_printf(report,
 				  "%" PRIu64 " stack%s of up to %u branches: all that comes from "
@@ -410,7 +404,7 @@ static void add_notes(const struct branch_view *view)
 }
 
 struct tally_error *loops_branches_report(struct report *report, struct sample_sums *sums,
-					  const struct history *history, size_t most)
+					  const struct branch_history *history, size_t most)
 {
 	static const char filters[][12] = { "none", "kinds", "call-stack" };
 	if (!history)

@@ -1,30 +1,16 @@
 /* The flat table of `perftally report`. */
-#include <inttypes.h>
-
 #include "sample/hotspots/ranking.h"
 #include "tools/report/tables.h"
 
 enum {
 	EVENT,
 	SELF,
-	SELF_LOW,
-	SELF_HIGH,
-	STATUS,
 	TOTAL,
-	TOTAL_LOW,
-	TOTAL_HIGH,
-	TOTAL_STATUS,
-	SHOWN_SELF,
-	SHOWN_SELF_MARGIN,
-	SHOWN_TOTAL,
-	SHOWN_TOTAL_MARGIN,
 	SAMPLES,
 	PERIOD,
 	CPU,
 	PID,
 	TID,
-	SHOWN_PID,
-	SHOWN_TID,
 	COMM,
 	CODE,
 	COLUMN_COUNT = CODE + CODE_COLUMN_COUNT,
@@ -32,25 +18,13 @@ enum {
 
 static const struct column columns[COLUMN_COUNT] = {
 	[EVENT] = { "event", FOR_MACHINES },
-	[SELF] = { "self", FOR_MACHINES },
-	[SELF_LOW] = { "low", FOR_MACHINES },
-	[SELF_HIGH] = { "high", FOR_MACHINES },
-	[STATUS] = { "status", FOR_MACHINES },
-	[TOTAL] = { "total", FOR_MACHINES },
-	[TOTAL_LOW] = { "total_low", FOR_MACHINES },
-	[TOTAL_HIGH] = { "total_high", FOR_MACHINES },
-	[TOTAL_STATUS] = { "total_status", FOR_MACHINES },
-	[SHOWN_SELF] = { "self", FOR_PEOPLE, .right = true },
-	[SHOWN_SELF_MARGIN] = { "95%", FOR_PEOPLE, .right = true, .joined = true },
-	[SHOWN_TOTAL] = { "total", FOR_PEOPLE, .right = true },
-	[SHOWN_TOTAL_MARGIN] = { "95%", FOR_PEOPLE, .right = true, .joined = true },
+	[SELF] = { "self", FOR_ALL, SHARE_PARTS },
+	[TOTAL] = { "total", FOR_ALL, SHARE_PARTS, .prefixed = true },
 	[SAMPLES] = { "samples", FOR_ALL, .right = true },
 	[PERIOD] = { "period", FOR_MACHINES },
 	[CPU] = { "cpu", FOR_ALL, .right = true },
-	[PID] = { "pid", FOR_MACHINES },
-	[TID] = { "tid", FOR_MACHINES },
-	[SHOWN_PID] = { "pid", FOR_PEOPLE, .right = true },
-	[SHOWN_TID] = { "tid", FOR_PEOPLE, .right = true },
+	[PID] = { "pid", FOR_ALL, .right = true },
+	[TID] = { "tid", FOR_ALL, .right = true },
 	[COMM] = { "comm", FOR_ALL },
 	CODE_COLUMNS,
 };
@@ -58,56 +32,36 @@ static const struct column columns[COLUMN_COUNT] = {
 struct table *tables_start_hotspots(struct hotspots_view *view, unsigned keys)
 {
 	return view_event_table(view, (struct table){ keys == BY_FUNCTION ? "functions" : "rows",
-						      COLUMNS(columns), .audience = FOR_ALL });
+						      COLUMNS(columns) });
 }
 
-static void add_runner_cells(struct hotspots_view *view, const struct labels *labels,
-			     uint32_t runner, struct cell *cells)
+static struct tally_error *add_row(struct hotspots_view *view, struct table *table,
+				   const struct hotspot *hotspot)
 {
-	const struct label *label = label_at(labels, runner);
-	if (labels->keys & BY_CPU)
-		cells[CPU] = label->cpu >= 0 ? cell_number(label->cpu, 0) : CELL_NO_VALUE;
-	cells[COMM] = cell_text(label->comm);
-	const int64_t ids[] = { label->pid, label->tid };
-	for (size_t i = 0; i < COUNT_OF(ids); i++) {
-		if (ids[i] < 0)
-			continue;
-		cells[PID + i] = cell_number(ids[i], 0);
-		/* As text, to be without commas. */
-		cells[SHOWN_PID + i] = cell_text(report_printf(&view->report, "%" PRId64, ids[i]));
-	}
-}
-
-static void add_row(struct hotspots_view *view, struct table *table, const struct hotspot *hotspot)
-{
-	struct report *report = &view->report;
 	const struct labels *labels = view->tree.labels;
+	const struct label *runner = label_at(labels, hotspot->runner);
 	const struct whole *whole = &view->recorded.wholes[view->event];
-	struct reading self = whole_share(whole, hotspot->self),
-		       total = whole_share(whole, hotspot->total);
+	struct cell cells[COLUMN_COUNT] = {
+		[EVENT] = view_event_cell(view),
+		[SELF] = view_share_cell(view, whole, hotspot->self),
+		[SAMPLES] = cell_number(hotspot->samples, 0),
+		[PERIOD] = cell_number(hotspot->self, 0),
+		[PID] = runner->pid >= 0 ? cell_id(runner->pid) : CELL_NONE,
+		[TID] = runner->tid >= 0 ? cell_id(runner->tid) : CELL_NONE,
+		[COMM] = cell_text(runner->comm),
+	};
+	struct reading total = whole_share(whole, hotspot->total);
 	bool of_code = labels->keys & BY_CODE;
 	if (of_code && !view_has_stacks(view))
 		reading_demote(&total, TALLY_PARTIAL, (struct reason){ "there are no stacks" });
-	struct cell cells[COLUMN_COUNT] = {
-		[EVENT] = cell_text(recorded_event_name(&view->recorded, view->event)),
-		[STATUS] = cell_text(tally_status_name(self.status)),
-		[TOTAL_STATUS] = cell_text(tally_status_name(total.status)),
-		[SAMPLES] = cell_number(hotspot->samples, 0),
-		[PERIOD] = cell_number(hotspot->self, 0),
-	};
-	cells_of_share(cells + SELF, &self);
-	cells_of_share(cells + TOTAL, &total);
-	if (view_is_for_people(view)) {
-		cells[SHOWN_SELF] = cell_share(report, &self);
-		cells[SHOWN_SELF_MARGIN] = cell_share_margin(report, &self);
-		if (of_code && (view_has_stacks(view) || labels->inlines)) {
-			cells[SHOWN_TOTAL] = cell_share(report, &total);
-			cells[SHOWN_TOTAL_MARGIN] = cell_share_margin(report, &total);
-		}
-	}
-	add_runner_cells(view, labels, hotspot->runner, cells);
-	view_code_cells(view, labels, hotspot->code, cells + CODE);
-	report_row(report, table, cells);
+	/* People are spared a total that can only repeat the self. */
+	if (!view_is_for_people(view) || (of_code && (view_has_stacks(view) || labels->inlines)))
+		cells[TOTAL] = cell_of_share(&view->report, &total);
+	if (labels->keys & BY_CPU)
+		cells[CPU] = runner->cpu >= 0 ? cell_number(runner->cpu, 0) : CELL_NO_VALUE;
+	TRY(view_code_cells(view, labels, hotspot->code, cells + CODE));
+	report_row(&view->report, table, cells);
+	return NULL;
 }
 
 struct tally_error *tables_add_hotspots(struct hotspots_view *view, unsigned keys)
@@ -129,6 +83,6 @@ struct tally_error *tables_add_hotspots(struct hotspots_view *view, unsigned key
 			&view->report, "rows, with %.2f%% of self,",
 			(double)whole_share(&view->recorded.wholes[view->event], rest).value));
 	for (size_t i = 0; i < shown; i++)
-		add_row(view, table, &hotspots.items[i]);
+		TRY(add_row(view, table, &hotspots.items[i]));
 	return NULL;
 }

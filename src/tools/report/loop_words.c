@@ -37,20 +37,16 @@ const char *loop_line_text(struct report *report, const struct loop *loop)
 	return loop->file ? report_printf(report, "%s:%u", basename(loop->file), loop->line) : NULL;
 }
 
-static const char *short_name(struct report *report, const char *name)
-{
-	return report_keep(report, text_shorten(&report->arena, name, WIDEST_NAME));
-}
-
 const char *loop_function_text(struct report *report, const struct loop *loop)
 {
-	const char *name = short_name(
-		report, report_keep(report, module_symbol_name(loop->module, loop->symbol)));
+	const char *name = report_keep(report, module_symbol_name(loop->module, loop->symbol));
+	name = report_shorten(report, name, WIDEST_NAME);
 	if (text_after(name, "0x"))
 		name = report_printf(report, "%s %s", module_name(loop->module), name);
-	return loop->inlined ? report_printf(report, "%s, inlined in %s",
-					     short_name(report, loop->inlined), name)
-			     : name;
+	return loop->inlined
+		       ? report_printf(report, "%s, inlined in %s",
+				       report_shorten(report, loop->inlined, WIDEST_NAME), name)
+		       : name;
 }
 
 static const char *chain_text(struct report *report, const struct chain_view *view)

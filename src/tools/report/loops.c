@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "report/readings.h"
 #include "tools/report/branches.h"
-#include "tools/report/cells.h"
 #include "tools/report/loop_words.h"
 
 enum {
@@ -15,8 +15,8 @@ enum {
 
 static const struct column ranking_columns[] = {
 	{ "#", FOR_PEOPLE, .right = true },
-	{ "self", FOR_PEOPLE, .right = true },
-	{ "", FOR_PEOPLE, .joined = true },
+	{ "self", FOR_PEOPLE,
+	  PARTS(VALUE_PART(FOR_PEOPLE), { "", FOR_PEOPLE, .joined = true, .part = PART_MARGIN }) },
 	{ "total", FOR_PEOPLE, .right = true },
 	{ "needs", FOR_PEOPLE },
 	{ "line", FOR_PEOPLE },
@@ -40,12 +40,8 @@ static const struct column shape_columns[] = {
 };
 
 static const struct column data_columns[] = {
-	{ "self", FOR_MACHINES },
-	{ "self_low", FOR_MACHINES },
-	{ "self_high", FOR_MACHINES },
-	{ "total", FOR_MACHINES },
-	{ "total_low", FOR_MACHINES },
-	{ "total_high", FOR_MACHINES },
+	{ "self", FOR_MACHINES, BARE_SHARE_PARTS, .prefixed = true },
+	{ "total", FOR_MACHINES, BARE_SHARE_PARTS, .prefixed = true },
 	{ "status", FOR_MACHINES },
 	{ "samples", FOR_MACHINES },
 	{ "function", FOR_MACHINES },
@@ -87,7 +83,7 @@ static const struct column data_columns[] = {
 struct tables {
 	struct report *report;
 	const struct sample_sums *sums;
-	const struct history *history;
+	const struct branch_history *history;
 	const struct whole *whole;
 	const struct loops *loops;
 	const struct anatomy *anatomies;
@@ -102,19 +98,22 @@ static size_t row_of(const struct tables *tables, const struct loop *loop)
 	return loop && loop->rank < tables->count ? loop->rank + 1 : 0;
 }
 
+static struct cell share_cell(const struct tables *tables, struct weight weight)
+{
+	struct reading share = whole_share(tables->whole, weight.period);
+	return cell_of_share(tables->report, &share);
+}
+
 static void add_ranking(const struct tables *tables, const struct loop *loop,
 			const struct anatomy *anatomy)
 {
 	struct report *report = tables->report;
-	struct reading self = whole_share(tables->whole, loop->self.period);
-	struct reading total = whole_share(tables->whole, loop->total.period);
 	const char *line = loop_line_text(report, loop);
 	report_row(report, tables->ranking,
 		   (struct cell[]){
 			   cell_number(row_of(tables, loop), 0),
-			   cell_share(report, &self),
-			   cell_share_margin(report, &self),
-			   tables->has_totals ? cell_share(report, &total) : CELL_NONE,
+			   share_cell(tables, loop->self),
+			   tables->has_totals ? share_cell(tables, loop->total) : CELL_NONE,
 			   cell_text(limit_advice(anatomy->limit)),
 			   cell_text_or_null(loop->shares_line ? report_printf(report, "%s*", line)
 							       : line),
@@ -142,9 +141,8 @@ static struct cell count_cell(unsigned count)
 static struct cell vectors_cell(struct report *report, const struct mix *mix)
 {
 	if (mix->vector_bits == VECTOR_SCALABLE)
-		return cell_text(report_printf(report, "%u SVE", mix->vectors));
-	return mix->vectors ? cell_text(report_printf(report, "%u of %u bits", mix->vectors,
-						      mix->vector_bits))
+		return cell_printf(report, "%u SVE", mix->vectors);
+	return mix->vectors ? cell_printf(report, "%u of %u bits", mix->vectors, mix->vector_bits)
 			    : CELL_NONE;
 }
 
@@ -157,7 +155,7 @@ static void add_shape(const struct tables *tables, const struct loop *loop,
 	report_row(report, tables->shapes,
 		   (struct cell[]){
 			   cell_number(row_of(tables, loop), 0),
-			   cell_text(report_printf(report, "%" PRIx64, loop->header)),
+			   cell_printf(report, "%" PRIx64, loop->header),
 			   cell_text(nesting_text(tables, loop)),
 			   cell_number(anatomy->own_instructions, 0),
 			   cell_number(mix->loads, 0),
@@ -167,8 +165,7 @@ static void add_shape(const struct tables *tables, const struct loop *loop,
 			   cell_number(mix->branches, 0),
 			   cell_number(mix->fusible, 0),
 			   vectors_cell(report, mix),
-			   cell_text(report_printf(report, "%.3g%s", chain->cycles,
-						   anatomy->hidden ? "+" : "")),
+			   cell_printf(report, "%.3g%s", chain->cycles, anatomy->hidden ? "+" : ""),
 			   cell_text(chain->chases	   ? "a load"
 				     : chain->through_load ? "a small table"
 				     : chain->through_slot ? "a variable"
@@ -182,10 +179,10 @@ static void add_data(const struct tables *tables, const struct loop *loop,
 	struct report *report = tables->report;
 	const struct mix *mix = &anatomy->mix;
 	const struct chain *chain = &anatomy->longest.chain;
-	struct reading self = whole_share(tables->whole, loop->self.period);
-	struct reading total = whole_share(tables->whole, loop->total.period);
-	struct cell cells[COUNT_OF(data_columns) + LOOP_BRANCH_COLUMNS] = {
-		[6] = cell_text(tally_status_name(self.status)),
+	struct cell cells[COUNT_OF(data_columns) + TRIP_COLUMNS] = {
+		share_cell(tables, loop->self),
+		share_cell(tables, loop->total),
+		cell_of_status(whole_share(tables->whole, 0).status),
 		cell_number(loop->self.samples, 0),
 		cell_text(report_keep(report, module_symbol_name(loop->module, loop->symbol))),
 		cell_text_or_null(loop->file),
@@ -223,25 +220,8 @@ static void add_data(const struct tables *tables, const struct loop *loop,
 		anatomy->chase.length ? cell_number(anatomy->chase.chain.cycles, 2) : CELL_NO_VALUE,
 		cell_text(limit_key(anatomy->limit)),
 	};
-	cells_of_share(cells, &self);
-	cells_of_share(cells + 3, &total);
-	memcpy(cells + COUNT_OF(data_columns), timing, LOOP_BRANCH_COLUMNS * sizeof(*timing));
+	memcpy(cells + COUNT_OF(data_columns), timing, TRIP_COLUMNS * sizeof(*timing));
 	report_row(report, tables->data, cells);
-}
-
-/* A table with @columns, and then those of the branch stacks. */
-static struct tally_error *add_timed_table(const struct tables *tables, struct table table,
-					   struct table **added)
-{
-	struct column *columns;
-	TRY_ALLOC(ARENA_NEW(&tables->report->arena, columns,
-			    table.column_count + LOOP_BRANCH_COLUMNS));
-	memcpy(columns, table.columns, table.column_count * sizeof(*columns));
-	loops_branches_columns(tables->history, columns + table.column_count);
-	table.columns = columns;
-	table.column_count += LOOP_BRANCH_COLUMNS;
-	*added = report_table(tables->report, table);
-	return NULL;
 }
 
 static struct tally_error *add_tables(struct tables *tables)
@@ -253,17 +233,17 @@ static struct tally_error *add_tables(struct tables *tables)
 		report, (struct table){ "shapes", "Instructions, without those of inner loops",
 					COLUMNS(shape_columns), FOR_PEOPLE });
 	if (tables->history && tables->count)
-		TRY(add_timed_table(tables,
-				    (struct table){ "timing", "From branch stacks", ranking_columns,
-						    1, FOR_PEOPLE },
-				    &tables->timing));
-	TRY(add_timed_table(tables,
-			    (struct table){ "loops", NULL, COLUMNS(data_columns), FOR_MACHINES },
-			    &tables->data));
+		tables->timing =
+			loops_timed_table(report, tables->history,
+					  (struct table){ "timing", "From branch stacks",
+							  ranking_columns, 1, FOR_PEOPLE });
+	tables->data = loops_timed_table(
+		report, tables->history,
+		(struct table){ "loops", NULL, COLUMNS(data_columns), FOR_MACHINES });
 
 	for (size_t i = 0; i < tables->count; i++) {
 		const struct loop *loop = tables->loops->all.items[i];
-		struct cell timing[1 + LOOP_BRANCH_COLUMNS] = { cell_number(i + 1, 0) };
+		struct cell timing[1 + TRIP_COLUMNS] = { cell_number(i + 1, 0) };
 		TRY(loops_branches_cells(report, tables->sums, tables->history, loop, timing + 1));
 		add_ranking(tables, loop, &tables->anatomies[i]);
 		add_shape(tables, loop, &tables->anatomies[i]);

@@ -3,7 +3,6 @@ core_sources += files(
   'annotate.c',
   'annotation.c',
   'branches.c',
-  'cells.c',
   'functions.c',
   'hotspots.c',
   'loop_words.c',

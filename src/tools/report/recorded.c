@@ -1,6 +1,7 @@
 #include "tools/report/recorded.h"
 
 #include "base/text.h"
+#include "sample/samples/load.h"
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event)
 {

@@ -6,37 +6,14 @@
 #include "sample/hotspots/ranking.h"
 #include "tools/report/tables.h"
 
-enum {
-	EVENT,
-	DEPTH,
-	TOTAL,
-	LOW,
-	HIGH,
-	SELF,
-	STATUS,
-	NAME,
-	MODULE,
-	SHOWN_TOTAL,
-	SHOWN_MARGIN,
-	SHOWN_SELF,
-	SHOWN_NAME,
-	COLUMN_COUNT,
-};
-
-static const struct column columns[COLUMN_COUNT] = {
-	[EVENT] = { "event", FOR_MACHINES },
-	[DEPTH] = { "depth", FOR_MACHINES },
-	[TOTAL] = { "total", FOR_MACHINES },
-	[LOW] = { "low", FOR_MACHINES },
-	[HIGH] = { "high", FOR_MACHINES },
-	[SELF] = { "self", FOR_MACHINES },
-	[STATUS] = { "status", FOR_MACHINES },
-	[NAME] = { "name", FOR_MACHINES },
-	[MODULE] = { "module", FOR_MACHINES },
-	[SHOWN_TOTAL] = { "total", FOR_PEOPLE, .right = true },
-	[SHOWN_MARGIN] = { "95%", FOR_PEOPLE, .right = true, .joined = true },
-	[SHOWN_SELF] = { "self", FOR_PEOPLE, .right = true },
-	[SHOWN_NAME] = { "function", FOR_PEOPLE },
+static const struct column columns[] = {
+	{ "event", FOR_MACHINES },
+	{ "depth", FOR_MACHINES },
+	{ "total", FOR_ALL, BARE_SHARE_PARTS },
+	{ "self", FOR_ALL, .right = true },
+	{ "status", FOR_MACHINES },
+	{ "name", FOR_ALL, "function" },
+	{ "module", FOR_MACHINES },
 };
 
 enum {
@@ -56,27 +33,22 @@ static void add_row(struct hotspots_view *view, struct table *table, struct labe
 	struct report *report = &view->report;
 	const struct whole *whole = &view->recorded.wholes[view->event];
 	const struct module *module = label_at(labels, row.call->label)->module;
-	const char *name = report_keep(report, label_text(labels, row.call->label));
-	struct reading total = whole_share(whole, row.call->total),
-		       self = whole_share(whole, row.call->self);
-	struct cell cells[COLUMN_COUNT] = {
-		[EVENT] = cell_text(recorded_event_name(&view->recorded, view->event)),
-		[DEPTH] = cell_number(row.depth, 0),
-		[SELF] = row.upward ? CELL_NONE
-				    : cell_number(reading_has_value(&self) ? self.value : NAN, 2),
-		[STATUS] = cell_text(tally_status_name(total.status)),
-		[NAME] = cell_text(name),
-		[MODULE] = cell_text(module ? module_name(module) : NULL),
-		[SHOWN_TOTAL] = cell_share(report, &total),
-		[SHOWN_MARGIN] = cell_share_margin(report, &total),
-		[SHOWN_SELF] =
-			row.upward || !row.call->self ? CELL_NONE : cell_share(report, &self),
-		[SHOWN_NAME] = cell_text(report_printf(report, "%s%s", row.follows ? "↳ " : "",
-						       view_name_cell(view, name).text)),
-	};
-	cells_of_share(cells + TOTAL, &total);
-	cells[SHOWN_NAME].depth = (uint8_t)MIN(row.indent, UINT8_MAX);
-	report_row(report, table, cells);
+	struct cell name =
+		view_name_cell(view, row.follows ? "↳ " : "",
+			       report_keep(report, label_text(labels, row.call->label)), "");
+	struct reading self = whole_share(whole, row.call->self);
+	struct cell own = cell_percent(reading_has_value(&self) ? self.value : NAN, 2);
+	name.depth = (uint8_t)MIN(row.indent, UINT8_MAX);
+	report_row(report, table,
+		   (struct cell[]){
+			   view_event_cell(view),
+			   cell_number(row.depth, 0),
+			   view_share_cell(view, whole, row.call->total),
+			   row.upward ? CELL_NONE : cell_unseen_if(!row.call->self, own),
+			   cell_of_status(self.status),
+			   name,
+			   cell_text(module ? module_name(module) : NULL),
+		   });
 }
 
 static struct tally_error *add_tree(struct hotspots_view *view, const struct calltree *tree,
@@ -89,7 +61,7 @@ static struct tally_error *add_tree(struct hotspots_view *view, const struct cal
 	double least = view->request->least_share / 100 * (double)calltree_total(tree);
 	TRY(calltree_list(tree, (uint64_t)(least + 0.5), UINT32_MAX, &scratch, &list));
 	struct table *table = view_event_table(
-		view, (struct table){ key, view_heading(view, title), COLUMNS(columns), FOR_ALL });
+		view, (struct table){ key, view_heading(view, title), COLUMNS(columns) });
 	bool hidden_root = whole_graph && !(tree->labels->keys & ~BY_CODE);
 	VEC_EACH(listed, &list) {
 		if (hidden_root && !listed->depth)

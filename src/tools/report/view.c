@@ -36,7 +36,7 @@ unsigned view_graph_keys(const struct hotspots_view *view)
 
 bool view_is_for_people(const struct hotspots_view *view)
 {
-	return view->request->format != FORMAT_JSON && view->request->format != FORMAT_CSV;
+	return audience_of(view->request->format) == FOR_PEOPLE;
 }
 
 bool view_has_stacks(const struct hotspots_view *view)
@@ -50,6 +50,7 @@ struct table *view_event_table(struct hotspots_view *view, struct table table)
 		VEC_EACH(earlier, &view->report.tables)
 			if (text_equal((*earlier)->key, table.key))
 				return *earlier;
+	table.audience = audience_of(view->request->format);
 	return report_table(&view->report, table);
 }
 
@@ -76,35 +77,44 @@ size_t view_top(struct hotspots_view *view, size_t count, const char *what)
 	return top;
 }
 
-struct cell view_name_cell(struct hotspots_view *view, const char *name)
+struct cell view_name_cell(struct hotspots_view *view, const char *before, const char *name,
+			   const char *after)
 {
 	struct report *report = &view->report;
-	return cell_text(name ? report_keep(report, text_shorten(&report->arena, name, NAME_SHOWN))
-			      : NULL);
+	if (!name || !view_is_for_people(view))
+		return cell_text(name);
+	return cell_printf(report, "%s%s%s", before, report_shorten(report, name, NAME_SHOWN),
+			   after);
 }
 
-void view_code_cells(struct hotspots_view *view, const struct labels *labels, uint32_t code,
-		     struct cell cells[static CODE_COLUMN_COUNT])
+struct cell view_share_cell(struct hotspots_view *view, const struct whole *whole, uint64_t period)
+{
+	struct reading share = whole_share(whole, period);
+	return cell_of_share(&view->report, &share);
+}
+
+struct cell view_event_cell(const struct hotspots_view *view)
+{
+	return cell_text(recorded_event_name(&view->recorded, view->event));
+}
+
+struct tally_error *view_code_cells(struct hotspots_view *view, const struct labels *labels,
+				    uint32_t code, struct cell cells[static CODE_COLUMN_COUNT])
 {
 	const struct label *label = label_at(labels, code);
 	const char *name;
-	view->report.out_of_memory |= label_function(labels, code, &name) != NULL;
 	if (!label->module)
-		return;
-	cells[CODE_MODULE] = cell_text(module_name(label->module));
+		return NULL;
+	TRY(label_function(labels, code, &name));
+	cells[CODE_MODULE] =
+		cell_toned(cell_text(module_name(label->module)), name ? TONE_QUIET : TONE_PLAIN);
 	cells[CODE_PATH] = cell_text(module_path(label->module));
 	cells[CODE_FILE] = cell_text(label->file);
 	cells[CODE_LINE] = label->line ? cell_number(label->line, 0) : CELL_NONE;
 	cells[CODE_INLINED] = labels->inlines ? cell_boolean(label->inlined) : CELL_NONE;
-	cells[CODE_NAME] = cell_text(name);
-	if (!view_is_for_people(view))
-		return;
-	cells[CODE_SHOWN_MODULE] = cell_toned(cells[CODE_MODULE], name ? TONE_QUIET : TONE_PLAIN);
-	cells[CODE_SHOWN_NAME] = view_name_cell(view, name);
-	if (label->inlined)
-		cells[CODE_SHOWN_NAME].text =
-			report_printf(&view->report, "%s [inlined]", cells[CODE_SHOWN_NAME].text);
-	if (label->file)
-		cells[CODE_SHOWN_LINE] = cell_text(
-			report_printf(&view->report, "%s:%u", basename(label->file), label->line));
+	cells[CODE_NAME] = view_name_cell(view, "", name, label->inlined ? " [inlined]" : "");
+	if (label->file && view_is_for_people(view))
+		cells[CODE_SOURCE] =
+			cell_printf(&view->report, "%s:%u", basename(label->file), label->line);
+	return NULL;
 }

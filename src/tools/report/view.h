@@ -1,9 +1,9 @@
 /* What is asked of a recording's hot spots, and what the tables of the answer share. */
 #pragma once
 
+#include "report/readings.h"
 #include "sample/hotspots/accesses.h"
 #include "sample/hotspots/calltree.h"
-#include "tools/report/cells.h"
 #include "tools/report/recorded.h"
 
 /* Whole stacks for other tools, in place of tables. */
@@ -49,7 +49,7 @@ unsigned view_graph_keys(const struct hotspots_view *view);
 bool view_is_for_people(const struct hotspots_view *view);
 bool view_has_stacks(const struct hotspots_view *view);
 
-/* People get a table for each event, and machines one for all. */
+/* People get a table for each event, and machines one for all. Its audience is set here. */
 struct table *view_event_table(struct hotspots_view *view, struct table table);
 
 /* As "cycles, @what: shares estimated from 1234 samples". @what may be empty. */
@@ -65,20 +65,24 @@ enum {
 	CODE_FILE,
 	CODE_LINE,
 	CODE_INLINED,
+	CODE_SOURCE, /* the file and the line together */
 	CODE_NAME,
-	CODE_SHOWN_MODULE,
-	CODE_SHOWN_LINE,
-	CODE_SHOWN_NAME,
 	CODE_COLUMN_COUNT,
 };
 
 /* clang-format off */
 #define CODE_COLUMNS \
-	{ "module", FOR_MACHINES }, { "path", FOR_MACHINES }, { "file", FOR_MACHINES }, \
-	{ "line", FOR_MACHINES }, { "inlined", FOR_MACHINES }, { "name", FOR_MACHINES }, \
-	{ "module", FOR_PEOPLE }, { "line", FOR_PEOPLE }, { "function", FOR_PEOPLE }
+	{ "module", FOR_ALL }, { "path", FOR_MACHINES }, { "file", FOR_MACHINES }, \
+	{ "line", FOR_MACHINES }, { "inlined", FOR_MACHINES }, { "line", FOR_PEOPLE }, \
+	{ "name", FOR_ALL, "function" }
 /* clang-format on */
 
-void view_code_cells(struct hotspots_view *view, const struct labels *labels, uint32_t code,
-		     struct cell cells[static CODE_COLUMN_COUNT]);
-struct cell view_name_cell(struct hotspots_view *view, const char *name); /* for people */
+FALLIBLE view_code_cells(struct hotspots_view *view, const struct labels *labels, uint32_t code,
+			 struct cell cells[static CODE_COLUMN_COUNT]);
+
+/* Machines get @name alone and whole. People get its start, between @before and @after. */
+struct cell view_name_cell(struct hotspots_view *view, const char *before, const char *name,
+			   const char *after);
+
+struct cell view_share_cell(struct hotspots_view *view, const struct whole *whole, uint64_t period);
+struct cell view_event_cell(const struct hotspots_view *view);

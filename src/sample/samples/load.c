@@ -1,24 +1,12 @@
-#include "sample/samples/sums.h"
+#include "sample/samples/load.h"
 
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "binary/perfdata/reader.h"
 #include "events/generic.h"
 #include "host/rank.h"
 #include "sample/samples/index.h"
-
-bool large_grow(void *items, size_t *capacity, size_t size)
-{
-	size_t grown = MAX(*capacity * 2, 64);
-	void *memory;
-	memcpy(&memory, items, sizeof(memory));
-	memory = reallocarray(memory, grown, size);
-	if (!memory)
-		return false;
-	memcpy(items, &memory, sizeof(memory));
-	*capacity = grown;
-	return true;
-}
 
 static struct tally_error *find_thread(struct sample_sums *sums, const struct sample *sample,
 				       const struct epoch *epoch, uint32_t *thread)
@@ -272,7 +260,9 @@ void sample_sums_free(struct sample_sums *sums)
 {
 	struct sample_sums_index *index = sums->index;
 	if (index) {
-		places_free(sums);
+		VEC_EACH(module, &sums->modules)
+			module_free(*module);
+		dictionary_free(&index->modules);
 		history_free(&index->history);
 		struct lookup *lookups[] = { &index->functions, &index->places,	 &index->stacks,
 					     &index->threads,	&index->buckets, &index->counters };

@@ -1,0 +1,127 @@
+/* What a recording holds: its events and files, its samples, and the changes between them. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#include "base/dictionary.h"
+
+struct build_id {
+	uint8_t size; /* 0 if there is none */
+	uint8_t bytes[20];
+};
+
+struct recorded_event {
+	struct perf_event_attr attr;
+	const char *name; /* never NULL */
+	bool unnamed;	  /* the recording has no name for it, so that is made of its numbers */
+};
+
+struct recorded_symbol {
+	uint64_t address, size;
+	const char *name;
+};
+
+/* What a file's offset_to_address is added to, to give an address among its symbols. */
+enum addressing {
+	ADDRESSING_FILE_OFFSET,
+	ADDRESSING_MAPPING_OFFSET,
+	ADDRESSING_ABSOLUTE, /* nothing: the symbols have the process's addresses */
+};
+
+/* What a recording says of a binary, apart from its mappings. */
+struct recorded_file {
+	const char *path;
+	struct build_id id;
+	bool kernel;
+	VEC(struct recorded_symbol) symbols; /* simpleperf keeps these */
+	uint64_t offset_to_address;
+	enum addressing addressing;
+};
+
+/* A zeroed recording can be closed. Texts may be NULL. */
+struct recording {
+	struct arena arena;
+	VEC(struct recorded_event) events;
+	VEC(struct recorded_file) files;
+	struct dictionary paths; /* which number the files */
+	const char *architecture, *host, *kernel_release, *cpu_id, *cpu_name;
+	string_vec command_line;
+	const char *kallsyms; /* the text of /proc/kallsyms, which older simpleperf keeps */
+	uint64_t ended;	      /* in nanoseconds since 1970, as it or its file says; or 0 */
+	const char *damage;   /* what is cut off or corrupt, once that is known; or NULL */
+	struct recording_source *source;
+};
+
+/* Keeps the first damage only: the rest tends to follow from it. */
+PRINTF_LIKE(2, 3) void recording_damaged(struct recording *recording, const char *format, ...);
+
+/* The entry of recording.files for @path, which is made if there is none. Making one moves all. */
+FALLIBLE recording_file(struct recording *recording, const char *path, struct recorded_file **file);
+const struct recorded_file *recording_find_file(const struct recording *recording,
+						const char *path);
+
+/* The entry with the names that simpleperf took from the map of @pid's JIT, or NULL. */
+const struct recorded_file *recording_find_symbol_map(const struct recording *recording,
+						      int32_t pid);
+
+/* What a counter has counted so far. */
+struct sample_count {
+	size_t event;
+	uint64_t counter, value;
+};
+
+/*
+ * Fields that the event does not record are 0, or -1 for the ids and the CPU; but the period is
+ * then the event's own.
+ */
+struct sample {
+	size_t event;
+	uint64_t ip, time, period, address, weight, data_source;
+	int32_t pid, tid, cpu;
+	uint16_t misc;
+	const uint64_t *chain; /* with the kernel's PERF_CONTEXT markers */
+	size_t chain_length;
+	const struct perf_branch_entry *branches; /* the latest first */
+	size_t branch_count;
+	const uint64_t *registers; /* of user mode, one for each bit of attr.sample_regs_user */
+	const uint8_t *stack;
+	size_t stack_size;
+	bool narrow_registers;		   /* of a 32-bit process */
+	const struct sample_count *counts; /* of the event's group, with PERF_SAMPLE_READ */
+	size_t count_count;
+	uint64_t moment; /* puts samples and changes in order, also in a recording without times */
+};
+
+enum change_kind {
+	CHANGE_MAP,
+	CHANGE_NAME,
+	CHANGE_EXEC, /* which also names */
+	CHANGE_FORK,
+	CHANGE_EXIT,
+	CHANGE_KERNEL_SYMBOL,
+	CHANGE_LOST,
+	CHANGE_THROTTLE,
+};
+
+struct file_number {
+	uint32_t major, minor; /* of its device */
+	uint64_t inode;
+};
+
+/* Any record of use that is not a sample. */
+struct change {
+	enum change_kind kind;
+	uint64_t time;
+	int32_t pid, tid, parent_pid, parent_tid;
+	const char *name; /* of the thread, file or symbol */
+	uint64_t start, length, offset;
+	struct build_id id;
+	struct file_number number; /* of a mapping that has no build id; or zeroed */
+	bool kernel, executable;
+	bool absolute; /* of a mapping: its file's symbols have the process's addresses */
+	uint64_t lost;
+	bool summary; /* of a loss: it may repeat what other records have said */
+	bool earlier; /* of a fork: it was before the recording, and the mappings follow */
+	uint64_t moment;
+};
