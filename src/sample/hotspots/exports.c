@@ -70,7 +70,7 @@ static const char *folded_word(struct stack_text *stack, uint32_t label)
 	if (!stream)
 		return NULL;
 	escape_write(text, ESCAPE_TERMINAL, stream);
-	if (fclose(stream))
+	if (fclose(stream) || !escaped) /* glibc tells of a last failed allocation only so */
 		return NULL;
 	for (char *at = escaped; (at = strchr(at, ';'));)
 		*at = ':';
