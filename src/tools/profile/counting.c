@@ -210,9 +210,10 @@ struct tally_error *check_topdown(struct profiler *profiler)
 {
 	AUTO(counting_free) struct counting counting = { profiler };
 	start_request(&counting)->method.only_plan = true;
-	TRY(topdown_run(&counting.request, &counting.topdown));
+	AUTO(topdown_result_free) struct topdown_result planned = { 0 };
+	TRY(topdown_run(&counting.request, &planned));
 	struct reason why = { .cause = "none of the tree's events can be counted" };
-	VEC_EACH(event, &counting.topdown.counts->events.events) {
+	VEC_EACH(event, &planned.counts->events.events) {
 		if (event->source == SOURCE_CORE && !event_is_absent(event))
 			return NULL;
 		if (event->source == SOURCE_CORE)

@@ -127,8 +127,9 @@ static void tell_of_worth(struct report *report, const struct diagnosis *diagnos
 			    few ? "there is no finding: too little was measured"
 				: "there is no finding: no function and no overhead stands out",
 			    few ? NULL : "the page's flame graph shows which callers add up");
-	if (diagnosis->leads.count > 1 && !leads[1].about_machine && leads[0].share.has_interval &&
-	    leads[1].share.has_interval && leads[1].share.high > leads[0].share.low)
+	if (leads && diagnosis->leads.count > 1 && !leads[1].about_machine &&
+	    leads[0].share.has_interval && leads[1].share.has_interval &&
+	    leads[1].share.high > leads[0].share.low)
 		report_note(report,
 			    "the first two findings are too close for their order to be sure",
 			    NULL);

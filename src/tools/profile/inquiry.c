@@ -53,7 +53,7 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 	AUTO(arena_free) struct arena scratch = { 0 };
 	const struct stacks *stacks = &sampling->stacks;
 	struct election functions = { 0 }, lines = { 0 }, callees = { 0 };
-	size_t count = stacks->distinct.count + 1;
+	size_t count = stacks->frame_count + 1;
 	if (!ARENA_NEW(&scratch, functions.votes, count) ||
 	    !ARENA_NEW(&scratch, lines.votes, count) ||
 	    !ARENA_NEW(&scratch, callees.votes, count)) {

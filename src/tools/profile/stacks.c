@@ -35,53 +35,47 @@ const char *stacks_name(struct arena *arena, const char *function, const char *m
 	return name;
 }
 
-/* A new one has only its number. */
-static struct tally_error *find_frame(struct stacks_builder *builder, const char *text,
-				      struct stack_frame **frame)
+/* A new one has only its number. NULL without memory. */
+static struct stack_frame *find_frame(struct stacks_builder *builder, const char *text)
 {
-	struct stacks *stacks = builder->stacks;
-	uint32_t number;
-	TRY(dictionary_add(&builder->frames, text, &number));
-	if (number == stacks->distinct.count)
-		TRY_ALLOC(ARENA_NEW(builder->arena, *frame, 1) &&
-			  VEC_PUSH(builder->arena, &stacks->distinct, *frame));
-	*frame = stacks->distinct.items[number];
-	(*frame)->number = number;
-	return NULL;
+	struct stack_frame **known = dictionary_value(&builder->frames, text, strlen(text),
+						      sizeof(struct stack_frame *));
+	if (known && !*known && ARENA_NEW(builder->arena, *known, 1))
+		(*known)->number = builder->stacks->frame_count++;
+	return known ? *known : NULL;
 }
 
-/* The first word on a function's @module holds. */
-static struct tally_error *find_function(struct stacks_builder *builder, const char *name,
-					 const char *module, struct stack_frame **function)
+/* The first word on a function's @module holds. NULL without memory. */
+static struct stack_frame *find_function(struct stacks_builder *builder, const char *name,
+					 const char *module)
 {
-	TRY(find_frame(builder, name, function));
-	if ((*function)->function)
-		return NULL;
-	TRY_ALLOC(name = arena_copy(builder->arena, name));
-	**function = (struct stack_frame){
-		{ name, module }, *function, role_of(name, module), (*function)->number
-	};
-	return NULL;
+	struct stack_frame *frame = find_frame(builder, name);
+	if (!frame || frame->function)
+		return frame;
+	frame->spot = (struct spot){ arena_copy(builder->arena, name), module };
+	frame->function = frame;
+	frame->role = role_of(name, module);
+	return frame->spot.function ? frame : NULL;
 }
 
-static struct tally_error *read_frame(struct stacks_builder *builder, char *text,
-				      struct stack_frame **frame)
+/* NULL without memory. */
+static struct stack_frame *read_frame(struct stacks_builder *builder, char *text)
 {
-	struct stack_frame *function;
 	char *colon = strrchr(text, ':'), *space = strrchr(text, ' ');
 	uint64_t line;
 	if (!space || !colon || colon < space || !text_to_u64(colon + 1, 10, &line))
-		return find_function(builder, text, NULL, frame);
-	TRY(find_frame(builder, text, frame));
-	if ((*frame)->function)
-		return NULL;
+		return find_function(builder, text, NULL);
+	struct stack_frame *frame = find_frame(builder, text);
+	if (!frame || frame->function)
+		return frame;
 	*space = *colon = '\0';
-	TRY(find_function(builder, text, NULL, &function));
-	**frame =
-		(struct stack_frame){ function->spot, function, function->role, (*frame)->number };
-	(*frame)->spot.line = (unsigned)line;
-	TRY_ALLOC((*frame)->spot.file = arena_copy(builder->arena, space + 1));
-	return NULL;
+	const struct stack_frame *function = find_function(builder, text, NULL);
+	if (!function)
+		return NULL;
+	*frame = (struct stack_frame){ function->spot, function, function->role, frame->number };
+	frame->spot.line = (unsigned)line;
+	frame->spot.file = arena_copy(builder->arena, space + 1);
+	return frame->spot.file ? frame : NULL;
 }
 
 /* @roles has a bit for each role from the owner in, and for start-up wherever it is. */
@@ -163,8 +157,8 @@ struct tally_error *stacks_of_functions(struct stacks *stacks, struct arena *are
 			continue;
 		struct call_stack stack = { .depth = 1, .weight = (double)self->value * 1e4 };
 		TRY_ALLOC(ARENA_NEW(arena, stack.frames, 1));
-		TRY(find_function(&builder, function->spot.function, function->spot.module,
-				  stack.frames));
+		TRY_ALLOC(stack.frames[0] = find_function(&builder, function->spot.function,
+							  function->spot.module));
 		TRY(add_stack(&builder, stack));
 	}
 	return NULL;
@@ -184,7 +178,7 @@ static struct tally_error *parse_line(struct stacks_builder *builder, char *line
 	TRY_ALLOC(ARENA_NEW(builder->arena, stack.frames, stack.depth + 1));
 	strsep(&line, ";");
 	for (size_t i = 0; line; i++)
-		TRY(read_frame(builder, strsep(&line, ";"), &stack.frames[i]));
+		TRY_ALLOC(stack.frames[i] = read_frame(builder, strsep(&line, ";")));
 	return add_stack(builder, stack);
 }
 
@@ -201,10 +195,8 @@ struct tally_error *stacks_parse(struct stacks *stacks, struct arena *arena,
 				 const hot_spot_vec *functions, char *text)
 {
 	AUTO(builder_free) struct stacks_builder builder = { stacks, arena };
-	struct stack_frame *known;
 	VEC_EACH(function, functions)
-		TRY(find_function(&builder, function->spot.function, function->spot.module,
-				  &known));
+		TRY_ALLOC(find_function(&builder, function->spot.function, function->spot.module));
 	for (char *line; (line = strsep(&text, "\r\n"));)
 		if (*line)
 			TRY(parse_line(&builder, line));
@@ -271,7 +263,7 @@ struct tally_error *stacks_draw(const struct stacks *stacks, struct report *repo
 	if (!stacks->weight)
 		return NULL;
 	struct flame *flame = report_flame(report, title, worth);
-	TRY_ALLOC(flame && ARENA_NEW(&scratch, after_name, stacks->distinct.count + 1) &&
+	TRY_ALLOC(flame && ARENA_NEW(&scratch, after_name, stacks->frame_count + 1) &&
 		  merge(stacks, &scratch, &boxes));
 	flame->whole = (uint64_t)stacks->weight;
 	VEC_EACH(box, &boxes) {

@@ -54,7 +54,7 @@ struct stack_frame {
 };
 
 struct call_stack {
-	struct stack_frame **frames; /* from the outermost in, without the thread's name */
+	const struct stack_frame **frames; /* from the outermost in, without the thread's name */
 	size_t depth;
 	double weight;
 	unsigned traits;
@@ -67,7 +67,7 @@ struct call_stack {
 struct stacks {
 	VEC(struct call_stack) all;
 	double weight;
-	VEC(struct stack_frame *) distinct; /* frames, by number */
+	size_t frame_count; /* of different ones */
 };
 
 /*
