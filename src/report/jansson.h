@@ -1,4 +1,4 @@
-/* jansson, loaded on first use: for the renderer, and for layouts that are not reports. */
+/* jansson, loaded on first use: for the renderer, for other tools' layouts, and for the catalog. */
 #pragma once
 
 #include <jansson.h>
@@ -20,9 +20,6 @@ LIBRARY_DECLARE(jansson, JANSSON_FUNCTIONS);
 
 /* The library stays loaded, so that the next call finds it at once. */
 FALLIBLE jansson_load(struct jansson *call);
-
-/* The document in a file of at most @most bytes, for json_delete(). */
-FALLIBLE jansson_read(const struct jansson *call, const char *path, size_t most, json_t **document);
 
 /* Builds one document. A failure is remembered, and told by json_finish(). */
 struct json_builder {

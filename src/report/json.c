@@ -1,6 +1,5 @@
 /* One JSON document. */
 #include "base/text.h"
-#include "host/storage/load.h"
 #include "report/jansson.h"
 #include "report/sheet.h"
 
@@ -97,20 +96,6 @@ static void add_table(struct json_builder *builder, json_t *object, const char *
 	json_t *rows = json_set(builder, object, key, builder->call.json_array());
 	VEC_EACH(cells, &table->rows)
 		json_add(builder, rows, object_of_row(builder, table, *cells));
-}
-
-struct tally_error *jansson_read(const struct jansson *call, const char *path, size_t most,
-				 json_t **document)
-{
-	AUTO(arena_free) struct arena scratch = { 0 };
-	char *text;
-	size_t length;
-	json_error_t why;
-	TRY(host_load_text(&scratch, path, most, &text, &length));
-	if ((*document = call->json_loadb(text, length, 0, &why)))
-		return NULL;
-	return error_new(TALLY_ERROR_INVALID, "%.200s, line %d: this is not whole JSON: %s", path,
-			 why.line, why.text);
 }
 
 struct tally_error *json_begin(struct json_builder *builder)
