@@ -5,20 +5,18 @@
 #include "count/counters/account.h"
 #include "host/sched.h"
 
-#define MEBIBYTE (UINT64_C(1) << 20)
 #define LONGEST_STOLEN_TIME (20 * MILLISECOND)
 
 static struct reading peak_memory(const struct child *child)
 {
 	uint64_t peak = child->usage.peak_memory, ours = child->memory_before_exec;
 	struct reading reading = reading_exact(peak);
-	/* Below a megabyte, the kernel's figure is coarser than the difference. */
-	if (ours > MEBIBYTE && peak < ours + MEBIBYTE / 4) {
+	if (ours && peak <= ours + PEAK_MEMORY_STEP) {
 		reading_demote(
 			&reading, TALLY_ESTIMATED,
-			(struct reason){ .cause = "the command used less memory than the process "
+			(struct reason){ .cause = "the command used no more memory than the process "
 						  "that started it, so this is an upper bound" });
-		reading.has_interval = true;
+		reading.has_interval = reading.only_approximate = true;
 		reading.high = (double)peak;
 	}
 	return reading;

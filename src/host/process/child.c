@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "host/process/descendants.h"
@@ -18,34 +19,38 @@ enum {
 
 /* What the child says just before it executes the command, and again if that fails. */
 struct message {
-	uint64_t now;
+	struct timespec now;
 	struct rusage spent;
 	int error;
 };
 
-/* May run in the parent's memory, so it only makes system calls. */
+/*
+ * May run in the parent's memory, so it only makes system calls. In a copy, each page of code that
+ * it touches is a fault, and counts in the command's peak: hence syscall() for all of them.
+ */
 __attribute__((no_sanitize("address"))) static int become_command(void *argument)
 {
 	const struct child *child = argument;
 	const struct supervisor *supervisor = child->supervisor;
 	int channel = child->far_end;
-	close(child->channel);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	syscall(SYS_close, child->channel);
+	syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
 	if (child->launch.input >= 0)
 		dup2(child->launch.input, STDIN_FILENO);
 	if (child->launch.output_is_taken)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 
 	char go;
-	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1 || getppid() != supervisor->pid)
+	if (syscall(SYS_read, channel, &go, 1L) != 1 || syscall(SYS_getppid) != supervisor->pid)
 		return 125;
 
 	struct message message = { 0 };
-	getrusage(RUSAGE_SELF, &message.spent);
-	message.now = host_now();
-	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
 	supervisor_hand_back(supervisor);
-	/* Not execv(): a script without "#!" is for the shell to run. */
+	syscall(SYS_getrusage, RUSAGE_SELF, &message.spent);
+	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &message.now);
+	syscall(SYS_sendto, channel, &message, sizeof(message), MSG_NOSIGNAL, NULL, 0);
+	syscall(SYS_execve, child->launch.path, child->launch.argv, environ);
+	/* A script without "#!" is for the shell to run. */
 	execvp(child->launch.path, child->launch.argv);
 	message.error = errno;
 	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
@@ -142,7 +147,7 @@ static struct usage hear_child(struct child *child)
 	struct usage before = { 0 };
 	struct message message;
 	while (recv(child->channel, &message, sizeof(message), MSG_DONTWAIT) == sizeof(message)) {
-		child->started = message.now;
+		child->started = nanoseconds_of(message.now);
 		child->exec_error = message.error;
 		before = usage_from(&message.spent);
 	}

@@ -10,9 +10,6 @@
 
 #include "host/sched.h"
 
-/* Any program that loads the C library has about half of this, and so does a usual spawner. */
-#define ORDINARY_MEMORY (UINT64_C(2) << 20)
-
 struct answer {
 	struct child ended;
 	bool left_processes;
@@ -23,7 +20,6 @@ struct errand {
 	const struct spawner_setup *setup;
 	struct spawn_request request;
 	struct answer answer;
-	struct rusage before_exec;
 	pid_t spawner;
 	bool has_orphans; /* from an earlier run */
 };
@@ -42,7 +38,6 @@ __attribute__((no_sanitize("address"))) static int become_command(void *argument
 								  : setup->streams[fd],
 		     fd);
 	supervisor_hand_back(errand->supervisor);
-	getrusage(RUSAGE_SELF, &errand->before_exec);
 	errand->answer.ended.started = host_now();
 	execvpe(command->path, command->argv, setup->environment);
 	errand->answer.ended.exec_error = errno;
@@ -63,8 +58,6 @@ static void run(struct errand *errand, char *stack_top, pid_t *command_pid)
 		padding[errand->request.padding] = 'x';
 	if (pid < 0)
 		ended->exec_error = errno;
-	uint64_t lent = (uint64_t)errand->before_exec.ru_maxrss * 1024;
-	ended->memory_before_exec = lent > ORDINARY_MEMORY ? lent : 0;
 
 	int status;
 	struct rusage spent;
@@ -83,6 +76,7 @@ static void run(struct errand *errand, char *stack_top, pid_t *command_pid)
 		}
 		usage_add(&ended->usage, &spent);
 	}
+	ended->memory_before_exec = host_thread_usage().peak_memory;
 	/* An earlier run's daemon that has ended now is in this run's accounts. */
 	bool had_orphans = errand->has_orphans;
 	errand->has_orphans = errand->answer.left_processes;

@@ -1,7 +1,7 @@
 /*
  * A small process that runs the same few commands again and again. Counters that are opened on it
  * once serve every run, since commands inherit them. And it can lend them its memory until their
- * exec, which is quick, without that showing in their peak: it has next to none.
+ * exec, which is quick, and shows only in the peak of the smallest: it has little.
  */
 #pragma once
 

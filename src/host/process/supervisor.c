@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 
 #include "host/process/descendants.h"
 #include "host/sched.h"
@@ -65,12 +67,13 @@ void supervisor_free(struct supervisor *supervisor)
 	arena_free(&supervisor->arena);
 }
 
+/* See become_command() in child.c for why this uses syscall(). */
 void supervisor_hand_back(const struct supervisor *supervisor)
 {
-	setrlimit(RLIMIT_NOFILE, &supervisor->files);
+	syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &supervisor->files, NULL);
 	if (supervisor->child_signal_ignored)
 		signal(SIGCHLD, SIG_IGN);
-	sigprocmask(SIG_SETMASK, &supervisor->mask, NULL);
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &supervisor->mask, NULL, (size_t)_NSIG / CHAR_BIT);
 }
 
 static struct wakeup take_signals(int fd)
