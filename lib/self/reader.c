@@ -12,7 +12,6 @@ enum {
 	USAGE_FIELDS = USAGE_SWITCHES + 1, /* they follow the bank's tallies in a snapshot */
 	LATEST_PID = 1U << USAGE_NONE, /* has the place of that field, and its bit in .accounts */
 	USUAL_COPY_COST = 4000,	       /* in instructions */
-	NEGLIGIBLE_SHARE = 200,	       /* one part in so many */
 };
 
 static bool counts_copies(const struct member *member)
@@ -262,7 +261,8 @@ static void mark_copies(const struct reader *reader, const struct tally *start, 
 		if (!counts_copies(member))
 			continue;
 		struct span *span = &desk->spans[member->index];
-		if (span->marks && copies * USUAL_COPY_COST > span->count / NEGLIGIBLE_SHARE)
+		if (span->marks &&
+		    (double)copies * USUAL_COPY_COST > (double)span->count * NEGLIGIBLE_SHARE)
 			span->marks |= SPAN_WITH_COPIES;
 	}
 }

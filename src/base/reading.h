@@ -42,7 +42,8 @@ struct reading reading_missing(enum tally_status status, struct reason reason);
 /* Lowers the status to @status, unless it is that bad already. */
 void reading_demote(struct reading *reading, enum tally_status status, struct reason reason);
 
-/* What measuring has added to a value. */
+/* What measuring has added to a value. Up to this share of it, the value is still exact. */
+#define NEGLIGIBLE_SHARE 0.005
 struct excess {
 	double likely, least, most;
 };

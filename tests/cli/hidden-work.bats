@@ -118,6 +118,18 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 	holds 'all_are("partial")' 'warns("ignored SIGCHLD")'
 }
 
+@test "where no event can be opened, such a process is found further down too" {
+	printf '%s\n' '#!/usr/bin/perl' '$SIG{CHLD} = "IGNORE"; fork or exit; wait;' \
+		'sub sleeps { open(my $status, "/proc/$ARGV[0]/status"); (map /^voluntary\D*(\d+)/, <$status>)[0] }' \
+		'my $then = sleeps; select(undef, undef, undef, 0.005) until sleeps > $then + 3' >looked-at
+	chmod 755 looked-at
+	via=deny-perf count -e page-faults,peak-memory sh -c './looked-at $PPID; :'
+	holds 'all_are("partial")' 'warns("ignores SIGCHLD")'
+	sed -i s/IGNORE/DEFAULT/ looked-at
+	via=deny-perf count -e page-faults,peak-memory sh -c './looked-at $PPID; :'
+	holds 'all_are("exact")'
+}
+
 @test "so no gate is passed on them, in any run" {
 	make_unwaiting
 	for wrapper in env as-nobody deny-perf; do
@@ -177,6 +189,16 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 	holds 'says("largest process") | not'
 	reported 0 bench -r 2 "sh -c 'true | true'"
 	holds 'says("largest process")'
+}
+
+@test "a peak that may be that of the command's starter is an upper bound" {
+	needs_plain_build "a sanitizer's memory counts in the commands' peaks"
+	echo 'void _exit(int); void _start(void) { _exit(0); }' | cc -static -nostartfiles -xc -o tiny -
+	count -e peak-memory ./tiny
+	holds '.counts[0] | is("estimated") and .low == 0 and .high == .value' 'says("upper bound")'
+	reported 0 bench -r 2 ./tiny
+	holds '.metrics[] | select(.name == "peak-memory") | .status == "estimated"'
+	run -1 perftally bench -r 6 --fail-above peak-memory=5% ./tiny 'touch-pages 1000'
 }
 
 # outlived [OPTION]: counts a shell whose child goes on, and works, when the shell has ended.

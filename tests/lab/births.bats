@@ -67,6 +67,16 @@ agrees_with() {
 		"row(\"task-clock\") | .low <= $few and $few <= .high and (.value | near($few; $few / 4))"
 }
 
+@test "the count of a program that keeps switching does not depend on the software events beside it" {
+	local alone
+	count -r 3 -e instructions churn handovers 2000
+	holds 'is("instructions"; "exact")'
+	alone=$(value instructions)
+	count -r 3 -e "instructions,instructions:u,$(repeated 12 major-faults)" churn handovers 2000
+	agrees_with "$alone" 5
+	holds 'says("each context switch")' 'is("instructions:u"; "exact")'
+}
+
 @test "user mode stays exact, and so does a run whose births are a small part of it" {
 	count -e instructions:u,instructions:k "$threads"
 	holds 'is("instructions:u"; "exact")' 'is("instructions:k"; "estimated")'

@@ -1,7 +1,11 @@
 #include "count/engine/attach.h"
 
+#include <sys/param.h>
+
+#include "count/engine/latecomers.h"
 #include "count/engine/lineage.h"
 #include "count/engine/stragglers.h"
+#include "count/tracking/births.h"
 #include "host/crew.h"
 #include "host/process/supervisor.h"
 #include "host/processes.h"
@@ -9,6 +13,9 @@
 #include "host/tasks.h"
 
 enum {
+	OTHER_DESCRIPTORS = 24,
+	MOST_TRACKED_ROOTS = 512,
+	MOST_TRACKING_EVENTS = 32 * 1024,
 	NEWCOMER_LOOKS = 20, /* a millisecond apart */
 };
 
@@ -100,15 +107,90 @@ struct tally_error *attach_outwait_newcomers(const struct target *target, const 
 	return NULL;
 }
 
+void attach_undo(struct sites *sites)
+{
+	VEC_EACH(metered, &sites->meter->banks)
+		meter_close_bank(metered);
+	sites->meter->banks.count = sites->meter->rows.count = 0;
+	sites_forget_rows(sites);
+	lineage_clear(sites->lineage);
+	if (sites->births)
+		births_clear(sites->births);
+	tracker_free(&sites->tracker);
+}
+
+/* That are left when so many threads have their banks. */
+static size_t spare_descriptors(const struct sites *sites, size_t threads)
+{
+	struct rlimit files = { RLIM_INFINITY };
+	getrlimit(RLIMIT_NOFILE, &files);
+	size_t taken = OTHER_DESCRIPTORS + threads * sites->meter->plan->members.count *
+						   (sites->cpus ? sites->places.count : 1);
+	return files.rlim_cur - MIN(taken, files.rlim_cur);
+}
+
+/* Closes every bank for a new attempt, and has the tracker follow just @roots. */
+static struct tally_error *start_over(struct sites *sites, const task_vec *roots)
+{
+	const struct experiment *experiment = sites->experiment;
+	const struct target *target = &experiment->target;
+	attach_undo(sites);
+	if (sites_look_for_threads(sites))
+		return NULL;
+	struct cpus allowed;
+	struct tracker_mode mode = {
+		.inherit = !target->no_inherit,
+		.on_exec = sites->child,
+		.urgent = sites->meets_latecomers,
+		.awaits_end = !experiment->argv[0] && !target->no_inherit,
+		.parent = sites->supervisor,
+		.cpus = *machine_online(experiment->machine),
+		.plan = sites->meter->plan,
+	};
+	size_t each_cpu = roots->count * (size_t)cpus_count(&mode.cpus),
+	       spare = sites->child ? SIZE_MAX : spare_descriptors(sites, roots->count);
+	mode.execs_only = !sites->births && (roots->count > MOST_TRACKED_ROOTS ||
+					     each_cpu > MIN(spare, MOST_TRACKING_EVENTS));
+	sites->meter->flaws = mode.execs_only && roots->count * (1 + mode.awaits_end) > spare
+				      ? FLAW_LOST_TRACK
+				      : 0;
+	if (sites->meter->flaws)
+		return NULL;
+	bool stays = sites->child && !sites->births && !command_chooses_cpus(experiment->argv) &&
+		     host_allowed_cpus(&allowed);
+	tracker_start(&sites->tracker, mode, stays ? &allowed : NULL);
+	VEC_EACH(root, roots)
+		TRY(sites_excuse(tracker_follow(&sites->tracker, root->tid), root->pid));
+	return NULL;
+}
+
+static struct tally_error *add_root(struct sites *sites, const struct task *root)
+{
+	return sites_excuse(sites->lineage ? lineage_add_root(sites->lineage, root->pid, root->tid)
+			    : sites->meets_latecomers
+				    ? latecomers_add_root(sites, root->pid, root->tid)
+				    : sites_add_thread(sites, root->pid, root->tid),
+			    root->pid);
+}
+
+struct tally_error *attach_to_command(struct sites *sites)
+{
+	struct task root = { sites->child, sites->child };
+	const struct timing *timing = &sites->experiment->timing;
+	TRY(start_over(sites, &(task_vec){ &root, 1, 1 }));
+	TRY(add_root(sites, &root));
+	return timing->delay || timing->control ? meter_stand_by(sites->meter) : NULL;
+}
+
 /* Nearly all the time goes to the kernel's opening of events, which several CPUs can share. */
 static struct tally_error *add_threads(struct sites *sites, const task_vec *threads)
 {
 	bool together = !sites->births && threads->count >= CREW_LEAST_ITEMS;
 	for (;; together = false) {
-		TRY(sites_start_over(sites, threads));
+		TRY(start_over(sites, threads));
 		sites->meter->deferring = together;
 		VEC_EACH(thread, threads)
-			TRY(sites_add_thread(sites, thread->pid, thread->tid));
+			TRY(add_root(sites, thread));
 		if (!together || meter_open_deferred(sites->meter))
 			return NULL;
 	}
@@ -151,7 +233,7 @@ struct tally_error *attach_new_threads(struct sites *sites)
 	size_t first_new = sites->meter->banks.count;
 	VEC_EACH(thread, &threads)
 		if (!sites_has_thread(sites, thread->tid))
-			TRY(sites_add_thread(sites, thread->pid, thread->tid));
+			TRY(add_root(sites, thread));
 	for (size_t i = first_new; i < sites->meter->banks.count; i++)
 		metered_flag(&sites->meter->banks.items[i], FLAW_STARTED_LATE);
 	return NULL;

@@ -1,7 +1,7 @@
-/* Opens banks on the threads of processes that are running. */
+/* Opens banks on the threads that are there at the start, the roots, and has them followed. */
 #pragma once
 
-#include "count/engine/sites.h"
+#include "count/engine/site_rows.h"
 
 enum {
 	ATTACH_ATTEMPTS = 4,
@@ -20,6 +20,8 @@ FALLIBLE attach_outwait_newcomers(const struct target *target, const task_vec *a
 				  struct tracker *tracker, bool *gone);
 
 FALLIBLE attach(struct sites *sites);
+FALLIBLE attach_to_command(struct sites *sites);
+void attach_undo(struct sites *sites);
 
 /* For banks that are not inherited: opens some on the threads that have none, and closes the
  * dead's. */

@@ -5,8 +5,6 @@
 #include "host/process/supervisor.h"
 #include "host/sched.h"
 
-#define NEGLIGIBLE_SHARE 0.005
-
 /* One interruption changes a time by as much. */
 #define NEGLIGIBLE_TIME (200.0 * MICROSECOND)
 

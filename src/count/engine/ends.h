@@ -1,7 +1,7 @@
 /* Waits for the processes and threads of a target to end. A zombie has ended. */
 #pragma once
 
-#include "count/engine/experiment.h"
+#include "count/engine/request.h"
 
 /* A zeroed one waits for nothing, and can be freed. */
 struct ends {

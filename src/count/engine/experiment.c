@@ -34,15 +34,6 @@ void outcome_free(struct outcome *outcome)
 	arena_free(&outcome->arena);
 }
 
-bool experiment_can_use_accounts(const struct experiment *experiment)
-{
-	const struct target *target = &experiment->target;
-	const struct timing *timing = &experiment->timing;
-	return target->kind == TARGET_COMMAND && !target->cpus && !target->no_inherit &&
-	       !experiment->split.threads && experiment->split.scope == SCOPE_ALL &&
-	       !timing->delay && !timing->interval && !timing->control && !timing->duration;
-}
-
 static bool must_stop(const struct conductor *conductor)
 {
 	const struct outcome *outcome = conductor->outcome;

@@ -1,45 +1,9 @@
 #include "count/engine/latecomers.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "count/tracking/births.h"
-#include "host/sched.h"
 #include "host/tasks.h"
-
-struct latecomers {
-	struct arena arena;
-	struct sites *sites;
-	struct births births;
-	struct haste haste;
-};
-
-struct tally_error *latecomers_new(struct sites *sites, struct latecomers **result)
-{
-	struct latecomers *latecomers = *result = calloc(1, sizeof(*latecomers));
-	TRY_ALLOC(latecomers);
-	*latecomers = (struct latecomers){ .sites = sites, .haste = host_begin_haste() };
-	births_start(&latecomers->births, &latecomers->arena, &sites->tracker);
-	sites->births = &latecomers->births;
-	return NULL;
-}
-
-void latecomers_clear(struct latecomers *latecomers)
-{
-	if (latecomers)
-		births_clear(&latecomers->births);
-}
-
-void latecomers_free(struct latecomers *latecomers)
-{
-	if (!latecomers)
-		return;
-	births_free(&latecomers->births);
-	latecomers->sites->births = NULL;
-	host_end_haste(&latecomers->haste);
-	arena_free(&latecomers->arena);
-	free(latecomers);
-}
 
 static void give_banks(const struct meter *meter, struct person *person, size_t first)
 {
@@ -48,13 +12,13 @@ static void give_banks(const struct meter *meter, struct person *person, size_t 
 	person->settled = true;
 }
 
-struct tally_error *latecomers_add_root(struct latecomers *latecomers, pid_t pid, pid_t tid,
-					const char *comm, size_t first_bank)
+struct tally_error *latecomers_add_root(struct sites *sites, pid_t pid, pid_t tid)
 {
 	struct person *root;
-	TRY(births_person(&latecomers->births, pid, tid, &root));
-	snprintf(root->comm, sizeof(root->comm), "%.15s", comm);
-	give_banks(latecomers->sites->meter, root, first_bank);
+	size_t first = sites->meter->banks.count;
+	TRY(sites_add_thread(sites, pid, tid));
+	TRY(births_root(sites->births, pid, tid, meter_subject(sites->meter, first)->comm, &root));
+	give_banks(sites->meter, root, first);
 	return NULL;
 }
 
@@ -70,9 +34,8 @@ static void close_banks(struct meter *meter, const struct person *person)
 }
 
 /* One that has gone already, or finds no descriptors, gets a row that says so. */
-static struct tally_error *catch_up_with(struct latecomers *latecomers, struct person *person)
+static struct tally_error *catch_up_with(struct sites *sites, struct person *person)
 {
-	struct sites *sites = latecomers->sites;
 	struct meter *meter = sites->meter;
 	size_t first = meter->banks.count, row;
 	close_banks(meter, person);
@@ -99,23 +62,22 @@ static struct tally_error *catch_up_with(struct latecomers *latecomers, struct p
 	return NULL;
 }
 
-struct tally_error *latecomers_keep_up(struct latecomers *latecomers)
+struct tally_error *latecomers_keep_up(struct sites *sites)
 {
-	struct meter *meter = latecomers->sites->meter;
-	TRY(tracker_keep_up(latecomers->births.tracker));
-	VEC_EACH(entry, &latecomers->births.news) {
+	struct meter *meter = sites->meter;
+	TRY(tracker_keep_up(&sites->tracker));
+	VEC_EACH(entry, &sites->births->news) {
 		struct person *person = *entry;
 		person->in_news = false;
 		if (!person->settled)
-			TRY(catch_up_with(latecomers, person));
+			TRY(catch_up_with(sites, person));
 		size_t row;
 		for (size_t i = person->own; i < person->own + person->own_count; i++)
-			TRY(sites_row(latecomers->sites, person->pid, person->tid,
-				      person_name(person), meter->banks.items[i].bank.site.cpu,
-				      &row));
+			TRY(sites_row(sites, person->pid, person->tid, person_name(person),
+				      meter->banks.items[i].bank.site.cpu, &row));
 		if (person_has_ended(person))
 			close_banks(meter, person);
 	}
-	latecomers->births.news.count = 0;
+	sites->births->news.count = 0;
 	return NULL;
 }

@@ -5,16 +5,9 @@
  */
 #pragma once
 
-#include "count/engine/sites.h"
+#include "count/engine/site_rows.h"
 
-FALLIBLE latecomers_new(struct sites *sites, struct latecomers **latecomers);
+/* For a thread that the tracker follows. */
+FALLIBLE latecomers_add_root(struct sites *sites, pid_t pid, pid_t tid);
 
-/* These two accept NULL. */
-void latecomers_clear(struct latecomers *latecomers);
-void latecomers_free(struct latecomers *latecomers);
-
-/* For a thread that the tracker follows. Its own banks are those from @first_bank on. */
-FALLIBLE latecomers_add_root(struct latecomers *latecomers, pid_t pid, pid_t tid, const char *comm,
-			     size_t first_bank);
-
-FALLIBLE latecomers_keep_up(struct latecomers *latecomers);
+FALLIBLE latecomers_keep_up(struct sites *sites);

@@ -1,7 +1,6 @@
 #include "count/engine/lineage.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/param.h>
 
 #include "count/counters/survey.h"
@@ -44,7 +43,6 @@ struct share {
 struct lineage {
 	struct arena arena;
 	struct sites *sites;
-	struct births births;
 	VEC(struct family *) families; /* that are open */
 	size_t pages, reports;
 	bool has_closed_family;
@@ -63,7 +61,7 @@ bool lineage_is_possible(void)
 	struct ring ring = { 0 };
 	struct exit_record record = { 0 };
 	int fds[2] = { -1, -1 };
-	/* The first is not inherited; see lineage_prepare_root(). */
+	/* The first is not inherited; see lineage_add_root(). */
 	if (!group_open(&dummy, 1, here, (struct group_mode){ 0 }, &fds[0]) &&
 	    !group_open(&dummy, 1, here,
 			(struct group_mode){ .inherit = true, .reports_exits = true }, &fds[1]) &&
@@ -79,8 +77,6 @@ struct tally_error *lineage_new(struct sites *sites, struct lineage **result)
 	struct lineage *lineage = *result = calloc(1, sizeof(*lineage));
 	TRY_ALLOC(lineage);
 	lineage->sites = sites;
-	births_start(&lineage->births, &lineage->arena, &sites->tracker);
-	sites->births = &lineage->births;
 	return NULL;
 }
 
@@ -101,7 +97,6 @@ void lineage_clear(struct lineage *lineage)
 	VEC_EACH(family, &lineage->families)
 		close_family(lineage, *family);
 	lineage->families.count = 0;
-	births_clear(&lineage->births);
 }
 
 void lineage_free(struct lineage *lineage)
@@ -109,8 +104,6 @@ void lineage_free(struct lineage *lineage)
 	if (!lineage)
 		return;
 	lineage_clear(lineage);
-	lineage->sites->births = NULL;
-	births_free(&lineage->births);
 	arena_free(&lineage->arena);
 	free(lineage);
 }
@@ -126,15 +119,6 @@ struct tally_error *lineage_check_room(const struct lineage *lineage, size_t roo
 	return getrlimit(RLIMIT_NOFILE, &files) == 0 && roots * least > files.rlim_cur
 		       ? survey_shortage(EMFILE)
 		       : NULL;
-}
-
-/* A thread that ends with its parent's original events leaves no record. */
-struct tally_error *lineage_prepare_root(struct lineage *lineage, pid_t tid)
-{
-	struct family *family;
-	TRY_ALLOC(ARENA_NEW(&lineage->arena, family, 1) &&
-		  VEC_PUSH(&lineage->arena, &lineage->families, family));
-	return bank_keep_originals(lineage->sites->meter->plan, tid, family->guards);
 }
 
 /* What takes no counter can be counted a second time, for the root alone. */
@@ -165,19 +149,23 @@ static struct tally_error *count_root_alone(struct lineage *lineage, struct fami
 	return NULL;
 }
 
-struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid,
-				     const char *comm, size_t first_bank)
+struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid)
 {
 	struct meter *meter = lineage->sites->meter;
-	struct family *family = *VEC_LAST(&lineage->families);
+	struct family *family;
+	size_t first_bank = meter->banks.count;
+	TRY_ALLOC(ARENA_NEW(&lineage->arena, family, 1) &&
+		  VEC_PUSH(&lineage->arena, &lineage->families, family));
+	/* A thread that ends with its parent's original events leaves no record. */
+	TRY(bank_keep_originals(meter->plan, tid, family->guards));
+	TRY(sites_add_thread(lineage->sites, pid, tid));
 	size_t count = meter->banks.count - first_bank;
 	TRY_ALLOC(ARENA_NEW(&lineage->arena, family->given, count * snapshot_size(meter->plan)));
-	TRY(births_person(&lineage->births, pid, tid, &family->root));
+	TRY(births_root(lineage->sites->births, pid, tid, meter_subject(meter, first_bank)->comm,
+			&family->root));
 	family->first_bank = first_bank;
 	family->bank_count = count;
 	family->root->family = family;
-	family->root->creator = NULL;
-	snprintf(family->root->comm, sizeof(family->root->comm), "%.15s", comm);
 
 	size_t pages = RING_PAGES;
 	while (pages > 1 &&
@@ -226,7 +214,7 @@ static struct tally_error *take_exit(struct lineage *lineage, struct family *fam
 	const struct plan *plan = lineage->sites->meter->plan;
 	struct person *person;
 	size_t share = 0;
-	TRY(births_person(&lineage->births, (pid_t)record->pid, (pid_t)record->tid, &person));
+	TRY(births_person(lineage->sites->births, (pid_t)record->pid, (pid_t)record->tid, &person));
 	person->family = family;
 	person->reports++;
 	lineage->reports++;
@@ -361,12 +349,12 @@ static struct tally_error *settle_person(struct lineage *lineage, struct person 
 static struct tally_error *settle_news(struct lineage *lineage)
 {
 	size_t kept = 0;
-	VEC_EACH(person, &lineage->births.news) {
+	VEC_EACH(person, &lineage->sites->births->news) {
 		TRY(settle_person(lineage, *person));
 		if ((*person)->in_news)
-			lineage->births.news.items[kept++] = *person;
+			lineage->sites->births->news.items[kept++] = *person;
 	}
-	lineage->births.news.count = kept;
+	lineage->sites->births->news.count = kept;
 	return NULL;
 }
 
@@ -387,7 +375,7 @@ struct tally_error *lineage_read(struct lineage *lineage)
 	}
 	/* No record says which thread took its leader's id, and so whose family its offspring join.
 	 */
-	if (lineage->has_closed_family && lineage->births.has_takeover)
+	if (lineage->has_closed_family && lineage->sites->births->has_takeover)
 		lineage->sites->meter->flaws |= FLAW_SHARED_ID;
 	TRY(settle_news(lineage));
 	VEC_EACH(entry, &lineage->families) {
@@ -412,7 +400,8 @@ static struct tally_error *make_root(struct lineage *lineage, struct person *per
 	struct sites *sites = lineage->sites;
 	size_t first = sites->meter->banks.count, families = lineage->families.count;
 	person->needs_family = false;
-	struct tally_error *error = sites_add_thread(sites, person->pid, person->tid);
+	struct tally_error *error =
+		sites_excuse(lineage_add_root(lineage, person->pid, person->tid), person->pid);
 	if (!error || error->code != TALLY_ERROR_LIMIT)
 		return error;
 	tally_error_free(error);
@@ -429,13 +418,13 @@ struct tally_error *lineage_take_in_living(struct lineage *lineage)
 	AUTO(arena_free) struct arena scratch = { 0 };
 	VEC(struct person *) living = { 0 };
 	TRY(lineage_keep_up(lineage));
-	bool any = lineage->births.news.count;
+	bool any = lineage->sites->births->news.count;
 	VEC_EACH(family, &lineage->families)
 		any |= (*family)->mixed;
 	if (!any)
 		return NULL;
 	TRY(lineage_read(lineage));
-	VEC_EACH(person, &lineage->births.news)
+	VEC_EACH(person, &lineage->sites->births->news)
 		if ((*person)->needs_family && !person_has_ended(*person))
 			TRY_ALLOC(VEC_PUSH(&scratch, &living, *person));
 	size_t kept = 0;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "count/engine/sites.h"
+#include "count/engine/site_rows.h"
 
 /* Found by trying: Debian's Linux 6.1 and 6.12, for two, leave no such records. */
 bool lineage_is_possible(void);
@@ -20,10 +20,7 @@ void lineage_free(struct lineage *lineage);
 /* Fails at once if so many roots would run out of descriptors, which trying takes long to show. */
 FALLIBLE lineage_check_room(const struct lineage *lineage, size_t roots);
 
-/* Before, and after, a root's banks are opened. Its banks are those from @first_bank on. */
-FALLIBLE lineage_prepare_root(struct lineage *lineage, pid_t tid);
-FALLIBLE lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid, const char *comm,
-			  size_t first_bank);
+FALLIBLE lineage_add_root(struct lineage *lineage, pid_t pid, pid_t tid);
 
 FALLIBLE lineage_keep_up(struct lineage *lineage);
 

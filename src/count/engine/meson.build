@@ -19,7 +19,9 @@ core_sources += files(
   'run.c',
   'series.c',
   'simulation.c',
+  'site_rows.c',
   'sites.c',
   'stragglers.c',
+  'switch_cost.c',
   'usage.c',
 )

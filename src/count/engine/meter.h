@@ -81,6 +81,11 @@ static inline struct metered_bank *meter_bank(const struct meter *meter, size_t 
 	for (size_t name##_number = 0, name##_once = 1; name##_once; name##_once = 0)              \
 		for (struct metered_bank * name; ((name) = meter_bank(meter, name##_number++));)
 
+static inline const struct subject *meter_subject(const struct meter *meter, size_t bank)
+{
+	return &meter->rows.items[meter->banks.items[bank].row].subject;
+}
+
 /* @subject's texts must outlive the meter. */
 FALLIBLE meter_add_row(struct meter *meter, struct subject subject, size_t *row);
 

@@ -42,6 +42,16 @@ struct results {
 	uint64_t time; /* of an interval's end, from the start */
 };
 
+/* What else is worth telling of the runs. */
+enum remark {
+	REMARK_LEFT_PROCESSES = 1 << 0,	      /* some were still running when counting ended */
+	REMARK_STOPPED_COMMAND = 1 << 1,      /* the time was up, and we ended it */
+	REMARK_MISSES_SHORT_THREADS = 1 << 2, /* late threads are found only between intervals */
+	REMARK_IGNORED_CONTROL = 1 << 3, /* a command of the control channel is not one of ours */
+	REMARK_LOST_THREADS = 1 << 4,	 /* they came faster than we could follow */
+	REMARK_MANY_PROCESSES = 1 << 5,	 /* or there may have been */
+};
+
 /* Appends a row whose counts are zeroed, with copies of @subject's texts. */
 FALLIBLE results_add_row(struct results *results, struct arena *arena,
 			 const struct subject *subject, size_t event_count);

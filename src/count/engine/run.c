@@ -7,6 +7,7 @@
 #include "count/engine/job.h"
 #include "count/engine/rotor.h"
 #include "count/engine/sites.h"
+#include "count/engine/switch_cost.h"
 #include "count/engine/usage.h"
 #include "host/process/descendants.h"
 #include "host/sched.h"
@@ -58,8 +59,10 @@ static struct tally_error *take_interval(struct live_run *live, struct arena *ar
 	TRY(harvest(&live->meter, period, arena, results));
 	results->time = host_now() - live->started;
 	live->intervals++;
-	return birth_cost_take_off(&live->stage->birth_cost, &live->meter, period,
-				   live->sites.births, results);
+	TRY(birth_cost_take_off(&live->stage->birth_cost, &live->meter, period, live->sites.births,
+				results));
+	switch_cost_take_off(&live->meter, 0, results);
+	return NULL;
 }
 
 static struct tally_error *report_last_interval(struct live_run *live, struct reason *cut_short)
@@ -211,7 +214,8 @@ static struct tally_error *start(struct live_run *live, int pass)
 		if (stage->interference)
 			host_sleep(host_now() + CHILD_SETTLES);
 	}
-	pid_t counted_child = experiment->target.kind == TARGET_COMMAND ? child->pid : 0;
+	const struct child *counted_child =
+		experiment->target.kind == TARGET_COMMAND ? child : NULL;
 	live->meter.pass = pass;
 	struct bank_mode mode = { .all_passes = stage->interference };
 	TRY(sites_open(&live->sites, experiment, &live->meter, mode, counted_child));
@@ -282,6 +286,9 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 		run->turns = rotor_correct_usage(live->rotor, &run->results);
 	struct birth_cost *cost = &live->stage->birth_cost;
 	TRY(birth_cost_take_off(cost, &live->meter, PERIOD_RUN, live->sites.births, &run->results));
+	bool accounted = experiment_can_use_accounts(experiment);
+	switch_cost_take_off(&live->meter, accounted ? job->child.usage.switches : 0,
+			     &run->results);
 	run->work = harvest_work(&live->meter, PERIOD_RUN, &run->results) -
 		    birth_cost_in_work(cost, &live->meter, PERIOD_RUN);
 	run->by_kind = kinds_harvest(&live->meter, PERIOD_RUN);

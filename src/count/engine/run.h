@@ -2,8 +2,8 @@
 #pragma once
 
 #include "count/engine/birth_cost.h"
-#include "count/engine/experiment.h"
 #include "count/engine/kinds.h"
+#include "count/engine/request.h"
 #include "host/process/replay.h"
 
 /* What all the runs of an experiment share. */

@@ -1,9 +1,7 @@
 #include "count/engine/sites.h"
 
 #include <errno.h>
-#include <stdio.h>
 
-#include "base/hash.h"
 #include "count/engine/attach.h"
 #include "count/engine/latecomers.h"
 #include "count/engine/lineage.h"
@@ -14,80 +12,6 @@
 #include "host/machine/access.h"
 #include "host/processes.h"
 #include "host/sched.h"
-
-enum {
-	OTHER_DESCRIPTORS = 24,
-	MOST_TRACKED_ROOTS = 512,
-	MOST_TRACKING_EVENTS = 32 * 1024,
-};
-
-struct row_key {
-	struct {
-		const char *place, *cgroup; /* each name has one address */
-		long tid;
-	} key;
-	size_t row;
-	UT_hash_handle hh;
-};
-
-static int by_cpu(const void *cpu, const void *place)
-{
-	return ORDER_OF(*(const int *)cpu, ((const struct cpu_place *)place)->cpu);
-}
-
-static const struct cpu_place *place_of(const struct sites *sites, int cpu)
-{
-	static const struct cpu_place anywhere = { .cpu = -1 };
-	return (sites->places.count ? bsearch(&cpu, sites->places.items, sites->places.count,
-					      sizeof(anywhere), by_cpu)
-				    : NULL)
-		       ?: &anywhere;
-}
-
-static struct row_key *find_key(const struct sites *sites, const char *place, const char *cgroup,
-				pid_t tid)
-{
-	struct row_key wanted = { .key = { place, cgroup, tid } }, *found;
-	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a pointer's bytes. */
-	HASH_FIND(hh, sites->row_index, &wanted.key, sizeof(wanted.key), found);
-	return found;
-}
-
-static struct tally_error *find_row(struct sites *sites, struct subject subject,
-				    const struct cpu_place *place, size_t *row)
-{
-	subject.cpu = sites->experiment->split.scope == SCOPE_CPU ? place->cpu : -1;
-	subject.is_wider = place->is_wider;
-	subject.place = place->name;
-	subject.cpu_count = place->cpu_count;
-	struct row_key *entry = find_key(sites, subject.place, subject.cgroup, subject.tid);
-	if (!entry) {
-		TRY_ALLOC(ARENA_NEW(&sites->meter->arena, entry, 1));
-		*entry = (struct row_key){ .key = { subject.place, subject.cgroup, subject.tid } };
-		TRY(meter_add_row(sites->meter, subject, &entry->row));
-		HASH_ADD(hh, sites->row_index, key, sizeof(entry->key), entry);
-		TRY_ALLOC(HASH_ADDED(entry));
-	}
-	*row = entry->row;
-	return NULL;
-}
-
-struct tally_error *sites_row(struct sites *sites, pid_t pid, pid_t tid, const char *comm, int cpu,
-			      size_t *row)
-{
-	bool split = sites->experiment->split.threads;
-	TRY(find_row(sites, (struct subject){ .pid = split ? pid : 0, .tid = split ? tid : 0 },
-		     place_of(sites, cpu), row));
-	struct subject *subject = &sites->meter->rows.items[*row].subject;
-	if (split && (comm ? !text_equal(comm, subject->comm) : !subject->comm))
-		TRY_ALLOC(subject->comm = arena_copy(&sites->meter->arena, comm ?: ""));
-	return NULL;
-}
-
-bool sites_has_thread(const struct sites *sites, pid_t tid)
-{
-	return find_key(sites, sites->places.count ? sites->places.items[0].name : NULL, NULL, tid);
-}
 
 static struct tally_error *name_places(struct sites *sites)
 {
@@ -122,83 +46,11 @@ static struct tally_error *explain_refusal(struct tally_error *error, int parano
 	return error_advise(error_new(TALLY_ERROR_DENIED, "%s", reason.cause), "%s", reason.remedy);
 }
 
-static struct tally_error *explain_privilege(struct tally_error *error, pid_t pid)
-{
-	if (!error || (error->system_error != EACCES && error->system_error != EPERM))
-		return error;
-	return error_advise(
-		error_reword(
-			error,
-			"no permission to count process %d: it is another user's, or privileged",
-			pid),
-		"run perftally with sudo");
-}
-
-struct tally_error *sites_open_thread(struct sites *sites, pid_t pid, pid_t tid)
-{
-	for (size_t i = 0, row; i < (sites->cpus ? sites->places.count : 1); i++) {
-		int cpu = sites->cpus ? sites->places.items[i].cpu : -1;
-		TRY(sites_row(sites, pid, tid, NULL, cpu, &row));
-		TRY(meter_add(sites->meter, row, (struct site){ tid, cpu }, sites->mode));
-	}
-	return NULL;
-}
-
-static struct tally_error *name_banks(struct sites *sites, size_t first, size_t end,
-				      const char *comm)
-{
-	struct meter *meter = sites->meter;
-	for (size_t i = first, row; i < end; i++) {
-		const struct metered_bank *metered = &meter->banks.items[i];
-		TRY(sites_row(sites, meter->rows.items[metered->row].subject.pid,
-			      metered->bank.site.pid, comm, metered->bank.site.cpu, &row));
-	}
-	return NULL;
-}
-
-/* Nothing is inherited then, and nothing is recorded. */
-static bool looks_for_threads(const struct sites *sites)
-{
-	const struct target *target = &sites->experiment->target;
-	return sites->finds_new_threads ||
-	       (!sites->child && !target->pids.count && !target->tids.count);
-}
-
-struct tally_error *sites_add_thread(struct sites *sites, pid_t pid, pid_t tid)
-{
-	struct meter *meter = sites->meter;
-	struct process thread = { 0 };
-	struct misread misread = { 0 };
-	if (sites->experiment->split.threads && !host_describe_thread(&misread, tid, &thread))
-		return misread_check(&misread, NULL);
-	/* Until it is executed, the command has our name. */
-	if (tid == sites->child && !meter->on_since)
-		snprintf(thread.comm, sizeof(thread.comm), "%.15s",
-			 basename(sites->experiment->argv[0]));
-	size_t first = meter->banks.count;
-	struct tally_error *error =
-		sites->lineage ? lineage_prepare_root(sites->lineage, tid) : NULL;
-	error = error ?: sites_open_thread(sites, pid, tid);
-	if (sites->experiment->split.threads)
-		error = error ?: name_banks(sites, first, meter->banks.count, thread.comm);
-	if (!error && pid == tid && looks_for_threads(sites))
-		error = meter_notice_exec(meter, first);
-	if (!error && sites->lineage)
-		error = lineage_add_root(sites->lineage, pid, tid, thread.comm, first);
-	if (!error && sites->latecomers)
-		error = latecomers_add_root(sites->latecomers, pid, tid, thread.comm, first);
-	if (error && error->system_error == ESRCH) {
-		tally_error_free(error);
-		return NULL;
-	}
-	return explain_privilege(error, pid);
-}
-
 static struct tally_error *add_cpu(struct sites *sites, struct site site, struct bank_mode mode,
 				   const struct cpu_place *place)
 {
 	size_t row;
-	TRY(find_row(sites, (struct subject){ .cgroup = mode.cgroup }, place, &row));
+	TRY(sites_place_row(sites, (struct subject){ .cgroup = mode.cgroup }, place, &row));
 	struct tally_error *error = meter_add(sites->meter, row, site, mode);
 	if (error && error->system_error == ENODEV)
 		return error_reword(error, "CPU %d is offline", site.cpu);
@@ -258,7 +110,7 @@ static struct tally_error *place_device(struct sites *sites, const device_site_v
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct split split = sites->experiment->split;
-	*place = *place_of(sites, cpu);
+	*place = *sites_place_of(sites, cpu);
 	if (split.scope <= SCOPE_CPU)
 		return NULL;
 	struct cpus reach, part = topology_neighbours(pmu->misread, &scratch, cpu, split.scope,
@@ -323,61 +175,6 @@ static struct tally_error *open_devices(struct sites *sites)
 	return NULL;
 }
 
-static void close_all(struct sites *sites)
-{
-	VEC_EACH(metered, &sites->meter->banks)
-		meter_close_bank(metered);
-	sites->meter->banks.count = sites->meter->rows.count = 0;
-	HASH_CLEAR(hh, sites->row_index);
-	lineage_clear(sites->lineage);
-	latecomers_clear(sites->latecomers);
-	tracker_free(&sites->tracker);
-}
-
-/* That are left when so many threads have their banks. */
-static size_t spare_descriptors(const struct sites *sites, size_t threads)
-{
-	struct rlimit files = { RLIM_INFINITY };
-	getrlimit(RLIMIT_NOFILE, &files);
-	size_t taken = OTHER_DESCRIPTORS + threads * sites->meter->plan->members.count *
-						   (sites->cpus ? sites->places.count : 1);
-	return files.rlim_cur - MIN(taken, files.rlim_cur);
-}
-
-struct tally_error *sites_start_over(struct sites *sites, const task_vec *roots)
-{
-	const struct experiment *experiment = sites->experiment;
-	const struct target *target = &experiment->target;
-	close_all(sites);
-	if (looks_for_threads(sites))
-		return NULL;
-	struct cpus allowed;
-	struct tracker_mode mode = {
-		.inherit = !target->no_inherit,
-		.on_exec = sites->child,
-		.urgent = sites->latecomers,
-		.awaits_end = !experiment->argv[0] && !target->no_inherit,
-		.checks_accounts = sites->child,
-		.cpus = *machine_online(experiment->machine),
-		.plan = sites->meter->plan,
-	};
-	size_t each_cpu = roots->count * (size_t)cpus_count(&mode.cpus),
-	       spare = sites->child ? SIZE_MAX : spare_descriptors(sites, roots->count);
-	mode.execs_only = !sites->births && (roots->count > MOST_TRACKED_ROOTS ||
-					     each_cpu > MIN(spare, MOST_TRACKING_EVENTS));
-	sites->meter->flaws = mode.execs_only && roots->count * (1 + mode.awaits_end) > spare
-				      ? FLAW_LOST_TRACK
-				      : 0;
-	if (sites->meter->flaws)
-		return NULL;
-	bool stays = sites->child && !sites->births && !command_chooses_cpus(experiment->argv) &&
-		     host_allowed_cpus(&allowed);
-	tracker_start(&sites->tracker, mode, stays ? &allowed : NULL);
-	VEC_EACH(root, roots)
-		TRY(explain_privilege(tracker_follow(&sites->tracker, root->tid), root->pid));
-	return NULL;
-}
-
 static struct tally_error *open_tasks(struct sites *sites, pid_t child, bool follow)
 {
 	const struct experiment *experiment = sites->experiment;
@@ -398,14 +195,22 @@ static struct tally_error *open_tasks(struct sites *sites, pid_t child, bool fol
 	sites->finds_new_threads =
 		!child && !follow && !experiment->target.no_inherit && !sites->mode.inherit;
 	if (follow)
-		TRY(follow_lineage ? lineage_new(sites, &sites->lineage)
-				   : latecomers_new(sites, &sites->latecomers));
-	if (!child)
-		return attach(sites);
-	TRY(sites_start_over(sites, &(task_vec){ &(struct task){ child, child }, 1, 1 }));
-	TRY(sites_add_thread(sites, child, child));
-	const struct timing *timing = &experiment->timing;
-	return timing->delay || timing->control ? meter_stand_by(sites->meter) : NULL;
+		TRY(births_start(&sites->meter->arena, &sites->tracker, &sites->births));
+	if (follow_lineage)
+		TRY(lineage_new(sites, &sites->lineage));
+	if ((sites->meets_latecomers = follow && !follow_lineage))
+		sites->haste = host_begin_haste();
+	return child ? attach_to_command(sites) : attach(sites);
+}
+
+static void stop_following(struct sites *sites)
+{
+	lineage_free(TAKE(sites->lineage));
+	if (sites->births)
+		births_end(TAKE(sites->births));
+	if (sites->meets_latecomers)
+		host_end_haste(&sites->haste);
+	sites->meets_latecomers = false;
 }
 
 static struct tally_error *open_target(struct sites *sites, pid_t child)
@@ -425,22 +230,24 @@ static struct tally_error *open_target(struct sites *sites, pid_t child)
 	if (!error || !follow || child || error->code != TALLY_ERROR_LIMIT)
 		return error;
 	tally_error_free(error);
-	close_all(sites);
-	lineage_free(TAKE(sites->lineage));
-	latecomers_free(TAKE(sites->latecomers));
+	attach_undo(sites);
+	stop_following(sites);
 	return open_tasks(sites, child, false);
 }
 
 struct tally_error *sites_open(struct sites *sites, const struct experiment *experiment,
-			       struct meter *meter, struct bank_mode mode, pid_t child)
+			       struct meter *meter, struct bank_mode mode,
+			       const struct child *command)
 {
 	*sites = (struct sites){ .experiment = experiment,
 				 .meter = meter,
 				 .mode = mode,
-				 .child = child,
+				 .child = command ? command->pid : 0,
+				 .supervisor = command ? command->supervisor : NULL,
 				 .hotplug.meter = meter };
 	meter->tracker = &sites->tracker;
-	TRY(open_target(sites, child));
+	TRY(host_check_reads(NULL));
+	TRY(open_target(sites, sites->child));
 	if (sites->cpus && !experiment->target.cpus && experiment->split.scope != SCOPE_CPU)
 		hotplug_expect_more(&sites->hotplug, sites->cpus);
 	/* Threads that are found later have been executed already. */
@@ -451,11 +258,10 @@ struct tally_error *sites_open(struct sites *sites, const struct experiment *exp
 
 void sites_free(struct sites *sites)
 {
-	lineage_free(sites->lineage);
-	latecomers_free(sites->latecomers);
+	stop_following(sites);
 	tracker_free(&sites->tracker);
 	hotplug_free(&sites->hotplug);
-	HASH_CLEAR(hh, sites->row_index);
+	sites_forget_rows(sites);
 	VEC_EACH(fd, &sites->descriptors)
 		release_descriptor(fd);
 }
@@ -484,9 +290,9 @@ bool sites_lost_threads(const struct sites *sites)
 
 struct tally_error *sites_keep_up(struct sites *sites)
 {
-	return sites->lineage	   ? lineage_keep_up(sites->lineage)
-	       : sites->latecomers ? latecomers_keep_up(sites->latecomers)
-				   : tracker_keep_up(&sites->tracker);
+	return sites->lineage		 ? lineage_keep_up(sites->lineage)
+	       : sites->meets_latecomers ? latecomers_keep_up(sites)
+					 : tracker_keep_up(&sites->tracker);
 }
 
 /* Where no records tell of new names. Only a thread that ran can have given itself one. */
@@ -500,16 +306,16 @@ static struct tally_error *look_up_names(struct sites *sites)
 		    bank_watched_time(&metered->bank,
 				      metered_start(meter, metered, PERIOD_INTERVAL),
 				      metered->bank.now) &&
-		    host_describe_thread(NULL, metered->bank.site.pid, &thread))
-			TRY(name_banks(sites, i, i + 1, thread.comm));
+		    host_describe_thread(metered->bank.site.pid, &thread))
+			TRY(sites_name_banks(sites, i, i + 1, thread.comm));
 	}
 	return NULL;
 }
 
 struct tally_error *sites_read(struct sites *sites)
 {
-	if (sites->latecomers)
-		TRY(latecomers_keep_up(sites->latecomers));
+	if (sites->meets_latecomers)
+		TRY(latecomers_keep_up(sites));
 	if (sites->lineage)
 		TRY(lineage_read(sites->lineage));
 	else

@@ -1,5 +1,6 @@
 #include "count/engine/stragglers.h"
 
+#include "count/engine/lineage.h"
 #include "count/tracking/births.h"
 #include "host/crew.h"
 #include "host/processes.h"
@@ -147,12 +148,12 @@ struct tally_error *stragglers_switch(struct sites *sites)
 	struct births *births = sites->births;
 	uint64_t known = births->count;
 	task_vec suspects = { 0 };
-	TRY(sites_keep_up(sites));
+	TRY(lineage_keep_up(sites->lineage));
 	TRY(find_suspects(births, NEVER, &scratch, &suspects));
 	for (int repeats = 0; suspects.count && repeats < MOST_REPEATS; repeats++) {
 		TRY(stragglers_outwait(&suspects, &sites->tracker));
 		meter_repeat_switch(sites->meter);
-		TRY(sites_keep_up(sites));
+		TRY(lineage_keep_up(sites->lineage));
 		TRY(find_suspects(births, known, &scratch, &suspects));
 		known = births->count;
 	}

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "count/engine/sites.h"
+#include "count/engine/site_rows.h"
 
 /*
  * Waits until none of @threads can still be at that stage of a fork that it had begun before the

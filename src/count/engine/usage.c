@@ -12,10 +12,10 @@ static struct reading peak_memory(const struct child *child)
 	uint64_t peak = child->usage.peak_memory, ours = child->memory_before_exec;
 	struct reading reading = reading_exact(peak);
 	if (ours && peak <= ours + PEAK_MEMORY_STEP) {
-		reading_demote(
-			&reading, TALLY_ESTIMATED,
-			(struct reason){ .cause = "the command used no more memory than the process "
-						  "that started it, so this is an upper bound" });
+		reading_demote(&reading, TALLY_ESTIMATED,
+			       (struct reason){
+				       .cause = "the command used no more memory than the process "
+						"that started it, so this is an upper bound" });
 		reading.has_interval = reading.only_approximate = true;
 		reading.high = (double)peak;
 	}
@@ -134,11 +134,11 @@ static struct verdict judge_whole(const struct child *child, const struct tracke
 					 { "the command ignored SIGCHLD, and then the kernel keeps "
 					   "no accounts of its children",
 					   remedy } };
-	if (hides)
+	if (hides || tracker->seen.hides_children)
 		return (struct verdict){
 			TALLY_PARTIAL,
-			{ "the kernel's accounts lack some of what was counted: they "
-			  "leave out the children of a process that ignores SIGCHLD",
+			{ "the kernel's accounts leave out the children of a process that "
+			  "ignores SIGCHLD, as one here did",
 			  remedy }
 		};
 	if (tracker->seen.shed)

@@ -1,7 +1,7 @@
 /* Readings from the kernel's own accounts of a command, which need no permission. */
 #pragma once
 
-#include "count/engine/experiment.h"
+#include "count/engine/request.h"
 #include "count/tracking/tracker.h"
 
 enum command_end {

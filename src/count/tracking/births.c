@@ -19,6 +19,15 @@ struct tally_error *births_person(struct births *births, pid_t pid, pid_t tid,
 	return NULL;
 }
 
+struct tally_error *births_root(struct births *births, pid_t pid, pid_t tid, const char *comm,
+				struct person **root)
+{
+	TRY(births_person(births, pid, tid, root));
+	(*root)->creator = NULL;
+	snprintf((*root)->comm, sizeof((*root)->comm), "%.15s", comm);
+	return NULL;
+}
+
 const char *person_name(const struct person *person)
 {
 	for (int steps = 0; !*person->comm && person->creator && steps < ANCESTORS_MAX; steps++)
@@ -54,11 +63,14 @@ static struct tally_error *take_record(void *state, const struct task_record *re
 	return NULL;
 }
 
-void births_start(struct births *births, struct arena *arena, struct tracker *tracker)
+struct tally_error *births_start(struct arena *arena, struct tracker *tracker,
+				 struct births **births)
 {
-	*births = (struct births){ arena, tracker };
+	TRY_ALLOC(ARENA_NEW(arena, *births, 1));
+	**births = (struct births){ arena, tracker };
 	tracker->listener = take_record;
-	tracker->state = births;
+	tracker->state = *births;
+	return NULL;
 }
 
 void births_clear(struct births *births)
@@ -67,7 +79,7 @@ void births_clear(struct births *births)
 	HASH_CLEAR(hh, births->people);
 }
 
-void births_free(struct births *births)
+void births_end(struct births *births)
 {
 	births_clear(births);
 	births->tracker->listener = NULL;

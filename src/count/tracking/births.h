@@ -39,11 +39,13 @@ struct births {
 	news; /* those who were asked for since the caller last took them off */
 };
 
-/* From here on it learns of all that @tracker takes in. @births must not move. */
-void births_start(struct births *births, struct arena *arena, struct tracker *tracker);
+/* From here on it learns of all that @tracker takes in. */
+FALLIBLE births_start(struct arena *arena, struct tracker *tracker, struct births **births);
 
-/* It is made if need be, and is put in the news. */
+/* With these two it is made if need be, and is put in the news. */
 FALLIBLE births_person(struct births *births, pid_t pid, pid_t tid, struct person **person);
+FALLIBLE births_root(struct births *births, pid_t pid, pid_t tid, const char *comm,
+		     struct person **root);
 const char *person_name(const struct person *person);
 
 static inline bool person_has_ended(const struct person *person)
@@ -57,4 +59,4 @@ static inline bool person_shares_id(const struct person *person)
 }
 
 void births_clear(struct births *births);
-void births_free(struct births *births);
+void births_end(struct births *births);

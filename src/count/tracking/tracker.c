@@ -7,6 +7,7 @@
 #include "count/counters/survey.h"
 #include "host/crew.h"
 #include "host/process/child.h"
+#include "host/process/descendants.h"
 #include "host/processes.h"
 #include "host/sched.h"
 #include "host/tasks.h"
@@ -14,6 +15,7 @@
 /* Shedding takes about 3 µs on a server. To load and end a C program takes over 50. */
 #define SHORTEST_LIFE (40 * MICROSECOND)
 #define LONGEST_STOP MILLISECOND
+#define BETWEEN_LOOKS (5 * MILLISECOND) /* at the least */
 
 enum {
 	RING_BYTES = 128 * 1024, /* for some 1,600 threads */
@@ -25,6 +27,7 @@ enum {
 	BUSY_ENDS = 8,
 	RECORDS_AN_END = 16, /* at the most, where threads and programs are all that is recorded */
 	STOP_TRIALS = 3,
+	LOOK_SHARE = 16, /* looks are one part in so many of the run apart */
 	/* By how many nanoseconds the threads' time can differ between two sets of events. */
 	CLOCKS_APART = 50000,
 	/* The most that one CPU can record in a millisecond, twice over. */
@@ -67,7 +70,7 @@ static bool should_count_faults(const struct tracker *tracker)
 		counted |= event_counts_faults(event);
 		needed |= event->source == SOURCE_USAGE && event->usage > USAGE_SYSTEM_TIME;
 	}
-	return tracker->mode.checks_accounts && needed && (tracker->maps || !counted);
+	return tracker->mode.parent && needed && (tracker->maps || !counted);
 }
 
 static void close_event(void *fds, size_t index)
@@ -130,6 +133,24 @@ bool command_chooses_cpus(char *const *argv)
 	return false;
 }
 
+static void begin_looks(struct tracker *tracker)
+{
+	tracker->looks_since = host_now();
+	tracker->rests_until = tracker->looks_since + BETWEEN_LOOKS;
+}
+
+/* With no count to hold the accounts against, all that helps is to catch the process alive. */
+static void look(struct tracker *tracker)
+{
+	pid_t before = tracker->latest_pid;
+	tracker->latest_pid = host_latest_pid();
+	if (tracker->latest_pid != before && !tracker->seen.hides_children)
+		tracker->seen.hides_children =
+			descendants_hide_children(tracker->mode.parent, tracker->latest_pid);
+	uint64_t now = host_now();
+	tracker->rests_until = now + MAX((now - tracker->looks_since) / LOOK_SHARE, BETWEEN_LOOKS);
+}
+
 void tracker_begin_run(struct tracker *tracker, const char *program)
 {
 	tracker->seen = (struct tree_history){ 0 };
@@ -137,6 +158,8 @@ void tracker_begin_run(struct tracker *tracker, const char *program)
 	tracker->sheds.found = tracker->lost_records = false;
 	tracker->ended = 0;
 	tracker->program = program;
+	if (tracker->looks_since)
+		begin_looks(tracker);
 }
 
 struct tally_error *ring_map_with_bell(struct ring *ring, int fd, size_t pages, int bell)
@@ -191,6 +214,11 @@ static struct tally_error *open_event(struct tracker *tracker, struct site site)
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (tracker->counts_faults)
 		attr.config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+	/* The fewer of the accounts' faults go uncounted, the smaller a hidden process can be. */
+	VEC_EACH(member, &mode->plan->members)
+		if (tracker->counts_faults &&
+		    !event_attr(member->event, &member->code).exclude_kernel)
+			attr.exclude_kernel = 0;
 	TRY_ALLOC(VEC_PUSH(&tracker->arena, &tracker->events, -1));
 	if ((*VEC_LAST(&tracker->events) = host_perf_open(&attr, site, -1)) >= 0)
 		return NULL;
@@ -253,8 +281,12 @@ struct tally_error *tracker_follow(struct tracker *tracker, pid_t tid)
 							     : follow_on_each_cpu(tracker, tid);
 	if (!error || (error->system_error != ESRCH && tracker->mode.plan->members.count))
 		return error;
-	if (error->system_error != ESRCH)
+	if (error->system_error != ESRCH) {
+		const struct supervisor *parent = tracker->mode.parent;
 		tracker_free(tracker);
+		if ((tracker->mode.parent = parent))
+			begin_looks(tracker);
+	}
 	tally_error_free(error);
 	return NULL;
 }
@@ -336,6 +368,8 @@ uint64_t tracker_deadline(const struct tracker *tracker)
  */
 struct tally_error *tracker_keep_up(struct tracker *tracker)
 {
+	if (tracker->looks_since)
+		look(tracker);
 	if (!tracker->rings.count)
 		return NULL;
 	host_bell_silence(tracker->bell);

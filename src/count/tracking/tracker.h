@@ -11,6 +11,7 @@
 #include "count/counters/group.h"
 #include "count/tracking/sheds.h"
 #include "host/perf/ring.h"
+#include "host/process/supervisor.h"
 
 extern const struct reason reason_lost_track;
 
@@ -30,8 +31,9 @@ struct tracker_mode {
 	 * shows is whether any program was executed.
 	 */
 	bool execs_only;
-	bool awaits_end;      /* with that, tracker_has_living() is to work */
-	bool checks_accounts; /* tracker_measure() will be called */
+	bool awaits_end; /* with that, tracker_has_living() is to work */
+	/* Of a command whose accounts will be checked with tracker_measure(); or NULL. */
+	const struct supervisor *parent;
 	struct cpus cpus;
 	const struct plan *plan; /* of the events that count the same threads */
 };
@@ -42,6 +44,7 @@ struct tree_history {
 	bool shed;	     /* see sheds.h */
 	bool lost_track;     /* so a program may have shed its events unnoticed */
 	bool doubtful_birth; /* by one of the tracker's .forking */
+	bool hides_children; /* a look has found a process that ignores SIGCHLD */
 };
 
 /* A zeroed tracker follows nothing, and can be freed. */
@@ -53,7 +56,8 @@ struct tracker {
 	int_vec exec_clocks;		     /* with .execs_only: see open_exec_clock() */
 	int bell;			     /* if there are rings */
 	uint64_t rests_until, records, ends; /* the last two since tracker_keep_up() */
-	pid_t latest_pid; /* with .execs_only: the whole machine's, as of .new_births */
+	pid_t latest_pid;     /* the whole machine's, as of .new_births or of the last look */
+	uint64_t looks_since; /* unless 0, no event could be opened: it looks at procfs instead */
 	size_t ring_bytes;
 	size_t ended; /* so many of the events are known to have no thread left */
 	bool maps;    /* mappings are recorded */
@@ -85,7 +89,7 @@ bool command_chooses_cpus(char *const *argv);
 
 /*
  * A thread that has gone is no error. Nor is a lack of locked memory, unless there is a listener:
- * it has then lost track. With a plan that opens nothing, it may fail to open too, in silence.
+ * it has then lost track. With a plan that opens nothing, it may fail to open too, and looks.
  */
 FALLIBLE tracker_follow(struct tracker *tracker, pid_t tid);
 

@@ -2,8 +2,10 @@
 
 #include <sys/wait.h>
 
+#include "host/files.h"
 #include "host/guardian.h"
 #include "host/processes.h"
+#include "host/tasks.h"
 
 static bool has_children(void)
 {
@@ -75,6 +77,38 @@ bool descendants_remain(const struct supervisor *supervisor)
 {
 	bool all_descend = !supervisor->strangers.count && !guardian_is_running(0);
 	return has_children() && (all_descend || signal_in(supervisor, 0, 0));
+}
+
+static bool list_children(struct arena *arena, pid_t pid, int_vec *children)
+{
+	int_vec tids = { 0 };
+	if (!host_list_threads(arena, pid, &tids))
+		return false;
+	VEC_EACH(tid, &tids) {
+		char *rest = host_read_all(arena, NULL, "/proc/%d/task/%d/children", pid, *tid);
+		for (pid_t child; rest && (child = (pid_t)strtol(rest, &rest, 10));)
+			if (!VEC_PUSH(arena, children, child))
+				return false;
+	}
+	return true;
+}
+
+bool descendants_hide_children(const struct supervisor *supervisor, pid_t latest)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	int_vec pids = { 0 };
+	bool listed = list_children(&scratch, supervisor->pid, &pids);
+	for (size_t i = 0; listed && i < pids.count; i++) {
+		struct process process;
+		pid_t pid = pids.items[i];
+		if (descendants_is_stranger(supervisor, pid) ||
+		    !host_describe_thread(pid, &process))
+			continue;
+		if (process.ignores_children && pid != latest)
+			return true;
+		listed = list_children(&scratch, pid, &pids);
+	}
+	return false;
 }
 
 size_t descendants_signal(const struct supervisor *supervisor, int signal)
