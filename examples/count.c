@@ -22,7 +22,7 @@ int main(void)
 	__asm__ volatile("" : : "r"(memory) : "memory"); /* or the compiler drops the work */
 
 	uint64_t values[2];
-	enum tally_status status = tally_counters_read(counters, values);
+	enum tally_status status = tally_counters_read_n(counters, values, 2);
 	if (status < TALLY_NOT_COUNTED)
 		printf("%" PRIu64 " page faults in %" PRIu64 " ns\n", values[0], values[1]);
 	printf("status: %s\n", tally_status_name(status));

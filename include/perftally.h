@@ -12,6 +12,12 @@ extern "C" {
 #define TALLY_API __attribute__((visibility("default")))
 #define TALLY_MUST_CHECK __attribute__((warn_unused_result))
 
+/** Rises whenever calls are added; none is ever changed. The first release had no number. */
+#define TALLY_API_VERSION 2
+
+/** That of the library which the program runs with. */
+TALLY_API int tally_api_version(void);
+
 /** What a value is worth, from best to worst. The last three have no value. */
 enum tally_status {
 	TALLY_EXACT,	   /**< counted for the whole run, and verified to have been */
@@ -96,6 +102,13 @@ TALLY_API size_t tally_counters_size(const struct tally_counters *counters);
 /** Gives the counts since the open or the last start, in the order asked, and their worst status.
  */
 TALLY_API enum tally_status tally_counters_read(struct tally_counters *counters, uint64_t *values);
+
+/**
+ * The same for an array of @count values. If that is too few, as a wildcard can make it on another
+ * machine, all are TALLY_NO_VALUE and the status is TALLY_NOT_COUNTED.
+ */
+TALLY_API enum tally_status tally_counters_read_n(struct tally_counters *counters, uint64_t *values,
+						  size_t count);
 
 /** One value, with all that is known of it. The texts live as long as the counters. */
 struct tally_value {

@@ -90,6 +90,12 @@ public:
 		return tally_counters_read(get(), values);
 	}
 
+	/** The same for @count values. If that is too few, none is given. */
+	tally_status read(uint64_t *values, size_t count) const noexcept
+	{
+		return tally_counters_read_n(get(), values, count);
+	}
+
 	/** With names and statuses, which live as long as the counters. */
 	std::vector<Value> values() const
 	{

@@ -9,6 +9,9 @@ libperftally - count hardware and software events inside a program
 ```
 #include <perftally.h>
 
+#define TALLY_API_VERSION 2
+
+int tally_api_version(void);
 const char *tally_status_name(enum tally_status status);
 void tally_error_free(struct tally_error *error);
 ```
@@ -35,6 +38,13 @@ command.
 
 It starts no thread, handles no signal and never exits. It prints only what the
 environment asks of regions. Its descriptors are closed on exec.
+
+# VERSIONS
+
+Calls are added, and never changed. *TALLY_API_VERSION* rises with each addition.
+It is the version of the header, and *tally_api_version*() gives that of the
+library which the program runs with. Version 2 added these two and
+*tally_counters_read_n*(3). The header of the first has no such macro.
 
 # STATUSES
 

@@ -18,13 +18,13 @@ endif
 
 # Each page, with the other names that lead to it.
 foreach page, aliases : {
-  'libperftally.3': ['tally_error_free', 'tally_status_name'],
+  'libperftally.3': ['tally_api_version', 'tally_error_free', 'tally_status_name'],
   'perftally-cpp.3': [],
   'tally_counters_open.3': [
     'tally_counters_are_direct', 'tally_counters_close', 'tally_counters_open_with',
     'tally_counters_passes', 'tally_counters_size',
   ],
-  'tally_counters_read.3': ['tally_counters_explain'],
+  'tally_counters_read.3': ['tally_counters_explain', 'tally_counters_read_n'],
   'tally_counters_start.3': [
     'tally_counters_next_pass', 'tally_counters_pause', 'tally_counters_resume',
     'tally_counters_stop',

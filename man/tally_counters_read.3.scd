@@ -11,6 +11,8 @@ tally_counters_read - get the counts and their statuses
 
 enum tally_status tally_counters_read(struct tally_counters *counters,
 	uint64_t *values);
+enum tally_status tally_counters_read_n(struct tally_counters *counters,
+	uint64_t *values, size_t count);
 enum tally_status tally_counters_explain(struct tally_counters *counters,
 	struct tally_value *values, size_t size);
 ```
@@ -25,6 +27,12 @@ event's unit, rounded; times are in nanoseconds.
 It allocates nothing, and the counted thread takes no lock. That thread reads
 the registers where the kernel allows it and it is quicker; otherwise each group
 of events takes one *read*(2).
+
+*tally_counters_read_n*() is the same for an array of _count_ values. Use it when
+the events come from outside the program: a wildcard gives more values on one
+machine than on another. If _count_ is too small, it sets all of them to
+*TALLY_NO_VALUE* and returns *TALLY_NOT_COUNTED*. Its check takes a few
+instructions, which *TALLY_SUBTRACT_OVERHEAD* does not take off.
 
 *tally_counters_explain*() is slower, and tells more. _size_ is
 *sizeof*(\*_values_). The texts live as long as the counters.

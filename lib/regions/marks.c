@@ -32,7 +32,7 @@ struct mistake {
 };
 
 struct thread {
-	struct reader reader;
+	struct thread_reader reader;
 	struct desk desk;
 	size_t event_count;
 	struct node root, *current;
@@ -325,7 +325,7 @@ static struct tally_error *calibrate(struct thread *thread)
 
 static struct tally_error *prepare(struct thread *thread)
 {
-	struct reader *reader = &thread->reader;
+	struct thread_reader *reader = &thread->reader;
 	size_t count = thread->event_count = session->store.event_count;
 	TRY(reader_open(reader, &session->setup));
 	TRY(reader_new_desk(reader, &thread->desk));

@@ -20,7 +20,7 @@ struct costs {
 
 struct tally_counters {
 	struct shortcut shortcut;
-	struct reader reader;
+	struct thread_reader reader;
 	size_t size;
 	bool counting, looping;
 	bool overrun;	     /* its last pass has counted on after the loop, as the others cannot */
@@ -84,7 +84,7 @@ static void close_span(struct tally_counters *counters)
 }
 
 /* False if there is no such pass. */
-static bool turn_to(struct reader *reader, int pass)
+static bool turn_to(struct thread_reader *reader, int pass)
 {
 	if (reader->pass == PASS_EVERY || (size_t)pass >= reader->plan->passes)
 		return pass == 0;
@@ -107,7 +107,7 @@ NOINLINE static int obey(struct tally_counters *counters, enum order order)
 {
 	if (!counters)
 		return false;
-	struct reader *reader = &counters->reader;
+	struct thread_reader *reader = &counters->reader;
 	if (counters->counting) {
 		reader_take_end(reader, counters->own.now);
 		close_span(counters);
@@ -287,6 +287,16 @@ enum tally_status tally_counters_read(struct tally_counters *counters, uint64_t 
 					 : read_on_many_kinds(counters, values);
 }
 
+enum tally_status tally_counters_read_n(struct tally_counters *counters, uint64_t *values,
+					size_t count)
+{
+	if (LIKELY(counters && count >= counters->size))
+		return tally_counters_read(counters, values);
+	for (size_t i = 0; values && i < count; i++)
+		values[i] = TALLY_NO_VALUE;
+	return TALLY_NOT_COUNTED;
+}
+
 enum tally_status tally_counters_explain(struct tally_counters *counters,
 					 struct tally_value *values, size_t size)
 {
@@ -340,7 +350,7 @@ static void calibrate(struct tally_counters *counters)
 static struct tally_error *prepare(struct tally_counters *counters, const char *events,
 				   uint64_t flags)
 {
-	struct reader *reader = &counters->reader;
+	struct thread_reader *reader = &counters->reader;
 	struct arena *arena = &reader->arena;
 	TRY(setup_make(&counters->setup, events, flags, false));
 	TRY(reader_open(reader, &counters->setup));
@@ -413,6 +423,11 @@ void tally_counters_close(struct tally_counters *counters)
 	reader_close(&counters->reader);
 	setup_free(&counters->setup);
 	free(counters);
+}
+
+int tally_api_version(void)
+{
+	return TALLY_API_VERSION;
 }
 
 size_t tally_counters_size(const struct tally_counters *counters)

@@ -20,17 +20,17 @@ static bool counts_copies(const struct member *member)
 	       event_counts_kernel(member->event);
 }
 
-static bool is_witness(const struct reader *reader, const struct group *group)
+static bool is_witness(const struct thread_reader *reader, const struct group *group)
 {
 	return reader->plan->has_witness && group == reader->plan->groups.items;
 }
 
-static bool starts_lane(const struct reader *reader, const struct group *group)
+static bool starts_lane(const struct thread_reader *reader, const struct group *group)
 {
 	return group == &reader->plan->groups.items[group->lane_first];
 }
 
-static bool is_read(const struct reader *reader, const struct group *group)
+static bool is_read(const struct thread_reader *reader, const struct group *group)
 {
 	return !is_witness(reader, group) &&
 	       (reader->pass == PASS_EVERY || reader->pass == MAX(group->pass, 0));
@@ -42,7 +42,7 @@ static uint64_t forward(uint64_t from, uint64_t to)
 	return (int64_t)(to - from) > 0 ? to - from : 0;
 }
 
-static uint64_t witness_time(const struct reader *reader)
+static uint64_t witness_time(const struct thread_reader *reader)
 {
 	struct tally witness = { 0 };
 	if (reader->plan->has_witness)
@@ -50,7 +50,7 @@ static uint64_t witness_time(const struct reader *reader)
 	return witness.enabled;
 }
 
-static bool read_by_kernel(const struct reader *reader, const struct group *group,
+static bool read_by_kernel(const struct thread_reader *reader, const struct group *group,
 			   struct tally *tallies)
 {
 	int leader = reader->bank.fds[group->first];
@@ -62,7 +62,7 @@ static bool read_by_kernel(const struct reader *reader, const struct group *grou
  * Compares the clocks of a lane's groups with the witness's. That runs in every pass, so they fall
  * behind it without any loss.
  */
-static void align_with_witness(struct reader *reader, const struct group *lane)
+static void align_with_witness(struct thread_reader *reader, const struct group *lane)
 {
 	struct reader_group *first = reader_state(reader, lane);
 	uint64_t watched = witness_time(reader), running = 0, excess = 0;
@@ -85,7 +85,7 @@ static void align_with_witness(struct reader *reader, const struct group *lane)
 }
 
 /* Whether a lane's status rests on its clocks alone, with no reading of the witness. */
-static bool needs_alignment(const struct reader *reader, const struct group *lane)
+static bool needs_alignment(const struct thread_reader *reader, const struct group *lane)
 {
 	return reader->witnessed ? reader_state(reader, lane)->direct : lane->pinned;
 }
@@ -94,7 +94,7 @@ static bool needs_alignment(const struct reader *reader, const struct group *lan
  * A displaced pinned group cannot be read until it is started again, which hides the loss. So that
  * is noted first, for the threads that read meanwhile, and its length once it can be known.
  */
-static bool revive(struct reader *reader, const struct group *group, struct tally *tallies)
+static bool revive(struct thread_reader *reader, const struct group *group, struct tally *tallies)
 {
 	uint64_t *lost = &reader_state(reader, group)->lost, least = *lost + 1;
 	__atomic_store_n(lost, least, __ATOMIC_SEQ_CST);
@@ -110,7 +110,8 @@ static bool revive(struct reader *reader, const struct group *group, struct tall
 	return true;
 }
 
-static void take_group(struct reader *reader, const struct group *group, struct tally *snapshot)
+static void take_group(struct thread_reader *reader, const struct group *group,
+		       struct tally *snapshot)
 {
 	struct tally *tallies = &snapshot[group->first];
 	struct reader_group *state = reader_state(reader, group);
@@ -124,7 +125,7 @@ static void take_group(struct reader *reader, const struct group *group, struct 
 }
 
 /* Gives the group that is on its counters, or NULL if the kernel must be asked. */
-static const struct group *take_directly(struct reader *reader, const struct group *lane,
+static const struct group *take_directly(struct thread_reader *reader, const struct group *lane,
 					 struct tally *snapshot, bool start)
 {
 	if (!reader_state(reader, lane)->direct || !owner_is_surely_caller(reader->owner) ||
@@ -133,7 +134,7 @@ static const struct group *take_directly(struct reader *reader, const struct gro
 	return registers_take(reader, lane, snapshot, start);
 }
 
-static void take_accounts(const struct reader *reader, struct tally *snapshot)
+static void take_accounts(const struct thread_reader *reader, struct tally *snapshot)
 {
 	struct tally *fields = &snapshot[snapshot_size(reader->plan)];
 	bool own = owner_is_caller(reader->owner);
@@ -154,7 +155,7 @@ static void take_accounts(const struct reader *reader, struct tally *snapshot)
 }
 
 /* In place of a reading of the witness, a direct read gives the bound on it that is safe. */
-void reader_take_start(struct reader *reader, struct tally *snapshot)
+void reader_take_start(struct thread_reader *reader, struct tally *snapshot)
 {
 	const struct plan *plan = reader->plan;
 	const struct group *direct = NULL;
@@ -177,7 +178,7 @@ void reader_take_start(struct reader *reader, struct tally *snapshot)
 			direct ? snapshot[direct->first].enabled + doubt : witness_time(reader);
 }
 
-void reader_take_end(struct reader *reader, struct tally *snapshot)
+void reader_take_end(struct thread_reader *reader, struct tally *snapshot)
 {
 	bool wants_witness = reader->witnessed;
 	VEC_EACH(lane, &reader->plan->groups) {
@@ -205,7 +206,7 @@ uint64_t reader_marks(const struct group *group, const struct member *member)
 	       (member->code.unconfirmed ? SPAN_UNCONFIRMED : 0);
 }
 
-static void measure_group(const struct reader *reader, const struct group *group,
+static void measure_group(const struct thread_reader *reader, const struct group *group,
 			  const struct tally *start, struct desk *desk)
 {
 	const struct tally *from = &start[group->first], *to = &desk->now[group->first];
@@ -232,7 +233,7 @@ static void measure_group(const struct reader *reader, const struct group *group
 	}
 }
 
-static void measure_accounts(const struct reader *reader, const struct tally *start,
+static void measure_accounts(const struct thread_reader *reader, const struct tally *start,
 			     struct desk *desk)
 {
 	const struct plan *plan = reader->plan;
@@ -251,7 +252,8 @@ static void measure_accounts(const struct reader *reader, const struct tally *st
 }
 
 /* The library starts no threads, so it cannot measure what the copies cost, and take that off. */
-static void mark_copies(const struct reader *reader, const struct tally *start, struct desk *desk)
+static void mark_copies(const struct thread_reader *reader, const struct tally *start,
+			struct desk *desk)
 {
 	const struct plan *plan = reader->plan;
 	size_t field = snapshot_size(plan) + USAGE_NONE;
@@ -267,7 +269,8 @@ static void mark_copies(const struct reader *reader, const struct tally *start, 
 	}
 }
 
-void reader_measure(const struct reader *reader, const struct tally *start, struct desk *desk)
+void reader_measure(const struct thread_reader *reader, const struct tally *start,
+		    struct desk *desk)
 {
 	size_t count = reader->plan->events->events.count;
 	memset(desk->spans, 0, count * sizeof(*desk->spans));
@@ -288,7 +291,7 @@ void reader_measure(const struct reader *reader, const struct tally *start, stru
  * With later threads, whatever takes no hardware counter stays on from the rehearsal, when there is
  * no such thread yet to miss the switch. So does the witness, which shows any that miss another.
  */
-static void switch_pass(struct reader *reader, int pass, bool on)
+static void switch_pass(struct thread_reader *reader, int pass, bool on)
 {
 	reader->bank.mode.pass = pass;
 	if (on || !reader->bank.mode.inherit) {
@@ -302,13 +305,13 @@ static void switch_pass(struct reader *reader, int pass, bool on)
 
 static void switch_passes(void *context)
 {
-	struct reader *reader = context;
+	struct thread_reader *reader = context;
 	for (int pass = 0; (size_t)pass < reader->plan->passes; pass++)
 		if (reader->pass == PASS_EVERY || reader->pass == pass)
 			switch_pass(reader, pass, reader->on);
 }
 
-static void align_lanes(struct reader *reader)
+static void align_lanes(struct thread_reader *reader)
 {
 	VEC_EACH(lane, &reader->plan->groups)
 		if (starts_lane(reader, lane) && is_read(reader, lane) &&
@@ -316,7 +319,7 @@ static void align_lanes(struct reader *reader)
 			align_with_witness(reader, lane);
 }
 
-void reader_switch(struct reader *reader, bool on)
+void reader_switch(struct thread_reader *reader, bool on)
 {
 	if (on == reader->on || !owner_is_in_process(reader->owner))
 		return;
@@ -329,7 +332,8 @@ void reader_switch(struct reader *reader, bool on)
 		align_lanes(reader);
 }
 
-void reader_rehearse(struct reader *reader, void (*trial)(void *context, int pass), void *context)
+void reader_rehearse(struct thread_reader *reader, void (*trial)(void *context, int pass),
+		     void *context)
 {
 	/* The first trial warms the caches. Each reads all passes, if they rotate. */
 	size_t passes = reader->plan->passes, trials = passes > 4 ? 3 : 8;
@@ -347,7 +351,7 @@ void reader_rehearse(struct reader *reader, void (*trial)(void *context, int pas
 	reader->pass = usual;
 }
 
-static void choose_way(struct reader *reader, const struct group *lane)
+static void choose_way(struct thread_reader *reader, const struct group *lane)
 {
 	if (!registers_map(reader, lane))
 		return;
@@ -357,13 +361,13 @@ static void choose_way(struct reader *reader, const struct group *lane)
 	switch_pass(reader, MAX(lane->pass, 0), false);
 }
 
-struct tally_error *reader_open(struct reader *reader, const struct setup *setup)
+struct tally_error *reader_open(struct thread_reader *reader, const struct setup *setup)
 {
 	const struct plan *plan = &setup->arrangement.plan;
 	bool inherit = setup->flags & TALLY_LATER_THREADS;
-	*reader = (struct reader){ .setup = setup,
-				   .plan = plan,
-				   .pass = setup_rotates(setup) ? PASS_EVERY : 0 };
+	*reader = (struct thread_reader){ .setup = setup,
+					  .plan = plan,
+					  .pass = setup_rotates(setup) ? PASS_EVERY : 0 };
 	TRY_ALLOC(ARENA_NEW(&reader->arena, reader->pages, plan->members.count) &&
 		  ARENA_NEW(&reader->arena, reader->groups, plan->groups.count));
 	TRY(owner_new(&reader->owner));
@@ -401,7 +405,7 @@ struct tally_error *reader_open(struct reader *reader, const struct setup *setup
 	return NULL;
 }
 
-void reader_close(struct reader *reader)
+void reader_close(struct thread_reader *reader)
 {
 	if (reader->owner && owner_is_in_process(reader->owner)) {
 		/* A forked child's descriptors keep the events alive, and would keep the hardware.
@@ -414,16 +418,16 @@ void reader_close(struct reader *reader)
 	bank_close(&reader->bank);
 	owner_free(reader->owner);
 	arena_free(&reader->arena);
-	*reader = (struct reader){ 0 };
+	*reader = (struct thread_reader){ 0 };
 }
 
-struct tally *reader_new_snapshot(struct reader *reader)
+struct tally *reader_new_snapshot(struct thread_reader *reader)
 {
 	return arena_array(&reader->arena, snapshot_size(reader->plan) + USAGE_FIELDS,
 			   sizeof(struct tally));
 }
 
-struct tally_error *reader_new_desk(struct reader *reader, struct desk *desk)
+struct tally_error *reader_new_desk(struct thread_reader *reader, struct desk *desk)
 {
 	size_t count = reader->plan->events->events.count;
 	TRY_ALLOC((desk->now = reader_new_snapshot(reader)) &&
@@ -432,7 +436,7 @@ struct tally_error *reader_new_desk(struct reader *reader, struct desk *desk)
 	return NULL;
 }
 
-bool reader_is_direct(const struct reader *reader)
+bool reader_is_direct(const struct thread_reader *reader)
 {
 	VEC_EACH(group, &reader->plan->groups)
 		if (group->source == SOURCE_CORE && !reader_state(reader, group)->direct)

@@ -11,13 +11,14 @@ enum {
 	TAKE_TRIES = 4,
 };
 
-static direct_page *leader_page(const struct reader *reader, const struct group *group)
+static direct_page *leader_page(const struct thread_reader *reader, const struct group *group)
 {
 	return reader->pages[group->first];
 }
 
 /* It takes as long on every kind of core, so one measure of the overhead serves for all. */
-ALWAYS_INLINE const struct group *find_active(const struct reader *reader, const struct group *lane)
+ALWAYS_INLINE const struct group *find_active(const struct thread_reader *reader,
+					      const struct group *lane)
 {
 	const struct group *active = NULL;
 	LANE_EACH(group, lane)
@@ -26,7 +27,7 @@ ALWAYS_INLINE const struct group *find_active(const struct reader *reader, const
 }
 
 /* Only the leader's times are needed. It is read last, so that they show any loss up to then. */
-ALWAYS_INLINE bool read_group_from(direct_source *source, const struct reader *reader,
+ALWAYS_INLINE bool read_group_from(direct_source *source, const struct thread_reader *reader,
 				   const struct group *group, struct tally *tallies,
 				   struct direct_sample *leader)
 {
@@ -44,7 +45,7 @@ ALWAYS_INLINE bool read_group_from(direct_source *source, const struct reader *r
 	return true;
 }
 
-static bool read_group(const struct reader *reader, const struct group *group,
+static bool read_group(const struct thread_reader *reader, const struct group *group,
 		       struct tally *tallies, struct direct_sample *leader)
 {
 	return group->lane_count > 1
@@ -53,7 +54,7 @@ static bool read_group(const struct reader *reader, const struct group *group,
 }
 
 /* Right for all groups but the one that is on its counters. */
-static void copy_pages(const struct reader *reader, const struct group *lane,
+static void copy_pages(const struct thread_reader *reader, const struct group *lane,
 		       struct tally *snapshot)
 {
 	LANE_EACH(group, lane) {
@@ -70,7 +71,7 @@ static void copy_pages(const struct reader *reader, const struct group *lane,
  * written whenever the thread gets a CPU, so until the next time its age grows with that clock, at
  * a rate that can be measured. One read() tells the rest. False if the page is written meanwhile.
  */
-static bool date_page(struct reader *reader, const struct group *group, uint32_t sequence)
+static bool date_page(struct thread_reader *reader, const struct group *group, uint32_t sequence)
 {
 	struct tally tallies[GROUP_MEMBERS_MAX];
 	direct_page *page = leader_page(reader, group);
@@ -91,7 +92,7 @@ static bool date_page(struct reader *reader, const struct group *group, uint32_t
 	return true;
 }
 
-static bool ensure_date(struct reader *reader, const struct group *group, uint32_t sequence)
+static bool ensure_date(struct thread_reader *reader, const struct group *group, uint32_t sequence)
 {
 	return leader_page(reader, group)->cap_user_time ||
 	       reader_state(reader, group)->date.sequence == sequence ||
@@ -107,7 +108,7 @@ static uint64_t age_by_date(const struct page_date *date, uint64_t ticks)
  * A pinned group that is displaced on another kind of core stays off until it is started again,
  * and its page does not show that. Time that the lane has newly missed does.
  */
-static bool has_new_loss(struct reader *reader, const struct group *active,
+static bool has_new_loss(struct thread_reader *reader, const struct group *active,
 			 const struct tally *snapshot)
 {
 	const struct group *lane = &reader->plan->groups.items[active->lane_first];
@@ -121,8 +122,8 @@ static bool has_new_loss(struct reader *reader, const struct group *active,
 	return true;
 }
 
-static bool take_once(struct reader *reader, const struct group *lane, const struct group *active,
-		      struct tally *snapshot, bool start)
+static bool take_once(struct thread_reader *reader, const struct group *lane,
+		      const struct group *active, struct tally *snapshot, bool start)
 {
 	const struct reader_group *state = reader_state(reader, active);
 	struct tally *tallies = &snapshot[active->first];
@@ -147,7 +148,7 @@ static bool take_once(struct reader *reader, const struct group *lane, const str
 	return true;
 }
 
-const struct group *registers_take(struct reader *reader, const struct group *lane,
+const struct group *registers_take(struct thread_reader *reader, const struct group *lane,
 				   struct tally *snapshot, bool start)
 {
 	for (int i = 0; i < TAKE_TRIES; i++) {
@@ -162,7 +163,7 @@ const struct group *registers_take(struct reader *reader, const struct group *la
 }
 
 /* The two ways to all of a lane's counts, each into the lane's own part of a snapshot. */
-static bool count_by_kernel(const struct reader *reader, const struct group *lane,
+static bool count_by_kernel(const struct thread_reader *reader, const struct group *lane,
 			    struct tally *snapshot)
 {
 	LANE_EACH(group, lane)
@@ -172,7 +173,7 @@ static bool count_by_kernel(const struct reader *reader, const struct group *lan
 	return true;
 }
 
-static bool count_directly(const struct reader *reader, const struct group *lane,
+static bool count_directly(const struct thread_reader *reader, const struct group *lane,
 			   struct tally *snapshot)
 {
 	for (int i = 0; i < TAKE_TRIES; i++) {
@@ -185,7 +186,7 @@ static bool count_directly(const struct reader *reader, const struct group *lane
 	return false;
 }
 
-static uint64_t time_reads(const struct reader *reader, const struct group *lane,
+static uint64_t time_reads(const struct thread_reader *reader, const struct group *lane,
 			   __typeof__(count_by_kernel) *count)
 {
 	uint64_t least = UINT64_MAX;
@@ -203,7 +204,7 @@ static uint64_t time_reads(const struct reader *reader, const struct group *lane
  * A hypervisor traps the instruction, and may emulate it badly. The kernel's read() executes it
  * too, so the registers usually still win by the price of a system call.
  */
-bool registers_win(const struct reader *reader, const struct group *lane)
+bool registers_win(const struct thread_reader *reader, const struct group *lane)
 {
 	struct tally *before = reader->trials[0], *direct = reader->trials[1],
 		     *after = reader->bank.now;
@@ -220,7 +221,7 @@ bool registers_win(const struct reader *reader, const struct group *lane)
 	       time_reads(reader, lane, count_by_kernel);
 }
 
-void registers_unmap(struct reader *reader, const struct group *lane)
+void registers_unmap(struct thread_reader *reader, const struct group *lane)
 {
 	LANE_EACH(group, lane)
 		for (size_t *mapped = &reader_state(reader, group)->direct; *mapped;)
@@ -228,7 +229,7 @@ void registers_unmap(struct reader *reader, const struct group *lane)
 }
 
 /* The register of top-down metrics holds packed fractions, and read() clears it and slots. */
-static bool has_plain_registers(const struct reader *reader, const struct group *group)
+static bool has_plain_registers(const struct thread_reader *reader, const struct group *group)
 {
 	for (size_t i = group->first; i < group->first + group->count; i++) {
 		const struct event_code *code = &reader->plan->members.items[i].code;
@@ -239,7 +240,7 @@ static bool has_plain_registers(const struct reader *reader, const struct group 
 }
 
 /* A leader is needed for its times. An anchor comes after the members that were asked for. */
-static bool map_group(struct reader *reader, const struct group *group)
+static bool map_group(struct thread_reader *reader, const struct group *group)
 {
 	size_t *mapped = &reader_state(reader, group)->direct, end = group->first + group->count;
 	for (size_t i = group->first;
@@ -250,7 +251,7 @@ static bool map_group(struct reader *reader, const struct group *group)
 	return true;
 }
 
-bool registers_map(struct reader *reader, const struct group *lane)
+bool registers_map(struct thread_reader *reader, const struct group *lane)
 {
 	bool mapped = lane->lane_count == reader->setup->machine.cores.count &&
 		      (lane->lane_count == 1 || reader->guard);

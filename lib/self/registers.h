@@ -5,19 +5,19 @@
  */
 #pragma once
 
-#include "lib/self/reader.h"
+#include "lib/self/lanes.h"
 
 /* False, with nothing mapped, if the kernel or the events do not allow direct reads. */
-bool registers_map(struct reader *reader, const struct group *lane);
-void registers_unmap(struct reader *reader, const struct group *lane);
+bool registers_map(struct thread_reader *reader, const struct group *lane);
+void registers_unmap(struct thread_reader *reader, const struct group *lane);
 
 /* Tries a lane that is on: whether its registers are right, and no slower than the kernel. */
-bool registers_win(const struct reader *reader, const struct group *lane);
+bool registers_win(const struct thread_reader *reader, const struct group *lane);
 
 /*
  * Fills in the lane's tallies of @snapshot, for the counted thread. Gives the group that is on its
  * counters, or NULL if the kernel must be asked. For the @start of a span, no system call follows
  * the reading of the registers; otherwise none comes before it.
  */
-const struct group *registers_take(struct reader *reader, const struct group *lane,
+const struct group *registers_take(struct thread_reader *reader, const struct group *lane,
 				   struct tally *snapshot, bool start);

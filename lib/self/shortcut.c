@@ -12,7 +12,7 @@ static bool has_all_events(const struct plan *plan, const struct group *group)
 	return group->count == plan->events->events.count;
 }
 
-static const struct group *find_only_lane(const struct reader *reader)
+static const struct group *find_only_lane(const struct thread_reader *reader)
 {
 	const struct plan *plan = reader->plan;
 	if (!plan->groups.count || (reader->witnessed && !reader_is_direct(reader)))
@@ -24,7 +24,7 @@ static const struct group *find_only_lane(const struct reader *reader)
 	return plan->groups.count == plan->has_witness + lane->lane_count ? lane : NULL;
 }
 
-struct tally_error *shortcut_prepare(struct shortcut *shortcut, struct reader *reader)
+struct tally_error *shortcut_prepare(struct shortcut *shortcut, struct thread_reader *reader)
 {
 	const struct group *lane = find_only_lane(reader);
 	if (!lane)
@@ -49,7 +49,7 @@ struct tally_error *shortcut_prepare(struct shortcut *shortcut, struct reader *r
 	return NULL;
 }
 
-void shortcut_open(struct shortcut *shortcut, const struct reader *reader,
+void shortcut_open(struct shortcut *shortcut, const struct thread_reader *reader,
 		   const struct tally *start)
 {
 	const struct group *lane = shortcut->lane;

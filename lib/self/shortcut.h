@@ -30,10 +30,10 @@ struct shortcut {
 };
 
 /* It lives as long as @reader. */
-FALLIBLE shortcut_prepare(struct shortcut *shortcut, struct reader *reader);
+FALLIBLE shortcut_prepare(struct shortcut *shortcut, struct thread_reader *reader);
 
 /* For a span that has begun at @start, whose counts it adds to .zeros. Needs a .lane. */
-void shortcut_open(struct shortcut *shortcut, const struct reader *reader,
+void shortcut_open(struct shortcut *shortcut, const struct thread_reader *reader,
 		   const struct tally *start);
 
 static inline void shortcut_close(struct shortcut *shortcut)

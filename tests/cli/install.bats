@@ -33,10 +33,10 @@ counts_faults() {
 @test "both libraries define the header's names, and no others" {
 	grep -oE 'tally_[a-z_]+[(;]' "$PREFIX/include/perftally.h" | tr -d '(;' | sort -u >declared
 	nm -g --defined-only "$PREFIX/lib/libperftally.a" | awk 'NF == 3 { print $3 }' | sort >static
-	nm -D --defined-only "$PREFIX/lib/libperftally.so" | sed -n 's/.* \(.*\)@@PERFTALLY_0.1$/\1/p' |
+	nm -D --defined-only "$PREFIX/lib/libperftally.so" | sed -n 's/.* \(.*\)@@PERFTALLY_.*$/\1/p' |
 		sort >shared
 	diff static shared
-	[[ $(nm -D --defined-only "$PREFIX/lib/libperftally.so" | grep -vc PERFTALLY_0.1) == 0 ]]
+	[[ $(nm -D --defined-only "$PREFIX/lib/libperftally.so" | grep -vc PERFTALLY_) == 0 ]]
 	[[ $(comm -13 declared static) == "" ]]
 	[[ $(comm -23 declared static | xargs) == \
 		"tally_counters tally_region_begin tally_region_end" ]]

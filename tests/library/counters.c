@@ -90,6 +90,23 @@ TEST(values_are_in_the_order_asked_and_count_from_the_open)
 	tally_counters_close(counters);
 }
 
+TEST(a_read_with_a_size_stays_in_its_array)
+{
+	struct tally_counters *counters = open_with("page-faults,major-faults", 0);
+	uint64_t values[3] = { 1, 2, 3 };
+	touch_pages(100);
+	assert_int_equal(tally_counters_read_n(counters, values, 1), TALLY_NOT_COUNTED);
+	assert_true(values[0] == TALLY_NO_VALUE && values[1] == 2);
+	for (size_t count = 2; count <= 3; count++) {
+		assert_int_equal(tally_counters_read_n(counters, values, count), TALLY_EXACT);
+		assert_in_range(values[0], 100, 110 + SLACK);
+		assert_int_equal(values[2], 3);
+	}
+	assert_int_equal(tally_counters_read_n(counters, NULL, 1), TALLY_NOT_COUNTED);
+	assert_int_equal(tally_counters_read_n(NULL, values, 3), TALLY_NOT_COUNTED);
+	tally_counters_close(counters);
+}
+
 TEST(pauses_and_stops_are_left_out_and_a_start_is_from_zero)
 {
 	static const char *const lists[] = { "page-faults", "page-faults,wall-time" };
@@ -155,7 +172,7 @@ static void *count_own_faults(void *result)
 	return NULL;
 }
 
-TEST(row_57_each_thread_has_its_own_counts)
+TEST(each_thread_has_its_own_counts)
 {
 	uint64_t pages[THREADS] = { 1000, 2000, 3000, 4000 };
 	run_threads(count_own_faults, pages, sizeof(*pages));
@@ -163,7 +180,7 @@ TEST(row_57_each_thread_has_its_own_counts)
 		assert_faults(pages[i], 1000 * (i + 1));
 }
 
-TEST(row_58_a_then_b_then_a_again_give_the_same)
+TEST(a_then_b_then_a_again_give_the_same)
 {
 	struct tally_counters *sets[] = { open_with("page-faults", TALLY_STOPPED),
 					  open_with("minor-faults,task-clock", TALLY_STOPPED) };
@@ -424,6 +441,7 @@ TEST(wrong_calls_are_errors_and_leak_nothing)
 
 TEST(structs_of_other_versions_are_understood)
 {
+	assert_int_equal(tally_api_version(), TALLY_API_VERSION);
 	struct tally_options options[2] = { { sizeof(options), 1 << 30 } };
 	assert_refused("faults", options, TALLY_ERROR_UNSUPPORTED, "option");
 	options[0].flags = 0;
@@ -510,10 +528,11 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(values_are_in_the_order_asked_and_count_from_the_open),
+		cmocka_unit_test(a_read_with_a_size_stays_in_its_array),
 		cmocka_unit_test(pauses_and_stops_are_left_out_and_a_start_is_from_zero),
 		cmocka_unit_test(the_loop_counts_from_zero_each_time_and_ends_stopped),
-		cmocka_unit_test(row_57_each_thread_has_its_own_counts),
-		cmocka_unit_test(row_58_a_then_b_then_a_again_give_the_same),
+		cmocka_unit_test(each_thread_has_its_own_counts),
+		cmocka_unit_test(a_then_b_then_a_again_give_the_same),
 		cmocka_unit_test(what_cannot_be_counted_has_a_status_and_no_value),
 		cmocka_unit_test(there_is_no_cap_on_events),
 		cmocka_unit_test(any_threads_may_read_one_set_at_once),

@@ -43,7 +43,7 @@ static uint64_t count(void)
 	return sample.count;
 }
 
-TEST(row_55_the_register_is_sign_extended_before_the_offset_is_added)
+TEST(the_register_is_sign_extended_before_the_offset_is_added)
 {
 	start(48, 0x80000373f8ca, 0x7fffffffffff);
 	assert_int_equal(count(), 0x373f8c9);
@@ -149,7 +149,7 @@ TEST(a_page_has_an_age_if_the_kernel_tells_how_to_use_the_clock)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(row_55_the_register_is_sign_extended_before_the_offset_is_added),
+		cmocka_unit_test(the_register_is_sign_extended_before_the_offset_is_added),
 		cmocka_unit_test(a_register_that_wraps_before_its_interrupt_counts_on),
 		cmocka_unit_test(bits_above_the_width_are_ignored),
 		cmocka_unit_test(a_fixed_counter_has_intels_bit_30_in_its_number),

@@ -34,7 +34,7 @@ static void finish(struct tally_counters *counters)
 	assert_int_equal(sim_stop(), 0);
 }
 
-TEST(row_56_top_down_events_are_never_read_from_their_register)
+TEST(top_down_events_are_never_read_from_their_register)
 {
 	uint64_t values[2];
 	struct tally_counters *counters = open_on("icelake", "", "instructions", 0);
@@ -177,7 +177,7 @@ TEST(whichever_call_fails_nothing_wrong_is_exact_and_nothing_is_left)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(row_56_top_down_events_are_never_read_from_their_register),
+		cmocka_unit_test(top_down_events_are_never_read_from_their_register),
 		cmocka_unit_test(on_a_hybrid_cpu_the_kinds_of_core_add_up),
 		cmocka_unit_test(apples_cores_count_events_whose_order_the_plan_changes),
 		cmocka_unit_test(a_trace_is_no_count),

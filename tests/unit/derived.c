@@ -141,7 +141,7 @@ TEST(user_and_kernel_get_a_total_unless_it_was_counted)
 	assert_no_metric("cycles:u,cycles:kH", "cycles");
 }
 
-TEST(row_49_operands_from_different_passes_give_an_estimate)
+TEST(operands_from_different_passes_give_an_estimate)
 {
 	fixture_use(SERVER);
 	derive("instructions,cycles");
@@ -168,7 +168,7 @@ int main(void)
 		cmocka_unit_test(operands_have_one_scope_and_prefer_one_group),
 		cmocka_unit_test(operands_count_on_the_same_cores),
 		cmocka_unit_test(user_and_kernel_get_a_total_unless_it_was_counted),
-		cmocka_unit_test(row_49_operands_from_different_passes_give_an_estimate),
+		cmocka_unit_test(operands_from_different_passes_give_an_estimate),
 		cmocka_unit_test(a_metric_is_no_better_than_its_operands),
 	};
 	return cmocka_run_group_tests(tests, NULL, fixture_teardown);

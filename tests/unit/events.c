@@ -81,7 +81,7 @@ TEST(every_listed_cache_event_parses_back)
 	assert_int_equal(count, 32);
 }
 
-TEST(row_60_only_what_was_asked_is_set)
+TEST(only_what_was_asked_is_set)
 {
 	static const struct {
 		const char *name;
@@ -210,7 +210,7 @@ TEST(an_arm_hybrid_has_codes_only_where_they_count)
 	assert_int_equal(attr_of("r04").type, TYPE_ARM_BIG);
 }
 
-TEST(row_76_an_arm_code_that_sysfs_lacks_is_never_opened)
+TEST(an_arm_code_that_sysfs_lacks_is_never_opened)
 {
 	static const char *const names[] = { "r1d", "BUS_CYCLES", "cpu/event=0x1d/",
 					     "armv8_pmuv3/bus_cycles/" };
@@ -268,7 +268,7 @@ TEST(libpfm_names_of_a_vendor)
 	assert_refused("skl::BR_MISP_RETIRED:NO_SUCH_MASK", "libpfm refuses");
 }
 
-TEST(row_32_the_caret_is_under_the_fault)
+TEST(the_caret_is_under_the_fault)
 {
 	fixture_use(SERVER);
 	assert_refused("cs,{cs", "\n    cs,{cs\n       ^\n");
@@ -318,7 +318,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(generic_and_raw_names_in_any_case),
 		cmocka_unit_test(every_listed_cache_event_parses_back),
-		cmocka_unit_test(row_60_only_what_was_asked_is_set),
+		cmocka_unit_test(only_what_was_asked_is_set),
 		cmocka_unit_test(groups_are_numbered_and_their_modifiers_show_in_names),
 		cmocka_unit_test(terms_fill_their_bits_even_in_split_ranges),
 		cmocka_unit_test(terms_amend_a_named_event_in_either_order),
@@ -326,12 +326,12 @@ int main(void)
 		cmocka_unit_test(uncore_instances_add_up_with_their_scale_and_unit),
 		cmocka_unit_test(an_intel_hybrid_has_a_code_for_each_kind_of_core),
 		cmocka_unit_test(an_arm_hybrid_has_codes_only_where_they_count),
-		cmocka_unit_test(row_76_an_arm_code_that_sysfs_lacks_is_never_opened),
+		cmocka_unit_test(an_arm_code_that_sysfs_lacks_is_never_opened),
 		cmocka_unit_test(tracepoints_by_name_and_wildcard),
 		cmocka_unit_test(breakpoints),
 		cmocka_unit_test(libpfm_names_as_google_benchmark_takes_them),
 		cmocka_unit_test(libpfm_names_of_a_vendor),
-		cmocka_unit_test(row_32_the_caret_is_under_the_fault),
+		cmocka_unit_test(the_caret_is_under_the_fault),
 		cmocka_unit_test(garbage_gives_events_or_a_caret),
 	};
 	return cmocka_run_group_tests(tests, NULL, fixture_teardown);

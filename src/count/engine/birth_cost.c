@@ -226,12 +226,12 @@ static struct tally_error *correct_usage(const struct bill *bill, struct results
 /* Those that thread @tid has started in @period. Each interval is asked about once. */
 static uint64_t offspring_of(const struct births *creators, pid_t tid, enum period period)
 {
-	struct person *person;
-	HASH_FIND_INT(creators->people, &tid, person);
-	if (!person || period == PERIOD_RUN)
-		return person ? person->offspring : 0;
-	uint64_t fresh = person->offspring - person->offspring_billed;
-	person->offspring_billed = person->offspring;
+	struct followed_thread *thread;
+	HASH_FIND_INT(creators->threads, &tid, thread);
+	if (!thread || period == PERIOD_RUN)
+		return thread ? thread->offspring : 0;
+	uint64_t fresh = thread->offspring - thread->offspring_billed;
+	thread->offspring_billed = thread->offspring;
 	return fresh;
 }
 

@@ -56,7 +56,7 @@ void hotplug_expect_more(struct hotplug *hotplug, const struct cpus *online)
 	hotplug->counted = hotplug->has_sleepers ? online : NULL;
 }
 
-static int post(struct sentinel *sentinel)
+static int open_sentinel(struct sentinel *sentinel)
 {
 	struct member pair[] = { plan_witness(), plan_witness() };
 	int number = group_open(pair, 2, (struct site){ .pid = -1, .cpu = sentinel->cpu },
@@ -68,7 +68,7 @@ static int post(struct sentinel *sentinel)
 struct tally_error *hotplug_watch(struct hotplug *hotplug, int cpu)
 {
 	TRY_ALLOC(VEC_PUSH(&hotplug->meter->arena, &hotplug->sentinels, (struct sentinel){ cpu }));
-	int number = post(VEC_LAST(&hotplug->sentinels));
+	int number = open_sentinel(VEC_LAST(&hotplug->sentinels));
 	return number ? survey_shortage(number) ?: error_system(number, "cannot watch CPU %d", cpu)
 		      : NULL;
 }
@@ -128,7 +128,7 @@ struct tally_error *hotplug_reopen(struct hotplug *hotplug)
 	VEC_EACH(sentinel, &hotplug->sentinels) {
 		if (sentinel->fallen) {
 			group_close(sentinel->fds, 2);
-			post(sentinel);
+			open_sentinel(sentinel);
 		}
 	}
 	for (size_t i = 0, count = meter->banks.count; i < count; i++) {

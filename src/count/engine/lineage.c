@@ -23,13 +23,13 @@ struct tap {
 };
 
 struct family {
-	struct person *root;
+	struct followed_thread *root;
 	size_t first_bank, bank_count;
 	VEC(struct tap) taps;
 	int guards[BANK_GUARDS];
-	struct tally *given;	 /* for each bank, a snapshot of what has gone to other rows */
-	struct tally *own_start; /* the root's own bank, as the family began */
-	struct person *heir;	 /* one of the @living offspring at the last read */
+	struct tally *given;	      /* for each bank, a snapshot of what has gone to other rows */
+	struct tally *own_start;      /* the root's own bank, as the family began */
+	struct followed_thread *heir; /* one of the @living offspring at the last read */
 	size_t living;
 	bool mixed; /* its root's counts include others' */
 	bool lost, root_had_ended, closed;
@@ -126,7 +126,7 @@ static struct tally_error *count_root_alone(struct lineage *lineage, struct fami
 {
 	struct sites *sites = lineage->sites;
 	struct meter *meter = sites->meter;
-	struct person *root = family->root;
+	struct followed_thread *root = family->root;
 	bool any = false;
 	VEC_EACH(member, &meter->plan->members)
 		any |= member->role == ROLE_ASKED && source_is_unlimited(member->event->source);
@@ -187,22 +187,22 @@ struct tally_error *lineage_add_root(struct lineage *lineage, pid_t pid, pid_t t
 	return count_root_alone(lineage, family);
 }
 
-static struct tally_error *find_share(struct lineage *lineage, struct person *person, size_t of,
-				      size_t *bank)
+static struct tally_error *find_share(struct lineage *lineage, struct followed_thread *thread,
+				      size_t of, size_t *bank)
 {
 	struct meter *meter = lineage->sites->meter;
 	const struct share *found = NULL;
-	VEC_EACH(share, &person->shares)
+	VEC_EACH(share, &thread->shares)
 		if (share->of == of && !meter->banks.items[share->bank].past)
 			found = share;
 	if (!found) {
 		size_t row;
-		TRY(sites_row(lineage->sites, person->pid, person->tid, NULL,
+		TRY(sites_row(lineage->sites, thread->pid, thread->tid, NULL,
 			      meter->banks.items[of].bank.site.cpu, &row));
-		TRY_ALLOC(VEC_PUSH(&lineage->arena, &person->shares,
+		TRY_ALLOC(VEC_PUSH(&lineage->arena, &thread->shares,
 				   (struct share){ of, meter->banks.count }));
 		TRY(meter_add_copy(meter, row, of));
-		found = VEC_LAST(&person->shares);
+		found = VEC_LAST(&thread->shares);
 	}
 	*bank = found->bank;
 	return NULL;
@@ -212,20 +212,20 @@ static struct tally_error *take_exit(struct lineage *lineage, struct family *fam
 				     const struct tap *tap, const struct exit_record *record)
 {
 	const struct plan *plan = lineage->sites->meter->plan;
-	struct person *person;
+	struct followed_thread *thread;
 	size_t share = 0;
-	TRY(births_person(lineage->sites->births, (pid_t)record->pid, (pid_t)record->tid, &person));
-	person->family = family;
-	person->reports++;
+	TRY(births_thread(lineage->sites->births, (pid_t)record->pid, (pid_t)record->tid, &thread));
+	thread->family = family;
+	thread->reports++;
 	lineage->reports++;
 	/* Most threads never ran on most CPUs. Each gets a row all the same. */
 	if (!record->tally.running && !record->tally.count &&
 	    (tap != family->taps.items || lineage->sites->experiment->split.scope != SCOPE_ALL))
 		return NULL;
-	TRY(find_share(lineage, person, tap->bank, &share));
+	TRY(find_share(lineage, thread, tap->bank, &share));
 	struct metered_bank *metered = &lineage->sites->meter->banks.items[share];
 	/* It was there before this interval, and reports all of its life. */
-	if (person->needs_family)
+	if (thread->needs_family)
 		metered_flag(metered, FLAW_HAS_OTHERS);
 	tally_add(&metered->bank.now[tap->member], record->tally);
 	tally_add(&family->given[(tap->bank - family->first_bank) * snapshot_size(plan) +
@@ -252,19 +252,19 @@ struct tally_error *lineage_keep_up(struct lineage *lineage)
 	return tracker_drain(&lineage->sites->tracker);
 }
 
-static struct family *family_of(struct person *person)
+static struct family *family_of(struct followed_thread *thread)
 {
-	const struct person *elder = person;
+	const struct followed_thread *elder = thread;
 	for (int steps = 0; !elder->family && elder->creator && steps < ANCESTORS_MAX; steps++)
 		elder = elder->creator;
-	return person->family = elder->family;
+	return thread->family = elder->family;
 }
 
 /* Whether some of its counts are still in its family's sum. */
-static bool is_held(const struct person *person, const struct family *family)
+static bool is_held(const struct followed_thread *thread, const struct family *family)
 {
-	return !family->closed && family->root != person &&
-	       person->reports != MAX(person->lives, 1) * family->taps.count;
+	return !family->closed && family->root != thread &&
+	       thread->reports != MAX(thread->lives, 1) * family->taps.count;
 }
 
 static void leave_root_its_own(struct lineage *lineage, const struct family *family)
@@ -310,38 +310,38 @@ static struct tally_error *leave_heir_the_rest(struct lineage *lineage, const st
 	return NULL;
 }
 
-/* Gives @person its rows and their name. It stays in the news while its counts are elsewhere. */
-static struct tally_error *settle_person(struct lineage *lineage, struct person *person)
+/* Gives @thread its rows and their name. It stays in the news while its counts are elsewhere. */
+static struct tally_error *settle_thread(struct lineage *lineage, struct followed_thread *thread)
 {
 	struct sites *sites = lineage->sites;
-	struct family *family = family_of(person);
+	struct family *family = family_of(thread);
 	if (!family)
 		return NULL;
-	bool held = is_held(person, family);
+	bool held = is_held(thread, family);
 	/* Born just as its family was closed, it has no counters. */
-	person->stray = family->closed && !person->settled && !person->reports;
-	person->settled = true;
-	person->in_news = person->needs_family = held || person->stray;
+	thread->stray = family->closed && !thread->settled && !thread->reports;
+	thread->settled = true;
+	thread->in_news = thread->needs_family = held || thread->stray;
 	if (held) {
-		family->heir = person;
+		family->heir = thread;
 		family->living++;
 	}
-	if (person->in_news) {
+	if (thread->in_news) {
 		/* Its row shows that it is there, even if none of its counts can be had. */
 		size_t bank;
-		TRY(find_share(lineage, person, family->first_bank, &bank));
-		VEC_EACH(share, &person->shares)
+		TRY(find_share(lineage, thread, family->first_bank, &bank));
+		VEC_EACH(share, &thread->shares)
 			metered_flag(&sites->meter->banks.items[share->bank], FLAW_STARTED_LATE);
 	}
 	size_t row;
-	VEC_EACH(share, &person->shares)
+	VEC_EACH(share, &thread->shares)
 		metered_flag(&sites->meter->banks.items[share->bank],
-			     person_shares_id(person) ? FLAW_SHARED_ID : 0);
-	VEC_EACH(share, &person->shares)
-		TRY(sites_row(sites, person->pid, person->tid, person_name(person),
+			     thread_shares_id(thread) ? FLAW_SHARED_ID : 0);
+	VEC_EACH(share, &thread->shares)
+		TRY(sites_row(sites, thread->pid, thread->tid, thread_name(thread),
 			      sites->meter->banks.items[share->bank].bank.site.cpu, &row));
-	for (size_t i = 0; family->root == person && i < sites->places.count; i++)
-		TRY(sites_row(sites, person->pid, person->tid, person_name(person),
+	for (size_t i = 0; family->root == thread && i < sites->places.count; i++)
+		TRY(sites_row(sites, thread->pid, thread->tid, thread_name(thread),
 			      sites->places.items[i].cpu, &row));
 	return NULL;
 }
@@ -349,10 +349,10 @@ static struct tally_error *settle_person(struct lineage *lineage, struct person 
 static struct tally_error *settle_news(struct lineage *lineage)
 {
 	size_t kept = 0;
-	VEC_EACH(person, &lineage->sites->births->news) {
-		TRY(settle_person(lineage, *person));
-		if ((*person)->in_news)
-			lineage->sites->births->news.items[kept++] = *person;
+	VEC_EACH(thread, &lineage->sites->births->news) {
+		TRY(settle_thread(lineage, *thread));
+		if ((*thread)->in_news)
+			lineage->sites->births->news.items[kept++] = *thread;
 	}
 	lineage->sites->births->news.count = kept;
 	return NULL;
@@ -362,7 +362,7 @@ struct tally_error *lineage_read(struct lineage *lineage)
 {
 	TRY(lineage_keep_up(lineage));
 	VEC_EACH(family, &lineage->families) {
-		(*family)->root_had_ended = !(*family)->root || person_has_ended((*family)->root);
+		(*family)->root_had_ended = !(*family)->root || thread_has_ended((*family)->root);
 		(*family)->living = 0;
 	}
 	/* A thread that ends during the read may be in the sums or not. */
@@ -395,13 +395,13 @@ static void close_banks(struct meter *meter, size_t first, size_t count)
 }
 
 /* Without descriptors or locked memory for it, the run goes on, and is known to lack threads. */
-static struct tally_error *make_root(struct lineage *lineage, struct person *person)
+static struct tally_error *make_root(struct lineage *lineage, struct followed_thread *thread)
 {
 	struct sites *sites = lineage->sites;
 	size_t first = sites->meter->banks.count, families = lineage->families.count;
-	person->needs_family = false;
+	thread->needs_family = false;
 	struct tally_error *error =
-		sites_excuse(lineage_add_root(lineage, person->pid, person->tid), person->pid);
+		sites_excuse(lineage_add_root(lineage, thread->pid, thread->tid), thread->pid);
 	if (!error || error->code != TALLY_ERROR_LIMIT)
 		return error;
 	tally_error_free(error);
@@ -416,7 +416,7 @@ struct tally_error *lineage_take_in_living(struct lineage *lineage)
 {
 	struct meter *meter = lineage->sites->meter;
 	AUTO(arena_free) struct arena scratch = { 0 };
-	VEC(struct person *) living = { 0 };
+	VEC(struct followed_thread *) living = { 0 };
 	TRY(lineage_keep_up(lineage));
 	bool any = lineage->sites->births->news.count;
 	VEC_EACH(family, &lineage->families)
@@ -424,9 +424,9 @@ struct tally_error *lineage_take_in_living(struct lineage *lineage)
 	if (!any)
 		return NULL;
 	TRY(lineage_read(lineage));
-	VEC_EACH(person, &lineage->sites->births->news)
-		if ((*person)->needs_family && !person_has_ended(*person))
-			TRY_ALLOC(VEC_PUSH(&scratch, &living, *person));
+	VEC_EACH(thread, &lineage->sites->births->news)
+		if ((*thread)->needs_family && !thread_has_ended(*thread))
+			TRY_ALLOC(VEC_PUSH(&scratch, &living, *thread));
 	size_t kept = 0;
 	VEC_EACH(entry, &lineage->families) {
 		struct family *family = *entry;
@@ -443,7 +443,7 @@ struct tally_error *lineage_take_in_living(struct lineage *lineage)
 			close_banks(meter, family->root->own, 1);
 	}
 	lineage->families.count = kept;
-	VEC_EACH(person, &living)
-		TRY(make_root(lineage, *person));
+	VEC_EACH(thread, &living)
+		TRY(make_root(lineage, *thread));
 	return NULL;
 }

@@ -115,13 +115,13 @@ struct tally_error *stragglers_outwait_forks(const task_vec *threads, struct tra
 }
 
 /* Whether it has come, since the first @known births, from one that was @suspected_in. */
-static bool is_suspect(const struct person *person, uint64_t known, uint64_t suspected_in)
+static bool is_suspect(const struct followed_thread *thread, uint64_t known, uint64_t suspected_in)
 {
-	const struct person *elder = person;
+	const struct followed_thread *elder = thread;
 	for (int steps = 0; elder->birth_number > known && elder->creator && steps < ANCESTORS_MAX;
 	     steps++)
 		elder = elder->creator;
-	return elder != person && elder->suspected_in == suspected_in;
+	return elder != thread && elder->suspected_in == suspected_in;
 }
 
 /* Lists the living suspects of the next round: with @known at NEVER, everybody. */
@@ -130,13 +130,13 @@ static struct tally_error *find_suspects(struct births *births, uint64_t known, 
 {
 	uint64_t round = births->rounds++;
 	living->count = 0;
-	for (struct person *person = births->people; person; person = person->hh.next) {
-		if (known != NEVER && !is_suspect(person, known, round))
+	for (struct followed_thread *thread = births->threads; thread; thread = thread->hh.next) {
+		if (known != NEVER && !is_suspect(thread, known, round))
 			continue;
-		person->suspected_in = round + 1;
-		if (!person_has_ended(person))
+		thread->suspected_in = round + 1;
+		if (!thread_has_ended(thread))
 			TRY_ALLOC(
-				VEC_PUSH(arena, living, (struct task){ person->pid, person->tid }));
+				VEC_PUSH(arena, living, (struct task){ thread->pid, thread->tid }));
 	}
 	return NULL;
 }

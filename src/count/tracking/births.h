@@ -8,10 +8,10 @@ enum {
 	ANCESTORS_MAX = 1000, /* reused ids could make a ring of creators */
 };
 
-struct person {
+struct followed_thread {
 	pid_t tid, pid;
-	struct person *creator; /* NULL for a root, or while it is not known */
-	char comm[16];		/* empty while it has its creator's */
+	struct followed_thread *creator; /* NULL for a root, or while it is not known */
+	char comm[16];			 /* empty while it has its creator's */
 	uint64_t named_at, first_ended_at;
 	uint64_t birth_number;	/* in the order that we learnt of them, from 1; 0 for a root */
 	unsigned lives, deaths; /* that were recorded: ids are used again */
@@ -32,10 +32,10 @@ struct person {
 struct births {
 	struct arena *arena;
 	struct tracker *tracker;
-	struct person *people; /* by tid */
+	struct followed_thread *threads; /* by tid */
 	uint64_t count, rounds;
 	bool has_takeover; /* a thread has executed a program, and so got its leader's id */
-	VEC(struct person *)
+	VEC(struct followed_thread *)
 	news; /* those who were asked for since the caller last took them off */
 };
 
@@ -43,19 +43,20 @@ struct births {
 FALLIBLE births_start(struct arena *arena, struct tracker *tracker, struct births **births);
 
 /* With these two it is made if need be, and is put in the news. */
-FALLIBLE births_person(struct births *births, pid_t pid, pid_t tid, struct person **person);
+FALLIBLE births_thread(struct births *births, pid_t pid, pid_t tid,
+		       struct followed_thread **thread);
 FALLIBLE births_root(struct births *births, pid_t pid, pid_t tid, const char *comm,
-		     struct person **root);
-const char *person_name(const struct person *person);
+		     struct followed_thread **root);
+const char *thread_name(const struct followed_thread *thread);
 
-static inline bool person_has_ended(const struct person *person)
+static inline bool thread_has_ended(const struct followed_thread *thread)
 {
-	return person->deaths && person->deaths >= person->lives;
+	return thread->deaths && thread->deaths >= thread->lives;
 }
 
-static inline bool person_shares_id(const struct person *person)
+static inline bool thread_shares_id(const struct followed_thread *thread)
 {
-	return person->lives > 1;
+	return thread->lives > 1;
 }
 
 void births_clear(struct births *births);

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "host/process/descendants.h"
 #include "host/processes.h"
 #include "host/sched.h"
 #include "host/storage/claims.h"
@@ -180,7 +179,7 @@ bool child_collect(struct child *child)
 	uint64_t noticed;
 	for (pid_t pid;
 	     (pid = child_reap(child, child->pid, WNOHANG, &status, &spent, &noticed)) > 0;) {
-		if (descendants_is_stranger(child->supervisor, pid))
+		if (supervisor_has_stranger(child->supervisor, pid))
 			continue;
 		child->ended = noticed;
 		struct usage before = { 0 };

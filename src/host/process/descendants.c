@@ -1,40 +1,9 @@
 #include "host/process/descendants.h"
 
-#include <sys/wait.h>
-
 #include "host/files.h"
 #include "host/guardian.h"
 #include "host/processes.h"
 #include "host/tasks.h"
-
-static bool has_children(void)
-{
-	siginfo_t info;
-	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
-}
-
-struct tally_error *descendants_remember_strangers(struct supervisor *supervisor)
-{
-	if (!has_children())
-		return NULL;
-	AUTO(arena_free) struct arena scratch = { 0 };
-	process_vec all = { 0 };
-	TRY(host_list_processes(&scratch, &all));
-	VEC_EACH(process, &all)
-		if (process->parent == supervisor->pid &&
-		    !descendants_is_stranger(supervisor, process->pid))
-			TRY_ALLOC(
-				VEC_PUSH(&supervisor->arena, &supervisor->strangers, process->pid));
-	return NULL;
-}
-
-bool descendants_is_stranger(const struct supervisor *supervisor, pid_t pid)
-{
-	VEC_EACH(stranger, &supervisor->strangers)
-		if (*stranger == pid)
-			return true;
-	return pid && guardian_is_running(pid);
-}
 
 static int by_pid(const void *key, const void *process)
 {
@@ -47,7 +16,7 @@ static bool descends(const struct supervisor *supervisor, const process_vec *all
 	/* The list is no snapshot, so reused pids could make a ring. */
 	for (size_t steps = 0; process && steps < all->count; steps++) {
 		if (process->parent == supervisor->pid)
-			return !descendants_is_stranger(supervisor, process->pid);
+			return !supervisor_has_stranger(supervisor, process->pid);
 		process =
 			bsearch(&process->parent, all->items, all->count, sizeof(*process), by_pid);
 	}
@@ -76,7 +45,7 @@ static size_t signal_in(const struct supervisor *supervisor, pid_t session, int 
 bool descendants_remain(const struct supervisor *supervisor)
 {
 	bool all_descend = !supervisor->strangers.count && !guardian_is_running(0);
-	return has_children() && (all_descend || signal_in(supervisor, 0, 0));
+	return host_has_children() && (all_descend || signal_in(supervisor, 0, 0));
 }
 
 static bool list_children(struct arena *arena, pid_t pid, int_vec *children)
@@ -101,7 +70,7 @@ bool descendants_hide_children(const struct supervisor *supervisor, pid_t latest
 	for (size_t i = 0; listed && i < pids.count; i++) {
 		struct process process;
 		pid_t pid = pids.items[i];
-		if (descendants_is_stranger(supervisor, pid) ||
+		if (supervisor_has_stranger(supervisor, pid) ||
 		    !host_describe_thread(pid, &process))
 			continue;
 		if (process.ignores_children && pid != latest)
@@ -113,5 +82,5 @@ bool descendants_hide_children(const struct supervisor *supervisor, pid_t latest
 
 size_t descendants_signal(const struct supervisor *supervisor, int signal)
 {
-	return has_children() ? signal_in(supervisor, getsid(0), signal) : 0;
+	return host_has_children() ? signal_in(supervisor, getsid(0), signal) : 0;
 }

@@ -3,9 +3,6 @@
 
 #include "host/process/supervisor.h"
 
-FALLIBLE descendants_remember_strangers(struct supervisor *supervisor);
-bool descendants_is_stranger(const struct supervisor *supervisor, pid_t pid);
-
 /* Whether any is alive. Cheap, unless there are strangers. */
 bool descendants_remain(const struct supervisor *supervisor);
 

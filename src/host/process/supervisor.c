@@ -6,8 +6,10 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
-#include "host/process/descendants.h"
+#include "host/guardian.h"
+#include "host/processes.h"
 #include "host/sched.h"
 
 void host_guard_standard_streams(void)
@@ -15,6 +17,35 @@ void host_guard_standard_streams(void)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
 			break;
+}
+
+bool host_has_children(void)
+{
+	siginfo_t info;
+	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+static struct tally_error *remember_strangers(struct supervisor *supervisor)
+{
+	if (!host_has_children())
+		return NULL;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	process_vec all = { 0 };
+	host_list_processes(&scratch, &all);
+	VEC_EACH(process, &all)
+		if (process->parent == supervisor->pid &&
+		    !supervisor_has_stranger(supervisor, process->pid))
+			TRY_ALLOC(
+				VEC_PUSH(&supervisor->arena, &supervisor->strangers, process->pid));
+	return NULL;
+}
+
+bool supervisor_has_stranger(const struct supervisor *supervisor, pid_t pid)
+{
+	VEC_EACH(stranger, &supervisor->strangers)
+		if (*stranger == pid)
+			return true;
+	return pid && guardian_is_running(pid);
 }
 
 static bool is_ignored(int signal)
@@ -57,7 +88,7 @@ struct tally_error *supervisor_start(struct supervisor *supervisor)
 
 	/* Orphans come to us, so we know when a command leaves processes behind. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	return descendants_remember_strangers(supervisor);
+	return remember_strangers(supervisor);
 }
 
 void supervisor_free(struct supervisor *supervisor)

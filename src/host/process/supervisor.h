@@ -42,6 +42,9 @@ void host_guard_standard_streams(void);
 FALLIBLE supervisor_start(struct supervisor *supervisor);
 void supervisor_free(struct supervisor *supervisor);
 
+bool host_has_children(void);
+bool supervisor_has_stranger(const struct supervisor *supervisor, pid_t pid); /* or guardian */
+
 /* In a child, just before its exec: puts the limits and the signal state back. */
 void supervisor_hand_back(const struct supervisor *supervisor);
 
