@@ -118,16 +118,19 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 	holds 'all_are("partial")' 'warns("ignored SIGCHLD")'
 }
 
-@test "where no event can be opened, such a process is found further down too" {
-	printf '%s\n' '#!/usr/bin/perl' '$SIG{CHLD} = "IGNORE"; fork or exit; wait;' \
-		'sub sleeps { open(my $status, "/proc/$ARGV[0]/status"); (map /^voluntary\D*(\d+)/, <$status>)[0] }' \
-		'my $then = sleeps; select(undef, undef, undef, 0.005) until sleeps > $then + 3' >looked-at
-	chmod 755 looked-at
-	via=deny-perf count -e page-faults,peak-memory sh -c './looked-at $PPID; :'
-	holds 'all_are("partial")' 'warns("ignores SIGCHLD")'
-	sed -i s/IGNORE/DEFAULT/ looked-at
-	via=deny-perf count -e page-faults,peak-memory sh -c './looked-at $PPID; :'
-	holds 'all_are("exact")'
+@test "such a process is caught alive where there are no counts, or too many processes, to show it" {
+	# Its child stays until perftally, which is the first argument, has woken a few times.
+	printf '%s\n' '#!/usr/bin/perl' '$SIG{CHLD} = $ARGV[1]; if (fork) { wait; exit }' \
+		'sub wakes { open(my $status, "/proc/$ARGV[0]/status"); (map /^voluntary\D*(\d+)/, <$status>)[0] }' \
+		'my $then = wakes; select(undef, undef, undef, 0.005) until wakes > $then + 3' >parent
+	chmod 755 parent
+	for via in deny-perf env; do
+		local work='for i in $(seq 400); do /bin/true; done; ./parent $PPID'
+		count -e page-faults,peak-memory sh -c "$work IGNORE; :"
+		holds 'is("peak-memory"; "partial")' 'warns("ignores SIGCHLD")'
+		count -e page-faults,peak-memory sh -c "$work DEFAULT; :"
+		holds 'is("peak-memory"; "exact")'
+	done
 }
 
 @test "so no gate is passed on them, in any run" {

@@ -246,7 +246,6 @@ struct tally_error *sites_open(struct sites *sites, const struct experiment *exp
 				 .supervisor = command ? command->supervisor : NULL,
 				 .hotplug.meter = meter };
 	meter->tracker = &sites->tracker;
-	TRY(host_check_reads(NULL));
 	TRY(open_target(sites, sites->child));
 	if (sites->cpus && !experiment->target.cpus && experiment->split.scope != SCOPE_CPU)
 		hotplug_expect_more(&sites->hotplug, sites->cpus);
@@ -306,7 +305,7 @@ static struct tally_error *look_up_names(struct sites *sites)
 		    bank_watched_time(&metered->bank,
 				      metered_start(meter, metered, PERIOD_INTERVAL),
 				      metered->bank.now) &&
-		    host_describe_thread(metered->bank.site.pid, &thread))
+		    host_describe_thread(NULL, metered->bank.site.pid, &thread))
 			TRY(sites_name_banks(sites, i, i + 1, thread.comm));
 	}
 	return NULL;

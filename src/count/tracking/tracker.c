@@ -15,7 +15,8 @@
 /* Shedding takes about 3 µs on a server. To load and end a C program takes over 50. */
 #define SHORTEST_LIFE (40 * MICROSECOND)
 #define LONGEST_STOP MILLISECOND
-#define BETWEEN_LOOKS (5 * MILLISECOND) /* at the least */
+#define SOONEST_LOOK (5 * MILLISECOND)
+#define LATEST_LOOK (50 * MILLISECOND) /* unless looks are slow */
 
 enum {
 	RING_BYTES = 128 * 1024, /* for some 1,600 threads */
@@ -23,11 +24,12 @@ enum {
 	SCARCE_RING_BYTES = 16 * 1024,
 	ALL_RINGS_BYTES = 2 * 1024 * 1024,
 	FEW_CPUS = 16,
+	FEW_PROCESSES = 4,
 	WAKE_SHARE = 16, /* we are woken when one part in so many of a ring is filled */
 	BUSY_ENDS = 8,
 	RECORDS_AN_END = 16, /* at the most, where threads and programs are all that is recorded */
 	STOP_TRIALS = 3,
-	LOOK_SHARE = 16, /* looks are one part in so many of the run apart */
+	LOOK_SHARE = 16, /* the time between looks to that of the run, and of one look to that */
 	/* By how many nanoseconds the threads' time can differ between two sets of events. */
 	CLOCKS_APART = 50000,
 	/* The most that one CPU can record in a millisecond, twice over. */
@@ -133,22 +135,29 @@ bool command_chooses_cpus(char *const *argv)
 	return false;
 }
 
+/*
+ * Hidden children show in the faults only if they have more than go uncounted anyway, and each exec
+ * adds some of those. So among many processes, or with no count, their parent must be caught alive.
+ */
 static void begin_looks(struct tracker *tracker)
 {
+	if (tracker->looks_since || !tracker->mode.parent)
+		return;
 	tracker->looks_since = host_now();
-	tracker->rests_until = tracker->looks_since + BETWEEN_LOOKS;
+	tracker->next_look = tracker->looks_since + SOONEST_LOOK;
 }
 
-/* With no count to hold the accounts against, all that helps is to catch the process alive. */
-static void look(struct tracker *tracker)
+static struct tally_error *look(struct tracker *tracker)
 {
+	uint64_t began = host_now();
 	pid_t before = tracker->latest_pid;
-	tracker->latest_pid = host_latest_pid();
-	if (tracker->latest_pid != before && !tracker->seen.hides_children)
-		tracker->seen.hides_children =
-			descendants_hide_children(tracker->mode.parent, tracker->latest_pid);
-	uint64_t now = host_now();
-	tracker->rests_until = now + MAX((now - tracker->looks_since) / LOOK_SHARE, BETWEEN_LOOKS);
+	tracker->latest_pid = host_latest_pid(NULL);
+	if (tracker->latest_pid != before)
+		TRY(descendants_find_hidden(tracker->mode.parent, &tracker->seen.hides_children));
+	uint64_t now = host_now(),
+		 wait = MIN((now - tracker->looks_since) / LOOK_SHARE, LATEST_LOOK);
+	tracker->next_look = now + MAX(MAX(wait, SOONEST_LOOK), (now - began) * LOOK_SHARE);
+	return NULL;
 }
 
 void tracker_begin_run(struct tracker *tracker, const char *program)
@@ -158,7 +167,8 @@ void tracker_begin_run(struct tracker *tracker, const char *program)
 	tracker->sheds.found = tracker->lost_records = false;
 	tracker->ended = 0;
 	tracker->program = program;
-	if (tracker->looks_since)
+	tracker->looks_since = tracker->next_look = 0;
+	if (!tracker_is_following(tracker))
 		begin_looks(tracker);
 }
 
@@ -284,8 +294,8 @@ struct tally_error *tracker_follow(struct tracker *tracker, pid_t tid)
 	if (error->system_error != ESRCH) {
 		const struct supervisor *parent = tracker->mode.parent;
 		tracker_free(tracker);
-		if ((tracker->mode.parent = parent))
-			begin_looks(tracker);
+		tracker->mode.parent = parent;
+		begin_looks(tracker);
 	}
 	tally_error_free(error);
 	return NULL;
@@ -359,7 +369,7 @@ struct pollfd tracker_wanted(const struct tracker *tracker)
 
 uint64_t tracker_deadline(const struct tracker *tracker)
 {
-	return tracker->rests_until ?: NEVER;
+	return MIN(tracker->rests_until ?: NEVER, tracker->next_look ?: NEVER);
 }
 
 /*
@@ -368,12 +378,14 @@ uint64_t tracker_deadline(const struct tracker *tracker)
  */
 struct tally_error *tracker_keep_up(struct tracker *tracker)
 {
-	if (tracker->looks_since)
-		look(tracker);
+	if (tracker->next_look && host_now() >= tracker->next_look)
+		TRY(look(tracker));
 	if (!tracker->rings.count)
 		return NULL;
 	host_bell_silence(tracker->bell);
 	TRY(tracker_drain(tracker));
+	if (tracker->seen.processes >= FEW_PROCESSES)
+		begin_looks(tracker);
 	size_t least = RING_BYTES;
 	VEC_EACH(shared, &tracker->rings)
 		least = MIN(least, shared->ring.size ?: least);

@@ -44,7 +44,7 @@ struct tree_history {
 	bool shed;	     /* see sheds.h */
 	bool lost_track;     /* so a program may have shed its events unnoticed */
 	bool doubtful_birth; /* by one of the tracker's .forking */
-	bool hides_children; /* a look has found a process that ignores SIGCHLD */
+	bool hides_children; /* a parent that ignores SIGCHLD was caught alive */
 };
 
 /* A zeroed tracker follows nothing, and can be freed. */
@@ -56,8 +56,8 @@ struct tracker {
 	int_vec exec_clocks;		     /* with .execs_only: see open_exec_clock() */
 	int bell;			     /* if there are rings */
 	uint64_t rests_until, records, ends; /* the last two since tracker_keep_up() */
-	pid_t latest_pid;     /* the whole machine's, as of .new_births or of the last look */
-	uint64_t looks_since; /* unless 0, no event could be opened: it looks at procfs instead */
+	pid_t latest_pid; /* the whole machine's, as of .new_births or of the last look */
+	uint64_t looks_since, next_look; /* for hidden children; 0 while there is no need */
 	size_t ring_bytes;
 	size_t ended; /* so many of the events are known to have no thread left */
 	bool maps;    /* mappings are recorded */
@@ -89,7 +89,7 @@ bool command_chooses_cpus(char *const *argv);
 
 /*
  * A thread that has gone is no error. Nor is a lack of locked memory, unless there is a listener:
- * it has then lost track. With a plan that opens nothing, it may fail to open too, and looks.
+ * it has then lost track. With a plan that opens nothing, it may fail to open too, in silence.
  */
 FALLIBLE tracker_follow(struct tracker *tracker, pid_t tid);
 

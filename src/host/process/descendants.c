@@ -48,36 +48,36 @@ bool descendants_remain(const struct supervisor *supervisor)
 	return host_has_children() && (all_descend || signal_in(supervisor, 0, 0));
 }
 
-static bool list_children(struct arena *arena, pid_t pid, int_vec *children)
+static struct tally_error *list_children(struct arena *arena, pid_t pid, int_vec *children)
 {
+	struct misread misread = { 0 };
 	int_vec tids = { 0 };
-	if (!host_list_threads(arena, pid, &tids))
-		return false;
+	TRY(host_list_threads(arena, pid, &tids));
 	VEC_EACH(tid, &tids) {
-		char *rest = host_read_all(arena, NULL, "/proc/%d/task/%d/children", pid, *tid);
+		char *rest = host_read_all(&misread, arena, NULL, "/proc/%d/task/%d/children", pid,
+					   *tid);
 		for (pid_t child; rest && (child = (pid_t)strtol(rest, &rest, 10));)
-			if (!VEC_PUSH(arena, children, child))
-				return false;
+			TRY_ALLOC(VEC_PUSH(arena, children, child));
 	}
-	return true;
+	return misread_check(&misread, NULL);
 }
 
-bool descendants_hide_children(const struct supervisor *supervisor, pid_t latest)
+struct tally_error *descendants_find_hidden(const struct supervisor *supervisor, bool *found)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
+	struct misread misread = { 0 };
 	int_vec pids = { 0 };
-	bool listed = list_children(&scratch, supervisor->pid, &pids);
-	for (size_t i = 0; listed && i < pids.count; i++) {
-		struct process process;
-		pid_t pid = pids.items[i];
-		if (supervisor_has_stranger(supervisor, pid) ||
-		    !host_describe_thread(pid, &process))
-			continue;
-		if (process.ignores_children && pid != latest)
-			return true;
-		listed = list_children(&scratch, pid, &pids);
+	TRY(list_children(&scratch, supervisor->pid, &pids));
+	for (size_t i = 0; i < pids.count && !*found; i++) {
+		struct process parent;
+		size_t known = pids.count;
+		if (!supervisor_has_stranger(supervisor, pids.items[i]))
+			TRY(list_children(&scratch, pids.items[i], &pids));
+		*found = pids.count > known &&
+			 host_describe_thread(&misread, pids.items[i], &parent) &&
+			 parent.ignores_children;
 	}
-	return false;
+	return misread_check(&misread, NULL);
 }
 
 size_t descendants_signal(const struct supervisor *supervisor, int signal)

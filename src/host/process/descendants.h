@@ -6,11 +6,8 @@
 /* Whether any is alive. Cheap, unless there are strangers. */
 bool descendants_remain(const struct supervisor *supervisor);
 
-/*
- * Whether one that is alive ignores SIGCHLD, and may have had children: its id is not the @latest.
- * Its time grows only with their threads.
- */
-bool descendants_hide_children(const struct supervisor *supervisor, pid_t latest);
+/* Sets *@found if one ignores SIGCHLD and has children. Its time grows only with their threads. */
+FALLIBLE descendants_find_hidden(const struct supervisor *supervisor, bool *found);
 
 /* Signals those in our session, and counts them. A daemon that left it was meant to live on. */
 size_t descendants_signal(const struct supervisor *supervisor, int signal);

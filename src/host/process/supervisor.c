@@ -31,7 +31,7 @@ static struct tally_error *remember_strangers(struct supervisor *supervisor)
 		return NULL;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	process_vec all = { 0 };
-	host_list_processes(&scratch, &all);
+	TRY(host_list_processes(&scratch, &all));
 	VEC_EACH(process, &all)
 		if (process->parent == supervisor->pid &&
 		    !supervisor_has_stranger(supervisor, process->pid))
