@@ -9,9 +9,10 @@ static struct cell number_if(bool known, long double number)
 	return known ? cell_number(number, 3) : CELL_NONE;
 }
 
-static struct cell show_margin(struct report *texts, struct cell margin)
+static struct cell show_margin(struct report *texts, struct cell cell)
 {
-	return cell_toned(cell_printf(texts, "+-%.3Lf", margin.number), TONE_QUIET);
+	double margin = (cell.reading->high - cell.reading->low) / 2;
+	return cell_toned(cell_printf(texts, "+-%.3f", margin), TONE_QUIET);
 }
 
 static void add_counts(struct report *report, const struct microbench_result *result)

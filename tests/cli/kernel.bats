@@ -162,6 +162,13 @@ executes() {
 	fails 125 "no longer for more" run --program true
 }
 
+@test "people see a margin only where there are several rounds" {
+	run -0 perftally kernel run --builtin chain --iterations 8000 --rounds 2
+	grep -E '^ +time +-?[0-9.,]+ +\+-[0-9]+\.[0-9]{3} +ns' <<<"$output"
+	run -0 perftally kernel run --builtin chain --iterations 8000 --rounds 1
+	[[ $output == *time* && $output != *+-* ]]
+}
+
 @test "a difference that the start's noise swamps is not exact" {
 	needs_counting
 	printf '#!/bin/sh\nexec touch-pages $((80000 / $1))\n' >backwards
