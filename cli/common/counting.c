@@ -73,7 +73,7 @@ static bool take_plain(struct counting *counting, int id, const char *argument)
 			continue;
 		if (plain[i].flag)
 			*plain[i].flag = true;
-		else
+		if (plain[i].text)
 			*plain[i].text = argument;
 		return true;
 	}

@@ -274,8 +274,8 @@ static bool has_peak_memory(const struct stat_result *stat)
 static void note_ending(const struct stat_result *stat, struct report *report)
 {
 	const struct outcome *outcome = &stat->outcome;
-	size_t planned = stat->experiment.rounds *
-			 (stat->experiment.run_each_pass ? stat->arrangement.plan.passes : 1);
+	size_t runs_a_round = stat->experiment.run_each_pass ? stat->arrangement.plan.passes : 1,
+	       planned = stat->experiment.rounds * runs_a_round;
 	if (outcome->remarks & REMARK_STOPPED_COMMAND)
 		report_note(report,
 			    "the command was still running when counting ended, and was stopped",
@@ -315,7 +315,7 @@ static void note_ending(const struct stat_result *stat, struct report *report)
 		REPORT_WARN(report, "--ignore-failure goes on, and counts failed runs too",
 			    "stopped at run %zu of %zu, in which the command %s; %s",
 			    outcome->failed_run, planned, how,
-			    outcome->failed_run <= planned / stat->experiment.rounds
+			    outcome->failed_run <= runs_a_round
 				    ? "the results include that run"
 				    : "the results are from the runs before it");
 }
