@@ -133,8 +133,6 @@ TEST(a_sample_sees_the_mappings_of_its_time_whatever_the_order_in_the_file)
 	LOADED(sums, &tape,
 	       "new+10 @25\nold+110 @15\n[unknown]+0 @5\nnew+10 @20\nold+200 @26\n[unknown]+0 "
 	       "@27\n");
-	assert_int_equal(sums.first_time, 5);
-	assert_int_equal(sums.last_time, 27);
 }
 
 TEST(without_times_the_order_in_the_file_counts)

@@ -97,24 +97,6 @@ static struct tally_error *read_build_ids(struct recording *recording, struct cu
 	return NULL;
 }
 
-static const char **text_of_feature(struct recording *recording, uint64_t feature)
-{
-	switch (feature) {
-	case FEATURE_HOSTNAME:
-		return &recording->host;
-	case FEATURE_OSRELEASE:
-		return &recording->kernel_release;
-	case FEATURE_ARCH:
-		return &recording->architecture;
-	case FEATURE_CPUDESC:
-		return &recording->cpu_name;
-	case FEATURE_CPUID:
-		return &recording->cpu_id;
-	default:
-		return NULL;
-	}
-}
-
 bool feature_is_used(uint64_t feature)
 {
 	return (feature >= FEATURE_BUILD_ID && feature <= FEATURE_EVENT_DESC) ||
@@ -125,10 +107,17 @@ bool feature_is_used(uint64_t feature)
 struct tally_error *feature_read(struct recording *recording, uint64_t feature,
 				 struct cursor *bytes)
 {
-	const char **text = text_of_feature(recording, feature);
-	if (text)
-		return read_text(recording, bytes, text);
+	const char *unused;
 	switch (feature) {
+	case FEATURE_HOSTNAME:
+		return read_text(recording, bytes, &recording->host);
+	case FEATURE_OSRELEASE:
+		return read_text(recording, bytes, &recording->kernel_release);
+	case FEATURE_ARCH:
+		return read_text(recording, bytes, &recording->architecture);
+	case FEATURE_CPUDESC: /* these two only show damage */
+	case FEATURE_CPUID:
+		return read_text(recording, bytes, &unused);
 	case FEATURE_BUILD_ID:
 		return read_build_ids(recording, bytes);
 	case FEATURE_CMDLINE:

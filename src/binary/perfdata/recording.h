@@ -45,7 +45,7 @@ struct recording {
 	VEC(struct recorded_event) events;
 	VEC(struct recorded_file) files;
 	struct dictionary paths; /* which number the files */
-	const char *architecture, *host, *kernel_release, *cpu_id, *cpu_name;
+	const char *architecture, *host, *kernel_release;
 	string_vec command_line;
 	const char *kallsyms; /* the text of /proc/kallsyms, which older simpleperf keeps */
 	uint64_t ended;	      /* in nanoseconds since 1970, as it or its file says; or 0 */

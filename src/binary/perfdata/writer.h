@@ -24,10 +24,8 @@ void writer_free(struct writer *writer);
 /* These only gather. Running out of memory is told by the next flush. */
 void writer_add_record(struct writer *writer, const struct perf_event_header *record);
 void writer_add_mark(struct writer *writer, uint32_t type); /* a record that is all header */
-/* Maps, names, execs, forks, exits and losses. They go by the first event's sample_type. */
+/* A map, a name or a loss. It goes by the first event's sample_type. */
 void writer_add_change(struct writer *writer, const struct change *change);
-/* With those of identifier, ip, tid, time, cpu, period and chain that its event has. */
-void writer_add_sample(struct writer *writer, const struct sample *sample);
 
 FALLIBLE writer_flush(struct writer *writer);
 FALLIBLE writer_finish(struct writer *writer); /* flushes too */

@@ -21,21 +21,11 @@ enum {
 	OMITTED_IN_A_ROW = 4,
 };
 
-static struct tally_error *open_binary(struct image *image, const char *path)
-{
-	return text_equal(path, "[vdso]") ? image_open_vdso(image) : image_open(image, path);
-}
-
 struct build_id binary_build_id(const char *path)
 {
 	AUTO(image_close) struct image image;
-	tally_error_free(open_binary(&image, path));
+	tally_error_free(image_open(&image, path));
 	return image.id;
-}
-
-struct build_id binary_vdso_build_id(void)
-{
-	return binary_build_id("[vdso]");
 }
 
 struct build_id binary_kernel_build_id(void)
@@ -58,7 +48,7 @@ struct build_id binary_kernel_module_build_id(const char *name)
 struct tally_error *binary_keep(const char *path, struct build_id id)
 {
 	AUTO(image_close) struct image image;
-	tally_error_free(open_binary(&image, path));
+	tally_error_free(image_open(&image, path));
 	if (!build_id_equal(id, image.id))
 		return NULL;
 	return cache_put(id, "", (struct mapping){ (const char *)image.bytes, image.size },

@@ -4,10 +4,9 @@
 #include "binary/perfdata/recording.h"
 
 /* Each has the size 0 if there is none to be had. */
-struct build_id binary_build_id(const char *path);
+struct build_id binary_build_id(const char *path); /* or "[vdso]" */
 struct build_id binary_kernel_build_id(void);
 struct build_id binary_kernel_module_build_id(const char *name);
-struct build_id binary_vdso_build_id(void);
 
 /* Where the running kernel has the symbol @name, which should be an early one; or 0 if hidden. */
 uint64_t binary_kernel_address(const char *name);

@@ -65,26 +65,17 @@ static struct tally_error *open_vdso(struct image *image)
 	TRY(libelf_bind(&image->call));
 	image->call.elf_version(EV_CURRENT);
 	image->elf = image->call.elf_memory(memcpy(copy, vdso.bytes, vdso.size), vdso.size);
-	return read_headers(image, "[vdso]");
-}
-
-static struct tally_error *close_on_error(struct image *image, struct tally_error *error)
-{
-	if (error)
-		image_close(image);
-	return error;
+	return read_headers(image, VDSO_NAME);
 }
 
 struct tally_error *image_open(struct image *image, const char *path)
 {
 	*image = (struct image){ 0 };
-	return close_on_error(image, open_file(image, path));
-}
-
-struct tally_error *image_open_vdso(struct image *image)
-{
-	*image = (struct image){ 0 };
-	return close_on_error(image, open_vdso(image));
+	struct tally_error *error =
+		text_equal(path, VDSO_NAME) ? open_vdso(image) : open_file(image, path);
+	if (error)
+		image_close(image);
+	return error;
 }
 
 void image_close(struct image *image)

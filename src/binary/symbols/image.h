@@ -45,9 +45,10 @@ struct section {
 	Elf_Scn *handle;
 };
 
-/* Opens only regular files. After a failure @image is closed. */
+#define VDSO_NAME "[vdso]"
+
+/* Opens only regular files, and this process's vDSO. After a failure @image is closed. */
 FALLIBLE image_open(struct image *image, const char *path);
-FALLIBLE image_open_vdso(struct image *image); /* this process's */
 void image_close(struct image *image);
 
 /* False if there is none, or if a separate debug file has only its header. */
@@ -55,6 +56,6 @@ bool image_section(const struct image *image, const char *name, struct section *
 bool image_section_at(const struct image *image, size_t index, struct section *section);
 Elf_Data *image_data(const struct image *image, const struct section *section); /* or NULL */
 
-/* As module_address() and module_bytes(). */
+/* As module_locate() and module_bytes(). */
 uint64_t image_address(const struct image *image, uint64_t offset);
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size);

@@ -48,7 +48,7 @@ static enum module_kind kind_of(const char *path, bool kernel)
 	const char *rest = text_after(path, "/tmp/perf-");
 	if (rest && text_equal(rest + strspn(rest, "0123456789"), ".map"))
 		return MODULE_JIT;
-	return text_equal(path, "[vdso]") || (*path && *path != '[' && !text_after(path, "//anon"))
+	return text_equal(path, VDSO_NAME) || (*path && *path != '[' && !text_after(path, "//anon"))
 		       ? MODULE_FILE
 		       : MODULE_NAMELESS;
 }
@@ -152,7 +152,7 @@ static struct tally_error *read_elf_symbols(struct module *module)
 		TRY(symtab_read(&module->binary, ".dynsym", table));
 	if (image_section(image, ".symtab", &full))
 		return NULL;
-	if (text_equal(module->wanted.path, "[vdso]"))
+	if (text_equal(module->wanted.path, VDSO_NAME))
 		return error_new(TALLY_ERROR_UNSUPPORTED, "it names only its entry points");
 	return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "it is stripped"),
 			    "install its debug symbols, or build it without stripping");

@@ -160,25 +160,20 @@ static struct hunt hunt_for(const struct wanted *wanted, struct build_id id, str
 static struct tally_error *open_named(const struct wanted *wanted, struct image *image)
 {
 	const char *root = wanted->search.symfs;
-	bool vdso = text_equal(wanted->path, "[vdso]");
+	bool vdso = text_equal(wanted->path, VDSO_NAME);
 	bool here = vdso ? recorded_on_this_release(wanted->recording)
 			 : root || recorded_on_this_host(wanted->recording);
 	if (!wanted->id.size && !here)
 		return error_new(TALLY_ERROR_INVALID,
 				 "it was recorded on another system, and has no build id to check");
-	if (vdso) {
-		TRY(image_open_vdso(image));
-	} else {
-		AUTO(arena_free) struct arena arena = { 0 };
-		const char *path = arena_printf(&arena, "%s%s", root ?: "", wanted->path);
-		TRY_ALLOC(path);
-		if (wanted->outdated)
-			return error_new(TALLY_ERROR_INVALID,
-					 "its file has changed since it ran, or its process saw "
-					 "another at that path, and it has no "
-					 "build id to check");
-		TRY(image_open(image, path));
-	}
+	if (wanted->outdated)
+		return error_new(TALLY_ERROR_INVALID,
+				 "its file has changed since it ran, or its process saw another at "
+				 "that path, and it has no build id to check");
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *path = arena_printf(&arena, "%s%s", root && !vdso ? root : "", wanted->path);
+	TRY_ALLOC(path);
+	TRY(image_open(image, path));
 	if (!wanted->id.size || build_id_equal(wanted->id, image->id))
 		return NULL;
 	image_close(image);

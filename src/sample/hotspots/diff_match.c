@@ -12,6 +12,13 @@ enum {
 	FIRST_SHIFT_SCORE = 2,
 };
 
+/* Makes two modules, owners or spots each other's partners. */
+#define JOIN(before, after)                                                                        \
+	({                                                                                         \
+		__auto_type first_ = (before);                                                     \
+		(first_->partner = (after))->partner = first_;                                     \
+	})
+
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
 
 /* Go's names have dots too, so a word counts only in the form that compilers give it. */
@@ -129,12 +136,6 @@ static int by_score(const void *a, const void *b)
 				  ?: strcmp(x->modules[1]->name, y->modules[1]->name);
 }
 
-static void join_modules(struct diff_module *before, struct diff_module *after)
-{
-	before->partner = after;
-	after->partner = before;
-}
-
 /* By name; then by the functions that they share; and two programs that are left over. */
 static struct tally_error *match_modules(struct diff *diff)
 {
@@ -142,7 +143,7 @@ static struct tally_error *match_modules(struct diff *diff)
 	VEC_EACH(before, &diff->modules[SIDE_BEFORE])
 		VEC_EACH(after, &diff->modules[SIDE_AFTER])
 			if (text_equal((*before)->name, (*after)->name))
-				join_modules(*before, *after);
+				JOIN(*before, *after);
 	VEC_SORT(&diff->owners, in_order);
 	VEC_EACH(before, &diff->modules[SIDE_BEFORE]) {
 		VEC_EACH(after, &diff->modules[SIDE_AFTER]) {
@@ -155,7 +156,7 @@ static struct tally_error *match_modules(struct diff *diff)
 	VEC_SORT(&pairs, by_score);
 	VEC_EACH(pair, &pairs)
 		if (!pair->modules[0]->partner && !pair->modules[1]->partner)
-			join_modules(pair->modules[0], pair->modules[1]);
+			JOIN(pair->modules[0], pair->modules[1]);
 	return NULL;
 }
 
@@ -183,12 +184,6 @@ static size_t likeness(const struct owner *before, const struct owner *after, bo
 	return 1 + 2 * parts + (parts && same_rank);
 }
 
-static void join_owners(struct owner *before, struct owner *after)
-{
-	before->partner = after;
-	after->partner = before;
-}
-
 /* Those of @before come first in one array with those of @after. The most alike go first. */
 static void match_namesakes(struct owner **before, struct owner **after, struct owner **end)
 {
@@ -198,7 +193,7 @@ static void match_namesakes(struct owner **before, struct owner **after, struct 
 				    ?: (*x)->file ? 0
 						  : ORDER_OF((*x)->rank, (*y)->rank);
 		if (!order)
-			join_owners(*x, *y);
+			JOIN(*x, *y);
 		x += order <= 0;
 		y += order >= 0;
 	}
@@ -217,7 +212,7 @@ static void match_namesakes(struct owner **before, struct owner **after, struct 
 		}
 		if (!most)
 			break;
-		join_owners(best[0], best[1]);
+		JOIN(best[0], best[1]);
 	}
 }
 
@@ -225,12 +220,6 @@ static int by_number(const void *a, const void *b)
 {
 	return ORDER_OF((*(struct diff_spot *const *)a)->number,
 			(*(struct diff_spot *const *)b)->number);
-}
-
-static void join_spots(struct diff_spot *before, struct diff_spot *after)
-{
-	before->partner = after;
-	after->partner = before;
 }
 
 /* How far the first and the last line of a function have moved. */
@@ -252,7 +241,7 @@ static void shift_spots(const struct owner *before, const struct owner *after, u
 		struct diff_spot *x = before->spots.items[i], *y = after->spots.items[j];
 		int order = ORDER_OF(x->number + shift, y->number);
 		if (!order)
-			join_spots(x, y);
+			JOIN(x, y);
 		i += order <= 0;
 		j += order >= 0;
 	}
@@ -295,7 +284,7 @@ static struct tally_error *match_spots(struct owner *before, struct owner *after
 	for (size_t i = 0, j = 0; i < rows && j < columns;) {
 		uint32_t score = score_spots(x[i], y[j], shifts), here = best[i * width + j];
 		if (score && here == best[(i + 1) * width + j + 1] + score)
-			join_spots(x[i++], y[j++]);
+			JOIN(x[i++], y[j++]);
 		else if (here == best[(i + 1) * width + j])
 			i++;
 		else

@@ -70,7 +70,7 @@ static void look_up(struct seen_binary *binary)
 		snprintf(route, sizeof(route), "%.*s", (int)strlen(file->path) - 2, file->path + 1);
 		file->id = binary_kernel_module_build_id(route);
 	} else if (text_equal(file->path, "[vdso]") && binary->first_map.start > UINT32_MAX) {
-		file->id = binary_vdso_build_id();
+		file->id = binary_build_id(file->path);
 	}
 	for (int i = 0; binary->inode && !file->id.size && find_route(binary, i, route); i++)
 		if (host_is_file(route, binary->inode))

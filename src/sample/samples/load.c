@@ -201,8 +201,7 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 	TRY(sample->count_count ? add_up_counts(sums, sample, bucket, has_callers)
 				: add_up(sums, &bucket, has_callers));
 
-	sums->first_time = sums->samples++ ? MIN(sums->first_time, sample->time) : sample->time;
-	sums->last_time = MAX(sums->last_time, sample->time);
+	sums->samples++;
 	return request->on_sample
 		       ? request->on_sample(request->listener, sums, sample, bucket.stack)
 		       : NULL;

@@ -72,7 +72,6 @@ struct sample_sums {
 	struct event_total *totals; /* for each event */
 	uint64_t samples;	    /* records, of all events */
 	uint64_t lost, throttles;
-	uint64_t first_time, last_time;
 	struct sample_sums_index *index;
 };
 

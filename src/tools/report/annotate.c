@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "sample/loops/routine.h"
+#include "tools/report/notes.h"
 
 enum {
 	MOST_COMPLAINTS = 3, /* of one kind */
@@ -88,12 +89,9 @@ static struct tally_error *choose_named(struct annotator *annotator, struct site
 			if (match(ranked[i], typed) == wanted && (matches++ < most || !most))
 				TRY(choose(annotator, ranked[i]));
 	if (most && matches > most)
-		report_note(
-			annotator->report,
-			report_printf(annotator->report,
-				      "%zu functions match '%s', of which the hottest are shown",
-				      matches, typed),
-			"--top 0");
+		note_printf(annotator->report, false, "--top 0",
+			    "%zu functions match '%s', of which the hottest are shown", matches,
+			    typed);
 	return matches ? NULL : no_such_function(annotator, ranked, typed);
 }
 
@@ -120,11 +118,9 @@ static struct tally_error *choose_hottest(struct annotator *annotator, struct si
 		if (!obstacle)
 			TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->chosen, site));
 		else if (complaints++ < MOST_COMPLAINTS)
-			report_note(report,
-				    report_printf(report, "%s (%.3g%%, in %s) is left out: %s",
-						  name_of(site), percent_of_all(annotator, site),
-						  module_name(site->module), obstacle),
-				    NULL);
+			note_printf(report, false, NULL, "%s (%.3g%%, in %s) is left out: %s",
+				    name_of(site), percent_of_all(annotator, site),
+				    module_name(site->module), obstacle);
 	}
 	return NULL;
 }
@@ -158,17 +154,15 @@ static struct tally_error *annotate(struct annotator *annotator, const struct si
 				   report_shorten(report, annotation.name, 60)));
 	unsigned undecoded = annotation.listing.undecoded;
 	if (undecoded)
-		report_warn(
-			report,
-			report_printf(report,
-				      "the installed capstone cannot decode %u instruction%s of "
-				      "%s; they are shown as bytes",
-				      undecoded, plural(undecoded), annotation.name),
-			report_printf(report,
-				      "objdump -d --start-address=0x%" PRIx64
-				      " --stop-address=0x%" PRIx64 " on %s",
-				      site->symbol->start, site->symbol->end,
-				      module_path(site->module)));
+		note_printf(report, true,
+			    report_printf(report,
+					  "objdump -d --start-address=0x%" PRIx64
+					  " --stop-address=0x%" PRIx64 " on %s",
+					  site->symbol->start, site->symbol->end,
+					  module_path(site->module)),
+			    "the installed capstone cannot decode %u instruction%s of %s; they are "
+			    "shown as bytes",
+			    undecoded, plural(undecoded), annotation.name);
 	return NULL;
 }
 
@@ -194,11 +188,8 @@ static struct tally_error *tell_of_sources(const struct annotator *annotator)
 		if (!problems[i].items->count)
 			continue;
 		const char *list = text_list(&report->arena, problems[i].items, MOST_COMPLAINTS);
-		(problems[i].warns ? report_warn : report_note)(
-			report,
-			report_printf(report, "%s %s", problems[i].problem,
-				      report_keep(report, list)),
-			problems[i].remedy);
+		note_printf(report, problems[i].warns, problems[i].remedy, "%s %s",
+			    problems[i].problem, report_keep(report, list));
 	}
 	return NULL;
 }
@@ -214,14 +205,10 @@ static void tell_of_skid(const struct annotator *annotator)
 	bool precise = !clock && (by_kernel || event->attr.precise_ip >= 2);
 	report_field(annotator->report, "precise", cell_boolean(precise));
 	if (!precise && annotator->chosen.count)
-		report_note(
-			annotator->report,
-			report_printf(annotator->report,
-				      "%s is not precise: a sample lands on the instruction after "
-				      "the one that took the time, or a few later, and so perhaps "
-				      "on the next line",
-				      event->name),
-			NULL);
+		note_printf(annotator->report, false, NULL,
+			    "%s is not precise: a sample lands on the instruction after the one "
+			    "that took the time, or a few later, and so perhaps on the next line",
+			    event->name);
 }
 
 static struct tally_error *annotate_all(struct annotator *annotator)

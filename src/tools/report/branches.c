@@ -7,6 +7,7 @@
 #include "report/readings.h"
 #include "sample/branches/origins.h"
 #include "sample/branches/trips.h"
+#include "tools/report/notes.h"
 
 enum {
 	NAME_SHOWN = 48,   /* bytes */
@@ -368,13 +369,11 @@ static void add_notes(const struct branch_view *view)
 {
 	struct report *report = view->report;
 	const struct branch_history *history = view->history;
-	report_note(report,
-		    report_printf(report,
-				  "%" PRIu64 " stack%s of up to %u branches: all that comes from "
-				  "them is estimated. Samples by time or cycles see the branches "
-				  "before slow code more often than others",
-				  history->samples, plural(history->samples), history->depth),
-		    NULL);
+	note_printf(report, false, NULL,
+		    "%" PRIu64
+		    " stack%s of up to %u branches: all that comes from them is estimated. Samples "
+		    "by time or cycles see the branches before slow code more often than others",
+		    history->samples, plural(history->samples), history->depth);
 	if (history->filter == FILTER_KINDS)
 		report_note(
 			report,

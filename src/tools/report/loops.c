@@ -7,6 +7,7 @@
 #include "report/readings.h"
 #include "tools/report/branches.h"
 #include "tools/report/loop_words.h"
+#include "tools/report/notes.h"
 
 enum {
 	MOST_EXPLAINED = 5,
@@ -269,15 +270,10 @@ static void tell_of_rows(const struct tables *tables)
 		undecoded += tables->anatomies[i].mix.undecoded;
 		guessed += tables->anatomies[i].guessed;
 	}
-	report_note(report,
-		    report_printf(report,
-				  "chains are in cycles, from a model and not measured: typical "
-				  "latencies along the hottest way round, with every load in the "
-				  "first cache%s",
-				  hidden ? "; with +, calls or unknown instructions may hide a "
-					   "longer one"
-					 : ""),
-		    NULL);
+	note_printf(report, false, NULL,
+		    "chains are in cycles, from a model and not measured: typical latencies along "
+		    "the hottest way round, with every load in the first cache%s",
+		    hidden ? "; with +, calls or unknown instructions may hide a longer one" : "");
 	if (shares)
 		report_note(report,
 			    "* several loops of the function come from this line, as when the "
@@ -289,21 +285,15 @@ static void tell_of_rows(const struct tables *tables)
 			    "that is the loop's own",
 			    "build with -g, or install the package of debug symbols");
 	if (guessed)
-		report_note(
-			report,
-			report_printf(report,
-				      "the extent of %u loop%s is a guess, since the targets of "
-				      "an indirect jump were not found",
-				      guessed, plural(guessed)),
-			NULL);
+		note_printf(report, false, NULL,
+			    "the extent of %u loop%s is a guess, since the targets of an indirect "
+			    "jump were not found",
+			    guessed, plural(guessed));
 	if (undecoded)
-		report_warn(
-			report,
-			report_printf(report,
-				      "the installed capstone cannot decode %u instruction%s in "
-				      "these loops, so their mix and chains are incomplete",
-				      undecoded, plural(undecoded)),
-			NULL);
+		note_printf(report, true, NULL,
+			    "the installed capstone cannot decode %u instruction%s in these loops, "
+			    "so their mix and chains are incomplete",
+			    undecoded, plural(undecoded));
 }
 
 static void tell_of_unsearched(const struct tables *tables)
@@ -314,12 +304,10 @@ static void tell_of_unsearched(const struct tables *tables)
 		double share = (double)whole_share(tables->whole, each->self.period).value;
 		all += each->self.period;
 		if (each - tables->loops->unsearched.items < MOST_UNSEARCHED && share >= 1)
-			report_note(report,
-				    report_printf(report,
-						  "%.3g%% of the samples are in %s, which was not "
-						  "searched for loops: %s",
-						  share, module_name(each->module), each->why),
-				    NULL);
+			note_printf(report, false, NULL,
+				    "%.3g%% of the samples are in %s, which was not searched for "
+				    "loops: %s",
+				    share, module_name(each->module), each->why);
 	}
 	report_field(report, "unsearched", cell_number(whole_share(tables->whole, all).value, 2));
 }

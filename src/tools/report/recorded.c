@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sample/samples/load.h"
+#include "tools/report/notes.h"
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event)
 {
@@ -82,7 +83,7 @@ size_t recorded_busiest_kind(const struct recorded *recorded, size_t event)
 	return busiest;
 }
 
-bool recorded_one_event(struct recorded *recorded, struct report *report, size_t *event)
+bool recorded_one_event(const struct recorded *recorded, struct report *report, size_t *event)
 {
 	if (!recorded->events.count)
 		return false;
@@ -90,12 +91,11 @@ bool recorded_one_event(struct recorded *recorded, struct report *report, size_t
 	*event = recorded_busiest_kind(recorded, events[0]);
 	bool is_first = *event == events[0];
 	if (recorded->events.count > 1)
-		report_note(report,
-			    report_printf(report, "this is %s, the %s of %zu events in %s",
-					  recorded_event_name(recorded, *event),
-					  is_first ? "first" : "busiest", recorded->events.count,
-					  recorded->name),
+		note_printf(report, false,
 			    report_printf(report, "--event %s",
-					  recorded_event_name(recorded, events[is_first])));
+					  recorded_event_name(recorded, events[is_first])),
+			    "this is %s, the %s of %zu events in %s",
+			    recorded_event_name(recorded, *event), is_first ? "first" : "busiest",
+			    recorded->events.count, recorded->name);
 	return true;
 }

@@ -32,10 +32,10 @@ const char *recorded_event_name(const struct recorded *recorded, size_t event);
 size_t recorded_busiest_kind(const struct recorded *recorded, size_t event);
 
 /* For a command that shows one event: the first, on its busiest kind; and a note on the others. */
-bool recorded_one_event(struct recorded *recorded, struct report *report, size_t *event);
+bool recorded_one_event(const struct recorded *recorded, struct report *report, size_t *event);
 
 /*
  * Tells of damage, lost and throttled samples, too few samples, broken stacks and modules without
  * names. With @named, each note begins with the file's name.
  */
-void recorded_notes(struct recorded *recorded, struct report *report, bool named);
+void recorded_notes(const struct recorded *recorded, struct report *report, bool named);

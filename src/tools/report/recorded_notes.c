@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "sample/hotspots/nameless.h"
+#include "tools/report/notes.h"
 #include "tools/report/recorded.h"
 
 enum {
@@ -15,82 +16,66 @@ enum {
 
 static const double NEGLIGIBLE_PERCENT = 0.1;
 
-struct teller {
-	struct recorded *recorded;
-	struct report *report;
-	const char *prefix;
-};
-
-PRINTF_LIKE(4, 5)
-static void tell(const struct teller *teller, bool warns, const char *remedy, const char *format,
-		 ...)
-{
-	struct report *report = teller->report;
-	va_list arguments;
-	va_start(arguments, format);
-	const char *text = report_keep(report, arena_vprintf(&report->arena, format, arguments));
-	va_end(arguments);
-	(warns ? report_warn
-	       : report_note)(report, report_printf(report, "%s%s", teller->prefix, text), remedy);
-}
-
 static double percent(double part, uint64_t all)
 {
 	return 100 * part / (double)MAX(all, 1);
 }
 
-static void tell_of_losses(const struct teller *teller)
+static void tell_of_losses(const struct recorded *recorded, struct report *report)
 {
-	const struct sample_sums *sums = &teller->recorded->sums;
+	const struct sample_sums *sums = &recorded->sums;
 	if (sums->recording.damage)
-		tell(teller, true, NULL,
-		     "the recording is damaged, with %" PRIu64 " whole sample%s: %s", sums->samples,
-		     plural(sums->samples), sums->recording.damage);
+		note_printf(report, true, NULL,
+			    "the recording is damaged, with %" PRIu64 " whole sample%s: %s",
+			    sums->samples, plural(sums->samples), sums->recording.damage);
 	double lost = percent((double)sums->lost, sums->lost + sums->samples);
 	if (sums->lost)
-		tell(teller, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
-		     "the kernel lost %" PRIu64 " sample%s (%.3g%%), which no share includes",
-		     sums->lost, plural(sums->lost), lost);
+		note_printf(report, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
+			    "the kernel lost %" PRIu64
+			    " sample%s (%.3g%%), which no share includes",
+			    sums->lost, plural(sums->lost), lost);
 	if (sums->throttles)
-		tell(teller, false,
-		     "record at a lower rate (-F), or raise kernel.perf_event_max_sample_rate",
-		     "the kernel throttled sampling %" PRIu64
-		     " time%s, so the busiest moments have too few samples",
-		     sums->throttles, plural(sums->throttles));
+		note_printf(
+			report, false,
+			"record at a lower rate (-F), or raise kernel.perf_event_max_sample_rate",
+			"the kernel throttled sampling %" PRIu64
+			" time%s, so the busiest moments have too few samples",
+			sums->throttles, plural(sums->throttles));
 }
 
-static void tell_of_too_few(const struct teller *teller)
+static void tell_of_too_few(const struct recorded *recorded, struct report *report)
 {
 	static const char remedy[] = "record a longer run, or at a higher rate (-F)";
-	const struct recorded *recorded = teller->recorded;
 	if (!recorded->events.count)
-		tell(teller, true,
-		     recorded->sums.recording.damage || recorded->sums.samples ? NULL : remedy,
-		     "the recording has no samples%s",
-		     recorded->sums.samples ? " of the kind that was asked for" : "");
+		note_printf(report, true,
+			    recorded->sums.recording.damage || recorded->sums.samples ? NULL
+										      : remedy,
+			    "the recording has no samples%s",
+			    recorded->sums.samples ? " of the kind that was asked for" : "");
 	VEC_EACH(event, &recorded->events) {
 		const struct whole *whole = &recorded->wholes[*event];
 		const char *name = recorded_event_name(recorded, *event);
 		/* More samples of a kind of core that the work only touched would add nothing. */
 		bool matters = recorded_busiest_kind(recorded, *event) == *event;
 		if (whole->samples < ENOUGH_SAMPLES)
-			tell(teller, matters, matters ? remedy : NULL,
-			     "too few samples to go by: %" PRIu64 " of %s", whole->samples, name);
+			note_printf(report, matters, matters ? remedy : NULL,
+				    "too few samples to go by: %" PRIu64 " of %s", whole->samples,
+				    name);
 		else if (whole_effective_samples(whole) < ENOUGH_SAMPLES / 2.0)
-			tell(teller, matters, matters ? remedy : NULL,
-			     "too few samples to go by: about %.0f of the %" PRIu64
-			     " of %s carry most of the weight",
-			     whole_effective_samples(whole), whole->samples, name);
+			note_printf(report, matters, matters ? remedy : NULL,
+				    "too few samples to go by: about %.0f of the %" PRIu64
+				    " of %s carry most of the weight",
+				    whole_effective_samples(whole), whole->samples, name);
 	}
 }
 
-static void tell_of_broken_stacks(const struct teller *teller)
+static void tell_of_broken_stacks(const struct recorded *recorded, struct report *report)
 {
-	const struct sample_sums *sums = &teller->recorded->sums;
+	const struct sample_sums *sums = &recorded->sums;
 	uint64_t stacks = 0, broken = 0;
 	double weighed = 0;
 	bool by_dwarf = false;
-	VEC_EACH(event, &teller->recorded->events) {
+	VEC_EACH(event, &recorded->events) {
 		const struct event_total *total = &sums->totals[*event];
 		stacks += total->stacks;
 		broken += total->broken_stacks;
@@ -108,15 +93,14 @@ static void tell_of_broken_stacks(const struct teller *teller)
 	double share = weighed / (double)stacks;
 	bool worrying = share >= WORRYING_PERCENT;
 	bool uneven = fabs(share - percent((double)broken, stacks)) > share / 100;
-	tell(teller, worrying, worrying ? remedy : NULL,
-	     "%.3g%% of the stacks are broken (%" PRIu64 " of %" PRIu64
-	     "%s): they stop short of their thread's start, so callers' totals are too low",
-	     share, broken, stacks, uneven ? ", weighed by period" : "");
+	note_printf(report, worrying, worrying ? remedy : NULL,
+		    "%.3g%% of the stacks are broken (%" PRIu64 " of %" PRIu64
+		    "%s): they stop short of their thread's start, so callers' totals are too low",
+		    share, broken, stacks, uneven ? ", weighed by period" : "");
 }
 
-static struct tally_error *tell_of_nameless(const struct teller *teller)
+static struct tally_error *tell_of_nameless(const struct recorded *recorded, struct report *report)
 {
-	const struct recorded *recorded = teller->recorded;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	nameless_vec modules = { 0 };
 	uint64_t all = 0;
@@ -131,13 +115,13 @@ static struct tally_error *tell_of_nameless(const struct teller *teller)
 		const char *path = module_path(each->module);
 		double share = percent(each->samples, all);
 		if (told < NAMELESS_SHOWN && share >= NEGLIGIBLE_PERCENT) {
-			tell(teller, share >= WORRYING_PERCENT, problem->remedy,
-			     "no names for %.3g%% of the samples, in %s: %s", share, path,
-			     problem->cause);
+			note_printf(report, share >= WORRYING_PERCENT, problem->remedy,
+				    "no names for %.3g%% of the samples, in %s: %s", share, path,
+				    problem->cause);
 			told++;
 		} else if (told < NAMELESS_SHOWN && percent(each->calls, all) >= WORRYING_PERCENT) {
-			tell(teller, false, problem->remedy, "no names for callers in %s: %s", path,
-			     problem->cause);
+			note_printf(report, false, problem->remedy,
+				    "no names for callers in %s: %s", path, problem->cause);
 			told++;
 		} else {
 			rest += each->samples;
@@ -145,31 +129,35 @@ static struct tally_error *tell_of_nameless(const struct teller *teller)
 		}
 	}
 	if (percent(rest, all) >= NEGLIGIBLE_PERCENT)
-		tell(teller, false, NULL, "no names for %.3g%% of the samples, in %zu%s module%s",
-		     percent(rest, all), untold, told ? " more" : "", plural(untold));
+		note_printf(report, false, NULL,
+			    "no names for %.3g%% of the samples, in %zu%s module%s",
+			    percent(rest, all), untold, told ? " more" : "", plural(untold));
 	return NULL;
 }
 
-static void tell_of_launcher(const struct teller *teller)
+static void tell_of_launcher(const struct recorded *recorded, struct report *report)
 {
-	const struct sample_sums *sums = &teller->recorded->sums;
+	const struct sample_sums *sums = &recorded->sums;
 	uint64_t samples = 0;
 	for (size_t i = 0; i < sums->recording.events.count; i++)
 		samples += sums->totals[i].launcher_samples;
 	if (samples)
-		tell(teller, false, NULL, "left out: %" PRIu64 " sample%s of the launcher", samples,
-		     plural(samples));
+		note_printf(report, false, NULL, "left out: %" PRIu64 " sample%s of the launcher",
+			    samples, plural(samples));
 }
 
-void recorded_notes(struct recorded *recorded, struct report *report, bool named)
+void recorded_notes(const struct recorded *recorded, struct report *report, bool named)
 {
-	struct teller teller = { recorded, report,
-				 named ? report_printf(report, "%s: ", recorded->name) : "" };
-	tell_of_losses(&teller);
-	tell_of_launcher(&teller);
-	tell_of_too_few(&teller);
-	tell_of_broken_stacks(&teller);
-	struct tally_error *error = tell_of_nameless(&teller);
+	size_t earlier = report->notes.count;
+	tell_of_losses(recorded, report);
+	tell_of_launcher(recorded, report);
+	tell_of_too_few(recorded, report);
+	tell_of_broken_stacks(recorded, report);
+	struct tally_error *error = tell_of_nameless(recorded, report);
 	report->out_of_memory |= error != NULL;
 	tally_error_free(error);
+	for (size_t i = earlier; named && i < report->notes.count; i++) {
+		struct note *note = &report->notes.items[i];
+		note->text = report_printf(report, "%s: %s", recorded->name, note->text);
+	}
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sample/hotspots/ranking.h"
+#include "tools/report/notes.h"
 #include "tools/report/tables.h"
 
 static const struct column columns[] = {
@@ -76,13 +77,10 @@ static struct tally_error *add_tree(struct hotspots_view *view, const struct cal
 	}
 	size_t left_out = tree->count - list.count;
 	if (left_out)
-		report_note(&view->report,
-			    report_printf(&view->report,
-					  "%s: %zu call%s left out, each under %g%% of the tree "
-					  "(--min-share 0 shows all)",
-					  title, left_out, plural(left_out),
-					  view->request->least_share),
-			    NULL);
+		note_printf(&view->report, false, NULL,
+			    "%s: %zu call%s left out, each under %g%% of the tree (--min-share 0 "
+			    "shows all)",
+			    title, left_out, plural(left_out), view->request->least_share);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "tools/report/notes.h"
 
 enum {
 	NAME_SHOWN = 120, /* bytes; machine formats have the rest */
@@ -69,11 +70,9 @@ size_t view_top(struct hotspots_view *view, size_t count, const char *what)
 	if (!top || count <= top || !view_is_for_people(view))
 		return count;
 	bool several = view->recorded.events.count > 1;
-	report_note(&view->report,
-		    report_printf(&view->report, "%s%s%zu of %zu %s left out (--top 0 shows all)",
-				  several ? recorded_event_name(&view->recorded, view->event) : "",
-				  several ? ": " : "", count - top, count, what),
-		    NULL);
+	note_printf(&view->report, false, NULL, "%s%s%zu of %zu %s left out (--top 0 shows all)",
+		    several ? recorded_event_name(&view->recorded, view->event) : "",
+		    several ? ": " : "", count - top, count, what);
 	return top;
 }
 
