@@ -93,7 +93,7 @@ static bool parse_text(struct json_parser *parser, struct json_member *member)
 		uint32_t code = take_character(parser);
 		if (!code)
 			return fail(parser, "a text has a character that it cannot have");
-		out += utf8_encode(code, out);
+		out += utf8_write(code, out);
 	}
 	parser->at++;
 	*out = '\0';

@@ -17,7 +17,7 @@ size_t utf8_decode(const char *text, size_t left, uint32_t *code)
 											 : 0;
 }
 
-size_t utf8_encode(uint32_t code, char *out)
+size_t utf8_write(uint32_t code, char *out)
 {
 	int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
 	*out = (char)(following ? 0xff80U >> following | code >> 6 * following : code);

@@ -8,7 +8,7 @@
 size_t utf8_decode(const char *text, size_t left, uint32_t *code);
 
 /* Writes one to four bytes, and gives their number. */
-size_t utf8_encode(uint32_t code, char *out);
+size_t utf8_write(uint32_t code, char *out);
 
 /* What the surrogates of UTF-16 stand for; or 0 if these two are no pair. */
 uint32_t utf16_join(uint32_t high, uint32_t low);

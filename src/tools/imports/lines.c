@@ -52,7 +52,7 @@ static bool convert(enum encoding encoding, char *chunk, size_t *length, FILE *o
 				return false;
 		}
 		char bytes[4];
-		for (size_t i = 0, count = utf8_encode(code, bytes); i < count; i++)
+		for (size_t i = 0, count = utf8_write(code, bytes); i < count; i++)
 			putc_unlocked(bytes[i], out);
 	}
 	memmove(chunk, chunk + at, *length -= at);
