@@ -1,13 +1,9 @@
 /* perftally holders: who has perf events open, and what they count. */
-#include "count/holders/holders.h"
-
-#include "base/cpus.h"
-#include "base/text.h"
 #include "cli/common/delivery.h"
+#include "tools/inventory/holdings.h"
 
 enum {
 	COMMAND_WIDTH = 72, /* in bytes, for people; machines get all of it */
-	MOST_REMEDIES = 8,
 };
 
 static const struct option_spec options[] = { REPORT_OPTIONS };
@@ -21,10 +17,9 @@ static const struct column holder_columns[] = {
 	{ "hardware_count", FOR_ALL, "hardware", .right = true },
 	{ "cgroup", FOR_MACHINES },
 	{ "unit", FOR_MACHINES },
-	{ "command", FOR_MACHINES },
+	{ "unit or cgroup", FOR_PEOPLE, .most = COMMAND_WIDTH },
+	{ "command", FOR_ALL, .most = COMMAND_WIDTH },
 	{ "remedy", FOR_MACHINES },
-	{ "unit or cgroup", FOR_PEOPLE },
-	{ "command", FOR_PEOPLE },
 	{ "events", FOR_JSON },
 };
 
@@ -71,12 +66,9 @@ static struct cell boolean_or_null(bool known, bool boolean)
 	return known ? cell_boolean(boolean) : CELL_NO_VALUE;
 }
 
-/* People get no commas in a pid, which they may want to paste. */
-static struct cell pid_cell(struct report *report, pid_t pid, enum format format)
+static struct cell pid_cell(pid_t pid)
 {
-	return !pid || format == FORMAT_JSON || format == FORMAT_CSV
-		       ? number_or_null(pid, pid)
-		       : cell_text(report_printf(report, "%d", pid));
+	return pid ? cell_id(pid) : CELL_NO_VALUE;
 }
 
 static const char *state_name(enum held_state state)
@@ -118,7 +110,7 @@ static void add_event(struct report *report, struct table *table, const struct h
 	bool known = event->state != HELD_UNKNOWN;
 	report_row(report, table,
 		   (struct cell[]){
-			   number_or_null(holder->pid, holder->pid),
+			   pid_cell(holder->pid),
 			   cell_text(holder->comm),
 			   cell_text_or_null(event->name),
 			   cell_text_or_null(event->pmu),
@@ -136,53 +128,21 @@ static void add_event(struct report *report, struct table *table, const struct h
 		   });
 }
 
-static int compare_texts(const char *a, const char *b)
-{
-	return strverscmp(a ?: "", b ?: "");
-}
-
-/* Hardware first. Equal for events that share a row of the summary. */
-static int by_likeness(const void *first, const void *second)
-{
-	const struct held_event *a = first, *b = second;
-	const int orders[] = {
-		ORDER_OF(a->counter == COUNTER_NONE, b->counter == COUNTER_NONE),
-		compare_texts(a->name, b->name),
-		ORDER_OF(a->target_tid, b->target_tid),
-		compare_texts(a->target_comm, b->target_comm),
-		compare_texts(a->cgroup, b->cgroup),
-		ORDER_OF(a->cpu < 0, b->cpu < 0),
-		ORDER_OF(b->pinned, a->pinned),
-		ORDER_OF(a->state, b->state),
-		ORDER_OF(a->kept_by, b->kept_by),
-	};
-	for (size_t i = 0; i < COUNT_OF(orders); i++)
-		if (orders[i])
-			return orders[i];
-	return 0;
-}
-
 static void summarize(struct report *report, struct table *table, struct holder *holder)
 {
-	VEC_SORT(&holder->events, by_likeness);
-	const struct held_event *events = holder->events.items;
-	for (size_t first = 0, end; first < holder->events.count; first = end) {
-		const struct held_event *event = &events[first];
-		struct cpus cpus = { 0 };
-		for (end = first; end < holder->events.count && !by_likeness(event, &events[end]);
-		     end++)
-			if (events[end].cpu >= 0)
-				cpus_add(&cpus, events[end].cpu);
+	for (struct holding alike = { 0 }; holding_next(holder, &alike);) {
+		const struct held_event *event = alike.event;
 		bool known = event->state != HELD_UNKNOWN;
 		const char *where =
-			event->cpu < 0 ? "any"
-				       : report_keep(report, cpus_format(&report->arena, &cpus));
+			event->cpu < 0
+				? "any"
+				: report_keep(report, cpus_format(&report->arena, &alike.cpus));
 		report_row(
 			report, table,
 			(struct cell[]){
-				pid_cell(report, holder->pid, FORMAT_TEXT),
+				pid_cell(holder->pid),
 				cell_text(holder->comm),
-				cell_number(end - first, 0),
+				cell_number(alike.count, 0),
 				cell_text(event->name ?: "unknown"),
 				cell_toned(cell_text(held_counter_name(event->counter)),
 					   held_event_competes(event) ? TONE_WARNING : TONE_QUIET),
@@ -195,18 +155,8 @@ static void summarize(struct report *report, struct table *table, struct holder 
 	}
 }
 
-static const char *shortened(struct report *report, const char *text)
-{
-	if (!text || strlen(text) <= COMMAND_WIDTH)
-		return text;
-	int length = COMMAND_WIDTH - 3;
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	return report_printf(report, "%.*s...", length, text);
-}
-
 static void add_holder(struct report *report, struct table *table, const struct holder *holder,
-		       const struct table *events, enum format format)
+		       const struct table *events)
 {
 	size_t hardware = 0;
 	bool known = holder->events.count;
@@ -218,17 +168,16 @@ static void add_holder(struct report *report, struct table *table, const struct 
 	report_row(report, table,
 		   (struct cell[]){
 			   cell_text(holder_kind_name(holder->kind)),
-			   pid_cell(report, holder->pid, format),
+			   pid_cell(holder->pid),
 			   cell_text(holder->comm),
 			   cell_text_or_null(holder->user),
 			   number_or_null(holder->events.count, holder->events.count),
 			   number_or_null(known, hardware),
 			   cell_text_or_null(holder->cgroup),
 			   cell_text_or_null(holder->unit),
-			   cell_text_or_null(holder->command),
+			   cell_text(place),
+			   cell_unseen_if(!holder->command, cell_text_or_null(holder->command)),
 			   cell_text_or_null(holder->remedy),
-			   cell_text(shortened(report, place)),
-			   cell_text(shortened(report, holder->command)),
 			   cell_rows(events),
 		   });
 }
@@ -245,62 +194,13 @@ static void add_tables(struct report *report, struct holders *holders, enum form
 	VEC_EACH(holder, &holders->all) {
 		if (format == FORMAT_JSON)
 			events = report_inner_table(report, event_table);
-		add_holder(report, table, holder, events, format);
-		if (format != FORMAT_JSON && format != FORMAT_CSV)
+		add_holder(report, table, holder, events);
+		if (audience_of(format) == FOR_PEOPLE)
 			summarize(report, summary, holder);
 		else
 			VEC_EACH(event, &holder->events)
 				add_event(report, events, holder, event);
 	}
-}
-
-static void add_remedies(struct report *report, const struct holders *holders)
-{
-	size_t told = 0;
-	bool flexible = false;
-	VEC_EACH(holder, &holders->all) {
-		bool certain = holder->kind == HOLDER_GOVERNOR;
-		VEC_EACH(event, &holder->events) {
-			if (!held_event_competes(event) || event->counter == COUNTER_UNKNOWN)
-				continue;
-			certain = true;
-			flexible |=
-				event->state && event->counter == COUNTER_CORE && !event->pinned;
-		}
-		if (!holder->remedy || told++ >= MOST_REMEDIES)
-			continue;
-		report_note(report,
-			    report_printf(report, "%s%s %s hardware counters", holder->comm,
-					  holder->pid
-						  ? report_printf(report, " (pid %d)", holder->pid)
-						  : "",
-					  certain ? "uses" : "may use"),
-			    holder->remedy);
-	}
-	if (told > MOST_REMEDIES)
-		report_note(report, report_printf(report, "and %zu more", told - MOST_REMEDIES),
-			    "--format json has a remedy for each");
-	if (flexible)
-		report_note(report, "holders that are not pinned give way to events that are",
-			    "perftally stat --pin");
-}
-
-static void add_notes(struct report *report, const struct holders *holders)
-{
-	if (!holders->all.count)
-		report_note(report,
-			    holders->blind_spot.cause ? "no holder of perf events can be seen"
-						      : "nobody has perf events open",
-			    NULL);
-	add_remedies(report, holders);
-	if (holders->blind_spot.cause)
-		report_warn(report, holders->blind_spot.cause, holders->blind_spot.remedy);
-	if (holders->unreadable)
-		report_warn(report,
-			    report_printf(report, "%zu process%s could not be read",
-					  holders->unreadable,
-					  holders->unreadable == 1 ? "" : "es"),
-			    NULL);
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
@@ -319,7 +219,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	report_field(&report, "source", cell_text(holders.inspected ? "bpf" : "procfs"));
 	report_field(&report, "unreadable", cell_number(holders.unreadable, 0));
 	add_tables(&report, &holders, delivery.format);
-	add_notes(&report, &holders);
+	holders_explain(&holders, &report);
 	return delivery_send(&delivery, &report);
 }
 

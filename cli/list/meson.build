@@ -1,5 +1,3 @@
 cli_sources += files(
   'list.c',
-  'metrics.c',
-  'vendor.c',
 )

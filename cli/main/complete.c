@@ -110,20 +110,12 @@ static struct tally_error *read_line(struct completion *completion, struct line 
 	return NULL;
 }
 
-static bool slot_has(const struct slot *slot, const char *word)
-{
-	VEC_EACH(choice, &slot->choices)
-		if (text_equal(*choice, word))
-			return true;
-	return false;
-}
-
 static bool slot_takes(const struct slot *slot, const char *word)
 {
 	VEC_EACH(choice, &slot->choices)
 		if (!synopsis_is_literal(*choice))
 			return true;
-	return slot_has(slot, word);
+	return texts_have(&slot->choices, word);
 }
 
 /*
@@ -140,7 +132,7 @@ static const struct slot *follow(const slot_vec *slots, const struct line *line,
 		    at + 1 < slots->count)
 			at++;
 		const struct slot *slot = &slots->items[at];
-		if (!typed || slot_has(slot, "COMMAND"))
+		if (!typed || texts_have(&slot->choices, "COMMAND"))
 			return slot;
 		if (!slot_takes(slot, line->words[*word]))
 			return NULL;
@@ -185,7 +177,8 @@ static struct tally_error *complete_in_command(struct completion *completion, st
 		size_t word;
 		TRY(synopsis_slots(*form, &completion->arena, &slots));
 		const struct slot *slot = follow(&slots, line, &word);
-		if (slot && slot_has(slot, "COMMAND") && (is_operand || word < line->count)) {
+		if (slot && texts_have(&slot->choices, "COMMAND") &&
+		    (is_operand || word < line->count)) {
 			completion->command_starts = word + 1;
 			return NULL;
 		}

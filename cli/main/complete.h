@@ -28,6 +28,7 @@ struct completion {
 	const struct command *command;
 	const char *current, *stem; /* the stem is the end of it, which the offers replace */
 	const char *kind;
+	const char *help;      /* of the option whose value it is, or NULL */
 	size_t command_starts; /* for the kind "command" */
 	VEC(struct offer) offers;
 	bool out_of_memory;

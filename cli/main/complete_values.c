@@ -3,14 +3,13 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "cli/list/list.h"
 #include "cli/main/complete.h"
 #include "count/tune/settings.h"
+#include "tools/inventory/listing.h"
 #include "tools/microbench/builtin.h"
 #include "tools/profile/steps.h"
 
-typedef struct tally_error *value_source(struct completion *completion,
-					 const struct option_spec *option);
+typedef struct tally_error *value_source(struct completion *completion);
 
 /* Names of events and metrics are the same in any case, so they go on as they were begun. */
 static void offer_name(struct completion *completion, const char *name, const char *description)
@@ -22,9 +21,8 @@ static void offer_name(struct completion *completion, const char *name, const ch
 	complete_offer(completion, fits ? name : lower, description);
 }
 
-static void offer_entry(void *state, const struct entry *entry)
+static void offer_event(struct completion *completion, const struct list_entry *entry)
 {
-	struct completion *completion = state;
 	if (!text_equal(entry->kind, "tracepoint"))
 		offer_name(completion, entry->name, entry->description);
 	else if (strchr(completion->stem, ':'))
@@ -34,67 +32,62 @@ static void offer_entry(void *state, const struct entry *entry)
 			       arena_copy_n(&completion->arena, entry->name,
 					    strcspn(entry->name, ":") + 1),
 			       "tracepoints");
-}
-
-static void offer_event(void *state, const struct entry *entry)
-{
-	struct completion *completion = state;
-	/* The pattern "cache" also finds metrics, by their names. */
-	if (text_after(entry->kind, "metric"))
-		return;
-	offer_entry(completion, entry);
 	/* A second name, such as "faults", only for one who has begun to type it. */
 	if (*completion->stem && entry->alias && !text_after(entry->name, completion->stem))
 		offer_name(completion, entry->alias, entry->description);
 }
 
-static struct tally_error *events(struct completion *completion, const struct option_spec *option)
+static struct tally_error *events(struct completion *completion)
 {
-	(void)option;
 	bool in_terms = false;
 	for (const char *at = completion->current; at < completion->stem; at++)
 		in_terms ^= *at == '/';
 	if (in_terms) /* as after "cpu/event=1," */
 		return NULL;
 	completion->stem += *completion->stem == '{';
-	return list_visit((const char *[]){ "hardware", "cache", "software", "usage", "pmu",
-					    "vendor", "tracepoint", NULL },
-			  offer_event, completion);
+	AUTO(listing_free)
+	struct listing listing = { { (const char *[]){ NULL }, .only_events = true } };
+	TRY(listing_gather(&listing));
+	VEC_EACH(entry, &listing.events)
+		offer_event(completion, entry);
+	return NULL;
 }
 
-static struct tally_error *metrics(struct completion *completion, const struct option_spec *option)
+static struct tally_error *metrics(struct completion *completion)
 {
-	(void)option;
-	return list_visit((const char *[]){ "metric", "metricgroup", NULL }, offer_entry,
-			  completion);
+	AUTO(listing_free)
+	struct listing listing = { { (const char *[]){ "metric", "metricgroup", NULL } } };
+	TRY(listing_gather(&listing));
+	VEC_EACH(entry, &listing.metrics)
+		offer_name(completion, entry->name, entry->description);
+	VEC_EACH(entry, &listing.groups)
+		offer_name(completion, entry->name, entry->description);
+	return NULL;
 }
 
-static struct tally_error *measures(struct completion *completion, const struct option_spec *option)
+static struct tally_error *measures(struct completion *completion)
 {
 	complete_offer(completion, "wall-time", NULL);
-	return events(completion, option) ?: metrics(completion, option);
+	return events(completion) ?: metrics(completion);
 }
 
-static struct tally_error *steps(struct completion *completion, const struct option_spec *option)
+static struct tally_error *steps(struct completion *completion)
 {
-	(void)option;
 	for (size_t i = 0; i < STEP_COUNT; i++)
 		complete_offer(completion, profile_steps[i].name, profile_steps[i].summary);
 	return NULL;
 }
 
-static struct tally_error *kernels(struct completion *completion, const struct option_spec *option)
+static struct tally_error *kernels(struct completion *completion)
 {
-	(void)option;
 	for (size_t i = 0; i < BUILTIN_COUNT; i++)
 		complete_offer(completion, builtins[i].name, builtins[i].summary);
 	return NULL;
 }
 
 /* The choices that make up the command's first form. */
-static struct tally_error *modes(struct completion *completion, const struct option_spec *option)
+static struct tally_error *modes(struct completion *completion)
 {
-	(void)option;
 	const char *operands = completion->command->operands;
 	char *rest = arena_copy_n(&completion->arena, operands, strcspn(operands, "\n"));
 	TRY_ALLOC(rest);
@@ -104,9 +97,8 @@ static struct tally_error *modes(struct completion *completion, const struct opt
 	return NULL;
 }
 
-static struct tally_error *settings(struct completion *completion, const struct option_spec *option)
+static struct tally_error *settings(struct completion *completion)
 {
-	(void)option;
 	struct arena *arena = &completion->arena;
 	complete_offer(completion, "quiet", "the preset");
 	for (size_t i = 0; i < tune_setting_count; i++) {
@@ -135,10 +127,10 @@ static const char *after_joint(const char *at, bool *last)
 }
 
 /* The first enumeration in the help, as in "stacks by fp, dwarf[,BYTES] or lbr (the default)". */
-static struct tally_error *choices(struct completion *completion, const struct option_spec *option)
+static struct tally_error *choices(struct completion *completion)
 {
 	bool inside = false, last = false;
-	for (const char *at = option->help; at && *at;) {
+	for (const char *at = completion->help; at && *at;) {
 		size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_-");
 		const char *next = length && !last ? after_joint(at + length, &last) : NULL;
 		/* "or a file" is no word to type. */
@@ -194,7 +186,8 @@ struct tally_error *complete_value(struct completion *completion, const struct o
 		const char *comma = strrchr(completion->stem, ',');
 		if (comma && text_equal(values[i].kind, "list"))
 			completion->stem = comma + 1;
-		return values[i].source ? values[i].source(completion, option) : NULL;
+		completion->help = option->help;
+		return values[i].source ? values[i].source(completion) : NULL;
 	}
 	return NULL;
 }

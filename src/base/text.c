@@ -14,6 +14,32 @@ bool text_equal_any_case(const char *a, const char *b)
 	return a && b && strcasecmp(a, b) == 0;
 }
 
+bool texts_have(const string_vec *texts, const char *text)
+{
+	VEC_EACH(each, texts)
+		if (text_equal(*each, text))
+			return true;
+	return false;
+}
+
+const char *texts_find_any_case(const string_vec *texts, const char *text)
+{
+	VEC_EACH(each, texts)
+		if (text_equal_any_case(*each, text))
+			return *each;
+	return NULL;
+}
+
+bool word_is_listed(const char *list, const char *word)
+{
+	for (size_t length; word && *list; list += length + (list[length] != '\0')) {
+		length = strcspn(list, " |");
+		if (length && length == strlen(word) && strncmp(list, word, length) == 0)
+			return true;
+	}
+	return false;
+}
+
 const char *text_after(const char *text, const char *prefix)
 {
 	size_t length = strlen(prefix);

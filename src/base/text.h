@@ -9,6 +9,12 @@
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL */
 bool text_equal_any_case(const char *a, const char *b);
 
+bool texts_have(const string_vec *texts, const char *text);
+const char *texts_find_any_case(const string_vec *texts, const char *text); /* or NULL */
+
+/* Whether @word, which may be NULL, is in @list, where blanks or bars set the words apart. */
+bool word_is_listed(const char *list, const char *word);
+
 /* What follows @prefix in @text, whatever the letter case, or NULL. @text may be NULL. */
 const char *text_after(const char *text, const char *prefix);
 

@@ -44,6 +44,9 @@ FALLIBLE book_add(struct book *book, struct metric *metrics, size_t count, metri
 /* Appends what @names stands for: metrics and groups, with commas between, in any letter case. */
 FALLIBLE book_select(struct book *book, const char *names, metric_vec *selected);
 
+/* Steps *@rest through a metric's groups. Gives the length of the one at *@group, or 0. */
+size_t metric_next_group(const char **rest, const char **group);
+
 /* What Intel has since called the node @name on some CPUs, without tma_; or NULL. */
 const char *metric_later_name(const char *name);
 

@@ -32,8 +32,7 @@ const struct metric *book_find(const struct book *book, const char *name, const 
 	return roster_find(&book->roster, other, pmu, true);
 }
 
-/* Steps *@rest through a list with semicolons. Gives the length of the group at *@group, or 0. */
-static size_t next_group(const char **rest, const char **group)
+size_t metric_next_group(const char **rest, const char **group)
 {
 	*group = *rest ? *rest + strspn(*rest, ";") : "";
 	size_t length = strcspn(*group, ";");
@@ -54,7 +53,7 @@ static bool is_in_group(const struct metric *metric, const char *name)
 	if (metric->level && level_named(name))
 		return metric->level == level_named(name);
 	const char *rest = metric->groups, *group;
-	while (next_group(&rest, &group))
+	while (metric_next_group(&rest, &group))
 		if (text_after(plain(group), plain(name)) == rest)
 			return true;
 	return false;
@@ -80,7 +79,7 @@ static struct tally_error *refuse(const struct book *book, const char *name)
 	VEC_EACH(metric, &book->metrics) {
 		TRY_ALLOC(VEC_PUSH(&scratch, &names, plain((*metric)->name)));
 		const char *rest = (*metric)->groups, *group;
-		for (size_t length; (length = next_group(&rest, &group));) {
+		for (size_t length; (length = metric_next_group(&rest, &group));) {
 			const char *copy = arena_copy_n(&scratch, group, length);
 			TRY_ALLOC(copy && VEC_PUSH(&scratch, &names, copy));
 		}

@@ -57,16 +57,6 @@ bool tweaks_change_something(const struct tweaks *tweaks)
 	return false;
 }
 
-bool word_is_listed(const char *list, const char *word)
-{
-	for (size_t length; *list; list += length + (list[length] != '\0')) {
-		length = strcspn(list, " |");
-		if (length && length == strlen(word) && strncmp(list, word, length) == 0)
-			return true;
-	}
-	return false;
-}
-
 /* 0 is off. Of the several ways to be on, one that is in force stays. */
 static struct tally_error *plan_switch(struct tweaks *tweaks, const char *value, const char *on,
 				       const char *path)

@@ -44,9 +44,6 @@ FALLIBLE tweaks_add(struct tweaks *tweaks, const char *value, const char *path_f
 /* Has a file put back at the end, if it is there. */
 PRINTF_LIKE(2, 3) FALLIBLE tweaks_keep(struct tweaks *tweaks, const char *path_format, ...);
 
-/* Whether @word is in @list, where blanks or bars set the words apart. */
-bool word_is_listed(const char *list, const char *word);
-
 setting_planner plan_smt, plan_e_cores, plan_other_sockets; /* cores.c */
 setting_planner plan_turbo, plan_governor, plan_frequency;  /* frequency.c */
 setting_reader read_governor, read_frequency;

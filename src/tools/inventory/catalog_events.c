@@ -1,8 +1,7 @@
-/* The catalog's events in `perftally list`. There are thousands, so like ones share a trial. */
+#include "tools/inventory/catalog_events.h"
 
-#include "events/vendor.h"
-#include "cli/list/list.h"
 #include "events/arm.h"
+#include "events/vendor.h"
 
 enum {
 	MOST_TRIALS = 3,
@@ -90,7 +89,7 @@ struct tally_error *listing_try_quickly(struct listing *listing, const char *nam
 					struct availability *availability)
 {
 	const struct vendor_tables *vendor;
-	TRY(vendor_open(&listing->events, &listing->machine, &vendor));
+	TRY(vendor_open(&listing->tried, &listing->machine, &vendor));
 	bool known = false;
 	VEC_EACH(table, &vendor->tables) {
 		size_t first = 0, count = model_find_event(table->model, name, &first);
@@ -127,40 +126,43 @@ static void advance(const struct vendor_tables *vendor, struct cursor *cursor)
 	cursor->next.event.name = NULL;
 }
 
-/* One name's row, as it is gathered from the tables. */
+/* One name's entry, as it is gathered from the tables. */
 struct namesakes {
 	struct candidate shown;
 	struct availability availability;
 	string_vec cores; /* that count it */
 };
 
-static void add_row(struct listing *listing, const struct namesakes *namesakes)
+static struct tally_error *add_entry(struct listing *listing, const struct namesakes *namesakes)
 {
 	const struct vendor_event *event = &namesakes->shown.event;
 	bool works = namesakes->availability.works;
 	/* A device that any CPU may have is of no interest where it is not. */
 	if (!event->name || (!works && event->compatible) ||
-	    (!listing->all && (!works || event->deprecated)))
-		return;
+	    (!listing->request.all && (!works || event->deprecated)))
+		return NULL;
 	struct report *report = &listing->report;
-	const char *description = listing->verbose ? event->description ?: event->brief
+	const char *description = listing->request.verbose ? event->description ?: event->brief
 						   : event->brief ?: event->description;
 	const char *pmu = event->pmu ?: namesakes->shown.table->core->name;
 	if (namesakes->cores.count)
 		pmu = text_list(&report->arena, &namesakes->cores, SIZE_MAX) ?: pmu;
 	if (namesakes->cores.count && namesakes->cores.count < listing->machine.cores.count)
-		description = listing_remark(listing, description,
-					     report_printf(report, "only on %s", pmu));
+		description = describe_with(report, description,
+					    report_printf(report, "only on %s", pmu));
 	if (event->errata)
-		description = listing_remark(listing, description,
-					     report_printf(report, "errata: %s", event->errata));
-	description = listing_remark(listing, description, event->deprecated ? "deprecated" : NULL);
-	listing_add(listing,
-		    &(struct entry){
-			    event->name, "vendor",
-			    listing_remark(listing, description, namesakes->availability.caveat),
-			    .pmu = pmu, .definition = event->terms, .topic = event->topic,
-			    .errata = event->errata, .left_out = !works });
+		description = describe_with(report, description,
+					    report_printf(report, "errata: %s", event->errata));
+	description = describe_with(report, description, event->deprecated ? "deprecated" : NULL);
+	struct list_entry entry = { event->name,
+				    "vendor",
+				    description,
+				    .pmu = pmu,
+				    .definition = event->terms,
+				    .topic = event->topic,
+				    .errata = event->errata,
+				    .left_out = !works };
+	return listing_add(listing, &listing->events, entry, namesakes->availability.caveat);
 }
 
 static struct tally_error *gather(struct listing *listing, struct namesakes *namesakes,
@@ -183,7 +185,7 @@ static struct tally_error *gather(struct listing *listing, struct namesakes *nam
 struct tally_error *list_vendor_events(struct listing *listing)
 {
 	const struct vendor_tables *vendor;
-	TRY(vendor_open(&listing->events, &listing->machine, &vendor));
+	TRY(vendor_open(&listing->tried, &listing->machine, &vendor));
 	if (!vendor->tables.count && !listing->survey.no_pmu)
 		report_note(&listing->report, "no catalog has this CPU's own events and metrics",
 			    "'perftally catalog show' says how to get them");
@@ -202,7 +204,7 @@ struct tally_error *list_vendor_events(struct listing *listing)
 				least = cursor;
 		if (!least ||
 		    !text_equal_any_case(least->next.event.name, namesakes.shown.event.name)) {
-			add_row(listing, &namesakes);
+			TRY(add_entry(listing, &namesakes));
 			namesakes = (struct namesakes){ 0 };
 		}
 		if (!least)

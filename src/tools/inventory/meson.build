@@ -1,0 +1,9 @@
+core_sources += files(
+  'capacities.c',
+  'catalog_events.c',
+  'entries.c',
+  'holdings.c',
+  'listing.c',
+  'metrics.c',
+  'models.c',
+)
