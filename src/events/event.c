@@ -1,10 +1,11 @@
 #include "events/event.h"
 
-#include "events/vendor.h"
+#include "events/catalog/catalog.h"
 
 void event_list_free(struct event_list *list)
 {
-	vendor_close(list->vendor);
+	if (list->own_catalog)
+		catalog_close(list->own_catalog);
 	arena_free(&list->arena);
 	*list = (struct event_list){ 0 };
 }

@@ -107,6 +107,7 @@ struct event_list {
 	unsigned groups;
 	const char *pmu_filter;	      /* see event_list_keep_to_pmus() */
 	struct vendor_tables *vendor; /* NULL until a name needs the catalog */
+	struct catalog *own_catalog;  /* that was opened for it, or NULL */
 	struct catalog *lent_catalog; /* one that is open already and outlives the list, or NULL */
 };
 

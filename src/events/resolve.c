@@ -4,9 +4,8 @@
 #include "events/apple.h"
 #include "events/arm.h"
 #include "events/generic.h"
-#include "events/tracepoint.h"
 #include "events/vendor.h"
-#include "host/files.h"
+#include "host/tracepoints.h"
 
 struct tally_error *resolver_word(struct resolver *resolver, const char *start, size_t length,
 				  struct word *word)

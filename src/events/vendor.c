@@ -2,17 +2,19 @@
 
 #include <ctype.h>
 
-#include "host/files.h"
 #include "host/machine/cpu.h"
 
 static struct tally_error *match_cores(struct vendor_tables *vendor, struct machine *machine,
 				       struct event_list *list)
 {
-	struct catalog *catalog = list->lent_catalog ?: &vendor->catalog;
 	const pmu_vec *cores;
 	TRY(machine_cores(machine, &cores));
-	if (!list->lent_catalog)
-		TRY(catalog_open(catalog));
+	if (!list->lent_catalog) {
+		TRY_ALLOC(list->own_catalog || ARENA_NEW(&list->arena, list->own_catalog, 1));
+		catalog_close(list->own_catalog); /* as an earlier failure has left it */
+		TRY(catalog_open(list->own_catalog));
+	}
+	struct catalog *catalog = list->lent_catalog ?: list->own_catalog;
 	VEC_EACH(core, cores) {
 		struct vendor_table table = { .core = *core };
 		TRY(catalog_match(
@@ -30,22 +32,11 @@ struct tally_error *vendor_open(struct event_list *list, struct machine *machine
 	if (!list->vendor) {
 		struct vendor_tables *opened;
 		TRY_ALLOC(ARENA_NEW(&list->arena, opened, 1));
-		struct tally_error *error =
-			machine_check(machine, match_cores(opened, machine, list));
-		if (error) {
-			vendor_close(opened);
-			return error;
-		}
+		TRY(machine_check(machine, match_cores(opened, machine, list)));
 		list->vendor = opened;
 	}
 	*vendor = list->vendor;
 	return NULL;
-}
-
-void vendor_close(struct vendor_tables *vendor)
-{
-	if (vendor)
-		catalog_close(&vendor->catalog);
 }
 
 bool vendor_knows_core(const struct vendor_tables *vendor, const struct pmu *core)

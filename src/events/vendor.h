@@ -10,14 +10,12 @@ struct vendor_table {
 };
 
 struct vendor_tables {
-	struct catalog catalog;
 	VEC(struct vendor_table) tables; /* none if the catalog does not know this CPU */
 };
 
 /* The catalog is opened when a list first needs it, and closed with the list. */
 FALLIBLE vendor_open(struct event_list *list, struct machine *machine,
 		     const struct vendor_tables **vendor);
-void vendor_close(struct vendor_tables *vendor);
 
 bool vendor_knows_core(const struct vendor_tables *vendor, const struct pmu *core);
 bool vendor_is_core_event(const struct vendor_event *event);

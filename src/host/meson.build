@@ -14,5 +14,6 @@ core_sources += files(
   'sched.c',
   'signature.c',
   'tasks.c',
+  'tracepoints.c',
   'usage.c',
 )

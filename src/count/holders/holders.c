@@ -25,33 +25,6 @@ const char *held_counter_name(enum held_counter counter)
 	return names[counter];
 }
 
-void search_free(struct search *search)
-{
-	event_list_free(&search->aliases);
-	machine_free(&search->machine);
-	arena_free(&search->scratch);
-}
-
-struct tally_error *search_add(struct search *search, struct holder who, struct held_event event)
-{
-	struct holders *holders = search->holders;
-	/* From the end: a holder's events mostly come in a row. */
-	size_t after = holders->all.count;
-	for (; after; after--) {
-		const struct holder *known = &holders->all.items[after - 1];
-		if (known->kind == who.kind && known->pid == who.pid &&
-		    text_equal(known->comm, who.comm))
-			break;
-	}
-	if (!after) {
-		TRY_ALLOC(!who.comm || (who.comm = arena_copy(&holders->arena, who.comm)));
-		TRY_ALLOC(VEC_PUSH(&holders->arena, &holders->all, who));
-		after = holders->all.count;
-	}
-	TRY_ALLOC(VEC_PUSH(&holders->arena, &holders->all.items[after - 1].events, event));
-	return NULL;
-}
-
 /* For when the CPUs' own lists could not be read. */
 static struct tally_error *add_watchdog(struct search *search)
 {

@@ -2,6 +2,6 @@ core_sources += files(
   'holders.c',
   'inspected.c',
   'listed.c',
-  'naming.c',
   'rivals.c',
+  'sources.c',
 )

@@ -1,7 +1,7 @@
 /* What the two ways of finding holders share. */
 #pragma once
 
-#include "count/holders/holders.h"
+#include "count/holders/holder.h"
 #include "events/event.h"
 #include "host/perf/inspector.h"
 
@@ -30,7 +30,8 @@ FALLIBLE search_listed(struct search *search);
 /* Gives @event to the holder with the kind, pid and comm of @who, which is added if it is new. */
 FALLIBLE search_add(struct search *search, struct holder who, struct held_event event);
 
-/* Sets the name, PMU and counter of @event. @traced is its tracepoint or probe, or NULL. */
+/* Sets the name, as `stat -e` takes it, and the PMU and counter of @event. @traced is its
+ * tracepoint or probe, or NULL. */
 FALLIBLE search_name(struct search *search, const struct perf_event_attr *attr, uint32_t pmu_type,
 		     const char *traced, struct held_event *event);
 

@@ -1,7 +1,9 @@
 /* From formulas to programs, for one machine and run. For set.c. */
 #pragma once
 
-#include "count/metrics/set.h"
+#include "count/metrics/book.h"
+#include "count/metrics/circumstances.h"
+#include "events/formula/program.h"
 
 enum {
 	PROGRAM_STEPS_MAX = 8192,    /* of a metric, with those that it refers to */

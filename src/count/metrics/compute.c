@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "count/metrics/compiler.h"
+#include "count/metrics/set.h"
 
 enum {
 	MOST_NAMED = 4,

@@ -333,10 +333,10 @@ static struct tally_error *add_json(struct book *book, const char *path, metric_
 
 struct tally_error *book_read(struct book *book, const char *path, metric_vec *added)
 {
-	struct reader reader = { .names.source = path, .takes_pipes = true };
+	struct vendor_reader reader = { .names.source = path, .takes_pipes = true };
 	AUTO_FREE char *text = NULL;
 	size_t length;
-	TRY(reader_load(&reader, path, &text, &length));
+	TRY(vendor_reader_load(&reader, path, &text, &length));
 	char first = text[strspn(text, " \t\r\n")];
 	if (first == '[' || first == '{')
 		return add_json(book, path, added);

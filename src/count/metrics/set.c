@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "count/metrics/compiler.h"
+#include "count/metrics/set.h"
 #include "count/metrics/stand_ins.h"
 
 static bool has_term(const char *terms, const char *term)

@@ -1,26 +1,9 @@
 /* Metrics that are to be computed, and the events that they need. Pure functions of readings. */
 #pragma once
 
-#include "base/reading.h"
 #include "count/metrics/book.h"
+#include "count/metrics/circumstances.h"
 #include "events/formula/program.h"
-
-/* What formulas may ask about the machine and the run. NaN stands for unknown. */
-struct circumstances {
-	const char *cpu_id; /* or NULL */
-	double smt_on, core_wide, system_tsc_freq, has_pmem, slots;
-	double num_cpus, num_cpus_online, num_cores, num_dies, num_packages;
-	bool may_hide_smt; /* a guest that is told of none */
-
-	/* On how many PMUs @event counts: 0 if it is unknown there. @pmu may be NULL. */
-	size_t (*sources)(void *context, const char *event, const char *pmu);
-	void *context;
-};
-
-struct operand {
-	const char *event; /* as -e takes it: "cpu/UOPS_DECODED.DEC0,cmask=1/", "duration_time" */
-	const char *pmu;   /* the kind of core to count it on, or NULL for all */
-};
 
 struct chosen_metric {
 	const struct metric *metric;

@@ -1,7 +1,8 @@
 /* What takes the place of those parts of vendors' formulas that a machine cannot count. */
 #pragma once
 
-#include "count/metrics/set.h"
+#include "count/metrics/book.h"
+#include "count/metrics/circumstances.h"
 
 /* The four kinds of slot, as bits. Together they are all of them. */
 enum {

@@ -1,7 +1,7 @@
 /* One PMU during one pass: which events it can hold at once. */
 #pragma once
 
-#include "count/plan/packing.h"
+#include "count/plan/problem.h"
 
 struct bin {
 	uint64_t usable, taken;

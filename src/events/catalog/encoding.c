@@ -65,11 +65,11 @@ static double read_latency(struct record *record, const char *key)
 	return 0;
 }
 
-struct tally_error *read_latencies(const struct document *document, const json_t *by_event,
+struct tally_error *read_latencies(const struct vendor_json *document, const json_t *by_event,
 				   struct collected *table)
 {
 	VEC_EACH(event, &table->events) {
-		struct record record = { document, document_member(document, by_event, event->name),
+		struct record record = { document, vendor_member(document, by_event, event->name),
 					 .name = event->name };
 		if (record.object)
 			event->retire_latency = read_latency(&record, "MEAN");

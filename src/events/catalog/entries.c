@@ -7,12 +7,12 @@ static int by_standard_name(const void *a, const void *b)
 	return strcasecmp(((const struct standard *)a)->name, ((const struct standard *)b)->name);
 }
 
-static struct tally_error *add_standards(struct reader *reader, const char *path)
+static struct tally_error *add_standards(struct vendor_reader *reader, const char *path)
 {
-	AUTO(document_free) struct document document = { 0 };
-	TRY(document_load(&document, reader, path));
+	AUTO(vendor_json_free) struct vendor_json document = { 0 };
+	TRY(vendor_json_load(&document, reader, path));
 	const json_t *object;
-	struct document kept = document;
+	struct vendor_json kept = document;
 	TRY_ALLOC(VEC_PUSH(reader->arena, &reader->standard_documents, document.root));
 	document.root = NULL;
 	EACH_ELEMENT(object, &kept, kept.root) {
@@ -26,9 +26,9 @@ static struct tally_error *add_standards(struct reader *reader, const char *path
 	return NULL;
 }
 
-static struct tally_error *load_standards(struct reader *reader)
+static struct tally_error *load_standards(struct vendor_reader *reader)
 {
-	struct listing listing = { 0 };
+	struct folder_entries listing = { 0 };
 	if (!reader->standards_folder || reader->standard_documents.count)
 		return NULL;
 	TRY(folder_list(reader->arena, reader->standards_folder, &listing));
@@ -40,7 +40,7 @@ static struct tally_error *load_standards(struct reader *reader)
 
 static void find_standard(struct record *record)
 {
-	struct reader *reader = record->document->reader;
+	struct vendor_reader *reader = record->document->reader;
 	struct standard wanted = { record_peek(record, "ArchStdEvent") };
 	if (!wanted.name || record->error || (record->error = load_standards(reader)))
 		return;
@@ -114,7 +114,7 @@ static const char *topic_of(struct arena *arena, const char *path)
 	return topic;
 }
 
-struct tally_error *read_entries(const struct document *document, const json_t *array,
+struct tally_error *read_entries(const struct vendor_json *document, const json_t *array,
 				 const char *core, struct collected *table)
 {
 	const char *topic = topic_of(document->reader->arena, document->path);
@@ -141,16 +141,16 @@ struct tally_error *read_entries(const struct document *document, const json_t *
 	return NULL;
 }
 
-struct tally_error *read_document(const struct document *document, const char *core,
+struct tally_error *read_document(const struct vendor_json *document, const char *core,
 				  struct collected *table, bool *known)
 {
-	const json_t *events = document_member(document, document->root, "Events");
+	const json_t *events = vendor_member(document, document->root, "Events");
 	*known = true;
 	if (json_is_array(document->root) || json_is_array(events))
 		return read_entries(document, events ?: document->root, core, table);
-	if (json_is_array(document_member(document, document->root, "Metrics")))
+	if (json_is_array(vendor_member(document, document->root, "Metrics")))
 		return read_intel_metrics(document, core, table);
-	const json_t *latencies = document_member(document, document->root, "Data");
+	const json_t *latencies = vendor_member(document, document->root, "Data");
 	if (json_is_object(latencies))
 		return read_latencies(document, latencies, table);
 	*known = false;
@@ -160,11 +160,12 @@ struct tally_error *read_document(const struct document *document, const char *c
 static struct tally_error *read_own_metrics(struct collection *collection, const char *path,
 					    struct collected *table)
 {
-	AUTO(reader_end) struct reader reader = { .names.source = path, .takes_pipes = true };
-	AUTO(document_free) struct document document = { 0 };
+	AUTO(vendor_reader_end)
+	struct vendor_reader reader = { .names.source = path, .takes_pipes = true };
+	AUTO(vendor_json_free) struct vendor_json document = { 0 };
 	bool known;
-	TRY(reader_start(&reader, collection));
-	TRY(document_load(&document, &reader, path));
+	TRY(vendor_reader_start(&reader, collection));
+	TRY(vendor_json_load(&document, &reader, path));
 	TRY(read_document(&document, NULL, table, &known));
 	if (!table->metrics.count)
 		return error_advise(error_new(TALLY_ERROR_INVALID, "%s has no metrics", path),

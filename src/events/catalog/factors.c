@@ -44,7 +44,8 @@ static void replace(char *formula, const struct factor *factor)
 	memmove(to, from, strlen(from) + 1);
 }
 
-struct tally_error *factor_formulas(struct reader *reader, struct metric *metrics, size_t count)
+struct tally_error *factor_formulas(struct vendor_reader *reader, struct metric *metrics,
+				    size_t count)
 {
 	factor_vec factors = { 0 };
 	for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
@@ -58,7 +59,7 @@ struct tally_error *factor_formulas(struct reader *reader, struct metric *metric
 		size_t length = strlen(metric->formula);
 		if (length < LONG_FORMULA)
 			continue;
-		TRY(reader_spend(reader, length * factors.count / SEARCHED_FOR_ONE_READ));
+		TRY(vendor_reader_spend(reader, length * factors.count / SEARCHED_FOR_ONE_READ));
 		char *formula = arena_copy(reader->arena, metric->formula);
 		TRY_ALLOC(formula);
 		/* Only shorter ones, so that no ring can come of it. */

@@ -1,8 +1,8 @@
 /* One mapped catalog file. Nothing in it is trusted: see layout.h. */
 #pragma once
 
-#include "events/catalog/catalog.h"
 #include "events/catalog/layout.h"
+#include "events/catalog/model.h"
 #include "host/storage/storage.h"
 
 /* A zeroed one can be closed. */

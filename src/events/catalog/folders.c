@@ -24,7 +24,7 @@ bool path_is_within(const char *path, const char *folder)
 }
 
 static bool add_entry(struct arena *arena, const char *folder, const struct dirent *entry,
-		      struct listing *listing)
+		      struct folder_entries *listing)
 {
 	listing->has_mapfile |= text_equal(entry->d_name, MAPFILE);
 	bool document = path_is_document(entry->d_name);
@@ -39,7 +39,8 @@ static bool add_entry(struct arena *arena, const char *folder, const struct dire
 }
 
 /* Not host_list(), which is for the machine's own files. */
-struct tally_error *folder_list(struct arena *arena, const char *folder, struct listing *listing)
+struct tally_error *folder_list(struct arena *arena, const char *folder,
+				struct folder_entries *listing)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(folder, &entries, NULL, versionsort);

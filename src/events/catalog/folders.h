@@ -7,13 +7,13 @@
 #define MAPFILE "mapfile.csv"
 
 /* Paths, in natural order. */
-struct listing {
+struct folder_entries {
 	string_vec documents; /* *.json */
 	string_vec folders;   /* without links, which could lead in a ring */
 	bool has_mapfile;
 };
 
-FALLIBLE folder_list(struct arena *arena, const char *folder, struct listing *listing);
+FALLIBLE folder_list(struct arena *arena, const char *folder, struct folder_entries *listing);
 
 bool path_is_document(const char *path);
 bool path_is_folder(const char *path);

@@ -203,7 +203,7 @@ static const char *substitute(struct translation *job, const char *formula, pair
 static void read_aliases(struct translation *job, const json_t *array, const char *key,
 			 pair_vec *aliases)
 {
-	const struct document *document = job->record.document;
+	const struct vendor_json *document = job->record.document;
 	const json_t *object;
 	EACH_ELEMENT(object, document, array) {
 		struct record part = { document, object, .name = job->record.name };
@@ -221,7 +221,7 @@ static void read_aliases(struct translation *job, const json_t *array, const cha
 
 static const json_t *member(const struct translation *job, const char *key)
 {
-	return document_member(job->record.document, job->record.object, key);
+	return vendor_member(job->record.document, job->record.object, key);
 }
 
 static bool is_share(struct record *record)
@@ -313,7 +313,7 @@ static const char *translate_threshold(struct translation *job, const pair_vec *
 	return job->obstacle ? NULL : formula;
 }
 
-struct tally_error *read_intel_metrics(const struct document *document, const char *core,
+struct tally_error *read_intel_metrics(const struct vendor_json *document, const char *core,
 				       struct collected *table)
 {
 	struct arena *arena = document->reader->arena;
@@ -322,7 +322,7 @@ struct tally_error *read_intel_metrics(const struct document *document, const ch
 	const char *latest[DEEPEST_LEVEL + 1] = { 0 };
 	size_t next = table->metrics.count;
 	const json_t *object;
-	EACH_ELEMENT(object, document, document_member(document, document->root, "Metrics")) {
+	EACH_ELEMENT(object, document, vendor_member(document, document->root, "Metrics")) {
 		struct translation job = { { document, object }, core };
 		struct record *record = &job.record;
 		if (!(record->name = record_peek(record, "MetricName")))

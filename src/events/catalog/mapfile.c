@@ -26,7 +26,7 @@ struct kind {
 };
 
 struct mapfile {
-	struct reader *reader;
+	struct vendor_reader *reader;
 	const char *folder, *path, *scope;
 	VEC(struct kind) kinds;
 	struct collected devices; /* the Arm systems' own PMUs, which any CPU may be beside */
@@ -85,7 +85,7 @@ static struct tally_error *read_lines(struct mapfile *map)
 {
 	AUTO_FREE char *text = NULL;
 	size_t length, number = 0, rows = 0;
-	TRY(reader_load(map->reader, map->path, &text, &length));
+	TRY(vendor_reader_load(map->reader, map->path, &text, &length));
 	if (strlen(text) != length)
 		return error_new(TALLY_ERROR_INVALID, "%s is not text", map->path);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
@@ -104,11 +104,11 @@ static struct tally_error *read_lines(struct mapfile *map)
 static struct tally_error *read_file(struct mapfile *map, const char *path, const char *core,
 				     struct collected *table)
 {
-	AUTO(document_free) struct document document = { 0 };
+	AUTO(vendor_json_free) struct vendor_json document = { 0 };
 	bool known;
 	if (!path_is_within(path, map->scope))
 		return NULL;
-	TRY(document_load(&document, map->reader, path));
+	TRY(vendor_json_load(&document, map->reader, path));
 	TRY(read_document(&document, core, table, &known));
 	if (!known && !strstr(basename(path), "metricgroups.json"))
 		return error_new(TALLY_ERROR_INVALID, "%s has neither events nor metrics", path);
@@ -118,7 +118,7 @@ static struct tally_error *read_file(struct mapfile *map, const char *path, cons
 static struct tally_error *read_folder(struct mapfile *map, const char *folder,
 				       struct collected *table)
 {
-	struct listing listing = { 0 };
+	struct folder_entries listing = { 0 };
 	TRY(folder_list(map->reader->arena, folder, &listing));
 	VEC_EACH(path, &listing.documents)
 		TRY(read_file(map, *path, NULL, table));
@@ -140,7 +140,7 @@ static struct tally_error *read_perf_form(struct mapfile *map, const struct part
 static struct tally_error *read_part(struct mapfile *map, const struct part *part,
 				     struct collected *table)
 {
-	struct reader *reader = map->reader;
+	struct vendor_reader *reader = map->reader;
 	bool document = path_is_document(part->path);
 	if (access(part->path, F_OK) && errno == ENOENT)
 		TRY_ALLOC(!path_is_within(part->path, map->scope) ||
@@ -155,7 +155,7 @@ static struct tally_error *read_part(struct mapfile *map, const struct part *par
 /* They are in VENDOR/SYSTEM/sys. */
 static struct tally_error *read_devices(struct mapfile *map, const char *folder, int depth)
 {
-	struct listing listing = { 0 };
+	struct folder_entries listing = { 0 };
 	if (depth == 3)
 		return text_equal(basename(folder), "sys") ? read_folder(map, folder, &map->devices)
 							   : NULL;
@@ -171,8 +171,9 @@ static struct tally_error *add_devices(struct mapfile *map, struct collected *ta
 	if (!map->devices_read)
 		TRY(read_devices(map, map->folder, 0));
 	map->devices_read = true;
-	TRY(reader_spend(map->reader, (map->devices.events.count + map->devices.metrics.count) *
-					      sizeof(struct vendor_event)));
+	TRY(vendor_reader_spend(map->reader,
+				(map->devices.events.count + map->devices.metrics.count) *
+					sizeof(struct vendor_event)));
 	VEC_EACH(event, &map->devices.events)
 		TRY_ALLOC(VEC_PUSH(arena, &table->events, *event));
 	VEC_EACH(metric, &map->devices.metrics)
@@ -191,7 +192,7 @@ static bool have_same_parts(const struct kind *a, const struct kind *b)
 
 static struct tally_error *read_kind(struct mapfile *map, struct kind *kind)
 {
-	struct reader *reader = map->reader;
+	struct vendor_reader *reader = map->reader;
 	for (const struct kind *other = map->kinds.items; other < kind; other++)
 		if (other->table && have_same_parts(other, kind)) {
 			kind->table = other->table;
@@ -209,14 +210,15 @@ static struct tally_error *read_kind(struct mapfile *map, struct kind *kind)
 	return NULL;
 }
 
-struct tally_error *read_mapfile(struct reader *reader, const char *folder, const char *scope)
+struct tally_error *read_mapfile(struct vendor_reader *reader, const char *folder,
+				 const char *scope)
 {
 	struct mapfile map = { reader, folder, arena_printf(reader->arena, "%s/" MAPFILE, folder),
 			       scope };
 	const char *chosen = reader->names.chosen_id;
 	TRY_ALLOC(map.path);
 	TRY(read_lines(&map));
-	reader_end(reader);
+	vendor_reader_end(reader);
 	reader->standards_folder = folder;
 	VEC_EACH(kind, &map.kinds) {
 		if (chosen && !cpu_id_matches(kind->pattern, chosen))

@@ -8,4 +8,4 @@
  * Reads what the mapfile in @folder names, as far as it is within @scope; and only for the chosen
  * identifier, if there is one.
  */
-FALLIBLE read_mapfile(struct reader *reader, const char *folder, const char *scope);
+FALLIBLE read_mapfile(struct vendor_reader *reader, const char *folder, const char *scope);

@@ -16,14 +16,14 @@ enum {
 	LONGEST_NAME = 255,
 };
 
-struct tally_error *reader_start(struct reader *reader, struct collection *collection)
+struct tally_error *vendor_reader_start(struct vendor_reader *reader, struct collection *collection)
 {
 	reader->collection = collection;
 	reader->arena = &collection->arena;
 	return jansson_load(&reader->call);
 }
 
-void reader_end(struct reader *reader)
+void vendor_reader_end(struct vendor_reader *reader)
 {
 	VEC_EACH(root, &reader->standard_documents)
 		reader->call.json_delete(*root);
@@ -36,8 +36,8 @@ static struct tally_error *too_large(const char *path)
 			 LARGEST_INPUT / MEBIBYTE);
 }
 
-static struct tally_error *read_bytes(const struct reader *reader, const char *path, char **text,
-				      size_t *length)
+static struct tally_error *read_bytes(const struct vendor_reader *reader, const char *path,
+				      char **text, size_t *length)
 {
 	struct stat file;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY |
@@ -63,7 +63,7 @@ static struct tally_error *read_bytes(const struct reader *reader, const char *p
 	return *length > LARGEST_INPUT ? too_large(path) : NULL;
 }
 
-struct tally_error *reader_spend(struct reader *reader, size_t bytes)
+struct tally_error *vendor_reader_spend(struct vendor_reader *reader, size_t bytes)
 {
 	reader->bytes_read += bytes + LEAST_INPUT;
 	if (reader->bytes_read > MOST_INPUT)
@@ -72,11 +72,11 @@ struct tally_error *reader_spend(struct reader *reader, size_t bytes)
 	return NULL;
 }
 
-struct tally_error *reader_load(struct reader *reader, const char *path, char **text,
-				size_t *length)
+struct tally_error *vendor_reader_load(struct vendor_reader *reader, const char *path, char **text,
+				       size_t *length)
 {
 	TRY(read_bytes(reader, path, text, length));
-	TRY(reader_spend(reader, *length));
+	TRY(vendor_reader_spend(reader, *length));
 	if (text_after(*text, "\xff\xfe") || text_after(*text, "\xfe\xff"))
 		return error_advise(error_new(TALLY_ERROR_INVALID, "%s is in UTF-16", path),
 				    "save it as UTF-8");
@@ -88,29 +88,29 @@ struct tally_error *reader_load(struct reader *reader, const char *path, char **
 	return NULL;
 }
 
-struct tally_error *document_load(struct document *document, struct reader *reader,
-				  const char *path)
+struct tally_error *vendor_json_load(struct vendor_json *document, struct vendor_reader *reader,
+				     const char *path)
 {
 	AUTO_FREE char *text = NULL;
 	size_t length;
 	json_error_t why;
-	TRY(reader_load(reader, path, &text, &length));
-	*document =
-		(struct document){ reader, path, reader->call.json_loadb(text, length, 0, &why) };
+	TRY(vendor_reader_load(reader, path, &text, &length));
+	*document = (struct vendor_json){ reader, path,
+					  reader->call.json_loadb(text, length, 0, &why) };
 	if (document->root)
 		return NULL;
 	return error_new(TALLY_ERROR_INVALID, "%s:%d: not valid JSON: %s", path, why.line,
 			 why.text);
 }
 
-void document_free(struct document *document)
+void vendor_json_free(struct vendor_json *document)
 {
 	if (document->root)
 		document->reader->call.json_delete(TAKE(document->root));
 }
 
-const json_t *document_member(const struct document *document, const json_t *object,
-			      const char *key)
+const json_t *vendor_member(const struct vendor_json *document, const json_t *object,
+			    const char *key)
 {
 	return document->reader->call.json_object_get(object, key);
 }
@@ -198,7 +198,7 @@ uint64_t record_number(struct record *record, const char *key)
 
 void record_leave_out(struct record *record, const char *why)
 {
-	struct reader *reader = record->document->reader;
+	struct vendor_reader *reader = record->document->reader;
 	const char *line = record_printf(record, "%.255s in %s (%.60s)", record->name,
 					 basename(record->document->path), why);
 	had_memory(record, VEC_PUSH(reader->arena, &reader->collection->left_out, line));

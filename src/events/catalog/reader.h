@@ -10,7 +10,7 @@ struct standard {
 	const json_t *object;
 };
 
-struct reader {
+struct vendor_reader {
 	struct jansson call;
 	struct collection *collection;
 	struct arena *arena;	/* the collection's */
@@ -24,26 +24,29 @@ struct reader {
 	VEC(json_t *) standard_documents;
 };
 
-FALLIBLE reader_start(struct reader *reader, struct collection *collection);
-void reader_end(struct reader *reader); /* forgets the standards; it can be used further */
+FALLIBLE vendor_reader_start(struct vendor_reader *reader, struct collection *collection);
+void vendor_reader_end(
+	struct vendor_reader *reader); /* forgets the standards; it can be used further */
 
 /* Counts a file or folder of this size against the limit for one source. */
-FALLIBLE reader_spend(struct reader *reader, size_t bytes);
+FALLIBLE vendor_reader_spend(struct vendor_reader *reader, size_t bytes);
 
 /* A whole file, terminated and without a byte order mark. The caller frees it. */
-FALLIBLE reader_load(struct reader *reader, const char *path, char **text, size_t *length);
+FALLIBLE vendor_reader_load(struct vendor_reader *reader, const char *path, char **text,
+			    size_t *length);
 
 /* A zeroed one can be freed. */
-struct document {
-	struct reader *reader;
+struct vendor_json {
+	struct vendor_reader *reader;
 	const char *path;
 	json_t *root;
 };
 
-FALLIBLE document_load(struct document *document, struct reader *reader, const char *path);
-void document_free(struct document *document);
-const json_t *document_member(const struct document *document, const json_t *object,
-			      const char *key);
+FALLIBLE vendor_json_load(struct vendor_json *document, struct vendor_reader *reader,
+			  const char *path);
+void vendor_json_free(struct vendor_json *document);
+const json_t *vendor_member(const struct vendor_json *document, const json_t *object,
+			    const char *key);
 
 /* Both pass over what is not an array, or not an object. */
 #define EACH_ELEMENT(element, document, array)                                                     \
@@ -59,7 +62,7 @@ const json_t *document_member(const struct document *document, const json_t *obj
 
 /* The object of one event or metric. Its first fault is remembered, and told by record_end(). */
 struct record {
-	const struct document *document;
+	const struct vendor_json *document;
 	const json_t *object;
 	const json_t *standard; /* has the members that the object lacks; may be NULL */
 	const char *name;	/* for messages; may be NULL */
@@ -93,27 +96,28 @@ void read_event(struct record *record, const char *core, const char *topic,
 		struct collected *table);
 
 /* An array as in the Linux tree, which is also how intel/perfmon has its events. */
-FALLIBLE read_entries(const struct document *document, const json_t *array, const char *core,
+FALLIBLE read_entries(const struct vendor_json *document, const json_t *array, const char *core,
 		      struct collected *table);
-FALLIBLE read_intel_metrics(const struct document *document, const char *core,
+FALLIBLE read_intel_metrics(const struct vendor_json *document, const char *core,
 			    struct collected *table);
 
 /* Gives the events that @table has so far their retire latencies, from intel/perfmon's file. */
-FALLIBLE read_latencies(const struct document *document, const json_t *by_event,
+FALLIBLE read_latencies(const struct vendor_json *document, const json_t *by_event,
 			struct collected *table);
 
 /* Of the brackets that @text starts with, or 0. */
 size_t bracketed_length(const char *text);
 
 /* Shortens long formulas: where one spells out a node of the tree, it gets the node's name. */
-FALLIBLE factor_formulas(struct reader *reader, struct metric *metrics, size_t count);
+FALLIBLE factor_formulas(struct vendor_reader *reader, struct metric *metrics, size_t count);
 
 /* Any of those. *@known is false if @document is none of them. */
-FALLIBLE read_document(const struct document *document, const char *core, struct collected *table,
-		       bool *known);
+FALLIBLE read_document(const struct vendor_json *document, const char *core,
+		       struct collected *table, bool *known);
 
-bool is_telemetry(const struct document *document);
-FALLIBLE read_telemetry(const struct document *document, struct collected *table, uint32_t *midr);
+bool is_telemetry(const struct vendor_json *document);
+FALLIBLE read_telemetry(const struct vendor_json *document, struct collected *table,
+			uint32_t *midr);
 
 /* Takes from a settled @table what does not parse, and what builds on that, and names them. */
 FALLIBLE sift_metrics(struct collection *collection, struct collected *table);

@@ -17,7 +17,7 @@ struct revision {
 };
 
 struct search {
-	struct reader reader;
+	struct vendor_reader reader;
 	const struct source *source;
 	struct collected *loose; /* what is in files that name no CPU */
 	VEC(struct revision) revisions;
@@ -25,14 +25,14 @@ struct search {
 
 static void search_end(struct search *search)
 {
-	reader_end(&search->reader);
+	vendor_reader_end(&search->reader);
 }
 
 static struct tally_error *read_alone(struct search *search, const char *path)
 {
-	struct reader *reader = &search->reader;
-	AUTO(document_free) struct document document = { 0 };
-	TRY(document_load(&document, reader, path));
+	struct vendor_reader *reader = &search->reader;
+	AUTO(vendor_json_free) struct vendor_json document = { 0 };
+	TRY(vendor_json_load(&document, reader, path));
 	if (is_telemetry(&document)) {
 		struct revision revision;
 		TRY(collection_add_table(reader->collection, reader->names, &revision.table));
@@ -62,12 +62,12 @@ static bool is_foreign(const char *folder)
 
 static struct tally_error *search_folder(struct search *search, const char *folder, int depth)
 {
-	struct reader *reader = &search->reader;
-	struct listing listing = { 0 };
+	struct vendor_reader *reader = &search->reader;
+	struct folder_entries listing = { 0 };
 	const char *in_linux = arena_printf(reader->arena, "%s/tools/perf/pmu-events/arch", folder);
 	TRY_ALLOC(in_linux);
 	folder = path_is_folder(in_linux) ? in_linux : folder;
-	TRY(reader_spend(reader, 0));
+	TRY(vendor_reader_spend(reader, 0));
 	TRY(folder_list(reader->arena, folder, &listing));
 	if (listing.has_mapfile)
 		return read_mapfile(reader, folder, folder);
@@ -80,7 +80,7 @@ static struct tally_error *search_folder(struct search *search, const char *fold
 }
 
 /* A part of a checkout is for the CPUs that the checkout's mapfile says. */
-static struct tally_error *ask_mapfile_above(struct reader *reader, const char *path)
+static struct tally_error *ask_mapfile_above(struct vendor_reader *reader, const char *path)
 {
 	char *folder = arena_copy(reader->arena, path), *slash;
 	TRY_ALLOC(folder);
@@ -111,7 +111,7 @@ static int by_latest(const void *a, const void *b)
 /* Each file serves its revision of a core and later ones; the oldest, earlier ones too. */
 static struct tally_error *add_revisions(struct search *search)
 {
-	struct reader *reader = &search->reader;
+	struct vendor_reader *reader = &search->reader;
 	const char *chosen = reader->names.chosen_id;
 	VEC_SORT(&search->revisions, by_latest);
 	VEC_EACH(revision, &search->revisions) {
@@ -132,7 +132,7 @@ static struct tally_error *add_revisions(struct search *search)
 
 static struct tally_error *add_loose(struct search *search)
 {
-	struct reader *reader = &search->reader;
+	struct vendor_reader *reader = &search->reader;
 	if (!search->loose || collected_is_empty(search->loose))
 		return NULL;
 	if (has_any(reader->collection)) {
@@ -181,7 +181,7 @@ static struct tally_error *finish(struct collection *collection, struct collecte
 		     : NULL;
 }
 
-static struct tally_error *name_source(struct reader *reader, const struct source *source)
+static struct tally_error *name_source(struct vendor_reader *reader, const struct source *source)
 {
 	AUTO_FREE char *path = realpath(source->path, NULL);
 	if (!path)
@@ -211,8 +211,8 @@ static struct tally_error *found_nothing(const struct source *source,
 struct tally_error *source_read(const struct source *source, struct collection *collection)
 {
 	AUTO(search_end) struct search search = { .source = source };
-	struct reader *reader = &search.reader;
-	TRY(reader_start(reader, collection));
+	struct vendor_reader *reader = &search.reader;
+	TRY(vendor_reader_start(reader, collection));
 	TRY(name_source(reader, source));
 	const char *path = reader->names.source;
 	TRY(ask_mapfile_above(reader, path));

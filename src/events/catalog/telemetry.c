@@ -8,10 +8,10 @@ enum {
 	ARCHITECTURE_BY_FEATURES = 0xf,
 };
 
-bool is_telemetry(const struct document *document)
+bool is_telemetry(const struct vendor_json *document)
 {
-	return document_member(document, document->root, "product_configuration") &&
-	       document_member(document, document->root, "events");
+	return vendor_member(document, document->root, "product_configuration") &&
+	       vendor_member(document, document->root, "events");
 }
 
 static uint32_t read_field(struct record *record, const char *key, unsigned bits, unsigned shift)
@@ -22,11 +22,11 @@ static uint32_t read_field(struct record *record, const char *key, unsigned bits
 	return (uint32_t)number << shift;
 }
 
-static struct tally_error *read_product(const struct document *document, struct collected *table,
+static struct tally_error *read_product(const struct vendor_json *document, struct collected *table,
 					uint32_t *midr)
 {
-	struct record record = { document, document_member(document, document->root,
-							   "product_configuration") };
+	struct record record = { document,
+				 vendor_member(document, document->root, "product_configuration") };
 	const char *product = record_peek(&record, "product_name");
 	if (!product || !record_number(&record, "implementer") || !record_peek(&record, "part_num"))
 		record_refuse(&record, "it lacks its product_name, implementer or part_num");
@@ -52,26 +52,26 @@ static void extend(struct record *record, const char **list, const char *word)
 		*list = record_printf(record, "%s%s%.256s", *list ?: "", *list ? ";" : "", word);
 }
 
-static const char *text_of(const struct document *document, const json_t *value)
+static const char *text_of(const struct vendor_json *document, const json_t *value)
 {
 	return document->reader->call.json_string_value(value) ?: "";
 }
 
 static const char *read_sample_events(struct record *record)
 {
-	const struct document *document = record->document;
+	const struct vendor_json *document = record->document;
 	const char *list = NULL;
 	const json_t *name;
-	EACH_ELEMENT(name, document, document_member(document, record->object, "sample_events"))
+	EACH_ELEMENT(name, document, vendor_member(document, record->object, "sample_events"))
 		extend(record, &list, text_of(document, name));
 	return list;
 }
 
-static struct tally_error *read_events(const struct document *document, struct collected *table)
+static struct tally_error *read_events(const struct vendor_json *document, struct collected *table)
 {
 	const char *name;
 	const json_t *object;
-	EACH_MEMBER(name, object, document, document_member(document, document->root, "events")) {
+	EACH_MEMBER(name, object, document, vendor_member(document, document->root, "events")) {
 		struct record record = { document, object, .name = name };
 		if (!record_peek(&record, "code"))
 			record_refuse(&record, "it has no code");
@@ -89,11 +89,11 @@ static struct tally_error *read_events(const struct document *document, struct c
 	return NULL;
 }
 
-static struct tally_error *read_metrics(const struct document *document, struct collected *table)
+static struct tally_error *read_metrics(const struct vendor_json *document, struct collected *table)
 {
 	const char *name;
 	const json_t *object;
-	EACH_MEMBER(name, object, document, document_member(document, document->root, "metrics")) {
+	EACH_MEMBER(name, object, document, vendor_member(document, document->root, "metrics")) {
 		struct record record = { document, object, .name = name };
 		struct metric metric = {
 			.name = record_printf(&record, "%s", name),
@@ -112,22 +112,22 @@ static struct tally_error *read_metrics(const struct document *document, struct 
 }
 
 /* An event's topic is its first functional group. */
-static struct tally_error *read_groups(const struct document *document, struct collected *table)
+static struct tally_error *read_groups(const struct vendor_json *document, struct collected *table)
 {
-	const json_t *groups = document_member(document, document->root, "groups"), *group, *name;
+	const json_t *groups = vendor_member(document, document->root, "groups"), *group, *name;
 	struct record record = { document };
 	const char *title;
-	EACH_MEMBER(title, group, document, document_member(document, groups, "function")) {
+	EACH_MEMBER(title, group, document, vendor_member(document, groups, "function")) {
 		const char *topic = record_lower(&record, "", title);
-		EACH_ELEMENT(name, document, document_member(document, group, "events")) {
+		EACH_ELEMENT(name, document, vendor_member(document, group, "events")) {
 			struct vendor_event *event =
 				collected_event(table, text_of(document, name));
 			if (event && !event->topic)
 				event->topic = topic;
 		}
 	}
-	EACH_MEMBER(title, group, document, document_member(document, groups, "metrics")) {
-		EACH_ELEMENT(name, document, document_member(document, group, "metrics")) {
+	EACH_MEMBER(title, group, document, vendor_member(document, groups, "metrics")) {
+		EACH_ELEMENT(name, document, vendor_member(document, group, "metrics")) {
 			struct metric *metric = collected_metric(table, text_of(document, name));
 			if (metric && !record.error)
 				extend(&record, &metric->groups, title);
@@ -146,11 +146,11 @@ static void make_node(struct record *record, struct metric *metric, const struct
 /* What comes next is a metric, and so a child; or a group of ratios, which are no shares of it. */
 static void read_node(struct record *record, struct collected *table, struct metric *node)
 {
-	const struct document *document = record->document;
+	const struct vendor_json *document = record->document;
 	const char *groups = NULL;
 	const json_t *next;
 	node->sample_events = read_sample_events(record) ?: node->sample_events;
-	EACH_ELEMENT(next, document, document_member(document, record->object, "next_items")) {
+	EACH_ELEMENT(next, document, vendor_member(document, record->object, "next_items")) {
 		struct metric *child = collected_metric(table, text_of(document, next));
 		if (!child)
 			extend(record, &groups, text_of(document, next));
@@ -167,19 +167,19 @@ static void read_node(struct record *record, struct collected *table, struct met
 				      node->brief ? " " : "", groups);
 }
 
-static struct tally_error *read_tree(const struct document *document, struct collected *table)
+static struct tally_error *read_tree(const struct vendor_json *document, struct collected *table)
 {
-	const json_t *methods = document_member(document, document->root, "methodologies"),
-		     *method = document_member(document, methods, "topdown_methodology"),
-		     *tree = document_member(document, method, "decision_tree"), *item;
+	const json_t *methods = vendor_member(document, document->root, "methodologies"),
+		     *method = vendor_member(document, methods, "topdown_methodology"),
+		     *tree = vendor_member(document, method, "decision_tree"), *item;
 	struct record record = { document };
-	EACH_ELEMENT(item, document, document_member(document, tree, "root_nodes")) {
+	EACH_ELEMENT(item, document, vendor_member(document, tree, "root_nodes")) {
 		struct metric *root = collected_metric(table, text_of(document, item));
 		if (root && !root->level)
 			make_node(&record, root, NULL);
 	}
 	for (unsigned level = 1; level <= DEEPEST_LEVEL; level++) {
-		EACH_ELEMENT(item, document, document_member(document, tree, "metrics")) {
+		EACH_ELEMENT(item, document, vendor_member(document, tree, "metrics")) {
 			record.object = item;
 			record.name = record_peek(&record, "name");
 			struct metric *node = collected_metric(table, record.name ?: "");
@@ -190,7 +190,7 @@ static struct tally_error *read_tree(const struct document *document, struct col
 	return record_end(&record);
 }
 
-struct tally_error *read_telemetry(const struct document *document, struct collected *table,
+struct tally_error *read_telemetry(const struct vendor_json *document, struct collected *table,
 				   uint32_t *midr)
 {
 	TRY(read_product(document, table, midr));

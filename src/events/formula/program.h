@@ -4,6 +4,11 @@
 #include "base/reading.h"
 #include "events/formula/formula.h"
 
+struct operand {
+	const char *event; /* as -e takes it: "cpu/UOPS_DECODED.DEC0,cmask=1/", "duration_time" */
+	const char *pmu;   /* the kind of core to count it on, or NULL for all */
+};
+
 struct step {
 	enum operation operation; /* OP_NAME stands for an operand; no other takes a name */
 	uint32_t inputs[3];	  /* earlier steps */

@@ -2,7 +2,7 @@
 
 #include "events/arm.h"
 #include "events/generic.h"
-#include "events/tracepoint.h"
+#include "host/tracepoints.h"
 #include "tools/inventory/catalog_events.h"
 #include "tools/inventory/metrics.h"
 

@@ -1,6 +1,6 @@
 #include "tools/inventory/metrics.h"
 
-#include "count/metrics/circumstances.h"
+#include "count/metrics/set.h"
 #include "tools/inventory/catalog_events.h"
 
 enum {

@@ -1,10 +1,37 @@
-/* From the kernel's numbers back to names that `stat -e` takes. */
+#include "count/holders/sources.h"
+
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
-#include "count/holders/sources.h"
 #include "events/arm.h"
 #include "events/generic.h"
+
+void search_free(struct search *search)
+{
+	event_list_free(&search->aliases);
+	machine_free(&search->machine);
+	arena_free(&search->scratch);
+}
+
+struct tally_error *search_add(struct search *search, struct holder who, struct held_event event)
+{
+	struct holders *holders = search->holders;
+	/* From the end: a holder's events mostly come in a row. */
+	size_t after = holders->all.count;
+	for (; after; after--) {
+		const struct holder *known = &holders->all.items[after - 1];
+		if (known->kind == who.kind && known->pid == who.pid &&
+		    text_equal(known->comm, who.comm))
+			break;
+	}
+	if (!after) {
+		TRY_ALLOC(!who.comm || (who.comm = arena_copy(&holders->arena, who.comm)));
+		TRY_ALLOC(VEC_PUSH(&holders->arena, &holders->all, who));
+		after = holders->all.count;
+	}
+	TRY_ALLOC(VEC_PUSH(&holders->arena, &holders->all.items[after - 1].events, event));
+	return NULL;
+}
 
 /* *@found is NULL for the PMUs that sysfs does not show, such as the software clocks'. */
 static struct tally_error *find_pmu(struct search *search, uint32_t type, struct named_pmu **found)

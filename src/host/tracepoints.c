@@ -1,0 +1,29 @@
+#include "host/tracepoints.h"
+
+#include <fnmatch.h>
+
+#include "host/files.h"
+
+bool tracepoints_match(int tracefs, struct arena *arena, const char *system, const char *name,
+		       string_vec *found)
+{
+	string_vec systems = { 0 };
+	if (tracefs < 0 || !host_list_folders(NULL, arena, &systems, tracefs, "events"))
+		return false;
+	VEC_EACH(folder, &systems) {
+		string_vec names = { 0 };
+		/* ftrace's own records are no tracepoints. */
+		if (fnmatch(system, *folder, FNM_CASEFOLD) != 0 || text_equal(*folder, "ftrace"))
+			continue;
+		if (!host_list_folders(NULL, arena, &names, tracefs, "events/%s", *folder))
+			return false;
+		VEC_EACH(entry, &names) {
+			if (fnmatch(name, *entry, FNM_CASEFOLD) != 0)
+				continue;
+			const char *full = arena_printf(arena, "%s:%s", *folder, *entry);
+			if (!full || !VEC_PUSH(arena, found, full))
+				return false;
+		}
+	}
+	return true;
+}
