@@ -24,20 +24,6 @@ static const struct reason by_fixed_cost = {
 	"limit",
 };
 
-struct translation {
-	struct translation_key {
-		const struct linked_formula *linked;
-		const char *pmu;
-	} key;
-	uint32_t root;
-	UT_hash_handle hh;
-};
-
-struct cause {
-	const char *text;
-	UT_hash_handle hh;
-};
-
 /* One formula on its way into the pool. */
 struct translator {
 	struct compiler *compiler;
@@ -52,15 +38,10 @@ const char *compiler_cause(struct compiler *compiler, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	struct cause *cause;
-	HASH_FIND_STR(compiler->causes, text, cause);
-	if (cause)
-		return cause->text;
-	if (!ARENA_NEW(&compiler->arena, cause, 1) ||
-	    !(cause->text = arena_copy(&compiler->arena, text)))
-		return "out of memory";
-	HASH_ADD_KEYPTR(hh, compiler->causes, cause->text, strlen(text), cause);
-	return cause->text;
+	const char *kept = text;
+	struct tally_error *error = dictionary_intern(&compiler->causes, &kept);
+	tally_error_free(error);
+	return error ? "out of memory" : kept;
 }
 
 static struct tally_error *add(struct compiler *compiler, struct pooled pooled, uint32_t *index)
@@ -211,16 +192,13 @@ static struct tally_error *add_event(const struct translator *translator, const 
 	struct operand operand = operand_of(translator, event);
 	char key[2 * FORMULA_NAME_MAX + 3];
 	snprintf(key, sizeof(key), "%d%s %s", sibling_allowed_for, event, operand.pmu ?: "");
-	struct named_event *source;
-	HASH_FIND_STR(compiler->sources, key, source);
-	if (!source) {
-		const char *kept = arena_copy(&compiler->arena, key);
-		TRY_ALLOC(kept && ARENA_NEW(&compiler->arena, source, 1));
+	struct named_event *source =
+		dictionary_value(&compiler->sources, key, strlen(key), sizeof(*source));
+	TRY_ALLOC(source);
+	if (!source->operand.event) {
+		TRY(add(compiler, (struct pooled){ { OP_NAME }, source }, &source->step));
 		source->operand = operand;
 		source->sibling_allowed_for = sibling_allowed_for;
-		TRY(add(compiler, (struct pooled){ { OP_NAME }, source }, &source->step));
-		HASH_ADD_KEYPTR(hh, compiler->sources, kept, strlen(kept), source);
-		TRY_ALLOC(HASH_ADDED(source));
 	}
 	*index = source->step;
 	return NULL;
@@ -422,39 +400,36 @@ struct tally_error *compiler_translate(struct compiler *compiler,
 				       const struct linked_formula *linked, const char *pmu,
 				       uint32_t *root)
 {
-	struct translation_key key;
-	memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
-	key.linked = linked;
-	key.pmu = linked->metric->pmu ?: pmu;
+	pmu = linked->metric->pmu ?: pmu;
 	const struct metric *stand_in =
 		stand_in_for_metric(compiler->circumstances, linked->metric);
 	if (stand_in)
-		return add_stand_in(compiler, stand_in, key.pmu, root);
-	struct translation *translation;
-	HASH_FIND(hh, compiler->translations, &key, sizeof(key), translation);
-	if (!translation) {
-		const struct translator translator = { compiler, linked, key.pmu };
+		return add_stand_in(compiler, stand_in, pmu, root);
+	const void *key[] = { linked, pmu };
+	uint32_t *root_after =
+		dictionary_value(&compiler->translations, key, sizeof(key), sizeof(*root_after));
+	TRY_ALLOC(root_after);
+	if (!*root_after) {
+		const struct translator translator = { compiler, linked, pmu };
 		size_t count = linked->formula.nodes.count;
 		AUTO_FREE uint32_t *steps = calloc(count, sizeof(*steps));
-		TRY_ALLOC(steps && ARENA_NEW(&compiler->arena, translation, 1));
+		TRY_ALLOC(steps);
 		for (size_t i = 0; i < count; i++)
 			TRY(translate(&translator, i, steps));
 		if (linked->metric->approximation)
 			TRY(approximate(compiler, linked->metric->approximation, 1,
 					&steps[count - 1]));
-		*translation = (struct translation){ key, steps[count - 1] };
-		HASH_ADD(hh, compiler->translations, key, sizeof(key), translation);
-		TRY_ALLOC(HASH_ADDED(translation));
+		*root_after = steps[count - 1] + 1;
 	}
-	*root = translation->root;
+	*root = *root_after - 1;
 	return NULL;
 }
 
 void compiler_free(struct compiler *compiler)
 {
-	HASH_CLEAR(hh, compiler->sources);
-	HASH_CLEAR(hh, compiler->translations);
-	HASH_CLEAR(hh, compiler->causes);
+	dictionary_free(&compiler->sources);
+	dictionary_free(&compiler->translations);
+	dictionary_free(&compiler->causes);
 	free(compiler->pool);
 	linker_free(&compiler->linker);
 	arena_free(&compiler->arena);

@@ -18,7 +18,6 @@ struct named_event {
 	bool sibling_allowed_for; /* it counts both threads of a core, and the formula knows */
 	struct reason obstacle;	  /* has a cause if its count cannot serve here */
 	size_t place;		  /* among the set's operands, from 1 */
-	UT_hash_handle hh;
 };
 
 /* A step of the pool. One that has an @unknown is a number without a value. */
@@ -41,9 +40,9 @@ struct compiler {
 	struct pooled *pool;
 	size_t pool_count, pool_capacity, drawn;
 	uint32_t visit;
-	struct named_event *sources;
-	struct translation *translations;
-	struct cause *causes;
+	struct dictionary sources;	/* of struct named_event */
+	struct dictionary translations; /* from a formula and a PMU to its step, plus 1 */
+	struct dictionary causes;
 };
 
 /* *@root is the result's step in the pool. Branches that constants rule out are not behind it. */

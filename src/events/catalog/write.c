@@ -1,5 +1,5 @@
 /* From a collection to the bytes of layout.h. */
-#include "base/hash.h"
+#include "base/dictionary.h"
 #include "events/catalog/collection.h"
 #include "events/catalog/layout.h"
 #include "host/storage/output.h"
@@ -8,24 +8,17 @@ enum {
 	LARGEST_FILE = 1 << 30,
 };
 
-struct known_text {
-	uint32_t offset;
-	UT_hash_handle hh;
-};
-
 /* A section that is being made. A failure is remembered. */
 struct sheet {
-	struct arena arena;
 	char *bytes;
 	size_t size, capacity;
-	struct known_text *texts;
+	struct dictionary offsets; /* of its texts */
 	bool failed;
 };
 
 static void sheet_free(struct sheet *sheet)
 {
-	HASH_CLEAR(hh, sheet->texts);
-	arena_free(&sheet->arena);
+	dictionary_free(&sheet->offsets);
 	free(sheet->bytes);
 }
 
@@ -63,18 +56,12 @@ static uint32_t add_text(struct sheet *sheet, const char *text)
 {
 	if (!text)
 		return 0;
-	struct known_text *known;
 	size_t length = strlen(text);
-	HASH_FIND(hh, sheet->texts, text, length, known);
-	if (known)
-		return known->offset;
-	uint32_t offset = append(sheet, text, length + 1);
-	if (ARENA_NEW(&sheet->arena, known, 1)) {
-		known->offset = offset;
-		HASH_ADD_KEYPTR(hh, sheet->texts, text, length, known);
-	}
-	sheet->failed |= !known || !HASH_ADDED(known);
-	return offset;
+	uint32_t *offset = dictionary_value(&sheet->offsets, text, length, sizeof(*offset));
+	sheet->failed |= !offset;
+	if (offset && !*offset)
+		*offset = append(sheet, text, length + 1);
+	return offset ? *offset : 0;
 }
 
 static void end_section(struct sheet *sheet)

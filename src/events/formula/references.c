@@ -133,22 +133,19 @@ static struct tally_error *parse_and_link(struct linker *linker, struct linked_f
 struct tally_error *link_formula(struct linker *linker, const struct metric *metric,
 				 struct linked_formula **linked)
 {
-	HASH_FIND_PTR(linker->linked, &metric, *linked);
-	if (*linked)
+	TRY_ALLOC(*linked = dictionary_value(&linker->linked, &(uintptr_t){ (uintptr_t)metric },
+					     sizeof(uintptr_t), sizeof(**linked)));
+	if ((*linked)->metric)
 		return (*linked)->chain ? NULL : refuse_ring(linker, metric);
 	if (linker->depth == REFERENCE_CHAIN_MAX)
 		return refuse_chain(linker->path[0]);
 
-	struct linked_formula *fresh;
-	TRY_ALLOC(*linked = ARENA_NEW(&linker->arena, fresh, 1));
-	fresh->metric = metric;
-	HASH_ADD_PTR(linker->linked, metric, fresh);
-	TRY_ALLOC(HASH_ADDED(fresh));
+	(*linked)->metric = metric;
 	linker->path[linker->depth++] = metric;
-	struct tally_error *error = parse_and_link(linker, fresh, false);
+	struct tally_error *error = parse_and_link(linker, *linked, false);
 	linker->depth--;
 	if (error)
-		HASH_DEL(linker->linked, fresh);
+		(*linked)->metric = NULL;
 	return error;
 }
 
@@ -169,7 +166,7 @@ struct tally_error *link_check(struct linker *linker, const struct metric *metri
 
 void linker_free(struct linker *linker)
 {
-	HASH_CLEAR(hh, linker->linked);
+	dictionary_free(&linker->linked);
 	arena_free(&linker->arena);
 }
 

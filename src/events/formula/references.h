@@ -1,7 +1,7 @@
 /* Which names in formulas stand for other metrics. Each formula is parsed once, when needed. */
 #pragma once
 
-#include "base/hash.h"
+#include "base/dictionary.h"
 #include "events/formula/formula.h"
 #include "events/formula/metric.h"
 
@@ -30,14 +30,13 @@ struct linked_formula {
 	struct formula formula;
 	struct linked_formula **referred; /* for each node: NULL unless it names a metric */
 	unsigned chain;			  /* the longest that starts here; 0 while it is linked */
-	UT_hash_handle hh;
 };
 
 /* A zeroed linker needs only its roster. */
 struct linker {
 	struct arena arena;
 	const struct roster *roster;
-	struct linked_formula *linked;
+	struct dictionary linked; /* by the metric's address */
 	const struct metric *path[REFERENCE_CHAIN_MAX];
 	unsigned depth;
 };
