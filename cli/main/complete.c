@@ -15,14 +15,9 @@ struct line {
 	struct option_spec waiting; /* for its value, if it has an id */
 };
 
-static void completion_free(struct completion *completion)
-{
-	arena_free(&completion->arena);
-}
-
 void complete_offer(struct completion *completion, const char *word, const char *description)
 {
-	struct arena *arena = &completion->arena;
+	struct arena *arena = completion->arena;
 	if (word && strncmp(word, completion->stem, strlen(completion->stem)) != 0)
 		return;
 	struct offer offer = { word ? arena_copy(arena, word) : NULL,
@@ -39,7 +34,7 @@ static void offer_commands(struct completion *completion)
 
 static void offer_options(struct completion *completion)
 {
-	struct arena *arena = &completion->arena;
+	struct arena *arena = completion->arena;
 	for (size_t i = 0; i < completion->command->option_count; i++) {
 		struct option_spec option = command_option(completion->command, i);
 		if (option.help && option.name)
@@ -98,7 +93,7 @@ static struct tally_error *read_line(struct completion *completion, struct line 
 		if (line->waiting.id) {
 			line->waiting.id = 0;
 		} else if (line->after_dashes || *word != '-' || !word[1]) {
-			TRY_ALLOC(VEC_PUSH(&completion->arena, &line->operands, i));
+			TRY_ALLOC(VEC_PUSH(completion->arena, &line->operands, i));
 		} else if (text_equal(word, "--")) {
 			line->after_dashes = i + 1;
 		} else {
@@ -168,14 +163,14 @@ static struct tally_error *complete_option(struct completion *completion)
 static struct tally_error *complete_in_command(struct completion *completion, struct line *line)
 {
 	struct synopsis synopsis = { 0 };
-	TRY(synopsis_read(completion->command, &completion->arena, &synopsis));
+	TRY(synopsis_read(completion->command, completion->arena, &synopsis));
 	TRY(read_line(completion, line));
 	bool is_option = *completion->current == '-' && !line->after_dashes,
 	     is_operand = !is_option && !line->waiting.id;
 	VEC_EACH(form, &synopsis.forms) {
 		slot_vec slots = { 0 };
 		size_t word;
-		TRY(synopsis_slots(*form, &completion->arena, &slots));
+		TRY(synopsis_slots(*form, completion->arena, &slots));
 		const struct slot *slot = follow(&slots, line, &word);
 		if (slot && texts_have(&slot->choices, "COMMAND") &&
 		    (is_operand || word < line->count)) {
@@ -228,8 +223,9 @@ struct tally_error *complete(char **words)
 	while (words[0] && words[line.count + 1])
 		line.count++;
 	const char *current = words[line.count] ?: "";
-	AUTO(completion_free)
-	struct completion completion = { .current = current, .stem = current, .kind = "words" };
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct completion completion = { &arena, .current = current, .stem = current,
+					 .kind = "words" };
 	TRY(find_offers(&completion, &line));
 	TRY_ALLOC(!completion.out_of_memory);
 	if (completion.command_starts) {

@@ -24,7 +24,7 @@ struct offer {
 };
 
 struct completion {
-	struct arena arena;
+	struct arena *arena;
 	const struct command *command;
 	const char *current, *stem; /* the stem is the end of it, which the offers replace */
 	const char *kind;

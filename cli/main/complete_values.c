@@ -14,7 +14,7 @@ typedef struct tally_error *value_source(struct completion *completion);
 /* Names of events and metrics are the same in any case, so they go on as they were begun. */
 static void offer_name(struct completion *completion, const char *name, const char *description)
 {
-	char *lower = arena_copy(&completion->arena, name);
+	char *lower = arena_copy(completion->arena, name);
 	for (char *at = lower; at && *at; at++)
 		*at = (char)tolower((unsigned char)*at);
 	bool fits = strncmp(name, completion->stem, strlen(completion->stem)) == 0;
@@ -28,10 +28,10 @@ static void offer_event(struct completion *completion, const struct list_entry *
 	else if (strchr(completion->stem, ':'))
 		complete_offer(completion, entry->name, NULL);
 	else /* There are thousands, so their subsystem comes first. */
-		complete_offer(completion,
-			       arena_copy_n(&completion->arena, entry->name,
-					    strcspn(entry->name, ":") + 1),
-			       "tracepoints");
+		complete_offer(
+			completion,
+			arena_copy_n(completion->arena, entry->name, strcspn(entry->name, ":") + 1),
+			"tracepoints");
 	/* A second name, such as "faults", only for one who has begun to type it. */
 	if (*completion->stem && entry->alias && !text_after(entry->name, completion->stem))
 		offer_name(completion, entry->alias, entry->description);
@@ -89,7 +89,7 @@ static struct tally_error *kernels(struct completion *completion)
 static struct tally_error *modes(struct completion *completion)
 {
 	const char *operands = completion->command->operands;
-	char *rest = arena_copy_n(&completion->arena, operands, strcspn(operands, "\n"));
+	char *rest = arena_copy_n(completion->arena, operands, strcspn(operands, "\n"));
 	TRY_ALLOC(rest);
 	for (const char *mode; (mode = strsep(&rest, "[|]"));)
 		if (*mode)
@@ -99,7 +99,7 @@ static struct tally_error *modes(struct completion *completion)
 
 static struct tally_error *settings(struct completion *completion)
 {
-	struct arena *arena = &completion->arena;
+	struct arena *arena = completion->arena;
 	complete_offer(completion, "quiet", "the preset");
 	for (size_t i = 0; i < tune_setting_count; i++) {
 		const struct setting *setting = &tune_settings[i];
@@ -135,7 +135,7 @@ static struct tally_error *choices(struct completion *completion)
 		const char *next = length && !last ? after_joint(at + length, &last) : NULL;
 		/* "or a file" is no word to type. */
 		if ((inside || next) && length > 1)
-			complete_offer(completion, arena_copy_n(&completion->arena, at, length),
+			complete_offer(completion, arena_copy_n(completion->arena, at, length),
 				       NULL);
 		if (inside && !next)
 			break;

@@ -150,7 +150,7 @@ static void take_accounts(const struct thread_reader *reader, struct tally *snap
 			fields[field].count = field == USAGE_WALL_TIME ? host_now()
 					      : !own		       ? READER_UNREAD
 					      : field == USAGE_CPU_TIME
-						      ? host_thread_time()
+						      ? host_cpu_time()
 						      : usage_value(&usage, field);
 }
 
@@ -396,7 +396,7 @@ struct tally_error *reader_open(struct thread_reader *reader, const struct setup
 	if (inherit || setup_rotates(setup) || setup->flags & TALLY_NO_DIRECT_READS)
 		return NULL;
 	reader->guard = direct_guard_of_caller();
-	reader->opened = direct_instant_now();
+	reader->opened = direct_instant_now(host_now);
 	TRY_ALLOC((reader->trials[0] = reader_new_snapshot(reader)) &&
 		  (reader->trials[1] = reader_new_snapshot(reader)));
 	VEC_EACH(lane, &plan->groups)

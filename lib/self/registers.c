@@ -75,7 +75,7 @@ static bool date_page(struct thread_reader *reader, const struct group *group, u
 {
 	struct tally tallies[GROUP_MEMBERS_MAX];
 	direct_page *page = leader_page(reader, group);
-	struct direct_instant now = direct_instant_now();
+	struct direct_instant now = direct_instant_now(host_now);
 	if (!group_read(reader->bank.fds[group->first], group->count, tallies))
 		return false;
 	int64_t ticks = (int64_t)(now.ticks - reader->opened.ticks);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <locale.h>
 #include <sys/param.h>
 
 bool text_equal(const char *a, const char *b)
@@ -59,6 +60,17 @@ bool text_to_u64(const char *text, int base, uint64_t *value)
 		return false;
 	*value = parsed;
 	return true;
+}
+
+double text_leading_number(const char *text, char **rest, double otherwise)
+{
+	/* The C library's own locale, since a program that links us may have set another. */
+	locale_t plain = text ? newlocale(LC_ALL_MASK, "C", NULL) : NULL;
+	if (!plain)
+		return otherwise;
+	double number = strtod_l(text, rest, plain);
+	freelocale(plain);
+	return *rest == text ? otherwise : number;
 }
 
 static char *join(struct arena *arena, const char *const *words, size_t count, const char *last)

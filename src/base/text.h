@@ -21,6 +21,9 @@ const char *text_after(const char *text, const char *prefix);
 /* All of @text as a number without a sign. Base 0 means decimal, or hexadecimal after 0x. */
 bool text_to_u64(const char *text, int base, uint64_t *value);
 
+/* The number that @text starts with, or @otherwise. *@rest stays as it is for NULL. */
+double text_leading_number(const char *text, char **rest, double otherwise);
+
 /* Joins at most @most of @words and counts the rest: "a, b and 3 more". NULL without memory. */
 char *text_list(struct arena *arena, const string_vec *words, size_t most);
 

@@ -26,6 +26,24 @@ typedef VEC(int) int_vec;
 	for (__typeof__(*(vec)->items) *item = (vec)->items;                                       \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+/* Appends the items of @more; false when memory runs out. */
+#define VEC_APPEND(arena, vec, more)                                                               \
+	({                                                                                         \
+		bool whole_ = true;                                                                \
+		VEC_EACH(item_, more)                                                              \
+			whole_ = whole_ && VEC_PUSH(arena, vec, *item_);                           \
+		whole_;                                                                            \
+	})
+
+/* Whether an item is == @value. */
+#define VEC_HAS(vec, value)                                                                        \
+	({                                                                                         \
+		bool has_ = false;                                                                 \
+		VEC_EACH(item_, vec)                                                               \
+			has_ |= *item_ == (value);                                                 \
+		has_;                                                                              \
+	})
+
 #define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
 
 #define VEC_SORT(vec, compare)                                                                     \

@@ -64,18 +64,8 @@ char *words_substitute(struct arena *arena, const char *text, const char *name, 
 }
 
 /* Builtins that no system has as programs, and the words that start a compound command. */
-static bool is_for_shell(const char *word)
-{
-	static const char words[][9] = {
-		".",	  ":",	   "case",  "cd",    "command", "eval",	  "exec", "exit",
-		"export", "for",   "if",    "read",  "set",	"source", "trap", "type",
-		"ulimit", "umask", "unset", "until", "wait",	"while",  "{",
-	};
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (text_equal(word, words[i]))
-			return true;
-	return false;
-}
+static const char for_shell[] = ". : case cd command eval exec exit export for if read set source "
+				"trap type ulimit umask unset until wait while {";
 
 struct tally_error *words_add_shell_call(struct arena *arena, const char *shell, const char *line,
 					 string_vec *argv)
@@ -83,8 +73,7 @@ struct tally_error *words_add_shell_call(struct arena *arena, const char *shell,
 	string_vec words = { 0 };
 	bool unused, named = shell && !text_equal(shell, "default") && !text_equal(shell, "none");
 	TRY(words_split(arena, named ? shell : "sh", &words, &unused));
-	VEC_EACH(word, &words)
-		TRY_ALLOC(VEC_PUSH(arena, argv, *word));
+	TRY_ALLOC(VEC_APPEND(arena, argv, &words));
 	TRY_ALLOC(VEC_PUSH(arena, argv, "-c") && VEC_PUSH(arena, argv, line) &&
 		  VEC_PUSH(arena, argv, NULL));
 	return NULL;
@@ -95,7 +84,8 @@ struct tally_error *words_of_command(struct arena *arena, const char *shell, con
 {
 	string_vec words = { 0 };
 	TRY(words_split(arena, line, &words, in_shell));
-	*in_shell = shell ? !text_equal(shell, "none") : *in_shell || is_for_shell(words.items[0]);
+	*in_shell = shell ? !text_equal(shell, "none")
+			  : *in_shell || word_is_listed(for_shell, words.items[0]);
 	if (*in_shell) {
 		words.count = 0;
 		TRY(words_add_shell_call(arena, shell, line, &words));

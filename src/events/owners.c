@@ -94,16 +94,11 @@ bool pmu_answers_to(const char *pmu, const char *typed)
 
 static struct tally_error *add_absent_device(struct resolver *resolver, const char *pmu)
 {
-	struct event *event;
-	struct reason reason = {
+	return resolver_add_absent(
+		resolver, SOURCE_DEVICE,
 		arena_printf(resolver->arena, "the kernel has no PMU '%s' for it here", pmu),
 		"virtual machines seldom have such PMUs; on others, the kernel may be too old for "
-		"this processor, or lack the driver"
-	};
-	TRY_ALLOC(reason.cause);
-	TRY(resolver_add(resolver, SOURCE_DEVICE, &event));
-	event_rule_out(event, TALLY_UNSUPPORTED, reason);
-	return NULL;
+		"this processor, or lack the driver");
 }
 
 /* Without a code, the survey rules it out, and knows whether that is for want of any PMU. */
@@ -112,15 +107,12 @@ static struct tally_error *add_absent_core(struct resolver *resolver, const char
 	const pmu_vec *cores;
 	struct event *event;
 	TRY(machine_cores(resolver->machine, &cores));
-	TRY(resolver_add(resolver, SOURCE_CORE, &event));
-	if (kind && !cores->items[0]->assumed && text_equal(cores->items[0]->name, "cpu"))
-		event_rule_out(
-			event, TALLY_UNSUPPORTED,
-			(struct reason){
-				"its code depends on the kind of core, and the kernel does not "
-				"tell the kinds apart",
-				"that takes Linux 5.13 or later, outside a virtual machine" });
-	return NULL;
+	if (!kind || cores->items[0]->assumed || !text_equal(cores->items[0]->name, "cpu"))
+		return resolver_add(resolver, SOURCE_CORE, &event);
+	return resolver_add_absent(resolver, SOURCE_CORE,
+				   "its code depends on the kind of core, and the kernel does not "
+				   "tell the kinds apart",
+				   "that takes Linux 5.13 or later, outside a virtual machine");
 }
 
 static struct tally_error *find_cores(struct resolver *resolver, const char *name, pmu_vec *owners)
@@ -216,12 +208,8 @@ struct tally_error *resolve_owned(struct resolver *resolver, struct word name)
 /* Whether some machines have such a PMU, so that its name is no mistake. */
 static bool is_usual_device(const char *typed)
 {
-	static const char devices[][14] = { "msr", "power", "cstate_core", "cstate_module",
-					    "cstate_pkg" };
-	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (text_equal_any_case(typed, devices[i]))
-			return true;
-	return false;
+	const char *devices[] = { "msr", "power", "cstate_core", "cstate_module", "cstate_pkg" };
+	return texts_find_any_case(&(string_vec){ devices, COUNT_OF(devices) }, typed);
 }
 
 /* @name is none of this machine's PMUs: an event, as in EVENT/cmask=1/, or a PMU that is missing.

@@ -46,21 +46,25 @@ struct tally_error *resolver_add(struct resolver *resolver, enum event_source so
 	return NULL;
 }
 
-struct tally_error *resolver_refuse_trace(struct resolver *resolver, const char *pmu)
+struct tally_error *resolver_add_absent(struct resolver *resolver, enum event_source source,
+					const char *cause, const char *remedy)
 {
 	struct event *event;
-	struct reason reason = {
-		arena_printf(resolver->arena,
-			     "%s counts nothing: it writes a trace to an AUX buffer, which "
-			     "perftally does not read",
-			     pmu),
-		"take the trace with 'perf record', or count or sample a core event, such as "
-		"cycles or branches"
-	};
-	TRY_ALLOC(reason.cause);
-	TRY(resolver_add(resolver, SOURCE_DEVICE, &event));
-	event_rule_out(event, TALLY_UNSUPPORTED, reason);
+	TRY_ALLOC(cause);
+	TRY(resolver_add(resolver, source, &event));
+	event_rule_out(event, TALLY_UNSUPPORTED, (struct reason){ cause, remedy });
 	return NULL;
+}
+
+struct tally_error *resolver_refuse_trace(struct resolver *resolver, const char *pmu)
+{
+	const char *cause = arena_printf(resolver->arena,
+					 "%s counts nothing: it writes a trace to an AUX buffer, "
+					 "which perftally does not read",
+					 pmu);
+	return resolver_add_absent(resolver, SOURCE_DEVICE, cause,
+				   "take the trace with 'perf record', or count or sample a core "
+				   "event, such as cycles or branches");
 }
 
 static const char *arm_meaning(uint64_t config)
@@ -203,8 +207,7 @@ static struct tally_error *unknown_event(struct resolver *resolver, struct word 
 		TRY_ALLOC(copy && VEC_PUSH(arena, &known, copy));
 	}
 	VEC_EACH(pmu, &resolver->machine->pmus)
-		VEC_EACH(alias, &(*pmu)->aliases)
-			TRY_ALLOC(VEC_PUSH(arena, &known, *alias));
+		TRY_ALLOC(VEC_APPEND(arena, &known, &(*pmu)->aliases));
 	if (resolver->tracefs < 0)
 		resolver->tracefs = host_tracefs();
 	tracepoints_match(resolver->tracefs, arena, "*", "*", &tracepoints);

@@ -44,6 +44,10 @@ NEVER_NULL FALLIBLE resolver_unknown(struct resolver *resolver, struct word word
 FALLIBLE resolver_add(struct resolver *resolver, enum event_source source, struct event **event);
 FALLIBLE resolver_add_code(struct resolver *resolver, struct event *event, struct event_code code);
 
+/* Appends an event that is ruled out as unsupported. A NULL cause stands for a lack of memory. */
+FALLIBLE resolver_add_absent(struct resolver *resolver, enum event_source source, const char *cause,
+			     const char *remedy);
+
 /* Appends an event of a tracing PMU, ruled out. It would open, and give 0 or no samples. */
 FALLIBLE resolver_refuse_trace(struct resolver *resolver, const char *pmu);
 

@@ -1,6 +1,5 @@
 /* From terms to codes: pmu/term=value,.../, and the names that stand for terms. */
 #include <ctype.h>
-#include <locale.h>
 
 #include "events/arm.h"
 #include "events/generic.h"
@@ -142,15 +141,6 @@ static struct tally_error *apply_terms(struct draft *draft, struct word terms, b
 	return apply_some(draft, terms, false, from_alias);
 }
 
-static double number_in_c_locale(const char *text)
-{
-	locale_t locale = newlocale(LC_ALL_MASK, "C", NULL);
-	double number = locale ? strtod_l(text, NULL, locale) : 0;
-	if (locale)
-		freelocale(locale);
-	return number;
-}
-
 static struct tally_error *apply_annotations(struct draft *draft, const char *alias)
 {
 	struct event *event = draft->event;
@@ -159,7 +149,7 @@ static struct tally_error *apply_annotations(struct draft *draft, const char *al
 	char text[HOST_LINE_MAX];
 	int64_t level = 0;
 	if (host_read(misread, text, sizeof(text), PMU_FOLDER "/%s/events/%s.scale", pmu, alias))
-		event->scale = number_in_c_locale(text);
+		event->scale = text_leading_number(text, &(char *){ NULL }, 0);
 	if (host_read(misread, text, sizeof(text), PMU_FOLDER "/%s/events/%s.unit", pmu, alias))
 		TRY_ALLOC(event->unit = arena_copy(draft->resolver->arena, text));
 	host_read_number(misread, &level, PMU_FOLDER "/%s/events/%s.snapshot", pmu, alias);
@@ -230,16 +220,13 @@ static struct tally_error *unknown_term(struct draft *draft, struct word name, b
 	struct resolver *resolver = draft->resolver;
 	const struct pmu *pmu = draft->code.pmu;
 	string_vec known = { 0 };
-	VEC_EACH(format, &pmu->formats)
-		TRY_ALLOC(VEC_PUSH(resolver->arena, &known, *format));
+	TRY_ALLOC(VEC_APPEND(resolver->arena, &known, &pmu->formats));
 	TRY_ALLOC(VEC_PUSH(resolver->arena, &known, "config") &&
 		  VEC_PUSH(resolver->arena, &known, "name"));
 	const char *terms = text_list(resolver->arena, &known, 20);
 	const char *advice =
 		terms ? arena_printf(resolver->arena, "%s takes %s", pmu->name, terms) : NULL;
-	TRY_ALLOC(advice);
-	VEC_EACH(alias, &pmu->aliases)
-		TRY_ALLOC(VEC_PUSH(resolver->arena, &known, *alias));
+	TRY_ALLOC(advice && VEC_APPEND(resolver->arena, &known, &pmu->aliases));
 	if (resolver->list->vendor && !resolver->quiet && !from_alias)
 		TRY(vendor_add_names(resolver->list->vendor, pmu->name, resolver->arena, &known));
 	return resolver_unknown(resolver, name, "term", &known, advice);

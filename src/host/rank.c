@@ -121,11 +121,8 @@ bool is_launcher(const char *name)
 
 const char *launcher_in(const char *const *argv)
 {
-	static const char wrappers[][8] = { "env",     "nice", "timeout", "taskset",
-					    "numactl", "time", "nohup",	  "stdbuf" };
-	bool wrapped = false;
-	for (size_t i = 0; *argv && i < COUNT_OF(wrappers); i++)
-		wrapped |= text_equal(basename(argv[0]), wrappers[i]);
+	bool wrapped = *argv && word_is_listed("env nice timeout taskset numactl time nohup stdbuf",
+					       basename(*argv));
 	for (size_t i = 0; argv[i] && (wrapped || !i); i++)
 		if (is_launcher(basename(argv[i])))
 			return basename(argv[i]);

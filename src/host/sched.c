@@ -27,6 +27,11 @@ uint64_t host_now(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
+uint64_t host_raw_now(void)
+{
+	return read_clock(CLOCK_MONOTONIC_RAW);
+}
+
 void host_nap(void)
 {
 	UNCANCELLABLE;

@@ -20,6 +20,7 @@ uint64_t host_date(void);
 uint64_t host_boot_date(void);
 
 uint64_t host_now(void);      /* monotonic nanoseconds */
+uint64_t host_raw_now(void);  /* the same, at a rate that is never adjusted */
 uint64_t host_cpu_time(void); /* of the calling thread; takes a system call */
 uint64_t host_tick(void);     /* nanoseconds between the kernel's timer ticks */
 

@@ -1,7 +1,5 @@
 #include "host/usage.h"
 
-#include <time.h>
-
 #include "host/sched.h"
 
 static uint64_t nanoseconds(struct timeval time)
@@ -27,11 +25,4 @@ struct usage host_thread_usage(void)
 	struct rusage spent = { 0 };
 	getrusage(RUSAGE_THREAD, &spent);
 	return usage_from(&spent);
-}
-
-uint64_t host_thread_time(void)
-{
-	struct timespec spent = { 0 };
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
-	return nanoseconds_of(spent);
 }

@@ -16,6 +16,5 @@ struct usage {
 
 struct usage usage_from(const struct rusage *spent);
 
-/* Of the calling thread. Its CPU time is finer than the sum of the two times in its usage. */
+/* Of the calling thread. host_cpu_time() is finer than the sum of its two times. */
 struct usage host_thread_usage(void);
-uint64_t host_thread_time(void);

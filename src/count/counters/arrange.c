@@ -216,11 +216,9 @@ static struct tally_error *state_problem(struct arranger *arranger)
 					   (struct event_pair){ (size_t)(previous - first), i }));
 		previous = event;
 	}
-	VEC_EACH(tie, &arranger->options.ties)
-		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *tie));
+	TRY_ALLOC(VEC_APPEND(&known->arena, &problem->ties, &arranger->options.ties));
 	arranger->firm_ties = problem->ties.count;
-	VEC_EACH(wish, &arranger->options.wishes)
-		TRY_ALLOC(VEC_PUSH(&known->arena, &problem->ties, *wish));
+	TRY_ALLOC(VEC_APPEND(&known->arena, &problem->ties, &arranger->options.wishes));
 	problem->ties.count = arranger->firm_ties;
 	for (size_t pmu = 0; pmu < pmus; pmu++)
 		TRY(check_pairs(arranger, pmu));

@@ -19,7 +19,7 @@ static bool belongs(const struct bank *bank, const struct group *group)
 		return source_is_unlimited(group->source) &&
 		       bank->plan->members.items[group->first].role != ROLE_WITNESS;
 	if (bank->mode.devices_only)
-		return pmus_have(bank->mode.devices, group->pmu);
+		return VEC_HAS(bank->mode.devices, group->pmu);
 	return group->source != SOURCE_CORE || site.cpu < 0 ||
 	       cpus_has(&group->pmu->cpus, site.cpu);
 }

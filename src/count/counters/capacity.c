@@ -50,15 +50,14 @@ static struct tally_error *measure(const struct gauge *gauge, bool pinned, enum 
 	*stock = (struct counter_stock){ 0 };
 	TRY(capacity_of_copies(&gauge->general, gauge->site, pinned, enough, most.general,
 			       &stock->general));
-	struct probe probe;
-	for (size_t i = 0; rules_fixed_probe(gauge->model, gauge->pmu, i, &probe); i++) {
-		if (!(most.fixed & probe.counter))
+	struct member fixed = { gauge->general.event };
+	for (size_t i = 0; rules_fixed_probe(gauge->model, gauge->pmu, i, &fixed.code); i++) {
+		if (!(most.fixed & FIXED_COUNTER(i)))
 			continue;
 		enum trial_result result;
-		struct member fixed = { .event = gauge->general.event, .code = probe.code };
 		TRY(try_copies(&gauge->general, stock->general, &fixed, gauge->site, pinned,
 			       &result));
-		stock->fixed |= result <= enough ? probe.counter : 0;
+		stock->fixed |= result <= enough ? FIXED_COUNTER(i) : 0;
 	}
 	return NULL;
 }
@@ -96,7 +95,7 @@ struct tally_error *capacity_measure(struct machine *machine, const struct cpu_m
 	struct gauge gauge = { model, pmu, site, .general.event = &in_user_mode };
 	AUTO(event_list_free) struct event_list scratch = { 0 };
 	if (gauge.pmu->core)
-		gauge.general.code = rules_general_probe(gauge.model, gauge.pmu).code;
+		gauge.general.code = rules_general_probe(gauge.model, gauge.pmu);
 	else
 		TRY(find_device_probe(machine, &scratch, &gauge));
 

@@ -6,7 +6,7 @@
 #include "count/counters/survey.h"
 #include "host/sched.h"
 
-const struct cpus *tour_allowed(struct tour *tour)
+static const struct cpus *tour_allowed(struct tour *tour)
 {
 	if (!tour->started)
 		host_allowed_cpus(&tour->allowed);

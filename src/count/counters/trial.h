@@ -18,8 +18,6 @@ struct tour {
 	bool started, moved;
 };
 
-const struct cpus *tour_allowed(struct tour *tour);
-
 /*
  * The site from which to try counters on @cpu: this thread, moved there, or else the CPU as a
  * whole, which takes privilege.

@@ -159,7 +159,7 @@ static struct tally_error *open_devices(struct sites *sites)
 		mode.cgroup = **name ? mode.cgroup : *name;
 	pmu_vec devices = { 0 };
 	VEC_EACH(group, &sites->meter->plan->groups)
-		if (group->pmu && group->pmu->system_wide && !pmus_have(&devices, group->pmu))
+		if (group->pmu && group->pmu->system_wide && !VEC_HAS(&devices, group->pmu))
 			TRY_ALLOC(VEC_PUSH(&sites->meter->arena, &devices, group->pmu));
 	device_site_vec found = { 0 };
 	VEC_EACH(pmu, &devices)

@@ -12,10 +12,7 @@ enum {
 /* Others' events on a thread come our way only by inheritance. */
 static bool reaches_our_children(const struct held_event *event, const int_vec *lineage)
 {
-	VEC_EACH(pid, lineage)
-		if (event->inherited && event->target_pid == *pid)
-			return true;
-	return !event->target_comm;
+	return !event->target_comm || (event->inherited && VEC_HAS(lineage, event->target_pid));
 }
 
 /* On the CPU where a holder has most. */
@@ -91,8 +88,7 @@ struct tally_error *rivals_describe(const struct holders *holders, bool with_wat
 		const char *name = name_rival(&scratch, holder, share, doubtful);
 		TRY_ALLOC(name && VEC_PUSH(&scratch, certain ? &names : &guesses, name));
 	}
-	VEC_EACH(guess, &guesses)
-		TRY_ALLOC(VEC_PUSH(&scratch, &names, *guess));
+	TRY_ALLOC(VEC_APPEND(&scratch, &names, &guesses));
 	*phrase = NULL;
 	TRY_ALLOC(!names.count || (*phrase = text_list(arena, &names, MOST_NAMED)));
 	return NULL;

@@ -19,13 +19,6 @@ static struct tally_error *merge(struct arena *arena, metric_vec *list, const st
 	return NULL;
 }
 
-static struct tally_error *append(struct arena *arena, metric_vec *list, const metric_vec *more)
-{
-	VEC_EACH(metric, more)
-		TRY_ALLOC(VEC_PUSH(arena, list, *metric));
-	return NULL;
-}
-
 /* Leaves the book as it was if one of users' @fresh metrics is refused. */
 static struct tally_error *enter(struct book *book, const metric_vec *fresh)
 {
@@ -34,7 +27,7 @@ static struct tally_error *enter(struct book *book, const metric_vec *fresh)
 	struct arena *arena = &book->arena;
 	struct roster later = { 0 }, roster = book->roster;
 	metric_vec metrics = book->metrics;
-	TRY(append(arena, &later.sorted, fresh));
+	TRY_ALLOC(VEC_APPEND(arena, &later.sorted, fresh));
 	roster_sort(&later);
 	if (!metrics.count) {
 		roster = later;
@@ -42,8 +35,8 @@ static struct tally_error *enter(struct book *book, const metric_vec *fresh)
 	} else {
 		TRY(merge(arena, &metrics, &later, false));
 		TRY(merge(arena, &roster.sorted, &later, true));
-		TRY(append(arena, &metrics, fresh));
-		TRY(append(arena, &roster.sorted, fresh));
+		TRY_ALLOC(VEC_APPEND(arena, &metrics, fresh));
+		TRY_ALLOC(VEC_APPEND(arena, &roster.sorted, fresh));
 		roster_sort(&roster);
 	}
 	AUTO(linker_free) struct linker linker = { .roster = &roster };
@@ -57,10 +50,8 @@ static struct tally_error *enter(struct book *book, const metric_vec *fresh)
 
 static struct tally_error *enter_from(struct book *book, const metric_vec *list, size_t first)
 {
-	metric_vec fresh = { 0 };
-	for (size_t i = first; i < list->count; i++)
-		TRY_ALLOC(VEC_PUSH(&book->arena, &fresh, list->items[i]));
-	return enter(book, &fresh);
+	size_t count = list->count - first;
+	return count ? enter(book, &(metric_vec){ list->items + first, count, count }) : NULL;
 }
 
 static bool has_kind(const struct book *book, const char *pmu)
@@ -166,7 +157,7 @@ struct tally_error *book_open_model(struct book *book, const char *id)
 struct tally_error *book_add_builtin(struct book *book, const struct core_traits *core)
 {
 	metric_vec all = { 0 };
-	TRY(append(&book->arena, &all, &book->metrics));
+	TRY_ALLOC(VEC_APPEND(&book->arena, &all, &book->metrics));
 	TRY(builtin_metrics_of(&book->arena, core, &all));
 	return enter_from(book, &all, book->metrics.count);
 }
@@ -183,12 +174,9 @@ static struct tally_error *note_pmus(struct book *book, const char *name, string
 {
 	const struct metric *const *named;
 	size_t count = roster_named(&book->roster, name, &named);
-	for (size_t i = 0; i < count && !roster_find(&book->roster, name, NULL, true); i++) {
-		bool known = false;
-		VEC_EACH(pmu, pmus)
-			known |= text_equal(*pmu, named[i]->pmu);
-		TRY_ALLOC(known || VEC_PUSH(&book->arena, pmus, named[i]->pmu));
-	}
+	for (size_t i = 0; i < count && !roster_find(&book->roster, name, NULL, true); i++)
+		if (!texts_have(pmus, named[i]->pmu))
+			TRY_ALLOC(VEC_PUSH(&book->arena, pmus, named[i]->pmu));
 	return NULL;
 }
 
@@ -249,5 +237,6 @@ struct tally_error *book_add(struct book *book, struct metric *metrics, size_t c
 		}
 	}
 	TRY(enter(book, &fresh));
-	return append(&book->arena, added, &fresh);
+	TRY_ALLOC(VEC_APPEND(&book->arena, added, &fresh));
+	return NULL;
 }

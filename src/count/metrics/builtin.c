@@ -1,7 +1,5 @@
 #include "count/metrics/builtin.h"
 
-#include "host/files.h"
-
 struct builder {
 	struct arena *arena;
 	const struct core_traits *core;
@@ -101,10 +99,7 @@ static void split(struct builder *builder, const char *parent, const char *name,
 
 static bool has(const struct builder *builder, const char *event)
 {
-	VEC_EACH(name, builder->core->events)
-		if (text_equal_any_case(*name, event))
-			return true;
-	return false;
+	return texts_find_any_case(builder->core->events, event);
 }
 
 static const char *raw(struct builder *builder, unsigned event, unsigned umask, unsigned cmask)
@@ -322,12 +317,10 @@ static struct core_traits traits_of(struct machine *machine, struct pmu *pmu)
 	machine_describe_pmu(machine, pmu);
 	struct core_traits core = { .pmu = pmu->name, .events = &pmu->aliases };
 	char line[32];
-	uint64_t slots;
+	int64_t slots;
 	if (pmu_is_arm_core(pmu)) {
 		core.midr = cpu_midr(pmu->misread, cpus_next(&pmu->cpus, 0));
-		if (host_read(pmu->misread, line, sizeof(line), PMU_FOLDER "/%s/caps/slots",
-			      pmu->name) &&
-		    text_to_u64(line, 0, &slots))
+		if (host_read_number(pmu->misread, &slots, PMU_FOLDER "/%s/caps/slots", pmu->name))
 			core.slots = (unsigned)slots;
 	} else {
 		core.model = cpu_model_read(pmu->misread);

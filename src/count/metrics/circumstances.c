@@ -3,12 +3,11 @@
 #include <math.h>
 #ifdef __x86_64__
 #include <cpuid.h>
-#include <time.h>
-#include <x86intrin.h>
 #endif
 
-#include "host/files.h"
 #include "host/machine/cpu.h"
+#include "host/perf/direct.h"
+#include "host/sched.h"
 
 struct surroundings {
 	struct machine *machine;
@@ -58,38 +57,15 @@ static bool smt_is_on(struct misread *misread, int cpu)
 }
 
 #ifdef __x86_64__
-struct moment {
-	uint64_t ticks;
-	int64_t nanoseconds;
-};
-
-/* Of a few tries, the one in which the two clocks were read closest together. */
-static struct moment read_both_clocks(void)
-{
-	struct moment best = { 0 };
-	uint64_t narrowest = UINT64_MAX;
-	for (int i = 0; i < 4; i++) {
-		struct timespec now;
-		uint64_t before = __rdtsc();
-		clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-		uint64_t width = __rdtsc() - before;
-		if (width < narrowest) {
-			narrowest = width;
-			best = (struct moment){ before + width / 2,
-						now.tv_sec * 1000000000LL + now.tv_nsec };
-		}
-	}
-	return best;
-}
 
 /* To the nearest megahertz, in a tenth of a millisecond. */
 static double measure_tsc_frequency(void)
 {
-	struct moment start = read_both_clocks(), end;
+	struct direct_instant start = direct_instant_now(host_raw_now), end;
 	do
-		end = read_both_clocks();
+		end = direct_instant_now(host_raw_now);
 	while (end.nanoseconds - start.nanoseconds < 100000);
-	uint64_t passed = (uint64_t)(end.nanoseconds - start.nanoseconds),
+	uint64_t passed = end.nanoseconds - start.nanoseconds,
 		 megahertz = (1000 * (end.ticks - start.ticks) + passed / 2) / passed;
 	return 1e6 * (double)megahertz;
 }

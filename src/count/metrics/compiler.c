@@ -127,8 +127,7 @@ static double cpu_is(const struct translator *translator, const char *pattern)
 /* Times are the whole run's, and no kind of core's. */
 static struct operand operand_of(const struct translator *translator, const char *event)
 {
-	bool is_time = text_equal(event, "duration_time") || text_equal(event, "user_time") ||
-		       text_equal(event, "system_time");
+	bool is_time = word_is_listed("duration_time user_time system_time", event);
 	return (struct operand){ event, is_time ? NULL : translator->pmu };
 }
 

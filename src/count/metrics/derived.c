@@ -141,23 +141,17 @@ static bool find_ratio(const struct finder *finder, const struct event *event,
 static bool find_rate(const struct finder *finder, const struct event *event,
 		      struct derivation *derivation)
 {
+	size_t at = derivation->event;
 	if (event->usage == USAGE_CPU_TIME) {
-		*derivation = (struct derivation){ DERIVED_CPUS,      "cpus-used",
-						   "CPUs used",	      1,
-						   derivation->event, 0 };
+		*derivation = (struct derivation){ DERIVED_CPUS, "cpus-used", "CPUs used", 1, at };
 	} else if (text_equal(event->meaning, "cycles") && !(event->modifiers & MODIFIER_MODES) &&
 		   event->every_core) {
 		/* Cycles of one mode or one kind of core, over all of the time, are no frequency.
 		 */
-		*derivation =
-			(struct derivation){ DERIVED_GHZ, "ghz", "GHz", 1, derivation->event, 0 };
+		*derivation = (struct derivation){ DERIVED_GHZ, "ghz", "GHz", 1, at };
 	} else if (!*event->unit && !event->level && !event_is_system_wide(event)) {
-		*derivation = (struct derivation){ DERIVED_RATE,
-						   arena_printf(finder->arena, "%s/s", event->name),
-						   "/s",
-						   1e9,
-						   derivation->event,
-						   0 };
+		const char *name = arena_printf(finder->arena, "%s/s", event->name);
+		*derivation = (struct derivation){ DERIVED_RATE, name, "/s", 1e9, at };
 	} else {
 		return false;
 	}

@@ -122,10 +122,7 @@ static struct tally_error *select_one(struct book *book, const char *name, metri
 		    !is_in_group(*metric, name))
 			continue;
 		any = true;
-		bool known = false;
-		VEC_EACH(earlier, selected)
-			known |= *earlier == *metric;
-		TRY_ALLOC(known || VEC_PUSH(&book->arena, selected, *metric));
+		TRY_ALLOC(VEC_HAS(selected, *metric) || VEC_PUSH(&book->arena, selected, *metric));
 	}
 	return any ? NULL : refuse(book, name);
 }

@@ -103,14 +103,6 @@ static struct reason obstacle_in(struct compiler *compiler, const struct pooled 
 	return pooled->unknown ? *pooled->unknown : (struct reason){ 0 };
 }
 
-static bool contains(const index_vec *indexes, size_t wanted)
-{
-	VEC_EACH(index, indexes)
-		if (*index == wanted)
-			return true;
-	return false;
-}
-
 static struct tally_error *use_source(struct metric_set *set, struct chosen_metric *chosen,
 				      struct named_event *source, index_vec *operands)
 {
@@ -118,7 +110,7 @@ static struct tally_error *use_source(struct metric_set *set, struct chosen_metr
 		TRY_ALLOC(VEC_PUSH(&set->arena, &set->operands, source->operand));
 		source->place = set->operands.count;
 	}
-	if (operands == &chosen->operands || !contains(&chosen->operands, source->place - 1))
+	if (operands == &chosen->operands || !VEC_HAS(&chosen->operands, source->place - 1))
 		TRY_ALLOC(VEC_PUSH(&set->arena, operands, source->place - 1));
 	return NULL;
 }

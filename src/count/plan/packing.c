@@ -69,14 +69,6 @@ static struct pass *copy_to_scratch(struct packer *packer, const struct pass *pa
 	return memcpy(packer->scratch, pass, packer->pass_size);
 }
 
-static bool contains(const index_vec *events, size_t event)
-{
-	VEC_EACH(member, events)
-		if (*member == event)
-			return true;
-	return false;
-}
-
 /* Whether one of @events conflicts with one of @others, or with an event that is in @pass. */
 static bool conflicts(const struct packer *packer, const index_vec *events, const index_vec *others,
 		      int pass)
@@ -84,8 +76,8 @@ static bool conflicts(const struct packer *packer, const index_vec *events, cons
 	VEC_EACH(pair, &packer->problem->conflicts) {
 		const size_t ends[2] = { pair->first, pair->second };
 		for (int side = 0; side < 2; side++)
-			if (contains(events, ends[side]) &&
-			    (others ? contains(others, ends[!side])
+			if (VEC_HAS(events, ends[side]) &&
+			    (others ? VEC_HAS(others, ends[!side])
 				    : packer->pass_of[ends[!side]] == pass))
 				return true;
 	}

@@ -41,11 +41,8 @@ static bool has_slots(const struct event_code *code)
 	const struct pmu *pmu = code->pmu;
 	if (!pmu || !pmu->core || is_generic(code))
 		return false;
-	VEC_EACH(alias, &pmu->aliases)
-		if (text_equal(*alias, "slots"))
-			return true;
-	return !pmu->described &&
-	       host_exists(pmu->misread, PMU_FOLDER "/%s/events/slots", pmu->name);
+	return pmu->described ? texts_have(&pmu->aliases, "slots")
+			      : host_exists(pmu->misread, PMU_FOLDER "/%s/events/slots", pmu->name);
 }
 
 bool rules_is_slots(const struct event_code *code)
@@ -59,9 +56,14 @@ bool rules_needs_slots(const struct event_code *code)
 	       has_slots(code);
 }
 
+static struct event_code raw_code(struct pmu *pmu, uint64_t config)
+{
+	return (struct event_code){ .pmu = pmu, .type = pmu->type, .config = { config } };
+}
+
 struct event_code rules_slots(struct pmu *pmu)
 {
-	return (struct event_code){ .pmu = pmu, .type = pmu->type, .config = { INTEL_SLOTS } };
+	return raw_code(pmu, INTEL_SLOTS);
 }
 
 static enum extra_register intel_extra(const struct event_code *code)
@@ -196,49 +198,35 @@ struct demand rules_demand(const struct cpu_model *model, const struct event *ev
 	return demand;
 }
 
-static struct probe raw_probe(struct pmu *pmu, uint64_t config, uint64_t counter, bool only_fixed)
-{
-	return (struct probe){ { .pmu = pmu, .type = pmu->type, .config = { config } },
-			       counter,
-			       only_fixed };
-}
-
-struct probe rules_general_probe(const struct cpu_model *model, struct pmu *pmu)
+struct event_code rules_general_probe(const struct cpu_model *model, struct pmu *pmu)
 {
 	/* On Arm this code takes a counter even where the CPU does not implement it. */
 	if (pmu_is_arm_core(pmu))
-		return raw_probe(pmu, ARM_BRANCH_MISSES, 0, false);
+		return raw_code(pmu, ARM_BRANCH_MISSES);
 	if (pmu_is_apple_core(pmu))
-		return raw_probe(pmu, APPLE_TLB_ACCESSES, 0, false);
+		return raw_code(pmu, APPLE_TLB_ACCESSES);
 	if (model->vendor == VENDOR_INTEL)
-		return raw_probe(pmu, 0x00c4, 0, false); /* branches */
-	return (struct probe){ .code = { .pmu = pmu,
-					 .type = PERF_TYPE_HARDWARE,
-					 .config = { PERF_COUNT_HW_INSTRUCTIONS } } };
+		return raw_code(pmu, 0x00c4); /* branches */
+	return (struct event_code){ pmu, PERF_TYPE_HARDWARE,
+				    .config = { PERF_COUNT_HW_INSTRUCTIONS } };
 }
 
-bool rules_fixed_probe(const struct cpu_model *model, struct pmu *pmu, size_t index,
-		       struct probe *probe)
+bool rules_fixed_probe(const struct cpu_model *model, struct pmu *pmu, size_t counter,
+		       struct event_code *code)
 {
-	if (!pmu->core) {
-		*probe = raw_probe(pmu, UNCORE_FIXED_EVENT, FIXED_COUNTER(0), true);
-		return index == 0 && model->vendor == VENDOR_INTEL &&
-		       text_after(pmu->name, "uncore_");
-	}
-	if (pmu_is_arm_core(pmu)) {
-		*probe = raw_probe(pmu, index ? ARM_INSTRUCTIONS : ARM_CYCLES, FIXED_COUNTER(index),
-				   false);
-		return index < 2;
-	}
-	if (pmu_is_apple_core(pmu)) {
-		*probe = raw_probe(pmu, index ? APPLE_INSTRUCTIONS : APPLE_CYCLES,
-				   FIXED_COUNTER(index), false);
-		return index < 2;
-	}
-	if (model->vendor != VENDOR_INTEL || index >= COUNT_OF(intel_fixed) ||
-	    intel_fixed[index].counter != index)
+	static const uint16_t arm[] = { ARM_CYCLES, ARM_INSTRUCTIONS },
+			      apple[] = { APPLE_CYCLES, APPLE_INSTRUCTIONS };
+	bool intel = model->vendor == VENDOR_INTEL;
+	if (pmu_is_arm_core(pmu) && counter < COUNT_OF(arm))
+		*code = raw_code(pmu, arm[counter]);
+	else if (pmu_is_apple_core(pmu) && counter < COUNT_OF(apple))
+		*code = raw_code(pmu, apple[counter]);
+	else if (intel && text_after(pmu->name, "uncore_") && counter == 0)
+		*code = raw_code(pmu, UNCORE_FIXED_EVENT);
+	else if (intel && pmu->core && counter < COUNT_OF(intel_fixed) &&
+		 intel_fixed[counter].counter == counter)
+		*code = raw_code(pmu, intel_fixed[counter].config);
+	else
 		return false;
-	*probe = raw_probe(pmu, intel_fixed[index].config, FIXED_COUNTER(index),
-			   intel_fixed[index].only_fixed);
 	return true;
 }

@@ -14,19 +14,12 @@ struct demand rules_demand(const struct cpu_model *model, const struct event *ev
  */
 unsigned rules_place_in_group(const struct event_code *code);
 
-/* An event for finding out how many counters there are. */
-struct probe {
-	struct event_code code;
-	uint64_t counter; /* the fixed one that it can use, or 0 */
-	bool only_fixed;
-};
+/* Events for finding out how many counters there are. First, one that only general ones count. */
+struct event_code rules_general_probe(const struct cpu_model *model, struct pmu *pmu);
 
-/* One that only general counters can count. */
-struct probe rules_general_probe(const struct cpu_model *model, struct pmu *pmu);
-
-/* One for each fixed counter that the vendor's CPUs may have. False past the last. */
-bool rules_fixed_probe(const struct cpu_model *model, struct pmu *pmu, size_t index,
-		       struct probe *probe);
+/* One for each fixed @counter that the vendor's CPUs may have. False past the last. */
+bool rules_fixed_probe(const struct cpu_model *model, struct pmu *pmu, size_t counter,
+		       struct event_code *code);
 
 /* Intel's top-down metrics are counted only in a group that `slots` leads. */
 bool rules_is_slots(const struct event_code *code);

@@ -30,7 +30,7 @@ struct tally_error *plan_smt(struct tweaks *tweaks, const char *value)
 		    online = cpus_in(tweaks, CPU_FOLDER "/online");
 	CPU_EACH(cpu, &present)
 		if (!cpus_has(&online, cpu) && !text_equal(control, "off"))
-			TRY(tweaks_keep(tweaks, ONLINE_FILE, cpu));
+			TRY(tweaks_add(tweaks, NULL, ONLINE_FILE, cpu));
 	return tweaks_add(tweaks, value, SMT_CONTROL);
 }
 

@@ -74,8 +74,8 @@ struct tally_error *plan_turbo(struct tweaks *tweaks, const char *value)
 	VEC_EACH(policy, &policies) {
 		/* Without turbo it reads lower, and whoever puts that back would leave it so. */
 		if (!on)
-			TRY(tweaks_keep(tweaks, "%s/scaling_max_freq", policy->folder));
-		TRY(tweaks_keep(tweaks, "%s/boost", policy->folder));
+			TRY(tweaks_add(tweaks, NULL, "%s/scaling_max_freq", policy->folder));
+		TRY(tweaks_add(tweaks, NULL, "%s/boost", policy->folder));
 	}
 	return tweaks_add(tweaks, on != inverted ? "1" : "0", "%s",
 			  inverted ? NO_TURBO_FILE : CPUFREQ_FOLDER "/boost");
@@ -95,9 +95,9 @@ struct tally_error *plan_governor(struct tweaks *tweaks, const char *value)
 						      value),
 					    "one of: %s", known);
 		/* A change of governor can reset these two. */
-		TRY(tweaks_keep(tweaks, "%s/energy_performance_preference", policy->folder));
+		TRY(tweaks_add(tweaks, NULL, "%s/energy_performance_preference", policy->folder));
 		if (kilohertz_in(policy, "scaling_setspeed"))
-			TRY(tweaks_keep(tweaks, "%s/scaling_setspeed", policy->folder));
+			TRY(tweaks_add(tweaks, NULL, "%s/scaling_setspeed", policy->folder));
 		TRY(tweaks_add(tweaks, value, "%s/scaling_governor", policy->folder));
 	}
 	return NULL;

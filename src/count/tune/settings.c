@@ -8,12 +8,13 @@
 
 #define PARANOID_FILE SYSCTL_FOLDER "/perf_event_paranoid"
 
-PRINTF_LIKE(3, 0)
-static struct tally_error *add_change(struct tweaks *tweaks, const char *value, const char *format,
-				      va_list arguments)
+struct tally_error *tweaks_add(struct tweaks *tweaks, const char *value, const char *format, ...)
 {
+	va_list arguments;
+	va_start(arguments, format);
 	struct knob_change change = { arena_vprintf(tweaks->arena, format, arguments),
 				      .value = value };
+	va_end(arguments);
 	TRY_ALLOC(change.path);
 	change.old = knob_read(tweaks->arena, change.path);
 	if (change.old)
@@ -27,26 +28,6 @@ static struct tally_error *add_change(struct tweaks *tweaks, const char *value, 
 	else if (errno != ENOENT)
 		return error_system(errno, "cannot read %s", change.path);
 	return NULL;
-}
-
-struct tally_error *tweaks_add(struct tweaks *tweaks, const char *value, const char *path_format,
-			       ...)
-{
-	TRY_ALLOC(value);
-	va_list arguments;
-	va_start(arguments, path_format);
-	struct tally_error *error = add_change(tweaks, value, path_format, arguments);
-	va_end(arguments);
-	return error;
-}
-
-struct tally_error *tweaks_keep(struct tweaks *tweaks, const char *path_format, ...)
-{
-	va_list arguments;
-	va_start(arguments, path_format);
-	struct tally_error *error = add_change(tweaks, NULL, path_format, arguments);
-	va_end(arguments);
-	return error;
 }
 
 bool tweaks_change_something(const struct tweaks *tweaks)

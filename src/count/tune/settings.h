@@ -38,11 +38,9 @@ FALLIBLE setting_read(const struct setting *setting, struct arena *arena, const 
 
 bool tweaks_change_something(const struct tweaks *tweaks);
 
-/* For the planners. */
+/* For the planners. With no @value, the file is only put back at the end, if it is there. */
 PRINTF_LIKE(3, 4)
-FALLIBLE tweaks_add(struct tweaks *tweaks, const char *value, const char *path_format, ...);
-/* Has a file put back at the end, if it is there. */
-PRINTF_LIKE(2, 3) FALLIBLE tweaks_keep(struct tweaks *tweaks, const char *path_format, ...);
+FALLIBLE tweaks_add(struct tweaks *tweaks, const char *value, const char *format, ...);
 
 setting_planner plan_smt, plan_e_cores, plan_other_sockets; /* cores.c */
 setting_planner plan_turbo, plan_governor, plan_frequency;  /* frequency.c */

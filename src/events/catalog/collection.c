@@ -41,57 +41,51 @@ void collection_drop_unused(struct collection *collection)
 	}
 }
 
-struct place {
-	const char *name, *pmu, *compatible;
-	size_t index;
-};
-
-static int by_key(const struct place *a, const struct place *b)
+static int event_order(const void *first, const void *second)
 {
+	const struct vendor_event *a = first, *b = second;
 	return entry_order(a->name, a->pmu, b->name, b->pmu)
 		       ?: strcmp(a->compatible ?: "", b->compatible ?: "");
 }
 
-static int by_key_then_index(const void *first, const void *second)
+static int metric_order(const void *first, const void *second)
 {
-	const struct place *a = first, *b = second;
-	return by_key(a, b) ?: ORDER_OF(a->index, b->index);
+	const struct metric *a = first, *b = second;
+	return entry_order(a->name, a->pmu, b->name, b->pmu);
 }
 
-static bool arrange(void *items, size_t *count, size_t size, struct place *places)
+static int by_order_then_place(const void *first, const void *second, void *order)
 {
-	AUTO_FREE char *before = malloc(*count * size + 1);
-	if (!before || !*count)
-		return before != NULL;
+	const char *a = *(char *const *)first, *b = *(char *const *)second;
+	return (*(comparison_fn_t *)order)(a, b) ?: ORDER_OF(a, b);
+}
+
+/* Sorts, and keeps the last of those that are equal. */
+static struct tally_error *settle(void *items, size_t *count, size_t size, comparison_fn_t order)
+{
+	if (!*count)
+		return NULL;
+	AUTO_FREE char *before = malloc(*count * size);
+	AUTO_FREE char **sorted = calloc(*count, sizeof(*sorted));
+	TRY_ALLOC(before && sorted);
 	memcpy(before, items, *count * size);
-	qsort(places, *count, sizeof(*places), by_key_then_index);
+	for (size_t i = 0; i < *count; i++)
+		sorted[i] = before + i * size;
+	qsort_r(sorted, *count, sizeof(*sorted), by_order_then_place, &order);
 	size_t kept = 0;
 	for (size_t i = 0; i < *count; i++)
-		if (i + 1 == *count || by_key(&places[i], &places[i + 1]))
-			memcpy((char *)items + kept++ * size, before + places[i].index * size,
-			       size);
+		if (i + 1 == *count || order(sorted[i], sorted[i + 1]))
+			memcpy((char *)items + kept++ * size, sorted[i], size);
 	*count = kept;
-	return true;
+	return NULL;
 }
 
 struct tally_error *collected_settle(struct collected *table)
 {
-	AUTO_FREE struct place *places =
-		calloc(table->events.count + table->metrics.count + 1, sizeof(*places));
-	TRY_ALLOC(places);
-	for (size_t i = 0; i < table->events.count; i++) {
-		const struct vendor_event *event = &table->events.items[i];
-		places[i] = (struct place){ event->name, event->pmu, event->compatible, i };
-	}
-	TRY_ALLOC(arrange(table->events.items, &table->events.count, sizeof(struct vendor_event),
-			  places));
-	for (size_t i = 0; i < table->metrics.count; i++) {
-		const struct metric *metric = &table->metrics.items[i];
-		places[i] = (struct place){ metric->name, metric->pmu, NULL, i };
-	}
-	TRY_ALLOC(arrange(table->metrics.items, &table->metrics.count, sizeof(struct metric),
-			  places));
-	return NULL;
+	TRY(settle(table->events.items, &table->events.count, sizeof(struct vendor_event),
+		   event_order));
+	return settle(table->metrics.items, &table->metrics.count, sizeof(struct metric),
+		      metric_order);
 }
 
 /* Events and metrics both start with their names. */

@@ -1,7 +1,6 @@
 /* From an event's members, in the Linux tree or in intel/perfmon, to the terms of its PMU. */
 #include <ctype.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 
 #include "events/catalog/reader.h"
@@ -29,8 +28,7 @@ const char *pmu_of_unit(struct record *record, const char *unit)
 	/* Units that are the kernel's names already. All others are boxes of Intel's uncore. */
 	static const char own[][8] = { "cpu_",	"uncore_", "amd_", "arm",
 				       "hisi_", "imx",	   "ali_", "nvidia" };
-	if (!unit || text_equal(unit, "cpu") || text_equal(unit, "core") ||
-	    text_equal(unit, "default_core"))
+	if (!unit || word_is_listed("cpu core default_core", unit))
 		return NULL;
 	for (size_t i = 0; i < COUNT_OF(renamed); i++)
 		if (text_equal(unit, renamed[i].unit))
@@ -41,23 +39,11 @@ const char *pmu_of_unit(struct record *record, const char *unit)
 	return record_lower(record, prefix, unit);
 }
 
-/* The number that @text starts with, or @otherwise. *@rest stays as it is for NULL. */
-static double leading_number(const char *text, char **rest, double otherwise)
-{
-	/* The C library's own locale, since a program that links us may have set another. */
-	locale_t plain = text ? newlocale(LC_ALL_MASK, "C", NULL) : NULL;
-	if (!plain)
-		return otherwise;
-	double number = strtod_l(text, rest, plain);
-	freelocale(plain);
-	return *rest == text ? otherwise : number;
-}
-
 static double read_latency(struct record *record, const char *key)
 {
 	const char *text = record_peek(record, key);
 	char *rest = NULL;
-	double cycles = leading_number(text, &rest, 0);
+	double cycles = text_leading_number(text, &rest, 0);
 	if ((!rest || !*rest) && cycles >= 0 && cycles <= LONGEST_RETIRE_LATENCY)
 		return cycles;
 	record_refuse(record, "%s is '%.40s', not a number of cycles from 0 to %d", key, text,
@@ -82,7 +68,7 @@ double read_scale(struct record *record, const char **unit)
 {
 	const char *text = record_text(record, "ScaleUnit");
 	char *rest = NULL;
-	double scale = leading_number(text, &rest, 1);
+	double scale = text_leading_number(text, &rest, 1);
 	if (!isfinite(scale) || scale <= 0)
 		record_refuse(record, "the scale in '%.40s' is not a finite number above 0", text);
 	*unit = rest ? rest + strspn(rest, " ") : NULL;

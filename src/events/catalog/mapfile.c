@@ -174,10 +174,8 @@ static struct tally_error *add_devices(struct mapfile *map, struct collected *ta
 	TRY(vendor_reader_spend(map->reader,
 				(map->devices.events.count + map->devices.metrics.count) *
 					sizeof(struct vendor_event)));
-	VEC_EACH(event, &map->devices.events)
-		TRY_ALLOC(VEC_PUSH(arena, &table->events, *event));
-	VEC_EACH(metric, &map->devices.metrics)
-		TRY_ALLOC(VEC_PUSH(arena, &table->metrics, *metric));
+	TRY_ALLOC(VEC_APPEND(arena, &table->events, &map->devices.events) &&
+		  VEC_APPEND(arena, &table->metrics, &map->devices.metrics));
 	return NULL;
 }
 

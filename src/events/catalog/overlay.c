@@ -27,7 +27,8 @@ static bool find_trees(struct arena *arena, const struct catalog_model *model, s
 	};
 	string_vec roots = { 0 };
 	for (size_t i = 0; i < model->metric_count; i++) {
-		struct metric metric = model_metric(model, i);
+		struct entry entry = model_entry(model, ENTRY_METRIC, i);
+		struct metric metric = table_metric(entry.table, entry.index);
 		if (metric.level != 1 || roots.count > 2 * MOST_KINDS_OF_CORE)
 			continue;
 		size_t seen = 0;

@@ -3,18 +3,13 @@
 #include "events/formula/references.h"
 
 struct sieve {
-	struct arena scratch;
+	struct arena *scratch;
 	struct collection *collection;
 	const struct collected *table;
 	struct roster roster;
 	struct formula *formulas; /* for each metric */
 	bool *dropped;		  /* likewise */
 };
-
-static void sieve_free(struct sieve *sieve)
-{
-	arena_free(&sieve->scratch);
-}
 
 static struct tally_error *name_it(struct sieve *sieve, const struct metric *metric,
 				   const char *why, const char *detail)
@@ -31,7 +26,7 @@ static struct tally_error *name_it(struct sieve *sieve, const struct metric *met
 static struct tally_error *try_parsing(struct sieve *sieve, const struct metric *metric,
 				       const char *text, struct formula *formula, bool *failed)
 {
-	struct tally_error *fault = formula_parse(&sieve->scratch, text, formula);
+	struct tally_error *fault = formula_parse(sieve->scratch, text, formula);
 	if (!fault || fault->code == TALLY_ERROR_MEMORY)
 		return fault;
 	*failed = true;
@@ -86,14 +81,15 @@ static struct tally_error *sift_threshold(struct sieve *sieve, struct metric *me
 
 struct tally_error *sift_metrics(struct collection *collection, struct collected *table)
 {
-	AUTO(sieve_free) struct sieve sieve = { .collection = collection, .table = table };
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct sieve sieve = { &scratch, collection, table };
 	struct metric *metrics = table->metrics.items;
 	size_t count = table->metrics.count, kept = 0;
 	bool any = false;
-	TRY_ALLOC(ARENA_NEW(&sieve.scratch, sieve.formulas, count) &&
-		  ARENA_NEW(&sieve.scratch, sieve.dropped, count));
+	TRY_ALLOC(ARENA_NEW(sieve.scratch, sieve.formulas, count) &&
+		  ARENA_NEW(sieve.scratch, sieve.dropped, count));
 	for (size_t i = 0; i < count; i++) {
-		TRY_ALLOC(VEC_PUSH(&sieve.scratch, &sieve.roster.sorted, &metrics[i]));
+		TRY_ALLOC(VEC_PUSH(sieve.scratch, &sieve.roster.sorted, &metrics[i]));
 		TRY(try_parsing(&sieve, &metrics[i], metrics[i].formula, &sieve.formulas[i],
 				&sieve.dropped[i]));
 		any |= sieve.dropped[i];

@@ -17,20 +17,15 @@ struct revision {
 };
 
 struct search {
-	struct vendor_reader reader;
+	struct vendor_reader *reader;
 	const struct source *source;
 	struct collected *loose; /* what is in files that name no CPU */
 	VEC(struct revision) revisions;
 };
 
-static void search_end(struct search *search)
-{
-	vendor_reader_end(&search->reader);
-}
-
 static struct tally_error *read_alone(struct search *search, const char *path)
 {
-	struct vendor_reader *reader = &search->reader;
+	struct vendor_reader *reader = search->reader;
 	AUTO(vendor_json_free) struct vendor_json document = { 0 };
 	TRY(vendor_json_load(&document, reader, path));
 	if (is_telemetry(&document)) {
@@ -53,16 +48,12 @@ static struct tally_error *read_alone(struct search *search, const char *path)
 /* The Linux tree's, for what perftally does not run on. */
 static bool is_foreign(const char *folder)
 {
-	static const char names[][8] = { "common", "nds32", "powerpc", "riscv", "s390", "test" };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (text_equal(basename(folder), names[i]))
-			return true;
-	return false;
+	return word_is_listed("common nds32 powerpc riscv s390 test", basename(folder));
 }
 
 static struct tally_error *search_folder(struct search *search, const char *folder, int depth)
 {
-	struct vendor_reader *reader = &search->reader;
+	struct vendor_reader *reader = search->reader;
 	struct folder_entries listing = { 0 };
 	const char *in_linux = arena_printf(reader->arena, "%s/tools/perf/pmu-events/arch", folder);
 	TRY_ALLOC(in_linux);
@@ -111,7 +102,7 @@ static int by_latest(const void *a, const void *b)
 /* Each file serves its revision of a core and later ones; the oldest, earlier ones too. */
 static struct tally_error *add_revisions(struct search *search)
 {
-	struct vendor_reader *reader = &search->reader;
+	struct vendor_reader *reader = search->reader;
 	const char *chosen = reader->names.chosen_id;
 	VEC_SORT(&search->revisions, by_latest);
 	VEC_EACH(revision, &search->revisions) {
@@ -132,7 +123,7 @@ static struct tally_error *add_revisions(struct search *search)
 
 static struct tally_error *add_loose(struct search *search)
 {
-	struct vendor_reader *reader = &search->reader;
+	struct vendor_reader *reader = search->reader;
 	if (!search->loose || collected_is_empty(search->loose))
 		return NULL;
 	if (has_any(reader->collection)) {
@@ -210,8 +201,9 @@ static struct tally_error *found_nothing(const struct source *source,
 
 struct tally_error *source_read(const struct source *source, struct collection *collection)
 {
-	AUTO(search_end) struct search search = { .source = source };
-	struct vendor_reader *reader = &search.reader;
+	AUTO(vendor_reader_end) struct vendor_reader own = { 0 };
+	struct vendor_reader *reader = &own;
+	struct search search = { reader, source };
 	TRY(vendor_reader_start(reader, collection));
 	TRY(name_source(reader, source));
 	const char *path = reader->names.source;

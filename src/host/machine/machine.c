@@ -119,34 +119,23 @@ void machine_describe_pmu(struct machine *machine, struct pmu *pmu)
 
 	/* NAME.scale and its like describe an event; they are none themselves. */
 	size_t kept = 0;
-	VEC_EACH(alias, &pmu->aliases) {
-		const char *suffix = strrchr(*alias, '.');
-		if (!text_equal(suffix, ".scale") && !text_equal(suffix, ".unit") &&
-		    !text_equal(suffix, ".per-pkg") && !text_equal(suffix, ".snapshot"))
+	VEC_EACH(alias, &pmu->aliases)
+		if (!word_is_listed(".scale .unit .per-pkg .snapshot", strrchr(*alias, '.')))
 			pmu->aliases.items[kept++] = *alias;
-	}
 	pmu->annotated = kept < pmu->aliases.count;
 	pmu->aliases.count = kept;
-}
-
-static const char *spelling_in(const string_vec *names, const char *name)
-{
-	VEC_EACH(known, names)
-		if (text_equal_any_case(*known, name))
-			return *known;
-	return NULL;
 }
 
 const char *machine_find_alias(struct machine *machine, struct pmu *pmu, const char *name)
 {
 	machine_describe_pmu(machine, pmu);
-	return spelling_in(&pmu->aliases, name);
+	return texts_find_any_case(&pmu->aliases, name);
 }
 
 const char *machine_find_format(struct machine *machine, struct pmu *pmu, const char *name)
 {
 	machine_describe_pmu(machine, pmu);
-	return spelling_in(&pmu->formats, name);
+	return texts_find_any_case(&pmu->formats, name);
 }
 
 bool pmu_is_arm_core(const struct pmu *pmu)
@@ -175,14 +164,9 @@ bool pmu_name_is_tracer(const char *name)
 
 bool pmu_is_icelake_or_later(const struct pmu *pmu)
 {
-	static const char drivers[][16] = { "icelake", "sapphire_rapids", "granite_rapids",
-					    "panthercove" };
 	char name[32];
 	if (!text_equal(pmu->name, "cpu") ||
 	    !host_read(pmu->misread, name, sizeof(name), PMU_FOLDER "/cpu/caps/pmu_name"))
 		return text_equal(pmu->name, "cpu_core");
-	for (size_t i = 0; i < COUNT_OF(drivers); i++)
-		if (text_equal(name, drivers[i]))
-			return true;
-	return false;
+	return word_is_listed("icelake sapphire_rapids granite_rapids panthercove", name);
 }

@@ -33,14 +33,6 @@ struct pmu {
 
 typedef VEC(struct pmu *) pmu_vec;
 
-static inline bool pmus_have(const pmu_vec *pmus, const struct pmu *pmu)
-{
-	VEC_EACH(each, pmus)
-		if (*each == pmu)
-			return true;
-	return false;
-}
-
 /* A zeroed machine is ready for use, and then must not move. */
 struct machine {
 	struct arena arena;

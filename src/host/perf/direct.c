@@ -3,8 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "host/sched.h"
-
 enum {
 	INSTANT_TRIES = 3, /* an interrupt can come between the two clocks */
 };
@@ -26,12 +24,13 @@ void direct_unmap(direct_page *page)
 		munmap((void *)page, (size_t)getpagesize());
 }
 
-struct direct_instant direct_instant_now(void)
+struct direct_instant direct_instant_now(uint64_t (*kernels_clock)(void))
 {
 	struct direct_instant best = { 0 };
 	uint64_t least = UINT64_MAX;
 	for (int i = 0; i < INSTANT_TRIES; i++) {
-		uint64_t before = direct_clock(), now = host_now(), gap = direct_clock() - before;
+		uint64_t before = direct_clock(), now = kernels_clock(),
+			 gap = direct_clock() - before;
 		if (gap < least) {
 			least = gap;
 			best = (struct direct_instant){ before + gap / 2, now };

@@ -26,12 +26,12 @@ void direct_unmap(direct_page *page); /* accepts NULL; a forked child has no pag
  */
 struct direct_guard *direct_guard_of_caller(void);
 
-/* The CPU's clock and host_now(), at the same moment. Two of these give the first one's rate. */
+/* The CPU's clock and the kernel's, at the same moment. Two of these give the first one's rate. */
 struct direct_instant {
 	uint64_t ticks, nanoseconds;
 };
 
-struct direct_instant direct_instant_now(void);
+struct direct_instant direct_instant_now(uint64_t (*kernels_clock)(void));
 
 struct direct_sample {
 	uint64_t count;

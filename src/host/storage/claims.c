@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "base/text.h"
 #include "host/files.h"
@@ -24,38 +23,20 @@ struct output_claim {
 	char entry[NAME_MAX + 1];    /* in the folder */
 };
 
-static struct {
-	struct input *items;
-	size_t count, capacity;
-} inputs;
+static struct arena arena;
+static VEC(struct input) inputs;
 static bool started, out_of_memory;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of the inputs */
 static struct output_claim *outputs;			 /* which only the main thread uses */
 
 static bool is_input(const struct stat *file)
 {
-	for (size_t i = 0; i < inputs.count; i++) {
-		const struct input *input = &inputs.items[i];
+	VEC_EACH(input, &inputs)
 		if (input->inode == file->st_ino && input->device == file->st_dev &&
 		    input->modified.tv_sec == file->st_mtim.tv_sec &&
 		    input->modified.tv_nsec == file->st_mtim.tv_nsec)
 			return true;
-	}
 	return false;
-}
-
-static void add_input(const struct stat *file)
-{
-	if (inputs.count == inputs.capacity) {
-		size_t capacity = 2 * inputs.capacity + 8;
-		struct input *grown = realloc(inputs.items, capacity * sizeof(*grown));
-		out_of_memory |= !grown;
-		if (!grown)
-			return;
-		inputs.items = grown;
-		inputs.capacity = capacity;
-	}
-	inputs.items[inputs.count++] = (struct input){ file->st_dev, file->st_ino, file->st_mtim };
 }
 
 void claims_start(void)
@@ -71,8 +52,8 @@ void claim_open_input(const struct stat *file)
 	if (!started || !S_ISREG(file->st_mode))
 		return;
 	pthread_mutex_lock(&lock);
-	if (!is_input(file))
-		add_input(file);
+	struct input input = { file->st_dev, file->st_ino, file->st_mtim };
+	out_of_memory |= !is_input(file) && !VEC_PUSH(&arena, &inputs, input);
 	pthread_mutex_unlock(&lock);
 }
 
