@@ -184,13 +184,14 @@ static void add_holder(struct report *report, struct table *table, const struct 
 
 static void add_tables(struct report *report, struct holders *holders, enum format format)
 {
-	const struct table event_table = { "events", COLUMNS(event_columns), FOR_CSV };
+	struct table event_table = { "events", COLUMNS(event_columns), FOR_CSV };
 	struct table *table = report_table(
 			     report, (struct table){ "holders", COLUMNS(holder_columns), FOR_ALL }),
 		     *events = report_table(report, event_table),
 		     *summary = report_table(
 			     report,
 			     (struct table){ "summary", COLUMNS(summary_columns), FOR_PEOPLE });
+	event_table.audience = FOR_JSON;
 	VEC_EACH(holder, &holders->all) {
 		if (format == FORMAT_JSON)
 			events = report_inner_table(report, event_table);
