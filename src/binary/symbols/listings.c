@@ -10,6 +10,7 @@
 #include "binary/symbols/build_id.h"
 #include "binary/symbols/cache.h"
 #include "host/files.h"
+#include "host/maps.h"
 
 #define KALLSYMS "/proc/kallsyms"
 #define CACHE_SUFFIX ".kallsyms"
@@ -326,18 +327,6 @@ static char *owner_name(struct arena *arena, const char *path)
 	return owner;
 }
 
-/* "name size users dependants state address" */
-static uint64_t loaded_address(struct arena *arena, const char *name)
-{
-	char *rest = host_read_all(NULL, arena, NULL, "/proc/modules");
-	for (char *line; rest && (line = take_line(&rest));) {
-		const char *after = text_after(line, name), *address = strstr(line, " 0x");
-		if (after && *after == ' ' && address)
-			return strtoull(address, NULL, 16);
-	}
-	return 0;
-}
-
 /* A module's lines are in no order. */
 static struct tally_error *add_lines_of(const char *owner, const char *text, struct arena *arena,
 					struct symbol_table *table)
@@ -363,16 +352,23 @@ struct tally_error *kernel_module_read(const struct wanted *wanted, uint64_t anc
 	TRY_ALLOC(owner && (name = arena_copy_n(arena, owner + 1, strlen(owner) - 2)));
 	*listed_anchor = anchor;
 	if (!has_own_kallsyms(wanted)) {
+		struct misread misread = { 0 };
 		errno = 0;
-		bool loaded = wanted->id.size ? build_id_equal(wanted->id,
-							       binary_kernel_module_build_id(name))
-					      : recorded_on_this_release(wanted->recording) &&
-							host_exists(NULL, "/sys/module/%s", name);
-		uint64_t address = loaded ? loaded_address(arena, name) : 0;
-		TRY_ALLOC(address || errno != ENOMEM);
-		*listed_anchor = address ?: anchor;
+		bool loaded =
+			wanted->id.size
+				? build_id_equal(wanted->id, binary_kernel_module_build_id(name))
+				: recorded_on_this_release(wanted->recording) &&
+					  host_exists(&misread, "/sys/module/%s", name);
+		TRY_ALLOC(loaded || errno != ENOMEM);
 		if (!loaded)
-			return error_reword(another_kernel(), "the recorded build is not loaded");
+			return misread_check(
+				&misread,
+				error_reword(another_kernel(), "the recorded build is not loaded"));
+		host_map_vec modules = { 0 };
+		TRY(host_list_modules(arena, &modules));
+		VEC_EACH(module, &modules)
+			if (text_equal_any_case(module->name, name))
+				*listed_anchor = module->start;
 	}
 	TRY(read_kallsyms(wanted, arena, &all));
 	TRY(add_lines_of(owner, all, arena, table));

@@ -22,7 +22,9 @@ static bool add_descriptor(struct arena *arena, const char *folder, const char *
 	if (!is_event && !text_equal(target, "anon_inode:bpf_link"))
 		return true;
 	char info[1024] = "";
-	host_read(NULL, info, sizeof(info), "%s/fdinfo/%s", folder, fd);
+	struct misread misread = { 0 };
+	if (!host_read(&misread, info, sizeof(info), "%s/fdinfo/%s", folder, fd) && misread.number)
+		return false;
 	if (!is_event) {
 		references->bpf_links += !!text_after(host_field(info, "link_type") ?: "", "perf");
 		return true;

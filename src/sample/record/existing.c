@@ -53,12 +53,14 @@ struct tally_error *existing_kernel(struct writer *writer, struct hits *hits, bo
 	return NULL;
 }
 
-static void add_name(struct writer *writer, pid_t pid, pid_t tid)
+static struct tally_error *add_name(struct writer *writer, pid_t pid, pid_t tid)
 {
 	struct process thread;
-	if (host_describe_process(NULL, tid, &thread))
+	struct misread misread = { 0 };
+	if (host_describe_process(&misread, tid, &thread))
 		writer_add_change(writer, &(struct change){ CHANGE_NAME, .pid = pid, .tid = tid,
 							    .name = thread.comm });
+	return misread_check(&misread, NULL);
 }
 
 /* By way of any thread, since the first may have ended. */
@@ -108,10 +110,10 @@ struct tally_error *existing_tasks(struct writer *writer, struct hits *hits,
 		if (thread->pid != pid) {
 			pid = thread->pid;
 			mapped = false;
-			add_name(writer, pid, pid);
+			TRY(add_name(writer, pid, pid));
 		}
 		if (thread->tid != pid)
-			add_name(writer, pid, thread->tid);
+			TRY(add_name(writer, pid, thread->tid));
 		if (!mapped)
 			TRY(add_maps(writer, hits, *thread, with_data, &mapped));
 	}
