@@ -95,11 +95,8 @@ static void add_checks(struct report *report, const struct self_test *test)
 
 static struct tally_error *save_capture(struct visit *visit)
 {
-	AUTO_FREE char *text = NULL;
-	size_t length;
 	TRY(output_to_file(&visit->capture, visit->capture_path, OUTPUT_REPLACE));
-	TRY(capture_machine(&text, &length));
-	TRY(output_write(&visit->capture, text, length));
+	TRY(output_compose(&visit->capture, capture_machine, NULL));
 	report_note(&visit->report,
 		    report_printf(&visit->report, "the machine's description is in %s",
 				  visit->capture_path),

@@ -206,7 +206,10 @@ static void captures_lines_and_nothing_private(void **state)
 	tree_file("mem_latency\n", "/sys/class/devfreq/soc:qcom,l3/governor");
 	AUTO_FREE char *text = NULL;
 	size_t length;
-	assert_succeeds(capture_machine(&text, &length));
+	FILE *out = open_memstream(&text, &length);
+	assert_non_null(out);
+	assert_succeeds(capture_machine(NULL, out));
+	assert_int_equal(fclose(out), 0);
 	assert_int_equal(length, strlen(text));
 	assert_int_equal(*text, '#');
 	assert_string_equal(strchr(text, '\n') + 1,

@@ -1,9 +1,7 @@
 #include "host/machine/capture.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 
-#include "host/files.h"
 #include "host/machine/machine.h"
 #include "host/machine/tenants.h"
 
@@ -86,8 +84,9 @@ static struct tally_error *save_matches(struct misread *misread, const char *fol
 	return NULL;
 }
 
-static struct tally_error *save_all(FILE *out)
+struct tally_error *capture_machine(void *unused, FILE *out)
 {
+	(void)unused;
 	struct misread misread = { 0 };
 	AUTO_FREE char *patterns = strdup(wanted);
 	TRY_ALLOC(patterns);
@@ -97,19 +96,5 @@ static struct tally_error *save_all(FILE *out)
 	/* The one symbol that matters, without its address. */
 	if (tenants_watchdog(&misread) == WATCHDOG_BUDDY)
 		write_line("/proc/kallsyms", "0 T " BUDDY_WATCHDOG_SYMBOL, out);
-	TRY_ALLOC(!ferror(out));
 	return misread_check(&misread, NULL);
-}
-
-struct tally_error *capture_machine(char **text, size_t *length)
-{
-	AUTO_FREE char *bytes = NULL;
-	FILE *out = open_memstream(&bytes, length);
-	TRY_ALLOC(out);
-	struct tally_error *error = save_all(out);
-	bool whole = fclose(out) == 0;
-	TRY(error);
-	TRY_ALLOC(whole);
-	*text = TAKE(bytes);
-	return NULL;
 }

@@ -9,7 +9,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "host/storage/claims.h"
 #include "host/storage/replace.h"
 #include "host/storage/storage.h"
@@ -179,14 +178,19 @@ static int open_private(struct output *output, const struct place *place)
 	return host_scratch_file();
 }
 
+/* The way may have changed during the run, and more inputs may be known. */
+static struct tally_error *find_anew(const struct output *output, struct place *place)
+{
+	return place_find(place, output->path) ? spare_inputs(output, place)
+					       : cannot_write(output, errno);
+}
+
 struct tally_error *output_finish(struct output *output)
 {
 	if (!*output->partial && !output->grows_elsewhere)
 		return NULL;
 	AUTO(place_free) struct place place;
-	if (!place_find(&place, output->path))
-		return cannot_write(output, errno);
-	TRY(spare_inputs(output, &place));
+	TRY(find_anew(output, &place));
 	if (!output->grows_elsewhere && move_into(&place, output->partial)) {
 		*output->partial = '\0';
 		return NULL;
@@ -233,14 +237,11 @@ static struct tally_error *put_whole(const struct output *output, const struct p
 	return NULL;
 }
 
-/* The way is found anew: it may have changed during the run, and more inputs may be known. */
 static struct tally_error *put(struct output *output, content_writer *writer, void *content)
 {
 	if (output->fd < 0) {
 		AUTO(place_free) struct place place;
-		if (!place_find(&place, output->path))
-			return cannot_write(output, errno);
-		TRY(spare_inputs(output, &place));
+		TRY(find_anew(output, &place));
 		if (output->mode == OUTPUT_REPLACE || output->mode == OUTPUT_UPDATE ||
 		    output->mode == OUTPUT_PUBLISH)
 			return put_whole(output, &place, writer, content);

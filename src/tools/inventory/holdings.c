@@ -1,7 +1,5 @@
 #include "tools/inventory/holdings.h"
 
-#include "base/text.h"
-
 enum {
 	MOST_REMEDIES = 8,
 };
