@@ -28,6 +28,28 @@ WORK=(work 'time=400us,cpu=0' 'time=600us,cpu=3')
 	[[ $output == *"too many open files to read /"*"ulimit -n"* ]]
 }
 
+# same_or_refused ARGUMENT...: whichever file fails, the answer is the usual one, or that failure.
+same_or_refused() {
+	local right calls nth said
+	right=$(PERFTALLY_SIM="log file=calls" perftally_sim "$@" 2>&1)
+	calls=$(awk '$1 == "file" { print $2 }' calls)
+	((calls > 0))
+	for ((nth = 1; nth <= calls; nth++)); do
+		said=$(PERFTALLY_SIM="fail call=file nth=$nth errno=EMFILE" perftally_sim "$@" 2>&1) || true
+		[[ $said == "$right" || $said == "perftally: "*[Tt]"oo many open files"* ]] ||
+			{ echo "$*, with file $nth failing: $said" && false; }
+	done
+}
+
+@test "no failed file changes a plan, a list or the counters unseen" {
+	on biglittle
+	same_or_refused stat --plan -M TopdownL1
+	same_or_refused catalog
+	on alderlake
+	same_or_refused counters
+	same_or_refused list pmu
+}
+
 @test "stat: CPUs, kinds of core, intervals and rotation" {
 	on alderlake
 	each --steady counts -- stat -A -e cycles,instructions "${WORK[@]}" time=1ms,cpu=5
