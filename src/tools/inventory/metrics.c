@@ -35,10 +35,11 @@ static struct tally_error *try_metric(struct metric_listing *metrics, const stru
 	const struct chosen_metric *chosen = &set->chosen.items[index];
 	/* Without events it is a constant, which vendors give where a feature is missing. */
 	*availability = (struct availability){ !chosen->refusal.cause && chosen->operands.count };
-	VEC_EACH(operand, &chosen->operands) {
-		availability->works &= metrics->operands.items[*operand].works;
-		availability->caveat =
-			availability->caveat ?: metrics->operands.items[*operand].caveat;
+	for (size_t i = 0; metrics->operands.items && i < chosen->operands.count; i++) {
+		const struct availability *own =
+			&metrics->operands.items[chosen->operands.items[i]];
+		availability->works &= own->works;
+		availability->caveat = availability->caveat ?: own->caveat;
 	}
 	return NULL;
 }
