@@ -21,6 +21,22 @@ includes() {
 		END { exit wrong || NR == FNR }' docs/architecture.md <(includes)
 }
 
+@test "no two modules, and no two folders, include each other" {
+	includes | sed 's/\.[ch]\b//g' | tsort >/dev/null
+	includes | sed -E 's,/[^/ ]*( |$),\1,g' | tsort >/dev/null
+}
+
+# The dialects are forms of `stat`.
+@test "no command includes another" {
+	run grep -vE '^cli/main/|^(cli/[a-z]+/)[^ ]* \1|^cli/compat/[^ ]* cli/stat/| cli/common/' \
+		<(includes | grep ' cli/')
+	[[ $output == "" ]]
+}
+
+@test "no folder has more than 25 C files" {
+	[[ $(find cli lib src -name '*.c' -printf '%h\n' | sort | uniq -c | awk '$1 > 25') == "" ]]
+}
+
 @test "our headers are included by their whole paths, which the other tests read" {
 	run grep -rE --include='*.[ch]' '^#include "(\.|[a-z_]*\.h")' cli lib src
 	[[ $(grep -vE '"(perftally|installation)\.h"' <<<"$output") == "" ]]
