@@ -1,7 +1,6 @@
 #include "report/complaints.h"
 
 #include "base/text.h"
-#include "report/readings.h"
 
 enum {
 	NAMES_SHOWN = 6,

@@ -24,7 +24,6 @@ struct cell cell_of_share(struct report *report, const struct reading *percent);
 #define VALUE_PART(audience, ...) { NULL, audience, .right = true, __VA_ARGS__ }
 #define UNIT_PART(audience, ...) { "unit", audience, .part = PART_UNIT, __VA_ARGS__ }
 #define STATUS_PART(audience, ...) { "status", audience, .part = PART_STATUS, __VA_ARGS__ }
-#define CAUSE_PART { "cause", FOR_MACHINES, .part = PART_CAUSE }
 
 /* People see "(12.3%)", or nothing if all of the run was counted. */
 #define COVERAGE_PART(audience, ...) \

@@ -252,8 +252,6 @@ static struct cell part_of_reading(const struct column *column, struct cell cell
 		return cell_of_status(reading->status);
 	case PART_COVERAGE:
 		return cell_number(reading->coverage, 0);
-	case PART_CAUSE:
-		return cell_text(reading->reason.cause);
 	case PART_LOW:
 	case PART_HIGH:
 		if (bounded)

@@ -107,7 +107,6 @@ enum column_part {
 	PART_UNIT,
 	PART_STATUS,
 	PART_COVERAGE,
-	PART_CAUSE,
 	PART_LOW,
 	PART_HIGH,
 	PART_MARGIN,  /* to the farther end of the interval, if there is one; quiet */

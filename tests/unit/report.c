@@ -274,7 +274,7 @@ static bool make_reading_row(const void *state, size_t index, struct report *tex
 {
 	const struct reading readings[] = {
 		{ 2e6, 1e6, 2.5e6, 0.5, .status = TALLY_ESTIMATED, .has_interval = true },
-		{ .status = TALLY_DENIED, .reason = { "no" } },
+		{ .status = TALLY_DENIED },
 	};
 	const struct reading share = reading_exact(12.5);
 	(void)state;
@@ -294,7 +294,7 @@ static const char *readings_rendered(size_t rows, enum format format)
 		{ "value", FOR_ALL, "time",
 		  PARTS(VALUE_PART(FOR_ALL), MARGIN_PART(),
 			UNIT_PART(FOR_ALL, .show = show_scaled_unit), STATUS_PART(FOR_ALL),
-			COVERAGE_PART(FOR_ALL), INTERVAL_PARTS(), CAUSE_PART) },
+			COVERAGE_PART(FOR_ALL), INTERVAL_PARTS()) },
 		{ "total", FOR_ALL, SHARE_PARTS, .prefixed = true },
 	};
 	AUTO(report_free) struct report report = { 0 };
@@ -317,14 +317,14 @@ TEST(one_cell_gives_each_format_its_parts_of_a_reading)
 				    "     -              denied               12.50%  a lo...\n");
 		assert_string_equal(
 			readings_rendered(rows, FORMAT_CSV),
-			"name,value,unit,status,coverage,low,high,cause,"
+			"name,value,unit,status,coverage,low,high,"
 			"total,total_low,total_high,total_status\n"
-			"a long name,2000000,ns,estimated,0.5,1000000,2500000,,12.5,,,exact\n"
-			"a long name,,ns,denied,0,,,no,12.5,,,exact\n");
+			"a long name,2000000,ns,estimated,0.5,1000000,2500000,12.5,,,exact\n"
+			"a long name,,ns,denied,0,,,12.5,,,exact\n");
 		assert_contains(
 			readings_rendered(rows, FORMAT_JSON),
 			"\"value\":null,\"unit\":\"ns\",\"status\":\"denied\",\"coverage\":0,"
-			"\"cause\":\"no\",\"total\":12.5,\"total_low\":null,");
+			"\"total\":12.5,\"total_low\":null,");
 	}
 }
 
