@@ -57,17 +57,14 @@ static void add_pair(struct report *report, struct table *table, const struct fi
 		   });
 }
 
-static struct tally_error *add_table(struct report *report, const struct diagnosis *const sides[2],
-				     enum compared what, const char *key, const char *title)
+static void add_table(struct report *report, const char *key, const char *title,
+		      const figure_pair_vec *pairs, size_t most_shown)
 {
-	size_t most_shown = what == COMPARED_FUNCTIONS ? FUNCTIONS_SHOWN : SIZE_MAX;
-	figure_pair_vec pairs = { 0 };
-	TRY(comparison_make(sides, what, &report->arena, &pairs));
 	struct table *shown =
 		report_table(report, (struct table){ key, title, COLUMNS(columns), FOR_PEOPLE });
 	struct table *all =
 		report_table(report, (struct table){ key, title, COLUMNS(columns), FOR_MACHINES });
-	VEC_EACH(pair, &pairs) {
+	VEC_EACH(pair, pairs) {
 		add_pair(report, all, pair);
 		if (most_shown &&
 		    (reading_has_value(&pair->sides[0]) || reading_has_value(&pair->sides[1]))) {
@@ -75,22 +72,24 @@ static struct tally_error *add_table(struct report *report, const struct diagnos
 			most_shown--;
 		}
 	}
-	return NULL;
 }
 
-struct tally_error *profile_compare(const struct diagnosis *const sides[2], struct report *report)
+struct tally_error *profile_compare(const struct diagnosis sides[2], struct report *report)
 {
-	const char *before = sides[0]->folder, *after = sides[1]->folder;
+	const char *before = sides[0].folder, *after = sides[1].folder;
 	report->title = report_printf(report, "Profiles: %s before, and %s after", before, after);
 	report_field(report, "before", cell_text(before));
 	report_field(report, "after", cell_text(after));
-	TRY(add_table(report, sides, COMPARED_COUNTS, "counts", "Counts a run"));
-	TRY(add_table(report, sides, COMPARED_NODES, "nodes",
-		      "Top-down trees, with changes in points"));
-	TRY(add_table(report, sides, COMPARED_FUNCTIONS, "functions",
-		      "Functions whose own time a run differs most (-: no samples)"));
-	TRY(add_table(report, sides, COMPARED_FINDINGS, "findings",
-		      "Findings, as shares of each run (-: not found)"));
+	struct comparison pairs = { 0 };
+	TRY(comparison_make(&pairs, &report->arena, sides));
+	add_table(report, "counts", "Counts a run", &pairs.counts, SIZE_MAX);
+	add_table(report, "nodes", "Top-down trees, with changes in points", &pairs.nodes,
+		  SIZE_MAX);
+	add_table(report, "functions",
+		  "Functions whose own time a run differs most (-: no samples)", &pairs.functions,
+		  FUNCTIONS_SHOWN);
+	add_table(report, "findings", "Findings, as shares of each run (-: not found)",
+		  &pairs.findings, SIZE_MAX);
 	comparison_explain(sides, report);
 	return NULL;
 }

@@ -55,14 +55,13 @@ static void add_tree(struct report *report, const struct saved_profile *saved)
 static struct tally_error *add_plot(struct report *report, const struct saved_profile *saved,
 				    const char *name, const char *title, const char *unit)
 {
-	double *values, *times, most = 0;
+	double *values, *times, most = 0, before = 0;
 	size_t count = 0;
 	TRY_ALLOC(ARENA_NEW(&report->arena, values, saved->timeline.count + 1) &&
 		  ARENA_NEW(&report->arena, times, saved->timeline.count + 1));
-	double before = 0;
+	bool is_rate = text_equal(unit, "/s");
 	enum tally_status worst = TALLY_EXACT;
 	VEC_EACH(moment, &saved->timeline) {
-		bool is_rate = text_equal(unit, "/s");
 		struct reading reading =
 			figure_named(is_rate ? &moment->counts : &moment->metrics, name);
 		double length = moment->seconds - before;

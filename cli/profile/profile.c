@@ -151,31 +151,25 @@ static struct tally_error *save_findings(const struct diagnosis *diagnosis, cons
 	return folder_save(diagnosis->folder, name, &report, format);
 }
 
-/* Of the first of @sides, or of both if there are two. */
-static struct tally_error *send_findings(struct delivery *delivery,
-					 const struct diagnosis *const sides[2],
+/* Of the first of @sides; or of both, for --compare. */
+static struct tally_error *send_findings(struct call *call, const struct diagnosis *sides,
 					 struct ending *ending)
 {
 	AUTO(report_free) struct report report = { 0 };
-	for (int i = 0; i < 2 && sides[i]; i++) {
-		folder_claim(sides[i]->folder);
-		if (sides[i]->saved.damage.count && !ending->status)
+	for (int i = 0; i <= call->compare; i++) {
+		folder_claim(sides[i].folder);
+		if (sides[i].saved.damage.count && !ending->status)
 			ending->status = EXIT_DAMAGED;
 	}
-	TRY(sides[1] ? profile_compare(sides, &report)
-		     : profile_report(sides[0], delivery->format, &report));
-	return delivery_send(delivery, &report);
+	TRY(call->compare ? profile_compare(sides, &report)
+			  : profile_report(sides, call->delivery.format, &report));
+	return delivery_send(&call->delivery, &report);
 }
 
-static void announce(void *state, size_t most_runs, unsigned impossible)
+static void announce(void *state, size_t most_runs, const string_vec *impossible)
 {
 	struct call *call = state;
-	const char *names[STEP_COUNT];
-	string_vec list = { names };
 	call->most_runs = most_runs;
-	for (size_t id = 0; id < STEP_COUNT; id++)
-		if (impossible & STEP_BIT(id))
-			names[list.count++] = profile_steps[id].name;
 	fputs("Profiling ", stderr);
 	escape_write(text_shorten(&call->arena, call->request.argv[0], 60) ?: "", ESCAPE_TERMINAL,
 		     stderr);
@@ -183,9 +177,9 @@ static void announce(void *state, size_t most_runs, unsigned impossible)
 		plural(most_runs));
 	if (most_runs > 1 && !call->request.show_output)
 		fputs(" Only the first one's output is shown.", stderr);
-	if (impossible)
+	if (impossible->count)
 		fprintf(stderr, "\nNot possible here: %s.",
-			text_list(&call->arena, &list, STEP_COUNT) ?: "some steps");
+			text_list(&call->arena, impossible, STEP_COUNT) ?: "some steps");
 	fputc('\n', stderr);
 }
 
@@ -219,13 +213,14 @@ static void point_to_page(struct arena *arena, const char *folder)
 /* Of a profile that has just been made. */
 static struct tally_error *publish(struct call *call, const char *folder, struct ending *ending)
 {
-	const struct diagnosis *sides[2] = { 0 };
-	TRY(diagnosis_make(&call->arena, folder, &sides[0]));
-	struct tally_error *unsaved = save_findings(sides[0], FOLDER_FINDINGS, FORMAT_JSON)
-					      ?: save_findings(sides[0], FOLDER_PAGE, FORMAT_HTML);
+	struct diagnosis diagnosis;
+	TRY(diagnosis_make(&diagnosis, &call->arena, folder));
+	struct tally_error *unsaved =
+		save_findings(&diagnosis, FOLDER_FINDINGS, FORMAT_JSON)
+			?: save_findings(&diagnosis, FOLDER_PAGE, FORMAT_HTML);
 	if (!call->quiet)
 		fputc('\n', stderr);
-	struct tally_error *error = send_findings(&call->delivery, sides, ending);
+	struct tally_error *error = send_findings(call, &diagnosis, ending);
 	if (!unsaved && !call->quiet)
 		point_to_page(&call->arena, folder);
 	return error_first(error, unsaved);
@@ -267,10 +262,10 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 		call.request.folder = call.output ?: usual_folder;
 		return measure(&call, ending);
 	}
-	const struct diagnosis *sides[2] = { 0 };
+	struct diagnosis sides[2];
 	for (int i = 0; i <= call.compare; i++)
-		TRY(diagnosis_make(&call.arena, operands[i] ?: usual_folder, &sides[i]));
-	return send_findings(&call.delivery, sides, ending);
+		TRY(diagnosis_make(&sides[i], &call.arena, operands[i] ?: usual_folder));
+	return send_findings(&call, sides, ending);
 }
 
 const struct command profile_command = {

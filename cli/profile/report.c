@@ -1,6 +1,7 @@
 /* The report of one profile: its findings, and what they rest on. */
 #include "cli/profile/figures.h"
 #include "cli/profile/tables.h"
+#include "report/complaints.h"
 
 static const struct column figure_columns[] = {
 	{ "name", FOR_ALL, "" },
@@ -44,11 +45,9 @@ static void say(struct report *report, const char *label, const char *text)
 
 static void explain(struct report *report, const struct lead *lead, size_t rank)
 {
-	report_paragraph(report,
-			 (struct paragraph){ lead->about_machine
-						     ? "machine"
-						     : report_printf(report, "finding %zu", rank),
-					     lead->title, .leads = true });
+	const char *label =
+		lead->about_machine ? "machine" : report_printf(report, "finding %zu", rank);
+	report_paragraph(report, (struct paragraph){ label, lead->title, .leads = true });
 	say(report, "at stake",
 	    report_printf(report, "%s%.0f%% of the %s", lead->doubt ? "perhaps " : "about ",
 			  (double)lead->share.value, lead->about_machine ? "wall time" : "run"));
@@ -176,11 +175,9 @@ struct tally_error *profile_report(const struct diagnosis *diagnosis, enum forma
 	add_steps(report, manifest, on_page);
 	diagnosis_explain(diagnosis, report);
 	if (on_page && manifest->host)
-		report_note(report,
-			    report_printf(report, "measured at %s on %s: %s, %zu CPUs, Linux %s",
-					  manifest->started ?: "?", manifest->host,
-					  manifest->cpu ?: "unknown CPU", manifest->cpus,
-					  manifest->kernel ?: "?"),
-			    NULL);
+		REPORT_NOTE(report, NULL, "measured at %s on %s: %s, %zu CPUs, Linux %s",
+			    manifest->started ?: "?", manifest->host,
+			    manifest->cpu ?: "unknown CPU", manifest->cpus,
+			    manifest->kernel ?: "?");
 	return NULL;
 }

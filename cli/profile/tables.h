@@ -14,4 +14,4 @@ FALLIBLE profile_report(const struct diagnosis *diagnosis, enum format format,
 FALLIBLE profile_add_page(const struct saved_profile *saved, struct report *report);
 
 /* compare.c: before and after, side by side. */
-FALLIBLE profile_compare(const struct diagnosis *const sides[2], struct report *report);
+FALLIBLE profile_compare(const struct diagnosis sides[2], struct report *report);

@@ -144,9 +144,9 @@ struct tally_error *fuzz_baselines(struct input_bytes input)
 struct tally_error *fuzz_folders(struct input_bytes input)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	const struct diagnosis *diagnosis;
-	TRY(diagnosis_make(&arena, fuzz_folder(FOLDER_MANIFEST, input), &diagnosis));
-	VEC_EACH(lead, &diagnosis->leads) {
+	struct diagnosis diagnosis;
+	TRY(diagnosis_make(&diagnosis, &arena, fuzz_folder(FOLDER_MANIFEST, input)));
+	VEC_EACH(lead, &diagnosis.leads) {
 		fuzz_touch(lead->title);
 		fuzz_touch(lead->advice);
 	}

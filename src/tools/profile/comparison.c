@@ -5,19 +5,15 @@
 
 #include "base/dictionary.h"
 #include "base/text.h"
+#include "report/complaints.h"
 #include "tools/profile/budget.h"
 
 struct pairing {
 	struct arena *arena;
 	figure_pair_vec *pairs;
-	struct dictionary places;
+	struct dictionary *places;
 	int side; /* that is being added */
 };
-
-static void pairing_free(struct pairing *pairing)
-{
-	dictionary_free(&pairing->places);
-}
 
 /* Gives this side of the pair with the name and detail of @fresh a @reading, or @adds to it. */
 static struct tally_error *pair_up(struct pairing *pairing, struct figure_pair fresh,
@@ -26,7 +22,7 @@ static struct tally_error *pair_up(struct pairing *pairing, struct figure_pair f
 	const char *key = arena_printf(pairing->arena, "%s\n%s", fresh.name, fresh.detail ?: "");
 	uint32_t place;
 	TRY_ALLOC(key);
-	TRY(dictionary_add(&pairing->places, key, &place));
+	TRY(dictionary_add(pairing->places, key, &place));
 	fresh.place = place;
 	fresh.sides[0] = fresh.sides[1] = reading_missing(TALLY_NOT_COUNTED, (struct reason){ 0 });
 	if (place == pairing->pairs->count)
@@ -36,10 +32,10 @@ static struct tally_error *pair_up(struct pairing *pairing, struct figure_pair f
 	return NULL;
 }
 
-static struct tally_error *pair_nodes(struct pairing *pairing, const struct saved_profile *saved)
+static struct tally_error *pair_nodes(struct pairing *pairing, const struct diagnosis *side)
 {
 	const char *paths[TREE_LEVELS_MAX + 1] = { 0 };
-	VEC_EACH(node, &saved->nodes) {
+	VEC_EACH(node, &side->saved.nodes) {
 		const char *above = paths[node->level - 1] ?: node->pmu ?: "";
 		/* The path keeps a node under its parent when the rows are sorted. */
 		TRY_ALLOC(paths[node->level] =
@@ -66,9 +62,9 @@ static struct reading time_of(const struct saved_profile *saved, const struct bu
 }
 
 /* By name alone, since two builds of a program seldom share a file name. */
-static struct tally_error *pair_functions(struct pairing *pairing,
-					  const struct saved_profile *saved)
+static struct tally_error *pair_functions(struct pairing *pairing, const struct diagnosis *side)
 {
+	const struct saved_profile *saved = &side->saved;
 	struct budget budget = budget_of(saved);
 	VEC_EACH(function, &saved->time.functions)
 		if (value_or_zero(function->self))
@@ -78,9 +74,9 @@ static struct tally_error *pair_functions(struct pairing *pairing,
 	return NULL;
 }
 
-static struct tally_error *pair_findings(struct pairing *pairing, const lead_vec *leads)
+static struct tally_error *pair_findings(struct pairing *pairing, const struct diagnosis *side)
 {
-	VEC_EACH(lead, leads) {
+	VEC_EACH(lead, &side->leads) {
 		struct figure_pair fresh = { lead->kind, lead->spot.function, "%",
 					     .by_difference = true };
 		if (fresh.detail)
@@ -91,23 +87,12 @@ static struct tally_error *pair_findings(struct pairing *pairing, const lead_vec
 	return NULL;
 }
 
-static struct tally_error *pair_side(struct pairing *pairing, const struct diagnosis *side,
-				     enum compared what)
+static struct tally_error *pair_counts(struct pairing *pairing, const struct diagnosis *side)
 {
-	switch (what) {
-	case COMPARED_NODES:
-		return pair_nodes(pairing, &side->saved);
-	case COMPARED_FUNCTIONS:
-		return pair_functions(pairing, &side->saved);
-	case COMPARED_FINDINGS:
-		return pair_findings(pairing, &side->leads);
-	default:
-		VEC_EACH(count, &side->saved.counts)
-			TRY(pair_up(pairing,
-				    (struct figure_pair){ count->name, .unit = count->unit },
-				    count->reading, false));
-		return NULL;
-	}
+	VEC_EACH(count, &side->saved.counts)
+		TRY(pair_up(pairing, (struct figure_pair){ count->name, .unit = count->unit },
+			    count->reading, false));
+	return NULL;
 }
 
 static struct reading change_of(const struct figure_pair *pair)
@@ -144,16 +129,27 @@ static int by_difference(const void *a, const void *b)
 	return ORDER_OF(second, first) ?: ORDER_OF(x->place, y->place);
 }
 
-struct tally_error *comparison_make(const struct diagnosis *const sides[2], enum compared what,
-				    struct arena *arena, figure_pair_vec *pairs)
+static struct tally_error *pair_sides(figure_pair_vec *pairs, struct arena *arena,
+				      const struct diagnosis sides[2],
+				      __typeof__(pair_counts) *pair_side)
 {
-	AUTO(pairing_free) struct pairing pairing = { arena, pairs };
-	for (; pairing.side < 2; pairing.side++)
-		TRY(pair_side(&pairing, sides[pairing.side], what));
+	AUTO(dictionary_free) struct dictionary places = { 0 };
+	for (int side = 0; side < 2; side++)
+		TRY(pair_side(&(struct pairing){ arena, pairs, &places, side }, &sides[side]));
 	VEC_EACH(pair, pairs)
 		pair->change = change_of(pair);
-	if (what == COMPARED_NODES || what == COMPARED_FUNCTIONS)
-		VEC_SORT(pairs, what == COMPARED_NODES ? by_path : by_difference);
+	return NULL;
+}
+
+struct tally_error *comparison_make(struct comparison *made, struct arena *arena,
+				    const struct diagnosis sides[2])
+{
+	TRY(pair_sides(&made->counts, arena, sides, pair_counts));
+	TRY(pair_sides(&made->findings, arena, sides, pair_findings));
+	TRY(pair_sides(&made->nodes, arena, sides, pair_nodes));
+	TRY(pair_sides(&made->functions, arena, sides, pair_functions));
+	VEC_SORT(&made->nodes, by_path);
+	VEC_SORT(&made->functions, by_difference);
 	return NULL;
 }
 
@@ -161,36 +157,30 @@ static void warn_if_unlike(struct report *report, const char *what, const char *
 			   const char *after)
 {
 	if (before && after && !text_equal(before, after))
-		report_warn(
-			report,
-			report_printf(report, "the %s differ: %s, then %s", what, before, after),
-			NULL);
+		REPORT_WARN(report, NULL, "the %s differ: %s, then %s", what, before, after);
 }
 
-void comparison_explain(const struct diagnosis *const sides[2], struct report *report)
+void comparison_explain(const struct diagnosis sides[2], struct report *report)
 {
 	report_note(
 		report,
 		"the two were measured at different times, so a change may be the machine's; the "
 		"intervals cover only the scatter within each",
 		"for a verdict, 'perftally bench COMMAND COMMAND' interleaves their runs");
-	diagnosis_warn(sides[0], report);
-	diagnosis_warn(sides[1], report);
-	const struct manifest *before = &sides[0]->saved.manifest,
-			      *after = &sides[1]->saved.manifest;
+	diagnosis_warn(&sides[0], report);
+	diagnosis_warn(&sides[1], report);
+	const struct manifest *before = &sides[0].saved.manifest, *after = &sides[1].saved.manifest;
 	bool same = before->command.count == after->command.count;
 	for (size_t i = 0; same && i < before->command.count; i++)
 		same = text_equal(before->command.items[i], after->command.items[i]);
 	if (!same)
-		report_warn(report,
-			    report_printf(report, "the commands differ: %s, then %s",
-					  sides[0]->command, sides[1]->command),
-			    NULL);
+		REPORT_WARN(report, NULL, "the commands differ: %s, then %s", sides[0].command,
+			    sides[1].command);
 	warn_if_unlike(report, "machines", before->host, after->host);
 	warn_if_unlike(report, "CPUs", before->cpu, after->cpu);
 	warn_if_unlike(report, "numbers of CPUs", report_printf(report, "%zu", before->cpus),
 		       report_printf(report, "%zu", after->cpus));
 	warn_if_unlike(report, "kernels", before->kernel, after->kernel);
-	warn_if_unlike(report, "sampled events", sides[0]->saved.time.event,
-		       sides[1]->saved.time.event);
+	warn_if_unlike(report, "sampled events", sides[0].saved.time.event,
+		       sides[1].saved.time.event);
 }

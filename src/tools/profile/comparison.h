@@ -15,15 +15,15 @@ struct figure_pair {
 
 typedef VEC(struct figure_pair) figure_pair_vec;
 
-enum compared {
-	COMPARED_COUNTS,
-	COMPARED_NODES,	    /* each under its parent */
-	COMPARED_FUNCTIONS, /* their own time a run; the largest difference first */
-	COMPARED_FINDINGS,
+struct comparison {
+	figure_pair_vec counts, findings;
+	figure_pair_vec nodes;	   /* each under its parent */
+	figure_pair_vec functions; /* their own time a run; the largest difference first */
 };
 
-FALLIBLE comparison_make(const struct diagnosis *const sides[2], enum compared what,
-			 struct arena *arena, figure_pair_vec *pairs);
+/* @made comes zeroed. */
+FALLIBLE comparison_make(struct comparison *made, struct arena *arena,
+			 const struct diagnosis sides[2]);
 
 /* What each side lacks, and how the two differ in other ways than their figures. */
-void comparison_explain(const struct diagnosis *const sides[2], struct report *report);
+void comparison_explain(const struct diagnosis sides[2], struct report *report);

@@ -24,7 +24,6 @@ struct counting {
 	struct topdown_request request; /* stat has a part of it */
 	struct stat_result result;
 	struct topdown_result topdown;
-	struct report report;
 	struct output output;
 	size_t parts; /* that have gone there */
 };
@@ -32,7 +31,6 @@ struct counting {
 static void counting_free(struct counting *counting)
 {
 	output_free(&counting->output);
-	report_free(&counting->report);
 	topdown_result_free(&counting->topdown);
 	stat_result_free(&counting->result);
 	machine_free(&counting->machine);
@@ -66,8 +64,9 @@ static struct stat_request *start_request(struct counting *counting)
 /* Before the runs, so that none is wasted. */
 static struct tally_error *open_file(struct counting *counting, enum output_mode mode)
 {
-	const char *path;
-	TRY(profiler_path(counting->profiler, counting->file, &path));
+	struct profiler *profiler = counting->profiler;
+	const char *path = folder_file(&profiler->arena, profiler->folder->path, counting->file);
+	TRY_ALLOC(path);
 	return output_to_file(&counting->output, path, mode);
 }
 
@@ -87,8 +86,9 @@ static struct tally_error *save(struct counting *counting, const struct report *
 
 static struct tally_error *save_counts(struct counting *counting)
 {
-	TRY(stat_report(&counting->result, (struct stat_view){ FORMAT_JSON }, &counting->report));
-	return save(counting, &counting->report);
+	AUTO(report_free) struct report report = { 0 };
+	TRY(stat_report(&counting->result, (struct stat_view){ FORMAT_JSON }, &report));
+	return save(counting, &report);
 }
 
 static struct tally_error *save_interval(void *listener, const struct results *interval)
@@ -244,8 +244,9 @@ static struct tally_error *remember_bottleneck(struct profiler *profiler,
 static struct tally_error *save_tree(struct counting *counting)
 {
 	struct topdown_view view = { FORMAT_JSON, .show_all = true };
-	TRY(topdown_report(&counting->topdown, view, &counting->report));
-	return save(counting, &counting->report);
+	AUTO(report_free) struct report report = { 0 };
+	TRY(topdown_report(&counting->topdown, view, &report));
+	return save(counting, &report);
 }
 
 struct tally_error *step_topdown(struct profiler *profiler)

@@ -38,11 +38,9 @@ static const char *command_text(struct inquiry *inquiry)
 	return text_shorten(inquiry->arena, *text ? text : "unknown", COMMAND_SHOWN);
 }
 
-struct tally_error *diagnosis_make(struct arena *arena, const char *folder,
-				   const struct diagnosis **diagnosis)
+struct tally_error *diagnosis_make(struct diagnosis *made, struct arena *arena, const char *folder)
 {
-	struct diagnosis *made;
-	TRY_ALLOC(ARENA_NEW(arena, made, 1));
+	*made = (struct diagnosis){ folder };
 	struct saved_profile *saved = &made->saved;
 	TRY(saved_profile_read(saved, arena, folder));
 	struct inquiry inquiry = { saved, arena, budget_of(saved) };
@@ -50,20 +48,19 @@ struct tally_error *diagnosis_make(struct arena *arena, const char *folder,
 	find_locking(&inquiry);
 	find_overheads(&inquiry);
 	find_stalls(&inquiry);
-	find_idling(&inquiry);
+	find_waiting(&inquiry);
+	find_noise(&inquiry);
 	find_flatness(&inquiry);
 	if (runs_differ_in_work(saved))
 		doubt_all(&inquiry);
 	VEC_SORT(&inquiry.leads, by_promise);
 	made->leads = inquiry.leads;
-	made->folder = folder;
 	TRY_ALLOC((made->command = command_text(&inquiry)) && !inquiry.out_of_memory);
 	if (saved->manifest.command.count)
 		made->launcher = launcher_in(saved->manifest.command.items);
 	/* A script may start the launcher, which then shows only in the samples. */
 	if (!made->launcher && saved->time.launcher_samples)
 		made->launcher = "the launcher";
-	*diagnosis = made;
 	return NULL;
 }
 
@@ -71,29 +68,20 @@ void diagnosis_warn(const struct diagnosis *diagnosis, struct report *report)
 {
 	const struct saved_profile *saved = &diagnosis->saved;
 	VEC_EACH(damage, &saved->damage)
-		report_warn(report, report_printf(report, "%s; the rest is reported", *damage),
-			    "copy the folder again, or make a new profile");
+		REPORT_WARN(report, "copy the folder again, or make a new profile",
+			    "%s; the rest is reported", *damage);
 	if (runs_differ_in_work(saved))
-		report_warn(
-			report,
-			report_printf(report,
-				      "the runs in %s differ severalfold in CPU time: the command "
-				      "does not do the same work each time",
-				      diagnosis->folder),
-			"use --once, or have the command undo what an earlier run has left");
+		REPORT_WARN(report,
+			    "use --once, or have the command undo what an earlier run has left",
+			    "the runs in %s differ severalfold in CPU time: the command does not "
+			    "do the same work each time",
+			    diagnosis->folder);
 	if (saved->manifest.interrupted)
-		report_warn(report,
-			    report_printf(report, "the profile in %s was interrupted",
-					  diagnosis->folder),
-			    NULL);
+		REPORT_WARN(report, NULL, "the profile in %s was interrupted", diagnosis->folder);
 	if (saved->manifest.exit_status)
-		report_warn(
-			report,
-			report_printf(report,
-				      "the command ended with status %d, so %s may not show its "
-				      "usual work",
-				      saved->manifest.exit_status, diagnosis->folder),
-			NULL);
+		REPORT_WARN(report, NULL,
+			    "the command ended with status %d, so %s may not show its usual work",
+			    saved->manifest.exit_status, diagnosis->folder);
 }
 
 /* Steps that were not done for one reason share a note. */

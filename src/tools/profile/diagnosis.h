@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tools/profile/findings.h"
+#include "tools/profile/inquiry.h"
 
 struct diagnosis {
 	const char *folder;
@@ -15,12 +15,10 @@ struct diagnosis {
 };
 
 /*
- * All of it is in @arena. It fails if @folder holds
- * no profile at all, or one of a newer format. A damaged file is left out, and named in
- * .saved.damage.
+ * All of it is in @arena. It fails if @folder holds no profile at all, or one of a newer format.
+ * A damaged file is left out, and named in .saved.damage.
  */
-FALLIBLE diagnosis_make(struct arena *arena, const char *folder,
-			const struct diagnosis **diagnosis);
+FALLIBLE diagnosis_make(struct diagnosis *made, struct arena *arena, const char *folder);
 
 /* Of damaged files, and of runs that may not show the command's usual work. */
 void diagnosis_warn(const struct diagnosis *diagnosis, struct report *report);

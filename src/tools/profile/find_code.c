@@ -181,7 +181,7 @@ void find_flatness(struct inquiry *inquiry)
 /* A stall that explains why a function is hot takes the place of that finding. */
 static void add_stall(struct inquiry *inquiry, struct lead lead)
 {
-	double hot = lead.spot.function ? lead_absorb(inquiry, &lead, lead.spot.function) : 0;
+	double hot = lead_absorb(inquiry, &lead);
 	lead.share.value = MAX(lead.share.value, hot);
 	inquiry_add(inquiry, lead);
 }
@@ -271,18 +271,14 @@ static void find_slow_loads(struct inquiry *inquiry)
 	const struct hot_spot *loads = inquiry->saved->loads.items;
 	if (!loads || !(loads->latency >= SLOW_LOAD_CYCLES))
 		return;
-	struct figure figures[] = {
-		{ "share of all waiting for loads", "%", loads->self },
-		{ "their mean latency", "cycles", estimate(loads->latency) },
-	};
 	struct lead lead = { "slow-loads", "Slow loads", fewer_misses, estimate(0), loads->spot },
 		    *subject = &lead;
 	VEC_EACH(other, &inquiry->leads)
 		if (text_equal(other->kind, "bottleneck") &&
 		    text_equal(other->spot.function, loads->spot.function))
 			subject = other;
-	for (size_t i = 0; i < COUNT_OF(figures); i++)
-		lead_cite(inquiry, subject, figures[i].name, figures[i].reading, figures[i].unit);
+	lead_cite(inquiry, subject, "share of all waiting for loads", loads->self, "%");
+	lead_cite(inquiry, subject, "their mean latency", estimate(loads->latency), "cycles");
 	/* Loads overlap, so their latencies are no time: only a hot function has any at stake. */
 	if (subject == &lead)
 		add_stall(inquiry, lead);

@@ -120,13 +120,13 @@ void find_locking(struct inquiry *inquiry)
 		lead_cite(inquiry, &lead, "CPUs in use",
 			  figure_named(&inquiry->saved->metrics, "cpus-used"), "");
 		lead.share = estimate((double)lead.share.value + asleep * inquiry->sleep_explained +
-				      lead_absorb(inquiry, &lead, lead.spot.function));
+				      lead_absorb(inquiry, &lead));
 	} else if (lead.share.value >= LEAST_LOCKING && inquiry_has_samples(inquiry, share)) {
 		describe_lock_work(inquiry, &lead, share);
 		lead.doubt = inquiry_sample_doubt(inquiry);
 		if (text_equal(lead.kind, "lock-contention"))
-			lead.share = estimate((double)lead.share.value +
-					      lead_absorb(inquiry, &lead, lead.spot.function));
+			lead.share =
+				estimate((double)lead.share.value + lead_absorb(inquiry, &lead));
 	} else {
 		return;
 	}

@@ -157,7 +157,7 @@ static void cite_times(struct inquiry *inquiry, struct lead *lead)
 			"sleeping is told from waiting for a CPU only by the number of switches";
 }
 
-static void find_waiting(struct inquiry *inquiry)
+void find_waiting(struct inquiry *inquiry)
 {
 	const struct budget *budget = &inquiry->budget;
 	const struct saved_samples *switches = &inquiry->saved->switches;
@@ -186,7 +186,7 @@ static void find_waiting(struct inquiry *inquiry)
 	inquiry_add(inquiry, lead);
 }
 
-static void find_noise(struct inquiry *inquiry)
+void find_noise(struct inquiry *inquiry)
 {
 	const struct budget *budget = &inquiry->budget;
 	struct reading wall = figure_named(&inquiry->saved->counts, "wall-time");
@@ -223,10 +223,4 @@ static void find_noise(struct inquiry *inquiry)
 		lead_cite(inquiry, &lead, "context switches on the whole machine",
 			  figure_named(&inquiry->saved->system, "context-switches"), "");
 	inquiry_add(inquiry, lead);
-}
-
-void find_idling(struct inquiry *inquiry)
-{
-	find_waiting(inquiry);
-	find_noise(inquiry);
 }

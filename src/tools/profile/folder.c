@@ -11,7 +11,6 @@
 #include "host/storage/claims.h"
 #include "host/storage/place.h"
 #include "report/document.h"
-#include "report/render.h"
 
 #define KIND "perftally-profile"
 

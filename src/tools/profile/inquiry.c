@@ -52,14 +52,14 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	const struct stacks *stacks = &sampling->stacks;
-	struct election functions = { 0 }, lines = { 0 }, callees = { 0 };
 	size_t count = stacks->frame_count + 1;
-	if (!ARENA_NEW(&scratch, functions.votes, count) ||
-	    !ARENA_NEW(&scratch, lines.votes, count) ||
-	    !ARENA_NEW(&scratch, callees.votes, count)) {
+	double *votes;
+	if (!ARENA_NEW(&scratch, votes, 3 * count)) {
 		inquiry->out_of_memory = true;
 		return (struct blame){ 0 };
 	}
+	struct election functions = { votes }, lines = { votes + count },
+			callees = { votes + 2 * count };
 	VEC_EACH(stack, &stacks->all)
 		if (stack->culprit && stack_passes(stack, filter))
 			vote(&functions, stack->culprit->function, stack->weight);
@@ -152,10 +152,11 @@ void inquiry_add(struct inquiry *inquiry, struct lead lead)
 		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &inquiry->leads, lead);
 }
 
-double lead_absorb(struct inquiry *inquiry, struct lead *lead, const char *function)
+double lead_absorb(struct inquiry *inquiry, struct lead *lead)
 {
 	VEC_EACH(hot, &inquiry->leads) {
-		if (!text_after(hot->kind, "hot-") || !text_equal(hot->spot.function, function))
+		if (!text_after(hot->kind, "hot-") ||
+		    !text_equal(hot->spot.function, lead->spot.function))
 			continue;
 		double share = (double)hot->share.value;
 		const struct figure *first = hot->evidence.items;

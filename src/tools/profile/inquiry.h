@@ -1,8 +1,23 @@
-/* What the rules for findings share. */
+/* Findings, which are what in a profile is worth looking into, and what their rules share. */
 #pragma once
 
 #include "tools/profile/budget.h"
-#include "tools/profile/findings.h"
+
+enum {
+	FEW_SAMPLES = 100, /* below this, no finding that rests on samples is firm */
+};
+
+struct lead {
+	const char *kind; /* for scripts, as "lock-contention" */
+	const char *title, *advice;
+	struct reading share; /* of the run's time that is at stake, in percent */
+	struct spot spot;     /* its function is NULL if the place is not known */
+	figure_vec evidence;  /* each name is a phrase */
+	const char *doubt;    /* NULL if the finding is firm */
+	bool about_machine;   /* and not the program: it comes last */
+};
+
+typedef VEC(struct lead) lead_vec;
 
 struct inquiry {
 	const struct saved_profile *saved;
@@ -46,5 +61,5 @@ void lead_cite_count(struct inquiry *inquiry, struct lead *lead, const char *wha
 
 void inquiry_add(struct inquiry *inquiry, struct lead lead);
 
-/* Removes the finding that @function is hot, which @lead explains, and takes its evidence. */
-double lead_absorb(struct inquiry *inquiry, struct lead *lead, const char *function);
+/* Removes the finding that @lead's function is hot, takes its evidence, and gives its share. */
+double lead_absorb(struct inquiry *inquiry, struct lead *lead);

@@ -7,7 +7,6 @@
 #include "host/machine/cpu.h"
 #include "host/machine/machine.h"
 #include "host/process/child.h"
-#include "tools/profile/profiler.h"
 #include "tools/profile/steps.h"
 
 static void settle(struct profiler *profiler, enum step_id id, enum step_state state,
@@ -62,7 +61,7 @@ static struct tally_error *describe(struct profiler *profiler)
 	return NULL;
 }
 
-/* Skips the current step if it needs one that is not among @available. */
+/* Skips the step if it needs one that is not among @available. */
 static bool lacks_a_need(struct profiler *profiler, enum step_id id, unsigned available)
 {
 	unsigned lacking = profile_steps[id].needs & ~available;
@@ -122,12 +121,11 @@ static void plan(struct profiler *profiler)
 
 static struct tally_error *nothing_to_do(const struct profiler *profiler)
 {
-	VEC_EACH(record, &profiler->manifest.steps) {
-		if (record->needless)
-			continue;
-		return error_reword(step_refusal((struct reason){ record->reason, record->remedy }),
-				    "no step could be done; %s: %s", record->name, record->reason);
-	}
+	VEC_EACH(record, &profiler->manifest.steps)
+		if (!record->needless)
+			return error_reword(
+				step_refusal((struct reason){ record->reason, record->remedy }),
+				"no step could be done; %s: %s", record->name, record->reason);
 	return error_advise(error_new(TALLY_ERROR_INVALID, "no step is left to do"),
 			    "perftally profile --help");
 }
@@ -135,15 +133,16 @@ static struct tally_error *nothing_to_do(const struct profiler *profiler)
 static void announce(const struct profiler *profiler)
 {
 	const struct profile_listener *listener = &profiler->request->listener;
-	unsigned impossible = 0;
+	const char *names[STEP_COUNT];
+	string_vec impossible = { names };
 	for (size_t id = 0; id < STEP_COUNT; id++)
 		if (!step_is_pending(profiler, id) && !profiler->records[id].needless)
-			impossible |= STEP_BIT(id);
+			names[impossible.count++] = profile_steps[id].name;
 	if (listener->planned)
-		listener->planned(listener->state, profiler->most_runs, impossible);
+		listener->planned(listener->state, profiler->most_runs, &impossible);
 }
 
-/* Says so in the current step's record if no more runs are to be made. */
+/* Says so in the step's record if no more runs are to be made. */
 static bool has_stopped(struct profiler *profiler, enum step_id id, enum step_state state)
 {
 	if (profiler->ending.signal)
@@ -181,6 +180,7 @@ static struct tally_error *carry_out(struct profiler *profiler, enum step_id id)
 	streams_route(&profiler->streams, STREAMS_AS_GIVEN);
 	if (error && profiler->not_started) {
 		profiler->ending.status = exit_status_unstarted(error);
+		give_up(profiler, id, STEP_FAILED, error_new(error->code, "%s", error->cause));
 		return error;
 	}
 	bool ran = profiler->records[id].runs;
@@ -208,9 +208,6 @@ static struct tally_error *carry_out_all(struct profiler *profiler)
 		if (!step_is_pending(profiler, id) || shares_run)
 			continue;
 		struct tally_error *error = carry_out(profiler, id);
-		if (error)
-			give_up(profiler, id, STEP_FAILED,
-				error_new(error->code, "%s", error->cause));
 		if (profiler->yielded)
 			error = error_first(error, manifest_write(&profiler->manifest, folder));
 		TRY(error);

@@ -75,15 +75,3 @@ struct tally_error *profiler_take_results(struct profiler *profiler, const char 
 	profiler->yielded |= STEP_BIT(profiler->current);
 	return NULL;
 }
-
-struct tally_error *profiler_path(struct profiler *profiler, const char *file, const char **path)
-{
-	TRY_ALLOC(*path = folder_file(&profiler->arena, profiler->folder->path, file));
-	return NULL;
-}
-
-struct tally_error *profiler_save(const struct profiler *profiler, const char *file,
-				  const struct report *report)
-{
-	return folder_save(profiler->folder->path, file, report, FORMAT_JSON);
-}

@@ -7,6 +7,7 @@
 #include "tools/common/endings.h"
 #include "tools/profile/folder.h"
 #include "tools/profile/request.h"
+#include "tools/report/recorded.h"
 
 /* Of one run. */
 struct first_counts {
@@ -36,7 +37,7 @@ struct profiler {
 
 	struct first_counts counts;
 	const char *bottleneck_event;
-	const char *chief_event; /* of the samples, if there is a choice */
+	struct recorded_choice samples; /* of time, once they are taken */
 };
 
 void profiler_free(struct profiler *profiler);
@@ -54,10 +55,6 @@ void profiler_take_interrupt(struct profiler *profiler, int signal); /* 0 for no
 /* Once a step has run the command, and has written @file. */
 FALLIBLE profiler_take_results(struct profiler *profiler, const char *file, int wait_status,
 			       int interrupted_by);
-
-FALLIBLE profiler_path(struct profiler *profiler, const char *file, const char **path);
-FALLIBLE profiler_save(const struct profiler *profiler, const char *file,
-		       const struct report *report); /* as JSON */
 
 /* The error of a step that cannot be done here. */
 NEVER_NULL FALLIBLE step_refusal(struct reason why);

@@ -26,7 +26,7 @@ enum step_id {
 /* Either call may be NULL. */
 struct profile_listener {
 	/* Before the first run. @impossible are the steps that this machine or user cannot do. */
-	void (*planned)(void *state, size_t most_runs, unsigned impossible);
+	void (*planned)(void *state, size_t most_runs, const string_vec *impossible);
 	/* Before each run, of which the first is 1. */
 	void (*running)(void *state, enum step_id step, size_t run, bool output_is_shown);
 	void *state;

@@ -8,7 +8,8 @@ void find_hot_code(struct inquiry *inquiry);
 void find_locking(struct inquiry *inquiry);
 void find_overheads(struct inquiry *inquiry);
 void find_stalls(struct inquiry *inquiry);
-void find_idling(struct inquiry *inquiry);
+void find_waiting(struct inquiry *inquiry);
+void find_noise(struct inquiry *inquiry);
 void find_flatness(struct inquiry *inquiry);
 
 /* For a limit of `perftally loops`. */

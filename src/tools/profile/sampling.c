@@ -23,10 +23,12 @@ struct recording_job {
 	struct event_list events;
 	struct record_request request;
 	struct record_outcome outcome;
+	struct report summary;
 };
 
 static void recording_job_free(struct recording_job *recording)
 {
+	report_free(&recording->summary);
 	record_outcome_free(&recording->outcome);
 	event_list_free(&recording->events);
 	machine_free(&recording->machine);
@@ -63,9 +65,8 @@ static struct tally_error *prepare(struct profiler *profiler, struct recording_j
 		sampling->period =
 			counts->known ? period_for(faults ? counts->faults : counts->switches) : 0;
 	} else {
-		event = profiler->current == STEP_BOTTLENECK
-				? profiler->bottleneck_event ?: "cycles"
-				: NULL;
+		if (profiler->current == STEP_BOTTLENECK)
+			event = profiler->bottleneck_event ?: "cycles";
 		sampling->loads = profiler->current == STEP_LOADS;
 		sampling->frequency = frequency_for(counts);
 		sampling->frequency_may_yield = true;
@@ -112,40 +113,25 @@ static struct tally_error *choose_event(struct profiler *profiler, struct machin
 	return NULL;
 }
 
-static struct tally_error *save_hotspots(const struct profiler *profiler, const char *file,
+static struct tally_error *save_hotspots(const char *folder, const char *file,
 					 struct hotspots_request request)
 {
 	AUTO(hotspots_view_free) struct hotspots_view view = { 0 };
 	TRY(hotspots_report(&request, &view));
-	return request.export ? folder_compose(profiler->folder->path, file, hotspots_export, &view)
-			      : profiler_save(profiler, file, &view.report);
+	return request.export ? folder_compose(folder, file, hotspots_export, &view)
+			      : folder_save(folder, file, &view.report, FORMAT_JSON);
 }
 
-static struct tally_error *save_reports(struct profiler *profiler, struct recording_job *recording,
-					struct recording_files files)
+static struct tally_error *save_reports(const char *folder, struct recording_files files,
+					struct recorded_choice from)
 {
-	struct recorded_choice from = { recording->request.path, .without_launcher = true };
-	unsigned lines = BY_FUNCTION | BY_LINE;
-	TRY(choose_event(profiler, &recording->machine, &from));
-	if (profiler->current == STEP_SAMPLES)
-		profiler->chief_event = from.event;
-	TRY(save_hotspots(profiler, files.functions,
-			  (struct hotspots_request){ from, FORMAT_JSON }));
-	TRY(save_hotspots(
-		profiler, files.lines,
-		(struct hotspots_request){ from, FORMAT_JSON, .keys = lines, .flat = true }));
-	return save_hotspots(
-		profiler, files.stacks,
-		(struct hotspots_request){ from, .export = EXPORT_FOLDED, .keys = lines });
-}
-
-/* The recording does not hold all that it lacks, such as the processes that were left running. */
-static struct tally_error *save_summary(const struct profiler *profiler,
-					const struct recording_job *recording, const char *file)
-{
-	AUTO(report_free) struct report report = { 0 };
-	record_summarise(&report, &recording->request, &recording->outcome);
-	return profiler_save(profiler, file, &report);
+	struct hotspots_request functions = { from, FORMAT_JSON },
+				lines = { from, FORMAT_JSON, .keys = BY_FUNCTION | BY_LINE,
+					  .flat = true },
+				stacks = { from, .export = EXPORT_FOLDED, .keys = lines.keys };
+	TRY(save_hotspots(folder, files.functions, functions));
+	TRY(save_hotspots(folder, files.lines, lines));
+	return save_hotspots(folder, files.stacks, stacks);
 }
 
 struct tally_error *step_sampling(struct profiler *profiler)
@@ -153,12 +139,15 @@ struct tally_error *step_sampling(struct profiler *profiler)
 	AUTO(recording_job_free) struct recording_job recording = { 0 };
 	const struct record_outcome *outcome = &recording.outcome;
 	struct recording_files files = files_of(profiler->current);
+	const char *folder = profiler->folder->path;
 	bool is_main = profiler->current == STEP_SAMPLES;
+	struct recorded_choice other, *from = is_main ? &profiler->samples : &other;
 	/* The bottleneck's event was not known when the steps were checked. */
 	if (profiler->current == STEP_BOTTLENECK)
 		TRY(check_sampling(profiler));
 	TRY(prepare(profiler, &recording, is_main && step_is_pending(profiler, STEP_BRANCHES)));
-	TRY(profiler_path(profiler, files.data, &recording.request.path));
+	TRY_ALLOC(recording.request.path = folder_file(&profiler->arena, folder, files.data));
+	*from = (struct recorded_choice){ recording.request.path, .without_launcher = true };
 
 	profiler_around_run(profiler, true);
 	struct tally_error *error =
@@ -170,33 +159,27 @@ struct tally_error *step_sampling(struct profiler *profiler)
 		return error;
 	TRY(error_first(error, profiler_take_results(profiler, files.data, outcome->wait_status,
 						     outcome->interrupted_by)));
-	TRY(save_summary(profiler, &recording, files.summary));
+	/* The recording does not hold all that it lacks, such as processes left running. */
+	record_summarise(&recording.summary, &recording.request, outcome);
+	TRY(folder_save(folder, files.summary, &recording.summary, FORMAT_JSON));
 	if (step_is_pending(profiler, STEP_COUNTS))
 		TRY(count_sampled_run(profiler, outcome));
-	return save_reports(profiler, &recording, files);
-}
-
-static struct tally_error *choose_samples(struct profiler *profiler, struct recorded_choice *choice)
-{
-	*choice = (struct recorded_choice){ .event = profiler->chief_event,
-					    .without_launcher = true };
-	return profiler_path(profiler, FOLDER_SAMPLES, &choice->path);
+	TRY(choose_event(profiler, &recording.machine, from));
+	return save_reports(folder, files, *from);
 }
 
 struct tally_error *step_annotate(struct profiler *profiler)
 {
-	struct annotate_request request = { .most = USUAL_ANNOTATED };
+	struct annotate_request request = { .from = profiler->samples, .most = USUAL_ANNOTATED };
 	AUTO(annotations_free) struct annotations result = { 0 };
-	TRY(choose_samples(profiler, &request.from));
 	TRY(annotations_report(&request, &result));
-	return profiler_save(profiler, FOLDER_ANNOTATION, &result.report);
+	return folder_save(profiler->folder->path, FOLDER_ANNOTATION, &result.report, FORMAT_JSON);
 }
 
 struct tally_error *step_loops(struct profiler *profiler)
 {
-	struct hot_loops_request request = { .most = USUAL_LOOPS };
+	struct hot_loops_request request = { .from = profiler->samples, .most = USUAL_LOOPS };
 	AUTO(hot_loops_free) struct hot_loops result = { 0 };
-	TRY(choose_samples(profiler, &request.from));
 	TRY(hot_loops_report(&request, &result));
-	return profiler_save(profiler, FOLDER_LOOPS, &result.report);
+	return folder_save(profiler->folder->path, FOLDER_LOOPS, &result.report, FORMAT_JSON);
 }

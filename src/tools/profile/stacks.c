@@ -14,13 +14,8 @@ enum {
 struct stacks_builder {
 	struct stacks *stacks;
 	struct arena *arena;
-	struct dictionary frames;
+	struct dictionary *frames;
 };
-
-static void builder_free(struct stacks_builder *builder)
-{
-	dictionary_free(&builder->frames);
-}
 
 const char *stacks_name(struct arena *arena, const char *function, const char *module)
 {
@@ -38,8 +33,8 @@ const char *stacks_name(struct arena *arena, const char *function, const char *m
 /* A new one has only its number. NULL without memory. */
 static struct stack_frame *find_frame(struct stacks_builder *builder, const char *text)
 {
-	struct stack_frame **known = dictionary_value(&builder->frames, text, strlen(text),
-						      sizeof(struct stack_frame *));
+	struct stack_frame **known =
+		dictionary_value(builder->frames, text, strlen(text), sizeof(struct stack_frame *));
 	if (known && !*known && ARENA_NEW(builder->arena, *known, 1))
 		(*known)->number = builder->stacks->frame_count++;
 	return known ? *known : NULL;
@@ -149,7 +144,8 @@ static struct tally_error *add_stack(struct stacks_builder *builder, struct call
 struct tally_error *stacks_of_functions(struct stacks *stacks, struct arena *arena,
 					const hot_spot_vec *functions)
 {
-	AUTO(builder_free) struct stacks_builder builder = { stacks, arena };
+	AUTO(dictionary_free) struct dictionary frames = { 0 };
+	struct stacks_builder builder = { stacks, arena, &frames };
 	*stacks = (struct stacks){ 0 };
 	VEC_EACH(function, functions) {
 		const struct reading *self = &function->self;
@@ -194,7 +190,8 @@ static int by_functions(const void *a, const void *b)
 struct tally_error *stacks_parse(struct stacks *stacks, struct arena *arena,
 				 const hot_spot_vec *functions, char *text)
 {
-	AUTO(builder_free) struct stacks_builder builder = { stacks, arena };
+	AUTO(dictionary_free) struct dictionary frames = { 0 };
+	struct stacks_builder builder = { stacks, arena, &frames };
 	VEC_EACH(function, functions)
 		TRY_ALLOC(find_function(&builder, function->spot.function, function->spot.module));
 	for (char *line; (line = strsep(&text, "\r\n"));)

@@ -68,7 +68,7 @@ static struct tally_error *step_setup(struct profiler *profiler)
 	AUTO(report_free) struct report report = { 0 };
 	TRY(doctor_examine(&result));
 	doctor_add_findings(&report, &result.checkup, FORMAT_JSON);
-	TRY(profiler_save(profiler, FOLDER_SETUP, &report));
+	TRY(folder_save(profiler->folder->path, FOLDER_SETUP, &report, FORMAT_JSON));
 	return profiler_take_results(profiler, FOLDER_SETUP, 0, 0);
 }
 
