@@ -119,48 +119,51 @@ struct call {
 	bool no_progress, seed_given, budget_given;
 };
 
-static string_vec *list_of(struct bench_request *request, int id)
+/* For the options that are only kept. */
+static struct tally_error *store(struct call *call, int id, const char *argument)
 {
+	struct bench_request *request = &call->request;
 	const struct {
 		int id;
 		string_vec *list;
-	} lists[] = {
+		const char **text;
+		bool *given;
+	} places[] = {
 		{ 'e', &request->events },
 		{ 'n', &request->names },
 		{ OPTION_PHASE, &request->phases },
 		{ OPTION_MARGIN, &request->margins },
 		{ OPTION_FAIL_ABOVE, &request->gates },
+		{ OPTION_BETTER, &request->directions },
 		{ 's', &request->hooks[HOOK_SETUP] },
 		{ 'p', &request->hooks[HOOK_PREPARE] },
 		{ 'C', &request->hooks[HOOK_CONCLUDE] },
 		{ 'c', &request->hooks[HOOK_CLEANUP] },
-		{ OPTION_BETTER, &request->directions },
+		{ 'S', .text = &request->shell },
+		{ 'D', .text = &request->scan.step },
+		{ OPTION_REFERENCE, .text = &request->reference },
+		{ OPTION_REFERENCE_NAME, .text = &request->reference_name },
+		{ OPTION_PRIMARY, .text = &request->primary },
+		{ OPTION_BASELINE, .text = &request->baseline },
+		{ OPTION_INPUT, .text = &request->series.input },
+		{ OPTION_SAVE, .text = &call->save.path },
+		{ OPTION_CACHE, .given = &request->cache },
+		{ OPTION_SIMULATE, .given = &request->simulate },
+		{ 'i', .given = &request->ignores_failure },
 	};
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		if (lists[i].id == id)
-			return lists[i].list;
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		if (places[i].id != id)
+			continue;
+		if (places[i].text)
+			*places[i].text = argument;
+		else if (places[i].given)
+			*places[i].given = true;
+		else
+			TRY_ALLOC(VEC_PUSH(&call->arena, places[i].list, argument));
+	}
+	if (id >= OPTION_EXPORT)
+		call->exports[id - OPTION_EXPORT].path = argument;
 	return NULL;
-}
-
-static const char **text_of(struct call *call, int id)
-{
-	const struct {
-		int id;
-		const char **text;
-	} texts[] = {
-		{ 'S', &call->request.shell },
-		{ 'D', &call->request.scan.step },
-		{ OPTION_REFERENCE, &call->request.reference },
-		{ OPTION_REFERENCE_NAME, &call->request.reference_name },
-		{ OPTION_PRIMARY, &call->request.primary },
-		{ OPTION_BASELINE, &call->request.baseline },
-		{ OPTION_SAVE, &call->save.path },
-		{ OPTION_INPUT, &call->request.series.input },
-	};
-	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		if (texts[i].id == id)
-			return texts[i].text;
-	return id >= OPTION_EXPORT ? &call->exports[id - OPTION_EXPORT].path : NULL;
 }
 
 /* The index of @argument among @choices, which stand apart by blanks. */
@@ -251,6 +254,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 {
 	struct call *call = state;
 	struct bench_request *request = &call->request;
+	struct schedule *schedule = &request->schedule;
 	static const struct option_spec max_runs = { OPTION_MAX_RUNS, "max-runs" };
 	/* No metric's name starts with a digit or a sign. */
 	if (option->id == 'M' && strchr("+-.0123456789", *argument))
@@ -258,33 +262,23 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	int id = option->id;
 	if (id == 'M' || is_metric_option(id))
 		return metric_request_option(&request->formulas, &call->arena, option, argument);
-	request->cache |= id == OPTION_CACHE;
-	request->simulate |= id == OPTION_SIMULATE;
-	call->seed_given |= id == OPTION_SEED;
-	call->budget_given |= id == OPTION_BUDGET;
-	request->ignores_failure |= id == 'i';
-	string_vec *list = list_of(request, id);
-	const char **text = text_of(call, id);
-	TRY_ALLOC(!list || VEC_PUSH(&call->arena, list, argument));
-	if (text)
-		*text = argument;
 	switch (id) {
 	case 'r':
-		TRY(option_number(option, argument, 1, ROUNDS_MAX,
-				  &request->schedule.least_rounds));
-		request->schedule.most_rounds = request->schedule.least_rounds;
+		TRY(option_number(option, argument, 1, ROUNDS_MAX, &schedule->least_rounds));
+		schedule->most_rounds = schedule->least_rounds;
 		break;
 	case 'm':
+		return option_number(option, argument, 1, ROUNDS_MAX, &schedule->least_rounds);
 	case OPTION_MAX_RUNS:
-		return option_number(option, argument, 1, ROUNDS_MAX,
-				     id == 'm' ? &request->schedule.least_rounds
-					       : &request->schedule.most_rounds);
+		return option_number(option, argument, 1, ROUNDS_MAX, &schedule->most_rounds);
 	case 'w':
-		return option_number(option, argument, 0, ROUNDS_MAX, &request->schedule.warm_ups);
+		return option_number(option, argument, 0, ROUNDS_MAX, &schedule->warm_ups);
 	case OPTION_SEED:
-		return option_number(option, argument, 0, UINT32_MAX, &request->schedule.seed);
+		call->seed_given = true;
+		return option_number(option, argument, 0, UINT32_MAX, &schedule->seed);
 	case OPTION_BUDGET:
-		return option_time(option, argument, SECOND, &request->schedule.budget);
+		call->budget_given = true;
+		return option_time(option, argument, SECOND, &schedule->budget);
 	case OPTION_CPU: {
 		AUTO(machine_free) struct machine machine = { 0 };
 		request->series.cpus = &call->cpus;
@@ -314,7 +308,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case 'o':
 		return delivery_option(&call->delivery, option, argument);
 	default:
-		break;
+		return store(call, id, argument);
 	}
 	return NULL;
 }
@@ -332,6 +326,7 @@ static void call_free(struct call *call)
 static struct tally_error *settle_options(struct call *call)
 {
 	struct bench_request *request = &call->request;
+	struct schedule *schedule = &request->schedule;
 	bool exports = false, taps = false;
 	for (enum export_kind kind = 0; kind < EXPORT_KINDS; kind++)
 		exports |= call->exports[kind].path != NULL;
@@ -339,10 +334,9 @@ static struct tally_error *settle_options(struct call *call)
 		taps |= custom->kind != CUSTOM_FILE_SIZE;
 	const struct usage_check checks[] = {
 		{ !request->lines.count, "no command to measure" },
-		{ request->schedule.least_rounds > request->schedule.most_rounds,
+		{ schedule->least_rounds > schedule->most_rounds,
 		  "--min-runs is above --max-runs" },
-		{ call->budget_given &&
-			  request->schedule.least_rounds == request->schedule.most_rounds,
+		{ call->budget_given && schedule->least_rounds == schedule->most_rounds,
 		  "--budget cannot go with a fixed number of runs" },
 		{ exports && request->simulate,
 		  "hyperfine's exports are of time, which --simulate does not measure" },
@@ -361,9 +355,9 @@ static struct tally_error *settle_options(struct call *call)
 	if (text_equal(request->series.input, "null"))
 		request->series.input = NULL;
 	if (!call->no_progress && request->series.output != OUTPUT_SHOW)
-		request->schedule.listener = progress_bar_listener(&call->bar);
+		schedule->listener = progress_bar_listener(&call->bar);
 	if (!call->seed_given)
-		request->schedule.seed = (uint32_t)(host_now() ^ (uint64_t)getpid() << 16);
+		schedule->seed = (uint32_t)(host_now() ^ (uint64_t)getpid() << 16);
 	return NULL;
 }
 
@@ -383,22 +377,6 @@ static struct tally_error *open_outputs(struct call *call)
 	return NULL;
 }
 
-/* @kind is EXPORT_KINDS for --save. */
-static struct tally_error *export(struct call *call, enum export_kind kind)
-{
-	struct delivery *delivery = kind == EXPORT_KINDS ? &call->save : &call->exports[kind];
-	if (!delivery->path)
-		return NULL;
-	struct draft draft;
-	TRY(draft_start(&draft));
-	struct tally_error *error =
-		kind == EXPORT_KINDS ? report_render(call->view.report,
-						     (struct style){ FORMAT_JSON }, draft.stream)
-				     : hyperfine_export(call->view.result, kind,
-							call->view.time_unit, draft.stream);
-	return error_first(error, draft_send(&draft, error ? NULL : &delivery->output));
-}
-
 /*
  * One file that cannot be written must not cost the others. After a failure there is only the
  * report: a baseline or an export from a good run is worth more than the rounds of a bad one.
@@ -415,9 +393,16 @@ static struct tally_error *deliver(struct call *call, bool failed)
 			    "the results were not saved over the baseline, since they did not pass "
 			    "its gate",
 			    "to accept them, run again without --fail-above");
-	struct tally_error *error = failed || keeps_baseline ? NULL : export(call, EXPORT_KINDS);
-	for (enum export_kind kind = 0; kind < EXPORT_KINDS && !failed; kind++)
-		error = error_first(error, export(call, kind));
+	struct tally_error *error = NULL;
+	if (call->save.path && !failed && !keeps_baseline)
+		error = delivery_compose(&call->save, rendering_compose,
+					 &(struct rendering){ call->view.report, { FORMAT_JSON } });
+	for (enum export_kind kind = 0; kind < EXPORT_KINDS && !failed; kind++) {
+		struct hyperfine_export export = { call->view.result, kind, call->view.time_unit };
+		if (call->exports[kind].path)
+			error = error_first(error, delivery_compose(&call->exports[kind],
+								    hyperfine_compose, &export));
+	}
 	return error_first(error, delivery_send(&call->delivery, call->view.report));
 }
 
@@ -447,7 +432,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 				      .most_rounds = ROUNDS_MAX,
 				      .budget = 10 * SECOND },
 		.request.tuner = &call.tuner,
-		.view = { &result, &result.report },
+		.view = { &result, &result.trials, &result.report },
 	};
 	char **operands;
 	TRY(options_parse(&bench_command, argc, argv, take_option, &call, &operands));

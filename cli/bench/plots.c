@@ -8,63 +8,64 @@ enum {
 	CONTENDERS_PLOTTED = 24,
 };
 
-static void plot_interval(const struct bench_view *view, struct plot *plot, const char *name,
+static void plot_interval(struct report *report, struct plot *plot, const char *name,
 			  const struct comparison *comparison)
 {
-	const struct measure *metric = &view->result->trials.metrics.items[comparison->metric];
-	report_series(view->report, plot,
-		      (struct plot_series){ name ?: metric->name,
-					    bench_tone(metric, comparison->verdict),
-					    comparison->change, comparison->low, comparison->high,
-					    metric->margin });
+	report_series(report, plot,
+		      (struct plot_series){ name, bench_tone(comparison), comparison->change,
+					    comparison->low, comparison->high,
+					    comparison->measure->margin });
 }
 
-static void plot_intervals(const struct bench_view *view, size_t metric)
+/* Two commands get one plot of all metrics; more, one plot for each metric. */
+static void plot_changes(const struct bench_view *view)
 {
-	struct report *report = view->report;
-	const struct trials *trials = &view->result->trials;
-	/* Two commands get one plot of all metrics; more, one plot for each metric. */
-	bool by_metric = view->result->comparisons.count > trials->metrics.count;
-	const char *title = report_printf(report, "Change%s%s, with 95%% intervals and margins",
-					  by_metric ? " in " : "",
-					  by_metric ? trials->metrics.items[metric].name : "");
-	struct plot *plot =
-		by_metric || !metric ? report_plot(report, PLOT_INTERVALS, title, "percent") : NULL;
-	VEC_EACH(comparison, &view->result->comparisons)
-		if (by_metric ? comparison->metric == metric
-			      : !trials->metrics.items[comparison->metric].in_points)
-			plot_interval(view, plot,
-				      by_metric
-					      ? trials->contenders.items[comparison->contender].name
-					      : NULL,
-				      comparison);
+	const comparison_vec *all = &view->result->comparisons;
+	size_t metrics = view->trials->metrics.count;
+	bool by_metric = all->count > metrics;
+	struct plot *plot = NULL;
+	for (size_t metric = 0; all->count && metric < metrics; metric++) {
+		const struct measure *measure = &view->trials->metrics.items[metric];
+		if (measure->in_points)
+			continue;
+		const char *title =
+			report_printf(view->report, "Change%s%s, with 95%% intervals and margins",
+				      by_metric ? " in " : "", by_metric ? measure->name : "");
+		if (by_metric || !plot)
+			plot = report_plot(view->report, PLOT_INTERVALS, title, "percent");
+		for (size_t i = metric; i < all->count; i += metrics) {
+			const char *command =
+				view->trials->contenders.items[all->items[i].contender].name;
+			plot_interval(view->report, plot, by_metric ? command : measure->name,
+				      &all->items[i]);
+		}
+	}
 }
 
 static void plot_trees(const struct bench_view *view)
 {
-	const struct trials *trials = &view->result->trials;
 	struct plot *plot = NULL;
 	size_t plotted = SIZE_MAX;
 	VEC_EACH(comparison, &view->result->comparisons) {
-		if (!trials->metrics.items[comparison->metric].in_points)
+		if (!comparison->measure->in_points)
 			continue;
 		if (comparison->contender != plotted) {
 			plotted = comparison->contender;
 			const char *title = report_printf(
 				view->report,
 				"How the tree moved with '%.60s', with 95%% intervals and margins",
-				trials->contenders.items[plotted].name);
+				view->trials->contenders.items[plotted].name);
 			plot = report_plot(view->report, PLOT_INTERVALS, title,
 					   "percentage points");
 		}
-		plot_interval(view, plot, NULL, comparison);
+		plot_interval(view->report, plot, comparison->measure->name, comparison);
 	}
 }
 
 static struct tally_error *plot_values(const struct bench_view *view, size_t metric)
 {
 	struct report *report = view->report;
-	const struct trials *trials = &view->result->trials;
+	const struct trials *trials = view->trials;
 	const char *name = trials->metrics.items[metric].name;
 	struct unit_scale scale = bench_scale(view, &trials->metrics.items[metric],
 					      trials->rounds.items[0][0].values[metric]);
@@ -95,11 +96,9 @@ static struct tally_error *plot_values(const struct bench_view *view, size_t met
 
 struct tally_error *bench_plots(const struct bench_view *view)
 {
-	const struct trials *trials = &view->result->trials;
+	const struct trials *trials = view->trials;
 	const struct measure *metrics = trials->metrics.items;
-	for (size_t i = 0; view->result->comparisons.count && i < trials->metrics.count; i++)
-		if (!metrics[i].in_points)
-			plot_intervals(view, i);
+	plot_changes(view);
 	plot_trees(view);
 	for (size_t i = 0; i < trials->metrics.count; i++)
 		if (i == trials->primary || metrics[i].gated || metrics[i].is_custom)

@@ -5,6 +5,7 @@
 
 struct bench_view {
 	const struct bench_result *result;
+	const struct trials *trials; /* its own */
 	struct report *report;
 	const char *time_unit; /* or NULL */
 	bool sorts_by_time;
@@ -13,7 +14,7 @@ struct bench_view {
 FALLIBLE bench_report(const struct bench_view *view);
 FALLIBLE bench_plots(const struct bench_view *view); /* for HTML */
 
-enum tone bench_tone(const struct measure *metric, enum verdict verdict);
+enum tone bench_tone(const struct comparison *comparison);
 
 /* In which people can read a metric's values that are about as large as @typical. */
 struct unit_scale bench_scale(const struct bench_view *view, const struct measure *metric,

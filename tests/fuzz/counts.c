@@ -131,14 +131,15 @@ struct tally_error *fuzz_baselines(struct input_bytes input)
 	struct trial trials[COUNT_OF(values)], *rounds[COUNT_OF(values)];
 	for (size_t i = 0; i < COUNT_OF(values); i++)
 		*(rounds[i] = &trials[i]) = (struct trial){ &values[i] };
+	AUTO(trials_free)
 	struct trials ours = { .metrics = { &metric, 1 },
 			       .contenders = { &contender, 1 },
 			       .rounds = { rounds, COUNT_OF(rounds) },
 			       .machine = { "x86_64", "a CPU", "6.1" } };
-	AUTO(saved_free) struct saved saved = { 0 };
+	const struct baseline *baseline;
 	comparison_vec found = { 0 };
-	TRY(saved_load(&saved, fuzz_file("baseline", input), &ours));
-	return verdicts_find(&ours, &saved.baseline, 1, &saved.trials.arena, &found);
+	TRY(saved_load(fuzz_file("baseline", input), &ours, &baseline));
+	return verdicts_find(&ours, baseline, 1, &ours.arena, &found);
 }
 
 struct tally_error *fuzz_folders(struct input_bytes input)

@@ -3,11 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-void block_free(struct block *block)
-{
-	arena_free(&block->arena);
-}
-
 double block_difference(const double *a, const double *b, size_t count)
 {
 	double squares = 0;
@@ -59,13 +54,14 @@ static void find_neighbours(const struct block *block, struct block_pass *pass,
 	}
 }
 
-struct tally_error *block_open(struct block *block, const struct slice_log *log, size_t count)
+struct tally_error *block_open(struct block *block, struct arena *arena,
+			       const struct slice_log *log, size_t count)
 {
-	struct arena *arena = &block->arena;
 	const struct slice_layout *layout = &log->layout;
 	index_vec all = { 0 };
 	double *middles;
-	*block = (struct block){ .slices = log->slices.items,
+	*block = (struct block){ .arena = arena,
+				 .slices = log->slices.items,
 				 .count = count,
 				 .anchors = layout->anchors,
 				 .pass_count = layout->passes,

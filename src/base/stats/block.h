@@ -17,17 +17,21 @@ struct block_pass {
 };
 
 struct block {
-	struct arena arena;
+	struct arena *arena;
 	const struct slice *slices;
 	size_t count, anchors, pass_count, stride;
 	struct block_pass *passes;
 	double time, work;
 	double *rates; /* laid out as the counts are, each over its root mean square */
+
+	/* See recurrence.h. NULL if the phases cannot be told. */
+	struct signature *signatures; /* for each pass: how well its events tell them apart */
+	double *familiarity; /* of each slice: near 1 if it is a mix of phases that have lasted */
 };
 
 /* Of the first @count slices of @log, which it borrows. */
-FALLIBLE block_open(struct block *block, const struct slice_log *log, size_t count);
-void block_free(struct block *block);
+FALLIBLE block_open(struct block *block, struct arena *arena, const struct slice_log *log,
+		    size_t count);
 
 /* The anchors' rates, which those of the slice's own events follow. */
 static inline const double *block_rates(const struct block *block, size_t slice)

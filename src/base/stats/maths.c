@@ -24,8 +24,10 @@ static double upper_tail(const struct maths *maths, double x, unsigned freedom)
 }
 
 /* @freedom 0 stands for the normal distribution. */
-static double quantile(const struct maths *maths, double tail, unsigned freedom)
+double student_quantile(const struct maths *maths, double tail, unsigned freedom)
 {
+	/* Beyond this the series is long, and the quantile hardly moves. */
+	freedom = freedom < 2000 ? freedom : 2000;
 	double low = 0, high = 1;
 	while (upper_tail(maths, high, freedom) > tail && high < 1e12)
 		high *= 2;
@@ -38,11 +40,5 @@ static double quantile(const struct maths *maths, double tail, unsigned freedom)
 
 double normal_quantile(const struct maths *maths, double tail)
 {
-	return quantile(maths, tail, 0);
-}
-
-double student_quantile(const struct maths *maths, double tail, unsigned freedom)
-{
-	/* Beyond this the series is long, and the quantile hardly moves. */
-	return quantile(maths, tail, freedom < 2000 ? freedom : 2000);
+	return student_quantile(maths, tail, 0);
 }

@@ -1,7 +1,6 @@
 core_sources += files(
   'block.c',
   'gaps.c',
-  'looks.c',
   'maths.c',
   'recurrence.c',
   'shift.c',

@@ -150,7 +150,7 @@ static double share_of_model(double changes, double variance)
 }
 
 static void measure_familiarity(const struct block *block, const struct block_pass *pass,
-				const struct signature *signature, double *familiarity)
+				const struct signature *signature)
 {
 	struct matrix moments = { signature->size };
 	double terms[MOST_TERMS];
@@ -166,24 +166,22 @@ static void measure_familiarity(const struct block *block, const struct block_pa
 	factorize(&moments, RIDGE * (double)signature->size);
 	VEC_EACH(slice, &pass->own) {
 		terms_of(block, signature, *slice, *slice, terms);
-		familiarity[*slice] = share_of_model(
+		block->familiarity[*slice] = share_of_model(
 			signature->changes, signature->noise + novelty_of(&moments, terms));
 	}
 }
 
-struct tally_error *recurrence_find(struct block *block, struct recurrence *recurrence)
+struct tally_error *recurrence_find(struct block *block)
 {
-	*recurrence = (struct recurrence){ 0 };
 	if (block->stride >= MOST_TERMS)
 		return NULL;
-	TRY_ALLOC(ARENA_NEW(&block->arena, recurrence->signatures, block->pass_count) &&
-		  ARENA_NEW(&block->arena, recurrence->familiarity, block->count));
+	TRY_ALLOC(ARENA_NEW(block->arena, block->signatures, block->pass_count) &&
+		  ARENA_NEW(block->arena, block->familiarity, block->count));
 	for (size_t pass = 0; pass < block->pass_count; pass++) {
-		struct signature *signature = &recurrence->signatures[pass];
+		struct signature *signature = &block->signatures[pass];
 		describe(block, &block->passes[pass], signature);
 		if (signature->tells)
-			measure_familiarity(block, &block->passes[pass], signature,
-					    recurrence->familiarity);
+			measure_familiarity(block, &block->passes[pass], signature);
 	}
 	return NULL;
 }
@@ -309,8 +307,7 @@ static void measure_fitness(const struct model *model, double *fitness)
  * A gap that is a mixture of known phases gets the model's rate. Bursts of known phases are thus
  * accounted for, and only the target's other ones still stand in for those in the gaps.
  */
-static void apply(const struct model *model, const double *familiarity,
-		  const struct refinement *refinement)
+static void apply(const struct model *model, const struct refinement *refinement)
 {
 	const struct block *block = model->block;
 	const struct block_pass *target = model->target;
@@ -319,8 +316,8 @@ static void apply(const struct model *model, const double *familiarity,
 	measure_fitness(model, fitness);
 	VEC_EACH(slice, &model->source->own) {
 		size_t before = target->before[*slice], after = target->after[*slice];
-		double late = target->weights[*slice] * familiarity[after],
-		       early = (1 - target->weights[*slice]) * familiarity[before];
+		double late = target->weights[*slice] * block->familiarity[after],
+		       early = (1 - target->weights[*slice]) * block->familiarity[before];
 		terms_of(block, model->from, *slice, *slice, terms);
 		double share =
 			share_of_model(model->from->changes,
@@ -336,16 +333,16 @@ static void apply(const struct model *model, const double *familiarity,
 	}
 }
 
-void recurrence_refine(const struct block *block, const struct recurrence *recurrence, size_t pass,
-		       const double *rates, const struct refinement *refinement)
+void recurrence_refine(const struct block *block, size_t pass, const double *rates,
+		       const struct refinement *refinement)
 {
-	const struct signature *signatures = recurrence->signatures;
+	const struct signature *signatures = block->signatures;
 	for (size_t other = 0; signatures && other < block->pass_count; other++) {
 		if (other == pass || !signatures[other].tells || !signatures[pass].tells)
 			continue;
 		struct model model = { block, &block->passes[other], &block->passes[pass],
 				       &signatures[other], rates };
 		if (fit(&model))
-			apply(&model, recurrence->familiarity, refinement);
+			apply(&model, refinement);
 	}
 }

@@ -79,9 +79,8 @@ static void add_changes(const struct block *block, const struct block_pass *pass
 	}
 }
 
-/* @phases is NULL where they are not looked for. */
-static struct tally_error *add_pass(const struct block *block, const struct recurrence *phases,
-				    size_t number, struct slice_sums *sums)
+static struct tally_error *add_pass(const struct block *block, size_t number,
+				    struct slice_sums *sums)
 {
 	const struct block_pass *pass = &block->passes[number];
 	for (size_t event = 0; event < pass->width; event++) {
@@ -100,10 +99,10 @@ static struct tally_error *add_pass(const struct block *block, const struct recu
 	TRY(gaps_fill(block, number, &scratch, &gaps));
 	for (size_t event = 0; event < pass->width; event++)
 		add_fill(&sums[event], &gaps.fills[event], pass->units[event]);
-	if (!phases)
+	if (block->pass_count > MOST_PASSES_FOR_PHASES)
 		return NULL;
 	TRY(steps_refine(block, number, gaps.residuals, &scratch, &refinement));
-	recurrence_refine(block, phases, number, gaps.residuals, &refinement);
+	recurrence_refine(block, number, gaps.residuals, &refinement);
 	for (size_t event = 0; event < pass->width; event++)
 		add_changes(block, pass, refinement.changes, event, &sums[event]);
 	return NULL;
@@ -113,19 +112,17 @@ static struct tally_error *add_pass(const struct block *block, const struct recu
 static struct tally_error *add_block(const struct slice_log *log, size_t count,
 				     struct slice_sums *sums)
 {
-	AUTO(block_free) struct block block = { 0 };
-	struct recurrence phases;
-	bool phased = log->layout.passes <= MOST_PASSES_FOR_PHASES;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct block block;
 	if (!count)
 		return NULL;
-	TRY(block_open(&block, log, count));
-	if (phased) {
+	TRY(block_open(&block, &scratch, log, count));
+	if (block.pass_count <= MOST_PASSES_FOR_PHASES) {
 		TRY(steps_measure(&block));
-		TRY(recurrence_find(&block, &phases));
+		TRY(recurrence_find(&block));
 	}
 	for (size_t pass = 0; pass < log->layout.passes; pass++)
-		TRY(add_pass(&block, phased ? &phases : NULL, pass,
-			     &sums[slices_place(log, pass, 0)]));
+		TRY(add_pass(&block, pass, &sums[slices_place(log, pass, 0)]));
 	for (size_t slice = 0; slice < count; slice++) {
 		size_t pass = log->slices.items[slice].pass;
 		for (size_t event = 0; event < log->layout.widths[pass]; event++)

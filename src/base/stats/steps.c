@@ -33,7 +33,7 @@ struct tally_error *steps_measure(struct block *block)
 {
 	for (struct block_pass *pass = block->passes; pass < block->passes + block->pass_count;
 	     pass++) {
-		TRY_ALLOC(ARENA_NEW(&block->arena, pass->steps, block->count));
+		TRY_ALLOC(ARENA_NEW(block->arena, pass->steps, block->count));
 		measure_pass(block, pass, pass->steps);
 	}
 	return NULL;

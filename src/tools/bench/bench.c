@@ -9,10 +9,8 @@
 
 void bench_result_free(struct bench_result *result)
 {
-	if (result->contest) {
-		saved_free(&result->contest->saved);
+	if (result->contest)
 		gauges_free(&result->contest->gauges);
-	}
 	report_free(&result->report);
 	trials_free(&result->trials);
 }
@@ -81,8 +79,7 @@ static struct tally_error *judge(const struct contest *contest, struct bench_res
 				       baseline->metric_of[metric], &saved));
 		comparison->ours = baseline ? ours->mean : ours->median;
 		comparison->theirs =
-			baseline ? saved.mean
-				 : bench_summary(result, comparison->reference, metric)->median;
+			baseline ? saved.mean : bench_summary(result, 0, metric)->median;
 		result->gate = MAX(result->gate, comparison->gate);
 	}
 	result->references = baseline ? baseline->trials : trials;
@@ -95,11 +92,10 @@ struct tally_error *bench_run(const struct bench_request *request, struct bench_
 {
 	struct contest *contest = ARENA_NEW(&result->trials.arena, result->contest, 1);
 	TRY_ALLOC(contest);
-	contest->request = request;
-	contest->trials = &result->trials;
 	AUTO(supervisor_free) struct supervisor supervisor = { 0 };
+	*contest = (struct contest){ request, &result->trials, &supervisor };
 	TRY(prepare(contest, &supervisor));
-	struct tally_error *error = contest_run(contest, &supervisor);
+	struct tally_error *error = contest_run(contest);
 	*ending = (struct ending){ contest->command_failed ? EXIT_COMMAND_FAILED : 0,
 				   contest->interrupted_by };
 	result->cut_short = error || ending->signal;

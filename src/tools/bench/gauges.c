@@ -13,9 +13,6 @@
 #define MARGIN_OF_COUNTS 0.05
 #define MARGIN_OF_SHARES 1.0 /* in percentage points */
 
-/* The kernel adds up resident pages in batches of about this many bytes. */
-#define MEMORY_RESOLUTION (128.0 * 1024)
-
 void gauges_free(struct gauges *gauges)
 {
 	VEC_EACH(gauge, &gauges->all)
@@ -59,23 +56,19 @@ static struct tally_error *add_events(struct instruments *instruments, const cha
 static struct tally_error *add_asked_events(struct instruments *instruments,
 					    const struct bench_request *request)
 {
+	static const char caches[] =
+		"L1-dcache-load-misses,L1-icache-load-misses,LLC-loads,LLC-load-misses";
+	bool simulated = request->simulate;
 	VEC_EACH(text, &request->events)
 		TRY(add_events(instruments, *text, false));
-	if (request->simulate) {
-		if (!request->events.count)
-			TRY(add_events(instruments, simulation_default_events, false));
-		return request->cache ? add_events(instruments, simulation_cache_events, false)
-				      : NULL;
-	}
-	TRY(add_events(instruments, "wall-time,user-time,system-time,peak-memory", false));
+	if (!simulated)
+		TRY(add_events(instruments, "wall-time,user-time,system-time,peak-memory", false));
 	if (!request->events.count)
-		TRY(add_events(instruments, "page-faults,instructions,cycles", true));
-	return request->cache
-		       ? add_events(instruments,
-				    "L1-dcache-load-misses,L1-icache-load-misses,LLC-loads,LLC-"
-				    "load-misses",
-				    false)
-		       : NULL;
+		TRY(simulated ? add_events(instruments, simulation_default_events, false)
+			      : add_events(instruments, "page-faults,instructions,cycles", true));
+	if (request->cache)
+		TRY(add_events(instruments, simulated ? simulation_cache_events : caches, false));
+	return NULL;
 }
 
 static const char *object_to_devices(const struct event *event)
@@ -119,17 +112,16 @@ static struct measure metric_of(const struct instruments *instruments, const str
 		metric.by_ticks = account_is_by_ticks(event->usage);
 		metric.resolution = (double)(metric.by_ticks ? host_tick() : MICROSECOND);
 	} else if (event->usage == USAGE_PEAK_MEMORY) {
-		metric = (struct measure){ event->name,	      event->unit,	 metric.scope,
-					   METRIC_REPEATABLE, MEMORY_RESOLUTION, MARGIN_OF_MEMORY };
+		metric.kind = METRIC_REPEATABLE;
+		metric.resolution = PEAK_MEMORY_STEP;
+		metric.margin = MARGIN_OF_MEMORY;
 	} else if (instruments->simulates || faults || event->source == SOURCE_TRACEPOINT ||
 		   event->source == SOURCE_BREAKPOINT ||
 		   text_equal(event->meaning, "instructions") ||
 		   text_equal(event->meaning, "branches")) {
 		metric.kind = METRIC_REPEATABLE;
-		metric.margin = faults ? MARGIN_OF_FAULTS
-				: instruments->simulates && strstr(event->meaning, "miss")
-					? MARGIN_OF_FAULTS
-					: MARGIN_OF_COUNTS;
+		bool misses = instruments->simulates && strstr(event->meaning, "miss");
+		metric.margin = faults || misses ? MARGIN_OF_FAULTS : MARGIN_OF_COUNTS;
 	}
 	if (event->usage == USAGE_WALL_TIME)
 		metric.scope = "by the clock";
@@ -161,40 +153,32 @@ static struct tally_error *add_metric(struct gauges *gauges, struct trials *tria
 static struct tally_error *add_custom_metric(struct gauges *gauges, struct trials *trials,
 					     const struct custom_metric *custom)
 {
-	static const char scopes[][24] = { "a file's size", "summed in the output",
-					   "counted in the output" };
-	bool file = custom->kind == CUSTOM_FILE_SIZE, sums = custom->kind == CUSTOM_SUM;
-	/* A sum is mostly of times, and we cannot tell when it is not. */
-	struct measure metric = {
-		custom->name,
-		file ? "bytes" : "",
-		scopes[custom->kind],
-		sums ? METRIC_VARIABLE : METRIC_REPEATABLE,
-		!sums,
-		sums ? MARGIN_OF_TIME : MARGIN_OF_COUNTS,
-		.is_custom = true,
+	const char *name = custom->name;
+	const struct measure by_kind[] = {
+		{ name, "bytes", "a file's size", METRIC_REPEATABLE, 1, MARGIN_OF_COUNTS },
+		/* A sum is mostly of times, and we cannot tell when it is not. */
+		{ name, "", "summed in the output", METRIC_VARIABLE, 0, MARGIN_OF_TIME },
+		{ name, "", "counted in the output", METRIC_REPEATABLE, 1, MARGIN_OF_COUNTS },
 	};
-	TRY(add_metric(gauges, trials, metric,
-		       (struct gauge){ file ? GAUGE_FILE : GAUGE_OUTPUT, .phase = custom->phase,
-				       custom->source }));
+	bool file = custom->kind == CUSTOM_FILE_SIZE;
+	struct gauge gauge = { file ? GAUGE_FILE : GAUGE_OUTPUT, 0, custom->phase, custom->source };
+	TRY_ALLOC(file || ARENA_NEW(&trials->arena, gauge.tap, 1));
+	TRY(add_metric(gauges, trials, by_kind[custom->kind], gauge));
+	VEC_LAST(&trials->metrics)->is_custom = true;
 	if (file)
 		return NULL;
-	struct tap *tap = ARENA_NEW(&trials->arena, VEC_LAST(&gauges->all)->tap, 1);
-	TRY_ALLOC(tap);
-	tap->sums = sums;
-	return pattern_compile(&tap->pattern, custom->source);
+	gauge.tap->sums = custom->kind == CUSTOM_SUM;
+	return pattern_compile(&gauge.tap->pattern, custom->source);
 }
 
 static struct tree_place place_in_tree(const struct tree *tree, size_t chosen)
 {
-	VEC_EACH(node, &tree->nodes)
+	VEC_EACH(node, &tree->nodes) {
+		const char *parent =
+			node->parent == NO_NODE ? NULL : tree->nodes.items[node->parent].name;
 		if (node->chosen == chosen)
-			return (struct tree_place){
-				node->name,
-				node->parent == NO_NODE ? NULL
-							: tree->nodes.items[node->parent].name,
-				.level = node->level,
-			};
+			return (struct tree_place){ node->name, parent, .level = node->level };
+	}
 	return (struct tree_place){ 0 };
 }
 

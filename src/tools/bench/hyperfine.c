@@ -2,11 +2,9 @@
 
 #include <math.h>
 
-#include "base/text.h"
 #include "report/escape.h"
 #include "report/jansson.h"
 #include "report/render.h"
-#include "report/report.h"
 
 /* In the order of the CSV's columns, and in seconds. */
 enum {
@@ -165,10 +163,10 @@ static struct tally_error *export_markdown(const struct bench_result *result, co
 	return NULL;
 }
 
-struct tally_error *hyperfine_export(const struct bench_result *result, enum export_kind kind,
-				     const char *unit, FILE *out)
+struct tally_error *hyperfine_compose(void *context, FILE *out)
 {
-	return kind == EXPORT_JSON  ? export_json(result, out)
-	       : kind == EXPORT_CSV ? export_csv(result, out)
-				    : export_markdown(result, unit, out);
+	const struct hyperfine_export *export = context;
+	if (export->kind == EXPORT_MARKDOWN)
+		return export_markdown(export->result, export->unit, out);
+	return (export->kind == EXPORT_JSON ? export_json : export_csv)(export->result, out);
 }

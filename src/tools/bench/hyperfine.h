@@ -10,6 +10,11 @@ enum export_kind {
 	EXPORT_KINDS
 };
 
-/* @result has the times and peak memory. @unit is for Markdown: "s", "ms", "µs" or NULL. */
-FALLIBLE hyperfine_export(const struct bench_result *result, enum export_kind kind,
-			  const char *unit, FILE *out);
+struct hyperfine_export {
+	const struct bench_result *result; /* which has the times and peak memory */
+	enum export_kind kind;
+	const char *unit; /* for Markdown: "s", "ms", "µs" or NULL */
+};
+
+/* An output_composer for one of those. */
+FALLIBLE hyperfine_compose(void *context, FILE *out);

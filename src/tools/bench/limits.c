@@ -2,10 +2,13 @@
 
 #include <math.h>
 
-/* Also by the name that was typed, where ":u" had to be added to it. */
-static struct tally_error *find_metric(struct trials *trials, const char *name, size_t *index)
+/* By the name that @text has before @end; also as that was typed, where ":u" had to be added. */
+static struct tally_error *find_metric(struct trials *trials, const char *text, const char *end,
+				       size_t *index)
 {
 	string_vec names = { 0 };
+	const char *name = arena_copy_n(&trials->arena, text, (size_t)(end - text));
+	TRY_ALLOC(name);
 	*index = trials_find_metric(trials, name);
 	for (size_t i = 0; *index == SIZE_MAX && i < trials->metrics.count; i++) {
 		const struct measure *metric = &trials->metrics.items[i];
@@ -34,11 +37,8 @@ static struct tally_error *take_limit(struct trials *trials, const char *text,
 			"'%.80s' is no limit: write a percentage, as in 1%% or instructions=0.1%%",
 			text);
 	size_t index = trials->primary;
-	const char *name =
-		equals ? arena_copy_n(&trials->arena, text, (size_t)(equals - text)) : "";
-	TRY_ALLOC(name);
 	if (equals)
-		TRY(find_metric(trials, name, &index));
+		TRY(find_metric(trials, text, equals, &index));
 	*metric = &trials->metrics.items[index];
 	return NULL;
 }
@@ -50,9 +50,7 @@ static struct tally_error *take_direction(struct trials *trials, const char *tex
 		return BENCH_MISUSE("--better takes METRIC=higher or METRIC=lower, not '%.80s'",
 				    text);
 	size_t index;
-	const char *name = arena_copy_n(&trials->arena, text, (size_t)(equals - text));
-	TRY_ALLOC(name);
-	TRY(find_metric(trials, name, &index));
+	TRY(find_metric(trials, text, equals, &index));
 	trials->metrics.items[index].direction =
 		text_equal(equals, "=higher") ? DIRECTION_HIGHER : DIRECTION_LOWER;
 	return NULL;
@@ -63,7 +61,8 @@ struct tally_error *limits_set(const struct bench_request *request, struct trial
 	struct measure *metric = trials->metrics.items;
 	double percent;
 	if (request->primary)
-		TRY(find_metric(trials, request->primary, &trials->primary));
+		TRY(find_metric(trials, request->primary, strchr(request->primary, 0),
+				&trials->primary));
 	if (request->gates.count && trials->contenders.count < 2 && !request->baseline)
 		return BENCH_MISUSE("--fail-above needs something to compare with: "
 				    "a second command, or --baseline");

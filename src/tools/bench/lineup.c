@@ -22,10 +22,9 @@ static struct tally_error *too_many(void)
 
 static struct tally_error *add_values(struct maker *maker, const char *name, string_vec values)
 {
-	VEC_EACH(known, &maker->trials->parameter_names)
-		if (text_equal(*known, name))
-			return error_new(TALLY_ERROR_INVALID,
-					 "there are two parameters called '%.40s'", name);
+	if (texts_have(&maker->trials->parameter_names, name))
+		return error_new(TALLY_ERROR_INVALID, "there are two parameters called '%.40s'",
+				 name);
 	TRY_ALLOC(VEC_PUSH(maker->arena, &maker->values, values) &&
 		  VEC_PUSH(maker->arena, &maker->trials->parameter_names, name));
 	return NULL;

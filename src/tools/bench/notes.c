@@ -40,17 +40,20 @@ static void note_obstacles(struct bench_result *result)
 			obstacle = other < i ? NULL : obstacle;
 		}
 		if (obstacle)
-			report_note(report,
-				    report_printf(report, "inconclusive: %s: %s",
-						  names_list(report, &names), obstacle),
-				    NULL);
+			REPORT_NOTE(report, NULL, "inconclusive: %s: %s",
+				    names_list(report, &names), obstacle);
 	}
 }
 
 static void note_drift(struct bench_result *result)
 {
+	static const char remedy[] = "look for heat, other work, or state that the runs leave "
+				     "behind; --warmup and --prepare can help";
 	struct report *report = &result->report;
 	const struct trials *trials = &result->trials;
+	const char *shared = trials->contenders.count > 1
+				     ? "; drift that all commands share does not change a verdict"
+				     : "";
 	for (size_t metric = 0; metric < trials->metrics.count; metric++) {
 		size_t worst = 0;
 		double drift = 0;
@@ -65,19 +68,12 @@ static void note_drift(struct bench_result *result)
 		if (drift && (metric == trials->primary ||
 			      trials->metrics.items[metric].kind != METRIC_TIME ||
 			      text_equal(trials->metrics.items[metric].name, "wall-time")))
-			report_warn(report,
-				    report_printf(report,
-						  "drift: %s of '%.60s' %s by %.1f%% from the "
-						  "first third of the rounds to the last%s",
-						  trials->metrics.items[metric].name,
-						  trials->contenders.items[worst].name,
-						  drift > 0 ? "rose" : "fell", fabs(drift),
-						  trials->contenders.count > 1
-							  ? "; drift that all commands share does "
-							    "not change a verdict"
-							  : ""),
-				    "look for heat, other work, or state that the runs leave "
-				    "behind; --warmup and --prepare can help");
+			REPORT_WARN(report, remedy,
+				    "drift: %s of '%.60s' %s by %.1f%% from the "
+				    "first third of the rounds to the last%s",
+				    trials->metrics.items[metric].name,
+				    trials->contenders.items[worst].name,
+				    drift > 0 ? "rose" : "fell", fabs(drift), shared);
 	}
 }
 
@@ -93,18 +89,14 @@ static void note_setup(struct bench_result *result)
 			    NULL);
 	VEC_EACH(event, &instruments->events.events) {
 		if (event->asked_name && !event_is_absent(event)) {
-			report_note(
-				report,
-				report_printf(
-					report,
-					"events marked :u are counted in user mode only, since %s",
-					instruments->survey.restriction.cause),
-				instruments->survey.restriction.remedy);
+			REPORT_NOTE(report, instruments->survey.restriction.remedy,
+				    "events marked :u are counted in user mode only, since %s",
+				    instruments->survey.restriction.cause);
 			break;
 		}
 	}
 	VEC_EACH(comparison, &result->comparisons) {
-		const struct measure *metric = &result->trials.metrics.items[comparison->metric];
+		const struct measure *metric = comparison->measure;
 		if (metric->direction == DIRECTION_UNKNOWN && !metric->in_points &&
 		    comparison->verdict >= VERDICT_BETTER) {
 			report_note(report,
@@ -115,12 +107,10 @@ static void note_setup(struct bench_result *result)
 		}
 	}
 	if (instruments->arrangement.plan.passes > 1)
-		report_note(report,
-			    report_printf(report,
-					  "the events do not fit the counters at once, so each "
-					  "round ran each command in %zu passes",
-					  instruments->arrangement.plan.passes),
-			    NULL);
+		REPORT_NOTE(report, NULL,
+			    "the events do not fit the counters at once, so each "
+			    "round ran each command in %zu passes",
+			    instruments->arrangement.plan.passes);
 	if (contest->lineup.shell_users &&
 	    contest->lineup.shell_users < result->trials.contenders.count)
 		report_warn(report,
@@ -133,20 +123,15 @@ static void note_setup(struct bench_result *result)
 			    "again whenever its command's turn came",
 			    NULL);
 	if (!text_equal(result->references->machine.kernel, result->trials.machine.kernel))
-		report_warn(report,
-			    report_printf(report,
-					  "the saved results are from Linux %s, and this is %s, "
-					  "which can change faults and counts in the kernel",
-					  result->references->machine.kernel,
-					  result->trials.machine.kernel),
-			    NULL);
+		REPORT_WARN(report, NULL,
+			    "the saved results are from Linux %s, and this is %s, "
+			    "which can change faults and counts in the kernel",
+			    result->references->machine.kernel, result->trials.machine.kernel);
 	for (size_t i = 0; i < contest->gauges.all.count; i++)
 		if (contest->gauges.all.items[i].tap && !contest->gauges.all.items[i].tap->matches)
-			report_warn(report,
-				    report_printf(report,
-						  "%s: its pattern matched nothing in any run",
-						  result->trials.metrics.items[i].name),
-				    "--show-output shows what the commands print");
+			REPORT_WARN(report, "--show-output shows what the commands print",
+				    "%s: its pattern matched nothing in any run",
+				    result->trials.metrics.items[i].name);
 }
 
 static void note_tuning(struct bench_result *result)
@@ -154,15 +139,12 @@ static void note_tuning(struct bench_result *result)
 	struct report *report = &result->report;
 	const char *ours = result->trials.tuned, *theirs = result->references->tuned;
 	if (*ours)
-		report_note(report, report_printf(report, "tuned: %s", ours), NULL);
+		REPORT_NOTE(report, NULL, "tuned: %s", ours);
 	tune_note_wishes(report, result->contest->request->tuner);
 	if (!text_equal(theirs, ours))
-		report_warn(
-			report,
-			report_printf(report,
-				      "the saved results were tuned with %.200s, and these with %s",
-				      *theirs ? theirs : "nothing", *ours ? ours : "nothing"),
-			"measure both with the same --tune and privileges");
+		REPORT_WARN(report, "measure both with the same --tune and privileges",
+			    "the saved results were tuned with %.200s, and these with %s",
+			    *theirs ? theirs : "nothing", *ours ? ours : "nothing");
 }
 
 void bench_notes(struct bench_result *result)
@@ -177,17 +159,12 @@ void bench_notes(struct bench_result *result)
 	if (contest->many_processes && !contest->request->simulate)
 		note_largest_process(report);
 	if (contest->failures)
-		report_warn(report,
-			    report_printf(report, "%zu run%s failed, and %s in the results",
-					  contest->failures, plural(contest->failures),
-					  contest->failures > 1 ? "are" : "is"),
-			    NULL);
+		REPORT_WARN(report, NULL, "%zu run%s failed, and %s in the results",
+			    contest->failures, plural(contest->failures),
+			    contest->failures > 1 ? "are" : "is");
 	if (result->cut_short)
-		report_warn(report,
-			    report_printf(
-				    report,
-				    "partial: %s, so these are only the rounds that were complete",
-				    contest->interrupted_by ? "the runs were interrupted"
-							    : "something failed"),
-			    NULL);
+		REPORT_WARN(report, NULL,
+			    "partial: %s, so these are only the rounds that were complete",
+			    contest->interrupted_by ? "the runs were interrupted"
+						    : "something failed");
 }

@@ -93,15 +93,16 @@ struct tally_error *saved_describe(struct report *report, const struct trials *t
 /* They are in order, round by round. */
 static struct tally_error *read_runs(struct document *document, struct trials *trials)
 {
+	struct arena *arena = document->arena;
 	size_t count = 0;
 	EACH_ROW(row, document->top, "runs") {
 		size_t contender = count++ % trials->contenders.count;
 		struct trial *round;
 		if (!contender)
-			TRY_ALLOC(ARENA_NEW(&trials->arena, round, trials->contenders.count) &&
-				  VEC_PUSH(&trials->arena, &trials->rounds, round));
+			TRY_ALLOC(ARENA_NEW(arena, round, trials->contenders.count) &&
+				  VEC_PUSH(arena, &trials->rounds, round));
 		struct trial *trial = &(*VEC_LAST(&trials->rounds))[contender];
-		TRY_ALLOC(ARENA_NEW(&trials->arena, trial->values, trials->metrics.count));
+		TRY_ALLOC(ARENA_NEW(arena, trial->values, trials->metrics.count));
 		document_require(document, number_in(row, "command") == (double)contender,
 				 "a run is out of order");
 		for (size_t i = 0; i < trials->metrics.count; i++) {
@@ -118,10 +119,10 @@ static struct tally_error *read_runs(struct document *document, struct trials *t
 	return NULL;
 }
 
-static struct tally_error *read_file(struct trials *trials, const char *path)
+static struct tally_error *read_file(struct arena *arena, const char *path, struct trials *trials)
 {
 	AUTO(document_close) struct document document = { 0 };
-	TRY(document_read(&document, &trials->arena, path, BASELINE_BYTES_MAX));
+	TRY(document_read(&document, arena, path, BASELINE_BYTES_MAX));
 	struct document_row machine = row_in(document.top, "machine", 0);
 	trials->machine =
 		(struct machine_identity){ name_in(machine, "architecture"),
@@ -151,11 +152,11 @@ static struct tally_error *read_file(struct trials *trials, const char *path)
 	return NULL;
 }
 
-static struct tally_error *match_contenders(struct saved *saved, const char *path,
+static struct tally_error *match_contenders(const struct baseline *saved, const char *path,
 					    const struct trials *ours)
 {
-	const struct trials *theirs = &saved->trials;
-	size_t *contender_of = saved->baseline.contender_of;
+	const struct trials *theirs = saved->trials;
+	size_t *contender_of = saved->contender_of;
 	bool in_place = theirs->contenders.count == ours->contenders.count;
 	for (size_t i = 0; i < ours->contenders.count; i++) {
 		contender_of[i] = SIZE_MAX;
@@ -180,24 +181,24 @@ static struct tally_error *match_contenders(struct saved *saved, const char *pat
 	return NULL;
 }
 
-static bool same_but_for_modifiers(const char *a, const char *b)
+static bool only_one_has_modifiers(const char *a, const char *b)
 {
 	size_t length = strcspn(a, ":");
-	return length == strcspn(b, ":") && strncasecmp(a, b, length) == 0;
+	return length == strcspn(b, ":") && strncasecmp(a, b, length) == 0 &&
+	       a[length] != b[length];
 }
 
-static struct tally_error *match_metrics(struct saved *saved, const char *path,
+static struct tally_error *match_metrics(const struct baseline *saved, const char *path,
 					 const struct trials *ours)
 {
 	for (size_t i = 0; i < ours->metrics.count; i++) {
-		const struct measure *metric = &ours->metrics.items[i], *theirs = NULL;
-		size_t found = saved->baseline.metric_of[i] =
-			trials_find_metric(&saved->trials, metric->name);
-		VEC_EACH(other, &saved->trials.metrics)
-			if (found == SIZE_MAX ? same_but_for_modifiers(other->name, metric->name) &&
-							!strchr(other->name, ':') !=
-								!strchr(metric->name, ':')
-					      : other == &saved->trials.metrics.items[found])
+		const struct measure *metric = &ours->metrics.items[i];
+		size_t found = saved->metric_of[i] =
+			trials_find_metric(saved->trials, metric->name);
+		const struct measure *theirs =
+			found == SIZE_MAX ? NULL : &saved->trials->metrics.items[found];
+		VEC_EACH(other, &saved->trials->metrics)
+			if (found == SIZE_MAX && only_one_has_modifiers(other->name, metric->name))
 				theirs = other;
 		if (theirs && (found == SIZE_MAX || !text_equal(theirs->scope, metric->scope)))
 			return error_advise(error_new(TALLY_ERROR_INVALID,
@@ -214,11 +215,18 @@ static struct tally_error *match_metrics(struct saved *saved, const char *path,
 	return NULL;
 }
 
-struct tally_error *saved_load(struct saved *saved, const char *path, const struct trials *ours)
+struct tally_error *saved_load(const char *path, struct trials *ours,
+			       const struct baseline **baseline)
 {
-	*saved = (struct saved){ .baseline.trials = &saved->trials };
-	const struct machine_identity *here = &ours->machine, *there = &saved->trials.machine;
-	TRY(read_file(&saved->trials, path));
+	struct arena *arena = &ours->arena;
+	struct baseline *saved;
+	struct trials *theirs;
+	TRY_ALLOC((*baseline = ARENA_NEW(arena, saved, 1)) &&
+		  (saved->trials = ARENA_NEW(arena, theirs, 1)) &&
+		  ARENA_NEW(arena, saved->contender_of, ours->contenders.count) &&
+		  ARENA_NEW(arena, saved->metric_of, ours->metrics.count));
+	TRY(read_file(arena, path, theirs));
+	const struct machine_identity *here = &ours->machine, *there = &theirs->machine;
 	if (!text_equal(there->architecture, here->architecture) ||
 	    !text_equal(there->cpu, here->cpu))
 		return error_advise(
@@ -228,13 +236,5 @@ struct tally_error *saved_load(struct saved *saved, const char *path, const stru
 				  here->cpu),
 			"libraries choose their code by the CPU, so even counts differ; measure "
 			"both commands here, in one run");
-	struct arena *arena = &saved->trials.arena;
-	TRY_ALLOC(ARENA_NEW(arena, saved->baseline.contender_of, ours->contenders.count) &&
-		  ARENA_NEW(arena, saved->baseline.metric_of, ours->metrics.count));
 	return match_contenders(saved, path, ours) ?: match_metrics(saved, path, ours);
-}
-
-void saved_free(struct saved *saved)
-{
-	trials_free(&saved->trials);
 }

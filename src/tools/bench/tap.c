@@ -6,11 +6,9 @@
 void taps_begin(struct tap_reader *reader)
 {
 	reader->length = 0;
-	VEC_EACH(entry, &reader->taps) {
-		struct tap *tap = *entry;
-		tap->total = 0;
-
-		tap->misfit[0] = '\0';
+	VEC_EACH(tap, &reader->taps) {
+		(*tap)->total = 0;
+		(*tap)->misfit[0] = '\0';
 	}
 }
 

@@ -8,6 +8,7 @@
 
 #define RISK 0.05
 #define DECISIVE_SHARE 0.9 /* of the risk, for the primary metric and the gates together */
+#define EARLY_SHARE 0.25   /* of the risk, for all looks but the last */
 #define DRIFT_RISK 0.001
 #define ROUNDING 1e-9 /* in percent: 101 against 100 must not come out above 1% */
 
@@ -22,12 +23,13 @@ enum {
 	TICKS_MIN = 4,
 };
 
-const char *verdict_word(const struct measure *metric, enum verdict verdict)
+const char *verdict_word(const struct comparison *comparison)
 {
-	static const char names[][13] = { "inconclusive", "equivalent", "better", "worse" };
-	if (metric->direction != DIRECTION_UNKNOWN || verdict < VERDICT_BETTER)
-		return names[verdict];
-	return verdict == VERDICT_WORSE ? "higher" : "lower";
+	static const char directed[][13] = { "inconclusive", "equivalent", "better", "worse" },
+			  undirected[][13] = { "inconclusive", "equivalent", "lower", "higher" };
+	return (comparison->measure->direction == DIRECTION_UNKNOWN
+			? undirected
+			: directed)[comparison->verdict];
 }
 
 static bool is_decisive(const struct trials *trials, size_t metric)
@@ -52,9 +54,9 @@ static double risk_of(const struct trials *trials, size_t metric, size_t pairs, 
 	return RISK * share * part / (double)(alike * pairs);
 }
 
-static void judge(struct comparison *comparison, const struct measure *metric, struct shift shift,
-		  size_t rounds)
+static void judge(struct comparison *comparison, struct shift shift, size_t rounds)
 {
+	const struct measure *metric = comparison->measure;
 	if (metric->direction == DIRECTION_HIGHER)
 		shift = (struct shift){ -shift.estimate, -shift.high, -shift.low, shift.reach };
 	/* Against a reference of 0, @shift is no percentage, and only its sign means anything. */
@@ -98,14 +100,12 @@ static double mean_of(const double *values, size_t count)
 }
 
 /* @shift is in percent of @base, unless that is 0. */
-static void publish(struct comparison *comparison, const struct measure *metric, struct shift shift,
-		    double base)
+static void publish(struct comparison *comparison, struct shift shift, double base)
 {
 	bool same = shift.estimate == 0 && shift.low == 0 && shift.high == 0,
-	     relative = base || same || metric->in_points;
-	/* Differences, as a share of the mean, can be more than all of a value that cannot be
-	 * negative. */
-	if (base > 0 && metric->by_ticks)
+	     relative = base || same || comparison->measure->in_points;
+	/* As a share of the mean, differences can be over all of a value that is never negative. */
+	if (base > 0 && comparison->measure->by_ticks)
 		shift.estimate = MAX(shift.estimate, -100);
 	comparison->change = relative ? shift.estimate : NAN;
 	comparison->low = relative ? MAX(shift.low, MIN(shift.estimate, -100)) : NAN;
@@ -166,7 +166,7 @@ static size_t compare_paired(const struct maths *maths, const struct trials *tri
 			     struct comparison *comparison, struct risks risks, double *a,
 			     double *b, struct shift *shift)
 {
-	const struct measure *metric = &trials->metrics.items[comparison->metric];
+	const struct measure *metric = comparison->measure;
 	size_t count = 0;
 	bool positive = !metric->in_points;
 	VEC_EACH(round, &trials->rounds) {
@@ -198,7 +198,7 @@ static size_t compare_paired(const struct maths *maths, const struct trials *tri
 					 100 * maths->exp(shift->estimate) * shift->reach };
 	else
 		*shift = in_percent_of(*shift, base);
-	publish(comparison, metric, *shift, base);
+	publish(comparison, *shift, base);
 	return count;
 }
 
@@ -206,7 +206,7 @@ static size_t compare_unpaired(const struct maths *maths, const struct trials *t
 			       const struct baseline *baseline, struct comparison *comparison,
 			       struct risks risks, double *a, double *b, struct shift *shift)
 {
-	const struct measure *metric = &trials->metrics.items[comparison->metric];
+	const struct measure *metric = comparison->measure;
 	size_t saved_metric = baseline->metric_of[comparison->metric];
 	size_t a_count =
 		saved_metric == SIZE_MAX
@@ -220,7 +220,7 @@ static size_t compare_unpaired(const struct maths *maths, const struct trials *t
 	allow_for_parting(maths, comparison, shift, a_count, b_count, risks.of_parting);
 	double base = metric->in_points ? 0 : mean_of(a, a_count);
 	*shift = in_percent_of(*shift, base);
-	publish(comparison, metric, *shift, base);
+	publish(comparison, *shift, base);
 	if (metric->kind != METRIC_REPEATABLE)
 		comparison->obstacle = "a machine's speed changes from day to day, so it compares "
 				       "only within one run";
@@ -243,15 +243,13 @@ static struct tally_error *compare_all(const struct trials *trials, const struct
 		  ARENA_NEW(&scratch, b, trials->rounds.count));
 	size_t pairs = trials->contenders.count - !baseline;
 	for (size_t contender = !baseline; contender < trials->contenders.count; contender++) {
+		size_t reference = baseline ? baseline->contender_of[contender] : 0;
 		for (size_t i = 0; i < trials->metrics.count; i++) {
 			const struct measure *metric = &trials->metrics.items[i];
 			if (only_decisive && !is_decisive(trials, i))
 				continue;
-			struct comparison comparison = {
-				contender, i,	baseline ? baseline->contender_of[contender] : 0,
-				NAN,	   NAN, NAN,
-				NAN
-			};
+			struct comparison comparison = { contender, i,	 metric, reference,
+							 NAN,	    NAN, NAN,	 NAN };
 			struct shift shift;
 			struct risks risks = { risk_of(trials, i, pairs, share),
 					       risk_of_parting(trials, i, pairs) };
@@ -266,7 +264,7 @@ static struct tally_error *compare_all(const struct trials *trials, const struct
 			if (comparison.obstacle)
 				comparison.gate = metric->gated ? GATE_OPEN : GATE_NONE;
 			else
-				judge(&comparison, metric, shift, count);
+				judge(&comparison, shift, count);
 			TRY_ALLOC(VEC_PUSH(arena, found, comparison));
 		}
 	}
@@ -302,8 +300,18 @@ static bool is_settled(const struct trials *trials, const struct comparison *com
 		return comparison->gate != GATE_OPEN;
 	return comparison->verdict != VERDICT_INCONCLUSIVE ||
 	       (!is_decisive(trials, comparison->metric) &&
-		(!comparison->rounds_lacking ||
-		 trials->metrics.items[comparison->metric].kind != METRIC_REPEATABLE));
+		(!comparison->rounds_lacking || comparison->measure->kind != METRIC_REPEATABLE));
+}
+
+double looks_take(struct looks *looks, size_t rounds)
+{
+	if (rounds < looks->next)
+		return 0;
+	/* 1/5, 2/15, 2/21 and so on add up to 1. */
+	double k = (double)looks->taken++, share = EARLY_SHARE * 4 / ((k + 4) * (k + 5));
+	looks->next = rounds + (rounds + 1) / 2;
+	looks->spent += share;
+	return share;
 }
 
 struct tally_error *verdicts_look(const struct trials *trials, const struct baseline *baseline,

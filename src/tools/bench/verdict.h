@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/stats/looks.h"
 #include "tools/bench/trials.h"
 
 enum verdict {
@@ -18,15 +17,13 @@ enum gate_result {
 	GATE_FAILED
 }; /* from best to worst */
 
-/* For a metric without a direction "worse" is "higher" and "better" is "lower". */
-const char *verdict_word(const struct measure *metric, enum verdict verdict);
-
 struct comparison {
 	size_t contender, metric;
-	size_t reference;	  /* a contender of these trials, or of the saved ones */
-	double change, low, high; /* in percent or points; NaN where the reference is 0 */
-	double difference;	  /* in the metric's unit */
-	double theirs, ours;	  /* from bench_run(): medians, or against saved results means */
+	const struct measure *measure; /* of that metric */
+	size_t reference;	       /* a contender of these trials, or of the saved ones */
+	double change, low, high;      /* in percent or points; NaN where the reference is 0 */
+	double difference;	       /* in the metric's unit */
+	double theirs, ours; /* from bench_run(): medians, or against saved results means */
 	enum verdict verdict;
 	enum gate_result gate;
 	double rounds_needed;  /* in all, for a verdict that is lacking; 0 if none will do */
@@ -35,6 +32,9 @@ struct comparison {
 };
 
 typedef VEC(struct comparison) comparison_vec;
+
+/* For a metric without a direction "worse" is "higher" and "better" is "lower". */
+const char *verdict_word(const struct comparison *comparison);
 
 /* The trials to compare with, where they are not each other's reference. */
 struct baseline {
@@ -48,6 +48,26 @@ struct baseline {
  */
 FALLIBLE verdicts_find(const struct trials *trials, const struct baseline *baseline, double share,
 		       struct arena *arena, comparison_vec *found);
+
+/*
+ * When a comparison may be looked at, and with what risk. Every look is a chance of a false
+ * verdict, so the risks of all add up to the whole. Most is kept for the last, at which the rounds
+ * end anyway. A zeroed one has had no look.
+ */
+struct looks {
+	size_t taken;
+	size_t next; /* the number of rounds for the next */
+	double spent;
+};
+
+/* The share of the risk for a look after @rounds, which counts as taken; 0 if none is due. */
+double looks_take(struct looks *looks, size_t rounds);
+
+/* The share that is left for the last look. */
+static inline double looks_left(const struct looks *looks)
+{
+	return 1 - looks->spent;
+}
 
 /*
  * Takes a look if one is due. *@share is that look's if it settles the primary metric and every
