@@ -2,6 +2,7 @@
 #include "tools/doctor/doctor.h"
 #include "cli/common/delivery.h"
 #include "host/machine/capture.h"
+#include "report/complaints.h"
 #include "report/readings.h"
 #include "tools/doctor/self_test.h"
 
@@ -21,7 +22,6 @@ static const struct option_spec options[] = {
 struct visit {
 	struct delivery delivery;
 	const char *capture_path;
-	struct output capture;
 	bool tests_itself;
 	string_vec stand_ins;
 	struct report report;
@@ -30,7 +30,6 @@ struct visit {
 static void visit_free(struct visit *visit)
 {
 	report_free(&visit->report);
-	output_free(&visit->capture);
 	delivery_free(&visit->delivery);
 }
 
@@ -95,12 +94,11 @@ static void add_checks(struct report *report, const struct self_test *test)
 
 static struct tally_error *save_capture(struct visit *visit)
 {
-	TRY(output_to_file(&visit->capture, visit->capture_path, OUTPUT_REPLACE));
-	TRY(output_compose(&visit->capture, capture_machine, NULL));
-	report_note(&visit->report,
-		    report_printf(&visit->report, "the machine's description is in %s",
-				  visit->capture_path),
-		    NULL);
+	AUTO(output_free) struct output capture = { 0 };
+	TRY(output_to_file(&capture, visit->capture_path, OUTPUT_REPLACE));
+	TRY(output_compose(&capture, capture_machine, NULL));
+	REPORT_NOTE(&visit->report, NULL, "the machine's description is in %s",
+		    visit->capture_path);
 	return NULL;
 }
 

@@ -119,12 +119,10 @@ static struct tally_error *take_size(const char *text, uint64_t *bytes)
 
 static struct tally_error *take_arch(const char *name, enum arch *arch)
 {
-	bool arm = text_equal(name, "arm64") || text_equal(name, "aarch64");
-	*arch = arm ? ARCH_ARM64 : ARCH_X86_64;
-	return arm || text_equal(name, "x86-64") || text_equal(name, "x86_64")
-		       ? NULL
-		       : usage_error(&kernel_command, "--arch is x86-64 or arm64, not '%.40s'",
-				     name);
+	*arch = word_is_listed("arm64 aarch64", name) ? ARCH_ARM64 : ARCH_X86_64;
+	if (*arch == ARCH_ARM64 || word_is_listed("x86-64 x86_64", name))
+		return NULL;
+	return usage_error(&kernel_command, "--arch is x86-64 or arm64, not '%.40s'", name);
 }
 
 static struct tally_error *take_cpu(struct call *call, const struct option_spec *option,
@@ -136,30 +134,6 @@ static struct tally_error *take_cpu(struct call *call, const struct option_spec 
 	TRY(option_number(option, argument, 0, CPU_LIMIT - 1, &cpu));
 	call->request.cpu = (int)cpu;
 	return option_cpus(&machine, argument, &online);
-}
-
-static struct tally_error *take_counting_option(struct call *call, const struct option_spec *option,
-						const char *argument)
-{
-	struct microbench_request *request = &call->request;
-	call->counting = option->name;
-	switch (option->id) {
-	case OPTION_PROGRAM:
-		request->program = argument;
-		return NULL;
-	case OPTION_EVENTS:
-		TRY_ALLOC(VEC_PUSH(&call->arena, &request->events, argument));
-		return NULL;
-	case OPTION_ITERATIONS:
-		return option_number(option, argument, 2, 999999999999, &request->iterations);
-	case OPTION_ROUNDS:
-		return option_number(option, argument, 1, 1000, &request->rounds);
-	case OPTION_CPU:
-		return take_cpu(call, option, argument);
-	default:
-		request->simulates = true;
-		return NULL;
-	}
 }
 
 static struct tally_error *open_list(struct call *call, string_vec *list, const char *word)
@@ -216,7 +190,10 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 {
 	static const struct option_spec offset = { OPTION_OFFSET, "offset" };
 	struct call *call = state;
+	struct microbench_request *request = &call->request;
 	call->open_list = NULL;
+	if (option->id >= OPTION_PROGRAM)
+		call->counting = option->name;
 	switch (option->id) {
 	case 'o': /* is gen-kernel.py's offset, and every other command's file */
 		if (*argument && !argument[strspn(argument, "0123456789")])
@@ -225,14 +202,28 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case OPTION_FORMAT:
 		return delivery_option(&call->delivery, option, argument);
 	case OPTION_ARCH:
-		return take_arch(argument, &call->request.recipe.arch);
+		return take_arch(argument, &request->recipe.arch);
 	case OPTION_MEMORY:
-		return take_size(argument, &call->request.recipe.memory);
+		return take_size(argument, &request->recipe.memory);
 	case OPTION_BUILTIN:
-		return builtin_find(argument, &call->request.builtin);
+		return builtin_find(argument, &request->builtin);
+	case OPTION_PROGRAM:
+		request->program = argument;
+		return NULL;
+	case OPTION_EVENTS:
+		TRY_ALLOC(VEC_PUSH(&call->arena, &request->events, argument));
+		return NULL;
+	case OPTION_ITERATIONS:
+		return option_number(option, argument, 2, 999999999999, &request->iterations);
+	case OPTION_ROUNDS:
+		return option_number(option, argument, 1, 1000, &request->rounds);
+	case OPTION_CPU:
+		return take_cpu(call, option, argument);
+	case OPTION_SIMULATE:
+		request->simulates = true;
+		return NULL;
 	default:
-		return option->id >= OPTION_PROGRAM ? take_counting_option(call, option, argument)
-						    : take_shaping_option(call, option, argument);
+		return take_shaping_option(call, option, argument);
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "report/complaints.h"
 #include "report/readings.h"
 
 static struct cell number_if(bool known, long double number)
@@ -68,11 +69,8 @@ void kernel_report(struct report *report, int cpu, const struct microbench_resul
 	report_field(report, "memory", number_if(loop->memory, loop->memory));
 	add_counts(report, result);
 	if (loop->doubt)
-		report_note(report,
-			    report_printf(report,
-					  "no count is computed, since that depends on '%.200s'",
-					  loop->doubt),
-			    NULL);
+		REPORT_NOTE(report, NULL, "no count is computed, since that depends on '%.200s'",
+			    loop->doubt);
 	if (loop->is_foreign)
 		report_note(report,
 			    "no count is computed, since perftally did not write this program",

@@ -119,9 +119,8 @@ void doctor_add_findings(struct report *report, const struct checkup *checkup, e
 	VEC_EACH(finding, &checkup->findings) {
 		/* A terminal has no room for the fix beside the finding. */
 		bool below = format == FORMAT_TEXT;
-		struct cell fix = finding->fix		  ? cell_text(finding->fix)
-				  : format == FORMAT_JSON ? CELL_NO_VALUE
-							  : CELL_NONE;
+		struct cell fix = format == FORMAT_JSON ? cell_text_or_null(finding->fix)
+							: cell_text(finding->fix);
 		report_row(report, table,
 			   (struct cell[]){ cell_toned(cell_text(verdicts[finding->verdict].name),
 						       verdicts[finding->verdict].tone),

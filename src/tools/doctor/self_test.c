@@ -1,6 +1,7 @@
 #include "tools/doctor/self_test.h"
 
 #include "host/sched.h"
+#include "report/complaints.h"
 #include "tools/microbench/count.h"
 
 enum {
@@ -100,11 +101,8 @@ struct tally_error *self_test_run(const string_vec *stand_ins, struct self_test 
 		for (size_t i = 0; i < BUILTIN_COUNT && cpus_count(&usable); i++)
 			TRY(examine(&examiner, cpus_next(&usable, 0), &builtins[i]));
 		if (!cpus_count(&usable))
-			report_warn(notes,
-				    report_printf(notes,
-						  "%s is not checked: none of its CPUs may be used",
-						  (*core)->name),
-				    NULL);
+			REPORT_WARN(notes, NULL, "%s is not checked: none of its CPUs may be used",
+				    (*core)->name);
 	}
 	if (test->totals[CHECK_FAILED]) {
 		ending->status = EXIT_CHECK_FAILED;

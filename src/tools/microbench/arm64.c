@@ -13,7 +13,7 @@ enum {
 static int general(const char *name)
 {
 	uint64_t number;
-	if (is_among(name, "fp lr "))
+	if (word_is_listed("fp lr", name))
 		return LINK_REGISTER - (*name == 'f');
 	bool numbered = (*name == 'x' || *name == 'w') && text_to_u64(name + 1, 10, &number);
 	return numbered && number <= LINK_REGISTER ? (int)number : -1;
@@ -52,7 +52,7 @@ static void study_register(const char *name, const char *after, unsigned use,
 static enum effect study(const char *mnemonic, const char *operands, struct registers *registers)
 {
 	/* The register of "dc zva, x0" holds an address. */
-	unsigned outside = is_among(mnemonic, "dc ic ") ? USE_BASE : 0, use = outside;
+	unsigned outside = word_is_listed("dc ic", mnemonic) ? USE_BASE : 0, use = outside;
 	for (const char *at = operands; *at;) {
 		char name[8] = "";
 		size_t length = 0;
@@ -67,122 +67,119 @@ static enum effect study(const char *mnemonic, const char *operands, struct regi
 			use = USE_ZERO;
 		at += length ?: 1;
 	}
-	if (is_among(mnemonic, "b bl br blr ret ") || text_after(mnemonic, "bra") ||
+	if (word_is_listed("b bl br blr ret", mnemonic) || text_after(mnemonic, "bra") ||
 	    text_after(mnemonic, "blra") || text_after(mnemonic, "reta"))
 		return EFFECT_UNKNOWN;
-	if (is_among(mnemonic, "cbz cbnz tbz tbnz ") || text_after(mnemonic, "b.") ||
+	if (word_is_listed("cbz cbnz tbz tbnz", mnemonic) || text_after(mnemonic, "b.") ||
 	    (*mnemonic == 'b' &&
-	     is_among(mnemonic + 1, "eq ne cs hs cc lo mi pl vs vc hi ls ge lt gt le ")))
+	     word_is_listed("eq ne cs hs cc lo mi pl vs vc hi ls ge lt gt le", mnemonic + 1)))
 		return EFFECT_CONDITIONAL;
-	return is_among(mnemonic, "nop yield ") ? EFFECT_NOP : EFFECT_PLAIN;
+	return word_is_listed("nop yield", mnemonic) ? EFFECT_NOP : EFFECT_PLAIN;
 }
 
 /* @verb is "st" or "ld". */
-static void move_preserved(struct microbench *microbench, const char *verb)
+static void move_preserved(const struct frame *frame, const char *verb)
 {
 	for (int i = 0; i < 12; i += 2)
-		emit(microbench, "%sp x%d, x%d, [sp, #%d]", verb, 18 + i, 19 + i, 8 * i);
-	emit(microbench, "%sr x30, [sp, #96]", verb);
+		emit(frame, "%sp x%d, x%d, [sp, #%d]", verb, 18 + i, 19 + i, 8 * i);
+	emit(frame, "%sr x30, [sp, #96]", verb);
 	for (int i = 0; i < 8; i += 2)
-		emit(microbench, "%sp d%d, d%d, [sp, #%d]", verb, 8 + i, 9 + i, 112 + 8 * i);
+		emit(frame, "%sp d%d, d%d, [sp, #%d]", verb, 8 + i, 9 + i, 112 + 8 * i);
 }
 
-static void point_at_state(struct microbench *microbench, const struct frame *frame, int number)
+static void point_at_state(const struct frame *frame, int number)
 {
-	emit(microbench, "adrp x%d, %s", number, frame->state);
-	emit(microbench, "add x%d, x%d, :lo12:%s", number, number, frame->state);
+	emit(frame, "adrp x%d, %s", number, frame->state);
+	emit(frame, "add x%d, x%d, :lo12:%s", number, number, frame->state);
 }
 
-static void set_general(struct microbench *microbench, const struct frame *frame, int number)
+static void set_general(const struct frame *frame, int number)
 {
 	uint64_t value;
 	int slot = frame_first_value(frame, number, &value);
 	if (slot) {
-		point_at_state(microbench, frame, number);
-		emit(microbench, "ldr x%d, [x%d, #%d]", number, number, slot);
+		point_at_state(frame, number);
+		emit(frame, "ldr x%d, [x%d, #%d]", number, number, slot);
 		int place = frame_bases_before(frame, number);
-		emit(microbench, "add x%d, x%d, #%d, lsl #12", number, number, place);
-		emit(microbench, "add x%d, x%d, #%d", number, number, 64 * place);
+		emit(frame, "add x%d, x%d, #%d, lsl #12", number, number, place);
+		emit(frame, "add x%d, x%d, #%d", number, number, 64 * place);
 		return;
 	}
-	emit(microbench, "mov x%d, #%" PRIu64, number, value & 0xffff);
+	emit(frame, "mov x%d, #%" PRIu64, number, value & 0xffff);
 	for (int shift = 16; shift < 64 && value >> shift; shift += 16)
-		emit(microbench, "movk x%d, #%" PRIu64 ", lsl #%d", number, value >> shift & 0xffff,
+		emit(frame, "movk x%d, #%" PRIu64 ", lsl #%d", number, value >> shift & 0xffff,
 		     shift);
 }
 
-static void set_vector(struct microbench *microbench, unsigned use, int number)
+static void set_vector(const struct frame *frame, unsigned use, int number)
 {
 	bool single = use & USE_SINGLE;
 	if (use & USE_ZERO)
-		emit(microbench, "movi v%d.2d, #0", number);
+		emit(frame, "movi v%d.2d, #0", number);
 	else if (use & USE_WIDE)
-		emit(microbench, "fmov z%d.%c, #1.0", number, single ? 's' : 'd');
+		emit(frame, "fmov z%d.%c, #1.0", number, single ? 's' : 'd');
 	else
-		emit(microbench, "fmov v%d.%s, #1.0", number, single ? "4s" : "2d");
+		emit(frame, "fmov v%d.%s, #1.0", number, single ? "4s" : "2d");
 }
 
-static void begin(struct microbench *microbench, const struct frame *frame)
+static void begin(const struct frame *frame)
 {
-	emit(microbench, "hint #34"); /* bti c, in a form that every assembler takes */
-	emit(microbench, "sub sp, sp, #%d", SAVED_BYTES);
-	move_preserved(microbench, "st");
-	point_at_state(microbench, frame, 3);
-	emit(microbench, "mov x4, sp");
-	emit(microbench, "mov x5, #-1");
-	emit(microbench, "stp x4, x5, [x3]");
-	emit(microbench, "stp x0, x1, [x3, #16]");
-	emit(microbench, "mov sp, x2");
-	emit(microbench, "cmp x0, #0");
+	emit(frame, "hint #34"); /* bti c, in a form that every assembler takes */
+	emit(frame, "sub sp, sp, #%d", SAVED_BYTES);
+	move_preserved(frame, "st");
+	point_at_state(frame, 3);
+	emit(frame, "mov x4, sp");
+	emit(frame, "mov x5, #-1");
+	emit(frame, "stp x4, x5, [x3]");
+	emit(frame, "stp x0, x1, [x3, #16]");
+	emit(frame, "mov sp, x2");
+	emit(frame, "cmp x0, #0");
 	for (int i = 0; i < MICROBENCH_MOST_REGISTERS; i++) {
-		set_vector(microbench, frame->registers.vector[i], i);
+		set_vector(frame, frame->registers.vector[i], i);
 		if (frame->registers.masks >> i & 1)
-			emit(microbench, "ptrue p%d.b", i);
+			emit(frame, "ptrue p%d.b", i);
 	}
 	for (int i = 0; i <= LINK_REGISTER; i++)
-		set_general(microbench, frame, i);
+		set_general(frame, i);
 }
 
-static void compare(struct microbench *microbench, const struct frame *frame, size_t depth)
+static void compare(const struct frame *frame, int counter)
 {
-	int counter = frame->counters[depth];
-	emit(microbench, "cmp x%d, x%d", frame->less ? counter : frame->limit,
+	emit(frame, "cmp x%d, x%d", frame->less ? counter : frame->limit,
 	     frame->less ? frame->limit : counter);
 }
 
-static void enter_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
-		       const char *top)
+static void enter_loop(const struct frame *frame, int counter, const char *top)
 {
-	emit(microbench, "mov x%d, #0", frame->counters[depth]);
-	compare(microbench, frame, depth);
-	emit(microbench, "b %s", top);
+	emit(frame, "mov x%d, #0", counter);
+	compare(frame, counter);
+	emit(frame, "b %s", top);
 }
 
-static void close_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
-		       const char *top)
+static void close_loop(const struct frame *frame, int counter, const char *top)
 {
-	emit(microbench, "add x%d, x%d, #1", frame->counters[depth], frame->counters[depth]);
-	compare(microbench, frame, depth);
+	emit(frame, "add x%d, x%d, #1", counter, counter);
+	compare(frame, counter);
 	if (frame->far)
-		emit(microbench, "b.%s . + 8", frame->less ? "ge" : "le");
-	emit(microbench, "%s %s", frame->far ? "b" : frame->less ? "b.lt" : "b.gt", top);
+		emit(frame, "b.%s . + 8", frame->less ? "ge" : "le");
+	emit(frame, "%s %s", frame->far ? "b" : frame->less ? "b.lt" : "b.gt", top);
 }
 
-static void mark_done(struct microbench *microbench, const struct frame *frame)
+static void mark_done(const struct frame *frame)
 {
-	point_at_state(microbench, frame, frame->counters[0]);
-	emit(microbench, "str x%d, [x%d, #8]", frame->limit, frame->counters[0]);
+	point_at_state(frame, frame->counters[0]);
+	emit(frame, "str x%d, [x%d, #8]", frame->limit, frame->counters[0]);
 }
 
-static void end(struct microbench *microbench, const struct frame *frame)
+static void end(const struct frame *frame)
 {
-	emit(microbench, "mov x1, x%d", frame->counters[0]);
-	point_at_state(microbench, frame, 3);
-	emit(microbench, "ldp x4, x0, [x3]");
-	emit(microbench, "mov sp, x4");
-	move_preserved(microbench, "ld");
-	emit(microbench, "add sp, sp, #%d", SAVED_BYTES);
-	emit(microbench, "ret");
+	emit(frame, "mov x1, x%d", frame->counters[0]);
+	point_at_state(frame, 3);
+	emit(frame, "ldp x4, x0, [x3]");
+	emit(frame, "mov sp, x4");
+	move_preserved(frame, "ld");
+	emit(frame, "add sp, sp, #%d", SAVED_BYTES);
+	emit(frame, "ret");
 }
 
 struct dialect dialect_arm64(void)

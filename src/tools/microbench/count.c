@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "base/stats/spread.h"
-#include "tools/bench/instruments.h"
 #include "tools/bench/schedule.h"
 #include "tools/microbench/generator.h"
 
@@ -27,7 +26,6 @@ struct measurement {
 	const struct microbench_request *request;
 	struct launcher *launcher;
 	struct microbench_result *result;
-	struct instruments instruments;
 
 	/* Each has one for each event, and then one for the CPU time. */
 	struct reading *runs[LENGTHS], *readings;
@@ -35,13 +33,9 @@ struct measurement {
 	size_t time; /* the place of that */
 };
 
-static void measurement_free(struct measurement *measurement)
-{
-	instruments_free(&measurement->instruments);
-}
-
 void microbench_result_free(struct microbench_result *result)
 {
+	instruments_free(&result->instruments);
 	arena_free(&result->arena);
 }
 
@@ -49,11 +43,10 @@ static const char *explain_signal(int signal, bool simulated)
 {
 	switch (signal) {
 	case SIGILL:
-		return simulated
-			       ? "Valgrind lacks one of its instructions, as all of AVX-512 and SVE"
-			       : "this CPU lacks one of its instructions, or keeps it from "
-				 "programs; "
-				 "/proc/cpuinfo lists the extensions";
+		if (simulated)
+			return "Valgrind lacks one of its instructions, as all of AVX-512 and SVE";
+		return "this CPU lacks one of its instructions, or keeps it from programs; "
+		       "/proc/cpuinfo lists the extensions";
 	case SIGSEGV:
 	case SIGBUS:
 		return "keep addresses aligned, and within 1 MiB of where base registers start; a "
@@ -86,8 +79,7 @@ static struct tally_error *command_for(const struct loop_program *loop, uint64_t
 				       struct arena *arena, char *const **argv)
 {
 	string_vec words = { 0 };
-	VEC_EACH(word, &loop->command)
-		TRY_ALLOC(VEC_PUSH(arena, &words, *word));
+	TRY_ALLOC(VEC_APPEND(arena, &words, &loop->command));
 	/* Of one length, so that every run starts alike. */
 	const char *count =
 			   arena_printf(arena, "%0*" PRIu64, loop->is_foreign ? 1 : 12, iterations),
@@ -99,22 +91,11 @@ static struct tally_error *command_for(const struct loop_program *loop, uint64_t
 	return NULL;
 }
 
-/* For a result that outlasts its source. */
-static struct tally_error *keep_text(struct microbench_result *result, const char **text)
-{
-	TRY_ALLOC(!*text || (*text = arena_copy(&result->arena, *text)));
-	return NULL;
-}
-
-static struct tally_error *keep_reason(struct microbench_result *result, struct reason *why)
-{
-	return keep_text(result, &why->cause) ?: keep_text(result, &why->remedy);
-}
-
 static struct tally_error *count_run(struct measurement *measurement, uint64_t iterations,
 				     struct reading *readings)
 {
-	struct instruments *instruments = &measurement->instruments;
+	struct microbench_result *result = measurement->result;
+	struct instruments *instruments = &result->instruments;
 	struct launcher *launcher = measurement->launcher;
 	AUTO(outcome_free) struct outcome outcome = { 0 };
 	struct experiment experiment = { .plan = &instruments->arrangement.plan,
@@ -122,8 +103,7 @@ static struct tally_error *count_run(struct measurement *measurement, uint64_t i
 					 .rounds = 1,
 					 .run_each_pass = true };
 	const char *complaint;
-	TRY(command_for(&measurement->result->program, iterations, &launcher->arena,
-			&experiment.argv));
+	TRY(command_for(&result->program, iterations, &launcher->arena, &experiment.argv));
 	if (instruments->simulates)
 		TRY(simulation_wrap(&instruments->simulation, experiment.argv, &experiment.argv));
 	TRY(launcher_run(launcher, &experiment, &outcome, &complaint));
@@ -137,7 +117,10 @@ static struct tally_error *count_run(struct measurement *measurement, uint64_t i
 	for (size_t i = 0; i <= measurement->time; i++) {
 		readings[i] =
 			i < measurement->time ? row->counts[i].reading : row->cpu_time.reading;
-		TRY(keep_reason(measurement->result, &readings[i].reason));
+		/* They outlast the outcome. */
+		struct reason *why = &readings[i].reason;
+		TRY_ALLOC(!why->cause || (why->cause = arena_copy(&result->arena, why->cause)));
+		TRY_ALLOC(!why->remedy || (why->remedy = arena_copy(&result->arena, why->remedy)));
 	}
 	return NULL;
 }
@@ -290,23 +273,15 @@ static struct tally_error *measure(struct measurement *measurement)
 		tally_error_free(error);
 		return NULL;
 	}
-	TRY(error ?: instruments_plan(&measurement->instruments, NULL));
+	TRY(error ?: instruments_plan(&measurement->result->instruments, NULL));
 	bool any_left = false;
 	for (size_t i = 0; i < measurement->time; i++) {
-		const struct event *event = &measurement->instruments.events.events.items[i];
+		const struct event *event =
+			&measurement->result->instruments.events.events.items[i];
 		any_left |= !event_is_absent(event);
 		measurement->readings[i] = reading_missing(event->absence, event->why_absent);
 	}
 	return any_left || !request->may_skip ? count_rounds(measurement) : NULL;
-}
-
-static struct tally_error *add_count(struct microbench_result *result, struct iteration_count count)
-{
-	TRY(keep_text(result, &count.name));
-	TRY(keep_text(result, &count.unit));
-	TRY(keep_reason(result, &count.reading.reason));
-	TRY_ALLOC(VEC_PUSH(&result->arena, &result->counts, count));
-	return NULL;
 }
 
 static struct tally_error *conclude(const struct measurement *measurement)
@@ -315,7 +290,7 @@ static struct tally_error *conclude(const struct measurement *measurement)
 	bool simulated = measurement->request->simulates;
 	const struct reading *cycles = NULL, *instructions = NULL;
 	for (size_t i = 0; i < measurement->time; i++) {
-		const struct event *event = &measurement->instruments.events.events.items[i];
+		const struct event *event = &result->instruments.events.events.items[i];
 		const struct reading *reading = &measurement->readings[i];
 		bool has_user =
 			!(event->modifiers & MODIFIER_MODES) || event->modifiers & MODIFIER_USER;
@@ -332,26 +307,25 @@ static struct tally_error *conclude(const struct measurement *measurement)
 		count.miscounts = reading == instructions && count.expected.high > 0 &&
 				  !event_counts_kernel(event) &&
 				  !expected_holds(&count.expected, reading);
-		TRY(add_count(result, count));
+		TRY_ALLOC(VEC_PUSH(&result->arena, &result->counts, count));
 	}
+	struct iteration_count time = { "time", "ns", measurement->readings[measurement->time] };
 	if (!simulated && result->rounds)
-		TRY(add_count(result,
-			      (struct iteration_count){
-				      "time", "ns", measurement->readings[measurement->time] }));
+		TRY_ALLOC(VEC_PUSH(&result->arena, &result->counts, time));
 	if (!cycles || !instructions)
 		return NULL;
-	return add_count(
-		result, (struct iteration_count){ "ipc", "", reading_ratio(instructions, cycles) });
+	struct iteration_count ipc = { "ipc", "", reading_ratio(instructions, cycles) };
+	TRY_ALLOC(VEC_PUSH(&result->arena, &result->counts, ipc));
+	return NULL;
 }
 
 struct tally_error *microbench_count(const struct microbench_request *request,
 				     struct launcher *launcher, struct microbench_result *result)
 {
-	AUTO(measurement_free)
-	struct measurement measurement = { request, launcher, result,
-					   .instruments.simulates = request->simulates };
-	struct instruments *instruments = &measurement.instruments;
+	struct measurement measurement = { request, launcher, result };
+	struct instruments *instruments = &result->instruments;
 	struct arena *arena = &result->arena;
+	instruments->simulates = request->simulates;
 	TRY(choose_events(request, &instruments->machine, &instruments->events));
 	measurement.time = instruments->events.events.count;
 	TRY_ALLOC(ARENA_NEW(arena, measurement.runs[SHORTER], measurement.time + 1) &&

@@ -1,7 +1,7 @@
-/* Counts an iteration of a micro-benchmark, as the difference between a longer run and a shorter.
- */
+/* Counts an iteration of a micro-benchmark, as a longer run less a shorter. */
 #pragma once
 
+#include "tools/bench/instruments.h"
 #include "tools/microbench/expected.h"
 #include "tools/microbench/program.h"
 
@@ -30,6 +30,7 @@ struct iteration_count {
 /* A zeroed one can be freed. */
 struct microbench_result {
 	struct arena arena;
+	struct instruments instruments;	    /* from which the counts borrow texts */
 	struct loop_program program;	    /* whose command is the launcher's */
 	VEC(struct iteration_count) counts; /* of the events, and then what time and IPC there is */
 	uint64_t shorter, longer, rounds;

@@ -1,19 +1,20 @@
 #include "tools/microbench/dialect.h"
 
-void emit_line(struct microbench *microbench, struct line line, uint64_t repeats)
+void emit_line(const struct frame *frame, struct line line, uint64_t repeats)
 {
+	struct microbench *microbench = frame->microbench;
 	while (repeats-- && !microbench->out_of_memory)
 		microbench->out_of_memory =
 			!line.text || !VEC_PUSH(&microbench->arena, &microbench->lines, line);
 }
 
-void emit(struct microbench *microbench, const char *format, ...)
+void emit(const struct frame *frame, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	emit_line(microbench, (struct line){ arena_vprintf(&microbench->arena, format, arguments) },
-		  1);
+	const char *text = arena_vprintf(&frame->microbench->arena, format, arguments);
 	va_end(arguments);
+	emit_line(frame, (struct line){ text }, 1);
 }
 
 int frame_first_value(const struct frame *frame, int number, uint64_t *value)
@@ -30,13 +31,4 @@ int frame_bases_before(const struct frame *frame, int number)
 	for (int i = 0; i < number && number != frame->limit; i++)
 		count += (frame->registers.general[i] & (USE_BASE | USE_GIVEN)) == USE_BASE;
 	return count;
-}
-
-bool is_among(const char *word, const char *list)
-{
-	size_t length = strlen(word);
-	for (; *list; list = strchr(list, ' ') + 1)
-		if (strncmp(list, word, length) == 0 && list[length] == ' ')
-			return true;
-	return false;
 }

@@ -38,6 +38,7 @@ enum jump {
 
 /* What surrounds the user's instructions. */
 struct frame {
+	struct microbench *microbench; /* gets the lines */
 	struct registers registers;
 	int counters[MICROBENCH_MOST_LOOPS], limit; /* from the outermost loop */
 	const char *state; /* four words: stack pointer, iterations done, iterations, memory */
@@ -69,21 +70,16 @@ struct dialect {
 	/* Notes the registers of an instruction, which is in lower case. */
 	enum effect (*study)(const char *mnemonic, const char *operands, struct registers *);
 
-	void (*begin)(struct microbench *, const struct frame *);
-	void (*enter_loop)(struct microbench *, const struct frame *, size_t depth,
-			   const char *top);
-	void (*close_loop)(struct microbench *, const struct frame *, size_t depth,
-			   const char *top);
-	void (*mark_done)(struct microbench *, const struct frame *);
-	void (*end)(struct microbench *, const struct frame *);
+	void (*begin)(const struct frame *);
+	void (*enter_loop)(const struct frame *, int counter, const char *top);
+	void (*close_loop)(const struct frame *, int counter, const char *top);
+	void (*mark_done)(const struct frame *);
+	void (*end)(const struct frame *);
 };
 
 struct dialect dialect_x86_64(void);
 struct dialect dialect_arm64(void);
 
 /* These add lines, the second one of our own. Running out of memory is remembered. */
-void emit_line(struct microbench *microbench, struct line line, uint64_t repeats);
-PRINTF_LIKE(2, 3) void emit(struct microbench *microbench, const char *format, ...);
-
-/* Whether @word is in @list, whose entries each end with a space. */
-bool is_among(const char *word, const char *list);
+void emit_line(const struct frame *frame, struct line line, uint64_t repeats);
+PRINTF_LIKE(2, 3) void emit(const struct frame *frame, const char *format, ...);

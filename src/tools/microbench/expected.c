@@ -33,9 +33,9 @@ struct cell cell_expected(struct report *report, const struct expected *expected
 {
 	if (expected->computed > 0)
 		return cell_number(expected->computed, 3);
-	return expected->high > 0 ? cell_text(report_printf(report, "%.5g to %.5g", expected->low,
-							    expected->high))
-				  : CELL_NONE;
+	return expected->high > 0
+		       ? cell_printf(report, "%.5g to %.5g", expected->low, expected->high)
+		       : CELL_NONE;
 }
 
 void note_reason(struct report *report, const struct reading *reading)

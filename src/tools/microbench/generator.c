@@ -129,8 +129,7 @@ static struct tally_error *order_blocks(struct maker *maker)
 
 static void emit_label(struct maker *maker, size_t block)
 {
-	emit(maker->microbench, "%s%0*zu:", maker->label_prefix, *maker->label_prefix ? 5 : 1,
-	     block);
+	emit(&maker->frame, "%s%0*zu:", maker->label_prefix, *maker->label_prefix ? 5 : 1, block);
 }
 
 static void emit_reference(struct maker *maker, const char *word, const char *instruction,
@@ -143,7 +142,7 @@ static void emit_reference(struct maker *maker, const char *word, const char *in
 					: to > from ? "f"
 						    : "b",
 					suffix);
-	emit_line(maker->microbench, (struct line){ text, word }, 1);
+	emit_line(&maker->frame, (struct line){ text, word }, 1);
 }
 
 static bool prefetches_in(const struct recipe *recipe, size_t block)
@@ -155,7 +154,7 @@ static void emit_passage(struct maker *maker, const struct passage *passage, siz
 {
 	VEC_EACH(statement, &passage->statements) {
 		if (statement->line.text)
-			emit_line(maker->microbench, statement->line, statement->repeats);
+			emit_line(&maker->frame, statement->line, statement->repeats);
 		else if (prefetches_in(maker->recipe, block))
 			emit_reference(maker, statement->line.word,
 				       maker->recipe->prefetch ?: maker->dialect.prefetch, block,
@@ -166,7 +165,7 @@ static void emit_passage(struct maker *maker, const struct passage *passage, siz
 static void emit_alignment(struct maker *maker)
 {
 	if (maker->recipe->alignment)
-		emit(maker->microbench, ".p2align %" PRIu64, maker->recipe->alignment);
+		emit(&maker->frame, ".p2align %" PRIu64, maker->recipe->alignment);
 }
 
 /* Whether a conditional jump that is not taken would miss its block. */
@@ -185,7 +184,7 @@ static void emit_blocks(struct maker *maker)
 	bool chain = recipe->layout;
 	for (size_t block = 0; block < recipe->unroll; block++) {
 		uint64_t nops = offset_of(recipe, block);
-		emit_line(maker->microbench, (struct line){ "nop" }, nops);
+		emit_line(&maker->frame, (struct line){ "nop" }, nops);
 		if (chain)
 			emit_label(maker, block);
 		emit_passage(maker, body, block);
@@ -213,33 +212,33 @@ static struct tally_error *emit_function(struct maker *maker)
 	const struct frame *frame = &maker->frame;
 	const char *symbol = microbench->symbol, *tops[MICROBENCH_MOST_LOOPS];
 	size_t loops = maker->recipe->loops;
-	emit(microbench, ".local %s", frame->state);
-	emit(microbench, ".comm %s, 32, 8", frame->state);
-	emit(microbench, ".pushsection .text");
-	emit(microbench, ".p2align 4");
-	emit(microbench, ".globl %s", symbol);
-	emit(microbench, ".hidden %s", symbol);
-	emit(microbench, ".type %s, %%function", symbol);
-	emit(microbench, "%s:", symbol);
-	maker->dialect.begin(microbench, frame);
+	emit(frame, ".local %s", frame->state);
+	emit(frame, ".comm %s, 32, 8", frame->state);
+	emit(frame, ".pushsection .text");
+	emit(frame, ".p2align 4");
+	emit(frame, ".globl %s", symbol);
+	emit(frame, ".hidden %s", symbol);
+	emit(frame, ".type %s, %%function", symbol);
+	emit(frame, "%s:", symbol);
+	maker->dialect.begin(frame);
 	emit_passage(maker, &maker->prologue, 0);
 	for (size_t depth = 0; depth < loops; depth++) {
 		TRY_ALLOC(tops[depth] =
 				  arena_printf(&microbench->arena, ".L%s_loop%zu", symbol, depth));
-		maker->dialect.enter_loop(microbench, frame, depth, tops[depth]);
+		maker->dialect.enter_loop(frame, frame->counters[depth], tops[depth]);
 		if (depth + 1 == loops)
 			emit_alignment(maker);
-		emit(microbench, "%s:", tops[depth]);
+		emit(frame, "%s:", tops[depth]);
 	}
 	emit_blocks(maker);
 	for (size_t depth = loops; depth--;)
-		maker->dialect.close_loop(microbench, frame, depth, tops[depth]);
-	maker->dialect.mark_done(microbench, frame);
+		maker->dialect.close_loop(frame, frame->counters[depth], tops[depth]);
+	maker->dialect.mark_done(frame);
 	emit_passage(maker, &maker->epilogue, 0);
-	emit(microbench, "%s:", frame->end);
-	maker->dialect.end(microbench, frame);
-	emit(microbench, ".size %s, . - %s", symbol, symbol);
-	emit(microbench, ".popsection");
+	emit(frame, "%s:", frame->end);
+	maker->dialect.end(frame);
+	emit(frame, ".size %s, . - %s", symbol, symbol);
+	emit(frame, ".popsection");
 	return microbench->out_of_memory ? error_no_memory() : NULL;
 }
 
@@ -262,8 +261,8 @@ static void settle_reckoning(struct maker *maker)
 
 struct tally_error *microbench_make(struct microbench *microbench, const struct recipe *recipe)
 {
-	struct maker maker = { microbench, recipe,
-			       recipe->arch == ARCH_ARM64 ? dialect_arm64() : dialect_x86_64() };
+	struct dialect dialect = recipe->arch == ARCH_ARM64 ? dialect_arm64() : dialect_x86_64();
+	struct maker maker = { microbench, recipe, dialect, { microbench } };
 	struct translator translator = { &microbench->arena, recipe, &maker.dialect, &maker.frame };
 	microbench->symbol = recipe->symbol;
 	microbench->macro = maker.dialect.macro;

@@ -6,19 +6,11 @@
 
 #include "base/text.h"
 
-/* One word on its way into a passage. */
-struct word_source {
-	const struct translator *translator;
-	struct passage *passage;
-	const char *word;
-	bool in_chain; /* of jumps */
-};
-
-static struct tally_error *refuse(const struct word_source *source, const char *why,
+static struct tally_error *refuse(const struct translator *translator, const char *why,
 				  const char *remedy)
 {
-	return error_advise(error_new(TALLY_ERROR_INVALID, "'%.200s' %s", source->word, why), "%s",
-			    remedy);
+	return error_advise(error_new(TALLY_ERROR_INVALID, "'%.200s' %s", translator->word, why),
+			    "%s", remedy);
 }
 
 struct tally_error *error_too_large(void)
@@ -38,10 +30,10 @@ static char *trim(char *text)
 	return text + strspn(text, " \t\r");
 }
 
-static struct tally_error *add(struct word_source *source, const char *text, enum effect effect,
+static struct tally_error *add(struct translator *translator, const char *text, enum effect effect,
 			       uint64_t repeats, unsigned bytes)
 {
-	struct passage *passage = source->passage;
+	struct passage *passage = translator->passage;
 	if (repeats > MICROBENCH_MOST_LINES - passage->lines)
 		return error_too_large();
 	passage->lines += repeats;
@@ -50,23 +42,23 @@ static struct tally_error *add(struct word_source *source, const char *text, enu
 	passage->branches += effect == EFFECT_CONDITIONAL ? repeats : 0;
 	passage->touches_flags |= effect > EFFECT_NOP;
 	if (effect == EFFECT_UNKNOWN && !passage->doubt)
-		passage->doubt = source->word;
-	TRY_ALLOC(VEC_PUSH(source->translator->arena, &passage->statements,
-			   (struct statement){ { text, source->word }, repeats }));
+		passage->doubt = translator->word;
+	TRY_ALLOC(VEC_PUSH(translator->arena, &passage->statements,
+			   (struct statement){ { text, translator->word }, repeats }));
 	return NULL;
 }
 
-static struct tally_error *add_padding(struct word_source *source, uint64_t bytes)
+static struct tally_error *add_padding(struct translator *translator, uint64_t bytes)
 {
-	const struct dialect *dialect = source->translator->dialect;
+	const struct dialect *dialect = translator->dialect;
 	if (bytes % dialect->least_bytes)
-		return refuse(source, "is no whole number of instructions",
+		return refuse(translator, "is no whole number of instructions",
 			      "on arm64, pad by a multiple of 4 bytes");
 	while (bytes) {
 		unsigned size = MIN(bytes, dialect->most_bytes);
-		const char *nop = dialect->nop(source->translator->arena, size);
+		const char *nop = dialect->nop(translator->arena, size);
 		TRY_ALLOC(nop);
-		TRY(add(source, nop, EFFECT_NOP, bytes / size, size));
+		TRY(add(translator, nop, EFFECT_NOP, bytes / size, size));
 		bytes %= size;
 	}
 	return NULL;
@@ -81,10 +73,10 @@ static enum effect study(const struct translator *translator, const char *text)
 		rest = trim(rest + name + 1);
 	do
 		mnemonic = strtok_r(rest, " \t", &rest);
-	while (mnemonic &&
-	       (*mnemonic == '{' ||
-		is_among(mnemonic, "lock rep repe repz repne repnz notrack bnd data16 "
-				   "addr32 rex64 cs ds es fs gs ss xacquire xrelease ")));
+	while (mnemonic && (*mnemonic == '{' ||
+			    word_is_listed("lock rep repe repz repne repnz notrack bnd data16 "
+					   "addr32 rex64 cs ds es fs gs ss xacquire xrelease",
+					   mnemonic)));
 	if (!mnemonic)
 		return EFFECT_NONE;
 	enum effect effect =
@@ -98,23 +90,25 @@ static enum effect study(const struct translator *translator, const char *text)
 									     : effect;
 }
 
-static struct tally_error *add_instruction(struct word_source *source, const char *text)
+static struct tally_error *add_instruction(struct translator *translator, const char *text)
 {
-	const struct dialect *dialect = source->translator->dialect;
+	const struct dialect *dialect = translator->dialect;
 	text = dialect->alias(text) ?: text;
-	if (is_among(text, "LCP RMW MOVLG "))
-		return refuse(source, "is only for x86-64", "write out the instructions");
+	if (word_is_listed("LCP RMW MOVLG", text))
+		return refuse(translator, "is only for x86-64", "write out the instructions");
 	if (strlen(text) > MICROBENCH_MOST_TEXT)
-		return refuse(source, "is too long", "an instruction has at most 200 characters");
+		return refuse(translator, "is too long",
+			      "an instruction has at most 200 characters");
 	/* These could swallow the lines that follow. */
 	if (strstr(text, "/*") || strstr(text, "//") || text[strlen(text) - 1] == '\\')
-		return refuse(source, "has a comment, or ends in a backslash", "leave that out");
-	return add(source, text, study(source->translator, text), 1, dialect->most_bytes);
+		return refuse(translator, "has a comment, or ends in a backslash",
+			      "leave that out");
+	return add(translator, text, study(translator, text), 1, dialect->most_bytes);
 }
 
-static struct tally_error *add_statement(struct word_source *source, const char *text)
+static struct tally_error *add_statement(struct translator *translator, const char *text)
 {
-	struct passage *passage = source->passage;
+	struct passage *passage = translator->passage;
 	enum jump jump = text_equal(text, "JMP")  ? JUMP_ALWAYS
 			 : text_equal(text, "JG") ? JUMP_GREATER
 			 : text_equal(text, "JL") ? JUMP_LESS
@@ -122,41 +116,41 @@ static struct tally_error *add_statement(struct word_source *source, const char 
 	bool prefetch = text_equal(text, "PF");
 	uint64_t bytes;
 	if (passage->jump)
-		return refuse(source, "follows the jump to the next block",
+		return refuse(translator, "follows the jump to the next block",
 			      "put JMP, JG or JL last, and once");
-	if ((jump || prefetch) && !source->in_chain)
-		return refuse(source, "belongs in the loop of a chain of jumps",
+	if ((jump || prefetch) && !translator->in_chain)
+		return refuse(translator, "belongs in the loop of a chain of jumps",
 			      "name the mode jumpy-seq or jumpy-random, and give it to -i");
 	if (jump) {
 		passage->jump = jump;
-		passage->jump_word = source->word;
+		passage->jump_word = translator->word;
 		return NULL;
 	}
 	if (prefetch) {
 		passage->prefetches++;
-		return source->translator->recipe->prefetch_distance
-			       ? add(source, NULL, EFFECT_NONE, 1,
-				     source->translator->dialect->most_bytes)
-			       : refuse(source, "needs to know how many blocks ahead to fetch",
+		return translator->recipe->prefetch_distance
+			       ? add(translator, NULL, EFFECT_NONE, 1,
+				     translator->dialect->most_bytes)
+			       : refuse(translator, "needs to know how many blocks ahead to fetch",
 					"--mode-args prefetch=4");
 	}
 	if (text_after(text, "PAD:"))
 		return text_to_u64(text + strlen("PAD:"), 10, &bytes)
-			       ? add_padding(source, bytes)
-			       : refuse(source, "has no number of bytes", "write it as PAD:64");
+			       ? add_padding(translator, bytes)
+			       : refuse(translator, "has no number of bytes", "write it as PAD:64");
 	if (text_to_u64(text_after(text, "NOP") ?: "", 10, &bytes))
-		return bytes && bytes <= 15 ? add_padding(source, bytes)
-					    : refuse(source, "is no NOP of 1 to 15 bytes",
+		return bytes && bytes <= 15 ? add_padding(translator, bytes)
+					    : refuse(translator, "is no NOP of 1 to 15 bytes",
 						     "NOP#N repeats one, and PAD:N fills N bytes");
-	return add_instruction(source, text);
+	return add_instruction(translator, text);
 }
 
 /* Cuts a final "#N" off @text. On arm64, that can also be an immediate operand. */
-static struct tally_error *take_repeats(const struct word_source *source, char *text,
+static struct tally_error *take_repeats(const struct translator *translator, char *text,
 					uint64_t *repeats)
 {
 	char *mark = strrchr(text, '#');
-	bool arm = source->translator->recipe->arch == ARCH_ARM64;
+	bool arm = translator->recipe->arch == ARCH_ARM64;
 	*repeats = 1;
 	if (!mark)
 		return NULL;
@@ -164,12 +158,12 @@ static struct tally_error *take_repeats(const struct word_source *source, char *
 	if (mark - text >= 3)
 		memcpy(before, mark - 3, 3);
 	if (arm && (mark == text || strchr(", \t[", mark[-1]) ||
-		    is_among(before, "lsl lsr asr ror msl xtw xtx ")))
+		    word_is_listed("lsl lsr asr ror msl xtw xtx", before)))
 		return NULL;
 	*mark = '\0';
 	if (text_to_u64(trim(mark + 1), 10, repeats) && (arm || !strchr(text, '#')))
 		return NULL;
-	return refuse(source, "has a '#' that is not a final number of repeats",
+	return refuse(translator, "has a '#' that is not a final number of repeats",
 		      "write it as NOP#3");
 }
 
@@ -196,12 +190,12 @@ static struct tally_error *repeat_since(struct arena *arena, struct passage *pas
 }
 
 /* Statements between semicolons, which are repeated together. */
-static struct tally_error *add_sequence(struct word_source *source, char *text)
+static struct tally_error *add_sequence(struct translator *translator, char *text)
 {
-	struct passage *passage = source->passage;
-	struct arena *arena = source->translator->arena;
+	struct passage *passage = translator->passage;
+	struct arena *arena = translator->arena;
 	uint64_t repeats;
-	TRY(take_repeats(source, text, &repeats));
+	TRY(take_repeats(translator, text, &repeats));
 	if (repeats > MICROBENCH_MOST_LINES)
 		return error_too_large();
 	string_vec parts = { 0 };
@@ -209,14 +203,14 @@ static struct tally_error *add_sequence(struct word_source *source, char *text)
 		if (*(part = trim(part)))
 			TRY_ALLOC(VEC_PUSH(arena, &parts, part));
 	if (!parts.count)
-		return refuse(source, "holds no instruction", "leave it out");
+		return refuse(translator, "holds no instruction", "leave it out");
 	if (!repeats)
 		return NULL;
 	struct passage before = *passage;
 	VEC_EACH(part, &parts)
-		TRY(add_statement(source, *part));
+		TRY(add_statement(translator, *part));
 	if (passage->jump && repeats > 1)
-		return refuse(source, "repeats the jump to the next block",
+		return refuse(translator, "repeats the jump to the next block",
 			      "put JMP, JG or JL last, and once");
 	return repeat_since(arena, passage, &before, repeats - 1);
 }
@@ -243,30 +237,30 @@ static char *rotate(const struct translator *translator, const char *word, uint6
 	return rotated;
 }
 
-static struct tally_error *add_word(struct word_source *source, char *text)
+static struct tally_error *add_word(struct translator *translator, char *text)
 {
 	TRY_ALLOC(text);
 	if (strncmp(text, "PF+", 3) != 0)
-		return add_sequence(source, text);
+		return add_sequence(translator, text);
 	for (char *part; (part = strsep(&text, "+"));)
-		TRY(add_sequence(source, part));
+		TRY(add_sequence(translator, part));
 	return NULL;
 }
 
-struct tally_error *translate(const struct translator *translator, const string_vec *words,
-			      bool is_body, struct passage *passage)
+struct tally_error *translate(struct translator *translator, const string_vec *words, bool is_body,
+			      struct passage *passage)
 {
 	uint64_t rotation = is_body ? translator->recipe->rotation : 0;
-	struct word_source source = { translator, passage,
-				      .in_chain = is_body && translator->recipe->layout };
+	translator->passage = passage;
+	translator->in_chain = is_body && translator->recipe->layout;
 	bool rotates = false;
 	for (uint64_t turn = 0; turn < MAX(rotation, 1); turn++) {
 		passage->jump = JUMP_NONE; /* a block has one, after its last turn */
 		VEC_EACH(word, words) {
-			source.word = *word;
+			translator->word = *word;
 			rotates |= strchr(*word, '@') != NULL;
-			TRY(add_word(&source, rotation ? rotate(translator, *word, turn)
-						       : arena_copy(translator->arena, *word)));
+			TRY(add_word(translator, rotation ? rotate(translator, *word, turn)
+							  : arena_copy(translator->arena, *word)));
 		}
 	}
 	if (rotation && !rotates)

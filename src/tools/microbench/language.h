@@ -24,9 +24,14 @@ struct translator {
 	const struct recipe *recipe;
 	const struct dialect *dialect;
 	struct frame *frame; /* gets the registers that are used */
+
+	/* Of the word in hand. */
+	const char *word;
+	struct passage *passage;
+	bool in_chain; /* of jumps */
 };
 
-FALLIBLE translate(const struct translator *translator, const string_vec *words, bool is_body,
+FALLIBLE translate(struct translator *translator, const string_vec *words, bool is_body,
 		   struct passage *passage);
 
 NEVER_NULL FALLIBLE error_too_large(void);

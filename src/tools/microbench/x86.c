@@ -17,29 +17,21 @@ enum {
 	GENERALS = 16,
 };
 
-/* The whole register first. */
-static const char names[GENERALS][24] = {
-	"rax eax ax al ah ",   "rcx ecx cx cl ch ",   "rdx edx dx dl dh ",   "rbx ebx bx bl bh ",
-	"rsp esp sp spl ",     "rbp ebp bp bpl ",     "rsi esi si sil ",     "rdi edi di dil ",
-	"r8 r8d r8w r8b ",     "r9 r9d r9w r9b ",     "r10 r10d r10w r10b ", "r11 r11d r11w r11b ",
-	"r12 r12d r12w r12b ", "r13 r13d r13w r13b ", "r14 r14d r14w r14b ", "r15 r15d r15w r15b ",
+static const char names[GENERALS][5] = { "%rax", "%rcx", "%rdx", "%rbx", "%rsp", "%rbp",
+					 "%rsi", "%rdi", "%r8",	 "%r9",	 "%r10", "%r11",
+					 "%r12", "%r13", "%r14", "%r15" };
+static const char parts[GENERALS][16] = {
+	"eax ax al ah",	  "ecx cx cl ch",   "edx dx dl dh",   "ebx bx bl bh",
+	"esp sp spl",	  "ebp bp bpl",	    "esi si sil",     "edi di dil",
+	"r8d r8w r8b",	  "r9d r9w r9b",    "r10d r10w r10b", "r11d r11w r11b",
+	"r12d r12w r12b", "r13d r13w r13b", "r14d r14w r14b", "r15d r15w r15b",
 };
-
-struct name {
-	char text[8];
-};
-
-static struct name name_of(int number)
-{
-	struct name name = { "%" };
-	memcpy(name.text + 1, names[number], strcspn(names[number], " "));
-	return name;
-}
 
 static int general(const char *name)
 {
 	for (int number = 0; number < GENERALS; number++)
-		if (number != RSP && is_among(name, names[number]))
+		if (number != RSP &&
+		    (text_equal(names[number] + 1, name) || word_is_listed(parts[number], name)))
 			return number;
 	return -1;
 }
@@ -78,25 +70,25 @@ static bool has_stem(const char *mnemonic, const char *stems)
 	size_t length = strlen(mnemonic);
 	if (length && length <= sizeof(stem))
 		memcpy(stem, mnemonic, length - 1);
-	return is_among(mnemonic, stems) ||
-	       (*stem && strchr("bwldq", mnemonic[length - 1]) && is_among(stem, stems));
+	return word_is_listed(stems, mnemonic) ||
+	       (*stem && strchr("bwldq", mnemonic[length - 1]) && word_is_listed(stems, stem));
 }
 
 /* The loops never get rax, rcx or rdx, so only their first values matter here. */
 static void study_hidden(const char *mnemonic, const char *operands, struct registers *registers)
 {
 	uint8_t *uses = registers->general;
-	if ((has_stem(mnemonic, "movs cmps lods stos scas ") && !strstr(operands, "mm")) ||
-	    is_among(mnemonic, "maskmovq maskmovdqu vmaskmovdqu ")) {
+	if ((has_stem(mnemonic, "movs cmps lods stos scas") && !strstr(operands, "mm")) ||
+	    word_is_listed("maskmovq maskmovdqu vmaskmovdqu", mnemonic)) {
 		uses[RSI] |= USE_BASE;
 		uses[RDI] |= USE_BASE;
 	}
-	uses[RAX] |= is_among(mnemonic, "clzero monitorx ") ? USE_BASE : 0;
+	uses[RAX] |= word_is_listed("clzero monitorx", mnemonic) ? USE_BASE : 0;
 	uses[RCX] |= text_equal(mnemonic, "xgetbv") ? USE_ZERO : 0;
-	uses[RDX] |= has_stem(mnemonic, "div idiv ") ? USE_ZERO : 0;
-	uses[RBX] |= is_among(mnemonic, "cpuid cmpxchg8b cmpxchg16b ") ? USE_NAMED : 0;
-	uses[RBX] |= has_stem(mnemonic, "xlat ") ? USE_BASE : 0;
-	uses[RBP] |= has_stem(mnemonic, "enter leave ") ? USE_BASE : 0;
+	uses[RDX] |= has_stem(mnemonic, "div idiv") ? USE_ZERO : 0;
+	uses[RBX] |= word_is_listed("cpuid cmpxchg8b cmpxchg16b", mnemonic) ? USE_NAMED : 0;
+	uses[RBX] |= has_stem(mnemonic, "xlat") ? USE_BASE : 0;
+	uses[RBP] |= has_stem(mnemonic, "enter leave") ? USE_BASE : 0;
 	uses[R11] |= text_equal(mnemonic, "syscall") ? USE_NAMED : 0;
 	registers->x87 |= *mnemonic == 'f';
 }
@@ -128,7 +120,7 @@ static bool reads_floats(const char *mnemonic)
 
 static enum effect study(const char *mnemonic, const char *operands, struct registers *registers)
 {
-	bool single = reads_floats(mnemonic), reads_memory = !has_stem(mnemonic, "lea nop ");
+	bool single = reads_floats(mnemonic), reads_memory = !has_stem(mnemonic, "lea nop");
 	study_hidden(mnemonic, operands, registers);
 	unsigned use = 0;
 	for (const char *at = operands; *at; at++) {
@@ -140,29 +132,29 @@ static enum effect study(const char *mnemonic, const char *operands, struct regi
 		else if (sscanf(at, "%%%7[a-z0-9]", name) == 1)
 			study_register(name, use | USE_NAMED, single, registers);
 	}
-	if (has_stem(mnemonic, "jmp ljmp call lcall ret lret iret xbegin "))
+	if (has_stem(mnemonic, "jmp ljmp call lcall ret lret iret xbegin"))
 		return EFFECT_UNKNOWN;
 	if (*mnemonic == 'j' || text_after(mnemonic, "loop"))
 		return EFFECT_CONDITIONAL;
-	return has_stem(mnemonic, "nop pause ") ? EFFECT_NOP : EFFECT_PLAIN;
+	return has_stem(mnemonic, "nop pause") ? EFFECT_NOP : EFFECT_PLAIN;
 }
 
 static const int preserved[] = { RBX, RBP, 12, 13, 14, 15 };
 
-static void set_vectors(struct microbench *microbench, const struct frame *frame)
+static void set_vectors(const struct frame *frame)
 {
 	const struct registers *registers = &frame->registers;
-	emit(microbench, ".pushsection .rodata");
-	emit(microbench, "%s_values:", frame->state);
-	emit(microbench, ".rept 8; .double 1; .endr; .rept 16; .float 1; .endr; .zero 64");
-	emit(microbench, ".popsection");
+	emit(frame, ".pushsection .rodata");
+	emit(frame, "%s_values:", frame->state);
+	emit(frame, ".rept 8; .double 1; .endr; .rept 16; .float 1; .endr; .zero 64");
+	emit(frame, ".popsection");
 	/* Those of SSE first, since to mix them with wider ones is slow. */
 	for (int wide = 0; wide < 2; wide++) {
 		for (int i = 0; i < MICROBENCH_MOST_REGISTERS; i++) {
 			unsigned use = registers->vector[i];
 			if (wide != (i >= 16 || use >= USE_WIDE) || (i >= 16 && !use))
 				continue;
-			emit(microbench, "%smovups %s_values+%d(%%rip),%%%cmm%d", wide ? "v" : "",
+			emit(frame, "%smovups %s_values+%d(%%rip),%%%cmm%d", wide ? "v" : "",
 			     frame->state,
 			     use & USE_ZERO	? 128
 			     : use & USE_SINGLE ? 64
@@ -175,78 +167,74 @@ static void set_vectors(struct microbench *microbench, const struct frame *frame
 	}
 	for (int i = 0; i < 8; i++) {
 		if (registers->masks >> i & 1)
-			emit(microbench, "kxnorw %%k0,%%k0,%%k%d", i);
+			emit(frame, "kxnorw %%k0,%%k0,%%k%d", i);
 		if (registers->mmx >> i & 1)
-			emit(microbench, "pcmpeqb %%mm%d,%%mm%d", i, i);
+			emit(frame, "pcmpeqb %%mm%d,%%mm%d", i, i);
 		if (registers->x87 && i < 6)
-			emit(microbench, "fld1");
+			emit(frame, "fld1");
 	}
 }
 
-static void begin(struct microbench *microbench, const struct frame *frame)
+static void begin(const struct frame *frame)
 {
-	emit(microbench, "endbr64");
+	emit(frame, "endbr64");
 	for (size_t i = 0; i < COUNT_OF(preserved); i++)
-		emit(microbench, "push %s", name_of(preserved[i]).text);
-	emit(microbench, "mov %%rsp,%s(%%rip)", frame->state);
-	emit(microbench, "movq $-1,%s+8(%%rip)", frame->state);
-	emit(microbench, "mov %%rdi,%s+16(%%rip)", frame->state);
-	emit(microbench, "mov %%rsi,%s+24(%%rip)", frame->state);
-	emit(microbench, "mov %%rdx,%%rsp");
-	emit(microbench, "cmp $0,%%rdi");
-	set_vectors(microbench, frame);
+		emit(frame, "push %s", names[preserved[i]]);
+	emit(frame, "mov %%rsp,%s(%%rip)", frame->state);
+	emit(frame, "movq $-1,%s+8(%%rip)", frame->state);
+	emit(frame, "mov %%rdi,%s+16(%%rip)", frame->state);
+	emit(frame, "mov %%rsi,%s+24(%%rip)", frame->state);
+	emit(frame, "mov %%rdx,%%rsp");
+	emit(frame, "cmp $0,%%rdi");
+	set_vectors(frame);
 	for (int i = 0; i < GENERALS; i++) {
 		uint64_t value;
 		int slot = frame_first_value(frame, i, &value);
 		if (i != RSP && slot)
-			emit(microbench, "mov %s+%d(%%rip),%s", frame->state, slot,
-			     name_of(i).text);
+			emit(frame, "mov %s+%d(%%rip),%s", frame->state, slot, names[i]);
 		else if (i != RSP)
-			emit(microbench, "mov $%" PRId64 ",%s", (int64_t)value, name_of(i).text);
+			emit(frame, "mov $%" PRId64 ",%s", (int64_t)value, names[i]);
 		int place = slot ? frame_bases_before(frame, i) : 0;
 		if (place)
-			emit(microbench, "add $%d,%s", place * (4096 + 64), name_of(i).text);
+			emit(frame, "add $%d,%s", place * (4096 + 64), names[i]);
 	}
 }
 
-static void compare(struct microbench *microbench, const struct frame *frame, size_t depth)
+static void compare(const struct frame *frame, int counter)
 {
-	int counter = frame->counters[depth];
-	emit(microbench, "cmp %s,%s", name_of(frame->less ? frame->limit : counter).text,
-	     name_of(frame->less ? counter : frame->limit).text);
+	emit(frame, "cmp %s,%s", names[frame->less ? frame->limit : counter],
+	     names[frame->less ? counter : frame->limit]);
 }
 
-static void enter_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
-		       const char *top)
+static void enter_loop(const struct frame *frame, int counter, const char *top)
 {
-	emit(microbench, "mov $0,%s", name_of(frame->counters[depth]).text);
-	compare(microbench, frame, depth);
-	emit(microbench, "jmp %s", top);
+	emit(frame, "mov $0,%s", names[counter]);
+	compare(frame, counter);
+	emit(frame, "jmp %s", top);
 }
 
-static void close_loop(struct microbench *microbench, const struct frame *frame, size_t depth,
-		       const char *top)
+static void close_loop(const struct frame *frame, int counter, const char *top)
 {
-	emit(microbench, "add $1,%s", name_of(frame->counters[depth]).text);
-	compare(microbench, frame, depth);
-	emit(microbench, "%s %s", frame->less ? "jl" : "jg", top);
+	emit(frame, "add $1,%s", names[counter]);
+	compare(frame, counter);
+	emit(frame, "%s %s", frame->less ? "jl" : "jg", top);
 }
 
-static void mark_done(struct microbench *microbench, const struct frame *frame)
+static void mark_done(const struct frame *frame)
 {
-	emit(microbench, "mov %s,%s+8(%%rip)", name_of(frame->limit).text, frame->state);
+	emit(frame, "mov %s,%s+8(%%rip)", names[frame->limit], frame->state);
 }
 
-static void end(struct microbench *microbench, const struct frame *frame)
+static void end(const struct frame *frame)
 {
-	emit(microbench, "mov %s,%%rdx", name_of(frame->counters[0]).text);
-	emit(microbench, "mov %s+8(%%rip),%%rax", frame->state);
-	emit(microbench, "mov %s(%%rip),%%rsp", frame->state);
-	emit(microbench, "cld");
-	emit(microbench, "emms");
+	emit(frame, "mov %s,%%rdx", names[frame->counters[0]]);
+	emit(frame, "mov %s+8(%%rip),%%rax", frame->state);
+	emit(frame, "mov %s(%%rip),%%rsp", frame->state);
+	emit(frame, "cld");
+	emit(frame, "emms");
 	for (size_t i = COUNT_OF(preserved); i--;)
-		emit(microbench, "pop %s", name_of(preserved[i]).text);
-	emit(microbench, "ret");
+		emit(frame, "pop %s", names[preserved[i]]);
+	emit(frame, "ret");
 }
 
 struct dialect dialect_x86_64(void)

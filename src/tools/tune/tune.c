@@ -4,6 +4,7 @@
 
 #include "count/engine/job.h"
 #include "host/storage/claims.h"
+#include "report/complaints.h"
 
 void tune_result_free(struct tune_result *result)
 {
@@ -74,19 +75,15 @@ void tune_note_wishes(struct report *report, const struct tuner *tuner)
 	VEC_EACH(wish, &tuner->wishes) {
 		const struct tally_error *obstacle = wish->obstacle;
 		if (obstacle)
-			report_warn(report,
-				    report_printf(report, "%s %s",
-						  wish->optional ? "skipped" : "would refuse",
-						  obstacle->cause),
+			REPORT_WARN(report,
 				    obstacle->remedy ? report_printf(report, "%s", obstacle->remedy)
-						     : NULL);
+						     : NULL,
+				    "%s %s", wish->optional ? "skipped" : "would refuse",
+				    obstacle->cause);
 		else if (wish->overridden && !tuner->lasting)
-			report_warn(
-				report,
-				report_printf(report,
-					      "%s=%s, from 'tune set', is suspended for this run",
-					      wish->setting->name, wish->overridden),
-				NULL);
+			REPORT_WARN(report, NULL,
+				    "%s=%s, from 'tune set', is suspended for this run",
+				    wish->setting->name, wish->overridden);
 	}
 }
 
@@ -98,10 +95,8 @@ void tune_note_waiting(struct report *report, const struct journal *journal)
 		    !change_is_real(&entry->change) || text_equal(told, entry->claim.name))
 			continue;
 		told = entry->claim.name;
-		report_warn(report,
-			    report_printf(report, "%s cannot be put back until %s", told,
-					  holder_of(report, entry->waits_for)),
-			    NULL);
+		REPORT_WARN(report, NULL, "%s cannot be put back until %s", told,
+			    holder_of(report, entry->waits_for));
 	}
 }
 
