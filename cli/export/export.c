@@ -49,7 +49,6 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	struct call *call = state;
 	struct export_request *request = &call->request;
 	struct watch_request *watch = &request->watch;
-	uint64_t number;
 	switch (option->id) {
 	case 'o':
 		request->path = argument;
@@ -65,9 +64,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		watch->cpus = &call->cpus;
 		return option_any_cpus(argument, &call->cpus);
 	case OPTION_MAX_CGROUPS:
-		TRY(option_number(option, argument, 1, CGROUPS_MAX, &number));
-		watch->most_cgroups = number;
-		break;
+		return option_number(option, argument, 1, CGROUPS_MAX, &watch->most_cgroups);
 	case OPTION_INTERVAL:
 		return option_time(option, argument, SECOND, &watch->interval);
 	case OPTION_ONCE:
@@ -76,9 +73,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case OPTION_ROUNDS:
 		return option_number(option, argument, 1, UINT32_MAX, &request->rounds);
 	case OPTION_COUNTERS:
-		TRY(option_number(option, argument, 1, 32, &number));
-		watch->ration = (unsigned)number;
-		break;
+		return option_number(option, argument, 1, 32, &watch->ration);
 	case OPTION_PIN:
 		watch->pinned = true;
 		break;

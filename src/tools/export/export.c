@@ -29,22 +29,19 @@ static void exporter_free(struct exporter *exporter)
 /* The file has each one's status; the causes are told here, once each. */
 static struct tally_error *explain_absences(const struct watch *watch)
 {
-	const struct event_list *list = watch_planned_events(watch);
+	const struct event_list *list = watch->monitor->meter.plan->events;
 	AUTO(arena_free) struct arena scratch = { 0 };
+	string_vec told = { 0 };
 	VEC_EACH(event, &list->events) {
 		struct reason reason = event->why_absent;
-		string_vec names = { 0 };
-		for (const struct event *other = list->events.items;
-		     event_is_absent(event) && other <= VEC_LAST(&list->events); other++) {
-			if (!event_is_absent(other) ||
-			    !text_equal(other->why_absent.cause, reason.cause))
-				continue;
-			if (other < event)
-				break;
-			TRY_ALLOC(VEC_PUSH(&scratch, &names, other->name));
-		}
-		if (!names.count)
+		if (!event_is_absent(event) || texts_have(&told, reason.cause))
 			continue;
+		TRY_ALLOC(VEC_PUSH(&scratch, &told, reason.cause));
+		string_vec names = { 0 };
+		VEC_EACH(other, &list->events)
+			if (event_is_absent(other) &&
+			    text_equal(other->why_absent.cause, reason.cause))
+				TRY_ALLOC(VEC_PUSH(&scratch, &names, other->name));
 		struct tally_error *error =
 			error_new(TALLY_ERROR_UNSUPPORTED, "no counts of %s: %s",
 				  text_list(&scratch, &names, 4) ?: event->name, reason.cause);
@@ -82,19 +79,13 @@ static void keep_inventory(struct exporter *exporter, uint64_t now)
 	exporter->inventory_replans = watch->replans;
 }
 
-static struct tally_error *compose(void *textfile, FILE *out)
-{
-	textfile_write(textfile, out);
-	return NULL;
-}
-
 /* A full disk loses no count, since the next file that is written has the totals. */
 static struct tally_error *publish(struct exporter *exporter, bool last)
 {
 	struct textfile *textfile = &exporter->textfile;
 	textfile->date = host_date();
 	textfile->running = !last;
-	struct tally_error *error = output_compose(&exporter->output, compose, textfile);
+	struct tally_error *error = output_compose(&exporter->output, textfile_compose, textfile);
 	if (last || (error && error->system_error == EPIPE))
 		return error;
 	textfile->write_failures += error != NULL;

@@ -31,8 +31,14 @@ static struct holding *find(const struct inventory *inventory, const struct hold
 	return NULL;
 }
 
-static struct tally_error *add(struct inventory *inventory, struct holding holding)
+static struct tally_error *add(struct inventory *inventory, const char *kind, const char *name,
+			       const struct held_event *event, size_t count)
 {
+	struct holding holding = { kind, name, "unknown", "unknown", count };
+	if (event->counter != COUNTER_UNKNOWN)
+		holding.counter = held_counter_name(event->counter);
+	if (event->state != HELD_UNKNOWN)
+		holding.pinned = event->pinned ? "true" : "false";
 	struct holding *known = find(inventory, &holding);
 	if (!known && inventory->holdings.count >= HOLDINGS_MAX) {
 		holding.kind = holding.name = "others";
@@ -46,19 +52,6 @@ static struct tally_error *add(struct inventory *inventory, struct holding holdi
 	return NULL;
 }
 
-static struct holding holding_of(const char *kind, const char *name, const struct held_event *event,
-				 size_t count)
-{
-	const char *pinned = event->pinned ? "true" : "false";
-	return (struct holding){
-		kind,
-		name,
-		event->counter == COUNTER_UNKNOWN ? "unknown" : held_counter_name(event->counter),
-		event->state == HELD_UNKNOWN ? "unknown" : pinned,
-		count,
-	};
-}
-
 /* holders_find() leaves out its caller. */
 static struct tally_error *add_monitor(struct inventory *inventory, const struct monitor *monitor)
 {
@@ -70,7 +63,7 @@ static struct tally_error *add_monitor(struct inventory *inventory, const struct
 			struct held_event event = { .counter = held_counter_on(group->pmu),
 						    .state = HELD_ACTIVE,
 						    .pinned = group->pinned };
-			TRY(add(inventory, holding_of("self", "perftally", &event, group->count)));
+			TRY(add(inventory, "self", "perftally", &event, group->count));
 		}
 	}
 	return NULL;
@@ -83,7 +76,7 @@ static struct tally_error *add_others(struct inventory *inventory, const struct 
 		const char *kind = holder_kind_name(holder->kind);
 		VEC_EACH(event, &holder->events)
 			if (event->state <= HELD_WAITING && held_event_competes(event) == competing)
-				TRY(add(inventory, holding_of(kind, holder->comm, event, 1)));
+				TRY(add(inventory, kind, holder->comm, event, 1));
 	}
 	return NULL;
 }
@@ -93,8 +86,8 @@ static struct tally_error *find_holders(struct inventory *inventory, const struc
 	AUTO(holders_free) struct holders holders = { 0 };
 	TRY(holders_find(&holders));
 	inventory->complete = !holders.blind_spot.cause;
-	if (watch_cpu_monitor(watch))
-		TRY(add_monitor(inventory, watch_cpu_monitor(watch)));
+	if (watch->monitor)
+		TRY(add_monitor(inventory, watch->monitor));
 	ROSTER_EACH(entry, &watch->roster)
 		if (entry->monitor)
 			TRY(add_monitor(inventory, entry->monitor));

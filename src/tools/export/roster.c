@@ -4,7 +4,7 @@
 
 static void entry_free(struct roster_entry *entry)
 {
-	totals_free(&entry->totals);
+	free(entry->totals.events);
 	free(entry->name);
 	free(entry);
 }
@@ -52,13 +52,11 @@ static struct tally_error *admit(struct roster *roster, const char *name, uint64
 		take(&roster->departed, entry)->totals.missed = true;
 	} else {
 		TRY_ALLOC(entry = calloc(1, sizeof(*entry)));
-		struct tally_error *error =
-			(entry->name = strdup(name))
-				? totals_start(&entry->totals, roster->event_count)
-				: error_no_memory();
-		if (error) {
+		entry->name = strdup(name);
+		entry->totals.events = calloc(roster->event_count, sizeof(struct total));
+		if (!entry->name || !entry->totals.events) {
 			entry_free(entry);
-			return error;
+			return error_no_memory();
 		}
 	}
 	entry->id = id;

@@ -138,7 +138,7 @@ static void write_total(const struct aspect *aspect, struct label subject,
 	const struct total *total = &totals->events[aspect->index];
 	struct conversion conversion = aspect->conversion;
 	struct label event = { "event", aspect->event->name };
-	if (!totals->shown || !total->applies)
+	if (!totals->shown || total->is_foreign)
 		return;
 	if (aspect->facet == FACET_STATUS)
 		sample(aspect->family,
@@ -266,11 +266,13 @@ static void write_state(const struct textfile *textfile, FILE *out)
 	       "Rounds whose file could not be written.");
 }
 
-void textfile_write(const struct textfile *textfile, FILE *out)
+struct tally_error *textfile_compose(void *context, FILE *out)
 {
+	const struct textfile *textfile = context;
 	write_state(textfile, out);
 	write_totals(textfile, "cpu", write_cpus, out);
 	write_totals(textfile, "cgroup", write_cgroups, out);
 	if (textfile->inventory->date)
 		write_inventory(textfile->inventory, out);
+	return NULL;
 }

@@ -15,4 +15,5 @@ struct textfile {
 	bool one_round;
 };
 
-void textfile_write(const struct textfile *textfile, FILE *out);
+/* An output_composer for a struct textfile. */
+FALLIBLE textfile_compose(void *context, FILE *out);

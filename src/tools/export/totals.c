@@ -1,19 +1,5 @@
 #include "tools/export/totals.h"
 
-struct tally_error *totals_start(struct totals *totals, size_t event_count)
-{
-	*totals = (struct totals){ calloc(event_count, sizeof(struct total)) };
-	TRY_ALLOC(totals->events);
-	for (size_t i = 0; i < event_count; i++)
-		totals->events[i].applies = true;
-	return NULL;
-}
-
-void totals_free(struct totals *totals)
-{
-	free(TAKE(totals->events));
-}
-
 static void add(struct total *total, const struct reading *reading, bool level)
 {
 	total->status = reading->status;
@@ -31,7 +17,7 @@ void totals_add_round(struct totals *totals, const struct event_list *events, co
 		if (totals->missed && !level)
 			reading_demote(&reading, TALLY_PARTIAL,
 				       (struct reason){ .cause = "its counters were opened anew" });
-		totals->events[i].applies = row->counts[i].applies;
+		totals->events[i].is_foreign = !row->counts[i].applies;
 		if (row->counts[i].applies)
 			add(&totals->events[i], &reading, level);
 	}

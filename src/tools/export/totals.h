@@ -10,17 +10,14 @@ struct total {
 	/* Of the latest round. */
 	enum tally_status status;
 	double coverage;
-	bool applies;
+	bool is_foreign; /* the event does not apply to this CPU or cgroup */
 };
 
 struct totals {
-	struct total *events;
-	bool shown;  /* the latest round has something to say of it */
-	bool missed; /* it had no counters for a part of the present round */
+	struct total *events; /* zeroed at first */
+	bool shown;	      /* the latest round has something to say of it */
+	bool missed;	      /* it had no counters for a part of the present round */
 };
-
-FALLIBLE totals_start(struct totals *totals, size_t event_count);
-void totals_free(struct totals *totals);
 
 void totals_add_round(struct totals *totals, const struct event_list *events,
 		      const struct row *row);

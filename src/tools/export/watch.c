@@ -29,7 +29,6 @@ struct deployment {
 	struct cpus cpus;
 	struct cpus no_news; /* these, and the CPUs that are not wanted */
 	struct monitor_setup setup;
-	struct monitor *monitor;
 	struct hotplug hotplug;
 };
 
@@ -43,7 +42,7 @@ static void withdraw(struct watch *watch)
 	if (!deployment)
 		return;
 	hotplug_free(&deployment->hotplug);
-	monitor_close(deployment->monitor);
+	monitor_close(TAKE(watch->monitor));
 	arrangement_free(&deployment->arrangement);
 	survey_free(&deployment->survey);
 	event_list_free(&deployment->events);
@@ -55,19 +54,7 @@ void watch_free(struct watch *watch)
 {
 	withdraw(watch);
 	roster_free(&watch->roster);
-	VEC_EACH(cpu, &watch->cpus)
-		totals_free(cpu);
 	arena_free(&watch->arena);
-}
-
-const struct event_list *watch_planned_events(const struct watch *watch)
-{
-	return watch->deployment ? &watch->deployment->events : NULL;
-}
-
-const struct monitor *watch_cpu_monitor(const struct watch *watch)
-{
-	return watch->deployment ? watch->deployment->monitor : NULL;
 }
 
 static struct tally_error *check_event(const struct watch *watch, const struct event *event)
@@ -149,7 +136,8 @@ static struct tally_error *make_plan(struct watch *watch, struct deployment *dep
 	TRY(survey_events(survey, &deployment->machine, events, false));
 	return arrange(&deployment->arrangement, &deployment->machine, events,
 		       (struct arrange_options){ request->pinned ? PIN_ALWAYS : PIN_NEVER,
-						 .rotates_above = 1, .ration = request->ration });
+						 .rotates_above = 1,
+						 .ration = (unsigned)request->ration });
 }
 
 /* Cgroups must not take the descriptor that the file needs. */
@@ -192,14 +180,15 @@ static struct tally_error *deploy(struct watch *watch)
 	if (plan->passes > 1)
 		TRY(interference_measure(&deployment->machine.arena, plan, NULL,
 					 &setup->interference));
-	TRY(monitor_open(setup, NULL, &deployment->monitor));
-	deployment->hotplug = (struct hotplug){ &deployment->monitor->meter };
+	TRY(monitor_open(setup, NULL, &watch->monitor));
+	deployment->hotplug = (struct hotplug){ &watch->monitor->meter };
 	hotplug_expect_any(&deployment->hotplug, &deployment->no_news);
 	CPU_EACH(cpu, &deployment->cpus) {
 		TRY(hotplug_watch(&deployment->hotplug, cpu));
 		while (watch->cpus.count <= (size_t)cpu) {
-			TRY_ALLOC(VEC_PUSH(&watch->arena, &watch->cpus, (struct totals){ 0 }));
-			TRY(totals_start(VEC_LAST(&watch->cpus), watch->events.count));
+			struct totals totals = { 0 };
+			TRY_ALLOC(ARENA_NEW(&watch->arena, totals.events, watch->events.count) &&
+				  VEC_PUSH(&watch->arena, &watch->cpus, totals));
 		}
 	}
 	watch->roster.limit =
@@ -211,7 +200,7 @@ static void begin_counting(struct watch *watch)
 {
 	struct deployment *deployment = watch->deployment;
 	struct tally_error *error = roster_open_successors(&watch->roster, &deployment->setup);
-	meter_switch(&deployment->monitor->meter, true);
+	meter_switch(&watch->monitor->meter, true);
 	watch->round_began = host_now();
 	roster_hand_over(&watch->roster);
 	if (deployment->setup.interference)
@@ -256,13 +245,12 @@ struct tally_error *watch_start(struct watch *watch, const struct watch_request 
 /* All at once, or the monitors' different passes would compete for the counters. */
 struct tally_error *watch_turn(struct watch *watch)
 {
-	struct deployment *deployment = watch->deployment;
 	uint64_t began = host_now();
-	TRY(rotor_turn(deployment->monitor->rotor));
+	TRY(rotor_turn(watch->monitor->rotor));
 	ROSTER_EACH(entry, &watch->roster)
 		if (entry->monitor)
 			TRY(rotor_turn(entry->monitor->rotor));
-	deployment->setup.pass = deployment->monitor->meter.pass;
+	watch->deployment->setup.pass = watch->monitor->meter.pass;
 	plan_turn(watch, host_now() - began);
 	return NULL;
 }
@@ -279,21 +267,20 @@ void watch_complain_once(const struct watch *watch, struct tally_error *error, b
 
 static struct tally_error *read_monitors(struct watch *watch, bool *replugged)
 {
-	struct deployment *deployment = watch->deployment;
-	TRY(monitor_read(deployment->monitor));
+	TRY(monitor_read(watch->monitor));
 	ROSTER_EACH(entry, &watch->roster)
 		if (entry->monitor)
 			TRY(monitor_read(entry->monitor));
 
 	struct hotplug_news news;
-	*replugged = hotplug_look(&deployment->hotplug, &news);
+	*replugged = hotplug_look(&watch->deployment->hotplug, &news);
 	ROSTER_EACH(entry, &watch->roster)
 		if (*replugged && entry->monitor)
 			hotplug_flag(&entry->monitor->meter, &news);
 	/* A new CPU takes nothing from the rows of the others. */
 	news.any_new = false;
-	hotplug_flag(&deployment->monitor->meter, &news);
-	VEC_EACH(metered, &deployment->monitor->meter.banks)
+	hotplug_flag(&watch->monitor->meter, &news);
+	VEC_EACH(metered, &watch->monitor->meter.banks)
 		*replugged |= metered->flaws[PERIOD_INTERVAL] & FLAW_OFFLINE;
 	return NULL;
 }
@@ -303,7 +290,7 @@ static struct tally_error *add_up_cpus(struct watch *watch, bool *starved)
 	struct deployment *deployment = watch->deployment;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct results results;
-	TRY(monitor_end_round(deployment->monitor, &scratch, &results));
+	TRY(monitor_end_round(watch->monitor, &scratch, &results));
 	VEC_EACH(cpu, &watch->cpus)
 		cpu->shown = false;
 	VEC_EACH(row, &results.rows) {
@@ -341,11 +328,8 @@ static void redeploy(struct watch *watch)
 		return;
 	}
 	withdraw(watch);
-	if (told)
-		tally_error_free(error);
-	else
-		watch->request->complain(
-			error_reword(error, "nothing is counted for now: %s", error->cause));
+	error = error_reword(error, "nothing is counted for now: %s", error->cause);
+	watch_complain_once(watch, error, &told);
 }
 
 static struct tally_error *take_round(struct watch *watch, bool *outdated)

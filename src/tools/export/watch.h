@@ -8,8 +8,8 @@ struct watch_request {
 	string_vec cgroups;	 /* with wildcards */
 	const struct cpus *cpus; /* NULL for all; they need not be online */
 	uint64_t interval;	 /* between rounds, in nanoseconds */
-	size_t most_cgroups;
-	unsigned ration; /* of general counters, for a CPU and for each cgroup on it */
+	uint64_t most_cgroups;
+	uint64_t ration; /* of general counters, for a CPU and for each cgroup on it */
 	bool pinned;
 
 	/* Gets, and frees, what has gone wrong without ending the watch. */
@@ -34,6 +34,7 @@ struct watch {
 	uint64_t round_length; /* of the latest */
 
 	struct deployment *deployment; /* NULL while counting cannot be started again */
+	struct monitor *monitor;       /* of the CPUs; likewise */
 	uint64_t round_began, turn_at, random;
 	unsigned starved_rounds, patience;
 	bool scan_failed, was_full;
@@ -51,9 +52,3 @@ FALLIBLE watch_end_round(struct watch *watch, bool last);
 
 /* For what may fail in every round for days: only the first of a run of failures is told. */
 void watch_complain_once(const struct watch *watch, struct tally_error *error, bool *failed_before);
-
-/* The events as they are planned, with those that cannot be counted; or NULL. */
-const struct event_list *watch_planned_events(const struct watch *watch);
-
-/* The monitor of the CPUs, or NULL. */
-const struct monitor *watch_cpu_monitor(const struct watch *watch);
