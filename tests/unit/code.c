@@ -167,17 +167,9 @@ struct code {
 	size_t size;
 };
 
-static const uint8_t *bytes_at(void *owner, uint64_t address, size_t *size)
-{
-	const struct code *code = owner;
-	*size = code->size - (address - START);
-	return code->bytes + (address - START);
-}
-
 static void decode(struct body *body, unsigned machine, struct code *code)
 {
-	assert_succeeds(body_add(body, decoder, &(struct code_image){ machine, code, bytes_at },
-				 START, START + code->size));
+	assert_succeeds(body_add(body, decoder, machine, code->bytes, code->size, START));
 	REQUIRE(body->count, "no instructions");
 }
 

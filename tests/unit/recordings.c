@@ -373,15 +373,14 @@ TEST(every_field_of_a_sample_is_found)
 static void add_packed(struct tape *tape, uint32_t type, const struct tape *records, size_t times)
 {
 	struct zstd_stream *zstd;
-	assert_succeeds(zstd_start_packing(1, &zstd));
+	assert_succeeds(zstd_start(1, &zstd));
 	for (size_t i = 0; i < times; i++) {
-		struct zstd_flow flow = { records->bytes, records->size };
+		ZSTD_inBuffer in = { records->bytes, records->size };
 		for (bool done = false; !done;) {
 			uint8_t piece[1001];
-			flow.output = piece;
-			flow.output_size = sizeof(piece);
-			assert_succeeds(zstd_pack(zstd, &flow, &done));
-			size_t size = sizeof(piece) - flow.output_size;
+			ZSTD_outBuffer out = { piece, sizeof(piece) };
+			assert_succeeds(zstd_pack(zstd, &in, &out, &done));
+			size_t size = out.pos;
 			tape_record(tape, type, 0, &size, type == RECORD_COMPRESSED2 ? 8 : 0);
 			tape_more(tape, piece, size);
 			tape_more(tape, "padding", type == RECORD_COMPRESSED2 ? -size % 8 : 0);

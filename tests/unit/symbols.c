@@ -97,8 +97,7 @@ TEST(spans_agree_with_a_plain_search)
 						  (start + (uint64_t)nrand48(seed) % 20) << round };
 			assert_true(spans_add(&spans, given[i].start, given[i].end, i));
 		}
-		assert_true(spans_sort(&spans));
-		spans_link(&spans);
+		assert_true(spans_finish(&spans));
 		for (uint64_t at = 0; at >> round < 330; at += UINT64_C(1) << round) {
 			uint64_t expected = 0, found = 0;
 			for (size_t i = 0; i < COUNT_OF(given); i++)

@@ -1,26 +1,21 @@
 #include "binary/code/body.h"
 
-#include <sys/param.h>
-
 static int by_address(const void *a, const void *b)
 {
 	const struct instruction *first = a, *second = b;
 	return ORDER_OF(first->address, second->address);
 }
 
-struct tally_error *body_add(struct body *body, struct decoder *decoder,
-			     const struct code_image *image, uint64_t start, uint64_t end)
+struct tally_error *body_add(struct body *body, struct decoder *decoder, unsigned machine,
+			     const uint8_t *bytes, size_t size, uint64_t start)
 {
-	size_t size = 0;
-	const uint8_t *bytes = image->bytes(image->owner, start, &size);
-	size = bytes ? MIN(size, end - start) : 0;
 	bool in_order = !body->count || body->instructions->address < start;
 	for (size_t at = 0; at < size;) {
 		TRY_ALLOC(body->count < body->capacity ||
 			  large_grow(&body->instructions, &body->capacity,
 				     sizeof(*body->instructions)));
 		struct instruction *instruction = &body->instructions[body->count++];
-		TRY_ALLOC(decoder_read(decoder, image->machine, bytes + at, size - at, start + at,
+		TRY_ALLOC(decoder_read(decoder, machine, bytes + at, size - at, start + at,
 				       instruction));
 		at += instruction->size;
 	}

@@ -25,7 +25,7 @@ struct decoder {
 	struct capstone capstone;
 	csh x86, arm64;
 	cs_insn last;
-	struct rule_cache x86_rules, arm64_rules;
+	struct dictionary x86_rules, arm64_rules;
 };
 
 bool decoder_knows(unsigned machine)
@@ -68,6 +68,8 @@ void decoder_free(struct decoder *decoder)
 		decoder->capstone.cs_close(&decoder->x86);
 	if (decoder->arm64)
 		decoder->capstone.cs_close(&decoder->arm64);
+	dictionary_free(&decoder->x86_rules);
+	dictionary_free(&decoder->arm64_rules);
 	library_close(decoder->capstone.handle);
 	free(decoder);
 }
@@ -123,7 +125,15 @@ const char *decoder_mnemonic(const struct decoder *decoder)
 	return decoder->last.mnemonic;
 }
 
-const char *decoder_operands(const struct decoder *decoder)
+const char *decoder_text(struct decoder *decoder, const struct module *module, uint64_t address,
+			 struct arena *arena)
 {
-	return decoder->last.op_str;
+	size_t size;
+	const uint8_t *bytes = module_bytes(module, address, &size);
+	struct instruction unused;
+	if (!decoder_read(decoder, module_machine(module), bytes, size, address, &unused))
+		return NULL;
+	const cs_insn *last = &decoder->last;
+	return arena_printf(arena, "%s%s%s", last->mnemonic, *last->op_str ? " " : "",
+			    last->op_str);
 }

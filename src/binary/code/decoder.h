@@ -1,6 +1,7 @@
 /* Bytes to instructions, for x86-64 and arm64 on any host. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "binary/code/instruction.h"
 
@@ -26,6 +27,9 @@ bool decoder_read(struct decoder *decoder, unsigned machine, const uint8_t *byte
 FALLIBLE decoder_read_module(struct decoder **decoder, const struct module *module,
 			     uint64_t address, struct instruction *instruction);
 
-/* The text of the instruction that was read last, until the next is. x86 has Intel's syntax. */
+/* Of the instruction that was read last, until the next is. */
 const char *decoder_mnemonic(const struct decoder *decoder);
-const char *decoder_operands(const struct decoder *decoder);
+
+/* The instruction at @address, which has bytes; x86 in Intel's syntax. NULL without memory. */
+const char *decoder_text(struct decoder *decoder, const struct module *module, uint64_t address,
+			 struct arena *arena);

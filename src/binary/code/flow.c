@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "binary/code/tables.h"
+#include "binary/symbols/module.h"
 
 struct table_jump {
 	struct jump_table table;
@@ -15,7 +16,7 @@ struct builder {
 	struct flow *flow;
 	struct arena *arena;
 	const struct body *body;
-	const struct code_image *image;
+	struct module *module;
 	bool *targeted; /* for each instruction */
 	bool *stops;	/* the same: the next does not follow it */
 	VEC(struct table_jump) tables;
@@ -39,13 +40,13 @@ static bool never_returns(const char *name)
 	return false;
 }
 
-static bool stops_at(const struct builder *builder, uint32_t index, const char *callee)
+static bool stops_at(const struct builder *builder, uint32_t index, const struct symbol *callee)
 {
 	const struct instruction *at = &builder->body->instructions[index];
 	if (index + 1 == builder->body->count || at[1].address != at->address + at->size)
 		return true;
 	if (at->branch == BRANCH_CALL)
-		return callee && never_returns(callee);
+		return callee && callee->start == at->target && never_returns(callee->linker_name);
 	return at->branch == BRANCH_JUMP || at->branch == BRANCH_INDIRECT_JUMP ||
 	       at->branch == BRANCH_RETURN || at->branch == BRANCH_TRAP;
 }
@@ -66,9 +67,9 @@ static struct tally_error *mark_branches(struct builder *builder)
 		uint32_t target = branch_target(body, at);
 		if (target != NOWHERE)
 			builder->targeted[target] = true;
-		const char *callee = NULL;
+		const struct symbol *callee = NULL;
 		if (at->branch == BRANCH_CALL)
-			TRY(builder->image->name(builder->image->owner, at->target, &callee));
+			TRY(module_symbol(builder->module, at->target, &callee));
 		builder->stops[i] = stops_at(builder, i, callee);
 		if (at->branch != BRANCH_INDIRECT_JUMP)
 			continue;
@@ -97,7 +98,7 @@ static struct tally_error *read_table(struct builder *builder, struct table_jump
 	if (!table->count && table->entry_size < 4)
 		return NULL;
 	for (uint32_t entry = 0; entry < room && entry < (table->count ?: 0x10000); entry++) {
-		uint32_t target = table_target(table, entry, builder->body, builder->image);
+		uint32_t target = table_target(table, entry, builder->body, builder->module);
 		if (target == NOWHERE && !table->count)
 			break;
 		if (target == NOWHERE)
@@ -204,9 +205,9 @@ static struct tally_error *connect_unresolved(struct builder *builder)
 }
 
 struct tally_error *flow_build(struct flow *flow, struct arena *arena, const struct body *body,
-			       const struct code_image *image)
+			       struct module *module)
 {
-	struct builder builder = { flow, arena, body, image };
+	struct builder builder = { flow, arena, body, module };
 	*flow = (struct flow){ 0 };
 	TRY_ALLOC(ARENA_NEW(arena, flow->block_of, body->count) &&
 		  ARENA_NEW(arena, builder.targeted, body->count) &&

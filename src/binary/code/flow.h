@@ -19,7 +19,7 @@ struct flow {
 
 /* @body must have an instruction. */
 FALLIBLE flow_build(struct flow *flow, struct arena *arena, const struct body *body,
-		    const struct code_image *image);
+		    struct module *module);
 
 static inline const struct instruction *block_end(const struct block *block,
 						  const struct body *body)

@@ -4,7 +4,6 @@ core_sources += files(
   'chain.c',
   'decoder.c',
   'flow.c',
-  'mix.c',
   'nest.c',
   'outline.c',
   'ratio.c',

@@ -1,5 +1,7 @@
 #include "binary/code/tables.h"
 
+#include "binary/symbols/module.h"
+
 /* How many instructions back something is looked for. Addresses are hoisted out of loops. */
 enum {
 	NEAR = 12,
@@ -114,12 +116,12 @@ bool table_of_jump(const struct body *body, uint32_t jump, struct jump_table *ta
 }
 
 uint32_t table_target(const struct jump_table *table, uint32_t entry, const struct body *body,
-		      const struct code_image *image)
+		      const struct module *module)
 {
-	size_t size = 0;
-	const uint8_t *bytes = image->bytes(
-		image->owner, table->address + (uint64_t)entry * table->entry_size, &size);
-	if (!bytes || size < table->entry_size)
+	size_t size;
+	const uint8_t *bytes =
+		module_bytes(module, table->address + (uint64_t)entry * table->entry_size, &size);
+	if (size < table->entry_size)
 		return NOWHERE;
 	uint64_t value = table->is_signed && bytes[table->entry_size - 1] & 0x80 ? UINT64_MAX : 0;
 	for (size_t i = table->entry_size; i--;)

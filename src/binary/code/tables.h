@@ -16,7 +16,7 @@ bool table_of_jump(const struct body *body, uint32_t jump, struct jump_table *ta
 
 /* The index of the instruction that an entry leads to, or NOWHERE. */
 uint32_t table_target(const struct jump_table *table, uint32_t entry, const struct body *body,
-		      const struct code_image *image);
+		      const struct module *module);
 
 /* Whether the indirect jump with the index @jump looks like a call of another function. */
 bool jump_leaves(const struct body *body, uint32_t jump);

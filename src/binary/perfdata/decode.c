@@ -117,8 +117,8 @@ static void take_fixed_fields(const struct perf_event_attr *attr, struct cursor 
 }
 
 /* The fields after the data source are of no use here, and nothing depends on their sizes. */
-struct tally_error *decode_sample(struct recording *recording, struct record *record,
-				  struct sample *sample)
+static struct tally_error *take_sample(struct recording *recording, struct record *record,
+				       struct sample *sample)
 {
 	struct cursor body = record->body;
 	static const struct sample nothing;
@@ -198,23 +198,21 @@ static bool take_mapping(struct record *record, struct change *change)
 	change->kind = CHANGE_MAP;
 	change->kernel = mode == PERF_RECORD_MISC_KERNEL;
 	change->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
-	take_ids(body, &change->pid, &change->tid);
-	change->start = take_u64(body);
-	change->length = take_u64(body);
-	change->offset = take_u64(body);
-	if (record->type == PERF_RECORD_MMAP2) {
-		struct {
-			uint8_t size, reserved[3], bytes[20]; /* or the device and the inode */
-			uint32_t protection, flags;
-		} file;
-		take_copy(body, &file, sizeof(file));
-		change->absolute = file.protection & SIMPLEPERF_PROT_JIT;
-		if (record->misc & MISC_MMAP_BUILD_ID) {
-			change->id.size = MIN(file.size, sizeof(file.bytes));
-			memcpy(change->id.bytes, file.bytes, change->id.size);
-		} else {
-			memcpy(&change->number, &file, sizeof(change->number));
-		}
+	struct perfdata_mapping map = { 0 };
+	take_copy(body, &map,
+		  record->type == PERF_RECORD_MMAP2 ? sizeof(map)
+						    : offsetof(struct perfdata_mapping, file));
+	change->pid = map.pid;
+	change->tid = map.tid;
+	change->start = map.start;
+	change->length = map.length;
+	change->offset = map.offset;
+	change->absolute = map.protection & SIMPLEPERF_PROT_JIT;
+	if (record->misc & MISC_MMAP_BUILD_ID) {
+		change->id.size = MIN(map.file.size, sizeof(map.file.bytes));
+		memcpy(change->id.bytes, map.file.bytes, change->id.size);
+	} else {
+		memcpy(&change->number, &map.file, sizeof(change->number));
 	}
 	change->name = take_text(body);
 	return mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER;
@@ -262,11 +260,8 @@ static bool take_change(struct record *record, struct change *change)
 	case PERF_RECORD_KSYMBOL:
 		return take_kernel_symbol(body, change);
 	case PERF_RECORD_LOST:
-		skip_words(body, 1);
-		change->kind = CHANGE_LOST;
-		change->lost = take_u64(body);
-		return true;
 	case PERF_RECORD_LOST_SAMPLES:
+		skip_words(body, record->type == PERF_RECORD_LOST); /* its event's id */
 		change->kind = CHANGE_LOST;
 		change->lost = take_u64(body);
 		return true;
@@ -278,14 +273,29 @@ static bool take_change(struct record *record, struct change *change)
 	}
 }
 
-bool decode_change(const struct recording *recording, struct record *record, struct change *change)
+static uint64_t moment_of(const struct recording *recording, uint64_t time)
 {
+	return recording->source->untimed ? recording->source->walked : time;
+}
+
+struct tally_error *decode_record(struct recording *recording, struct record *record,
+				  const struct record_visitor *visitor)
+{
+	if (record->type == PERF_RECORD_SAMPLE && visitor->sample) {
+		struct sample sample;
+		TRY(take_sample(recording, record, &sample));
+		sample.moment = moment_of(recording, sample.time);
+		return record->body.overrun ? NULL : visitor->sample(visitor->context, &sample);
+	}
+	if (record->type == PERF_RECORD_SAMPLE || !visitor->change)
+		return NULL;
 	struct cursor whole = record->body;
-	*change = (struct change){ .pid = -1, .tid = -1, .parent_pid = -1, .parent_tid = -1 };
-	if (!take_change(record, change) || record->body.overrun)
-		return false;
-	change->time = time_of_change(recording, whole);
+	struct change change = { .pid = -1, .tid = -1, .parent_pid = -1, .parent_tid = -1 };
+	if (!take_change(record, &change) || record->body.overrun)
+		return NULL;
+	change.time = time_of_change(recording, whole);
+	change.moment = moment_of(recording, change.time);
 	/* perf ends a recording with each event's total of losses, and gives those no time. */
-	change->summary = record->type == PERF_RECORD_LOST_SAMPLES && !change->time;
-	return true;
+	change.summary = record->type == PERF_RECORD_LOST_SAMPLES && !change.time;
+	return visitor->change(visitor->context, &change);
 }

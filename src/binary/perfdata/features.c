@@ -4,10 +4,6 @@
 #include "base/text.h"
 #include "binary/perfdata/source.h"
 
-enum {
-	EVENT_UPDATE_NAME = 2,
-};
-
 static const char *take_sized_text(struct cursor *bytes)
 {
 	struct cursor part = take_part(bytes, take_u32(bytes));
@@ -146,7 +142,7 @@ static struct tally_error *read_attr(struct recording *recording, struct cursor 
 
 static struct tally_error *read_event_update(struct recording *recording, struct cursor *body)
 {
-	if (take_u64(body) != EVENT_UPDATE_NAME)
+	if (take_u64(body) != PERFDATA_UPDATE_NAME)
 		return NULL;
 	uint32_t event = lookup_find(&recording->source->events_by_id, take_u64(body), 0);
 	return header_name_event(recording, event, take_text(body));

@@ -41,11 +41,8 @@ enum perfdata_feature {
 	FEATURE_TOTAL_MEM = 10,
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
-	FEATURE_CPU_TOPOLOGY = 13,
 	FEATURE_BRANCH_STACK = 15,
 	FEATURE_PMU_MAPPINGS = 16,
-	FEATURE_GROUP_DESC = 17,
-	FEATURE_STAT = 19,
 	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_COMPRESSED = 27,
@@ -70,11 +67,9 @@ enum perfdata_feature {
 enum perfdata_record {
 	RECORD_FIRST_OF_TOOLS = 64,
 	RECORD_ATTR = 64,
-	RECORD_EVENT_TYPE = 65,
 	RECORD_TRACING_DATA = 66, /* followed by bytes that its header does not count */
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,
-	RECORD_ID_INDEX = 69,
 	RECORD_AUXTRACE = 71, /* the same */
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
@@ -92,6 +87,16 @@ enum perfdata_record {
 	RECORD_SIMPLEPERF_EVENT_ID = 32774,
 };
 
+/* A PERF_RECORD_MMAP2 up to its path. A PERF_RECORD_MMAP has the part before @file. */
+struct perfdata_mapping {
+	int32_t pid, tid;
+	uint64_t start, length, offset;
+	struct {
+		uint8_t size, reserved[3], bytes[20];
+	} file; /* a build id, or else the device and the inode */
+	uint32_t protection, flags;
+};
+
 /* FEATURE_BUILD_ID is a run of these. The header's misc says whether it is the kernel's. */
 struct perfdata_build_id {
 	struct perf_event_header header;
@@ -105,6 +110,7 @@ struct perfdata_build_id {
 enum {
 	PERFDATA_MISC_BUILD_ID_SIZE = 1 << 15,
 	PERFDATA_COMPRESSION_ZSTD = 1,
+	PERFDATA_UPDATE_NAME = 2,     /* the kind of a RECORD_EVENT_UPDATE */
 	SIMPLEPERF_PROT_JIT = 0x4000, /* in the protection of a mapping of Android's JIT code */
 };
 

@@ -71,11 +71,6 @@ struct tally_error *input_open(struct input *input, const char *path, uint64_t m
 	return NULL;
 }
 
-void input_close(struct input *input)
-{
-	release_descriptor(&input->fd);
-}
-
 struct tally_error *input_read(const struct input *input, uint64_t offset, void *bytes,
 			       size_t *size)
 {

@@ -9,15 +9,14 @@
 #include "base/error.h"
 
 struct input {
-	const char *name; /* for messages */
-	int fd;
+	const char *name;     /* for messages */
+	int fd;		      /* for the owner to close, also after a failure */
 	uint64_t start, size; /* as when it was opened */
 	uint64_t modified;    /* in nanoseconds since 1970; 0 for a pipe */
 };
 
 /* A pipe is saved to its end first, unless it does not start with @magic. */
 FALLIBLE input_open(struct input *input, const char *path, uint64_t magic);
-void input_close(struct input *input);
 
 /* *@size becomes less at the end of the file. */
 FALLIBLE input_read(const struct input *input, uint64_t offset, void *bytes, size_t *size);

@@ -4,7 +4,6 @@ core_sources += files(
   'features.c',
   'header.c',
   'input.c',
-  'live.c',
   'preface.c',
   'reader.c',
   'recording.c',

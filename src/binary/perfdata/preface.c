@@ -17,38 +17,6 @@ void put_ids(FILE *out, const struct written_event *event, size_t count)
 	put_padded(out, event->ids.items, count * sizeof(uint64_t), 0);
 }
 
-static const char *text_of(const struct preface *preface, unsigned number)
-{
-	const char *const texts[] = {
-		[FEATURE_HOSTNAME] = preface->host,
-		[FEATURE_OSRELEASE] = preface->kernel_release,
-		[FEATURE_VERSION] = (PERFDATA_OWN_VERSION PERFTALLY_VERSION),
-		[FEATURE_ARCH] = preface->architecture,
-		[FEATURE_CPUDESC] = preface->cpu_name,
-		[FEATURE_CPUID] = preface->cpu_id,
-	};
-	return number < COUNT_OF(texts) ? texts[number] : NULL;
-}
-
-bool feature_is_wanted(const struct preface *preface, unsigned number)
-{
-	VEC_EACH(feature, &preface->features)
-		if (feature->number == number)
-			return true;
-	switch (number) {
-	case FEATURE_EVENT_DESC:
-		return true;
-	case FEATURE_BUILD_ID:
-		return preface->files.count;
-	case FEATURE_CMDLINE:
-		return preface->command_line.count;
-	case FEATURE_COMPRESSED:
-		return preface->compression;
-	default:
-		return text_of(preface, number);
-	}
-}
-
 static void put_build_id(FILE *out, const struct recorded_file *file)
 {
 	size_t length = strlen(file->path), padded = roundup(length + 1, PERFDATA_TEXT_ALIGNMENT);
@@ -76,36 +44,62 @@ static void put_descriptions(FILE *out, const struct preface *preface)
 	}
 }
 
-void put_feature(FILE *out, const struct preface *preface, unsigned number)
+static bool put_any_text(FILE *out, const char *text)
 {
-	if (number == FEATURE_VERSION && preface->ended) {
-		char text[128];
-		snprintf(text, sizeof(text), "%s" PERFDATA_ENDED_AT "%" PRIu64,
-			 text_of(preface, number), preface->ended);
+	if (text)
 		put_text(out, text);
-	} else if (text_of(preface, number)) {
-		put_text(out, text_of(preface, number));
-	} else if (number == FEATURE_EVENT_DESC) {
+	return text;
+}
+
+bool put_feature(FILE *out, const struct preface *preface, unsigned number)
+{
+	char version[128] = PERFDATA_OWN_VERSION PERFTALLY_VERSION;
+	switch (number) {
+	case FEATURE_HOSTNAME:
+		return put_any_text(out, preface->host);
+	case FEATURE_OSRELEASE:
+		return put_any_text(out, preface->kernel_release);
+	case FEATURE_ARCH:
+		return put_any_text(out, preface->architecture);
+	case FEATURE_CPUDESC:
+		return put_any_text(out, preface->cpu_name);
+	case FEATURE_CPUID:
+		return put_any_text(out, preface->cpu_id);
+	case FEATURE_VERSION:
+		if (preface->ended)
+			snprintf(version, sizeof(version), "%s" PERFDATA_ENDED_AT "%" PRIu64,
+				 PERFDATA_OWN_VERSION PERFTALLY_VERSION, preface->ended);
+		return put_any_text(out, version);
+	case FEATURE_EVENT_DESC:
 		put_descriptions(out, preface);
-	} else if (number == FEATURE_BUILD_ID) {
+		return true;
+	case FEATURE_BUILD_ID:
 		VEC_EACH(file, &preface->files)
 			put_build_id(out, file);
-	} else if (number == FEATURE_CMDLINE) {
-		PUT(out, (uint32_t)preface->command_line.count);
+		return preface->files.count;
+	case FEATURE_CMDLINE:
+		if (preface->command_line.count)
+			PUT(out, (uint32_t)preface->command_line.count);
 		VEC_EACH(word, &preface->command_line)
 			put_text(out, *word);
-	} else if (number == FEATURE_COMPRESSED) {
+		return preface->command_line.count;
+	case FEATURE_COMPRESSED:
 		/*
 		 * perf's buffer also holds the part of a record that the last piece left over.
 		 * perf 7.3 wants its size in whole pages.
 		 */
-		PUT(out, (struct perfdata_compression){ .type = PERFDATA_COMPRESSION_ZSTD,
-							.level = (uint32_t)preface->compression,
-							.most_unpacked =
-								PACKED_PIECE + UINT16_MAX + 1 });
-	} else {
+		if (preface->compression)
+			PUT(out, (struct perfdata_compression){
+					 .type = PERFDATA_COMPRESSION_ZSTD,
+					 .level = (uint32_t)preface->compression,
+					 .most_unpacked = PACKED_PIECE + UINT16_MAX + 1 });
+		return preface->compression;
+	default:
 		VEC_EACH(feature, &preface->features)
-			if (feature->number == number)
+			if (feature->number == number) {
 				put_padded(out, feature->bytes, feature->size, 0);
+				return true;
+			}
+		return false;
 	}
 }

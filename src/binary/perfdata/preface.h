@@ -33,8 +33,8 @@ enum {
 	PACKED_PIECE = 60 * 1024, /* that is compressed at a time; it fits a record at its worst */
 };
 
-bool feature_is_wanted(const struct preface *preface, unsigned number);
-void put_feature(FILE *out, const struct preface *preface, unsigned number);
+/* False if @preface has no such feature. */
+bool put_feature(FILE *out, const struct preface *preface, unsigned number);
 
 void put_attr(FILE *out, const struct written_event *event);
 void put_ids(FILE *out, const struct written_event *event, size_t count);

@@ -125,3 +125,10 @@ struct change {
 	bool earlier; /* of a fork: it was before the recording, and the mappings follow */
 	uint64_t moment;
 };
+
+/* Either may be NULL. What they are given is gone afterwards. */
+struct record_visitor {
+	struct tally_error *(*sample)(void *context, const struct sample *sample);
+	struct tally_error *(*change)(void *context, const struct change *change);
+	void *context;
+};

@@ -16,6 +16,7 @@ struct recording_source {
 	struct input input;
 	struct perfdata_section first_records, records;
 	struct lookup events_by_id;
+	uint64_t walked;  /* records so far in the walk at hand */
 	uint64_t studied; /* records whose descriptions have been taken in */
 
 	/* Of all events together. */
@@ -50,17 +51,10 @@ FALLIBLE simpleperf_read_feature(struct recording *recording, uint64_t feature,
 				 struct cursor *bytes);
 FALLIBLE simpleperf_read_record(struct recording *recording, struct record *record);
 
-/* stream.c: gives each whole record to @take, unpacked, until that sets *@enough. */
-struct record_taker {
-	struct tally_error *(*take)(struct record_taker *taker, struct record *record);
-	bool enough;
-};
-
-FALLIBLE stream_records(struct recording *recording, struct perfdata_section section,
-			struct record_taker *taker);
+/* stream.c. Without a @visitor it goes only up to the first sample. */
+FALLIBLE stream_records(struct recording *recording, const struct record_visitor *visitor);
 
 /* decode.c. What is corrupt leaves the record's body overrun. */
 uint64_t decode_trailer_fields(const struct perf_event_attr *attr);
-FALLIBLE decode_sample(struct recording *recording, struct record *record, struct sample *sample);
-bool decode_change(const struct recording *recording, struct record *record,
-		   struct change *change); /* false for a record of no use */
+FALLIBLE decode_record(struct recording *recording, struct record *record,
+		       const struct record_visitor *visitor);

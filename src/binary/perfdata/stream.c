@@ -27,11 +27,11 @@ struct window {
 
 struct stream {
 	struct recording *recording;
-	struct record_taker *taker;
+	const struct record_visitor *visitor; /* or NULL */
 	struct zstd_stream *zstd;
 	uint64_t offset; /* in the file, of the record at hand */
 	int64_t allowance;
-	bool broken;
+	bool broken, enough;
 	struct window file, unpacked;
 	alignas(uint64_t) uint8_t aligned[LARGEST_RECORD];
 };
@@ -45,7 +45,7 @@ static void give_up(struct stream *stream, const char *what)
 
 static bool goes_on(const struct stream *stream)
 {
-	return !stream->broken && !stream->taker->enough;
+	return !stream->broken && !stream->enough;
 }
 
 static void make_room(struct window *window)
@@ -105,6 +105,22 @@ static inline bool next_record(struct stream *stream, struct window *window, str
 	return true;
 }
 
+static struct tally_error *take_record(struct stream *stream, struct record *record)
+{
+	struct recording_source *source = stream->recording->source;
+	source->walked++;
+	stream->enough = !stream->visitor && record->type == PERF_RECORD_SAMPLE;
+	if (record->type < RECORD_FIRST_OF_TOOLS && stream->visitor) {
+		TRY(decode_record(stream->recording, record, stream->visitor));
+	} else if (record->type >= RECORD_FIRST_OF_TOOLS && source->walked > source->studied) {
+		source->studied = source->walked;
+		TRY(feature_read_record(stream->recording, record));
+	}
+	if (record->body.overrun)
+		recording_damaged(stream->recording, "some records are corrupt, and are left out");
+	return NULL;
+}
+
 static struct tally_error *take_unpacked(struct stream *stream)
 {
 	struct record record;
@@ -112,7 +128,7 @@ static struct tally_error *take_unpacked(struct stream *stream)
 		int64_t least = record.type == PERF_RECORD_SAMPLE ? LEAST_COST_OF_SAMPLE
 								  : LEAST_COST_OF_OTHERS;
 		stream->allowance -= MAX(least - (int64_t)record.body.left, 0);
-		TRY(stream->taker->take(stream->taker, &record));
+		TRY(take_record(stream, &record));
 	}
 	return NULL;
 }
@@ -125,19 +141,18 @@ static struct tally_error *unpack(struct stream *stream, struct record *record)
 	if (!packed.left && !packed.overrun)
 		return NULL;
 	if (!stream->zstd)
-		TRY(zstd_start_unpacking(&stream->zstd));
+		TRY(zstd_start(0, &stream->zstd));
 	stream->allowance += (int64_t)packed.left * MOST_BYTES_A_BYTE;
 
 	struct window *window = &stream->unpacked;
-	struct zstd_flow flow = { packed.at, packed.left };
-	while (goes_on(stream) && (flow.input_size || !flow.output_size)) {
+	ZSTD_inBuffer in = { packed.at, packed.left };
+	ZSTD_outBuffer out = { 0 };
+	while (goes_on(stream) && (in.pos < in.size || out.pos == out.size)) {
 		make_room(window);
-		size_t room = WINDOW_SIZE - window->end;
-		flow.output = window->bytes + window->end;
-		flow.output_size = room;
-		bool sound = !record->body.overrun && zstd_unpack(stream->zstd, &flow);
-		window->end += room - flow.output_size;
-		stream->allowance -= (int64_t)(room - flow.output_size);
+		out = (ZSTD_outBuffer){ window->bytes + window->end, WINDOW_SIZE - window->end };
+		bool sound = !record->body.overrun && zstd_unpack(stream->zstd, &in, &out);
+		window->end += out.pos;
+		stream->allowance -= (int64_t)out.pos;
 		TRY(take_unpacked(stream));
 		if (!sound)
 			give_up(stream, "the compressed records are corrupt");
@@ -159,7 +174,7 @@ static struct tally_error *take_window(struct stream *stream, uint64_t next)
 		if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2)
 			TRY(unpack(stream, &record));
 		else
-			TRY(stream->taker->take(stream->taker, &record));
+			TRY(take_record(stream, &record));
 	}
 	return NULL;
 }
@@ -187,17 +202,24 @@ static struct tally_error *take_section(struct stream *stream, struct perfdata_s
 	return NULL;
 }
 
-struct tally_error *stream_records(struct recording *recording, struct perfdata_section section,
-				   struct record_taker *taker)
+struct tally_error *stream_records(struct recording *recording,
+				   const struct record_visitor *visitor)
 {
-	if (!section.size)
-		return NULL;
-	AUTO_FREE struct stream *stream = calloc(1, sizeof(*stream));
-	TRY_ALLOC(stream);
-	stream->recording = recording;
-	stream->taker = taker;
-	stream->allowance = FIRST_ALLOWANCE;
-	struct tally_error *error = take_section(stream, section);
-	zstd_free(stream->zstd);
-	return error;
+	struct recording_source *source = recording->source;
+	const struct perfdata_section sections[] = { source->first_records, source->records };
+	source->walked = 0;
+	for (size_t i = 0; i < COUNT_OF(sections); i++) {
+		if (!sections[i].size)
+			continue;
+		AUTO_FREE struct stream *stream = calloc(1, sizeof(*stream));
+		TRY_ALLOC(stream);
+		stream->recording = recording;
+		stream->visitor = visitor;
+		stream->allowance = FIRST_ALLOWANCE;
+		struct tally_error *error = take_section(stream, sections[i]);
+		zstd_free(stream->zstd);
+		if (error || stream->enough)
+			return error;
+	}
+	return NULL;
 }

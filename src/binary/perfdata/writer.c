@@ -6,10 +6,6 @@
 #include "binary/perfdata/format.h"
 #include "binary/perfdata/zstd.h"
 
-enum {
-	UPDATE_NAME = 2, /* the kind of a RECORD_EVENT_UPDATE */
-};
-
 struct tally_error *writer_open(struct writer *writer, const char *path,
 				const struct preface *preface)
 {
@@ -22,7 +18,7 @@ struct tally_error *writer_open(struct writer *writer, const char *path,
 			"send it to a file or a pipe");
 	writer->streams = writer->output.fd >= 0;
 	if (preface->compression)
-		TRY(zstd_start_packing(preface->compression, &writer->packer));
+		TRY(zstd_start(preface->compression, &writer->packer));
 	TRY_ALLOC(bytes_open(&writer->pending));
 	return NULL;
 }
@@ -121,14 +117,14 @@ static struct tally_error *put_stream_start(FILE *out, const struct preface *pre
 		put_attr(out, event);
 		put_ids(out, event, ids);
 	}
+	AUTO(bytes_free) struct bytes feature = { 0 };
+	TRY_ALLOC(bytes_open(&feature));
 	for (unsigned number = 0; number < PERFDATA_FEATURE_BITS; number++) {
-		AUTO(bytes_free) struct bytes feature = { 0 };
-		if (number == FEATURE_BUILD_ID || !feature_is_wanted(preface, number))
+		if (number == FEATURE_BUILD_ID || !put_feature(feature.stream, preface, number))
 			continue;
-		TRY_ALLOC(bytes_open(&feature));
-		put_feature(feature.stream, preface, number);
 		TRY_ALLOC(bytes_settle(&feature));
 		put_stream_feature(out, number, &feature);
+		rewind(feature.stream);
 	}
 	return NULL;
 }
@@ -139,7 +135,7 @@ static void put_names(FILE *out, const struct preface *preface)
 	VEC_EACH(event, &preface->events) {
 		size_t length = strlen(event->name), padded = roundup(length + 1, sizeof(uint64_t));
 		put_header(out, RECORD_EVENT_UPDATE, 2 * sizeof(uint64_t) + padded);
-		PUT(out, (uint64_t)UPDATE_NAME);
+		PUT(out, (uint64_t)PERFDATA_UPDATE_NAME);
 		PUT(out, event->ids.count ? event->ids.items[0] : 0);
 		put_padded(out, event->name, length, padded);
 	}
@@ -164,17 +160,14 @@ static struct tally_error *send_packed(struct writer *writer)
 		struct perf_event_header header;
 		uint8_t body[UINT16_MAX - sizeof(struct perf_event_header)];
 	} record;
+	record.header = (struct perf_event_header){ .type = RECORD_COMPRESSED };
 	const struct bytes *pending = &writer->pending;
 	for (size_t at = 0; at < pending->size; at += PACKED_PIECE) {
-		struct zstd_flow flow = { (const uint8_t *)pending->start + at,
-					  MIN(PACKED_PIECE, pending->size - at) };
+		ZSTD_inBuffer in = { pending->start + at, MIN(PACKED_PIECE, pending->size - at) };
 		for (bool done = false; !done;) {
-			flow.output = record.body;
-			flow.output_size = sizeof(record.body);
-			TRY(zstd_pack(writer->packer, &flow, &done));
-			record.header =
-				(struct perf_event_header){ .type = RECORD_COMPRESSED,
-							    .size = UINT16_MAX - flow.output_size };
+			ZSTD_outBuffer out = { record.body, sizeof(record.body) };
+			TRY(zstd_pack(writer->packer, &in, &out, &done));
+			record.header.size = sizeof(record.header) + out.pos;
 			TRY(send_bytes(writer, &record, record.header.size));
 		}
 	}
@@ -207,11 +200,10 @@ struct tally_error *writer_finish(struct writer *writer)
 	struct perfdata_section table[PERFDATA_FEATURE_BITS];
 	size_t count = 0;
 	for (unsigned number = 0; number < PERFDATA_FEATURE_BITS; number++) {
-		if (!feature_is_wanted(writer->preface, number))
+		uint64_t start = (uint64_t)ftell(features.stream);
+		if (!put_feature(features.stream, writer->preface, number))
 			continue;
 		header.features[number / 64] |= UINT64_C(1) << number % 64;
-		uint64_t start = (uint64_t)ftell(features.stream);
-		put_feature(features.stream, writer->preface, number);
 		table[count++] = (struct perfdata_section){ start, ftell(features.stream) - start };
 	}
 	for (size_t i = 0; i < count; i++)

@@ -1,7 +1,5 @@
 #include "binary/perfdata/zstd.h"
 
-#include <zstd.h>
-
 #include "base/library.h"
 
 /* clang-format off */
@@ -32,11 +30,6 @@ void zstd_free(struct zstd_stream *stream)
 	free(stream);
 }
 
-static void release_stream(struct zstd_stream **stream)
-{
-	zstd_free(*stream);
-}
-
 static struct tally_error *check(const struct zstd *call, size_t result)
 {
 	if (!call->ZSTD_isError(result))
@@ -46,51 +39,31 @@ static struct tally_error *check(const struct zstd *call, size_t result)
 			    "record without compression");
 }
 
-struct tally_error *zstd_start_packing(int level, struct zstd_stream **stream)
+struct tally_error *zstd_start(int level, struct zstd_stream **stream)
 {
-	AUTO(release_stream) struct zstd_stream *made = calloc(1, sizeof(*made));
+	struct zstd_stream *made = *stream = calloc(1, sizeof(*made));
 	TRY_ALLOC(made);
 	TRY(zstd_bind(&made->call));
+	if (!level) {
+		TRY_ALLOC(made->unpacker = made->call.ZSTD_createDCtx());
+		return NULL;
+	}
 	TRY_ALLOC(made->packer = made->call.ZSTD_createCCtx());
-	TRY(check(&made->call,
-		  made->call.ZSTD_CCtx_setParameter(made->packer, ZSTD_c_compressionLevel, level)));
-	*stream = TAKE(made);
-	return NULL;
+	return check(&made->call, made->call.ZSTD_CCtx_setParameter(
+					  made->packer, ZSTD_c_compressionLevel, level));
 }
 
-struct tally_error *zstd_start_unpacking(struct zstd_stream **stream)
+struct tally_error *zstd_pack(struct zstd_stream *stream, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
+			      bool *done)
 {
-	AUTO(release_stream) struct zstd_stream *made = calloc(1, sizeof(*made));
-	TRY_ALLOC(made);
-	TRY(zstd_bind(&made->call));
-	TRY_ALLOC(made->unpacker = made->call.ZSTD_createDCtx());
-	*stream = TAKE(made);
-	return NULL;
-}
-
-static size_t step(struct zstd_stream *stream, struct zstd_flow *flow)
-{
-	ZSTD_inBuffer in = { flow->input, flow->input_size };
-	ZSTD_outBuffer out = { flow->output, flow->output_size };
-	size_t result =
-		stream->packer
-			? stream->call.ZSTD_compressStream2(stream->packer, &out, &in, ZSTD_e_flush)
-			: stream->call.ZSTD_decompressStream(stream->unpacker, &out, &in);
-	*flow = (struct zstd_flow){ flow->input + in.pos, in.size - in.pos, flow->output + out.pos,
-				    out.size - out.pos };
-	return result;
-}
-
-struct tally_error *zstd_pack(struct zstd_stream *stream, struct zstd_flow *flow, bool *done)
-{
-	size_t unwritten = step(stream, flow);
-	*done = !unwritten && !flow->input_size;
+	size_t unwritten = stream->call.ZSTD_compressStream2(stream->packer, out, in, ZSTD_e_flush);
+	*done = !unwritten && in->pos == in->size;
 	return check(&stream->call, unwritten);
 }
 
-bool zstd_unpack(struct zstd_stream *stream, struct zstd_flow *flow)
+bool zstd_unpack(struct zstd_stream *stream, ZSTD_inBuffer *in, ZSTD_outBuffer *out)
 {
-	stream->wanted = step(stream, flow);
+	stream->wanted = stream->call.ZSTD_decompressStream(stream->unpacker, out, in);
 	return !stream->call.ZSTD_isError(stream->wanted);
 }
 

@@ -58,14 +58,12 @@ struct tally_error *binary_keep(const char *path, struct build_id id)
 struct judge {
 	struct image image;
 	struct debug_data data;
-	struct frame_tables frames;
-	struct spans functions;
+	struct bounds bounds;
 };
 
 static void judge_free(struct judge *judge)
 {
-	spans_free(&judge->functions);
-	frames_free(&judge->frames, &judge->data.call);
+	spans_free(&judge->bounds.functions);
 	debug_data_close(&judge->data);
 	image_close(&judge->image);
 }
@@ -94,8 +92,7 @@ static enum frame_pointers judge_function(struct judge *judge, const struct fram
 		const struct frame_rule *rule;
 		uint64_t at =
 			function->start + (function->end - function->start) * i / (PROBES + 1);
-		tally_error_free(frames_from_image(&judge->frames, &judge->data.call, &judge->image,
-						   at, &rule));
+		tally_error_free(frames_from_image(&judge->data, &judge->image, at, &rule));
 		if (!rule || rule->outermost || rule->cfa.operations->atom != DW_OP_bregx)
 			continue;
 		const Dwarf_Op *cfa = rule->cfa.operations;
@@ -115,7 +112,8 @@ static struct tally_error *list_functions(struct judge *judge, const char *path)
 {
 	TRY(image_open(&judge->image, path));
 	TRY(debug_data_bind(&judge->data));
-	return bounds_list(&judge->data.call, &judge->image, &judge->functions);
+	judge->bounds = bounds_of_image(&judge->data.call, &judge->image);
+	return bounds_list(&judge->bounds);
 }
 
 enum frame_pointers binary_frame_pointers(const char *path)
@@ -123,13 +121,12 @@ enum frame_pointers binary_frame_pointers(const char *path)
 	AUTO(judge_free) struct judge judge = { 0 };
 	tally_error_free(list_functions(&judge, path));
 	const struct frame_layout *layout = frame_layout_of(judge.image.header.e_machine);
-	struct section section;
 	/* Go always keeps them, and its code is not in .eh_frame. */
-	if (image_section(&judge.image, ".go.buildinfo", &section))
+	if (image_has(&judge.image, ".go.buildinfo"))
 		return FRAME_POINTERS_KEPT;
-	size_t count = judge.functions.count, kept = 0, judged = 0, in_a_row = 0;
+	size_t count = judge.bounds.functions.count, kept = 0, judged = 0, in_a_row = 0;
 	for (size_t i = 0; layout && i < count; i += count / FUNCTIONS_JUDGED + 1) {
-		const struct span *function = &judge.functions.items[i];
+		const struct span *function = &judge.bounds.functions.items[i];
 		if (plt_holds(&judge.image, function->start))
 			continue;
 		enum frame_pointers verdict = judge_function(&judge, layout, function);

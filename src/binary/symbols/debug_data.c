@@ -25,13 +25,11 @@ static struct tally_error *begin(struct debug_data *data, const struct image *im
 }
 
 /* Left to itself, libdw would open whatever has the name. The section has that, and a build id. */
-static struct tally_error *attach_shared_file(struct debug_data *data, const struct wanted *wanted,
-					      const struct image *image, bool *whole)
+static struct tally_error *open_shared_file(struct debug_data *data, const struct wanted *wanted,
+					    const struct image *image,
+					    const struct section *section)
 {
-	struct section section;
-	if ((*whole = !image_section(image, ".gnu_debugaltlink", &section)))
-		return NULL;
-	const Elf_Data *link = image_data(image, &section);
+	const Elf_Data *link = image_data(image, section);
 	size_t name_size = link ? strnlen(link->d_buf, link->d_size) + 1 : 0;
 	if (!link || name_size >= link->d_size)
 		return NULL;
@@ -39,10 +37,7 @@ static struct tally_error *attach_shared_file(struct debug_data *data, const str
 	TRY(search_shared_file(wanted, image, name,
 			       build_id_from(name + name_size, link->d_size - name_size),
 			       &data->shared_file));
-	TRY(begin(data, &data->shared_file, &data->shared));
-	if ((*whole = data->shared))
-		data->call.dwarf_setalt(data->dwarf, data->shared);
-	return NULL;
+	return begin(data, &data->shared_file, &data->shared);
 }
 
 struct tally_error *debug_data_open(struct debug_data *data, const struct wanted *wanted,
@@ -52,22 +47,28 @@ struct tally_error *debug_data_open(struct debug_data *data, const struct wanted
 		return NULL;
 	TRY(debug_data_bind(data));
 	data->tried = true;
-	bool whole = true;
 	TRY(begin(data, image, &data->dwarf));
-	if (data->dwarf)
-		TRY(attach_shared_file(data, wanted, image, &whole));
-	if (!whole)
+	struct section link = image_section(image, ".gnu_debugaltlink");
+	if (!data->dwarf || !link.handle)
+		return NULL;
+	TRY(open_shared_file(data, wanted, image, &link));
+	if (data->shared)
+		data->call.dwarf_setalt(data->dwarf, data->shared);
+	else
 		data->call.dwarf_end(TAKE(data->dwarf));
 	return NULL;
 }
 
 void debug_data_close(struct debug_data *data)
 {
+	if (data->eh_frame)
+		data->call.dwarf_cfi_end(data->eh_frame);
 	if (data->dwarf)
 		data->call.dwarf_end(data->dwarf);
 	if (data->shared)
 		data->call.dwarf_end(data->shared);
 	image_close(&data->shared_file);
+	arena_free(&data->arena);
 	library_close(data->call.handle);
 	*data = (struct debug_data){ 0 };
 }

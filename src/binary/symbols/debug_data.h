@@ -41,6 +41,9 @@ struct debug_data {
 	Dwarf *dwarf; /* or NULL */
 	struct image shared_file;
 	Dwarf *shared;
+	bool eh_frame_tried;
+	Dwarf_CFI *eh_frame; /* or NULL */
+	struct arena arena;  /* of the frames' rules */
 };
 
 FALLIBLE debug_data_bind(struct debug_data *data); /* fills only the calls */

@@ -55,10 +55,10 @@ static struct tally_error *read_registers(struct arena *arena, const struct libd
 	return NULL;
 }
 
-struct tally_error *frames_from_table(struct frame_tables *frames, const struct libdw *call,
-				      Dwarf_CFI *table, unsigned machine, uint64_t address,
-				      const struct frame_rule **rule)
+struct tally_error *frames_from_table(struct debug_data *data, Dwarf_CFI *table, unsigned machine,
+				      uint64_t address, const struct frame_rule **rule)
 {
+	const struct libdw *call = &data->call;
 	const struct frame_layout *layout = frame_layout_of(machine);
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	Dwarf_Op *operations;
@@ -71,26 +71,24 @@ struct tally_error *frames_from_table(struct frame_tables *frames, const struct 
 	    call->dwarf_frame_cfa(frame, &operations, &count) || !count)
 		return errno == ENOMEM ? error_no_memory() : NULL;
 	struct frame_rule *made;
-	TRY_ALLOC(ARENA_NEW(&frames->arena, made, 1) &&
-		  keep_expression(&frames->arena, operations, count, &made->cfa));
+	TRY_ALLOC(ARENA_NEW(&data->arena, made, 1) &&
+		  keep_expression(&data->arena, operations, count, &made->cfa));
 	made->signal = signal;
-	TRY(read_registers(&frames->arena, call, frame, layout, made));
+	TRY(read_registers(&data->arena, call, frame, layout, made));
 	*rule = made;
 	return NULL;
 }
 
-struct tally_error *frames_from_image(struct frame_tables *frames, const struct libdw *call,
-				      const struct image *image, uint64_t address,
-				      const struct frame_rule **rule)
+struct tally_error *frames_from_image(struct debug_data *data, const struct image *image,
+				      uint64_t address, const struct frame_rule **rule)
 {
-	if (!frames->tried) {
+	if (!data->eh_frame_tried) {
 		errno = 0;
-		frames->eh_frame = call->dwarf_getcfi_elf(image->elf);
-		TRY_ALLOC(frames->eh_frame || errno != ENOMEM);
-		frames->tried = true;
+		data->eh_frame = data->call.dwarf_getcfi_elf(image->elf);
+		TRY_ALLOC(data->eh_frame || errno != ENOMEM);
+		data->eh_frame_tried = true;
 	}
-	return frames_from_table(frames, call, frames->eh_frame, image->header.e_machine, address,
-				 rule);
+	return frames_from_table(data, data->eh_frame, image->header.e_machine, address, rule);
 }
 
 const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsigned number)
@@ -99,12 +97,4 @@ const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsign
 		if (rule->registers[i].number == number)
 			return &rule->registers[i];
 	return NULL;
-}
-
-void frames_free(struct frame_tables *frames, const struct libdw *call)
-{
-	if (frames->eh_frame)
-		call->dwarf_cfi_end(frames->eh_frame);
-	arena_free(&frames->arena);
-	*frames = (struct frame_tables){ 0 };
 }

@@ -36,20 +36,10 @@ struct frame_rule {
 	bool signal;	/* the caller was interrupted, and made no call */
 };
 
-/* A zeroed one can be used and freed. */
-struct frame_tables {
-	struct arena arena;
-	Dwarf_CFI *eh_frame;
-	bool tried;
-};
-
-/* From .eh_frame, or from @table. *@rule is NULL if it has none, and lives as long as @frames. */
-FALLIBLE frames_from_image(struct frame_tables *frames, const struct libdw *call,
-			   const struct image *image, uint64_t address,
+/* From .eh_frame, or from @table. *@rule is NULL if it has none, and lives as long as @data. */
+FALLIBLE frames_from_image(struct debug_data *data, const struct image *image, uint64_t address,
 			   const struct frame_rule **rule);
-FALLIBLE frames_from_table(struct frame_tables *frames, const struct libdw *call, Dwarf_CFI *table,
-			   unsigned machine, uint64_t address, const struct frame_rule **rule);
+FALLIBLE frames_from_table(struct debug_data *data, Dwarf_CFI *table, unsigned machine,
+			   uint64_t address, const struct frame_rule **rule);
 
 const struct register_rule *frame_rule_for(const struct frame_rule *rule, unsigned number);
-
-void frames_free(struct frame_tables *frames, const struct libdw *call);

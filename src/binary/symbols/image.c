@@ -93,21 +93,22 @@ bool image_section_at(const struct image *image, size_t index, struct section *s
 	       image->call.gelf_getshdr(section->handle, &section->header);
 }
 
-bool image_section(const struct image *image, const char *name, struct section *section)
+struct section image_section(const struct image *image, const char *name)
 {
 	size_t names;
+	struct section section, none = { 0 };
 	if (!image->elf || image->call.elf_getshdrstrndx(image->elf, &names))
-		return false;
-	for (size_t i = 1; image_section_at(image, i, section); i++)
-		if (text_equal(image->call.elf_strptr(image->elf, names, section->header.sh_name),
+		return none;
+	for (size_t i = 1; image_section_at(image, i, &section); i++)
+		if (text_equal(image->call.elf_strptr(image->elf, names, section.header.sh_name),
 			       name))
-			return section->header.sh_type != SHT_NOBITS;
-	return false;
+			return section.header.sh_type == SHT_NOBITS ? none : section;
+	return none;
 }
 
 Elf_Data *image_data(const struct image *image, const struct section *section)
 {
-	Elf_Data *data = image->call.elf_getdata(section->handle, NULL);
+	Elf_Data *data = section->handle ? image->call.elf_getdata(section->handle, NULL) : NULL;
 	return data && data->d_buf && data->d_size ? data : NULL;
 }
 

@@ -51,10 +51,20 @@ struct section {
 FALLIBLE image_open(struct image *image, const char *path);
 void image_close(struct image *image);
 
-/* False if there is none, or if a separate debug file has only its header. */
-bool image_section(const struct image *image, const char *name, struct section *section);
+/* Zeroed if there is none, or if a separate debug file has only its header. */
+struct section image_section(const struct image *image, const char *name);
 bool image_section_at(const struct image *image, size_t index, struct section *section);
 Elf_Data *image_data(const struct image *image, const struct section *section); /* or NULL */
+
+static inline bool image_has(const struct image *image, const char *section)
+{
+	return image_section(image, section).handle;
+}
+
+static inline bool image_has_dwarf(const struct image *image)
+{
+	return image_has(image, ".debug_info") || image_has(image, ".zdebug_info");
+}
 
 /* As module_locate() and module_bytes(). */
 uint64_t image_address(const struct image *image, uint64_t offset);

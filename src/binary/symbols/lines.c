@@ -71,8 +71,7 @@ static struct tally_error *index_units(struct lines *lines, const struct debug_d
 		TRY_ALLOC(VEC_PUSH(&lines->arena, &lines->units, unit) &&
 			  add_ranges(call, &die, &lines->spans, lines->units.count - 1));
 	}
-	TRY_ALLOC(spans_sort(&lines->spans));
-	spans_link(&lines->spans);
+	TRY_ALLOC(spans_finish(&lines->spans));
 	return NULL;
 }
 
@@ -139,8 +138,7 @@ static struct tally_error *index_unit(struct arena *arena, const struct libdw *c
 	if (unit->split)
 		TRY(find_split_tree(arena, call, unit));
 	TRY(index_scopes(arena, call, unit, &unit->tree, NO_SCOPE, 0));
-	TRY_ALLOC(spans_sort(&unit->spans));
-	spans_link(&unit->spans);
+	TRY_ALLOC(spans_finish(&unit->spans));
 	return NULL;
 }
 

@@ -131,7 +131,7 @@ static bool is_called(const struct kernel_symbol *symbol, const char *name)
 }
 
 /* As in perf, a function ends at the next symbol, and the last of aliases has the name. */
-struct tally_error *kernel_find(const struct kallsyms *list, uint64_t address, struct arena *arena,
+struct tally_error *kernel_find(const struct kallsyms *list, uint64_t address,
 				struct symbol_table *found, const struct symbol **symbol)
 {
 	if ((*symbol = table_recall(found, address)))
@@ -156,8 +156,9 @@ struct tally_error *kernel_find(const struct kallsyms *list, uint64_t address, s
 	end = end ?: best.address + LAST_SYMBOL_SIZE;
 	if (!best.code || address >= end)
 		return NULL;
-	TRY_ALLOC(*symbol = table_adopt(found, arena, best.address, end, best.name, best.length));
-	table_remember(found, address, *symbol);
+	TRY_ALLOC(*symbol = table_adopt(found, address,
+					(struct symbol){ best.address, end, best.name },
+					best.length));
 	return NULL;
 }
 

@@ -29,8 +29,8 @@ struct kallsyms {
 FALLIBLE kernel_read(const struct wanted *wanted, uint64_t anchor, struct arena *arena,
 		     struct kallsyms *list, uint64_t *listed_anchor);
 /* *@symbol is NULL if none holds @address; otherwise @found adopts it. */
-FALLIBLE kernel_find(const struct kallsyms *list, uint64_t address, struct arena *arena,
-		     struct symbol_table *found, const struct symbol **symbol);
+FALLIBLE kernel_find(const struct kallsyms *list, uint64_t address, struct symbol_table *found,
+		     const struct symbol **symbol);
 
 /* The same for a loadable module, whose anchor is its start. */
 FALLIBLE kernel_module_read(const struct wanted *wanted, uint64_t anchor, struct arena *arena,

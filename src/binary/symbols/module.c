@@ -34,7 +34,6 @@ struct module {
 	struct names names;
 	struct debug_data debug;
 	struct lines lines;
-	struct frame_tables frames;
 	VEC(const struct frame_rule *) rules; /* of each address that was asked about; or NULL */
 	struct lookup rule_numbers;
 	struct bounds bounds;
@@ -76,7 +75,6 @@ void module_free(struct module *module)
 {
 	if (!module)
 		return;
-	frames_free(&module->frames, &module->debug.call);
 	lookup_free(&module->rule_numbers);
 	spans_free(&module->bounds.functions);
 	host_unmap(&module->kallsyms.cached);
@@ -141,16 +139,14 @@ static struct tally_error *read_elf_symbols(struct module *module)
 {
 	struct symbol_table *table = &module->symbols;
 	const struct image *image = &module->binary;
-	struct section full, dynamic;
-	if (!image_section(image, ".symtab", &full))
+	if (!image_has(image, ".symtab"))
 		TRY(find_debug_file(module, &image));
 	TRY(symtab_read(image, ".symtab", table));
 	/* A table that was stripped in part lacks some of the exported names. */
-	if (image_section(&module->binary, ".dynsym", &dynamic) &&
-	    (!image_section(image, ".symtab", &full) ||
-	     full.header.sh_size < dynamic.header.sh_size))
+	struct section full = image_section(image, ".symtab");
+	if (full.header.sh_size < image_section(&module->binary, ".dynsym").header.sh_size)
 		TRY(symtab_read(&module->binary, ".dynsym", table));
-	if (image_section(image, ".symtab", &full))
+	if (full.handle)
 		return NULL;
 	if (text_equal(module->wanted.path, VDSO_NAME))
 		return error_new(TALLY_ERROR_UNSUPPORTED, "it names only its entry points");
@@ -252,8 +248,7 @@ struct tally_error *module_symbol(struct module *module, uint64_t address,
 				  const struct symbol **symbol)
 {
 	if (module->kallsyms.size)
-		return kernel_find(&module->kallsyms, address, &module->arena, &module->symbols,
-				   symbol);
+		return kernel_find(&module->kallsyms, address, &module->symbols, symbol);
 	TRY(table_find(&module->symbols, &module->names, address, symbol));
 	if (*symbol || !module->binary.elf)
 		return NULL;
@@ -269,22 +264,23 @@ struct tally_error *module_unnamed_function(struct module *module, uint64_t addr
 {
 	if ((*symbol = table_recall(&module->unnamed, address)) || !module->binary.elf)
 		return NULL;
-	if (!module->bounds_sought)
+	if (!module->bounds_sought) {
 		TRY(note(module, debug_data_bind(&module->debug)));
-	module->bounds_sought = true;
-	struct span span = { 0 };
-	if (module->debug.call.dwarf_end)
-		TRY(bounds_find(&module->bounds, &module->debug.call, &module->binary, address,
-				&span));
+		if (module->debug.call.dwarf_end)
+			module->bounds = bounds_of_image(&module->debug.call, &module->binary);
+		module->bounds_sought = true;
+	}
+	struct span span;
+	TRY(bounds_find(&module->bounds, address, &span));
 	if (!span.end)
 		return NULL;
 	char name[24];
 	int length = snprintf(name, sizeof(name), "0x%" PRIx64, span.start);
-	const struct symbol *adopted = table_adopt(&module->unnamed, &module->arena, span.start,
-						   span.end, name, (size_t)length);
+	const struct symbol *adopted =
+		table_adopt(&module->unnamed, address,
+			    (struct symbol){ span.start, span.end, name }, (size_t)length);
 	TRY_ALLOC(adopted);
-	if (address < adopted->end)
-		table_remember(&module->unnamed, address, *symbol = adopted);
+	*symbol = address < adopted->end ? adopted : NULL;
 	return NULL;
 }
 
@@ -329,20 +325,18 @@ static struct tally_error *find_frame_rule(struct module *module, uint64_t addre
 					   const struct frame_rule **rule)
 {
 	const struct image *binary = &module->binary, *debug;
-	const struct libdw *call = &module->debug.call;
+	struct debug_data *data = &module->debug;
 	if (!binary->elf)
 		return NULL;
-	TRY(debug_data_bind(&module->debug));
-	TRY(frames_from_image(&module->frames, call, binary, address, rule));
+	TRY(debug_data_bind(data));
+	TRY(frames_from_image(data, binary, address, rule));
 	if (*rule)
 		return NULL;
-	struct section section;
 	TRY(find_debug_file(module, &debug));
-	if (!image_section(debug, ".debug_frame", &section) &&
-	    !image_section(debug, ".zdebug_frame", &section))
+	if (!image_has(debug, ".debug_frame") && !image_has(debug, ".zdebug_frame"))
 		return NULL;
-	TRY(debug_data_open(&module->debug, &module->wanted, debug));
-	return frames_from_table(&module->frames, call, call->dwarf_getcfi(module->debug.dwarf),
+	TRY(debug_data_open(data, &module->wanted, debug));
+	return frames_from_table(data, data->call.dwarf_getcfi(data->dwarf),
 				 binary->header.e_machine, address, rule);
 }
 

@@ -34,7 +34,6 @@ bool recorded_on_this_host(const struct recording *recording)
 	struct utsname system;
 	return !recording || !recording->host ||
 	       (!uname(&system) && text_equal(recording->host, system.nodename));
-	return NULL;
 }
 
 bool recorded_on_this_release(const struct recording *recording)
@@ -81,17 +80,9 @@ bool binary_is_outdated(const struct module_search *search, const struct recordi
 	       (recording->ended > age && nanoseconds_of(file.st_ctim) > recording->ended - age);
 }
 
-bool image_has_dwarf(const struct image *image)
-{
-	struct section section;
-	return image_section(image, ".debug_info", &section) ||
-	       image_section(image, ".zdebug_info", &section);
-}
-
 static bool has_debug_data(const struct image *image)
 {
-	struct section section;
-	return image_has_dwarf(image) || image_section(image, ".symtab", &section);
+	return image_has_dwarf(image) || image_has(image, ".symtab");
 }
 
 static struct tally_error *check_sum(const struct image *image, uint32_t checksum, bool *same)
@@ -232,10 +223,8 @@ static int folder_length(const char *path)
 static struct tally_error *try_debug_link(struct hunt hunt, const char *path,
 					  const struct image *binary)
 {
-	struct section section;
-	const Elf_Data *link = image_section(binary, ".gnu_debuglink", &section)
-				       ? image_data(binary, &section)
-				       : NULL;
+	struct section section = image_section(binary, ".gnu_debuglink");
+	const Elf_Data *link = image_data(binary, &section);
 	uint32_t checksum;
 	if (!link || strnlen(link->d_buf, link->d_size) + sizeof(checksum) >= link->d_size)
 		return NULL;

@@ -26,5 +26,3 @@ bool binary_is_outdated(const struct module_search *search, const struct recordi
 bool recorded_on_this_host(const struct recording *recording);
 bool recorded_on_this_release(const struct recording *recording);
 bool recorded_in_this_boot(const struct recording *recording); /* and as its date tells */
-
-bool image_has_dwarf(const struct image *image);

@@ -58,30 +58,31 @@ static uint32_t open_at(const struct spans *spans, uint32_t latest, uint64_t add
 	return latest;
 }
 
-/* Leaves a search a step or two, where it would miss the cache a dozen times. It is optional. */
-static void slice(struct spans *spans)
+/* Leaves a search a step or two, where it would miss the cache a dozen times. */
+static bool slice(struct spans *spans)
 {
 	free(TAKE(spans->slices));
-	if (!spans->count)
-		return;
 	uint64_t base = spans->items->start, extent = spans->items[spans->count - 1].start - base;
 	for (spans->slice_bits = 0; extent >> spans->slice_bits > spans->count;)
 		spans->slice_bits++;
 	spans->slice_count = (extent >> spans->slice_bits) + 1;
 	spans->slices = calloc(spans->slice_count + 1, sizeof(*spans->slices));
 	if (!spans->slices)
-		return;
+		return false;
 	for (size_t i = 0; i < spans->count; i++)
 		spans->slices[((spans->items[i].start - base) >> spans->slice_bits) + 1]++;
 	for (size_t i = 0; i < spans->slice_count; i++)
 		spans->slices[i + 1] += spans->slices[i];
+	return true;
 }
 
-void spans_link(struct spans *spans)
+bool spans_finish(struct spans *spans)
 {
-	slice(spans);
+	if (!spans_sort(spans))
+		return false;
 	for (uint32_t i = 0; i < spans->count; i++)
 		spans->items[i].outer = open_at(spans, i, spans->items[i].start);
+	return !spans->count || slice(spans);
 }
 
 static struct span *span_open_at(const struct spans *spans, uint32_t latest, uint64_t address)
@@ -92,15 +93,11 @@ static struct span *span_open_at(const struct spans *spans, uint32_t latest, uin
 
 struct span *spans_find(const struct spans *spans, uint64_t address)
 {
-	if (!spans->count || address < spans->items[0].start)
+	if (!spans->slices || address < spans->items->start)
 		return NULL;
-	size_t low = 0, high = spans->count;
-	if (spans->slices && address >= spans->items->start) {
-		size_t at = MIN((address - spans->items->start) >> spans->slice_bits,
-				spans->slice_count - 1);
-		low = spans->slices[at];
-		high = spans->slices[at + 1];
-	}
+	size_t at =
+		MIN((address - spans->items->start) >> spans->slice_bits, spans->slice_count - 1);
+	size_t low = spans->slices[at], high = spans->slices[at + 1];
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		if (spans->items[middle].start <= address)

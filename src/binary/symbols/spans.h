@@ -11,11 +11,11 @@ struct span {
 	uint32_t outer; /* 1 + the index of the latest span that is still open at start, or 0 */
 };
 
-/* A zeroed one is empty. Add all, sort, link, and then find. */
+/* A zeroed one is empty. Add all, finish, and then find. */
 struct spans {
 	struct span *items;
 	size_t count, capacity;
-	/* For each equal slice of their addresses, how many spans start before it; or NULL. */
+	/* For each equal slice of their addresses, how many spans start before it. */
 	uint32_t *slices;
 	size_t slice_count;
 	unsigned slice_bits;
@@ -24,7 +24,7 @@ struct spans {
 /* These give false when memory runs out. Spans with the same start keep their order. */
 bool spans_add(struct spans *spans, uint64_t start, uint64_t end, size_t item);
 bool spans_sort(struct spans *spans);
-void spans_link(struct spans *spans);
+bool spans_finish(struct spans *spans); /* sorts too */
 
 /* The last span that holds @address, or NULL; and the one before @inner that does. */
 struct span *spans_find(const struct spans *spans, uint64_t address);

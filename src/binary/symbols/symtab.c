@@ -10,10 +10,9 @@ struct elf_symbols {
 
 static bool elf_symbols_open(struct elf_symbols *list, const struct image *image, const char *name)
 {
-	struct section symbols, strings;
+	struct section symbols = image_section(image, name), strings;
 	list->image = image;
-	return image_section(image, name, &symbols) &&
-	       image_section_at(image, symbols.header.sh_link, &strings) &&
+	return symbols.handle && image_section_at(image, symbols.header.sh_link, &strings) &&
 	       (list->symbols = image_data(image, &symbols)) &&
 	       (list->strings = image_data(image, &strings)) &&
 	       !((const char *)list->strings->d_buf)[list->strings->d_size - 1];
@@ -92,11 +91,11 @@ static const char plt_sections[][9] = { ".plt", ".plt.sec", ".plt.got", ".iplt" 
 
 bool plt_holds(const struct image *image, uint64_t address)
 {
-	struct section plt;
-	for (size_t i = 0; i < COUNT_OF(plt_sections); i++)
-		if (image_section(image, plt_sections[i], &plt) &&
-		    address - plt.header.sh_addr < plt.header.sh_size)
+	for (size_t i = 0; i < COUNT_OF(plt_sections); i++) {
+		GElf_Shdr plt = image_section(image, plt_sections[i]).header;
+		if (address - plt.sh_addr < plt.sh_size)
 			return true;
+	}
 	return false;
 }
 
@@ -113,15 +112,14 @@ static uint64_t x86_slot(const struct image *image, const uint8_t *code, size_t 
 {
 	size_t at = size >= 16 && (word_at(code) | 1U << 24) == 0xfb1e0ff3 ? 4 : 0;
 	at += code[at] == 0xf2;
-	struct section table;
 	uint64_t operand = (uint64_t)(int32_t)word_at(code + at + 2);
 	if (code[at] == 0xff && code[at + 1] == 0x25)
 		return image->header.e_machine == EM_386 ? (uint32_t)operand
 							 : address + at + 6 + operand;
-	if (code[at] == 0xff && code[at + 1] == 0xa3 &&
-	    (image_section(image, ".got.plt", &table) || image_section(image, ".got", &table)))
-		return table.header.sh_addr + operand;
-	return 0;
+	if (code[at] != 0xff || code[at + 1] != 0xa3)
+		return 0;
+	const char *table = image_has(image, ".got.plt") ? ".got.plt" : ".got";
+	return image_has(image, table) ? image_section(image, table).header.sh_addr + operand : 0;
 }
 
 /* adrp x16, page; ldr x17, [x16, offset] */
@@ -143,27 +141,25 @@ static uint64_t arm_slot(const uint8_t *code, uint64_t address)
 	return address + 8 + ((high & 0xff) << 20) + ((middle & 0xff) << 12) + (low & 0xfff);
 }
 
-typedef VEC(struct symbol) stub_vec;
-
-/* Adds each stub, and a span for its slot. */
-static struct tally_error *find_stubs(const struct image *image, const struct section *plt,
-				      struct arena *arena, stub_vec *stubs, struct spans *slots)
+/* Adds each stub in the section @name to @stubs, and its index to @slots. */
+static struct tally_error *find_stubs(const struct image *image, const char *name,
+				      struct spans *stubs, struct lookup *slots)
 {
+	struct section plt = image_section(image, name);
 	unsigned machine = image->header.e_machine;
 	bool x86 = machine == EM_X86_64 || machine == EM_386;
-	size_t size = x86 ? plt->header.sh_entsize == 8 ? 8 : 16 : machine == EM_ARM ? 12 : 16;
-	const Elf_Data *data = image_data(image, plt);
+	size_t size = x86 ? plt.header.sh_entsize == 8 ? 8 : 16 : machine == EM_ARM ? 12 : 16;
+	const Elf_Data *data = image_data(image, &plt);
 	for (size_t at = 0; data && at + size <= data->d_size; at += x86 ? size : 4) {
 		const uint8_t *code = (const uint8_t *)data->d_buf + at;
-		uint64_t address = plt->header.sh_addr + at;
+		uint64_t address = plt.header.sh_addr + at;
 		uint64_t slot = x86			? x86_slot(image, code, size, address)
 				: machine == EM_AARCH64 ? arm64_slot(code, address)
 				: machine == EM_ARM	? arm_slot(code, address)
 							: 0;
 		if (slot)
-			TRY_ALLOC(
-				spans_add(slots, slot, slot + 1, stubs->count) &&
-				VEC_PUSH(arena, stubs, (struct symbol){ address, address + size }));
+			TRY_ALLOC(lookup_set(slots, slot, 0, stubs->count) &&
+				  spans_add(stubs, address, address + size, 0));
 	}
 	return NULL;
 }
@@ -199,16 +195,12 @@ static struct tally_error *name_target(const struct elf_symbols *dynamic,
 struct tally_error *plt_read(const struct image *image, struct symbol_table *functions,
 			     struct names *names, struct symbol_table *stubs)
 {
-	AUTO(arena_free) struct arena scratch = { 0 };
-	AUTO(spans_free) struct spans slots = { 0 };
-	stub_vec found = { 0 };
-	struct section section;
+	AUTO(spans_free) struct spans found = { 0 };
+	AUTO(lookup_free) struct lookup slots = { 0 };
 	for (size_t i = 0; i < COUNT_OF(plt_sections); i++)
-		if (image_section(image, plt_sections[i], &section))
-			TRY(find_stubs(image, &section, &scratch, &found, &slots));
-	TRY_ALLOC(spans_sort(&slots));
-	spans_link(&slots);
+		TRY(find_stubs(image, plt_sections[i], &found, &slots));
 
+	struct section section;
 	struct elf_symbols list;
 	const struct elf_symbols *dynamic =
 		elf_symbols_open(&list, image, ".dynsym") ? &list : NULL;
@@ -219,16 +211,17 @@ struct tally_error *plt_read(const struct image *image, struct symbol_table *fun
 		Elf_Data *data = relocates ? image_data(image, &section) : NULL;
 		GElf_Rela relocation;
 		for (int j = 0; data && relocation_at(image, data, j, &relocation); j++) {
-			const struct span *slot = spans_find(&slots, relocation.r_offset);
+			uint32_t stub = lookup_find(&slots, relocation.r_offset, 0);
 			const char *name = NULL;
-			if (slot)
+			if (stub != NO_INDEX)
 				TRY(name_target(dynamic, &relocation, functions, names, &name));
 			if (!name)
 				continue;
-			struct table_entry entry = { found.items[slot->item] };
-			entry.symbol.linker_name = arena_printf(&names->arena, "%.*s@plt",
-								(int)strcspn(name, "@"), name);
-			TRY_ALLOC(entry.symbol.linker_name && table_add(stubs, entry));
+			name = arena_printf(&names->arena, "%.*s@plt", (int)strcspn(name, "@"),
+					    name);
+			struct symbol symbol = { found.items[stub].start, found.items[stub].end,
+						 name };
+			TRY_ALLOC(name && table_add(stubs, (struct table_entry){ symbol }));
 		}
 	}
 	return NULL;

@@ -36,8 +36,7 @@ bool table_finish(struct symbol_table *table)
 	if (!spans_sort(&table->spans))
 		return false;
 	give_sizes(table);
-	spans_link(&table->spans);
-	return true;
+	return spans_finish(&table->spans);
 }
 
 const char *table_name(struct names *names, const struct symbol *symbol)
@@ -107,21 +106,6 @@ struct tally_error *table_find(struct symbol_table *table, struct names *names, 
 	return NULL;
 }
 
-const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena, uint64_t start,
-				 uint64_t end, const char *name, size_t name_length)
-{
-	uint32_t known = lookup_find(&table->adopted_starts, start, 0);
-	if (known != NO_INDEX)
-		return table->adopted.items[known];
-	struct table_entry *own;
-	if (!ARENA_NEW(arena, own, 1) || !(name = arena_copy_n(arena, name, name_length)) ||
-	    !VEC_PUSH(arena, &table->adopted, &own->symbol) ||
-	    !lookup_set(&table->adopted_starts, start, 0, table->adopted.count - 1))
-		return NULL;
-	own->symbol = (struct symbol){ start, end, name };
-	return &own->symbol;
-}
-
 enum {
 	REMEMBERED_SLOTS = 1 << 14,
 	REMEMBERED_BYTES = 128, /* of code, that share a slot */
@@ -144,19 +128,30 @@ const struct symbol *table_recall(const struct symbol_table *table, uint64_t add
 	return slot && address - slot->start < slot->size ? slot->symbol : NULL;
 }
 
-void table_remember(struct symbol_table *table, uint64_t address, const struct symbol *symbol)
+const struct symbol *table_adopt(struct symbol_table *table, uint64_t address, struct symbol found,
+				 size_t name_length)
 {
+	struct table_entry *own =
+		dictionary_value(&table->adopted, &found.start, sizeof(found.start), sizeof(*own));
+	if (own && !own->symbol.linker_name) {
+		found.linker_name =
+			arena_copy_n(&table->adopted.arena, found.linker_name, name_length);
+		own->symbol = found;
+	}
 	if (!table->remembered)
 		table->remembered = calloc(REMEMBERED_SLOTS, sizeof(*table->remembered));
-	if (table->remembered)
-		*slot_of(table, address) =
-			(struct remembered){ symbol->start, symbol->end - symbol->start, symbol };
+	if (!own || !own->symbol.linker_name || !table->remembered)
+		return NULL;
+	const struct symbol *symbol = &own->symbol;
+	*slot_of(table, address) =
+		(struct remembered){ symbol->start, symbol->end - symbol->start, symbol };
+	return symbol;
 }
 
 void table_free(struct symbol_table *table)
 {
 	free(table->remembered);
-	lookup_free(&table->adopted_starts);
+	dictionary_free(&table->adopted);
 	free(table->entries.items);
 	spans_free(&table->spans);
 	*table = (struct symbol_table){ 0 };

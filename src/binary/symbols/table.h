@@ -1,8 +1,7 @@
 /* Symbols by address. */
 #pragma once
 
-#include "base/error.h"
-#include "base/lookup.h"
+#include "base/dictionary.h"
 #include "binary/symbols/names.h"
 #include "binary/symbols/spans.h"
 #include "binary/symbols/symbol.h"
@@ -25,8 +24,7 @@ struct table_entry {
 struct symbol_table {
 	VEC(struct table_entry) entries;
 	struct spans spans;
-	VEC(const struct symbol *) adopted;
-	struct lookup adopted_starts;
+	struct dictionary adopted;     /* entries, by their starts */
 	struct remembered *remembered; /* or NULL */
 	bool latest_wins;	       /* where entries overlap; otherwise the innermost does */
 };
@@ -40,18 +38,15 @@ FALLIBLE table_find(struct symbol_table *table, struct names *names, uint64_t ad
 		    const struct symbol **symbol);
 
 /*
- * For lists that are sorted already, and too long to be worth adding: the table's own copy of a
- * symbol that was found there, the same for the same start. NULL when memory runs out.
+ * For lists that are sorted already, too long to be worth adding, and without overlaps: the table's
+ * own copy of a symbol that was @found there for @address, the same for the same start. Its name
+ * need not be terminated. NULL when memory runs out.
  */
-const struct symbol *table_adopt(struct symbol_table *table, struct arena *arena, uint64_t start,
-				 uint64_t end, const char *name, size_t name_length);
+const struct symbol *table_adopt(struct symbol_table *table, uint64_t address, struct symbol found,
+				 size_t name_length);
 
-/*
- * Spare most searches of such a list, whose symbols must not overlap. The first gives NULL if it
- * does not know.
- */
+/* Spares most searches of such a list. NULL if it does not know. */
 const struct symbol *table_recall(const struct symbol_table *table, uint64_t address);
-void table_remember(struct symbol_table *table, uint64_t address, const struct symbol *symbol);
 
 /* @symbol is any table's. NULL without memory. */
 const char *table_name(struct names *names, const struct symbol *symbol);

@@ -48,37 +48,16 @@ static bool comes_round(const struct sample_sums *sums, const struct branch_hist
 	return false;
 }
 
-static int by_header(const void *a, const void *b)
-{
-	const struct circuit *x = a, *y = b;
-	return ORDER_OF(x->function, y->function) ?: ORDER_OF(x->header, y->header);
-}
-
 static int by_taken(const void *a, const void *b)
 {
-	return ORDER_OF(((const struct circuit *)b)->taken, ((const struct circuit *)a)->taken)
-		       ?: by_header(a, b);
-}
-
-static void merge_by_header(circuit_vec *circuits)
-{
-	VEC_SORT(circuits, by_header);
-	size_t count = 0;
-	VEC_EACH(circuit, circuits) {
-		struct circuit *last = count ? &circuits->items[count - 1] : NULL;
-		if (last && !by_header(last, circuit)) {
-			last->end = MAX(last->end, circuit->end);
-			last->taken += circuit->taken;
-		} else {
-			circuits->items[count++] = *circuit;
-		}
-	}
-	circuits->count = count;
+	const struct circuit *x = a, *y = b;
+	return ORDER_OF(y->taken, x->taken) ?: ORDER_OF(x->function, y->function) ?: ORDER_OF(x->header, y->header);
 }
 
 struct tally_error *circuits_find(struct sample_sums *sums, const struct branch_history *history,
 				  struct arena *arena, circuit_vec *circuits)
 {
+	AUTO(lookup_free) struct lookup headers = { 0 };
 	bool *open;
 	TRY_ALLOC(ARENA_NEW(arena, open, history->edges.count + 1));
 	for (size_t i = 0; i < history->edges.count; i++)
@@ -91,15 +70,18 @@ struct tally_error *circuits_find(struct sample_sums *sums, const struct branch_
 			open[hop->edge] = false;
 			const struct edge *edge = &history->edges.items[hop->edge];
 			const struct place *to = &sums->places.items[edge->to];
-			struct circuit circuit = {
-				to->function,	      to->address,
-				to->address,	      sums->places.items[edge->from].address + 1,
-				.taken = edge->taken,
-			};
-			TRY_ALLOC(VEC_PUSH(arena, circuits, circuit));
+			uint32_t number;
+			TRY_ALLOC(lookup_number(&headers, to->address, to->function, &number));
+			if (number == circuits->count)
+				TRY_ALLOC(VEC_PUSH(arena, circuits,
+						   (struct circuit){ to->function, to->address,
+								     to->address }));
+			struct circuit *circuit = &circuits->items[number];
+			circuit->end =
+				MAX(circuit->end, sums->places.items[edge->from].address + 1);
+			circuit->taken += edge->taken;
 		}
 	}
-	merge_by_header(circuits);
 	VEC_SORT(circuits, by_taken);
 	return NULL;
 }

@@ -33,6 +33,27 @@ struct examiner {
 	instruction_path path;
 };
 
+/* @before is the instruction that ran before @at, or NULL. */
+static void mix_add(struct mix *mix, const struct instruction *at, const struct instruction *before)
+{
+	mix->loads += !!(at->traits & TRAIT_LOAD);
+	mix->stores += !!(at->traits & TRAIT_STORE);
+	mix->locks += !!(at->traits & TRAIT_LOCK);
+	mix->prefetches += !!(at->traits & TRAIT_PREFETCH);
+	mix->undecoded += !!(at->traits & TRAIT_UNDECODED);
+	mix->calls += instruction_calls(at);
+	mix->branches += at->branch == BRANCH_CONDITIONAL || at->branch == BRANCH_INDIRECT_JUMP;
+	mix->divisions +=
+		at->operation == OPERATION_DIVIDE || at->operation == OPERATION_FLOAT_DIVIDE;
+	mix->fusible += before && before->traits & TRAIT_FUSES &&
+			at->branch == BRANCH_CONDITIONAL &&
+			at->reads & register_bit(REGISTER_FLAGS);
+	mix->vectors += !!at->vector_bits;
+	if (mix->vector_bits != VECTOR_SCALABLE &&
+	    (at->vector_bits > mix->vector_bits || at->vector_bits == VECTOR_SCALABLE))
+		mix->vector_bits = at->vector_bits;
+}
+
 static int by_finish(const void *left, const void *right)
 {
 	const struct stop *a = left, *b = right;
@@ -157,7 +178,7 @@ static struct tally_error *find_slowest_load(const struct examiner *examiner,
 	}
 	struct loops *loops = examiner->loops;
 	TRY_ALLOC(!slowest ||
-		  (anatomy->slowest_load = routine_text(examiner->routine->module, loops->decoder,
+		  (anatomy->slowest_load = decoder_text(loops->decoder, examiner->routine->module,
 							slowest->address, &loops->arena)));
 	return NULL;
 }
@@ -184,7 +205,7 @@ static struct tally_error *spell(const struct examiner *examiner, struct chain_v
 	for (size_t i = 0; i < MIN(view->chain.steps.count, STEPS_SHOWN); i++) {
 		uint64_t address =
 			examiner->path.items[view->chain.steps.items[i].position]->address;
-		const char *text = routine_text(module, loops->decoder, address, &loops->arena);
+		const char *text = decoder_text(loops->decoder, module, address, &loops->arena);
 		TRY_ALLOC(text && VEC_PUSH(&loops->arena, &view->instructions, text));
 	}
 	view->length = view->chain.steps.count;
@@ -236,7 +257,9 @@ static struct tally_error *examine(struct examiner *examiner, struct anatomy *an
 	const struct routine *routine = examiner->routine;
 	for (uint32_t i = 0; i < examiner->cycle->own_count; i++) {
 		const struct block *block = routine_member(routine, examiner->cycle, i);
-		mix_add(&anatomy->mix, &routine->body.instructions[block->first], block->count);
+		const struct instruction *first = &routine->body.instructions[block->first];
+		for (uint32_t j = 0; j < block->count; j++)
+			mix_add(&anatomy->mix, &first[j], j ? &first[j - 1] : NULL);
 		anatomy->own_instructions += block->count;
 		anatomy->guessed |= block->guessed;
 	}
@@ -246,8 +269,7 @@ static struct tally_error *examine(struct examiner *examiner, struct anatomy *an
 
 	struct mix on_path = { 0 };
 	VEC_EACH(at, path) {
-		mix_add(&on_path, *at, 1);
-		on_path.fusible += at > path->items && instructions_fuse(at[-1], *at);
+		mix_add(&on_path, *at, at > path->items ? at[-1] : NULL);
 		anatomy->hidden |= (*at)->traits & TRAIT_OPAQUE || instruction_calls(*at);
 	}
 	anatomy->issue_cycles = MAX((double)(path->count - on_path.fusible) / MODEL_ISSUE_WIDTH, 1);
@@ -278,7 +300,7 @@ struct tally_error *anatomies_find(struct loops *loops, size_t count, struct ana
 	AUTO(routine_free) struct routine routine = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		const struct loop *loop = loops->all.items[order[i]];
-		if (!routine.loaded_by || routine.loaded_by != loop->found_from) {
+		if (!i || routine.loaded_by != loop->found_from) {
 			routine_free(&routine);
 			TRY(routine_load(&routine, loops->decoder, &loops->atlas, loop->module,
 					 loop->found_from));

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "binary/code/chain.h"
-#include "binary/code/mix.h"
 #include "sample/loops/loops.h"
 
 enum limit {
@@ -15,6 +14,16 @@ enum limit {
 	LIMIT_LOCKS,
 	LIMIT_CALLS,
 	LIMIT_INNER_LOOPS,
+};
+
+/* The kinds of instruction in a stretch of code, each counted once however often it runs. */
+struct mix {
+	unsigned loads, stores, locks, prefetches;
+	unsigned calls, branches, divisions;
+	unsigned vectors;
+	unsigned vector_bits; /* of the widest; or VECTOR_SCALABLE */
+	unsigned fusible;     /* pairs of a comparison and the branch after it */
+	unsigned undecoded;
 };
 
 struct chain_view {

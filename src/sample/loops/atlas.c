@@ -1,8 +1,8 @@
 #include "sample/loops/atlas.h"
 
-struct entry {
-	struct site site;
-	struct spot spot;
+/* The samples at a place, and those whose stacks pass through it. */
+struct passage {
+	struct weight self, through;
 };
 
 static int by_site(const void *left, const void *right)
@@ -12,9 +12,8 @@ static int by_site(const void *left, const void *right)
 		       ?: ORDER_OF((uintptr_t)a->symbol, (uintptr_t)b->symbol);
 }
 
-/* For each place: the samples at it, and the periods of the stacks that pass through it. */
 static struct tally_error *weigh_places(const struct atlas *atlas, const struct sample_sums *sums,
-					struct entry *entries)
+					struct passage *passages)
 {
 	AUTO_FREE struct weight *below = calloc(sums->stacks.count + 1, sizeof(*below));
 	TRY_ALLOC(below);
@@ -23,9 +22,8 @@ static struct tally_error *weigh_places(const struct atlas *atlas, const struct 
 		weight_add(&below[i], atlas->of_stack[i]);
 		if (stack->caller != NO_INDEX)
 			weight_add(&below[stack->caller], below[i]);
-		struct entry *entry = &entries[stack->place];
-		weight_add(&entry->spot.self, atlas->of_stack[i]);
-		weight_add(&entry->site.self, below[i]);
+		weight_add(&passages[stack->place].self, atlas->of_stack[i]);
+		weight_add(&passages[stack->place].through, below[i]);
 	}
 	return NULL;
 }
@@ -34,41 +32,32 @@ struct tally_error *atlas_take(struct atlas *atlas, struct arena *arena,
 			       const struct sample_sums *sums, uint32_t event)
 {
 	*atlas = (struct atlas){ 0 };
-	AUTO_FREE struct entry *entries = calloc(sums->places.count + 1, sizeof(*entries));
-	TRY_ALLOC(entries && ARENA_NEW(arena, atlas->of_stack, sums->stacks.count));
+	AUTO_FREE struct passage *passages = calloc(sums->places.count + 1, sizeof(*passages));
+	TRY_ALLOC(passages && ARENA_NEW(arena, atlas->of_stack, sums->stacks.count));
 	VEC_EACH(bucket, &sums->buckets)
 		if (bucket->event == event)
 			weight_add(&atlas->of_stack[bucket->stack],
 				   (struct weight){ bucket->samples, bucket->period });
-	TRY(weigh_places(atlas, sums, entries));
+	TRY(weigh_places(atlas, sums, passages));
 
-	size_t count = 0;
-	for (uint32_t i = 0; i < sums->places.count; i++) {
+	AUTO(lookup_free) struct lookup numbers = { 0 }; /* of the functions' sites */
+	for (uint32_t i = 0, number; i < sums->places.count; i++) {
 		const struct place *place = &sums->places.items[i];
 		const struct function *function = &sums->functions.items[place->function];
-		if (!entries[i].site.self.samples)
+		if (!passages[i].through.samples)
 			continue;
-		entries[count++] = (struct entry){
-			{ function->module, function->symbol, place->function,
-			  .reach = entries[i].site.self.period },
-			{ place->address, i, entries[i].spot.self },
-		};
+		TRY_ALLOC(lookup_number(&numbers, place->function, 0, &number));
+		if (number == atlas->sites.count)
+			TRY_ALLOC(VEC_PUSH(arena, &atlas->sites,
+					   (struct site){ function->module, function->symbol,
+							  place->function }));
+		struct site *site = &atlas->sites.items[number];
+		TRY_ALLOC(VEC_PUSH(arena, &site->spots,
+				   (struct spot){ place->address, i, passages[i].self }));
+		weight_add(&site->self, passages[i].self);
+		site->reach += passages[i].through.period;
 	}
-	qsort(entries, count, sizeof(*entries), by_site);
-
-	struct spot *spots;
-	TRY_ALLOC(ARENA_NEW(arena, spots, count));
-	for (size_t i = 0; i < count; i++) {
-		if (!i || by_site(&entries[i], &entries[i - 1])) {
-			TRY_ALLOC(VEC_PUSH(arena, &atlas->sites, entries[i].site));
-			VEC_LAST(&atlas->sites)->spots = &spots[i];
-		} else {
-			VEC_LAST(&atlas->sites)->reach += entries[i].site.reach;
-		}
-		struct site *site = VEC_LAST(&atlas->sites);
-		site->spots[site->spot_count++] = entries[i].spot;
-		weight_add(&site->self, entries[i].spot.self);
-	}
+	VEC_SORT(&atlas->sites, by_site);
 	return NULL;
 }
 
@@ -86,7 +75,7 @@ static int by_heat(const void *left, const void *right, void *by_reach)
 	const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
 	return (*(bool *)by_reach ? ORDER_OF(b->reach, a->reach)
 				  : ORDER_OF(b->self.period, a->self.period))
-		       ?: ORDER_OF(a->spots->place, b->spots->place);
+		       ?: ORDER_OF(a->spots.items->place, b->spots.items->place);
 }
 
 struct site **atlas_rank(const struct atlas *atlas, struct arena *arena, bool by_reach)

@@ -24,8 +24,7 @@ struct site {
 	struct module *module;
 	const struct symbol *symbol; /* NULL for the rest */
 	uint32_t function;	     /* the sums' */
-	struct spot *spots;
-	size_t spot_count;
+	VEC(struct spot) spots;
 	struct weight self;
 	uint64_t reach; /* no less than the period of the samples that have it on their stack */
 };

@@ -55,7 +55,7 @@ static struct tally_error *call_witnesses(struct chooser *chooser, const struct 
 			TRY(module_source(routine->module,
 					  routine->body.instructions[block->first + next].address,
 					  chooser->arena, frames));
-			chooser->witness_count += frames->count && frames->items->line;
+			chooser->witness_count += frames->items->line != 0;
 		}
 		next -= block->count;
 	}
@@ -89,11 +89,6 @@ static bool steers(const struct routine *routine, const struct cycle *cycle,
 	       body_holder(&routine->body, end->target) == NOWHERE;
 }
 
-static bool has_line(const struct loop *loop, const char *file, unsigned line)
-{
-	return loop->line == line && text_equal(loop->file, file);
-}
-
 /* Inner loops choose first. */
 static bool taken_inside(const struct chooser *chooser, const struct cycle *cycle,
 			 const struct source_frame *frame)
@@ -101,8 +96,8 @@ static bool taken_inside(const struct chooser *chooser, const struct cycle *cycl
 	const struct nest *nest = &chooser->routine->nest;
 	for (uint32_t i = cycle->own_count; i < cycle->count;) {
 		uint32_t inner = nest->cycle_of[nest->members[cycle->first + i]];
-		if (chooser->loops[inner] &&
-		    has_line(chooser->loops[inner], frame->file, frame->line))
+		const struct loop *loop = chooser->loops[inner];
+		if (loop && loop->line == frame->line && text_equal(loop->file, frame->file))
 			return true;
 		i += nest->cycles.items[inner].own_count;
 	}
@@ -130,8 +125,6 @@ static struct tally_error *choose(struct chooser *chooser, const struct cycle *c
 		asked++;
 		const struct instruction *end = block_end(block, &routine->body);
 		TRY(module_source(routine->module, end->address, chooser->arena, &chooser->frames));
-		if (!chooser->frames.count)
-			continue;
 		size_t depth = depth_of_most(chooser);
 		struct candidate candidate = { *from_outside(&chooser->frames, depth), depth,
 					       end->branch == BRANCH_CONDITIONAL };

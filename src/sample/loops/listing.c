@@ -162,7 +162,7 @@ struct tally_error *listing_make(struct listing *listing, const struct lister *l
 		listing->undecoded += listed->undecoded;
 		if (!listed->shown && !listed->self.samples)
 			continue;
-		TRY_ALLOC(listed->text = routine_text(site->module, lister->decoder,
+		TRY_ALLOC(listed->text = decoder_text(lister->decoder, site->module,
 						      listed->address, lister->arena));
 		TRY(name_target(lister->arena, site, &routine.body.instructions[i],
 				&listed->target));

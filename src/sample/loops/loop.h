@@ -14,11 +14,10 @@ struct loop {
 	const struct symbol *symbol;	  /* of that function, or of its hot part */
 	uint64_t header;		  /* where each iteration starts */
 	VEC(struct address_range) ranges; /* ascending; with its inner loops */
-	VEC(uint64_t) latches; /* the instructions that go on to the header, by a branch or not */
-	struct loop *outer;    /* or NULL */
-	size_t rank;	       /* its index in the list of all */
-	unsigned depth;	       /* 1 for an outermost loop */
-	unsigned inner_loops;  /* directly inside it, sampled or not */
+	struct loop *outer;		  /* or NULL */
+	size_t rank;			  /* its index in the list of all */
+	unsigned depth;			  /* 1 for an outermost loop */
+	unsigned inner_loops;		  /* directly inside it, sampled or not */
 	unsigned instructions, bytes;
 	bool irreducible; /* it can be entered elsewhere too */
 

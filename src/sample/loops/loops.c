@@ -10,7 +10,7 @@ enum {
 
 struct finder {
 	struct loops *loops;
-	struct arena scratch;
+	struct arena *scratch;
 	const struct sample_sums *sums;
 	const struct loops_request *request;
 	struct loop **of_place; /* the innermost */
@@ -37,22 +37,6 @@ static void join_ranges(struct loop *loop)
 	loop->ranges.count = kept;
 }
 
-static struct tally_error *add_latches(struct arena *arena, const struct routine *routine,
-				       const struct cycle *cycle, uint32_t to, struct loop *loop)
-{
-	VEC_EACH(from, &routine->flow.blocks.items[to].predecessors) {
-		const struct instruction *end =
-			block_end(&routine->flow.blocks.items[*from], &routine->body);
-		if (!cycle_holds(&routine->nest, cycle, *from))
-			continue;
-		if (end)
-			TRY_ALLOC(VEC_PUSH(arena, &loop->latches, end->address));
-		else
-			TRY(add_latches(arena, routine, cycle, *from, loop));
-	}
-	return NULL;
-}
-
 static struct tally_error *measure(struct arena *arena, const struct routine *routine,
 				   const struct cycle *cycle, struct loop *loop)
 {
@@ -72,7 +56,6 @@ static struct tally_error *measure(struct arena *arena, const struct routine *ro
 			TRY_ALLOC(VEC_PUSH(arena, &loop->ranges, range));
 	}
 	join_ranges(loop);
-	TRY(add_latches(arena, routine, cycle, cycle->header, loop));
 
 	/* A loop that goes round through a jump table has no one instruction that it starts at. */
 	const struct block *header = &routine->flow.blocks.items[cycle->header];
@@ -119,7 +102,7 @@ static struct tally_error *place_spots(struct finder *finder, const struct routi
 	if (!site || finder->searched[site - finder->loops->atlas.sites.items])
 		return NULL;
 	finder->searched[site - finder->loops->atlas.sites.items] = true;
-	for (const struct spot *spot = site->spots; spot < site->spots + site->spot_count; spot++) {
+	VEC_EACH(spot, &site->spots) {
 		uint32_t instruction = body_holder(&routine->body, spot->address);
 		uint32_t cycle =
 			instruction == NOWHERE ? NOWHERE : routine_cycle_at(routine, instruction);
@@ -136,7 +119,7 @@ static struct tally_error *note_period(struct finder *finder, uint64_t period)
 {
 	size_t most = finder->request->most;
 	if (finder->best.count < most)
-		TRY_ALLOC(VEC_PUSH(&finder->scratch, &finder->best, 0));
+		TRY_ALLOC(VEC_PUSH(finder->scratch, &finder->best, 0));
 	if (!most || *VEC_LAST(&finder->best) >= period)
 		return NULL;
 	size_t at = finder->best.count - 1;
@@ -233,40 +216,32 @@ static int by_samples(const void *left, const void *right)
 	return ORDER_OF(b->self.period, a->self.period);
 }
 
-static struct tally_error *search_all(struct finder *finder)
+struct tally_error *loops_find(struct loops *loops, struct sample_sums *sums,
+			       const struct loops_request *request)
 {
-	struct loops *loops = finder->loops;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct finder finder = { loops, &scratch, sums, request };
+	TRY(atlas_take(&loops->atlas, &loops->arena, sums, request->event));
 	size_t count = loops->atlas.sites.count;
-	struct site **ranked =
-		atlas_rank(&loops->atlas, &finder->scratch, finder->request->by_total);
-	TRY_ALLOC(ranked && ARENA_NEW(&finder->scratch, finder->searched, count) &&
-		  ARENA_NEW(&finder->scratch, finder->of_place, finder->sums->places.count));
+	struct site **ranked = atlas_rank(&loops->atlas, &scratch, request->by_total);
+	TRY_ALLOC(ranked && ARENA_NEW(&scratch, finder.searched, count) &&
+		  ARENA_NEW(&scratch, finder.of_place, sums->places.count));
 	for (size_t i = 0; i < count; i++) {
 		const char *obstacle = routine_obstacle(ranked[i]);
 		if (obstacle)
 			TRY(pass_over(loops, ranked[i], obstacle));
-		else if (!finder->searched[ranked[i] - loops->atlas.sites.items] &&
-			 can_rank(finder, ranked[i]))
-			TRY(search_site(finder, ranked[i]));
+		else if (!finder.searched[ranked[i] - loops->atlas.sites.items] &&
+			 can_rank(&finder, ranked[i]))
+			TRY(search_site(&finder, ranked[i]));
 	}
-	add_totals(finder);
-	return NULL;
-}
-
-struct tally_error *loops_find(struct loops *loops, struct sample_sums *sums,
-			       const struct loops_request *request)
-{
-	struct finder finder = { loops, .sums = sums, .request = request };
-	TRY(atlas_take(&loops->atlas, &loops->arena, sums, request->event));
-	struct tally_error *error = search_all(&finder);
-	arena_free(&finder.scratch);
+	add_totals(&finder);
 	if (loops->all.count)
 		qsort_r(loops->all.items, loops->all.count, sizeof(*loops->all.items), by_heat,
 			(void *)request);
 	for (size_t i = 0; i < loops->all.count; i++)
 		loops->all.items[i]->rank = i;
 	VEC_SORT(&loops->unsearched, by_samples);
-	return error;
+	return NULL;
 }
 
 void loops_free(struct loops *loops)

@@ -4,24 +4,11 @@
 
 #include "base/text.h"
 
-static const uint8_t *bytes_at(void *module, uint64_t address, size_t *size)
-{
-	return module_bytes(module, address, size);
-}
-
-static struct tally_error *name_at(void *module, uint64_t address, const char **name)
-{
-	const struct symbol *symbol;
-	TRY(module_symbol(module, address, &symbol));
-	*name = symbol && symbol->start == address ? symbol->linker_name : NULL;
-	return NULL;
-}
-
 const char *routine_obstacle(const struct site *site)
 {
-	size_t size = 0;
-	uint64_t start = site->symbol ? site->symbol->start : site->spots->address;
-	if (!module_bytes(site->module, start, &size) || !size)
+	size_t size;
+	uint64_t start = site->symbol ? site->symbol->start : site->spots.items->address;
+	if (!module_bytes(site->module, start, &size))
 		return "its code is not at hand";
 	if (!decoder_knows(module_machine(site->module)))
 		return "only x86-64 and arm64 code can be read";
@@ -58,12 +45,21 @@ static struct tally_error *find_other_part(const struct routine *routine,
 	return NULL;
 }
 
+static struct tally_error *decode(struct routine *routine, struct decoder *decoder,
+				  const struct symbol *part)
+{
+	size_t size;
+	const uint8_t *bytes = module_bytes(routine->module, part->start, &size);
+	return body_add(&routine->body, decoder, module_machine(routine->module), bytes,
+			MIN(size, part->end - part->start), part->start);
+}
+
 static void weigh(struct routine *routine, const struct site *site)
 {
-	for (size_t i = 0; site && i < site->spot_count; i++) {
-		uint32_t index = body_holder(&routine->body, site->spots[i].address);
+	for (size_t i = 0; site && i < site->spots.count; i++) {
+		uint32_t index = body_holder(&routine->body, site->spots.items[i].address);
 		if (index != NOWHERE)
-			weight_add(&routine->weights[index], site->spots[i].self);
+			weight_add(&routine->weights[index], site->spots.items[i].self);
 	}
 }
 
@@ -71,17 +67,16 @@ struct tally_error *routine_load(struct routine *routine, struct decoder *decode
 				 const struct atlas *atlas, struct module *module,
 				 const struct symbol *symbol)
 {
-	struct code_image image = { module_machine(module), module, bytes_at, name_at };
 	*routine = (struct routine){ .module = module, .symbol = symbol, .loaded_by = symbol };
-	TRY(body_add(&routine->body, decoder, &image, symbol->start, symbol->end));
+	TRY(decode(routine, decoder, symbol));
 	const struct symbol *other = NULL;
 	TRY(find_other_part(routine, &other));
 	if (other) {
-		TRY(body_add(&routine->body, decoder, &image, other->start, other->end));
+		TRY(decode(routine, decoder, other));
 		routine->cold = is_cold_part(other, symbol) ? other : symbol;
 		routine->symbol = routine->cold == other ? symbol : other;
 	}
-	TRY(flow_build(&routine->flow, &routine->arena, &routine->body, &image));
+	TRY(flow_build(&routine->flow, &routine->arena, &routine->body, module));
 	uint32_t entry = body_index(&routine->body, routine->symbol->start);
 	TRY(nest_find(&routine->nest, &routine->arena, &routine->flow,
 		      routine->flow.block_of[entry]));
@@ -97,17 +92,4 @@ void routine_free(struct routine *routine)
 	body_free(&routine->body);
 	arena_free(&routine->arena);
 	*routine = (struct routine){ 0 };
-}
-
-const char *routine_text(struct module *module, struct decoder *decoder, uint64_t address,
-			 struct arena *arena)
-{
-	size_t size = 0;
-	const uint8_t *bytes = module_bytes(module, address, &size);
-	struct instruction unused;
-	if (!decoder_read(decoder, module_machine(module), bytes, size, address, &unused))
-		return NULL;
-	const char *operands = decoder_operands(decoder);
-	return arena_printf(arena, "%s%s%s", decoder_mnemonic(decoder), *operands ? " " : "",
-			    operands);
 }

@@ -25,10 +25,6 @@ FALLIBLE routine_load(struct routine *routine, struct decoder *decoder, const st
 		      struct module *module, const struct symbol *symbol);
 void routine_free(struct routine *routine);
 
-/* The text of the instruction at @address, which has bytes. NULL without memory. */
-const char *routine_text(struct module *module, struct decoder *decoder, uint64_t address,
-			 struct arena *arena);
-
 /* The innermost cycle around an instruction, or NOWHERE. */
 static inline uint32_t routine_cycle_at(const struct routine *routine, uint32_t instruction)
 {

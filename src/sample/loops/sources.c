@@ -80,45 +80,30 @@ static bool starts_in(const char *name, const char *folder)
 	return rest && *rest == '/';
 }
 
-static bool is_file_of(const struct source_file *file, const struct module *module,
-		       const struct source_frame *frame)
-{
-	return file->module == module && text_equal(file->name, frame->file) &&
-	       text_equal(file->folder, frame->folder);
-}
-
 struct tally_error *sources_get(struct sources *sources, struct module *module,
 				const struct source_frame *frame, const struct source_file **found)
 {
-	size_t at = lookup_find(&sources->hints, (uintptr_t)frame->file, 0);
-	if (at == NO_INDEX || !is_file_of(sources->files.items[at], module, frame)) {
-		at = 0;
-		while (at < sources->files.count &&
-		       !is_file_of(sources->files.items[at], module, frame))
-			at++;
-	}
-	if (at < sources->files.count) {
-		*found = sources->files.items[at];
-		TRY_ALLOC(lookup_set(&sources->hints, (uintptr_t)frame->file, 0, at));
+	const char *name = frame->file, *folder = frame->folder;
+	TRY(dictionary_intern(&sources->names, &name));
+	TRY(dictionary_intern(&sources->names, &folder));
+	const void *key[] = { module, name, folder };
+	struct source_file *file =
+		dictionary_value(&sources->files_by_key, key, sizeof(key), sizeof(*file));
+	TRY_ALLOC(*found = file);
+	if (file->module)
 		return NULL;
-	}
-	struct arena *arena = &sources->arena;
-	struct source_file *file;
-	TRY_ALLOC(ARENA_NEW(arena, file, 1));
-	file->module = module;
-	TRY_ALLOC(file->name = arena_copy(arena, frame->file));
-	TRY_ALLOC(!frame->folder || (file->folder = arena_copy(arena, frame->folder)));
-	file->path = *file->name == '/' || !file->folder || starts_in(file->name, file->folder)
-			     ? file->name
-			     : arena_printf(arena, "%s/%s", file->folder, file->name);
-	TRY_ALLOC(file->path && VEC_PUSH(arena, &sources->files, file));
-	*found = file;
+	const char *path = name;
+	if (*name != '/' && folder && !starts_in(name, folder))
+		TRY_ALLOC(path = arena_printf(&sources->arena, "%s/%s", folder, name));
+	*file = (struct source_file){ name, folder, path, .module = module };
+	TRY_ALLOC(VEC_PUSH(&sources->arena, &sources->files, file));
 	return search(sources, file);
 }
 
 void sources_free(struct sources *sources)
 {
-	lookup_free(&sources->hints);
+	dictionary_free(&sources->names);
+	dictionary_free(&sources->files_by_key);
 	arena_free(&sources->arena);
 	*sources = (struct sources){ 0 };
 }

@@ -1,7 +1,7 @@
 /* The source files that debug information names, wherever they are now. */
 #pragma once
 
-#include "base/lookup.h"
+#include "base/dictionary.h"
 #include "binary/symbols/module.h"
 
 enum source_state {
@@ -30,7 +30,7 @@ struct sources {
 	const char *symfs, *recording; /* paths, or NULL */
 	struct arena arena;
 	VEC(struct source_file *) files;
-	struct lookup hints; /* from the address of a name to the file that it last stood for */
+	struct dictionary names, files_by_key;
 };
 
 /* The file of @frame, which must have one. The same file always gives the same pointer. */

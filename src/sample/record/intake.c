@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "binary/perfdata/format.h"
-#include "binary/perfdata/live.h"
+#include "binary/perfdata/reader.h"
 
 struct tally_error *intake_start(struct intake *intake, const struct sources *sources)
 {
