@@ -15,8 +15,6 @@ struct edge {
 struct node {
 	bool seen, finished;
 	uint32_t parent, next_successor;
-	uint32_t ancestor; /* towards the nearest that the search has not finished */
-	uint32_t leader;   /* towards the outermost header that has gathered it */
 	struct edge *back, *held, *arriving;
 };
 
@@ -25,6 +23,9 @@ struct search {
 	struct arena *arena;
 	const struct block *blocks;
 	struct node *nodes;
+	uint32_t *ancestors; /* for each block: towards the nearest that the search has not finished
+			      */
+	uint32_t *leaders;   /* and towards the outermost header that has gathered it */
 	block_vec in_order, to_follow;
 	uint32_t finished;
 };
@@ -37,24 +38,18 @@ static void push_edge(struct edge **list, struct edge *edge)
 
 static struct tally_error *visit(struct search *search, uint32_t block, uint32_t parent)
 {
-	search->nodes[block] =
-		(struct node){ .seen = true, .parent = parent, .ancestor = block, .leader = block };
+	search->nodes[block] = (struct node){ .seen = true, .parent = parent };
+	search->ancestors[block] = search->leaders[block] = block;
 	search->nest->cycle_of[block] = NOWHERE;
 	TRY_ALLOC(VEC_PUSH(search->arena, &search->in_order, block));
 	return NULL;
 }
 
-static uint32_t open_ancestor(struct node *nodes, uint32_t block)
+/* Where @links end from @block. It shortens the way for the next time. */
+static uint32_t end_of(uint32_t *links, uint32_t block)
 {
-	while (nodes[block].ancestor != block)
-		block = nodes[block].ancestor = nodes[nodes[block].ancestor].ancestor;
-	return block;
-}
-
-static uint32_t leader_of(struct node *nodes, uint32_t block)
-{
-	while (nodes[block].leader != block)
-		block = nodes[block].leader = nodes[nodes[block].leader].leader;
+	while (links[block] != block)
+		block = links[block] = links[links[block]];
 	return block;
 }
 
@@ -68,8 +63,8 @@ static struct tally_error *file_edge(struct search *search, uint32_t from, uint3
 		push_edge(&nodes[from].held, edge);
 	else if (!nodes[to].finished)
 		push_edge(&nodes[to].back, edge);
-	else if (!nodes[open_ancestor(nodes, to)].finished)
-		push_edge(&nodes[open_ancestor(nodes, to)].held, edge);
+	else if (!nodes[end_of(search->ancestors, to)].finished)
+		push_edge(&nodes[end_of(search->ancestors, to)].held, edge);
 	return NULL;
 }
 
@@ -84,7 +79,8 @@ static struct tally_error *search_from(struct search *search, uint32_t root)
 		if (node->next_successor == successors->count) {
 			node->finished = true;
 			search->nest->finish[at] = search->finished++;
-			at = node->ancestor = node->parent;
+			search->ancestors[at] = node->parent;
+			at = node->parent;
 			continue;
 		}
 		uint32_t next = successors->items[node->next_successor++];
@@ -102,7 +98,7 @@ static void release_edges(struct search *search, uint32_t block)
 	struct nest *nest = search->nest;
 	for (struct edge *edge = search->nodes[block].held, *next; edge; edge = next) {
 		next = edge->next;
-		uint32_t leader = leader_of(search->nodes, edge->to);
+		uint32_t leader = end_of(search->leaders, edge->to);
 		if (leader != edge->to)
 			nest->cycles.items[nest->cycle_of[leader]].irreducible = true;
 		push_edge(&search->nodes[leader].arriving, edge);
@@ -115,10 +111,10 @@ static struct tally_error *gather(struct search *search, const struct edge *edge
 	struct nest *nest = search->nest;
 	struct cycle *cycle = VEC_LAST(&nest->cycles);
 	for (; edge; edge = edge->next) {
-		uint32_t block = leader_of(search->nodes, edge->from);
+		uint32_t block = end_of(search->leaders, edge->from);
 		if (block == cycle->header)
 			continue;
-		search->nodes[block].leader = cycle->header;
+		search->leaders[block] = cycle->header;
 		if (nest->cycle_of[block] == NOWHERE) {
 			nest->cycle_of[block] = nest->cycles.count - 1;
 			cycle->own_count++;
@@ -178,6 +174,8 @@ struct tally_error *nest_find(struct nest *nest, struct arena *arena, const stru
 	struct search search = { nest, arena, flow->blocks.items };
 	*nest = (struct nest){ 0 };
 	TRY_ALLOC(ARENA_NEW(arena, search.nodes, count) &&
+		  ARENA_NEW(arena, search.ancestors, count) &&
+		  ARENA_NEW(arena, search.leaders, count) &&
 		  ARENA_NEW(arena, nest->cycle_of, count) &&
 		  ARENA_NEW(arena, nest->members, count) && ARENA_NEW(arena, nest->place, count) &&
 		  ARENA_NEW(arena, nest->finish, count));

@@ -32,18 +32,6 @@ static char *read_text(struct arena *arena, int fd)
 	return text && read(fd, text, size) >= 0 ? text : NULL;
 }
 
-/* Terminates the next line, and gives it; or NULL. */
-static char *take_line(char **rest)
-{
-	char *line = *rest, *end = strchrnul(line, '\n');
-	if (!*line)
-		return NULL;
-	*rest = end + (*end == '\n');
-	end -= end > line && end[-1] == '\r';
-	*end = '\0';
-	return line;
-}
-
 /* A number and the blanks after it. */
 static bool take_hex(const char **text, uint64_t *number)
 {
@@ -76,7 +64,11 @@ struct tally_error *jit_read(const struct wanted *wanted, struct arena *arena,
 				    "have the JIT write it, as with node --perf-basic-prof, "
 				    "java -XX:+DumpPerfMapAtExit or python -X perf");
 	table->latest_wins = true;
-	for (const char *line; (line = take_line(&rest));) {
+	for (char *whole; (whole = strsep(&rest, "\n"));) {
+		char *end = strchr(whole, '\0');
+		if (end > whole && end[-1] == '\r')
+			end[-1] = '\0';
+		const char *line = whole;
 		uint64_t start, size;
 		if (take_hex(&line, &start) && take_hex(&line, &size) && *line)
 			TRY_ALLOC(table_add(table,

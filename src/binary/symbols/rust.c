@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "report/utf8.h"
 
 enum {
 	DEPTH_LIMIT = 256,
@@ -67,15 +68,11 @@ static void put_number(struct parser *p, uint64_t number)
 	put(p, digits);
 }
 
-/* As UTF-8; wcrtomb() would need a locale. */
 static void put_character(struct parser *p, uint64_t code)
 {
-	p->failed |= !code || code > 0x10ffff;
-	size_t more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-	char bytes[4] = { (char)("\0\xc0\xe0\xf0"[more] | code >> 6 * more) };
-	for (size_t i = 1; i <= more; i++)
-		bytes[i] = (char)(0x80 | (code >> 6 * (more - i) & 0x3f));
-	put_bytes(p, bytes, more + 1);
+	char bytes[4];
+	if (!(p->failed |= !code || code > 0x10ffff))
+		put_bytes(p, bytes, utf8_write((uint32_t)code, bytes));
 }
 
 static size_t decimal(struct parser *p)

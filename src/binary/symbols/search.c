@@ -20,13 +20,14 @@
 #define LIBZ_FUNCTIONS(X) X(crc32_z)
 LIBRARY_DEFINE(libz, LIBZ_FUNCTIONS, "libz.so.1", "zlib1g", "checking debug files")
 
-/* A search through several places. Once it has found a file, the others are not tried. */
+/* A search through several places. It ends at the first file that suits, or without memory. */
 struct hunt {
 	const char *root; /* --symfs, or "" */
 	struct build_id id;
 	const uint32_t *checksum; /* decides, if there is no id */
 	bool (*suits)(const struct image *image);
 	struct image *found;
+	struct tally_error *error;
 };
 
 bool recorded_on_this_host(const struct recording *recording)
@@ -85,62 +86,56 @@ static bool has_debug_data(const struct image *image)
 	return image_has_dwarf(image) || image_has(image, ".symtab");
 }
 
-static struct tally_error *check_sum(const struct image *image, uint32_t checksum, bool *same)
+static bool has_checksum(struct hunt *hunt)
 {
 	struct libz call = { 0 };
-	TRY(error_ignore_unless_memory(libz_bind(&call)));
-	*same = call.crc32_z && call.crc32_z(0, image->bytes, image->size) == checksum;
+	hunt->error = error_ignore_unless_memory(libz_bind(&call));
+	bool same = call.crc32_z &&
+		    call.crc32_z(0, hunt->found->bytes, hunt->found->size) == *hunt->checksum;
 	library_close(call.handle);
-	return NULL;
+	return same;
 }
 
-PRINTF_LIKE(2, 3)
-static struct tally_error *try_path(const struct hunt *hunt, const char *format, ...)
+PRINTF_LIKE(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
 {
-	if (hunt->found->elf || (!hunt->id.size && !hunt->checksum))
-		return NULL;
+	if (hunt->found->elf || hunt->error || (!hunt->id.size && !hunt->checksum))
+		return;
 	char path[PATH_MAX];
 	va_list arguments;
 	va_start(arguments, format);
 	size_t length = (size_t)vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
 	if (length >= sizeof(path))
-		return NULL;
-	TRY(error_ignore_unless_memory(image_open(hunt->found, path)));
-	bool same = hunt->found->elf && (!hunt->suits || hunt->suits(hunt->found));
-	if (same && hunt->id.size)
-		same = build_id_equal(hunt->id, hunt->found->id);
-	else if (same)
-		TRY(check_sum(hunt->found, *hunt->checksum, &same));
-	if (!same)
+		return;
+	hunt->error = error_ignore_unless_memory(image_open(hunt->found, path));
+	bool suits = hunt->found->elf && (!hunt->suits || hunt->suits(hunt->found));
+	if (!suits ||
+	    !(hunt->id.size ? build_id_equal(hunt->id, hunt->found->id) : has_checksum(hunt)))
 		image_close(hunt->found);
-	return NULL;
 }
 
 /* Ours, and then perf's, where @name is the file in a binary's folder. */
-static struct tally_error *try_caches(const struct hunt *hunt, const char *name)
+static void try_caches(struct hunt *hunt, const char *name)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *ours, *home = secure_getenv("HOME");
-	TRY(cache_path(&arena, hunt->id, "", &ours));
+	hunt->error = error_first(hunt->error, cache_path(&arena, hunt->id, "", &ours));
 	struct build_id_text id = build_id_text(hunt->id);
 	if (ours)
-		TRY(try_path(hunt, "%s", ours));
+		try_path(hunt, "%s", ours);
 	if (home && hunt->id.size)
-		TRY(try_path(hunt, "%s/.debug/.build-id/%.2s/%s/%s", home, id.digits, id.digits + 2,
-			     name));
-	return NULL;
+		try_path(hunt, "%s/.debug/.build-id/%.2s/%s/%s", home, id.digits, id.digits + 2,
+			 name);
 }
 
-static struct tally_error *try_debug_folders(const struct hunt *hunt)
+static void try_debug_folders(struct hunt *hunt)
 {
 	struct build_id_text id = build_id_text(hunt->id);
-	if (!hunt->id.size)
-		return NULL;
-	if (*hunt->root)
-		TRY(try_path(hunt, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hunt->root,
-			     id.digits, id.digits + 2));
-	return try_path(hunt, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.digits, id.digits + 2);
+	if (hunt->id.size && *hunt->root)
+		try_path(hunt, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hunt->root, id.digits,
+			 id.digits + 2);
+	if (hunt->id.size)
+		try_path(hunt, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.digits, id.digits + 2);
 }
 
 static struct hunt hunt_for(const struct wanted *wanted, struct build_id id, struct image *found)
@@ -173,25 +168,20 @@ static struct tally_error *open_named(const struct wanted *wanted, struct image 
 						     : "it has changed since the recording");
 }
 
-static struct tally_error *search_copies(const struct wanted *wanted, struct image *image)
-{
-	struct hunt hunt = hunt_for(wanted, wanted->id, image);
-	if (*hunt.root) {
-		TRY(try_path(&hunt, "%s/%s", hunt.root, basename(wanted->path)));
-		TRY(try_path(&hunt, "%s", wanted->path));
-	}
-	return try_caches(&hunt, *wanted->path == '[' ? "vdso" : "elf");
-}
-
 struct tally_error *search_binary(const struct wanted *wanted, struct image *image)
 {
 	struct tally_error *error = open_named(wanted, image);
 	if (!error || error_is_memory(error))
 		return error;
-	struct tally_error *failure = search_copies(wanted, image);
-	if (failure || image->elf) {
+	struct hunt hunt = hunt_for(wanted, wanted->id, image);
+	if (*hunt.root) {
+		try_path(&hunt, "%s/%s", hunt.root, basename(wanted->path));
+		try_path(&hunt, "%s", wanted->path);
+	}
+	try_caches(&hunt, *wanted->path == '[' ? "vdso" : "elf");
+	if (hunt.error || image->elf) {
 		tally_error_free(error);
-		return failure;
+		return hunt.error;
 	}
 	return error->remedy ? error
 			     : error_advise(error, "record again, or put the recorded build in a "
@@ -204,14 +194,15 @@ struct tally_error *search_vmlinux(const struct wanted *wanted, struct image *im
 	struct hunt hunt = hunt_for(wanted, wanted->id, image);
 	hunt.suits = has_debug_data;
 	if (*hunt.root)
-		TRY(try_path(&hunt, "%s/vmlinux", hunt.root));
-	TRY(try_debug_folders(&hunt));
+		try_path(&hunt, "%s/vmlinux", hunt.root);
+	try_debug_folders(&hunt);
 	if (!release)
-		return NULL;
-	TRY(try_path(&hunt, "%s" DEBUG_FOLDER "/boot/vmlinux-%s", hunt.root, release));
-	TRY(try_path(&hunt, "%s" DEBUG_FOLDER "/lib/modules/%s/vmlinux", hunt.root, release));
-	TRY(try_path(&hunt, "%s/boot/vmlinux-%s", hunt.root, release));
-	return try_path(&hunt, "%s/lib/modules/%s/build/vmlinux", hunt.root, release);
+		return hunt.error;
+	try_path(&hunt, "%s" DEBUG_FOLDER "/boot/vmlinux-%s", hunt.root, release);
+	try_path(&hunt, "%s" DEBUG_FOLDER "/lib/modules/%s/vmlinux", hunt.root, release);
+	try_path(&hunt, "%s/boot/vmlinux-%s", hunt.root, release);
+	try_path(&hunt, "%s/lib/modules/%s/build/vmlinux", hunt.root, release);
+	return hunt.error;
 }
 
 static int folder_length(const char *path)
@@ -220,22 +211,21 @@ static int folder_length(const char *path)
 }
 
 /* The section has a file's name, padding to four bytes, and that file's checksum. */
-static struct tally_error *try_debug_link(struct hunt hunt, const char *path,
-					  const struct image *binary)
+static void try_debug_link(struct hunt *hunt, const char *path, const struct image *binary)
 {
 	struct section section = image_section(binary, ".gnu_debuglink");
 	const Elf_Data *link = image_data(binary, &section);
 	uint32_t checksum;
 	if (!link || strnlen(link->d_buf, link->d_size) + sizeof(checksum) >= link->d_size)
-		return NULL;
+		return;
 	const char *name = link->d_buf;
 	memcpy(&checksum, name + link->d_size - sizeof(checksum), sizeof(checksum));
-	hunt.checksum = &checksum;
-	TRY(try_path(&hunt, "%.*s%s", folder_length(binary->path), binary->path, name));
-	TRY(try_path(&hunt, "%s%.*s%s", hunt.root, folder_length(path), path, name));
-	TRY(try_path(&hunt, "%s%.*s.debug/%s", hunt.root, folder_length(path), path, name));
-	return try_path(&hunt, "%s" DEBUG_FOLDER "%.*s%s", hunt.root, folder_length(path), path,
-			name);
+	hunt->checksum = &checksum;
+	try_path(hunt, "%.*s%s", folder_length(binary->path), binary->path, name);
+	try_path(hunt, "%s%.*s%s", hunt->root, folder_length(path), path, name);
+	try_path(hunt, "%s%.*s.debug/%s", hunt->root, folder_length(path), path, name);
+	try_path(hunt, "%s" DEBUG_FOLDER "%.*s%s", hunt->root, folder_length(path), path, name);
+	hunt->checksum = NULL;
 }
 
 struct tally_error *search_debug_file(const struct wanted *wanted, const struct image *binary,
@@ -243,12 +233,13 @@ struct tally_error *search_debug_file(const struct wanted *wanted, const struct 
 {
 	struct hunt hunt = hunt_for(wanted, binary->id, debug);
 	hunt.suits = has_debug_data(binary) ? image_has_dwarf : has_debug_data;
-	TRY(try_debug_folders(&hunt));
-	TRY(try_debug_link(hunt, wanted->path, binary));
-	TRY(try_path(&hunt, "%s%s.debug", hunt.root, wanted->path));
-	TRY(try_path(&hunt, "%s" DEBUG_FOLDER "%s.debug", hunt.root, wanted->path));
+	try_debug_folders(&hunt);
+	try_debug_link(&hunt, wanted->path, binary);
+	try_path(&hunt, "%s%s.debug", hunt.root, wanted->path);
+	try_path(&hunt, "%s" DEBUG_FOLDER "%s.debug", hunt.root, wanted->path);
 	/* It may have been stripped since it was recorded. */
-	return try_caches(&hunt, "debug");
+	try_caches(&hunt, "debug");
+	return hunt.error;
 }
 
 struct tally_error *search_shared_file(const struct wanted *wanted, const struct image *debug,
@@ -257,10 +248,11 @@ struct tally_error *search_shared_file(const struct wanted *wanted, const struct
 	struct hunt hunt = hunt_for(wanted, id, shared);
 	char real[PATH_MAX];
 	if (*name == '/') {
-		TRY(try_path(&hunt, "%s%s", hunt.root, name));
-		TRY(try_path(&hunt, "%s", name));
+		try_path(&hunt, "%s%s", hunt.root, name);
+		try_path(&hunt, "%s", name);
 	} else if (realpath(debug->path, real)) {
-		TRY(try_path(&hunt, "%.*s%s", folder_length(real), real, name));
+		try_path(&hunt, "%.*s%s", folder_length(real), real, name);
 	}
-	return try_debug_folders(&hunt);
+	try_debug_folders(&hunt);
+	return hunt.error;
 }

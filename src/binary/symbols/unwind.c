@@ -30,7 +30,6 @@ struct walk {
 	bool guessed_sp;       /* on arm64, a frame record does not tell where its frame ends */
 	struct module *module; /* of pc, and the address there */
 	uint64_t address;
-	const struct symbol *symbol; /* there, if step_without_rule() needs it */
 };
 
 enum step {
@@ -241,8 +240,8 @@ static bool arm64_returns_from_signal(const struct walk *walk)
 	return found == 0xd4000001d2801168; /* mov x8, 139; svc 0 */
 }
 
-/* On arm64, neither the return from a signal nor the PLT has a table. */
-static enum step step_without_rule(struct walk *walk)
+/* On arm64, neither the return from a signal nor the PLT has a table. @symbol may be NULL. */
+static enum step step_without_rule(struct walk *walk, const struct symbol *symbol)
 {
 	if (walk->layout->machine != EM_AARCH64 || !walk->module)
 		return step_by_frame_pointer(walk);
@@ -256,7 +255,6 @@ static enum step step_without_rule(struct walk *walk)
 		walk->interrupted = true;
 		return load(walk, saved + 8 * ARM64_PC, &walk->pc) ? STEP_MADE : STEP_FAILED;
 	}
-	const struct symbol *symbol = walk->interrupted ? walk->symbol : NULL;
 	if (!symbol || !text_equal(strrchr(symbol->linker_name, '@'), "@plt"))
 		return step_by_frame_pointer(walk);
 	walk->interrupted = false;
@@ -320,11 +318,13 @@ struct tally_error *unwind_sample(const struct unwind_request *request, struct u
 	locate(&walk, walk.pc);
 	while (stack->depth < UNWIND_DEPTH_LIMIT) {
 		const struct frame_rule *rule = NULL;
+		const struct symbol *symbol = NULL;
 		if (walk.module)
 			TRY(module_frame_rule(walk.module, walk.address, &rule));
 		if (walk.module && !rule && walk.interrupted)
-			TRY(module_symbol(walk.module, walk.address, &walk.symbol));
-		enum step step = rule ? step_by_rule(&walk, rule) : step_without_rule(&walk);
+			TRY(module_symbol(walk.module, walk.address, &symbol));
+		enum step step =
+			rule ? step_by_rule(&walk, rule) : step_without_rule(&walk, symbol);
 		stack->complete = step == STEP_AT_END || (rule && step == STEP_MADE && !walk.pc);
 		if (step != STEP_MADE || !walk.pc || !locate_caller(&walk))
 			break;
