@@ -52,12 +52,9 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 				       const char *argument)
 {
 	struct call *call = state;
-	uint64_t number;
 	switch (option->id) {
 	case 'n':
-		TRY(option_number(option, argument, 0, UINT32_MAX, &number));
-		call->request.most = number;
-		return NULL;
+		return option_number(option, argument, 0, UINT32_MAX, &call->request.most);
 	case OPTION_ALL:
 		call->request.unfolded = true;
 		return NULL;

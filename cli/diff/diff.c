@@ -32,15 +32,10 @@ static const struct option_spec options[] = {
 
 struct call {
 	struct diff_request request;
-	struct delivery delivery;
+	struct delivery *delivery;
 	uint64_t most_rows;
 	const char *for_commands; /* an option that was given, and is of use to commands alone */
 };
-
-static void call_free(struct call *call)
-{
-	delivery_free(&call->delivery);
-}
 
 static struct tally_error *take_by(enum diff_by *by, const char *argument)
 {
@@ -88,7 +83,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		return NULL;
 	case OPTION_FORMAT:
 	case 'o':
-		return delivery_option(&call->delivery, option, argument);
+		return delivery_option(call->delivery, option, argument);
 	default:
 		return recorded_option(&call->request.choice, option, argument)
 			       ? NULL
@@ -132,15 +127,16 @@ static struct tally_error *take_operands(struct call *call, char **operands)
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
-	AUTO(call_free)
+	AUTO(delivery_free) struct delivery delivery = { 0 };
 	struct call call = {
+		.delivery = &delivery,
 		.request.schedule = { .warm_ups = 1, .most_rounds = DEFAULT_ROUNDS },
 		.most_rows = DEFAULT_ROWS,
 	};
 	char **operands;
 	TRY(options_parse(&diff_command, argc, argv, take_option, &call, &operands));
 	TRY(take_operands(&call, operands));
-	TRY(recorded_open_delivery(&call.delivery));
+	TRY(recorded_open_delivery(&delivery));
 
 	AUTO(diff_result_free) struct diff_result result = { 0 };
 	struct progress_bar bar = { 0 };
@@ -151,7 +147,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	*ending = result.ending;
 	TRY(error);
 	diff_report(&result, call.most_rows);
-	TRY(delivery_send(&call.delivery, &result.report));
+	TRY(delivery_send(&delivery, &result.report));
 	ending->status = result.damaged ? EXIT_DAMAGED : 0;
 	return NULL;
 }

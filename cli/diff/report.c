@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "report/complaints.h"
 #include "report/plot.h"
 #include "report/readings.h"
 
@@ -72,19 +73,12 @@ static const char verdicts[][16] = {
 	[DIFF_NEW] = "new",	      [DIFF_VANISHED] = "vanished",
 };
 
-static const char *unit_of(const struct diff_result *result)
-{
-	const struct perf_event_attr *attr =
-		&result->firsts[0].sums.recording.events.items[result->events[0]].attr;
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK ? "ns"
-											    : "";
-}
-
 /* For people, all rows have one unit. */
 static struct unit_scale scale_of(const struct diff_result *result)
 {
 	double most = MAX(result->diff.total.means[0], result->diff.total.means[1]);
-	struct unit_scale scale = scale_for(unit_of(result), most, SCALING_FULL);
+	struct unit_scale scale =
+		scale_for(recorded_event_is_clock(result->event) ? "ns" : "", most, SCALING_FULL);
 	scale.decimals = most / scale.size < 100 ? 2 : 1;
 	return scale;
 }
@@ -105,8 +99,8 @@ static void put_amounts(struct diff_result *result, const struct diff_row *row, 
 		cells[BEFORE + side] = cell_scaled(cell_number(row->means[side], 0), scale);
 		cells[SAMPLES_BEFORE + side] = cell_number(row->amounts[side].all.samples, 0);
 	}
-	cells[CHANGE] =
-		cell_of_reading(&result->report, change, *unit_of(result) ? "ns" : "events");
+	cells[CHANGE] = cell_of_reading(&result->report, change,
+					recorded_event_is_clock(result->event) ? "ns" : "events");
 	cells[CHANGE] = cell_scaled(cell_styled(cells[CHANGE], NUMBER_SIGNED, 0), scale);
 	cells[PERCENT] = cell_number(percent, 1);
 	if (diff_is_sure(row->verdict) && isfinite(percent))
@@ -165,16 +159,12 @@ static void add_to_plot(struct report *report, struct plot *plot, const struct d
 	double factor = 100 / diff->total.means[SIDE_BEFORE];
 	if (!row->change.has_interval || !isfinite(factor))
 		return;
+	const char *label = diff->by && cells[PLACE].text
+				    ? cells[PLACE].text
+				    : report_shorten(report, cells[NAME].text, NAME_SHOWN);
 	report_series(report, plot,
-		      (struct plot_series){
-			      diff->by && cells[PLACE].text
-				      ? cells[PLACE].text
-				      : report_shorten(report, cells[NAME].text, NAME_SHOWN),
-			      tone_of(row),
-			      (double)row->change.value * factor,
-			      row->change.low * factor,
-			      row->change.high * factor,
-		      });
+		      (struct plot_series){ label, tone_of(row), (double)row->change.value * factor,
+					    row->change.low * factor, row->change.high * factor });
 }
 
 static struct table *add_table(struct report *report, const char *title, enum audience audience,
@@ -193,8 +183,7 @@ static void add_tables(struct diff_result *result, size_t most_rows)
 	const struct diff *diff = &result->diff;
 	struct unit_scale scale = scale_of(result);
 	const char *title =
-		report_printf(report, "%s a run%s%s, by %s",
-			      recorded_event_name(&result->firsts[0], result->events[0]),
+		report_printf(report, "%s a run%s%s, by %s", result->event->name,
 			      *scale.unit ? ", in " : "", scale.unit, diff_by_name(diff->by));
 	struct table *shown_total, *total,
 		*shown = add_table(report, title, FOR_PEOPLE, &shown_total),
@@ -221,10 +210,8 @@ static void add_tables(struct diff_result *result, size_t most_rows)
 	report_row(report, shown_total, sum);
 	add_to_plot(report, plot, diff, &diff->total, sum);
 	if (hidden)
-		report_note(report,
-			    report_printf(report, "%zu more row%s without a sure change", hidden,
-					  plural(hidden)),
-			    "--top 0");
+		REPORT_NOTE(report, "--top 0", "%zu more row%s without a sure change", hidden,
+			    plural(hidden));
 }
 
 void diff_report(struct diff_result *result, size_t most_rows)
@@ -239,8 +226,7 @@ void diff_report(struct diff_result *result, size_t most_rows)
 			: "");
 	report_field(report, "before", cell_text(operands[SIDE_BEFORE]));
 	report_field(report, "after", cell_text(operands[SIDE_AFTER]));
-	report_field(report, "event",
-		     cell_text(recorded_event_name(&result->firsts[0], result->events[0])));
+	report_field(report, "event", cell_text(result->event->name));
 	report_field(report, "by", cell_text(diff_by_name(result->diff.by)));
 	report_field(report, "runs", cell_number(result->rounds, 0));
 	report_field(report, "intervals",

@@ -23,15 +23,12 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 				       const char *argument)
 {
 	struct call *call = state;
-	if (option->id == 'n') {
-		uint64_t number;
-		TRY(option_number(option, argument, 0, UINT32_MAX, &number));
-		call->request.most = number;
-	} else if (option->id == OPTION_TOTAL) {
+	if (option->id == 'n')
+		return option_number(option, argument, 0, UINT32_MAX, &call->request.most);
+	if (option->id == OPTION_TOTAL)
 		call->request.by_total = true;
-	} else if (!recorded_option(&call->request.from, option, argument)) {
+	else if (!recorded_option(&call->request.from, option, argument))
 		return delivery_option(call->delivery, option, argument);
-	}
 	return NULL;
 }
 

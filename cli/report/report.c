@@ -16,9 +16,7 @@ enum {
 	OPTION_COMM,
 	OPTION_MODULE,
 	OPTION_IGNORED,
-};
 
-enum {
 	DEFAULT_TOP = 25,
 };
 
@@ -115,7 +113,6 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 {
 	struct report_job *job = state;
 	struct hotspots_request *request = &job->request;
-	uint64_t top;
 	switch (option->id) {
 	case 's':
 	case OPTION_PID:
@@ -128,9 +125,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		TRY_ALLOC(VEC_PUSH(&job->arena, &request->from.filter.modules, argument));
 		return NULL;
 	case OPTION_TOP:
-		TRY(option_number(option, argument, 0, UINT32_MAX, &top));
-		request->top = top;
-		return NULL;
+		return option_number(option, argument, 0, UINT32_MAX, &request->top);
 	case OPTION_MIN_SHARE:
 		return take_share(argument, &request->least_share);
 	case OPTION_CALLERS:

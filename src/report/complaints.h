@@ -13,6 +13,8 @@ const char *names_list(struct report *report, const string_vec *names);
 	report_note(report, report_printf(report, __VA_ARGS__), remedy)
 #define REPORT_WARN(report, remedy, ...)                                                           \
 	report_warn(report, report_printf(report, __VA_ARGS__), remedy)
+#define REPORT_TELL(report, warns, remedy, ...)                                                    \
+	((warns) ? report_warn : report_note)(report, report_printf(report, __VA_ARGS__), remedy)
 
 typedef VEC(struct complaint) complaint_vec;
 

@@ -86,6 +86,11 @@ static struct expected walk(const struct sample_sums *sums, int64_t tid, uint32_
 	return expected;
 }
 
+static uint32_t function_of(const struct labels *labels, uint32_t label)
+{
+	return (uint32_t)(label_at(labels, label)->function - labels->sums->functions.items);
+}
+
 TEST(self_and_total_are_those_of_a_walk)
 {
 	for (uint64_t seed = 0; seed < 40; seed++) {
@@ -100,7 +105,7 @@ TEST(self_and_total_are_those_of_a_walk)
 		assert_int_equal(rows.count, FUNCTIONS * (seed % 2 ? THREADS : 1));
 		VEC_EACH(row, &rows) {
 			struct expected expected = walk(&sums, label_at(&labels, row->runner)->tid,
-							label_at(&labels, row->code)->function);
+							function_of(&labels, row->code));
 			assert_int_equal(row->self, expected.self);
 			assert_int_equal(row->total, expected.total);
 			assert_true(row == rows.items || row[-1].self >= row->self);
@@ -115,8 +120,7 @@ static void check_root(const struct calltree *tree, uint64_t total, const uint64
 	assert_int_equal(root->total, total);
 	assert_int_equal(root->sibling, NO_INDEX);
 	for (uint32_t i = root->child; i != NO_INDEX; i = tree->calls[i].sibling)
-		found[label_at(tree->labels, tree->calls[i].label)->function] =
-			tree->calls[i].total;
+		found[function_of(tree->labels, tree->calls[i].label)] = tree->calls[i].total;
 	assert_memory_equal(found, children, sizeof(found));
 }
 
@@ -133,7 +137,7 @@ TEST(callers_and_callees_count_a_sample_once)
 		chosen[label] = true;
 		assert_succeeds(calltree_callers(&callers, &tree, chosen));
 		assert_succeeds(calltree_callees(&callees, &tree, chosen));
-		struct expected expected = walk(&sums, -1, label_at(&labels, label)->function);
+		struct expected expected = walk(&sums, -1, function_of(&labels, label));
 		check_root(&callers, expected.total, expected.called_by);
 		check_root(&callees, expected.total, expected.calls);
 	}

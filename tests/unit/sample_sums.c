@@ -210,6 +210,18 @@ TEST(the_kernel_its_modules_bpf_and_jits_have_their_modules)
 	assert_string_equal(function_name(&sums.functions.items[last]), "bpf_prog_b");
 }
 
+TEST(a_path_that_begins_as_shared_memory_does_but_for_its_case_is_a_file)
+{
+	struct tape tape = start((struct perf_event_attr){ 0 });
+	map(&tape, 0, 7, 0x1000, 0x100, "/SYSV00000000");
+	map(&tape, 0, 7, 0x2000, 0x100, "/sysvinit/program");
+	hit(&tape, 15, 7, 7, 0x1010);
+	hit(&tape, 15, 7, 7, 0x2010);
+	LOADED(sums, &tape, NULL);
+	assert_string_equal(module_of_bucket(&sums, 0), "/tmp/perf-7.map");
+	assert_string_equal(module_of_bucket(&sums, 1), "/sysvinit/program");
+}
+
 /* main, outer and inner take 0x100 bytes each from 0x1000, as older simpleperf would tell. */
 static struct tape program(struct perf_event_attr attr)
 {

@@ -17,6 +17,13 @@ struct recorded_event {
 	bool unnamed;	  /* the recording has no name for it, so that is made of its numbers */
 };
 
+/* Its periods are nanoseconds. */
+static inline bool recorded_event_is_clock(const struct recorded_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
 struct recorded_symbol {
 	uint64_t address, size;
 	const char *name;

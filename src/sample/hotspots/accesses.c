@@ -5,26 +5,20 @@
 #include "sample/samples/load.h"
 
 /* An access does not know its thread's name, so it stays if the filter kept a bucket like it. */
-struct tally_error *accesses_filter(struct accesses *accesses, const struct sample_sums *sums)
+struct tally_error *accesses_filter(access_vec *accesses, const struct sample_sums *sums)
 {
 	AUTO(lookup_free) struct lookup kept = { 0 };
 	size_t count = 0;
-	if (!accesses->all.count)
+	if (!accesses->count)
 		return NULL;
 	VEC_EACH(bucket, &sums->buckets)
 		TRY_ALLOC(lookup_set(&kept, (uint32_t)sums->threads.items[bucket->thread].tid,
 				     bucket->stack, 0));
-	VEC_EACH(access, &accesses->all)
+	VEC_EACH(access, accesses)
 		if (lookup_find(&kept, (uint32_t)access->tid, access->stack) != NO_INDEX)
-			accesses->all.items[count++] = *access;
-	accesses->all.count = count;
+			accesses->items[count++] = *access;
+	accesses->count = count;
 	return NULL;
-}
-
-void accesses_free(struct accesses *accesses)
-{
-	arena_free(&accesses->arena);
-	*accesses = (struct accesses){ 0 };
 }
 
 enum {
@@ -78,12 +72,12 @@ static unsigned level_of(uint64_t data_source)
 struct tally_error *accesses_listen(void *listener, struct sample_sums *sums,
 				    const struct sample *sample, uint32_t stack)
 {
-	struct accesses *accesses = listener;
+	access_vec *accesses = listener;
 	/* IBS samples every kind of operation. */
 	if (!sample->address && !sample->weight && !level_of(sample->data_source))
 		return NULL;
 	TRY_ALLOC(VEC_PUSH(
-		&accesses->arena, &accesses->all,
+		&sums->arena, accesses,
 		(struct access){ (uint32_t)sample->event, stack, sample->pid, sample->tid,
 				 sample->address, sample->data_source, sample->weight,
 				 MAX(sample->period, 1),
@@ -139,16 +133,16 @@ static void add_to(struct access_summary *summary, struct access_group *group,
 	whole_add(&summary->wait, &(struct bucket){ .samples = 1, .period = wait });
 }
 
-struct tally_error *accesses_summarise(const struct accesses *accesses, size_t event,
-				       enum access_key by, struct labels *labels,
-				       struct arena *arena, struct access_summary *summary)
+struct tally_error *accesses_summarise(const access_vec *accesses, size_t event, enum access_key by,
+				       struct labels *labels, struct arena *arena,
+				       struct access_summary *summary)
 {
 	AUTO(lookup_free) struct lookup groups = { 0 };
 	const struct sample_sums *sums = labels->sums;
 	struct whole none = { .damage = sums->recording.damage };
 	*summary = (struct access_summary){ none, none };
 	bool told = false;
-	VEC_EACH(access, &accesses->all) {
+	VEC_EACH(access, accesses) {
 		struct label_span span;
 		uint32_t number;
 		if (access->event != event)

@@ -16,19 +16,14 @@ struct access {
 	const char *mapping; /* of the address, as "[heap]"; or NULL */
 };
 
-/* A zeroed one is empty. */
-struct accesses {
-	struct arena arena;
-	VEC(struct access) all;
-};
+typedef VEC(struct access) access_vec; /* in the arena of its sums */
 
 /* A listener for sample_sums_load(), which keeps the samples that say any of the three. */
 FALLIBLE accesses_listen(void *accesses, struct sample_sums *sums, const struct sample *sample,
 			 uint32_t stack);
 
-/* After filter_apply(): drops those of the buckets that it dropped. */
-FALLIBLE accesses_filter(struct accesses *accesses, const struct sample_sums *sums);
-void accesses_free(struct accesses *accesses);
+/* Drops those whose buckets a filter has taken out of @sums. */
+FALLIBLE accesses_filter(access_vec *accesses, const struct sample_sums *sums);
 
 enum access_key {
 	ACCESS_BY_CODE,
@@ -50,7 +45,7 @@ struct access_summary {
 };
 
 /* No groups, if the samples of @event do not tell what they are to go @by. */
-FALLIBLE accesses_summarise(const struct accesses *accesses, size_t event, enum access_key by,
+FALLIBLE accesses_summarise(const access_vec *accesses, size_t event, enum access_key by,
 			    struct labels *labels, struct arena *arena,
 			    struct access_summary *summary);
 

@@ -41,7 +41,7 @@ static void finish(struct calltree *tree)
 
 struct builder {
 	struct calltree *tree;
-	struct arena arena;
+	struct arena *arena;
 	uint32_t root;
 	uint32_t *call_of_stack; /* under this root if it is beyond it */
 	VEC(uint32_t) path;
@@ -55,7 +55,7 @@ static struct tally_error *add_bucket(struct builder *builder, const struct buck
 	uint32_t at = builder->root, stack = labels->keys & BY_CODE ? bucket->stack : NO_INDEX;
 	for (; stack != NO_INDEX && builder->call_of_stack[stack] <= at;
 	     stack = stacks[stack].caller)
-		TRY_ALLOC(VEC_PUSH(&builder->arena, &builder->path, stack));
+		TRY_ALLOC(VEC_PUSH(builder->arena, &builder->path, stack));
 	if (stack != NO_INDEX)
 		at = builder->call_of_stack[stack];
 	while (builder->path.count) {
@@ -71,42 +71,35 @@ static struct tally_error *add_bucket(struct builder *builder, const struct buck
 	return NULL;
 }
 
-static struct tally_error *add_buckets(struct builder *builder, size_t event)
+struct tally_error *calltree_build(struct calltree *tree, struct labels *labels, size_t event)
 {
-	struct labels *labels = builder->tree->labels;
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct builder builder = { tree, &scratch };
+	*tree = (struct calltree){ labels };
 	const struct sample_sums *sums = labels->sums;
 	VEC(uint32_t) first = { 0 }; /* bucket of each label; the others follow in @next */
 	uint32_t *next;
-	TRY_ALLOC(ARENA_NEW(&builder->arena, next, sums->buckets.count) &&
-		  ARENA_NEW(&builder->arena, builder->call_of_stack, sums->stacks.count));
+	TRY_ALLOC(ARENA_NEW(&scratch, next, sums->buckets.count) &&
+		  ARENA_NEW(&scratch, builder.call_of_stack, sums->stacks.count));
 	for (size_t i = sums->buckets.count; i--;) {
 		uint32_t runner;
 		if (sums->buckets.items[i].event != event)
 			continue;
 		TRY(labels_of_runner(labels, &sums->buckets.items[i], &runner));
 		while (first.count <= runner)
-			TRY_ALLOC(VEC_PUSH(&builder->arena, &first, NO_INDEX));
+			TRY_ALLOC(VEC_PUSH(&scratch, &first, NO_INDEX));
 		next[i] = first.items[runner];
 		first.items[runner] = (uint32_t)i;
 	}
 	for (uint32_t runner = 0; runner < first.count; runner++) {
-		builder->root = NO_INDEX;
+		builder.root = NO_INDEX;
 		if (first.items[runner] != NO_INDEX)
-			TRY_ALLOC(descend(builder->tree, &builder->root, runner));
+			TRY_ALLOC(descend(tree, &builder.root, runner));
 		for (uint32_t i = first.items[runner]; i != NO_INDEX; i = next[i])
-			TRY(add_bucket(builder, &sums->buckets.items[i]));
+			TRY(add_bucket(&builder, &sums->buckets.items[i]));
 	}
-	return NULL;
-}
-
-struct tally_error *calltree_build(struct calltree *tree, struct labels *labels, size_t event)
-{
-	*tree = (struct calltree){ labels };
-	struct builder builder = { tree };
-	struct tally_error *error = add_buckets(&builder, event);
-	arena_free(&builder.arena);
 	finish(tree);
-	return error;
+	return NULL;
 }
 
 uint64_t calltree_total(const struct calltree *tree)

@@ -123,16 +123,14 @@ static struct tally_error *add_rows(struct diff *diff, const struct owner *owner
 	return NULL;
 }
 
-struct tally_error *diff_finish(struct diff *diff, size_t rounds)
+struct tally_error *diff_finish(struct diff *diff, const struct maths *maths, size_t rounds)
 {
-	struct maths maths;
-	TRY(maths_load(&maths));
 	TRY(diff_match(diff));
 	VEC_EACH(owner, &diff->owners)
 		TRY(add_rows(diff, *owner));
 	struct diff_row total = { .amounts = { diff->totals[0], diff->totals[1] } };
 	TRY_ALLOC(VEC_PUSH(&diff->arena, &diff->rows, total));
-	diff->judged = diff_judge(&maths, diff->rows.items, diff->rows.count, diff->totals, rounds,
+	diff->judged = diff_judge(maths, diff->rows.items, diff->rows.count, diff->totals, rounds,
 				  diff->gap);
 	diff->total = diff->rows.items[--diff->rows.count];
 	VEC_SORT(&diff->rows, by_interest);

@@ -82,8 +82,6 @@ struct diff_row {
 	enum diff_verdict verdict;
 };
 
-typedef VEC(struct diff_row) diff_row_vec;
-
 /* Zeroed but for the first two, it is ready. */
 struct diff {
 	enum diff_by by;
@@ -93,13 +91,12 @@ struct diff {
 	VEC(struct diff_module *) modules[SIDES];
 	VEC(struct owner *) owners;
 	struct amounts totals[SIDES];
-	const char *gap; /* why samples are missing, or NULL */
-	struct dictionary
-		index; /* modules, owners, spots and functions, each by a key of its own kind */
+	const char *gap;	 /* why samples are missing, or NULL */
+	struct dictionary index; /* of modules, owners, spots and functions */
 	struct decoder *decoder;
 
 	/* From diff_finish(). */
-	diff_row_vec rows; /* the sure changes first, then by the change's size */
+	VEC(struct diff_row) rows; /* the sure changes first, then by the change's size */
 	struct diff_row total;
 	size_t judged; /* rows, the total included, that the intervals hold for together */
 };
@@ -111,7 +108,7 @@ FALLIBLE diff_add(struct diff *diff, enum side side, size_t round, struct sample
 		  size_t event);
 
 /* With one round, the intervals hold sampling error alone. */
-FALLIBLE diff_finish(struct diff *diff, size_t rounds);
+FALLIBLE diff_finish(struct diff *diff, const struct maths *maths, size_t rounds);
 
 /* diff_namesakes.c: gives @owner, which has its module, the rank and namesakes of @function. */
 FALLIBLE diff_find_namesakes(struct diff *diff, const struct function *function,

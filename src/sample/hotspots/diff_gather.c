@@ -17,16 +17,11 @@ struct run {
 	enum side side;
 	size_t round;
 	struct sample_sums *sums;
-	struct arena scratch;
+	struct arena *scratch;
 	struct owner **functions;  /* for each of the sums', once it is known */
 	struct diff_spot **places; /* likewise */
 	source_frame_vec frames;
 };
-
-static void run_free(struct run *run)
-{
-	arena_free(&run->scratch);
-}
 
 void diff_free(struct diff *diff)
 {
@@ -131,7 +126,7 @@ static struct tally_error *line_at(struct run *run, uint32_t function, uint64_t 
 				   struct diff_spot **spot)
 {
 	*spot = NULL;
-	TRY(module_source(run->sums->functions.items[function].module, address, &run->scratch,
+	TRY(module_source(run->sums->functions.items[function].module, address, run->scratch,
 			  &run->frames));
 	if (!run->frames.count || !run->frames.items->file || !run->frames.items->line)
 		return NULL;
@@ -190,7 +185,7 @@ static struct tally_error *describe_nameless(struct run *run, const struct funct
 	}
 	wanted->rank = function->symbol->start;
 	wanted->nameless = true;
-	TRY_ALLOC(wanted->key = arena_printf(&run->scratch, "code %" PRIx64, code));
+	TRY_ALLOC(wanted->key = arena_printf(run->scratch, "code %" PRIx64, code));
 	return NULL;
 }
 
@@ -207,7 +202,7 @@ static struct tally_error *describe_function(struct run *run, const struct funct
 	/* Rust's second mangling has its hashes in the middle. */
 	if (!strncmp(wanted->key, "_R", 2))
 		wanted->key = wanted->name;
-	TRY(module_source(function->module, symbol->start, &run->scratch, &run->frames));
+	TRY(module_source(function->module, symbol->start, run->scratch, &run->frames));
 	if (run->frames.count)
 		wanted->file =
 			relative_path(VEC_LAST(&run->frames)->file, VEC_LAST(&run->frames)->folder);
@@ -318,9 +313,10 @@ static struct tally_error *add_loops(struct run *run, size_t event, struct bucke
 struct tally_error *diff_add(struct diff *diff, enum side side, size_t round,
 			     struct sample_sums *sums, size_t event)
 {
-	AUTO(run_free) struct run run = { diff, side, round, sums };
-	TRY_ALLOC(ARENA_NEW(&run.scratch, run.functions, sums->functions.count + 1) &&
-		  ARENA_NEW(&run.scratch, run.places, sums->places.count + 1));
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct run run = { diff, side, round, sums, &scratch };
+	TRY_ALLOC(ARENA_NEW(&scratch, run.functions, sums->functions.count + 1) &&
+		  ARENA_NEW(&scratch, run.places, sums->places.count + 1));
 	struct bucket all = { 0 };
 	VEC_EACH(bucket, &sums->buckets) {
 		if (bucket->event != event)

@@ -24,8 +24,8 @@ static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
 /* Go's names have dots too, so a word counts only in the form that compilers give it. */
 static bool cut_suffix(char *name)
 {
-	static const char numbered[][12] = { "isra", "constprop", "part",   "lto_priv",	  "cold",
-					     "llvm", "__uniq",	  "__part", "specialized" };
+	static const char numbered[] =
+		"isra constprop part lto_priv cold llvm __uniq __part specialized";
 	char *last = strrchr(name, '.');
 	if (!last || last == name)
 		return false;
@@ -34,9 +34,8 @@ static bool cut_suffix(char *name)
 		return false;
 	*last = '\0';
 	last = strrchr(name, '.');
-	for (size_t i = 0; is_number && last && last > name && i < COUNT_OF(numbered); i++)
-		if (text_equal(last + 1, numbered[i]))
-			*last = '\0';
+	if (is_number && last && last > name && word_is_listed(numbered, last + 1))
+		*last = '\0';
 	return true;
 }
 

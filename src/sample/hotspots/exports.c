@@ -7,7 +7,7 @@
 /* The frames from a root to the call that is being visited, as text. */
 struct stack_text {
 	struct arena arena;
-	const struct calltree *tree;
+	struct calltree tree;
 	const char **words; /* for each label, made when first needed */
 	VEC(char) text;
 	index_vec starts;
@@ -15,6 +15,7 @@ struct stack_text {
 
 static void stack_text_free(struct stack_text *stack)
 {
+	calltree_free(&stack->tree);
 	arena_free(&stack->arena);
 }
 
@@ -36,14 +37,13 @@ static bool stack_text_enter(struct stack_text *stack, uint32_t label, word_make
 	return true;
 }
 
-/* Moves *@at to the next call under @root that has samples, or to NO_INDEX, where it also starts.
- */
+/* Moves *@at to the next call under @root that has samples. It starts and ends as NO_INDEX. */
 static struct tally_error *stack_text_next(struct stack_text *stack, uint32_t root,
 					   word_maker *make, uint32_t *at)
 {
-	const struct call *calls = stack->tree->calls;
+	const struct call *calls = stack->tree.calls;
 	if (!stack->words)
-		TRY_ALLOC(ARENA_NEW(&stack->arena, stack->words, stack->tree->labels->all.count));
+		TRY_ALLOC(ARENA_NEW(&stack->arena, stack->words, stack->tree.labels->all.count));
 	do {
 		uint32_t next = *at == NO_INDEX ? root : calls[*at].child;
 		for (; next == NO_INDEX; *at = calls[*at].parent) {
@@ -65,7 +65,7 @@ static const char *folded_word(struct stack_text *stack, uint32_t label)
 {
 	AUTO_FREE char *escaped = NULL;
 	size_t length;
-	const char *text = label_text(stack->tree->labels, label);
+	const char *text = label_text(stack->tree.labels, label);
 	FILE *stream = text ? open_memstream(&escaped, &length) : NULL;
 	if (!stream)
 		return NULL;
@@ -91,18 +91,17 @@ static bool weigh_the_same(const struct calltree *tree)
 
 struct tally_error *export_folded(struct labels *labels, size_t event, FILE *out)
 {
-	AUTO(calltree_free) struct calltree tree = { 0 };
-	AUTO(stack_text_free) struct stack_text stack = { .tree = &tree };
-	TRY(calltree_build(&tree, labels, event));
-	bool counts = tree.count && weigh_the_same(&tree);
-	for (uint32_t root = tree.first_root; root != NO_INDEX; root = tree.calls[root].sibling) {
+	AUTO(stack_text_free) struct stack_text stack = { 0 };
+	TRY(calltree_build(&stack.tree, labels, event));
+	const struct call *calls = stack.tree.calls;
+	bool counts = stack.tree.count && weigh_the_same(&stack.tree);
+	for (uint32_t root = stack.tree.first_root; root != NO_INDEX; root = calls[root].sibling) {
 		for (uint32_t at = NO_INDEX; !ferror(out);) {
 			TRY(stack_text_next(&stack, root, folded_word, &at));
 			if (at == NO_INDEX)
 				break;
 			fwrite(stack.text.items + 1, 1, stack.text.count - 1, out);
-			fprintf(out, " %" PRIu64 "\n",
-				counts ? tree.calls[at].samples : tree.calls[at].self);
+			fprintf(out, " %" PRIu64 "\n", counts ? calls[at].samples : calls[at].self);
 		}
 	}
 	return NULL;
@@ -118,7 +117,7 @@ static void write_string(const char *before, const char *text, FILE *out)
 /* The runner names the profile, and is no frame. */
 static const char *speedscope_word(struct stack_text *stack, uint32_t label)
 {
-	return label_at(stack->tree->labels, label)->module
+	return label_at(stack->tree.labels, label)->module
 		       ? arena_printf(&stack->arena, ",%" PRIu32, label)
 		       : "";
 }
@@ -126,15 +125,12 @@ static const char *speedscope_word(struct stack_text *stack, uint32_t label)
 static struct tally_error *write_profile(struct stack_text *stack, uint32_t root,
 					 const struct recorded_event *event, FILE *out)
 {
-	const struct call *calls = stack->tree->calls;
-	const char *runner = label_text(stack->tree->labels, calls[root].label), *name;
+	const struct call *calls = stack->tree.calls;
+	const char *runner = label_text(stack->tree.labels, calls[root].label), *name;
 	TRY_ALLOC(runner && (name = arena_printf(&stack->arena, "%s: %s", runner, event->name)));
-	bool clock = event->attr.type == PERF_TYPE_SOFTWARE &&
-		     (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		      event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 	write_string("{\"type\":\"sampled\",\"name\":", name, out);
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		clock ? "nanoseconds" : "none", calls[root].total);
+		recorded_event_is_clock(event) ? "nanoseconds" : "none", calls[root].total);
 	VEC(uint64_t) weights = { 0 };
 	for (uint32_t at = NO_INDEX; !ferror(out);) {
 		TRY(stack_text_next(stack, root, speedscope_word, &at));
@@ -155,12 +151,11 @@ static struct tally_error *write_profile(struct stack_text *stack, uint32_t root
 static struct tally_error *write_profiles(struct labels *labels, size_t event, const char **gap,
 					  FILE *out)
 {
-	AUTO(calltree_free) struct calltree tree = { 0 };
-	AUTO(stack_text_free) struct stack_text stack = { .tree = &tree };
-	TRY(calltree_build(&tree, labels, event));
+	AUTO(stack_text_free) struct stack_text stack = { 0 };
+	TRY(calltree_build(&stack.tree, labels, event));
 	/* The viewer opens the first. */
 	listed_call_vec roots = { 0 };
-	TRY(calltree_list(&tree, 0, 0, &stack.arena, &roots));
+	TRY(calltree_list(&stack.tree, 0, 0, &stack.arena, &roots));
 	VEC_EACH(root, &roots) {
 		fputs(*gap, out);
 		*gap = ",\n";

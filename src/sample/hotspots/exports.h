@@ -1,5 +1,4 @@
-/* Stacks for other tools. They can be larger than the recording, so they are written as they come.
- */
+/* Stacks for other tools. They can outgrow the recording, so they are written as they come. */
 #pragma once
 
 #include <stdio.h>

@@ -1,6 +1,5 @@
 #include "sample/hotspots/flames.h"
 
-#include "base/text.h"
 #include "report/flame.h"
 
 enum {
@@ -18,19 +17,6 @@ static uint64_t least_total(const struct calltree *tree)
 	while (bit && kept + by_bit[bit - 1] <= FRAMES_MAX)
 		kept += by_bit[--bit];
 	return bit < 64 ? UINT64_C(1) << bit : UINT64_MAX;
-}
-
-static struct tally_error *add_name(struct report *report, struct flame *flame,
-				    struct labels *labels, uint32_t label)
-{
-	struct arena *arena = &report->arena;
-	struct module *module = label_at(labels, label)->module;
-	const char *text = label_text(labels, label);
-	TRY_ALLOC(text && (text = text_shorten(arena, text, NAME_MAX_SHOWN)));
-	struct flame_name name = { arena_copy(arena, text),
-				   arena_copy(arena, module ? module_name(module) : "") };
-	TRY_ALLOC(name.text && name.origin && VEC_PUSH(arena, &flame->names, name));
-	return NULL;
 }
 
 struct tally_error *flames_add(struct report *report, const struct calltree *tree,
@@ -51,7 +37,12 @@ struct tally_error *flames_add(struct report *report, const struct calltree *tre
 		if (nameless_root && !listed->depth)
 			continue;
 		if (!after_name[call->label]) {
-			TRY(add_name(report, flame, tree->labels, call->label));
+			const struct module *module = label_at(tree->labels, call->label)->module;
+			const char *text =
+				report_keep(report, label_text(tree->labels, call->label));
+			struct flame_name name = { report_shorten(report, text, NAME_MAX_SHOWN),
+						   module ? module_name(module) : "" };
+			TRY_ALLOC(VEC_PUSH(&report->arena, &flame->names, name));
 			after_name[call->label] = (uint32_t)flame->names.count;
 		}
 		struct flame_frame frame = { after_name[call->label] - 1,

@@ -15,17 +15,18 @@ enum sort_key {
 	BY_CODE = BY_FUNCTION | BY_LINE | BY_MODULE,
 };
 
-/* What does not tell it apart is NULL, NO_INDEX, line 0 or id -1. Compared as bytes. */
+/* What does not tell it apart is NULL, line 0 or id -1. Compared as bytes. */
 struct label {
 	struct module *module; /* which all code has */
-	const char *inlined;   /* the name of a function that was inlined here */
+	const struct function *function;
+	const char *inlined; /* the name of a function that was inlined here */
 	const char *file, *comm;
-	uint32_t function, line;
-	int64_t pid, tid, cpu;
+	uint32_t line;
+	int32_t pid, tid, cpu;
 };
 
 struct known_label {
-	const struct label *label;
+	struct label label;
 	const char *text; /* once it was asked for */
 };
 
@@ -37,13 +38,12 @@ struct labels {
 
 	struct arena arena;
 	VEC(struct known_label) all;
-	struct dictionary numbers,
-		texts; /* of labels; and in them, where equal ones must be the same */
+	struct dictionary numbers;
+	struct dictionary texts; /* in labels, where equal ones must be the same */
 	struct label_span *of_function, *of_place;
 	VEC(uint32_t) frames;
-	struct lookup runners, processes;
-	VEC(uint32_t) of_runner;
-	string_vec process_names;
+	struct lookup runners;	 /* labels, by thread and CPU */
+	struct lookup processes; /* the threads that name them, by pid */
 };
 
 struct label_span {
@@ -65,13 +65,13 @@ static inline FALLIBLE labels_of_place(struct labels *labels, uint32_t place,
 }
 
 /* The label of who ran the samples of @bucket. */
-FALLIBLE labels_of_runner(struct labels *labels, const struct bucket *bucket, uint32_t *label);
+FALLIBLE labels_of_runner(struct labels *labels, const struct bucket *bucket, uint32_t *number);
 
 static inline const struct label *label_at(const struct labels *labels, uint32_t label)
 {
-	return labels->all.items[label].label;
+	return &labels->all.items[label].label;
 }
 
 /* These demangle, so they are for what is shown. The function's name is NULL if it has none. */
-FALLIBLE label_function(const struct labels *labels, uint32_t number, const char **name);
+FALLIBLE label_function(const struct label *label, const char **name);
 const char *label_text(struct labels *labels, uint32_t number); /* in full; NULL without memory */

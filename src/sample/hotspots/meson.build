@@ -6,7 +6,6 @@ core_sources += files(
   'diff_match.c',
   'diff_namesakes.c',
   'exports.c',
-  'filter.c',
   'flames.c',
   'labels.c',
   'nameless.c',

@@ -7,11 +7,17 @@ static int most_first(const void *left, const void *right)
 		       ?: strcmp(module_path(a->module), module_path(b->module));
 }
 
-/* Gives each function its module's index in @modules, or NO_INDEX if it has a name. */
-static struct tally_error *sort_out(const struct sample_sums *sums, struct arena *arena,
-				    nameless_vec *modules, uint32_t *indexes)
+struct tally_error *nameless_find(const struct sample_sums *sums, const struct whole *wholes,
+				  const index_vec *events, struct arena *arena,
+				  nameless_vec *modules)
 {
+	struct {
+		double own, below;
+	} * samples;
 	AUTO(lookup_free) struct lookup known = { 0 };
+	uint32_t *indexes; /* of each function's module, or NO_INDEX if it has a name */
+	double *scales;
+	TRY_ALLOC(ARENA_NEW(arena, indexes, sums->functions.count));
 	for (size_t i = 0; i < sums->functions.count; i++) {
 		const struct function *function = &sums->functions.items[i];
 		indexes[i] = NO_INDEX;
@@ -21,20 +27,6 @@ static struct tally_error *sort_out(const struct sample_sums *sums, struct arena
 		if (indexes[i] == modules->count)
 			TRY_ALLOC(VEC_PUSH(arena, modules, (struct nameless){ function->module }));
 	}
-	return NULL;
-}
-
-struct tally_error *nameless_find(const struct sample_sums *sums, const struct whole *wholes,
-				  const index_vec *events, struct arena *arena,
-				  nameless_vec *modules)
-{
-	struct {
-		double own, below;
-	} * samples;
-	uint32_t *indexes;
-	double *scales;
-	TRY_ALLOC(ARENA_NEW(arena, indexes, sums->functions.count));
-	TRY(sort_out(sums, arena, modules, indexes));
 	if (!modules->count)
 		return NULL;
 	TRY_ALLOC(ARENA_NEW(arena, samples, sums->stacks.count) &&

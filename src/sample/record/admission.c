@@ -173,8 +173,9 @@ static struct tally_error *refuse_without_pebs(const struct applicant *applicant
 static bool has_least_period(const struct applicant *applicant)
 {
 	struct source probe = *applicant->source;
-	if (!probe.attr.freq || probe.most_precision < HIGHEST_PRECISION ||
-	    source_is_steady(&probe))
+	/* Running code always has plenty of these. */
+	bool is_steady = word_is_listed("cycles instructions ref-cycles bus-cycles", probe.meaning);
+	if (!probe.attr.freq || probe.most_precision < HIGHEST_PRECISION || is_steady)
 		return false;
 	probe.attr.precise_ip = HIGHEST_PRECISION;
 	probe.attr.freq = 0;

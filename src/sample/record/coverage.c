@@ -45,14 +45,14 @@ static struct whereabouts locate(const struct taps *taps, size_t asked)
 	VEC_EACH(tap, &taps->all) {
 		if (tap->kind != TAP_TRACKER)
 			continue;
-		time.all += tap->running;
+		time.all += tap->read.running;
 		if (wanted && !cpus_has(wanted, tap->cpu))
 			continue;
-		time.wanted += tap->running;
+		time.wanted += tap->read.running;
 		if (is_on(taps->sources, asked, tap->cpu))
-			time.with_event += tap->running;
+			time.with_event += tap->read.running;
 		else if (!another_stands_in(taps->sources, asked, tap->cpu))
-			time.unsampled += tap->running;
+			time.unsampled += tap->read.running;
 	}
 	return time;
 }
@@ -76,10 +76,10 @@ static double coverage_of(const struct taps *taps, size_t asked, struct whereabo
 			enabled += longest;
 			longest = 0;
 		}
-		on_cpu = (same_cpu ? on_cpu : 0) + tap->enabled;
+		on_cpu = (same_cpu ? on_cpu : 0) + tap->read.enabled;
 		longest = MAX(longest, on_cpu);
 		last = tap;
-		running += tap->running;
+		running += tap->read.running;
 	}
 	double due = (double)(enabled + longest);
 	if (last && last->tid > 0 && time.with_event < time.all) {
@@ -118,8 +118,8 @@ void coverage_assess(const struct taps *taps, struct record_outcome *outcome)
 		VEC_EACH(tap, &taps->all) {
 			if (!samples_for(tap, asked) || !periods_add_up(tap))
 				continue;
-			event->total += tap->count;
-			event->running += tap->running;
+			event->total += tap->read.count;
+			event->running += tap->read.running;
 			event->total_has_other_modes |= counts_other_modes(tap->source);
 		}
 	}

@@ -90,12 +90,9 @@ static struct tally_error *put_pmus(FILE *out, const struct sources *sources)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	VEC(const struct pmu *) pmus = { 0 };
-	VEC_EACH(source, &sources->all) {
-		bool known = !source->pmu || source->pmu->assumed;
-		VEC_EACH(pmu, &pmus)
-			known |= *pmu == source->pmu;
-		TRY_ALLOC(known || VEC_PUSH(&scratch, &pmus, source->pmu));
-	}
+	VEC_EACH(source, &sources->all)
+		if (source->pmu && !source->pmu->assumed && !VEC_HAS(&pmus, source->pmu))
+			TRY_ALLOC(VEC_PUSH(&scratch, &pmus, source->pmu));
 	PUT(out, (uint32_t)pmus.count + 2);
 	PUT(out, (uint32_t)PERF_TYPE_SOFTWARE);
 	put_text(out, "software");

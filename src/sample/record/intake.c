@@ -5,12 +5,12 @@
 #include "binary/perfdata/format.h"
 #include "binary/perfdata/reader.h"
 
-struct tally_error *intake_start(struct intake *intake, const struct sources *sources)
+struct tally_error *intake_start(struct intake *intake)
 {
 	struct arena *arena = &intake->events.arena;
 	TRY(live_open(&intake->events, intake->writer->preface));
 	TRY_ALLOC(intake->record = malloc(UINT16_MAX));
-	VEC_EACH(source, &sources->all)
+	VEC_EACH(source, &intake->taps->sources->all)
 		TRY_ALLOC(source->written == SIZE_MAX || VEC_PUSH(arena, &intake->sources, source));
 	return NULL;
 }
@@ -117,12 +117,11 @@ static struct tally_error *take_change(void *context, const struct change *chang
 	return sheds_note(&intake->sheds, change->tid, step, change->time);
 }
 
-struct tally_error *intake_drain(struct intake *intake, struct taps *taps)
+struct tally_error *intake_drain(struct intake *intake)
 {
 	const struct record_visitor visitor = { take_sample, take_change, intake };
 	bool any = false;
-	intake->taps = taps;
-	VEC_EACH(cpu, &taps->rings) {
+	VEC_EACH(cpu, &intake->taps->rings) {
 		intake->ring = cpu;
 		size_t taken = 0;
 		/* A ring that fills as fast as it is emptied must not starve the others. */

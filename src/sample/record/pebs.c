@@ -65,17 +65,12 @@ int pebs_code_of(struct machine *machine, const struct source *source)
  */
 static bool only_some_events_have_it(const struct pmu *pmu)
 {
-	static const char older[][16] = {
-		"core2",   "nehalem",	"westmere", "sandybridge", "ivybridge",	      "haswell",
-		"skylake", "broadwell", "bonnell",  "silvermont",  "knights-landing",
-	};
+	static const char older[] = "core2 nehalem westmere sandybridge ivybridge haswell skylake "
+				    "broadwell bonnell silvermont knights-landing";
 	char name[HOST_LINE_MAX];
-	if (!host_read(pmu->misread, name, sizeof(name), PMU_FOLDER "/%s/caps/pmu_name", pmu->name))
-		return false;
-	for (size_t i = 0; i < COUNT_OF(older); i++)
-		if (text_equal(name, older[i]))
-			return true;
-	return false;
+	return host_read(pmu->misread, name, sizeof(name), PMU_FOLDER "/%s/caps/pmu_name",
+			 pmu->name) &&
+	       word_is_listed(older, name);
 }
 
 static bool is_named_as_twin(const char *name)

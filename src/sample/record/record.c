@@ -120,8 +120,9 @@ static struct tally_error *prepare(struct session *session)
 	}
 	TRY(taps_open(&session->taps, &session->sources, request, session->job.child.pid, outcome));
 	TRY(describe_recording(&session->preface, &session->arena, &session->taps));
-	session->intake = (struct intake){ &session->writer, &session->hits, outcome };
-	TRY(intake_start(&session->intake, &session->sources));
+	session->intake =
+		(struct intake){ &session->writer, &session->hits, outcome, &session->taps };
+	TRY(intake_start(&session->intake));
 	if (request->target.kind == TARGET_CPUS)
 		taps_switch(&session->taps, TAP_TRACKER, true);
 	return add_existing(session);
@@ -166,7 +167,7 @@ static void repeat_switch(struct session *session)
 static struct tally_error *drain(struct session *session, uint64_t *next)
 {
 	struct taps *taps = &session->taps;
-	TRY(intake_drain(&session->intake, taps));
+	TRY(intake_drain(&session->intake));
 	uint64_t now = host_now();
 	repeat_switch(session);
 	bool at_start = taps->first_frequency;
@@ -226,7 +227,7 @@ static struct tally_error *close_file(struct session *session)
 	uint64_t lost = taps_stop(&session->taps);
 	outcome->wall_time = host_now() - session->started;
 	coverage_assess(&session->taps, outcome);
-	TRY(intake_drain(&session->intake, &session->taps));
+	TRY(intake_drain(&session->intake));
 	sheds_judge(&session->intake.sheds);
 	/*
 	 * A ring tells of a loss only with the next record that fits. Some kernels also count as

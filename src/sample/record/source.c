@@ -33,14 +33,6 @@ bool source_runs_on(const struct source *source, int cpu)
 	       cpus_has(&pmu->cpus, cpu);
 }
 
-bool source_is_steady(const struct source *source)
-{
-	return text_equal(source->meaning, "cycles") ||
-	       text_equal(source->meaning, "instructions") ||
-	       text_equal(source->meaning, "ref-cycles") ||
-	       text_equal(source->meaning, "bus-cycles");
-}
-
 bool source_uses_ibs(const struct source *source)
 {
 	if (!source->beside_ibs)

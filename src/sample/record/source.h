@@ -48,8 +48,6 @@ struct sources {
 struct perf_event_attr source_attr(const struct source *source);
 
 bool source_runs_on(const struct source *source, int cpu);
-/* Whether it is cycles or instructions, of which running code always has plenty. */
-bool source_is_steady(const struct source *source);
 
 bool source_uses_ibs(const struct source *source);
 

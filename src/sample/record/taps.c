@@ -284,18 +284,9 @@ void taps_switch(struct taps *taps, enum tap_kind kind, bool on)
 
 static void read_tap(struct tap *tap)
 {
-	struct {
-		uint64_t count, enabled, running, lost;
-	} values = { 0 };
-	if (tap->fd < 0)
-		return;
 	/* A pinned event that has lost its counter gives nothing. */
-	if (host_perf_read(tap->fd, &values, sizeof(values)) <= 0)
-		values.enabled = 1;
-	tap->count = values.count;
-	tap->enabled = values.enabled;
-	tap->running = values.running;
-	tap->lost = values.lost;
+	if (tap->fd >= 0 && host_perf_read(tap->fd, &tap->read, sizeof(tap->read)) <= 0)
+		tap->read.enabled = 1;
 }
 
 /* A new period would not reach the copies that children have inherited. A switch does. */
@@ -335,7 +326,7 @@ uint64_t taps_stop(struct taps *taps)
 	taps_switch(taps, TAP_TRACKER, false);
 	VEC_EACH(tap, &taps->all) {
 		read_tap(tap);
-		lost += tap->lost;
+		lost += tap->read.lost;
 	}
 	return lost;
 }

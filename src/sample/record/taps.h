@@ -18,9 +18,11 @@ struct tap {
 	bool leads;
 	pid_t tid;
 	int cpu;
-	const struct source *source;		/* NULL for a tracker */
-	uint64_t count, enabled, running, lost; /* as last read */
-	bool unstarted;				/* which its clocks do not show */
+	const struct source *source; /* NULL for a tracker */
+	struct {		     /* as the kernel last gave them */
+		uint64_t count, enabled, running, lost;
+	} read;
+	bool unstarted; /* which its clocks do not show */
 };
 
 /* Who runs on a CPU, as of the last record that was taken from its ring. For the sieve. */

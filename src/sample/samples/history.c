@@ -15,7 +15,7 @@ struct turn {
 struct replay {
 	struct history *history;
 	struct recording *recording;
-	struct arena scratch;
+	struct arena *scratch;
 	VEC(struct turn) turns;
 	uint64_t lost_in_summaries;
 	struct space_maker maker;
@@ -41,11 +41,11 @@ static struct tally_error *gather(void *context, const struct change *change)
 		break;
 	}
 	struct change *kept;
-	TRY_ALLOC(ARENA_NEW(&replay->scratch, kept, 1));
+	TRY_ALLOC(ARENA_NEW(replay->scratch, kept, 1));
 	*kept = *change;
 	TRY(dictionary_intern(&replay->history->texts, &kept->name));
 	struct turn turn = { change->moment, replay->turns.count, kept };
-	TRY_ALLOC(VEC_PUSH(&replay->scratch, &replay->turns, turn));
+	TRY_ALLOC(VEC_PUSH(replay->scratch, &replay->turns, turn));
 	return NULL;
 }
 
@@ -87,12 +87,10 @@ static struct tally_error *begin_epoch(struct replay *replay, enum history_subje
 				       int32_t id, struct epoch epoch)
 {
 	struct history *history = replay->history;
-	uint32_t index = lookup_find(&history->timelines_by_id, (uint32_t)id, subject);
-	if (index == NO_INDEX) {
-		index = (uint32_t)history->timelines.count;
+	uint32_t index;
+	TRY_ALLOC(lookup_number(&history->timelines_by_id, (uint32_t)id, subject, &index));
+	if (index == history->timelines.count)
 		TRY_ALLOC(VEC_PUSH(&history->arena, &history->timelines, (timeline){ 0 }));
-		TRY_ALLOC(lookup_set(&history->timelines_by_id, (uint32_t)id, subject, index));
-	}
 	timeline *epochs = &history->timelines.items[index];
 	if (epochs->count && VEC_LAST(epochs)->moment == epoch.moment)
 		epochs->count--;
@@ -203,28 +201,22 @@ static struct tally_error *replay_change(struct replay *replay, const struct cha
 	}
 }
 
-static struct tally_error *replay_all(struct replay *replay)
-{
-	TRY(recording_walk(replay->recording,
-			   &(struct record_visitor){ .change = gather, .context = replay }));
-	replay->history->lost = MAX(replay->history->lost, replay->lost_in_summaries);
-	VEC_SORT(&replay->turns, compare_turns);
-	uint64_t moment = 0;
-	VEC_EACH(turn, &replay->turns) {
-		replay->maker.edition += turn->moment != moment;
-		moment = turn->moment;
-		TRY(replay_change(replay, turn->change));
-	}
-	return NULL;
-}
-
 struct tally_error *history_read(struct history *history, struct recording *recording)
 {
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct replay replay = { history, recording, &scratch, .maker = { &history->arena } };
 	*history = (struct history){ .kernel_start = UPPER_HALF };
-	struct replay replay = { history, recording, .maker = { &history->arena } };
-	struct tally_error *error = replay_all(&replay);
-	arena_free(&replay.scratch);
-	return error;
+	TRY(recording_walk(recording,
+			   &(struct record_visitor){ .change = gather, .context = &replay }));
+	history->lost = MAX(history->lost, replay.lost_in_summaries);
+	VEC_SORT(&replay.turns, compare_turns);
+	uint64_t moment = 0;
+	VEC_EACH(turn, &replay.turns) {
+		replay.maker.edition += turn->moment != moment;
+		moment = turn->moment;
+		TRY(replay_change(&replay, turn->change));
+	}
+	return NULL;
 }
 
 void history_free(struct history *history)
@@ -232,5 +224,4 @@ void history_free(struct history *history)
 	dictionary_free(&history->texts);
 	lookup_free(&history->timelines_by_id);
 	arena_free(&history->arena);
-	*history = (struct history){ 0 };
 }

@@ -11,18 +11,15 @@
 static struct tally_error *find_thread(struct sample_sums *sums, const struct sample *sample,
 				       const struct epoch *epoch, uint32_t *thread)
 {
-	struct lookup *threads = &sums->index->threads;
 	uint64_t key = epoch->name ? (uintptr_t)epoch->name : (uint32_t)sample->tid | 1ULL << 63;
-	*thread = lookup_find(threads, key, epoch->life);
-	if (*thread != NO_INDEX)
+	TRY_ALLOC(lookup_number(&sums->index->threads, key, epoch->life, thread));
+	if (*thread < sums->threads.count)
 		return NULL;
-	*thread = (uint32_t)sums->threads.count;
 	const char *name = epoch->name;
 	if (!name)
 		name = sample->tid ? arena_printf(&sums->arena, ":%d", sample->tid) : "swapper";
-	TRY_ALLOC(name && lookup_set(threads, key, epoch->life, *thread) &&
-		  VEC_PUSH(&sums->arena, &sums->threads,
-			   (struct thread){ sample->pid, sample->tid, name }));
+	TRY_ALLOC(name && VEC_PUSH(&sums->arena, &sums->threads,
+				   (struct thread){ sample->pid, sample->tid, name }));
 	return NULL;
 }
 
@@ -160,12 +157,10 @@ static struct tally_error *add_up_counts(struct sample_sums *sums, const struct 
 	uint32_t tid = by_thread ? (uint32_t)sample->tid : 0;
 	for (size_t i = 0; i < sample->count_count; i++) {
 		const struct sample_count *count = &sample->counts[i];
-		uint32_t counter = lookup_find(&index->counters, count->counter, tid);
-		if (counter == NO_INDEX) {
-			counter = (uint32_t)index->counts.count;
-			TRY_ALLOC(lookup_set(&index->counters, count->counter, tid, counter) &&
-				  VEC_PUSH(&sums->arena, &index->counts, 0));
-		}
+		uint32_t counter;
+		TRY_ALLOC(lookup_number(&index->counters, count->counter, tid, &counter));
+		if (counter == index->counts.count)
+			TRY_ALLOC(VEC_PUSH(&sums->arena, &index->counts, 0));
 		uint64_t *last = &index->counts.items[counter];
 		bucket.event = (uint32_t)count->event;
 		bucket.period = count->value >= *last ? count->value - *last : count->value;

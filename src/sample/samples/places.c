@@ -16,7 +16,7 @@ static bool is_made_at_run_time(const struct mapped *mapped)
 	static const char fileless[][16] = { "//anon",	"/dev/zero", "/anon_hugepage", "/SYSV",
 					     "/memfd:", "[heap]",    "[stack",	       "[anon:" };
 	for (size_t i = 0; i < COUNT_OF(fileless); i++)
-		if (text_after(mapped->path, fileless[i]))
+		if (!strncmp(mapped->path, fileless[i], strlen(fileless[i])))
 			return mapped->executable && !mapped->kernel;
 	return false;
 }
@@ -56,14 +56,6 @@ static struct tally_error *find_module(struct sample_sums *sums, const struct mo
 	return module_open(&wanted, VEC_LAST(&sums->modules));
 }
 
-static bool is_outdated(const struct sample_sums *sums, const struct mapped *mapped)
-{
-	const struct sample_sums_index *index = sums->index;
-	return binary_is_outdated(&index->request.search, &sums->recording, mapped->path,
-				  mapped->number,
-				  mapped->time ? index->history.last_time - mapped->time : 0);
-}
-
 struct tally_error *places_module(struct sample_sums *sums, struct mapped *mapped, uint32_t *module)
 {
 	if (mapped->module == NO_INDEX) {
@@ -74,10 +66,15 @@ struct tally_error *places_module(struct sample_sums *sums, struct mapped *mappe
 		if (is_made_at_run_time(mapped) && !(file && file->symbols.count)) {
 			key.jit_pid = mapped->pid;
 		} else {
+			uint64_t age =
+				mapped->time ? sums->index->history.last_time - mapped->time : 0;
 			key.path = mapped->path;
 			key.id = id_of(&sums->recording, mapped);
 			key.kernel = mapped->kernel;
-			key.outdated = !key.id.size && !key.kernel && is_outdated(sums, mapped);
+			key.outdated =
+				!key.id.size && !key.kernel &&
+				binary_is_outdated(&sums->index->request.search, &sums->recording,
+						   mapped->path, mapped->number, age);
 		}
 		TRY(find_module(sums, &key, mapped, &mapped->module));
 	}

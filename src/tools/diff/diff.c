@@ -2,16 +2,94 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "base/words.h"
 #include "host/process/streams.h"
 #include "host/sched.h"
 #include "host/storage/scratch.h"
+#include "report/complaints.h"
 #include "sample/record/record.h"
 #include "tools/common/membership.h"
 
 enum {
+	MISSING_PERCENT_MAX = 1, /* of the samples, for a recording to count as whole */
 	SAMPLES_OF_SHORT_RUN = 600,
 };
+
+static bool count_the_same(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+	return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
+	       a->config2 == b->config2;
+}
+
+static bool have_same_modes(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+	return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel;
+}
+
+/* The first recording decides. */
+static struct tally_error *choose_event(struct diff_result *result, struct recorded *recorded,
+					size_t *event)
+{
+	const struct recorded *first = &result->firsts[SIDE_BEFORE];
+	if (recorded == first) {
+		if (recorded_one_event(recorded, &result->report, event) ||
+		    result->request->runs_commands)
+			return NULL;
+		return error_new(TALLY_ERROR_INVALID, "%s has no samples to compare",
+				 recorded->name);
+	}
+	const struct perf_event_attr *wanted = &result->event->attr;
+	bool other_modes = false;
+	for (*event = 0; *event < recorded->sums.recording.events.count; ++*event) {
+		const struct perf_event_attr *attr =
+			&recorded->sums.recording.events.items[*event].attr;
+		if (count_the_same(wanted, attr) && have_same_modes(wanted, attr))
+			return NULL;
+		other_modes |= count_the_same(wanted, attr);
+	}
+	return error_advise(
+		error_new(TALLY_ERROR_INVALID, "%s has samples of %s, and %s of %s: %s",
+			  first->name, result->event->name, recorded->name,
+			  recorded_event_name(
+				  recorded, recorded->events.count ? recorded->events.items[0] : 0),
+			  other_modes ? "they differ in whether user and kernel mode count"
+				      : "different events cannot be compared"),
+		"record both with the same -e, as the same user");
+}
+
+static struct tally_error *add_recording(struct diff_result *result, enum side side,
+					 const char *path)
+{
+	AUTO(recorded_free) struct recorded later = { 0 };
+	const struct diff_request *request = result->request;
+	struct recorded *recorded = result->rounds ? &later : &result->firsts[side];
+	struct recorded_choice choice = { path,
+					  request->runs_commands ? NULL : request->choice.event,
+					  request->choice.search };
+	size_t event = 0;
+	TRY(recorded_load(recorded, &choice, (struct sample_sums_request){ 0 }));
+	if (request->runs_commands)
+		recorded->name =
+			side == SIDE_BEFORE ? "the first run before" : "the first run after";
+	TRY(choose_event(result, recorded, &event));
+	result->event = result->event ?: &recorded->sums.recording.events.items[event];
+	const struct sample_sums *sums = &recorded->sums;
+	result->damaged |= sums->recording.damage != NULL;
+	if (sums->recording.damage)
+		result->diff.gap = "a recording is damaged";
+	else if ((sums->lost + sums->throttles) * 100 > sums->samples * MISSING_PERCENT_MAX)
+		result->diff.gap = "the kernel lost or held back more than 1% of a run's samples";
+	return diff_add(&result->diff, side, result->rounds, &recorded->sums, event);
+}
+
+static struct tally_error *add_round(struct diff_result *result, const char *const paths[SIDES])
+{
+	for (enum side side = 0; side < SIDES; side++)
+		TRY(add_recording(result, side, paths[side]));
+	result->rounds++;
+	return NULL;
+}
 
 struct runner {
 	const struct diff_request *request;
@@ -51,8 +129,9 @@ static void pass_on_warnings(struct runner *runner, const struct record_outcome 
 	if (runner->has_warned || !outcome->partial)
 		return;
 	VEC_EACH(warning, &outcome->warnings)
-		report_warn(report, report_printf(report, "%s", warning->cause),
-			    warning->remedy ? report_printf(report, "%s", warning->remedy) : NULL);
+		REPORT_WARN(report,
+			    warning->remedy ? report_printf(report, "%s", warning->remedy) : NULL,
+			    "%s", warning->cause);
 	runner->has_warned = outcome->warnings.count;
 }
 
@@ -112,7 +191,7 @@ static struct tally_error *end_round(void *owner, struct round_end *end)
 {
 	const struct runner *runner = owner;
 	(void)end;
-	return diff_add_round(runner->result, runner->paths);
+	return add_round(runner->result, runner->paths);
 }
 
 static struct tally_error *run_commands(const struct diff_request *request,
@@ -142,10 +221,56 @@ static struct tally_error *run_commands(const struct diff_request *request,
 
 struct tally_error *diff_run(const struct diff_request *request, struct diff_result *result)
 {
+	struct maths maths;
+	TRY(maths_load(&maths)); /* now, so that no run is wasted */
 	result->request = request;
 	result->diff.by = request->by;
 	result->diff.most_rounds = request->runs_commands ? request->schedule.most_rounds : 1;
 	TRY(request->runs_commands ? run_commands(request, result)
-				   : diff_add_round(result, request->operands));
-	return diff_finish(&result->diff, result->rounds);
+				   : add_round(result, request->operands));
+	return diff_finish(&result->diff, &maths, result->rounds);
+}
+
+void diff_explain(struct diff_result *result)
+{
+	struct report *report = &result->report;
+	const struct diff *diff = &result->diff;
+	if (diff->judged)
+		REPORT_NOTE(report, NULL,
+			    "all is estimated from samples. The intervals %s, and hold "
+			    "together for the %zu row%s with %d samples or more",
+			    result->rounds > 1 ? "are between runs" : "are of sampling",
+			    diff->judged, plural(diff->judged), DIFF_SAMPLES_MIN);
+	bool unmatched = false;
+	VEC_EACH(row, &diff->rows)
+		unmatched |=
+			row->verdict == DIFF_VANISHED && row->spots[SIDE_BEFORE]->owner->nameless;
+	if (unmatched)
+		report_warn(report,
+			    "functions without names match only if their code is the same, so one "
+			    "that was changed shows as vanished and new",
+			    "build without stripping");
+	if (result->rounds == 1)
+		report_warn(report,
+			    "with one run a side, only sampling error is known: a busy machine or "
+			    "another run of the same program can show a change too",
+			    result->request->runs_commands
+				    ? "--runs 10"
+				    : "give diff the two commands, to run each ten times");
+	if (diff->gap)
+		REPORT_WARN(report, NULL, "%s, so amounts are too low and nothing is judged",
+			    diff->gap);
+	if (result->ending.signal)
+		REPORT_WARN(report, NULL, "interrupted after %zu round%s", result->rounds,
+			    plural(result->rounds));
+	for (enum side side = 0; side < SIDES; side++)
+		recorded_notes(&result->firsts[side], report, true);
+}
+
+void diff_result_free(struct diff_result *result)
+{
+	report_free(&result->report);
+	for (enum side side = 0; side < SIDES; side++)
+		recorded_free(&result->firsts[side]);
+	diff_free(&result->diff);
 }

@@ -1,4 +1,3 @@
 core_sources += files(
   'diff.c',
-  'result.c',
 )

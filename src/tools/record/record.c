@@ -4,6 +4,7 @@
 
 #include "count/engine/usage.h"
 #include "host/sched.h"
+#include "report/complaints.h"
 
 static int exit_status(const struct record_outcome *outcome)
 {
@@ -18,10 +19,8 @@ static void add_notes(struct report *report, const struct record_outcome *outcom
 	VEC_EACH(warning, &outcome->warnings)
 		report_warn(report, warning->cause, warning->remedy);
 	if (outcome->wait_status && !outcome->interrupted_by)
-		report_warn(report,
-			    report_printf(report, "the command %s",
-					  describe_failure(report, outcome->wait_status)),
-			    NULL);
+		REPORT_WARN(report, NULL, "the command %s",
+			    describe_failure(report, outcome->wait_status));
 }
 
 static const char *describe_rate(struct report *report, const struct record_outcome *outcome,
@@ -60,8 +59,7 @@ static void add_events(struct report *report, const struct record_outcome *outco
 				   event->period ? cell_number(event->period, 0) : CELL_NONE,
 				   cell_number(event->precision, 0),
 				   cell_number(event->coverage * event->reach, 2),
-				   cell_toned(cell_text(tally_status_name(status)),
-					      tone_of_status(status)),
+				   cell_of_status(status),
 			   });
 }
 
@@ -106,12 +104,9 @@ struct tally_error *record_execute(struct record_request request, const struct m
 	if (member->label && !member->rank.leads_node && target->kind == TARGET_CPUS &&
 	    !target->cpus) {
 		target->kind = TARGET_COMMAND;
-		report_note(&result->summary,
-			    report_printf(&result->summary,
-					  "the node's first rank records its CPUs; %s",
-					  *request.argv ? "this has only its own command"
-							: "this one records nothing"),
-			    NULL);
+		REPORT_NOTE(&result->summary, NULL, "the node's first rank records its CPUs; %s",
+			    *request.argv ? "this has only its own command"
+					  : "this one records nothing");
 		if (!*request.argv)
 			return NULL;
 	}

@@ -42,7 +42,7 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 	const struct access *access = group->dearest;
 	struct cell cells[COLUMN_COUNT] = {
 		[EVENT] = view_event_cell(view),
-		[SHARE] = view_share_cell(view, &summary->accesses, group->period),
+		[SHARE] = cell_of_part(&view->report, &summary->accesses, group->period),
 		[SAMPLES] = cell_number(group->samples, 0),
 	};
 	if (summary->wait.period && !group->latency.count) {
@@ -50,7 +50,7 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 	} else if (summary->wait.period) {
 		double margin = group->latency.count > 1 ? spread_margin(&group->latency) : NAN;
 		struct cell shown = cell_styled(cell_number(margin, 1), NUMBER_MARGIN, 1);
-		cells[WAIT] = view_share_cell(view, &summary->wait, group->wait);
+		cells[WAIT] = cell_of_part(&view->report, &summary->wait, group->wait);
 		cells[MEAN] = cell_number(group->latency.mean, 1);
 		cells[MEAN_MARGIN] = isfinite(margin) ? cell_toned(shown, TONE_QUIET)
 						      : cell_unseen_if(true, shown);

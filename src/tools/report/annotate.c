@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/complaints.h"
 #include "sample/loops/routine.h"
-#include "tools/report/notes.h"
 
 enum {
 	MOST_COMPLAINTS = 3, /* of one kind */
@@ -18,7 +18,9 @@ struct annotator {
 	const struct annotate_request *request;
 	struct annotations *result;
 	size_t event;
+	const struct whole *whole; /* of that */
 	struct atlas atlas;
+	struct site **ranked; /* its sites, the hottest first */
 	struct lister lister;
 	VEC(const struct site *) chosen;
 	string_vec lineless;
@@ -52,14 +54,13 @@ static enum match match(const struct site *site, const char *typed)
 	return found ? MATCH_PART : MATCH_NONE;
 }
 
-static struct tally_error *no_such_function(struct annotator *annotator, struct site **ranked,
-					    const char *typed)
+static struct tally_error *no_such_function(struct annotator *annotator, const char *typed)
 {
 	struct arena *arena = &annotator->report->arena;
 	string_vec names = { 0 };
 	for (size_t i = 0; i < annotator->atlas.sites.count && i < MOST_SUGGESTIONS; i++)
-		if (ranked[i]->symbol)
-			TRY_ALLOC(VEC_PUSH(arena, &names, name_of(ranked[i])));
+		if (annotator->ranked[i]->symbol)
+			TRY_ALLOC(VEC_PUSH(arena, &names, name_of(annotator->ranked[i])));
 	struct tally_error *error =
 		error_new(TALLY_ERROR_INVALID, "no function '%.200s' has samples in %s", typed,
 			  annotator->recorded->name);
@@ -69,46 +70,34 @@ static struct tally_error *no_such_function(struct annotator *annotator, struct 
 					     "inlined function, name its caller");
 }
 
-static struct tally_error *choose(struct annotator *annotator, const struct site *site)
-{
-	VEC_EACH(known, &annotator->chosen)
-		if (*known == site)
-			return NULL;
-	TRY_ALLOC(VEC_PUSH(&annotator->report->arena, &annotator->chosen, site));
-	return NULL;
-}
-
-static struct tally_error *choose_named(struct annotator *annotator, struct site **ranked,
-					const char *typed)
+static struct tally_error *choose_named(struct annotator *annotator, const char *typed)
 {
 	size_t count = annotator->atlas.sites.count, most = annotator->request->most, matches = 0;
 	for (size_t i = 0; i < count; i++)
-		TRY_ALLOC(name_of(ranked[i]));
-	for (enum match wanted = MATCH_LINKER_NAME; wanted && !matches; wanted--)
-		for (size_t i = 0; i < count; i++)
-			if (match(ranked[i], typed) == wanted && (matches++ < most || !most))
-				TRY(choose(annotator, ranked[i]));
+		TRY_ALLOC(name_of(annotator->ranked[i]));
+	for (enum match wanted = MATCH_LINKER_NAME; wanted && !matches; wanted--) {
+		for (size_t i = 0; i < count; i++) {
+			const struct site *site = annotator->ranked[i];
+			if (match(site, typed) == wanted && (matches++ < most || !most) &&
+			    !VEC_HAS(&annotator->chosen, site))
+				TRY_ALLOC(VEC_PUSH(&annotator->report->arena, &annotator->chosen,
+						   site));
+		}
+	}
 	if (most && matches > most)
-		note_printf(annotator->report, false, "--top 0",
+		REPORT_NOTE(annotator->report, "--top 0",
 			    "%zu functions match '%s', of which the hottest are shown", matches,
 			    typed);
-	return matches ? NULL : no_such_function(annotator, ranked, typed);
+	return matches ? NULL : no_such_function(annotator, typed);
 }
 
-static double percent_of_all(const struct annotator *annotator, const struct site *site)
-{
-	return (double)whole_share(&annotator->recorded->wholes[annotator->event],
-				   site->self.period)
-		.value;
-}
-
-static struct tally_error *choose_hottest(struct annotator *annotator, struct site **ranked)
+static struct tally_error *choose_hottest(struct annotator *annotator)
 {
 	struct report *report = annotator->report;
 	size_t most = annotator->request->most ?: SIZE_MAX, complaints = 0;
 	for (size_t i = 0; i < annotator->atlas.sites.count && annotator->chosen.count < most;
 	     i++) {
-		const struct site *site = ranked[i];
+		const struct site *site = annotator->ranked[i];
 		const char *obstacle = routine_obstacle(site);
 		/* Unless all are asked for, a function with a few stray samples is not shown. */
 		if (!site->self.samples ||
@@ -118,8 +107,9 @@ static struct tally_error *choose_hottest(struct annotator *annotator, struct si
 		if (!obstacle)
 			TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->chosen, site));
 		else if (complaints++ < MOST_COMPLAINTS)
-			note_printf(report, false, NULL, "%s (%.3g%%, in %s) is left out: %s",
-				    name_of(site), percent_of_all(annotator, site),
+			REPORT_NOTE(report, NULL, "%s (%.3g%%, in %s) is left out: %s",
+				    name_of(site),
+				    (double)whole_share(annotator->whole, site->self.period).value,
 				    module_name(site->module), obstacle);
 	}
 	return NULL;
@@ -143,7 +133,7 @@ static struct tally_error *annotate(struct annotator *annotator, const struct si
 		return error_new(TALLY_ERROR_UNSUPPORTED, "cannot annotate %.200s, in %s: %s",
 				 name_of(site), module_path(site->module), obstacle);
 	TRY(decoder_need(&annotator->lister.decoder));
-	const struct whole *whole = &annotator->recorded->wholes[annotator->event];
+	const struct whole *whole = annotator->whole;
 	struct annotation annotation = { site, name_of(site), whole_share(whole, site->self.period),
 					 part_of(whole, site->self) };
 	TRY(listing_make(&annotation.listing, &annotator->lister, site));
@@ -154,7 +144,7 @@ static struct tally_error *annotate(struct annotator *annotator, const struct si
 				   report_shorten(report, annotation.name, 60)));
 	unsigned undecoded = annotation.listing.undecoded;
 	if (undecoded)
-		note_printf(report, true,
+		REPORT_WARN(report,
 			    report_printf(report,
 					  "objdump -d --start-address=0x%" PRIx64
 					  " --stop-address=0x%" PRIx64 " on %s",
@@ -188,7 +178,7 @@ static struct tally_error *tell_of_sources(const struct annotator *annotator)
 		if (!problems[i].items->count)
 			continue;
 		const char *list = text_list(&report->arena, problems[i].items, MOST_COMPLAINTS);
-		note_printf(report, problems[i].warns, problems[i].remedy, "%s %s",
+		REPORT_TELL(report, problems[i].warns, problems[i].remedy, "%s %s",
 			    problems[i].problem, report_keep(report, list));
 	}
 	return NULL;
@@ -198,14 +188,13 @@ static void tell_of_skid(const struct annotator *annotator)
 {
 	const struct recorded_event *event =
 		&annotator->recorded->sums.recording.events.items[annotator->event];
-	bool clock = event->attr.type == PERF_TYPE_SOFTWARE &&
-		     event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 	bool by_kernel =
 		event->attr.type == PERF_TYPE_SOFTWARE || event->attr.type == PERF_TYPE_TRACEPOINT;
-	bool precise = !clock && (by_kernel || event->attr.precise_ip >= 2);
+	bool precise =
+		!recorded_event_is_clock(event) && (by_kernel || event->attr.precise_ip >= 2);
 	report_field(annotator->report, "precise", cell_boolean(precise));
 	if (!precise && annotator->chosen.count)
-		note_printf(annotator->report, false, NULL,
+		REPORT_NOTE(annotator->report, NULL,
 			    "%s is not precise: a sample lands on the instruction after the one "
 			    "that took the time, or a few later, and so perhaps on the next line",
 			    event->name);
@@ -218,15 +207,14 @@ static struct tally_error *annotate_all(struct annotator *annotator)
 	const struct recorded *recorded = annotator->recorded;
 	report_field(annotator->report, "event",
 		     cell_text(recorded_event_name(recorded, annotator->event)));
-	report_field(annotator->report, "samples",
-		     cell_number(recorded->wholes[annotator->event].samples, 0));
+	annotator->whole = &recorded->wholes[annotator->event];
+	report_field(annotator->report, "samples", cell_number(annotator->whole->samples, 0));
 	TRY(atlas_take(&annotator->atlas, arena, &recorded->sums, annotator->event));
-	struct site **ranked = atlas_rank(&annotator->atlas, arena, false);
-	TRY_ALLOC(ranked);
+	TRY_ALLOC(annotator->ranked = atlas_rank(&annotator->atlas, arena, false));
 	if (!request->names.count)
-		TRY(choose_hottest(annotator, ranked));
+		TRY(choose_hottest(annotator));
 	VEC_EACH(name, &request->names)
-		TRY(choose_named(annotator, ranked, *name));
+		TRY(choose_named(annotator, *name));
 	VEC_EACH(site, &annotator->chosen)
 		TRY(annotate(annotator, *site));
 	tell_of_skid(annotator);

@@ -11,7 +11,7 @@ enum {
 struct annotate_request {
 	struct recorded_choice from;
 	string_vec names;   /* of functions; none for the hottest */
-	size_t most;	    /* of the hottest, or of those that a name matches; 0 for all */
+	uint64_t most;	    /* of the hottest, or of those that a name matches; 0 for all */
 	string_vec folders; /* where source files are looked for first */
 	bool unfolded;
 	bool no_source; /* so nothing is said of sources that are missing */

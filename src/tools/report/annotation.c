@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "report/readings.h"
+#include "tools/report/recorded.h"
 
 static const struct column function_columns[] = {
 	{ "samples", FOR_MACHINES },   { "share", FOR_MACHINES, SHARE_PARTS },
@@ -37,16 +38,15 @@ double annotation_percent(const struct annotation *annotation, struct weight wei
 struct exporter {
 	struct report *report;
 	const struct annotation *annotation;
-	struct table *functions, *lines, *instructions;
+	struct table *lines, *instructions;
 };
 
 /* Adds a row to its function's own table and to that of all, with its share of the function. */
 static void export_row(const struct exporter *exporter, struct table *own, struct table *all,
 		       struct weight weight, struct cell *cells)
 {
-	struct reading share = whole_share(&exporter->annotation->whole, weight.period);
 	cells[0] = cell_number(weight.samples, 0);
-	cells[1] = cell_of_share(exporter->report, &share);
+	cells[1] = cell_of_part(exporter->report, &exporter->annotation->whole, weight.period);
 	cells[2] = cell_text(exporter->annotation->name);
 	report_row(exporter->report, own, cells);
 	report_row(exporter->report, all, cells);
@@ -73,8 +73,7 @@ static struct table *export_instructions(const struct exporter *exporter)
 {
 	struct report *report = exporter->report;
 	struct table *own = report_inner_table(
-		report,
-		(struct table){ "instructions", NULL, COLUMNS(instruction_columns), FOR_JSON });
+		report, (struct table){ "instructions", COLUMNS(instruction_columns), FOR_JSON });
 	VEC_EACH(at, &exporter->annotation->listing.instructions)
 		if (at->text)
 			export_row(exporter, own, exporter->instructions, at->self,
@@ -91,37 +90,29 @@ static struct table *export_instructions(const struct exporter *exporter)
 	return own;
 }
 
-static void export_function(const struct exporter *exporter)
-{
-	const struct annotation *annotation = exporter->annotation;
-	const struct site *site = annotation->site;
-	struct cell cells[] = {
-		cell_number(site->self.samples, 0),
-		cell_of_share(exporter->report, &annotation->share),
-		cell_text(annotation->name),
-		cell_text(module_path(site->module)),
-		cell_address(exporter->report, site->symbol->start),
-		cell_address(exporter->report, site->symbol->end),
-		cell_number(annotation->listing.undecoded, 0),
-		cell_rows(export_lines(exporter)),
-		cell_rows(export_instructions(exporter)),
-	};
-	report_row(exporter->report, exporter->functions, cells);
-}
-
 void annotations_export(struct report *report, const struct annotation *annotations, size_t count)
 {
 	struct exporter exporter = { report };
-	exporter.functions =
-		report_table(report, (struct table){ "functions", NULL, COLUMNS(function_columns),
-						     FOR_MACHINES });
-	exporter.lines = report_table(
-		report, (struct table){ "lines", NULL, COLUMNS(line_columns), FOR_CSV });
-	exporter.instructions =
-		report_table(report, (struct table){ "instructions", NULL,
-						     COLUMNS(instruction_columns), FOR_CSV });
+	struct table *functions = report_table(
+		report, (struct table){ "functions", COLUMNS(function_columns), FOR_MACHINES });
+	exporter.lines =
+		report_table(report, (struct table){ "lines", COLUMNS(line_columns), FOR_CSV });
+	exporter.instructions = report_table(
+		report, (struct table){ "instructions", COLUMNS(instruction_columns), FOR_CSV });
 	for (size_t i = 0; i < count; i++) {
-		exporter.annotation = &annotations[i];
-		export_function(&exporter);
+		const struct annotation *annotation = exporter.annotation = &annotations[i];
+		const struct site *site = annotation->site;
+		struct cell cells[] = {
+			cell_number(site->self.samples, 0),
+			cell_of_share(report, &annotation->share),
+			cell_text(annotation->name),
+			cell_text(module_path(site->module)),
+			cell_address(report, site->symbol->start),
+			cell_address(report, site->symbol->end),
+			cell_number(annotation->listing.undecoded, 0),
+			cell_rows(export_lines(&exporter)),
+			cell_rows(export_instructions(&exporter)),
+		};
+		report_row(report, functions, cells);
 	}
 }

@@ -4,10 +4,10 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "report/complaints.h"
 #include "report/readings.h"
 #include "sample/branches/origins.h"
 #include "sample/branches/trips.h"
-#include "tools/report/notes.h"
 
 enum {
 	NAME_SHOWN = 48,   /* bytes */
@@ -179,14 +179,12 @@ struct tally_error *loops_branches_cells(struct report *report, const struct sam
 {
 	if (!history)
 		return NULL;
-	struct circuit circuit = {
-		loop->function,
-		loop->header,
-		loop->ranges.items->start,
-		VEC_LAST(&loop->ranges)->end,
-		holds,
-		loop,
-	};
+	struct circuit circuit = { loop->function,
+				   loop->header,
+				   loop->ranges.items->start,
+				   VEC_LAST(&loop->ranges)->end,
+				   holds,
+				   loop };
 	return put_trips(report, sums, history, &circuit, cells);
 }
 
@@ -369,7 +367,7 @@ static void add_notes(const struct branch_view *view)
 {
 	struct report *report = view->report;
 	const struct branch_history *history = view->history;
-	note_printf(report, false, NULL,
+	REPORT_NOTE(report, NULL,
 		    "%" PRIu64
 		    " stack%s of up to %u branches: all that comes from them is estimated. Samples "
 		    "by time or cycles see the branches before slow code more often than others",

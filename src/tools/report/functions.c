@@ -43,7 +43,7 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 	const struct whole *whole = &view->recorded.wholes[view->event];
 	struct cell cells[COLUMN_COUNT] = {
 		[EVENT] = view_event_cell(view),
-		[SELF] = view_share_cell(view, whole, hotspot->self),
+		[SELF] = cell_of_part(&view->report, whole, hotspot->self),
 		[SAMPLES] = cell_number(hotspot->samples, 0),
 		[PERIOD] = cell_number(hotspot->self, 0),
 		[PID] = runner->pid >= 0 ? cell_id(runner->pid) : CELL_NONE,
@@ -51,11 +51,12 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 		[COMM] = cell_text(runner->comm),
 	};
 	struct reading total = whole_share(whole, hotspot->total);
-	bool of_code = labels->keys & BY_CODE;
-	if (of_code && !view_has_stacks(view))
+	bool of_code = labels->keys & BY_CODE,
+	     has_stacks = view->recorded.sums.totals[view->event].stacks;
+	if (of_code && !has_stacks)
 		reading_demote(&total, TALLY_PARTIAL, (struct reason){ "there are no stacks" });
 	/* People are spared a total that can only repeat the self. */
-	if (!view_is_for_people(view) || (of_code && (view_has_stacks(view) || labels->inlines)))
+	if (!view_is_for_people(view) || (of_code && (has_stacks || labels->inlines)))
 		cells[TOTAL] = cell_of_share(&view->report, &total);
 	if (labels->keys & BY_CPU)
 		cells[CPU] = runner->cpu >= 0 ? cell_number(runner->cpu, 0) : CELL_NO_VALUE;
@@ -74,14 +75,13 @@ struct tally_error *tables_add_hotspots(struct hotspots_view *view, unsigned key
 	TRY_ALLOC(table);
 	table->title = view_heading(view, "");
 
-	uint64_t rest = view->recorded.wholes[view->event].period;
+	const struct whole *whole = &view->recorded.wholes[view->event];
+	uint64_t rest = whole->period;
 	for (size_t i = 0; i < hotspots.count && i < view->request->top; i++)
 		rest -= hotspots.items[i].self;
-	size_t shown = view_top(
-		view, hotspots.count,
-		report_printf(
-			&view->report, "rows, with %.2f%% of self,",
-			(double)whole_share(&view->recorded.wholes[view->event], rest).value));
+	const char *others = report_printf(&view->report, "rows, with %.2f%% of self,",
+					   (double)whole_share(whole, rest).value);
+	size_t shown = view_top(view, hotspots.count, others);
 	for (size_t i = 0; i < shown; i++)
 		TRY(add_row(view, table, &hotspots.items[i]));
 	return NULL;

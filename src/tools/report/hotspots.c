@@ -98,7 +98,8 @@ static struct tally_error *add_tables(struct hotspots_view *view)
 	const struct hotspots_request *request = view->request;
 	bool trees = request->tree || request->callers || request->callees;
 	add_events(view);
-	TRY(tables_check_names(view));
+	TRY(tables_check_name(view, request->callers));
+	TRY(tables_check_name(view, request->callees));
 	/* Scripts find the functions in JSON whatever else is asked for, and without samples. */
 	if (request->format == FORMAT_JSON || !view->recorded.events.count)
 		tables_start_hotspots(view, BY_FUNCTION);
@@ -165,6 +166,5 @@ void hotspots_view_free(struct hotspots_view *view)
 	calltree_free(&view->tree);
 	for (size_t i = 0; i < COUNT_OF(view->labels); i++)
 		labels_free(&view->labels[i]);
-	accesses_free(&view->accesses);
 	recorded_free(&view->recorded);
 }

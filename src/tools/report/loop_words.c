@@ -69,28 +69,6 @@ static const char *chain_text(struct report *report, const struct chain_view *vi
 			     chain->through_slot ? ", through a variable in memory" : "", steps);
 }
 
-static const char *on_loads(struct report *report, const struct anatomy *anatomy)
-{
-	return report_printf(
-		report,
-		"Each iteration waits for a load whose address comes from the iteration before, so "
-		"misses cannot overlap; %.0f%% of the samples are there. Make the data smaller or "
-		"closer together. If it is in the cache already, follow several chains at once.",
-		100 * anatomy->chase_share);
-}
-
-static const char *on_chain(struct report *report, const struct anatomy *anatomy)
-{
-	return report_printf(
-		report,
-		"Each iteration waits for a result of the one before, and no cache miss is in that "
-		"chain; its %u instructions could start in %.2g cycle%s. %s",
-		anatomy->path_length, anatomy->issue_cycles, anatomy->issue_cycles > 1 ? "s" : "",
-		anatomy->longest.chain.through_slot
-			? "Keep the variable in a register: optimise, or use a local copy."
-			: "Split the chain, as with several accumulators, or shorten it.");
-}
-
 static const char *on_throughput(struct report *report, const struct anatomy *anatomy)
 {
 	return report_printf(
@@ -115,9 +93,25 @@ static const char *reasoning(struct report *report, const struct anatomy *anatom
 {
 	switch (anatomy->limit) {
 	case LIMIT_LOADS:
-		return on_loads(report, anatomy);
+		return report_printf(report,
+				     "Each iteration waits for a load whose address comes from the "
+				     "iteration before, so "
+				     "misses cannot overlap; %.0f%% of the samples are there. Make "
+				     "the data smaller or "
+				     "closer together. If it is in the cache already, follow "
+				     "several chains at once.",
+				     100 * anatomy->chase_share);
 	case LIMIT_CHAIN:
-		return on_chain(report, anatomy);
+		return report_printf(
+			report,
+			"Each iteration waits for a result of the one before, and no cache miss is "
+			"in that "
+			"chain; its %u instructions could start in %.2g cycle%s. %s",
+			anatomy->path_length, anatomy->issue_cycles,
+			anatomy->issue_cycles > 1 ? "s" : "",
+			anatomy->longest.chain.through_slot
+				? "Keep the variable in a register: optimise, or use a local copy."
+				: "Split the chain, as with several accumulators, or shorten it.");
 	case LIMIT_THROUGHPUT:
 		return on_throughput(report, anatomy);
 	case LIMIT_SLOW_LOAD:
@@ -151,19 +145,17 @@ void loop_explain(struct report *report, size_t number, const struct loop *loop,
 {
 	const char *where =
 		loop_line_text(report, loop) ?: report_printf(report, "0x%" PRIx64, loop->header);
-	report_paragraph(report,
-			 (struct paragraph){ report_printf(report, "loop %zu", number),
-					     report_printf(report, "%s, at %s",
-							   loop_function_text(report, loop), where),
-					     .leads = true });
+	const char *label = report_printf(report, "loop %zu", number),
+		   *text = report_printf(report, "%s, at %s", loop_function_text(report, loop),
+					 where);
+	report_paragraph(report, (struct paragraph){ label, text, .leads = true });
 	const struct chain_view *longest = &anatomy->longest, *chase = &anatomy->chase;
 	if (longest->length)
 		report_paragraph(report,
 				 (struct paragraph){ "chain", chain_text(report, longest) });
 	if (chase->length && !longest->chain.chases)
 		report_paragraph(report, (struct paragraph){ "also", chain_text(report, chase) });
-	report_paragraph(report,
-			 (struct paragraph){ "needs", report_printf(report, "%s. %s",
-								    limit_advice(anatomy->limit),
-								    reasoning(report, anatomy)) });
+	text = report_printf(report, "%s. %s", limit_advice(anatomy->limit),
+			     reasoning(report, anatomy));
+	report_paragraph(report, (struct paragraph){ "needs", text });
 }

@@ -4,10 +4,10 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "report/complaints.h"
 #include "report/readings.h"
 #include "tools/report/branches.h"
 #include "tools/report/loop_words.h"
-#include "tools/report/notes.h"
 
 enum {
 	MOST_EXPLAINED = 5,
@@ -87,7 +87,7 @@ struct tables {
 	const struct branch_history *history;
 	const struct whole *whole;
 	const struct loops *loops;
-	const struct anatomy *anatomies;
+	struct anatomy *anatomies;
 	size_t count;
 	bool has_totals; /* that differ from the loops' own shares */
 	struct table *ranking, *shapes, *timing, *data;
@@ -99,12 +99,6 @@ static size_t row_of(const struct tables *tables, const struct loop *loop)
 	return loop && loop->rank < tables->count ? loop->rank + 1 : 0;
 }
 
-static struct cell share_cell(const struct tables *tables, struct weight weight)
-{
-	struct reading share = whole_share(tables->whole, weight.period);
-	return cell_of_share(tables->report, &share);
-}
-
 static void add_ranking(const struct tables *tables, const struct loop *loop,
 			const struct anatomy *anatomy)
 {
@@ -113,8 +107,10 @@ static void add_ranking(const struct tables *tables, const struct loop *loop,
 	report_row(report, tables->ranking,
 		   (struct cell[]){
 			   cell_number(row_of(tables, loop), 0),
-			   share_cell(tables, loop->self),
-			   tables->has_totals ? share_cell(tables, loop->total) : CELL_NONE,
+			   cell_of_part(report, tables->whole, loop->self.period),
+			   tables->has_totals
+				   ? cell_of_part(report, tables->whole, loop->total.period)
+				   : CELL_NONE,
 			   cell_text(limit_advice(anatomy->limit)),
 			   cell_text_or_null(loop->shares_line ? report_printf(report, "%s*", line)
 							       : line),
@@ -181,8 +177,8 @@ static void add_data(const struct tables *tables, const struct loop *loop,
 	const struct mix *mix = &anatomy->mix;
 	const struct chain *chain = &anatomy->longest.chain;
 	struct cell cells[COUNT_OF(data_columns) + TRIP_COLUMNS] = {
-		share_cell(tables, loop->self),
-		share_cell(tables, loop->total),
+		cell_of_part(report, tables->whole, loop->self.period),
+		cell_of_part(report, tables->whole, loop->total.period),
 		cell_of_status(whole_share(tables->whole, 0).status),
 		cell_number(loop->self.samples, 0),
 		cell_text(report_keep(report, module_symbol_name(loop->module, loop->symbol))),
@@ -250,8 +246,7 @@ static struct tally_error *add_tables(struct tables *tables)
 		add_shape(tables, loop, &tables->anatomies[i]);
 		add_data(tables, loop, &tables->anatomies[i], timing + 1);
 		report_row(report, tables->timing, timing);
-		/* After the first, only loops with a hundredth of the samples are worth the words.
-		 */
+		/* After the first, only loops with 1% of the samples are worth the words. */
 		if (!i || (i < MOST_EXPLAINED && loop->self.period >= tables->whole->period / 100))
 			loop_explain(report, i + 1, loop, &tables->anatomies[i]);
 	}
@@ -270,7 +265,7 @@ static void tell_of_rows(const struct tables *tables)
 		undecoded += tables->anatomies[i].mix.undecoded;
 		guessed += tables->anatomies[i].guessed;
 	}
-	note_printf(report, false, NULL,
+	REPORT_NOTE(report, NULL,
 		    "chains are in cycles, from a model and not measured: typical latencies along "
 		    "the hottest way round, with every load in the first cache%s",
 		    hidden ? "; with +, calls or unknown instructions may hide a longer one" : "");
@@ -285,12 +280,12 @@ static void tell_of_rows(const struct tables *tables)
 			    "that is the loop's own",
 			    "build with -g, or install the package of debug symbols");
 	if (guessed)
-		note_printf(report, false, NULL,
+		REPORT_NOTE(report, NULL,
 			    "the extent of %u loop%s is a guess, since the targets of an indirect "
 			    "jump were not found",
 			    guessed, plural(guessed));
 	if (undecoded)
-		note_printf(report, true, NULL,
+		REPORT_WARN(report, NULL,
 			    "the installed capstone cannot decode %u instruction%s in these loops, "
 			    "so their mix and chains are incomplete",
 			    undecoded, plural(undecoded));
@@ -304,7 +299,7 @@ static void tell_of_unsearched(const struct tables *tables)
 		double share = (double)whole_share(tables->whole, each->self.period).value;
 		all += each->self.period;
 		if (each - tables->loops->unsearched.items < MOST_UNSEARCHED && share >= 1)
-			note_printf(report, false, NULL,
+			REPORT_NOTE(report, NULL,
 				    "%.3g%% of the samples are in %s, which was not searched for "
 				    "loops: %s",
 				    share, module_name(each->module), each->why);
@@ -330,9 +325,7 @@ static struct tally_error *add_loops(struct hot_loops *result, const struct loop
 		tables.count++;
 		tables.has_totals |= (*loop)->total.samples != (*loop)->self.samples;
 	}
-	struct anatomy *anatomies;
-	TRY(anatomies_find(loops, tables.count, &anatomies));
-	tables.anatomies = anatomies;
+	TRY(anatomies_find(loops, tables.count, &tables.anatomies));
 
 	const char *event = recorded_event_name(recorded, request->event);
 	report->title =

@@ -11,7 +11,7 @@ enum {
 
 struct hot_loops_request {
 	struct recorded_choice from;
-	size_t most;   /* loops, and rows of each table of branches; 0 for all */
+	uint64_t most; /* loops, and rows of each table of branches; 0 for all */
 	bool by_total; /* with their inner loops and what they call */
 };
 

@@ -7,7 +7,6 @@ core_sources += files(
   'hotspots.c',
   'loop_words.c',
   'loops.c',
-  'notes.c',
   'recorded.c',
   'recorded_notes.c',
   'trees.c',

@@ -1,12 +1,38 @@
 #include "tools/report/recorded.h"
 
 #include "base/text.h"
+#include "report/complaints.h"
+#include "report/readings.h"
 #include "sample/samples/load.h"
-#include "tools/report/notes.h"
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event)
 {
 	return recorded->sums.recording.events.items[event].name;
+}
+
+struct cell cell_of_part(struct report *report, const struct whole *whole, uint64_t period)
+{
+	struct reading share = whole_share(whole, period);
+	return cell_of_share(report, &share);
+}
+
+bool filter_is_set(const struct filter *filter)
+{
+	return filter->pids.count || filter->tids.count || filter->comms.count ||
+	       filter->modules.count;
+}
+
+static bool filter_keeps(const struct filter *filter, const struct sample_sums *sums,
+			 const struct bucket *bucket)
+{
+	const struct thread *thread = &sums->threads.items[bucket->thread];
+	const struct place *place = &sums->places.items[sums->stacks.items[bucket->stack].place];
+	const struct module *module = sums->functions.items[place->function].module;
+	return (!filter->pids.count || VEC_HAS(&filter->pids, thread->pid)) &&
+	       (!filter->tids.count || VEC_HAS(&filter->tids, thread->tid)) &&
+	       (!filter->comms.count || texts_have(&filter->comms, thread->name)) &&
+	       (!filter->modules.count || texts_have(&filter->modules, module_name(module)) ||
+		texts_have(&filter->modules, module_path(module)));
 }
 
 static bool begins_with_word(const char *name, const char *word)
@@ -26,11 +52,9 @@ static struct tally_error *choose_events(struct recorded *recorded, const char *
 {
 	struct sample_sums *sums = &recorded->sums;
 	string_vec names = { 0 };
-	bool whole_name = false, known = !typed;
-	VEC_EACH(event, &sums->recording.events) {
+	VEC_EACH(event, &sums->recording.events)
 		TRY_ALLOC(VEC_PUSH(&sums->arena, &names, event->name));
-		whole_name |= text_equal(typed, event->name);
-	}
+	bool whole_name = typed && texts_have(&names, typed), known = !typed;
 	for (size_t i = 0; i < names.count; i++) {
 		if (typed && !(whole_name ? text_equal : is_short_for)(typed, names.items[i]))
 			continue;
@@ -54,8 +78,13 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 	request.search = choice->search;
 	request.without_launcher = choice->without_launcher;
 	TRY(sample_sums_load(sums, path, &request));
-	if (filter_is_set(&choice->filter))
-		filter_apply(&choice->filter, sums);
+	if (filter_is_set(&choice->filter)) {
+		size_t kept = 0;
+		VEC_EACH(bucket, &sums->buckets)
+			if (filter_keeps(&choice->filter, sums, bucket))
+				sums->buckets.items[kept++] = *bucket;
+		sums->buckets.count = kept;
+	}
 	size_t events = sums->recording.events.count;
 	TRY_ALLOC(ARENA_NEW(&sums->arena, recorded->wholes, events));
 	for (size_t i = 0; i < events; i++)
@@ -68,7 +97,6 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 void recorded_free(struct recorded *recorded)
 {
 	sample_sums_free(&recorded->sums);
-	*recorded = (struct recorded){ 0 };
 }
 
 size_t recorded_busiest_kind(const struct recorded *recorded, size_t event)
@@ -91,7 +119,7 @@ bool recorded_one_event(const struct recorded *recorded, struct report *report, 
 	*event = recorded_busiest_kind(recorded, events[0]);
 	bool is_first = *event == events[0];
 	if (recorded->events.count > 1)
-		note_printf(report, false,
+		REPORT_NOTE(report,
 			    report_printf(report, "--event %s",
 					  recorded_event_name(recorded, events[is_first])),
 			    "this is %s, the %s of %zu events in %s",

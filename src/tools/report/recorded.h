@@ -2,15 +2,24 @@
 #pragma once
 
 #include "report/report.h"
-#include "sample/hotspots/filter.h"
 #include "sample/hotspots/share.h"
+
+/* A sample is kept if it agrees with one entry of each list that has any. */
+struct filter {
+	int_vec pids, tids;
+	string_vec comms;
+	string_vec modules; /* that the sample itself is in, by name or path */
+};
+
+bool filter_is_set(const struct filter *filter);
 
 /* A zeroed one has the defaults. */
 struct recorded_choice {
 	const char *path, *event;
 	struct module_search search;
 	bool without_launcher;
-	struct filter filter; /* shares are of what it keeps */
+	struct filter
+		filter; /* shares are of what it keeps; the totals stay those of the whole file */
 };
 
 /* A zeroed one can be freed. */
@@ -27,6 +36,8 @@ FALLIBLE recorded_load(struct recorded *recorded, const struct recorded_choice *
 void recorded_free(struct recorded *recorded);
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event);
+
+struct cell cell_of_part(struct report *report, const struct whole *whole, uint64_t period);
 
 /* Of @event and the same on other kinds of core, the one of @events with the most weight. */
 size_t recorded_busiest_kind(const struct recorded *recorded, size_t event);

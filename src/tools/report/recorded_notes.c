@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "report/complaints.h"
 #include "sample/hotspots/nameless.h"
-#include "tools/report/notes.h"
 #include "tools/report/recorded.h"
 
 enum {
@@ -25,18 +25,18 @@ static void tell_of_losses(const struct recorded *recorded, struct report *repor
 {
 	const struct sample_sums *sums = &recorded->sums;
 	if (sums->recording.damage)
-		note_printf(report, true, NULL,
+		REPORT_WARN(report, NULL,
 			    "the recording is damaged, with %" PRIu64 " whole sample%s: %s",
 			    sums->samples, plural(sums->samples), sums->recording.damage);
 	double lost = percent((double)sums->lost, sums->lost + sums->samples);
 	if (sums->lost)
-		note_printf(report, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
+		REPORT_TELL(report, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
 			    "the kernel lost %" PRIu64
 			    " sample%s (%.3g%%), which no share includes",
 			    sums->lost, plural(sums->lost), lost);
 	if (sums->throttles)
-		note_printf(
-			report, false,
+		REPORT_NOTE(
+			report,
 			"record at a lower rate (-F), or raise kernel.perf_event_max_sample_rate",
 			"the kernel throttled sampling %" PRIu64
 			" time%s, so the busiest moments have too few samples",
@@ -47,7 +47,7 @@ static void tell_of_too_few(const struct recorded *recorded, struct report *repo
 {
 	static const char remedy[] = "record a longer run, or at a higher rate (-F)";
 	if (!recorded->events.count)
-		note_printf(report, true,
+		REPORT_WARN(report,
 			    recorded->sums.recording.damage || recorded->sums.samples ? NULL
 										      : remedy,
 			    "the recording has no samples%s",
@@ -58,11 +58,11 @@ static void tell_of_too_few(const struct recorded *recorded, struct report *repo
 		/* More samples of a kind of core that the work only touched would add nothing. */
 		bool matters = recorded_busiest_kind(recorded, *event) == *event;
 		if (whole->samples < ENOUGH_SAMPLES)
-			note_printf(report, matters, matters ? remedy : NULL,
+			REPORT_TELL(report, matters, matters ? remedy : NULL,
 				    "too few samples to go by: %" PRIu64 " of %s", whole->samples,
 				    name);
 		else if (whole_effective_samples(whole) < ENOUGH_SAMPLES / 2.0)
-			note_printf(report, matters, matters ? remedy : NULL,
+			REPORT_TELL(report, matters, matters ? remedy : NULL,
 				    "too few samples to go by: about %.0f of the %" PRIu64
 				    " of %s carry most of the weight",
 				    whole_effective_samples(whole), whole->samples, name);
@@ -93,7 +93,7 @@ static void tell_of_broken_stacks(const struct recorded *recorded, struct report
 	double share = weighed / (double)stacks;
 	bool worrying = share >= WORRYING_PERCENT;
 	bool uneven = fabs(share - percent((double)broken, stacks)) > share / 100;
-	note_printf(report, worrying, worrying ? remedy : NULL,
+	REPORT_TELL(report, worrying, worrying ? remedy : NULL,
 		    "%.3g%% of the stacks are broken (%" PRIu64 " of %" PRIu64
 		    "%s): they stop short of their thread's start, so callers' totals are too low",
 		    share, broken, stacks, uneven ? ", weighed by period" : "");
@@ -115,13 +115,13 @@ static struct tally_error *tell_of_nameless(const struct recorded *recorded, str
 		const char *path = module_path(each->module);
 		double share = percent(each->samples, all);
 		if (told < NAMELESS_SHOWN && share >= NEGLIGIBLE_PERCENT) {
-			note_printf(report, share >= WORRYING_PERCENT, problem->remedy,
+			REPORT_TELL(report, share >= WORRYING_PERCENT, problem->remedy,
 				    "no names for %.3g%% of the samples, in %s: %s", share, path,
 				    problem->cause);
 			told++;
 		} else if (told < NAMELESS_SHOWN && percent(each->calls, all) >= WORRYING_PERCENT) {
-			note_printf(report, false, problem->remedy,
-				    "no names for callers in %s: %s", path, problem->cause);
+			REPORT_NOTE(report, problem->remedy, "no names for callers in %s: %s", path,
+				    problem->cause);
 			told++;
 		} else {
 			rest += each->samples;
@@ -129,8 +129,7 @@ static struct tally_error *tell_of_nameless(const struct recorded *recorded, str
 		}
 	}
 	if (percent(rest, all) >= NEGLIGIBLE_PERCENT)
-		note_printf(report, false, NULL,
-			    "no names for %.3g%% of the samples, in %zu%s module%s",
+		REPORT_NOTE(report, NULL, "no names for %.3g%% of the samples, in %zu%s module%s",
 			    percent(rest, all), untold, told ? " more" : "", plural(untold));
 	return NULL;
 }
@@ -142,8 +141,8 @@ static void tell_of_launcher(const struct recorded *recorded, struct report *rep
 	for (size_t i = 0; i < sums->recording.events.count; i++)
 		samples += sums->totals[i].launcher_samples;
 	if (samples)
-		note_printf(report, false, NULL, "left out: %" PRIu64 " sample%s of the launcher",
-			    samples, plural(samples));
+		REPORT_NOTE(report, NULL, "left out: %" PRIu64 " sample%s of the launcher", samples,
+			    plural(samples));
 }
 
 void recorded_notes(const struct recorded *recorded, struct report *report, bool named)

@@ -6,5 +6,5 @@
 struct table *tables_start_hotspots(struct hotspots_view *view, unsigned keys);
 FALLIBLE tables_add_hotspots(struct hotspots_view *view, unsigned keys);
 FALLIBLE tables_add_trees(struct hotspots_view *view);
-FALLIBLE tables_check_names(struct hotspots_view *view); /* of --callers and --callees */
+FALLIBLE tables_check_name(struct hotspots_view *view, const char *typed); /* NULL passes */
 FALLIBLE tables_add_accesses(struct hotspots_view *view);

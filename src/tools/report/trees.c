@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "report/complaints.h"
 #include "sample/hotspots/ranking.h"
-#include "tools/report/notes.h"
 #include "tools/report/tables.h"
 
 static const struct column columns[] = {
@@ -44,7 +44,7 @@ static void add_row(struct hotspots_view *view, struct table *table, struct labe
 		   (struct cell[]){
 			   view_event_cell(view),
 			   cell_number(row.depth, 0),
-			   view_share_cell(view, whole, row.call->total),
+			   cell_of_part(&view->report, whole, row.call->total),
 			   row.upward ? CELL_NONE : cell_unseen_if(!row.call->self, own),
 			   cell_of_status(self.status),
 			   name,
@@ -77,7 +77,7 @@ static struct tally_error *add_tree(struct hotspots_view *view, const struct cal
 	}
 	size_t left_out = tree->count - list.count;
 	if (left_out)
-		note_printf(&view->report, false, NULL,
+		REPORT_NOTE(&view->report, NULL,
 			    "%s: %zu call%s left out, each under %g%% of the tree (--min-share 0 "
 			    "shows all)",
 			    title, left_out, plural(left_out), view->request->least_share);
@@ -90,15 +90,13 @@ static struct tally_error *choose_named(const struct labels *labels, const char 
 {
 	size_t length = strlen(typed);
 	for (uint32_t i = 0; i < labels->all.count; i++) {
-		uint32_t function = label_at(labels, i)->function;
-		const struct symbol *symbol =
-			function == NO_INDEX ? NULL
-					     : labels->sums->functions.items[function].symbol;
+		const struct function *function = label_at(labels, i)->function;
 		const char *name;
-		TRY(label_function(labels, i, &name));
+		TRY(label_function(label_at(labels, i), &name));
 		chosen[i] = (name && text_after(name, typed) &&
 			     (!name[length] || name[length] == '(')) ||
-			    (symbol && text_equal(symbol->linker_name, typed));
+			    (function && function->symbol &&
+			     text_equal(function->symbol->linker_name, typed));
 	}
 	return NULL;
 }
@@ -111,7 +109,7 @@ static struct tally_error *refuse_name(struct hotspots_view *view, const char *t
 	TRY(hotspots_rank(&view->tree, true, &scratch, &hotspots));
 	VEC_EACH(hotspot, &hotspots) {
 		const char *name;
-		TRY(label_function(view->tree.labels, hotspot->code, &name));
+		TRY(label_function(label_at(view->tree.labels, hotspot->code), &name));
 		string_vec *list = name && strcasestr(name, typed) ? &holding : &names;
 		TRY_ALLOC(!name || VEC_PUSH(&scratch, list, name));
 	}
@@ -123,7 +121,7 @@ static struct tally_error *refuse_name(struct hotspots_view *view, const char *t
 		    : error_advise(error, "--inline, if it was inlined");
 }
 
-static struct tally_error *check_name(struct hotspots_view *view, const char *typed)
+struct tally_error *tables_check_name(struct hotspots_view *view, const char *typed)
 {
 	if (!typed || !view->recorded.events.count)
 		return NULL;
@@ -138,12 +136,6 @@ static struct tally_error *check_name(struct hotspots_view *view, const char *ty
 			return NULL;
 	}
 	return refuse_name(view, typed);
-}
-
-struct tally_error *tables_check_names(struct hotspots_view *view)
-{
-	TRY(check_name(view, view->request->callers));
-	return check_name(view, view->request->callees);
 }
 
 static struct tally_error *add_neighbours(struct hotspots_view *view, const char *typed,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "tools/report/notes.h"
+#include "report/complaints.h"
 
 enum {
 	NAME_SHOWN = 120, /* bytes; machine formats have the rest */
@@ -40,11 +40,6 @@ bool view_is_for_people(const struct hotspots_view *view)
 	return audience_of(view->request->format) == FOR_PEOPLE;
 }
 
-bool view_has_stacks(const struct hotspots_view *view)
-{
-	return !view->request->flat && view->recorded.sums.totals[view->event].stacks;
-}
-
 struct table *view_event_table(struct hotspots_view *view, struct table table)
 {
 	if (!view_is_for_people(view))
@@ -70,7 +65,7 @@ size_t view_top(struct hotspots_view *view, size_t count, const char *what)
 	if (!top || count <= top || !view_is_for_people(view))
 		return count;
 	bool several = view->recorded.events.count > 1;
-	note_printf(&view->report, false, NULL, "%s%s%zu of %zu %s left out (--top 0 shows all)",
+	REPORT_NOTE(&view->report, NULL, "%s%s%zu of %zu %s left out (--top 0 shows all)",
 		    several ? recorded_event_name(&view->recorded, view->event) : "",
 		    several ? ": " : "", count - top, count, what);
 	return top;
@@ -86,12 +81,6 @@ struct cell view_name_cell(struct hotspots_view *view, const char *before, const
 			   after);
 }
 
-struct cell view_share_cell(struct hotspots_view *view, const struct whole *whole, uint64_t period)
-{
-	struct reading share = whole_share(whole, period);
-	return cell_of_share(&view->report, &share);
-}
-
 struct cell view_event_cell(const struct hotspots_view *view)
 {
 	return cell_text(recorded_event_name(&view->recorded, view->event));
@@ -104,7 +93,7 @@ struct tally_error *view_code_cells(struct hotspots_view *view, const struct lab
 	const char *name;
 	if (!label->module)
 		return NULL;
-	TRY(label_function(labels, code, &name));
+	TRY(label_function(label, &name));
 	cells[CODE_MODULE] =
 		cell_toned(cell_text(module_name(label->module)), name ? TONE_QUIET : TONE_PLAIN);
 	cells[CODE_PATH] = cell_text(module_path(label->module));

@@ -21,7 +21,7 @@ struct hotspots_request {
 	unsigned keys; /* of enum sort_key; 0 for functions */
 	bool flat;     /* stacks are not read */
 	bool inlines, by_total;
-	size_t top; /* rows of a table for people; 0 for all */
+	uint64_t top; /* rows of a table for people; 0 for all */
 
 	bool tree;
 	const char *callers, *callees; /* of the function with this name */
@@ -36,7 +36,7 @@ struct hotspots_view {
 	/* The rest is for the files that make the report. */
 	const struct hotspots_request *request;
 	unsigned keys;
-	struct accesses accesses;
+	access_vec accesses;
 	size_t event;		 /* that is being shown */
 	struct labels labels[3]; /* for the table, for graphs, and for functions alone */
 	struct calltree tree;	 /* the last that was asked for */
@@ -47,7 +47,6 @@ struct labels *view_labels(struct hotspots_view *view, unsigned keys);
 FALLIBLE view_tree(struct hotspots_view *view, unsigned keys); /* into its .tree */
 unsigned view_graph_keys(const struct hotspots_view *view);
 bool view_is_for_people(const struct hotspots_view *view);
-bool view_has_stacks(const struct hotspots_view *view);
 
 /* People get a table for each event, and machines one for all. Its audience is set here. */
 struct table *view_event_table(struct hotspots_view *view, struct table table);
@@ -84,5 +83,4 @@ FALLIBLE view_code_cells(struct hotspots_view *view, const struct labels *labels
 struct cell view_name_cell(struct hotspots_view *view, const char *before, const char *name,
 			   const char *after);
 
-struct cell view_share_cell(struct hotspots_view *view, const struct whole *whole, uint64_t period);
 struct cell view_event_cell(const struct hotspots_view *view);
