@@ -162,3 +162,9 @@ setup() {
 	holds '.runs == 1'
 	[[ $(ls) == seen?warnings ]]
 }
+
+@test "no run is wasted if the library for statistics cannot be loaded" {
+	echo >libm.so.6
+	LD_LIBRARY_PATH=$PWD run perftally diff -r 1 'touch ran' true
+	[[ $status != 0 && $output == *libm.so.6* && ! -e ran ]]
+}

@@ -210,7 +210,7 @@ TEST(the_kernel_its_modules_bpf_and_jits_have_their_modules)
 	assert_string_equal(function_name(&sums.functions.items[last]), "bpf_prog_b");
 }
 
-TEST(a_path_that_begins_as_shared_memory_does_but_for_its_case_is_a_file)
+TEST(a_path_that_resembles_shared_memory_is_a_file)
 {
 	struct tape tape = start((struct perf_event_attr){ 0 });
 	map(&tape, 0, 7, 0x1000, 0x100, "/SYSV00000000");
@@ -364,6 +364,7 @@ int main(void)
 		cmocka_unit_test(without_times_the_order_in_the_file_counts),
 		cmocka_unit_test(forks_inherit_execs_forget_and_a_pid_can_come_again),
 		cmocka_unit_test(the_kernel_its_modules_bpf_and_jits_have_their_modules),
+		cmocka_unit_test(a_path_that_resembles_shared_memory_is_a_file),
 		cmocka_unit_test(a_stack_is_whole_if_it_reaches_where_threads_start),
 		cmocka_unit_test(equal_stacks_share_a_bucket_and_others_their_callers),
 		cmocka_unit_test(places_and_threads_are_merged_when_asked),

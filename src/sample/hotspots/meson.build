@@ -8,7 +8,6 @@ core_sources += files(
   'exports.c',
   'flames.c',
   'labels.c',
-  'nameless.c',
   'ranking.c',
   'share.c',
 )

@@ -62,8 +62,7 @@ struct reason contents_no_branches(void)
 {
 	return (struct reason){
 		"it has no such branch records; they take a hardware event on a CPU that keeps "
-		"them "
-		"(Intel's LBR, AMD's from Zen 4 on, Arm's BRBE), and few virtual machines do",
+		"them (Intel's LBR, AMD's from Zen 4 on, Arm's BRBE), and few virtual machines do",
 		"leave out -b, -j and --call-graph lbr; -g and 'perftally loops' do without them",
 	};
 }

@@ -218,32 +218,26 @@ static struct tally_error *seat_on_pmu(struct party *party, const struct pmu *co
 	return NULL;
 }
 
-static struct tally_error *seat_kind_of_core(struct sources *sources, const struct pmu *core,
-					     const struct cpus *wanted,
-					     const struct source **blamed)
-{
-	struct party party = { 0 };
-	bool any_precise = false;
-	TRY_ALLOC(ARENA_NEW(&sources->events.arena, party.members, sources->all.count));
-	VEC_EACH(source, &sources->all) {
-		if (source->pmu != core && !source_uses_ibs(source))
-			continue;
-		party.members[party.count++] = source;
-		any_precise |= source->attr.precise_ip;
-	}
-	if (!any_precise || pmu_ignores_precision(core))
-		return NULL;
-	return seat_on_pmu(&party, core, wanted, blamed);
-}
-
 struct tally_error *seat_sources(struct sources *sources, const struct record_request *request,
 				 struct record_outcome *outcome)
 {
 	const pmu_vec *cores;
 	const struct source *blamed = NULL;
 	TRY(machine_cores(request->machine, &cores));
-	VEC_EACH(core, cores)
-		TRY(seat_kind_of_core(sources, *core, request->target.cpus, &blamed));
+	struct party party = { 0 };
+	TRY_ALLOC(ARENA_NEW(&sources->events.arena, party.members, sources->all.count));
+	VEC_EACH(core, cores) {
+		bool any_precise = false;
+		party.count = 0;
+		VEC_EACH(source, &sources->all) {
+			if (source->pmu != *core && !source_uses_ibs(source))
+				continue;
+			party.members[party.count++] = source;
+			any_precise |= source->attr.precise_ip;
+		}
+		if (any_precise && !pmu_ignores_precision(*core))
+			TRY(seat_on_pmu(&party, *core, request->target.cpus, &blamed));
+	}
 	if (!blamed)
 		return NULL;
 	return note_choice(

@@ -34,11 +34,11 @@ void record_sources_free(struct sources *sources)
 
 /* From Sapphire Rapids on, loads get their data source only in a group with another event. */
 static struct tally_error *lead_loads(struct chooser *chooser, struct source *loads,
-				      struct pmu *pmu, const struct source **leader)
+				      const struct source **leader)
 {
 	struct sources *sources = chooser->sources;
 	if (!pebs_times_loads(loads) ||
-	    !machine_find_alias(chooser->request->machine, pmu, "mem-loads-aux"))
+	    !machine_find_alias(chooser->request->machine, loads->pmu, "mem-loads-aux"))
 		return NULL;
 	loads->group = loads->group ?: ++sources->events.groups;
 	struct source made = { .name = "mem-loads-aux",
@@ -47,7 +47,7 @@ static struct tally_error *lead_loads(struct chooser *chooser, struct source *lo
 					 .exclude_user = loads->attr.exclude_user,
 					 .exclude_kernel = loads->attr.exclude_kernel,
 					 .exclude_hv = loads->attr.exclude_hv },
-			       .pmu = pmu,
+			       .pmu = loads->pmu,
 			       .group = loads->group,
 			       .asked = loads->asked,
 			       .written = SIZE_MAX };
@@ -60,10 +60,10 @@ static struct tally_error *add_source(struct chooser *chooser, const struct even
 				      const struct event_code *code)
 {
 	struct sources *sources = chooser->sources;
-	struct source source = { .name = event->codes.count > 1
-						 ? event_name_on_pmu(&sources->events.arena, event,
-								     code->pmu)
-						 : event->name,
+	struct arena *arena = &sources->events.arena;
+	const char *name =
+		event->codes.count > 1 ? event_name_on_pmu(arena, event, code->pmu) : event->name;
+	struct source source = { .name = name,
 				 .filter = event->filter,
 				 .meaning = event->meaning,
 				 .attr = event_attr(event, code),
@@ -79,12 +79,12 @@ static struct tally_error *add_source(struct chooser *chooser, const struct even
 	contents_apply(&chooser->sampling, event->source, &source.attr);
 	pace_set(&chooser->pace, chooser->request->machine, event, &source);
 	const struct source *leader = NULL;
-	TRY(lead_loads(chooser, &source, code->pmu, &leader));
+	TRY(lead_loads(chooser, &source, &leader));
 	if (source.pmu)
 		TRY(admit_source(sources, chooser->request, &source, event->modifiers, leader));
 	source.attr.pinned = !!(event->modifiers & MODIFIER_PINNED);
 	source.attr.exclusive = !!(event->modifiers & MODIFIER_EXCLUSIVE);
-	TRY_ALLOC(VEC_PUSH(&sources->events.arena, &sources->all, source));
+	TRY_ALLOC(VEC_PUSH(arena, &sources->all, source));
 	return NULL;
 }
 

@@ -1,5 +1,18 @@
 /* A sample's callers: from the kernel's chain, a copy of the stack, or the CPU's own call stack. */
+#include <stdio.h>
+
+#include "base/text.h"
 #include "sample/samples/index.h"
+
+enum function_role {
+	ROLE_UNTRIED,
+	ROLE_INNER,
+	ROLE_OUTERMOST, /* threads start in it, as far as their stacks can be followed */
+};
+
+enum {
+	FUNCTION_ALIGNMENT = 64,
+};
 
 struct tracing {
 	struct sample_sums *sums;
@@ -70,9 +83,8 @@ static struct tally_error *add_chain(struct tracing *tracing, size_t user_frames
 		else if (context == PERF_CONTEXT_USER)
 			TRY(add_part(tracing, true, part,
 				     count < user_frames ? count : user_frames));
-		else
-			tracing->frames->whole =
-				false; /* a guest's part, or one that comes later */
+		else /* a guest's part, or one that comes later */
+			tracing->frames->whole = false;
 	}
 	return NULL;
 }
@@ -112,16 +124,53 @@ static struct tally_error *add_branch_calls(struct tracing *tracing)
 	return NULL;
 }
 
+/* Whatever version follows its name. */
+static bool is_one_of(const struct symbol *symbol, const char *names)
+{
+	char name[32]; /* longer than any of @names */
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(symbol->linker_name, "@"),
+		 symbol->linker_name);
+	return word_is_listed(names, name);
+}
+
+static struct tally_error *find_role(struct function *function)
+{
+	static const char starters[] =
+		"main _start _dl_start _dl_start_user "
+		/* glibc */
+		"__libc_start_main __libc_start_main_impl __libc_start_call_main "
+		"start_thread thread_start clone __clone clone3 __clone3 __start_context "
+		/* musl, Bionic and Go */
+		"libc_start_main_stage2 __libc_init __start_thread _ZL15__pthread_startPv "
+		"runtime.goexit runtime.goexit.abi0 runtime.mstart runtime.mstart.abi0";
+	const struct symbol *symbol = function->symbol, *next = NULL;
+	/*
+	 * A stripped glibc has no names for the callers of main() and of a thread's function. Each
+	 * is right before the exported function that it serves, in the same source file.
+	 */
+	if (symbol && !function->named && text_after(module_name(function->module), "libc.so"))
+		TRY(module_symbol(function->module, symbol->end + FUNCTION_ALIGNMENT, &next));
+	bool starts = (symbol && is_one_of(symbol, starters)) ||
+		      (next && is_one_of(next, "__libc_start_main pthread_create"));
+	function->role = starts ? ROLE_OUTERMOST : ROLE_INNER;
+	return NULL;
+}
+
+/*
+ * A frame-pointer chain has no end mark: it stops where a function did not keep the pointer. So it
+ * is whole only if it has reached a function in which threads start. That need not be the very
+ * first, as C libraries are mostly built without frame pointers.
+ */
 static struct tally_error *look_for_thread_start(const struct tracing *tracing)
 {
 	const struct sample_sums *sums = tracing->sums;
 	struct frames *frames = tracing->frames;
 	for (size_t i = frames->count; !frames->whole && i-- > tracing->user_start;) {
-		uint32_t function = sums->places.items[frames->places[i]].function;
-		uint8_t *role = &sums->index->roles.items[function];
-		if (*role == ROLE_UNTRIED)
-			TRY(function_find_role(&sums->functions.items[function], role));
-		frames->whole = *role == ROLE_OUTERMOST;
+		struct function *function =
+			&sums->functions.items[sums->places.items[frames->places[i]].function];
+		if (function->role == ROLE_UNTRIED)
+			TRY(find_role(function));
+		frames->whole = function->role == ROLE_OUTERMOST;
 	}
 	return NULL;
 }
@@ -159,12 +208,8 @@ static struct tally_error *add_callers(struct tracing *tracing)
 struct tally_error *frames_of_sample(struct sample_sums *sums, const struct thread_state *state,
 				     const struct sample *sample, bool with_callers)
 {
-	struct tracing tracing = { sums,
-				   state,
-				   sample,
-				   &sums->recording.events.items[sample->event].attr,
-				   &sums->index->frames,
-				   SIZE_MAX };
+	const struct perf_event_attr *attr = &sums->recording.events.items[sample->event].attr;
+	struct tracing tracing = { sums, state, sample, attr, &sums->index->frames, SIZE_MAX };
 	tracing.frames->count = 0;
 	tracing.frames->whole = true;
 	switch (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) {

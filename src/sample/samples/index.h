@@ -34,12 +34,6 @@ struct frames {
 	uint32_t places[DEEPEST_STACK];
 };
 
-enum function_role {
-	ROLE_UNTRIED,
-	ROLE_INNER,
-	ROLE_OUTERMOST,
-};
-
 struct sample_sums_index {
 	struct sample_sums_request request;
 	struct shared_listing listing;
@@ -50,7 +44,6 @@ struct sample_sums_index {
 	/* Most look-ups end in these, which are denser than the tables. NO_INDEX at first. */
 	VEC(uint32_t) outermost_stacks; /* of each place */
 	VEC(uint32_t) first_buckets;	/* of each stack */
-	VEC(uint8_t) roles;		/* of each function */
 	VEC(uint64_t) counts;		/* of each counter, at its last sample */
 
 	struct thread_state states[RECENT_THREADS];
@@ -89,6 +82,3 @@ enum {
 FALLIBLE frames_of_sample(struct sample_sums *sums, const struct thread_state *state,
 			  const struct sample *sample, bool with_callers);
 bool frames_are_recorded(const struct perf_event_attr *attr);
-
-/* outermost.c: whether threads start in @function, as far as their stacks can be followed. */
-FALLIBLE function_find_role(const struct function *function, uint8_t *role);

@@ -46,15 +46,10 @@ static struct tally_error *set_state(struct sample_sums *sums, const struct samp
 	return find_thread(sums, sample, &thread.epoch, &state->thread);
 }
 
-static inline struct tally_error *find_state(struct sample_sums *sums, const struct sample *sample,
-					     const struct thread_state **found)
+/* It is that of @sample from take_sample() on, and so for listeners. */
+static struct thread_state *state_of(const struct sample_sums *sums, const struct sample *sample)
 {
-	struct thread_state *state = &sums->index->states[(uint32_t)sample->tid % RECENT_THREADS];
-	*found = state;
-	if (state->set && state->tid == sample->tid && state->pid == sample->pid &&
-	    sample->moment >= state->first_moment && sample->moment <= state->last_moment)
-		return NULL;
-	return set_state(sums, sample, state);
+	return &sums->index->states[(uint32_t)sample->tid % RECENT_THREADS];
 }
 
 static inline struct tally_error *extend_stack(struct sample_sums *sums, struct stack wanted,
@@ -177,8 +172,10 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 	const struct sample_sums_request *request = &sums->index->request;
 	bool has_callers = request->stacks &&
 			   frames_are_recorded(&sums->recording.events.items[sample->event].attr);
-	const struct thread_state *state;
-	TRY(find_state(sums, sample, &state));
+	struct thread_state *state = state_of(sums, sample);
+	if (!state->set || state->tid != sample->tid || state->pid != sample->pid ||
+	    sample->moment < state->first_moment || sample->moment > state->last_moment)
+		TRY(set_state(sums, sample, state));
 	if (state->left_out) {
 		sums->totals[sample->event].launcher_samples++;
 		sums->totals[sample->event].launcher_period += sample->period;
@@ -216,10 +213,11 @@ static void name_generic_events(struct recording *recording)
 	}
 }
 
-static struct tally_error *load(struct sample_sums *sums, const char *path,
-				const struct sample_sums_request *request)
+struct tally_error *sample_sums_load(struct sample_sums *sums, const char *path,
+				     const struct sample_sums_request *request)
 {
 	struct recording *recording = &sums->recording;
+	*sums = (struct sample_sums){ 0 };
 	TRY(recording_open(recording, path));
 	struct sample_sums_index *index = sums->index = calloc(1, sizeof(*index));
 	TRY_ALLOC(index);
@@ -238,16 +236,6 @@ static struct tally_error *load(struct sample_sums *sums, const char *path,
 	lookup_free(&index->stacks);
 	lookup_free(&index->buckets);
 	return NULL;
-}
-
-struct tally_error *sample_sums_load(struct sample_sums *sums, const char *path,
-				     const struct sample_sums_request *request)
-{
-	*sums = (struct sample_sums){ 0 };
-	struct tally_error *error = load(sums, path, request);
-	if (error)
-		sample_sums_free(sums);
-	return error;
 }
 
 void sample_sums_free(struct sample_sums *sums)
@@ -275,9 +263,10 @@ void sample_sums_free(struct sample_sums *sums)
 }
 
 /* Nothing says which mode such an address is of. */
-static const struct space *space_of(const struct sample_sums *sums,
-				    const struct thread_state *state, uint64_t address)
+static const struct space *space_of(const struct sample_sums *sums, const struct sample *sample,
+				    uint64_t address)
 {
+	const struct thread_state *state = state_of(sums, sample);
 	return address >= sums->index->history.kernel_start && !space_find(state->user, address)
 		       ? state->kernel
 		       : state->user;
@@ -286,21 +275,13 @@ static const struct space *space_of(const struct sample_sums *sums,
 struct tally_error *sample_sums_place(struct sample_sums *sums, const struct sample *sample,
 				      uint64_t address, uint32_t *place)
 {
-	const struct thread_state *state;
-	TRY(find_state(sums, sample, &state));
-	return places_find(sums, space_of(sums, state, address), address, place);
+	return places_find(sums, space_of(sums, sample, address), address, place);
 }
 
 const char *sample_sums_mapped_path(struct sample_sums *sums, const struct sample *sample,
 				    uint64_t address)
 {
-	const struct history *history = &sums->index->history;
-	struct thread_state state = {
-		.user = history_state(history, HISTORY_PROCESS, sample->pid, sample->moment)
-				.epoch.space,
-		.kernel = history_state(history, HISTORY_KERNEL, 0, sample->moment).epoch.space,
-	};
-	const struct mapped *mapped = space_find(space_of(sums, &state, address), address);
+	const struct mapped *mapped = space_find(space_of(sums, sample, address), address);
 	if (!mapped)
 		return NULL;
 	/* The kernel's own map has all of its addresses, and is named for where its code begins. */

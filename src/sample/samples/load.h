@@ -3,12 +3,12 @@
 
 #include "sample/samples/sums.h"
 
+/* @sums is to be freed even after a failure. */
 FALLIBLE sample_sums_load(struct sample_sums *sums, const char *path,
 			  const struct sample_sums_request *request);
 void sample_sums_free(struct sample_sums *sums);
 
-/* For listeners: the place of @address, such as a branch's, in the process and at the time of
- * @sample. */
+/* For listeners: the place of @address, such as a branch's, as the @sample at hand sees it. */
 FALLIBLE sample_sums_place(struct sample_sums *sums, const struct sample *sample, uint64_t address,
 			   uint32_t *place);
 

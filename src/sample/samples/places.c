@@ -56,6 +56,14 @@ static struct tally_error *find_module(struct sample_sums *sums, const struct mo
 	return module_open(&wanted, VEC_LAST(&sums->modules));
 }
 
+static bool is_outdated(const struct sample_sums *sums, const struct mapped *mapped)
+{
+	const struct sample_sums_index *index = sums->index;
+	return binary_is_outdated(&index->request.search, &sums->recording, mapped->path,
+				  mapped->number,
+				  mapped->time ? index->history.last_time - mapped->time : 0);
+}
+
 struct tally_error *places_module(struct sample_sums *sums, struct mapped *mapped, uint32_t *module)
 {
 	if (mapped->module == NO_INDEX) {
@@ -66,15 +74,10 @@ struct tally_error *places_module(struct sample_sums *sums, struct mapped *mappe
 		if (is_made_at_run_time(mapped) && !(file && file->symbols.count)) {
 			key.jit_pid = mapped->pid;
 		} else {
-			uint64_t age =
-				mapped->time ? sums->index->history.last_time - mapped->time : 0;
 			key.path = mapped->path;
 			key.id = id_of(&sums->recording, mapped);
 			key.kernel = mapped->kernel;
-			key.outdated =
-				!key.id.size && !key.kernel &&
-				binary_is_outdated(&sums->index->request.search, &sums->recording,
-						   mapped->path, mapped->number, age);
+			key.outdated = !key.id.size && !key.kernel && is_outdated(sums, mapped);
 		}
 		TRY(find_module(sums, &key, mapped, &mapped->module));
 	}
@@ -85,20 +88,19 @@ struct tally_error *places_module(struct sample_sums *sums, struct mapped *mappe
 static struct tally_error *find_function(struct sample_sums *sums, uint32_t module,
 					 uint64_t address, uint32_t *found)
 {
-	struct sample_sums_index *index = sums->index;
 	struct function function = { sums->modules.items[module] };
 	TRY(module_symbol(function.module, address, &function.symbol));
 	const struct symbol *name = function.symbol;
 	if (!name)
 		TRY(module_unnamed_function(function.module, address, &function.symbol));
-	TRY_ALLOC(lookup_number(&index->functions, (uintptr_t)function.symbol, module, found));
+	TRY_ALLOC(
+		lookup_number(&sums->index->functions, (uintptr_t)function.symbol, module, found));
 	if (*found < sums->functions.count)
 		return NULL;
 	if (function.symbol && !name)
 		TRY(module_symbol(function.module, function.symbol->start, &name));
 	function.named = name;
-	TRY_ALLOC(VEC_PUSH(&sums->arena, &sums->functions, function) &&
-		  VEC_PUSH(&sums->arena, &index->roles, ROLE_UNTRIED));
+	TRY_ALLOC(VEC_PUSH(&sums->arena, &sums->functions, function));
 	return NULL;
 }
 

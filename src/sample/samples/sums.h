@@ -9,6 +9,7 @@ struct function {
 	struct module *module;
 	const struct symbol *symbol; /* or NULL */
 	bool named;		     /* not so, if only the unwind tables know it */
+	uint8_t role;		     /* in stacks, once frames.c has looked */
 };
 
 /* An instruction. In a caller it is one byte before the return address, inside the call. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "count/engine/usage.h"
+#include "events/event.h"
 #include "host/sched.h"
 #include "report/complaints.h"
 

@@ -44,20 +44,18 @@ static void add_events(struct hotspots_view *view)
 		report, (struct table){ "events", COLUMNS(columns), .audience = FOR_JSON });
 	for (size_t i = 0; i < sums->recording.events.count; i++) {
 		const struct event_total *total = &sums->totals[i];
-		bool read = !view->request->flat;
-		report_row(report, table,
-			   (struct cell[]){
-				   cell_text(recorded_event_name(&view->recorded, i)),
-				   cell_number(total->samples, 0),
-				   cell_number(total->period, 0),
-				   read ? cell_number(total->stacks, 0) : CELL_NO_VALUE,
-				   read ? cell_number(total->broken_stacks, 0) : CELL_NO_VALUE,
-				   read ? cell_number(total->broken_period, 0) : CELL_NO_VALUE,
-				   total->launcher_samples ? cell_number(total->launcher_samples, 0)
-							   : CELL_NONE,
-				   total->launcher_samples ? cell_number(total->launcher_period, 0)
-							   : CELL_NONE,
-			   });
+		bool read = !view->request->flat, left_out = total->launcher_samples;
+		struct cell cells[] = {
+			cell_text(recorded_event_name(&view->recorded, i)),
+			cell_number(total->samples, 0),
+			cell_number(total->period, 0),
+			read ? cell_number(total->stacks, 0) : CELL_NO_VALUE,
+			read ? cell_number(total->broken_stacks, 0) : CELL_NO_VALUE,
+			read ? cell_number(total->broken_period, 0) : CELL_NO_VALUE,
+			left_out ? cell_number(total->launcher_samples, 0) : CELL_NONE,
+			left_out ? cell_number(total->launcher_period, 0) : CELL_NONE,
+		};
+		report_row(report, table, cells);
 	}
 }
 

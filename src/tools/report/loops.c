@@ -1,7 +1,6 @@
 #include "tools/report/loops.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 #include "report/complaints.h"

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "report/complaints.h"
-#include "sample/hotspots/nameless.h"
 #include "tools/report/recorded.h"
 
 enum {
@@ -46,12 +45,11 @@ static void tell_of_losses(const struct recorded *recorded, struct report *repor
 static void tell_of_too_few(const struct recorded *recorded, struct report *report)
 {
 	static const char remedy[] = "record a longer run, or at a higher rate (-F)";
+	const struct sample_sums *sums = &recorded->sums;
 	if (!recorded->events.count)
-		REPORT_WARN(report,
-			    recorded->sums.recording.damage || recorded->sums.samples ? NULL
-										      : remedy,
+		REPORT_WARN(report, sums->recording.damage || sums->samples ? NULL : remedy,
 			    "the recording has no samples%s",
-			    recorded->sums.samples ? " of the kind that was asked for" : "");
+			    sums->samples ? " of the kind that was asked for" : "");
 	VEC_EACH(event, &recorded->events) {
 		const struct whole *whole = &recorded->wholes[*event];
 		const char *name = recorded_event_name(recorded, *event);
@@ -99,6 +97,67 @@ static void tell_of_broken_stacks(const struct recorded *recorded, struct report
 		    share, broken, stacks, uneven ? ", weighed by period" : "");
 }
 
+/* A sample counts as its period over the mean of its event's, so these are no whole numbers. */
+struct nameless {
+	struct module *module;
+	double samples; /* in its code without names */
+	double calls;	/* out of that code, over all samples' stacks */
+};
+
+typedef VEC(struct nameless) nameless_vec;
+
+static int most_first(const void *left, const void *right)
+{
+	const struct nameless *a = left, *b = right;
+	return ORDER_OF(b->samples, a->samples)
+		       ?: strcmp(module_path(a->module), module_path(b->module));
+}
+
+/* The modules with a module_problem() in which samples went without names, the most first. */
+static struct tally_error *find_nameless(const struct recorded *recorded, struct arena *arena,
+					 nameless_vec *modules)
+{
+	const struct sample_sums *sums = &recorded->sums;
+	const struct whole *wholes = recorded->wholes;
+	struct {
+		double own, below;
+	} * samples;
+	AUTO(lookup_free) struct lookup known = { 0 };
+	uint32_t *indexes; /* of each function's module, or NO_INDEX if it has a name */
+	double *scales;
+	TRY_ALLOC(ARENA_NEW(arena, indexes, sums->functions.count));
+	for (size_t i = 0; i < sums->functions.count; i++) {
+		const struct function *function = &sums->functions.items[i];
+		indexes[i] = NO_INDEX;
+		if (!module_problem(function->module) || function->named)
+			continue;
+		TRY_ALLOC(lookup_number(&known, (uintptr_t)function->module, 0, &indexes[i]));
+		if (indexes[i] == modules->count)
+			TRY_ALLOC(VEC_PUSH(arena, modules, (struct nameless){ function->module }));
+	}
+	if (!modules->count)
+		return NULL;
+	TRY_ALLOC(ARENA_NEW(arena, samples, sums->stacks.count) &&
+		  ARENA_NEW(arena, scales, sums->recording.events.count));
+	VEC_EACH(event, &recorded->events)
+		scales[*event] =
+			(double)wholes[*event].samples / (double)(wholes[*event].period ?: 1);
+	VEC_EACH(bucket, &sums->buckets)
+		samples[bucket->stack].own += scales[bucket->event] * (double)bucket->period;
+	for (size_t i = sums->stacks.count; i--;) {
+		const struct stack *stack = &sums->stacks.items[i];
+		uint32_t index = indexes[sums->places.items[stack->place].function];
+		if (stack->caller != NO_INDEX)
+			samples[stack->caller].below += samples[i].own + samples[i].below;
+		if (index != NO_INDEX) {
+			modules->items[index].samples += samples[i].own;
+			modules->items[index].calls += samples[i].below;
+		}
+	}
+	VEC_SORT(modules, most_first);
+	return NULL;
+}
+
 static struct tally_error *tell_of_nameless(const struct recorded *recorded, struct report *report)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
@@ -108,8 +167,7 @@ static struct tally_error *tell_of_nameless(const struct recorded *recorded, str
 	size_t told = 0, untold = 0;
 	VEC_EACH(event, &recorded->events)
 		all += recorded->wholes[*event].samples;
-	TRY(nameless_find(&recorded->sums, recorded->wholes, &recorded->events, &scratch,
-			  &modules));
+	TRY(find_nameless(recorded, &scratch, &modules));
 	VEC_EACH(each, &modules) {
 		const struct reason *problem = module_problem(each->module);
 		const char *path = module_path(each->module);
