@@ -1,7 +1,6 @@
 #include "cli/common/delivery.h"
 
 #include <errno.h>
-#include <stdio_ext.h>
 
 #include "base/text.h"
 #include "report/render.h"
@@ -36,25 +35,6 @@ struct tally_error *delivery_open(struct delivery *delivery, int fd)
 						  : OUTPUT_REPLACE);
 }
 
-struct tally_error *draft_start(struct draft *draft)
-{
-	*draft = (struct draft){ 0 };
-	TRY_ALLOC(draft->stream = open_memstream(&draft->bytes, &draft->length));
-	/* It is one thread's, and a lock for each of a renderer's small writes would show. */
-	__fsetlocking(draft->stream, FSETLOCKING_BYCALLER);
-	return NULL;
-}
-
-/* Without an @output, it is only freed. */
-struct tally_error *draft_send(struct draft *draft, struct output *output)
-{
-	bool whole = !ferror(draft->stream);
-	whole &= fclose(draft->stream) == 0;
-	AUTO_FREE char *bytes = draft->bytes;
-	TRY_ALLOC(whole);
-	return output ? output_write(output, bytes, draft->length) : NULL;
-}
-
 static struct tally_error *compose_into(const struct delivery *delivery, struct output *output,
 					output_composer *compose, void *context)
 {
@@ -63,10 +43,10 @@ static struct tally_error *compose_into(const struct delivery *delivery, struct 
 		      (delivery->member && delivery->member->label && output->fd >= 0);
 	if (!shared)
 		return output_compose(output, compose, context);
-	struct draft draft;
-	TRY(draft_start(&draft));
-	struct tally_error *error = compose(context, draft.stream);
-	return error_first(error, draft_send(&draft, error ? NULL : output));
+	AUTO(memstream_free) struct memstream draft = { 0 };
+	TRY_ALLOC(memstream_open(&draft));
+	TRY(compose(context, draft.stream));
+	return output_write_memory(output, &draft);
 }
 
 struct tally_error *delivery_compose(struct delivery *delivery, output_composer *compose,
@@ -104,19 +84,15 @@ static const struct output terminal = { .name = "standard error", .fd = STDERR_F
 void delivery_warn(const struct delivery *delivery, const struct report *report, bool may_mix)
 {
 	struct output output = terminal;
-	struct draft draft;
+	AUTO(memstream_free) struct memstream draft = { 0 };
 	bool mixes = delivery->output.fd == STDERR_FILENO;
-	if (mixes && !(may_mix && delivery->format == FORMAT_TEXT))
+	if ((mixes && !(may_mix && delivery->format == FORMAT_TEXT)) || !memstream_open(&draft))
 		return;
-	struct tally_error *error = draft_start(&draft);
-	if (!error) {
-		struct style style = style_for(&output, FORMAT_TEXT);
-		if (delivery->member && delivery->member->label)
-			style.rank = &delivery->member->rank.index;
-		report_render_warnings(report, style, draft.stream);
-		error = draft_send(&draft, &output);
-	}
-	tally_error_free(error);
+	struct style style = style_for(&output, FORMAT_TEXT);
+	if (delivery->member && delivery->member->label)
+		style.rank = &delivery->member->rank.index;
+	report_render_warnings(report, style, draft.stream);
+	tally_error_free(output_write_memory(&output, &draft));
 }
 
 static struct style next_style(struct delivery *delivery, bool afresh)

@@ -44,13 +44,3 @@ FALLIBLE delivery_send_part(struct delivery *delivery, const struct report *repo
 void delivery_warn(const struct delivery *delivery, const struct report *report, bool may_mix);
 
 void delivery_free(struct delivery *delivery);
-
-/* Text that is gathered so that it can be written at once. */
-struct draft {
-	FILE *stream;
-	char *bytes;
-	size_t length;
-};
-
-FALLIBLE draft_start(struct draft *draft);
-FALLIBLE draft_send(struct draft *draft, struct output *output); /* and frees it */

@@ -48,12 +48,13 @@ struct tally_error *membership_own_path(const struct membership *member, struct 
 				       member->rank.index, dot));
 	if (member->rank.index != (owner == 0))
 		return NULL;
-	struct draft draft;
-	TRY(draft_start(&draft));
+	AUTO(memstream_free) struct memstream draft = { 0 };
+	TRY_ALLOC(memstream_open(&draft));
 	fputs("note: ranks cannot share a file, so each adds its number, as in ", draft.stream);
 	escape_write(*path, ESCAPE_TERMINAL, draft.stream);
 	fputs("; -o FOLDER/ gathers them\n", draft.stream);
-	tally_error_free(draft_send(&draft, &(struct output){ .name = "", .fd = STDERR_FILENO }));
+	tally_error_free(
+		output_write_memory(&(struct output){ .name = "", .fd = STDERR_FILENO }, &draft));
 	return NULL;
 }
 

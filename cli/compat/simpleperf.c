@@ -449,8 +449,8 @@ static struct tally_error *print_counters(struct stat_call *call)
 		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s", reason.cause), "%s",
 				    reason.remedy ?: "perftally doctor");
 	}
-	struct draft draft;
-	TRY(draft_start(&draft));
+	AUTO(memstream_free) struct memstream draft = { 0 };
+	TRY_ALLOC(memstream_open(&draft));
 	VEC_EACH(entry, &entries) {
 		uint64_t cycles = FIXED_COUNTER(
 			pmu_is_arm_core(entry->pmu) || pmu_is_apple_core(entry->pmu) ? 0 : 1);
@@ -461,7 +461,7 @@ static struct tally_error *print_counters(struct stat_call *call)
 					!!(entry->capacity.free.fixed & cycles),
 				entry->cpu);
 	}
-	return draft_send(&draft, &counting->delivery.output);
+	return output_write_memory(&counting->delivery.output, &draft);
 }
 
 static void simpleperf_free(struct simpleperf *simpleperf)

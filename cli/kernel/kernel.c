@@ -305,10 +305,10 @@ static struct tally_error *check_options(const struct call *call, bool runs, boo
 
 static struct tally_error *write_program(struct call *call, char *const *origin)
 {
-	struct draft draft;
-	TRY(draft_start(&draft));
-	struct tally_error *error = microbench_write(&call->request, origin, draft.stream);
-	return error_first(error, draft_send(&draft, error ? NULL : &call->delivery.output));
+	AUTO(memstream_free) struct memstream draft = { 0 };
+	TRY_ALLOC(memstream_open(&draft));
+	TRY(microbench_write(&call->request, origin, draft.stream));
+	return output_write_memory(&call->delivery.output, &draft);
 }
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)

@@ -120,19 +120,13 @@ struct session *session_start(void)
 
 static struct tally_error *write_report(const struct report *report)
 {
-	AUTO_FREE char *bytes = NULL;
-	size_t length;
-	FILE *stream = open_memstream(&bytes, &length);
-	TRY_ALLOC(stream);
+	AUTO(memstream_free) struct memstream text = { 0 };
+	TRY_ALLOC(memstream_open(&text));
 	struct style style = { reporter.format, .width = output_terminal_width(&reporter.output) };
-	struct tally_error *error = report_render(report, style, stream);
-	bool whole = !ferror(stream);
-	whole &= fclose(stream) == 0;
-	TRY(error);
-	TRY_ALLOC(whole);
-	return has_lost_its_reader(reporter.output.fd)
-		       ? NULL
-		       : output_write(&reporter.output, bytes, length);
+	TRY(report_render(report, style, text.stream));
+	if (has_lost_its_reader(reporter.output.fd))
+		return NULL;
+	return output_write_memory(&reporter.output, &text);
 }
 
 static struct tally_error *make_report(void)

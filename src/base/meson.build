@@ -5,6 +5,7 @@ core_sources += files(
   'error.c',
   'library.c',
   'lookup.c',
+  'memstream.c',
   'pattern.c',
   'reading.c',
   'text.c',

@@ -1,4 +1,5 @@
 /* One JSON document. */
+#include "base/memstream.h"
 #include "base/text.h"
 #include "report/jansson.h"
 #include "report/sheet.h"
@@ -20,13 +21,9 @@ static json_t *string_of(struct json_builder *builder, const char *text)
 	if (string)
 		return string;
 	/* It is not UTF-8. */
-	AUTO_FREE char *repaired = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&repaired, &size);
-	if (!stream)
-		return NULL;
-	escape_write(text, ESCAPE_NONE, stream);
-	return fclose(stream) == 0 ? builder->call.json_string(repaired) : NULL;
+	AUTO(memstream_free) struct memstream repaired = { 0 };
+	escape_write(text, ESCAPE_NONE, memstream_open(&repaired));
+	return memstream_text(&repaired) ? builder->call.json_string(repaired.bytes) : NULL;
 }
 
 json_t *json_add(struct json_builder *builder, json_t *array, json_t *value)

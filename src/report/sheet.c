@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/memstream.h"
 #include "report/sheet.h"
 
 bool sheet_next_row(const struct sheet *sheet, struct sheet_row *row)
@@ -153,11 +154,8 @@ size_t cell_show(const struct cell *cell, enum escape escape, FILE *out)
 
 const char *report_cell_text(struct report *report, const struct cell *cell)
 {
-	AUTO_FREE char *text = NULL;
-	size_t length;
-	FILE *stream = open_memstream(&text, &length);
-	if (!stream)
-		return report_keep(report, NULL);
-	show_content(cell, ESCAPE_NONE, stream);
-	return report_keep(report, fclose(stream) ? NULL : arena_copy(&report->arena, text));
+	AUTO(memstream_free) struct memstream text = { 0 };
+	show_content(cell, ESCAPE_NONE, memstream_open(&text));
+	return report_keep(report,
+			   memstream_text(&text) ? arena_copy(&report->arena, text.bytes) : NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "base/cpus.h"
 #include "base/dictionary.h"
+#include "base/memstream.h"
 #include "base/reading.h"
 #include "base/text.h"
 #include "unit.h"
@@ -26,6 +27,37 @@ TEST(cpu_lists_come_back_in_the_kernels_form)
 		struct cpus set;
 		assert_true(cpus_parse(cases[i][0], &set));
 		assert_string_equal(cpus_format(&arena, &set), cases[i][1]);
+	}
+}
+
+static int reallocations_left = -1; /* before the one that fails */
+
+void *__real_realloc(void *old, size_t size);
+void *__wrap_realloc(void *old, size_t size);
+void *__wrap_realloc(void *old, size_t size)
+{
+	return reallocations_left-- ? __real_realloc(old, size) : NULL;
+}
+
+TEST(a_stream_to_memory_gives_all_of_its_text_or_none)
+{
+	for (int failing = 0;; failing++) {
+		AUTO(memstream_free) struct memstream memory = { 0 };
+		assert_non_null(memstream_open(&memory));
+		reallocations_left = failing;
+		for (int i = 0; i < 10000; i++)
+			fputs("0123456789", memory.stream);
+		const char *text = memstream_text(&memory);
+		if (reallocations_left < 0) {
+			assert_null(text);
+			continue;
+		}
+		reallocations_left = -1;
+		assert_true(failing > 1);
+		assert_true(text && strlen(text) == 100000);
+		memory.size = 0;
+		assert_string_equal(memstream_text(&memory), "");
+		return;
 	}
 }
 
@@ -167,6 +199,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_dictionary_keeps_each_text_once),
 		cmocka_unit_test(cpu_lists_come_back_in_the_kernels_form),
+		cmocka_unit_test(a_stream_to_memory_gives_all_of_its_text_or_none),
 		cmocka_unit_test(what_is_no_cpu_list_is_refused),
 		cmocka_unit_test(cpu_sets_work_across_words),
 		cmocka_unit_test(numbers_are_whole_texts_without_a_sign),

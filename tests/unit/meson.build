@@ -4,7 +4,6 @@ if not cmocka.found() or meson.is_cross_build()
 endif
 
 foreach name, helpers : {
-  'base': [],
   'book': [],
   'catalog': [],
   'code': [],
@@ -28,6 +27,9 @@ foreach name, helpers : {
   test(name, executable('test-' + name, name + '.c', helpers, dependencies: [core, cmocka]),
     timeout: 600)
 endforeach
+
+test('base', executable('test-base', 'base.c', dependencies: [core, cmocka],
+  link_args: '-Wl,--wrap=realloc'), timeout: 600)
 
 test('encodings', executable('test-encodings', 'encodings.c', 'fixture.c', 'processor.c',
   dependencies: [core, cmocka, compiler.find_library('pfm')]), timeout: 600)

@@ -1,20 +1,7 @@
-/* Gathers the bytes of a recording's parts in memory. A zeroed gathering can be freed. */
+/* Writes the bytes of a recording's parts. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdio.h>
-
-/* It must not move. */
-struct bytes {
-	FILE *stream;
-	char *start; /* these two are valid after bytes_settle() */
-	size_t size;
-};
-
-/* Both give false when memory has run out. */
-bool bytes_open(struct bytes *bytes);
-bool bytes_settle(struct bytes *bytes);
-void bytes_free(struct bytes *bytes);
 
 /* A value, as it is in memory. */
 #define PUT(out, ...)                                                                              \

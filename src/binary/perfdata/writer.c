@@ -19,13 +19,13 @@ struct tally_error *writer_open(struct writer *writer, const char *path,
 	writer->streams = writer->output.fd >= 0;
 	if (preface->compression)
 		TRY(zstd_start(preface->compression, &writer->packer));
-	TRY_ALLOC(bytes_open(&writer->pending));
+	TRY_ALLOC(memstream_open(&writer->pending));
 	return NULL;
 }
 
 void writer_free(struct writer *writer)
 {
-	bytes_free(&writer->pending);
+	memstream_free(&writer->pending);
 	zstd_free(writer->packer);
 	output_free(&writer->output);
 	*writer = (struct writer){ 0 };
@@ -38,10 +38,10 @@ static struct tally_error *send_bytes(struct writer *writer, const void *bytes, 
 	return NULL;
 }
 
-static struct tally_error *send_gathered(struct writer *writer, struct bytes *bytes)
+static struct tally_error *send_gathered(struct writer *writer, struct memstream *memory)
 {
-	TRY_ALLOC(bytes_settle(bytes));
-	return send_bytes(writer, bytes->start, bytes->size);
+	TRY_ALLOC(memstream_text(memory));
+	return send_bytes(writer, memory->bytes, memory->size);
 }
 
 static void put_header(FILE *out, uint32_t type, size_t body_size)
@@ -85,7 +85,7 @@ static void put_file_start(FILE *out, const struct preface *preface)
 	}
 }
 
-static void put_stream_feature(FILE *out, uint64_t number, const struct bytes *feature)
+static void put_stream_feature(FILE *out, uint64_t number, const struct memstream *feature)
 {
 	size_t padded = roundup(feature->size, sizeof(uint64_t));
 	if (number == FEATURE_TRACING_DATA) {
@@ -98,7 +98,7 @@ static void put_stream_feature(FILE *out, uint64_t number, const struct bytes *f
 	} else {
 		return;
 	}
-	put_padded(out, feature->start, feature->size, padded);
+	put_padded(out, feature->bytes, feature->size, padded);
 }
 
 static struct tally_error *put_stream_start(FILE *out, const struct preface *preface)
@@ -117,14 +117,14 @@ static struct tally_error *put_stream_start(FILE *out, const struct preface *pre
 		put_attr(out, event);
 		put_ids(out, event, ids);
 	}
-	AUTO(bytes_free) struct bytes feature = { 0 };
-	TRY_ALLOC(bytes_open(&feature));
+	AUTO(memstream_free) struct memstream feature = { 0 };
+	TRY_ALLOC(memstream_open(&feature));
 	for (unsigned number = 0; number < PERFDATA_FEATURE_BITS; number++) {
 		if (number == FEATURE_BUILD_ID || !put_feature(feature.stream, preface, number))
 			continue;
-		TRY_ALLOC(bytes_settle(&feature));
+		TRY_ALLOC(memstream_text(&feature));
 		put_stream_feature(out, number, &feature);
-		rewind(feature.stream);
+		feature.size = 0;
 	}
 	return NULL;
 }
@@ -143,8 +143,8 @@ static void put_names(FILE *out, const struct preface *preface)
 
 static struct tally_error *send_start(struct writer *writer)
 {
-	AUTO(bytes_free) struct bytes start = { 0 };
-	TRY_ALLOC(bytes_open(&start));
+	AUTO(memstream_free) struct memstream start = { 0 };
+	TRY_ALLOC(memstream_open(&start));
 	if (writer->streams)
 		TRY(put_stream_start(start.stream, writer->preface));
 	else
@@ -161,9 +161,9 @@ static struct tally_error *send_packed(struct writer *writer)
 		uint8_t body[UINT16_MAX - sizeof(struct perf_event_header)];
 	} record;
 	record.header = (struct perf_event_header){ .type = RECORD_COMPRESSED };
-	const struct bytes *pending = &writer->pending;
+	const struct memstream *pending = &writer->pending;
 	for (size_t at = 0; at < pending->size; at += PACKED_PIECE) {
-		ZSTD_inBuffer in = { pending->start + at, MIN(PACKED_PIECE, pending->size - at) };
+		ZSTD_inBuffer in = { pending->bytes + at, MIN(PACKED_PIECE, pending->size - at) };
 		for (bool done = false; !done;) {
 			ZSTD_outBuffer out = { record.body, sizeof(record.body) };
 			TRY(zstd_pack(writer->packer, &in, &out, &done));
@@ -176,14 +176,14 @@ static struct tally_error *send_packed(struct writer *writer)
 
 struct tally_error *writer_flush(struct writer *writer)
 {
-	struct bytes *pending = &writer->pending;
+	struct memstream *pending = &writer->pending;
 	if (!writer->size)
 		TRY(send_start(writer));
-	TRY_ALLOC(bytes_settle(pending));
+	TRY_ALLOC(memstream_text(pending));
 	if (!pending->size)
 		return NULL;
 	TRY(writer->packer ? send_packed(writer) : send_gathered(writer, pending));
-	rewind(pending->stream);
+	pending->size = 0;
 	return NULL;
 }
 
@@ -195,16 +195,17 @@ struct tally_error *writer_finish(struct writer *writer)
 	struct perfdata_header header = file_header(writer->preface);
 	header.data.size = writer->size - header.data.offset;
 
-	AUTO(bytes_free) struct bytes features = { 0 };
-	TRY_ALLOC(bytes_open(&features));
+	AUTO(memstream_free) struct memstream features = { 0 };
+	TRY_ALLOC(memstream_open(&features));
 	struct perfdata_section table[PERFDATA_FEATURE_BITS];
 	size_t count = 0;
 	for (unsigned number = 0; number < PERFDATA_FEATURE_BITS; number++) {
-		uint64_t start = (uint64_t)ftell(features.stream);
+		uint64_t start = features.size;
 		if (!put_feature(features.stream, writer->preface, number))
 			continue;
 		header.features[number / 64] |= UINT64_C(1) << number % 64;
-		table[count++] = (struct perfdata_section){ start, ftell(features.stream) - start };
+		TRY_ALLOC(memstream_text(&features));
+		table[count++] = (struct perfdata_section){ start, features.size - start };
 	}
 	for (size_t i = 0; i < count; i++)
 		table[i].offset += writer->size + count * sizeof(*table);

@@ -1,6 +1,7 @@
 /* Writes perf.data. Whatever has been flushed can be read, even if no more follows. */
 #pragma once
 
+#include "base/memstream.h"
 #include "binary/perfdata/preface.h"
 #include "host/storage/output.h"
 
@@ -10,8 +11,8 @@ struct writer {
 	struct output output;
 	bool streams; /* in the form for pipes, which is never gone back into */
 	struct zstd_stream *packer;
-	struct bytes pending; /* records that have yet to be flushed */
-	uint64_t size;	      /* of what has been */
+	struct memstream pending; /* records that have yet to be flushed */
+	uint64_t size;		  /* of what has been */
 };
 
 /*

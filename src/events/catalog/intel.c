@@ -4,6 +4,7 @@
  */
 #include <ctype.h>
 
+#include "base/memstream.h"
 #include "events/catalog/reader.h"
 
 enum {
@@ -172,11 +173,10 @@ static bool is_surplus(const char *at)
 /* @formula with what its aliases stand for. */
 static const char *substitute(struct translation *job, const char *formula, pair_vec *aliases)
 {
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	AUTO(memstream_free) struct memstream text = { 0 };
+	FILE *out = memstream_open(&text);
 	VEC_SORT(aliases, by_from);
-	for (const char *at = formula; out && *at && ftell(out) < LONGEST_FORMULA;) {
+	for (const char *at = formula; out && *at && text.size < LONGEST_FORMULA;) {
 		int length = 0;
 		while (isalnum((unsigned char)at[length]) || at[length] == '_' || at[length] == '.')
 			length++;
@@ -190,13 +190,13 @@ static const char *substitute(struct translation *job, const char *formula, pair
 			fwrite(at, 1, (size_t)length ?: 1, out);
 		at += length ?: 1;
 	}
-	if (!out || fclose(out)) {
+	if (!memstream_text(&text)) {
 		job->record.error = error_first(job->record.error, error_no_memory());
 		return "";
 	}
-	if (size >= LONGEST_FORMULA)
+	if (text.size >= LONGEST_FORMULA)
 		record_refuse(&job->record, "its formula is longer than 1 MiB");
-	return record_printf(&job->record, "%s", text);
+	return record_printf(&job->record, "%s", text.bytes);
 }
 
 /* Adds the pairs of "Alias" and @key in @array, as yet untranslated. */

@@ -266,6 +266,12 @@ struct tally_error *output_write(struct output *output, const char *bytes, size_
 	return put(output, write_block, &(struct block){ bytes, length });
 }
 
+struct tally_error *output_write_memory(struct output *output, struct memstream *memory)
+{
+	TRY_ALLOC(memstream_text(memory));
+	return output_write(output, memory->bytes, memory->size);
+}
+
 struct composition {
 	output_composer *compose;
 	void *context;

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/memstream.h"
 
 #define OUTPUT_PARTIAL ".partial"
 
@@ -43,6 +44,7 @@ FALLIBLE output_claim_for_command(const char *path);
 FALLIBLE output_open_for_command(const char *path, int *fd);
 
 FALLIBLE output_write(struct output *output, const char *bytes, size_t length);
+FALLIBLE output_write_memory(struct output *output, struct memstream *memory);
 FALLIBLE output_rewrite_start(struct output *output, const void *bytes, size_t length);
 bool output_has_content(const struct output *output);	     /* it is a file that is not empty */
 unsigned output_terminal_width(const struct output *output); /* 0 for anything but a terminal */

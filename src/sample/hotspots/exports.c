@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/memstream.h"
 #include "report/escape.h"
 
 /* The frames from a root to the call that is being visited, as text. */
@@ -63,18 +64,15 @@ static struct tally_error *stack_text_next(struct stack_text *stack, uint32_t ro
 /* The format has no escapes, so a name's own semicolons become colons. */
 static const char *folded_word(struct stack_text *stack, uint32_t label)
 {
-	AUTO_FREE char *escaped = NULL;
-	size_t length;
+	AUTO(memstream_free) struct memstream escaped = { 0 };
 	const char *text = label_text(stack->tree.labels, label);
-	FILE *stream = text ? open_memstream(&escaped, &length) : NULL;
-	if (!stream)
+	if (text)
+		escape_write(text, ESCAPE_TERMINAL, memstream_open(&escaped));
+	if (!memstream_text(&escaped))
 		return NULL;
-	escape_write(text, ESCAPE_TERMINAL, stream);
-	if (fclose(stream) || !escaped) /* glibc tells of a last failed allocation only so */
-		return NULL;
-	for (char *at = escaped; (at = strchr(at, ';'));)
+	for (char *at = escaped.bytes; (at = strchr(at, ';'));)
 		*at = ':';
-	return arena_printf(&stack->arena, ";%s", escaped);
+	return arena_printf(&stack->arena, ";%s", escaped.bytes);
 }
 
 static bool weigh_the_same(const struct calltree *tree)

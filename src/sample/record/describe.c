@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/utsname.h>
 
+#include "base/memstream.h"
 #include "binary/perfdata/format.h"
 #include "host/files.h"
 #include "host/machine/cpu.h"
@@ -166,11 +167,11 @@ static struct tally_error *gather(struct preface *preface, struct arena *arena, 
 				  struct tally_error *(*put)(FILE *, const struct sources *),
 				  const struct sources *sources)
 {
-	AUTO(bytes_free) struct bytes bytes = { 0 };
-	TRY_ALLOC(bytes_open(&bytes));
-	TRY(put(bytes.stream, sources));
-	TRY_ALLOC(bytes_settle(&bytes));
-	return describe_feature(preface, arena, number, bytes.start, bytes.size);
+	AUTO(memstream_free) struct memstream memory = { 0 };
+	TRY_ALLOC(memstream_open(&memory));
+	TRY(put(memory.stream, sources));
+	TRY_ALLOC(memstream_text(&memory));
+	return describe_feature(preface, arena, number, memory.bytes, memory.size);
 }
 
 struct tally_error *describe_recording(struct preface *preface, struct arena *arena,

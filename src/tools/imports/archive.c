@@ -235,7 +235,7 @@ void archive_close(struct archive *archive)
 	dictionary_free(&importer->places);
 	dictionary_free(&importer->causes);
 	arena_free(&importer->arena);
-	free(importer->object);
+	memstream_free(&importer->object);
 	free(archive);
 }
 

@@ -322,9 +322,9 @@ static struct tally_error *take_record(struct importer *importer, const struct r
 /* Joins the lines of an indented object. It ends where its braces do, or its kind of lines. */
 static struct tally_error *gather_object(struct importer *importer)
 {
-	size_t length, depth = 1, gathered = 0;
-	free(TAKE(importer->object));
-	FILE *out = open_memstream(&importer->object, &length);
+	size_t depth = 1, gathered = 0;
+	memstream_free(&importer->object);
+	FILE *out = memstream_open(&importer->object);
 	TRY_ALLOC(out);
 	fputc('{', out);
 	struct tally_error *error = NULL;
@@ -345,10 +345,10 @@ static struct tally_error *gather_object(struct importer *importer)
 			fputc_unlocked(*line, out);
 		}
 	}
-	if (fclose(out) && !error)
-		return error_no_memory();
-	if (error || gathered < IMPORT_LINE_MAX)
-		return error;
+	TRY(error);
+	TRY_ALLOC(memstream_text(&importer->object));
+	if (gathered < IMPORT_LINE_MAX)
+		return NULL;
 	return error_new(TALLY_ERROR_LIMIT, "%s has a JSON document of more than %d MiB",
 			 importer->lines.name, IMPORT_LINE_MAX >> 20);
 }
@@ -357,7 +357,7 @@ static struct tally_error *take_object(struct importer *importer, const char *ob
 {
 	if (!object[1]) {
 		TRY(gather_object(importer));
-		object = importer->object;
+		object = importer->object.bytes;
 	}
 	if (strstr(object, "\"schema\""))
 		return own_json_read(importer, object);

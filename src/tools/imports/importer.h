@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/dictionary.h"
+#include "base/memstream.h"
 #include "tools/imports/lines.h"
 #include "tools/imports/outline.h"
 #include "tools/imports/record.h"
@@ -92,7 +93,7 @@ struct importer {
 	struct record record, spare;
 	struct cells cells;
 	struct metric_table spare_table;
-	char *object; /* of JSON, gathered from several lines */
+	struct memstream object; /* of JSON, gathered from several lines */
 };
 
 struct label {

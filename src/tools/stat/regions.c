@@ -1,5 +1,6 @@
 #include "tools/stat/regions.h"
 
+#include "base/memstream.h"
 #include "lib/regions/summary.h"
 
 struct pass {
@@ -32,19 +33,18 @@ static const char *spell(struct arena *arena, const struct event *event)
 static struct tally_error *name_events(struct stat_result *stat, struct pass *pass)
 {
 	const struct event *events = stat->events.events.items;
-	AUTO_FREE char *text = NULL;
-	size_t length;
-	FILE *stream = open_memstream(&text, &length);
-	TRY_ALLOC(stream);
+	AUTO(memstream_free) struct memstream text = { 0 };
+	TRY_ALLOC(memstream_open(&text));
 	VEC_EACH(index, &pass->events) {
 		bool first = index == pass->events.items, last = index == VEC_LAST(&pass->events);
 		unsigned group = events[*index].group;
-		fprintf(stream, "%s%s%s%s", first ? "" : ",",
-			group && (first || events[index[-1]].group != group) ? "{" : "",
-			spell(&stat->arena, &events[*index]) ?: "",
+		const char *name = spell(&stat->arena, &events[*index]);
+		TRY_ALLOC(name);
+		fprintf(text.stream, "%s%s%s%s", first ? "" : ",",
+			group && (first || events[index[-1]].group != group) ? "{" : "", name,
 			group && (last || events[index[1]].group != group) ? "}" : "");
 	}
-	TRY_ALLOC(fclose(stream) == 0 && (pass->names = arena_copy(&stat->arena, text)));
+	TRY_ALLOC(memstream_text(&text) && (pass->names = arena_copy(&stat->arena, text.bytes)));
 	return NULL;
 }
 
