@@ -276,14 +276,13 @@ struct tally_error *simulation_wrap(struct simulation *simulation, char *const *
 	return NULL;
 }
 
-/* Every process starts a log, which stays unless it has made its last dump. */
+/* Whether there may be any. A process's log stays unless it has made its last dump. */
 static bool clear_leftovers(struct simulation *simulation)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	AUTO_CLOSE int folder = open(simulation->folder.path, O_PATH | O_CLOEXEC);
 	string_vec names = { 0 };
-	bool any = false;
-	host_list(NULL, &scratch, &names, "%s", simulation->folder.path);
+	bool any = folder < 0 || !host_list(NULL, &scratch, &names, "%s", simulation->folder.path);
 	VEC_EACH(name, &names)
 		any |= unlinkat(folder, *name, 0) == 0;
 	return any;
