@@ -67,14 +67,19 @@ agrees_with() {
 		"row(\"task-clock\") | .low <= $few and $few <= .high and (.value | near($few; $few / 4))"
 }
 
-@test "the count of a program that keeps switching does not depend on the software events beside it" {
+@test "the count of a program that keeps faulting does not include the counting of its faults" {
 	local alone
-	count -r 3 -e instructions churn handovers 2000
+	lab 'touch-pages 5000'
+	count -r 3 -e instructions touch-pages 5000
 	holds 'is("instructions"; "exact")'
 	alone=$(value instructions)
-	count -r 3 -e "instructions,instructions:u,$(repeated 12 major-faults)" churn handovers 2000
-	agrees_with "$alone" 5
-	holds 'says("each context switch")' 'is("instructions:u"; "exact")'
+	count -r 3 touch-pages 5000
+	agrees_with "$alone" 2.5
+	holds 'says("count faults and switches")' 'is("page-faults"; "exact")'
+	count -r 3 -e instructions,peak-memory touch-pages 5000
+	agrees_with "$alone" 2.5
+	count -e instructions,page-faults touch-pages 5000
+	holds 'all_are("exact")' "value(\"instructions\") > 1.03 * $alone"
 }
 
 @test "user mode stays exact, and so does a run whose births are a small part of it" {

@@ -5,6 +5,7 @@ core_sources += files(
   'ends.c',
   'experiment.c',
   'harvest.c',
+  'hit_cost.c',
   'hotplug.c',
   'interference.c',
   'job.c',
@@ -22,6 +23,5 @@ core_sources += files(
   'site_rows.c',
   'sites.c',
   'stragglers.c',
-  'switch_cost.c',
   'usage.c',
 )

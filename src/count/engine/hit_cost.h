@@ -1,0 +1,13 @@
+/*
+ * To count a page fault or a context switch is work for the kernel, which the hardware counts too.
+ * With events that the user named, that is a part of what was asked for. With our own it is not.
+ */
+#pragma once
+
+#include "count/engine/meter.h"
+
+/*
+ * Takes that work off @meter's @results, where it is over 0.5% of a count. @faults are those of a
+ * whole command by its accounts, which the tracker may have counted; or 0.
+ */
+void hit_cost_take_off(const struct meter *meter, uint64_t faults, struct results *results);
