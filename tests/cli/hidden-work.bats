@@ -119,16 +119,17 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 }
 
 @test "such a process is caught alive where there are no counts, or too many processes, to show it" {
-	# Its child stays until perftally, which is the first argument, has woken a few times.
-	printf '%s\n' '#!/usr/bin/perl' '$SIG{CHLD} = $ARGV[1]; if (fork) { wait; exit }' \
+	# parent PID DISPOSITION STAYER: the parent or its child stays until PID has woken a few times.
+	printf '%s\n' '#!/usr/bin/perl' '$SIG{CHLD} = $ARGV[1]; my $role = fork ? "parent" : "child"; wait;' \
 		'sub wakes { open(my $status, "/proc/$ARGV[0]/status"); (map /^voluntary\D*(\d+)/, <$status>)[0] }' \
-		'my $then = wakes; select(undef, undef, undef, 0.005) until wakes > $then + 3' >parent
+		'my $then = wakes; select(undef, undef, undef, 0.005) until $role ne $ARGV[2] or wakes > $then + 3' >parent
 	chmod 755 parent
-	for via in deny-perf env; do
-		local work='for i in $(seq 400); do /bin/true; done; ./parent $PPID'
-		count -e page-faults,peak-memory sh -c "$work IGNORE; :"
+	local work='for i in $(seq 400); do /bin/true; done; ./parent $PPID' trial stayer
+	for trial in 'env child' 'deny-perf child' 'deny-perf parent'; do
+		read -r via stayer <<<"$trial"
+		count -e page-faults,peak-memory sh -c "$work IGNORE $stayer; :"
 		holds 'is("peak-memory"; "partial")' 'warns("ignores SIGCHLD")'
-		count -e page-faults,peak-memory sh -c "$work DEFAULT; :"
+		count -e page-faults,peak-memory sh -c "$work DEFAULT $stayer; :"
 		holds 'is("peak-memory"; "exact")'
 	done
 }

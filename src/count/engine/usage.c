@@ -130,10 +130,12 @@ static struct verdict judge_whole(const struct child *child, const struct tracke
 	static const char remedy[] = "have the command wait for its children, with SIGCHLD at its "
 				     "default";
 	if (child->ignored_child_signal && !tracker_saw_no_process(tracker))
-		return (struct verdict){ TALLY_PARTIAL,
-					 { "the command ignored SIGCHLD, and then the kernel keeps "
-					   "no accounts of its children",
-					   remedy } };
+		return (struct verdict){
+			TALLY_PARTIAL,
+			{ "the command ignored SIGCHLD, or that could not be ruled out; "
+			  "the kernel then keeps no accounts of its children",
+			  remedy }
+		};
 	if (hides || tracker->seen.hides_children)
 		return (struct verdict){
 			TALLY_PARTIAL,

@@ -153,7 +153,9 @@ static struct tally_error *look(struct tracker *tracker)
 	pid_t before = tracker->latest_pid;
 	tracker->latest_pid = host_latest_pid(NULL);
 	if (tracker->latest_pid != before)
-		TRY(descendants_find_hidden(tracker->mode.parent, &tracker->seen.hides_children));
+		TRY(descendants_find_hidden(tracker->mode.parent,
+					    tracker_is_following(tracker) ? 0 : tracker->latest_pid,
+					    &tracker->seen.hides_children));
 	uint64_t now = host_now(),
 		 wait = MIN((now - tracker->looks_since) / LOOK_SHARE, LATEST_LOOK);
 	tracker->next_look = now + MAX(MAX(wait, SOONEST_LOOK), (now - began) * LOOK_SHARE);

@@ -62,7 +62,8 @@ static struct tally_error *list_children(struct arena *arena, pid_t pid, int_vec
 	return misread_check(&misread, NULL);
 }
 
-struct tally_error *descendants_find_hidden(const struct supervisor *supervisor, bool *found)
+struct tally_error *descendants_find_hidden(const struct supervisor *supervisor, pid_t latest,
+					    bool *found)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct misread misread = { 0 };
@@ -70,12 +71,13 @@ struct tally_error *descendants_find_hidden(const struct supervisor *supervisor,
 	TRY(list_children(&scratch, supervisor->pid, &pids));
 	for (size_t i = 0; i < pids.count && !*found; i++) {
 		struct process parent;
+		pid_t pid = pids.items[i];
 		size_t known = pids.count;
-		if (!supervisor_has_stranger(supervisor, pids.items[i]))
-			TRY(list_children(&scratch, pids.items[i], &pids));
-		*found = pids.count > known &&
-			 host_describe_thread(&misread, pids.items[i], &parent) &&
-			 parent.ignores_children;
+		if (supervisor_has_stranger(supervisor, pid))
+			continue;
+		TRY(list_children(&scratch, pid, &pids));
+		*found = (pids.count > known || (latest && latest != pid)) &&
+			 host_describe_thread(&misread, pid, &parent) && parent.ignores_children;
 	}
 	return misread_check(&misread, NULL);
 }
