@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/cleanup.h"
 #include "binary/code/syntax.h"
 
 static const struct rule rules[] = {
@@ -263,7 +264,7 @@ static void describe_work(const struct rule *rule, const char *mnemonic,
 		instruction->accumulator = added;
 }
 
-bool arm64_describe(struct dictionary *cache, const char *mnemonic, const char *text,
+bool arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		    struct instruction *instruction)
 {
 	const struct rule *rule = rule_find(cache, rules, mnemonic);

@@ -25,7 +25,7 @@ struct decoder {
 	struct capstone capstone;
 	csh x86, arm64;
 	cs_insn last;
-	struct dictionary x86_rules, arm64_rules;
+	struct rule_cache x86_rules, arm64_rules;
 };
 
 bool decoder_knows(unsigned machine)
@@ -68,8 +68,6 @@ void decoder_free(struct decoder *decoder)
 		decoder->capstone.cs_close(&decoder->x86);
 	if (decoder->arm64)
 		decoder->capstone.cs_close(&decoder->arm64);
-	dictionary_free(&decoder->x86_rules);
-	dictionary_free(&decoder->arm64_rules);
 	library_close(decoder->capstone.handle);
 	free(decoder);
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cleanup.h"
+
 /* As fnmatch(), which allocates for such patterns, and so may fail. */
 static int match(const struct rule *rule, const char *mnemonic)
 {
@@ -13,19 +15,21 @@ static int match(const struct rule *rule, const char *mnemonic)
 	return fnmatch(pattern, mnemonic, FNM_EXTMATCH);
 }
 
-const struct rule *rule_find(struct dictionary *cache, const struct rule *rules,
+const struct rule *rule_find(struct rule_cache *cache, const struct rule *rules,
 			     const char *mnemonic)
 {
-	const struct rule **known =
-		dictionary_value(cache, mnemonic, strlen(mnemonic), sizeof(void *));
-	if (!known)
-		return NULL;
-	if (*known)
-		return *known;
+	size_t hash = 0;
+	for (const char *letter = mnemonic; *letter; letter++)
+		hash = hash * 37 + (unsigned char)*letter;
+	__auto_type slot = &cache->slots[hash % (COUNT_OF(cache->slots) - 8)];
+	for (int probe = 0; probe < 8 && slot->rule; probe++, slot++)
+		if (!strcmp(slot->mnemonic, mnemonic))
+			return slot->rule;
 	for (int result; (result = match(rules, mnemonic)); rules++)
 		if (result != FNM_NOMATCH)
 			return NULL;
-	return *known = rules;
+	snprintf(slot->mnemonic, sizeof(slot->mnemonic), "%s", mnemonic);
+	return slot->rule = rules;
 }
 
 void rule_apply(const struct rule *rule, struct instruction *instruction)

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "base/dictionary.h"
+#include <stddef.h>
+
 #include "binary/code/instruction.h"
 
 enum form {
@@ -39,8 +40,16 @@ struct rule {
 	uint8_t branch;
 };
 
-/* @cache remembers the rules of the mnemonics that were seen. NULL without memory. */
-const struct rule *rule_find(struct dictionary *cache, const struct rule *rules,
+/* Remembers the rules of the mnemonics that were seen. A zeroed one is empty. */
+struct rule_cache {
+	struct {
+		char mnemonic[24];
+		const struct rule *rule;
+	} slots[1024];
+};
+
+/* NULL without memory. */
+const struct rule *rule_find(struct rule_cache *cache, const struct rule *rules,
 			     const char *mnemonic);
 
 /* Gives @instruction the rule's operation, traits, kind of branch and use of the flags. */
@@ -69,9 +78,9 @@ enum {
  * Each fills in @instruction, which has its address and size and is otherwise zero. False without
  * memory.
  */
-bool x86_describe(struct dictionary *cache, const char *mnemonic, const char *text,
+bool x86_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		  struct instruction *instruction);
-bool arm64_describe(struct dictionary *cache, const char *mnemonic, const char *text,
+bool arm64_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		    struct instruction *instruction);
 
 /*

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/cleanup.h"
 #include "binary/code/syntax.h"
 
 enum {
@@ -331,7 +332,7 @@ static void describe_branch(const struct operands *operands, struct instruction 
 									 : BRANCH_INDIRECT_JUMP;
 }
 
-bool x86_describe(struct dictionary *cache, const char *mnemonic, const char *text,
+bool x86_describe(struct rule_cache *cache, const char *mnemonic, const char *text,
 		  struct instruction *instruction)
 {
 	const char *space = strrchr(mnemonic, ' '), *name = space ? space + 1 : mnemonic;

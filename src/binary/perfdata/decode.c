@@ -278,17 +278,18 @@ static uint64_t moment_of(const struct recording *recording, uint64_t time)
 	return recording->source->untimed ? recording->source->walked : time;
 }
 
-struct tally_error *decode_record(struct recording *recording, struct record *record,
+struct tally_error *decode_sample(struct recording *recording, struct record *record,
 				  const struct record_visitor *visitor)
 {
-	if (record->type == PERF_RECORD_SAMPLE && visitor->sample) {
-		struct sample sample;
-		TRY(take_sample(recording, record, &sample));
-		sample.moment = moment_of(recording, sample.time);
-		return record->body.overrun ? NULL : visitor->sample(visitor->context, &sample);
-	}
-	if (record->type == PERF_RECORD_SAMPLE || !visitor->change)
-		return NULL;
+	struct sample sample;
+	TRY(take_sample(recording, record, &sample));
+	sample.moment = moment_of(recording, sample.time);
+	return record->body.overrun ? NULL : visitor->sample(visitor->context, &sample);
+}
+
+struct tally_error *decode_change(const struct recording *recording, struct record *record,
+				  const struct record_visitor *visitor)
+{
 	struct cursor whole = record->body;
 	struct change change = { .pid = -1, .tid = -1, .parent_pid = -1, .parent_tid = -1 };
 	if (!take_change(record, &change) || record->body.overrun)

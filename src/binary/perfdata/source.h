@@ -56,5 +56,15 @@ FALLIBLE stream_records(struct recording *recording, const struct record_visitor
 
 /* decode.c. What is corrupt leaves the record's body overrun. */
 uint64_t decode_trailer_fields(const struct perf_event_attr *attr);
-FALLIBLE decode_record(struct recording *recording, struct record *record,
+FALLIBLE decode_sample(struct recording *recording, struct record *record,
 		       const struct record_visitor *visitor);
+FALLIBLE decode_change(const struct recording *recording, struct record *record,
+		       const struct record_visitor *visitor);
+
+static inline FALLIBLE decode_record(struct recording *recording, struct record *record,
+				     const struct record_visitor *visitor)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		return visitor->sample ? decode_sample(recording, record, visitor) : NULL;
+	return visitor->change ? decode_change(recording, record, visitor) : NULL;
+}
