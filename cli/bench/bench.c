@@ -440,6 +440,7 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 		TRY_ALLOC(VEC_PUSH(&call.arena, &call.request.lines, *operands));
 	TRY(settle_options(&call));
 	TRY(refuse_if_rank("bench"));
+	TRY(bench_check(&call.request));
 	return tuning_finish(&call.tuner, measure(&call, &result, ending));
 }
 

@@ -258,6 +258,13 @@ snapshot() {
 	[[ $(cat etc/file proc/sys/kernel/perf_event_paranoid | xargs) == "safe 2" ]]
 }
 
+@test "bench --tune writes no setting for a call that is wrong" {
+	model skylake
+	touch -d 2001-01-01 $CPU/intel_pstate/no_turbo
+	run -125 perftally_sim bench --tune --prepare a --prepare b --prepare c 'work time=1ms' 'work time=2ms'
+	[[ $output == *prepare* && $(date -r $CPU/intel_pstate/no_turbo +%Y) == 2001 ]]
+}
+
 @test "bench --tune records its settings, and warns of a baseline that had others" {
 	model skylake
 	before=$(snapshot)

@@ -15,6 +15,12 @@ void bench_result_free(struct bench_result *result)
 	trials_free(&result->trials);
 }
 
+struct tally_error *bench_check(const struct bench_request *request)
+{
+	AUTO(trials_free) struct trials trials = { 0 };
+	return lineup_make(&(struct lineup){ 0 }, request, &trials);
+}
+
 static struct tally_error *check_cpus(const struct cpus *wanted, struct machine *machine)
 {
 	const struct cpus *online = machine_online(machine);

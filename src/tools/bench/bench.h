@@ -11,6 +11,9 @@ enum {
 	EXIT_COMMAND_FAILED = 3,
 };
 
+/* Finds what is wrong with the commands and their parameters, before the machine is tuned. */
+FALLIBLE bench_check(const struct bench_request *request);
+
 /*
  * @result comes zeroed, must not move, and borrows from @request. After an error it is still worth
  * showing if it has references.
