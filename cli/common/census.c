@@ -28,12 +28,10 @@ static void add_row(struct report *report, struct table *table, const struct cap
 	struct cell cells[COUNT_OF(columns)] = { cell_text(entry->pmu->name),
 						 cell_text(row->cpus) },
 		    *cell = cells + 2;
-	for (size_t i = 0; i < COUNT_OF(numbers); i++, cell++) {
-		bool known = entry->status == TALLY_EXACT && !entry->unlimited;
-		*cell = known ? cell_toned(cell_number(numbers[i], 0),
-					   numbers[i] < numbers[i < 3 ? 0 : 3] ? TONE_WARNING
-									       : TONE_PLAIN)
-			      : CELL_NO_VALUE;
+	bool known = entry->status == TALLY_EXACT && !entry->unlimited;
+	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+		enum tone tone = numbers[i] < numbers[i < 3 ? 0 : 3] ? TONE_WARNING : TONE_PLAIN;
+		*cell++ = known ? cell_toned(cell_number(numbers[i], 0), tone) : CELL_NO_VALUE;
 	}
 	*cell++ = cell_of_status(entry->status);
 	*cell = cell_text(entry->unlimited ? "its events take no counter" : NULL);
@@ -56,22 +54,18 @@ static void add_nominal(struct report *report, const nominal_vec *models)
 		{ "general", FOR_ALL, .right = true },
 		{ "fixed", FOR_ALL, .right = true },
 	};
-	struct table *table = report_table(
-		report,
-		(struct table){
-			"nominal",
-			"Nominal only: libpfm's constants for this model, which can be wrong",
-			COLUMNS(nominal_columns),
-			FOR_PEOPLE | FOR_JSON,
-		});
-	VEC_EACH(model, models)
-		report_row(
-			report, table,
-			(struct cell[]){
-				cell_text(model->model),
-				model->general < 0 ? CELL_NO_VALUE : cell_number(model->general, 0),
-				model->fixed < 0 ? CELL_NO_VALUE : cell_number(model->fixed, 0),
-			});
+	const char *title = "Nominal only: libpfm's constants for this model, which can be wrong";
+	struct table *table =
+		report_table(report, (struct table){ "nominal", title, COLUMNS(nominal_columns),
+						     FOR_PEOPLE | FOR_JSON });
+	VEC_EACH(model, models) {
+		struct cell cells[] = {
+			cell_text(model->model),
+			model->general < 0 ? CELL_NO_VALUE : cell_number(model->general, 0),
+			model->fixed < 0 ? CELL_NO_VALUE : cell_number(model->fixed, 0),
+		};
+		report_row(report, table, cells);
+	}
 }
 
 struct tally_error *census_show(struct delivery *delivery, bool nominal)

@@ -204,28 +204,11 @@ struct tally_error *counting_option(struct counting *counting, const struct opti
 /* So that a plan must save it. The last two are topdown's. */
 static bool chooses_events(const struct option_spec *option)
 {
-	static const char names[][20] = {
-		"event",
-		"pfm-events",
-		"filter",
-		"detailed",
-		"null",
-		"all-user",
-		"all-kernel",
-		"cputype",
-		"pmu-filter",
-		"per-pmu",
-		"no-merge",
-		"metrics",
-		"metric-no-threshold",
-		"metric-no-group",
-		"level",
-		"nodes",
-	};
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (text_equal(names[i], option->name))
-			return true;
-	return is_metric_option(option->id);
+	static const char names[] =
+		"event pfm-events filter detailed null all-user all-kernel cputype "
+		"pmu-filter per-pmu no-merge metrics metric-no-threshold metric-no-group level "
+		"nodes";
+	return is_metric_option(option->id) || word_is_listed(names, option->name);
 }
 
 struct parsing {

@@ -76,8 +76,7 @@ FALLIBLE counting_option(struct counting *counting, const struct option_spec *op
 FALLIBLE counting_add_events(struct counting *counting, const char *text);
 FALLIBLE counting_split(struct counting *counting, enum scope scope, const char *cache_level);
 
-/* Hands @handler the options of @argv, and then those of a saved plan. Sets the command to count.
- */
+/* Hands @handler the options of @argv, then those of a saved plan. Sets the command to count. */
 FALLIBLE counting_parse(struct counting *counting, int argc, char **argv, option_handler *handler,
 			void *state);
 

@@ -179,12 +179,13 @@ static void write_heading(const struct sheet_state *sheet)
 	const struct stat_result *stat = sheet->stat;
 	FILE *out = sheet->out;
 	bool command = stat->experiment.target.kind == TARGET_COMMAND;
-	const char *listed = stat->request->target.pids ?: stat->request->target.tids ?: stat->request->target.cpus ?: stat->request->target.app;
+	const struct stat_target *typed = &stat->request->target;
+	const char *listed = typed->pids ?: typed->tids ?: typed->cpus ?: typed->app;
 	fprintf(out, "\n Performance counter stats for %s",
-		stat->request->target.pids || stat->request->target.app ? "process id '"
-		: stat->request->target.tids				? "thread id '"
-		: stat->request->target.cpus				? "'CPU(s) "
-									: "'");
+		typed->pids || typed->app ? "process id '"
+		: typed->tids		  ? "thread id '"
+		: typed->cpus		  ? "'CPU(s) "
+					  : "'");
 	if (!command)
 		perf_write_padded(out, listed ?: "system wide", 0);
 	size_t room = COMMAND_MAX;
@@ -216,8 +217,9 @@ static void write_run_table(const struct sheet_state *sheet, double mean, int de
 	fprintf(sheet->out, "\n%*s# Final result:\n", indent, "");
 }
 
-static void write_footer(const struct sheet_state *sheet, const struct result *usage)
+static void write_footer(const struct sheet_state *sheet)
 {
+	const struct result *usage = sheet->lines.results->usage;
 	FILE *out = sheet->out;
 	double wall = (double)usage[USAGE_WALL_TIME].reading.value / 1e9,
 	       error = usage[USAGE_WALL_TIME].standard_error / 1e9;
@@ -276,13 +278,15 @@ static size_t place_of(const struct stat_result *stat, const struct places *plac
 	return unasked ? 0 : end;
 }
 
-static struct tally_error *place_metrics(const struct stat_result *stat,
-					 const struct results *results, const struct lines *lines,
-					 const metric_line_vec *metrics, struct arena *arena,
-					 index_vec **beside)
+static struct tally_error *place_metrics(const struct sheet_state *sheet, index_vec **beside)
 {
+	const struct stat_result *stat = sheet->stat;
+	const struct lines *lines = &sheet->lines;
+	const struct results *results = lines->results;
+	struct arena *arena = &sheet->scratch->arena;
 	struct places places;
-	size_t width = stat->events.events.count, rows = metrics->count ? results->rows.count : 0;
+	size_t width = stat->events.events.count,
+	       rows = sheet->metrics.count ? results->rows.count : 0;
 	TRY_ALLOC(ARENA_NEW(arena, *beside, lines->count + 1) &&
 		  ARENA_NEW(arena, places.of_event, rows * width) &&
 		  ARENA_NEW(arena, places.last, rows));
@@ -294,8 +298,8 @@ static struct tally_error *place_metrics(const struct stat_result *stat,
 			places.of_event[row * width +
 					(size_t)(line.event - stat->events.events.items)] = i + 1;
 	}
-	for (size_t i = 0; i < metrics->count; i++) {
-		const struct metric_line *metric = &metrics->items[i];
+	for (size_t i = 0; i < sheet->metrics.count; i++) {
+		const struct metric_line *metric = &sheet->metrics.items[i];
 		size_t place = place_of(stat, &places, (size_t)(metric->row - results->rows.items),
 					metric, lines->count + 1);
 		TRY_ALLOC(!place || VEC_PUSH(arena, &(*beside)[place - 1], i));
@@ -318,125 +322,120 @@ static bool make_room(const struct stat_result *stat, struct fields *fields,
 	return !metric->metric->level;
 }
 
-static struct tally_error *write_counts(const struct sheet_state *sheet,
-					const struct results *results, const struct lines *lines,
-					metric_line_vec *metrics, struct arena *arena)
+/* Gives the number of the metrics in @beside that have found room on the line: 0 or 1. */
+static size_t write_count(const struct sheet_state *sheet, const struct line *line,
+			  const index_vec *beside)
 {
-	const struct stat_result *stat = sheet->stat;
+	struct fields fields = fields_of(sheet, line);
+	const struct metric_line *first =
+		beside->count ? &sheet->metrics.items[beside->items[0]] : NULL;
+	bool has_room = first && make_room(sheet->stat, &fields, first);
+	if (has_room)
+		fields.metric = perf_show_metric(sheet, first);
+	perf_write_subject(sheet, &line->row->subject);
+	(sheet->is_text ? write_text : sheet->perf->json ? write_json : write_csv)(sheet, &fields);
+	return has_room;
+}
+
+static struct tally_error *write_counts(struct sheet_state *sheet)
+{
+	const struct lines *lines = &sheet->lines;
 	index_vec *beside;
-	if (stat->request->events.unasked)
-		VEC_SORT(metrics, perf_by_title);
-	TRY(place_metrics(stat, results, lines, metrics, arena, &beside));
+	if (sheet->stat->request->events.unasked)
+		VEC_SORT(&sheet->metrics, perf_by_title);
+	TRY(place_metrics(sheet, &beside));
 	for (size_t i = 0; i <= lines->count; i++) {
 		size_t next = 0;
 		struct line line = i < lines->count ? stat_line(lines, i) : (struct line){ 0 };
-		if (i < lines->count && is_shown(stat, &line)) {
-			struct fields fields = fields_of(sheet, &line);
-			const struct metric_line *first =
-				beside[i].count ? &metrics->items[beside[i].items[0]] : NULL;
-			if (first && make_room(stat, &fields, first)) {
-				TRY(perf_show_metric(first, arena, &fields.metric));
-				next++;
-			}
-			perf_write_subject(sheet, &line.row->subject);
-			(sheet->perf->json	  ? write_json
-			 : sheet->perf->separator ? write_csv
-						  : write_text)(sheet, &fields);
-		}
+		if (i < lines->count && is_shown(sheet->stat, &line))
+			next = write_count(sheet, &line, &beside[i]);
 		for (const struct metric_line *above = NULL; next < beside[i].count; next++) {
-			const struct metric_line *metric = &metrics->items[beside[i].items[next]];
-			TRY(perf_write_lone_metric(sheet, metric, above, arena));
+			const struct metric_line *metric =
+				&sheet->metrics.items[beside[i].items[next]];
+			perf_write_lone_metric(sheet, metric, above);
 			above = metric;
 		}
 	}
 	return NULL;
 }
 
-static struct tally_error *write_lines(const struct sheet_state *sheet, const struct lines *lines,
-				       const struct results *results, bool final)
+static struct tally_error *write_lines(struct sheet_state *sheet)
 {
-	const struct stat_call *call = sheet->call;
-	const struct stat_result *stat = sheet->stat;
-	AUTO(arena_free) struct arena scratch = { 0 };
-	metric_line_vec metrics = { 0 };
-	TRY(stat_metric_lines(lines, &scratch, &metrics));
-	bool text = !sheet->perf->json && !sheet->perf->separator;
-	bool titled =
-		!call->intervals_shown || (text && (final || call->counting.clear ||
-						    call->intervals_shown % HEADER_EVERY == 0));
-	if (text && final) {
-		if (!call->intervals_shown || sheet->version->heads_summary)
+	size_t shown = sheet->call->intervals_shown;
+	bool text = sheet->is_text, only_metrics = sheet->stat->request->listing.only_metrics;
+	bool titled = !shown || (text && (sheet->final || sheet->call->counting.clear ||
+					  shown % HEADER_EVERY == 0));
+	TRY(stat_metric_lines(&sheet->lines, &sheet->scratch->arena, &sheet->metrics));
+	if (text && sheet->final) {
+		if (!shown || sheet->version->heads_summary)
 			write_heading(sheet);
-	} else if (text && titled && !stat->request->listing.only_metrics) {
+	} else if (text && titled && !only_metrics) {
 		perf_write_subject_titles(sheet);
 		fprintf(sheet->out, "%18s unit events\n", "counts");
 	}
-	TRY(stat->request->listing.only_metrics
-		    ? perf_write_metric_table(sheet, &metrics, titled, &scratch)
-		    : write_counts(sheet, results, lines, &metrics, &scratch));
-	if (text && final)
-		write_footer(sheet, results->usage);
+	TRY(only_metrics ? perf_write_metric_table(sheet, titled) : write_counts(sheet));
+	if (text && sheet->final)
+		write_footer(sheet);
+	TRY_ALLOC(!sheet->scratch->out_of_memory);
 	return NULL;
 }
 
-static struct tally_error *write_all(struct sheet_state *sheet, const struct lines *lines,
-				     const struct results *results, bool final)
+static void write_preamble(const struct sheet_state *sheet)
 {
 	const struct stat_call *call = sheet->call;
+	const struct membership *member = &sheet->stat->request->member;
+	long double wall_time = sheet->lines.results->usage[USAGE_WALL_TIME].reading.value;
+	time_t started = time(NULL) - (time_t)(wall_time / 1e9);
 	char date[32];
+	/* These layouts have no place for it but a comment, as perf's "# started on". */
+	if (member->label && !call->counting.delivery.output.path)
+		fprintf(sheet->out, "# rank %u\n", member->rank.index);
 	if (call->counting.delivery.path && !call->intervals_shown && !sheet->perf->json)
-		fprintf(sheet->out, "# started on %s\n",
-			ctime_r(&(time_t){ time(NULL) -
-					   (time_t)(results->usage[USAGE_WALL_TIME].reading.value /
-						    1e9) },
-				date));
-	if (call->counting.clear && !final)
+		fprintf(sheet->out, "# started on %s\n", ctime_r(&started, date));
+	if (call->counting.clear && !sheet->final)
 		fputs(CLEAR_SCREEN, sheet->out);
-	for (size_t i = 0; call->verbose && i < lines->count; i++) {
-		struct line line = stat_line(lines, i);
+	for (size_t i = 0; call->verbose && i < sheet->lines.count; i++) {
+		struct line line = stat_line(&sheet->lines, i);
 		if (line.generated || line.event->source == SOURCE_USAGE)
 			continue;
 		perf_write_padded(sheet->out, line.name, 0);
 		fprintf(sheet->out, ": %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", line.result.raw,
 			line.result.expected, line.result.running);
 	}
-
-	/* perf's text is in the user's locale, and scripts expect that. Its other forms are not. */
-	locale_t locale = sheet->perf->json || sheet->perf->separator
-				  ? NULL
-				  : newlocale(LC_NUMERIC_MASK, "", NULL);
-	locale_t before = uselocale(locale);
-	struct tally_error *error = write_lines(sheet, lines, results, final);
-	uselocale(before);
-	if (locale)
-		freelocale(locale);
-	return error;
 }
 
 struct tally_error *perf_compose(void *context, FILE *out)
 {
 	const struct showing *showing = context;
-	const struct stat_call *call = showing->call;
-	const struct stat_result *stat = &call->result;
+	const struct stat_result *stat = &showing->call->result;
+	const struct perf_options *perf = &showing->call->perf;
 	const struct results *results = showing->results;
-	const struct membership *member = &stat->request->member;
-	bool final = showing->final;
-	AUTO(arena_free) struct arena scratch = { 0 };
-	struct lines lines;
-	struct sheet_state sheet = { call, stat, &call->perf, .out = out,
-				     .repeated = final && stat->experiment.rounds > 1 };
+	AUTO(report_free) struct report scratch = { 0 };
+	struct sheet_state sheet = { showing->call,
+				     stat,
+				     perf,
+				     .out = out,
+				     &scratch,
+				     .is_text = !perf->json && !perf->separator,
+				     .final = showing->final,
+				     .repeated = showing->final && stat->experiment.rounds > 1 };
 	TRY(perf_version_find(&sheet.version));
-	TRY(stat_lines(stat, results, &scratch, &lines));
-	/* These layouts have no place for it but a comment, as perf's "# started on". */
-	if (member->label && !call->counting.delivery.output.path)
-		fprintf(out, "# rank %u\n", member->rank.index);
+	TRY(stat_lines(stat, results, &scratch.arena, &sheet.lines));
 	VEC_EACH(event, &stat->events.events)
 		sheet.has_clock |= event->usage == USAGE_CPU_TIME;
-	if (!final)
+	if (!sheet.final)
 		snprintf(sheet.time, sizeof(sheet.time), "%" PRIu64 ".%09" PRIu64,
 			 results->time / SECOND, results->time % SECOND);
-	else if (stat->experiment.timing.interval && call->perf.separator &&
-		 !call->perf.no_csv_summary)
+	else if (stat->experiment.timing.interval && perf->separator && !perf->no_csv_summary)
 		snprintf(sheet.time, sizeof(sheet.time), "summary");
-	return write_all(&sheet, &lines, results, final);
+	write_preamble(&sheet);
+
+	/* perf's text is in the user's locale, and scripts expect that. Its other forms are not. */
+	locale_t locale = sheet.is_text ? newlocale(LC_NUMERIC_MASK, "", NULL) : NULL;
+	locale_t before = uselocale(locale);
+	struct tally_error *error = write_lines(&sheet);
+	uselocale(before);
+	if (locale)
+		freelocale(locale);
+	return error;
 }

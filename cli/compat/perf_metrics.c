@@ -19,24 +19,22 @@ double perf_percentage(const struct reading *reading)
 		       : MIN((double)(int)(reading->coverage * 10000) / 100, 99.99);
 }
 
-static const char *title_of(const char *unit, const char *name, struct arena *arena)
+static const char *title_of(const struct sheet_state *sheet, const char *unit, const char *name)
 {
-	return arena_printf(arena, "%s%s%s", unit, *unit ? "  " : "", name);
+	return report_printf(sheet->scratch, "%s%s%s", unit, *unit ? "  " : "", name);
 }
 
-struct tally_error *perf_show_metric(const struct metric_line *line, struct arena *arena,
-				     struct shown_metric *shown)
+struct shown_metric perf_show_metric(const struct sheet_state *sheet,
+				     const struct metric_line *line)
 {
 	const struct reading *reading = &line->result.reading;
-	*shown = (struct shown_metric){
-		title_of(line->metric->unit, line->metric->name, arena),
+	return (struct shown_metric){
+		title_of(sheet, line->metric->unit, line->metric->name),
 		reading_has_value(reading) ? (double)reading->value : NAN,
 		*line->metric->unit ? 1 : 2,
 		.is_chosen = true,
 		.threshold = line->result.threshold,
 	};
-	TRY_ALLOC(shown->unit);
-	return NULL;
 }
 
 static void write_in_text(const struct sheet_state *sheet, const struct shown_metric *metric)
@@ -94,7 +92,9 @@ void perf_write_metric(const struct sheet_state *sheet, const struct shown_metri
 /* Intel's big cores come first. */
 static int compare_titles(const struct metric *a, const struct metric *b)
 {
-	return ORDER_OF(!!a->level, !!b->level) ?: ORDER_OF(text_equal(b->pmu, "cpu_core"), text_equal(a->pmu, "cpu_core")) ?: strcmp(a->pmu ?: "", b->pmu ?: "") ?: ORDER_OF(a->level, b->level);
+	int big_first = ORDER_OF(text_equal(b->pmu, "cpu_core"), text_equal(a->pmu, "cpu_core"));
+	int by_pmu = big_first ?: strcmp(a->pmu ?: "", b->pmu ?: "");
+	return ORDER_OF(!!a->level, !!b->level) ?: by_pmu ?: ORDER_OF(a->level, b->level);
 }
 
 int perf_by_title(const void *left, const void *right)
@@ -110,9 +110,9 @@ static void write_title(const struct sheet_state *sheet, const struct metric_lin
 	const struct metric *metric = line->metric;
 	uint64_t running = (uint64_t)line->row->cpu_time.reading.value;
 	double percent = perf_percentage(&line->result.reading);
-	char title[64];
-	snprintf(title, sizeof(title), "TopdownL%u%s%s%s", metric->level, metric->pmu ? " (" : "",
-		 metric->pmu ?: "", metric->pmu ? ")" : "");
+	const char *title =
+		report_printf(sheet->scratch, "TopdownL%u%s%s%s", metric->level,
+			      metric->pmu ? " (" : "", metric->pmu ?: "", metric->pmu ? ")" : "");
 	running = (uint64_t)((double)running * line->result.reading.coverage);
 	if (perf->json) {
 		fprintf(sheet->out,
@@ -129,16 +129,14 @@ static void write_title(const struct sheet_state *sheet, const struct metric_lin
 	perf_write_subject(sheet, &line->row->subject);
 }
 
-struct tally_error *perf_write_lone_metric(const struct sheet_state *sheet,
-					   const struct metric_line *line,
-					   const struct metric_line *above, struct arena *arena)
+void perf_write_lone_metric(const struct sheet_state *sheet, const struct metric_line *line,
+			    const struct metric_line *above)
 {
 	const struct perf_options *perf = sheet->perf;
 	const char *cgroup = line->row->subject.cgroup;
 	FILE *out = sheet->out;
-	struct shown_metric shown;
+	struct shown_metric shown = perf_show_metric(sheet, line);
 	double percent = perf_percentage(&line->result.reading);
-	TRY(perf_show_metric(line, arena, &shown));
 	perf_write_subject(sheet, &line->row->subject);
 	bool titled = sheet->stat->request->events.unasked && line->metric->level &&
 		      (!above || compare_titles(above->metric, line->metric));
@@ -162,10 +160,9 @@ struct tally_error *perf_write_lone_metric(const struct sheet_state *sheet,
 		perf_write_padded(out, cgroup ?: "", 0);
 	}
 	perf_write_metric(sheet, &shown);
-	if (!perf->json && !perf->separator && percent < 100)
+	if (sheet->is_text && percent < 100)
 		fprintf(out, "  (%.2f%%)", percent);
 	fputs(perf->json ? "}\n" : "\n", out);
-	return NULL;
 }
 
 static void write_cell(const struct sheet_state *sheet, const char *title, const char *text)
@@ -187,9 +184,9 @@ static void write_cell(const struct sheet_state *sheet, const char *title, const
 }
 
 /* Takes the lines of one row from *@at. What is not exact is said after the last column. */
-static struct tally_error *write_row(const struct sheet_state *sheet, const string_vec *titles,
-				     const metric_line_vec *lines, size_t *at, struct arena *arena)
+static void write_row(const struct sheet_state *sheet, const string_vec *titles, size_t *at)
 {
+	const metric_line_vec *lines = &sheet->metrics;
 	const struct perf_options *perf = sheet->perf;
 	const struct row *row = lines->items[*at].row;
 	const char *between = perf->json ? ", " : "";
@@ -205,11 +202,10 @@ static struct tally_error *write_row(const struct sheet_state *sheet, const stri
 				   : perf->separator ? ""
 						     : sheet->version->text_without_value;
 		if (*at < lines->count && line->row == row && line->index == column) {
-			struct shown_metric shown;
-			TRY(perf_show_metric(line, arena, &shown));
+			struct shown_metric shown = perf_show_metric(sheet, line);
 			if (!isnan(shown.value)) {
-				TRY_ALLOC(text = arena_printf(arena, "%.*f", shown.decimals,
-							      shown.value));
+				text = report_printf(sheet->scratch, "%.*f", shown.decimals,
+						     shown.value);
 				worst = MAX(worst, line->result.reading.status);
 			}
 			++*at;
@@ -224,13 +220,11 @@ static struct tally_error *write_row(const struct sheet_state *sheet, const stri
 					  : " (%s)",
 			tally_status_name(worst));
 	fputs(perf->json ? "}\n" : "\n", sheet->out);
-	return NULL;
 }
 
-struct tally_error *perf_write_metric_table(const struct sheet_state *sheet,
-					    const metric_line_vec *lines, bool with_titles,
-					    struct arena *arena)
+struct tally_error *perf_write_metric_table(const struct sheet_state *sheet, bool with_titles)
 {
+	struct arena *arena = &sheet->scratch->arena;
 	const struct stat_result *stat = sheet->stat;
 	string_vec titles = { 0 };
 	for (size_t i = 0; i < stat->binding.set.chosen.count; i++) {
@@ -238,8 +232,7 @@ struct tally_error *perf_write_metric_table(const struct sheet_state *sheet,
 		const char *name = metric->pmu || !stat->request->events.modes
 					   ? binding_label(&stat->binding, i, arena)
 					   : metric->name;
-		const char *title = name ? title_of(metric->unit, name, arena) : NULL;
-		TRY_ALLOC(title && VEC_PUSH(arena, &titles, title));
+		TRY_ALLOC(name && VEC_PUSH(arena, &titles, title_of(sheet, metric->unit, name)));
 	}
 	for (size_t i = 0; !stat_has_metrics(stat->request) && i < stat->derivations.count; i++)
 		TRY_ALLOC(VEC_PUSH(arena, &titles, stat->derivations.items[i].name));
@@ -251,7 +244,7 @@ struct tally_error *perf_write_metric_table(const struct sheet_state *sheet,
 			write_cell(sheet, *title, *title);
 		fputc('\n', sheet->out);
 	}
-	for (size_t at = 0; at < lines->count;)
-		TRY(write_row(sheet, &titles, lines, &at, arena));
+	for (size_t at = 0; at < sheet->metrics.count;)
+		write_row(sheet, &titles, &at);
 	return NULL;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/compat/perf_sheet.h"
-#include "tools/stat/metrics.h"
 
 /* What perf prints after a count, or on a line of its own. */
 struct shown_metric {
@@ -14,17 +13,16 @@ struct shown_metric {
 };
 
 double perf_percentage(const struct reading *reading);
-FALLIBLE perf_show_metric(const struct metric_line *line, struct arena *arena,
-			  struct shown_metric *shown);
+struct shown_metric perf_show_metric(const struct sheet_state *sheet,
+				     const struct metric_line *line);
 void perf_write_metric(const struct sheet_state *sheet, const struct shown_metric *metric);
 
 /* For sorting default metrics, so that the top-down shares of one title stand together. */
 int perf_by_title(const void *left, const void *right);
 
 /* A line with nothing but @line's metric. @above, which may be NULL, is the metric before it. */
-FALLIBLE perf_write_lone_metric(const struct sheet_state *sheet, const struct metric_line *line,
-				const struct metric_line *above, struct arena *arena);
+void perf_write_lone_metric(const struct sheet_state *sheet, const struct metric_line *line,
+			    const struct metric_line *above);
 
 /* For --metric-only: a line for each row, and a column for each metric. */
-FALLIBLE perf_write_metric_table(const struct sheet_state *sheet, const metric_line_vec *lines,
-				 bool with_titles, struct arena *arena);
+FALLIBLE perf_write_metric_table(const struct sheet_state *sheet, bool with_titles);

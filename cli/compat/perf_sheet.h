@@ -3,6 +3,7 @@
 
 #include "cli/compat/perf_version.h"
 #include "cli/stat/stat.h"
+#include "tools/stat/metrics.h"
 
 struct sheet_state {
 	const struct stat_call *call;
@@ -10,8 +11,11 @@ struct sheet_state {
 	const struct perf_options *perf;
 	const struct perf_version *version;
 	FILE *out;
+	struct report *scratch; /* has the memory, and remembers a lack of it */
+	struct lines lines;
+	metric_line_vec metrics;
 	char time[32]; /* of an interval, or "summary"; otherwise empty */
-	bool repeated, has_clock;
+	bool is_text, final, repeated, has_clock;
 };
 
 /* The start of a line in any form: the time, and whose counts follow. */

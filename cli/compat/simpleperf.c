@@ -70,11 +70,11 @@ struct defined_probe {
 };
 
 struct simpleperf {
-	struct stat_call call;
+	struct stat_call *call;
 	struct cpus *cpus; /* for the events that follow, or NULL */
 	size_t cpu_lists;
 	VEC(struct defined_probe) probes;
-	bool csv, new_threads;
+	bool new_threads;
 };
 
 /* Reading the options. */
@@ -117,7 +117,7 @@ static const char *translate_raw(struct arena *arena, const char *name)
 
 static struct tally_error *add_events(struct simpleperf *simpleperf, const char *list, bool grouped)
 {
-	struct counting *counting = &simpleperf->call.counting;
+	struct counting *counting = &simpleperf->call->counting;
 	struct event_list *named = &counting->request.events.named;
 	char *rest = arena_copy(&counting->arena, list);
 	TRY_ALLOC(rest);
@@ -158,7 +158,7 @@ static char *name_uprobe(struct arena *arena, const char *place)
 static struct tally_error *define_probe(struct simpleperf *simpleperf, const char *definition,
 					bool in_kernel)
 {
-	struct arena *arena = &simpleperf->call.counting.arena;
+	struct arena *arena = &simpleperf->call->counting.arena;
 	const char *kind = in_kernel ? "kprobe" : "uprobe", *place = strchr(definition, ' ');
 	if (!place || !strchr("pr", *definition) || strchr(definition, '\n'))
 		return error_advise(error_new(TALLY_ERROR_INVALID,
@@ -187,7 +187,7 @@ static struct tally_error *take_probes(void *state, const struct option_spec *op
 	struct simpleperf *simpleperf = state;
 	if (option->id != OPTION_KPROBE && option->id != OPTION_UPROBE)
 		return NULL;
-	char *rest = arena_copy(&simpleperf->call.counting.arena, argument);
+	char *rest = arena_copy(&simpleperf->call->counting.arena, argument);
 	TRY_ALLOC(rest);
 	for (const char *definition; (definition = strsep(&rest, ","));)
 		TRY(define_probe(simpleperf, definition, option->id == OPTION_KPROBE));
@@ -198,13 +198,13 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 				       const char *argument)
 {
 	struct simpleperf *simpleperf = state;
-	struct counting *counting = &simpleperf->call.counting;
+	struct counting *counting = &simpleperf->call->counting;
 	struct experiment *experiment = &counting->request.experiment;
 	int id = option->id;
-	simpleperf->call.verbose |= id == OPTION_VERBOSE;
+	simpleperf->call->verbose |= id == OPTION_VERBOSE;
 	experiment->target.no_inherit |= id == OPTION_NO_INHERIT;
 	experiment->timing.cumulative &= id != OPTION_ONLY_VALUES;
-	simpleperf->csv |= id == OPTION_CSV;
+	simpleperf->call->dialect.csv |= id == OPTION_CSV;
 	simpleperf->new_threads |= id == OPTION_NEW_THREADS;
 	switch (id) {
 	case 'e':
@@ -217,7 +217,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case OPTION_INTERVAL:
 		return option_time(option, argument, MILLISECOND, &experiment->timing.interval);
 	default:
-		return id < OPTION_AFTER_STAT ? stat_option(&simpleperf->call, option, argument)
+		return id < OPTION_AFTER_STAT ? stat_option(simpleperf->call, option, argument)
 					      : NULL;
 	}
 }
@@ -225,7 +225,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 /* One --cpu is for all events, wherever it stands. With several, count on all that they name. */
 static void settle_cpus(struct simpleperf *simpleperf)
 {
-	struct counting *counting = &simpleperf->call.counting;
+	struct counting *counting = &simpleperf->call->counting;
 	struct event_list *named = &counting->request.events.named;
 	if (!simpleperf->cpu_lists)
 		return;
@@ -299,12 +299,10 @@ static const char *count_text(struct report *scratch, const struct line *line, b
 		return reading->status == TALLY_NOT_COUNTED ? "<not counted>" : "<not supported>";
 	if (line->event->usage == USAGE_CPU_TIME)
 		return report_printf(scratch, "%Lf(ms)", reading->value / 1e6);
-	const char *digits = report_printf(scratch, "%.0Lf", reading->value), *text = "";
-	for (int length = (int)strlen(digits); !csv && length > 3; length -= 3) {
-		text = report_printf(scratch, ",%.3s%s", digits + length - 3, text);
-		digits = report_printf(scratch, "%.*s", length - 3, digits);
-	}
-	return report_printf(scratch, "%s%s", digits, text);
+	if (csv)
+		return report_printf(scratch, "%.0Lf", reading->value);
+	struct cell grouped = cell_number(reading->value, 0);
+	return report_cell_text(scratch, &grouped);
 }
 
 /* They last until the next call. */
@@ -405,8 +403,10 @@ static void write_verbose(const struct lines *lines, bool csv, FILE *out)
 	}
 }
 
-static struct tally_error *compose(const struct showing *showing, bool csv, FILE *out)
+static struct tally_error *compose(void *context, FILE *out)
 {
+	const struct showing *showing = context;
+	bool csv = showing->call->dialect.csv;
 	const struct results *results = showing->results;
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(report_free) struct report scratch = { 0 };
@@ -419,16 +419,6 @@ static struct tally_error *compose(const struct showing *showing, bool csv, FILE
 	(csv ? write_csv : write_text)(&scratch, &lines, (double)time / 1e9, out);
 	TRY_ALLOC(!scratch.out_of_memory);
 	return NULL;
-}
-
-static struct tally_error *compose_text(void *showing, FILE *out)
-{
-	return compose(showing, false, out);
-}
-
-static struct tally_error *compose_csv(void *showing, FILE *out)
-{
-	return compose(showing, true, out);
 }
 
 /* simpleperf tries the counters with cycles, so the one that only counts those is in its figure. */
@@ -464,23 +454,23 @@ static struct tally_error *print_counters(struct stat_call *call)
 	return output_write_memory(&counting->delivery.output, &draft);
 }
 
-static void simpleperf_free(struct simpleperf *simpleperf)
-{
-	stat_call_free(&simpleperf->call);
-}
-
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
+	static const char defaults[] =
+		"cpu-cycles,stalled-cycles-frontend,stalled-cycles-backend,instructions,"
+		"branch-instructions,branch-misses,task-clock,context-switches,page-faults";
 	if (argc < 2 || (!text_equal(argv[1], "stat") && *argv[1] != '-'))
 		return error_advise(
 			error_new(TALLY_ERROR_UNSUPPORTED,
 				  "of simpleperf's commands, perftally has only 'stat'"),
 			"perftally simpleperf stat --help");
 	int skipped = *argv[1] != '-';
-	AUTO(simpleperf_free)
-	struct simpleperf simpleperf = { .call.dialect = { { "simpleperf", "stat" },
-							   STDOUT_FILENO } };
-	struct counting *counting = &simpleperf.call.counting;
+	argc -= skipped;
+	argv += skipped;
+	AUTO(stat_call_free)
+	struct stat_call call = { .dialect = { { "simpleperf", "stat" }, STDOUT_FILENO, compose } };
+	struct simpleperf simpleperf = { &call };
+	struct counting *counting = &call.counting;
 	struct stat_request *request = &counting->request;
 	struct event_list *named = &request->events.named;
 	counting_start(counting, &stat_command);
@@ -490,26 +480,20 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 				       .no_scale = true,
 				       .hides_idle = true };
 	char **operands;
-	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_probes,
-			  &simpleperf, &operands));
-	TRY(options_parse(&simpleperf_command, argc - skipped, argv + skipped, take_option,
-			  &simpleperf, &operands));
-	if (simpleperf.call.only_counters)
-		return print_counters(&simpleperf.call);
+	TRY(options_parse(&simpleperf_command, argc, argv, take_probes, &simpleperf, &operands));
+	TRY(options_parse(&simpleperf_command, argc, argv, take_option, &simpleperf, &operands));
+	if (call.only_counters)
+		return print_counters(&call);
 
 	if (!named->events.count) {
-		TRY(stat_add_optional_events(named, &counting->machine,
-					     "cpu-cycles,stalled-cycles-frontend,stalled-cycles-"
-					     "backend,instructions,branch-instructions,branch-"
-					     "misses,task-clock,context-switches,page-faults"));
+		TRY(stat_add_optional_events(named, &counting->machine, defaults));
 		VEC_EACH(event, &named->events)
 			event->cpus = simpleperf.cpus;
 	}
 	settle_cpus(&simpleperf);
 	request->experiment.argv = operands;
 	request->experiment.target.no_inherit &= !simpleperf.new_threads;
-	simpleperf.call.dialect.compose = simpleperf.csv ? compose_csv : compose_text;
-	TRY(stat_execute(&simpleperf.call, argv + skipped + 1, ending));
+	TRY(stat_execute(&call, argv + 1, ending));
 	/* To simpleperf, an interrupt is how one stops counting a process. */
 	ending->signal = *operands ? ending->signal : 0;
 	return NULL;

@@ -178,8 +178,7 @@ struct tally_error *stat_parse(struct stat_call *call, int argc, char **argv)
 		{ !text_equal(operands[-1], "--") &&
 			  (text_equal(*operands, "record") || text_equal(*operands, "report")),
 		  "'perf stat record' and 'perf stat report' are not in perftally; to run a "
-		  "program "
-		  "of that name, put -- before it" },
+		  "program of that name, put -- before it" },
 		{ counting->request.method.simulate && call->dialect.compose,
 		  "perf's forms cannot mark a value as simulated; use --format" },
 		{ call->perf.json && call->perf.separator, "-x and -j cannot go together" },
@@ -292,18 +291,10 @@ struct tally_error *stat_free_counters(struct stat_call *call)
 	return tuner_wish(&call->tuner, "devfreq=off") ?: tuner_start(&call->tuner);
 }
 
-static struct tally_error *wait_for_app(struct counting *counting)
+static void tell_of_wait(const char *app)
 {
-	struct experiment *experiment = &counting->request.experiment;
-	const char *app = counting->request.target.app;
-	int_vec *pids = &experiment->target.pids;
-	size_t before = pids->count;
-	TRY(app_find(app, &counting->arena, pids));
-	if (pids->count > before)
-		return NULL;
 	if (isatty(STDERR_FILENO))
 		fprintf(stderr, "perftally: waiting for %s to start\n", app);
-	return app_await(app, experiment->timing.stop_fd, &counting->arena, pids);
 }
 
 struct tally_error *stat_execute(struct stat_call *call, char *const *arguments,
@@ -327,7 +318,8 @@ struct tally_error *stat_execute(struct stat_call *call, char *const *arguments,
 	if (call->only_counters)
 		return stat_free_counters(call) ?: census_show(delivery, false);
 	if (request->target.app)
-		TRY(wait_for_app(counting));
+		TRY(app_await(request->target.app, request->experiment.timing.stop_fd, tell_of_wait,
+			      &counting->arena, &request->experiment.target.pids));
 	TRY(counting_check_target(counting));
 	if (request->method.by_region)
 		TRY(check_regions(call));

@@ -21,10 +21,10 @@ enum {
 };
 
 struct dialect {
-	const char *words[3]; /* that call it, up to a NULL */
-	int fd;		      /* where results go without -o */
-	output_composer
-		*compose; /* of a struct showing; NULL for our own formats, which have notes */
+	const char *words[3];	  /* that call it, up to a NULL */
+	int fd;			  /* where results go without -o */
+	output_composer *compose; /* of a struct showing; NULL for our own formats, with notes */
+	bool csv;		  /* for a composer that has a second layout */
 };
 
 /* The options of perf's three forms. */

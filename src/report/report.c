@@ -55,7 +55,17 @@ struct cell cell_boolean(bool boolean)
 
 struct cell cell_list(const string_vec *list)
 {
-	return (struct cell){ .type = CELL_LIST, .list = list };
+	static const string_vec empty;
+	return (struct cell){ .type = CELL_LIST, .list = list ?: &empty };
+}
+
+struct cell cell_append(struct report *report, struct cell list, const char *text)
+{
+	string_vec *longer;
+	if (ARENA_NEW(&report->arena, longer, 1) && list.type == CELL_LIST)
+		*longer = *list.list;
+	report->out_of_memory |= !longer || !VEC_PUSH(&report->arena, longer, text);
+	return cell_list(longer);
 }
 
 struct cell cell_rows(const struct table *table)

@@ -88,7 +88,7 @@ struct cell cell_number(long double number, unsigned decimals); /* null unless f
 struct cell cell_text_or_null(const char *text);		/* null for NULL or "" */
 struct cell cell_bar(double percent);
 struct cell cell_boolean(bool boolean);
-struct cell cell_list(const string_vec *list);
+struct cell cell_list(const string_vec *list); /* empty for NULL */
 struct cell cell_rows(const struct table *table);
 struct cell cell_toned(struct cell cell, enum tone tone);
 struct cell cell_of_status(enum tally_status status); /* its name, in its tone */
@@ -213,6 +213,9 @@ PRINTF_LIKE(2, 3) const char *report_printf(struct report *report, const char *f
 const char *report_keep(struct report *report, const char *allocated);
 const char *report_shorten(struct report *report, const char *text, size_t most); /* bytes */
 PRINTF_LIKE(2, 3) struct cell cell_printf(struct report *report, const char *format, ...);
+
+/* @list, which may be absent, with @text at its end. What it was before is not to grow again. */
+struct cell cell_append(struct report *report, struct cell list, const char *text);
 
 /* Whether making any of its rows ran out of memory. */
 bool report_lacked_memory(const struct report *report);

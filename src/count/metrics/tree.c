@@ -14,19 +14,22 @@ static const char *plain_name(const char *name)
 	return text_after(name, "tma_") ?: name;
 }
 
+enum {
+	PIPELINE_RANKS = 6,
+	KIND_RANKS = 3,
+};
+
 /* The first level is in the order of the pipeline, as every vendor draws it. */
 static int rank_of(const struct metric *metric)
 {
-	static const char starts[][8] = { "front", "bad_", "back", "smt", "retir" };
+	static const char starts[PIPELINE_RANKS][8] = {
+		"front", "bad_", "back", "smt", "retir", ""
+	};
 	int rank = 0;
-	while (rank < (int)COUNT_OF(starts) && !text_after(plain_name(metric->name), starts[rank]))
+	while (!text_after(plain_name(metric->name), starts[rank]))
 		rank++;
-	return metric->level == 1 ? rank : 0;
+	return rank;
 }
-
-enum {
-	KIND_RANKS = 3,
-};
 
 /* Intel's kinds of core go from the biggest to the smallest. */
 static int rank_of_kind(const char *pmu)
@@ -34,58 +37,43 @@ static int rank_of_kind(const char *pmu)
 	return text_equal(pmu, "cpu_lowpower") ? 2 : text_equal(pmu, "cpu_atom");
 }
 
-static bool is_child(const struct tree *tree, const struct metric *metric, const char *pmu,
-		     size_t parent)
+static bool is_child(const struct metric *metric, const struct node *above)
 {
-	if (parent == NO_NODE)
-		return metric->level == 1 && text_equal(metric->pmu, pmu);
-	const struct node *above = &tree->nodes.items[parent];
 	return metric->parent && metric->level > above->metric->level &&
-	       (!metric->pmu || !pmu || text_equal(metric->pmu, pmu)) &&
+	       (!metric->pmu || !above->pmu || text_equal(metric->pmu, above->pmu)) &&
 	       text_equal_any_case(plain_name(metric->parent), above->name);
 }
 
-static struct tally_error *add_children(struct tree *tree, const metric_vec *metrics,
-					const char *pmu, size_t parent, unsigned level)
+/* Adds the node of @metric, and those of @metrics that are below it. */
+static struct tally_error *add_branch(struct tree *tree, const metric_vec *metrics,
+				      const struct metric *metric, size_t parent)
 {
-	metric_vec children = { 0 };
-	VEC_EACH(metric, metrics) {
-		if (level > LEVEL_MAX || !is_child(tree, *metric, pmu, parent))
-			continue;
-		TRY_ALLOC(VEC_PUSH(&tree->arena, &children, *metric));
-		size_t at = children.count - 1;
-		for (; at && rank_of(children.items[at - 1]) > rank_of(*metric); at--)
-			children.items[at] = children.items[at - 1];
-		children.items[at] = *metric;
-	}
-	VEC_EACH(metric, &children) {
-		size_t at = tree->nodes.count;
-		TRY_ALLOC(VEC_PUSH(&tree->arena, &tree->nodes,
-				   (struct node){ *metric, plain_name((*metric)->name), pmu, level,
-						  parent, .counted = *metric, .chosen = NO_NODE }));
-		TRY(add_children(tree, metrics, pmu, at, level + 1));
-		tree->nodes.items[at].end = tree->nodes.count;
-	}
-	return NULL;
-}
-
-static struct tally_error *find_nodes(struct tree *tree, const metric_vec *metrics,
-				      metric_vec *nodes, bool *has_root)
-{
-	VEC_EACH(metric, metrics) {
-		TRY_ALLOC(!(*metric)->level || VEC_PUSH(&tree->arena, nodes, *metric));
-		*has_root |= (*metric)->level == 1;
-	}
+	const struct node *above = parent == NO_NODE ? NULL : &tree->nodes.items[parent];
+	struct node node = { metric,
+			     plain_name(metric->name),
+			     above ? above->pmu : metric->pmu,
+			     above ? above->level + 1 : 1,
+			     parent,
+			     .counted = metric,
+			     .chosen = NO_NODE };
+	size_t at = tree->nodes.count;
+	TRY_ALLOC(VEC_PUSH(&tree->arena, &tree->nodes, node));
+	VEC_EACH(child, metrics)
+		if (node.level < LEVEL_MAX && is_child(*child, &node))
+			TRY(add_branch(tree, metrics, *child, at));
+	tree->nodes.items[at].end = tree->nodes.count;
 	return NULL;
 }
 
 static struct tally_error *add_kind(struct tree *tree, const metric_vec *metrics, const char *pmu)
 {
-	VEC_EACH(known, &tree->kinds)
-		if (text_equal(*known, pmu))
-			return NULL;
 	TRY_ALLOC(VEC_PUSH(&tree->arena, &tree->kinds, pmu));
-	return add_children(tree, metrics, pmu, NO_NODE, 1);
+	for (int rank = 0; rank < PIPELINE_RANKS; rank++)
+		VEC_EACH(metric, metrics)
+			if ((*metric)->level == 1 && text_equal((*metric)->pmu, pmu) &&
+			    rank_of(*metric) == rank)
+				TRY(add_branch(tree, metrics, *metric, NO_NODE));
+	return NULL;
 }
 
 static bool has_metric(const struct tree *tree, const struct metric *metric)
@@ -98,20 +86,25 @@ static bool has_metric(const struct tree *tree, const struct metric *metric)
 
 struct tally_error *tree_build(struct tree *tree, const struct book *book, const metric_vec *own)
 {
-	metric_vec nodes = { 0 }, current = { 0 };
+	metric_vec nodes = { 0 };
 	bool has_root = false;
-	/* A user's later definition replaces an earlier one. */
-	for (size_t i = 0; own && i < own->count; i++)
-		if (book_find(book, own->items[i]->name, own->items[i]->pmu) == own->items[i])
-			TRY_ALLOC(VEC_PUSH(&tree->arena, &current, own->items[i]));
-	TRY(find_nodes(tree, &current, &nodes, &has_root));
+	for (size_t i = 0; own && i < own->count; i++) {
+		const struct metric *metric = own->items[i];
+		/* A user's later definition replaces an earlier one. */
+		if (!metric->level || book_find(book, metric->name, metric->pmu) != metric)
+			continue;
+		TRY_ALLOC(VEC_PUSH(&tree->arena, &nodes, metric));
+		has_root |= metric->level == 1;
+	}
 	if (!has_root) {
 		nodes.count = 0;
-		TRY(find_nodes(tree, &book->metrics, &nodes, &has_root));
+		VEC_EACH(metric, &book->metrics)
+			TRY_ALLOC(!(*metric)->level || VEC_PUSH(&tree->arena, &nodes, *metric));
 	}
 	for (int rank = 0; rank < KIND_RANKS; rank++)
 		VEC_EACH(metric, &nodes)
-			if ((*metric)->level == 1 && rank_of_kind((*metric)->pmu) == rank)
+			if ((*metric)->level == 1 && rank_of_kind((*metric)->pmu) == rank &&
+			    !texts_have(&tree->kinds, (*metric)->pmu))
 				TRY(add_kind(tree, &nodes, (*metric)->pmu));
 	VEC_EACH(metric, &nodes)
 		TRY_ALLOC(has_metric(tree, *metric) ||

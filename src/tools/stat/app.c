@@ -24,9 +24,8 @@ static struct tally_error *check_package(const char *package)
 }
 
 /* Its processes are called PACKAGE, or PACKAGE:SOMETHING. */
-struct tally_error *app_find(const char *package, struct arena *arena, int_vec *pids)
+static struct tally_error *look_for(const char *package, struct arena *arena, int_vec *pids)
 {
-	TRY(check_package(package));
 	AUTO(arena_free) struct arena scratch = { 0 };
 	process_vec all = { 0 };
 	size_t length = strlen(package);
@@ -41,13 +40,19 @@ struct tally_error *app_find(const char *package, struct arena *arena, int_vec *
 	return misread_check(&misread, NULL);
 }
 
-struct tally_error *app_await(const char *package, int stop_fd, struct arena *arena, int_vec *pids)
+struct tally_error *app_await(const char *package, int stop_fd,
+			      void (*on_wait)(const char *package), struct arena *arena,
+			      int_vec *pids)
 {
 	struct pollfd stop = { stop_fd ?: -1, POLLIN };
-	for (size_t before = pids->count; pids->count == before;) {
+	size_t before = pids->count;
+	TRY(check_package(package) ?: look_for(package, arena, pids));
+	if (pids->count == before)
+		on_wait(package);
+	while (pids->count == before) {
 		if (poll(&stop, 1, BETWEEN_LOOKS / MILLISECOND) > 0)
 			return error_new(TALLY_ERROR_INVALID, "%s did not start", package);
-		TRY(app_find(package, arena, pids));
+		TRY(look_for(package, arena, pids));
 	}
 	return NULL;
 }

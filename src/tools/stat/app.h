@@ -4,11 +4,12 @@
 #include "host/storage/output.h"
 #include "tools/common/endings.h"
 
-/* Appends the processes that @package has now. */
-FALLIBLE app_find(const char *package, struct arena *arena, int_vec *pids);
-
-/* The same, once it has some. It is an error if @stop_fd, unless that is 0, is readable first. */
-FALLIBLE app_await(const char *package, int stop_fd, struct arena *arena, int_vec *pids);
+/*
+ * Appends the processes of @package, once it has some; @on_wait is called if it has none yet. It is
+ * an error if @stop_fd, unless that is 0, is readable first.
+ */
+FALLIBLE app_await(const char *package, int stop_fd, void (*on_wait)(const char *package),
+		   struct arena *arena, int_vec *pids);
 
 /*
  * Has a copy of perftally run as the app's user, called with the words of @command and then

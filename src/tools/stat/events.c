@@ -26,8 +26,7 @@ static struct tally_error *copy_events(struct event_list *copy, const struct eve
 		TRY_ALLOC(VEC_PUSH(&copy->arena, &copy->events, *event));
 		struct event *own = VEC_LAST(&copy->events);
 		own->codes = (__typeof__(own->codes)){ 0 };
-		VEC_EACH(code, &event->codes)
-			TRY_ALLOC(VEC_PUSH(&copy->arena, &own->codes, *code));
+		TRY_ALLOC(VEC_APPEND(&copy->arena, &own->codes, &event->codes));
 	}
 	return NULL;
 }
@@ -36,12 +35,11 @@ static struct tally_error *add_defaults(struct stat_result *stat)
 {
 	if (stat->request->method.simulate)
 		return add_events(stat, simulation_default_events);
-	enum target_kind kind = stat->experiment.target.kind;
-	bool fixed = stat->request->events.fixed,
+	bool on_cpus = stat->experiment.target.kind == TARGET_CPUS,
 	     has_accounts = experiment_can_use_accounts(&stat->experiment);
-	TRY(add_optional(stat, kind == TARGET_CPUS ? "cpu-clock" : "task-clock"));
+	TRY(add_optional(stat, on_cpus ? "cpu-clock" : "task-clock"));
 	TRY(add_optional(stat, "context-switches,cpu-migrations,page-faults"));
-	if (fixed) {
+	if (stat->request->events.fixed) {
 		TRY(add_events(stat, "cycles"));
 		TRY(add_optional(stat, "stalled-cycles-frontend,stalled-cycles-backend"));
 		return add_events(stat, "instructions,branches,branch-misses");
@@ -49,8 +47,8 @@ static struct tally_error *add_defaults(struct stat_result *stat)
 	if (has_accounts)
 		TRY(add_optional(stat, "peak-memory"));
 	/* The counters go to the first that fit. */
-	TRY(add_optional(stat, "cycles,instructions,branches,branch-misses,stalled-"
-			       "cycles-frontend,stalled-cycles-backend"));
+	TRY(add_optional(stat, "cycles,instructions,branches,branch-misses,"
+			       "stalled-cycles-frontend,stalled-cycles-backend"));
 	return has_accounts ? add_optional(stat, "wall-time,user-time,system-time") : NULL;
 }
 
@@ -58,8 +56,8 @@ static struct tally_error *add_unnamed_events(struct stat_result *stat)
 {
 	static const char *const details[] = {
 		"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-		"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-"
-		"load-misses",
+		"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,"
+		"iTLB-loads,iTLB-load-misses",
 		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 	};
 	const struct stat_request *request = stat->request;
@@ -122,18 +120,14 @@ static struct tally_error *keep_to_pmus(struct stat_result *stat, const struct p
 static struct tally_error *settle_cgroups(struct stat_result *stat)
 {
 	string_vec *cgroups = &stat->experiment.target.cgroups;
-	bool everywhere = false, listed = false;
-	VEC_EACH(event, &stat->events.events) {
-		if (cgroups->count > 1 && !stat->request->target.for_each_cgroup &&
-		    !event->cgroup) {
-			event->cgroup = "";
-			everywhere = true;
-		}
-	}
-	VEC_EACH(cgroup, cgroups)
-		listed |= !**cgroup;
+	if (cgroups->count < 2 || stat->request->target.for_each_cgroup)
+		return NULL;
 	cgroups->capacity = 0; /* the items are the request's */
-	TRY_ALLOC(!everywhere || listed || VEC_PUSH(&stat->arena, cgroups, ""));
+	VEC_EACH(event, &stat->events.events) {
+		event->cgroup = event->cgroup ?: "";
+		TRY_ALLOC(*event->cgroup || texts_have(cgroups, "") ||
+			  VEC_PUSH(&stat->arena, cgroups, ""));
+	}
 	return NULL;
 }
 

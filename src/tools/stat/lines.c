@@ -13,11 +13,6 @@ struct line_key {
 	bool generated;
 };
 
-static int compare_places(const struct subject *a, const struct subject *b)
-{
-	return a->place && b->place ? strverscmp(a->place, b->place) : 0;
-}
-
 static int compare_by(enum sort_key key, const struct line_key *a, const struct line_key *b)
 {
 	const struct subject *of_a = &a->row->subject, *of_b = &b->row->subject;
@@ -27,7 +22,7 @@ static int compare_by(enum sort_key key, const struct line_key *a, const struct 
 	case SORT_COUNT_PER_THREAD:
 		return ORDER_OF(b->thread_total, a->thread_total);
 	case SORT_CPU:
-		return compare_places(of_a, of_b);
+		return of_a->place && of_b->place ? strverscmp(of_a->place, of_b->place) : 0;
 	case SORT_PID:
 		return ORDER_OF(of_a->pid, of_b->pid);
 	case SORT_TID:

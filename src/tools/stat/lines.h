@@ -1,5 +1,4 @@
-/* Results as the lines of any layout: which there are, what is derived for each, and their order.
- */
+/* Results as the lines of any layout: which there are, what each has derived, and their order. */
 #pragma once
 
 #include "tools/stat/result.h"
@@ -32,8 +31,7 @@ FALLIBLE stat_lines(const struct stat_result *stat, const struct results *result
 		    struct arena *arena, struct lines *lines);
 struct line stat_line(const struct lines *lines, size_t index);
 
-/* Default events that cannot be counted get no line, except to show that all counters are missing.
- */
+/* Default events that cannot be counted get no line, but to show that all counters are missing. */
 bool stat_shows_event(const struct stat_result *stat, const struct event *event);
 
 /* Of a field from USAGE_FIRST to USAGE_LAST. */

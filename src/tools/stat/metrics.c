@@ -52,20 +52,18 @@ struct tally_error *stat_compute_metrics(const struct stat_result *stat,
 	return binding_compute(&stat->binding, &inputs, arena, computed);
 }
 
-static struct tally_error *add_row(const struct stat_result *stat, const struct results *results,
-				   const struct row *row, struct arena *arena,
-				   metric_line_vec *lines)
+static struct tally_error *add_row(const struct lines *counts, const struct row *row,
+				   struct arena *arena, metric_line_vec *lines)
 {
+	const struct stat_result *stat = counts->stat;
+	const struct binding *binding = &stat->binding;
 	struct metric_result *computed;
-	TRY(stat_compute_metrics(stat, results, row, arena, &computed));
-	for (size_t i = 0; i < stat->binding.set.chosen.count; i++) {
-		struct metric_line line = { row,
-					    i,
-					    stat->binding.set.chosen.items[i].metric,
-					    binding_label(&stat->binding, i, arena),
-					    computed[i],
-					    binding_modes(&stat->binding, i) };
-		TRY_ALLOC(line.label);
+	TRY(stat_compute_metrics(stat, counts->results, row, arena, &computed));
+	for (size_t i = 0; i < binding->set.chosen.count; i++) {
+		struct metric_line line = { row, i, binding->set.chosen.items[i].metric,
+					    .result = computed[i],
+					    .modes = binding_modes(binding, i) };
+		TRY_ALLOC(line.label = binding_label(binding, i, arena));
 		TRY_ALLOC(!stat_metric_applies(stat, row, i) || VEC_PUSH(arena, lines, line));
 	}
 	return NULL;
@@ -77,9 +75,10 @@ static int by_row(const void *left, const void *right)
 	return ORDER_OF(a->row, b->row) ?: ORDER_OF(a->index, b->index);
 }
 
-static struct tally_error *add_derived(const struct stat_result *stat, const struct lines *counts,
-				       struct arena *arena, metric_line_vec *lines)
+static struct tally_error *add_derived(const struct lines *counts, struct arena *arena,
+				       metric_line_vec *lines)
 {
+	const struct stat_result *stat = counts->stat;
 	struct metric *metrics;
 	TRY_ALLOC(ARENA_NEW(arena, metrics, stat->derivations.count));
 	for (size_t i = 0; i < counts->count; i++) {
@@ -87,15 +86,13 @@ static struct tally_error *add_derived(const struct stat_result *stat, const str
 		if (!count.derivation)
 			continue;
 		size_t index = (size_t)(count.derivation - stat->derivations.items);
-		metrics[index] =
-			(struct metric){ .name = count.derivation->name,
-					 .unit = count.derivation->factor == 100 ? "%" : "" };
-		TRY_ALLOC(VEC_PUSH(arena, lines,
-				   (struct metric_line){ count.row,
-							 index,
-							 &metrics[index],
-							 metrics[index].name,
-							 { count.derived } }));
+		struct metric *metric = &metrics[index];
+		metric->name = count.derivation->name;
+		metric->unit = count.derivation->factor == 100 ? "%" : "";
+		struct metric_line line = {
+			count.row, index, metric, metric->name, { count.derived }
+		};
+		TRY_ALLOC(VEC_PUSH(arena, lines, line));
 	}
 	VEC_SORT(lines, by_row);
 	return NULL;
@@ -108,17 +105,17 @@ struct tally_error *stat_metric_lines(const struct lines *counts, struct arena *
 	const struct results *results = counts->results;
 	bool *done;
 	if (!stat->binding.set.chosen.count)
-		return stat->request->listing.only_metrics ? add_derived(stat, counts, arena, lines)
+		return stat->request->listing.only_metrics ? add_derived(counts, arena, lines)
 							   : NULL;
 	TRY_ALLOC(ARENA_NEW(arena, done, results->rows.count));
 	for (size_t i = 0; i < counts->count; i++) {
 		const struct row *row = stat_line(counts, i).row;
 		bool *row_done = &done[row - results->rows.items];
 		if (!*row_done)
-			TRY(add_row(stat, results, row, arena, lines));
+			TRY(add_row(counts, row, arena, lines));
 		*row_done = true;
 	}
 	for (size_t i = 0; !stat->events.events.count && i < results->rows.count; i++)
-		TRY(add_row(stat, results, &results->rows.items[i], arena, lines));
+		TRY(add_row(counts, &results->rows.items[i], arena, lines));
 	return NULL;
 }

@@ -5,8 +5,9 @@
 
 /* Adds the exit status and the notes, and the tables of regions. @report borrows from @stat. */
 FALLIBLE stat_explain(const struct stat_result *stat, struct report *report);
-void stat_note_errata(const struct stat_result *stat,
-		      struct report *report); /* a part; none twice */
+
+/* A part of that. None is told twice. */
+void stat_note_errata(const struct stat_result *stat, struct report *report);
 
 /*
  * Sets *@inexact if @results, of an interval or the outcome, fall short in a way that the user is

@@ -30,14 +30,11 @@ static void save_events(const struct stat_result *stat, struct report *report)
 	for (size_t i = 0; i < stat->events.events.count; i++) {
 		const struct event *event = &stat->events.events.items[i];
 		int pass = stat->arrangement.plan.pass_of[i];
-		const char *name = planned_name(&report->arena, event);
-		report->out_of_memory |= !name;
+		const char *name = report_keep(report, planned_name(&report->arena, event));
 		/* What cannot be counted here gets its chance in the first. */
-		report_row(report, table,
-			   (struct cell[]){ cell_text_or_null(name),
-					    pass == PASS_EVERY
-						    ? CELL_NO_VALUE
-						    : cell_number(MAX(pass, 0) + 1, 0) });
+		struct cell number =
+			pass == PASS_EVERY ? CELL_NO_VALUE : cell_number(MAX(pass, 0) + 1, 0);
+		report_row(report, table, (struct cell[]){ cell_text_or_null(name), number });
 	}
 }
 
@@ -65,27 +62,24 @@ void stat_report_plan(const struct stat_result *stat, struct report *report)
 	VEC_EACH(group, &plan->groups) {
 		if (plan->members.items[group->first].role == ROLE_WITNESS)
 			continue;
-		string_vec *names;
-		bool whole = ARENA_NEW(&report->arena, names, 1);
-		for (size_t at = group->first; whole && at < group->first + group->count; at++) {
+		struct cell names = cell_list(NULL);
+		for (size_t at = group->first; at < group->first + group->count; at++) {
 			const struct member *member = &plan->members.items[at];
 			const char *role = member->role == ROLE_ANCHOR	 ? " (anchor)"
 					   : member->role == ROLE_HELPER ? " (helper)"
 									 : "";
-			whole = VEC_PUSH(&report->arena, names,
-					 report_printf(report, "%s%s", member->event->name, role));
+			names = cell_append(
+				report, names,
+				report_printf(report, "%s%s", member->event->name, role));
 		}
-		report->out_of_memory |= !whole;
-		if (whole)
-			report_row(report, table,
-				   (struct cell[]){
-					   group->pass == PASS_EVERY
-						   ? cell_text("all")
-						   : cell_number(group->pass + 1, 0),
-					   cell_text(group->pmu ? group->pmu->name : "software"),
-					   cell_boolean(group->pinned),
-					   cell_list(names),
-				   });
+		struct cell cells[] = {
+			group->pass == PASS_EVERY ? cell_text("all")
+						  : cell_number(group->pass + 1, 0),
+			cell_text(group->pmu ? group->pmu->name : "software"),
+			cell_boolean(group->pinned),
+			names,
+		};
+		report_row(report, table, cells);
 	}
 }
 
@@ -155,13 +149,12 @@ struct tally_error *saved_plan_load(struct saved_plan *saved, struct arena *aren
 static struct tally_error *check_events(struct stat_result *stat)
 {
 	const struct saved_plan *saved = &stat->request->saved;
+	const struct event *events = stat->events.events.items;
 	size_t count = stat->events.events.count;
 	for (size_t i = 0; i < MAX(count, saved->events.count); i++) {
-		const char *here = i < count ? planned_name(&stat->arena,
-							    &stat->events.events.items[i])
-					     : "nothing",
-			   *planned = i < saved->events.count ? saved->events.items[i].name
-							      : "nothing";
+		const char *here = i < count ? planned_name(&stat->arena, &events[i]) : "nothing";
+		const char *planned =
+			i < saved->events.count ? saved->events.items[i].name : "nothing";
 		TRY_ALLOC(here);
 		if (i < count && i < saved->events.count && text_equal(here, planned))
 			continue;
@@ -199,17 +192,16 @@ struct tally_error *stat_keep_to_pass(struct stat_result *stat)
 void stat_describe_pass(const struct stat_result *stat, struct report *report)
 {
 	const struct saved_plan *saved = &stat->request->saved;
-	const struct event *anchor = stat->anchor < stat->events.events.count
-					     ? &stat->events.events.items[stat->anchor]
-					     : NULL;
-	anchor = anchor && !event_is_absent(anchor) ? anchor : NULL;
+	const struct event *anchor = NULL, *events = stat->events.events.items;
+	if (stat->anchor < stat->events.events.count && !event_is_absent(&events[stat->anchor]))
+		anchor = &events[stat->anchor];
 	struct reading work = reading_exact(0);
 	VEC_EACH(row, &stat->outcome.results.rows)
 		work = reading_sum(&work, anchor ? &row->counts[stat->anchor].reading
 						 : &row->cpu_time.reading);
 	struct work_check check = { 0 };
 	work_check_add(&check, &(struct plan){ .anchor = anchor }, 0, 0);
-	report_field(report, "plan", cell_text(report_printf(report, "%08" PRIx64, saved->id)));
+	report_field(report, "plan", cell_printf(report, "%08" PRIx64, saved->id));
 	report_field(report, "pass", cell_number(saved->pass, 0));
 	report_field(report, "plan_passes", cell_number(saved->passes, 0));
 	report_field(report, "work_event", cell_text(check.anchor));

@@ -6,8 +6,7 @@ enum target_kind stat_target_kind(const struct stat_request *request)
 {
 	const struct experiment *experiment = &request->experiment;
 	const struct target *target = &experiment->target;
-	/* With nothing else to count, perf counts the system. A bare `stat` is more likely a slip.
-	 */
+	/* With nothing else to count, perf counts the system. A bare `stat` is likely a slip. */
 	bool timed = experiment->timing.interval || experiment->timing.duration;
 	if (target->pids.count || target->tids.count || request->target.app)
 		return TARGET_TASKS;
@@ -29,10 +28,7 @@ struct tally_error *stat_add_optional_events(struct event_list *events, struct m
 
 static struct tally_error *add_cgroup(struct arena *arena, string_vec *cgroups, const char *name)
 {
-	VEC_EACH(known, cgroups)
-		if (text_equal(*known, name))
-			return NULL;
-	TRY_ALLOC(VEC_PUSH(arena, cgroups, name));
+	TRY_ALLOC(texts_have(cgroups, name) || VEC_PUSH(arena, cgroups, name));
 	return NULL;
 }
 

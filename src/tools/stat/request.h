@@ -32,8 +32,7 @@ struct stat_metrics {
 	struct metric_request asked;
 	/* In place of that, a choice that is made already. Its maker explains their statuses. */
 	const struct metric_set *chosen;
-	struct book
-		*book; /* an open one, which gains the user's formulas; NULL for the machine's */
+	struct book *book; /* open, and gains the user's formulas; NULL for the machine's */
 	bool no_thresholds, no_groups;
 	bool no_derived; /* counts get no ratios or rates */
 };
@@ -45,8 +44,7 @@ struct stat_method {
 	bool by_region;	  /* it counts the regions that it marks itself */
 	bool only_plan;	  /* nothing runs */
 	bool sync;	  /* the file systems' buffers are written out first */
-	bool limits_runs; /* each pass has its run if they are at most @spare_runs; else they rotate
-			   */
+	bool limits_runs; /* passes have a run each up to @spare_runs; more of them rotate */
 	size_t spare_runs;
 };
 

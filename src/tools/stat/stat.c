@@ -85,11 +85,10 @@ static struct tally_error *make_plan(struct stat_result *stat)
 	TRY(stat_find_derivations(stat));
 	TRY(binding_tie(&stat->binding, &stat->arena, &ties,
 			request->metrics.no_groups ? NULL : &wishes));
-	VEC_EACH(derivation, &stat->derivations)
-		if (derivation_has_other(derivation))
-			TRY_ALLOC(VEC_PUSH(
-				&stat->arena, &ties,
-				(struct event_pair){ derivation->other, derivation->event }));
+	VEC_EACH(derivation, &stat->derivations) {
+		struct event_pair pair = { derivation->other, derivation->event };
+		TRY_ALLOC(!derivation_has_other(derivation) || VEC_PUSH(&stat->arena, &ties, pair));
+	}
 	/* What runs already may have counters of its own, or be counted by others. */
 	bool yields = experiment->target.kind != TARGET_COMMAND &&
 		      request->method.pinning == PIN_IF_NEEDED;
@@ -99,8 +98,7 @@ static struct tally_error *make_plan(struct stat_result *stat)
 	if (request->method.limits_runs)
 		experiment->run_each_pass =
 			stat->arrangement.exact_runs <= request->method.spare_runs;
-	/* A living thread's own row can have a clock, but no hardware counts for it to vouch for.
-	 */
+	/* A living thread's row can have a clock, but no hardware counts for it to vouch for. */
 	if (experiment->split.threads || !stat->arrangement.plan.has_witness ||
 	    !host_perf_has_one_context())
 		return NULL;
@@ -130,10 +128,11 @@ static struct tally_error *count(struct stat_result *stat)
 		return NULL;
 	if (method->sync)
 		sync();
-	return method->simulate ? stat_simulate(stat)
-	       : method->by_region
-		       ? stat_run_regions(stat)
-		       : experiment_run(&stat->experiment, stat->supervisor, &stat->outcome);
+	if (method->simulate)
+		return stat_simulate(stat);
+	if (method->by_region)
+		return stat_run_regions(stat);
+	return experiment_run(&stat->experiment, stat->supervisor, &stat->outcome);
 }
 
 static struct tally_error *finish(struct stat_result *stat, struct tally_error *error)

@@ -18,18 +18,16 @@ static struct tally_error *start_row(struct stat_result *stat, struct reading cp
 	return NULL;
 }
 
-static void demote(struct stat_result *stat, enum tally_status status, struct reason reason)
+static void cut_short(struct stat_result *stat, const char *cause)
 {
-	results_demote(&stat->outcome.results, stat->events.events.count, status, reason);
+	results_demote(&stat->outcome.results, stat->events.events.count, TALLY_PARTIAL,
+		       (struct reason){ .cause = cause });
 }
 
 /* The run's own results have no events, and its times are Valgrind's. */
 static struct tally_error *take_simulated(struct stat_result *stat, struct simulation *simulation)
 {
-	static const struct reason no_time = { .cause = "a simulation has no time" },
-				   interrupted = {
-					   .cause = "it is simulated, and the run was interrupted"
-				   };
+	static const struct reason no_time = { .cause = "a simulation has no time" };
 	struct plan *plan = &stat->arrangement.plan;
 	size_t count = stat->events.events.count;
 	struct reading *readings;
@@ -42,7 +40,7 @@ static struct tally_error *take_simulated(struct stat_result *stat, struct simul
 			(struct result){ readings[i], .raw = (uint64_t)readings[i].value,
 					 .applies = true };
 	if (stat->outcome.interrupted_by)
-		demote(stat, TALLY_PARTIAL, interrupted);
+		cut_short(stat, "it is simulated, and the run was interrupted");
 	return NULL;
 }
 
@@ -81,11 +79,11 @@ struct tally_error *stat_read_accounts(struct stat_result *stat, const struct ch
 	usage_fill(&outcome->results, &stat->experiment, command, &(struct tracker){ 0 },
 		   END_OF_ALL);
 	if (interrupted_by)
-		demote(stat, TALLY_PARTIAL, (struct reason){ .cause = "the run was interrupted" });
+		cut_short(stat, "the run was interrupted");
 	else if (descendants_remain(stat->supervisor))
-		demote(stat, TALLY_PARTIAL,
-		       (struct reason){ .cause = "the command left processes running" });
+		cut_short(stat, "the command left processes running");
 	else
-		demote(stat, TALLY_ESTIMATED, disturbance);
+		results_demote(&outcome->results, stat->events.events.count, TALLY_ESTIMATED,
+			       disturbance);
 	return NULL;
 }

@@ -180,14 +180,12 @@ static void fill_derived(struct report *report, struct cell *cells, const struct
 					   tone_of_status(metric->status));
 }
 
-static bool make_chosen_metric(const void *state, size_t index, struct report *report,
-			       struct cell *cells)
+static void fill_metric(const struct tables *tables, struct report *report, struct cell *cells,
+			const struct metric_line *line)
 {
 	static const char *const states[] = { [THRESHOLD_BELOW] = "below", "unsure", "above" };
 	static const char *const remarks[] = { [THRESHOLD_UNSURE] = "may be past its threshold",
 					       "past its threshold" };
-	const struct tables *tables = state;
-	const struct metric_line *line = &tables->metrics.items[index];
 	const struct reading *reading = &line->result.reading;
 	const char *unit = line->metric->unit;
 	fill_subject(tables, report, cells, &line->row->subject);
@@ -208,18 +206,6 @@ static bool make_chosen_metric(const void *state, size_t index, struct report *r
 			cell_printf(report, "%s", event_scope_letters(line->modes).text + 1);
 	if (audience_of(tables->view.format) != FOR_PEOPLE)
 		cells[EVENT] = cells[VALUE] = CELL_NONE;
-	return true;
-}
-
-static const string_vec *name_pmus(struct report *report, const struct event *event)
-{
-	static const string_vec none;
-	string_vec *names;
-	bool whole = ARENA_NEW(&report->arena, names, 1);
-	VEC_EACH(code, &event->codes)
-		whole = whole && VEC_PUSH(&report->arena, names, code->pmu->name);
-	report->out_of_memory |= !whole;
-	return whole ? names : &none;
 }
 
 static void fill_line(const struct tables *tables, struct report *report, struct cell *cells,
@@ -234,8 +220,9 @@ static void fill_line(const struct tables *tables, struct report *report, struct
 		cells[RUNNING] = cell_number(line->result.running, 0);
 		cells[EXPECTED] = cell_number(line->result.expected, 0);
 	}
-	if (line->event->codes.count && line->event->codes.items[0].pmu)
-		cells[SOURCES] = cell_list(name_pmus(report, line->event));
+	VEC_EACH(code, &line->event->codes)
+		if (code->pmu)
+			cells[SOURCES] = cell_append(report, cells[SOURCES], code->pmu->name);
 	if (stat_is_of_node(tables->stat, line->event))
 		cells[OF_NODE] = cell_boolean(true);
 }
@@ -257,8 +244,10 @@ static bool make_count(const void *state, size_t index, struct report *report, s
 static bool make_metric(const void *state, size_t index, struct report *report, struct cell *cells)
 {
 	const struct tables *tables = state;
-	if (index < tables->metrics.count)
-		return make_chosen_metric(state, index, report, cells);
+	if (index < tables->metrics.count) {
+		fill_metric(tables, report, cells, &tables->metrics.items[index]);
+		return true;
+	}
 	struct line line = stat_line(&tables->lines, index - tables->metrics.count);
 	if (!line.derivation)
 		return false;
@@ -336,13 +325,10 @@ void stat_describe_runs(const struct stat_result *stat, size_t runs, struct repo
 {
 	const struct outcome *outcome = &stat->outcome;
 	const struct target *target = &stat->experiment.target;
-	string_vec *words;
-	if (ARENA_NEW(&report->arena, words, 1)) {
-		words->items = (const char **)stat->experiment.argv;
-		while (words->items[words->count])
-			words->count++;
-		report_field(report, "command", cell_list(words));
-	}
+	struct cell words = cell_list(NULL);
+	for (char *const *word = stat->experiment.argv; *word; word++)
+		words = cell_append(report, words, *word);
+	report_field(report, "command", words);
 	report_field(report, "runs", cell_number(runs, 0));
 	report_field(report, "rounds", cell_number(outcome->rounds, 0));
 	report_field(report, "passes", cell_number(stat->arrangement.plan.passes, 0));
@@ -357,7 +343,7 @@ void stat_describe_runs(const struct stat_result *stat, size_t runs, struct repo
 		stat_describe_pass(stat, report);
 }
 
-static void add_heading(const struct stat_result *stat, struct report *report)
+static void add_title(const struct stat_result *stat, struct report *report)
 {
 	const struct outcome *outcome = &stat->outcome;
 	size_t passes = stat->arrangement.plan.passes;
@@ -368,7 +354,6 @@ static void add_heading(const struct stat_result *stat, struct report *report)
 		outcome->rounds > 1 ? report_printf(report, "  (mean of %zu %s)", outcome->rounds,
 						    in_passes ? "rounds" : "runs")
 				    : "");
-	stat_describe_runs(stat, outcome->runs, report);
 }
 
 /* The facts with which `topdown --import` analyses the results elsewhere. */
@@ -439,7 +424,8 @@ struct tally_error *stat_report(const struct stat_result *stat, struct stat_view
 		stat_report_plan(stat, report);
 		return NULL;
 	}
-	add_heading(stat, report);
+	add_title(stat, report);
+	stat_describe_runs(stat, stat->outcome.runs, report);
 	if (!stat->regions)
 		TRY(add_tables(stat, &stat->outcome.results, view, report));
 	if (view.format == FORMAT_JSON)

@@ -4,20 +4,6 @@
 
 #include "tools/stat/metrics.h"
 
-static struct tally_error *add_named(struct topdown_result *topdown, struct book *book)
-{
-	metric_vec named = { 0 };
-	VEC_EACH(names, &topdown->request->stat.metrics.asked.names)
-		TRY(book_select(book, *names, &named));
-	VEC_EACH(metric, &named) {
-		bool known = false;
-		VEC_EACH(extra, &topdown->extras)
-			known |= *extra == *metric;
-		TRY_ALLOC(known || VEC_PUSH(&topdown->arena, &topdown->extras, *metric));
-	}
-	return NULL;
-}
-
 struct tally_error *topdown_plant(struct topdown_result *topdown)
 {
 	const struct metric_request *asked = &topdown->request->stat.metrics.asked;
@@ -39,7 +25,13 @@ struct tally_error *topdown_plant(struct topdown_result *topdown)
 		if (!metric->level && book_find(book, metric->name, metric->pmu) == metric)
 			TRY_ALLOC(VEC_PUSH(&topdown->arena, &topdown->extras, metric));
 	}
-	return add_named(topdown, book);
+	metric_vec named = { 0 };
+	VEC_EACH(names, &asked->names)
+		TRY(book_select(book, *names, &named));
+	VEC_EACH(metric, &named)
+		TRY_ALLOC(VEC_HAS(&topdown->extras, *metric) ||
+			  VEC_PUSH(&topdown->arena, &topdown->extras, *metric));
+	return NULL;
 }
 
 struct tally_error *topdown_need_tree(const struct topdown_result *topdown)
@@ -188,14 +180,13 @@ struct tally_error *breakdown_measure(struct breakdown *breakdown,
 				     &breakdown->shares[i]));
 	}
 	breakdown_judge(breakdown, &topdown->tree);
+	breakdown->place = subject->place ?: subject->cgroup;
 	if (subject->tid)
 		TRY_ALLOC(breakdown->place =
 				  arena_printf(arena, "%s-%d", subject->comm, subject->tid));
-	else if (subject->place || subject->cgroup)
+	else if (subject->place && subject->cgroup)
 		TRY_ALLOC(breakdown->place =
-				  arena_printf(arena, "%s%s%s", subject->place ?: "",
-					       subject->place && subject->cgroup ? " " : "",
-					       subject->cgroup ?: ""));
+				  arena_printf(arena, "%s %s", subject->place, subject->cgroup));
 	return NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "tools/topdown/notes.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 #include "tools/stat/ranks.h"
@@ -36,43 +35,36 @@ void view_start_findings(struct view *view)
 				    columns, COLUMN_COUNT);
 }
 
-static const string_vec *names_of(struct view *view, const size_t *nodes, size_t count)
+static struct cell contenders_of(struct view *view, const struct finding *finding)
 {
-	static const string_vec none;
-	string_vec *names;
-	bool whole = ARENA_NEW(&view->report->arena, names, 1);
-	for (size_t i = 0; whole && i < count; i++)
-		whole = VEC_PUSH(&view->report->arena, names,
-				 view->topdown->tree.nodes.items[nodes[i]].name);
-	view->report->out_of_memory |= !whole;
-	return whole ? names : &none;
+	const struct node *nodes = view->topdown->tree.nodes.items;
+	struct cell names = cell_list(NULL);
+	for (size_t i = 0; i < finding->contender_count; i++)
+		names = cell_append(view->report, names, nodes[finding->contenders[i]].name);
+	return names;
 }
 
-static const string_vec *path_to(struct view *view, size_t node)
+static struct cell path_to(struct view *view, size_t at)
 {
-	size_t path[LEVEL_MAX], first = LEVEL_MAX;
-	for (; node != NO_NODE; node = view->topdown->tree.nodes.items[node].parent)
-		path[--first] = node;
-	return names_of(view, path + first, LEVEL_MAX - first);
+	if (at == NO_NODE)
+		return cell_list(NULL);
+	const struct node *node = &view->topdown->tree.nodes.items[at];
+	return cell_append(view->report, path_to(view, node->parent), node->name);
 }
 
-static const char *joined(struct view *view, const string_vec *names, const char *between)
+static const char *joined(struct view *view, struct cell names, const char *between)
 {
 	const char *text = NULL;
-	VEC_EACH(name, names)
+	VEC_EACH(name, names.list)
 		text = text ? report_printf(view->report, "%s%s%s", text, between, *name) : *name;
 	return text ?: "";
-}
-
-static const char *name_contenders(struct view *view, const struct finding *finding)
-{
-	return joined(view, names_of(view, finding->contenders, finding->contender_count), " or ");
 }
 
 const char *finding_in_brief(struct view *view, const struct finding *finding)
 {
 	if (finding->contender_count)
-		return report_printf(view->report, "%s?", name_contenders(view, finding));
+		return report_printf(view->report, "%s?",
+				     joined(view, contenders_of(view, finding), " or "));
 	if (finding->node == NO_NODE)
 		return finding->certainty == CERTAIN ? "none" : "unknown";
 	return report_printf(view->report, "%s%s",
@@ -106,19 +98,18 @@ static void say_doubts(struct view *view, const struct finding *finding)
 		[INCOMPLETE] = "some of the nodes that it could be have no value",
 		[UNSOUND] = "the shares that it rests on cannot all be right",
 	};
-	const char *names = name_contenders(view, finding);
+	const struct stat_result *counts = view->topdown->counts;
+	const char *within = finding->node == NO_NODE ? "" : "within that, ";
+	const char *why = finding->contender_count > 1
+				  ? "their intervals overlap"
+				  : "its interval reaches across the threshold";
+	const char *remedy = counts && counts->experiment.run_each_pass
+				     ? "More runs, with -r"
+				     : "A longer run, or --passes";
 	if (finding->contender_count)
 		say(view, "doubt",
-		    report_printf(view->report, "%s %s: %s. %s",
-				  finding->node == NO_NODE ? "it may be" : "within that, it may be",
-				  names,
-				  finding->contender_count > 1
-					  ? "their intervals overlap"
-					  : "its interval reaches across the threshold",
-				  view->topdown->counts &&
-						  view->topdown->counts->experiment.run_each_pass
-					  ? "More runs, with -r, would narrow that"
-					  : "A longer run, or --passes, would narrow that"));
+		    report_printf(view->report, "%sit may be %s: %s. %s, would narrow that", within,
+				  joined(view, contenders_of(view, finding), " or "), why, remedy));
 	say(view, "doubt", finding->certainty == CERTAIN ? NULL : doubts[finding->certainty]);
 }
 
@@ -127,13 +118,11 @@ static void explain(struct view *view, const struct breakdown *breakdown, size_t
 {
 	const struct topdown_result *topdown = view->topdown;
 	const struct finding *finding = &breakdown->kinds[kind].finding;
-	const char *pmu = topdown->tree.kinds.items[kind],
-		   *text = headline(view, breakdown, finding);
-	report_paragraph(view->report,
-			 (struct paragraph){
-				 "bottleneck",
-				 pmu ? report_printf(view->report, "on %s, %s", pmu, text) : text,
-				 true });
+	const char *pmu = topdown->tree.kinds.items[kind];
+	const char *text = headline(view, breakdown, finding);
+	if (pmu)
+		text = report_printf(view->report, "on %s, %s", pmu, text);
+	report_paragraph(view->report, (struct paragraph){ "bottleneck", text, .leads = true });
 	say_doubts(view, finding);
 	say(view, "meaning", advice->meaning);
 	say(view, "try", advice->remedy);
@@ -171,12 +160,11 @@ struct tally_error *view_add_finding(struct view *view, const struct breakdown *
 		[NAME] = finding->node == NO_NODE
 				 ? CELL_NO_VALUE
 				 : cell_text(tree->nodes.items[finding->node].name),
-		[PATH] = cell_list(path_to(view, finding->node)),
+		[PATH] = path_to(view, finding->node),
 		[CERTAINTY] = cell_text(finding->contender_count && finding->certainty == CERTAIN
 						? "open"
 						: certainties[finding->certainty]),
-		[CONTENDERS] =
-			cell_list(names_of(view, finding->contenders, finding->contender_count)),
+		[CONTENDERS] = contenders_of(view, finding),
 		[MEANING] = cell_text(advice.meaning),
 		[ADVICE] = cell_text(advice.remedy),
 		[SAMPLE] = cell_text(advice.sample_event),

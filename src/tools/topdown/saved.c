@@ -17,9 +17,9 @@ struct import {
 	struct matcher matcher;
 	struct surroundings surroundings;
 	struct cpu_id cpu_id;
-	struct book spare;	 /* for formulas of our own, in place of the vendor's */
-	const struct book *book; /* that the tree is of */
-	struct metric_set set;
+	struct book spare; /* for formulas of our own, in place of the vendor's */
+	struct metric_set
+		set; /* its book is that of the tree; it is empty until the nodes are chosen */
 	bool ends_in_name; /* of an event, which is cut short */
 	bool any_value;
 };
@@ -34,40 +34,46 @@ void import_close(struct import *import)
 	archive_close(import->archive);
 }
 
-static const char source_count[] = "source_count";
+/* LITERAL_COUNT stands for the one that is no fact of the machine. */
+static const char *assumption_name(enum literal literal)
+{
+	return literal < LITERAL_COUNT ? fact_name(literal) : "source_count";
+}
 
 static struct tally_error *unknown_assumption(const char *text)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	string_vec names = { 0 };
 	for (enum literal literal = 0; literal <= LITERAL_COUNT; literal++)
-		TRY_ALLOC(VEC_PUSH(&arena, &names,
-				   literal < LITERAL_COUNT ? fact_name(literal) : source_count));
+		TRY_ALLOC(VEC_PUSH(&arena, &names, assumption_name(literal)));
 	return error_advise(
 		error_new(TALLY_ERROR_INVALID, "--assume takes NAME=VALUE, not '%s'", text),
 		"the names are %s", text_list(&arena, &names, names.count) ?: "in the manual");
 }
 
-/* *@literal is LITERAL_COUNT for source_count. */
-static struct tally_error *parse_assumption(const char *text, enum literal *literal, double *value)
+static struct tally_error *assume(struct import *import, const char *text)
 {
 	const char *number = NULL;
-	for (*literal = 0; *literal <= LITERAL_COUNT; ++*literal) {
-		number = text_after(text + (*text == '#'),
-				    *literal < LITERAL_COUNT ? fact_name(*literal) : source_count);
+	enum literal literal = 0;
+	for (; literal <= LITERAL_COUNT; literal++) {
+		number = text_after(text + (*text == '#'), assumption_name(literal));
 		if (number && *number++ == '=')
 			break;
 	}
-	if (*literal > LITERAL_COUNT)
+	if (literal > LITERAL_COUNT)
 		return unknown_assumption(text);
 	char *end;
-	*value = strtod(number, &end);
-	bool yes_or_no = *literal <= LITERAL_CORE_WIDE || *literal == LITERAL_HAS_PMEM;
-	if (end > number && !*end &&
-	    (yes_or_no ? *value == 0 || *value == 1 : *value >= 1 && *value < 1e12))
-		return NULL;
-	return error_new(TALLY_ERROR_INVALID, "--assume %s: the value must be %s", text,
-			 yes_or_no ? "0 or 1" : "a number from 1 to 1e12");
+	double value = strtod(number, &end);
+	bool yes_or_no = literal <= LITERAL_CORE_WIDE || literal == LITERAL_HAS_PMEM;
+	bool in_range = yes_or_no ? value == 0 || value == 1 : value >= 1 && value < 1e12;
+	if (end == number || *end || !in_range)
+		return error_new(TALLY_ERROR_INVALID, "--assume %s: the value must be %s", text,
+				 yes_or_no ? "0 or 1" : "a number from 1 to 1e12");
+	if (literal == LITERAL_COUNT)
+		import->matcher.assumed_sources = (size_t)value;
+	else
+		*fact_in(&import->surroundings.circumstances, literal) = value;
+	return NULL;
 }
 
 static struct tally_error *load(const struct import_options *options, struct book *book,
@@ -81,15 +87,8 @@ static struct tally_error *load(const struct import_options *options, struct boo
 		TRY(cpu_id_parse_or_look_up(options->cpu_model ?: known->cpu_id, &import->cpu_id));
 		known->cpu_id = import->cpu_id.text;
 	}
-	for (size_t i = 0; i < options->assumption_count; i++) {
-		enum literal literal;
-		double value;
-		TRY(parse_assumption(options->assumptions[i], &literal, &value));
-		if (literal == LITERAL_COUNT)
-			import->matcher.assumed_sources = (size_t)value;
-		else
-			*fact_in(known, literal) = value;
-	}
+	for (size_t i = 0; i < options->assumption_count; i++)
+		TRY(assume(import, options->assumptions[i]));
 	import->matcher.outline = outline;
 	TRY(surroundings_find(&import->surroundings, book, &import->matcher));
 	/* Only a catalog can tell that there is no such event. */
@@ -108,16 +107,11 @@ static bool import_covers(struct import *import, const struct metric_set *set, s
 	return !chosen->refusal.cause;
 }
 
-static struct metric_set new_set(struct import *import, const struct book *book)
-{
-	return (struct metric_set){ .book = book,
-				    .circumstances = import->surroundings.circumstances };
-}
-
 static struct tally_error *covers_first_level(struct import *import, const struct book *book,
 					      struct tree *tree, bool *covers)
 {
-	AUTO(metric_set_free) struct metric_set set = new_set(import, book);
+	AUTO(metric_set_free)
+	struct metric_set set = { .book = book, .circumstances = import->set.circumstances };
 	tree_want_level(tree, 1);
 	TRY(tree_choose(tree, &set));
 	*covers = set.chosen.count;
@@ -138,31 +132,26 @@ static struct tally_error *fall_back(struct topdown_result *topdown)
 	struct book *spare = &import->spare;
 	AUTO(tree_free) struct tree own = { 0 };
 	bool covers;
-	TRY(covers_first_level(import, import->book, &topdown->tree, &covers));
-	if (covers)
+	TRY(covers_first_level(import, &topdown->book, &topdown->tree, &covers));
+	bool has_printed = archive_has_printed_metrics(import->outline);
+	if (covers || (!has_printed && topdown->tree.kinds.count > 1))
 		return NULL;
-	if (archive_has_printed_metrics(import->outline)) {
-		metric_vec printed = { 0 };
-		TRY(book_add_printed(spare, import->outline, &printed));
-		TRY(tree_build(&own, spare, NULL));
-		VEC_EACH(metric, &printed)
-			TRY_ALLOC((*metric)->level ||
-				  VEC_PUSH(&topdown->arena, &topdown->extras, *metric));
-	} else if (topdown->tree.kinds.count <= 1) {
-		struct core_traits core = { "cpu",
-					    .events = &(string_vec){ events, COUNT_OF(events) } };
-		TRY(book_add_builtin(spare, &core));
-		TRY(tree_build(&own, spare, NULL));
+	metric_vec printed = { 0 };
+	struct core_traits core = { "cpu", .events = &(string_vec){ events, COUNT_OF(events) } };
+	TRY(has_printed ? book_add_printed(spare, import->outline, &printed)
+			: book_add_builtin(spare, &core));
+	TRY(tree_build(&own, spare, NULL));
+	VEC_EACH(metric, &printed)
+		TRY_ALLOC((*metric)->level || VEC_PUSH(&topdown->arena, &topdown->extras, *metric));
+	if (!has_printed) {
 		TRY(covers_first_level(import, spare, &own, &topdown->fell_back));
 		if (!topdown->fell_back)
 			return NULL;
-	} else {
-		return NULL;
 	}
 	tree_free(&topdown->tree);
 	topdown->tree = own;
 	own = (struct tree){ 0 };
-	import->book = spare;
+	import->set.book = spare;
 	return NULL;
 }
 
@@ -197,7 +186,7 @@ static struct tally_error *plant(struct topdown_result *topdown)
 /* Without -l or --nodes, the tree is as deep as the file's events allow. */
 static struct tally_error *want_covered(struct topdown_result *topdown, struct import *import)
 {
-	AUTO(metric_set_free) struct metric_set all = new_set(import, import->book);
+	AUTO(metric_set_free) struct metric_set all = import->set;
 	struct tree *tree = &topdown->tree;
 	tree_want_level(tree, LEVEL_MAX);
 	TRY(tree_choose(tree, &all));
@@ -225,13 +214,13 @@ struct tally_error *topdown_import(const struct topdown_request *request,
 	claim_input(options->path);
 	TRY(load(options, &topdown->book, import));
 	topdown->cpu_id = import->surroundings.circumstances.cpu_id;
-	import->book = &topdown->book;
+	import->set = (struct metric_set){ .book = &topdown->book,
+					   .circumstances = import->surroundings.circumstances };
 	TRY(plant(topdown));
 	if (topdown->tree.nodes.count)
 		TRY(topdown_want(topdown));
 	if (!request->level && !request->node_lists.count)
 		TRY(want_covered(topdown, import));
-	import->set = new_set(import, import->book);
 	return topdown_choose(topdown, &import->set, true);
 }
 

@@ -219,7 +219,7 @@ struct finding shares_find_bottleneck(const struct tree *tree, struct share *sha
 	}
 }
 
-static bool want_below(struct tree *tree, const struct share *shares, size_t parent,
+bool shares_want_below(struct tree *tree, const struct share *shares, size_t parent,
 		       const char *pmu, unsigned level)
 {
 	bool any = false;
@@ -228,13 +228,7 @@ static bool want_below(struct tree *tree, const struct share *shares, size_t par
 		if (!shares[child].measured && parent != NO_NODE && node->level <= level)
 			any = node->wanted = true;
 		else if (share_may_be_over(&shares[child]))
-			any |= want_below(tree, shares, child, pmu, level);
+			any |= shares_want_below(tree, shares, child, pmu, level);
 	}
 	return any;
-}
-
-bool shares_want_next(struct tree *tree, const struct share *shares, const char *pmu,
-		      unsigned level)
-{
-	return want_below(tree, shares, NO_NODE, pmu, level);
 }

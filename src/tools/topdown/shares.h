@@ -71,8 +71,8 @@ struct finding shares_find_bottleneck(const struct tree *tree, struct share *sha
 				      const char *pmu);
 
 /*
- * Wants the children, down to @level, of what may be over its threshold on the kind of core @pmu,
- * unless they have been measured. False if there are none.
+ * Below @parent, or NO_NODE for all of the kind of core @pmu: wants the children, down to @level,
+ * of what may be over its threshold, unless they have been measured. False if there are none.
  */
-bool shares_want_next(struct tree *tree, const struct share *shares, const char *pmu,
-		      unsigned level);
+bool shares_want_below(struct tree *tree, const struct share *shares, size_t parent,
+		       const char *pmu, unsigned level);

@@ -98,15 +98,15 @@ static struct tally_error *want_first(struct topdown_result *topdown,
 static bool want_next(struct topdown_result *topdown, const struct measurement *measurement)
 {
 	struct tree *tree = &topdown->tree;
+	unsigned level = (unsigned)topdown->request->level ?: LEVEL_MAX;
 	bool any = false;
 	tree_want_level(tree, 0);
 	VEC_EACH(breakdown, &topdown->breakdowns)
 		for (size_t i = 0; i < tree->kinds.count; i++)
 			if (!(breakdown->kinds[i].percent < LEAST_WORK) ||
 			    measurement->kind_of_core)
-				any |= shares_want_next(
-					tree, breakdown->shares, tree->kinds.items[i],
-					(unsigned)topdown->request->level ?: LEVEL_MAX);
+				any |= shares_want_below(tree, breakdown->shares, NO_NODE,
+							 tree->kinds.items[i], level);
 	return any && topdown->runs != topdown->request->most_runs;
 }
 
