@@ -123,6 +123,12 @@ start_threads() {
 	ends_with_test "$target"
 }
 
+# until_faults PID COUNT: prints a script that waits until that process has had so many more.
+until_faults() {
+	echo "faults() { cut -d' ' -f10 /proc/$1/stat; }; enough=\$((\$(faults) + $2))
+		until [ \$(faults) -ge \$enough ]; do sleep 0.01; done"
+}
+
 # ends_with_test PID
 ends_with_test() {
 	echo "$1" >>"$BATS_TEST_TMPDIR/started"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perftally doctor on this machine.
+# alone: it takes every counter to see how many are free
 # shellcheck disable=SC2016,SC2154
 
 bats_require_minimum_version 1.5.0

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # export on this machine's kernel, with Prometheus's own programs as its readers.
+# alone: it counts whole CPUs
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # For what the simulator lacks, strace fails the real command's system calls in turn: see fail-each.
+# alone: it records whole CPUs
 # shellcheck disable=SC2154
 
 load common
@@ -37,7 +38,8 @@ each() {
 @test "a recording whose events could not be started is not exact" {
 	needs_whole_cpus
 	strace -o calls -e trace=ioctl perftally record -a -e cpu-clock true || skip "strace cannot trace here"
-	nth=$(grep ^ioctl calls | grep -n IOC_ENABLE | tail -n 1 | cut -d: -f1)
+	# The last event's first start: any birth on the machine has the starts repeated.
+	nth=$(grep ^ioctl calls | awk '/IOC_ENABLE/ && !seen[$1]++ { nth = NR } END { print nth }')
 	run -0 --separate-stderr strace -o calls -e "inject=ioctl:error=EIO:when=$nth" \
 		perftally record --format json -a -e cpu-clock true
 	holds '.status != "exact"'

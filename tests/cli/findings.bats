@@ -141,6 +141,19 @@ planted_problems_come_first() {
 		voluntary-switches=800 'main;work 100'
 }
 
+# Only the sample is real: the counts of a live run would depend on how busy the machine is.
+@test "one long sleep is placed at its function and line" {
+	needs_kernel_counting
+	local line
+	line=$(grep -n 'usleep(size' "$BATS_TEST_DIRNAME/../workloads/planted.c" | cut -d: -f1)
+	perftally profile -q --steps switches -o live -- planted sleep 10
+	forge forged task-clock=1 context-switches=1 voluntary-switches=2 'switches:elsewhere 1'
+	cp live/switches* forged
+	reports --report forged
+	holds '.findings[0] | .kind == "waiting" and .function == "long_sleep"' \
+		".findings[0] | (.file | endswith(\"planted.c\")) and .line == $line"
+}
+
 @test "a program that sleeps in several places has them all named, with a doubt" {
 	local idle=(task-clock=1 context-switches=9 voluntary-switches=10 'switches:main;ask;c/nanosleep 8')
 	finds 'waiting ask 100' "${idle[@]}"

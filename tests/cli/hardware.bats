@@ -2,6 +2,7 @@
 # Hardware counters: the host's, where it has any, and each of the x86 lab's models.
 # machines: skylake@6.1 icelake@6.12 icelake-guest@newest sapphire@newest alderlake@6.1
 # machines: zen2@6.12 zen4@6.1 zen5@newest
+# alone: it needs the counters that are free
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 if [[ ${LAB_MACHINE-} ]]; then

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perftally holders on this machine's kernel, with software events.
+# alone: it lists everybody's events
 # shellcheck disable=SC2016,SC2154
 
 bats_require_minimum_version 1.5.0

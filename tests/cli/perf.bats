@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perf's flags and layouts, beside the installed perf and beside 7.3.
+# alone: it counts whole CPUs
 # shellcheck disable=SC2016,SC2034,SC2154
 
 load common
@@ -131,7 +132,7 @@ compare_processes() {
 	needs_counting
 	count --hide-zero-events -e page-faults:u,dummy:u true
 	holds '[.counts[].event] == ["page-faults:u"]'
-	run -0 --separate-stderr perftally stat -x, --hide-zero-events -e dummy:u sh -c 'sleep 60 >&- 2>&- 3>&- & echo $!'
+	run -0 --separate-stderr perftally stat -x, --hide-zero-events -e dummy:u sh -c 'sleep 1000 >&- 2>&- 3>&- & echo $!'
 	ends_with_test "$output"
 	[[ $stderr == 0,,dummy:u,*,99.99,* ]]
 }
@@ -249,10 +250,10 @@ documents_every_flag() {
 
 @test "a partial value never shows 100, and warnings stay out of the stream" {
 	needs_counting
-	run -0 --separate-stderr perftally stat -x, -e page-faults:u sh -c 'sleep 5 >&- 2>&- 3>&- & echo $!'
+	run -0 --separate-stderr perftally stat -x, -e page-faults:u sh -c 'sleep 1000 >&- 2>&- 3>&- & echo $!'
 	ends_with_test "$output"
 	[[ $stderr =~ ^[0-9]+,,page-faults:u,[0-9]+,99\.99,,$ ]]
-	run -0 --separate-stderr perftally stat -j -o file -e page-faults:u sh -c 'sleep 5 >&- 2>&- 3>&- & echo $!'
+	run -0 --separate-stderr perftally stat -j -o file -e page-faults:u sh -c 'sleep 1000 >&- 2>&- 3>&- & echo $!'
 	ends_with_test "$output"
 	jq -e '."pcnt-running" < 100' file
 	[[ $stderr == *"warning: partial"* ]]

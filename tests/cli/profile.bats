@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perftally profile on this machine's kernel: its runs, its folder, and what it finds.
+# alone: it counts whole CPUs
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Commands as ranks of a job: under MPICH on this machine, and with the other launchers' variables.
+# alone: it records whole CPUs
 # shellcheck disable=SC2016,SC2154
 
 load common

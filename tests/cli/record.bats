@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perftally record on this machine's kernel. perf is the judge of the files.
+# alone: it records whole CPUs
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common

@@ -57,13 +57,29 @@ like() {
 	like '.*' '# thread_name +pid +tid +count  event_name .*' '  threads .*' '  z .*' 'Total.*'
 }
 
+has_intervals() {
+	(($(grep -c page-faults report) >= $1))
+}
+
+# last_interval OPTION...: leaves as $last the count of an interval that began after 3000 faults.
+last_interval() {
+	rm -f pid
+	perftally simpleperf stat --csv --interval 20 -e page-faults:u "$@" \
+		sh -c 'exec threads touch=3000 ready wait >pid' >report 3>&- &
+	ends_with_test $!
+	eventually test -s pid
+	eventually has_intervals $(($(grep -c page-faults report) + 2))
+	kill -USR1 "$(<pid)"
+	wait $!
+	last=$(grep page-faults report | tail -n 1 | cut -d, -f1)
+}
+
 @test "intervals are running totals, unless --interval-only-values" {
 	needs_counting
-	last() { grep page-faults <<<"$output" | tail -n 1 | cut -d, -f1; }
-	simpleperf --csv --interval 20 -e page-faults:u threads touch=3000 sleep=500
-	(($(last) >= 3000))
-	simpleperf --csv --interval 20 --interval-only-values -e page-faults:u threads touch=3000 sleep=500
-	(($(last) < 1000))
+	last_interval
+	((last >= 3000))
+	last_interval --interval-only-values
+	((last < 1000))
 }
 
 @test "--verbose, -o, --tp-filter and -p with --duration" {
@@ -73,7 +89,9 @@ like() {
 	[[ ! $output ]]
 	grep -Eq '^syscalls:sys_enter_write\(tid -1, cpu -1\): count 4, time_enabled [0-9]+, time running [0-9]+, id 1$' file
 	start_threads steady=10 ready wait
-	simpleperf --csv -p "$target" --duration 0.3 -e page-faults
+	simpleperf --csv -p "$target" --duration 0.1 -e page-faults
+	like '.*' '[0-9]+,page-faults,.*' 'Total test time,(0\.[1-9]|[1-9]).*'
+	simpleperf --csv -p "$target" -e page-faults sh -c "$(until_faults "$target" 20)"
 	like '.*' '[1-9][0-9]+,page-faults,.*' 'Total.*'
 }
 
@@ -95,15 +113,16 @@ start_app() {
 
 @test "--app goes through run-as, waits for the app, and writes our file" {
 	fake_android
-	${user-} perftally simpleperf stat --app "$package" --csv --per-thread --duration 0.3 -e page-faults:u -o out/file 3>&- &
+	${user-} perftally simpleperf stat --app "$package" --csv --per-thread --interval 10 -e page-faults:u -o out/file 3>&- &
 	counter=$!
 	ends_with_test $counter
 	eventually grep -qs in-app out/calls
 	start_app :service
+	eventually grep -Eqs "^worker,$app,[0-9]+,[1-9][0-9]*,page-faults:u," out/file
+	kill -TERM $counter
 	wait $counter
-	grep -Eq "^worker,$app,[0-9]+,[1-9][0-9]*,page-faults:u," out/file
 	[[ -x $package/perftally ]]
-	via=${user-} count --app "$package" -e page-faults:u sleep 0.3
+	via=${user-} count --app "$package" -e page-faults:u sh -c "$(until_faults "$app" 20)"
 	holds '.counts[0] | is("exact") and .value > 0'
 }
 

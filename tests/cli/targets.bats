@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Running processes, threads and CPUs, and rows for each thread.
+# alone: it counts every thread of the machine
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common
@@ -260,8 +261,7 @@ three_rows() {
 	start_threads name=busy steady=10 name=asleep hold=0 ready wait
 	eventually grep -q '(asleep) S' /proc/"$target"/task/*/stat
 	eventually grep -q '(threads) S' "/proc/$target/stat"
-	count -a --per-thread -e page-faults sh -c 'faults() { cut -d" " -f10 /proc/$0/stat; }
-		enough=$(($(faults) + 20)); until [ $(faults) -ge $enough ]; do sleep 0.01; done' "$target"
+	count -a --per-thread -e page-faults sh -c "$(until_faults "$target" 20)"
 	holds "[.counts[] | select(.pid == $target and .value > 0).thread] == [\"busy\"]" \
 		'rows_of("asleep") == []'
 }

@@ -7,9 +7,10 @@ load common
 @test "no interval comes early, and an idle one is 0" {
 	needs_counting
 	start_threads ready wait
+	eventually grep -q '^State:.S' "/proc/$target/status"
 	run -0 perftally stat -x, -I 1 --interval-count 2000 -p "$target" -e page-faults:u
 	((${#lines[@]} == 2000))
-	awk -F, '$1 * 1000 < NR || (NR > 1000 && $2 != "0") { exit 1 }' <<<"$output"
+	awk -F, '$1 * 1000 < NR || $2 != "0" { exit 1 }' <<<"$output"
 }
 
 @test "intervals are JSON lines that add up to the summary, or else running totals" {

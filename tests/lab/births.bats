@@ -122,9 +122,10 @@ agrees_with() {
 }
 
 @test "the cost goes to the thread that started the others" {
-	count --per-thread -e instructions threads spin=1000000 join storm=50
+	# The other thread is there first: whether a late one gets counters in time is up to the scheduler.
+	via='threads steady=10 sleep=100 storm=50 & usleep 20000;' count --per-thread -e instructions -p '$!'
 	holds 'rows_of("threads")[] | select(.tid == .pid) | is("estimated")' \
-		'of("spin-1000000"; "instructions") | is("exact")'
+		'of("steady"; "instructions") | is("exact") and .value > 0'
 }
 
 @test "a gate on the instructions of programs that fork passes and fails" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Runs the examples of the README and the manual as they are printed. manual/ has what they need.
+# alone: some of them count and record the whole host
 # shellcheck disable=SC2154
 
 bats_require_minimum_version 1.5.0

@@ -1,6 +1,7 @@
 /*
- * planted loop|faults|lock [SIZE]: a program with one problem, in hot_loop(), fault_storm() or
- * fight_for_lock(), beside a little innocent work. At the usual SIZE, 100, it takes some 0.2 s.
+ * planted loop|faults|lock|sleep [SIZE]: a program with one problem, in hot_loop(), fault_storm(),
+ * fight_for_lock() or long_sleep(), beside a little innocent work. At the usual SIZE, 100, it takes
+ * some 0.2 s.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -75,6 +76,12 @@ static void start_fight(void)
 		pthread_join(threads[i], NULL);
 }
 
+APART static void long_sleep(void)
+{
+	if (usleep(size * 2000))
+		err(1, "usleep");
+}
+
 int main(int argc, char **argv)
 {
 	const char *problem = argc == 2 || argc == 3 ? argv[1] : "";
@@ -87,7 +94,9 @@ int main(int argc, char **argv)
 		fault_storm();
 	else if (strcmp(problem, "lock") == 0)
 		start_fight();
+	else if (strcmp(problem, "sleep") == 0)
+		long_sleep();
 	else
-		errx(EXIT_USAGE, "usage: planted loop|faults|lock [SIZE]");
+		errx(EXIT_USAGE, "usage: planted loop|faults|lock|sleep [SIZE]");
 	return 0;
 }
