@@ -44,7 +44,7 @@ row "100 to 400 ms" '100 <= .length and .length < 400'
 row "400 ms to 1 s" '400 <= .length'
 
 section "Measuring the counters" "\`perftally counters\` in the lab, on one CPU, beside two holders."
-lab_start single
+LAB_OPTIONS=kpti=1 lab_start single
 lab 'hold --background 2' >/dev/null
 lab 'perftally stat --format json -e wall-time perftally counters 2>&1 >/dev/null' |
 	jq -r '"\nIt takes \(.counts[0].value / 1e4 | round / 100) ms."'

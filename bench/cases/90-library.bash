@@ -54,7 +54,7 @@ libraries=$("$source_root/scripts/fetch-packages" arm64 libraries)
 aarch64-linux-gnu-gcc -O2 -static -I"$papi/include" "$source_root/bench/reads-papi.c" \
 	"$papi/libpapi.a" "$libraries/lib/libpfm.a" -o reads-papi 2>log || die "$(<log)"
 trap lab_stop EXIT
-lab_start single 6.12
+LAB_OPTIONS=kpti=1 lab_start single 6.12
 lab_put reads-papi
 lab_put "$source_root/build/arm64/bench/reads"
 for access in 1 0; do

@@ -67,10 +67,7 @@ lab_load_drivers() {
 
 # Kills every process that earlier commands left behind, and waits until their counters are free.
 lab_reset() {
-	# Kernel threads ignore the signal; they are the processes of session 0.
-	lab 'kill -KILL -1
-		while cat /proc/[0-9]*/stat 2>/dev/null | grep -v "^$$ " |
-			grep -Eqv "\) . [0-9]+ [0-9]+ (0|$$) "; do usleep 1000; done'
+	LAB_TIMEOUT=0 lab ''
 }
 
 lab_stop() {

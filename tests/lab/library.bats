@@ -7,7 +7,8 @@ load stat
 load library
 
 setup_file() {
-	lab_start single
+	# The costs of system calls are judged with Debian's default.
+	LAB_OPTIONS=kpti=1 lab_start single
 }
 
 setup() {

@@ -12,14 +12,14 @@ setup_file() {
 	# On the other CPU, the recorder's own cycles would count too.
 	via='taskset 1' record -e cycles:u -c 1000000 spin 50000000
 	holds '.samples == 100' '.status == "exact"' '.events[0].coverage == 1'
-	run -0 lab 'perf script -F event,ip,sym | sed "s/ [0-9a-f]* \([a-z_]*\)$/ \1/" | uniq -c'
+	run -0 perf_script '-F event,ip,sym | sed "s/ [0-9a-f]* \([a-z_]*\)$/ \1/" | uniq -c'
 	[[ $output =~ ^\ *100\ +armv8_cortex_a53/cycles/u:\ +main$ ]]
 }
 
 @test "work on both kinds of core is sampled on each" {
 	record -e cycles:u -c 1000000 'sh -c "taskset 1 spin 5100000; taskset 2 spin 10100000"'
 	holds '.samples | between(30; 33)' '.status == "exact"'
-	run -0 lab 'perf script -F event | sort | uniq -c | xargs'
+	run -0 perf_script '-F event | sort | uniq -c | xargs'
 	[[ $output == 1[01]" armv8_cortex_a53/cycles/u: "2[012]" armv8_cortex_a72/cycles/u:" ]]
 }
 
@@ -32,7 +32,7 @@ setup_file() {
 	record taskset 1 spin 50000000
 	holds '.events[0].event == "cycles"' '.events[0].precision == 0' '.first_frequency > 6000' \
 		'.status == "exact"'
-	run -0 lab 'perf script -F period | awk "{ sum += \$1 } END { print sum }"'
+	run -0 perf_script '-F period | awk "{ sum += \$1 } END { print sum }"'
 	near "$output" 100000000 10000000
 }
 

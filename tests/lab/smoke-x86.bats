@@ -12,6 +12,8 @@ teardown() {
 
 # sample FIELDS OPTION...: a line in $lines for each sample of twenty million instructions.
 sample() {
+	# Reading the kernel's names would take perf seconds.
+	lab 'sysctl -qw kernel.kptr_restrict=2'
 	run -0 --separate-stderr lab "perf record -N -o data ${*:2} spin 10000000 >&2 &&
 		{ perf script -i data -F $1 || true; }"
 }

@@ -10,7 +10,9 @@ check_qemu() {
 }
 
 assemble_arm() {
-	architecture=arm64 build=${LAB_BUILD:-$source_root/build/arm64} kernel_options=console=ttyAMA0
+	architecture=arm64 build=${LAB_BUILD:-$source_root/build/arm64}
+	# With page-table isolation, QEMU forgets all its translations of addresses at each system call.
+	kernel_options="console=ttyAMA0 kpti=0"
 	qemu=(qemu-system-aarch64 -semihosting-config "enable=on,target=native,userspace=on")
 	case $machine in
 	single) qemu+=(-machine virt -cpu neoverse-n1 -smp 1) ;;

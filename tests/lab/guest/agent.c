@@ -6,7 +6,8 @@
  * waiting for a request halts the whole machine: guest time stands still between commands, and an
  * idle guest costs the host nothing.
  *
- *   requests (FIFO)   "JOB SECONDS\n": run JOB.sh on JOB.in, filling JOB.out and JOB.err
+ *   requests (FIFO)   "JOB SECONDS\n": run JOB.sh on JOB.in, filling JOB.out and JOB.err;
+ *                     with 0 seconds, end every process in place of that
  *   JOB.status        the exit status or "timeout", written last; boot.status says we are up
  *   bell (FIFO)       a byte after each status, to spare the host a poll
  */
@@ -161,13 +162,22 @@ static int await_shell(pid_t shell, unsigned int seconds)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+/* They are all our descendants, and the kernel's threads are not. */
+static int end_everyone(void)
+{
+	kill(-1, SIGKILL);
+	while (wait(NULL) > 0)
+		continue;
+	return 0;
+}
+
 static int run_job(const char *job, unsigned int seconds)
 {
 	int streams[] = { receive_input(job), new_output(), new_output() };
 	int status;
 
 	receive_script(job);
-	status = await_shell(start_shell(buffer, streams), seconds);
+	status = seconds ? await_shell(start_shell(buffer, streams), seconds) : end_everyone();
 	send_output(job, ".out", streams[1]);
 	send_output(job, ".err", streams[2]);
 	for (int i = 0; i < 3; i++)

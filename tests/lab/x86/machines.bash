@@ -25,9 +25,7 @@ assemble_x86() {
 	local amd=vendor=AuthenticAMD,xlevel=0x80000022,hypervisor=off
 	architecture=amd64 build=${LAB_BUILD:-$source_root/build}
 	kernel_options="console=ttyS0 mitigations=off tsc=reliable tsc_early_khz=1000000 no_timer_check"
-	# These take a fifth of the boot, and nothing here needs them.
-	kernel_options+=" initcall_blacklist=tracer_init_tracefs,trace_eval_init,init_blk_tracer"
-	kernel_options+=,bpf_tcp_ca_kfunc_init,jent_mod_init,load_system_certificate_list
+	needless+=,tracer_init_tracefs,trace_eval_init
 	case ${machine#"$model"} in
 	-smp) cores=2 ;;
 	-smt) threads=2 ;;
@@ -49,8 +47,9 @@ assemble_x86() {
 	export LAB_CORE=$model LAB_PMU=$build/tests/lab/x86/pmu/pmu.so
 	[[ $LAB_PMU -nt $lab/x86/emulator.h ]] || die "$LAB_PMU is missing or old: run make"
 	built=$("$lab/x86/build-qemu")
+	# Without rdrand, the first to want random bytes waits for a second of timer jitter.
 	qemu=("$built/qemu-system-x86_64" -L /usr/share/seabios -L /usr/share/qemu -machine pc
-		-cpu "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdtscp,+arat,$cpu"
+		-cpu "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdtscp,+arat,+rdrand,$cpu"
 		-smp "sockets=$sockets,cores=$cores,threads=$threads" "${devices[@]}")
 	((sockets == 1)) || add_nodes $((sockets * cores))
 
