@@ -175,3 +175,9 @@ places() {
 	holds 'length >= 500'
 	holds '[.[:499] | to_entries[] | .value.time * 1000 - .key - 1] | all(0 <= . and . < 0.1)'
 }
+
+@test "a command gets its row though procfs does not show it" {
+	on icelake
+	counted --per-thread -e "$(events 20)"
+	holds '.turns > 0 and (.counts | length == 20 and all(.thread == "work" and .value > 0))'
+}

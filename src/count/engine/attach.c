@@ -173,12 +173,20 @@ static struct tally_error *add_root(struct sites *sites, const struct task *root
 			    root->pid);
 }
 
+static struct tally_error *check_banks(const struct sites *sites)
+{
+	if (!sites->meter->banks.count)
+		return error_new(TALLY_ERROR_INVALID, "what was to be counted has ended");
+	return NULL;
+}
+
 struct tally_error *attach_to_command(struct sites *sites)
 {
 	struct task root = { sites->child, sites->child };
 	const struct timing *timing = &sites->experiment->timing;
 	TRY(start_over(sites, &(task_vec){ &root, 1, 1 }));
 	TRY(add_root(sites, &root));
+	TRY(check_banks(sites));
 	return timing->delay || timing->control ? meter_stand_by(sites->meter) : NULL;
 }
 
@@ -212,8 +220,7 @@ struct tally_error *attach(struct sites *sites)
 		if (!certain)
 			TRY(attach_outwait_newcomers(target, &threads, &sites->tracker, &certain));
 	}
-	if (!sites->meter->banks.count)
-		return error_new(TALLY_ERROR_INVALID, "what was to be counted has ended");
+	TRY(check_banks(sites));
 	/* Without records, nothing would show the birth. */
 	certain &= !sites->tracker.mode.execs_only || !sites->tracker.forking.count;
 	VEC_EACH(metered, &sites->meter->banks)

@@ -109,12 +109,12 @@ struct tally_error *sites_add_thread(struct sites *sites, pid_t pid, pid_t tid)
 	struct meter *meter = sites->meter;
 	struct process thread = { 0 };
 	struct misread misread = { 0 };
-	if (sites->experiment->split.threads && !host_describe_thread(&misread, tid, &thread))
-		return misread_check(&misread, error_system(ESRCH, "cannot count thread %d", tid));
 	/* Until it is executed, the command has our name. */
 	if (tid == sites->child && !meter->on_since)
 		snprintf(thread.comm, sizeof(thread.comm), "%.15s",
 			 basename(sites->experiment->argv[0]));
+	else if (sites->experiment->split.threads && !host_describe_thread(&misread, tid, &thread))
+		return misread_check(&misread, error_system(ESRCH, "cannot count thread %d", tid));
 	size_t first = meter->banks.count;
 	TRY(sites_open_thread(sites, pid, tid));
 	if (sites->experiment->split.threads)
