@@ -191,6 +191,7 @@ struct tally_error *option_cpus(struct machine *machine, const char *list, struc
 {
 	TRY(option_any_cpus(list, cpus));
 	const struct cpus *online = machine_online(machine);
+	TRY(machine_check(machine, NULL));
 	CPU_EACH(cpu, cpus)
 		if (!cpus_has(online, cpu))
 			return error_advise(error_new(TALLY_ERROR_INVALID,

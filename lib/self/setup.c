@@ -34,10 +34,10 @@ void setup_rule_out_foreign(struct event_list *events, bool later_threads)
 }
 
 /* Before the plan is made, since such an event cannot have the dedicated instruction counter. */
-static void ask_arm_for_registers(struct event_list *events)
+static void ask_arm_for_registers(struct misread *misread, struct event_list *events)
 {
 	int64_t allowed;
-	if (!host_read_number(NULL, &allowed, "/proc/sys/kernel/perf_user_access") || !allowed)
+	if (!host_read_number(misread, &allowed, "/proc/sys/kernel/perf_user_access") || !allowed)
 		return;
 	VEC_EACH(event, &events->events)
 		VEC_EACH(code, &event->codes)
@@ -92,7 +92,7 @@ static struct tally_error *make(struct setup *setup, const char *events, uint64_
 		event->optional = optional;
 	setup_rule_out_foreign(&setup->events, later_threads);
 	if (!later_threads && !(flags & TALLY_NO_DIRECT_READS))
-		ask_arm_for_registers(&setup->events);
+		ask_arm_for_registers(&setup->machine.misread, &setup->events);
 
 	TRY(survey_start(&setup->survey));
 	TRY(survey_events(&setup->survey, &setup->machine, &setup->events, !later_threads));

@@ -208,9 +208,8 @@ static struct tally_error *unknown_event(struct resolver *resolver, struct word 
 	}
 	VEC_EACH(pmu, &resolver->machine->pmus)
 		TRY_ALLOC(VEC_APPEND(arena, &known, &(*pmu)->aliases));
-	if (resolver->tracefs < 0)
-		resolver->tracefs = host_tracefs();
-	tracepoints_match(resolver->tracefs, arena, "*", "*", &tracepoints);
+	tracepoints_match(&resolver->machine->misread, &resolver->tracefs, arena, "*", "*",
+			  &tracepoints);
 	/* Among a thousand tracepoints, some would be near to any mistyped name. */
 	VEC_EACH(tracepoint, &tracepoints)
 		if (strchr(name.text, ':') ||

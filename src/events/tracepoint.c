@@ -42,10 +42,9 @@ struct tally_error *resolve_tracepoints(struct resolver *resolver, struct word n
 	AUTO(arena_free) struct arena scratch = { 0 };
 	const char *system = arena_copy_n(&scratch, name.text, (size_t)(colon - name.text));
 	TRY_ALLOC(system);
-	if (resolver->tracefs < 0)
-		resolver->tracefs = host_tracefs();
+	struct misread *misread = &resolver->machine->misread;
 	string_vec found = { 0 };
-	if (!tracepoints_match(resolver->tracefs, &scratch, system, colon + 1, &found)) {
+	if (!tracepoints_match(misread, &resolver->tracefs, &scratch, system, colon + 1, &found)) {
 		resolver->closed_tracefs = errno;
 		return NULL;
 	}
@@ -54,7 +53,7 @@ struct tally_error *resolve_tracepoints(struct resolver *resolver, struct word n
 
 	string_vec siblings = { 0 };
 	if (!found.count &&
-	    tracepoints_match(resolver->tracefs, &scratch, system, "*", &siblings) &&
+	    tracepoints_match(misread, &resolver->tracefs, &scratch, system, "*", &siblings) &&
 	    siblings.count)
 		return resolver_unknown(resolver, name, "tracepoint", &siblings,
 					"'perftally list tracepoint' shows them all");

@@ -21,17 +21,22 @@ struct tally_error *misread_check(const struct misread *misread, struct tally_er
 		"raise the hard limit with 'ulimit -n', as root, or count fewer events");
 }
 
-/* Gives @done, and keeps errno. Drivers of clocks have files that always give EIO. */
-static bool noted(struct misread *misread, const char *path, bool done)
+/* Drivers of clocks have files that always give EIO. */
+void misread_note(struct misread *misread, const char *path)
 {
-	if (done || !misread || misread->number)
-		return done;
-	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM ||
-	    (errno == EIO && !strstr(path, "freq"))) {
+	bool hides_file = errno == EMFILE || errno == ENFILE || errno == ENOMEM ||
+			  (errno == EIO && !strstr(path, "freq"));
+	if (hides_file && misread && !misread->number) {
 		misread->number = errno;
 		memccpy(misread->path, path, '\0', sizeof(misread->path) - 1);
 	}
-	return false;
+}
+
+static bool noted(struct misread *misread, const char *path, bool done)
+{
+	if (!done)
+		misread_note(misread, path);
+	return done;
 }
 
 /* Declares `path` and `fd`. A path that is cut short here is still too long for the kernel. */
@@ -198,9 +203,10 @@ int host_tracefs(void)
 {
 	static const char places[][32] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		if (host_exists(NULL, "%s/events", places[i]))
+		struct misread misread = { 0 };
+		if (host_exists(&misread, "%s/events", places[i]))
 			return host_open(AT_FDCWD, places[i], O_PATH | O_DIRECTORY);
-		if (errno == EACCES)
+		if (errno == EACCES || misread.number)
 			return -1;
 	}
 	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);

@@ -25,6 +25,9 @@ struct misread {
 	char path[160];
 };
 
+/* After a failure on @path that came through none of the calls below. Keeps errno. */
+void misread_note(struct misread *misread, const char *path);
+
 /* The failure, if there was one, in place of @error or of NULL. */
 FALLIBLE misread_check(const struct misread *misread, struct tally_error *error);
 

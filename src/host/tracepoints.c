@@ -2,13 +2,11 @@
 
 #include <fnmatch.h>
 
-#include "host/files.h"
-
-bool tracepoints_match(int tracefs, struct arena *arena, const char *system, const char *name,
-		       string_vec *found)
+static bool match(int tracefs, struct arena *arena, const char *system, const char *name,
+		  string_vec *found)
 {
 	string_vec systems = { 0 };
-	if (tracefs < 0 || !host_list_folders(NULL, arena, &systems, tracefs, "events"))
+	if (!host_list_folders(NULL, arena, &systems, tracefs, "events"))
 		return false;
 	VEC_EACH(folder, &systems) {
 		string_vec names = { 0 };
@@ -26,4 +24,15 @@ bool tracepoints_match(int tracefs, struct arena *arena, const char *system, con
 		}
 	}
 	return true;
+}
+
+bool tracepoints_match(struct misread *misread, int *tracefs, struct arena *arena,
+		       const char *system, const char *name, string_vec *found)
+{
+	if (*tracefs < 0)
+		*tracefs = host_tracefs();
+	if (*tracefs >= 0 && match(*tracefs, arena, system, name, found))
+		return true;
+	misread_note(misread, "/sys/kernel/tracing");
+	return false;
 }

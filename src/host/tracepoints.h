@@ -1,9 +1,11 @@
 /* Tracepoints, by the folders of tracefs. None is opened here: closing one takes about 50 ms. */
 #pragma once
 
-#include "base/vec.h"
+#include "host/files.h"
 
-/* Adds "system:name" for each that matches the wildcards. False, with errno, if none can be read.
+/*
+ * Adds "system:name" for each that matches the wildcards. False, with errno, if none can be read.
+ * *@tracefs is opened if it is -1.
  */
-bool tracepoints_match(int tracefs, struct arena *arena, const char *system, const char *name,
-		       string_vec *found);
+bool tracepoints_match(struct misread *misread, int *tracefs, struct arena *arena,
+		       const char *system, const char *name, string_vec *found);

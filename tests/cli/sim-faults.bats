@@ -50,6 +50,15 @@ same_or_refused() {
 	same_or_refused list pmu
 }
 
+@test "no failed file changes a setting, a CPU or the tracepoints unseen" {
+	on icelake
+	same_or_refused tune status
+	same_or_refused list tracepoint
+	same_or_refused stat --plan -C 1 -e cycles
+	on icelake 'fail call=file nth=5 errno=EMFILE'
+	run -125 perftally_sim tune status
+}
+
 @test "stat: CPUs, kinds of core, intervals and rotation" {
 	on alderlake
 	each --steady counts -- stat -A -e cycles,instructions "${WORK[@]}" time=1ms,cpu=5

@@ -163,8 +163,8 @@ struct tally_error *holders_find(struct holders *holders)
 	*holders = (struct holders){ 0 };
 	AUTO(search_free) struct search search = { holders };
 	struct inspection inspection;
-	struct tally_error *refusal =
-		host_inspect(&search.scratch, machine_online(&search.machine), &inspection);
+	struct tally_error *refusal = host_inspect(&search.machine.misread, &search.scratch,
+						   machine_online(&search.machine), &inspection);
 	holders->inspected = !refusal;
 	TRY(refusal ? fall_back(&search, refusal) : search_inspected(&search, &inspection));
 

@@ -38,7 +38,8 @@ struct tally_error *search_listed(struct search *search)
 		struct references references;
 		if (process->pid == self || process->ended || process->of_kernel)
 			continue;
-		if (host_read_references(&search->scratch, process->pid, &references))
+		if (host_read_references(&search->machine.misread, &search->scratch, process->pid,
+					 &references))
 			TRY(add_process(search, process->pid, &references));
 		else if (errno == ENOMEM)
 			return error_no_memory();

@@ -71,10 +71,12 @@ struct tally_error *rivals_describe(const struct holders *holders, bool with_wat
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	int_vec lineage = { 0 };
+	struct misread misread = { 0 };
 	struct process process = { .parent = getpid() };
 	while (lineage.count < MOST_ANCESTORS &&
-	       host_describe_process(NULL, process.parent, &process))
+	       host_describe_process(&misread, process.parent, &process))
 		TRY_ALLOC(VEC_PUSH(&scratch, &lineage, process.pid));
+	TRY(misread_check(&misread, NULL));
 
 	struct share *shares;
 	TRY_ALLOC(ARENA_NEW(&scratch, shares, CPU_LIMIT + 1));

@@ -10,15 +10,15 @@
 static struct cpus cpus_in(struct tweaks *tweaks, const char *path)
 {
 	struct cpus cpus;
-	host_read_cpus(&tweaks->misread, &cpus, "%s", path);
+	host_read_cpus(tweaks->misread, &cpus, "%s", path);
 	return cpus;
 }
 
 struct tally_error *plan_smt(struct tweaks *tweaks, const char *value)
 {
-	const char *control = knob_read(tweaks->arena, SMT_CONTROL);
+	const char *control = knob_read(tweaks->misread, tweaks->arena, SMT_CONTROL);
 	int64_t active = 1;
-	host_read_number(&tweaks->misread, &active, CPU_FOLDER "/smt/active");
+	host_read_number(tweaks->misread, &active, CPU_FOLDER "/smt/active");
 	if (control && word_is_listed("forceoff notsupported notimplemented", control))
 		return !active && text_equal(value, "off")
 			       ? NULL
@@ -36,7 +36,7 @@ struct tally_error *plan_smt(struct tweaks *tweaks, const char *value)
 
 static struct tally_error *take_offline(struct tweaks *tweaks, int cpu)
 {
-	if (!host_exists(&tweaks->misread, ONLINE_FILE, cpu))
+	if (!host_exists(tweaks->misread, ONLINE_FILE, cpu))
 		return error_new(TALLY_ERROR_UNSUPPORTED, "this kernel cannot take CPU %d offline",
 				 cpu);
 	cpus_add(&tweaks->leaving, cpu);
@@ -46,7 +46,7 @@ static struct tally_error *take_offline(struct tweaks *tweaks, int cpu)
 static int64_t capacity_of(struct tweaks *tweaks, int cpu)
 {
 	int64_t capacity = 0;
-	host_read_number(&tweaks->misread, &capacity, CPU_FOLDER "/cpu%d/cpu_capacity", cpu);
+	host_read_number(tweaks->misread, &capacity, CPU_FOLDER "/cpu%d/cpu_capacity", cpu);
 	return capacity;
 }
 
@@ -77,7 +77,7 @@ struct tally_error *plan_e_cores(struct tweaks *tweaks, const char *value)
 		    low_power = cpus_in(tweaks, PMU_FOLDER "/cpu_lowpower/cpus");
 	CPU_EACH(cpu, &low_power)
 		cpus_add(&little, cpu);
-	if (!host_exists(&tweaks->misread, PMU_FOLDER "/cpu_atom"))
+	if (!host_exists(tweaks->misread, PMU_FOLDER "/cpu_atom"))
 		TRY(find_little(tweaks, &online, &little));
 	cpus_intersect(&little, &online);
 	if (cpus_count(&little) == cpus_count(&online))
@@ -94,7 +94,7 @@ struct tally_error *plan_other_sockets(struct tweaks *tweaks, const char *value)
 	const char *first = NULL;
 	CPU_EACH(cpu, &online) {
 		const char *socket =
-			topology_place(&tweaks->misread, tweaks->arena, cpu, SCOPE_SOCKET, 0);
+			topology_place(tweaks->misread, tweaks->arena, cpu, SCOPE_SOCKET, 0);
 		TRY_ALLOC(socket);
 		first = first ?: socket;
 		if (!text_equal(socket, first))

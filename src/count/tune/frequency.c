@@ -21,16 +21,16 @@ static struct tally_error *list_policies(struct tweaks *tweaks, const struct cpu
 {
 	struct arena *arena = tweaks->arena;
 	string_vec names = { 0 };
-	host_list(&tweaks->misread, arena, &names, CPUFREQ_FOLDER);
+	host_list(tweaks->misread, arena, &names, CPUFREQ_FOLDER);
 	VEC_EACH(name, &names) {
 		char list[HOST_LINE_MAX], *end;
 		struct policy policy = { arena_printf(arena, CPUFREQ_FOLDER "/%s", *name), -1,
-					 &tweaks->misread };
+					 tweaks->misread };
 		TRY_ALLOC(policy.folder);
 		if (!text_after(*name, "policy"))
 			continue;
 		/* One whose CPUs are all offline is busy. */
-		if (!host_read(&tweaks->misread, list, sizeof(list), "%s/affected_cpus",
+		if (!host_read(tweaks->misread, list, sizeof(list), "%s/affected_cpus",
 			       policy.folder)) {
 			if (errno == EBUSY)
 				continue;
@@ -65,8 +65,8 @@ static int64_t kilohertz_in(const struct policy *policy, const char *file)
 
 struct tally_error *plan_turbo(struct tweaks *tweaks, const char *value)
 {
-	bool on = text_equal(value, "on"), inverted = host_exists(&tweaks->misread, NO_TURBO_FILE);
-	if (!inverted && !host_exists(&tweaks->misread, CPUFREQ_FOLDER "/boost"))
+	bool on = text_equal(value, "on"), inverted = host_exists(tweaks->misread, NO_TURBO_FILE);
+	if (!inverted && !host_exists(tweaks->misread, CPUFREQ_FOLDER "/boost"))
 		return error_new(TALLY_ERROR_UNSUPPORTED,
 				 "turbo is not under this kernel's control");
 	policy_vec policies = { 0 };
@@ -87,7 +87,7 @@ struct tally_error *plan_governor(struct tweaks *tweaks, const char *value)
 	TRY(need_policies(tweaks, &tweaks->leaving, &policies));
 	VEC_EACH(policy, &policies) {
 		char known[HOST_LINE_MAX];
-		if (host_read(&tweaks->misread, known, sizeof(known),
+		if (host_read(tweaks->misread, known, sizeof(known),
 			      "%s/scaling_available_governors", policy->folder) &&
 		    !word_is_listed(known, value))
 			return error_advise(error_new(TALLY_ERROR_INVALID,

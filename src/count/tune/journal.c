@@ -141,7 +141,7 @@ static int put_back(const struct knob_change *change)
 	if (!*change->path)
 		return 0;
 	/* A real change is undone even if it does not show: some take a moment to. */
-	bool looks_right = text_equal(knob_read(&scratch, change->path), change->old);
+	bool looks_right = text_equal(knob_read(NULL, &scratch, change->path), change->old);
 	if ((looks_right && !change_is_real(change)) || knob_write(change->path, change->old))
 		return 0;
 	return looks_right ? 0 : errno;

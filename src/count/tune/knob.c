@@ -53,7 +53,7 @@ static bool moved_all(ssize_t moved, size_t size)
 	return moved >= 0 && (size_t)moved == size;
 }
 
-const char *knob_read(struct arena *arena, const char *path)
+const char *knob_read(struct misread *misread, struct arena *arena, const char *path)
 {
 	if (matches(MSR_FILES, path)) {
 		uint64_t bits;
@@ -64,7 +64,7 @@ const char *knob_read(struct arena *arena, const char *path)
 			       : NULL;
 	}
 	char text[VALUE_MAX];
-	if (!host_read(NULL, text, sizeof(text), "%s", path))
+	if (!host_read(misread, text, sizeof(text), "%s", path))
 		return NULL;
 	const char *bracket = strchr(text, '['), *value = bracket ? bracket + 1 : text;
 	return arena_copy_n(arena, value, strcspn(value, "]\t\n"));
@@ -108,7 +108,7 @@ bool knob_write(const char *path, const char *value)
 	if (matches(FREQUENCY_FILES, path))
 		return true;
 	AUTO(arena_free) struct arena scratch = { 0 };
-	const char *shown = knob_read(&scratch, path);
+	const char *shown = knob_read(NULL, &scratch, path);
 	if (shown && !text_equal(shown, value))
 		errno = EIO;
 	return text_equal(shown, value);

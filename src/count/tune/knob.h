@@ -25,7 +25,7 @@ bool knob_is_known(const char *path);
  * The value as it would be written: of "a [b] c" it is "b", and of a CPU's msr device the
  * prefetchers' register, as "0xf". NULL if it cannot be read.
  */
-const char *knob_read(struct arena *arena, const char *path);
+const char *knob_read(struct misread *misread, struct arena *arena, const char *path);
 
 bool knob_may_write(const char *path);
 

@@ -4,6 +4,7 @@
 #include "count/tune/settings.h"
 #include "host/files.h"
 #include "host/machine/cpu.h"
+#include "host/sched.h"
 
 #define MSR_FILE "/dev/cpu/%d/msr"
 
@@ -32,7 +33,7 @@ static uint64_t documented_bits(struct tweaks *tweaks)
 	};
 	/* Goldmont and Tremont */
 	static const uint8_t with_two[] = { 0x5c, 0x5f, 0x7a, 0x86, 0x96, 0x9c };
-	struct cpu_model cpu = cpu_model_read(&tweaks->misread);
+	struct cpu_model cpu = cpu_model_read(tweaks->misread);
 	if (cpu.vendor != VENDOR_INTEL || cpu.family != 6 || cpu.model > UINT8_MAX)
 		return 0;
 	if (memchr(with_four, (int)cpu.model, sizeof(with_four)))
@@ -42,12 +43,14 @@ static uint64_t documented_bits(struct tweaks *tweaks)
 
 struct tally_error *plan_prefetchers(struct tweaks *tweaks, const char *value)
 {
-	AUTO(machine_free) struct machine machine = { 0 };
 	uint64_t bits = documented_bits(tweaks);
 	if (!bits)
 		return error_new(TALLY_ERROR_UNSUPPORTED, "no switch is documented for this CPU");
-	CPU_EACH(cpu, machine_online(&machine)) {
-		if (!host_exists(&tweaks->misread, MSR_FILE, cpu))
+	struct cpus online;
+	if (!host_read_cpus(tweaks->misread, &online, CPU_FOLDER "/online"))
+		host_allowed_cpus(&online);
+	CPU_EACH(cpu, &online) {
+		if (!host_exists(tweaks->misread, MSR_FILE, cpu))
 			return error_advise(
 				error_new(TALLY_ERROR_UNSUPPORTED, "there is no " MSR_FILE, cpu),
 				"sudo modprobe msr");
@@ -58,5 +61,5 @@ struct tally_error *plan_prefetchers(struct tweaks *tweaks, const char *value)
 						       text_equal(value, "off") ? old | bits
 										: old & ~bits));
 	}
-	return machine_check(&machine, NULL);
+	return NULL;
 }

@@ -16,7 +16,7 @@ struct tally_error *tweaks_add(struct tweaks *tweaks, const char *value, const c
 				      .value = value };
 	va_end(arguments);
 	TRY_ALLOC(change.path);
-	change.old = knob_read(tweaks->arena, change.path);
+	change.old = knob_read(tweaks->misread, tweaks->arena, change.path);
 	if (change.old)
 		TRY_ALLOC(VEC_PUSH(tweaks->arena, &tweaks->changes, change));
 	else if (value && errno == ENOENT)
@@ -78,7 +78,7 @@ static struct tally_error *plan_user_access(struct tweaks *tweaks, const char *v
 	static const char files[][56] = { PMU_FOLDER "/cpu/rdpmc", PMU_FOLDER "/cpu_core/rdpmc",
 					  SYSCTL_FOLDER "/perf_user_access" };
 	for (size_t i = 0; i < COUNT_OF(files); i++)
-		if (host_exists(&tweaks->misread, "%s", files[i]))
+		if (host_exists(tweaks->misread, "%s", files[i]))
 			return plan_switch(tweaks, value, "1", files[i]);
 	return error_new(TALLY_ERROR_UNSUPPORTED, "no PMU here has a switch for direct reads");
 }
@@ -88,9 +88,9 @@ static struct tally_error *plan_devfreq(struct tweaks *tweaks, const char *value
 {
 	(void)value;
 	string_vec devices = { 0 };
-	if (!host_exists(&tweaks->misread, DEVFREQ_FOLDER))
+	if (!host_exists(tweaks->misread, DEVFREQ_FOLDER))
 		return error_new(TALLY_ERROR_UNSUPPORTED, "this kernel has no devfreq");
-	TRY_ALLOC(tenants_latency_devices(&tweaks->misread, tweaks->arena, &devices));
+	TRY_ALLOC(tenants_latency_devices(tweaks->misread, tweaks->arena, &devices));
 	VEC_EACH(device, &devices)
 		TRY(tweaks_add(tweaks, "performance", DEVFREQ_FOLDER "/%s/governor", *device));
 	return NULL;
@@ -139,24 +139,17 @@ struct tally_error *setting_check_value(const struct setting *setting, const cha
 		text_equal(setting->values, "off") ? "; 'perftally tune restore' undoes that" : "");
 }
 
-struct tally_error *setting_plan(const struct setting *setting, struct tweaks *tweaks,
-				 const char *value)
-{
-	return misread_check(&tweaks->misread, setting->plan(tweaks, value));
-}
-
 /* A setting has the value for which nothing would have to change. */
-struct tally_error *setting_read(const struct setting *setting, struct arena *arena,
-				 const char **value)
+struct tally_error *setting_read(struct misread *misread, const struct setting *setting,
+				 struct arena *arena, const char **value)
 {
-	struct tweaks tweaks = { arena };
 	if (setting->read)
-		return misread_check(&tweaks.misread, setting->read(&tweaks, value));
+		return setting->read(&(struct tweaks){ arena, misread }, value);
 	char *choices = arena_copy(arena, setting->values);
 	TRY_ALLOC(choices);
 	while ((*value = strsep(&choices, "|"))) {
-		tweaks = (struct tweaks){ arena };
-		TRY(setting_plan(setting, &tweaks, *value));
+		struct tweaks tweaks = { arena, misread };
+		TRY(setting->plan(&tweaks, *value));
 		if (!tweaks_change_something(&tweaks))
 			break;
 	}

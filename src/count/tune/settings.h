@@ -3,13 +3,13 @@
 
 #include "count/tune/knob.h"
 
-/* A zeroed one is ready once it has an arena. */
+/* A zeroed one is ready once it has the first two. */
 struct tweaks {
 	struct arena *arena;
+	struct misread *misread;
 	bool for_command;    /* so a means that affects only our children will do */
 	struct cpus leaving; /* CPUs that go offline, and so need not fit other settings */
 
-	struct misread misread;
 	VEC(struct knob_change) changes; /* in the order in which to make them */
 };
 
@@ -33,8 +33,10 @@ extern const size_t tune_setting_count;
 
 FALLIBLE setting_find(const char *name, const struct setting **setting);
 FALLIBLE setting_check_value(const struct setting *setting, const char *value);
-FALLIBLE setting_plan(const struct setting *setting, struct tweaks *tweaks, const char *value);
-FALLIBLE setting_read(const struct setting *setting, struct arena *arena, const char **value);
+
+/* An error says why the setting cannot be shown, unless @misread has a failure. */
+FALLIBLE setting_read(struct misread *misread, const struct setting *setting, struct arena *arena,
+		      const char **value);
 
 bool tweaks_change_something(const struct tweaks *tweaks);
 

@@ -71,8 +71,8 @@ static bool is_aslr(const struct wish *wish)
 
 static struct tally_error *plan(struct tuner *tuner, struct wish *wish, const struct cpus *leaving)
 {
-	wish->tweaks = (struct tweaks){ &tuner->arena, !tuner->lasting, *leaving };
-	return setting_plan(wish->setting, &wish->tweaks, wish->value);
+	wish->tweaks = (struct tweaks){ &tuner->arena, &wish->misread, !tuner->lasting, *leaving };
+	return misread_check(&wish->misread, wish->setting->plan(&wish->tweaks, wish->value));
 }
 
 /* A lasting change can be covered or replaced. One that a running command relies on cannot. */

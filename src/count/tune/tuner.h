@@ -10,6 +10,7 @@ struct wish {
 	bool optional; /* skipped where it cannot be had */
 
 	struct tweaks tweaks;
+	struct misread misread;
 	bool is_private;	      /* made in this process, for its children */
 	struct tally_error *obstacle; /* for which it was skipped, or in a dry run would fail */
 	const char *overridden;	      /* the value of a lasting change that it covers, or NULL */

@@ -4,11 +4,12 @@
 #include <stdio.h>
 
 /* Both kinds have the same sysctl. Anyone may read the names of the kernel's functions. */
-static bool has_buddy_watchdog(void)
+static bool has_buddy_watchdog(struct misread *misread)
 {
 	int fd = host_open(AT_FDCWD, "/proc/kallsyms", O_RDONLY);
 	FILE *symbols = fd < 0 ? NULL : fdopen(fd, "r");
 	if (!symbols) {
+		misread_note(misread, "/proc/kallsyms");
 		release_descriptor(&fd);
 		return false;
 	}
@@ -24,7 +25,7 @@ enum watchdog tenants_watchdog(struct misread *misread)
 {
 	int64_t on = 0;
 	host_read_number(misread, &on, "/proc/sys/kernel/nmi_watchdog");
-	return !on ? WATCHDOG_OFF : has_buddy_watchdog() ? WATCHDOG_BUDDY : WATCHDOG_COUNTS;
+	return !on ? WATCHDOG_OFF : has_buddy_watchdog(misread) ? WATCHDOG_BUDDY : WATCHDOG_COUNTS;
 }
 
 bool tenants_latency_devices(struct misread *misread, struct arena *arena, string_vec *devices)

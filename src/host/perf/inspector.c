@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #include "base/library.h"
-#include "host/files.h"
 #include "host/perf/perf.h"
 
 #define LIBBPF_FUNCTIONS(X)                                                                        \
@@ -54,15 +53,14 @@ static void inspector_free(struct inspector *inspector)
 	library_close(inspector->call.handle);
 }
 
-static struct tally_error *check_preconditions(void)
+static struct tally_error *check_preconditions(struct misread *misread)
 {
 	const uint64_t admin = 1ULL << CAP_SYS_ADMIN, both = 1ULL << CAP_BPF | 1ULL << CAP_PERFMON;
-	struct misread misread = { 0 };
 	char status[2 * HOST_LINE_MAX] = "";
-	host_read(&misread, status, sizeof(status), "/proc/self/status");
+	host_read(misread, status, sizeof(status), "/proc/self/status");
 	uint64_t effective = strtoull(host_field(status, "CapEff") ?: "", NULL, 16);
-	bool has_btf = host_exists(&misread, "/sys/kernel/btf/vmlinux");
-	TRY(misread_check(&misread, NULL));
+	bool has_btf = host_exists(misread, "/sys/kernel/btf/vmlinux");
+	TRY(misread_check(misread, NULL));
 	if (!(effective & admin) && (effective & both) != both)
 		return error_advise(error_new(TALLY_ERROR_DENIED, "BPF needs privilege"),
 				    "sudo perftally holders");
@@ -172,11 +170,11 @@ static struct tally_error *collect(const struct inspector *inspector, uint32_t c
 	return NULL;
 }
 
-struct tally_error *host_inspect(struct arena *arena, const struct cpus *online,
-				 struct inspection *inspection)
+struct tally_error *host_inspect(struct misread *misread, struct arena *arena,
+				 const struct cpus *online, struct inspection *inspection)
 {
 	*inspection = (struct inspection){ 0 };
-	TRY(check_preconditions());
+	TRY(check_preconditions(misread));
 	AUTO(inspector_free) struct inspector inspector = { 0 };
 	TRY(libbpf_bind(&inspector.call));
 	inspector.bound = true;

@@ -1,9 +1,7 @@
 /* The kernel's own view of all perf events, through BPF. */
 #pragma once
 
-#include "base/cpus.h"
-#include "base/error.h"
-#include "base/vec.h"
+#include "host/files.h"
 #include "host/perf/sighting.h"
 
 struct inspection {
@@ -16,5 +14,5 @@ struct inspection {
 };
 
 /* Without privilege the error is TALLY_ERROR_DENIED, and nothing was loaded to find that out. */
-FALLIBLE host_inspect(struct arena *arena, const struct cpus *online,
+FALLIBLE host_inspect(struct misread *misread, struct arena *arena, const struct cpus *online,
 		      struct inspection *inspection);

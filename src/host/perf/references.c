@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "host/files.h"
-
 /* The whole target: that of any real file starts with a slash. */
 #define EVENT_FILE "anon_inode:[perf_event]"
 
@@ -15,16 +13,14 @@ static uint64_t number_in(const char *info, const char *key)
 	return strtoull(host_field(info, key) ?: "", NULL, 0);
 }
 
-static bool add_descriptor(struct arena *arena, const char *folder, const char *fd,
-			   const char *target, struct references *references)
+static bool add_descriptor(struct misread *misread, struct arena *arena, const char *folder,
+			   const char *fd, const char *target, struct references *references)
 {
 	bool is_event = text_equal(target, EVENT_FILE);
 	if (!is_event && !text_equal(target, "anon_inode:bpf_link"))
 		return true;
 	char info[1024] = "";
-	struct misread misread = { 0 };
-	if (!host_read(&misread, info, sizeof(info), "%s/fdinfo/%s", folder, fd) && misread.number)
-		return false;
+	host_read(misread, info, sizeof(info), "%s/fdinfo/%s", folder, fd);
 	if (!is_event) {
 		references->bpf_links += !!text_after(host_field(info, "link_type") ?: "", "perf");
 		return true;
@@ -40,13 +36,15 @@ static bool add_descriptor(struct arena *arena, const char *folder, const char *
 	return VEC_PUSH(arena, &references->descriptors, descriptor);
 }
 
-static bool read_descriptors(struct arena *arena, const char *folder, struct references *references)
+static bool read_descriptors(struct misread *misread, struct arena *arena, const char *folder,
+			     struct references *references)
 {
 	char path[64];
 	snprintf(path, sizeof(path), "%s/fd", folder);
 	int fd = host_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
 	if (!listing) {
+		misread_note(misread, path);
 		release_descriptor(&fd);
 		return false;
 	}
@@ -54,7 +52,8 @@ static bool read_descriptors(struct arena *arena, const char *folder, struct ref
 	for (struct dirent *entry; whole && (entry = readdir(listing));) {
 		char target[32] = "";
 		if (readlinkat(fd, entry->d_name, target, sizeof(target) - 1) >= 0)
-			whole = add_descriptor(arena, folder, entry->d_name, target, references);
+			whole = add_descriptor(misread, arena, folder, entry->d_name, target,
+					       references);
 		else
 			whole = errno != EACCES && errno != EPERM;
 	}
@@ -78,21 +77,22 @@ static size_t count_mappings(char *maps)
 	return count;
 }
 
-bool host_read_references(struct arena *arena, pid_t pid, struct references *references)
+bool host_read_references(struct misread *misread, struct arena *arena, pid_t pid,
+			  struct references *references)
 {
 	*references = (struct references){ 0 };
 	AUTO(arena_free) struct arena scratch = { 0 };
 	char folder[48];
 	snprintf(folder, sizeof(folder), "/proc/%d", pid);
-	char *maps = host_read_all(NULL, &scratch, NULL, "%s/maps", folder);
+	char *maps = host_read_all(misread, &scratch, NULL, "%s/maps", folder);
 
 	/* A first thread that has ended shows neither memory nor descriptors; the others do. */
 	string_vec threads = { 0 };
-	if (maps && !*maps && !host_list(NULL, &scratch, &threads, "%s/task", folder))
+	if (maps && !*maps && !host_list(misread, &scratch, &threads, "%s/task", folder))
 		return false;
 	for (size_t i = 0; i < threads.count && !(maps && *maps); i++) {
 		snprintf(folder, sizeof(folder), "/proc/%d/task/%s", pid, threads.items[i]);
-		maps = host_read_all(NULL, &scratch, NULL, "%s/maps", folder);
+		maps = host_read_all(misread, &scratch, NULL, "%s/maps", folder);
 	}
 	if (!maps)
 		return false;
@@ -100,5 +100,5 @@ bool host_read_references(struct arena *arena, pid_t pid, struct references *ref
 	if (!*maps)
 		return true;
 	references->mappings = count_mappings(maps);
-	return read_descriptors(arena, folder, references);
+	return read_descriptors(misread, arena, folder, references);
 }

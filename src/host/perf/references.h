@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "host/files.h"
 
 struct event_descriptor {
 	bool described; /* only recent kernels tell the rest */
@@ -20,4 +20,5 @@ struct references {
 };
 
 /* False, with errno set, if they cannot be read: ENOENT or ESRCH when the process is gone. */
-bool host_read_references(struct arena *arena, pid_t pid, struct references *references);
+bool host_read_references(struct misread *misread, struct arena *arena, pid_t pid,
+			  struct references *references);

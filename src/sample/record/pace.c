@@ -22,10 +22,10 @@ enum {
 	GUEST_DWARF_FREQUENCY = 2503,
 };
 
-uint64_t pace_limit(void)
+uint64_t pace_limit(struct misread *misread)
 {
 	int64_t limit;
-	return host_read_number(NULL, &limit, LIMIT_FILE) ? (uint64_t)limit : FIRST_FREQUENCY;
+	return host_read_number(misread, &limit, LIMIT_FILE) ? (uint64_t)limit : FIRST_FREQUENCY;
 }
 
 static bool set_limit(uint64_t limit)
@@ -37,7 +37,9 @@ static bool set_limit(uint64_t limit)
 struct tally_error *pace_restore_limit(const struct sources *sources,
 				       struct record_outcome *outcome)
 {
-	uint64_t before = sources->rate_limit, now = before ? pace_limit() : 0;
+	struct misread misread = { 0 };
+	uint64_t before = sources->rate_limit, now = before ? pace_limit(&misread) : 0;
+	TRY(misread_check(&misread, NULL));
 	if (now >= before || set_limit(before))
 		return NULL;
 	char remedy[80];

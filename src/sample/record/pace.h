@@ -10,7 +10,7 @@ struct pace {
 	bool on_counters; /* some event is the hardware's */
 };
 
-uint64_t pace_limit(void);
+uint64_t pace_limit(struct misread *misread);
 
 /*
  * The kernel lowers its limit when samples are slow, and never raises it again. This puts back the

@@ -290,7 +290,7 @@ struct tally_error *record_sources_choose(struct sources *sources,
 	if (survey->access.level == ACCESS_NONE)
 		return may_not_sample("anything", survey->restriction);
 	struct chooser chooser = { sources, request, outcome, request->sampling };
-	chooser.pace = (struct pace){ &chooser.sampling, pace_limit() };
+	chooser.pace = (struct pace){ &chooser.sampling, pace_limit(&request->machine->misread) };
 	TRY(contents_settle(&chooser.sampling, program, outcome));
 
 	if (request->events && request->events->events.count) {

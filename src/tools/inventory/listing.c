@@ -84,9 +84,10 @@ static struct tally_error *list_tracepoints(struct listing *listing)
 {
 	if (listing->survey.access.level != ACCESS_KERNEL)
 		return listing_tell_once(listing, listing->survey.restriction);
-	AUTO_CLOSE int tracefs = host_tracefs();
+	AUTO_CLOSE int tracefs = -1;
 	string_vec names = { 0 };
-	if (!tracepoints_match(tracefs, &listing->report.arena, "*", "*", &names))
+	if (!tracepoints_match(&listing->machine.misread, &tracefs, &listing->report.arena, "*",
+			       "*", &names))
 		return listing_tell_once(
 			listing, (struct reason){ "tracepoints are listed in /sys/kernel/tracing, "
 						  "which cannot be read",

@@ -119,11 +119,12 @@ static struct tally_error *read_status(struct tune_result *result)
 {
 	struct report *report = &result->report;
 	struct journal *journal = &result->tuner.journal;
+	struct misread misread = { 0 };
 	TRY(journal_inspect(journal));
 	for (size_t i = 0; i < tune_setting_count; i++) {
 		struct setting_state state = { &tune_settings[i], .status = "available" };
 		struct tally_error *error =
-			setting_read(state.setting, &report->arena, &state.value);
+			setting_read(&misread, state.setting, &report->arena, &state.value);
 		if (error) {
 			state.value = NULL;
 			state.status = error->code == TALLY_ERROR_DENIED ? "denied" : "unsupported";
@@ -133,6 +134,7 @@ static struct tally_error *read_status(struct tune_result *result)
 		tally_error_free(error);
 		TRY_ALLOC(VEC_PUSH(&report->arena, &result->settings, state));
 	}
+	TRY(misread_check(&misread, NULL));
 	result->has_news = true;
 	note_unreadable(report, journal);
 	VEC_EACH(entry, &journal->entries) {
