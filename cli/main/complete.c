@@ -150,7 +150,7 @@ static struct tally_error *offer_operands(struct completion *completion, const s
 
 static struct tally_error *complete_option(struct completion *completion)
 {
-	const char *value = NULL;
+	const char *value;
 	struct option_spec option = find_valued(completion->command, completion->current, &value);
 	if (!value) {
 		offer_options(completion);

@@ -1,8 +1,9 @@
 #include "events/apple.h"
 
 #include <linux/perf_event.h>
+#include <string.h>
 
-#include "base/vec.h"
+#include "base/cleanup.h"
 
 #define COUNTER(number) (1U << (number))
 #define COUNTERS(first, last) (COUNTER((last) + 1) - COUNTER(first))
@@ -25,10 +26,8 @@ bool apple_code_for_generic(uint32_t type, uint64_t config, uint64_t *code)
 
 bool apple_knows(uint64_t code)
 {
-	for (size_t i = 0; i < COUNT_OF(generic_codes); i++)
-		if (code && code == generic_codes[i])
-			return true;
-	return false;
+	return code && code <= APPLE_LAST_CODE &&
+	       memchr(generic_codes, (int)code, sizeof(generic_codes));
 }
 
 unsigned apple_counters(uint64_t code)

@@ -1,13 +1,11 @@
-/* Which PMUs count a name: those that have it in sysfs, in the catalog, or by their architecture.
- */
+/* Which PMUs count a name: those that have it in sysfs, in the catalog, or by architecture. */
 #include <fnmatch.h>
 
 #include "events/arm.h"
 #include "events/resolve.h"
 #include "events/vendor.h"
 
-/* Events that the kernel offers where the hardware has them, and what vendors' formulas call them.
- */
+/* Events that the kernel offers where the hardware has them, and their names in formulas. */
 static const struct kernel_event {
 	char alias[22], vendor_name[32];
 	char device[4]; /* empty for a core */
@@ -42,8 +40,7 @@ struct tally_error *resolver_define(struct resolver *resolver, struct pmu *pmu, 
 {
 	struct machine *machine = resolver->machine;
 	const struct kernel_event *kernel = kernel_event(name);
-	/* Small cores have events of the same names as the metrics, but not the metrics' register.
-	 */
+	/* Small cores have events of the metrics' names, but not the metrics' register. */
 	if (kernel && machine_find_alias(machine, pmu, "slots"))
 		name = kernel->alias;
 	bool arm = pmu_is_arm_core(pmu);
@@ -62,8 +59,7 @@ struct tally_error *resolver_define(struct resolver *resolver, struct pmu *pmu, 
 		return NULL;
 	}
 	definition->vendor = vendor_find(vendor, name, pmu->name);
-	/* Where only another kind of core is said to have it, this one's 0 would hide in the sum.
-	 */
+	/* If only another kind of core is said to have it, this one's 0 would hide in the sum. */
 	if (!definition->vendor.name && vendor_knows_core(vendor, pmu) &&
 	    vendor_find(vendor, name, NULL).name)
 		definition->arm = NULL;
@@ -160,21 +156,16 @@ static struct tally_error *find_devices(struct resolver *resolver, struct word n
 	return NULL;
 }
 
-static struct tally_error *resolve_on_device(struct resolver *resolver, const char *device,
-					     struct word name, struct word terms)
-{
-	struct pmu *pmu;
-	TRY(machine_pmu(resolver->machine, device, &pmu));
-	return pmu ? resolve_on(resolver, &(pmu_vec){ &pmu, 1, 1 }, name, terms, false)
-		   : add_absent_device(resolver, device);
-}
-
 static struct tally_error *resolve_amended(struct resolver *resolver, struct word name,
 					   struct word terms)
 {
 	const struct kernel_event *kernel = kernel_event(name.text);
-	if (kernel && *kernel->device)
-		return resolve_on_device(resolver, kernel->device, name, terms);
+	if (kernel && *kernel->device) {
+		struct pmu *pmu;
+		TRY(machine_pmu(resolver->machine, kernel->device, &pmu));
+		return pmu ? resolve_on(resolver, &(pmu_vec){ &pmu, 1, 1 }, name, terms, false)
+			   : add_absent_device(resolver, kernel->device);
+	}
 	pmu_vec owners = { 0 };
 	TRY(find_cores(resolver, name.text, &owners));
 	if (owners.count)
@@ -212,8 +203,7 @@ static bool is_usual_device(const char *typed)
 	return texts_find_any_case(&(string_vec){ devices, COUNT_OF(devices) }, typed);
 }
 
-/* @name is none of this machine's PMUs: an event, as in EVENT/cmask=1/, or a PMU that is missing.
- */
+/* @name is none of this machine's PMUs: an event, as in EVENT/cmask=1/, or a missing PMU. */
 static struct tally_error *resolve_without_pmu(struct resolver *resolver, struct word name,
 					       struct word terms)
 {

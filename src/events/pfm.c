@@ -51,12 +51,12 @@ void pfm_release(struct pfm *pfm)
 static struct tally_error *add_for_pmu(struct resolver *resolver, uint32_t type,
 				       const uint64_t config[3])
 {
+	struct event *event;
 	VEC_EACH(name, machine_pmu_names(resolver->machine)) {
 		struct pmu *pmu;
 		TRY(machine_pmu(resolver->machine, *name, &pmu));
 		if (!pmu || pmu->type != type)
 			continue;
-		struct event *event;
 		TRY(resolver_add(resolver, pmu->core ? SOURCE_CORE : SOURCE_DEVICE, &event));
 		return resolver_add_code(
 			resolver, event,
@@ -64,7 +64,6 @@ static struct tally_error *add_for_pmu(struct resolver *resolver, uint32_t type,
 					     .config = { config[0], config[1], config[2] } });
 	}
 	/* A code for a core PMU that is not here: left without one, it is ruled out later. */
-	struct event *event;
 	return resolver_add(resolver, SOURCE_CORE, &event);
 }
 

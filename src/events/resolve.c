@@ -110,8 +110,7 @@ struct tally_error *resolver_add_generic_code(struct resolver *resolver, struct 
 	const pmu_vec *cores;
 	TRY(machine_cores(resolver->machine, &cores));
 	struct event_code code = { .pmu = pmu, .type = type, .config = { config } };
-	/* The kernel gives a generic event to the first PMU that takes it, even with no CPU online.
-	 */
+	/* The kernel gives a generic event to the first PMU that takes it, even one offline. */
 	bool several = resolver->machine->kinds_of_core > 1 ||
 		       (!pmu_is_arm_core(pmu) && !text_equal(pmu->name, "cpu"));
 	/* Before Linux 6.6, Arm's and Apple's PMUs cannot be named in a generic event. */

@@ -120,14 +120,12 @@ struct tally_error *cgroups_expand(struct arena *arena, const char *root, const 
 struct tally_error *cgroups_identify(const char *root, const char *name, uint64_t *id)
 {
 	AUTO_CLOSE int fd = -1;
-	struct stat folder;
-	*id = 0;
+	struct stat folder = { 0 };
 	struct tally_error *error = cgroups_open(root, name, &fd);
-	if (error && !is_gone(error->system_error))
-		return error;
-	tally_error_free(error);
-	if (fd >= 0 && fstat(fd, &folder))
+	if (!error && fstat(fd, &folder))
 		return error_system(errno, "cannot look at the cgroup '%.200s'", name);
-	*id = fd < 0 ? 0 : folder.st_ino;
-	return NULL;
+	if (error && is_gone(error->system_error))
+		tally_error_free(TAKE(error));
+	*id = folder.st_ino;
+	return error;
 }

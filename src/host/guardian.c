@@ -42,8 +42,7 @@ struct tally_error *guardian_start(struct guardian *guardian, void (*undo)(int f
 	sigprocmask(SIG_BLOCK, &all, &before);
 	pid_t pid = fork();
 	if (pid == 0) {
-		/* Out of reach of what kills us by process group or by name, and holding no pipe
-		 * open. */
+		/* Safe from kills by process group or by name, and holding no pipe open. */
 		setsid();
 		prctl(PR_SET_NAME, "tally-restore");
 		dup2(ends[0], STDIN_FILENO);

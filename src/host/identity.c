@@ -21,10 +21,9 @@ static struct passwd *find_user(uid_t uid, struct passwd *entry, char *buffer, s
 
 const char *host_user_of(struct misread *misread, struct arena *arena, pid_t pid)
 {
-	char text[HOST_LINE_MAX];
-	const char *field = host_read(misread, text, sizeof(text), "/proc/%d/status", pid)
-				    ? host_field(text, "Uid")
-				    : NULL;
+	char text[HOST_LINE_MAX] = "";
+	host_read(misread, text, sizeof(text), "/proc/%d/status", pid);
+	const char *field = host_field(text, "Uid");
 	if (!field)
 		return NULL;
 	/* The real user comes first. The effective one is what ps shows. */

@@ -12,7 +12,6 @@ core_sources += files(
   'processes.c',
   'rank.c',
   'sched.c',
-  'signature.c',
   'tasks.c',
   'tracepoints.c',
   'usage.c',

@@ -50,8 +50,7 @@ uint64_t host_tick(void)
 	return (uint64_t)tick.tv_nsec;
 }
 
-/* The kernel looks for the end of one after each tick, but with quick ticks only after every third.
- */
+/* The kernel looks for the end of one after each tick, or with quick ticks after every third. */
 uint64_t host_grace_period(void)
 {
 	return MAX(4 * host_tick(), 10 * MILLISECOND);

@@ -1,7 +1,6 @@
 #include "host/tasks.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -26,11 +25,9 @@ struct tally_error *host_list_threads(struct arena *arena, pid_t pid, int_vec *t
 
 pid_t host_process_of(struct misread *misread, pid_t tid)
 {
-	char status[512];
-	const char *pid = host_read(misread, status, sizeof(status), "/proc/%d/status", tid)
-				  ? host_field(status, "Tgid")
-				  : NULL;
-	return pid ? (pid_t)strtol(pid, NULL, 10) : 0;
+	char status[512] = "";
+	host_read(misread, status, sizeof(status), "/proc/%d/status", tid);
+	return (pid_t)strtol(host_field(status, "Tgid") ?: "", NULL, 10);
 }
 
 const char *host_program_name(struct misread *misread, struct arena *arena, pid_t pid)

@@ -108,9 +108,7 @@ static bool counts_on_whole_lane(const struct bank *bank, const struct group *gr
 	return true;
 }
 
-/*
- * Whether a steady group has spoken for all of the time of @member's event, as if it had no gaps.
- */
+/* Whether a steady group has spoken for all the time of @member's event, as if without gaps. */
 static bool is_spoken_for(const struct bank *bank, const struct group *group,
 			  const struct member *member)
 {

@@ -16,8 +16,7 @@ struct account {
 
 /*
  * Adds what @bank counted between two snapshots to @accounts, which has one for each event. At
- * least
- * @passed nanoseconds lay between them: all of those a whole CPU's groups must have seen.
+ * least @passed nanoseconds lay between them: all of those a whole CPU's groups must have seen.
  */
 void account_add_bank(struct account *accounts, const struct bank *bank, const struct tally *from,
 		      const struct tally *to, uint64_t passed);

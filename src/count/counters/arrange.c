@@ -15,7 +15,6 @@ struct arranger {
 	struct cpu_model model;
 	struct tour tour;
 	struct knowledge known;
-	struct packing_problem problem;
 	struct capacity capacities[PACKING_PMU_MAX];
 	size_t firm_ties; /* the wishes follow these among the problem's ties */
 	int *pass_of, *trial_pass_of;
@@ -69,20 +68,12 @@ static struct tally_error *build(struct arranger *arranger, const struct packing
 	if (anchor)
 		layout.anchor_kinds[anchor - own] = UINT_MAX;
 	result->exact_runs = layout.passes;
-	if (arranger->options.rotates_above && layout.passes > arranger->options.rotates_above) {
-		struct packing_problem problem = arranger->problem;
-		problem.conflicts = arranger->known.conflicts;
-		TRY(residents_choose(&arranger->known.arena, &problem, arranger->events, &layout));
-	}
+	if (arranger->options.rotates_above && layout.passes > arranger->options.rotates_above)
+		TRY(residents_choose(&arranger->known.arena, &arranger->known.problem,
+				     arranger->events, &layout));
 	TRY(plan_build(&result->plan, arranger->events, &layout));
 	result->plan.lower_bound = packing ? MIN(packing->lower_bound, layout.passes) : 1;
 	return NULL;
-}
-
-static bool is_in_reach(struct arranger *arranger, const struct pmu *pmu)
-{
-	int cpus[TOUR_SAMPLE_MAX];
-	return tour_sample(&arranger->tour, pmu, cpus);
 }
 
 /* What is left of @stock if it has the holders that leave @left of @total. */
@@ -100,6 +91,7 @@ static struct tally_error *measure_capacities(struct arranger *arranger)
 {
 	bool may_pin = !arranger->options.ration || arranger->result->pinned;
 	const struct capacity *measured = &(struct capacity){ 0 };
+	bool in_reach[PACKING_PMU_MAX] = { 0 };
 	for (size_t i = 0; i < arranger->known.cores->count; i++) {
 		struct pmu *pmu = arranger->known.cores->items[i];
 		struct capacity *least = &arranger->capacities[i], here = { 0 };
@@ -113,6 +105,7 @@ static struct tally_error *measure_capacities(struct arranger *arranger)
 				*least = here;
 			capacity_keep_least(least, &here);
 		}
+		in_reach[i] = count;
 		if (count)
 			measured = least;
 		else
@@ -122,7 +115,7 @@ static struct tally_error *measure_capacities(struct arranger *arranger)
 	/* The command may go where we may not. Holders such as the watchdog are there too. */
 	for (size_t i = 0; i < arranger->known.cores->count; i++) {
 		struct capacity *capacity = &arranger->capacities[i];
-		if (is_in_reach(arranger, arranger->known.cores->items[i]))
+		if (in_reach[i])
 			continue;
 		capacity->free = less_those_held(capacity->total, measured->total, measured->free);
 		capacity->pinnable =
@@ -185,7 +178,7 @@ static struct tally_error *check_pairs(struct arranger *arranger, size_t pmu)
 static struct tally_error *state_problem(struct arranger *arranger)
 {
 	struct knowledge *known = &arranger->known;
-	struct packing_problem *problem = &arranger->problem;
+	struct packing_problem *problem = &arranger->known.problem;
 	size_t asked = arranger->events->events.count, all = asked + ANCHORS,
 	       pmus = known->cores->count;
 	TRY_ALLOC(ARENA_NEW(&known->arena, known->demands, all * pmus) &&
@@ -228,8 +221,8 @@ static struct tally_error *state_problem(struct arranger *arranger)
 /* Events that nobody asked for get the room that is left in one pass, in their order. */
 static struct tally_error *pack(struct arranger *arranger, struct packing *packing)
 {
-	struct packing_problem problem = arranger->problem;
-	problem.conflicts = arranger->known.conflicts;
+	const struct packing_problem *whole = &arranger->known.problem;
+	struct packing_problem problem = *whole;
 	size_t size = problem.pmu_count * sizeof(struct demand);
 	struct demand *demands;
 	TRY_ALLOC(ARENA_NEW(&arranger->known.arena, demands,
@@ -239,8 +232,7 @@ static struct tally_error *pack(struct arranger *arranger, struct packing *packi
 	const struct event *events = arranger->events->events.items;
 	for (size_t i = 0; i < problem.event_count; i++)
 		if (!events[i].optional)
-			memcpy(&demands[i * problem.pmu_count],
-			       &arranger->known.demands[i * problem.pmu_count], size);
+			memcpy(&demands[i * problem.pmu_count], demand_in(whole, i, 0), size);
 	TRY(packing_solve(&problem, packing));
 
 	size_t left_out = 0;
@@ -248,8 +240,7 @@ static struct tally_error *pack(struct arranger *arranger, struct packing *packi
 		if (!events[i].optional || !takes_counter(&events[i]))
 			continue;
 		struct packing before = *packing;
-		memcpy(&demands[i * problem.pmu_count],
-		       &arranger->known.demands[i * problem.pmu_count], size);
+		memcpy(&demands[i * problem.pmu_count], demand_in(whole, i, 0), size);
 		TRY(packing_solve(&problem, packing));
 		if (packing->passes > before.passes || packing->unplaced > before.unplaced) {
 			memset(&demands[i * problem.pmu_count], 0, size);
@@ -283,17 +274,16 @@ static struct tally_error *choose_anchor(struct arranger *arranger, struct packi
 {
 	*anchor = NULL;
 	struct knowledge *known = &arranger->known;
-	size_t asked = arranger->problem.event_count, pmus = known->cores->count;
+	size_t asked = arranger->known.problem.event_count, pmus = known->cores->count;
 	for (size_t own = 0; own <= ANCHOR_CYCLES && packing->passes > 1 && !known->anchor_refused;
 	     own++) {
-		struct packing_problem problem = arranger->problem;
+		struct packing_problem problem = arranger->known.problem;
 		struct demand *demands;
 		TRY_ALLOC(ARENA_NEW(&known->arena, demands, (asked + 1) * pmus));
 		memcpy(demands, known->demands, asked * pmus * sizeof(*demands));
 		memcpy(&demands[asked * pmus], &known->demands[(asked + own) * pmus],
 		       pmus * sizeof(*demands));
 		problem.demands = demands;
-		problem.conflicts = known->conflicts;
 		problem.residents.capacity = problem.residents.count;
 		TRY_ALLOC(VEC_PUSH(&known->arena, &problem.residents, problem.event_count++));
 
@@ -318,7 +308,7 @@ struct layout {
 /* Uses the memory of the layout before. */
 static struct tally_error *lay_out(struct arranger *arranger, size_t wishes, struct layout *layout)
 {
-	arranger->problem.ties.count = arranger->firm_ties + wishes;
+	arranger->known.problem.ties.count = arranger->firm_ties + wishes;
 	*layout = (struct layout){ .packing.pass_of = arranger->pass_of };
 	TRY(pack(arranger, &layout->packing));
 	return choose_anchor(arranger, &layout->packing, &layout->anchor);

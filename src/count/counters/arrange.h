@@ -12,8 +12,7 @@ enum pinning {
 struct arrangement {
 	struct plan plan;
 	bool pinned;
-	/* If the events did not simply fit: general counters, on the PMU that is shortest of them.
-	 */
+	/* If the events did not simply fit: general counters, on the PMU with the fewest. */
 	unsigned total, available, held;
 	size_t plans_refused;
 	size_t exact_runs; /* the passes that it takes to count without rotation */

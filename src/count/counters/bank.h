@@ -45,13 +45,11 @@ struct bank {
 	struct tally *skipped; /* what was counted in pauses, which is not in it; or NULL */
 	bool paused;
 	bool clocks_drift; /* the witness has a clock of its own */
-	bool unreadable;   /* at the latest snapshot, a group that keeps its own time could not be
-			      read */
+	bool unreadable;   /* a group that keeps its own time failed the latest snapshot */
 	bool evicted;	   /* a pinned group of every pass has been found without its counters */
 	bool stuck;	   /* a group of every pass would not start or stop */
 	bool unstarted;	   /* any group would not start, which its own clocks do not show */
-	bool dissolved; /* the kernel has taken a group apart, as it does when its CPU goes offline
-			 */
+	bool dissolved;	   /* the kernel took a group apart, as when its CPU goes offline */
 };
 
 /* On failure nothing stays open, and the error's system_error tells ESRCH from the rest. */

@@ -77,7 +77,7 @@ static struct tally_error *find_device_probe(struct machine *machine, struct eve
 			continue;
 		const char *name = arena_printf(&list->arena, "%s/%s/", pmu->name, *alias);
 		TRY_ALLOC(name);
-		tally_error_free(event_list_parse(list, machine, name));
+		TRY(error_ignore_unless_memory(event_list_parse(list, machine, name)));
 		const struct event_code *code =
 			list->events.count ? plan_code_on(list->events.items, pmu) : NULL;
 		if (code) {
@@ -94,8 +94,8 @@ struct tally_error *capacity_measure(struct machine *machine, const struct cpu_m
 {
 	struct gauge gauge = { model, pmu, site, .general.event = &in_user_mode };
 	AUTO(event_list_free) struct event_list scratch = { 0 };
-	if (gauge.pmu->core)
-		gauge.general.code = rules_general_probe(gauge.model, gauge.pmu);
+	if (pmu->core)
+		gauge.general.code = rules_general_probe(model, pmu);
 	else
 		TRY(find_device_probe(machine, &scratch, &gauge));
 
@@ -109,4 +109,22 @@ struct tally_error *capacity_measure(struct machine *machine, const struct cpu_m
 	if (may_pin && capacity_is_shared(capacity))
 		TRY(measure(&gauge, true, TRIAL_RAN, capacity->total, &capacity->pinnable));
 	return NULL;
+}
+
+static void keep_least(struct counter_stock *least, struct counter_stock other)
+{
+	least->general = MIN(least->general, other.general);
+	least->fixed &= other.fixed;
+}
+
+void capacity_keep_least(struct capacity *least, const struct capacity *other)
+{
+	keep_least(&least->free, other->free);
+	keep_least(&least->pinnable, other->pinnable);
+}
+
+bool capacity_is_shared(const struct capacity *capacity)
+{
+	return capacity->free.general < capacity->total.general ||
+	       capacity->free.fixed != capacity->total.fixed;
 }

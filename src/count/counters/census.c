@@ -10,10 +10,10 @@ struct census {
 	struct arena *arena;
 	struct machine *machine;
 	const struct survey *survey;
+	const struct cpus *gently_on; /* or NULL */
+	census_vec *entries;
 	struct cpu_model model;
 	struct tour tour;
-	census_vec *entries;
-	const struct cpus *gently_on; /* or NULL */
 };
 
 static struct tally_error *measure(struct census *census, struct pmu *pmu,
@@ -86,12 +86,8 @@ struct tally_error *census_take(struct arena *arena, struct machine *machine,
 				const struct survey *survey, const struct cpus *gently_on,
 				census_vec *entries)
 {
-	struct census census = { arena,
-				 machine,
-				 survey,
-				 cpu_model_read(&machine->misread),
-				 .entries = entries,
-				 .gently_on = gently_on };
+	struct census census = { arena, machine, survey, gently_on, entries };
+	census.model = cpu_model_read(&machine->misread);
 	struct tally_error *error = add_pmus(&census);
 	tour_end(&census.tour);
 	return machine_check(machine, error);

@@ -118,15 +118,13 @@ struct tally_error *confirm_plan(const struct plan *plan, struct tour *tour,
 				 const struct group **refused, int *cpu)
 {
 	*refused = NULL;
-	const struct pmu *done[PACKING_PMU_MAX];
-	size_t done_count = 0;
+	struct pmu *room[PACKING_PMU_MAX];
+	pmu_vec done = { room };
 	VEC_EACH(group, &plan->groups) {
-		bool new_pmu = group->source == SOURCE_CORE && done_count < PACKING_PMU_MAX;
-		for (size_t i = 0; i < done_count; i++)
-			new_pmu &= done[i] != group->pmu;
-		if (!new_pmu)
+		if (group->source != SOURCE_CORE || done.count == PACKING_PMU_MAX ||
+		    VEC_HAS(&done, group->pmu))
 			continue;
-		done[done_count++] = group->pmu;
+		done.items[done.count++] = group->pmu;
 		int cpus[TOUR_SAMPLE_MAX];
 		size_t count = tour_sample(tour, group->pmu, cpus);
 		for (size_t i = 0; i < MAX(count, 1); i++) {
@@ -239,8 +237,8 @@ static struct tally_error *blame_asked_members(struct knowledge *knowledge, size
 	} else if (count == 2 && offcore == 2 && !supply->held_offcore) {
 		supply->held_offcore = 1;
 	} else if (count && count < free_general(supply) &&
-		   knowledge->conflicts.count < CONFLICTS_MAX) {
-		TRY_ALLOC(VEC_PUSH(&knowledge->arena, &knowledge->conflicts,
+		   knowledge->problem.conflicts.count < CONFLICTS_MAX) {
+		TRY_ALLOC(VEC_PUSH(&knowledge->arena, &knowledge->problem.conflicts,
 				   (struct event_pair){ asked[0], asked[count - 1] }));
 	} else if (free_general(supply)) {
 		supply->held++;
@@ -279,15 +277,13 @@ static struct tally_error *try_device(const struct event *first, const struct ev
 				      const struct pmu *pmu, bool *passed)
 {
 	struct candidate candidate;
-	struct test test = { SITE_SELF, .enough = TRIAL_STARVED };
+	struct test test = { site_to_try(pmu), .enough = TRIAL_STARVED };
 	candidate.count = 0;
 	for (; first < end && candidate.count < GROUP_MEMBERS_MAX; first++) {
 		const struct event_code *code = plan_code_on(first, pmu);
 		if (code)
 			candidate.members[candidate.count++] = (struct member){ first, *code };
 	}
-	if (pmu->system_wide)
-		test.site = (struct site){ .pid = -1, .cpu = cpus_next(&pmu->cpus, 0) };
 	return candidate.count > 1 ? try_candidate(&candidate, test, passed) : NULL;
 }
 

@@ -11,7 +11,7 @@ struct knowledge {
 	struct tour *tour;
 	struct demand *demands;
 	struct supply supplies[PACKING_PMU_MAX];
-	pair_vec conflicts;
+	struct packing_problem problem; /* of the list's events, with those demands and supplies */
 	struct cpus reach_measured[PACKING_PMU_MAX];
 	bool anchor_refused;
 };

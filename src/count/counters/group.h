@@ -39,6 +39,12 @@ struct group_mode {
 	bool threads_only; /* new processes do not inherit it; needs Linux 5.13 */
 };
 
+/* Where to see whether an event of @pmu, which may be NULL, opens. */
+static inline struct site site_to_try(const struct pmu *pmu)
+{
+	return pmu && pmu->system_wide ? (struct site){ -1, cpus_next(&pmu->cpus, 0) } : SITE_SELF;
+}
+
 /* Opens @count members, stopped, into @fds. Gives 0, or an errno with all of @fds at -1. */
 int group_open(const struct member *members, size_t count, struct site site, struct group_mode mode,
 	       int *fds);

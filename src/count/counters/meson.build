@@ -6,7 +6,6 @@ core_sources += files(
   'census.c',
   'confirm.c',
   'group.c',
-  'stock.c',
   'survey.c',
   'trial.c',
 )

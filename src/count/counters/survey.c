@@ -80,18 +80,12 @@ static struct tally_error *fit_to_access(struct survey *survey, struct arena *ar
 /* Opens one code by itself. Gives 0 and the descriptor, or an errno. */
 static int try_code(const struct event *event, const struct event_code *code, int *fd)
 {
-	struct member members[2] = { { .event = event, .code = *code },
-				     { .event = event, .code = *code } };
-	size_t count = 1;
-	if (rules_needs_slots(code)) {
-		members[0].code = rules_slots(code->pmu);
-		count = 2;
-	}
-	struct site site = SITE_SELF;
-	if (code->pmu && code->pmu->system_wide)
-		site = (struct site){ .pid = -1, .cpu = cpus_next(&code->pmu->cpus, 0) };
-	int fds[2], number = group_open(members, count, site, (struct group_mode){ 0 }, fds);
-	group_close(fds + 1, count - 1);
+	bool led = rules_needs_slots(code);
+	struct member members[] = { { event, led ? rules_slots(code->pmu) : *code },
+				    { event, *code } };
+	int fds[2], number = group_open(members, 1 + led, site_to_try(code->pmu),
+					(struct group_mode){ 0 }, fds);
+	group_close(fds + 1, led);
 	*fd = fds[0];
 	return number;
 }
@@ -208,8 +202,7 @@ static struct tally_error *survey_event(struct survey *survey, struct event_list
 		return NULL;
 	if (event->source == SOURCE_CORE && (survey->no_pmu || !event->codes.count))
 		return rule_out(survey, event, NULL, ENOENT);
-	/* The kernel's own events ignore this filter, and would give the host's count as a guest's.
-	 */
+	/* The kernel's own events ignore this filter, and would pass the host off as a guest. */
 	if (event->source != SOURCE_CORE && event->source != SOURCE_DEVICE &&
 	    (event->modifiers & (MODIFIER_GUEST | MODIFIER_HOST)) == MODIFIER_GUEST)
 		return rule_out(survey, event, NULL, EOPNOTSUPP);

@@ -60,17 +60,12 @@ static struct tally_error *add_governor(struct search *search)
 	return NULL;
 }
 
-static bool ends_with(const char *text, const char *ending)
-{
-	return text_equal(strrchr(text, '.'), ending);
-}
-
 /* The innermost systemd unit on the path @cgroup, or NULL. */
 static const char *unit_of(struct arena *arena, const char *cgroup)
 {
 	const char *unit = NULL;
 	for (char *rest = arena_copy(arena, cgroup), *part; (part = strsep(&rest, "/"));)
-		if (ends_with(part, ".service") || ends_with(part, ".scope"))
+		if (word_is_listed(".service .scope", strrchr(part, '.')))
 			unit = part;
 	return unit;
 }
@@ -82,8 +77,9 @@ static bool leads_service(struct search *search, const struct holder *holder, pi
 	static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 				       "0123456789:_.@-";
 	const char *unit = holder->unit;
-	return unit && ends_with(unit, ".service") && !unit[strspn(unit, harmless)] &&
-	       *unit != '-' && text_equal(strrchr(holder->cgroup, '/') + 1, unit) && parent &&
+	return unit && text_equal(strrchr(unit, '.'), ".service") &&
+	       !unit[strspn(unit, harmless)] && *unit != '-' &&
+	       text_equal(strrchr(holder->cgroup, '/') + 1, unit) && parent &&
 	       !text_equal(host_cgroup_of(&search->machine.misread, &search->scratch, parent),
 			   holder->cgroup);
 }

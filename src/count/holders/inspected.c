@@ -10,13 +10,6 @@ static int by_event_and_holder(const void *first, const void *second)
 	return ORDER_OF(a->id, b->id) ?: ORDER_OF(a->holder, b->holder);
 }
 
-static struct perf_event_attr attr_from(const uint64_t *words, size_t size)
-{
-	struct perf_event_attr attr = { 0 };
-	memcpy(&attr, words, size);
-	return attr;
-}
-
 static enum held_state state_of(const struct sighting *sighting)
 {
 	/* A group stands still with its leader, whatever its members' own states say. */
@@ -41,11 +34,13 @@ static struct tally_error *describe(struct search *search, const struct sighting
 				    struct held_event *event)
 {
 	struct arena *arena = &search->holders->arena;
-	struct perf_event_attr attr = attr_from(sighting->attr, sizeof(sighting->attr));
+	struct perf_event_attr attr = { 0 }, leader = { 0 };
+	memcpy(&attr, sighting->attr, sizeof(sighting->attr));
+	memcpy(&leader, sighting->leader_attr, sizeof(sighting->leader_attr));
 	*event = (struct held_event){
 		.state = state_of(sighting),
 		.id = sighting->id,
-		.pinned = attr_from(sighting->leader_attr, sizeof(sighting->leader_attr)).pinned,
+		.pinned = leader.pinned,
 		.inherited = attr.inherit,
 		.cpu = sighting->cpu,
 		.target_pid = sighting->target.pid,

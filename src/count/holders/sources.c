@@ -60,7 +60,8 @@ static struct tally_error *parse_aliases(struct search *search, struct named_pmu
 			arena_printf(&search->scratch, "%s/%s/", named->pmu->name, *alias);
 		TRY_ALLOC(name);
 		/* One that wants a value from the user names no single event. */
-		tally_error_free(event_list_parse(&search->aliases, &search->machine, name));
+		TRY(error_ignore_unless_memory(
+			event_list_parse(&search->aliases, &search->machine, name)));
 	}
 	named->end = search->aliases.events.count;
 	return NULL;

@@ -48,12 +48,6 @@ static struct tally_error *enter(struct book *book, const metric_vec *fresh)
 	return NULL;
 }
 
-static struct tally_error *enter_from(struct book *book, const metric_vec *list, size_t first)
-{
-	size_t count = list->count - first;
-	return count ? enter(book, &(metric_vec){ list->items + first, count, count }) : NULL;
-}
-
 static bool has_kind(const struct book *book, const char *pmu)
 {
 	VEC_EACH(kind, &book->kinds)
@@ -123,6 +117,14 @@ static struct tally_error *find_kinds(struct book *book, const pmu_vec *cores)
 	return NULL;
 }
 
+static bool has_tree(const struct book *book, const char *pmu)
+{
+	VEC_EACH(metric, &book->metrics)
+		if ((*metric)->level == 1 && (!(*metric)->pmu || text_equal((*metric)->pmu, pmu)))
+			return true;
+	return false;
+}
+
 struct tally_error *book_open(struct book *book, struct machine *machine)
 {
 	const pmu_vec *cores;
@@ -141,9 +143,13 @@ struct tally_error *book_open(struct book *book, struct machine *machine)
 			       &fresh));
 	}
 	TRY(enter(book, &fresh));
-	size_t known = fresh.count;
-	TRY(builtin_metrics(&book->arena, machine, &fresh));
-	return machine_check(machine, enter_from(book, &fresh, known));
+	VEC_EACH(core, cores) {
+		if ((*core)->assumed || has_tree(book, (*core)->name))
+			continue;
+		struct core_traits traits = core_traits_of(machine, *core);
+		TRY(book_add_builtin(book, &traits));
+	}
+	return machine_check(machine, NULL);
 }
 
 struct tally_error *book_open_model(struct book *book, const char *id)
@@ -156,10 +162,10 @@ struct tally_error *book_open_model(struct book *book, const char *id)
 
 struct tally_error *book_add_builtin(struct book *book, const struct core_traits *core)
 {
-	metric_vec all = { 0 };
-	TRY_ALLOC(VEC_APPEND(&book->arena, &all, &book->metrics));
-	TRY(builtin_metrics_of(&book->arena, core, &all));
-	return enter_from(book, &all, book->metrics.count);
+	metric_vec fresh = { 0 };
+	if (!has_tree(book, core->pmu))
+		TRY(builtin_metrics(&book->arena, core, &fresh));
+	return enter(book, &fresh);
 }
 
 void book_close(struct book *book)
@@ -206,12 +212,10 @@ static struct tally_error *find_pmus(struct book *book, const struct roster *own
 struct tally_error *book_add(struct book *book, struct metric *metrics, size_t count,
 			     metric_vec *added)
 {
-	struct roster own = { 0 };
-	for (size_t i = 0; i < count; i++) {
+	struct roster own;
+	for (size_t i = 0; i < count; i++)
 		metrics[i].by_user = true;
-		TRY_ALLOC(VEC_PUSH(&book->arena, &own.sorted, &metrics[i]));
-	}
-	roster_sort(&own);
+	TRY(roster_of(&book->arena, metrics, count, &own));
 	for (size_t i = 1; i < count; i++)
 		if (!roster_order(own.sorted.items[i - 1], own.sorted.items[i]))
 			return error_advise(error_new(TALLY_ERROR_INVALID, "%s is defined twice",

@@ -277,21 +277,11 @@ static void add_arm_cycles(struct builder *builder)
 		      "stall_backend_mem / cpu_cycles", "other_stall_cycles");
 }
 
-static bool has_tree(const metric_vec *metrics, const char *pmu)
-{
-	VEC_EACH(metric, metrics)
-		if ((*metric)->level == 1 && (!(*metric)->pmu || text_equal((*metric)->pmu, pmu)))
-			return true;
-	return false;
-}
-
-struct tally_error *builtin_metrics_of(struct arena *arena, const struct core_traits *core,
-				       metric_vec *metrics)
+struct tally_error *builtin_metrics(struct arena *arena, const struct core_traits *core,
+				    metric_vec *metrics)
 {
 	struct builder all = { arena, core, metrics }, *builder = &all;
 	unsigned zen = cpu_zen_generation(&core->model);
-	if (has_tree(metrics, core->pmu))
-		return NULL;
 	if (has(builder, "topdown-retiring"))
 		add_intel_sorted(builder);
 	else if (has(builder, "topdown-total-slots"))
@@ -312,10 +302,10 @@ struct tally_error *builtin_metrics_of(struct arena *arena, const struct core_tr
 	return NULL;
 }
 
-static struct core_traits traits_of(struct machine *machine, struct pmu *pmu)
+struct core_traits core_traits_of(struct machine *machine, struct pmu *pmu)
 {
 	machine_describe_pmu(machine, pmu);
-	struct core_traits core = { .pmu = pmu->name, .events = &pmu->aliases };
+	struct core_traits core = { pmu->name, machine->cores.count > 1, &pmu->aliases };
 	char line[32];
 	int64_t slots;
 	if (pmu_is_arm_core(pmu)) {
@@ -330,21 +320,6 @@ static struct core_traits traits_of(struct machine *machine, struct pmu *pmu)
 				    text_equal(line, "skylake");
 	}
 	return core;
-}
-
-struct tally_error *builtin_metrics(struct arena *arena, struct machine *machine,
-				    metric_vec *metrics)
-{
-	const pmu_vec *cores;
-	TRY(machine_cores(machine, &cores));
-	VEC_EACH(pmu, cores) {
-		if ((*pmu)->assumed || has_tree(metrics, (*pmu)->name))
-			continue;
-		struct core_traits core = traits_of(machine, *pmu);
-		core.one_of_several = cores->count > 1;
-		TRY(builtin_metrics_of(arena, &core, metrics));
-	}
-	return NULL;
 }
 
 bool metric_is_builtin(const struct metric *metric)

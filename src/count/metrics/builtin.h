@@ -8,12 +8,6 @@
 /* The group of all that are made here. They are in TopdownL1 or TopdownL2 as well. */
 #define BUILTIN_GROUP "Builtin"
 
-/*
- * Appends a tree for each kind of core that @metrics has none for, if sysfs or the architecture
- * defines its events. What is appended lives in @arena.
- */
-FALLIBLE builtin_metrics(struct arena *arena, struct machine *machine, metric_vec *metrics);
-
 /* A kind of core, here or on another machine. What is not known is 0. */
 struct core_traits {
 	const char *pmu;
@@ -25,8 +19,10 @@ struct core_traits {
 	unsigned slots; /* Arm's, a cycle */
 };
 
-/* The same for one kind. */
-FALLIBLE builtin_metrics_of(struct arena *arena, const struct core_traits *core,
-			    metric_vec *metrics);
+/* Of one of @machine's cores. */
+struct core_traits core_traits_of(struct machine *machine, struct pmu *pmu);
+
+/* Appends a tree, which lives in @arena, if sysfs or the architecture defines its events. */
+FALLIBLE builtin_metrics(struct arena *arena, const struct core_traits *core, metric_vec *metrics);
 
 bool metric_is_builtin(const struct metric *metric);

@@ -46,17 +46,11 @@ const char *compiler_cause(struct compiler *compiler, const char *format, ...)
 
 static struct tally_error *add(struct compiler *compiler, struct pooled pooled, uint32_t *index)
 {
-	if (compiler->pool_count == compiler->pool_capacity) {
-		if (compiler->pool_count >= SET_STEPS_MAX)
-			return error_new(TALLY_ERROR_LIMIT,
-					 "the metrics have more than %d terms in all",
-					 SET_STEPS_MAX);
-		size_t capacity = compiler->pool_capacity * 2 ?: 64;
-		struct pooled *grown = reallocarray(compiler->pool, capacity, sizeof(*grown));
-		TRY_ALLOC(grown);
-		compiler->pool = grown;
-		compiler->pool_capacity = capacity;
-	}
+	if (compiler->pool_count >= SET_STEPS_MAX)
+		return error_new(TALLY_ERROR_LIMIT, "the metrics have more than %d terms in all",
+				 SET_STEPS_MAX);
+	if (compiler->pool_count == compiler->pool_capacity)
+		TRY_ALLOC(large_grow(&compiler->pool, &compiler->pool_capacity, sizeof(pooled)));
 	*index = (uint32_t)compiler->pool_count++;
 	compiler->pool[*index] = pooled;
 	return NULL;

@@ -21,8 +21,7 @@ static const struct ratio ratios[] = {
 struct finder {
 	struct arena *arena;
 	const struct event *events;
-	index_vec known; /* the events that can be counted, by name or meaning, then scope, then
-			    order */
+	index_vec known; /* countable events, by name or meaning, then scope, then order */
 };
 
 /* What makes two events the same but for their modes. */
@@ -93,8 +92,7 @@ static const struct event *find(const struct finder *finder, const char *text, s
 /* The accesses of which @meaning counts the misses or refills, by the pattern of its name. */
 static const char *accesses_of(struct arena *arena, const char *meaning)
 {
-	/* Armv8 names them in pairs: l1d_cache_refill_rd of l1d_cache_rd, ll_cache_miss of
-	 * ll_cache. */
+	/* Armv8 has pairs: l1d_cache_refill_rd of l1d_cache_rd, ll_cache_miss of ll_cache. */
 	static const char *const infixes[] = { "_refill", "_miss" };
 	for (size_t i = 0; i < COUNT_OF(infixes); i++) {
 		const char *at = strstr(meaning, infixes[i]);
@@ -113,15 +111,11 @@ static bool find_ratio(const struct finder *finder, const struct event *event,
 {
 	if (!event->meaning)
 		return false;
-	const char *below = NULL, *name = NULL, *unit = NULL;
-	for (size_t i = 0; i < COUNT_OF(ratios); i++) {
-		if (text_equal(ratios[i].above, event->meaning)) {
-			below = ratios[i].below;
-			name = ratios[i].name;
-			unit = ratios[i].unit;
-		}
-	}
-	below = below ?: accesses_of(finder->arena, event->meaning);
+	const struct ratio *known = NULL;
+	for (size_t i = 0; i < COUNT_OF(ratios); i++)
+		if (text_equal(ratios[i].above, event->meaning))
+			known = &ratios[i];
+	const char *below = known ? known->below : accesses_of(finder->arena, event->meaning);
 	const struct event *other =
 		below ? find(finder, below, strlen(below), event->modifiers & MODIFIER_SCOPE, event)
 		      : NULL;
@@ -130,11 +124,11 @@ static bool find_ratio(const struct finder *finder, const struct event *event,
 
 	derivation->kind = DERIVED_RATIO;
 	derivation->other = (size_t)(other - finder->events);
-	derivation->unit = unit ?: arena_printf(finder->arena, "%% of %s", below);
+	derivation->unit = known ? known->unit : arena_printf(finder->arena, "%% of %s", below);
 	derivation->factor = derivation->unit && *derivation->unit == '%' ? 100 : 1;
 	derivation->name =
-		arena_printf(finder->arena, "%s%s%s", name ?: event->meaning, name ? "" : "-rate",
-			     event_scope_letters(event->modifiers).text);
+		arena_printf(finder->arena, "%s%s%s", known ? known->name : event->meaning,
+			     known ? "" : "-rate", event_scope_letters(event->modifiers).text);
 	return true;
 }
 
@@ -146,8 +140,7 @@ static bool find_rate(const struct finder *finder, const struct event *event,
 		*derivation = (struct derivation){ DERIVED_CPUS, "cpus-used", "CPUs used", 1, at };
 	} else if (text_equal(event->meaning, "cycles") && !(event->modifiers & MODIFIER_MODES) &&
 		   event->every_core) {
-		/* Cycles of one mode or one kind of core, over all of the time, are no frequency.
-		 */
+		/* Cycles of one mode or kind of core, over all the time, are no frequency. */
 		*derivation = (struct derivation){ DERIVED_GHZ, "ghz", "GHz", 1, at };
 	} else if (!*event->unit && !event->level && !event_is_system_wide(event)) {
 		const char *name = arena_printf(finder->arena, "%s/s", event->name);
@@ -214,24 +207,17 @@ struct tally_error *derivations_find(struct arena *arena, const struct event_lis
 
 void reading_from_several_passes(struct reading *value, enum passes_run passes)
 {
-	static const struct reason in_turns = {
-		.cause = "its operands were not counted at the same time"
-	};
-	static const struct reason unlike = {
-		.cause = "its operands are from runs that did not do the same work"
-	};
-	static const struct reason moved = {
-		"its operands are from runs that may have shared the work differently among the "
-		"CPUs",
-		"count it in one run, without other events",
+	static const struct reason reasons[] = {
+		[PASSES_ROTATED] = { "its operands were not counted at the same time" },
+		[PASSES_MOVED] = { "its operands are from runs that may have shared the work "
+				   "differently among the CPUs",
+				   "count it in one run, without other events" },
+		[PASSES_UNLIKE] = { "its operands are from runs that did not do the same work" },
 	};
 	if (passes == PASSES_ALIKE)
 		return;
 	value->only_approximate = false;
-	reading_demote(value, TALLY_ESTIMATED,
-		       passes == PASSES_ROTATED ? in_turns
-		       : passes == PASSES_MOVED ? moved
-						: unlike);
+	reading_demote(value, TALLY_ESTIMATED, reasons[passes]);
 }
 
 struct reading derivation_value(const struct derivation *derivation,

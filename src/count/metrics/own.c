@@ -53,7 +53,7 @@ static struct tally_error *parse_definition(char *text, struct metric *metric)
 	if (length > FORMULA_NAME_MAX)
 		return error_new(TALLY_ERROR_LIMIT, "a metric's name is longer than %d bytes",
 				 FORMULA_NAME_MAX);
-	*metric = (struct metric){ text, .formula = trim(sign + 1) };
+	*metric = (struct metric){ text, .formula = trim(sign + 1), .by_user = true };
 	text[length] = '\0';
 	return NULL;
 }
@@ -190,11 +190,6 @@ static char *take_line(char **rest, size_t *lines)
 	return line;
 }
 
-static bool is_root(const struct metric *metric)
-{
-	return text_equal_any_case(metric->parent, "root");
-}
-
 /* The file's metric of this name, or else the book's, for any PMU if @child is for none. */
 static const struct metric *find_parent(const struct draft *draft, const struct roster *own,
 					const struct metric *child)
@@ -213,7 +208,7 @@ static struct tally_error *settle_level(struct draft *draft, const struct roster
 {
 	if (metric->level)
 		return NULL;
-	if (!metric->parent || is_root(metric)) {
+	if (!metric->parent || text_equal_any_case(metric->parent, "root")) {
 		metric->level = below || metric->parent;
 		metric->parent = NULL;
 		return NULL;
@@ -274,12 +269,8 @@ static struct tally_error *read_text(struct draft *draft, char *text)
 		draft->line = done + 1;
 		TRY(read_line(draft, take_line(&text, &done)));
 	}
-	struct roster own = { 0 };
-	VEC_EACH(metric, &draft->metrics) {
-		metric->by_user = true;
-		TRY_ALLOC(VEC_PUSH(&draft->book->arena, &own.sorted, metric));
-	}
-	roster_sort(&own);
+	struct roster own;
+	TRY(roster_of(&draft->book->arena, draft->metrics.items, draft->metrics.count, &own));
 	for (int units = 0; units < 2; units++) {
 		for (size_t i = 0; i < draft->metrics.count; i++) {
 			struct metric *metric = &draft->metrics.items[i];

@@ -42,8 +42,11 @@ static bool counts_both_siblings(const struct book *book, const char *event)
 	return false;
 }
 
-static struct reason obstacle_to(struct compiler *compiler, struct named_event *source)
+static struct reason obstacle_in(struct compiler *compiler, const struct pooled *pooled)
 {
+	struct named_event *source = pooled->source;
+	if (!source)
+		return pooled->unknown ? *pooled->unknown : (struct reason){ 0 };
 	if (source->examined)
 		return source->obstacle;
 	source->examined = true;
@@ -96,13 +99,6 @@ static struct tally_error *gather(struct compiler *compiler, struct arena *scrat
 	return NULL;
 }
 
-static struct reason obstacle_in(struct compiler *compiler, const struct pooled *pooled)
-{
-	if (pooled->source)
-		return obstacle_to(compiler, pooled->source);
-	return pooled->unknown ? *pooled->unknown : (struct reason){ 0 };
-}
-
 static struct tally_error *use_source(struct metric_set *set, struct chosen_metric *chosen,
 				      struct named_event *source, index_vec *operands)
 {
@@ -115,8 +111,7 @@ static struct tally_error *use_source(struct metric_set *set, struct chosen_metr
 	return NULL;
 }
 
-/* An obstacle refuses a value. In a threshold it is a gap, which the other terms may make up for.
- */
+/* An obstacle refuses a value. In a threshold it is a gap, which other terms may make up for. */
 static struct tally_error *draw(struct metric_set *set, struct chosen_metric *chosen,
 				bool threshold)
 {
@@ -131,8 +126,7 @@ static struct tally_error *draw(struct metric_set *set, struct chosen_metric *ch
 	TRY(gather(compiler, &scratch, chosen->metric, root, &needed));
 	for (size_t i = 0; !threshold && i < needed.count; i++) {
 		const struct pooled *pooled = &compiler->pool[needed.items[i]];
-		/* What is unknown may be all that keeps an event with an obstacle in the formula.
-		 */
+		/* An unknown may be all that keeps an event with an obstacle in the formula. */
 		if (!chosen->refusal.cause || pooled->unknown)
 			chosen->refusal = obstacle_in(compiler, pooled);
 		if (pooled->unknown)

@@ -39,8 +39,7 @@ struct metric_result {
 	struct reading reading; /* in the metric's unit */
 	enum threshold_state threshold;
 	bool approximate; /* as its metric is; an interval does not allow for that */
-	bool negative; /* a difference of estimates came out below 0; the reading's reason says so
-			*/
+	bool negative;	  /* a difference of estimates came out below 0, as the reason says */
 };
 
 /*

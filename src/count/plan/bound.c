@@ -6,24 +6,12 @@ enum {
 	MOST_TRACKED = 256, /* distinct masks; leaving some out only weakens the bound */
 };
 
-struct distinct {
-	uint64_t values[MOST_TRACKED];
-	size_t count;
-};
+typedef VEC(uint64_t) mask_vec;
 
-static void note(struct distinct *seen, uint64_t value)
+static void note(mask_vec *seen, uint64_t mask)
 {
-	for (size_t i = 0; i < seen->count; i++)
-		if (seen->values[i] == value)
-			return;
-	if (seen->count < MOST_TRACKED)
-		seen->values[seen->count++] = value;
-}
-
-static const struct demand *demand_of(const struct packing_problem *problem, size_t event,
-				      size_t pmu)
-{
-	return &problem->demands[event * problem->pmu_count + pmu];
+	if (seen->count < MOST_TRACKED && !VEC_HAS(seen, mask))
+		seen->items[seen->count++] = mask;
 }
 
 static int ascending(const void *a, const void *b)
@@ -39,7 +27,7 @@ static size_t bound_by_registers(const struct packing_problem *problem, size_t p
 	for (enum extra_register extra = EXTRA_NONE + 1; extra < EXTRA_KINDS; extra++) {
 		size_t count = 0, distinct = 0;
 		VEC_EACH(event, events) {
-			const struct demand *demand = demand_of(problem, *event, pmu);
+			const struct demand *demand = demand_in(problem, *event, pmu);
 			if (demand->counters && demand->extra == extra)
 				values[count++] = demand->extra_value;
 		}
@@ -66,10 +54,11 @@ static size_t room_in(const struct bin *empty, uint64_t counters)
 static size_t bound_by_counters(const struct packing_problem *problem, size_t pmu,
 				const struct bin *empty, const index_vec *events)
 {
-	struct distinct masks = { 0 };
+	uint64_t tracked[MOST_TRACKED];
+	mask_vec masks = { tracked };
 	uint64_t shared_with_general = 0;
 	VEC_EACH(event, events) {
-		uint64_t counters = demand_of(problem, *event, pmu)->counters;
+		uint64_t counters = demand_in(problem, *event, pmu)->counters;
 		note(&masks, counters & empty->usable);
 		if (counters & GENERAL_COUNTERS)
 			shared_with_general |= counters & empty->usable;
@@ -77,18 +66,17 @@ static size_t bound_by_counters(const struct packing_problem *problem, size_t pm
 	note(&masks, shared_with_general);
 
 	size_t bound = 0;
-	for (size_t i = 0; i < masks.count; i++) {
-		size_t confined = 0, sole = 0, room = room_in(empty, masks.values[i]);
+	VEC_EACH(mask, &masks) {
+		size_t confined = 0, sole = 0, room = room_in(empty, *mask);
 		VEC_EACH(event, events) {
-			const struct demand *demand = demand_of(problem, *event, pmu);
+			const struct demand *demand = demand_in(problem, *event, pmu);
 			if (demand->counters && demand->sole)
 				sole++;
-			else if (demand->counters &&
-				 !(demand->counters & empty->usable & ~masks.values[i]))
+			else if (demand->counters && !(demand->counters & empty->usable & ~*mask))
 				confined += 1 + demand->pair;
 		}
 		if (sole)
-			confined += sole * room_in(empty, masks.values[i] & GENERAL_COUNTERS);
+			confined += sole * room_in(empty, *mask & GENERAL_COUNTERS);
 		if (room)
 			bound = MAX(bound, howmany(confined, room));
 	}

@@ -43,15 +43,10 @@ struct packer {
 	bool *has_conflict; /* for each event */
 };
 
-static const struct demand *demands_of(const struct packer *packer, size_t event)
-{
-	return &packer->problem->demands[event * packer->problem->pmu_count];
-}
-
 static bool add_event(const struct packer *packer, struct pass *pass, size_t event)
 {
 	for (size_t pmu = 0; pmu < packer->problem->pmu_count; pmu++)
-		if (!bin_add(&pass->bins[pmu], &demands_of(packer, event)[pmu]))
+		if (!bin_add(&pass->bins[pmu], demand_in(packer->problem, event, pmu)))
 			return false;
 	return true;
 }
@@ -87,7 +82,7 @@ static bool conflicts(const struct packer *packer, const index_vec *events, cons
 static bool needs_counter(const struct packer *packer, size_t event)
 {
 	for (size_t pmu = 0; pmu < packer->problem->pmu_count; pmu++)
-		if (demands_of(packer, event)[pmu].counters)
+		if (demand_in(packer->problem, event, pmu)->counters)
 			return true;
 	return false;
 }
@@ -110,7 +105,7 @@ static void weigh(const struct packer *packer, struct bundle *bundle)
 		bundle->has_conflict |= packer->has_conflict[*event];
 		stir(&bundle->shape, packer->has_conflict[*event] ? *event + 1 : 0);
 		for (size_t pmu = 0; pmu < packer->problem->pmu_count; pmu++) {
-			const struct demand *demand = &demands_of(packer, *event)[pmu];
+			const struct demand *demand = demand_in(packer->problem, *event, pmu);
 			uint64_t choices = demand->counters & packer->empty->bins[pmu].usable;
 			if (choices)
 				bundle->weight +=
@@ -194,7 +189,8 @@ static bool place(struct packer *packer, struct bundle *bundle, size_t index)
 		return false;
 	VEC_EACH(event, &bundle->events)
 		for (size_t pmu = 0; pmu < packer->problem->pmu_count; pmu++)
-			if (bin_surely_refuses(&pass->bins[pmu], &demands_of(packer, *event)[pmu]))
+			if (bin_surely_refuses(&pass->bins[pmu],
+					       demand_in(packer->problem, *event, pmu)))
 				return false;
 	if ((bundle->has_conflict && conflicts(packer, &bundle->events, NULL, (int)index)) ||
 	    !add_events(packer, copy_to_scratch(packer, pass), &bundle->events))

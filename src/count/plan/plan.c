@@ -175,9 +175,7 @@ static struct tally_error *add_lane(struct plan *plan, const struct plan_layout 
 		struct group *group = VEC_LAST(&plan->groups);
 		group->steady = steady;
 		group->pinned = lane->pinned;
-		/*
-		 * An exclusive group never starts behind another of its class, such as the witness.
-		 */
+		/* An exclusive group never starts behind another of its class, as the witness. */
 		group->exclusive &= !group->pinned;
 		plan->groups.count -= !group->count;
 	}

@@ -58,3 +58,9 @@ struct packing_problem {
 	pair_vec ties;	     /* to share a pass wherever one can hold them; the earlier prevail */
 	pair_vec conflicts;  /* never to share one */
 };
+
+static inline const struct demand *demand_in(const struct packing_problem *problem, size_t event,
+					     size_t pmu)
+{
+	return &problem->demands[event * problem->pmu_count + pmu];
+}

@@ -6,9 +6,7 @@ enum {
 	MOST_REFUSALS = 4, /* of ordinary events: the next ones are unlikely to fit either */
 };
 
-/*
- * Its problem has one more event for each anchor on each kind, which demands nothing until tried.
- */
+/* Its problem has one more event for each anchor on each kind, with no demand until tried. */
 struct chooser {
 	struct arena *arena;
 	const struct packing_problem *given;
@@ -43,9 +41,7 @@ static size_t broken_ties(const struct chooser *chooser, const int *pass_of)
 	return broken;
 }
 
-/*
- * Keeps the residents after the first @known if that costs nothing, or with @worth_a_pass no event.
- */
+/* Keeps those after the first @known if that costs nothing, or with @worth_a_pass no event. */
 static struct tally_error *try_residents(struct chooser *chooser, size_t known, bool worth_a_pass,
 					 bool *kept)
 {
@@ -171,7 +167,7 @@ static struct tally_error *try_anchor(struct chooser *chooser, enum anchor ancho
 {
 	size_t asked = chooser->given->event_count, kinds = chooser->problem.pmu_count,
 	       event = asked + anchor * kinds + kind;
-	struct demand demand = chooser->given->demands[(asked + anchor) * kinds + kind];
+	struct demand demand = *demand_in(chooser->given, asked + anchor, kind);
 	if (only_fixed ? !has_free_fixed_counter(chooser, &demand, kind)
 		       : !demand.counters || kind_knows_work(chooser, kind))
 		return NULL;
@@ -210,7 +206,7 @@ static struct tally_error *start(struct chooser *chooser)
 	problem->demands = chooser->demands;
 	for (size_t event = 0; event < given->event_count; event++)
 		if (chooser->layout->pass_of[event] != PASS_NONE)
-			memcpy(demand_of(chooser, event, 0), &given->demands[event * kinds],
+			memcpy(demand_of(chooser, event, 0), demand_in(given, event, 0),
 			       kinds * sizeof(struct demand));
 	for (size_t kind = 0; kinds > 1 && kind < kinds; kind++)
 		TRY(settle_kind(chooser, kind));

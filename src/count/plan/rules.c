@@ -93,8 +93,7 @@ static enum extra_register intel_extra(const struct event_code *code)
 	}
 }
 
-/* Since Golden Cove and Gracemont, ref-cycles is an ordinary event that fixed counter 2 can count.
- */
+/* Since Golden Cove and Gracemont, ref-cycles is an ordinary event that fixed counter 2 counts. */
 static bool has_general_ref_cycles(const struct pmu *pmu)
 {
 	char terms[64];

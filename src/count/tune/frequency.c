@@ -47,13 +47,12 @@ static struct tally_error *list_policies(struct tweaks *tweaks, const struct cpu
 	return NULL;
 }
 
-static struct tally_error *need_policies(struct tweaks *tweaks, const struct cpus *leaving,
-					 policy_vec *policies)
+static struct tally_error *need_policies(struct tweaks *tweaks, policy_vec *policies)
 {
-	TRY(list_policies(tweaks, leaving, policies));
-	return policies->count
-		       ? NULL
-		       : error_new(TALLY_ERROR_UNSUPPORTED, "this kernel sets no frequency");
+	TRY(list_policies(tweaks, &tweaks->leaving, policies));
+	if (!policies->count)
+		return error_new(TALLY_ERROR_UNSUPPORTED, "this kernel sets no frequency");
+	return NULL;
 }
 
 static int64_t kilohertz_in(const struct policy *policy, const char *file)
@@ -84,7 +83,7 @@ struct tally_error *plan_turbo(struct tweaks *tweaks, const char *value)
 struct tally_error *plan_governor(struct tweaks *tweaks, const char *value)
 {
 	policy_vec policies = { 0 };
-	TRY(need_policies(tweaks, &tweaks->leaving, &policies));
+	TRY(need_policies(tweaks, &policies));
 	VEC_EACH(policy, &policies) {
 		char known[HOST_LINE_MAX];
 		if (host_read(tweaks->misread, known, sizeof(known),
@@ -149,7 +148,7 @@ static struct tally_error *check_frequency(const struct policy *policy, int64_t 
 struct tally_error *plan_frequency(struct tweaks *tweaks, const char *value)
 {
 	policy_vec policies = { 0 };
-	TRY(need_policies(tweaks, &tweaks->leaving, &policies));
+	TRY(need_policies(tweaks, &policies));
 	VEC_EACH(policy, &policies) {
 		int64_t wanted;
 		TRY(parse_frequency(policy, value, &wanted));
@@ -189,7 +188,7 @@ read_policies(struct tweaks *tweaks, const char *(*describe)(struct arena *, con
 {
 	struct arena *arena = tweaks->arena;
 	policy_vec policies = { 0 };
-	TRY(need_policies(tweaks, NULL, &policies));
+	TRY(need_policies(tweaks, &policies));
 	*value = "";
 	VEC_EACH(policy, &policies) {
 		const char *word = describe(arena, policy);

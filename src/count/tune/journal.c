@@ -266,12 +266,10 @@ static struct tally_error *open_for_editing(struct journal *journal)
 	TRY(journal_check_user());
 	journal->fd = open_file(journal, O_RDWR | O_CREAT);
 	struct tally_error *error = trust_and_lock(journal, journal->fd, F_WRLCK);
-	if (error) {
+	if (error)
 		release_descriptor(&journal->fd);
-		return error;
-	}
-	journal->is_open = true;
-	return NULL;
+	journal->is_open = !error;
+	return error;
 }
 
 struct tally_error *journal_open(struct journal *journal)

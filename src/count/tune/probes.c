@@ -12,12 +12,16 @@ enum {
 	REMOVAL_TRIES = 500, /* 10 ms apart: a killed process takes a while to close its events */
 };
 
+static int open_list(int tracefs, const struct probe_point *probe, int flags)
+{
+	return host_open(tracefs, probe->in_kernel ? "kprobe_events" : "uprobe_events", flags);
+}
+
 PRINTF_LIKE(3, 4)
 static bool command(int tracefs, const struct probe_point *probe, const char *format, ...)
 {
 	/* Without O_APPEND, opening could remove everybody's probes. */
-	AUTO_CLOSE int fd = host_open(tracefs, probe->in_kernel ? "kprobe_events" : "uprobe_events",
-				      O_WRONLY | O_APPEND);
+	AUTO_CLOSE int fd = open_list(tracefs, probe, O_WRONLY | O_APPEND);
 	va_list arguments;
 	va_start(arguments, format);
 	bool done = fd >= 0 && vdprintf(fd, format, arguments) > 0;
@@ -44,11 +48,7 @@ static struct tally_error *explain(int tracefs, const struct event *event, int n
 		return error_advise(error_new(TALLY_ERROR_DENIED,
 					      "no permission to set the probe %s", event->name),
 				    "run perftally with sudo");
-	AUTO_CLOSE int file =
-		tracefs < 0 ? -1
-			    : host_open(tracefs,
-					event->probe->in_kernel ? "kprobe_events" : "uprobe_events",
-					O_PATH);
+	AUTO_CLOSE int file = tracefs < 0 ? -1 : open_list(tracefs, event->probe, O_PATH);
 	if (file < 0)
 		return error_new(TALLY_ERROR_UNSUPPORTED,
 				 "cannot set %s: this kernel offers no %s events", event->name,

@@ -6,8 +6,6 @@
 #include "host/layout.h"
 #include "host/machine/tenants.h"
 
-#define PARANOID_FILE SYSCTL_FOLDER "/perf_event_paranoid"
-
 struct tally_error *tweaks_add(struct tweaks *tweaks, const char *value, const char *format, ...)
 {
 	va_list arguments;
@@ -69,7 +67,7 @@ static struct tally_error *plan_watchdog(struct tweaks *tweaks, const char *valu
 
 static struct tally_error *plan_paranoid(struct tweaks *tweaks, const char *value)
 {
-	return tweaks_add(tweaks, value, PARANOID_FILE);
+	return tweaks_add(tweaks, value, SYSCTL_FOLDER "/perf_event_paranoid");
 }
 
 static struct tally_error *plan_user_access(struct tweaks *tweaks, const char *value)

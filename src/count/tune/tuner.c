@@ -158,14 +158,6 @@ static struct tally_error *grant(struct tuner *tuner, struct wish *wish, const s
 	return NULL;
 }
 
-/* Without turbo, a frequency that was in range may no longer be. */
-static struct tally_error *check_again(struct tuner *tuner, const struct wish *wish,
-				       const struct cpus *leaving)
-{
-	struct wish copy = *wish;
-	return wish->setting->plan == plan_frequency ? plan(tuner, &copy, leaving) : NULL;
-}
-
 static struct tally_error *check_and_grant(struct tuner *tuner)
 {
 	struct cpus leaving = { 0 };
@@ -175,8 +167,12 @@ static struct tally_error *check_and_grant(struct tuner *tuner)
 	VEC_EACH(wish, &tuner->wishes)
 		if (!wish->obstacle && !wish->is_private)
 			TRY(about(wish, grant(tuner, wish, &leaving)));
-	VEC_EACH(wish, &tuner->wishes)
-		TRY(about(wish, check_again(tuner, wish, &leaving)));
+	/* Without turbo, a frequency that was in range may no longer be. */
+	VEC_EACH(wish, &tuner->wishes) {
+		struct wish copy = *wish;
+		if (wish->setting->plan == plan_frequency)
+			TRY(about(wish, plan(tuner, &copy, &leaving)));
+	}
 	return journal_share(&tuner->journal, tuner->lasting);
 }
 

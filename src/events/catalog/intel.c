@@ -10,6 +10,8 @@
 enum {
 	MOST_ALIASES = 1024,
 	LONGEST_FORMULA = 1 << 20,
+	LONG_FORMULA = 2048,
+	SEARCHED_FOR_ONE_READ = 16, /* bytes, in what counts against a source's limit */
 };
 
 struct pair {
@@ -56,8 +58,7 @@ static const char *translate_constant(struct translation *job, const char *name)
 		"CHAS_PER_SOCKET\0source_count(UNC_CHA_CLOCKTICKS)\0"
 		"system.sockets[0].cpus.count * system.socket_count\0#num_cpus_online\0"
 		"TSC\0TSC\0";
-	/* Top-down formulas divide this one by the duration: they mean the ticks, not their rate.
-	 */
+	/* Top-down formulas divide this by the duration: they mean ticks, not their rate. */
 	if (job->top_down && text_equal(name, "SYSTEM_TSC_FREQ"))
 		return "TSC";
 	if (*name && !name[strspn(name, "0123456789.")])
@@ -110,8 +111,7 @@ static const char *translate_event(struct translation *job, const char *whole)
 				    "PERF_METRICS.BRANCH_MISPREDICTS\0topdown\\-br\\-mispredict\0"
 				    "PERF_METRICS.FETCH_LATENCY\0topdown\\-fetch\\-lat\0"
 				    "PERF_METRICS.MEMORY_BOUND\0topdown\\-mem\\-bound\0";
-	/* Formulas expect the registers' units, 61 and 15.6 microjoules; the kernel gives joules.
-	 */
+	/* Formulas expect the registers' units, 61 and 15.6 microjoules; Linux gives joules. */
 	static const char others[] =
 		"TSC\0TSC\0"
 		"FREERUN_PKG_ENERGY_STATUS\0(power@energy\\-pkg@ * 1e6 / 61)\0"
@@ -227,6 +227,71 @@ static const json_t *member(const struct translation *job, const char *key)
 static bool is_share(struct record *record)
 {
 	return text_equal(record_peek(record, "UnitOfMeasure"), "percent");
+}
+
+struct factor {
+	const char *name, *formula;
+	size_t length;
+};
+
+typedef VEC(struct factor) factor_vec;
+
+/* Of the brackets that @text starts with, or 0. */
+static size_t bracketed_length(const char *text)
+{
+	const char *at = text;
+	for (int depth = 0; *text == '(' && *at; at++)
+		if (!(depth += (*at == '(') - (*at == ')')))
+			return (size_t)(at + 1 - text);
+	return 0;
+}
+
+static int by_longest(const void *a, const void *b)
+{
+	return ORDER_OF(((const struct factor *)b)->length, ((const struct factor *)a)->length);
+}
+
+/* The name is the shorter, so @formula has the room. A function's brackets are left alone. */
+static void replace(char *formula, const struct factor *factor)
+{
+	char *to = formula;
+	const char *from = formula, *found;
+	for (; (found = strstr(from, factor->formula)); from = found + factor->length) {
+		bool call = found > formula && isalnum((unsigned char)found[-1]);
+		size_t kept = (size_t)(found - from) + (call ? factor->length : 0);
+		to = (char *)memmove(to, from, kept) + kept;
+		if (!call)
+			to += sprintf(to, "(%s)", factor->name);
+	}
+	memmove(to, from, strlen(from) + 1);
+}
+
+/* Formulas spell out their parts, in up to tens of kilobytes. This names those that are nodes. */
+static struct tally_error *factor_formulas(struct vendor_reader *reader, struct metric *metrics,
+					   size_t count)
+{
+	factor_vec factors = { 0 };
+	for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
+		struct factor factor = { metric->name, metric->formula, strlen(metric->formula) };
+		if (metric->level && bracketed_length(factor.formula) == factor.length &&
+		    strlen(factor.name) + sizeof("()") < factor.length)
+			TRY_ALLOC(VEC_PUSH(reader->arena, &factors, factor));
+	}
+	VEC_SORT(&factors, by_longest);
+	for (struct metric *metric = metrics; metric < metrics + count; metric++) {
+		size_t length = strlen(metric->formula);
+		if (length < LONG_FORMULA)
+			continue;
+		TRY(vendor_reader_spend(reader, length * factors.count / SEARCHED_FOR_ONE_READ));
+		char *formula = arena_copy(reader->arena, metric->formula);
+		TRY_ALLOC(formula);
+		/* Only shorter ones, so that no ring can come of it. */
+		VEC_EACH(factor, &factors)
+			if (factor->length < length)
+				replace(formula, factor);
+		metric->formula = formula;
+	}
+	return NULL;
 }
 
 static const char *as_fraction(struct record *record, const char *formula)

@@ -3,8 +3,7 @@
 
 #include "events/catalog/reader.h"
 
-/* HiSilicon and Ampere give only levels. The parents follow from their formulas and descriptions.
- */
+/* HiSilicon and Ampere give only levels. Parents follow from their formulas and descriptions. */
 static const char families[] =
 	"frontend_bound: fetch_latency_bound fetch_bandwidth_bound frontend_bandwidth "
 	"frontend_latency \n"

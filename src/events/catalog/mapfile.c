@@ -1,8 +1,8 @@
-#include "events/catalog/mapfile.h"
-
+/* A mapfile.csv of the Linux tree or intel/perfmon says what a folder has for which CPU. */
 #include <errno.h>
 
 #include "events/catalog/folders.h"
+#include "events/catalog/reader.h"
 #include "host/machine/cpu.h"
 
 enum {

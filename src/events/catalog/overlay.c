@@ -2,6 +2,10 @@
 
 #include "base/text.h"
 
+enum {
+	MOST_KINDS_OF_CORE = 8,
+};
+
 static int order_of(struct entry a, struct entry b, enum entry_kind kind)
 {
 	if (kind == ENTRY_EVENT)
@@ -22,9 +26,6 @@ static size_t *count_of(struct catalog_model *model, enum entry_kind kind)
 /* The PMUs, of which NULL is one, for which @model has a whole tree and not one corrected node. */
 static bool find_trees(struct arena *arena, const struct catalog_model *model, string_vec *pmus)
 {
-	enum {
-		MOST_KINDS_OF_CORE = 8
-	};
 	string_vec roots = { 0 };
 	for (size_t i = 0; i < model->metric_count; i++) {
 		struct entry entry = model_entry(model, ENTRY_METRIC, i);

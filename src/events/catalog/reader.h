@@ -25,8 +25,7 @@ struct vendor_reader {
 };
 
 FALLIBLE vendor_reader_start(struct vendor_reader *reader, struct collection *collection);
-void vendor_reader_end(
-	struct vendor_reader *reader); /* forgets the standards; it can be used further */
+void vendor_reader_end(struct vendor_reader *reader); /* forgets the standards, and can go on */
 
 /* Counts a file or folder of this size against the limit for one source. */
 FALLIBLE vendor_reader_spend(struct vendor_reader *reader, size_t bytes);
@@ -105,15 +104,12 @@ FALLIBLE read_intel_metrics(const struct vendor_json *document, const char *core
 FALLIBLE read_latencies(const struct vendor_json *document, const json_t *by_event,
 			struct collected *table);
 
-/* Of the brackets that @text starts with, or 0. */
-size_t bracketed_length(const char *text);
-
-/* Shortens long formulas: where one spells out a node of the tree, it gets the node's name. */
-FALLIBLE factor_formulas(struct vendor_reader *reader, struct metric *metrics, size_t count);
-
 /* Any of those. *@known is false if @document is none of them. */
 FALLIBLE read_document(const struct vendor_json *document, const char *core,
 		       struct collected *table, bool *known);
+
+/* What the mapfile.csv in @folder names within @scope; only for the chosen identifier, if any. */
+FALLIBLE read_mapfile(struct vendor_reader *reader, const char *folder, const char *scope);
 
 bool is_telemetry(const struct vendor_json *document);
 FALLIBLE read_telemetry(const struct vendor_json *document, struct collected *table,

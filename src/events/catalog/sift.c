@@ -89,12 +89,11 @@ struct tally_error *sift_metrics(struct collection *collection, struct collected
 	TRY_ALLOC(ARENA_NEW(sieve.scratch, sieve.formulas, count) &&
 		  ARENA_NEW(sieve.scratch, sieve.dropped, count));
 	for (size_t i = 0; i < count; i++) {
-		TRY_ALLOC(VEC_PUSH(sieve.scratch, &sieve.roster.sorted, &metrics[i]));
 		TRY(try_parsing(&sieve, &metrics[i], metrics[i].formula, &sieve.formulas[i],
 				&sieve.dropped[i]));
 		any |= sieve.dropped[i];
 	}
-	roster_sort(&sieve.roster);
+	TRY(roster_of(&scratch, metrics, count, &sieve.roster));
 	for (unsigned round = 0; any && round < REFERENCE_CHAIN_MAX; round++)
 		TRY(drop_dependents(&sieve, &any));
 	for (size_t i = 0; i < count; i++)

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "events/catalog/folders.h"
-#include "events/catalog/mapfile.h"
+#include "events/catalog/reader.h"
 #include "host/machine/cpu.h"
 
 enum {

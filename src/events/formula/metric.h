@@ -33,6 +33,5 @@ struct metric {
 
 typedef VEC(const struct metric *) metric_vec;
 
-/* Refuses a formula or threshold that does not parse, and metrics that refer to each other in a
- * ring. */
+/* Refuses formulas and thresholds that do not parse, and rings of references. */
 FALLIBLE metrics_check(const struct metric *metrics, size_t count);

@@ -11,9 +11,7 @@ enum {
 
 int roster_order(const struct metric *a, const struct metric *b)
 {
-	int order = strcasecmp(a->name, b->name);
-	if (!order)
-		order = strcmp(a->pmu ?: "", b->pmu ?: "");
+	int order = strcasecmp(a->name, b->name) ?: strcmp(a->pmu ?: "", b->pmu ?: "");
 	return order ?: ORDER_OF(b->by_user, a->by_user);
 }
 
@@ -33,31 +31,32 @@ void roster_sort(struct roster *roster)
 		VEC_SORT(&roster->sorted, by_name);
 }
 
-/* The place of the first name that is after @name, or with @or_equal the first not before it. */
-static size_t bound(const metric_vec *sorted, const char *name, bool or_equal)
+struct tally_error *roster_of(struct arena *arena, const struct metric *metrics, size_t count,
+			      struct roster *roster)
 {
-	size_t low = 0, high = sorted->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		int order = strcasecmp(sorted->items[middle]->name, name);
-		if (order > 0 || (or_equal && !order))
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	*roster = (struct roster){ 0 };
+	for (size_t i = 0; i < count; i++)
+		TRY_ALLOC(VEC_PUSH(arena, &roster->sorted, &metrics[i]));
+	roster_sort(roster);
+	return NULL;
 }
 
 size_t roster_named(const struct roster *roster, const char *name,
 		    const struct metric *const **first)
 {
 	const metric_vec *sorted = &roster->sorted;
-	size_t start = bound(sorted, name, true);
-	*first = NULL;
-	if (start == sorted->count || !text_equal_any_case(sorted->items[start]->name, name))
-		return 0;
-	*first = &sorted->items[start];
-	return bound(sorted, name, false) - start;
+	size_t low = 0, high = sorted->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (strcasecmp(sorted->items[middle]->name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (high < sorted->count && text_equal_any_case(sorted->items[high]->name, name))
+		high++;
+	*first = high > low ? &sorted->items[low] : NULL;
+	return high - low;
 }
 
 const struct metric *roster_find(const struct roster *roster, const char *name, const char *pmu,
@@ -174,9 +173,7 @@ struct tally_error *metrics_check(const struct metric *metrics, size_t count)
 {
 	struct roster roster = { 0 };
 	AUTO(linker_free) struct linker linker = { .roster = &roster };
-	for (size_t i = 0; i < count; i++)
-		TRY_ALLOC(VEC_PUSH(&linker.arena, &roster.sorted, &metrics[i]));
-	roster_sort(&roster);
+	TRY(roster_of(&linker.arena, metrics, count, &roster));
 	for (size_t i = 0; i < count; i++)
 		TRY(link_check(&linker, &metrics[i]));
 	return NULL;

@@ -16,6 +16,8 @@ struct roster {
 
 int roster_order(const struct metric *a, const struct metric *b);
 void roster_sort(struct roster *roster);
+FALLIBLE roster_of(struct arena *arena, const struct metric *metrics, size_t count,
+		   struct roster *roster);
 
 /* How many metrics have @name. They start at *@first. */
 size_t roster_named(const struct roster *roster, const char *name,

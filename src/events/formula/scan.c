@@ -33,27 +33,24 @@ void scan_blanks(struct scanner *scanner)
 		scanner->at++;
 }
 
-static bool take(struct scanner *scanner, const char *text, bool whole_word)
+bool scan_symbol(struct scanner *scanner, const char *symbol)
 {
 	scan_blanks(scanner);
 	const char *at = scanner->at;
-	for (; *text; text++, at++)
-		if (*at != *text)
+	for (; *symbol; symbol++, at++)
+		if (*at != *symbol)
 			return false;
-	if (whole_word && is_in_name(*at))
-		return false;
 	scanner->at = at;
 	return true;
 }
 
-bool scan_symbol(struct scanner *scanner, const char *symbol)
-{
-	return take(scanner, symbol, false);
-}
-
 bool scan_keyword(struct scanner *scanner, const char *keyword)
 {
-	return take(scanner, keyword, true);
+	if (!scan_symbol(scanner, keyword))
+		return false;
+	bool is_whole = !is_in_name(*scanner->at);
+	scanner->at -= is_whole ? 0 : strlen(keyword);
+	return is_whole;
 }
 
 /*

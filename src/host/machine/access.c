@@ -7,9 +7,7 @@
 
 struct tally_error *access_probe(struct access *access)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1 };
+	struct perf_event_attr attr = idle_event;
 	*access = (struct access){ .level = ACCESS_KERNEL };
 	while ((access->keeper = host_perf_open(&attr, SITE_SELF, -1)) < 0) {
 		access->refusal = errno;
@@ -33,10 +31,7 @@ void access_free(struct access *access)
 
 int access_try_whole_cpu(int cpu)
 {
-	struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1 };
-	int fd = host_perf_open(&idle, (struct site){ .pid = -1, .cpu = cpu }, -1),
+	int fd = host_perf_open(&idle_event, (struct site){ .pid = -1, .cpu = cpu }, -1),
 	    refusal = fd < 0 ? errno : 0;
 	host_perf_close(fd);
 	return refusal;
@@ -48,23 +43,16 @@ enum tally_status access_status(const struct access *access)
 								     : TALLY_UNSUPPORTED;
 }
 
-static bool under_seccomp(struct misread *misread)
-{
-	char status[2 * HOST_LINE_MAX];
-	const char *mode = host_read(misread, status, sizeof(status), "/proc/self/status")
-				   ? host_field(status, "Seccomp")
-				   : NULL;
-	return mode && *mode == '2';
-}
-
 struct tally_error *access_explain(struct arena *arena, int refusal, int paranoid,
 				   const char *activity, struct reason *reason)
 {
 	struct misread misread = { 0 };
-	int64_t level;
-	bool level_known =
-		host_read_number(&misread, &level, "/proc/sys/kernel/perf_event_paranoid");
-	if (refusal != EACCES && under_seccomp(&misread)) {
+	int64_t level = paranoid;
+	host_read_number(&misread, &level, "/proc/sys/kernel/perf_event_paranoid");
+	char status[2 * HOST_LINE_MAX] = "";
+	if (refusal != EACCES)
+		host_read(&misread, status, sizeof(status), "/proc/self/status");
+	if (text_after(host_field(status, "Seccomp"), "2")) {
 		reason->cause = arena_printf(
 			arena, "a seccomp filter, as containers have, forbids %s", activity);
 		reason->remedy =
@@ -74,7 +62,7 @@ struct tally_error *access_explain(struct arena *arena, int refusal, int paranoi
 			arena_printf(arena, "this kernel does not offer perf_event_open (%s)",
 				     strerror(refusal));
 		reason->remedy = "use a kernel built with CONFIG_PERF_EVENTS";
-	} else if (level_known && level > paranoid) {
+	} else if (level > paranoid) {
 		reason->cause =
 			arena_printf(arena, "kernel.perf_event_paranoid is %d, which forbids %s",
 				     (int)level, activity);

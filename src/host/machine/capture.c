@@ -43,11 +43,10 @@ static void write_line(const char *path, const char *line, FILE *out)
 	fprintf(out, ":%s\n", line);
 }
 
-static void save_file(struct misread *misread, const char *path, FILE *out)
+static void save_file(struct misread *misread, struct arena *scratch, const char *path, FILE *out)
 {
-	AUTO(arena_free) struct arena scratch = { 0 };
 	size_t length;
-	char *rest = host_read_all(misread, &scratch, &length, "%s", path);
+	char *rest = host_read_all(misread, scratch, &length, "%s", path);
 	if (rest && length && rest[length - 1] == '\n')
 		rest[length - 1] = '\0';
 	/* Some Arm boards end /proc/cpuinfo with their serial number. */
@@ -60,10 +59,6 @@ static void save_file(struct misread *misread, const char *path, FILE *out)
 static struct tally_error *save_matches(struct misread *misread, const char *folder,
 					const char *pattern, FILE *out)
 {
-	if (!*pattern) {
-		save_file(misread, folder, out);
-		return NULL;
-	}
 	AUTO(arena_free) struct arena scratch = { 0 };
 	size_t length = strcspn(++pattern, "/");
 	const char *part = arena_copy_n(&scratch, pattern, length);
@@ -79,7 +74,10 @@ static struct tally_error *save_matches(struct misread *misread, const char *fol
 			continue;
 		const char *path = arena_printf(&scratch, "%s/%s", folder, *name);
 		TRY_ALLOC(path);
-		TRY(save_matches(misread, path, pattern + length, out));
+		if (pattern[length])
+			TRY(save_matches(misread, path, pattern + length, out));
+		else
+			save_file(misread, &scratch, path, out);
 	}
 	return NULL;
 }

@@ -64,26 +64,24 @@ static struct tally_error *check_permissions(struct checkup *checkup)
 	return FIND(VERDICT_PROBLEM, reason.remedy, "%s", reason.cause);
 }
 
-static const char *container_kind(struct checkup *checkup, char *buffer, size_t size)
+static const char *container_kind(struct misread *misread, char *buffer, size_t size)
 {
 	char cgroups[HOST_LINE_MAX];
-	if (host_read(&checkup->machine->misread, cgroups, sizeof(cgroups), "/proc/self/cgroup") &&
+	if (host_read(misread, cgroups, sizeof(cgroups), "/proc/self/cgroup") &&
 	    strstr(cgroups, "kubepods"))
 		return "Kubernetes";
-	if (host_exists(&checkup->machine->misread, "/.dockerenv"))
+	if (host_exists(misread, "/.dockerenv"))
 		return "Docker";
-	if (host_exists(&checkup->machine->misread, "/run/.containerenv"))
+	if (host_exists(misread, "/run/.containerenv"))
 		return "Podman";
-	return host_read(&checkup->machine->misread, buffer, size, "/run/systemd/container")
-		       ? buffer
-		       : NULL;
+	return host_read(misread, buffer, size, "/run/systemd/container") ? buffer : NULL;
 }
 
 static struct tally_error *check_container(struct checkup *checkup)
 {
 	const char *check = "container";
 	char buffer[32];
-	const char *kind = container_kind(checkup, buffer, sizeof(buffer));
+	const char *kind = container_kind(&checkup->machine->misread, buffer, sizeof(buffer));
 	if (!kind)
 		return FIND(VERDICT_OK, NULL, "none detected");
 	if (checkup->access->level == ACCESS_NONE && checkup->access->refusal != EACCES)
@@ -143,10 +141,9 @@ static struct tally_error *check_user_reads(struct checkup *checkup)
 	if (checkup->no_pmu)
 		return FIND(VERDICT_OK, NULL, "no counters to read");
 	int64_t allowed;
-	const char *pmu = cores->items[0]->name;
-	if (!host_read_number(&checkup->machine->misread, &allowed, PMU_FOLDER "/%s/rdpmc", pmu) &&
-	    !host_read_number(&checkup->machine->misread, &allowed,
-			      SYSCTL_FOLDER "/perf_user_access"))
+	const struct pmu *pmu = cores->items[0];
+	if (!host_read_number(pmu->misread, &allowed, PMU_FOLDER "/%s/rdpmc", pmu->name) &&
+	    !host_read_number(pmu->misread, &allowed, SYSCTL_FOLDER "/perf_user_access"))
 		return FIND(VERDICT_OK, NULL, "no setting for them is visible");
 	return allowed ? FIND(VERDICT_OK, NULL, "programs may read their counters directly")
 		       : FIND(VERDICT_LIMIT, fix, "off: each read of a counter is a system call");
@@ -165,16 +162,14 @@ static uint64_t descriptor_limit(struct checkup *checkup)
 }
 
 /* The tightest CPU quota on this process's cgroup or above it, in CPUs; 0 for none. */
-static double cpu_quota(struct checkup *checkup)
+static double cpu_quota(struct misread *misread, struct arena *arena)
 {
-	struct arena *arena = checkup->arena;
-	char *path = arena_copy(arena, host_cgroup_of(&checkup->machine->misread, arena, 0) ?: "");
+	char *path = arena_copy(arena, host_cgroup_of(misread, arena, 0) ?: "");
 	double least = 0;
 	for (char *end = path ? strchr(path, '\0') : NULL; end; end = strrchr(path, '/')) {
 		char text[64] = "", *rest;
 		*end = '\0';
-		host_read(&checkup->machine->misread, text, sizeof(text),
-			  "/sys/fs/cgroup%s/cpu.max", path);
+		host_read(misread, text, sizeof(text), "/sys/fs/cgroup%s/cpu.max", path);
 		uint64_t quota = strtoull(text, &rest, 10), period = strtoull(rest, NULL, 10);
 		double cpus = period ? (double)quota / (double)period : 0;
 		least = cpus > 0 && (least == 0 || cpus < least) ? cpus : least;
@@ -189,7 +184,7 @@ static struct tally_error *check_limits(struct checkup *checkup)
 	uint64_t descriptors = descriptor_limit(checkup);
 	int64_t buffer = number_or(checkup, INT64_MAX, SYSCTL_FOLDER "/perf_event_mlock_kb"),
 		rate = number_or(checkup, INT64_MAX, SYSCTL_FOLDER "/perf_event_max_sample_rate");
-	double quota = cpu_quota(checkup);
+	double quota = cpu_quota(&checkup->machine->misread, checkup->arena);
 	if (descriptors && descriptors < ENOUGH_DESCRIPTORS)
 		TRY(FIND(VERDICT_LIMIT, "sudo prlimit --pid $$ --nofile=:65536",
 			 "only %" PRIu64 " descriptors, and each event takes one", descriptors));

@@ -1,9 +1,19 @@
 #include "host/machine/cpu.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
+#include <sys/param.h>
+#include <sys/vfs.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "host/machine/machine.h"
-#include "host/signature.h"
+
+enum {
+	VENDOR_LENGTH = 12,
+};
 
 static unsigned number_in(const char *text, const char *key)
 {
@@ -50,31 +60,41 @@ uint32_t cpu_midr(struct misread *misread, int cpu)
 	return (uint32_t)midr;
 }
 
-static bool read_signature(struct misread *misread, struct cpu_signature *signature)
+static struct cpu_id x86_id(const char *vendor, unsigned family, unsigned model, unsigned stepping)
 {
-	char text[512];
-	const char *vendor = host_read(misread, text, sizeof(text), "/proc/cpuinfo")
-				     ? host_field(text, "vendor_id")
-				     : NULL;
-	if (!vendor)
-		return false;
-	snprintf(signature->vendor, sizeof(signature->vendor), "%.*s", (int)strcspn(vendor, "\n"),
-		 vendor);
-	signature->family = number_in(text, "cpu family");
-	signature->model = number_in(text, "model");
-	signature->stepping = number_in(text, "stepping");
-	return true;
+	struct cpu_id id;
+	snprintf(id.text, sizeof(id.text), "%.*s-%u-%X-%X",
+		 (int)MIN(strcspn(vendor, "\n"), VENDOR_LENGTH), vendor, family, model, stepping);
+	return id;
 }
 
 struct cpu_id cpu_identify(struct misread *misread, int cpu)
 {
-	struct cpu_id id = { "" };
-	struct cpu_signature x86;
 	uint32_t midr = cpu_midr(misread, cpu);
 	if (midr)
 		return cpu_id_of_midr(midr);
-	if (host_cpu_signature(&x86) || read_signature(misread, &x86))
-		snprintf(id.text, sizeof(id.text), "%s-%u-%X-%X", x86.vendor, x86.family, x86.model,
-			 x86.stepping);
-	return id;
+#ifdef __x86_64__
+	/*
+	 * Older kernels poll every CPU's frequency when /proc/cpuinfo is opened. So the processor
+	 * is asked, unless another file stands in for that one.
+	 */
+	struct statfs system;
+	AUTO_CLOSE int fd = host_open(AT_FDCWD, "/proc/cpuinfo", O_PATH);
+	if (fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
+		unsigned version, name[4] = { 0 }, unused[3];
+		__cpuid(0, version, name[0], name[2], name[1]);
+		__cpuid(1, version, unused[0], unused[1], unused[2]);
+		unsigned family = version >> 8 & 0xf, model = version >> 4 & 0xf;
+		return x86_id((const char *)name,
+			      family + (family == 0xf ? version >> 20 & 0xff : 0),
+			      model | (family >= 6 ? version >> 12 & 0xf0 : 0), version & 0xf);
+	}
+#endif
+	char text[512] = "";
+	host_read(misread, text, sizeof(text), "/proc/cpuinfo");
+	const char *vendor = host_field(text, "vendor_id");
+	if (!vendor)
+		return (struct cpu_id){ "" };
+	return x86_id(vendor, number_in(text, "cpu family"), number_in(text, "model"),
+		      number_in(text, "stepping"));
 }

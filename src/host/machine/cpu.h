@@ -45,9 +45,7 @@ struct cpu_id cpu_identify(struct misread *misread, int cpu);
 FALLIBLE cpu_id_parse(const char *typed, struct cpu_id *id);
 bool cpu_id_has_stepping(const char *id);
 
-/*
- * The vendor, family and model that an x86 identifier has. Zeroed for NULL, and for other vendors.
- */
+/* The vendor, family and model in an x86 identifier. Zeroed for NULL, and for other vendors. */
 struct cpu_model cpu_id_to_model(const char *id);
 
 struct cpu_id cpu_id_of_midr(uint32_t midr);

@@ -21,8 +21,7 @@ struct pmu {
 	bool system_wide; /* counts a package or device, never a task */
 	bool host_only;	  /* refuses events that do not exclude guests */
 	bool assumed;	  /* stands in for a core PMU where sysfs shows none */
-	struct cpus
-		cpus; /* online CPUs of a core PMU, or those on which to open a system-wide one */
+	struct cpus cpus; /* online ones of a core PMU, or where to open a system-wide one */
 
 	struct misread *misread; /* its machine's */
 	bool described;

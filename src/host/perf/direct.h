@@ -70,9 +70,7 @@ ALWAYS_INLINE uint64_t direct_age(direct_page *page, uint64_t ticks)
 	       (uint64_t)((unsigned __int128)ticks * page->time_mult >> page->time_shift);
 }
 
-/*
- * False if the event is not on a counter now. @clock may be NULL, and @guard if @source has none.
- */
+/* False if the event is not on a counter now. @clock may be NULL; @guard, if @source has none. */
 ALWAYS_INLINE bool direct_read(direct_page *page, direct_source *source, struct direct_guard *guard,
 			       uint64_t (*clock)(void), struct direct_sample *sample)
 {

@@ -39,15 +39,12 @@ static const unsigned char program[] __attribute__((aligned(8))) = {
 struct inspector {
 	struct libbpf call;
 	libbpf_print_fn_t printer; /* that of the program around us */
-	bool bound;
 	struct bpf_object *object;
 	const struct bpf_map *sightings;
 };
 
 static void inspector_free(struct inspector *inspector)
 {
-	if (!inspector->bound)
-		return;
 	inspector->call.bpf_object__close(inspector->object);
 	inspector->call.libbpf_set_print(inspector->printer);
 	library_close(inspector->call.handle);
@@ -114,10 +111,7 @@ static struct tally_error *iterate(const struct inspector *inspector, const char
 /* A CPU's list of events is reached through an event of our own on it, which never starts. */
 static bool walk_cpu(const struct inspector *inspector, int cpu)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1 };
-	int fd = host_perf_open(&attr, (struct site){ .pid = -1, .cpu = cpu }, -1);
+	int fd = host_perf_open(&idle_event, (struct site){ .pid = -1, .cpu = cpu }, -1);
 	if (fd < 0)
 		return errno == ENODEV; /* it went offline */
 	uint64_t argument = (uint64_t)fd;
@@ -175,10 +169,9 @@ struct tally_error *host_inspect(struct misread *misread, struct arena *arena,
 {
 	*inspection = (struct inspection){ 0 };
 	TRY(check_preconditions(misread));
-	AUTO(inspector_free) struct inspector inspector = { 0 };
-	TRY(libbpf_bind(&inspector.call));
-	inspector.bound = true;
-	inspector.printer = inspector.call.libbpf_set_print(NULL);
+	struct libbpf call;
+	TRY(libbpf_bind(&call));
+	AUTO(inspector_free) struct inspector inspector = { call, call.libbpf_set_print(NULL) };
 
 	for (uint32_t room = FIRST_ROOM, count; room <= MOST_ROOM; room = count + count / 4) {
 		TRY(load(&inspector, room));

@@ -15,6 +15,11 @@ struct site {
 
 #define SITE_SELF ((struct site){ .pid = 0, .cpu = -1 })
 
+/* An event that counts nothing and never starts. */
+static const struct perf_event_attr idle_event = { .type = PERF_TYPE_SOFTWARE,
+						   .config = PERF_COUNT_SW_DUMMY,
+						   .disabled = 1 };
+
 /* The descriptor is closed on exec. @leader is -1 for a new group. */
 int host_perf_open(const struct perf_event_attr *attr, struct site site, int leader);
 
@@ -26,8 +31,7 @@ int host_perf_switch(int leader, bool on);
 
 void host_perf_close(int fd); /* accepts -1, and keeps errno */
 
-/* Before Linux 6.2, a task has one context and clock for software events and another for hardware.
- */
+/* Before Linux 6.2, a task's software and hardware events each have a context and a clock. */
 bool host_perf_has_one_context(void);
 
 int host_perf_filter(int fd, const char *filter);

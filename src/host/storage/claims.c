@@ -1,12 +1,16 @@
 #include "host/storage/claims.h"
 
 #include <fcntl.h>
+#include <paths.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "host/files.h"
-#include "host/storage/mentions.h"
 #include "host/storage/place.h"
+
+#define QUOTES "'\""
+#define WORD_ENDS " \t\n;|&<>()`=,@" QUOTES
 
 /* The time tells a file from a later one that has been given its number. */
 struct input {
@@ -64,11 +68,6 @@ void claim_input(const char *path)
 		claim_open_input(&file);
 }
 
-static bool is_same(const struct stat *one, const struct stat *other)
-{
-	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
 struct tally_error *claim_output(const struct place *place, const char *name, const char *kind,
 				 enum claim_use use)
 {
@@ -80,7 +79,8 @@ struct tally_error *claim_output(const struct place *place, const char *name, co
 		return error_system(errno, "cannot write to %s", name);
 	memcpy(claim.entry, place->name, sizeof(claim.entry));
 	for (const struct output_claim *other = outputs; other; other = other->next)
-		if (is_same(&other->folder, &claim.folder) && text_equal(other->entry, claim.entry))
+		if (stat_is_same(&other->folder, &claim.folder) &&
+		    text_equal(other->entry, claim.entry))
 			return error_advise(
 				error_new(TALLY_ERROR_INVALID,
 					  "two outputs would go to %.200s, and one would be lost",
@@ -128,11 +128,82 @@ struct tally_error *claims_check(void)
 	return NULL;
 }
 
+/* A file, and its own name, by which a shell may find it in PATH. */
+struct sought {
+	const struct stat *file;
+	const char *name;
+};
+
+static bool leads_to(const char *path, const struct stat *file)
+{
+	struct stat found;
+	return stat(path, &found) == 0 && stat_is_same(&found, file);
+}
+
+/* Whether the first program called @name in PATH is @file. */
+static bool is_in_path(const char *name, const struct stat *file)
+{
+	const char *folder = getenv("PATH") ?: _PATH_DEFPATH;
+	for (const char *end = ":"; *end; folder = end + 1) {
+		char path[PATH_MAX];
+		struct stat found;
+		end = strchrnul(folder, ':');
+		int length = (int)(end - folder);
+		snprintf(path, sizeof(path), "%.*s/%s", length ?: 1, length ? folder : ".", name);
+		if (stat(path, &found) == 0 && !S_ISDIR(found.st_mode) &&
+		    faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0)
+			return stat_is_same(&found, file);
+	}
+	return false;
+}
+
+static bool names(const char *text, size_t length, struct sought sought)
+{
+	char word[PATH_MAX];
+	if (!length || length >= sizeof(word))
+		return false;
+	memcpy(word, text, length);
+	word[length] = '\0';
+	return leads_to(word, sought.file) ||
+	       (text_equal(word, sought.name) && is_in_path(sought.name, sought.file));
+}
+
+/* A name may have blanks: it is then all of the argument, all after a '=', or in quotes. */
+static bool argument_mentions(const char *argument, struct sought sought)
+{
+	const char *value = strchr(argument, '=');
+	if (value && names(value + 1, strlen(value + 1), sought))
+		return true;
+	if (strpbrk(argument, WORD_ENDS) && names(argument, strlen(argument), sought))
+		return true;
+	for (const char *at = argument; *at;) {
+		size_t length = strcspn(at, WORD_ENDS);
+		if (strchr(QUOTES, *at)
+			    ? names(at + 1, (size_t)(strchrnul(at + 1, *at) - at - 1), sought)
+			    : names(at, length, sought))
+			return true;
+		at += length ?: 1;
+	}
+	return false;
+}
+
+/* What a program does with a file that its command line names, we cannot know. */
+static bool command_mentions(char *const *argv, struct sought sought)
+{
+	/* A program's bare name is looked for in PATH, and what is found there is claimed. */
+	if (*argv && !strpbrk(*argv, "/" WORD_ENDS))
+		argv++;
+	for (; *argv; argv++)
+		if (argument_mentions(*argv, sought))
+			return true;
+	return false;
+}
+
 struct tally_error *claims_check_mention(char *const *argv, const struct stat *file,
 					 const char *name, const char *kind)
 {
 	TRY(claims_check_file(file, name, kind));
-	if (!file->st_size || !command_mentions(argv, file, basename(name)))
+	if (!file->st_size || !command_mentions(argv, (struct sought){ file, basename(name) }))
 		return NULL;
 	return error_advise(error_new(TALLY_ERROR_INVALID,
 				      "the command names %.200s, so it is an input of this run, "
@@ -180,7 +251,7 @@ struct tally_error *claims_check_hook(char *const *argv)
 
 bool host_same_file(const char *path, const char *other)
 {
-	struct stat one, two;
-	return path && other && stat(path, &one) == 0 && S_ISREG(one.st_mode) &&
-	       stat(other, &two) == 0 && is_same(&one, &two);
+	struct stat file;
+	return path && other && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+	       leads_to(other, &file);
 }

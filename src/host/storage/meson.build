@@ -1,7 +1,6 @@
 core_sources += files(
   'claims.c',
   'load.c',
-  'mentions.c',
   'output.c',
   'place.c',
   'replace.c',

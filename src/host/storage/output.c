@@ -55,9 +55,12 @@ struct tally_error *output_to_descriptor(struct output *output, int fd)
 	return use_descriptor(output, fd);
 }
 
-static struct tally_error *check_creation(const struct output *output, const struct place *place)
+/* @fd is what an open has just given. */
+static struct tally_error *own(struct output *output, int fd)
 {
-	return replace_is_possible(place) ? NULL : cannot_write(output, errno);
+	output->fd = fd;
+	output->owns_fd = fd >= 0;
+	return fd < 0 ? cannot_write(output, errno) : NULL;
 }
 
 static const char *kind_of(const struct output *output)
@@ -90,21 +93,17 @@ struct tally_error *output_to_file(struct output *output, const char *path, enum
 	bool exists = place_stat(&place, &file);
 	if (!exists && errno != ENOENT)
 		return cannot_write(output, errno);
-	if (exists && !S_ISREG(file.st_mode)) {
-		output->fd = place_open(&place, O_WRONLY, 0);
-		output->owns_fd = output->fd >= 0;
-		return output->owns_fd ? NULL : cannot_write(output, errno);
-	}
+	if (exists && !S_ISREG(file.st_mode))
+		return own(output, place_open(&place, O_WRONLY, 0));
 	TRY(spare_inputs(output, &place));
 	TRY(claim_output(&place, output->path, kind_of(output),
 			 mode == OUTPUT_UPDATE	 ? CLAIM_UPDATES
 			 : mode == OUTPUT_APPEND ? CLAIM_APPENDS
 						 : CLAIM_REPLACES));
-	if (!exists)
-		return check_creation(output, &place);
-	if (faccessat(place.folder, place.name, W_OK, AT_EACCESS))
+	if (exists && faccessat(place.folder, place.name, W_OK, AT_EACCESS))
 		return cannot_write(output, errno);
-	return mode == OUTPUT_PUBLISH ? check_creation(output, &place) : NULL;
+	bool is_new = !exists || mode == OUTPUT_PUBLISH;
+	return !is_new || replace_is_possible(&place) ? NULL : cannot_write(output, errno);
 }
 
 struct tally_error *output_claim_for_command(const char *path)
@@ -214,15 +213,6 @@ void output_discard_partial(struct output *output)
 	*output->partial = '\0';
 }
 
-static struct tally_error *start_stream(struct output *output, const struct place *place)
-{
-	int flags = O_WRONLY | O_CREAT | (output->mode == OUTPUT_APPEND ? O_APPEND : O_TRUNC);
-	output->fd = output->mode == OUTPUT_PRIVATE ? open_private(output, place)
-						    : place_open(place, flags, 0666);
-	output->owns_fd = output->fd >= 0;
-	return output->owns_fd ? NULL : cannot_write(output, errno);
-}
-
 static struct tally_error *put_whole(const struct output *output, const struct place *place,
 				     content_writer *writer, void *content)
 {
@@ -245,7 +235,10 @@ static struct tally_error *put(struct output *output, content_writer *writer, vo
 		if (output->mode == OUTPUT_REPLACE || output->mode == OUTPUT_UPDATE ||
 		    output->mode == OUTPUT_PUBLISH)
 			return put_whole(output, &place, writer, content);
-		TRY(start_stream(output, &place));
+		int flags =
+			O_WRONLY | O_CREAT | (output->mode == OUTPUT_APPEND ? O_APPEND : O_TRUNC);
+		TRY(own(output, output->mode == OUTPUT_PRIVATE ? open_private(output, &place)
+							       : place_open(&place, flags, 0666)));
 	}
 	return writer(output->fd, content) ? NULL : cannot_write(output, errno);
 }

@@ -30,16 +30,14 @@ struct output {
 	char *path; /* otherwise the file to replace */
 	/* Unless empty, the name under which a private stream grows beside an earlier file. */
 	char partial[NAME_MAX + 1];
-	bool grows_elsewhere; /* instead, without a name: the earlier one's folder takes no new
-				 files */
+	bool grows_elsewhere; /* instead, without a name: that folder takes no new files */
 };
 
 /* Both fail now if the writing is bound to. Neither changes what a file holds. */
 FALLIBLE output_to_descriptor(struct output *output, int fd);
 FALLIBLE output_to_file(struct output *output, const char *path, enum output_mode mode);
 
-/* For a command to write to: first the claim on @path, and later a descriptor that appends to it.
- */
+/* For a command to write to: first the claim on @path, and later a descriptor that appends. */
 FALLIBLE output_claim_for_command(const char *path);
 FALLIBLE output_open_for_command(const char *path, int *fd);
 

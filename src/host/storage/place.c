@@ -58,7 +58,7 @@ int place_own_descriptor(const struct place *place)
 	uint64_t fd;
 	bool ours = place->is_descriptor && text_to_u64(place->name, 10, &fd) && fd <= INT_MAX &&
 		    place_stat(place, &by_name) && fstat((int)fd, &by_number) == 0 &&
-		    by_name.st_dev == by_number.st_dev && by_name.st_ino == by_number.st_ino;
+		    stat_is_same(&by_name, &by_number);
 	return ours ? (int)fd : -1;
 }
 

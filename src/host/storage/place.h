@@ -20,6 +20,11 @@ struct place {
 	bool is_descriptor;	 /* it is a link in /proc, which only the kernel can follow */
 };
 
+static inline bool stat_is_same(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
 /* Failures set errno. @place can be freed either way. */
 bool place_find(struct place *place, const char *path);
 void place_free(struct place *place); /* keeps errno */

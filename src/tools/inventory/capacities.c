@@ -92,10 +92,7 @@ struct tally_error *capacities_measure(struct capacities *found)
 	/* Starting libpfm takes longer than measuring a CPU. */
 	found->wants_nominal |= !entries.count || !entries.items[0].pmu->core ||
 				entries.items[0].status != TALLY_EXACT;
-	struct tally_error *error =
-		found->wants_nominal ? pfm_nominal_counters(arena, &found->nominal) : NULL;
-	if (error && error->code == TALLY_ERROR_MEMORY)
-		return error;
-	tally_error_free(error);
+	if (found->wants_nominal)
+		TRY(error_ignore_unless_memory(pfm_nominal_counters(arena, &found->nominal)));
 	return machine_check(&found->machine, NULL);
 }

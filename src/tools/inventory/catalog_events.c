@@ -108,8 +108,7 @@ struct tally_error *listing_try_quickly(struct listing *listing, const char *nam
 	return known ? NULL : listing_try(listing, name, availability);
 }
 
-/* The place in each table of the next event to list. They are merged in the order of their names.
- */
+/* The place in a table of the next event to list. Tables are merged in the order of names. */
 struct cursor {
 	struct candidate next;
 	size_t index;

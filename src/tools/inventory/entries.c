@@ -67,11 +67,8 @@ struct tally_error *listing_try(struct listing *listing, const char *name,
 	listing->tried.events.count = 0;
 	struct tally_error *error = event_list_parse(&listing->tried, &listing->machine, name);
 	*availability = (struct availability){ 0 };
-	if (error && error->code != TALLY_ERROR_MEMORY) {
-		tally_error_free(error);
-		return NULL;
-	}
-	TRY(error);
+	if (error)
+		return error_ignore_unless_memory(error);
 	TRY(survey_events(&listing->survey, &listing->machine, &listing->tried, true));
 	const struct event *found = listing->tried.events.items;
 	if (!event_is_absent(found))

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "events/catalog/imports.h"
-#include "events/catalog/places.h"
 #include "host/machine/machine.h"
 
 enum {

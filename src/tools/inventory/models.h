@@ -34,13 +34,11 @@ struct model_list {
 	struct collection collection;
 };
 
-/* The matches of this machine's CPUs, or of @cpu_id if that is not NULL, and what they are made of.
- */
+/* The matches of this machine's CPUs, or of @cpu_id unless NULL, and what they are made of. */
 FALLIBLE models_match(struct model_list *list, const char *cpu_id);
 FALLIBLE models_list_all(struct model_list *list);
 
-/* Writes the models of @source to *@path; or, if that is NULL, to the user's imports, and sets it.
- */
+/* Writes the models of @source to *@path; if that is NULL, to the user's imports, and sets it. */
 FALLIBLE models_import(struct model_list *list, const struct source *source, const char **path);
 
 void model_list_free(struct model_list *list);
