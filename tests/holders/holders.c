@@ -60,6 +60,22 @@ static void names_the_watchdog_and_the_governor(void **state)
 	assert_contains(holders.all.items[1].remedy, "performance");
 }
 
+static void takes_no_failed_read_for_an_answer(void **state)
+{
+	(void)state;
+	static const char *const files[] = { "/proc/5000001/maps", "/proc/5000001/fd",
+					     "/proc/self/status", "/proc/kallsyms" };
+	add_process(AGENT, "agent", 1, "/");
+	tree_file("1\n", "/proc/sys/kernel/nmi_watchdog");
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		AUTO(holders_free) struct holders holders;
+		tree_refuse(files[i], EMFILE);
+		struct tally_error *error = holders_find(&holders);
+		assert_contains(error ? error->cause : NULL, files[i]);
+		tally_error_free(error);
+	}
+}
+
 static void add_device(const char *name, const char *type, const char *alias)
 {
 	tree_file(type, PMU_FOLDER "/%s/type", name);
@@ -214,6 +230,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TREE_TEST(names_the_watchdog_and_the_governor),
+		TREE_TEST(takes_no_failed_read_for_an_answer),
 		TREE_TEST(names_events_and_their_counters),
 		TREE_TEST(guesses_only_what_may_be_hardware),
 		TREE_TEST(counts_only_the_mappings_of_events),

@@ -22,5 +22,5 @@ typedef VEC(struct census_entry) census_vec;
 FALLIBLE census_take(struct arena *arena, struct machine *machine, const struct survey *survey,
 		     const struct cpus *gently_on, census_vec *entries);
 
-/* The least that is free on any CPU of the PMU whose entries start at *@at, which passes them. */
+/* The least free on any CPU of the PMU whose entries start at *@at, which moves past them. */
 struct census_entry census_least(const census_vec *entries, size_t *at);
