@@ -84,17 +84,16 @@ static struct tally_error *refuse_option(const struct command *command, const ch
 
 	AUTO(arena_free) struct arena scratch = { 0 };
 	string_vec names = { 0 }, begun = { 0 };
+	const char *name = arena_copy_n(&scratch, typed, strcspn(typed, "="));
+	TRY_ALLOC(name);
 	for (size_t i = 0; i < command->option_count; i++) {
 		if (!command->options[i].name)
 			continue;
-		const char *name = arena_printf(&scratch, "--%s", command->options[i].name);
-		TRY_ALLOC(name && VEC_PUSH(&scratch, &names, name));
+		const char *known = arena_printf(&scratch, "--%s", command->options[i].name);
+		TRY_ALLOC(known && VEC_PUSH(&scratch, &names, known));
+		if (strncmp(known, name, strlen(name)) == 0)
+			TRY_ALLOC(VEC_PUSH(&scratch, &begun, known));
 	}
-	const char *name = arena_copy_n(&scratch, typed, strcspn(typed, "="));
-	TRY_ALLOC(name);
-	VEC_EACH(known, &names)
-		if (strncmp(*known, name, strlen(name)) == 0)
-			TRY_ALLOC(VEC_PUSH(&scratch, &begun, *known));
 	if (begun.count > 1) {
 		const char *choices = text_list(&scratch, &begun, OPTIONS_MAX);
 		TRY_ALLOC(choices);

@@ -1,8 +1,7 @@
 /*
  * Reads a command's `operands`, which --help shows as it is. Lines after the first are further
- * forms if they start with blanks and "perftally COMMAND", and otherwise remarks. Within a line, "
- * | " sets forms apart. A word in lower case is typed as it stands; one with capitals stands for a
- * value.
+ * forms if they start with blanks and "perftally COMMAND", and otherwise remarks. A spaced bar sets
+ * forms apart. A word in lower case is typed as it stands; one with capitals stands for a value.
  */
 #pragma once
 

@@ -27,15 +27,10 @@ static const struct option_spec options[] = {
 
 struct merge_job {
 	struct merge_request request;
-	struct delivery delivery;
+	struct delivery *delivery;
 	uint64_t top;
 	bool strict;
 };
-
-static void merge_job_free(struct merge_job *job)
-{
-	delivery_free(&job->delivery);
-}
 
 static struct tally_error *take_option(void *state, const struct option_spec *option,
 				       const char *argument)
@@ -50,7 +45,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 		return NULL;
 	case OPTION_FORMAT:
 	case 'o':
-		return delivery_option(&job->delivery, option, argument);
+		return delivery_option(job->delivery, option, argument);
 	default:
 		job->request.choice.latest |= option->id == OPTION_LATEST;
 		job->request.choice.mix_cpus |= option->id == OPTION_MIX_CPUS;
@@ -61,19 +56,20 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 
 static struct tally_error *run(int argc, char **argv, struct ending *ending)
 {
-	AUTO(merge_job_free) struct merge_job job = { .top = USUAL_TOP };
+	AUTO(delivery_free) struct delivery delivery = { 0 };
+	struct merge_job job = { .delivery = &delivery, .top = USUAL_TOP };
 	AUTO(merge_result_free) struct merge_result result = { 0 };
 	AUTO(report_free) struct report report = { 0 };
 	char **operands;
 	TRY(options_parse(&merge_command, argc, argv, take_option, &job, &operands));
 	if (!*operands)
 		return usage_error(&merge_command, "no folder or files to merge");
-	TRY(delivery_open(&job.delivery, STDOUT_FILENO));
+	TRY(delivery_open(&delivery, STDOUT_FILENO));
 	job.request.operands = operands;
 	TRY(merge_run(&job.request, &result));
-	TRY(merge_add_tables(&result, job.delivery.format, job.top, &report));
-	TRY(merge_explain(&result, &report));
-	TRY(delivery_send(&job.delivery, &report));
+	TRY(merge_add_tables(&result, delivery.format, job.top, &report));
+	merge_explain(&result, &report);
+	TRY(delivery_send(&delivery, &report));
 	ending->status = job.strict && (result.incomplete || result.inexact) ? EXIT_OWN_FAILURE
 			 : result.incomplete				     ? EXIT_DAMAGED
 									     : 0;

@@ -49,9 +49,9 @@ struct merge_view {
 
 static struct cell show_margin(struct report *texts, struct cell sum)
 {
-	double value = (double)sum.reading->value,
-	       margin = MAX(sum.reading->high - value, value - sum.reading->low);
-	return value > 0 ? cell_printf(texts, "±%.2f%%", 100 * margin / value) : CELL_NONE;
+	double value = (double)sum.reading->value;
+	return value > 0 ? cell_printf(texts, "±%.2f%%", 100 * reading_margin(sum.reading) / value)
+			 : CELL_NONE;
 }
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -97,12 +97,6 @@ static struct unit_scale scale_of(const struct total *total)
 	return scale;
 }
 
-static bool is_wall_time(const struct total *total)
-{
-	const char *name = total->quantity->name;
-	return text_equal(name, "wall-time") || text_equal(name, "duration_time");
-}
-
 static void fill_spread(const struct merge_view *view, const struct total *total,
 			struct cell *cells)
 {
@@ -122,11 +116,12 @@ static void fill_count(const struct merge_view *view, const struct total *total,
 {
 	struct reading sum = total->sum;
 	double imbalance = total_imbalance(total);
-	sum.has_interval &= !is_wall_time(total);
+	bool is_wall_time = word_is_listed("wall-time duration_time", total->quantity->name);
+	sum.has_interval &= !is_wall_time;
 	cells[SUM] = cells[INTERVAL] =
 		cell_toned(cell_scaled(cell_of_reading(view->report, &sum, NULL), scale_of(total)),
 			   TONE_STRONG);
-	cells[VALUE] = cells[is_wall_time(total) ? MAX : SUM];
+	cells[VALUE] = cells[is_wall_time ? MAX : SUM];
 	cells[IMBALANCE] =
 		cell_unseen_if(total->valued < 2 || isnan(imbalance), cell_percent(imbalance, 1));
 }

@@ -28,8 +28,7 @@ struct cell show_amount(struct report *texts, struct cell cell)
 struct cell show_margin(struct report *texts, struct cell cell)
 {
 	const struct reading *reading = cell.reading;
-	double value = (double)reading->value,
-	       margin = MAX(reading->high - value, value - reading->low);
+	double margin = reading_margin(reading);
 	if (!reading->has_interval || !(margin > 0))
 		return CELL_NONE;
 	return cell_toned(cell_printf(texts, "±%s", in_unit(texts, margin, cell)), TONE_QUIET);

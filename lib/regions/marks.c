@@ -40,8 +40,7 @@ struct thread {
 	size_t inherited; /* regions that were open when this process was forked */
 	bool busy;	  /* a signal handler or an allocator that has regions must not come in */
 
-	/* For each event: what a begin and an end add to their own region, and to those around it.
-	 */
+	/* By event: what a begin and an end add to their own region, and to those around it. */
 	uint64_t *inner, *outer;
 	uint64_t *spent; /* all that the calls so far have added to those around them */
 	struct tally *aside;
@@ -380,8 +379,7 @@ static void start(void)
 	__atomic_store_n(&tally_regions_wanted, started != NULL, __ATOMIC_RELAXED);
 }
 
-/* For a thread's first call, and its first in a forked child, where all its state is the parent's.
- */
+/* For a thread's first call, and its first in a forked child, whose state is the parent's. */
 static struct thread *arrive(void)
 {
 	UNCANCELLABLE;

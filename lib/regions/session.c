@@ -6,6 +6,7 @@
 
 #include "host/storage/output.h"
 #include "lib/regions/summary.h"
+#include "report/complaints.h"
 #include "report/render.h"
 
 static struct session session;
@@ -145,11 +146,8 @@ static struct tally_error *make_report(void)
 	VEC_EACH(event, &setup->events.events)
 		narrowed |= event->asked_name && !event_is_absent(event);
 	if (narrowed)
-		report_warn(&report,
-			    report_printf(&report,
-					  "events are narrowed to user mode (:u), since %s",
-					  restriction->cause),
-			    restriction->remedy);
+		REPORT_WARN(&report, restriction->remedy,
+			    "events are narrowed to user mode (:u), since %s", restriction->cause);
 	return write_report(&report);
 }
 

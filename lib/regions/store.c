@@ -24,6 +24,8 @@ struct store_header {
 
 static struct tally_error *start(struct store *store, const char *events, uint64_t flags)
 {
+	if (!store->header)
+		return error_system(errno, "cannot make shared memory for the regions");
 	size_t used = roundup(sizeof(*store->header) + strlen(events) + 1, RECORD_ALIGNMENT);
 	if (used > store->size)
 		return error_advise(error_new(TALLY_ERROR_LIMIT, "there is no room for regions"),
@@ -40,15 +42,13 @@ struct tally_error *store_create(struct store *store, const char *events, size_t
 	*store = (struct store){ .size = STORE_SIZE, .event_count = event_count };
 	store->header =
 		host_memory_offer(&store->size, &store->fd, store->address, sizeof(store->address));
-	return store->header ? start(store, events, flags)
-			     : error_system(errno, "cannot make shared memory for the regions");
+	return start(store, events, flags);
 }
 
 struct tally_error *store_create_private(struct store *store, size_t event_count)
 {
 	*store = (struct store){ host_memory_map(STORE_SIZE, -1), STORE_SIZE, event_count };
-	return store->header ? start(store, "", 0)
-			     : error_system(errno, "cannot make shared memory for the regions");
+	return start(store, "", 0);
 }
 
 struct tally_error *store_join(struct store *store, const char *address, const char **events,

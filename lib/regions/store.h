@@ -29,8 +29,7 @@ struct record {
 	uint32_t kind, text_size;
 	int32_t pid, tid;
 	char comm[16];
-	/* A region has one for each event. Then comes its text: each name on its path, terminated.
-	 */
+	/* A region has one for each event. Then comes each name on its path, terminated. */
 	struct figure figures[];
 };
 

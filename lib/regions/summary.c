@@ -146,8 +146,7 @@ static struct reading reading_of_run(const struct intake *intake, const struct r
 static void add_reading(struct region_count *count, const struct reading *reading)
 {
 	bool has_value = reading_has_value(reading);
-	if (has_value ? !count->totals.count || reading->status > count->worst.status
-		      : !count->totals.count)
+	if (!count->totals.count || (has_value && reading->status > count->worst.status))
 		count->worst = *reading;
 	count->valueless_run |= !has_value;
 	if (!has_value)

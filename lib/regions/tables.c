@@ -1,4 +1,5 @@
 /* The report of a summary of regions. */
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "count/metrics/derived.h"
@@ -74,6 +75,7 @@ static const struct column metric_columns[] = {
 
 struct tables {
 	struct summary *summary;
+	const struct event_list *events;
 	struct report *report;
 	struct table *shown, *counts, *regions, *metrics;
 	derivation_vec derivations;
@@ -81,11 +83,6 @@ struct tables {
 	complaint_vec complaints;
 	string_vec left_open, uneven;
 };
-
-static const struct event_list *events_of(const struct tables *tables)
-{
-	return tables->summary->plan->events;
-}
 
 /* The mean of the totals of the runs. One that never entered the region has a total of 0. */
 static struct reading total_of(const struct summary *summary, const struct region *region,
@@ -132,7 +129,7 @@ static struct cell number_cell(long double number)
 static void fill_count(const struct tables *tables, struct cell *cells, const struct region *region,
 		       size_t index)
 {
-	const struct event *event = &events_of(tables)->events.items[index];
+	const struct event *event = &tables->events->events.items[index];
 	const struct region_count *count = &region->counts[index];
 	const struct reading *total = &tables->readings[index];
 	size_t runs = tables->summary->runs_of[index];
@@ -191,7 +188,7 @@ static bool is_even(const struct summary *summary, const struct region *region)
 static void add_counts(struct tables *tables, const struct region *region, const struct cell *place,
 		       struct cell heading[static 3])
 {
-	const struct event_list *events = events_of(tables);
+	const struct event_list *events = tables->events;
 	for (size_t i = 0; i < events->events.count; i++)
 		tables->readings[i] = total_of(tables->summary, region, i);
 	for (size_t i = 0; i < events->events.count; i++) {
@@ -261,27 +258,21 @@ static void add_notes(struct tables *tables)
 	struct summary *summary = tables->summary;
 	struct report *report = tables->report;
 	VEC_EACH(remark, &summary->remarks)
-		report_warn(report,
-			    report_printf(report, "%s%s%s",
-					  remark->failure ? "some regions were not measured: " : "",
-					  remark->text,
-					  remark->times > 1
-						  ? report_printf(report, " (%llu times)",
-								  (unsigned long long)remark->times)
-						  : ""),
-			    NULL);
+		REPORT_WARN(report, NULL, "%s%s%s",
+			    remark->failure ? "some regions were not measured: " : "", remark->text,
+			    remark->times > 1
+				    ? report_printf(report, " (%" PRIu64 " times)", remark->times)
+				    : "");
 	if (tables->left_open.count)
-		report_warn(report,
-			    report_printf(report, "left open: %s",
-					  names_list(report, &tables->left_open)),
-			    "end each region in the thread that began it, the innermost first");
+		REPORT_WARN(report,
+			    "end each region in the thread that began it, the innermost first",
+			    "left open: %s", names_list(report, &tables->left_open));
 	if (tables->uneven.count)
-		report_warn(report,
-			    report_printf(report,
-					  "the passes did not do the same work: they entered %s a "
-					  "different number of times",
-					  names_list(report, &tables->uneven)),
-			    "make the program repeatable, or compare the means and not the totals");
+		REPORT_WARN(report,
+			    "make the program repeatable, or compare the means and not the totals",
+			    "the passes did not do the same work: they entered %s a "
+			    "different number of times",
+			    names_list(report, &tables->uneven));
 	complaints_tell(report, &tables->complaints);
 	summary->inexact |= summary->remarks.count > 0;
 }
@@ -290,6 +281,7 @@ struct tally_error *summary_report(struct summary *summary, struct report *repor
 {
 	struct tables tables = {
 		summary,
+		summary->plan->events,
 		report,
 		.shown = report_table(report,
 				      (struct table){ "shown", COLUMNS(columns), FOR_PEOPLE }),
@@ -300,8 +292,8 @@ struct tally_error *summary_report(struct summary *summary, struct report *repor
 		report_table(report, (struct table){ "counts", COLUMNS(columns), FOR_MACHINES });
 	tables.metrics = report_table(
 		report, (struct table){ "metrics", COLUMNS(metric_columns), FOR_JSON });
-	TRY(derivations_find(&summary->arena, events_of(&tables), &tables.derivations));
-	TRY_ALLOC(ARENA_NEW(&summary->arena, tables.readings, events_of(&tables)->events.count));
+	TRY(derivations_find(&summary->arena, tables.events, &tables.derivations));
+	TRY_ALLOC(ARENA_NEW(&summary->arena, tables.readings, tables.events->events.count));
 	if (!summary->per_thread)
 		add_regions(&tables, &summary->root, NULL, NULL, 0);
 	for (const struct region *thread = summary->root.children; summary->per_thread && thread;

@@ -43,6 +43,12 @@ void reading_demote(struct reading *reading, enum tally_status status, struct re
 		reading->has_interval = false;
 }
 
+double reading_margin(const struct reading *reading)
+{
+	double value = (double)reading->value;
+	return MAX(reading->high - value, value - reading->low);
+}
+
 static double low_of(const struct reading *reading)
 {
 	return reading->has_interval ? reading->low : (double)reading->value;

@@ -19,8 +19,7 @@ struct reading {
 	struct reason reason;
 	enum tally_status status;
 	bool has_interval;
-	bool only_approximate; /* counted throughout, but its formula or our own cost is estimated
-				*/
+	bool only_approximate; /* counted throughout, but with an estimated formula or cost */
 };
 
 static inline bool status_has_value(enum tally_status status)
@@ -32,6 +31,9 @@ static inline bool reading_has_value(const struct reading *reading)
 {
 	return status_has_value(reading->status);
 }
+
+/* From the value to the farther end of the interval, which it must have. */
+double reading_margin(const struct reading *reading);
 
 /* False for NULL, and for what tally_status_name() never gives. Letter case does not matter. */
 bool status_from_name(const char *name, enum tally_status *status);
@@ -54,8 +56,7 @@ void reading_take_off(struct reading *reading, struct excess excess, struct reas
 /* It is exact, or only approximate. */
 bool reading_was_counted_throughout(const struct reading *reading);
 
-/* The worth of what is computed from both, for the caller to give a value and an interval's ends.
- */
+/* The worth of what is computed from both. The caller gives the value and the interval's ends. */
 struct reading reading_combine(const struct reading *a, const struct reading *b);
 
 /* Arithmetic that keeps the worst status and the least coverage, and carries intervals. */

@@ -18,7 +18,7 @@ void names_add(struct report *report, string_vec *names, const char *name)
 	VEC_EACH(known, names)
 		if (known - names->items <= NAMES_SHOWN && text_equal(*known, name))
 			return;
-	report->out_of_memory |= !VEC_PUSH(&report->arena, names, name);
+	REPORT_PUSH(report, names, name);
 }
 
 const char *names_list(struct report *report, const string_vec *names)
@@ -34,12 +34,10 @@ void complaints_add(struct report *report, complaint_vec *complaints, const char
 		if (complaint->status == reading->status &&
 		    text_equal(complaint->reason.cause, reading->reason.cause))
 			same = complaint;
-	if (!same && VEC_PUSH(&report->arena, complaints,
-			      (struct complaint){ reading->status, reading->reason }))
-		same = VEC_LAST(complaints);
-	report->out_of_memory |= !same;
-	if (!same)
+	if (!same && !REPORT_PUSH(report, complaints,
+				  (struct complaint){ reading->status, reading->reason }))
 		return;
+	same = same ?: VEC_LAST(complaints);
 	if (!same->names.count || *VEC_LAST(&same->names) != name)
 		names_add(report, &same->names, name);
 	same->asked_for |= asked_for;

@@ -6,8 +6,7 @@
 
 static void write_texts(const char *const *texts, size_t count, FILE *out)
 {
-	/* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-	 */
+	/* A spreadsheet runs what starts like a formula, unless an apostrophe comes first. */
 	const char *start = count ? texts[0] + strspn(texts[0], " \n") : "";
 	bool formula = *start && strchr("=+-@\t\r", *start), quoted = formula || count > 1;
 	for (size_t i = 0; i < count; i++)

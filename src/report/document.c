@@ -5,18 +5,10 @@
 
 #include "host/storage/load.h"
 
-static void set_state(struct document *document, enum document_state state, const char *why)
-{
-	if (document->state != DOCUMENT_SOUND)
-		return;
-	document->state = state;
-	document->damage = why;
-}
-
 void document_require(struct document *document, bool holds, const char *why)
 {
-	if (!holds)
-		set_state(document, DOCUMENT_DAMAGED, why);
+	if (!holds && !document->damage)
+		document->damage = why;
 }
 
 void document_close(struct document *document)
@@ -28,8 +20,9 @@ void document_close(struct document *document)
 
 void document_start(struct document *document, struct arena *arena, char *text, size_t length)
 {
-	document_close(document);
-	*document = (struct document){ { document }, arena, .parser = { text, text + length } };
+	*document = (struct document){
+		{ document }, arena, .parser = { text, text + length }, .input = document->input
+	};
 }
 
 bool document_has_next(const struct document *document)
@@ -39,7 +32,6 @@ bool document_has_next(const struct document *document)
 
 static struct tally_error *open_next(struct document *document, bool alone)
 {
-	document->state = DOCUMENT_SOUND;
 	document->damage = NULL;
 	document->top.json = parser_next(&document->parser);
 	TRY_ALLOC(!document->parser.out_of_memory);
@@ -49,12 +41,10 @@ static struct tally_error *open_next(struct document *document, bool alone)
 		document->top.json = NULL;
 	}
 	double schema = number_in(document->top, "schema");
-	if (!document->top.json)
-		set_state(document, DOCUMENT_MALFORMED, "its JSON is cut short or malformed");
-	else if (schema > REPORT_SCHEMA)
-		set_state(document, DOCUMENT_NEWER, "a newer perftally wrote it");
-	else if (schema != REPORT_SCHEMA)
-		set_state(document, DOCUMENT_FOREIGN, "perftally did not write it");
+	document->newer = schema > REPORT_SCHEMA;
+	document_require(document, document->top.json, "its JSON is cut short or malformed");
+	document_require(document, !document->newer, "a newer perftally wrote it");
+	document_require(document, schema == REPORT_SCHEMA, "perftally did not write it");
 	return NULL;
 }
 
@@ -66,24 +56,21 @@ struct tally_error *document_next(struct document *document)
 struct tally_error *document_parse(struct document *document, struct arena *arena, const char *text,
 				   size_t length)
 {
-	struct arena input = { 0 };
-	char *copy = arena_copy_n(&input, text, length);
+	document_close(document);
+	char *copy = arena_copy_n(&document->input, text, length);
 	TRY_ALLOC(copy);
 	document_start(document, arena, copy, length);
-	document->input = input;
 	return open_next(document, true);
 }
 
 struct tally_error *document_read(struct document *document, struct arena *arena, const char *path,
 				  size_t most)
 {
-	AUTO(arena_free) struct arena input = { 0 };
 	char *text;
 	size_t length;
-	TRY(host_load_text(&input, path, most, &text, &length));
+	document_close(document);
+	TRY(host_load_text(&document->input, path, most, &text, &length));
 	document_start(document, arena, text, length);
-	document->input = input;
-	input = (struct arena){ 0 };
 	TRY(open_next(document, true));
 	if (document->top.json)
 		return NULL;

@@ -23,20 +23,12 @@ struct document_row {
 	const struct json_member *json; /* NULL if it is missing */
 };
 
-enum document_state {
-	DOCUMENT_SOUND,
-	DOCUMENT_MALFORMED, /* it is not JSON, or has a key twice */
-	DOCUMENT_FOREIGN,   /* it lacks our schema; it can still be read */
-	DOCUMENT_NEWER,	    /* it has a later one; likewise */
-	DOCUMENT_DAMAGED,
-};
-
 /* It must not move. A zeroed one can be closed, and an open one can be opened again. */
 struct document {
-	struct document_row top;
-	struct arena *arena; /* of the texts that are copied out */
-	enum document_state state;
-	const char *damage; /* unless it is sound, why not: "a row has no name" */
+	struct document_row top; /* is missing if the text is not JSON, or has a key twice */
+	struct arena *arena;	 /* of the texts that are copied out */
+	const char *damage; /* or NULL: "a row has no name". Lacking our schema is damage too */
+	bool newer;	    /* it has a later schema */
 	bool out_of_memory;
 	struct json_parser parser;
 	struct arena input;
@@ -46,13 +38,13 @@ struct document {
 FALLIBLE document_parse(struct document *document, struct arena *arena, const char *text,
 			size_t length);
 
-/* Also fails for a file that cannot be read, has over @most bytes, or is DOCUMENT_MALFORMED. */
+/* Also fails for a file that cannot be read, has over @most bytes, or is not JSON. */
 FALLIBLE document_read(struct document *document, struct arena *arena, const char *path,
 		       size_t most);
 
 /*
  * For documents that follow one another in @text, which is terminated, and is written over. Each
- * call of document_next() opens one, as document_parse() does.
+ * call of document_next() opens one in the closed @document, as document_parse() does.
  */
 void document_start(struct document *document, struct arena *arena, char *text, size_t length);
 FALLIBLE document_next(struct document *document);
@@ -100,8 +92,7 @@ static inline const char *peek_in(struct document_row row, const char *key)
 }
 
 const char *text_in(struct document_row row, const char *key); /* a copy */
-const char *name_in(struct document_row row,
-		    const char *key); /* the same; "" and damage for none */
+const char *name_in(struct document_row row, const char *key); /* likewise, or "" and damage */
 
 /* Adds copies of the items of a list to @texts, and "" for each that is no text. */
 void texts_in(struct document_row row, const char *key, string_vec *texts);

@@ -8,28 +8,21 @@
 struct flame *report_flame(struct report *report, const char *title, const char *worth)
 {
 	struct flame *flame;
-	if (!ARENA_NEW(&report->arena, flame, 1) ||
-	    !VEC_PUSH(&report->arena, &report->flames, flame)) {
-		report->out_of_memory = true;
+	if (!REPORT_NEW(report, flame, 1) || !REPORT_PUSH(report, &report->flames, flame))
 		return NULL;
-	}
 	*flame = (struct flame){ title, worth, report->tables.count };
 	return flame;
 }
 
 void render_flame(const struct flame *flame, FILE *out)
 {
-	fputs("<section class=\"flame\" data-worth=\"", out);
-	escape_write(flame->worth, ESCAPE_HTML, out);
-	fprintf(out, "\" data-left-out=\"%zu\">\n<h2>", flame->left_out);
-	escape_write(flame->title, ESCAPE_HTML, out);
-	fputs("</h2>\n<noscript>The flame graph needs JavaScript.</noscript>\n"
-	      "<pre hidden>all\t",
-	      out);
+	escape_between("<section class=\"flame\" data-worth=\"", flame->worth, "\"", ESCAPE_HTML,
+		       out);
+	fprintf(out, " data-left-out=\"%zu\">\n", flame->left_out);
+	escape_between("<h2>", flame->title, "</h2>\n", ESCAPE_HTML, out);
+	fputs("<noscript>The flame graph needs JavaScript.</noscript>\n<pre hidden>all\t", out);
 	VEC_EACH(name, &flame->names) {
-		fputc('\n', out);
-		escape_write(name->text, ESCAPE_HTML, out);
-		fputc('\t', out);
+		escape_between("\n", name->text, "\t", ESCAPE_HTML, out);
 		escape_write(name->origin, ESCAPE_HTML, out);
 	}
 	fprintf(out, "</pre>\n<pre hidden>0 0 %" PRIu64, flame->whole);

@@ -92,7 +92,9 @@ static bool parse_text(struct json_parser *parser, struct json_member *member)
 	for (parser->at = out; *parser->at != '"';) {
 		uint32_t code = take_character(parser);
 		if (!code)
-			return fail(parser, "a text has a character that it cannot have");
+			return fail(
+				parser,
+				"a text is not UTF-8, or has a bad escape or control character");
 		out += utf8_write(code, out);
 	}
 	parser->at++;
@@ -131,7 +133,9 @@ static bool parse_word(struct json_parser *parser, struct json_member *member)
 	}
 	parser->at = at;
 	*member = (struct json_member){ NULL, { start }, (uint32_t)(at - start), MEMBER_NUMBER };
-	return number || fail(parser, "a value is malformed");
+	bool utf16 = (unsigned char)*start >= 0xfe; /* by its byte order mark */
+	return number ||
+	       fail(parser, utf16 ? "it is in UTF-16, not UTF-8" : "a value is malformed");
 }
 
 /* With its colon. The object's members so far are the pending ones from @first on. */

@@ -26,8 +26,7 @@ enum member_kind {
 struct json_member {
 	const char *key; /* NULL outside an object */
 	union {
-		const char
-			*text; /* terminated; of a number, as it is written, and not terminated */
+		const char *text; /* terminated, unless it is a number as it is written */
 		const struct json_member *items;
 	};
 	uint32_t length; /* of the text, or of the items */
@@ -56,5 +55,5 @@ const struct json_member *parser_next(struct json_parser *parser);
 
 const struct json_member *member_find(const struct json_member *object, const char *key);
 
-/* NaN for anything but a finite number. Whole numbers of 64 bits are kept exactly. */
+/* NaN for anything but a finite number. Whole numbers of up to 19 digits are kept exactly. */
 long double member_number(const struct json_member *member);

@@ -1,5 +1,4 @@
-/* Plots as HTML rows, each with a strip of SVG: text stays text, and keeps its size on any screen.
- */
+/* Plots as HTML rows, each with a strip of SVG: text stays text, of one size on any screen. */
 #include "report/plot.h"
 
 #include <math.h>
@@ -18,18 +17,16 @@ struct plot *report_plot(struct report *report, enum plot_kind kind, const char 
 			 const char *unit)
 {
 	struct plot *plot;
-	if (!ARENA_NEW(&report->arena, plot, 1) ||
-	    !VEC_PUSH(&report->arena, &report->plots, plot)) {
-		report->out_of_memory = true;
+	if (!REPORT_NEW(report, plot, 1) || !REPORT_PUSH(report, &report->plots, plot))
 		return NULL;
-	}
 	*plot = (struct plot){ kind, title, unit, .tables_before = report->tables.count };
 	return plot;
 }
 
 void report_series(struct report *report, struct plot *plot, struct plot_series series)
 {
-	report->out_of_memory |= plot && !VEC_PUSH(&report->arena, &plot->series, series);
+	if (plot)
+		REPORT_PUSH(report, &plot->series, series);
 }
 
 /* From and to round numbers, some steps apart. */
@@ -209,22 +206,20 @@ static void draw_over_time(const struct plot *plot, struct axis axis, FILE *out)
 void render_plot(const struct plot *plot, FILE *out)
 {
 	struct axis axis = axis_of(plot, false);
-	fputs("<h2>", out);
-	escape_write(plot->title, ESCAPE_HTML, out);
-	fputs("</h2>\n<figure>\n", out);
-	bool over_time = plot->kind == PLOT_OVER_TIME || plot->kind == PLOT_TIMELINE;
-	if (over_time)
+	escape_between("<h2>", plot->title, "</h2>\n<figure>\n", ESCAPE_HTML, out);
+	if (plot->kind == PLOT_OVER_TIME || plot->kind == PLOT_TIMELINE) {
 		draw_over_time(plot, axis, out);
-	for (size_t i = 0; !over_time && i < plot->series.count; i++) {
-		const struct plot_series *series = &plot->series.items[i];
+	} else {
 		bool interval = plot->kind == PLOT_INTERVALS;
-		begin_strip(series->label, interval ? COLOURS : i % COLOURS, interval ? 26 : 64,
-			    out);
-		draw_grid(axis, out);
-		(interval ? draw_interval : draw_distribution)(series, axis, out);
-		fputs("</svg>\n", out);
-	}
-	if (!over_time)
+		VEC_EACH(series, &plot->series) {
+			size_t colour = (size_t)(series - plot->series.items) % COLOURS;
+			begin_strip(series->label, interval ? COLOURS : colour, interval ? 26 : 64,
+				    out);
+			draw_grid(axis, out);
+			(interval ? draw_interval : draw_distribution)(series, axis, out);
+			fputs("</svg>\n", out);
+		}
 		draw_scale(axis, plot->unit, out);
+	}
 	fputs("</figure>\n", out);
 }

@@ -15,10 +15,8 @@ const struct column bare_share_parts[] = {
 struct cell cell_of_reading(struct report *report, const struct reading *reading, const char *unit)
 {
 	struct reading *copy;
-	if (!ARENA_NEW(&report->arena, copy, 1)) {
-		report->out_of_memory = true;
+	if (!REPORT_NEW(report, copy, 1))
 		return CELL_NONE;
-	}
 	*copy = *reading;
 	return (struct cell){ .type = CELL_READING, .reading = copy, .unit = unit };
 }
@@ -26,13 +24,6 @@ struct cell cell_of_reading(struct report *report, const struct reading *reading
 struct cell cell_of_share(struct report *report, const struct reading *percent)
 {
 	return cell_styled(cell_of_reading(report, percent, "%"), NUMBER_PERCENT, 2);
-}
-
-struct cell show_scaled_unit(struct report *texts, struct cell cell)
-{
-	(void)texts;
-	return cell_text(reading_has_value(cell.reading) ? scaled_unit(cell.unit, cell.size)
-							 : NULL);
 }
 
 struct cell show_coverage(struct report *texts, struct cell cell)

@@ -3,8 +3,7 @@
  *
  *	[SELF] = { "self", FOR_ALL, SHARE_PARTS },
  *	[TOTAL] = { "total", FOR_ALL, SHARE_PARTS, .prefixed = true },
- *	[COUNT] = { "value", FOR_ALL, PARTS(VALUE_PART(FOR_ALL), STATUS_PART(FOR_ALL),
- *INTERVAL_PARTS(), { "95%", FOR_PEOPLE, .part = PART_MARGIN }) },
+ *	[COUNT] = { "value", FOR_ALL, PARTS(VALUE_PART(FOR_ALL), STATUS_PART(FOR_ALL)) },
  *	...
  *	cells[SELF] = cell_of_share(report, &self);
  *	cells[COUNT] = cell_scaled(cell_of_reading(report, &count, "ns"), scale);
@@ -45,6 +44,4 @@ struct cell cell_of_share(struct report *report, const struct reading *percent);
 #define BARE_SHARE_PARTS .part = PART_SEVERAL, .parts = bare_share_parts
 extern const struct column share_parts[], bare_share_parts[];
 
-/* For UNIT_PART(): the unit of the cell's scale, if it has a value. */
-struct cell show_scaled_unit(struct report *texts, struct cell cell);
 struct cell show_coverage(struct report *texts, struct cell cell);

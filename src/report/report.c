@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -161,25 +160,22 @@ const char *report_shorten(struct report *report, const char *text, size_t most)
 
 void report_field(struct report *report, const char *key, struct cell cell)
 {
-	report->out_of_memory |=
-		!VEC_PUSH(&report->arena, &report->fields, (struct field){ key, cell });
+	REPORT_PUSH(report, &report->fields, (struct field){ key, cell });
 }
 
 void report_paragraph(struct report *report, struct paragraph paragraph)
 {
-	report->out_of_memory |= !VEC_PUSH(&report->arena, &report->paragraphs, paragraph);
+	REPORT_PUSH(report, &report->paragraphs, paragraph);
 }
 
 void report_note(struct report *report, const char *text, const char *remedy)
 {
-	report->out_of_memory |=
-		!VEC_PUSH(&report->arena, &report->notes, (struct note){ text, remedy, false });
+	REPORT_PUSH(report, &report->notes, (struct note){ text, remedy, false });
 }
 
 void report_warn(struct report *report, const char *text, const char *remedy)
 {
-	report->out_of_memory |=
-		!VEC_PUSH(&report->arena, &report->notes, (struct note){ text, remedy, true });
+	REPORT_PUSH(report, &report->notes, (struct note){ text, remedy, true });
 }
 
 /* People get an output of their own where they see something else than machines do. */
@@ -187,7 +183,6 @@ static void add_outputs(struct report *report, struct table *table, struct colum
 {
 	struct column for_machines = column;
 	column.audience &= table->audience;
-	column.width = table->snug ? 0 : column.width;
 	if ((column.show || column.most) && column.audience & FOR_MACHINES) {
 		for_machines.audience &= FOR_MACHINES;
 		for_machines.show = NULL;
@@ -196,7 +191,7 @@ static void add_outputs(struct report *report, struct table *table, struct colum
 		column.audience &= FOR_PEOPLE;
 	}
 	if (column.audience)
-		report->out_of_memory |= !VEC_PUSH(&report->arena, &table->outputs, column);
+		REPORT_PUSH(report, &table->outputs, column);
 }
 
 static void add_parts(struct report *report, struct table *table, const struct column *whole)
@@ -217,10 +212,8 @@ static void add_parts(struct report *report, struct table *table, const struct c
 struct table *report_inner_table(struct report *report, struct table table)
 {
 	struct table *copy;
-	if (!ARENA_NEW(&report->arena, copy, 1)) {
-		report->out_of_memory = true;
+	if (!REPORT_NEW(report, copy, 1))
 		return NULL;
-	}
 	*copy = table;
 	if (table.continues && report->tables.count)
 		copy->audience = (*VEC_LAST(&report->tables))->audience;
@@ -238,8 +231,7 @@ struct table *report_inner_table(struct report *report, struct table table)
 struct table *report_table(struct report *report, struct table table)
 {
 	struct table *copy = report_inner_table(report, table);
-	report->out_of_memory |= copy && !VEC_PUSH(&report->arena, &report->tables, copy);
-	return copy;
+	return copy && REPORT_PUSH(report, &report->tables, copy) ? copy : NULL;
 }
 
 /* In the style, scale and tone of @cell. */
@@ -253,7 +245,6 @@ static struct cell number_like(struct cell cell, long double number)
 static struct cell part_of_reading(const struct column *column, struct cell cell)
 {
 	const struct reading *reading = cell.reading;
-	double value = (double)reading->value;
 	bool bounded = reading->has_interval && reading_has_value(reading);
 	switch (column->part) {
 	case PART_UNIT:
@@ -274,7 +265,7 @@ static struct cell part_of_reading(const struct column *column, struct cell cell
 		if (!bounded)
 			return CELL_NONE;
 		cell = cell_styled(cell_toned(cell, TONE_QUIET), NUMBER_MARGIN, cell.decimals);
-		return number_like(cell, MAX(reading->high - value, value - reading->low));
+		return number_like(cell, reading_margin(reading));
 	default:
 		return number_like(cell, reading_has_value(reading) ? reading->value : NAN);
 	}
@@ -299,13 +290,9 @@ static void fill_outputs(const struct table *table, const struct cell *cells, st
 void report_row(struct report *report, struct table *table, const struct cell *cells)
 {
 	struct cell *row;
-	if (!table)
-		return;
-	if (ARENA_NEW(&report->arena, row, table->outputs.count) &&
-	    VEC_PUSH(&report->arena, &table->rows, row))
+	if (table && REPORT_NEW(report, row, table->outputs.count) &&
+	    REPORT_PUSH(report, &table->rows, row))
 		fill_outputs(table, cells, report, row);
-	else
-		report->out_of_memory = true;
 }
 
 static bool make_row(const struct table *table, const struct row_source *source, size_t index,
@@ -320,13 +307,9 @@ void report_rows(struct report *report, struct table *table, size_t count, row_m
 {
 	struct row_source *source;
 	struct cell *cells;
-	if (!table || !count || report->out_of_memory)
+	if (!table || !count || report->out_of_memory || !REPORT_NEW(report, source, 1) ||
+	    !REPORT_NEW(report, cells, table->column_count + table->outputs.count))
 		return;
-	if (!ARENA_NEW(&report->arena, source, 1) ||
-	    !ARENA_NEW(&report->arena, cells, table->column_count + table->outputs.count)) {
-		report->out_of_memory = true;
-		return;
-	}
 	*source = (struct row_source){ make, state, count, cells, cells + table->column_count };
 	if (count > ROWS_KEPT_MAX)
 		table->source = source;
@@ -349,7 +332,7 @@ const struct cell *table_row(const struct table *table, size_t index)
 	if (!make_row(table, source, index - table->rows.count, &source->texts))
 		return NULL;
 	fill_outputs(table, source->cells, &source->texts, source->outputs);
-	return source->outputs;
+	return source->texts.out_of_memory ? NULL : source->outputs;
 }
 
 bool report_lacked_memory(const struct report *report)

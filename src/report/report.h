@@ -160,10 +160,8 @@ struct table {
 	enum audience audience; /* may later be narrowed, but not widened */
 	bool continues; /* has the audience and columns of the one before; only JSON parts them */
 	bool bare;	/* needs no column titles in text */
-	bool snug;	/* the least widths of its columns do not apply */
 
-	/* For renderers: a column for each part that someone sees, and rows with a cell for each.
-	 */
+	/* For renderers: a column for each part that someone sees, and rows of their cells. */
 	VEC(struct column) outputs;
 	VEC(const struct cell *) rows;
 	struct row_source *source; /* of further rows, which are not kept; may be NULL */
@@ -177,8 +175,7 @@ const struct cell *table_row(const struct table *table, size_t index);
 
 struct note {
 	const char *text, *remedy;
-	bool warning; /* comes last, and is repeated on the terminal when the report goes elsewhere
-		       */
+	bool warning; /* comes last, and reaches the terminal even if the report does not */
 };
 
 /* A part of a conclusion, for people. */
@@ -207,6 +204,18 @@ struct report {
 };
 
 void report_free(struct report *report);
+
+static inline bool report_had_memory(struct report *report, bool had)
+{
+	report->out_of_memory |= !had;
+	return had;
+}
+
+/* As ARENA_NEW() and VEC_PUSH(), in a report, which remembers a failure. */
+#define REPORT_NEW(report, pointer, count)                                                         \
+	report_had_memory(report, ARENA_NEW(&(report)->arena, pointer, count))
+#define REPORT_PUSH(report, vec, ...)                                                              \
+	report_had_memory(report, VEC_PUSH(&(report)->arena, vec, __VA_ARGS__))
 
 /* A text that lives as long as the report. Never NULL. */
 PRINTF_LIKE(2, 3) const char *report_printf(struct report *report, const char *format, ...);

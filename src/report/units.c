@@ -56,11 +56,3 @@ struct unit_scale scale_called(const char *name, double typical)
 			return scale_of_step(&steps[i], typical);
 	return (struct unit_scale){ name, 1, decimals_for(typical) };
 }
-
-const char *scaled_unit(const char *unit, double size)
-{
-	for (size_t i = 0; i < COUNT_OF(steps); i++)
-		if (size == steps[i].size && text_equal(unit, steps[i].of))
-			return steps[i].name;
-	return unit;
-}

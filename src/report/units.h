@@ -24,8 +24,5 @@ struct unit_scale scale_for(const char *unit, double typical, enum scaling scali
 /* The same for a unit that the user chose, such as "µs" for times in ns. */
 struct unit_scale scale_called(const char *name, double typical);
 
-/* The unit of @size times @unit, if a scale has that; otherwise @unit. */
-const char *scaled_unit(const char *unit, double size);
-
 /* That show three digits of @number; 9 at most. */
 unsigned decimals_for(double number);

@@ -67,6 +67,8 @@ save_edited() {
 	done
 	head -c 500 original >saved
 	bench_refuses "not whole JSON" --baseline saved
+	echo '{}' | iconv -t UTF-16 >wide
+	bench_refuses "it is in UTF-16" --baseline wide
 	bench_refuses "No such file" --baseline missing
 }
 

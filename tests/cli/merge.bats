@@ -175,3 +175,13 @@ warns() {
 	run -125 perftally merge c.json
 	[[ $output == *--summary* ]]
 }
+
+@test "files give the same after an editor, jq or Python has saved them" {
+	job '.host = "nödé😀\(.host)"'
+	perftally merge --format json out >expected
+	sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' out/rank-0.json
+	jq --sort-keys --tab . out/rank-1.json >sorted && mv sorted out/rank-1.json
+	python3 -c 'import json, sys; print(json.dumps(json.load(sys.stdin.buffer, parse_int=float)))' \
+		<out/rank-2.json >floats && mv floats out/rank-2.json
+	perftally merge --format json out | cmp - expected
+}

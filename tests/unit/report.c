@@ -264,7 +264,6 @@ TEST(units_follow_values_as_far_as_asked)
 		assert_string_equal(scale.unit, cases[i].scale.unit);
 		assert_near(scale.size, cases[i].scale.size, 0);
 		assert_int_equal(scale.decimals, cases[i].scale.decimals);
-		assert_string_equal(scaled_unit(cases[i].unit, scale.size), scale.unit);
 	}
 	assert_near(scale_called("µs", 0).size, 1e3, 0);
 }
@@ -287,14 +286,19 @@ static bool make_reading_row(const void *state, size_t index, struct report *tex
 	return true;
 }
 
+static struct cell show_unit(struct report *texts, struct cell cell)
+{
+	(void)texts;
+	return cell_text(reading_has_value(cell.reading) ? "ms" : NULL);
+}
+
 static const char *readings_rendered(size_t rows, enum format format)
 {
 	const struct column columns[] = {
 		{ "name", FOR_ALL, .most = 7, .order = 1 },
 		{ "value", FOR_ALL, "time",
-		  PARTS(VALUE_PART(FOR_ALL), MARGIN_PART(),
-			UNIT_PART(FOR_ALL, .show = show_scaled_unit), STATUS_PART(FOR_ALL),
-			COVERAGE_PART(FOR_ALL), INTERVAL_PARTS()) },
+		  PARTS(VALUE_PART(FOR_ALL), MARGIN_PART(), UNIT_PART(FOR_ALL, .show = show_unit),
+			STATUS_PART(FOR_ALL), COVERAGE_PART(FOR_ALL), INTERVAL_PARTS()) },
 		{ "total", FOR_ALL, SHARE_PARTS, .prefixed = true },
 	};
 	AUTO(report_free) struct report report = { 0 };
@@ -355,20 +359,22 @@ TEST(a_document_gives_back_what_was_rendered)
 
 TEST(a_document_tells_why_it_is_not_ours)
 {
-	static const char *const texts[] = {
-		[DOCUMENT_SOUND] = "{\"schema\": 1, \"list\": [\"a\", 2]}",
-		[DOCUMENT_MALFORMED] = "{\"schema\": 1, \"schema\": 1}",
-		[DOCUMENT_FOREIGN] = "{\"list\": [\"a\", 2]}",
-		[DOCUMENT_NEWER] = "{\"schema\": 2, \"list\": [\"a\", 2]}",
+	static const char *const cases[][2] = {
+		{ "{\"schema\": 1, \"list\": [\"a\", 2]}", NULL },
+		{ "{\"schema\": 1, \"schema\": 1}", "its JSON is cut short or malformed" },
+		{ "{\"list\": [\"a\", 2]}", "perftally did not write it" },
+		{ "{\"schema\": 2, \"list\": [\"a\", 2]}", "a newer perftally wrote it" },
 	};
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(document_close) struct document document = { 0 };
-	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		string_vec list = { 0 };
-		assert_succeeds(document_parse(&document, &arena, texts[i], strlen(texts[i])));
-		assert_int_equal(document.state, i);
+		assert_succeeds(
+			document_parse(&document, &arena, cases[i][0], strlen(cases[i][0])));
+		assert_true(text_equal(document.damage, cases[i][1]));
+		assert_int_equal(document.newer, i == 3);
 		texts_in(document.top, "list", &list);
-		assert_int_equal(list.count, i == DOCUMENT_MALFORMED ? 0 : 2);
+		assert_int_equal(list.count, i == 1 ? 0 : 2);
 		VEC_EACH(item, &list)
 			assert_string_equal(*item, item == list.items ? "a" : "");
 	}
@@ -392,7 +398,7 @@ TEST(a_document_is_parsed_as_jansson_parses_it)
 		text[change % length] = original[change / length];
 		json_t *theirs = call.json_loadb(text, strlen(text), JSON_REJECT_DUPLICATES, NULL);
 		assert_succeeds(document_parse(&document, NULL, text, strlen(text)));
-		REQUIRE(!theirs == (document.state == DOCUMENT_MALFORMED), "wrong about: %s", text);
+		REQUIRE(!theirs == !document.top.json, "wrong about: %s", text);
 		if (!theirs)
 			continue;
 		sound++;

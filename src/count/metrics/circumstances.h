@@ -2,12 +2,18 @@
 #pragma once
 
 #include "events/event.h"
+#include "events/formula/formula.h"
 
 /* NaN stands for unknown. */
 struct circumstances {
 	const char *cpu_id; /* or NULL */
-	double smt_on, core_wide, system_tsc_freq, has_pmem, slots;
-	double num_cpus, num_cpus_online, num_cores, num_dies, num_packages;
+	union {
+		double facts[LITERAL_COUNT];
+		struct { /* in the order of enum literal */
+			double smt_on, core_wide, system_tsc_freq, has_pmem, slots;
+			double num_cpus, num_cpus_online, num_cores, num_dies, num_packages;
+		};
+	};
 	bool may_hide_smt; /* a guest that is told of none */
 
 	/* On how many PMUs @event counts: 0 if it is unknown there. @pmu may be NULL. */

@@ -84,23 +84,6 @@ static struct tally_error *add_fact(const struct translator *translator,
 	return add_unknown(translator->compiler, (struct reason){ cause }, index);
 }
 
-static double literal_value(const struct circumstances *known, enum literal literal)
-{
-	const double values[LITERAL_COUNT] = {
-		[LITERAL_SMT_ON] = known->smt_on,
-		[LITERAL_CORE_WIDE] = known->core_wide,
-		[LITERAL_SYSTEM_TSC_FREQ] = known->system_tsc_freq,
-		[LITERAL_HAS_PMEM] = known->has_pmem,
-		[LITERAL_SLOTS] = known->slots,
-		[LITERAL_NUM_CPUS] = known->num_cpus,
-		[LITERAL_NUM_CPUS_ONLINE] = known->num_cpus_online,
-		[LITERAL_NUM_CORES] = known->num_cores,
-		[LITERAL_NUM_DIES] = known->num_dies,
-		[LITERAL_NUM_PACKAGES] = known->num_packages,
-	};
-	return values[literal];
-}
-
 static const struct core_kind *kind_of(const struct translator *translator)
 {
 	if (translator->compiler->book)
@@ -355,8 +338,8 @@ static struct tally_error *translate(const struct translator *translator, size_t
 		return referred ? compiler_translate(compiler, referred, translator->pmu, index)
 				: add_name(translator, node->name, index);
 	case OP_LITERAL:
-		return add_fact(translator, node,
-				literal_value(compiler->circumstances, node->literal), index);
+		return add_fact(translator, node, compiler->circumstances->facts[node->literal],
+				index);
 	case OP_HAS_EVENT:
 		sources = count_sources(translator, node->name);
 		return add_fact(translator, node, sources > 0 ? 1 : sources, index);

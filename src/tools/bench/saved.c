@@ -142,7 +142,7 @@ static struct tally_error *read_file(struct arena *arena, const char *path, stru
 		     trials->metrics.count <= METRICS_MAX;
 	if (whole)
 		TRY(read_runs(&document, trials));
-	if (document.state == DOCUMENT_NEWER)
+	if (document.newer)
 		return error_new(TALLY_ERROR_UNSUPPORTED, "%.200s is from a newer perftally", path);
 	if (!whole || document.damage)
 		return error_advise(

@@ -41,10 +41,8 @@ struct tally_error *grouping_make(struct arena *arena, struct speller *speller,
 	VEC_EACH(metric, &speller->book->metrics) {
 		size_t index;
 		struct tally_error *error = metric_set_add(&set, *metric, &index);
-		if (error && error->code == TALLY_ERROR_MEMORY)
-			return error;
 		/* perf cannot have counted for a metric that has a fault. */
-		tally_error_free(error);
+		TRY(error_ignore_unless_memory(error));
 		if (error)
 			continue;
 		/* Newer versions add the events of the threshold. */
@@ -100,8 +98,7 @@ bool row_repeats_an_event(const struct archive_row *row, const struct event_key 
 struct tally_error *grouping_apply(const struct grouping *grouping, const struct archive_row *row,
 				   const struct event_key *keys, size_t *groups)
 {
-	/* From the end: the choice of groups that explains the most counts, with the fewest groups.
-	 */
+	/* From the end: the choice that explains the most counts, with the fewest groups. */
 	struct choice {
 		size_t score, length;
 	};

@@ -16,8 +16,7 @@ enum {
 struct lines {
 	const char *name; /* for messages */
 	FILE *file;
-	off_t start, offset,
-		end; /* a file that grows meanwhile is read to the same end each time */
+	off_t start, offset, end; /* a file that grows is read to the same end each time */
 	char *buffer;
 	size_t used, filled, size;
 	bool after_return;

@@ -46,10 +46,9 @@ struct tally_error *matcher_start(struct matcher *matcher)
 	for (size_t i = 0; i < outline->events.count; i++) {
 		struct event_key *key = &matcher->keys[i];
 		TRY(speller_key(&matcher->speller, outline->events.items[i].name, NULL, key));
-		bool known = !key->of_core || !key->where || matcher->cores.count == CORE_KINDS_MAX;
-		VEC_EACH(where, &matcher->cores)
-			known |= *where == key->where;
-		TRY_ALLOC(known || VEC_PUSH(&matcher->arena, &matcher->cores, key->where));
+		if (key->of_core && key->where && matcher->cores.count < CORE_KINDS_MAX &&
+		    !VEC_HAS(&matcher->cores, key->where))
+			TRY_ALLOC(VEC_PUSH(&matcher->arena, &matcher->cores, key->where));
 	}
 	if (matcher->cores.count > 1 || !matcher->speller.book->only_big_cores)
 		return NULL;
@@ -82,6 +81,7 @@ static bool key_of(struct matcher *matcher, const char *event, const char *pmu,
 		   struct event_key *key)
 {
 	struct tally_error *error = speller_key(&matcher->speller, event, pmu, key);
+	matcher->out_of_memory |= error != NULL;
 	tally_error_free(error);
 	return !error;
 }
@@ -150,7 +150,7 @@ static struct tally_error *advise(struct matcher *matcher, const struct metric_s
 		if (!rest || *rest == '_')
 			continue;
 		bool smt_first = literal == LITERAL_CORE_WIDE && isnan(set->circumstances.smt_on);
-		const char *name = literal_name(smt_first ? LITERAL_SMT_ON : literal) + 1;
+		const char *name = fact_name(smt_first ? LITERAL_SMT_ON : literal);
 		bool yes_or_no = literal <= LITERAL_CORE_WIDE || literal == LITERAL_HAS_PMEM;
 		TRY_ALLOC(assumption = arena_printf(&matcher->arena, "%s=%s", name,
 						    yes_or_no ? "0 or =1" : "N"));
@@ -278,8 +278,7 @@ static struct tally_error *pick_operands(const struct survey *survey,
 			const struct wanted *wanted = &matcher->wanted[*operand];
 			struct pick pick = { *operand };
 			TRY(choose_copies(survey, home, &pick));
-			/* The kernel's share of what was counted in user mode alone means nothing.
-			 */
+			/* The kernel's share of a count in user mode alone means nothing. */
 			if (narrowed && wanted->key.scope && wanted->key.scope != survey->scope)
 				pick.counts.count = 0;
 			/* A vendor's formula is for one kind of core. */
@@ -352,6 +351,7 @@ struct tally_error *matcher_compute(struct matcher *matcher, const struct metric
 	if (!matcher->wanted)
 		TRY(prepare(matcher, set));
 	TRY(find_layout(matcher, set, row, &picks));
+	TRY_ALLOC(!matcher->out_of_memory);
 	for (size_t i = 0; i < set->chosen.count; i++) {
 		VEC_EACH(pick, &picks[i])
 			matcher->readings[pick->operand] =

@@ -14,6 +14,7 @@ struct matcher {
 	struct event_key *keys; /* for each of the file's events */
 	index_vec cores;	/* the `where` of each kind of core; just 0 if they have no names */
 	uint64_t scopes;	/* a bit for each scope that rows' metrics were narrowed to */
+	bool out_of_memory;	/* an event may then have seemed to be missing */
 
 	struct wanted *wanted; /* for each operand of the set */
 	struct reading *readings;

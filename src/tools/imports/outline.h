@@ -37,8 +37,7 @@ struct archive_outline {
 	size_t damaged_lines;
 	struct damage damage[ARCHIVE_DAMAGE_SHOWN]; /* the first of them */
 
-	/* Unless the line is 0, the file ends with this event's name, which may thus be cut short.
-	 */
+	/* Unless the line is 0, the file ends with this event's name, which may be cut short. */
 	size_t last_line, last_event;
 };
 
@@ -69,5 +68,4 @@ struct archive_row {
 enum archive_clock archive_clock_of(const char *event);
 
 struct circumstances facts_unknown(void);
-double *fact_in(struct circumstances *known, enum literal literal);
 const char *fact_name(enum literal literal); /* without the '#' */

@@ -59,7 +59,7 @@ static struct tally_error *add_row(struct importer *importer, const struct own_r
 			       texts[OWN_EVENT],
 			       texts[OWN_UNIT],
 			       row->sources };
-	char place[128];
+	char place[128] = "";
 	for (enum own_column column = OWN_CORE; column <= OWN_NODE; column++)
 		label.place = texts[column] ?: label.place;
 	if (!isnan(row->numbers[OWN_TID]))
@@ -67,9 +67,7 @@ static struct tally_error *add_row(struct importer *importer, const struct own_r
 			 row->numbers[OWN_TID]);
 	else if (!isnan(row->numbers[OWN_CPU]))
 		snprintf(place, sizeof(place), "CPU%.0Lf", row->numbers[OWN_CPU]);
-	else
-		return importer_add(importer, &label, reading);
-	label.place = place;
+	label.place = *place ? place : label.place;
 	return importer_add(importer, &label, reading);
 }
 
@@ -99,8 +97,7 @@ static struct tally_error *read_machine(struct importer *importer, struct docume
 	if (first && id)
 		TRY_ALLOC(outline->stated.cpu_id = arena_copy(&importer->arena, id));
 	for (enum literal i = 0; i < LITERAL_COUNT; i++) {
-		double *fact = fact_in(&outline->stated, i),
-		       value = number_in(machine, fact_name(i));
+		double *fact = &outline->stated.facts[i], value = number_in(machine, fact_name(i));
 		*fact = first || *fact == value ? value : NAN;
 	}
 	if (first || same)
@@ -115,12 +112,12 @@ struct tally_error *own_json_read(struct importer *importer, const char *text)
 	AUTO(document_close) struct document document = { 0 };
 	TRY(document_parse(&document, &importer->arena, text, strlen(text)));
 	importer->progress.among_counts = true;
-	if (document.state == DOCUMENT_MALFORMED)
+	if (!document.top.json)
 		return importer_damage(importer,
 				       "the JSON that ends there is cut short or malformed");
 	if (!kind_in(document.top, "counts"))
 		return NULL;
-	if (document.state != DOCUMENT_SOUND)
+	if (document.damage)
 		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "%s does not have schema %d",
 					      importer->lines.name, REPORT_SCHEMA),
 				    "import it with the version of perftally that wrote it");

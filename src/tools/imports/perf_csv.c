@@ -131,9 +131,8 @@ static bool read_count(struct cursor *cursor)
 		parts++;
 	record->value = take(cursor, parts);
 	char **field = cursor->next;
-	if (!**field || (word_may_be_event(field[1]) || strchr(field[1], '/')
-				 ? word_is_unit(*field) || !word_is_like_event(*field)
-				 : false))
+	bool before_event = word_may_be_event(field[1]) || strchr(field[1], '/');
+	if (!**field || (before_event && (word_is_unit(*field) || !word_is_like_event(*field))))
 		record->unit = take(cursor, 1);
 	return cursor->next < cursor->end && read_names(cursor) && read_percent(cursor);
 }

@@ -41,12 +41,7 @@ static char *take_value(struct record *record, const char **text)
 
 bool perf_json_is_place(const char *key)
 {
-	static const char keys[][8] = { "thread", "core",   "cluster", "cache",
-					"die",	  "socket", "node" };
-	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		if (text_equal(key, keys[i]))
-			return true;
-	return false;
+	return word_is_listed("thread core cluster cache die socket node", key);
 }
 
 static bool take_member(struct record *record, const char *key, const char *value)

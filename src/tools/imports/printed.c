@@ -141,17 +141,18 @@ struct tally_error *importer_take_share(struct importer *importer, const struct 
 struct tally_error *importer_add_column(struct importer *importer, struct label label,
 					const struct table_column *column, const double *value)
 {
-	static const struct reason astray = { "perf left out values without a trace, so it is not "
-					      "known which is this one",
-					      "save the counts, without --metric-only" },
-				   unheaded = { "perf printed no headings, so the shares are taken "
-						"to be in the order of --topdown",
-						"perf stat -M TopdownL1 saves the counts" },
-				   hidden = {
-					   "perf printed the value, and neither its counts nor for "
-					   "how long they were counted",
-					   "save the counts, with -M and without --metric-only"
-				   };
+	static const struct reason astray = {
+		"perf left out values without a trace, so it is not known which is this one",
+		"save the counts, without --metric-only",
+	};
+	static const struct reason unheaded = {
+		"perf printed no headings, so the shares are taken to be in the order of --topdown",
+		"perf stat -M TopdownL1 saves the counts",
+	};
+	static const struct reason hidden = {
+		"perf printed the value, and neither its counts nor for how long they were counted",
+		"save the counts, with -M and without --metric-only",
+	};
 	struct reading reading = reading_missing(TALLY_NOT_COUNTED, astray);
 	if (value)
 		reading =

@@ -52,12 +52,10 @@ struct record {
 
 void record_clear(struct record *record);
 
-/* A terminated copy. Gives "" when the storage is full, which no line within RECORD_MAX makes it.
- */
+/* A terminated copy; or "" if the storage is full, which no line within RECORD_MAX makes it. */
 char *record_keep(struct record *record, const char *text, size_t length);
 
-/* A spreadsheet's "1.234E+03" as "1234". Anything else stays as it is, as does what has lost
- * digits. */
+/* A spreadsheet's "1.234E+03" as "1234", unless it has lost digits. Anything else stays. */
 char *record_expand(struct record *record, char *text);
 
 /* printed.c. The length of the title that @text starts with, as "TopdownL1 (cpu_core)"; or 0. */

@@ -164,13 +164,13 @@ static bool add_vendor_event(struct spelling *spelling, const char *name)
 			struct spelling its = { &plain, spelling->arena };
 			set_pmu(&its, event.pmu ?: "cpu", strlen(event.pmu ?: "cpu"));
 			spelling->arena = its.arena;
+			spelling->failed |= its.failed;
 			bool named = *spelling->kind || *spelling->where;
 			if (named && !*its.kind &&
 			    (*spelling->kind ||
 			     (*its.where && !text_equal(its.where, spelling->where))))
 				continue;
-			/* Where several kinds of core have the name, its code depends on the kind.
-			 */
+			/* Where several kinds of core have the name, each has its own code. */
 			if (!named && count > 1 && !*its.kind && *its.where) {
 				spelling->known = true;
 				return false;
@@ -232,11 +232,6 @@ static void add_name(struct spelling *spelling, const char *name)
 	spelling->name = name;
 }
 
-static bool is_flag(const char *word)
-{
-	return text_equal(word, "edge") || text_equal(word, "inv") || text_equal(word, "any");
-}
-
 /* A name's own terms come first, wherever it stands, so that the others replace them. */
 static void add_terms(struct spelling *spelling, const char *terms, bool may_name)
 {
@@ -245,7 +240,7 @@ static void add_terms(struct spelling *spelling, const char *terms, bool may_nam
 		bool named = !may_name;
 		for (char *term; (term = strsep(&rest, ","));) {
 			char *text = strchr(term, '=');
-			bool is_name = !named && !text && !is_flag(term);
+			bool is_name = !named && !text && !word_is_listed("edge inv any", term);
 			named |= is_name;
 			if (is_name && naming)
 				add_name(spelling, term);
@@ -257,8 +252,7 @@ static void add_terms(struct spelling *spelling, const char *terms, bool may_nam
 				*text = '\0';
 			if (text_equal(term, "config"))
 				set_config(spelling, value);
-			else if (!text_equal(term, "period") && !text_equal(term, "name") &&
-				 !text_equal(term, "metric-id"))
+			else if (!word_is_listed("period name metric-id", term))
 				set_term(spelling, term, value);
 		}
 	}

@@ -109,15 +109,8 @@ static unsigned unheaded_levels(const struct table_row *row, bool is_text)
 }
 
 /* Those of software events, which come first and are never left out. */
-static bool is_always_printed(const struct table_column *column)
-{
-	static const char names[][24] = { "cs_per_second", "migrations_per_second",
-					  "page_faults_per_second", "CPUs_utilized" };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (text_equal(column->name, names[i]))
-			return true;
-	return false;
-}
+static const char always_printed[] =
+	"cs_per_second migrations_per_second page_faults_per_second CPUs_utilized";
 
 /*
  * perf gives a metric with a unit one decimal, and others two. So between the columns @first and
@@ -146,8 +139,7 @@ static void line_up_by_decimals(const struct metric_table *table, const struct t
 	}
 }
 
-/* Sets @values for each column, or NULL. Shares come last, and their sum shows that they line up.
- */
+/* Sets @values for each column, or NULL. Shares come last; their sum shows that they line up. */
 static void line_up(const struct metric_table *table, const struct table_row *row,
 		    const double **values)
 {
@@ -157,7 +149,8 @@ static void line_up(const struct metric_table *table, const struct table_row *ro
 		first_share--;
 	bool complete = row->count == table->count && (!table->has_kinds || !first_share);
 	for (size_t i = 0; i < table->count; i++) {
-		leading += leading == i && i < row->count && is_always_printed(&columns[i]);
+		leading += leading == i && i < row->count &&
+			   word_is_listed(always_printed, columns[i].name);
 		values[i] = complete || i < leading ? &row->values[i] : NULL;
 	}
 	/* A CPU has only the columns of its own kind, whichever that is. */
@@ -286,8 +279,7 @@ static void take_json_labels(struct table_row *row, struct cells *cells)
 			snprintf(row->place, sizeof(row->place), "%s%s",
 				 text_equal(cell.key, "cpu") ? "CPU" : "", cell.text);
 			row->label.place = row->place;
-		} else if (!text_equal(cell.key, "aggregate-number") &&
-			   !text_equal(cell.key, "counters") && !text_equal(cell.key, "status")) {
+		} else if (!word_is_listed("aggregate-number counters status", cell.key)) {
 			cells->items[kept++] = cell;
 		}
 	}

@@ -93,14 +93,6 @@ static struct tally_error *read_operand(struct merge_result *result, const char 
 	return NULL;
 }
 
-static struct tally_error *nothing_to_merge(const struct merge_result *result)
-{
-	const string_vec *causes = result->damage.count ? &result->damage : &result->foreign;
-	return error_advise(
-		error_new(TALLY_ERROR_INVALID, "nothing to merge: %s", causes->items[0]),
-		"merge takes what stat and topdown write with --format json");
-}
-
 static struct tally_error *choose_measure(struct merge_result *result, const char *by)
 {
 	AUTO(report_free) struct report texts = { 0 };
@@ -158,8 +150,11 @@ struct tally_error *merge_run(const struct merge_request *request, struct merge_
 	struct selection *selection = &result->selection;
 	for (char *const *operand = request->operands; *operand; operand++)
 		TRY(read_operand(result, *operand));
+	const string_vec *causes = result->damage.count ? &result->damage : &result->foreign;
 	if (!result->parts.all.count)
-		return nothing_to_merge(result);
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID, "nothing to merge: %s", causes->items[0]),
+			"merge takes what stat and topdown write with --format json");
 	TRY(selection_make(selection, &result->parts, request->choice));
 	TRY(sum_up(&result->totals, &result->parts, selection));
 	result->incomplete = result->damage.count || selection->duplicates.count;

@@ -29,4 +29,4 @@ FALLIBLE merge_run(const struct merge_request *request, struct merge_result *res
 void merge_result_free(struct merge_result *result);
 
 /* Adds notes on the inputs, and on every figure that is not exact. @report borrows from @result. */
-FALLIBLE merge_explain(const struct merge_result *result, struct report *report);
+void merge_explain(const struct merge_result *result, struct report *report);

@@ -19,14 +19,9 @@ enum {
 struct part_reader {
 	struct parts *parts;
 	struct document *document;
-	struct lookup subjects; /* with their quantities: how many rows each pair has had */
+	struct lookup *subjects; /* with their quantities: how many rows each pair has had */
 	struct part part;
 };
-
-static void part_reader_free(struct part_reader *reader)
-{
-	lookup_free(&reader->subjects);
-}
 
 void parts_free(struct parts *parts)
 {
@@ -187,10 +182,10 @@ static uint32_t count_namesakes(struct part_reader *reader, uint64_t subject,
 	uint32_t index = (uint32_t)(first - reader->parts->quantities.items);
 	if (!subject && first->last_part != reader->parts->reports)
 		return 0;
-	uint32_t before = lookup_find(&reader->subjects, subject, index);
+	uint32_t before = lookup_find(reader->subjects, subject, index);
 	before = before == NO_INDEX ? !subject : before;
 	reader->document->out_of_memory |=
-		!lookup_set(&reader->subjects, subject, index, before + 1);
+		!lookup_set(reader->subjects, subject, index, before + 1);
 	return before;
 }
 
@@ -236,7 +231,7 @@ static void take_row(struct part_reader *reader, struct document_row members,
 	if (quantity->last_part != parts->reports) {
 		quantity->last_part = parts->reports;
 		quantity->last_entry = parts->pending.count;
-		reader->document->out_of_memory |= !VEC_PUSH(&parts->arena, &parts->pending, entry);
+		DOCUMENT_PUSH(reader->document, &parts->pending, entry);
 		return;
 	}
 	struct entry *earlier = &parts->pending.items[quantity->last_entry];
@@ -301,15 +296,12 @@ static struct tally_error *keep_part(struct part_reader *reader, struct document
 {
 	struct parts *parts = reader->parts;
 	struct part *part = &reader->part;
-	struct entry *entries;
-	TRY_ALLOC(ARENA_NEW(&parts->arena, entries, parts->pending.count));
+	TRY_ALLOC(ARENA_NEW(&parts->arena, part->entries.items, parts->pending.count) &&
+		  ARENA_NEW(&parts->arena, part->facts, LITERAL_COUNT));
 	VEC_EACH(entry, &parts->pending)
-		entries[part->entry_count++] = *entry;
-	part->entries = entries;
-	double *facts;
-	TRY_ALLOC(part->facts = ARENA_NEW(&parts->arena, facts, LITERAL_COUNT));
+		part->entries.items[part->entries.count++] = *entry;
 	for (enum literal i = 0; i < LITERAL_COUNT; i++)
-		facts[i] = number_in(machine, literal_name(i) + 1);
+		part->facts[i] = number_in(machine, literal_name(i) + 1);
 	part->cpu = shared_copy(reader, peek_in(machine, "cpu_id"));
 	TRY_ALLOC(!reader->document->out_of_memory && VEC_PUSH(&parts->arena, &parts->all, *part));
 	return NULL;
@@ -338,7 +330,8 @@ static bool has_shape(struct document_row top)
 static struct tally_error *read_next(struct parts *parts, struct document *document,
 				     const char *name)
 {
-	AUTO(part_reader_free) struct part_reader reader = { parts, document, .part.file = name };
+	AUTO(lookup_free) struct lookup subjects = { 0 };
+	struct part_reader reader = { parts, document, &subjects, .part.file = name };
 	TRY(document_next(document));
 	struct document_row top = document->top;
 	if (!has_shape(top))
@@ -350,7 +343,7 @@ static struct tally_error *read_next(struct parts *parts, struct document *docum
 	if (!(kind_in(top, "counts") || kind_in(top, "nodes")) || !kind_in(top, "runs") ||
 	    !kind_in(top, "schema"))
 		return no_result(name, "has no results of stat or topdown");
-	if (document->state != DOCUMENT_SOUND)
+	if (document->damage)
 		return error_new(TALLY_ERROR_INVALID, "%.200s does not have schema %d", name,
 				 REPORT_SCHEMA);
 	parts->reports++;

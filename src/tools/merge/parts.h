@@ -55,9 +55,8 @@ struct part {
 	bool is_split;		    /* its rows were added up */
 	double launched, wall_time; /* in seconds; 0 if not known */
 	double work, tolerance;
-	const double *facts; /* for each literal; NaN for none */
-	const struct entry *entries;
-	size_t entry_count;
+	double *facts; /* for each literal; NaN for none */
+	VEC(struct entry) entries;
 	string_vec warnings;
 };
 

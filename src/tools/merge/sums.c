@@ -5,15 +5,10 @@
 struct adder {
 	struct parts *parts;
 	const struct selection *selection;
+	struct lookup *hosts; /* with the quantities that they have given */
 	struct total *totals; /* for each quantity */
-	struct lookup hosts;  /* with the quantities that they have given */
 	size_t *regionless;   /* for each pass: the ranks that have reported no region at all */
 };
-
-static void adder_free(struct adder *adder)
-{
-	lookup_free(&adder->hosts);
-}
 
 /*
  * What is in several passes, as the clocks are, comes from one for all ranks, since launches may
@@ -24,8 +19,7 @@ static void choose_passes(struct adder *adder)
 	const struct roll *rolls = adder->selection->rolls;
 	VEC_EACH(part, &adder->selection->parts) {
 		unsigned pass = part_pass_index(*part);
-		for (size_t i = 0; i < (*part)->entry_count; i++) {
-			const struct entry *entry = &(*part)->entries[i];
+		VEC_EACH(entry, &(*part)->entries) {
 			struct total *total = &adder->totals[entry->quantity];
 			bool derived = total->quantity->kind != QUANTITY_COUNT;
 			total->awaited |= entry->elsewhere && !derived;
@@ -63,18 +57,17 @@ static void add_value(struct total *total, const struct reading *reading, unsign
 static struct tally_error *add_part(struct adder *adder, const struct part *part)
 {
 	adder->regionless[part_pass_index(part)] += !part->has_regions;
-	for (const struct entry *entry = part->entries; entry < part->entries + part->entry_count;
-	     entry++) {
+	VEC_EACH(entry, &part->entries) {
 		struct total *total = &adder->totals[entry->quantity];
 		if (!total->seen || entry->elsewhere || total->pass != part_pass_index(part))
 			continue;
 		if (total->quantity->of_node && part->host && status_has_value(entry->status)) {
 			uintptr_t host = (uintptr_t)part->host;
-			if (lookup_find(&adder->hosts, host, entry->quantity) != NO_INDEX) {
+			if (lookup_find(adder->hosts, host, entry->quantity) != NO_INDEX) {
 				total->repeated = true;
 				continue;
 			}
-			TRY_ALLOC(lookup_set(&adder->hosts, host, entry->quantity, 0));
+			TRY_ALLOC(lookup_set(adder->hosts, host, entry->quantity, 0));
 		}
 		struct reading reading = entry_reading(adder->parts, entry);
 		add_value(total, &reading, part->rank);
@@ -150,7 +143,8 @@ static const char *label_of(struct arena *arena, const struct quantity *quantity
 struct tally_error *sum_up(total_vec *totals, struct parts *parts,
 			   const struct selection *selection)
 {
-	AUTO(adder_free) struct adder adder = { parts, selection };
+	AUTO(lookup_free) struct lookup hosts = { 0 };
+	struct adder adder = { parts, selection, &hosts };
 	size_t count = parts->quantities.count;
 	TRY_ALLOC(ARENA_NEW(&parts->arena, adder.totals, count) &&
 		  ARENA_NEW(&parts->arena, adder.regionless, selection->passes));
@@ -182,8 +176,7 @@ double total_imbalance(const struct total *total)
 bool total_is_by_ticks(const struct total *total)
 {
 	return total->sum.status == TALLY_ESTIMATED &&
-	       (text_equal(total->quantity->name, "user-time") ||
-		text_equal(total->quantity->name, "system-time"));
+	       word_is_listed("user-time system-time", total->quantity->name);
 }
 
 struct tally_error *total_by_rank(const struct total *total, struct parts *parts,
@@ -192,15 +185,14 @@ struct tally_error *total_by_rank(const struct total *total, struct parts *parts
 	size_t quantity = (size_t)(total->quantity - parts->quantities.items);
 	TRY_ALLOC(ARENA_NEW(&parts->arena, ranks->items, selection->ranks));
 	ranks->capacity = selection->ranks;
-	VEC_EACH(each, &selection->parts) {
-		const struct part *part = *each;
-		for (size_t i = 0; part_pass_index(part) == total->pass && i < part->entry_count;
-		     i++)
-			if (part->entries[i].quantity == quantity &&
-			    status_has_value(part->entries[i].status))
-				ranks->items[ranks->count++] = (struct contribution){
-					part, entry_reading(parts, &part->entries[i]), 1
-				};
+	VEC_EACH(part, &selection->parts) {
+		if (part_pass_index(*part) != total->pass)
+			continue;
+		VEC_EACH(entry, &(*part)->entries)
+			if (entry->quantity == quantity && status_has_value(entry->status))
+				ranks->items[ranks->count++] =
+					(struct contribution){ *part, entry_reading(parts, entry),
+							       1 };
 	}
 	return NULL;
 }

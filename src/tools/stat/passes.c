@@ -134,7 +134,7 @@ struct tally_error *saved_plan_load(struct saved_plan *saved, struct arena *aren
 	claim_input(saved->path);
 	TRY(host_load_text(&scratch, saved->path, PLAN_BYTES_MAX, &text, &length));
 	TRY(document_parse(&document, arena, text, length));
-	if (document.state == DOCUMENT_MALFORMED)
+	if (!document.top.json)
 		return saved_plan_refuse(saved, "it is not JSON");
 	read_plan(saved, &document, options);
 	TRY_ALLOC(!document.out_of_memory);

@@ -27,6 +27,7 @@ enum {
 	CGROUP,
 	EVENT,
 	VALUE,
+	SCALED_UNIT,
 	MARGIN,
 	WORTH,
 	DERIVED,
@@ -67,9 +68,10 @@ static struct table *add_table(const struct tables *tables, const char *key)
 		      raw = tables->view.verbose && !of_metrics ? FOR_ALL : 0,
 		      derived = of_metrics ? FOR_JSON : FOR_CSV,
 		      chosen = has_metrics || of_metrics ? derived : 0;
+	bool aligned = experiment->timing.interval; /* each with the next, by the least widths */
 	const struct column columns[COLUMN_COUNT] = {
 		[TIME] = { "time", experiment->timing.interval ? FOR_PEOPLE | FOR_CSV : 0,
-			   .right = true, .width = 9, .order = -2 },
+			   .right = true, .width = aligned ? 9 : 0, .order = -2 },
 		[THREAD_LABEL] = { "thread", threads & FOR_PEOPLE, .order = -2 },
 		[PID] = { "pid", threads & FOR_MACHINES },
 		[TID] = { "tid", threads & FOR_MACHINES },
@@ -80,15 +82,14 @@ static struct table *add_table(const struct tables *tables, const char *key)
 			     .order = -2 },
 		[EVENT] = { "event", FOR_ALL, has_metrics ? "event or metric" : NULL },
 		[VALUE] = { "value", of_metrics ? 0 : FOR_ALL, .order = -1,
-			    PARTS(VALUE_PART(FOR_ALL, .width = 15),
-				  UNIT_PART(FOR_PEOPLE, .joined = true,
-					    .show = show_scaled_unit)) },
-		[MARGIN] = { "95% interval", FOR_PEOPLE, .right = true, .width = 9 },
+			    PARTS(VALUE_PART(FOR_ALL, .width = aligned ? 15 : 0)) },
+		[SCALED_UNIT] = { "unit", FOR_PEOPLE, .joined = true, .order = -1 },
+		[MARGIN] = { "95% interval", FOR_PEOPLE, .right = true, .width = aligned ? 9 : 0 },
 		[WORTH] = { "", FOR_ALL,
 			    PARTS(UNIT_PART(FOR_MACHINES),
 				  STATUS_PART(of_metrics ? FOR_CSV : FOR_ALL),
 				  COVERAGE_PART(FOR_ALL, .joined = true), INTERVAL_PARTS()) },
-		[DERIVED] = { "derived", FOR_PEOPLE, .right = true, .width = 6 },
+		[DERIVED] = { "derived", FOR_PEOPLE, .right = true, .width = aligned ? 6 : 0 },
 		[REMARK] = { "", FOR_PEOPLE, .joined = true },
 		[METRIC] = { of_metrics ? "name" : "metric", derived },
 		[METRIC_VALUE] = { "metric", derived, .prefixed = !of_metrics,
@@ -104,13 +105,9 @@ static struct table *add_table(const struct tables *tables, const char *key)
 		[OF_NODE] = { "of_node", of_metrics ? 0 : FOR_JSON },
 		[LEFT_TO] = { "left_to", FOR_JSON },
 	};
-	/* The least widths keep one interval in line with the next. */
-	struct table table = { key,
-			       COLUMNS(columns),
-			       audience_of(tables->view.format),
+	struct table table = { key, COLUMNS(columns), audience_of(tables->view.format),
 			       .continues = !json && !text_equal(key, "counts"),
-			       .bare = !tables->view.verbose,
-			       .snug = !experiment->timing.interval };
+			       .bare = !tables->view.verbose };
 	return report_table(tables->report, table);
 }
 
@@ -125,8 +122,7 @@ static void fill_value(const struct tables *tables, struct report *report, struc
 		       const char *name, const char *unit, const struct reading *reading)
 {
 	double value = (double)reading->value,
-	       margin =
-		       reading->has_interval ? MAX(reading->high - value, value - reading->low) : 0;
+	       margin = reading->has_interval ? reading_margin(reading) : 0;
 	struct unit_scale scale = scale_for(unit, 0, SCALING_FIXED);
 	scale.decimals = *unit ? 3 : 0;
 	if (reading_has_value(reading) && reading->has_interval && margin < value)
@@ -139,6 +135,7 @@ static void fill_value(const struct tables *tables, struct report *report, struc
 	cells[EVENT] = cell_text(name);
 	cells[WORTH] = cell_of_reading(report, reading, unit);
 	cells[VALUE] = cell_toned(cell_scaled(cells[WORTH], scale), TONE_STRONG);
+	cells[SCALED_UNIT] = cell_text(reading_has_value(reading) ? scale.unit : NULL);
 	cells[CAUSE] = cell_text(reading->reason.cause);
 	if (stat_is_left_to_others(reading->reason))
 		cells[LEFT_TO] =
@@ -194,6 +191,7 @@ static void fill_metric(const struct tables *tables, struct report *report, stru
 	struct unit_scale scale = { unit, 1,
 				    *unit == '%' ? 1 : decimals_for((double)reading->value) };
 	cells[VALUE] = cell_scaled(cells[VALUE], scale);
+	cells[SCALED_UNIT] = cell_text(reading_has_value(reading) ? unit : NULL);
 	if (reading_has_value(reading) && reading->has_interval)
 		cells[MARGIN] = range_of(report, reading, scale);
 	cells[REMARK] = cell_toned(cell_text(remarks[line->result.threshold]), TONE_WARNING);
@@ -366,7 +364,7 @@ static struct tally_error *describe_machine(const struct stat_result *stat, stru
 	struct cell cells[1 + LITERAL_COUNT] = { cell_text_or_null(here.cpu_id) };
 	for (enum literal literal = 0; literal < LITERAL_COUNT; literal++) {
 		columns[1 + literal] = (struct column){ fact_name(literal), FOR_JSON };
-		cells[1 + literal] = cell_number(*fact_in(&here, literal), 0);
+		cells[1 + literal] = cell_number(here.facts[literal], 0);
 	}
 	report_row(report,
 		   report_table(report, (struct table){ "machine", COLUMNS(columns), FOR_JSON }),

@@ -72,7 +72,7 @@ static struct tally_error *assume(struct import *import, const char *text)
 	if (literal == LITERAL_COUNT)
 		import->matcher.assumed_sources = (size_t)value;
 	else
-		*fact_in(&import->surroundings.circumstances, literal) = value;
+		import->surroundings.circumstances.facts[literal] = value;
 	return NULL;
 }
 

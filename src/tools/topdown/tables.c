@@ -55,7 +55,7 @@ static struct cell show_margin(struct report *texts, struct cell cell)
 	const struct reading *reading = cell.reading;
 	double value = (double)reading->value;
 	return cell_printf(texts, "± %.*f", *cell.unit == '%' ? 1 : (int)decimals_for(value),
-			   MAX(reading->high - value, value - reading->low));
+			   reading_margin(reading));
 }
 
 static struct table *add_table(struct view *view, const char *key)
