@@ -298,6 +298,7 @@ struct tally_error *sites_keep_up(struct sites *sites)
 static struct tally_error *look_up_names(struct sites *sites)
 {
 	struct meter *meter = sites->meter;
+	struct misread misread = { 0 };
 	METERED_EACH(metered, meter) {
 		size_t i = (size_t)(metered - meter->banks.items);
 		struct process thread;
@@ -305,10 +306,10 @@ static struct tally_error *look_up_names(struct sites *sites)
 		    bank_watched_time(&metered->bank,
 				      metered_start(meter, metered, PERIOD_INTERVAL),
 				      metered->bank.now) &&
-		    host_describe_thread(NULL, metered->bank.site.pid, &thread))
+		    host_describe_thread(&misread, metered->bank.site.pid, &thread))
 			TRY(sites_name_banks(sites, i, i + 1, thread.comm));
 	}
-	return NULL;
+	return misread_check(&misread, NULL);
 }
 
 struct tally_error *sites_read(struct sites *sites)

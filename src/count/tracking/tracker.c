@@ -152,7 +152,7 @@ static struct tally_error *look(struct tracker *tracker)
 	uint64_t began = host_now();
 	pid_t before = tracker->latest_pid;
 	tracker->latest_pid = host_latest_pid(NULL);
-	if (tracker->latest_pid != before)
+	if (tracker->latest_pid != before || !before)
 		TRY(descendants_find_hidden(tracker->mode.parent,
 					    tracker_is_following(tracker) ? 0 : tracker->latest_pid,
 					    &tracker->seen.hides_children));
