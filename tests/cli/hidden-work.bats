@@ -101,7 +101,7 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 @test "a program that may be privileged, but changes nobody's identity, is exact" {
 	needs_counting
 	install -m 4755 "$PLAYGROUND/bin/touch-pages" own
-	count -e page-faults:u,peak-memory sh -c './own 1000; ./own 1000'
+	count -e page-faults:u,voluntary-switches sh -c './own 1000; ./own 1000'
 	holds 'all_are("exact")' 'value("page-faults:u") > 2000'
 }
 
@@ -127,10 +127,10 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 	local work='for i in $(seq 400); do /bin/true; done; ./parent $PPID' trial stayer
 	for trial in 'env child' 'deny-perf child' 'deny-perf parent'; do
 		read -r via stayer <<<"$trial"
-		count -e page-faults,peak-memory sh -c "$work IGNORE $stayer; :"
-		holds 'is("peak-memory"; "partial")' 'warns("ignores SIGCHLD")'
-		count -e page-faults,peak-memory sh -c "$work DEFAULT $stayer; :"
-		holds 'is("peak-memory"; "exact")'
+		count -e page-faults,voluntary-switches sh -c "$work IGNORE $stayer; :"
+		holds 'is("voluntary-switches"; "partial")' 'warns("ignores SIGCHLD")'
+		count -e page-faults,voluntary-switches sh -c "$work DEFAULT $stayer; :"
+		holds 'is("voluntary-switches"; "exact")'
 	done
 }
 
@@ -152,10 +152,10 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 
 @test "faults that end in a signal, and processes that go on, are not put down to SIGCHLD" {
 	needs_counting
-	count -e page-faults,peak-memory sh -c 'churn caught-faults 5000; :'
+	count -e page-faults,voluntary-switches sh -c 'churn caught-faults 5000; :'
 	holds 'all_are("exact")'
 	mkfifo touched
-	count -e peak-memory sh -c '(touch-pages 5000; : >touched; exec sleep 100) >&- 2>&- 3>&- &
+	count -e voluntary-switches sh -c '(touch-pages 5000; : >touched; exec sleep 100) >&- 2>&- 3>&- &
 		: <touched; echo $!'
 	kill "$output"
 	holds 'all_are("partial")' 'warns("left processes running")' 'says("SIGCHLD") | not'
@@ -163,7 +163,7 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 
 @test "to ignore SIGCHLD without having children changes nothing" {
 	needs_counting as-nobody
-	via='env --ignore-signal=CHLD as-nobody' count -e page-faults,peak-memory touch-pages 1000
+	via='env --ignore-signal=CHLD as-nobody' count -e page-faults,voluntary-switches touch-pages 1000
 	holds 'all_are("exact")'
 }
 
@@ -179,9 +179,9 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 	holds 'all_are("not-counted")'
 	run -0 perftally simpleperf stat --cpu 0 -e voluntary-switches sleep 0.001
 	[[ $output == *"all CPUs together"* ]]
-	count -i -e peak-memory touch-pages 1000
+	count -i -e voluntary-switches touch-pages 1000
 	holds 'all_are("exact")'
-	count --timeout 10 -e peak-memory sleep 100
+	count --timeout 10 -e voluntary-switches sleep 100
 	holds 'all_are("estimated")' 'says("being stopped")'
 }
 
