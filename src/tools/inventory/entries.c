@@ -46,7 +46,7 @@ struct tally_error *listing_add(struct listing *listing, list_entry_vec *entries
 				struct list_entry entry, const char *remark)
 {
 	entry.description = describe_with(&listing->report, entry.description, remark);
-	TRY_ALLOC(VEC_PUSH(&listing->report.arena, entries, entry));
+	TRY_ALLOC(LARGE_PUSH(entries, entry));
 	return NULL;
 }
 

@@ -24,7 +24,7 @@ typedef VEC(struct list_entry) list_entry_vec;
 struct listing {
 	struct listing_request request;
 	list_entry_vec events, metrics, groups;
-	struct report report; /* has their memory, and notes on what is missing */
+	struct report report; /* has their texts, and notes on what is missing */
 
 	struct machine machine;
 	struct survey survey;

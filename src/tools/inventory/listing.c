@@ -8,6 +8,9 @@
 
 void listing_free(struct listing *listing)
 {
+	free(listing->events.items);
+	free(listing->metrics.items);
+	free(listing->groups.items);
 	report_free(&listing->report);
 	book_close(&listing->book);
 	survey_free(&listing->survey);
