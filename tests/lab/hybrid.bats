@@ -65,3 +65,9 @@ loops() {
 	count --regions -e instructions:u "sh -c 'for cpu in 0 1; do taskset -c \$cpu mark-regions loop=1000; done'"
 	holds '.counts[0] | is("exact") and .calls == 2 and all(.min, .max; near(2000; 40))'
 }
+
+@test "what counting the faults costs comes off the kind of core that had them" {
+	via='taskset 1' count -e armv8_cortex_a53/inst_retired/,armv8_cortex_a72/inst_retired/,peak-memory \
+		taskset 2 touch-pages 20000
+	holds '.counts[0].value > 50000' '.counts[1] | is("estimated") and (.cause | test("faults"))'
+}

@@ -61,29 +61,6 @@ static struct tally_error *measure(const struct bill *bill, const struct group *
 	return NULL;
 }
 
-/* The share of the time that was spent on @group's kind of core. */
-static double share_of_kind(const struct meter *meter, enum period period,
-			    const struct group *group)
-{
-	const struct plan *plan = meter->plan;
-	if (group->lane_count == 1 && (group->source != SOURCE_CORE || !plan->has_steady_groups))
-		return 1;
-	double in_turns = 0, throughout = 0, watched = 0;
-	VEC_EACH(metered, &meter->banks) {
-		const struct tally *start = metered_start(meter, metered, period),
-				   *now = metered->bank.now;
-		if (period == PERIOD_INTERVAL && metered->past)
-			continue;
-		watched += (double)bank_watched_time(&metered->bank, start, now);
-		VEC_EACH(other, &plan->groups)
-			if (other->pmu == group->pmu)
-				*(other->pass >= 0 ? &in_turns : &throughout) +=
-					(double)(now[other->first].running -
-						 start[other->first].running);
-	}
-	return watched > 0 ? MIN(MAX(in_turns, throughout) / watched, 1) : 0;
-}
-
 static struct excess excess_of(const struct bill *bill, const struct copy_cost *cost,
 			       double most_factor, double most)
 {
@@ -138,7 +115,7 @@ static struct tally_error *correct_count(const struct bill *bill, size_t index,
 		const struct group *group = &plan->groups.items[plan->members.items[i].group];
 		const struct copy_cost *cost = &bill->cost->costs.of_members[i];
 		double share = plan->members.items[i].event == event
-				       ? share_of_kind(bill->meter, bill->period, group)
+				       ? meter_share_of_kind(bill->meter, bill->period, group)
 				       : 0;
 		if (share <= 0)
 			continue;
@@ -287,7 +264,7 @@ double birth_cost_in_work(const struct birth_cost *cost, const struct meter *met
 		const struct group *group = &plan->groups.items[member->group];
 		if (member->event == anchor && group_is_in_pass(group, meter->pass))
 			each += cost->costs.of_members[i].each * LIKELY_FACTOR *
-				share_of_kind(meter, period, group);
+				meter_share_of_kind(meter, period, group);
 	}
 	return each * (double)(meter_births(meter, period) * copies_at_birth(meter));
 }

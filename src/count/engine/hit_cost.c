@@ -8,6 +8,12 @@ static const struct excess each_hit = { .likely = 200, .least = 50, .most = 600 
 #define BRANCH_SHARE 0.2
 #define NEGLIGIBLE_COUNT 50000 /* a few interrupts add as much */
 
+static bool is_ours(const struct event *event)
+{
+	return event->optional && event->source == SOURCE_SOFTWARE &&
+	       (event_counts_faults(event) || event->usage == USAGE_SWITCHES);
+}
+
 static double weight_of(const struct event *event)
 {
 	if (!event_sees_kernel_work(event))
@@ -17,11 +23,24 @@ static double weight_of(const struct event *event)
 	return text_equal(event->meaning, "instructions") || text_equal(event->meaning, "cycles");
 }
 
-static void take_off(struct reading *reading, double hits)
+/* The share of the time that was spent on the kinds of core that count @event. */
+static double share_of(const struct meter *meter, enum period period, const struct event *event)
 {
-	struct excess excess = { hits * each_hit.likely, hits * each_hit.least,
+	double share = 0;
+	VEC_EACH(member, &meter->plan->members)
+		if (member->role == ROLE_ASKED && member->event == event)
+			share += meter_share_of_kind(meter, period,
+						     &meter->plan->groups.items[member->group]);
+	return MIN(share, 1);
+}
+
+static void take_off(struct reading *reading, double hits, double share)
+{
+	/* The hits may all have been on those kinds, or none. */
+	struct excess excess = { hits * each_hit.likely * share,
+				 share < 1 - NEGLIGIBLE_SHARE ? 0 : hits * each_hit.least,
 				 hits * each_hit.most };
-	if (!reading_has_value(reading) ||
+	if (!reading_has_value(reading) || reading->value <= 0 ||
 	    excess.likely <= MAX(NEGLIGIBLE_SHARE * reading->value, NEGLIGIBLE_COUNT))
 		return;
 	reading->only_approximate = reading_was_counted_throughout(reading);
@@ -31,17 +50,21 @@ static void take_off(struct reading *reading, double hits)
 					  "name it alone with -e, or count only user mode" });
 }
 
-void hit_cost_take_off(const struct meter *meter, uint64_t faults, struct results *results)
+void hit_cost_take_off(const struct meter *meter, enum period period, uint64_t faults,
+		       struct results *results)
 {
 	const struct event *events = meter->plan->events->events.items;
 	size_t count = meter->plan->events->events.count;
-	VEC_EACH(row, &results->rows) {
-		uint64_t hits = meter->tracker->counts_faults ? faults : 0;
-		for (size_t i = 0; i < count; i++)
-			if (events[i].optional && events[i].source == SOURCE_SOFTWARE &&
-			    (event_counts_faults(&events[i]) || events[i].usage == USAGE_SWITCHES))
-				hits += row->counts[i].raw;
-		for (size_t i = 0; i < count; i++)
-			take_off(&row->counts[i].reading, (double)hits * weight_of(&events[i]));
+	for (size_t i = 0; i < count; i++) {
+		double weight = weight_of(&events[i]);
+		if (weight <= 0)
+			continue;
+		double share = share_of(meter, period, &events[i]);
+		VEC_EACH(row, &results->rows) {
+			uint64_t hits = meter->tracker->counts_faults ? faults : 0;
+			for (size_t other = 0; other < count; other++)
+				hits += is_ours(&events[other]) ? row->counts[other].raw : 0;
+			take_off(&row->counts[i].reading, (double)hits * weight, share);
+		}
 	}
 }

@@ -187,6 +187,27 @@ uint64_t metered_time_passed(const struct meter *meter, const struct metered_ban
 	return metered->read_at - MIN(since, metered->read_at);
 }
 
+double meter_share_of_kind(const struct meter *meter, enum period period, const struct group *group)
+{
+	const struct plan *plan = meter->plan;
+	if (group->lane_count == 1 && (group->source != SOURCE_CORE || !plan->has_steady_groups))
+		return 1;
+	double in_turns = 0, throughout = 0, watched = 0;
+	VEC_EACH(metered, &meter->banks) {
+		const struct tally *start = metered_start(meter, metered, period),
+				   *now = metered->bank.now;
+		if (period == PERIOD_INTERVAL && metered->past)
+			continue;
+		watched += (double)bank_watched_time(&metered->bank, start, now);
+		VEC_EACH(other, &plan->groups)
+			if (other->pmu == group->pmu)
+				*(other->pass >= 0 ? &in_turns : &throughout) +=
+					(double)(now[other->first].running -
+						 start[other->first].running);
+	}
+	return watched > 0 ? MIN(MAX(in_turns, throughout) / watched, 1) : 0;
+}
+
 /* A CPU that goes offline stops its events for good, and both of their clocks. */
 static bool has_stopped(const struct meter *meter, const struct metered_bank *metered)
 {

@@ -148,4 +148,8 @@ metered_start(const struct meter *meter, const struct metered_bank *metered, enu
 uint64_t metered_time_passed(const struct meter *meter, const struct metered_bank *metered,
 			     enum period period);
 
+/* The share of the time that was spent on @group's kind of core. */
+double meter_share_of_kind(const struct meter *meter, enum period period,
+			   const struct group *group);
+
 void meter_free(struct meter *meter);
