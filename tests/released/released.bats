@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Files that version 0.1.0 stored open whole. `write` made them, but for faults.data. Never edit them.
-# shellcheck disable=SC2016,SC2030,SC2031,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154
 
 load ../cli/common
 

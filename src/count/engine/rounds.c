@@ -5,7 +5,9 @@
 #include "base/stats/spread.h"
 #include "count/counters/account.h"
 #include "host/sched.h"
-#include "host/usage.h"
+
+/* The kernel adds up a process's pages in batches of this size. */
+#define PEAK_MEMORY_STEP (128.0 * 1024)
 
 struct figure {
 	struct spread values;	 /* of the rounds that have one */

@@ -11,7 +11,7 @@ static struct reading peak_memory(const struct child *child)
 {
 	uint64_t peak = child->usage.peak_memory, ours = child->memory_before_exec;
 	struct reading reading = reading_exact(peak);
-	if (ours && peak <= ours + PEAK_MEMORY_STEP) {
+	if (ours && peak <= ours) {
 		reading_demote(&reading, TALLY_ESTIMATED,
 			       (struct reason){
 				       .cause = "the command used no more memory than the process "
