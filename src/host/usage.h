@@ -4,6 +4,10 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+enum {
+	PEAK_MEMORY_STEP = 128 * 1024, /* the kernel adds up a process's pages in such batches */
+};
+
 struct usage {
 	uint64_t user_time, system_time; /* nanoseconds */
 	uint64_t minor_faults, major_faults, switches, voluntary_switches;

@@ -5,9 +5,7 @@
 #include "base/stats/spread.h"
 #include "count/counters/account.h"
 #include "host/sched.h"
-
-/* The kernel adds up a process's pages in batches of this size. */
-#define PEAK_MEMORY_STEP (128.0 * 1024)
+#include "host/usage.h"
 
 struct figure {
 	struct spread values;	 /* of the rounds that have one */
