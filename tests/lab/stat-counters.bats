@@ -52,16 +52,19 @@ setup_file() {
 		'all(.metrics[]; .name != "ipc:u" or .value == null)'
 }
 
+# But for the times from ticks, and a peak as small as spin's, which can be that of its starter.
+defaults_are_exact='all(.counts[:-2][]; is("exact") or (.event == "peak-memory" and .low == 0 and .high < 6e5))'
+
 @test "the default set is exact, with its ratios" {
 	count --strict spin 5000000
-	holds 'all(.counts[:-2][]; is("exact"))' 'metric("ipc").value | near(1; 0.001)' \
+	holds "$defaults_are_exact" 'metric("ipc").value | near(1; 0.001)' \
 		'metric("ghz").value | near(1; 0.01)' 'metric("frontend-stall-rate") | is("exact")'
 }
 
 @test "the default set shrinks rather than take turns" {
 	lab 'hold --background --pinned 5'
 	count --strict spin 1000000
-	holds 'all(.counts[:-2][]; is("exact"))' '.passes == 1' 'value("instructions") > 2e6' 'says("left out")'
+	holds "$defaults_are_exact" '.passes == 1' 'value("instructions") > 2e6' 'says("left out")'
 }
 
 @test "children are counted, and :u and :k add up to the whole" {
