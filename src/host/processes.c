@@ -9,7 +9,10 @@ enum {
 	STAT_PARENT = 4,
 	STAT_SESSION = 6,
 	STAT_FLAGS = 9,
+	STAT_FAULTS = 10,
+	STAT_CHILDREN_FAULTS = 11,
 	STAT_THREADS = 20,
+	STAT_RESIDENT_PAGES = 24,
 	STAT_IGNORED_SIGNALS = 33,
 	STAT_CPU = 39,
 };
@@ -43,7 +46,27 @@ static bool describe(pid_t pid, char *line, struct process *process)
 	process->of_kernel = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD;
 	process->ignores_children = fields[STAT_IGNORED_SIGNALS] & 1L << (SIGCHLD - 1);
 	process->threads = (size_t)fields[STAT_THREADS];
+	process->faults = (uint64_t)fields[STAT_FAULTS];
+	process->children_faults = (uint64_t)fields[STAT_CHILDREN_FAULTS];
+	process->memory = (uint64_t)fields[STAT_RESIDENT_PAGES] * (uint64_t)getpagesize();
 	return true;
+}
+
+static int by_pid(const void *one, const void *other)
+{
+	return ORDER_OF(((const struct process *)one)->pid, ((const struct process *)other)->pid);
+}
+
+const struct process *process_find(const process_vec *list, pid_t pid)
+{
+	return list->count ? bsearch(&(struct process){ pid }, list->items, list->count,
+				     sizeof(*list->items), by_pid)
+			   : NULL;
+}
+
+void process_sort(process_vec *list)
+{
+	VEC_SORT(list, by_pid);
 }
 
 bool host_describe_process(struct misread *misread, pid_t pid, struct process *process)

@@ -18,10 +18,16 @@ struct process {
 	bool busy;   /* this thread runs, or waits for a CPU, or sleeps and cannot be woken */
 	bool of_kernel, ignores_children;
 	size_t threads;
+	uint64_t faults, children_faults; /* minor ones; of the children that it has waited for */
+	uint64_t memory;		  /* resident, in bytes */
 	char comm[COMM_SIZE];
 };
 
 typedef VEC(struct process) process_vec;
+
+/* In a list that is in order of pid; or NULL. */
+const struct process *process_find(const process_vec *list, pid_t pid);
+void process_sort(process_vec *list);
 
 /* False if it is gone. For a thread, the second takes no longer if its process has many. */
 bool host_describe_process(struct misread *misread, pid_t pid, struct process *process);

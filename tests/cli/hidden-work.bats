@@ -134,6 +134,30 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 	done
 }
 
+@test "a child that SA_NOCLDWAIT hides is caught there too, by its size or by its parent's accounts" {
+	# parent PID FLAGS BYTES STAYS: the child, and perhaps the parent after it, stay until PID has woken.
+	cat >parent <<-'END'
+		#!/usr/bin/perl
+		use POSIX;
+		sub wakes { open(my $status, "/proc/$ARGV[0]/status"); (map /^voluntary\D*(\d+)/, <$status>)[0] }
+		sub stay { my $then = wakes; select(undef, undef, undef, 0.005) until wakes > $then + 3 }
+		sigaction(SIGCHLD, POSIX::SigAction->new("DEFAULT", POSIX::SigSet->new, $ARGV[1]));
+		if (!fork) { my $held = "x" x $ARGV[2]; stay; _exit(0) }
+		wait;
+		stay if $ARGV[3];
+	END
+	chmod 755 parent
+	local work='for i in $(seq 400); do /bin/true; done; ./parent $PPID' nocldwait=2 trial
+	for via in env deny-perf; do
+		for trial in "$((1 << 25)) 0" '1 1'; do
+			count -e page-faults,voluntary-switches sh -c "$work $nocldwait $trial; :"
+			holds 'is("voluntary-switches"; "partial")' 'warns("ignores SIGCHLD")'
+			count -e page-faults,voluntary-switches sh -c "$work 0 $trial; :"
+			holds 'is("voluntary-switches"; "exact")'
+		done
+	done
+}
+
 @test "so no gate is passed on them, in any run" {
 	make_unwaiting
 	for wrapper in env as-nobody deny-perf; do

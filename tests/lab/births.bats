@@ -68,7 +68,7 @@ agrees_with() {
 }
 
 @test "the count of a program that keeps faulting does not include the counting of its faults" {
-	local alone
+	local alone options
 	lab 'touch-pages 5000'
 	count -r 3 -e instructions touch-pages 5000
 	holds 'is("instructions"; "exact")'
@@ -76,8 +76,11 @@ agrees_with() {
 	count -r 3 touch-pages 5000
 	agrees_with "$alone" 2.5
 	holds 'says("count faults and switches")' 'is("page-faults"; "exact")'
-	count -r 3 -e instructions,peak-memory touch-pages 5000
-	agrees_with "$alone" 2.5
+	for options in '-r 3' '--timeout 60000' '-I 60000'; do
+		# shellcheck disable=SC2086
+		count $options -e instructions,peak-memory touch-pages 5000
+		agrees_with "$alone" 2.5
+	done
 	count -e instructions,page-faults touch-pages 5000
 	holds 'all_are("exact")' "value(\"instructions\") > 1.03 * $alone"
 }

@@ -223,9 +223,7 @@ struct tally_error *birth_cost_take_off(struct birth_cost *cost, const struct me
 	TRY_ALLOC(cost->corrected ||
 		  (ARENA_NEW(&cost->arena, cost->costs.of_members, plan->members.count) &&
 		   ARENA_NEW(&cost->arena, cost->corrected, plan->events->events.count)));
-	double cpu_time = 0;
-	VEC_EACH(row, &results->rows)
-		cpu_time += (double)row->cpu_time.reading.value;
+	double cpu_time = results_cpu_time(results);
 	/* They are then the whole machine's, and may all be others'. */
 	bool at_most = meter->tracker && meter->tracker->mode.execs_only;
 	if (at_most)

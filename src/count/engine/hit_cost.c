@@ -34,12 +34,16 @@ static double share_of(const struct meter *meter, enum period period, const stru
 	return MIN(share, 1);
 }
 
-static void take_off(struct reading *reading, double hits, double share)
+/* Of @hits, a @share is likely to be in a count. Unless that is all, any part of them may be. */
+static void add_hits(struct excess *sum, double hits, double share)
 {
-	/* The hits may all have been on those kinds, or none. */
-	struct excess excess = { hits * each_hit.likely * share,
-				 share < 1 - NEGLIGIBLE_SHARE ? 0 : hits * each_hit.least,
-				 hits * each_hit.most };
+	sum->likely += hits * each_hit.likely * share;
+	sum->least += share < 1 - NEGLIGIBLE_SHARE ? 0 : hits * each_hit.least;
+	sum->most += hits * each_hit.most;
+}
+
+static void take_off(struct reading *reading, struct excess excess)
+{
 	if (!reading_has_value(reading) || reading->value <= 0 ||
 	    excess.likely <= MAX(NEGLIGIBLE_SHARE * reading->value, NEGLIGIBLE_COUNT))
 		return;
@@ -50,21 +54,26 @@ static void take_off(struct reading *reading, double hits, double share)
 					  "name it alone with -e, or count only user mode" });
 }
 
-void hit_cost_take_off(const struct meter *meter, enum period period, uint64_t faults,
-		       struct results *results)
+void hit_cost_take_off(const struct meter *meter, enum period period, struct results *results)
 {
 	const struct event *events = meter->plan->events->events.items;
 	size_t count = meter->plan->events->events.count;
+	double time = results_cpu_time(results);
 	for (size_t i = 0; i < count; i++) {
 		double weight = weight_of(&events[i]);
 		if (weight <= 0)
 			continue;
 		double share = share_of(meter, period, &events[i]);
 		VEC_EACH(row, &results->rows) {
-			uint64_t hits = meter->tracker->counts_faults ? faults : 0;
+			struct excess excess = { 0 };
+			double of_row = time > 0 ? (double)row->cpu_time.reading.value / time : 1;
+			add_hits(&excess, (double)meter->tracked_faults[period] * weight,
+				 share * of_row);
 			for (size_t other = 0; other < count; other++)
-				hits += is_ours(&events[other]) ? row->counts[other].raw : 0;
-			take_off(&row->counts[i].reading, (double)hits * weight, share);
+				if (is_ours(&events[other]))
+					add_hits(&excess, (double)row->counts[other].raw * weight,
+						 share);
+			take_off(&row->counts[i].reading, excess);
 		}
 	}
 }

@@ -6,9 +6,5 @@
 
 #include "count/engine/meter.h"
 
-/*
- * Takes that work off @meter's @results for @period, where it is over 0.5% of a count. @faults are
- * those of a whole command by its accounts, which the tracker may have counted; or 0.
- */
-void hit_cost_take_off(const struct meter *meter, enum period period, uint64_t faults,
-		       struct results *results);
+/* Takes that work off @meter's @results for @period, where it is over 0.5% of a count. */
+void hit_cost_take_off(const struct meter *meter, enum period period, struct results *results);

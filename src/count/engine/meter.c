@@ -171,9 +171,11 @@ struct tally_error *meter_follow_tracker(struct meter *meter)
 						     metered_start(meter, metered, meter->life),
 						     metered->bank.now);
 	TRY(tracker_conclude(tracker, watched));
-	for (enum period period = 0; period < PERIODS && meter->on; period++)
+	for (enum period period = 0; period < PERIODS && meter->on; period++) {
 		meter->births[period] += tracker->new_births;
-	tracker->new_births = 0;
+		meter->tracked_faults[period] += tracker->new_faults;
+	}
+	tracker->new_births = tracker->new_faults = 0;
 	meter->flaws |= (tracker->seen.shed ? FLAW_SHED : 0) |
 			(tracker->seen.lost_track ? FLAW_LOST_TRACK : 0) |
 			(tracker->seen.doubtful_birth ? FLAW_MAY_MISS : 0);
@@ -256,7 +258,7 @@ struct tally_error *meter_mark(struct meter *meter)
 		metered->flaws[PERIOD_INTERVAL] &= FLAW_OFFLINE | FLAW_MAY_MISS;
 	}
 	meter->survivors.count = kept;
-	meter->births[PERIOD_INTERVAL] = 0;
+	meter->births[PERIOD_INTERVAL] = meter->tracked_faults[PERIOD_INTERVAL] = 0;
 	meter->flaws = meter->life == PERIOD_INTERVAL ? 0 : meter->flaws;
 	meter->mark_began = meter->read_began;
 	meter->mark_ended = meter->read_ended;

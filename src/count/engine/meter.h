@@ -56,7 +56,7 @@ struct meter {
 	struct tracker *tracker; /* of the threads that the banks count, or NULL */
 	enum period life;	 /* that is one run of theirs */
 	unsigned flaws;		 /* of all banks, for the rest of that */
-	uint64_t births[PERIODS];
+	uint64_t births[PERIODS], tracked_faults[PERIODS];
 	bool deferring; /* banks are left for meter_open_deferred() */
 
 	/* Its clock runs while all banks count. */

@@ -16,6 +16,14 @@ struct tally_error *results_add_row(struct results *results, struct arena *arena
 	return NULL;
 }
 
+double results_cpu_time(const struct results *results)
+{
+	double time = 0;
+	VEC_EACH(row, &results->rows)
+		time += (double)row->cpu_time.reading.value;
+	return time;
+}
+
 void results_demote(struct results *results, size_t event_count, enum tally_status status,
 		    struct reason reason)
 {

@@ -56,5 +56,8 @@ enum remark {
 FALLIBLE results_add_row(struct results *results, struct arena *arena,
 			 const struct subject *subject, size_t event_count);
 
+/* That was watched, in all rows. */
+double results_cpu_time(const struct results *results);
+
 void results_demote(struct results *results, size_t event_count, enum tally_status status,
 		    struct reason reason);

@@ -61,7 +61,7 @@ static struct tally_error *take_interval(struct live_run *live, struct arena *ar
 	live->intervals++;
 	TRY(birth_cost_take_off(&live->stage->birth_cost, &live->meter, period, live->sites.births,
 				results));
-	hit_cost_take_off(&live->meter, period, 0, results);
+	hit_cost_take_off(&live->meter, period, results);
 	return NULL;
 }
 
@@ -286,9 +286,7 @@ static struct tally_error *finish(struct live_run *live, struct arena *arena, st
 		run->turns = rotor_correct_usage(live->rotor, &run->results);
 	struct birth_cost *cost = &live->stage->birth_cost;
 	TRY(birth_cost_take_off(cost, &live->meter, PERIOD_RUN, live->sites.births, &run->results));
-	bool accounted = experiment_can_use_accounts(experiment);
-	hit_cost_take_off(&live->meter, PERIOD_RUN, accounted ? job->child.usage.minor_faults : 0,
-			  &run->results);
+	hit_cost_take_off(&live->meter, PERIOD_RUN, &run->results);
 	run->work = harvest_work(&live->meter, PERIOD_RUN, &run->results) -
 		    birth_cost_in_work(cost, &live->meter, PERIOD_RUN);
 	run->by_kind = kinds_harvest(&live->meter, PERIOD_RUN);

@@ -231,8 +231,7 @@ struct tally_error *series_run(struct series *series, struct series_request requ
 	run->many_processes = !tracker_saw_no_process(&series->tracker);
 	struct birth_cost *cost = &series->birth_cost;
 	TRY(birth_cost_take_off(cost, &series->meter, PERIOD_INTERVAL, NULL, &run->results));
-	hit_cost_take_off(&series->meter, PERIOD_INTERVAL, job.child.usage.minor_faults,
-			  &run->results);
+	hit_cost_take_off(&series->meter, PERIOD_INTERVAL, &run->results);
 	birth_cost_await_quiet(cost);
 	run->work = harvest_work(&series->meter, PERIOD_INTERVAL, &run->results) -
 		    birth_cost_in_work(cost, &series->meter, PERIOD_INTERVAL);

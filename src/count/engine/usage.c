@@ -81,14 +81,15 @@ static uint64_t most_faults_counted(const struct results *results, const struct 
 
 /*
  * A process that nobody can wait for is in nobody's accounts. Those have every minor fault that an
- * event counts. They lack the faults that end in a signal, which are among the @any_faults, and
- * time that went to an interrupt or to a virtual machine's host.
+ * event counts, and one more for each of the @execs, which copies its arguments. They lack the
+ * faults that end in a signal, which are among the @any_faults, and time that went to an interrupt
+ * or to a virtual machine's host.
  */
-static bool shows_hidden_processes(const struct usage *usage, struct tally counted,
+static bool shows_hidden_processes(const struct usage *usage, struct tally counted, uint64_t execs,
 				   uint64_t any_faults)
 {
 	uint64_t used = usage_value(usage, USAGE_CPU_TIME);
-	return counted.count > usage->minor_faults ||
+	return (counted.count && counted.count + execs > usage->minor_faults) ||
 	       (any_faults > usage_value(usage, USAGE_FAULTS) && counted.running > used) ||
 	       counted.running > used + used / 4 + LONGEST_STOLEN_TIME;
 }
@@ -136,7 +137,7 @@ static struct verdict judge_whole(const struct child *child, const struct tracke
 			  "the kernel then keeps no accounts of its children",
 			  remedy }
 		};
-	if (hides || tracker->seen.hides_children)
+	if (hides || tracker->unwaited.found)
 		return (struct verdict){
 			TALLY_PARTIAL,
 			{ "the kernel's accounts leave out the children of a process that "
@@ -185,10 +186,11 @@ void usage_fill(struct results *results, const struct experiment *experiment,
 		tracker->seen.shed = true;
 		demote_counters(results, events);
 	}
-	bool hides = end != END_LEFT_PROCESSES && !tracker_saw_no_process(tracker) &&
-		     shows_hidden_processes(
-			     &child->usage, counted,
-			     tracker->counts_faults ? 0 : most_faults_counted(results, events));
+	uint64_t any_faults = tracker->counts_faults ? 0 : most_faults_counted(results, events);
+	bool hides =
+		end != END_LEFT_PROCESSES && !tracker_saw_no_process(tracker) &&
+		(shows_hidden_processes(&child->usage, counted, tracker->seen.execs, any_faults) ||
+		 (!stopped && unwaited_exceed(&tracker->unwaited, &child->usage)));
 	struct verdict verdict = judge_scope(experiment, child, tracker);
 	if (verdict.status == TALLY_EXACT)
 		verdict = judge_whole(child, tracker, hides, stopped);

@@ -2,4 +2,5 @@ core_sources += files(
   'births.c',
   'sheds.c',
   'tracker.c',
+  'unwaited.c',
 )

@@ -7,7 +7,6 @@
 #include "count/counters/survey.h"
 #include "host/crew.h"
 #include "host/process/child.h"
-#include "host/process/descendants.h"
 #include "host/processes.h"
 #include "host/sched.h"
 #include "host/tasks.h"
@@ -15,8 +14,6 @@
 /* Shedding takes about 3 µs on a server. To load and end a C program takes over 50. */
 #define SHORTEST_LIFE (40 * MICROSECOND)
 #define LONGEST_STOP MILLISECOND
-#define SOONEST_LOOK (5 * MILLISECOND)
-#define LATEST_LOOK (50 * MILLISECOND) /* unless looks are slow */
 
 enum {
 	RING_BYTES = 128 * 1024, /* for some 1,600 threads */
@@ -29,7 +26,6 @@ enum {
 	BUSY_ENDS = 8,
 	RECORDS_AN_END = 16, /* at the most, where threads and programs are all that is recorded */
 	STOP_TRIALS = 3,
-	LOOK_SHARE = 16, /* the time between looks to that of the run, and of one look to that */
 	/* By how many nanoseconds the threads' time can differ between two sets of events. */
 	CLOCKS_APART = 50000,
 	/* The most that one CPU can record in a millisecond, twice over. */
@@ -89,6 +85,7 @@ void tracker_free(struct tracker *tracker)
 	if (tracker->rings.count)
 		release_descriptor(&tracker->bell);
 	sheds_free(&tracker->sheds);
+	unwaited_free(&tracker->unwaited);
 	arena_free(&tracker->arena);
 	*tracker = (struct tracker){ .listener = tracker->listener, .state = tracker->state };
 }
@@ -135,33 +132,6 @@ bool command_chooses_cpus(char *const *argv)
 	return false;
 }
 
-/*
- * Hidden children show in the faults only if they have more than go uncounted anyway, and each exec
- * adds some of those. So among many processes, or with no count, their parent must be caught alive.
- */
-static void begin_looks(struct tracker *tracker)
-{
-	if (tracker->looks_since || !tracker->mode.parent)
-		return;
-	tracker->looks_since = host_now();
-	tracker->next_look = tracker->looks_since + SOONEST_LOOK;
-}
-
-static struct tally_error *look(struct tracker *tracker)
-{
-	uint64_t began = host_now();
-	pid_t before = tracker->latest_pid;
-	tracker->latest_pid = host_latest_pid(NULL);
-	if (tracker->latest_pid != before || !before)
-		TRY(descendants_find_hidden(tracker->mode.parent,
-					    tracker_is_following(tracker) ? 0 : tracker->latest_pid,
-					    &tracker->seen.hides_children));
-	uint64_t now = host_now(),
-		 wait = MIN((now - tracker->looks_since) / LOOK_SHARE, LATEST_LOOK);
-	tracker->next_look = now + MAX(MAX(wait, SOONEST_LOOK), (now - began) * LOOK_SHARE);
-	return NULL;
-}
-
 void tracker_begin_run(struct tracker *tracker, const char *program)
 {
 	tracker->seen = (struct tree_history){ 0 };
@@ -169,9 +139,9 @@ void tracker_begin_run(struct tracker *tracker, const char *program)
 	tracker->sheds.found = tracker->lost_records = false;
 	tracker->ended = 0;
 	tracker->program = program;
-	tracker->looks_since = tracker->next_look = 0;
+	unwaited_free(&tracker->unwaited);
 	if (!tracker_is_following(tracker))
-		begin_looks(tracker);
+		unwaited_begin(&tracker->unwaited, tracker->mode.parent, true);
 }
 
 struct tally_error *ring_map_with_bell(struct ring *ring, int fd, size_t pages, int bell)
@@ -294,10 +264,8 @@ struct tally_error *tracker_follow(struct tracker *tracker, pid_t tid)
 	if (!error || (error->system_error != ESRCH && tracker->mode.plan->members.count))
 		return error;
 	if (error->system_error != ESRCH) {
-		const struct supervisor *parent = tracker->mode.parent;
-		tracker_free(tracker);
-		tracker->mode.parent = parent;
-		begin_looks(tracker);
+		tracker_start(tracker, tracker->mode, NULL);
+		tracker_begin_run(tracker, NULL);
 	}
 	tally_error_free(error);
 	return NULL;
@@ -371,7 +339,7 @@ struct pollfd tracker_wanted(const struct tracker *tracker)
 
 uint64_t tracker_deadline(const struct tracker *tracker)
 {
-	return MIN(tracker->rests_until ?: NEVER, tracker->next_look ?: NEVER);
+	return MIN(tracker->rests_until ?: NEVER, tracker->unwaited.next_look ?: NEVER);
 }
 
 /*
@@ -380,14 +348,13 @@ uint64_t tracker_deadline(const struct tracker *tracker)
  */
 struct tally_error *tracker_keep_up(struct tracker *tracker)
 {
-	if (tracker->next_look && host_now() >= tracker->next_look)
-		TRY(look(tracker));
+	TRY(unwaited_look(&tracker->unwaited));
 	if (!tracker->rings.count)
 		return NULL;
 	host_bell_silence(tracker->bell);
 	TRY(tracker_drain(tracker));
 	if (tracker->seen.processes >= FEW_PROCESSES)
-		begin_looks(tracker);
+		unwaited_begin(&tracker->unwaited, tracker->mode.parent, false);
 	size_t least = RING_BYTES;
 	VEC_EACH(shared, &tracker->rings)
 		least = MIN(least, shared->ring.size ?: least);
@@ -398,39 +365,36 @@ struct tally_error *tracker_keep_up(struct tracker *tracker)
 	return NULL;
 }
 
-/* False if one cannot be read. */
-static bool read_events(const struct tracker *tracker, struct tally *sum)
+/* False if one cannot be read, and *@all stays as it was. */
+static bool read_events(const struct tracker *tracker, struct tally *all)
 {
-	*sum = (struct tally){ 0 };
+	struct tally sum = { 0 };
 	VEC_EACH(fd, &tracker->events) {
 		struct tally tally;
 		if (!group_read_singly(fd, 1, &tally))
 			return false;
-		tally_add(sum, tally);
+		tally_add(&sum, tally);
 	}
+	*all = sum;
 	return true;
 }
 
 struct tally tracker_measure(struct tracker *tracker)
 {
 	struct tally before = tracker->measured;
-	if (!read_events(tracker, &tracker->measured))
-		tracker->measured = before;
+	read_events(tracker, &tracker->measured);
 	return tally_less(tracker->measured, before);
 }
 
 static bool may_have_missed_exec(const struct tracker *tracker, uint64_t watched)
 {
-	struct tally sum;
 	VEC_EACH(fd, &tracker->exec_clocks)
 		if (exec_clock_has_run(*fd))
 			return true;
 	if (tracker->lost_records || !watched || tracker->mode.execs_only)
 		return tracker->lost_records;
-	if (!read_events(tracker, &sum))
-		return true;
 	/* The rest was spent on CPUs that have no event. */
-	uint64_t seen = sum.running - tracker->measured.running;
+	uint64_t seen = tracker->concluded.running - tracker->measured.running;
 	return seen + CLOCKS_APART < watched && shares_clock(tracker->mode.plan);
 }
 
@@ -482,6 +446,10 @@ struct tally_error *tracker_conclude(struct tracker *tracker, uint64_t watched)
 		tracker->latest_pid = host_latest_pid(&misread);
 		TRY(misread_check(&misread, NULL));
 		tracker->new_births += host_most_births(before, tracker->latest_pid);
+	} else {
+		uint64_t before = tracker->concluded.count;
+		seen->lost_track |= !read_events(tracker, &tracker->concluded);
+		tracker->new_faults += tracker->concluded.count - before;
 	}
 	seen->lost_track = seen->lost_track || may_have_missed_exec(tracker, watched);
 	seen->shed = seen->shed || (!tracker->lost_records && has_shed(tracker));

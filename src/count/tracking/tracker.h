@@ -10,8 +10,8 @@
 #include "base/cpus.h"
 #include "count/counters/group.h"
 #include "count/tracking/sheds.h"
+#include "count/tracking/unwaited.h"
 #include "host/perf/ring.h"
-#include "host/process/supervisor.h"
 
 extern const struct reason reason_lost_track;
 
@@ -44,7 +44,6 @@ struct tree_history {
 	bool shed;	     /* see sheds.h */
 	bool lost_track;     /* so a program may have shed its events unnoticed */
 	bool doubtful_birth; /* by one of the tracker's .forking */
-	bool hides_children; /* a parent that ignores SIGCHLD was caught alive */
 };
 
 /* A zeroed tracker follows nothing, and can be freed. */
@@ -56,20 +55,21 @@ struct tracker {
 	int_vec exec_clocks;		     /* with .execs_only: see open_exec_clock() */
 	int bell;			     /* if there are rings */
 	uint64_t rests_until, records, ends; /* the last two since tracker_keep_up() */
-	pid_t latest_pid; /* the whole machine's, as of .new_births or of the last look */
-	uint64_t looks_since, next_look; /* for hidden children; 0 while there is no need */
+	pid_t latest_pid;		     /* the whole machine's, as of .new_births */
 	size_t ring_bytes;
 	size_t ended; /* so many of the events are known to have no thread left */
 	bool maps;    /* mappings are recorded */
 	bool counts_faults;
 	uint64_t stop_time; /* that the kernel takes to stop the counters, once measured */
-	struct tally measured;
+	struct tally measured, concluded; /* sums of the events, as of those calls */
 	struct sheds sheds;
 	bool lost_records;
 
 	struct tree_history seen; /* whole only after tracker_conclude() */
 	uint64_t new_births;	  /* for the caller to take; with .execs_only, at the most */
-	const char *program;	  /* that the root is to execute, or NULL */
+	uint64_t new_faults;	  /* likewise, those that its own events have counted */
+	struct unwaited_search unwaited;
+	const char *program; /* that the root is to execute, or NULL */
 	int_vec forking; /* threads whose next child may have begun before the events were ready */
 
 	/* Gets the records in no order, unless it is NULL. */

@@ -2,13 +2,7 @@
 
 #include "host/files.h"
 #include "host/guardian.h"
-#include "host/processes.h"
 #include "host/tasks.h"
-
-static int by_pid(const void *key, const void *process)
-{
-	return ORDER_OF(*(const pid_t *)key, ((const struct process *)process)->pid);
-}
 
 static bool descends(const struct supervisor *supervisor, const process_vec *all,
 		     const struct process *process)
@@ -17,8 +11,7 @@ static bool descends(const struct supervisor *supervisor, const process_vec *all
 	for (size_t steps = 0; process && steps < all->count; steps++) {
 		if (process->parent == supervisor->pid)
 			return !supervisor_has_stranger(supervisor, process->pid);
-		process =
-			bsearch(&process->parent, all->items, all->count, sizeof(*process), by_pid);
+		process = process_find(all, process->parent);
 	}
 	return false;
 }
@@ -62,23 +55,23 @@ static struct tally_error *list_children(struct arena *arena, pid_t pid, int_vec
 	return misread_check(&misread, NULL);
 }
 
-struct tally_error *descendants_find_hidden(const struct supervisor *supervisor, pid_t latest,
-					    bool *found)
+struct tally_error *descendants_list(const struct supervisor *supervisor, struct arena *arena,
+				     process_vec *living)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct misread misread = { 0 };
 	int_vec pids = { 0 };
 	TRY(list_children(&scratch, supervisor->pid, &pids));
-	for (size_t i = 0; i < pids.count && !*found; i++) {
-		struct process parent;
+	for (size_t i = 0; i < pids.count; i++) {
+		struct process process;
 		pid_t pid = pids.items[i];
-		size_t known = pids.count;
-		if (supervisor_has_stranger(supervisor, pid))
+		if (supervisor_has_stranger(supervisor, pid) ||
+		    !host_describe_thread(&misread, pid, &process))
 			continue;
+		TRY_ALLOC(VEC_PUSH(arena, living, process));
 		TRY(list_children(&scratch, pid, &pids));
-		*found = (pids.count > known || (latest && latest != pid)) &&
-			 host_describe_thread(&misread, pid, &parent) && parent.ignores_children;
 	}
+	process_sort(living);
 	return misread_check(&misread, NULL);
 }
 

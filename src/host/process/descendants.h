@@ -2,15 +2,17 @@
 #pragma once
 
 #include "host/process/supervisor.h"
+#include "host/processes.h"
 
 /* Whether any is alive. Cheap, unless there are strangers. */
 bool descendants_remain(const struct supervisor *supervisor);
 
 /*
- * Sets *@found if one ignores SIGCHLD and has children. Unless @latest is 0, it is enough that it
- * may have had some: its id is not that one. The time grows only with the descendants' threads.
+ * In order of pid, as their first threads, and each described before its children. The time grows
+ * only with the descendants' threads. The kernel may leave out some while others end.
  */
-FALLIBLE descendants_find_hidden(const struct supervisor *supervisor, pid_t latest, bool *found);
+FALLIBLE descendants_list(const struct supervisor *supervisor, struct arena *arena,
+			  process_vec *living);
 
 /* Signals those in our session, and counts them. A daemon that left it was meant to live on. */
 size_t descendants_signal(const struct supervisor *supervisor, int signal);
