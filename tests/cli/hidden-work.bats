@@ -135,18 +135,20 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 }
 
 @test "a child that SA_NOCLDWAIT hides is caught there too, by its size or by its parent's accounts" {
-	# parent PID FLAGS BYTES STAYS: the child, and perhaps the parent after it, stay until PID has woken.
+	# parent PID FLAGS BYTES STAYS: the child, and perhaps the parent after it, stay until PID has read
+	# as much as several looks at procfs take.
 	cat >parent <<-'END'
 		#!/usr/bin/perl
 		use POSIX;
-		sub wakes { open(my $status, "/proc/$ARGV[0]/status"); (map /^voluntary\D*(\d+)/, <$status>)[0] }
-		sub stay { my $then = wakes; select(undef, undef, undef, 0.005) until wakes > $then + 3 }
+		sub reads { open(my $io, "/proc/$ARGV[0]/io"); (map /^syscr\D*(\d+)/, <$io>)[0] }
+		sub stay { my $then = reads; select(undef, undef, undef, 0.005) until reads > $then + 60 }
 		sigaction(SIGCHLD, POSIX::SigAction->new("DEFAULT", POSIX::SigSet->new, $ARGV[1]));
 		if (!fork) { my $held = "x" x $ARGV[2]; stay; _exit(0) }
 		wait;
 		stay if $ARGV[3];
 	END
 	chmod 755 parent
+	[[ -e /proc/self/io ]] || skip "the kernel does not count reads"
 	local work='for i in $(seq 400); do /bin/true; done; ./parent $PPID' nocldwait=2 trial
 	for via in env deny-perf; do
 		for trial in "$((1 << 25)) 0" '1 1'; do

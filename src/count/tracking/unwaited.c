@@ -30,40 +30,47 @@ void unwaited_free(struct unwaited_search *search)
 	*search = (struct unwaited_search){ 0 };
 }
 
-/*
- * A wait adds the child's faults to its parent's accounts before the child's id is free. The
- * parent was described before the child, so it did not have them then.
- */
-static void settle(struct unwaited_search *search, const struct process *child)
+/* A wait adds the child's faults to its parent's accounts before the child's id is free. */
+static bool settle(struct unwaited_search *search, const struct child_sighting *child)
 {
-	const struct process *before = process_find(&search->living, child->parent);
 	struct process parent;
-	if (!before || child->zombie || !kill(child->pid, 0) || errno != ESRCH)
-		return;
+	if (!kill(child->pid, 0) || errno != ESRCH)
+		return false;
 	search->faults += child->faults;
-	search->found |= host_describe_thread(NULL, before->pid, &parent) && !parent.ended &&
-			 parent.children_faults < before->children_faults + child->faults;
+	search->found |= host_describe_thread(NULL, child->parent, &parent) && !parent.ended &&
+			 parent.children_faults < child->parents_due;
+	return true;
 }
 
 static struct tally_error *survey(struct unwaited_search *search)
 {
 	AUTO(arena_free) struct arena fresh = { 0 };
 	process_vec living = { 0 };
+	child_sighting_vec children = { 0 };
 	TRY(descendants_list(search->ancestor, &fresh, &living));
-	VEC_EACH(process, &search->living)
-		if (!process_find(&living, process->pid))
-			settle(search, process);
+	/* A zombie may be in its parent's accounts already, so its earlier sighting stands. */
+	VEC_EACH(child, &search->children) {
+		const struct process *again = process_find(&living, child->pid);
+		if (again ? again->zombie : !settle(search, child))
+			TRY_ALLOC(VEC_PUSH(&fresh, &children, *child));
+	}
 	VEC_EACH(process, &living) {
 		const struct process *parent = process_find(&living, process->parent);
-		if (parent)
-			search->most_memory = MAX(search->most_memory, process->memory);
 		search->found |= (parent && parent->ignores_children) ||
 				 (search->births_unknown && process->ignores_children &&
 				  process->pid != search->latest_pid);
+		if (!parent || process->zombie)
+			continue;
+		search->most_memory = MAX(search->most_memory, process->memory);
+		/* The parent was described before the child, so it did not have its faults then. */
+		struct child_sighting child = { process->pid, parent->pid, process->faults,
+						parent->children_faults + process->faults };
+		TRY_ALLOC(VEC_PUSH(&fresh, &children, child));
 	}
 	arena_free(&search->arena);
 	search->arena = fresh;
-	search->living = living;
+	search->children = children;
+	search->has_several = living.count > 1;
 	fresh = (struct arena){ 0 };
 	return NULL;
 }
@@ -75,7 +82,8 @@ struct tally_error *unwaited_look(struct unwaited_search *search)
 		return NULL;
 	pid_t before = search->latest_pid;
 	search->latest_pid = host_latest_pid(NULL);
-	if (search->latest_pid != before || !before || search->living.count > 1)
+	if (search->latest_pid != before || !before || search->has_several ||
+	    search->children.count)
 		TRY(survey(search));
 	uint64_t now = host_now(), wait = MIN((now - search->since) / LOOK_SHARE, LATEST_LOOK);
 	search->next_look = now + MAX(MAX(wait, SOONEST_LOOK), (now - began) * LOOK_SHARE);
@@ -92,8 +100,8 @@ static uint64_t memory_tolerance(void)
 bool unwaited_exceed(const struct unwaited_search *search, const struct usage *accounts)
 {
 	uint64_t faults = search->faults;
-	VEC_EACH(process, &search->living)
-		faults += process_find(&search->living, process->parent) ? process->faults : 0;
+	VEC_EACH(child, &search->children)
+		faults += child->faults;
 	return faults > accounts->minor_faults + STARTER_FAULTS ||
 	       (search->most_memory > accounts->peak_memory &&
 		search->most_memory - accounts->peak_memory > memory_tolerance());

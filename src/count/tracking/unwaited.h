@@ -8,6 +8,15 @@
 #include "host/process/descendants.h"
 #include "host/usage.h"
 
+/* A process that has another parent than us, as it was last seen alive. */
+struct child_sighting {
+	pid_t pid, parent;
+	uint64_t faults;
+	uint64_t parents_due; /* the least that the parent's children have, once it has waited */
+};
+
+typedef VEC(struct child_sighting) child_sighting_vec;
+
 /* A zeroed search has not begun, and can be freed. */
 struct unwaited_search {
 	const struct supervisor *ancestor;
@@ -15,7 +24,8 @@ struct unwaited_search {
 	uint64_t since, next_look;
 	pid_t latest_pid;
 	struct arena arena;
-	process_vec living; /* as of the last look, in order of pid */
+	child_sighting_vec children; /* those that had not gone at the last look */
+	bool has_several;
 	bool found;
 	/* Of the processes that have other parents than us: the largest, and all that have gone. */
 	uint64_t most_memory, faults;
