@@ -150,8 +150,9 @@ with open('finished', 'w'): open('go').read(); $action" 3>&-)
 	chmod 755 parent
 	[[ -e /proc/self/io ]] || skip "the kernel does not count reads"
 	local work='for i in $(seq 400); do /bin/true; done; ./parent $PPID' nocldwait=2 trial
+	# The accounts' peak includes perftally's own, which is tens of MiB under a sanitizer.
 	for via in env deny-perf; do
-		for trial in "$((1 << 25)) 0" '1 1'; do
+		for trial in "$((1 << 27)) 0" '1 1'; do
 			count -e page-faults,voluntary-switches sh -c "$work $nocldwait $trial; :"
 			holds 'is("voluntary-switches"; "partial")' 'warns("ignores SIGCHLD")'
 			count -e page-faults,voluntary-switches sh -c "$work 0 $trial; :"
