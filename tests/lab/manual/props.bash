@@ -14,6 +14,7 @@ for name in app benchmark solver warm-up work; do
 done
 seq 20000 | tee input input.txt >numbers.txt
 cp "$ROOT/examples/count.c" program.c
+mkfifo endless
 mkdir bin
 ln -s "$BUILD"/tests/workloads/{planted,call-shapes} bin
 ln -s "$BUILD" build
