@@ -38,6 +38,7 @@ foreach name : [
   'host_perf_switch',
   'host_sleep',
   'host_tracefs',
+  'host_tsc_frequency',
   'host_wait',
   'ring_event_has_ended',
   'ring_map',

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "host/files.h"
+#include "host/machine/tsc.h"
 #include "host/perf/ring.h"
 #include "host/tasks.h"
 #include "kernel.h"
@@ -33,6 +34,7 @@ REPLACES(host_cpu_time);
 REPLACES(host_sleep);
 REPLACES(host_wait);
 REPLACES(host_die_of);
+REPLACES(host_tsc_frequency);
 REPLACES(host_current_cpu);
 REPLACES(host_allowed_cpus);
 REPLACES(host_confine);
@@ -216,6 +218,11 @@ void __wrap_host_die_of(int signal)
 {
 	sim_finish();
 	__real_host_die_of(signal);
+}
+
+double __wrap_host_tsc_frequency(void)
+{
+	return 1e9; /* that of its reference cycles */
 }
 
 int __wrap_host_current_cpu(void)

@@ -1,13 +1,9 @@
 #include "count/metrics/circumstances.h"
 
 #include <math.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 #include "host/machine/cpu.h"
-#include "host/perf/direct.h"
-#include "host/sched.h"
+#include "host/machine/tsc.h"
 
 struct surroundings {
 	struct machine *machine;
@@ -56,23 +52,7 @@ static bool smt_is_on(struct misread *misread, int cpu)
 	       cpus_count(&siblings) > 1;
 }
 
-#ifdef __x86_64__
-
-/* To the nearest megahertz, in a tenth of a millisecond. */
-static double measure_tsc_frequency(void)
-{
-	struct direct_instant start = direct_instant_now(host_raw_now), end;
-	do
-		end = direct_instant_now(host_raw_now);
-	while (end.nanoseconds - start.nanoseconds < 100000);
-	uint64_t passed = end.nanoseconds - start.nanoseconds,
-		 megahertz = (1000 * (end.ticks - start.ticks) + passed / 2) / passed;
-	return 1e6 * (double)megahertz;
-}
-#endif
-
-/* Intel's older CPUs have it in their names, and the newer ones give their crystal's. Guests may
- * be told neither. */
+/* Intel's older CPUs have it in their names. */
 static double tsc_frequency(struct misread *misread)
 {
 	struct cpu_model model = cpu_model_read(misread);
@@ -81,16 +61,7 @@ static double tsc_frequency(struct misread *misread)
 	double named = at ? strtod(at + 2, &unit) : 0;
 	if (model.vendor != VENDOR_INTEL)
 		return NAN;
-	if (text_equal(unit, "GHz"))
-		return named * 1e9;
-#ifdef __x86_64__
-	unsigned divisor, factor, crystal, unused;
-	if (__get_cpuid(0x15, &divisor, &factor, &crystal, &unused) && divisor && factor && crystal)
-		return (double)crystal * factor / divisor;
-	return measure_tsc_frequency();
-#else
-	return NAN;
-#endif
+	return text_equal(unit, "GHz") ? named * 1e9 : host_tsc_frequency();
 }
 
 /* Arm's cores say how many operations they issue in a cycle. One figure cannot serve two kinds. */

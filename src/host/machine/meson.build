@@ -7,4 +7,5 @@ core_sources += files(
   'machine.c',
   'tenants.c',
   'topology.c',
+  'tsc.c',
 )
