@@ -24,6 +24,14 @@ static inline bool recorded_event_is_clock(const struct recorded_event *event)
 	       event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
+/*
+ * The events that 'record --wall' adds. A sample's time is the start of a wait, and its period the
+ * wait's length in nanoseconds, or the sum of many short ones. Its chain is empty if it is unknown.
+ */
+#define WALL_ASLEEP "asleep-time"
+#define WALL_QUEUED "queued-time" /* ready to run, and waiting for a CPU */
+#define WALL_WAKING "waking-time" /* the thread and stack that ended a sleep, with its times */
+
 struct recorded_symbol {
 	uint64_t address, size;
 	const char *name;

@@ -23,6 +23,7 @@ struct sampling {
 	uint32_t stack_size; /* the bytes that a sample takes along for DWARF */
 	uint64_t branches;   /* PERF_SAMPLE_BRANCH_ bits */
 	bool addresses, latencies;
+	bool wall;  /* adds the events of waits, WALL_ASLEEP and the others; implies stacks */
 	bool loads; /* the default event is the one that samples loads, with both of those */
 };
 
