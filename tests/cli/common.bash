@@ -117,6 +117,15 @@ needs_whole_cpus() {
 	perf stat -x, -a -e cpu-clock true 2>&1 | grep -q '^[0-9]' || skip "perf cannot count CPUs here"
 }
 
+# Sets $python to one that can name its functions for a profiler, as those from 3.12 on do.
+needs_python_with_trampolines() {
+	local check='import sys, sysconfig; assert sysconfig.get_config_var("PY_HAVE_PERF_TRAMPOLINE"); print(sys.executable)'
+	for python in python3{,.12,.13,.14} "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.1[2-9]*/bin/python3; do
+		python=$("$python" -c "$check" 2>/dev/null) && return
+	done
+	skip "there is no Python 3.12 or newer"
+}
+
 # start_threads STEP...: leaves `threads` running as $target. The steps must include `ready`.
 start_threads() {
 	read -r target < <(exec threads "$@" 3>&-)
