@@ -110,6 +110,19 @@ struct build_id hits_add_map(struct hits *hits, const struct change *map, bool u
 	return binary->file.id;
 }
 
+const char *hits_route(struct hits *hits, const struct change *map)
+{
+	const struct seen_binary *binary = find_binary(hits, map);
+	char route[ROUTE_MAX];
+	if (binary && text_equal(binary->file.path, "[vdso]"))
+		return map->start > UINT32_MAX ? binary->file.path : NULL;
+	for (int i = 0; binary && find_route(binary, i, route); i++)
+		if (map->id.size ? build_id_equal(binary_build_id(route), map->id)
+				 : host_is_file(route, binary->inode))
+			return arena_copy(&hits->arena, route);
+	return NULL;
+}
+
 typedef VEC(uint64_t) page_vec;
 
 static int by_value(const void *a, const void *b)

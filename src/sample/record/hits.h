@@ -30,6 +30,13 @@ void hits_free(struct hits *hits);
  * its inode: now if @urgent, or else at the end.
  */
 struct build_id hits_add_map(struct hits *hits, const struct change *map, bool urgent);
+
+/*
+ * A path by which the file of @map, a map of code, can be opened until the recording ends; or NULL.
+ * It may be "[vdso]".
+ */
+const char *hits_route(struct hits *hits, const struct change *map);
+
 void hits_add_address(struct hits *hits, uint64_t address);
 void hits_add_process(struct hits *hits, int32_t pid); /* all that it has mapped */
 

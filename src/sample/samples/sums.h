@@ -27,6 +27,7 @@ struct stack {
 struct thread {
 	int32_t pid, tid;
 	const char *name;
+	const char *command; /* its process's command line, or NULL */
 };
 
 /* The samples that agree in all of these. */
