@@ -150,6 +150,52 @@ chain_of() {
 	holds '.loops[0].limit == "kernel"'
 }
 
+@test "a walk down a tree is a chase, though no one way round has enough of its samples" {
+	needs_program x86_64-linux-gnu-gcc
+	assemble x86_64-linux-gnu-gcc <<-'END'
+		1: mov (%rdx,%rdi), %eax
+		cmp %eax, %esi; jb 2f
+		mov 8(%rdi), %rdi; jmp 3f
+		2: mov 16(%rdi), %rdi; nop
+		3: .rept 40; add $1, %r8; add $1, %r9; add $1, %r10; add $1, %r11; .endr
+		dec %rcx; jnz 1b; ret
+	END
+	forge code '{stack: [.f.start + 3], count: 45}, {stack: [.f.start + 11], count: 28}, {stack: [.f.start + 17], count: 27}'
+	json loops
+	holds '.loops[0].limit == "loads"'
+	run -0 perftally loops
+	[[ $(xargs <<<"$output") == *"55% of the samples are there"* ]]
+}
+
+@test "of two chases, the one that has the samples gives the verdict" {
+	needs_program x86_64-linux-gnu-gcc
+	assemble x86_64-linux-gnu-gcc <<-'END'
+		1: mov (%rdi), %rdi; nop
+		mov (%rsi), %rsi; mov (%rsi), %rsi
+		.rept 20; add $1, %r8; add $1, %r9; add $1, %r10; add $1, %r11; .endr
+		dec %rcx; jnz 1b; ret
+	END
+	forge code '{stack: [.f.start + 3], count: 40}, (range(60) as $i | {stack: [.f.start + 14 + 4 * $i]})'
+	json loops
+	holds '.loops[0].limit == "loads"'
+}
+
+@test "samples that pile up at a few loads are no matter of the amount of work, and spread ones are" {
+	needs_program x86_64-linux-gnu-gcc
+	assemble x86_64-linux-gnu-gcc <<-'END'
+		1: .rept 3; mov (%rdi), %rax; .rept 20; mov %rax, %rdx; .endr; .endr
+		add %rsi, %rdi; jnz 1b; ret
+	END
+	forge code '(range(3) as $i | {stack: [.f.start + 3 + 63 * $i], count: 30}), {stack: [.f.start + 30], count: 10}'
+	json loops
+	holds '.loops[0].limit == "slow-load"'
+	run -0 perftally loops
+	[[ $(xargs <<<"$output") == *"90% of its samples are at a few loads"* ]]
+	forge code 'range(63) as $i | {stack: [.f.start + 3 * $i], count: 3}'
+	json loops
+	holds '.loops[0].limit == "throughput"'
+}
+
 @test "a binary search waits for the load that decides it, unless the samples are at its chain" {
 	needs_program x86_64-linux-gnu-gcc
 	assemble x86_64-linux-gnu-gcc <<-'END'

@@ -209,7 +209,9 @@ static struct chain longest_of(const struct body *body, unsigned machine)
 	for (uint32_t i = 0; i < body->count; i++)
 		assert_true(VEC_PUSH(&arena, &path, &body->instructions[i]));
 	struct chain longest, chase;
-	assert_succeeds(chains_find(&arena, machine, &path, &longest, &chase));
+	double *no_samples;
+	assert_true(ARENA_NEW(&arena, no_samples, path.count));
+	assert_succeeds(chains_find(&arena, machine, &path, no_samples, &longest, &chase));
 	assert_true(chase.chases || !longest.chases);
 	return longest;
 }

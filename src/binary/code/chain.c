@@ -44,6 +44,7 @@ static const struct model arm64_model = { .load = 4, .forwarding = 4, .accumulat
 
 enum {
 	MISS_CYCLES = 200,
+	SAMPLED_MISSES = 50, /* that a load is worth if it has all the samples */
 	/* An instruction has a node for its result, one for the second of a pair, and one for the
 	 * base that it steps. */
 	NODES_EACH = 3,
@@ -164,8 +165,16 @@ static int by_position(const void *a, const void *b)
 	return ORDER_OF(first->position, second->position);
 }
 
-/* @penalty was added to the links by address, and is not counted in the result. */
-static struct tally_error *slowest_chain(struct tracer *tracer, size_t length, unsigned penalty,
+/* What is added to a link to find the chase. It is 0 without @shares. */
+static unsigned penalty(const struct link *link, const double *shares)
+{
+	if (!shares || link->tag != BY_ADDRESS)
+		return 0;
+	return (unsigned)(MISS_CYCLES * (1 + SAMPLED_MISSES * shares[link->to / NODES_EACH]));
+}
+
+/* The penalties are not counted in the result. */
+static struct tally_error *slowest_chain(struct tracer *tracer, size_t length, const double *shares,
 					 struct chain *chain)
 {
 	link_vec cycle;
@@ -175,7 +184,7 @@ static struct tally_error *slowest_chain(struct tracer *tracer, size_t length, u
 		bool chases = link->tag == BY_ADDRESS;
 		TRY_ALLOC(VEC_PUSH(tracer->arena, &chain->steps,
 				   (struct chain_step){ link->to / NODES_EACH, chases }));
-		chain->cycles += link->time - (chases ? penalty : 0);
+		chain->cycles += link->time - penalty(link, shares);
 		chain->iterations += link->laps;
 		chain->chases |= chases;
 		chain->through_load |= chases || link->tag == BY_SMALL_INDEX;
@@ -188,15 +197,15 @@ static struct tally_error *slowest_chain(struct tracer *tracer, size_t length, u
 }
 
 struct tally_error *chains_find(struct arena *arena, unsigned machine, const instruction_path *path,
-				struct chain *longest, struct chain *chase)
+				const double *shares, struct chain *longest, struct chain *chase)
 {
 	struct tracer tracer = { arena, machine == EM_X86_64 ? &x86_model : &arm64_model, machine,
 				 path };
 	TRY(link_path(&tracer));
-	TRY(slowest_chain(&tracer, path->count, 0, longest));
+	TRY(slowest_chain(&tracer, path->count, NULL, longest));
 	VEC_EACH(link, &tracer.links)
-		link->time += link->tag == BY_ADDRESS ? MISS_CYCLES : 0;
-	TRY(slowest_chain(&tracer, path->count, MISS_CYCLES, chase));
+		link->time += penalty(link, shares);
+	TRY(slowest_chain(&tracer, path->count, shares, chase));
 	if (!chase->chases)
 		*chase = (struct chain){ 0 };
 	return NULL;

@@ -24,7 +24,8 @@ struct chain {
 
 /*
  * The chain that takes the longest, and the one that would if all loads missed. The second is
- * none unless it chases.
+ * none unless it chases. Among chases, it is the one whose loads have the most of the @shares of
+ * the samples, which are given for each position.
  */
 FALLIBLE chains_find(struct arena *arena, unsigned machine, const instruction_path *path,
-		     struct chain *longest, struct chain *chase);
+		     const double *shares, struct chain *longest, struct chain *chase);

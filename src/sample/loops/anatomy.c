@@ -10,10 +10,14 @@ enum {
 	/* With fewer of either, samples pile up at one instruction for no reason. */
 	TELLING_LENGTH = 16,
 	TELLING_SAMPLES = 30,
+	TELLING_PILE = 8, /* times an instruction's even share */
+	MOST_WAYS = 4,
 };
 
 /* Of a loop's samples: so many at a chase's loads show that they miss. */
 #define WAITING_SHARE 0.3
+
+#define LEAST_PILE 0.1
 
 /* The model is too rough to blame a chain that is only a little longer than the rest. */
 #define BINDING_RATIO 1.5
@@ -31,7 +35,15 @@ struct examiner {
 	const struct loop *loop;
 	const struct cycle *cycle;
 	instruction_path path;
+	struct lookup passed;  /* the blocks of earlier ways round */
+	struct lookup chasing; /* the instructions whose samples count for a chase */
 };
+
+static void examiner_free(struct examiner *examiner)
+{
+	lookup_free(&examiner->passed);
+	lookup_free(&examiner->chasing);
+}
 
 /* @before is the instruction that ran before @at, or NULL. */
 static void mix_add(struct mix *mix, const struct instruction *at, const struct instruction *before)
@@ -64,6 +76,8 @@ static int by_finish(const void *left, const void *right)
 static double block_score(const struct examiner *examiner, const struct block *block)
 {
 	const struct loop *loop = examiner->loop;
+	if (lookup_find(&examiner->passed, block->first, 0) != NO_INDEX)
+		return 0;
 	double score = -0.1 * (double)(loop->nested.period + 1) / loop->instructions * block->count;
 	for (uint32_t i = 0; i < block->count; i++)
 		score += (double)examiner->routine->weights[block->first + i].period;
@@ -89,7 +103,7 @@ static void choose_next(const struct examiner *examiner, struct stop *stops, str
 	stop->score += block_score(examiner, block);
 }
 
-/* The way round with the most samples. Inner loops are passed through once. */
+/* The way round with the most samples that no earlier one had. Inner loops are passed once. */
 static struct tally_error *find_path(struct examiner *examiner)
 {
 	const struct routine *routine = examiner->routine;
@@ -104,8 +118,10 @@ static struct tally_error *find_path(struct examiner *examiner)
 	for (uint32_t i = 0; i < cycle->count; i++)
 		choose_next(examiner, stops, &stops[i]);
 
+	examiner->path.count = 0;
 	for (uint32_t at = cycle->count - 1; at != NOWHERE; at = stops[at].next) {
 		const struct block *block = &routine->flow.blocks.items[stops[at].block];
+		TRY_ALLOC(lookup_set(&examiner->passed, block->first, 0, 0));
 		for (uint32_t i = 0; i < block->count; i++)
 			TRY_ALLOC(VEC_PUSH(examiner->scratch, &examiner->path,
 					   &routine->body.instructions[block->first + i]));
@@ -158,43 +174,44 @@ static bool is_near_chain(const struct chain *chain, size_t position, size_t cou
 	return false;
 }
 
-static struct tally_error *find_slowest_load(const struct examiner *examiner,
-					     struct anatomy *anatomy)
+static bool chain_binds(const struct anatomy *anatomy)
+{
+	return anatomy->longest.chain.cycles > BINDING_RATIO * anatomy->issue_cycles;
+}
+
+/* The load with the most samples, and all at which they pile up apart from a chain that binds. */
+static struct tally_error *weigh_loads(const struct examiner *examiner, struct anatomy *anatomy)
 {
 	const struct instruction *slowest = NULL;
-	for (size_t i = 0; i < examiner->path.count; i++) {
+	size_t count = examiner->path.count;
+	bool *loads, *piles;
+	TRY_ALLOC(ARENA_NEW(examiner->scratch, loads, count) &&
+		  ARENA_NEW(examiner->scratch, piles, count));
+	for (size_t i = 0; i < count; i++) {
 		const struct instruction *at = examiner->path.items[i];
 		double share = share_at(examiner, i) + share_at(examiner, i + 1);
 		bool only_loads =
 			at->operation == OPERATION_MOVE || at->operation == OPERATION_SIMPLE;
-		if (!(at->traits & TRAIT_LOAD) || !only_loads || at->branch || !at->memory.base ||
-		    at->memory.base == REGISTER_STACK || share <= anatomy->slowest_share)
+		loads[i] = at->traits & TRAIT_LOAD;
+		if (!loads[i] || !only_loads || at->branch || !at->memory.base ||
+		    at->memory.base == REGISTER_STACK || share <= 0)
+			continue;
+		bool apart = !is_near_chain(&anatomy->longest.chain, i, count);
+		piles[i] = share >= MAX(LEAST_PILE, (double)TELLING_PILE / (double)count) &&
+			   (apart || !chain_binds(anatomy));
+		if (share <= anatomy->slowest_share)
 			continue;
 		anatomy->slowest_share = share;
-		anatomy->slowest_decides =
-			decides_the_way(examiner, i) &&
-			!is_near_chain(&anatomy->longest.chain, i, examiner->path.count);
+		anatomy->slowest_decides = apart && decides_the_way(examiner, i);
 		slowest = at;
 	}
+	anatomy->load_share = share_near(examiner, loads);
+	anatomy->piled_share = share_near(examiner, piles);
 	struct loops *loops = examiner->loops;
 	TRY_ALLOC(!slowest ||
 		  (anatomy->slowest_load = decoder_text(loops->decoder, examiner->routine->module,
 							slowest->address, &loops->arena)));
 	return NULL;
-}
-
-static struct tally_error *weigh_loads(const struct examiner *examiner, struct anatomy *anatomy)
-{
-	bool *loads, *chases;
-	TRY_ALLOC(ARENA_NEW(examiner->scratch, loads, examiner->path.count) &&
-		  ARENA_NEW(examiner->scratch, chases, examiner->path.count));
-	for (size_t i = 0; i < examiner->path.count; i++)
-		loads[i] = examiner->path.items[i]->traits & TRAIT_LOAD;
-	VEC_EACH(step, &anatomy->chase.chain.steps)
-		chases[step->position] |= step->chases;
-	anatomy->load_share = share_near(examiner, loads);
-	anatomy->chase_share = share_near(examiner, chases);
-	return find_slowest_load(examiner, anatomy);
 }
 
 /* Leaves the view with nothing in the scratch arena. */
@@ -210,6 +227,52 @@ static struct tally_error *spell(const struct examiner *examiner, struct chain_v
 	}
 	view->length = view->chain.steps.count;
 	memset(&view->chain.steps, 0, sizeof(view->chain.steps));
+	return NULL;
+}
+
+static struct tally_error *find_chains(const struct examiner *examiner, struct chain *longest,
+				       struct chain *chase)
+{
+	double *shares;
+	TRY_ALLOC(ARENA_NEW(examiner->scratch, shares, examiner->path.count));
+	for (size_t i = 0; i < examiner->path.count; i++)
+		shares[i] = share_at(examiner, i) + share_at(examiner, i + 1);
+	return chains_find(examiner->scratch, module_machine(examiner->routine->module),
+			   &examiner->path, shares, longest, chase);
+}
+
+static struct tally_error *weigh_chase(struct examiner *examiner, const struct chain *chase,
+				       struct anatomy *anatomy)
+{
+	const instruction_path *path = &examiner->path;
+	VEC_EACH(step, &chase->steps)
+		for (size_t i = step->position; step->chases && i <= step->position + 1; i++) {
+			size_t known = examiner->chasing.count;
+			TRY_ALLOC(lookup_set(&examiner->chasing,
+					     path->items[i % path->count]->address, 0, 0));
+			anatomy->chase_share +=
+				examiner->chasing.count > known ? share_at(examiner, i) : 0;
+		}
+	return NULL;
+}
+
+/* A walk down a tree has a load for each way that it can turn, and so needs more ways than one. */
+static struct tally_error *weigh_chases(struct examiner *examiner, struct anatomy *anatomy)
+{
+	struct chain longest, chase = anatomy->chase.chain;
+	for (size_t way = 1;; way++) {
+		TRY(weigh_chase(examiner, &chase, anatomy));
+		if (way == 1 || !anatomy->chase.length) {
+			anatomy->chase.chain = chase;
+			TRY(spell(examiner, &anatomy->chase));
+		}
+		size_t passed = examiner->passed.count;
+		if (way < MOST_WAYS)
+			TRY(find_path(examiner));
+		if (examiner->passed.count == passed)
+			break;
+		TRY(find_chains(examiner, &longest, &chase));
+	}
 	return NULL;
 }
 
@@ -229,7 +292,7 @@ static enum limit judge(const struct examiner *examiner, const struct anatomy *a
 			const struct mix *on_path)
 {
 	const struct chain *longest = &anatomy->longest.chain, *chase = &anatomy->chase.chain;
-	bool binds = longest->cycles > BINDING_RATIO * anatomy->issue_cycles;
+	bool binds = chain_binds(anatomy);
 	const struct loop *loop = examiner->loop;
 	if (loop->self.period < loop->nested.period / 3)
 		return LIMIT_INNER_LOOPS;
@@ -241,7 +304,8 @@ static enum limit judge(const struct examiner *examiner, const struct anatomy *a
 		return LIMIT_LOADS;
 	/* Had the chain held a search back, the samples would be at the chain. */
 	bool telling = binds ? anatomy->slowest_decides : anatomy->path_length >= TELLING_LENGTH;
-	if (telling && anatomy->slowest_share >= 0.5 && loop->self.samples >= TELLING_SAMPLES)
+	if (((telling && anatomy->slowest_share >= 0.5) || anatomy->piled_share >= 0.5) &&
+	    loop->self.samples >= TELLING_SAMPLES)
 		return LIMIT_SLOW_LOAD;
 	if (on_path->calls)
 		return LIMIT_CALLS;
@@ -273,12 +337,12 @@ static struct tally_error *examine(struct examiner *examiner, struct anatomy *an
 		anatomy->hidden |= (*at)->traits & TRAIT_OPAQUE || instruction_calls(*at);
 	}
 	anatomy->issue_cycles = MAX((double)(path->count - on_path.fusible) / MODEL_ISSUE_WIDTH, 1);
-	TRY(chains_find(examiner->scratch, module_machine(routine->module), path,
-			&anatomy->longest.chain, &anatomy->chase.chain));
+	TRY(find_chains(examiner, &anatomy->longest.chain, &anatomy->chase.chain));
 	TRY(weigh_loads(examiner, anatomy));
-	anatomy->limit = judge(examiner, anatomy, &on_path);
 	TRY(spell(examiner, &anatomy->longest));
-	return spell(examiner, &anatomy->chase);
+	TRY(weigh_chases(examiner, anatomy));
+	anatomy->limit = judge(examiner, anatomy, &on_path);
+	return NULL;
 }
 
 static int by_function(const void *left, const void *right, void *all)
@@ -306,6 +370,7 @@ struct tally_error *anatomies_find(struct loops *loops, size_t count, struct ana
 					 loop->found_from));
 		}
 		AUTO(arena_free) struct arena scratch = { 0 };
+		AUTO(examiner_free)
 		struct examiner examiner = { loops, &routine, &scratch, loop,
 					     &routine.nest.cycles.items[loop->cycle] };
 		TRY(examine(&examiner, &(*anatomies)[order[i]]));

@@ -41,7 +41,8 @@ struct anatomy {
 	bool hidden;		   /* calls or unknown instructions on the way may hide a chain */
 	struct chain_view longest, chase;
 	double load_share;	  /* of its own samples, at or just after a load: from 0 to 1 */
-	double chase_share;	  /* the same, for the loads of the chase */
+	double chase_share;	  /* the same, for the loads of a chase on any hot way round */
+	double piled_share;	  /* for the loads that have far more than their part */
 	double slowest_share;	  /* and for the one load that has the most */
 	const char *slowest_load; /* its text, or NULL */
 	bool slowest_decides;	  /* it lies apart from the chain, and a branch waits for it */

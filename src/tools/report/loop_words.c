@@ -1,6 +1,7 @@
 #include "tools/report/loop_words.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -117,9 +118,13 @@ static const char *reasoning(struct report *report, const struct anatomy *anatom
 	case LIMIT_SLOW_LOAD:
 		return report_printf(
 			report,
-			"%.0f%% of its samples are at one load, which probably misses: %s. "
+			"%.0f%% of its samples are at %s: %s. "
 			"Make the data smaller or closer together, or prefetch it.%s",
-			100 * anatomy->slowest_share, anatomy->slowest_load,
+			100 * MAX(anatomy->slowest_share, anatomy->piled_share),
+			anatomy->piled_share > anatomy->slowest_share + 0.01
+				? "a few loads, which probably miss. This one has the most"
+				: "one load, which probably misses",
+			anatomy->slowest_load,
 			anatomy->slowest_decides
 				? " A branch waits for it, and may be mispredicted too."
 				: "");
@@ -153,7 +158,7 @@ void loop_explain(struct report *report, size_t number, const struct loop *loop,
 	if (longest->length)
 		report_paragraph(report,
 				 (struct paragraph){ "chain", chain_text(report, longest) });
-	if (chase->length && !longest->chain.chases)
+	if (chase->length && !text_equal(chain_text(report, chase), chain_text(report, longest)))
 		report_paragraph(report, (struct paragraph){ "also", chain_text(report, chase) });
 	text = report_printf(report, "%s. %s", limit_advice(anatomy->limit),
 			     reasoning(report, anatomy));
