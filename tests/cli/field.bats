@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# Ordinary programs, built as their users build them. Each has one cause, on the lines marked CAUSE,
+# and the first finding of its profile must name one of those.
+# shellcheck disable=SC2016,SC2034,SC2154
+
+load common
+
+FIELD=$(realpath "$BATS_TEST_DIRNAME/../field")
+WORK='hot-.*|allocation|page-faults|bottleneck|mispredicts|slow-loads'
+
+first_finding() {
+	needs_kernel_counting
+	run -0 --separate-stderr perftally profile -q --format json --once -o profile -- "$@" </dev/null
+	stderr=$output
+	jq -c '.findings[:3][] | { kind, share, function, file, line, doubt }' <<<"$stderr"
+}
+
+# blames SOURCE KINDS COMMAND...
+blames() {
+	first_finding "${@:3}"
+	holds ".findings[0].kind | test(\"^($2)\$\")" ".findings[0].file // \"\" | endswith(\"$1\")" \
+		".findings[0].line | IN($(grep -n CAUSE "$FIELD/$1" | cut -d: -f1 | paste -sd,))"
+}
+
+# compiled SOURCE KINDS COMPILER OPTION...
+compiled() {
+	command -v "$3" >/dev/null || skip "$3 is not installed"
+	cp "$FIELD/$1" .
+	GOCACHE=$PLAYGROUND/go "${@:3}" -o program "$1"
+	blames "$1" "$2" ./program
+}
+
+# interpreted SOURCE KINDS INTERPRETER
+interpreted() {
+	command -v "$3" >/dev/null || skip "$3 is not installed"
+	cp "$FIELD/$1" .
+	blames "$1" "$2" "$3" "$1"
+}
+
+# on_jvm CLASS KINDS
+on_jvm() {
+	command -v javac >/dev/null || skip "javac is not installed"
+	cp "$FIELD/$1.java" .
+	javac -g -Xlint -Werror "$1.java"
+	blames "$1.java" "$2" java "$1"
+}
+
+@test "C, -O0: a search that calls strcmp" {
+	compiled symbols.c "$WORK" gcc -g
+}
+
+@test "C, -O2: an inlined loop down a matrix's columns" {
+	compiled columns.c "$WORK" gcc -g -O2
+}
+
+@test "C, with frame pointers: a write for each byte" {
+	compiled journal.c system-calls gcc -g -O2 -fno-omit-frame-pointer
+}
+
+@test "C, static: a few long waits among many short ones" {
+	compiled backoff.c waiting gcc -g -O2 -static
+}
+
+@test "C: a lock that is held over a sleep" {
+	compiled shared-cache.c lock-contention gcc -g -O2 -pthread
+}
+
+@test "C with OpenMP: one block has the work" {
+	compiled rows.c imbalance gcc -g -O2 -fopenmp
+}
+
+@test "C++, -O2: erasing a vector's first element" {
+	compiled jobs.cpp "$WORK" g++ -g -O2
+}
+
+@test "C++, -O0: a flush for each row" {
+	compiled table.cpp system-calls g++ -g
+}
+
+@test "C++ by clang, with frame pointers: an allocation for each event" {
+	compiled events.cpp allocation clang++ -g -O2 -fno-omit-frame-pointer
+}
+
+@test "C++: threads with unequal shards" {
+	compiled shards.cpp imbalance g++ -g -O2 -pthread
+}
+
+@test "Rust, optimised: a search of a list" {
+	compiled visited.rs "$WORK" rustc --edition 2021 -D warnings -g -O
+}
+
+@test "Rust, unoptimised: a lock that is held over a sleep" {
+	compiled ledger.rs lock-contention rustc --edition 2021 -D warnings -g
+}
+
+@test "Go: adding to a string" {
+	compiled page.go "$WORK" go build
+}
+
+@test "Go, stripped: compiling a pattern again and again" {
+	compiled addresses.go "$WORK" go build -ldflags='-s -w'
+}
+
+@test "node: a search of an array" {
+	interpreted orders.js "$WORK" node
+}
+
+@test "Java: a linked list by index" {
+	on_jvm Ranks "$WORK"
+}
+
+@test "Python: sorting again and again" {
+	needs_python_with_trampolines
+	interpreted medians.py "$WORK" "$python"
+}
+
+@test "Python: a sleep for each page" {
+	needs_python_with_trampolines
+	interpreted crawl.py waiting "$python"
+}
+
+@test "Debian's xz chases pointers through its tree of matches" {
+	seq 200000 | awk '{ print $1 * 7919 % 200003 * 104729 % 1000003 }' >numbers
+	first_finding xz -k -T1 numbers
+	holds '.findings[0].module | startswith("liblzma")'
+	stderr=$(<profile/loops.json)
+	holds '.loops[0].limit == "loads"'
+}
+
+@test "Debian's sqlite3 scans a table that has no index" {
+	command -v sqlite3 >/dev/null || skip "sqlite3 is not installed"
+	first_finding sqlite3 :memory: 'create table t as select value as a from generate_series(1, 3000);
+		select count(*) from t as x where exists (select 1 from t as y where y.a + 0 = x.a * 2)'
+	holds '.findings[0] | .function == "sqlite3VdbeExec" and (.module | startswith("libsqlite3"))'
+}
