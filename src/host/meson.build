@@ -11,6 +11,7 @@ core_sources += files(
   'owner.c',
   'processes.c',
   'rank.c',
+  'relay.c',
   'sched.c',
   'tasks.c',
   'tracepoints.c',

@@ -57,26 +57,44 @@ bool ring_is_full(const struct ring *ring, size_t size)
 	return ring->page && waiting(ring) + size >= ring->size;
 }
 
-static void copy_out(const struct ring *ring, void *to, size_t length)
+static const char *records_of(const struct ring *ring)
 {
-	const char *records = (const char *)ring->page + getpagesize();
-	size_t start = ring->page->data_tail & (ring->size - 1),
-	       first = MIN(length, ring->size - start);
-	memcpy(to, records + start, first);
-	memcpy((char *)to + first, records, length - first);
+	return (const char *)ring->page + getpagesize();
+}
+
+bool ring_peek(const struct ring *ring, size_t skipped, void *bytes, size_t size)
+{
+	size_t available = waiting(ring);
+	if (skipped >= available || size > available - skipped)
+		return false;
+	size_t start = (ring->page->data_tail + skipped) & (ring->size - 1),
+	       first = MIN(size, ring->size - start);
+	memcpy(bytes, records_of(ring) + start, first);
+	memcpy((char *)bytes + first, records_of(ring), size - first);
+	return true;
+}
+
+const void *ring_view(const struct ring *ring, size_t size, void *scratch)
+{
+	size_t start = ring->page->data_tail & (ring->size - 1);
+	if (size <= ring->size - start)
+		return records_of(ring) + start;
+	ring_peek(ring, 0, scratch, size);
+	return scratch;
+}
+
+void ring_drop(struct ring *ring, size_t size)
+{
+	__atomic_store_n(&ring->page->data_tail, ring->page->data_tail + size, __ATOMIC_RELEASE);
 }
 
 bool ring_next(struct ring *ring, void *record, size_t size)
 {
 	struct perf_event_header header;
-	size_t available = waiting(ring);
-	if (available < sizeof(header))
+	if (!ring_peek(ring, 0, &header, sizeof(header)) || header.size < sizeof(header) ||
+	    header.size > waiting(ring))
 		return false;
-	copy_out(ring, &header, sizeof(header));
-	if (header.size < sizeof(header) || header.size > available)
-		return false;
-	copy_out(ring, record, MIN(size, header.size));
-	__atomic_store_n(&ring->page->data_tail, ring->page->data_tail + header.size,
-			 __ATOMIC_RELEASE);
+	ring_peek(ring, 0, record, MIN(size, header.size));
+	ring_drop(ring, header.size);
 	return true;
 }

@@ -31,5 +31,12 @@ bool ring_event_set_pace(int fd, uint64_t pace);
 /* Takes the next record, and copies at most @size bytes of it. False when there is none. */
 bool ring_next(struct ring *ring, void *record, size_t size);
 
+/* Copies @size bytes from @skipped bytes into the waiting records. False if there are fewer. */
+bool ring_peek(const struct ring *ring, size_t skipped, void *bytes, size_t size);
+
+/* The next @size bytes, which are there: in place, or in @scratch if they go round the end. */
+const void *ring_view(const struct ring *ring, size_t size, void *scratch);
+void ring_drop(struct ring *ring, size_t size); /* gives them back to the kernel */
+
 /* Whether there has been too little room for a record of @size, if none was taken since. */
 bool ring_is_full(const struct ring *ring, size_t size);

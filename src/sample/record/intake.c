@@ -5,40 +5,33 @@
 #include "binary/perfdata/format.h"
 #include "binary/perfdata/reader.h"
 
+enum {
+	BETWEEN_FLUSHES = 256 << 10, /* bytes */
+};
+
 struct tally_error *intake_start(struct intake *intake)
 {
 	struct arena *arena = &intake->events.arena;
 	TRY(live_open(&intake->events, intake->writer->preface));
-	TRY_ALLOC(intake->record = malloc(UINT16_MAX));
 	VEC_EACH(source, &intake->taps->sources->all)
 		TRY_ALLOC(source->written == SIZE_MAX || VEC_PUSH(arena, &intake->sources, source));
-	return NULL;
+	intake->backlog = (struct backlog){ intake->taps, &intake->events };
+	return backlog_start(&intake->backlog);
 }
 
 void intake_free(struct intake *intake)
 {
-	free(intake->record);
+	backlog_free(&intake->backlog);
 	sheds_free(&intake->sheds);
 	recording_close(&intake->events);
-}
-
-/* The kernel gives each sample all the room that was asked for, however little stack is in use. */
-static void trim_stack(struct perf_event_header *record, const struct sample *sample)
-{
-	uint8_t *start = (uint8_t *)record, *stack = start + (sample->stack - start);
-	uint64_t room, kept = roundup(MAX(sample->stack_size, 1), sizeof(uint64_t));
-	memcpy(&room, stack - sizeof(room), sizeof(room));
-	memcpy(stack - sizeof(kept), &kept, sizeof(kept));
-	memmove(stack + kept, stack + room, (size_t)(start + record->size - (stack + room)));
-	record->size -= room - kept;
 }
 
 /*
  * The sieve keeps the target's samples of an event that can only take whole CPUs. The target's
  * tracker tells of its threads' coming and going in the same ring, so the order there says whose a
- * sample is. This gives false for a record that only the sieve has a use for.
+ * sample is.
  */
-static bool sieve_follow(struct cpu_ring *ring, const struct perf_event_header *record)
+static void sieve_follow(struct cpu_ring *ring, const struct perf_event_header *record)
 {
 	bool is_switch = record->type == PERF_RECORD_SWITCH;
 	if (record->type == PERF_RECORD_EXIT ||
@@ -49,7 +42,6 @@ static bool sieve_follow(struct cpu_ring *ring, const struct perf_event_header *
 		ring->occupant = OCCUPANT_TARGET;
 	else if (record->type == PERF_RECORD_LOST)
 		ring->occupant = OCCUPANT_UNTOLD;
-	return !is_switch;
 }
 
 static bool sieve_passes(const struct taps *taps, const struct cpu_ring *ring,
@@ -86,11 +78,9 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 		hits_add_address(intake->hits, sample->branches[i].from);
 		hits_add_address(intake->hits, sample->branches[i].to);
 	}
-	if (sample->stack) {
-		/* Its callers are not known until it is unwound. */
+	/* Its callers are not known until it is unwound. */
+	if (sample->stack)
 		hits_add_process(intake->hits, sample->pid);
-		trim_stack(intake->record, sample);
-	}
 	return NULL;
 }
 
@@ -117,32 +107,34 @@ static struct tally_error *take_change(void *context, const struct change *chang
 	return sheds_note(&intake->sheds, change->tid, step, change->time);
 }
 
+struct tally_error *intake_pass(struct intake *intake, const struct perf_event_header *record)
+{
+	if (record->type == PERF_RECORD_SWITCH)
+		return NULL;
+	intake->is_strangers = false;
+	TRY(live_visit(&intake->events, record,
+		       &(struct record_visitor){ take_sample, take_change, intake }));
+	if (!intake->is_strangers)
+		writer_add_record(intake->writer, record);
+	return NULL;
+}
+
 struct tally_error *intake_drain(struct intake *intake)
 {
-	const struct record_visitor visitor = { take_sample, take_change, intake };
-	bool any = false;
-	VEC_EACH(cpu, &intake->taps->rings) {
-		intake->ring = cpu;
-		size_t taken = 0;
-		/* A ring that fills as fast as it is emptied must not starve the others. */
-		while (taken < cpu->ring.size &&
-		       ring_next(&cpu->ring, intake->record, UINT16_MAX)) {
-			/* Room for the record just taken, and for one that may not have fitted. */
-			intake->was_full |= ring_is_full(&cpu->ring, 2 * (size_t)UINT16_MAX);
-			taken += intake->record->size;
-			if (!sieve_follow(cpu, intake->record))
-				continue;
-			intake->is_strangers = false;
-			TRY(live_visit(&intake->events, intake->record, &visitor));
-			if (!intake->is_strangers)
-				writer_add_record(intake->writer, intake->record);
-		}
-		any |= taken;
-		if (taken > cpu->ring.size / 4)
+	TRY(backlog_take(&intake->backlog));
+	struct cpu_ring *ring = NULL;
+	size_t unflushed = 0;
+	for (struct perf_event_header *record; (record = backlog_next(&intake->backlog, &ring));) {
+		intake->ring = ring;
+		sieve_follow(ring, record);
+		TRY(intake_pass(intake, record));
+		if ((unflushed += record->size) >= BETWEEN_FLUSHES) {
 			TRY(writer_flush(intake->writer));
+			unflushed = 0;
+		}
 	}
 	sheds_judge(&intake->sheds);
-	if (any)
+	if (ring)
 		writer_add_mark(intake->writer, RECORD_FINISHED_ROUND);
 	return writer_flush(intake->writer);
 }

@@ -3,8 +3,8 @@
 
 #include "binary/perfdata/writer.h"
 #include "count/tracking/sheds.h"
+#include "sample/record/backlog.h"
 #include "sample/record/hits.h"
-#include "sample/record/taps.h"
 
 /* A zeroed one can be freed. */
 struct intake {
@@ -14,11 +14,10 @@ struct intake {
 	struct taps *taps;
 	struct recording events;	    /* its arena holds all here */
 	VEC(const struct source *) sources; /* of each of the file's events */
-	struct perf_event_header *record;   /* the one at hand */
-	const struct cpu_ring *ring;	    /* that it is from */
-	bool is_strangers;		    /* it is a sample that is not the target's */
-	uint64_t first_time, last_time;	    /* of the samples */
-	bool was_full; /* a ring came so near to it that it may have dropped records */
+	struct backlog backlog;
+	const struct cpu_ring *ring;	/* that the record at hand is from */
+	bool is_strangers;		/* it is a sample that is not the target's */
+	uint64_t first_time, last_time; /* of the samples */
 	struct sheds sheds;
 	uint64_t births;
 };
@@ -26,6 +25,12 @@ struct intake {
 /* The first four members are set, and the writer's preface has its events. */
 FALLIBLE intake_start(struct intake *intake);
 void intake_free(struct intake *intake);
+
+/*
+ * Every record of the target comes through here on its way to the writer, in the backlog's order.
+ * A switch goes no further.
+ */
+FALLIBLE intake_pass(struct intake *intake, const struct perf_event_header *record);
 
 /* Flushes all that the rings hold. */
 FALLIBLE intake_drain(struct intake *intake);

@@ -1,5 +1,6 @@
 core_sources += files(
   'admission.c',
+  'backlog.c',
   'contents.c',
   'coverage.c',
   'describe.c',

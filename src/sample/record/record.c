@@ -52,8 +52,8 @@ static void session_free(struct session *session)
 {
 	job_free(&session->job);
 	ends_free(&session->ends);
-	taps_free(&session->taps);
 	intake_free(&session->intake);
+	taps_free(&session->taps);
 	writer_free(&session->writer);
 	hits_free(&session->hits);
 	record_sources_free(&session->sources);
@@ -196,7 +196,7 @@ static struct tally_error *watch(struct session *session)
 		struct pollfd fds[WATCHED] = {
 			[INPUT] = replay_wanted(session->input),
 			[ENDS] = { ends->fd, POLLIN },
-			[RINGS] = { session->taps.bell, POLLIN },
+			[RINGS] = { backlog_bell(&session->intake.backlog), POLLIN },
 		};
 		struct wakeup wakeup =
 			host_wait(session->supervisor, MIN(MIN(stop_at, drain_at), ends->next_look),
@@ -213,8 +213,6 @@ static struct tally_error *watch(struct session *session)
 			return misread_check(&ends->misread, NULL);
 		if (fds[INPUT].revents)
 			TRY(replay_feed(session->input));
-		if (fds[RINGS].revents)
-			host_bell_silence(session->taps.bell);
 		if (fds[RINGS].revents || now >= drain_at)
 			TRY(drain(session, &drain_at));
 	}
@@ -227,13 +225,14 @@ static struct tally_error *close_file(struct session *session)
 	uint64_t lost = taps_stop(&session->taps);
 	outcome->wall_time = host_now() - session->started;
 	coverage_assess(&session->taps, outcome);
+	backlog_stop(&session->intake.backlog);
 	TRY(intake_drain(&session->intake));
 	sheds_judge(&session->intake.sheds);
 	/*
 	 * A ring tells of a loss only with the next record that fits. Some kernels also count as
 	 * lost the periods that a late clock skips, which others drop without a word.
 	 */
-	if (lost > outcome->lost && intake->was_full) {
+	if (lost > outcome->lost && intake->backlog.was_full) {
 		writer_add_change(&session->writer,
 				  &(struct change){ CHANGE_LOST, .time = intake->last_time,
 						    .lost = lost - outcome->lost });

@@ -41,6 +41,7 @@ struct sources {
 	/* Takes no samples, but tells of maps, names and forks, on every CPU and all the time. */
 	struct perf_event_attr tracker;
 	uint64_t rate_limit; /* the kernel's at the start, if our samples can lower it; or 0 */
+	uint32_t stack_size; /* the bytes that samples take along, or 0 */
 	bool in_kernel;	     /* some samples may be */
 	bool sieved;	     /* the target is tasks, but some source takes whole CPUs */
 };

@@ -253,6 +253,7 @@ static struct tally_error *settle(struct chooser *chooser)
 			source->written = sources->written++;
 			tell_outcome(chooser->outcome, source);
 		}
+		sources->stack_size = MAX(sources->stack_size, source->attr.sample_stack_user);
 		sources->in_kernel |= !source->attr.exclude_kernel;
 		sources->sieved |= source_takes_whole_cpus(source) &&
 				   chooser->request->target.kind != TARGET_CPUS;
