@@ -249,7 +249,7 @@ static struct tally_error *weigh_chase(struct examiner *examiner, const struct c
 		for (size_t i = step->position; step->chases && i <= step->position + 1; i++) {
 			size_t known = examiner->chasing.count;
 			TRY_ALLOC(lookup_set(&examiner->chasing,
-					     path->items[i % path->count]->address, 0, 0));
+					     path->items[i < path->count ? i : 0]->address, 0, 0));
 			anatomy->chase_share +=
 				examiner->chasing.count > known ? share_at(examiner, i) : 0;
 		}

@@ -50,6 +50,12 @@ const char *loop_function_text(struct report *report, const struct loop *loop)
 		       : name;
 }
 
+static const char *cycles_text(struct report *report, double cycles)
+{
+	return report_printf(report, "%g cycle%s", (double)(uint64_t)(10 * cycles + 0.5) / 10,
+			     cycles == 1 ? "" : "s");
+}
+
 static const char *chain_text(struct report *report, const struct chain_view *view)
 {
 	const struct chain *chain = &view->chain;
@@ -59,8 +65,8 @@ static const char *chain_text(struct report *report, const struct chain_view *vi
 	if (view->length > view->instructions.count)
 		steps = report_printf(report, "%s; and %zu more", steps,
 				      view->length - view->instructions.count);
-	return report_printf(report, "%.3g cycle%s an iteration%s%s%s: %s", chain->cycles,
-			     chain->cycles == 1 ? "" : "s",
+	return report_printf(report, "%s an iteration%s%s%s: %s",
+			     cycles_text(report, chain->cycles),
 			     chain->iterations > 1 ? report_printf(report, ", over %u iterations",
 								   chain->iterations)
 						   : "",
@@ -75,8 +81,8 @@ static const char *on_throughput(struct report *report, const struct anatomy *an
 	return report_printf(
 		report,
 		"No chain holds it back, so iterations overlap. Its %u instructions need at least "
-		"%.2g cycle%s.%s%s%s%s",
-		anatomy->path_length, anatomy->issue_cycles, anatomy->issue_cycles > 1 ? "s" : "",
+		"%s.%s%s%s%s",
+		anatomy->path_length, cycles_text(report, anatomy->issue_cycles),
 		anatomy->mix.divisions ? " It divides, which takes several cycles more." : "",
 		anatomy->mix.vectors ? "" : " It does not use vectors.",
 		anatomy->load_share >= 0.5
@@ -107,9 +113,8 @@ static const char *reasoning(struct report *report, const struct anatomy *anatom
 			report,
 			"Each iteration waits for a result of the one before, and no cache miss is "
 			"in that "
-			"chain; its %u instructions could start in %.2g cycle%s. %s",
-			anatomy->path_length, anatomy->issue_cycles,
-			anatomy->issue_cycles > 1 ? "s" : "",
+			"chain; its %u instructions could start in %s. %s",
+			anatomy->path_length, cycles_text(report, anatomy->issue_cycles),
 			anatomy->longest.chain.through_slot
 				? "Keep the variable in a register: optimise, or use a local copy."
 				: "Split the chain, as with several accumulators, or shorten it.");
