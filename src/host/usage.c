@@ -20,9 +20,19 @@ struct usage usage_from(const struct rusage *spent)
 	};
 }
 
-struct usage host_thread_usage(void)
+static struct usage usage_of(int whom)
 {
 	struct rusage spent = { 0 };
-	getrusage(RUSAGE_THREAD, &spent);
+	getrusage(whom, &spent);
 	return usage_from(&spent);
+}
+
+struct usage host_thread_usage(void)
+{
+	return usage_of(RUSAGE_THREAD);
+}
+
+struct usage host_children_usage(void)
+{
+	return usage_of(RUSAGE_CHILDREN);
 }

@@ -18,3 +18,5 @@ struct usage usage_from(const struct rusage *spent);
 
 /* Of the calling thread. host_cpu_time() is finer than the sum of its two times. */
 struct usage host_thread_usage(void);
+
+struct usage host_children_usage(void); /* of all that this process has waited for */

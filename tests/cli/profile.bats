@@ -54,7 +54,7 @@ step() {
 	ulimit -Sn 300
 	run -0 --separate-stderr bash -c "$look" plain
 	profile -0 --steps counts,samples,timeline -- bash -c "$look" seen
-	[[ $(wc -l <seen) == 5 && $(sort -u seen) == "$(<plain)" ]]
+	[[ $(wc -l <seen) -ge 5 && $(sort -u seen) == "$(<plain)" ]]
 }
 
 @test "--steps brings what a step needs, --skip wins, and a new profile leaves nothing of the old" {
@@ -82,16 +82,34 @@ step() {
 	step timeline '.reason | test("--once")'
 }
 
-@test "a command that works only the first time, as make does, is told so" {
-	local repeats
-	for repeats in 1 3; do
+@test "a make that has work only once has firm findings, from two runs" {
+	printf 'made:\n\tplanted loop 200\n\ttouch made\n' >Makefile
+	profile -0 -- sh -c 'echo >>runs; exec make -s'
+	[[ $(wc -l <runs) == 2 ]]
+	has findings.json 'warns("does not do the same work.*only the run that was sampled")' \
+		'warns("severalfold") | not' '.findings[0] | .function == "hot_loop" and .share > 70 and .doubt == null'
+	has counts.json ".runs == 1 and value(\"task-clock\") == $(jq .cpu_time $FOLDER/samples-record.json)"
+	step counts '.state == "done"'
+	step timeline '.state == "skipped" and .needless and .runs == 0'
+	# The advice: made anew each time, it gets all of its runs.
+	profile -0 --steps counts,samples -- sh -c 'rm -f made; exec make -s'
+	has counts.json '.runs == 3'
+	has manifest.json '.other_work == null'
+}
+
+@test "nothing is kept of a run that does other work, whichever step made it" {
+	local first='[ -e made ] || touch-pages 30000; : >made' name
+	for name in faults timeline; do
 		rm -f made
-		profile -0 -r $repeats --steps counts,samples -- sh -c '[ -e made ] || planted loop 100; : >made'
-		has findings.json 'warns("does not do the same work")' \
-			'all(.findings[]; .doubt | test("different work"))'
+		profile -0 --steps samples,$name -- sh -c "$first"
+		has manifest.json '.other_work != null and .runs == 2'
+		step $name '.state == "skipped" and .runs == 1'
+		run ! compgen -G "$FOLDER/$name*"
 	done
-	profile -0 --steps counts,samples -- planted loop 20
-	[[ $output != *"same work"* ]]
+	# The third run for the counts does far more.
+	profile -0 --steps counts,samples -- sh -c 'echo >>runs; [ $(wc -l <runs) -lt 4 ] || planted loop 300'
+	has counts.json '.runs == 1'
+	has findings.json 'warns("does not do the same work")' 'all(.findings[]; .doubt // "" | test("different work") | not)'
 }
 
 @test "--once says so if the command leaves processes running" {
@@ -102,32 +120,46 @@ step() {
 		'all(.counts[]; .status == "partial")'
 }
 
-@test "a command that only sleeps has its switches sampled, where they can be" {
-	profile -0 -r 1 -- sleep 0.2
-	step switches '.state == "done" or (.needless | not)'
+@test "switches are sampled only if that is asked for" {
+	needs_kernel_counting
+	profile -0 -r 1 --skip switches,timeline,system -- sleep 0.01
+	profile -0 -r 1 --skip timeline,system -- sleep 0.01
+	step switches '.state == "skipped" and .needless and .runs == 0'
+	profile -0 --steps switches -- sleep 0.01
+	has switches.json '.samples >= 1'
 }
 
-@test "a failing command stops the runs, and what there is is kept" {
-	local fails_late='echo >>runs; [ $(wc -l <runs) -lt 4 ] || exit 7'
-	profile -7 --steps counts,loops,timeline,setup -- sh -c "$fails_late"
-	has manifest.json '.runs == 4 and .exit_status == 7'
-	step counts '.state == "done"'
+@test "a failing command stops the runs, and its samples and counts are kept" {
+	profile -7 -- sh -c 'echo >>runs; planted loop 50; exit 7'
+	[[ $(wc -l <runs) == 1 && $output == *"status 7, so"* && -s $FOLDER/index.html ]]
+	has findings.json '.findings[0].function == "hot_loop"' 'any(.counts[]; .name == "task-clock" and .value > 0)'
 	step samples '.state == "failed" and .reason == "the command exited with status 7"'
+	step counts '.state == "done" and .runs == 0'
 	step timeline '.state == "skipped" and (.reason | test("status 7"))'
-	[[ $output == *"status 7"* && -s $FOLDER/index.html ]]
+	# As mkdir does, this fails only when it is run again.
+	profile -1 --steps counts,samples -- sh -c 'mkdir once 2>/dev/null && planted loop 200'
+	has manifest.json '.runs == 2 and .exit_status == 1 and .other_work == null'
+	has counts.json ".runs == 1 and value(\"task-clock\") == $(jq .cpu_time $FOLDER/samples-record.json)"
+	has findings.json 'warns("status 1 when it was run again")' '.findings[0] | .function == "hot_loop" and .doubt == null'
 	profile -7 --steps counts,timeline --ignore-failure -- sh -c 'exit 7'
 	has manifest.json '.runs == 4'
 	profile -139 --steps counts -- sh -c 'ulimit -c 0; kill -SEGV $$'
 }
 
-@test "an interrupt ends the command and the runs, and what there is is reported" {
-	run -0 --separate-stderr ending perftally profile -r 1 -- sh -c \
-		'[ -e pid ] || exec touch pid; echo $$ >pid; kill -INT $PPID; exec sleep 60'
+@test "an interrupt ends the command and the runs, and even the first gives findings" {
+	local stop='echo $$ >pid; kill -INT $PPID; exec sleep 60'
+	run -0 --separate-stderr ending perftally profile -- sh -c "planted loop 100; $stop"
 	[[ ${lines[-1]} == -2 && $output == *interrupted* && -s $FOLDER/index.html ]]
 	has_ended "$(<pid)"
-	has manifest.json '.runs == 2 and .interrupted'
-	step counts '.state == "done"'
+	has manifest.json '.runs == 1 and .interrupted'
+	has findings.json 'any(.findings[]; .function == "hot_loop")'
 	step samples '.state == "failed"'
+	# The second run is one for more samples, and what the first has stays.
+	run -0 --separate-stderr ending perftally profile -- sh -c "[ -e second ] || exec touch second; $stop"
+	has manifest.json '.runs == 2 and .interrupted and .other_work == null'
+	has samples-record.json '.exit_status == 0'
+	has counts.json '.counts[0].status == "estimated"'
+	[[ $(echo $FOLDER/*.data*) == "$FOLDER/samples.data" ]]
 }
 
 @test "an earlier profile survives a failed start, and other folders are never touched" {
@@ -177,6 +209,7 @@ step() {
 @test "a command of 3 ms is sampled fast enough to find its function" {
 	profile -0 -- planted loop 2
 	has manifest.json 'all(.steps[]; .state != "failed")'
+	has samples-record.json '.file | endswith("/samples.data")'
 	has functions.json '.samples >= 20' '.functions[0].name == "hot_loop"'
 	has samples-record.json ".events[0].frequency >= ([20000, $(</proc/sys/kernel/perf_event_max_sample_rate) / 2] | min)"
 }

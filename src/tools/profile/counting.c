@@ -39,7 +39,13 @@ static void counting_free(struct counting *counting)
 static struct tally_error *around_run(void *listener, bool starting)
 {
 	const struct counting *counting = listener;
-	profiler_around_run(counting->profiler, starting);
+	struct profiler *profiler = counting->profiler;
+	if (starting && profiler->records[profiler->current].runs)
+		TRY(profiler_compare_run(profiler));
+	/* Only an error ends the runs. judge_runs() takes it back. */
+	if (profiler->manifest.other_work)
+		return error_new(TALLY_ERROR_INVALID, "the runs differ");
+	profiler_around_run(profiler, starting);
 	return NULL;
 }
 
@@ -87,7 +93,12 @@ static struct tally_error *save(struct counting *counting, const struct report *
 static struct tally_error *save_counts(struct counting *counting)
 {
 	AUTO(report_free) struct report report = { 0 };
+	struct profiler *profiler = counting->profiler;
 	TRY(stat_report(&counting->result, (struct stat_view){ FORMAT_JSON }, &report));
+	if (text_equal(counting->file, FOLDER_COUNTS)) {
+		profiler->manifest.cpu_pressure = profiler->cpu_pressure;
+		profiler->manifest.has_pressure = profiler->has_pressure;
+	}
 	return save(counting, &report);
 }
 
@@ -98,6 +109,29 @@ static struct tally_error *save_interval(void *listener, const struct results *i
 	TRY(stat_report_interval(&counting->result, interval, (struct stat_view){ FORMAT_JSON },
 				 !counting->parts, &report));
 	return save(counting, &report);
+}
+
+/* Once they have ended, with @error. */
+static struct tally_error *judge_runs(struct profiler *profiler, const struct outcome *outcome,
+				      struct tally_error *error)
+{
+	if (profiler->manifest.other_work) {
+		tally_error_free(error);
+		return NULL;
+	}
+	if (error || outcome->interrupted_by ||
+	    (outcome->wait_status && !profiler->request->ignore_failure))
+		return error;
+	return profiler_compare_run(profiler);
+}
+
+/* The counts of the sampled run are better than those of one that was cut short. */
+static bool is_worth_saving(const struct profiler *profiler, const struct outcome *outcome)
+{
+	bool cut_short = outcome->interrupted_by ||
+			 (outcome->failed_run == 1 && !profiler->request->ignore_failure);
+	return !profiler->manifest.other_work &&
+	       !(profiler->current == STEP_COUNTS && profiler->sampled.known && cut_short);
 }
 
 /* What was saved is kept even after an @error. */
@@ -114,15 +148,20 @@ static struct tally_error *conclude(const struct counting *counting, const struc
 
 static struct tally_error *count(struct counting *counting)
 {
+	struct profiler *profiler = counting->profiler;
+	const struct outcome *outcome = &counting->result.outcome;
 	bool has_intervals = counting->request.stat.experiment.timing.interval;
 	TRY(open_file(counting, has_intervals ? OUTPUT_STREAM : OUTPUT_REPLACE));
 	struct tally_error *error = stat_run(&counting->request.stat, &counting->result);
-	if (!has_intervals && (!error || counting->result.outcome.rounds))
+	error = judge_runs(profiler, outcome, error);
+	if (has_intervals && profiler->manifest.other_work)
+		error = error_first(error, folder_remove(profiler->folder, counting->file));
+	if (!has_intervals && (!error || outcome->rounds) && is_worth_saving(profiler, outcome))
 		error = error_first(error, save_counts(counting));
-	return conclude(counting, &counting->result.outcome, error);
+	return conclude(counting, outcome, error);
 }
 
-static void remember_counts(struct first_counts *counts, const struct stat_result *result)
+static void remember_counts(struct run_cost *counts, const struct stat_result *result)
 {
 	const struct results *results = &result->outcome.results;
 	const struct row *row = results->rows.items;
@@ -135,8 +174,6 @@ static void remember_counts(struct first_counts *counts, const struct stat_resul
 		enum usage_field field = result->events.events.items[i].usage;
 		if (field == USAGE_FAULTS)
 			counts->faults = (double)row->counts[i].reading.value;
-		else if (field == USAGE_VOLUNTARY_SWITCHES)
-			counts->sleeps = (double)row->counts[i].reading.value;
 		else if (field == USAGE_SWITCHES)
 			counts->switches = (double)row->counts[i].reading.value;
 	}
@@ -148,6 +185,7 @@ struct tally_error *step_counts(struct profiler *profiler)
 	struct stat_request *request = start_request(&counting);
 	request->experiment.rounds = profiler->request->repeats;
 	request->events.also = "voluntary-switches,major-faults";
+	profiler->cpu_pressure = 0;
 	TRY(count(&counting));
 	remember_counts(&profiler->counts, &counting.result);
 	return NULL;
@@ -156,9 +194,9 @@ struct tally_error *step_counts(struct profiler *profiler)
 struct tally_error *count_sampled_run(struct profiler *profiler,
 				      const struct record_outcome *sampled)
 {
-	static const struct reason sampled_too = {
+	struct reason sampled_too = {
 		"the run was being sampled, which adds to what it costs",
-		"without --once, counts get runs of their own",
+		profiler->request->once ? "without --once, counts get runs of their own" : NULL,
 	};
 	AUTO(counting_free) struct counting counting = { profiler, FOLDER_COUNTS };
 	struct child command = { .ended = sampled->wall_time,
@@ -168,17 +206,14 @@ struct tally_error *count_sampled_run(struct profiler *profiler,
 	TRY(open_file(&counting, OUTPUT_REPLACE));
 	TRY(stat_from_accounts(start_request(&counting), &command, sampled->interrupted_by,
 			       sampled_too, &counting.result));
-	TRY(save_counts(&counting));
-	struct step_record *record = &profiler->records[STEP_COUNTS];
-	*record = (struct step_record){ record->name, STEP_DONE };
-	return NULL;
+	return save_counts(&counting);
 }
 
 struct tally_error *step_timeline(struct profiler *profiler)
 {
 	AUTO(counting_free) struct counting counting = { profiler, FOLDER_TIMELINE };
 	struct stat_request *request = start_request(&counting);
-	const struct first_counts *counts = &profiler->counts;
+	const struct run_cost *counts = &profiler->counts;
 	uint64_t milliseconds = counts->known
 					? (uint64_t)counts->wall_time / INTERVALS / MILLISECOND
 					: USUAL_INTERVAL;
@@ -258,7 +293,9 @@ struct tally_error *step_topdown(struct profiler *profiler)
 	counting.request.most_runs = counting.request.drill ? DRILL_RUNS : 0;
 	TRY(open_file(&counting, OUTPUT_REPLACE));
 	struct tally_error *error = topdown_run(&counting.request, &counting.topdown);
-	if (!error || result->breakdowns.count)
+	if (result->counts)
+		error = judge_runs(profiler, &result->counts->outcome, error);
+	if ((!error || result->breakdowns.count) && !profiler->manifest.other_work)
 		error = error_first(error, save_tree(&counting));
 	TRY(result->counts ? conclude(&counting, &result->counts->outcome, error) : error);
 	return remember_bottleneck(profiler, result);

@@ -15,5 +15,5 @@ FALLIBLE step_system(struct profiler *profiler);
 FALLIBLE check_topdown(struct profiler *profiler);
 FALLIBLE step_topdown(struct profiler *profiler);
 
-/* Does the step of the counts from the kernel's accounts of a run that was made to be sampled. */
+/* Saves the kernel's accounts of the sampled run as the counts, until there are better ones. */
 FALLIBLE count_sampled_run(struct profiler *profiler, const struct record_outcome *sampled);

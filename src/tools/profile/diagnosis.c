@@ -76,9 +76,23 @@ void diagnosis_warn(const struct diagnosis *diagnosis, struct report *report)
 			    "the runs in %s differ severalfold in CPU time: the command does not "
 			    "do the same work each time",
 			    diagnosis->folder);
+	if (saved->manifest.other_work)
+		REPORT_WARN(
+			report,
+			"for the work of later runs, profile it again; for more of the first, have "
+			"the command undo what it has left",
+			"the command does not do the same work each time (%s), so %s has only "
+			"the run that was sampled",
+			saved->manifest.other_work, diagnosis->folder);
 	if (saved->manifest.interrupted)
 		REPORT_WARN(report, NULL, "the profile in %s was interrupted", diagnosis->folder);
-	if (saved->manifest.exit_status)
+	if (saved->manifest.failed_after_samples)
+		REPORT_WARN(
+			report, NULL,
+			"the command ended with status %d when it was run again; the samples in "
+			"%s are from before that",
+			saved->manifest.exit_status, diagnosis->folder);
+	else if (saved->manifest.exit_status)
 		REPORT_WARN(report, NULL,
 			    "the command ended with status %d, so %s may not show its usual work",
 			    saved->manifest.exit_status, diagnosis->folder);

@@ -67,6 +67,8 @@ struct tally_error *manifest_write(const struct manifest *manifest, const char *
 	report_field(&report, "runs", cell_number(manifest->runs, 0));
 	report_field(&report, "exit_status", cell_number(manifest->exit_status, 0));
 	report_field(&report, "interrupted", cell_boolean(manifest->interrupted));
+	report_field(&report, "failed_after_samples", cell_boolean(manifest->failed_after_samples));
+	report_field(&report, "other_work", cell_text(manifest->other_work));
 	if (manifest->has_pressure)
 		report_field(&report, "cpu_pressure", cell_number(manifest->cpu_pressure, 0));
 	struct table *table =
@@ -99,6 +101,8 @@ static struct manifest manifest_in(struct document_row top)
 		.runs = count_in(top, "runs"),
 		.exit_status = (int)count_in(top, "exit_status"),
 		.interrupted = flag_in(top, "interrupted"),
+		.failed_after_samples = flag_in(top, "failed_after_samples"),
+		.other_work = text_in(top, "other_work"),
 		.cpu_pressure = pressure >= 0 ? (uint64_t)pressure : 0,
 		.has_pressure = pressure >= 0,
 	};
@@ -191,7 +195,7 @@ static const char files[][24] = {
 	FOLDER_PAGE,	    FOLDER_FINDINGS,	  FOLDER_MANIFEST,   FOLDER_SETUP,
 	FOLDER_COUNTS,	    FOLDER_SYSTEM,	  FOLDER_TIMELINE,   FOLDER_TOPDOWN,
 	NAMES_OF_TIME,	    FOLDER_ANNOTATION,	  FOLDER_LOOPS,	     NAMES_OF("bottleneck"),
-	NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"),
+	NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"), FOLDER_RETAKE,
 };
 
 void folder_claim(const char *path)
@@ -216,7 +220,7 @@ struct tally_error *folder_spare_inputs(const struct folder *folder, char *const
 }
 
 /* With what a recorder that failed left beside it. */
-static struct tally_error *remove_file(const struct folder *folder, const char *name)
+struct tally_error *folder_remove(const struct folder *folder, const char *name)
 {
 	char partial[NAME_MAX];
 	snprintf(partial, sizeof(partial), "%.200s" OUTPUT_PARTIAL, name);
@@ -226,6 +230,15 @@ static struct tally_error *remove_file(const struct folder *folder, const char *
 	return NULL;
 }
 
+struct tally_error *folder_rename(const struct folder *folder, const char *name,
+				  const char *new_name)
+{
+	return renameat(folder->lock, name, folder->lock, new_name)
+		       ? error_system(errno, "cannot replace %s in '%.200s'", new_name,
+				      folder->path)
+		       : NULL;
+}
+
 struct tally_error *folder_clear(struct folder *folder, const char *kept)
 {
 	/* Some file systems have no modes. */
@@ -233,7 +246,7 @@ struct tally_error *folder_clear(struct folder *folder, const char *kept)
 		fchmod(folder->lock, 0700);
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 		if (!text_equal(files[i], kept) && !text_equal(files[i], FOLDER_MANIFEST))
-			TRY(remove_file(folder, files[i]));
+			TRY(folder_remove(folder, files[i]));
 	folder->has_earlier = false;
 	return NULL;
 }

@@ -12,6 +12,7 @@
 #define FOLDER_TIMELINE "timeline.jsonl"    /* stat -I */
 #define FOLDER_TOPDOWN "topdown.json"	    /* topdown --drill --all */
 #define FOLDER_SAMPLES "samples.data"	    /* record -g */
+#define FOLDER_RETAKE "samples-again.data"  /* until it replaces that */
 #define FOLDER_ANNOTATION "annotation.json" /* annotate */
 #define FOLDER_LOOPS "loops.json"	    /* loops */
 #define FOLDER_PAGE "index.html"
@@ -55,7 +56,8 @@ struct manifest {
 	const char *host, *cpu, *kernel;
 	size_t cpus, runs;
 	int exit_status; /* of the first run that failed, as a shell gives it; or 0 */
-	bool interrupted;
+	bool failed_after_samples, interrupted;
+	const char *other_work; /* how a later run differed, so that only the sampled one is kept */
 	/* Nanoseconds of the counted runs in which tasks waited for a CPU: the CPUs' mean. */
 	uint64_t cpu_pressure;
 	bool has_pressure;
@@ -96,6 +98,9 @@ FALLIBLE folder_spare_inputs(const struct folder *folder, char *const *argv);
  * the folder also becomes private.
  */
 FALLIBLE folder_clear(struct folder *folder, const char *kept);
+
+FALLIBLE folder_remove(const struct folder *folder, const char *name);
+FALLIBLE folder_rename(const struct folder *folder, const char *name, const char *new_name);
 
 /* After a failed start: leaves things as folder_open() found them. */
 void folder_abandon(struct folder *folder);

@@ -10,6 +10,7 @@ core_sources += files(
   'inquiry.c',
   'profile.c',
   'profiler.c',
+  'reruns.c',
   'roles.c',
   'sampling.c',
   'saved.c',

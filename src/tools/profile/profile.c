@@ -7,7 +7,10 @@
 #include "host/machine/cpu.h"
 #include "host/machine/machine.h"
 #include "host/process/child.h"
+#include "tools/profile/sampling.h"
 #include "tools/profile/steps.h"
+
+static const char only_one_run[] = "it takes a run of its own, and --once allows one";
 
 static void settle(struct profiler *profiler, enum step_id id, enum step_state state,
 		   const char *reason, const char *remedy)
@@ -84,10 +87,10 @@ static void keep_one_run(struct profiler *profiler)
 	bool sampled = step_is_pending(profiler, STEP_SAMPLES), taken = sampled;
 	for (enum step_id id = 0; id < STEP_COUNT; id++) {
 		if (!step_is_pending(profiler, id) || !profile_steps[id].runs ||
-		    (sampled && id <= STEP_SAMPLES))
+		    (sampled && (id == STEP_SAMPLES || id == STEP_COUNTS)))
 			continue;
 		if (taken)
-			pass_over(profiler, id, "it takes a run of its own, and --once allows one");
+			pass_over(profiler, id, only_one_run);
 		taken = true;
 	}
 }
@@ -95,7 +98,8 @@ static void keep_one_run(struct profiler *profiler)
 static void plan(struct profiler *profiler)
 {
 	const struct profile_request *request = profiler->request;
-	profiler->pending = request->named ?: STEP_BIT(STEP_COUNT) - 1;
+	/* The samples say how long threads are off the CPU, which matters more than how often. */
+	profiler->pending = request->named ?: STEP_BIT(STEP_COUNT) - 1 - STEP_BIT(STEP_SWITCHES);
 	for (size_t id = 0; id < STEP_COUNT; id++)
 		profiler->pending |= request->named & STEP_BIT(id) ? profile_steps[id].needs : 0;
 	profiler->pending &= ~request->left_out;
@@ -115,6 +119,8 @@ static void plan(struct profiler *profiler)
 		if (step_is_pending(profiler, id) && !lacks_a_need(profiler, id, profiler->pending))
 			profiler->most_runs +=
 				id == STEP_COUNTS ? request->repeats : profile_steps[id].runs;
+	profiler->most_runs +=
+		step_is_pending(profiler, STEP_SAMPLES) && samples_may_be_retaken(profiler);
 	if (request->once && profiler->most_runs)
 		profiler->most_runs = 1;
 }
@@ -153,6 +159,8 @@ static bool has_stopped(struct profiler *profiler, enum step_id id, enum step_st
 				       !profiler->request->show_output
 			       ? "--show-output shows every run's output; --ignore-failure goes on"
 			       : "--ignore-failure goes on");
+	else if (profiler->manifest.other_work && id != STEP_SAMPLES && id != STEP_COUNTS)
+		pass_over(profiler, id, "the command does not do the same work each time");
 	return !step_is_pending(profiler, id);
 }
 
@@ -163,6 +171,12 @@ static struct tally_error *carry_out(struct profiler *profiler, enum step_id id)
 	const char *excuse = step->excuse ? step->excuse(profiler) : NULL;
 	profiler_take_interrupt(profiler,
 				host_wait(&profiler->supervisor, 0, NULL, 0).interrupt.signal);
+	/* The run that was sampled has left its counts. */
+	if (id == STEP_COUNTS && profiler->sampled.known &&
+	    (profiler->request->once || !profiler_goes_on(profiler))) {
+		settle(profiler, id, STEP_DONE, NULL, NULL);
+		return NULL;
+	}
 	if (step->runs && has_stopped(profiler, id, STEP_SKIPPED))
 		return NULL;
 	if (lacks_a_need(profiler, id,
@@ -203,10 +217,14 @@ static struct tally_error *carry_out_all(struct profiler *profiler)
 		TRY(manifest_write(&profiler->manifest, folder));
 	announce(profiler);
 	for (enum step_id id = 0; id < STEP_COUNT; id++) {
-		bool shares_run = id == STEP_COUNTS && profiler->request->once &&
-				  step_is_pending(profiler, STEP_SAMPLES);
-		if (!step_is_pending(profiler, id) || shares_run)
+		if (!step_is_pending(profiler, id))
 			continue;
+		/* The samples may have failed after their run. */
+		if (profiler->request->once && profiler->manifest.runs && profile_steps[id].runs &&
+		    !profiler->sampled.known) {
+			pass_over(profiler, id, only_one_run);
+			continue;
+		}
 		struct tally_error *error = carry_out(profiler, id);
 		if (profiler->yielded)
 			error = error_first(error, manifest_write(&profiler->manifest, folder));

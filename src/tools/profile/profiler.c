@@ -17,23 +17,23 @@ struct tally_error *step_refusal(struct reason why)
 }
 
 /* The first total is that of "some", in microseconds. Not every kernel has the file. */
-static void add_up_pressure(struct manifest *manifest, bool starting)
+static void add_up_pressure(struct profiler *profiler, bool starting)
 {
 	char text[256];
 	const char *total = host_read(NULL, text, sizeof(text), "/proc/pressure/cpu")
 				    ? strstr(text, "total=")
 				    : NULL;
 	uint64_t now = total ? 1000 * strtoull(total + strlen("total="), NULL, 10) : 0;
-	manifest->cpu_pressure += starting ? -now : now;
-	manifest->has_pressure = now && !starting;
+	profiler->cpu_pressure += starting ? -now : now;
+	profiler->has_pressure = now && !starting;
 }
 
 void profiler_around_run(struct profiler *profiler, bool starting)
 {
 	const struct profile_request *request = profiler->request;
 	enum stream_route route = STREAMS_AS_GIVEN;
-	if (step_is_pending(profiler, STEP_COUNTS))
-		add_up_pressure(&profiler->manifest, starting);
+	add_up_pressure(profiler, starting);
+	profiler->latest = starting ? run_cost_mark() : run_cost_since(&profiler->latest);
 	if (starting) {
 		size_t run = ++profiler->manifest.runs;
 		bool shown = run == 1 || request->show_output;
@@ -46,6 +46,20 @@ void profiler_around_run(struct profiler *profiler, bool starting)
 						   : route;
 	}
 	streams_route(&profiler->streams, route);
+}
+
+struct tally_error *profiler_compare_run(struct profiler *profiler)
+{
+	if (!profiler->sampled.known || !profiler->latest.known || profiler->manifest.other_work)
+		return NULL;
+	return run_costs_compare(&profiler->arena, &profiler->sampled, &profiler->latest,
+				 profiler->current == STEP_COUNTS, &profiler->manifest.other_work);
+}
+
+bool profiler_goes_on(const struct profiler *profiler)
+{
+	return !profiler->ending.signal && !profiler->manifest.other_work &&
+	       (!profiler->failure || profiler->request->ignore_failure);
 }
 
 void profiler_take_interrupt(struct profiler *profiler, int signal)
@@ -62,6 +76,7 @@ struct tally_error *profiler_take_results(struct profiler *profiler, const char 
 	profiler_take_interrupt(profiler, interrupted_by);
 	if (wait_status && !interrupted_by && !profiler->failure) {
 		AUTO(report_free) struct report words = { 0 };
+		profiler->manifest.failed_after_samples = profiler->sampled.known;
 		profiler->ending.status = profiler->manifest.exit_status =
 			exit_status_of(wait_status);
 		TRY_ALLOC(profiler->failure = arena_printf(&profiler->arena, "the command %s",

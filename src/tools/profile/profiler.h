@@ -7,14 +7,8 @@
 #include "tools/common/endings.h"
 #include "tools/profile/folder.h"
 #include "tools/profile/request.h"
+#include "tools/profile/reruns.h"
 #include "tools/report/recorded.h"
-
-/* Of one run. */
-struct first_counts {
-	bool known;
-	double wall_time, cpu_time;	 /* in nanoseconds */
-	double faults, switches, sleeps; /* the last are the voluntary switches */
-};
 
 /* A zeroed one can be freed. */
 struct profiler {
@@ -35,7 +29,12 @@ struct profiler {
 	bool not_started;    /* the command could not be executed */
 	const char *failure; /* how it ended, if not well */
 
-	struct first_counts counts;
+	struct run_cost sampled; /* the run whose samples of time are kept */
+	struct run_cost counts;	 /* the counted runs' mean, or until then the same */
+	struct run_cost latest;	 /* during a run, the mark of its start */
+	uint64_t
+		cpu_pressure; /* as in the manifest, of the runs whose counts are yet to be saved */
+	bool has_pressure;
 	const char *bottleneck_event;
 	struct recorded_choice samples; /* of time, once they are taken */
 };
@@ -49,6 +48,15 @@ static inline bool step_is_pending(const struct profiler *profiler, enum step_id
 
 /* A step calls this before and after each run of the command. */
 void profiler_around_run(struct profiler *profiler, bool starting);
+
+/*
+ * After a run that ended as it should: sets .manifest.other_work unless it did the work of the
+ * sampled one. The step then keeps nothing of its runs.
+ */
+FALLIBLE profiler_compare_run(struct profiler *profiler);
+
+/* Whether the command may be run again. */
+bool profiler_goes_on(const struct profiler *profiler);
 
 void profiler_take_interrupt(struct profiler *profiler, int signal); /* 0 for none */
 

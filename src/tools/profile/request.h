@@ -5,11 +5,11 @@
 
 /* In the order in which they are done. */
 enum step_id {
-	STEP_COUNTS,
 	STEP_SAMPLES,
 	STEP_BRANCHES,
 	STEP_ANNOTATE,
 	STEP_LOOPS,
+	STEP_COUNTS,
 	STEP_TOPDOWN,
 	STEP_BOTTLENECK,
 	STEP_FAULTS,

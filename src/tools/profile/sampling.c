@@ -18,17 +18,17 @@ enum {
 	HIGHEST_FREQUENCY = 29989,
 };
 
+#define LONGEST_RETAKE SECOND /* a command that waits for longer is not slow for its code */
+
 struct recording_job {
 	struct machine machine;
 	struct event_list events;
 	struct record_request request;
 	struct record_outcome outcome;
-	struct report summary;
 };
 
 static void recording_job_free(struct recording_job *recording)
 {
-	report_free(&recording->summary);
 	record_outcome_free(&recording->outcome);
 	event_list_free(&recording->events);
 	machine_free(&recording->machine);
@@ -40,7 +40,7 @@ static uint64_t period_for(double count)
 	return (uint64_t)(count / EVENT_SAMPLES) | 1;
 }
 
-static uint64_t frequency_for(const struct first_counts *counts)
+static uint64_t frequency_for(const struct run_cost *counts)
 {
 	if (!counts->known || counts->cpu_time >= SHORT_COMMAND * MILLISECOND)
 		return 0;
@@ -51,7 +51,7 @@ static uint64_t frequency_for(const struct first_counts *counts)
 static struct tally_error *prepare(struct profiler *profiler, struct recording_job *recording,
 				   bool branches)
 {
-	const struct first_counts *counts = &profiler->counts;
+	const struct run_cost *counts = &profiler->counts;
 	struct sampling *sampling = &recording->request.sampling;
 	const char *event = NULL;
 	recording->request = (struct record_request){
@@ -134,38 +134,97 @@ static struct tally_error *save_reports(const char *folder, struct recording_fil
 	return save_hotspots(folder, files.stacks, stacks);
 }
 
-struct tally_error *step_sampling(struct profiler *profiler)
+/* Runs the command, with @file for its recording. */
+static struct tally_error *record_into(struct profiler *profiler, struct recording_job *recording,
+				       const char *file)
 {
-	AUTO(recording_job_free) struct recording_job recording = { 0 };
-	const struct record_outcome *outcome = &recording.outcome;
-	struct recording_files files = files_of(profiler->current);
-	const char *folder = profiler->folder->path;
-	bool is_main = profiler->current == STEP_SAMPLES;
-	struct recorded_choice other, *from = is_main ? &profiler->samples : &other;
-	/* The bottleneck's event was not known when the steps were checked. */
-	if (profiler->current == STEP_BOTTLENECK)
-		TRY(check_sampling(profiler));
-	TRY(prepare(profiler, &recording, is_main && step_is_pending(profiler, STEP_BRANCHES)));
-	TRY_ALLOC(recording.request.path = folder_file(&profiler->arena, folder, files.data));
-	*from = (struct recorded_choice){ recording.request.path, .without_launcher = true };
-
+	const struct record_outcome *outcome = &recording->outcome;
+	TRY(prepare(profiler, recording, step_is_pending(profiler, STEP_BRANCHES)));
+	TRY_ALLOC(recording->request.path =
+			  folder_file(&profiler->arena, profiler->folder->path, file));
+	profiler->cpu_pressure = 0;
 	profiler_around_run(profiler, true);
 	struct tally_error *error =
-		record_run(&recording.request, &profiler->supervisor, &recording.outcome);
+		record_run(&recording->request, &profiler->supervisor, &recording->outcome);
 	profiler_around_run(profiler, false);
 	profiler->not_started = outcome->not_started;
 	/* A command that has used memory has run, and then the file has been replaced. */
 	if (error && (outcome->not_started || !outcome->usage.peak_memory))
 		return error;
-	TRY(error_first(error, profiler_take_results(profiler, files.data, outcome->wait_status,
+	TRY(error_first(error, profiler_take_results(profiler, file, outcome->wait_status,
 						     outcome->interrupted_by)));
-	/* The recording does not hold all that it lacks, such as processes left running. */
-	record_summarise(&recording.summary, &recording.request, outcome);
-	TRY(folder_save(folder, files.summary, &recording.summary, FORMAT_JSON));
+	return profiler_goes_on(profiler) ? profiler_compare_run(profiler) : NULL;
+}
+
+/* The recording does not hold all that it lacks, such as processes left running. */
+static struct tally_error *save_summary(const struct profiler *profiler,
+					const struct recording_job *recording, const char *file)
+{
+	AUTO(report_free) struct report summary = { 0 };
+	record_summarise(&summary, &recording->request, &recording->outcome);
+	return folder_save(profiler->folder->path, file, &summary, FORMAT_JSON);
+}
+
+struct tally_error *step_sampling(struct profiler *profiler)
+{
+	AUTO(recording_job_free) struct recording_job recording = { 0 };
+	struct recording_files files = files_of(profiler->current);
+	/* The bottleneck's event was not known when the steps were checked. */
+	if (profiler->current == STEP_BOTTLENECK)
+		TRY(check_sampling(profiler));
+	TRY(record_into(profiler, &recording, files.data));
+	if (profiler->manifest.other_work)
+		return folder_remove(profiler->folder, files.data);
+	TRY(save_summary(profiler, &recording, files.summary));
+	struct recorded_choice from = { recording.request.path, .without_launcher = true };
+	TRY(choose_event(profiler, &recording.machine, &from));
+	return save_reports(profiler->folder->path, files, from);
+}
+
+/* Only where the command is to be repeated anyway. */
+bool samples_may_be_retaken(const struct profiler *profiler)
+{
+	return step_is_pending(profiler, STEP_COUNTS) && !profiler->request->once;
+}
+
+static struct tally_error *keep_run(struct profiler *profiler,
+				    const struct recording_job *recording)
+{
+	TRY(save_summary(profiler, recording, FILES_OF_TIME.summary));
 	if (step_is_pending(profiler, STEP_COUNTS))
-		TRY(count_sampled_run(profiler, outcome));
-	TRY(choose_event(profiler, &recording.machine, from));
-	return save_reports(folder, files, *from);
+		TRY(count_sampled_run(profiler, &recording->outcome));
+	profiler->counts = profiler->sampled = run_cost_sampled(&recording->outcome);
+	return NULL;
+}
+
+/* How short a command is shows only once it has run. */
+static struct tally_error *retake_if_short(struct profiler *profiler,
+					   const struct record_outcome *first)
+{
+	AUTO(recording_job_free) struct recording_job recording = { 0 };
+	if (!samples_may_be_retaken(profiler) || !profiler_goes_on(profiler) ||
+	    !frequency_for(&profiler->sampled) || profiler->sampled.wall_time > LONGEST_RETAKE ||
+	    first->events.items[0].samples >= SHORT_SAMPLES / 2)
+		return NULL;
+	struct tally_error *error = record_into(profiler, &recording, FOLDER_RETAKE);
+	if (error || !profiler_goes_on(profiler))
+		return error_first(error, folder_remove(profiler->folder, FOLDER_RETAKE));
+	TRY(folder_rename(profiler->folder, FOLDER_RETAKE, FOLDER_SAMPLES));
+	recording.request.path = profiler->samples.path;
+	return keep_run(profiler, &recording);
+}
+
+struct tally_error *step_samples(struct profiler *profiler)
+{
+	AUTO(recording_job_free) struct recording_job recording = { 0 };
+	TRY(record_into(profiler, &recording, FOLDER_SAMPLES));
+	profiler->samples =
+		(struct recorded_choice){ recording.request.path, .without_launcher = true };
+	TRY(keep_run(profiler, &recording));
+	struct tally_error *unretaken = retake_if_short(profiler, &recording.outcome);
+	return error_first(unretaken, choose_event(profiler, &recording.machine, &profiler->samples)
+					      ?: save_reports(profiler->folder->path, FILES_OF_TIME,
+							      profiler->samples));
 }
 
 struct tally_error *step_annotate(struct profiler *profiler)

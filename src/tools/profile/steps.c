@@ -1,5 +1,7 @@
 #include "tools/profile/steps.h"
 
+#include <sys/param.h>
+
 #include "host/sched.h"
 #include "tools/doctor/doctor.h"
 #include "tools/profile/counting.h"
@@ -9,10 +11,7 @@
 enum {
 	FEWEST_FAULTS = 2000,
 	LOWEST_FAULT_RATE = 10000,
-	FEWEST_SWITCHES = 50,
-	LOWEST_SWITCH_RATE = 1000,
 	SHORTEST_TIMELINE = 20, /* milliseconds */
-	SHORTEST_DOZE = 20,	/* the same */
 };
 
 /* What the user names is done whatever the counts say. */
@@ -21,27 +20,13 @@ static bool goes_by_counts(const struct profiler *profiler)
 	return profiler->counts.known && !(profiler->request->named & STEP_BIT(profiler->current));
 }
 
-static bool are_few(const struct profiler *profiler, double count, double fewest, double rate)
-{
-	return goes_by_counts(profiler) &&
-	       (count < fewest || count < rate * profiler->counts.cpu_time / SECOND);
-}
-
 static const char *excuse_faults(const struct profiler *profiler)
 {
-	return are_few(profiler, profiler->counts.faults, FEWEST_FAULTS, LOWEST_FAULT_RATE)
+	const struct run_cost *counts = &profiler->counts;
+	return goes_by_counts(profiler) &&
+			       counts->faults < MAX(FEWEST_FAULTS,
+						    LOWEST_FAULT_RATE * counts->cpu_time / SECOND)
 		       ? "there are too few page faults to matter"
-		       : NULL;
-}
-
-static const char *excuse_switches(const struct profiler *profiler)
-{
-	const struct first_counts *counts = &profiler->counts;
-	/* One long sleep is enough. Ending is a voluntary switch too. */
-	bool dozes = counts->sleeps >= 1.5 && counts->switches < 2 * counts->sleeps &&
-		     counts->wall_time > 2 * counts->cpu_time + SHORTEST_DOZE * MILLISECOND;
-	return !dozes && are_few(profiler, counts->sleeps, FEWEST_SWITCHES, LOWEST_SWITCH_RATE)
-		       ? "the command sleeps too seldom for that to matter"
 		       : NULL;
 }
 
@@ -73,9 +58,8 @@ static struct tally_error *step_setup(struct profiler *profiler)
 }
 
 const struct profile_step profile_steps[STEP_COUNT] = {
-	[STEP_COUNTS] = { "counts", "repeated counts", .runs = 1, .carry_out = step_counts },
-	[STEP_SAMPLES] = { "samples", "where the time goes, with stacks", .runs = 1, check_sampling,
-			   .carry_out = step_sampling },
+	[STEP_SAMPLES] = { "samples", "where the time goes, on the CPU and off it", .runs = 1,
+			   check_sampling, .carry_out = step_samples },
 	[STEP_BRANCHES] = { "branches", "branch records with those samples",
 			    STEP_BIT(STEP_SAMPLES) | STEP_BIT(STEP_LOOPS),
 			    .check = check_sampling },
@@ -83,6 +67,7 @@ const struct profile_step profile_steps[STEP_COUNT] = {
 			    STEP_BIT(STEP_SAMPLES), .carry_out = step_annotate },
 	[STEP_LOOPS] = { "loops", "the hottest loops", STEP_BIT(STEP_SAMPLES),
 			 .carry_out = step_loops },
+	[STEP_COUNTS] = { "counts", "repeated counts", .runs = 1, .carry_out = step_counts },
 	[STEP_TOPDOWN] = { "topdown", "the top-down drill", .runs = DRILL_RUNS, check_topdown,
 			   .carry_out = step_topdown },
 	[STEP_BOTTLENECK] = { "bottleneck", "samples of the bottleneck's own event",
@@ -90,8 +75,8 @@ const struct profile_step profile_steps[STEP_COUNT] = {
 			      step_sampling },
 	[STEP_FAULTS] = { "faults", "where page faults happen", 0, 1, check_sampling, excuse_faults,
 			  step_sampling },
-	[STEP_SWITCHES] = { "switches", "where threads give up the CPU", 0, 1, check_sampling,
-			    excuse_switches, step_sampling },
+	[STEP_SWITCHES] = { "switches", "where threads give up the CPU most often", 0, 1,
+			    check_sampling, .carry_out = step_sampling },
 	[STEP_LOADS] = { "loads", "the latency of loads", .runs = 1, check_sampling,
 			 .carry_out = step_sampling },
 	[STEP_TIMELINE] = { "timeline", "counts over time", .runs = 1, .excuse = excuse_timeline,
