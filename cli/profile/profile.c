@@ -11,6 +11,7 @@ enum {
 	OPTION_SKIP,
 	OPTION_ONCE,
 	OPTION_IGNORE_FAILURE,
+	OPTION_KEEP_ENVIRONMENT,
 	OPTION_SHOW_OUTPUT,
 	OPTION_REPORT,
 	OPTION_COMPARE,
@@ -27,6 +28,8 @@ static const struct option_spec options[] = {
 	{ OPTION_IGNORE_FAILURE, "ignore-failure", NULL, "go on when the command fails" },
 	{ OPTION_SHOW_OUTPUT, "show-output", NULL,
 	  "show its output in every run, not only the first" },
+	{ OPTION_KEEP_ENVIRONMENT, "keep-environment", NULL,
+	  "do not have node, the JVM and Python name their code" },
 	{ 'q', "quiet", NULL, "show no progress" },
 	{ OPTION_REPORT, "report", NULL, "run nothing, and report again on the FOLDER given" },
 	{ OPTION_COMPARE, "compare", NULL, "run nothing, and compare the two FOLDERs given" },
@@ -107,6 +110,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	default:
 		request->once |= id == OPTION_ONCE;
 		request->ignore_failure |= id == OPTION_IGNORE_FAILURE;
+		request->keeps_environment |= id == OPTION_KEEP_ENVIRONMENT;
 		request->show_output |= id == OPTION_SHOW_OUTPUT;
 		call->quiet |= id == 'q';
 		call->report |= id == OPTION_REPORT;

@@ -20,7 +20,6 @@ enum {
 	LONGEST_LISTING = 1 << 30,
 };
 
-/* What @fd holds now: a JIT may still be writing. */
 static char *read_text(struct arena *arena, int fd)
 {
 	struct stat file;
@@ -41,40 +40,6 @@ static bool take_hex(const char **text, uint64_t *number)
 	*number = strtoull(*text, &end, 16);
 	*text = end + strspn(end, " \t");
 	return *text > end;
-}
-
-struct tally_error *jit_read(const struct wanted *wanted, struct arena *arena,
-			     struct symbol_table *table)
-{
-	const char *root = wanted->search.symfs;
-	const char *path = arena_printf(arena, "%s%s", root ?: "", wanted->path);
-	TRY_ALLOC(path);
-	if (!root && !recorded_on_this_host(wanted->recording))
-		return error_advise(
-			error_new(TALLY_ERROR_INVALID, "it was recorded on another system"),
-			"copy it from there to FOLDER/tmp, and give --symfs FOLDER");
-	AUTO_CLOSE int fd = host_open_regular(path);
-	struct stat file;
-	if (fd >= 0 && !fstat(fd, &file) && file.st_uid && file.st_uid != geteuid())
-		return error_advise(error_new(TALLY_ERROR_INVALID, "it belongs to another user"),
-				    "report as that user, or make the file your own");
-	char *rest = read_text(arena, fd);
-	if (!rest)
-		return error_advise(error_system(errno, "it cannot be read"),
-				    "have the JIT write it, as with node --perf-basic-prof, "
-				    "java -XX:+DumpPerfMapAtExit or python -X perf");
-	table->latest_wins = true;
-	for (char *whole; (whole = strsep(&rest, "\n"));) {
-		char *end = strchr(whole, '\0');
-		if (end > whole && end[-1] == '\r')
-			end[-1] = '\0';
-		const char *line = whole;
-		uint64_t start, size;
-		if (take_hex(&line, &start) && take_hex(&line, &size) && *line)
-			TRY_ALLOC(table_add(table,
-					    (struct table_entry){ { start, start + size, line } }));
-	}
-	return NULL;
 }
 
 bool names_the_kernel(const char *path)

@@ -1,4 +1,4 @@
-/* Symbols that come as text: the kernel's, and a JIT's. Tables borrow from the text. */
+/* The kernel's symbols, which come as text. Tables borrow from the text. */
 #pragma once
 
 #include "binary/symbols/search.h"
@@ -8,8 +8,6 @@
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 /* The errors' causes are problems as module_problem() gives them. Tables are left unfinished. */
-
-FALLIBLE jit_read(const struct wanted *wanted, struct arena *arena, struct symbol_table *table);
 
 /* The kernel's mapping is named after a symbol, its anchor, whose address is its offset. */
 const char *kernel_anchor(const char *path);

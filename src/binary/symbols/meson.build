@@ -6,6 +6,7 @@ core_sources += files(
   'debug_data.c',
   'frames.c',
   'image.c',
+  'jitted.c',
   'lines.c',
   'listings.c',
   'module.c',

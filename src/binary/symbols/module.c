@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "binary/symbols/bounds.h"
 #include "binary/symbols/frames.h"
+#include "binary/symbols/jitted.h"
 #include "binary/symbols/lines.h"
 #include "binary/symbols/listings.h"
 #include "binary/symbols/symtab.h"
@@ -38,6 +39,7 @@ struct module {
 	struct lookup rule_numbers;
 	struct bounds bounds;
 	struct kallsyms kallsyms;
+	struct jitted jitted;
 };
 
 static enum module_kind kind_of(const char *path, bool kernel)
@@ -78,6 +80,7 @@ void module_free(struct module *module)
 	lookup_free(&module->rule_numbers);
 	spans_free(&module->bounds.functions);
 	host_unmap(&module->kallsyms.cached);
+	jitted_free(&module->jitted);
 	lines_free(&module->lines);
 	debug_data_close(&module->debug);
 	names_free(&module->names);
@@ -190,7 +193,7 @@ static struct tally_error *read_symbols(struct module *module)
 		return kernel_module_read(wanted, module->anchor, &module->arena, &module->symbols,
 					  &module->own_anchor);
 	case MODULE_JIT:
-		return jit_read(wanted, &module->arena, &module->symbols);
+		return jitted_read(&module->jitted, wanted, &module->symbols);
 	default:
 		return NULL;
 	}
@@ -230,6 +233,17 @@ const struct reason *module_problem(const struct module *module)
 	return module->error ? &module->problem : NULL;
 }
 
+bool module_is_jit(const struct module *module)
+{
+	return module->kind == MODULE_JIT;
+}
+
+uint64_t module_locate_jit(const struct module *module, uint64_t address, uint64_t time,
+			   bool *lasting)
+{
+	return jitted_locate(&module->jitted, address, time, lasting);
+}
+
 uint64_t module_locate(const struct module *module, uint64_t address, uint64_t start,
 		       uint64_t offset)
 {
@@ -240,7 +254,7 @@ uint64_t module_locate(const struct module *module, uint64_t address, uint64_t s
 		return binary->elf ? image_address(binary, address - start + offset)
 				   : address - start + offset + module->offset_to_address;
 	if (!module->anchor)
-		return address;
+		return module_locate_jit(module, address, UINT64_MAX, &(bool){ 0 });
 	return address - (module->kind == MODULE_KERNEL ? offset : start) + module->own_anchor;
 }
 
@@ -300,6 +314,7 @@ struct tally_error *module_source(struct module *module, uint64_t address, struc
 	if (module->debug.dwarf)
 		TRY(lines_find(&module->lines, &module->debug, &module->names, address, arena,
 			       frames));
+	TRY(jitted_source(&module->jitted, address, arena, frames));
 	if (!frames->count)
 		TRY_ALLOC(VEC_PUSH(arena, frames, (struct source_frame){ 0 }));
 	const struct symbol *symbol;

@@ -28,6 +28,16 @@ const struct reason *module_problem(const struct module *module);
 uint64_t module_locate(const struct module *module, uint64_t address, uint64_t start,
 		       uint64_t offset);
 
+/*
+ * Of the code that a process has made. A function is one symbol in all its tiers. Its source is
+ * the line that it starts at, unless the runtime has told more; stubs and built-ins have no file.
+ */
+bool module_is_jit(const struct module *module);
+
+/* As module_locate(), for what was there at @time. *@lasting: other times give the same. */
+uint64_t module_locate_jit(const struct module *module, uint64_t address, uint64_t time,
+			   bool *lasting);
+
 /* The function that holds @address, or NULL. The same function always gives the same pointer. */
 FALLIBLE module_symbol(struct module *module, uint64_t address, const struct symbol **symbol);
 

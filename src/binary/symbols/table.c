@@ -95,13 +95,8 @@ struct tally_error *table_find(struct symbol_table *table, struct names *names, 
 	struct span *found = spans_find(&table->spans, address);
 	if (!found)
 		return NULL;
-	if (table->latest_wins) {
-		for (struct span *at = found; (at = spans_outer(&table->spans, at, address));)
-			if (at->item > found->item)
-				found = at;
-	} else if (!table->entries.items[found->item].chosen) {
+	if (!table->entries.items[found->item].chosen)
 		TRY(choose_alias(table, names, found));
-	}
 	*symbol = &table->entries.items[found->item].symbol;
 	return NULL;
 }

@@ -26,7 +26,6 @@ struct symbol_table {
 	struct spans spans;
 	struct dictionary adopted;     /* entries, by their starts */
 	struct remembered *remembered; /* or NULL */
-	bool latest_wins;	       /* where entries overlap; otherwise the innermost does */
 };
 
 /* These give false when memory runs out. Nothing is added once it is finished. */

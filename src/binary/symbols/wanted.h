@@ -24,4 +24,6 @@ struct wanted {
 	bool kernel;
 	bool outdated;		/* the file at that path is not the one that ran */
 	uint64_t start, offset; /* of a mapping, which tell where the kernel's code was put */
+	const char *jitdump;	/* that a JIT's process has mapped, or NULL */
+	uint64_t jitdump_time;	/* of that mapping, or 0 */
 };

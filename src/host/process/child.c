@@ -31,6 +31,7 @@ __attribute__((no_sanitize("address"))) static int become_command(void *argument
 {
 	const struct child *child = argument;
 	const struct supervisor *supervisor = child->supervisor;
+	char *const *environment = child->launch.environment ?: environ;
 	int channel = child->far_end;
 	syscall(SYS_close, child->channel);
 	syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
@@ -48,9 +49,9 @@ __attribute__((no_sanitize("address"))) static int become_command(void *argument
 	syscall(SYS_getrusage, RUSAGE_SELF, &message.spent);
 	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &message.now);
 	syscall(SYS_sendto, channel, &message, sizeof(message), MSG_NOSIGNAL, NULL, 0);
-	syscall(SYS_execve, child->launch.path, child->launch.argv, environ);
+	syscall(SYS_execve, child->launch.path, child->launch.argv, environment);
 	/* A script without "#!" is for the shell to run. */
-	execvp(child->launch.path, child->launch.argv);
+	execvpe(child->launch.path, child->launch.argv, environment);
 	message.error = errno;
 	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
 	return 126;

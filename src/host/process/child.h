@@ -15,7 +15,8 @@ struct launch {
 	 * the kernel counts all of ours in the command's peak.
 	 */
 	bool needs_peak_memory;
-	bool output_is_taken; /* so its standard output goes to standard error */
+	bool output_is_taken;	  /* so its standard output goes to standard error */
+	char *const *environment; /* NULL for ours */
 };
 
 struct child {

@@ -114,7 +114,8 @@ static struct tally_error *prepare(struct session *session)
 	if (session->program) {
 		struct launch launch = { session->program, request->argv,
 					 .output_is_taken =
-						 session->writer.output.fd == STDOUT_FILENO };
+						 session->writer.output.fd == STDOUT_FILENO,
+					 .environment = request->environment };
 		TRY(replay_begin_run(session->input, &launch.input));
 		TRY(child_create(&session->job.child, session->supervisor, launch));
 	}

@@ -43,5 +43,6 @@ struct record_request {
 	bool keeps_no_binaries;	   /* in the build-id cache */
 	bool offers_only_rate;	   /* the caller has -F, but no -c, -m or -a for remedies to name */
 	struct replay *input;	   /* to share standard input with other runs; or NULL */
+	char *const *environment;  /* of the command; NULL for ours */
 	char *const *command_line; /* for the file's header; or NULL */
 };

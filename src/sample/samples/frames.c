@@ -210,6 +210,7 @@ struct tally_error *frames_of_sample(struct sample_sums *sums, const struct thre
 {
 	const struct perf_event_attr *attr = &sums->recording.events.items[sample->event].attr;
 	struct tracing tracing = { sums, state, sample, attr, &sums->index->frames, SIZE_MAX };
+	sums->index->time = sample->time;
 	tracing.frames->count = 0;
 	tracing.frames->whole = true;
 	switch (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) {

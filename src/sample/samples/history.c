@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "binary/jit/dump.h"
 #include "binary/perfdata/reader.h"
 
 #define UPPER_HALF (UINT64_C(1) << 63)
@@ -127,6 +128,8 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	*mapped = (struct mapped){ change->name, change->start,	 change->offset,     change->id,
 				   change->pid,	 change->kernel, change->executable, NO_INDEX,
 				   change->time, change->number };
+	if (jit_dump_is_at(mapped->path))
+		TRY_ALLOC(VEC_PUSH(&history->arena, &history->jitdumps, mapped));
 	uint64_t start = change->start, end = start + MIN(change->length, UINT64_MAX - start);
 	enum history_subject subject = change->kernel ? HISTORY_KERNEL : HISTORY_PROCESS;
 	int32_t id = change->kernel ? 0 : change->pid;

@@ -37,6 +37,7 @@ struct history {
 	VEC(timeline) timelines;
 	struct lookup timelines_by_id;
 	struct dictionary texts;
+	VEC(const struct mapped *) jitdumps;
 	uint64_t kernel_start; /* no address under it is the kernel's */
 	uint64_t lost, throttles;
 	uint64_t last_time; /* of a mapping or an exit */

@@ -25,6 +25,7 @@ struct recent_place {
 	const struct space *space;
 	uint64_t address;
 	uint32_t place;
+	bool fleeting; /* a JIT has other code there at other times */
 };
 
 /* A sample's places, from the innermost out. */
@@ -46,6 +47,7 @@ struct sample_sums_index {
 	VEC(uint32_t) first_buckets;	/* of each stack */
 	VEC(uint64_t) counts;		/* of each counter, at its last sample */
 
+	uint64_t time; /* of the sample at hand */
 	struct thread_state states[RECENT_THREADS];
 	struct recent_place recent[RECENT_PLACES];
 	struct frames frames;
@@ -67,7 +69,7 @@ static inline struct tally_error *places_find(struct sample_sums *sums, const st
 {
 	struct recent_place *recent =
 		&sums->index->recent[lookup_hash(address, (uintptr_t)space) % RECENT_PLACES];
-	if (recent->address != address || recent->space != space)
+	if (recent->address != address || recent->space != space || recent->fleeting)
 		TRY(places_find_anew(sums, space, address, recent));
 	*place = recent->place;
 	return NULL;

@@ -52,6 +52,11 @@ static struct tally_error *find_module(struct sample_sums *sums, const struct mo
 		mapped->start,
 		mapped->offset,
 	};
+	VEC_EACH(dump, &sums->index->history.jitdumps)
+		if (!key->path && (*dump)->pid == key->jit_pid) {
+			wanted.jitdump = (*dump)->path;
+			wanted.jitdump_time = (*dump)->time;
+		}
 	TRY_ALLOC(wanted.path && VEC_PUSH(&sums->arena, &sums->modules, NULL));
 	return module_open(&wanted, VEC_LAST(&sums->modules));
 }
@@ -131,15 +136,19 @@ struct tally_error *places_find_anew(struct sample_sums *sums, const struct spac
 				     uint64_t address, struct recent_place *recent)
 {
 	uint32_t place = NOWHERE;
+	bool lasting = true;
 	struct mapped *mapped = space_find(space, address);
 	if (mapped) {
 		uint32_t module;
 		TRY(places_module(sums, mapped, &module));
-		uint64_t own = module_locate(sums->modules.items[module], address, mapped->start,
-					     mapped->offset);
+		const struct module *code = sums->modules.items[module];
+		uint64_t own =
+			module_is_jit(code)
+				? module_locate_jit(code, address, sums->index->time, &lasting)
+				: module_locate(code, address, mapped->start, mapped->offset);
 		TRY(find_place(sums, module, own, &place));
 	}
-	*recent = (struct recent_place){ space, address, place };
+	*recent = (struct recent_place){ space, address, place, !lasting };
 	return NULL;
 }
 

@@ -12,6 +12,7 @@ core_sources += files(
   'profiler.c',
   'reruns.c',
   'roles.c',
+  'runtimes.c',
   'sampling.c',
   'saved.c',
   'stacks.c',

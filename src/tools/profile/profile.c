@@ -7,6 +7,7 @@
 #include "host/machine/cpu.h"
 #include "host/machine/machine.h"
 #include "host/process/child.h"
+#include "tools/profile/runtimes.h"
 #include "tools/profile/sampling.h"
 #include "tools/profile/steps.h"
 
@@ -264,6 +265,8 @@ struct tally_error *profile_run(const struct profile_request *request,
 		result->ending.status = exit_status_unstarted(error);
 		return error;
 	}
+	if (!request->keeps_environment)
+		TRY(runtimes_environment(&profiler.arena, program, &profiler.environment));
 	TRY(format_prepare(FORMAT_JSON));
 	TRY(supervisor_start(&profiler.supervisor));
 	TRY(streams_start(&profiler.streams));

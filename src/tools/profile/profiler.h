@@ -16,6 +16,7 @@ struct profiler {
 	const struct profile_request *request;
 	struct folder *folder;
 	struct supervisor supervisor;
+	char *const *environment; /* of the runs that are sampled; or NULL for ours */
 	struct replay input;
 	struct streams streams;
 	struct manifest manifest;

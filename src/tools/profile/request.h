@@ -38,7 +38,8 @@ struct profile_request {
 	unsigned named, left_out; /* STEP_BITs; with none named, all are wanted */
 	uint64_t repeats;	  /* for the counts */
 	bool once, ignore_failure, show_output;
-	bool output_is_taken; /* so the command's goes to standard error */
+	bool keeps_environment; /* so that runtimes write no maps, unless the user has asked */
+	bool output_is_taken;	/* so the command's goes to standard error */
 	struct membership member;
 	struct profile_listener listener;
 };

@@ -59,6 +59,7 @@ static struct tally_error *prepare(struct profiler *profiler, struct recording_j
 		.events = &recording->events, .sampling.stacks = STACKS_AUTO,
 		.input = &profiler->input,    .offers_only_rate = true
 	};
+	recording->request.environment = profiler->environment;
 	if (profiler->current == STEP_FAULTS || profiler->current == STEP_SWITCHES) {
 		bool faults = profiler->current == STEP_FAULTS;
 		event = faults ? "page-faults" : "context-switches";

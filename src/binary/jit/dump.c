@@ -1,0 +1,216 @@
+#include "binary/jit/dump.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "binary/perfdata/cursor.h"
+
+#define V8_PADDING UINT32_C(0xdeadbeef) /* in the header's reserved field */
+
+enum {
+	DUMP_MAGIC = 0x4a695444,
+	FLAG_ARCH_TIMESTAMP = 1, /* times are the CPU's cycles */
+
+	CODE_LOAD = 0,
+	CODE_MOVE = 1,
+	CODE_DEBUG_INFO = 2,
+
+	ENTRY_FIELDS = 16,  /* the bytes of a line's entry before its file */
+	V8_LINE_SHIFT = 64, /* V8 adds the size of the ELF header that 'perf inject' will make */
+};
+
+struct dump_header {
+	uint32_t magic, version, size, machine, padding, pid;
+	uint64_t time, flags;
+};
+
+struct record_header {
+	uint32_t kind, size;
+	uint64_t time;
+};
+
+struct dump_reader {
+	struct jit_code *code;
+	bool v8, timeless, aligned;
+	struct jit_clock clock;
+	uint64_t clock_offset;
+	struct cursor line_table;  /* of the piece that is yet to be loaded */
+	struct lookup pieces;	   /* by the runtime's number for them */
+	struct dictionary aliases; /* for what V8 has written in place of a file's name */
+};
+
+static void dump_reader_free(struct dump_reader *reader)
+{
+	lookup_free(&reader->pieces);
+	dictionary_free(&reader->aliases);
+}
+
+bool jit_dump_is_at(const char *path)
+{
+	const char *pid = text_after(basename(path), "jit-");
+	return pid && text_equal(pid + strspn(pid, "0123456789"), ".dump");
+}
+
+/*
+ * With another clock, the first record is taken to be from when the dump was mapped. It is a little
+ * later, so code seems to come early; but what it replaces has long stopped running by then.
+ */
+static uint64_t recording_time(struct dump_reader *reader, uint64_t time)
+{
+	if (!reader->aligned && !reader->clock.monotonic)
+		reader->clock_offset = reader->clock.opened - time;
+	reader->aligned = true;
+	return reader->timeless ? 0 : time + reader->clock_offset;
+}
+
+/*
+ * Node 20 writes, for a script's name, as many bytes from the wrong place, with zeroes among them.
+ * So the name ends at the first zero after which the table goes on in a way that makes sense.
+ */
+static struct cursor take_v8_file(struct cursor *table, const struct jit_piece *piece, bool last)
+{
+	for (size_t length = 0; length < MIN(table->left, PATH_MAX); length++) {
+		struct cursor rest = { table->at + length + 1, table->left - length - 1 };
+		bool fits = last ? rest.left < sizeof(uint64_t)
+				 : take_u64(&rest) - piece->start - V8_LINE_SHIFT <= piece->size;
+		if (!table->at[length] && fits) {
+			struct cursor name = take_part(table, length);
+			take_array(table, 1, 1);
+			return name;
+		}
+	}
+	return take_part(table, UINT64_MAX);
+}
+
+/*
+ * A name that no function has is such a wrong one. It is the same each time, and the first entry of
+ * a table is the function's own start, which gives it away.
+ */
+static struct tally_error *find_v8_file(struct dump_reader *reader, struct cursor name,
+					const struct jit_function *owner, bool first,
+					const char **file)
+{
+	const struct dictionary *files = &reader->code->files;
+	char text[PATH_MAX + 1];
+	snprintf(text, sizeof(text), "%.*s", (int)name.left, (const char *)name.at);
+	uint32_t known = dictionary_find(files, jit_script_path(text));
+	const char **alias = dictionary_value(&reader->aliases, name.at, name.left, sizeof(*alias));
+	TRY_ALLOC(alias);
+	if (known != NO_INDEX)
+		*alias = files->texts.items[known];
+	else if (first)
+		*alias = owner->start.file;
+	*file = *alias;
+	return NULL;
+}
+
+static struct tally_error *read_lines(struct dump_reader *reader, struct jit_piece *piece)
+{
+	struct jit_code *code = reader->code;
+	struct cursor table = reader->line_table;
+	reader->line_table = (struct cursor){ 0 };
+	uint64_t address = take_u64(&table), count = take_u64(&table);
+	if (address != piece->start || !count || count > table.left / ENTRY_FIELDS)
+		return NULL;
+	struct jit_line *lines;
+	TRY_ALLOC(piece->lines = ARENA_NEW(&code->arena, lines, count));
+	const char *file = NULL;
+	for (uint64_t i = 0; i < count; i++) {
+		uint64_t offset = take_u64(&table) - address - (reader->v8 ? V8_LINE_SHIFT : 0);
+		uint32_t line = take_u32(&table), column = take_u32(&table);
+		if (reader->v8) {
+			TRY(find_v8_file(reader, take_v8_file(&table, piece, i + 1 == count),
+					 &code->functions.items[piece->function], !i, &file));
+		} else {
+			const char *name = take_text(&table);
+			/* That one stands for the file of the entry before. */
+			file = strcmp(name, "\xff") ? name : file;
+			TRY(dictionary_intern(&code->files, &file));
+		}
+		if (table.overrun || offset > MIN(piece->size, UINT32_MAX) ||
+		    (i && offset < lines[i - 1].offset))
+			break;
+		lines[piece->line_count++] =
+			(struct jit_line){ (uint32_t)offset, { file, line, column } };
+	}
+	return NULL;
+}
+
+static struct tally_error *add_numbered(struct dump_reader *reader, struct jit_piece piece,
+					uint64_t number)
+{
+	size_t index = reader->code->pieces.count;
+	TRY(jit_code_add(reader->code, piece));
+	if (reader->code->pieces.count > index)
+		TRY_ALLOC(lookup_set(&reader->pieces, number, 0, index));
+	return NULL;
+}
+
+static struct tally_error *read_load(struct dump_reader *reader, struct cursor record,
+				     uint64_t time)
+{
+	struct {
+		uint32_t pid, tid;
+		uint64_t mapped_at, start, size, number;
+	} load;
+	take_copy(&record, &load, sizeof(load));
+	const char *name = take_text(&record);
+	if (record.overrun || !*name)
+		return NULL;
+	struct jit_piece piece = { load.start, load.size, time };
+	TRY(jit_code_function(reader->code, name, strlen(name), &piece.function));
+	TRY(read_lines(reader, &piece));
+	return add_numbered(reader, piece, load.number);
+}
+
+static struct tally_error *read_move(struct dump_reader *reader, struct cursor record,
+				     uint64_t time)
+{
+	struct {
+		uint32_t pid, tid;
+		uint64_t mapped_at, old_start, start, size, number;
+	} move;
+	take_copy(&record, &move, sizeof(move));
+	uint32_t index = lookup_find(&reader->pieces, move.number, 0);
+	if (record.overrun || index == NO_INDEX)
+		return NULL;
+	struct jit_piece piece = reader->code->pieces.items[index];
+	piece.start = move.start;
+	piece.time = time;
+	return add_numbered(reader, piece, move.number);
+}
+
+struct tally_error *jit_dump_read(struct jit_code *code, const void *bytes, size_t size,
+				  struct jit_clock clock)
+{
+	struct cursor rest = { bytes, size };
+	struct dump_header header;
+	take_copy(&rest, &header, sizeof(header));
+	if (header.magic != DUMP_MAGIC || header.size < sizeof(header))
+		return error_new(TALLY_ERROR_INVALID, "its jitdump is empty or damaged");
+	take_part(&rest, header.size - sizeof(header));
+	AUTO(dump_reader_free)
+	struct dump_reader reader = {
+		code,
+		.v8 = header.padding == V8_PADDING,
+		.timeless =
+			header.flags & FLAG_ARCH_TIMESTAMP || (!clock.monotonic && !clock.opened),
+		.clock = clock,
+	};
+	for (;;) {
+		struct record_header head;
+		take_copy(&rest, &head, sizeof(head));
+		struct cursor record = take_part(&rest, (uint64_t)head.size - sizeof(head));
+		if (rest.overrun)
+			return NULL;
+		uint64_t time = recording_time(&reader, head.time);
+		if (head.kind == CODE_LOAD)
+			TRY(read_load(&reader, record, time));
+		else if (head.kind == CODE_MOVE)
+			TRY(read_move(&reader, record, time));
+		else if (head.kind == CODE_DEBUG_INFO)
+			reader.line_table = record;
+	}
+}

@@ -1,0 +1,8 @@
+core_sources += files(
+  'code.c',
+  'dump.c',
+  'map.c',
+  'naming.c',
+  'outline.c',
+  'sources.c',
+)

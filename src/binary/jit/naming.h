@@ -1,0 +1,32 @@
+/* The names that runtimes give their code, taken apart. */
+#pragma once
+
+#include <stddef.h>
+
+enum jit_language {
+	JIT_UNKNOWN, /* or a runtime's own stub */
+	JIT_JAVASCRIPT,
+	JIT_JAVA,
+	JIT_PYTHON,
+};
+
+struct jit_position {
+	const char *file;      /* or NULL */
+	unsigned line, column; /* from 1; or 0 */
+};
+
+struct jit_function {
+	enum jit_language language;
+	const char *name;	/* for people, and the same in every tier */
+	const char *parameters; /* of a Java method, which tell overloads apart; otherwise empty */
+	struct jit_position start;
+};
+
+/* The result's texts are constants, or parts of @name, which this changes. */
+struct jit_function jit_name_parse(char *name);
+
+/* A text that is the same only for the same function. */
+void jit_function_identity(const struct jit_function *function, char *text, size_t size);
+
+/* Turns a script's URL into its path, in place. */
+char *jit_script_path(char *url);

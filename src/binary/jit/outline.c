@@ -1,0 +1,284 @@
+#include "binary/jit/outline.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define BLANKS " \t\r\n"
+
+enum {
+	DEEPEST_NESTING = 32,
+	LONGEST_PARAMETERS = 2048,
+};
+
+/* Gives what follows @closer, or the line's end if that comes first and @in_one_line. */
+static char *blank_until(char *at, const char *closer, bool escapes, bool in_one_line)
+{
+	size_t length = strlen(closer);
+	for (bool escaped = false; *at; at++) {
+		if (!escaped && !strncmp(at, closer, length))
+			return at + length;
+		if (!escaped && in_one_line && *at == '\n')
+			break;
+		escaped = escapes && !escaped && *at == '\\';
+		/* V8 counts columns in UTF-16, so a character's further bytes must stay known. */
+		if (*at != '\n' && isascii(*at))
+			*at = ' ';
+	}
+	return at;
+}
+
+void outline_prepare(char *text, enum jit_language language)
+{
+	bool python = language == JIT_PYTHON, javascript = language == JIT_JAVASCRIPT;
+	char last = ';'; /* that is no blank, nor in a comment */
+	for (char *at = text; *at;) {
+		char first = *at, triple[] = { first, first, first, 0 };
+		if (python ? first == '#' : first == '/' && at[1] == '/') {
+			at = blank_until(at, "\n", false, false);
+			continue;
+		}
+		if (!python && first == '/' && at[1] == '*') {
+			memset(at, ' ', 2);
+			at = blank_until(at, "*/", false, false);
+			if (at[-1] == '/')
+				memset(at - 2, ' ', 2);
+			continue;
+		}
+		bool quote = first == '"' || first == '\'';
+		bool pattern = javascript && first == '/' && strchr("(,=:[!&|?{;", last);
+		if (quote && !javascript && !strncmp(at, triple, 3))
+			at = blank_until(at + 3, triple, true, false);
+		else if (quote || pattern || (javascript && first == '`'))
+			at = blank_until(at + 1, triple + 2, true, first != '`');
+		else
+			at++;
+		if (!strchr(BLANKS, first))
+			last = first;
+	}
+}
+
+static unsigned line_at(const char *text, const char *at)
+{
+	unsigned line = 1;
+	for (; text < at; text++)
+		line += *text == '\n';
+	return line;
+}
+
+static bool is_in_word(char byte)
+{
+	return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || !isascii(byte);
+}
+
+static const char *skip_blanks(const char *at)
+{
+	return at + strspn(at, BLANKS);
+}
+
+static const char *skip_word(const char *at)
+{
+	while (is_in_word(*at))
+		at++;
+	return at;
+}
+
+static bool is_word(const char *at, const char *word, size_t length)
+{
+	return (size_t)(skip_word(at) - at) == length && !strncmp(at, word, length);
+}
+
+/* What follows @keyword and its blanks, if that is at @at; or NULL. */
+static const char *after_keyword(const char *at, const char *keyword)
+{
+	return is_word(at, keyword, strlen(keyword)) ? skip_blanks(at + strlen(keyword)) : NULL;
+}
+
+/* The first of @stops outside brackets, or the bracket that closes around @at, or the end. */
+static const char *skip_balanced(const char *at, const char *stops)
+{
+	for (size_t depth = 0; *at && (depth || !strchr(stops, *at)); at++)
+		if (strchr("([{", *at))
+			depth++;
+		else if (strchr(")]}", *at) && !depth--)
+			break;
+	return at;
+}
+
+/* What follows the brackets that open at @at. */
+static const char *skip_group(const char *at)
+{
+	at = skip_balanced(at + 1, "");
+	return at + !!*at;
+}
+
+unsigned outline_python_line(const char *text, const char *qualified_name)
+{
+	struct {
+		size_t indent;
+		const char *rest; /* of the name, within this definition; or NULL */
+	} scopes[DEEPEST_NESTING];
+	size_t depth = 0;
+	for (const char *line = text; *line; line = skip_balanced(line, "\n"), line += !!*line) {
+		size_t indent = strspn(line, " \t");
+		const char *at = line + indent;
+		if (strchr("\r\n\"'", *at) || !isascii(*at))
+			continue;
+		while (depth && scopes[depth - 1].indent >= indent)
+			depth--;
+		const char *name = after_keyword(after_keyword(at, "async") ?: at, "def")
+					   ?: after_keyword(at, "class");
+		if (!name || depth == DEEPEST_NESTING)
+			continue;
+		const char *rest = depth ? scopes[depth - 1].rest : qualified_name;
+		size_t length = rest ? strcspn(rest, ".") : 0;
+		rest = rest && is_word(name, rest, length) ? rest + length : NULL;
+		if (rest && (!*rest || rest[1] == '<'))
+			return line_at(text, at);
+		scopes[depth].indent = indent;
+		scopes[depth++].rest = rest ? rest + 1 : NULL;
+	}
+	return 0;
+}
+
+/* The brace that opens the class, or NULL. */
+static const char *find_java_class(const char *at, const char *end, const char *name, size_t length)
+{
+	for (; at < end; at = is_in_word(*at) ? skip_word(at) : at + 1) {
+		const char *found = after_keyword(at, "class")	?: after_keyword(at, "interface")
+				    ?: after_keyword(at, "enum") ?: after_keyword(at, "record");
+		if (found && is_word(found, name, length))
+			return strchr(found, '{');
+	}
+	return NULL;
+}
+
+bool outline_java_has_class(const char *text, const char *name, size_t length)
+{
+	return find_java_class(text, strchr(text, '\0'), name, length);
+}
+
+/* How well the declared parameters from @at to @end agree with a signature's @types. */
+static int likeness(const char *at, const char *end, const char *types)
+{
+	int score = 0, surplus = *skip_blanks(at) != ')', angles = 0;
+	for (const char *byte = at; byte < end; byte++) {
+		angles += (*byte == '<') - (*byte == '>');
+		surplus += *byte == ',' && !angles;
+	}
+	for (; *types; types += strspn(types, "[], "), surplus--) {
+		const char *simple = types;
+		for (; *types && !strchr("[], ", *types); types++)
+			if (*types == '.' || *types == '$')
+				simple = types + 1;
+		const char *found =
+			memmem(at, (size_t)(end - at), simple, (size_t)(types - simple));
+		score += found != NULL;
+		at = found ? found + (types - simple) : at;
+	}
+	return score - abs(surplus) * 256;
+}
+
+/* The best declaration of @name in the class that opens at @at. @anywhere: or in one inside it. */
+static const char *find_java_method(const char *at, const char *name, size_t length,
+				    const char *types, bool anywhere)
+{
+	const char *best = NULL, *end = skip_balanced(++at, "");
+	int best_score = 0;
+	while (at < end) {
+		const char *open = skip_blanks(skip_word(at));
+		const char *close = is_word(at, name, length) && *open == '('
+					    ? memchr(open, ')', strnlen(open, LONGEST_PARAMETERS))
+					    : NULL;
+		const char *next = close ? skip_blanks(close + 1) : "";
+		if (close && (*next == '{' || after_keyword(next, "throws"))) {
+			int score = likeness(open + 1, close, types);
+			if (!best || score > best_score) {
+				best = at;
+				best_score = score;
+			}
+		}
+		at = is_in_word(*at)	       ? skip_word(at)
+		     : *at == '{' && !anywhere ? skip_group(at)
+					       : at + 1;
+	}
+	return best;
+}
+
+unsigned outline_java_line(const char *text, const struct jit_function *method)
+{
+	const char *name = strrchr(method->name, '.') + 1, *class = name - 1;
+	while (class > method->name && class[-1] != '.')
+		class --;
+	const char *body = text, *end = strchr(text, '\0'), *own = NULL;
+	bool anonymous = false;
+	for (size_t length; class < name; class += length + 1) {
+		length = strcspn(class, "$.");
+		if (!length) /* the JVM has made it, for a lambda in whichever method */
+			return 0;
+		/* A class in a method has a number before its name, or in place of one. */
+		size_t digits = strspn(class, "0123456789");
+		anonymous = digits == length;
+		if (anonymous)
+			continue;
+		own = class + digits;
+		if (!(body = find_java_class(body, end, own, length - digits)))
+			return 0;
+		end = skip_balanced(body + 1, "");
+	}
+	if (!own)
+		return 0;
+	const char *lambda = text_after(name, "lambda$");
+	name = lambda ?: name;
+	if (text_equal(name, "<init>") || text_after(name, "new$"))
+		name = own;
+	const char *found = find_java_method(body, name, strcspn(name, "$."),
+					     lambda ? "" : method->parameters, anonymous);
+	return found ? line_at(text, found) : 0;
+}
+
+/* The UTF-16 units of the character that starts with @byte. */
+static unsigned width_of(char byte)
+{
+	unsigned char value = (unsigned char)byte;
+	return value >= 0xf0 ? 2 : (value & 0xc0) != 0x80;
+}
+
+static void advance(struct jit_position *position, char byte)
+{
+	position->line += byte == '\n';
+	position->column = byte == '\n' ? 1 : position->column + width_of(byte);
+}
+
+/* An arrow's expression may go on in the next line, after an operator or before one. */
+static const char *skip_expression(const char *at)
+{
+	for (;;) {
+		const char *end = skip_balanced(at, ",;\n"), *last = end;
+		while (last > at && strchr(BLANKS, last[-1]))
+			last--;
+		at = skip_blanks(end);
+		if (*end != '\n' || !*at ||
+		    !(strchr(".?:+*&|", *at) || strchr(".?:+-*/&|=<>", last[-1])))
+			return end;
+	}
+}
+
+struct jit_position outline_javascript_end(const char *text, struct jit_position start)
+{
+	struct jit_position position = { start.file, 1, 1 };
+	const char *at = text;
+	while (*at && (position.line < start.line ||
+		       (position.line == start.line && position.column < start.column)))
+		advance(&position, *at++);
+	const char *end = after_keyword(at, "async") ?: at;
+	end = skip_blanks(*end == '(' ? skip_group(end) : skip_word(end));
+	bool arrow = !strncmp(end, "=>", 2);
+	end = arrow ? skip_blanks(end + 2) : end;
+	if (!arrow && *end != '{')
+		return (struct jit_position){ 0 };
+	for (end = *end == '{' ? skip_group(end) : skip_expression(end); at < end; at++)
+		advance(&position, *at);
+	return position;
+}

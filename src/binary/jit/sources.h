@@ -1,0 +1,31 @@
+/* What runtimes leave unsaid of a function's place, taken from the source files. */
+#pragma once
+
+#include "binary/jit/code.h"
+
+/* Set the first three, and zero the rest. Files are read when first needed. */
+struct jit_sources {
+	struct jit_code *code;
+	const char *root; /* that is put before absolute paths; or NULL */
+	uint64_t ended;	  /* a file that has changed since this date is not read; or 0 */
+
+	struct arena arena;
+	struct dictionary texts;
+	struct function_notes *notes;		   /* of each function */
+	VEC(const struct jit_function *) in_order; /* JavaScript's, by file and start */
+	string_vec java_files;			   /* below the current folder */
+	bool java_files_sought;
+};
+
+/* Where @function is defined. It may be all zero. */
+FALLIBLE jit_sources_start(struct jit_sources *sources, uint32_t function,
+			   struct jit_position *start);
+
+/*
+ * V8's line tables point into the functions that it has inlined, without naming them. This gives
+ * the one that holds @position, or NO_INDEX.
+ */
+FALLIBLE jit_sources_function_at(struct jit_sources *sources, struct jit_position position,
+				 uint32_t *function);
+
+void jit_sources_free(struct jit_sources *sources);
