@@ -10,6 +10,7 @@
 enum {
 	OPTION_CALL_GRAPH = OPTION_LONG_ONLY,
 	OPTION_LOADS,
+	OPTION_WALL,
 	OPTION_FILTER,
 	OPTION_DURATION,
 	OPTION_LEVEL,
@@ -28,6 +29,7 @@ static const struct option_spec options[] = {
 	{ 'c', "count", "PERIOD", "take a sample every PERIOD events" },
 	{ 'g', NULL, NULL, "record stacks, in the way that suits the program" },
 	{ OPTION_CALL_GRAPH, "call-graph", "METHOD", "record stacks by fp, dwarf[,BYTES] or lbr" },
+	{ OPTION_WALL, "wall", NULL, "also record where and how long threads wait; implies -g" },
 	{ 'b', "branch-any", NULL, "record the last taken branches with each sample" },
 	{ 'j', "branch-filter", "KINDS", "only these branches, as in any_call,u" },
 	{ 'd', "data", NULL, "record data addresses, and where the data came from" },
@@ -142,6 +144,7 @@ static struct tally_error *take_sampling(struct sampling *sampling,
 			sampling->stacks = STACKS_AUTO;
 		sampling->addresses |= option->id == 'd';
 		sampling->latencies |= option->id == 'W';
+		sampling->wall |= option->id == OPTION_WALL;
 		sampling->loads |= option->id == OPTION_LOADS;
 		return NULL;
 	}

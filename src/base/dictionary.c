@@ -82,11 +82,15 @@ void *dictionary_value(struct dictionary *dictionary, const void *key, size_t le
 	return *value ?: (*value = arena_array(&dictionary->arena, 1, size));
 }
 
+uint32_t dictionary_find_n(const struct dictionary *dictionary, const void *key, size_t length)
+{
+	uint32_t turn;
+	return find(dictionary, key, length, hash_of(key, length), &turn);
+}
+
 uint32_t dictionary_find(const struct dictionary *dictionary, const char *text)
 {
-	size_t length = strlen(text);
-	uint32_t turn;
-	return find(dictionary, text, length, hash_of(text, length), &turn);
+	return dictionary_find_n(dictionary, text, strlen(text));
 }
 
 void dictionary_free(struct dictionary *dictionary)

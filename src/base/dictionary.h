@@ -30,5 +30,6 @@ void *dictionary_value(struct dictionary *dictionary, const void *key, size_t le
 
 /* NO_INDEX if @text was never added. */
 uint32_t dictionary_find(const struct dictionary *dictionary, const char *text);
+uint32_t dictionary_find_n(const struct dictionary *dictionary, const void *key, size_t length);
 
 void dictionary_free(struct dictionary *dictionary);

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "host/processes.h"
@@ -59,6 +60,37 @@ bool host_has_yet_to_run(pid_t tid)
 	char who[16];
 	snprintf(who, sizeof(who), "%d", tid);
 	return has_no_turns(NULL, who) && !has_no_turns(&misread, "self") && !misread.number;
+}
+
+bool host_run_delay(struct misread *misread, pid_t tid, uint64_t *delay)
+{
+	char line[96], *rest;
+	if (!host_read(misread, line, sizeof(line), "/proc/%d/schedstat", tid))
+		return false;
+	*delay = strtoull(strchrnul(line, ' '), &rest, 10);
+	return strtoull(rest, NULL, 10);
+}
+
+/* The line is "running", or else ends with the two addresses. */
+bool host_sleeps_at(struct misread *misread, pid_t tid, uint64_t *stack_pointer, uint64_t *address)
+{
+	char line[256];
+	if (!host_read(misread, line, sizeof(line), "/proc/%d/syscall", tid))
+		return false;
+	char *last = strrchr(line, ' '), *before = last ? memrchr(line, ' ', last - line) : NULL;
+	if (!before)
+		return false;
+	*stack_pointer = strtoull(before, NULL, 16);
+	*address = strtoull(last, NULL, 16);
+	return true;
+}
+
+size_t host_read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's. */
+	struct iovec ours = { bytes, size }, theirs = { (void *)(uintptr_t)address, size };
+	ssize_t length = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+	return length < 0 ? 0 : (size_t)length;
 }
 
 void host_await_memory_map(struct misread *misread, pid_t tid)

@@ -22,6 +22,16 @@ bool host_has_ended(struct misread *misread, pid_t id, bool whole_process);
 /* True only if it is certain that the thread has never been on a CPU. */
 bool host_has_yet_to_run(pid_t tid);
 
+/* All the nanoseconds for which it has waited for a CPU. False if the kernel does not tell. */
+bool host_run_delay(struct misread *misread, pid_t tid, uint64_t *delay);
+
+/*
+ * Where in user mode the thread is asleep. False if it is not, and for a user who may not trace it.
+ * The thread is not disturbed, nor is it by the next, which gives the bytes that it could read.
+ */
+bool host_sleeps_at(struct misread *misread, pid_t tid, uint64_t *stack_pointer, uint64_t *address);
+size_t host_read_memory(pid_t tid, uint64_t address, void *bytes, size_t size);
+
 /* Waits while the thread's memory map is locked, as it is while a fork copies it. */
 void host_await_memory_map(struct misread *misread, pid_t tid);
 

@@ -1,6 +1,7 @@
 #include "host/tracepoints.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 
 static bool match(int tracefs, struct arena *arena, const char *system, const char *name,
 		  string_vec *found)
@@ -35,4 +36,25 @@ bool tracepoints_match(struct misread *misread, int *tracefs, struct arena *aren
 		return true;
 	misread_note(misread, "/sys/kernel/tracing");
 	return false;
+}
+
+bool tracepoint_describe(struct misread *misread, const char *folder, const char *field,
+			 struct tracepoint *tracepoint)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO_CLOSE int tracefs = host_tracefs();
+	const char *format =
+		tracefs < 0 ? NULL
+			    : host_read_all_at(&scratch, NULL, tracefs, "events/%s/format", folder);
+	if (!format) {
+		misread_note(misread, "/sys/kernel/tracing");
+		return false;
+	}
+	char before[64];
+	int length = snprintf(before, sizeof(before), " %s;\toffset:", field);
+	const char *id = host_field(format, "ID"), *offset = strstr(format, before);
+	if (id && offset)
+		*tracepoint = (struct tracepoint){ strtoull(id, NULL, 10),
+						   strtoul(offset + length, NULL, 10) };
+	return id && offset;
 }

@@ -9,3 +9,12 @@
  */
 bool tracepoints_match(struct misread *misread, int *tracefs, struct arena *arena,
 		       const char *system, const char *name, string_vec *found);
+
+struct tracepoint {
+	uint64_t id;
+	size_t field_offset; /* in its data */
+};
+
+/* Of the tracepoint in the @folder, such as "sched/sched_switch". False if it cannot be read. */
+bool tracepoint_describe(struct misread *misread, const char *folder, const char *field,
+			 struct tracepoint *tracepoint);

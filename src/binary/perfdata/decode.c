@@ -67,10 +67,11 @@ static struct tally_error *take_counts(struct recording *recording, uint64_t for
 	return NULL;
 }
 
-static void skip_raw(struct cursor *body)
+static void take_raw(struct cursor *body, struct sample *sample)
 {
-	uint64_t size = take_u32(body);
-	take_part(body, roundup(size + sizeof(uint32_t), sizeof(uint64_t)) - sizeof(uint32_t));
+	uint64_t size = sample->raw_size = take_u32(body);
+	sample->raw = take_array(
+		body, roundup(size + sizeof(uint32_t), sizeof(uint64_t)) - sizeof(uint32_t), 1);
 }
 
 static void take_branches(uint64_t branch_type, struct cursor *body, struct sample *sample)
@@ -139,7 +140,7 @@ static struct tally_error *take_sample(struct recording *recording, struct recor
 		sample->chain = take_array(&body, sample->chain_length, sizeof(*sample->chain));
 	}
 	if (type & PERF_SAMPLE_RAW)
-		skip_raw(&body);
+		take_raw(&body, sample);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		take_branches(attr->branch_sample_type, &body, sample);
 	if (type & PERF_SAMPLE_REGS_USER)

@@ -52,17 +52,21 @@ void recording_close(struct recording *recording)
 	*recording = (struct recording){ 0 };
 }
 
+struct tally_error *live_add_event(struct recording *recording, const struct written_event *event)
+{
+	return header_add_event(
+		recording, (struct cursor){ (const uint8_t *)&event->attr, sizeof(event->attr) },
+		(struct cursor){ (const uint8_t *)event->ids.items,
+				 event->ids.count * sizeof(uint64_t) });
+}
+
 struct tally_error *live_open(struct recording *recording, const struct preface *preface)
 {
 	*recording = (struct recording){ 0 };
 	TRY_ALLOC(ARENA_NEW(&recording->arena, recording->source, 1));
 	recording->source->input = (struct input){ .name = "the recording", .fd = -1 };
 	VEC_EACH(event, &preface->events)
-		TRY(header_add_event(
-			recording,
-			(struct cursor){ (const uint8_t *)&event->attr, sizeof(event->attr) },
-			(struct cursor){ (const uint8_t *)event->ids.items,
-					 event->ids.count * sizeof(uint64_t) }));
+		TRY(live_add_event(recording, event));
 	return NULL;
 }
 

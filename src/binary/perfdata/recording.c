@@ -2,6 +2,20 @@
 
 #include <stdio.h>
 
+const char *wall_part_name(enum wall_part part)
+{
+	static const char names[][16] = { WALL_ASLEEP, WALL_QUEUED, WALL_RUNNING, WALL_WAKING };
+	return names[part];
+}
+
+enum wall_part wall_part_named(const char *name)
+{
+	enum wall_part part = 0;
+	while (part < WALL_PARTS && strcmp(name, wall_part_name(part)) != 0)
+		part++;
+	return part;
+}
+
 void recording_damaged(struct recording *recording, const char *format, ...)
 {
 	if (recording->damage)

@@ -17,20 +17,36 @@ struct recorded_event {
 	bool unnamed;	  /* the recording has no name for it, so that is made of its numbers */
 };
 
-/* Its periods are nanoseconds. */
-static inline bool recorded_event_is_clock(const struct recorded_event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE &&
-	       event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
-}
-
 /*
  * The events that 'record --wall' adds. A sample's time is the start of a wait, and its period the
  * wait's length in nanoseconds, or the sum of many short ones. Its chain is empty if it is unknown.
  */
 #define WALL_ASLEEP "asleep-time"
-#define WALL_QUEUED "queued-time" /* ready to run, and waiting for a CPU */
-#define WALL_WAKING "waking-time" /* the thread and stack that ended a sleep, with its times */
+#define WALL_QUEUED "queued-time"   /* ready to run, and waiting for a CPU */
+#define WALL_WAKING "waking-time"   /* the thread and stack that ended a sleep, with its times */
+#define WALL_RUNNING "running-time" /* the rest of a thread's time; it has no chains */
+
+enum wall_part {
+	WALL_PART_ASLEEP,
+	WALL_PART_QUEUED,
+	WALL_PART_RUNNING,
+	WALL_PART_WAKING,
+	WALL_PARTS, /* stands for any other event */
+};
+
+/* In the misc of such a sample: neither its length nor its chain is inferred from other waits. */
+#define WALL_MISC_EXACT PERF_RECORD_MISC_EXACT_IP
+
+const char *wall_part_name(enum wall_part part);
+enum wall_part wall_part_named(const char *name);
+
+/* Its periods are nanoseconds. */
+static inline bool recorded_event_is_clock(const struct recorded_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config <= PERF_COUNT_SW_TASK_CLOCK ||
+		wall_part_named(event->name) != WALL_PARTS);
+}
 
 struct recorded_symbol {
 	uint64_t address, size;
@@ -97,6 +113,8 @@ struct sample {
 	uint16_t misc;
 	const uint64_t *chain; /* with the kernel's PERF_CONTEXT markers */
 	size_t chain_length;
+	const uint8_t *raw; /* a tracepoint's data */
+	size_t raw_size;
 	const struct perf_branch_entry *branches; /* the latest first */
 	size_t branch_count;
 	const uint64_t *registers; /* of user mode, one for each bit of attr.sample_regs_user */

@@ -42,7 +42,8 @@ static uint64_t find_horizon(struct backlog *backlog)
 	uint64_t horizon = 0, time;
 	VEC_EACH(cpu, &backlog->taps->rings) {
 		/* Room for one that may not have fitted, and for what comes meanwhile. */
-		backlog->was_full |= ring_is_full(&cpu->ring, 2 * (size_t)UINT16_MAX);
+		backlog->was_full |=
+			!cpu->is_spare && ring_is_full(&cpu->ring, 2 * (size_t)UINT16_MAX);
 		for (size_t at = 0, size; (size = peek_time(backlog, &cpu->ring, at, &time));
 		     at += size)
 			horizon = MAX(horizon, time);
@@ -115,7 +116,7 @@ static bool move_front(struct backlog *backlog, struct front *front)
 	arrival->ring = front->ring;
 	copy_record(backlog, ring_view(ring, front->size, backlog->scratch), copy);
 	waiting->size += sizeof(*arrival) + copy->size;
-	backlog->was_full |= ring_is_full(ring, 2 * (size_t)UINT16_MAX);
+	backlog->was_full |= !front->ring->is_spare && ring_is_full(ring, 2 * (size_t)UINT16_MAX);
 	ring_drop(ring, front->size);
 	front->left -= front->size;
 	return true;

@@ -18,6 +18,24 @@ struct tally_error *describe_feature(struct preface *preface, struct arena *aren
 	return NULL;
 }
 
+/* It is no event of the kernel's. Its samples are as wall.c writes them. */
+static struct written_event wall_event(enum wall_part part, const struct perf_event_attr *tracker)
+{
+	return (struct written_event){
+		{ .type = PERF_TYPE_SOFTWARE,
+		  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+		  .config1 = part + 1,
+		  .sample_period = 1,
+		  .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+				 PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
+		  .read_format = PERF_FORMAT_ID,
+		  .sample_id_all = 1,
+		  .use_clockid = 1,
+		  .clockid = tracker->clockid },
+		wall_part_name(part),
+	};
+}
+
 /* The trackers and both rates pass for the first event, or for one: readers need not know. */
 static struct tally_error *describe_events(struct preface *preface, struct arena *arena,
 					   const struct taps *taps)
@@ -41,6 +59,11 @@ static struct tally_error *describe_events(struct preface *preface, struct arena
 		TRY_ALLOC(written >= preface->events.count ||
 			  VEC_PUSH(arena, &preface->events.items[written].ids, tap->id));
 	}
+	enum wall_part parts = !taps->request->sampling.wall ? 0
+			       : taps->sources->sees_wakings ? WALL_PARTS
+							     : WALL_PART_WAKING;
+	for (enum wall_part part = 0; part < parts; part++)
+		TRY_ALLOC(VEC_PUSH(arena, &preface->events, wall_event(part, tracker)));
 	/* An event that is on none of the CPUs needs an id all the same, to be given its name. */
 	uint64_t unused = UINT64_MAX;
 	VEC_EACH(event, &preface->events)

@@ -15,6 +15,9 @@ struct tally_error *intake_start(struct intake *intake)
 	TRY(live_open(&intake->events, intake->writer->preface));
 	VEC_EACH(source, &intake->taps->sources->all)
 		TRY_ALLOC(source->written == SIZE_MAX || VEC_PUSH(arena, &intake->sources, source));
+	intake->wall = (struct wall){ intake->writer, intake->hits, intake->taps };
+	if (intake->taps->request->sampling.wall)
+		TRY(wall_start(&intake->wall, &intake->events));
 	intake->backlog = (struct backlog){ intake->taps, &intake->events };
 	return backlog_start(&intake->backlog);
 }
@@ -22,6 +25,7 @@ struct tally_error *intake_start(struct intake *intake)
 void intake_free(struct intake *intake)
 {
 	backlog_free(&intake->backlog);
+	wall_free(&intake->wall);
 	sheds_free(&intake->sheds);
 	recording_close(&intake->events);
 }
@@ -59,10 +63,12 @@ static bool sieve_passes(const struct taps *taps, const struct cpu_ring *ring,
 static struct tally_error *take_sample(void *context, const struct sample *sample)
 {
 	struct intake *intake = context;
+	if ((intake->is_withheld = sample->event >= intake->sources.count))
+		return wall_take_sample(&intake->wall, sample);
 	const struct source *source = intake->sources.items[sample->event];
-	intake->is_strangers = intake->taps->sources->sieved && source_takes_whole_cpus(source) &&
-			       !sieve_passes(intake->taps, intake->ring, sample);
-	if (intake->is_strangers)
+	intake->is_withheld = intake->taps->sources->sieved && source_takes_whole_cpus(source) &&
+			      !sieve_passes(intake->taps, intake->ring, sample);
+	if (intake->is_withheld)
 		return NULL;
 	struct sampled_event *event = &intake->outcome->events.items[source->asked];
 	intake->outcome->samples++;
@@ -87,6 +93,7 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 static struct tally_error *take_change(void *context, const struct change *change)
 {
 	struct intake *intake = context;
+	TRY(wall_take_change(&intake->wall, intake->ring, change));
 	if (change->kind == CHANGE_MAP && change->executable)
 		hits_add_map(intake->hits, change, false);
 	/* A child has its parent's maps, and no records of them. */
@@ -109,12 +116,14 @@ static struct tally_error *take_change(void *context, const struct change *chang
 
 struct tally_error *intake_pass(struct intake *intake, const struct perf_event_header *record)
 {
-	if (record->type == PERF_RECORD_SWITCH)
+	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		return wall_take_switch(&intake->wall, intake->ring, record);
+	if (intake->ring->is_spare && record->type != PERF_RECORD_SAMPLE)
 		return NULL;
-	intake->is_strangers = false;
+	intake->is_withheld = false;
 	TRY(live_visit(&intake->events, record,
 		       &(struct record_visitor){ take_sample, take_change, intake }));
-	if (!intake->is_strangers)
+	if (!intake->is_withheld)
 		writer_add_record(intake->writer, record);
 	return NULL;
 }
@@ -134,7 +143,9 @@ struct tally_error *intake_drain(struct intake *intake)
 		}
 	}
 	sheds_judge(&intake->sheds);
-	if (ring)
+	TRY(wall_tick(&intake->wall));
+	/* The mark would promise that no older sample follows, as a long wait's does. */
+	if (ring && !intake->wall.is_on)
 		writer_add_mark(intake->writer, RECORD_FINISHED_ROUND);
 	return writer_flush(intake->writer);
 }

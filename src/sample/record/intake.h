@@ -4,7 +4,7 @@
 #include "binary/perfdata/writer.h"
 #include "count/tracking/sheds.h"
 #include "sample/record/backlog.h"
-#include "sample/record/hits.h"
+#include "sample/record/wall.h"
 
 /* A zeroed one can be freed. */
 struct intake {
@@ -15,8 +15,9 @@ struct intake {
 	struct recording events;	    /* its arena holds all here */
 	VEC(const struct source *) sources; /* of each of the file's events */
 	struct backlog backlog;
-	const struct cpu_ring *ring;	/* that the record at hand is from */
-	bool is_strangers;		/* it is a sample that is not the target's */
+	struct wall wall;
+	struct cpu_ring *ring; /* that the record at hand is from */
+	bool is_withheld;      /* it is a sample that is not the target's, or is for the wall */
 	uint64_t first_time, last_time; /* of the samples */
 	struct sheds sheds;
 	uint64_t births;

@@ -15,4 +15,6 @@ core_sources += files(
   'source.c',
   'sources.c',
   'taps.c',
+  'wall.c',
+  'wall_sources.c',
 )

@@ -52,6 +52,9 @@ static struct tally_error *note_too_few(struct record_outcome *outcome,
 		: request->target.kind == TARGET_COMMAND
 			? "give the command more work, or record a loop that repeats it"
 			: "record for longer, while there is work";
+	/* What mostly waits has few samples, and needs none. */
+	if (outcome->times[WALL_PART_ASLEEP] > outcome->times[WALL_PART_RUNNING])
+		return NULL;
 	if (!outcome->samples)
 		return note_warning(outcome, remedy, "too few samples: there are none");
 	/* Where every event is a sample, few are still all. */

@@ -1,6 +1,7 @@
 /* What came of a recording, and what that tells the user. */
 #pragma once
 
+#include "binary/perfdata/recording.h"
 #include "sample/record/request.h"
 
 struct sampled_event {
@@ -23,8 +24,9 @@ struct record_outcome {
 	uint64_t exits;	  /* of threads */
 	uint64_t skipped; /* samples that the kernel did not take, though there was room */
 	uint64_t bytes, wall_time;
-	uint64_t first_frequency; /* if the start was sampled faster; otherwise 0 */
-	enum stack_method stacks; /* never STACKS_AUTO */
+	uint64_t times[WALL_PARTS]; /* of all threads together, with sampling.wall */
+	uint64_t first_frequency;   /* if the start was sampled faster; otherwise 0 */
+	enum stack_method stacks;   /* never STACKS_AUTO */
 	size_t binaries_kept;
 
 	VEC(struct reason) choices;  /* what was decided for the user, and why */

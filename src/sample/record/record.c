@@ -123,9 +123,9 @@ static struct tally_error *prepare(struct session *session)
 	TRY(describe_recording(&session->preface, &session->arena, &session->taps));
 	session->intake =
 		(struct intake){ &session->writer, &session->hits, outcome, &session->taps };
-	TRY(intake_start(&session->intake));
 	if (request->target.kind == TARGET_CPUS)
 		taps_switch(&session->taps, TAP_TRACKER, true);
+	TRY(intake_start(&session->intake));
 	return add_existing(session);
 }
 
@@ -137,6 +137,7 @@ static struct tally_error *start(struct session *session)
 		taps_switch(&session->taps, TAP_STEADY, true);
 	taps_switch(&session->taps, TAP_WHOLE_CPU, true);
 	session->started = host_now();
+	wall_begin(&session->intake.wall, session->started);
 	if (session->program) {
 		child_release(&session->job.child);
 		int number = child_await_exec(&session->job.child);
@@ -176,7 +177,9 @@ static struct tally_error *drain(struct session *session, uint64_t *next)
 	    (session->outcome->samples >= SAMPLES_OF_START * session->outcome->events.count ||
 	     now - session->started >= LONGEST_START))
 		taps_slow_down(taps);
-	*next = now + (at_start || session->drains < 2 ? BETWEEN_FIRST_DRAINS : BETWEEN_DRAINS);
+	*next = now + (session->request->sampling.wall	 ? WALL_TICK
+		       : at_start || session->drains < 2 ? BETWEEN_FIRST_DRAINS
+							 : BETWEEN_DRAINS);
 	return NULL;
 }
 
@@ -223,6 +226,7 @@ static struct tally_error *close_file(struct session *session)
 {
 	struct record_outcome *outcome = session->outcome;
 	const struct intake *intake = &session->intake;
+	TRY(wall_end(&session->intake.wall));
 	uint64_t lost = taps_stop(&session->taps);
 	outcome->wall_time = host_now() - session->started;
 	coverage_assess(&session->taps, outcome);
@@ -233,12 +237,14 @@ static struct tally_error *close_file(struct session *session)
 	 * A ring tells of a loss only with the next record that fits. Some kernels also count as
 	 * lost the periods that a late clock skips, which others drop without a word.
 	 */
-	if (lost > outcome->lost && intake->backlog.was_full) {
+	bool lost_at_end = lost > outcome->lost && intake->backlog.was_full;
+	if (lost_at_end) {
 		writer_add_change(&session->writer,
 				  &(struct change){ CHANGE_LOST, .time = intake->last_time,
 						    .lost = lost - outcome->lost });
 		outcome->lost = lost;
 	}
+	TRY(wall_finish(&session->intake.wall, lost_at_end, outcome));
 	outcome->skipped = lost - MIN(lost, outcome->lost);
 	/* Its records would look the same with that of a mapping lost. */
 	if (intake->sheds.found && !outcome->lost) {

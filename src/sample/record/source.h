@@ -10,6 +10,12 @@ enum {
 	HIGHEST_PRECISION = 3,
 };
 
+/* Of a source of waits. Without ROLE_GLIMPSES its samples have whole stacks, as room allows. */
+enum wall_role {
+	ROLE_GLIMPSES = 1 << 0,
+	ROLE_WAKES = 1 << 1, /* its samples are of wakings, and not of switches */
+};
+
 struct source {
 	const char *name, *filter;
 	const char *meaning;	     /* its event's */
@@ -30,6 +36,9 @@ struct source {
 	bool beside_ibs;	/* the kernel hands precise events to AMD's IBS */
 	bool ibs_filters_modes; /* the kernel drops the samples of other modes, if asked */
 	bool ibs_lacks_threads; /* it opens only on whole CPUs */
+
+	unsigned role;	   /* of enum wall_role */
+	size_t tid_offset; /* in a tracepoint's data, of the thread that leaves or is woken */
 };
 
 /* A zeroed one can be freed. */
@@ -37,12 +46,14 @@ struct sources {
 	struct event_list events; /* its arena holds all here */
 	struct survey survey;
 	VEC(struct source) all;
+	VEC(struct source) of_waits; /* whose samples are not written as they are */
 	size_t written;
 	/* Takes no samples, but tells of maps, names and forks, on every CPU and all the time. */
 	struct perf_event_attr tracker;
 	uint64_t rate_limit; /* the kernel's at the start, if our samples can lower it; or 0 */
 	uint32_t stack_size; /* the bytes that samples take along, or 0 */
 	bool in_kernel;	     /* some samples may be */
+	bool sees_wakings;   /* the scheduler's tracepoints are among those of waits */
 	bool sieved;	     /* the target is tasks, but some source takes whole CPUs */
 };
 

@@ -11,6 +11,7 @@
 #include "sample/record/pace.h"
 #include "sample/record/pebs.h"
 #include "sample/record/seating.h"
+#include "sample/record/wall_sources.h"
 
 enum {
 	INTEL_LOADS_LEADER = 0x8203,
@@ -272,7 +273,8 @@ static struct tally_error *settle(struct chooser *chooser)
 		return cannot_sample(sources->all.items[0].name, contents_no_branches());
 
 	choose_tracker(sources, &chooser->sampling);
-	uint64_t identifier = sources->written > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
+	uint64_t identifier =
+		sources->written > 1 || chooser->sampling.wall ? PERF_SAMPLE_IDENTIFIER : 0;
 	sources->tracker.sample_type |= identifier;
 	VEC_EACH(source, &sources->all) {
 		source->attr.sample_type |= sources->tracker.sample_type;
@@ -292,6 +294,8 @@ struct tally_error *record_sources_choose(struct sources *sources,
 		return may_not_sample("anything", survey->restriction);
 	struct chooser chooser = { sources, request, outcome, request->sampling };
 	chooser.pace = (struct pace){ &chooser.sampling, pace_limit(&request->machine->misread) };
+	if (chooser.sampling.wall && !chooser.sampling.stacks)
+		chooser.sampling.stacks = STACKS_AUTO;
 	TRY(contents_settle(&chooser.sampling, program, outcome));
 
 	if (request->events && request->events->events.count) {
@@ -302,6 +306,8 @@ struct tally_error *record_sources_choose(struct sources *sources,
 		TRY(add_default(&chooser));
 	}
 	TRY(settle(&chooser));
+	if (chooser.sampling.wall)
+		TRY(wall_sources_choose(sources, request, chooser.sampling.stack_size, outcome));
 	if (!sources->sieved)
 		outcome->first_frequency = pace_first_frequency(&chooser.pace, request, outcome);
 	if (chooser.narrowed)

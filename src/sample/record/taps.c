@@ -15,6 +15,7 @@ enum {
 	STACK_RING = 16 << 20, /* holds the faster start, even if perftally gets no CPU meanwhile */
 	ALL_LARGE_RINGS = 64 << 20,
 	LEAST_RING = 128 << 10, /* holds the largest record */
+	SPARE_SHARE = 8,	/* a spare ring is so many times smaller */
 	NO_ROOM = -1,		/* beside errnos: a ring is over the limit of locked memory */
 };
 
@@ -40,10 +41,12 @@ static int join_ring(struct taps *taps, struct cpu_ring *ring, int fd)
 {
 	if (ring->owner >= 0)
 		return ring_share(fd, ring->owner) ? 0 : errno;
-	if (!ring_map(&ring->ring, fd, taps->ring_pages))
+	size_t spare_pages =
+		MAX(taps->ring_pages / SPARE_SHARE, LEAST_RING / (size_t)getpagesize());
+	if (!ring_map(&ring->ring, fd, ring->is_spare ? spare_pages : taps->ring_pages))
 		return errno == EPERM || errno == ENOMEM ? NO_ROOM : errno;
 	ring->owner = fd;
-	return host_bell_add(taps->bell, fd) ? 0 : errno;
+	return ring->is_spare || host_bell_add(taps->bell, fd) ? 0 : errno;
 }
 
 /* This and the next three give 0, an errno or NO_ROOM. What failed is the last of the taps. */
@@ -83,7 +86,7 @@ static int open_tap(struct taps *taps, struct tap tap, struct cpu_ring *ring, in
 static int open_samplers(struct taps *taps, enum tap_kind kind, pid_t tid, struct cpu_ring *ring)
 {
 	const struct cpus *wanted = taps->request->target.cpus;
-	if (wanted && !cpus_has(wanted, ring->cpu))
+	if (ring->is_spare || (wanted && !cpus_has(wanted, ring->cpu)))
 		return 0;
 	int leader = -1;
 	unsigned group = 0;
@@ -103,11 +106,24 @@ static int open_samplers(struct taps *taps, enum tap_kind kind, pid_t tid, struc
 	return 0;
 }
 
+static int open_waits(struct taps *taps, pid_t tid, struct cpu_ring *ring)
+{
+	int number = 0;
+	VEC_EACH(source, &taps->sources->of_waits)
+		if (!number && ring->is_spare == !(source->role & ROLE_GLIMPSES))
+			number = open_tap(
+				taps,
+				(struct tap){ .kind = TAP_WAITS, .tid = tid, .source = source },
+				ring, -1);
+	return number;
+}
+
 static int open_thread(struct taps *taps, pid_t tid)
 {
 	VEC_EACH(ring, &taps->rings) {
-		int number =
-			open_tap(taps, (struct tap){ .kind = TAP_TRACKER, .tid = tid }, ring, -1);
+		struct tap tracker = { .kind = TAP_TRACKER, .tid = tid };
+		int number = ring->is_spare ? 0 : open_tap(taps, tracker, ring, -1);
+		number = number ?: open_waits(taps, tid, ring);
 		if (!number && taps->first_frequency)
 			number = open_samplers(taps, TAP_FIRST, tid, ring);
 		number = number ?: open_samplers(taps, TAP_STEADY, tid, ring);
@@ -195,7 +211,9 @@ static struct tally_error *explain(struct taps *taps, int number)
 
 static size_t choose_ring_pages(const struct taps *taps)
 {
-	size_t size = USUAL_RING;
+	size_t size = taps->sources->of_waits.count  ? STACK_RING
+		      : taps->request->sampling.wall ? LARGE_RING
+						     : USUAL_RING;
 	VEC_EACH(source, &taps->sources->all)
 		if (source->attr.sample_stack_user)
 			size = STACK_RING;
@@ -267,6 +285,10 @@ struct tally_error *taps_open(struct taps *taps, struct sources *sources,
 	if (target->cpus && !any_runs_on(sources, target->cpus))
 		return error_new(TALLY_ERROR_INVALID, "none of the events is on the chosen CPUs");
 	taps->ring_pages = request->ring_pages ?: choose_ring_pages(taps);
+	CPU_EACH(cpu, machine_online(request->machine))
+		TRY_ALLOC(!sources->of_waits.count ||
+			  VEC_PUSH(&taps->arena, &taps->rings,
+				   (struct cpu_ring){ cpu, -1, .is_spare = true }));
 	if (target->kind == TARGET_TASKS)
 		return attach_taps(taps, outcome);
 	struct task only = { .tid = target->kind == TARGET_COMMAND ? child : -1 };
@@ -277,7 +299,8 @@ void taps_switch(struct taps *taps, enum tap_kind kind, bool on)
 {
 	uint64_t before = host_now();
 	VEC_EACH(tap, &taps->all)
-		if (tap->kind == kind && tap->leads && tap->fd >= 0)
+		if ((tap->kind == TAP_WAITS ? TAP_TRACKER : tap->kind) == kind && tap->leads &&
+		    tap->fd >= 0)
 			tap->unstarted |= host_perf_switch(tap->fd, on) && on;
 	taps->switching += host_now() - before;
 }
@@ -295,7 +318,7 @@ void taps_slow_down(struct taps *taps)
 	uint64_t before = host_now();
 	/* A CPU's are next to each other, so none goes without for long. */
 	VEC_EACH(tap, &taps->all)
-		if (tap->kind != TAP_TRACKER && tap->leads)
+		if (tap->kind != TAP_TRACKER && tap->kind != TAP_WAITS && tap->leads)
 			tap->unstarted |= host_perf_switch(tap->fd, tap->kind == TAP_STEADY) &&
 					  tap->kind == TAP_STEADY && tap->fd >= 0;
 	taps->switching += host_now() - before;
@@ -326,7 +349,7 @@ uint64_t taps_stop(struct taps *taps)
 	taps_switch(taps, TAP_TRACKER, false);
 	VEC_EACH(tap, &taps->all) {
 		read_tap(tap);
-		lost += tap->read.lost;
+		lost += tap->kind == TAP_WAITS ? 0 : tap->read.lost;
 	}
 	return lost;
 }

@@ -1,4 +1,4 @@
-/* The open events of a recording, on each thread and CPU, and one ring a CPU for them all. */
+/* The open events of a recording, on each thread and CPU, and the rings of each CPU. */
 #pragma once
 
 #include "host/perf/ring.h"
@@ -6,6 +6,7 @@
 
 enum tap_kind {
 	TAP_TRACKER,
+	TAP_WAITS, /* is on whenever the trackers are */
 	TAP_FIRST, /* samples the start of a command, at a higher rate */
 	TAP_STEADY,
 	TAP_WHOLE_CPU, /* of a target that is tasks, and is sieved out; no exec starts it */
@@ -36,6 +37,10 @@ struct cpu_ring {
 	int cpu, owner;
 	struct ring ring;
 	enum occupant occupant;
+	/* It is small and rings no bell, so that the kernel copies only so many stacks at switches.
+	 */
+	bool is_spare;
+	uint64_t last_switch; /* the time of the latest that was taken from it */
 };
 
 /* A zeroed one can be freed. */
