@@ -242,8 +242,9 @@ planted_problems_come_first() {
 @test "what is whole in a damaged folder is reported, with status 1" {
 	forge whole 'main;work 700' 'main;rest 300'
 	local damage
-	for damage in 'truncate -s 40 counts.json' 'truncate -s 40 manifest.json' 'sed -i 1d stacks.folded' \
-		'truncate -s -5 stacks.folded' 'mkfifo loops.json' 'truncate -s 9 timeline.jsonl' \
+	for damage in 'truncate -s 40 counts.json' 'truncate -s 40 manifest.json' 'rm stacks.json; sed -i 1d stacks.folded' \
+		'rm stacks.json; truncate -s -5 stacks.folded' 'truncate -s -5 stacks.json' \
+		'sed -i "s/, -1]/, 0]/" stacks.json' 'mkfifo loops.json' 'truncate -s 9 timeline.jsonl' \
 		'sed -i s/exact/odd/ counts.json' 'sed -i "s/schema.: 1/schema\": 2/" counts.json'; do
 		rm -rf forged && cp -r whole forged && (cd forged && eval "$damage")
 		reports -1 --report forged
@@ -254,6 +255,7 @@ planted_problems_come_first() {
 	run -125 perftally profile --report forged
 	[[ $output == *newer* ]]
 
+	rm whole/stacks.json
 	reports --report whole
 	local clean=$output
 	sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' whole/{counts.json,stacks.folded}

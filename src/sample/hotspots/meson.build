@@ -10,4 +10,5 @@ core_sources += files(
   'labels.c',
   'ranking.c',
   'share.c',
+  'stackfile.c',
 )

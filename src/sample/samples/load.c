@@ -139,6 +139,7 @@ static struct tally_error *add_up(struct sample_sums *sums, const struct bucket 
 		sums->buckets.items[found].samples++;
 		sums->buckets.items[found].period += bucket->period;
 	}
+	sums->buckets.items[found].broken |= has_callers && !index->frames.whole;
 	sums->buckets.items[found].squares += (double)bucket->period * (double)bucket->period;
 	return NULL;
 }

@@ -36,6 +36,7 @@ struct bucket {
 	int32_t cpu; /* -1 unless asked for and recorded */
 	uint64_t samples, period;
 	double squares; /* the sum of the squared periods */
+	bool broken;	/* the stack of one of them stops short of its thread's start */
 };
 
 struct event_total {

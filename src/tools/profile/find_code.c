@@ -58,7 +58,7 @@ const char *loop_advice(const char *limit)
 static const struct hot_spot *loop_of(const struct saved_profile *saved, const struct blame *blame)
 {
 	VEC_EACH(loop, &saved->loops)
-		if (text_equal(loop->spot.function, blame->spot.function))
+		if (text_equal(loop->spot.function, blame->host))
 			return value_or_zero(loop->self) >= 100 * blame->share / 3 ? loop : NULL;
 	return NULL;
 }
@@ -99,7 +99,8 @@ void find_hot_code(struct inquiry *inquiry)
 			"the flame graph shows who calls it",
 			inquiry_stake(inquiry, blame.share, 0),
 			blame.spot,
-			.doubt = inquiry_sample_doubt(inquiry),
+			.doubt = blame.doubt ?: inquiry_sample_doubt(inquiry),
+			.host = blame.host,
 		};
 		if (!inquiry_has_samples(inquiry, blame.share) || lead.share.value < LEAST_HOT)
 			return;

@@ -23,14 +23,17 @@ struct recording_files {
 	const char *data, *summary; /* record -g */
 	const char *functions;	    /* report */
 	const char *lines;	    /* report --sort function,line */
-	const char *stacks;	    /* the same, --format folded */
+	const char *folded;	    /* the same, --format folded */
+	const char *stacks;	    /* stackfile_write() */
 };
 
 /* Their names: for the samples of time, and for those of a step that samples something else. */
 #define NAMES_OF_TIME                                                                              \
-	FOLDER_SAMPLES, "samples-record.json", "functions.json", "lines.json", "stacks.folded"
+	FOLDER_SAMPLES, "samples-record.json", "functions.json", "lines.json", "stacks.folded",    \
+		"stacks.json"
 #define NAMES_OF(step)                                                                             \
-	step ".data", step "-record.json", step ".json", step "-lines.json", step ".folded"
+	step ".data", step "-record.json", step ".json", step "-lines.json", step ".folded",       \
+		step "-stacks.json"
 #define FILES_OF_TIME ((struct recording_files){ NAMES_OF_TIME })
 #define FILES_OF(step) ((struct recording_files){ NAMES_OF(step) })
 

@@ -34,7 +34,7 @@ static void vote(struct election *election, const struct stack_frame *frame, dou
 	}
 }
 
-/* The table of lines has whole paths, and stands in where stacks have no lines. */
+/* For folded stacks: the table of lines has whole paths, and stands in where they have no lines. */
 static void complete_spot(const struct saved_samples *sampling, struct spot *spot)
 {
 	const struct hot_spot *best = NULL;
@@ -54,27 +54,31 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 	const struct stacks *stacks = &sampling->stacks;
 	size_t count = stacks->frame_count + 1;
 	double *votes;
-	if (!ARENA_NEW(&scratch, votes, 3 * count)) {
+	if (!ARENA_NEW(&scratch, votes, 4 * count)) {
 		inquiry->out_of_memory = true;
 		return (struct blame){ 0 };
 	}
 	struct election functions = { votes }, lines = { votes + count },
-			callees = { votes + 2 * count };
+			callees = { votes + 2 * count }, hosts = { votes + 3 * count };
 	VEC_EACH(stack, &stacks->all)
 		if (stack->culprit && stack_passes(stack, filter))
 			vote(&functions, stack->culprit->function, stack->weight);
+	double cut = 0;
 	VEC_EACH(stack, &stacks->all) {
 		if (!stack->culprit || stack->culprit->function != functions.winner ||
 		    !stack_passes(stack, filter))
 			continue;
+		cut += stack->broken ? stack->weight : 0;
+		vote(&hosts, stack->host->function, stack->weight);
 		vote(&lines, stack->culprit, stack->weight);
 		if (stack->owner && stack->callee)
 			vote(&callees, stack->callee->function, stack->weight);
 	}
-	if (!lines.winner)
+	if (!lines.winner || !hosts.winner)
 		return (struct blame){ 0 };
 	struct blame blame = { lines.winner->spot, functions.winner,
-			       .share = functions.most / stacks->weight };
+			       .share = functions.most / stacks->weight,
+			       .host = hosts.winner->spot.function };
 	if (callees.winner && callees.most > functions.most / 2) {
 		const char *name = callees.winner->spot.function;
 		name = text_after(name, "__GI_") ?: name;
@@ -82,7 +86,12 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 			inquiry_printf(inquiry, "%.*s", (int)MIN(strcspn(name, "@"), 80), name);
 		blame.callee_share = callees.most / stacks->weight;
 	}
-	complete_spot(sampling, &blame.spot);
+	if (100 * cut > FEW_BROKEN * functions.most)
+		blame.doubt = inquiry_printf(
+			inquiry, "%.0f%% of the stacks there are cut, so a caller may be to blame",
+			100 * cut / functions.most);
+	if (!lines.winner->module)
+		complete_spot(sampling, &blame.spot);
 	return blame;
 }
 
@@ -155,8 +164,9 @@ void inquiry_add(struct inquiry *inquiry, struct lead lead)
 double lead_absorb(struct inquiry *inquiry, struct lead *lead)
 {
 	VEC_EACH(hot, &inquiry->leads) {
-		if (!text_after(hot->kind, "hot-") ||
-		    !text_equal(hot->spot.function, lead->spot.function))
+		if (!text_after(hot->kind, "hot-") || !lead->spot.function ||
+		    !(text_equal(hot->spot.function, lead->spot.function) ||
+		      text_equal(hot->host, lead->spot.function)))
 			continue;
 		double share = (double)hot->share.value;
 		const struct figure *first = hot->evidence.items;

@@ -15,6 +15,7 @@ struct lead {
 	figure_vec evidence;  /* each name is a phrase */
 	const char *doubt;    /* NULL if the finding is firm */
 	bool about_machine;   /* and not the program: it comes last */
+	const char *host;     /* the function in which that of .spot is inlined; may be NULL */
 };
 
 typedef VEC(struct lead) lead_vec;
@@ -37,6 +38,8 @@ struct blame {
 	const struct stack_frame *function; /* NULL if no stack passed */
 	const char *callee;		    /* what that function called in most of them, or NULL */
 	double share, callee_share;	    /* of all the samples, from 0 to 1 */
+	const char *doubt;		    /* if more than a few of its stacks are cut; or NULL */
+	const char *host;		    /* the function, or one that it is inlined in */
 };
 
 struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *sampling,

@@ -112,6 +112,13 @@ enum role role_of(const char *function, const char *module)
 			  runtime ? ROLE_RUNTIME : ROLE_PROGRAM);
 }
 
+bool name_is_reserved(const char *function)
+{
+	return is_among(function + strspn(function, "<&"),
+			"__* _IO_* _Unwind_* std::* core::* alloc::* hashbrown::* ") ||
+	       (*function == '<' && !memchr(function, ':', strcspn(function, " ")));
+}
+
 bool module_is_interpreter(const char *module)
 {
 	return is_among(module ?: "", "python* libpython* perl perl5* libperl* ruby ruby?.* "

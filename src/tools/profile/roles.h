@@ -26,6 +26,9 @@ enum role {
 /* @module may be NULL. */
 enum role role_of(const char *function, const char *module);
 
+/* Whether the C and C++ standards keep the name from programs, or Rust's library has it. */
+bool name_is_reserved(const char *function);
+
 /* @module may be NULL. */
 bool module_is_interpreter(const char *module);
 

@@ -3,6 +3,10 @@
 
 #include "tools/profile/inquiry.h"
 
+/* In nanoseconds. */
+#define SHORT_RUN 6e6
+#define LEAST_WAIT 5e6
+
 /* In the order in which they must be applied. */
 void find_hot_code(struct inquiry *inquiry);
 void find_locking(struct inquiry *inquiry);

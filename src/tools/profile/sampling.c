@@ -4,9 +4,9 @@
 
 #include "host/sched.h"
 #include "tools/profile/counting.h"
+#include "tools/profile/store.h"
 #include "tools/record/record.h"
 #include "tools/report/annotate.h"
-#include "tools/report/hotspots.h"
 #include "tools/report/loops.h"
 
 enum {
@@ -112,27 +112,6 @@ static struct tally_error *choose_event(struct profiler *profiler, struct machin
 	TRY_ALLOC(choice->event =
 			  arena_copy(&profiler->arena, recorded_event_name(&recorded, busiest)));
 	return NULL;
-}
-
-static struct tally_error *save_hotspots(const char *folder, const char *file,
-					 struct hotspots_request request)
-{
-	AUTO(hotspots_view_free) struct hotspots_view view = { 0 };
-	TRY(hotspots_report(&request, &view));
-	return request.export ? folder_compose(folder, file, hotspots_export, &view)
-			      : folder_save(folder, file, &view.report, FORMAT_JSON);
-}
-
-static struct tally_error *save_reports(const char *folder, struct recording_files files,
-					struct recorded_choice from)
-{
-	struct hotspots_request functions = { from, FORMAT_JSON },
-				lines = { from, FORMAT_JSON, .keys = BY_FUNCTION | BY_LINE,
-					  .flat = true },
-				stacks = { from, .export = EXPORT_FOLDED, .keys = lines.keys };
-	TRY(save_hotspots(folder, files.functions, functions));
-	TRY(save_hotspots(folder, files.lines, lines));
-	return save_hotspots(folder, files.stacks, stacks);
 }
 
 /* Runs the command, with @file for its recording. */

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "host/files.h"
-#include "report/document.h"
+#include "tools/profile/stack_files.h"
 
 enum {
 	MOST_OF_THE_WORK = 90, /* percent */
@@ -19,6 +19,7 @@ struct folder_reader {
 	const char *folder;
 	struct saved_samples *sampling; /* that the file belongs to */
 	double period;			/* of the samples in the last table of functions */
+	double broken_period;		/* likewise */
 };
 
 #define ADD(row, vec, ...) DOCUMENT_PUSH((row).document, vec, __VA_ARGS__)
@@ -191,6 +192,7 @@ static void read_functions(struct folder_reader *reader, struct document_row top
 	sampling->event = text_in(event, "name") ?: "samples";
 	sampling->samples = count_in(event, "samples");
 	reader->period = number_in(event, "period");
+	reader->broken_period = number_in(event, "broken_period");
 	double launcher = number_in(event, "launcher_period");
 	sampling->launcher_samples = count_in(event, "launcher_samples");
 	if (launcher > 0 && reader->period >= 0)
@@ -223,6 +225,12 @@ static void read_summary(struct folder_reader *reader, struct document_row top)
 static void read_lines(struct folder_reader *reader, struct document_row top)
 {
 	read_hot_spots(top, "rows", &reader->sampling->lines);
+}
+
+static void read_stacks(struct folder_reader *reader, struct document_row top)
+{
+	require_table(top, "stacks");
+	stacks_read(&reader->sampling->stacks, top);
 }
 
 static void read_loops(struct folder_reader *reader, struct document_row top)
@@ -324,7 +332,7 @@ static struct tally_error *read_document(struct folder_reader *reader, const cha
 	return NULL;
 }
 
-static struct tally_error *read_stacks(struct folder_reader *reader, char *text,
+static struct tally_error *read_folded(struct folder_reader *reader, char *text,
 				       const char **damage)
 {
 	struct saved_samples *sampling = reader->sampling;
@@ -333,13 +341,16 @@ static struct tally_error *read_stacks(struct folder_reader *reader, char *text,
 	if (!sampling->event)
 		return NULL;
 	struct tally_error *error =
-		stacks_parse(&stacks, reader->arena, &sampling->functions, text);
+		stacks_parse_folded(&stacks, reader->arena, &sampling->functions, text);
 	if (error && error->code == TALLY_ERROR_INVALID) {
 		*damage = arena_copy(reader->arena, error->cause);
 		tally_error_free(error);
 		return *damage ? NULL : error_no_memory();
 	}
 	TRY(error);
+	/* Which of them are broken is not on record. */
+	VEC_EACH(stack, &stacks.all)
+		stack->broken = 100 * reader->broken_period > FEW_BROKEN * reader->period;
 	if (stacks.weight == sampling->samples ||
 	    fabs(stacks.weight - reader->period) <= reader->period / 1e9)
 		sampling->stacks = stacks;
@@ -364,7 +375,7 @@ static struct tally_error *read_file(struct folder_reader *reader, const char *n
 				TRY(read_document(reader, line, read, &damage));
 	} else if (text && !damage) {
 		TRY(read ? read_document(reader, text, read, &damage)
-			 : read_stacks(reader, text, &damage));
+			 : read_folded(reader, text, &damage));
 	}
 	if (!damage)
 		return NULL;
@@ -381,7 +392,9 @@ static struct tally_error *read_sampling(struct folder_reader *reader,
 	TRY(read_file(reader, files.functions, read_functions));
 	TRY(read_file(reader, files.lines, read_lines));
 	TRY(read_file(reader, files.summary, read_summary));
-	TRY(read_file(reader, files.stacks, NULL));
+	TRY(read_file(reader, files.stacks, read_stacks));
+	if (!sampling->stacks.all.count)
+		TRY(read_file(reader, files.folded, NULL));
 	return sampling->stacks.all.count ? NULL
 					  : stacks_of_functions(&sampling->stacks, reader->arena,
 								&sampling->functions);
@@ -419,6 +432,9 @@ struct tally_error *saved_profile_read(struct saved_profile *saved, struct arena
 	TRY(read_sampling(&reader, &saved->time, FILES_OF_TIME));
 	TRY(read_sampling(&reader, &saved->cause, FILES_OF("bottleneck")));
 	TRY(read_sampling(&reader, &saved->faults, FILES_OF("faults")));
+	TRY(read_sampling(&reader, &saved->asleep, FILES_OF("asleep")));
+	TRY(read_sampling(&reader, &saved->queued, FILES_OF("queued")));
+	TRY(read_sampling(&reader, &saved->waking, FILES_OF("waking")));
 	return read_sampling(&reader, &saved->switches, FILES_OF("switches"));
 }
 

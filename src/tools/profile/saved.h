@@ -6,6 +6,7 @@
 
 enum {
 	TREE_LEVELS_MAX = 16,
+	FEW_BROKEN = 5, /* percent of some stacks, up to which they can be gone by */
 };
 
 struct figure {
@@ -73,6 +74,7 @@ struct saved_profile {
 	VEC(struct tree_node) nodes;
 	struct bottleneck bottleneck;
 	struct saved_samples time, cause, faults, switches;
+	struct saved_samples asleep, queued, waking; /* their weights are nanoseconds */
 	hot_spot_vec loops, mispredicts, loads;
 	VEC(struct annotated) annotated;
 	VEC(struct note) warnings; /* that the steps gave */

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/dictionary.h"
 #include "base/text.h"
 #include "report/flame.h"
 
@@ -10,68 +9,6 @@ enum {
 	NARROWEST_FRAME = 5000, /* parts of a flame graph */
 	NAME_SHOWN = 200,	/* bytes */
 };
-
-struct stacks_builder {
-	struct stacks *stacks;
-	struct arena *arena;
-	struct dictionary *frames;
-};
-
-const char *stacks_name(struct arena *arena, const char *function, const char *module)
-{
-	module = basename(module ?: "unknown");
-	if (text_after(function, "0x"))
-		return arena_printf(arena, "%s+%s", module, function);
-	if (!function || text_equal(function, "[unknown]"))
-		return arena_printf(arena, *module == '[' ? "%s" : "[%s]", module);
-	char *name = arena_copy(arena, function);
-	for (char *at = name; at && (at = strchr(at, ';'));)
-		*at = ':';
-	return name;
-}
-
-/* A new one has only its number. NULL without memory. */
-static struct stack_frame *find_frame(struct stacks_builder *builder, const char *text)
-{
-	struct stack_frame **known =
-		dictionary_value(builder->frames, text, strlen(text), sizeof(struct stack_frame *));
-	if (known && !*known && ARENA_NEW(builder->arena, *known, 1))
-		(*known)->number = builder->stacks->frame_count++;
-	return known ? *known : NULL;
-}
-
-/* The first word on a function's @module holds. NULL without memory. */
-static struct stack_frame *find_function(struct stacks_builder *builder, const char *name,
-					 const char *module)
-{
-	struct stack_frame *frame = find_frame(builder, name);
-	if (!frame || frame->function)
-		return frame;
-	frame->spot = (struct spot){ arena_copy(builder->arena, name), module };
-	frame->function = frame;
-	frame->role = role_of(name, module);
-	return frame->spot.function ? frame : NULL;
-}
-
-/* NULL without memory. */
-static struct stack_frame *read_frame(struct stacks_builder *builder, char *text)
-{
-	char *colon = strrchr(text, ':'), *space = strrchr(text, ' ');
-	uint64_t line;
-	if (!space || !colon || colon < space || !text_to_u64(colon + 1, 10, &line))
-		return find_function(builder, text, NULL);
-	struct stack_frame *frame = find_frame(builder, text);
-	if (!frame || frame->function)
-		return frame;
-	*space = *colon = '\0';
-	const struct stack_frame *function = find_function(builder, text, NULL);
-	if (!function)
-		return NULL;
-	*frame = (struct stack_frame){ function->spot, function, function->role, frame->number };
-	frame->spot.line = (unsigned)line;
-	frame->spot.file = arena_copy(builder->arena, space + 1);
-	return frame->spot.file ? frame : NULL;
-}
 
 /* @roles has a bit for each role from the owner in, and for start-up wherever it is. */
 static enum cause cause_of(unsigned roles)
@@ -95,10 +32,33 @@ static enum cause cause_of(unsigned roles)
 	return CAUSE_WORK;
 }
 
+/* An address outside all mappings, as a wait has whose stack may not be seen. */
+static bool is_nowhere(const struct stack_frame *frame)
+{
+	return frame->nameless && text_equal(frame->spot.function, "[unknown]");
+}
+
+/* The index of the frame after the owner; 0 if there is no owner. */
+static size_t find_owner(const struct call_stack *stack)
+{
+	size_t best = 0;
+	int best_claim = 0;
+	for (size_t i = 0; i < stack->depth && stack->frames[i]->role < ROLE_KERNEL; i++) {
+		const struct stack_frame *frame = stack->frames[i];
+		int claim = 1 + 2 * frame->own + !frame->nameless;
+		if (frame->role == ROLE_PROGRAM && claim >= best_claim && !is_nowhere(frame)) {
+			best = i + 1;
+			best_claim = claim;
+		}
+	}
+	return best;
+}
+
 static void explain(struct call_stack *stack)
 {
 	unsigned roles = 0, everywhere = 0;
 	bool under_lock = false, in_kernel = false, contended = false;
+	size_t called = find_owner(stack);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct stack_frame *frame = stack->frames[i];
 		/* Kernel modules go by any name. */
@@ -106,24 +66,24 @@ static void explain(struct call_stack *stack)
 		in_kernel = role >= ROLE_KERNEL;
 		/* In a stripped C library, the slow path is a function without a name. */
 		contended |= role == ROLE_LOCK_WAIT ||
-			     (under_lock &&
-			      (role == ROLE_KERNEL_CALL || strstr(frame->spot.function, "+0x")));
+			     (under_lock && (role == ROLE_KERNEL_CALL || frame->nameless));
 		under_lock = role == ROLE_LOCK;
 		everywhere |= 1U << role;
-		roles = role == ROLE_PROGRAM ? 0 : roles | 1U << role;
-		if (!in_kernel)
+		roles |= i < called ? 0 : 1U << role;
+		if (!in_kernel && !is_nowhere(frame) && (!called || i < called)) {
 			stack->culprit = frame;
-		if (role == ROLE_PROGRAM) {
-			stack->owner = frame;
-			stack->callee = NULL;
-		} else if (!stack->callee && !in_kernel) {
-			stack->callee = frame;
+			stack->host = frame->inlined && stack->host ? stack->host : frame;
 		}
+		if (!in_kernel && called && i == called)
+			stack->callee = frame;
 	}
-	stack->culprit = stack->owner ?: stack->culprit;
+	stack->owner = called ? stack->culprit : NULL;
 	/* The first thread begins in the program, and the others in the C library. */
-	bool in_thread = everywhere & 1 << ROLE_THREAD ||
-			 (stack->depth > 1 && text_after(stack->frames[0]->spot.function, "libc."));
+	bool in_thread = stack->pid
+				 ? stack->tid != stack->pid
+				 : everywhere & 1 << ROLE_THREAD ||
+					   (stack->depth > 1 &&
+					    text_after(stack->frames[0]->spot.function, "libc."));
 	bool fighting = contended || (in_thread && roles & 1 << ROLE_SPIN_LOCK);
 	bool preempted = roles & (1 << ROLE_KERNEL_INTERRUPT | 1 << ROLE_KERNEL_PREEMPTION);
 	/* What a library's constructor or an interpreter's set-up does is start-up too. */
@@ -133,72 +93,24 @@ static void explain(struct call_stack *stack)
 			(preempted ? 0 : ASLEEP);
 }
 
-static struct tally_error *add_stack(struct stacks_builder *builder, struct call_stack stack)
-{
-	explain(&stack);
-	TRY_ALLOC(VEC_PUSH(builder->arena, &builder->stacks->all, stack));
-	builder->stacks->weight += stack.weight;
-	return NULL;
-}
-
-struct tally_error *stacks_of_functions(struct stacks *stacks, struct arena *arena,
-					const hot_spot_vec *functions)
-{
-	AUTO(dictionary_free) struct dictionary frames = { 0 };
-	struct stacks_builder builder = { stacks, arena, &frames };
-	*stacks = (struct stacks){ 0 };
-	VEC_EACH(function, functions) {
-		const struct reading *self = &function->self;
-		if (!reading_has_value(self) || !(self->value > 0 && self->value <= 100))
-			continue;
-		struct call_stack stack = { .depth = 1, .weight = (double)self->value * 1e4 };
-		TRY_ALLOC(ARENA_NEW(arena, stack.frames, 1));
-		TRY_ALLOC(stack.frames[0] = find_function(&builder, function->spot.function,
-							  function->spot.module));
-		TRY(add_stack(&builder, stack));
-	}
-	return NULL;
-}
-
-static struct tally_error *parse_line(struct stacks_builder *builder, char *line)
-{
-	char *space = strrchr(line, ' ');
-	uint64_t weight;
-	if (!space || !text_to_u64(space + 1, 10, &weight) || weight >> 56)
-		return error_new(TALLY_ERROR_INVALID, "stack %zu does not end in a weight",
-				 builder->stacks->all.count + 1);
-	*space = '\0';
-	struct call_stack stack = { .weight = (double)weight };
-	for (const char *at = line; (at = strchr(at, ';')); at++)
-		stack.depth++;
-	TRY_ALLOC(ARENA_NEW(builder->arena, stack.frames, stack.depth + 1));
-	strsep(&line, ";");
-	for (size_t i = 0; line; i++)
-		TRY_ALLOC(stack.frames[i] = read_frame(builder, strsep(&line, ";")));
-	return add_stack(builder, stack);
-}
-
 static int by_functions(const void *a, const void *b)
 {
 	const struct call_stack *x = a, *y = b;
-	for (size_t i = 0; i < x->depth && i < y->depth; i++)
-		if (x->frames[i]->function != y->frames[i]->function)
-			return strcmp(x->frames[i]->spot.function, y->frames[i]->spot.function);
+	for (size_t i = 0; i < x->depth && i < y->depth; i++) {
+		const struct stack_frame *left = x->frames[i]->function,
+					 *right = y->frames[i]->function;
+		if (left != right)
+			return strcmp(left->spot.function, right->spot.function)
+				       ?: ORDER_OF(left->number, right->number);
+	}
 	return ORDER_OF(x->depth, y->depth);
 }
 
-struct tally_error *stacks_parse(struct stacks *stacks, struct arena *arena,
-				 const hot_spot_vec *functions, char *text)
+void stacks_explain(struct stacks *stacks)
 {
-	AUTO(dictionary_free) struct dictionary frames = { 0 };
-	struct stacks_builder builder = { stacks, arena, &frames };
-	VEC_EACH(function, functions)
-		TRY_ALLOC(find_function(&builder, function->spot.function, function->spot.module));
-	for (char *line; (line = strsep(&text, "\r\n"));)
-		if (*line)
-			TRY(parse_line(&builder, line));
+	VEC_EACH(stack, &stacks->all)
+		explain(stack);
 	VEC_SORT(&stacks->all, by_functions);
-	return NULL;
 }
 
 bool stack_passes(const struct call_stack *stack, const struct stack_filter *filter)
@@ -213,7 +125,8 @@ bool stack_passes(const struct call_stack *stack, const struct stack_filter *fil
 		if (stack->culprit->function == filter->known[i])
 			return false;
 	return !filter->owner ||
-	       (stack->owner && text_equal(stack->owner->spot.function, filter->owner));
+	       (stack->owner && (text_equal(stack->owner->spot.function, filter->owner) ||
+				 text_equal(stack->host->spot.function, filter->owner)));
 }
 
 double stacks_share(const struct stacks *stacks, const struct stack_filter *filter)

@@ -1,4 +1,4 @@
-/* Folded stacks, each with what its time went to and the program's function that asked for it. */
+/* A profile's stacks, each with what its time went to and the user's line that asked for it. */
 #pragma once
 
 #include "base/reading.h"
@@ -45,21 +45,44 @@ enum trait {
 	ASLEEP = IN_KERNEL << 4,    /* as a sample of context switches: it was not preempted */
 };
 
+struct stack_module {
+	const char *path;
+	struct reason problem; /* why it lacks names, if it does */
+	bool jit;
+};
+
 /* A function, or one line of it. Equal ones are the same object. */
 struct stack_frame {
 	struct spot spot;
-	const struct stack_frame *function; /* the one without a line */
+	const struct stack_frame *function; /* stands for all of its lines; go by its .spot alone */
+	const struct stack_module *module;  /* NULL if the folder has only folded stacks */
 	enum role role;
+	bool own; /* the user's */
+	bool inlined, nameless;
+	double start;  /* the address of its function, if that is positive */
 	size_t number; /* from 0 */
 };
 
 struct call_stack {
-	const struct stack_frame **frames; /* from the outermost in, without the thread's name */
+	const struct stack_frame **frames; /* from the outermost in, with the inlined ones */
 	size_t depth;
-	double weight;
+	double weight; /* the sum of the periods: nanoseconds, for a clock or for waits */
+	bool broken;   /* it stops short of its thread's start */
+
+	/* These are 0 or NULL if the folder has only folded stacks. */
+	double samples;
+	int32_t pid, tid;
+	const char *thread;  /* its name */
+	const char *command; /* of the process. Equal ones are the same pointer */
+
 	unsigned traits;
-	const struct stack_frame *owner;   /* the innermost of the program's own; or NULL */
+	/*
+	 * The innermost frame in the user's source. Without one, the innermost of a library or of
+	 * someone else's program. Code without a name yields to its nearest named caller. Or NULL.
+	 */
+	const struct stack_frame *owner;
 	const struct stack_frame *culprit; /* that, or else the last before the kernel; or NULL */
+	const struct stack_frame *host;	   /* the culprit, or the frame that it is inlined in */
 	const struct stack_frame *callee;  /* what the owner called; or NULL */
 };
 
@@ -70,16 +93,8 @@ struct stacks {
 	size_t frame_count; /* of different ones */
 };
 
-/*
- * A frame is "function" or "function file:line", and @functions tell its binary. @text is cut up.
- * After an error, @stacks has a part.
- */
-FALLIBLE stacks_parse(struct stacks *stacks, struct arena *arena, const hot_spot_vec *functions,
-		      char *text);
-
-/* For samples that have no stacks: one of a single frame for each function. */
-FALLIBLE stacks_of_functions(struct stacks *stacks, struct arena *arena,
-			     const hot_spot_vec *functions);
+/* Sorts stacks that have just been read, and finds their traits, owners and callees. */
+void stacks_explain(struct stacks *stacks);
 
 enum {
 	CULPRITS_MAX = 5,
@@ -87,9 +102,9 @@ enum {
 
 /* A zeroed one passes all stacks. */
 struct stack_filter {
-	unsigned with, without;			       /* all of these traits, and none of those */
-	const char *owner;			       /* the name of its function */
-	const struct call_stack *start;		       /* has the functions with which it begins */
+	unsigned with, without;		/* all of these traits, and none of those */
+	const char *owner;		/* the name of its function, or of its host */
+	const struct call_stack *start; /* has the functions with which it begins */
 	const struct stack_frame *known[CULPRITS_MAX]; /* functions that are not its culprit's */
 };
 
@@ -100,9 +115,6 @@ bool stack_passes(const struct call_stack *stack, const struct stack_filter *fil
 
 /* The share, from 0 to 1, of those that pass. */
 double stacks_share(const struct stacks *stacks, const struct stack_filter *filter);
-
-/* What stacks call a function: one without a name goes by its binary. NULL without memory. */
-const char *stacks_name(struct arena *arena, const char *function, const char *module);
 
 FALLIBLE stacks_draw(const struct stacks *stacks, struct report *report, const char *title,
 		     const char *worth);

@@ -1,0 +1,210 @@
+#include "sample/hotspots/stackfile.h"
+
+#include <inttypes.h>
+
+#include "base/dictionary.h"
+#include "base/text.h"
+#include "report/escape.h"
+
+/* A line of a function, or of one that is inlined in it. Compared as bytes. */
+struct written_frame {
+	const struct function *function;
+	const char *inlined, *file;
+	uint64_t line;
+};
+
+struct written_call {
+	uint32_t frame, caller;
+};
+
+struct frame_span {
+	uint32_t first, count; /* in .place_frames, from the outermost in */
+};
+
+struct stackfile {
+	const struct sample_sums *sums;
+	FILE *out;
+	struct arena arena;
+	struct dictionary texts, frames;
+	struct lookup module_numbers, call_numbers;
+	VEC(const struct module *) modules;
+	VEC(struct written_call) calls;
+	VEC(uint32_t) place_frames;
+	struct frame_span *of_place;
+	uint32_t *of_stack; /* its innermost call */
+};
+
+static void stackfile_free(struct stackfile *file)
+{
+	dictionary_free(&file->texts);
+	dictionary_free(&file->frames);
+	lookup_free(&file->module_numbers);
+	lookup_free(&file->call_numbers);
+	free(file->calls.items);
+	arena_free(&file->arena);
+}
+
+static void write_text(const char *key, const char *text, FILE *out)
+{
+	if (text)
+		fprintf(out, ",\"%s\":", key);
+	escape_between("\"", text, "\"", ESCAPE_JSON, out);
+}
+
+/* A relative folder, as reproducible builds have, is in the name already. */
+static const char *full_path(struct arena *arena, const struct source_frame *source)
+{
+	return *source->file != '/' && *source->file != '<' && text_after(source->folder, "/")
+		       ? arena_printf(arena, "%s/%s", source->folder, source->file)
+		       : source->file;
+}
+
+static struct tally_error *write_frame(struct stackfile *file, const struct written_frame *frame)
+{
+	const struct function *function = frame->function;
+	const char *name = frame->inlined ?: function_name(function);
+	uint32_t module;
+	TRY_ALLOC(name &&
+		  lookup_number(&file->module_numbers, (uintptr_t)function->module, 0, &module));
+	if (module == file->modules.count)
+		TRY_ALLOC(VEC_PUSH(&file->arena, &file->modules, function->module));
+	fprintf(file->out, "%s\n{\"module\":%" PRIu32, file->frames.texts.count > 1 ? "," : "",
+		module);
+	write_text("function", name, file->out);
+	write_text("file", frame->file, file->out);
+	if (frame->line)
+		fprintf(file->out, ",\"line\":%" PRIu64, frame->line);
+	if (frame->inlined)
+		fputs(",\"inlined\":true", file->out);
+	else if (function->symbol)
+		fprintf(file->out, ",\"start\":%" PRIu64, function->symbol->start);
+	fputc('}', file->out);
+	return NULL;
+}
+
+static struct tally_error *add_frames(struct stackfile *file, const struct function *function,
+				      uint64_t address)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	source_frame_vec sources = { 0 };
+	TRY(module_source(function->module, address, &scratch, &sources));
+	for (size_t i = sources.count; i--;) {
+		const struct source_frame *source = &sources.items[i];
+		struct written_frame frame = { function,
+					       i + 1 < sources.count ? source->function : NULL,
+					       .line = source->line };
+		size_t known = file->frames.texts.count;
+		uint32_t number;
+		if (source->file)
+			TRY_ALLOC(frame.file = full_path(&scratch, source));
+		TRY(dictionary_intern(&file->texts, &frame.inlined));
+		TRY(dictionary_intern(&file->texts, &frame.file));
+		TRY(dictionary_add_n(&file->frames, &frame, sizeof(frame), &number));
+		if (number == known)
+			TRY(write_frame(file, &frame));
+		TRY_ALLOC(VEC_PUSH(&file->arena, &file->place_frames, number));
+	}
+	return NULL;
+}
+
+/* Moves *@call in by the frames of @span. */
+static struct tally_error *enter(struct stackfile *file, struct frame_span span, uint32_t *call)
+{
+	for (size_t i = 0; i < span.count; i++) {
+		struct written_call inner = { file->place_frames.items[span.first + i], *call };
+		TRY_ALLOC(lookup_number(&file->call_numbers, inner.frame, inner.caller, call));
+		if (*call == file->calls.count)
+			TRY_ALLOC(LARGE_PUSH(&file->calls, inner));
+	}
+	return NULL;
+}
+
+static struct tally_error *add_stack(struct stackfile *file, size_t index)
+{
+	const struct sample_sums *sums = file->sums;
+	const struct stack *stack = &sums->stacks.items[index];
+	const struct place *place = &sums->places.items[stack->place];
+	struct frame_span *span = &file->of_place[stack->place];
+	if (!span->count) {
+		span->first = (uint32_t)file->place_frames.count;
+		TRY(add_frames(file, &sums->functions.items[place->function], place->address));
+		span->count = (uint32_t)file->place_frames.count - span->first;
+	}
+	file->of_stack[index] =
+		stack->caller == NO_INDEX ? NO_INDEX : file->of_stack[stack->caller];
+	return enter(file, *span, &file->of_stack[index]);
+}
+
+static struct tally_error *write_frames(struct stackfile *file, size_t event)
+{
+	const struct sample_sums *sums = file->sums;
+	bool *wanted;
+	TRY_ALLOC(ARENA_NEW(&file->arena, wanted, sums->stacks.count + 1) &&
+		  ARENA_NEW(&file->arena, file->of_stack, sums->stacks.count + 1) &&
+		  ARENA_NEW(&file->arena, file->of_place, sums->places.count + 1));
+	VEC_EACH(bucket, &sums->buckets)
+		for (uint32_t at = bucket->stack;
+		     bucket->event == event && at != NO_INDEX && !wanted[at];
+		     at = sums->stacks.items[at].caller)
+			wanted[at] = true;
+	for (size_t i = 0; i < sums->stacks.count; i++)
+		if (wanted[i])
+			TRY(add_stack(file, i));
+	return NULL;
+}
+
+static void write_modules(const struct stackfile *file)
+{
+	VEC_EACH(module, &file->modules) {
+		const struct reason *problem = module_problem(*module);
+		fputs(module == file->modules.items ? "\n" : ",\n", file->out);
+		escape_between("{\"path\":\"", module_path(*module), "\"", ESCAPE_JSON, file->out);
+		write_text("problem", problem ? problem->cause : NULL, file->out);
+		write_text("remedy", problem ? problem->remedy : NULL, file->out);
+		fputs(module_is_jit(*module) ? ",\"jit\":true}" : "}", file->out);
+	}
+}
+
+static void write_threads(const struct sample_sums *sums, FILE *out)
+{
+	VEC_EACH(thread, &sums->threads) {
+		fprintf(out, "%s\n{\"pid\":%" PRId32 ",\"tid\":%" PRId32,
+			thread == sums->threads.items ? "" : ",", thread->pid, thread->tid);
+		write_text("name", thread->name, out);
+		write_text("command", thread->command, out);
+		fputc('}', out);
+	}
+}
+
+static void write_stacks(const struct stackfile *file, size_t event)
+{
+	const char *gap = "\n";
+	VEC_EACH(bucket, &file->sums->buckets) {
+		if (bucket->event != event)
+			continue;
+		bool whole = file->sums->totals[event].stacks && !bucket->broken;
+		fprintf(file->out, "%s[%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%s]", gap,
+			file->of_stack[bucket->stack], bucket->thread, bucket->samples,
+			bucket->period, whole ? "true" : "false");
+		gap = ",\n";
+	}
+}
+
+struct tally_error *stackfile_write(const struct sample_sums *sums, size_t event, FILE *out)
+{
+	AUTO(stackfile_free) struct stackfile file = { sums, out };
+	fputs("{\"schema\":1,\n\"frames\":[", out);
+	TRY(write_frames(&file, event));
+	fputs("],\n\"modules\":[", out);
+	write_modules(&file);
+	fputs("],\n\"threads\":[", out);
+	write_threads(sums, out);
+	fputs("],\n\"calls\":[", out);
+	VEC_EACH(call, &file.calls)
+		fprintf(out, "%s\n[%" PRIu32 ",%" PRId32 "]", call == file.calls.items ? "" : ",",
+			call->frame, (int32_t)call->caller);
+	fputs("],\n\"stacks\":[", out);
+	write_stacks(&file, event);
+	fputs("]}\n", out);
+	return NULL;
+}
