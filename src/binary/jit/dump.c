@@ -66,7 +66,7 @@ static uint64_t recording_time(struct dump_reader *reader, uint64_t time)
 }
 
 /*
- * Node 20 writes, for a script's name, as many bytes from the wrong place, with zeroes among them.
+ * From node 20 on, V8 writes for some scripts' names as many bytes from the wrong place, with zeroes among them.
  * So the name ends at the first zero after which the table goes on in a way that makes sense.
  */
 static struct cursor take_v8_file(struct cursor *table, const struct jit_piece *piece, bool last)
@@ -84,25 +84,45 @@ static struct cursor take_v8_file(struct cursor *table, const struct jit_piece *
 	return take_part(table, UINT64_MAX);
 }
 
+/* The script whose path or URL has @length bytes, if there is only one. */
+static const char *only_script_of_length(const struct dictionary *files, size_t length)
+{
+	const char *found = NULL;
+	VEC_EACH(file, &files->texts) {
+		size_t own = strlen(*file);
+		if (**file != '/' || (own != length && own + strlen("file://") != length))
+			continue;
+		if (found)
+			return NULL;
+		found = *file;
+	}
+	return found;
+}
+
 /*
- * A name that no function has is such a wrong one. It is the same each time, and the first entry of
- * a table is the function's own start, which gives it away.
+ * A name that no function has is such a wrong one. It stays the same for a while, and a table's
+ * @first entry is in its @owner, which gives it away.
  */
 static struct tally_error *find_v8_file(struct dump_reader *reader, struct cursor name,
 					const struct jit_function *owner, bool first,
 					const char **file)
 {
 	const struct dictionary *files = &reader->code->files;
-	char text[PATH_MAX + 1];
-	snprintf(text, sizeof(text), "%.*s", (int)name.left, (const char *)name.at);
-	uint32_t known = dictionary_find(files, jit_script_path(text));
-	const char **alias = dictionary_value(&reader->aliases, name.at, name.left, sizeof(*alias));
+	struct {
+		bool sought;
+		const char *file;
+	} *alias = dictionary_value(&reader->aliases, name.at, name.left, sizeof(*alias));
 	TRY_ALLOC(alias);
-	if (known != NO_INDEX)
-		*alias = files->texts.items[known];
-	else if (first)
-		*alias = owner->start.file;
-	*file = *alias;
+	if (first || !alias->sought) {
+		char text[PATH_MAX + 1];
+		snprintf(text, sizeof(text), "%.*s", (int)name.left, (const char *)name.at);
+		uint32_t known = dictionary_find(files, jit_script_path(text));
+		alias->file = known != NO_INDEX ? files->texts.items[known]
+			      : first		? owner->start.file
+						: only_script_of_length(files, name.left);
+	}
+	alias->sought = true;
+	*file = alias->file;
 	return NULL;
 }
 

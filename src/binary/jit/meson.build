@@ -4,5 +4,6 @@ core_sources += files(
   'map.c',
   'naming.c',
   'outline.c',
+  'runtime.c',
   'sources.c',
 )
