@@ -1,4 +1,5 @@
 /* Targets for recordings, and for the lists of symbols that go with them. */
+#include "binary/jit/outline.h"
 #include "binary/symbols/listings.h"
 #include "fuzz.h"
 #include "sample/samples/load.h"
@@ -65,6 +66,36 @@ static struct tally_error *look_up(const char *path, bool kernel, uint64_t base)
 	}
 	module_free(module);
 	return error;
+}
+
+/* A JIT's map, its dump, and the sources that they name. */
+struct tally_error *fuzz_jit(struct input_bytes input)
+{
+	fuzz_folder("tmp/perf-1.map", input);
+	fuzz_file("in/jit-1.dump", input);
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct module *module;
+	TRY(module_open(&(struct wanted){ search, .path = "/tmp/perf-1.map",
+					  .jitdump = "/jit-1.dump", .jitdump_time = 1 },
+			&module));
+	struct tally_error *error = NULL;
+	for (uint64_t at = 0x1000; at < 0x1800 && !error; at += 0x40) {
+		source_frame_vec frames = { 0 };
+		bool lasting;
+		error = module_source(module, module_locate_jit(module, at, at, &lasting), &arena,
+				      &frames);
+		VEC_EACH(frame, &frames) {
+			fuzz_touch(frame->function);
+			fuzz_touch(frame->file);
+		}
+	}
+	module_free(module);
+	if (error)
+		return error;
+	/* Only a dump's lines would lead there, and that cannot come with a source. */
+	outline_prepare(input.text, JIT_JAVASCRIPT);
+	outline_javascript_end(input.text, (struct jit_position){ NULL, 1, 1 });
+	return NULL;
 }
 
 /* As a JIT's perf-PID.map and as kallsyms, with the demangling of their names. */

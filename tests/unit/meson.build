@@ -15,6 +15,7 @@ foreach name, helpers : {
   'hotspots': [],
   'import-lines': [],
   'import-styles': [],
+  'jit': ['fixture.c'],
   'ledger': [],
   'models': ['fixture.c', 'processor.c'],
   'recordings': ['tape.c'],

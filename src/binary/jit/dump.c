@@ -65,23 +65,33 @@ static uint64_t recording_time(struct dump_reader *reader, uint64_t time)
 	return reader->timeless ? 0 : time + reader->clock_offset;
 }
 
-/*
- * From node 20 on, V8 writes for some scripts' names as many bytes from the wrong place, with zeroes among them.
- * So the name ends at the first zero after which the table goes on in a way that makes sense.
- */
-static struct cursor take_v8_file(struct cursor *table, const struct jit_piece *piece, bool last)
+/* Whether @table goes on in a way that makes sense after a name of @length bytes. */
+static bool v8_file_fits(struct cursor table, size_t length, const struct jit_piece *piece,
+			 bool last)
 {
-	for (size_t length = 0; length < MIN(table->left, PATH_MAX); length++) {
-		struct cursor rest = { table->at + length + 1, table->left - length - 1 };
-		bool fits = last ? rest.left < sizeof(uint64_t)
-				 : take_u64(&rest) - piece->start - V8_LINE_SHIFT <= piece->size;
-		if (!table->at[length] && fits) {
-			struct cursor name = take_part(table, length);
-			take_array(table, 1, 1);
-			return name;
-		}
-	}
-	return take_part(table, UINT64_MAX);
+	take_part(&table, length);
+	const uint8_t *end = take_array(&table, 1, 1);
+	if (!end || *end)
+		return false;
+	return last ? table.left < sizeof(uint64_t)
+		    : take_u64(&table) - piece->start - V8_LINE_SHIFT <= piece->size;
+}
+
+/*
+ * From node 20 on, V8 writes for some scripts' names as many bytes from the wrong place, with
+ * zeroes among them. Most are as long as the @previous.
+ */
+static struct cursor take_v8_file(struct cursor *table, size_t previous,
+				  const struct jit_piece *piece, bool last)
+{
+	size_t length = previous;
+	if (!previous || !v8_file_fits(*table, length, piece, last))
+		for (length = 0; !v8_file_fits(*table, length, piece, last); length++)
+			if (length == MIN(table->left, PATH_MAX))
+				return take_part(table, UINT64_MAX);
+	struct cursor name = take_part(table, length);
+	take_array(table, 1, 1);
+	return name;
 }
 
 /* The script whose path or URL has @length bytes, if there is only one. */
@@ -137,12 +147,14 @@ static struct tally_error *read_lines(struct dump_reader *reader, struct jit_pie
 	struct jit_line *lines;
 	TRY_ALLOC(piece->lines = ARENA_NEW(&code->arena, lines, count));
 	const char *file = NULL;
+	struct cursor v8_file = { 0 };
 	for (uint64_t i = 0; i < count; i++) {
 		uint64_t offset = take_u64(&table) - address - (reader->v8 ? V8_LINE_SHIFT : 0);
 		uint32_t line = take_u32(&table), column = take_u32(&table);
 		if (reader->v8) {
-			TRY(find_v8_file(reader, take_v8_file(&table, piece, i + 1 == count),
-					 &code->functions.items[piece->function], !i, &file));
+			v8_file = take_v8_file(&table, v8_file.left, piece, i + 1 == count);
+			TRY(find_v8_file(reader, v8_file, &code->functions.items[piece->function],
+					 !i, &file));
 		} else {
 			const char *name = take_text(&table);
 			/* That one stands for the file of the entry before. */

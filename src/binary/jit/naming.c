@@ -106,7 +106,8 @@ static bool parse_python(char *text, struct jit_function *function)
 static bool parse_java(char *text, struct jit_function *function)
 {
 	char *blank = strchr(text, ' '), *open = strchr(text, '('), *close = strchr(text, ')');
-	if (!blank || !open || !close || close[1] || open < blank)
+	if (!blank || !open || !close || close[1] || open < blank ||
+	    memchr(text, ':', (size_t)(blank - text)))
 		return false;
 	char *name = blank + 1;
 	size_t length = (size_t)(open - name);

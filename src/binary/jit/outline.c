@@ -47,7 +47,9 @@ void outline_prepare(char *text, enum jit_language language)
 			continue;
 		}
 		bool quote = first == '"' || first == '\'';
-		bool pattern = javascript && first == '/' && strchr("(,=:[!&|?{;", last);
+		bool pattern = javascript && first == '/' &&
+			       (strchr("(,=:[!&|?{;>", last) ||
+				(at - text >= 7 && text_after(at - 7, "return ")));
 		if (quote && !javascript && !strncmp(at, triple, 3))
 			at = blank_until(at + 3, triple, true, false);
 		else if (quote || pattern || (javascript && first == '`'))

@@ -37,7 +37,7 @@ static struct tally_error *read_source(struct jit_sources *sources, const char *
 	if (known->sought)
 		return NULL;
 	known->sought = true;
-	if (sources->root && *path == '/')
+	if (sources->root && language != JIT_JAVA)
 		TRY_ALLOC(path = arena_printf(&sources->arena, "%s%s", sources->root, path));
 	AUTO_CLOSE int fd = host_open_regular(path);
 	struct stat file;

@@ -6,7 +6,7 @@
 /* Set the first three, and zero the rest. Files are read when first needed. */
 struct jit_sources {
 	struct jit_code *code;
-	const char *root; /* that is put before absolute paths; or NULL */
+	const char *root; /* that is put before the paths that runtimes give; or NULL */
 	uint64_t ended;	  /* a file that has changed since this date is not read; or 0 */
 
 	struct arena arena;
