@@ -17,19 +17,7 @@
 
 enum {
 	LAST_SYMBOL_SIZE = 4096,
-	LONGEST_LISTING = 1 << 30,
 };
-
-static char *read_text(struct arena *arena, int fd)
-{
-	struct stat file;
-	if (fd < 0 || fstat(fd, &file))
-		return NULL;
-	errno = EFBIG;
-	size_t size = (size_t)file.st_size;
-	char *text = size <= LONGEST_LISTING ? arena_array(arena, size + 1, 1) : NULL;
-	return text && read(fd, text, size) >= 0 ? text : NULL;
-}
 
 /* A number and the blanks after it. */
 static bool take_hex(const char **text, uint64_t *number)

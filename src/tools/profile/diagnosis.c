@@ -4,6 +4,7 @@
 #include "report/complaints.h"
 #include "tools/common/membership.h"
 #include "tools/profile/rules.h"
+#include "tools/profile/runtimes.h"
 
 enum {
 	COMMAND_SHOWN = 120, /* bytes */
@@ -156,6 +157,7 @@ void diagnosis_explain(const struct diagnosis *diagnosis, struct report *report)
 	if (diagnosis->launcher && (saved->time.samples || saved->time.launcher_samples))
 		report_note(report, "functions, lines, loops and stacks are the ranks' alone",
 			    NULL);
+	runtimes_explain(&saved->manifest, report);
 	tell_of_steps(report, &saved->manifest);
 	diagnosis_warn(diagnosis, report);
 	tell_of_worth(report, diagnosis);

@@ -69,6 +69,8 @@ struct tally_error *manifest_write(const struct manifest *manifest, const char *
 	report_field(&report, "interrupted", cell_boolean(manifest->interrupted));
 	report_field(&report, "failed_after_samples", cell_boolean(manifest->failed_after_samples));
 	report_field(&report, "other_work", cell_text(manifest->other_work));
+	if (manifest->variables.count)
+		report_field(&report, "variables", cell_list(&manifest->variables));
 	if (manifest->has_pressure)
 		report_field(&report, "cpu_pressure", cell_number(manifest->cpu_pressure, 0));
 	struct table *table =
@@ -106,6 +108,7 @@ static struct manifest manifest_in(struct document_row top)
 		.cpu_pressure = pressure >= 0 ? (uint64_t)pressure : 0,
 		.has_pressure = pressure >= 0,
 	};
+	texts_in(top, "variables", &manifest.variables);
 	texts_in(top, "command", &manifest.command);
 	DOCUMENT_PUSH(top.document, &manifest.command, NULL);
 	manifest.command.count--;

@@ -58,7 +58,8 @@ struct manifest {
 	const char *started; /* as 2027-01-31T12:00:00Z */
 	const char *host, *cpu, *kernel;
 	size_t cpus, runs;
-	int exit_status; /* of the first run that failed, as a shell gives it; or 0 */
+	string_vec variables; /* that were set for runtimes which then ran */
+	int exit_status;      /* of the first run that failed, as a shell gives it; or 0 */
 	bool failed_after_samples, interrupted;
 	const char *other_work; /* how a later run differed, so that only the sampled one is kept */
 	/* Nanoseconds of the counted runs in which tasks waited for a CPU: the CPUs' mean. */

@@ -10,6 +10,7 @@ core_sources += files(
   'folder.c',
   'inquiry.c',
   'origins.c',
+  'leftovers.c',
   'profile.c',
   'profiler.c',
   'reruns.c',

@@ -4,6 +4,7 @@
 
 void profiler_free(struct profiler *profiler)
 {
+	leftovers_remove(&profiler->leftovers);
 	streams_free(&profiler->streams);
 	replay_free(&profiler->input);
 	supervisor_free(&profiler->supervisor);
@@ -32,6 +33,8 @@ void profiler_around_run(struct profiler *profiler, bool starting)
 {
 	const struct profile_request *request = profiler->request;
 	enum stream_route route = STREAMS_AS_GIVEN;
+	if (starting)
+		leftovers_remove(&profiler->leftovers);
 	add_up_pressure(profiler, starting);
 	profiler->latest = starting ? run_cost_mark() : run_cost_since(&profiler->latest);
 	if (starting) {

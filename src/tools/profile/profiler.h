@@ -6,6 +6,7 @@
 #include "host/process/supervisor.h"
 #include "tools/common/endings.h"
 #include "tools/profile/folder.h"
+#include "tools/profile/leftovers.h"
 #include "tools/profile/request.h"
 #include "tools/profile/reruns.h"
 #include "tools/report/recorded.h"
@@ -16,7 +17,8 @@ struct profiler {
 	const struct profile_request *request;
 	struct folder *folder;
 	struct supervisor supervisor;
-	char *const *environment; /* of the runs that are sampled; or NULL for ours */
+	char *const *environment;   /* of the runs that are sampled; or NULL for ours */
+	struct leftovers leftovers; /* of the latest run */
 	struct replay input;
 	struct streams streams;
 	struct manifest manifest;

@@ -3,8 +3,10 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "binary/jit/runtime.h"
 #include "binary/symbols/image.h"
 #include "host/process/child.h"
+#include "report/complaints.h"
 
 /*
  * The map is written line by line, and outlasts a kill. The dump has times and lines. Without the
@@ -21,6 +23,14 @@ static const char *const node_options[] = { "--perf-basic-prof", "--perf-prof",
 #define JAVA_OPTIONS                                                                               \
 	"-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "  \
 	"-XX:+PreserveFramePointer -XX:-MethodFlushing -XX:InlineSmallCode=300"
+
+#define PYTHON_VARIABLE "PYTHONPERFSUPPORT"
+
+static const char *const variable_names[] = {
+	[RUNTIME_NODE] = "NODE_OPTIONS",
+	[RUNTIME_JVM] = "JAVA_TOOL_OPTIONS",
+	[RUNTIME_PYTHON] = PYTHON_VARIABLE,
+};
 
 enum {
 	LIBNODE_10 = 64, /* the version of its library */
@@ -104,11 +114,42 @@ struct tally_error *runtimes_environment(struct arena *arena, const char *progra
 	TRY(choose_node_options(arena, program, &for_node));
 	for (char **variable = environ; variable && *variable; variable++)
 		TRY_ALLOC(VEC_PUSH(arena, &variables, *variable));
-	TRY_ALLOC(add_options(arena, &variables, "NODE_OPTIONS", for_node) &&
-		  add_options(arena, &variables, "JAVA_TOOL_OPTIONS", JAVA_OPTIONS) &&
-		  (getenv("PYTHONPERFSUPPORT") ||
-		   VEC_PUSH(arena, &variables, "PYTHONPERFSUPPORT=1")) &&
+	TRY_ALLOC(add_options(arena, &variables, variable_names[RUNTIME_NODE], for_node) &&
+		  add_options(arena, &variables, variable_names[RUNTIME_JVM], JAVA_OPTIONS) &&
+		  (getenv(PYTHON_VARIABLE) || VEC_PUSH(arena, &variables, PYTHON_VARIABLE "=1")) &&
 		  VEC_PUSH(arena, &variables, NULL));
 	*environment = (char *const *)variables.items;
 	return NULL;
+}
+
+struct tally_error *runtimes_conclude(struct profiler *profiler, const char *recording,
+				      uint64_t started)
+{
+	string_vec *used = &profiler->manifest.variables;
+	unsigned ran;
+	TRY(leftovers_find(&profiler->leftovers, recording, profiler->request->argv, started,
+			   &ran));
+	if (getenv(PYTHON_VARIABLE))
+		ran &= ~(1U << RUNTIME_PYTHON);
+	for (enum runtime runtime = RUNTIME_NODE; runtime <= RUNTIME_PYTHON; runtime++)
+		if (ran & 1U << runtime && !texts_have(used, variable_names[runtime]))
+			TRY_ALLOC(VEC_PUSH(&profiler->arena, used, variable_names[runtime]));
+	return NULL;
+}
+
+void runtimes_explain(const struct manifest *manifest, struct report *report)
+{
+	string_vec names = { 0 };
+	for (enum runtime runtime = RUNTIME_NODE; runtime <= RUNTIME_PYTHON; runtime++)
+		if (texts_have(&manifest->variables, variable_names[runtime]))
+			names_add(report, &names, runtime_name(runtime));
+	if (!names.count)
+		return;
+	REPORT_NOTE(report, NULL,
+		    "the sampled runs had %s set, for the names of functions in %s; "
+		    "--keep-environment sets nothing",
+		    names_list(report, &manifest->variables), names_list(report, &names));
+	if (manifest->exit_status && texts_have(&manifest->variables, PYTHON_VARIABLE))
+		report_note(report, "Python cannot recurse as deeply while it names its functions",
+			    "if it ended with a RecursionError, add --keep-environment");
 }

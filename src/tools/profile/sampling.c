@@ -4,6 +4,7 @@
 
 #include "host/sched.h"
 #include "tools/profile/counting.h"
+#include "tools/profile/runtimes.h"
 #include "tools/profile/store.h"
 #include "tools/record/record.h"
 #include "tools/report/annotate.h"
@@ -123,6 +124,7 @@ static struct tally_error *record_into(struct profiler *profiler, struct recordi
 	TRY_ALLOC(recording->request.path =
 			  folder_file(&profiler->arena, profiler->folder->path, file));
 	profiler->cpu_pressure = 0;
+	uint64_t started = host_date();
 	profiler_around_run(profiler, true);
 	struct tally_error *error =
 		record_run(&recording->request, &profiler->supervisor, &recording->outcome);
@@ -131,6 +133,9 @@ static struct tally_error *record_into(struct profiler *profiler, struct recordi
 	/* A command that has used memory has run, and then the file has been replaced. */
 	if (error && (outcome->not_started || !outcome->usage.peak_memory))
 		return error;
+	if (profiler->environment)
+		error = error_first(error,
+				    runtimes_conclude(profiler, recording->request.path, started));
 	TRY(error_first(error, profiler_take_results(profiler, file, outcome->wait_status,
 						     outcome->interrupted_by)));
 	return profiler_goes_on(profiler) ? profiler_compare_run(profiler) : NULL;
