@@ -33,7 +33,7 @@ perftally = executable('perftally', cli_sources, dependencies: core, install: tr
 # For `make static`. It shares the objects of the usual command, and so is made in a moment.
 if not get_option('bind_libraries')
   static_flags = run_command('pkg-config', '--static', '--libs', 'jansson', 'libbpf', 'libdw',
-    'capstone', 'libzstd', check: false).stdout().split()
+    'capstone', 'libzstd', 'liblzma', check: false).stdout().split()
   executable('perftally-static', bound_sources,
     objects: perftally.extract_all_objects(recursive: false),
     c_args: '-DBIND_LIBRARIES',

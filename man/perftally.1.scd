@@ -78,6 +78,12 @@ the signal that ended it. Otherwise:
 	Where imported catalogs, and the binaries of recordings, are kept: in a
 	folder _perftally_, by default under _~/.local/share_ and _~/.cache_.
 
+*DEBUGINFOD_URLS*
+	Servers from which reports download missing debug files, binaries and
+	sources. Without it, they use no network. *DEBUGINFOD_TIMEOUT* (10) and
+	*DEBUGINFOD_MAXTIME* (120) are the seconds that a server may stall, and that
+	a download may take.
+
 *NO_COLOR*
 	Switches colour off.
 

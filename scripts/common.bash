@@ -1,6 +1,9 @@
 # Shared by the project's scripts. Source it; it changes no shell option.
 # shellcheck shell=bash disable=SC2034
 
+# Tests and benchmarks ask no server that this machine happens to name.
+unset "${!DEBUGINFOD_@}"
+
 source_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 download_cache=${PERFTALLY_DOWNLOADS:-${XDG_CACHE_HOME:-$HOME/.cache}/perftally}
 

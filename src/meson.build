@@ -4,6 +4,8 @@ embed_file = find_program('../scripts/embed-file')
 subdir('base')
 subdir('base/stats')
 subdir('binary/code')
+subdir('binary/distribution')
+subdir('binary/go')
 subdir('binary/jit')
 subdir('binary/perfdata')
 subdir('binary/symbols')
@@ -48,7 +50,8 @@ subdir('tools/tune')
 heavy_libraries = [compiler.find_library('pfm', has_headers: 'perfmon/pfmlib.h'), dependency('jansson')]
 heavy_libraries += [dependency('libbpf', version: '>= 0.8'), dependency('libelf')]
 # Only the command needs these, and never the installed library.
-sampling_libraries = [dependency('libdw'), dependency('capstone'), dependency('libzstd')]
+sampling_libraries = [dependency('libdw'), dependency('capstone'), dependency('libzstd'),
+  dependency('liblzma')]
 core_arguments = []
 core_libraries = []
 foreach heavy : heavy_libraries

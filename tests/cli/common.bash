@@ -5,6 +5,8 @@ bats_require_minimum_version 1.5.0
 load ../report
 
 export XDG_CACHE_HOME=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/cache
+# Only a test's own servers are asked, and only its own cache.
+unset "${!DEBUGINFOD_@}"
 
 # Copies, in a place that as-nobody can reach wherever the build is. The programs that link the
 # library come from LIBRARY_BUILD, if that is set.

@@ -16,7 +16,8 @@ struct input_bytes {
 /* clang-format off */
 #define TARGETS(X) \
 	X(events) X(events_hybrid) X(events_arm) X(cpus) X(formulas) X(imports) X(catalog) \
-	X(perfdata) X(kernels) X(names) X(jit) X(journal) X(folders) X(baselines) X(merge)
+	X(perfdata) X(kernels) X(names) X(jit) X(journal) X(folders) X(baselines) X(merge) \
+	X(gotable) X(packages)
 /* clang-format on */
 
 /* To refuse the input is right. To crash, leak, hang or break an EXPECT is not. */

@@ -63,7 +63,7 @@ setup() {
 
 @test "the packages ask for the libraries that load on first use" {
 	local name
-	for name in bpf capstone dw elf jansson pfm stdc++ zstd; do
+	for name in bpf capstone dw elf jansson lzma pfm stdc++ zstd; do
 		[[ $(dpkg-query -Wf '${Depends}' perftally) == *"lib$name"[0-9]* ]]
 	done
 	[[ $(dpkg-query -Wf '${Recommends}' libperftally0) == *libpfm4* ]]

@@ -46,6 +46,9 @@ test('recorder', executable('test-recorder', 'recorder.c', 'fixture.c', dependen
 # For tests/cli/branches.bats.
 executable('trace-branches', 'trace-branches.c', dependencies: core)
 
+# For tests/cli/names.bats.
+executable('look-up', 'look-up.c', dependencies: core)
+
 # For tests/cli/bench-oracle.bats.
 executable('arithmetic', 'arithmetic.c', dependencies: core)
 

@@ -306,6 +306,16 @@ TEST(hidden_kernel_addresses_have_a_cause_and_a_remedy)
 	assert_string_equal(name_at(0x8100, 0x8000, 0x8000), "nothing");
 	assert_contains(problem(), "kptr_restrict is 2");
 	assert_contains(problem(), "sysctl kernel.kptr_restrict=0");
+
+	for (int as_root = 0; as_root < 2; as_root++) {
+		fixture_put(as_root ? "8000 T _text\n8100 T schedule" : "0 T _text\n0 T schedule",
+			    "/saved");
+		use_module((struct module_search){ .kallsyms = "/saved" }, NULL,
+			   "[kernel.kallsyms]_text", (struct build_id){ 0 }, true);
+		assert_string_equal(name_at(0x8100, 0x8000, 0x8000),
+				    as_root ? "schedule" : "nothing");
+		assert_contains(problem(), as_root ? "none" : "copy /proc/kallsyms as root");
+	}
 }
 
 TEST(without_its_address_the_kernel_has_names_only_in_the_same_boot)

@@ -9,7 +9,8 @@
 	X(ZSTD_isError) X(ZSTD_getErrorName)
 /* clang-format on */
 
-LIBRARY_DEFINE(zstd, ZSTD_FUNCTIONS, "libzstd.so.1", "libzstd1", "compressed recordings")
+LIBRARY_DEFINE(zstd, ZSTD_FUNCTIONS, "libzstd.so.1", "libzstd1",
+	       "compressed recordings and debug sections")
 
 struct zstd_stream {
 	struct zstd call;

@@ -38,12 +38,13 @@ LIBRARY_DECLARE(libdw, LIBDW_FUNCTIONS);
 struct debug_data {
 	struct libdw call;
 	bool tried;
-	Dwarf *dwarf; /* or NULL */
+	Dwarf *dwarf;		   /* or NULL */
+	struct tally_error *error; /* why there is none, though it was tried */
 	struct image shared_file;
 	Dwarf *shared;
 	bool eh_frame_tried;
 	Dwarf_CFI *eh_frame; /* or NULL */
-	struct arena arena;  /* of the frames' rules */
+	struct arena arena;  /* of the frames' rules, and unpacked sections */
 };
 
 FALLIBLE debug_data_bind(struct debug_data *data); /* fills only the calls */

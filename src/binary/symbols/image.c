@@ -55,6 +55,17 @@ static struct tally_error *open_file(struct image *image, const char *path)
 	return error && errno == ENOMEM ? error_first(error_no_memory(), error) : error;
 }
 
+static struct tally_error *open_bytes(struct image *image, const char *name, char *bytes,
+				      size_t size)
+{
+	TRY(libelf_bind(&image->call));
+	image->call.elf_version(EV_CURRENT);
+	errno = 0;
+	image->elf = image->call.elf_memory(bytes, size);
+	TRY_ALLOC(image->elf || errno != ENOMEM);
+	return read_headers(image, name);
+}
+
 static struct tally_error *open_vdso(struct image *image)
 {
 	struct mapping vdso = host_vdso();
@@ -62,10 +73,7 @@ static struct tally_error *open_vdso(struct image *image)
 		return error_new(TALLY_ERROR_UNSUPPORTED, "this process has no vDSO");
 	char *copy = arena_array(&image->arena, vdso.size, 1); /* libelf may write to it */
 	TRY_ALLOC(copy);
-	TRY(libelf_bind(&image->call));
-	image->call.elf_version(EV_CURRENT);
-	image->elf = image->call.elf_memory(memcpy(copy, vdso.bytes, vdso.size), vdso.size);
-	return read_headers(image, VDSO_NAME);
+	return open_bytes(image, VDSO_NAME, memcpy(copy, vdso.bytes, vdso.size), vdso.size);
 }
 
 struct tally_error *image_open(struct image *image, const char *path)
@@ -73,6 +81,16 @@ struct tally_error *image_open(struct image *image, const char *path)
 	*image = (struct image){ 0 };
 	struct tally_error *error =
 		text_equal(path, VDSO_NAME) ? open_vdso(image) : open_file(image, path);
+	if (error)
+		image_close(image);
+	return error;
+}
+
+struct tally_error *image_open_bytes(struct image *image, const char *name, char *bytes,
+				     size_t size)
+{
+	*image = (struct image){ 0 };
+	struct tally_error *error = open_bytes(image, name, bytes, size);
 	if (error)
 		image_close(image);
 	return error;

@@ -21,6 +21,8 @@
 	X(gelf_getehdr)                                                                            \
 	X(gelf_getphdr)                                                                            \
 	X(gelf_getshdr)                                                                            \
+	X(gelf_update_shdr)                                                                        \
+	X(gelf_getchdr)                                                                            \
 	X(gelf_getsym)                                                                             \
 	X(gelf_getrel)                                                                             \
 	X(gelf_getrela)
@@ -49,6 +51,8 @@ struct section {
 
 /* Opens only regular files, and this process's vDSO. After a failure @image is closed. */
 FALLIBLE image_open(struct image *image, const char *path);
+/* Likewise. @bytes must outlive it, and libelf may write to them. */
+FALLIBLE image_open_bytes(struct image *image, const char *name, char *bytes, size_t size);
 void image_close(struct image *image);
 
 /* Zeroed if there is none, or if a separate debug file has only its header. */

@@ -4,11 +4,15 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "binary/distribution/debuginfod.h"
 #include "binary/symbols/bounds.h"
 #include "binary/symbols/frames.h"
+#include "binary/symbols/golang.h"
 #include "binary/symbols/jitted.h"
 #include "binary/symbols/lines.h"
 #include "binary/symbols/listings.h"
+#include "binary/symbols/packed.h"
+#include "binary/symbols/remedy.h"
 #include "binary/symbols/symtab.h"
 
 enum module_kind {
@@ -23,14 +27,16 @@ struct module {
 	struct arena arena;
 	struct wanted wanted;
 	enum module_kind kind;
-	bool debug_file_sought, stubs_read, bounds_sought;
-	struct tally_error *error;
-	struct reason problem;
+	bool debug_file_sought, servers_asked, go_sought, dwarf_sought, stubs_read, bounds_sought;
+	bool stripped; /* and nothing makes up for it */
+	struct tally_error *error, *server_error;
+	struct reason problem, line_problem;
 	/* One place in the kernel, as recorded and as its symbols have it. */
 	uint64_t anchor, own_anchor;
 	uint64_t offset_to_address; /* in the absence of a binary */
 	enum addressing addressing; /* likewise */
-	struct image binary, debug_file;
+	struct image binary, debug_file, mini_debug_info;
+	struct go_table go;
 	struct symbol_table symbols, stubs, unnamed;
 	struct names names;
 	struct debug_data debug;
@@ -87,9 +93,11 @@ void module_free(struct module *module)
 	table_free(&module->symbols);
 	table_free(&module->stubs);
 	table_free(&module->unnamed);
+	image_close(&module->mini_debug_info);
 	image_close(&module->debug_file);
 	image_close(&module->binary);
 	tally_error_free(module->error);
+	tally_error_free(module->server_error);
 	arena_free(&module->arena);
 	free(module);
 }
@@ -127,34 +135,81 @@ static struct tally_error *find_vmlinux(struct module *module)
 	return NULL;
 }
 
-/* The separate debug file if that is needed and found; otherwise the binary. */
-static struct tally_error *find_debug_file(struct module *module, const struct image **image)
+static struct tally_error *find_local_debug_file(struct module *module)
 {
 	const struct image *binary = &module->binary;
 	if (!module->debug_file_sought && binary->elf && !image_has_dwarf(binary))
 		TRY(search_debug_file(&module->wanted, binary, &module->debug_file));
 	module->debug_file_sought = true;
-	*image = module->debug_file.elf ? &module->debug_file : binary;
 	return NULL;
+}
+
+/* The separate debug file if that is needed and found; otherwise the binary. */
+static struct tally_error *find_debug_file(struct module *module, const struct image **image)
+{
+	const struct image *binary = &module->binary;
+	TRY(find_local_debug_file(module));
+	if (!module->servers_asked && binary->elf && !module->debug_file.elf &&
+	    !image_has_dwarf(binary))
+		module->server_error = search_servers(&module->wanted, binary, &module->debug_file);
+	module->servers_asked = true;
+	*image = module->debug_file.elf ? &module->debug_file : binary;
+	return error_is_memory(module->server_error) ? TAKE(module->server_error) : NULL;
+}
+
+static struct tally_error *find_go_table(struct module *module)
+{
+	if (!module->go_sought)
+		TRY(golang_open(&module->binary, &module->arena, &module->go));
+	module->go_sought = true;
+	return NULL;
+}
+
+/* Go's own code has no .eh_frame. */
+static bool is_all_go(const struct module *module)
+{
+	return module->go.count && !image_has(&module->binary, ".eh_frame");
+}
+
+/* What is inside the binary comes before a download. */
+static struct tally_error *find_symtab(struct module *module, const struct image **image)
+{
+	*image = &module->binary;
+	if (image_has(*image, ".symtab"))
+		return NULL;
+	TRY(find_local_debug_file(module));
+	if (!module->debug_file.elf) {
+		TRY(find_go_table(module));
+		TRY(note(module,
+			 packed_open_symbols(*image, &module->arena, &module->mini_debug_info)));
+		if (module->mini_debug_info.elf)
+			*image = &module->mini_debug_info;
+		if (module->mini_debug_info.elf || is_all_go(module))
+			return NULL;
+	}
+	return find_debug_file(module, image);
 }
 
 static struct tally_error *read_elf_symbols(struct module *module)
 {
 	struct symbol_table *table = &module->symbols;
-	const struct image *image = &module->binary;
-	if (!image_has(image, ".symtab"))
-		TRY(find_debug_file(module, &image));
+	const struct image *image;
+	TRY(find_symtab(module, &image));
 	TRY(symtab_read(image, ".symtab", table));
 	/* A table that was stripped in part lacks some of the exported names. */
 	struct section full = image_section(image, ".symtab");
-	if (full.header.sh_size < image_section(&module->binary, ".dynsym").header.sh_size)
+	if (module->mini_debug_info.elf ||
+	    full.header.sh_size < image_section(&module->binary, ".dynsym").header.sh_size)
 		TRY(symtab_read(&module->binary, ".dynsym", table));
-	if (full.handle)
+	if (full.handle && !module->mini_debug_info.elf)
+		return NULL;
+	TRY(golang_add_symbols(&module->go, table));
+	if (full.handle || is_all_go(module))
 		return NULL;
 	if (text_equal(module->wanted.path, VDSO_NAME))
 		return error_new(TALLY_ERROR_UNSUPPORTED, "it names only its entry points");
-	return error_advise(error_new(TALLY_ERROR_UNSUPPORTED, "it is stripped"),
-			    "install its debug symbols, or build it without stripping");
+	module->stripped = true;
+	return error_new(TALLY_ERROR_UNSUPPORTED, "it is stripped");
 }
 
 /* With these, a binary that is missing costs no names, and so is no problem. */
@@ -228,9 +283,55 @@ struct tally_error *module_open(const struct wanted *wanted, struct module **mod
 	return error;
 }
 
-const struct reason *module_problem(const struct module *module)
+/* Leaves @reason without a remedy if memory runs out. */
+static void advise(struct module *module, enum lack lack, struct reason *reason)
 {
+	struct arena *arena = &module->arena;
+	const struct tally_error *server = module->server_error;
+	reason->remedy = remedy_for_lack(lack, &module->wanted, &module->binary, arena);
+	if (!reason->remedy || !server)
+		return;
+	reason->cause =
+		arena_printf(arena, "%s, and %s", reason->cause, server->cause) ?: reason->cause;
+	reason->remedy = arena_printf(arena, "%s; or %s", reason->remedy, server->remedy);
+}
+
+bool module_lacks_names(const struct module *module)
+{
+	return module->error;
+}
+
+const struct reason *module_problem(struct module *module)
+{
+	if (module->stripped && !module->problem.remedy)
+		advise(module, LACKS_NAMES, &module->problem);
 	return module->error ? &module->problem : NULL;
+}
+
+const struct reason *module_line_problem(struct module *module)
+{
+	struct reason *problem = &module->line_problem;
+	const struct tally_error *error = module->debug.error;
+	if (module->kind != MODULE_FILE || !module->binary.elf || !module->dwarf_sought ||
+	    module->debug.dwarf || is_all_go(module) || text_equal(module->wanted.path, VDSO_NAME))
+		return NULL;
+	if (error) {
+		*problem = (struct reason){ error->cause, error->remedy };
+	} else if (!problem->remedy) {
+		problem->cause = "it has no debug information";
+		advise(module, LACKS_LINES, problem);
+	}
+	return problem;
+}
+
+struct tally_error *module_download_source(const struct module *module, const char *path,
+					   struct arena *arena, const char **copy)
+{
+	*copy = NULL;
+	if (!module->wanted.search.download || *path != '/')
+		return NULL;
+	return error_ignore_unless_memory(
+		debuginfod_fetch(SERVED_SOURCE, module->binary.id, path, arena, copy));
 }
 
 bool module_is_jit(const struct module *module)
@@ -303,17 +404,29 @@ const char *module_symbol_name(struct module *module, const struct symbol *symbo
 	return table_name(&module->names, symbol);
 }
 
+/* Go's table has the same lines as its DWARF, and needs no unpacking. */
+static struct tally_error *find_lines(struct module *module, uint64_t address, struct arena *arena,
+				      source_frame_vec *frames)
+{
+	TRY(find_go_table(module));
+	TRY(golang_add_frames(&module->go, address, arena, frames));
+	if (frames->count)
+		return NULL;
+	const struct image *image;
+	TRY(find_debug_file(module, &image));
+	module->dwarf_sought = true;
+	if (!module->debug.tried && image_has_dwarf(image))
+		TRY(debug_data_open(&module->debug, &module->wanted, image));
+	if (!module->debug.dwarf)
+		return NULL;
+	return lines_find(&module->lines, &module->debug, &module->names, address, arena, frames);
+}
+
 struct tally_error *module_source(struct module *module, uint64_t address, struct arena *arena,
 				  source_frame_vec *frames)
 {
 	frames->count = 0;
-	const struct image *image;
-	TRY(find_debug_file(module, &image));
-	if (!module->debug.tried && image_has_dwarf(image))
-		TRY(debug_data_open(&module->debug, &module->wanted, image));
-	if (module->debug.dwarf)
-		TRY(lines_find(&module->lines, &module->debug, &module->names, address, arena,
-			       frames));
+	TRY(find_lines(module, address, arena, frames));
 	TRY(jitted_source(&module->jitted, address, arena, frames));
 	if (!frames->count)
 		TRY_ALLOC(VEC_PUSH(arena, frames, (struct source_frame){ 0 }));
@@ -351,6 +464,8 @@ static struct tally_error *find_frame_rule(struct module *module, uint64_t addre
 	if (!image_has(debug, ".debug_frame") && !image_has(debug, ".zdebug_frame"))
 		return NULL;
 	TRY(debug_data_open(data, &module->wanted, debug));
+	if (!data->dwarf)
+		return NULL;
 	return frames_from_table(data, data->call.dwarf_getcfi(data->dwarf),
 				 binary->header.e_machine, address, rule);
 }

@@ -18,8 +18,16 @@ void module_free(struct module *module);
 const char *module_path(const struct module *module);
 const char *module_name(const struct module *module); /* without its folder */
 
-/* Why it lacks some or all names, as "it has changed since the recording"; or NULL. */
-const struct reason *module_problem(const struct module *module);
+/*
+ * Why it lacks some or all names, as "it is stripped", and a remedy, as "install libc6-dbg"; or
+ * NULL. The remedy is slow to find the first time, so module_lacks_names() is for asking only
+ * whether.
+ */
+const struct reason *module_problem(struct module *module);
+bool module_lacks_names(const struct module *module);
+
+/* The same for a binary in which module_source() has looked for DWARF, and could read none. */
+const struct reason *module_line_problem(struct module *module);
 
 /*
  * The module's own address for a process's @address in a mapping with this @start and @offset. It
@@ -57,6 +65,10 @@ const char *module_symbol_name(struct module *module, const struct symbol *symbo
  */
 FALLIBLE module_source(struct module *module, uint64_t address, struct arena *arena,
 		       source_frame_vec *frames);
+
+/* *@copy is debuginfod's file for the source that the binary was built from at @path, or NULL. */
+FALLIBLE module_download_source(const struct module *module, const char *path, struct arena *arena,
+				const char **copy);
 
 /* The bytes from @address to the end of its segment, or NULL. */
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size);

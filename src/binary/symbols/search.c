@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "binary/distribution/debuginfod.h"
 #include "binary/symbols/build_id.h"
 #include "binary/symbols/cache.h"
 #include "host/sched.h"
@@ -138,6 +139,18 @@ static void try_debug_folders(struct hunt *hunt)
 		try_path(hunt, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.digits, id.digits + 2);
 }
 
+/* The last resort. Its error is also that of a server that fails. */
+static void try_servers(struct hunt *hunt, const struct wanted *wanted, enum served kind)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *path;
+	if (hunt->found->elf || hunt->error || !wanted->search.download || wanted->kernel)
+		return;
+	hunt->error = debuginfod_fetch(kind, hunt->id, NULL, &arena, &path);
+	if (path)
+		try_path(hunt, "%s", path);
+}
+
 static struct hunt hunt_for(const struct wanted *wanted, struct build_id id, struct image *found)
 {
 	return (struct hunt){ .root = wanted->search.symfs ?: "", .id = id, .found = found };
@@ -179,10 +192,14 @@ struct tally_error *search_binary(const struct wanted *wanted, struct image *ima
 		try_path(&hunt, "%s", wanted->path);
 	}
 	try_caches(&hunt, *wanted->path == '[' ? "vdso" : "elf");
-	if (hunt.error || image->elf) {
+	try_servers(&hunt, wanted, SERVED_BINARY);
+	if (error_is_memory(hunt.error) || image->elf) {
 		tally_error_free(error);
 		return hunt.error;
 	}
+	if (hunt.error)
+		error = error_reword(error, "%s, and %s", error->cause, hunt.error->cause);
+	tally_error_free(hunt.error);
 	return error->remedy ? error
 			     : error_advise(error, "record again, or put the recorded build in a "
 						   "folder and name that with --symfs");
@@ -228,17 +245,32 @@ static void try_debug_link(struct hunt *hunt, const char *path, const struct ima
 	hunt->checksum = NULL;
 }
 
-struct tally_error *search_debug_file(const struct wanted *wanted, const struct image *binary,
-				      struct image *debug)
+static struct hunt hunt_for_debug_file(const struct wanted *wanted, const struct image *binary,
+				       struct image *debug)
 {
 	struct hunt hunt = hunt_for(wanted, binary->id, debug);
 	hunt.suits = has_debug_data(binary) ? image_has_dwarf : has_debug_data;
+	return hunt;
+}
+
+struct tally_error *search_debug_file(const struct wanted *wanted, const struct image *binary,
+				      struct image *debug)
+{
+	struct hunt hunt = hunt_for_debug_file(wanted, binary, debug);
 	try_debug_folders(&hunt);
 	try_debug_link(&hunt, wanted->path, binary);
 	try_path(&hunt, "%s%s.debug", hunt.root, wanted->path);
 	try_path(&hunt, "%s" DEBUG_FOLDER "%s.debug", hunt.root, wanted->path);
 	/* It may have been stripped since it was recorded. */
 	try_caches(&hunt, "debug");
+	return hunt.error;
+}
+
+struct tally_error *search_servers(const struct wanted *wanted, const struct image *binary,
+				   struct image *debug)
+{
+	struct hunt hunt = hunt_for_debug_file(wanted, binary, debug);
+	try_servers(&hunt, wanted, SERVED_DEBUG_FILE);
 	return hunt.error;
 }
 
@@ -254,5 +286,6 @@ struct tally_error *search_shared_file(const struct wanted *wanted, const struct
 		try_path(&hunt, "%.*s%s", folder_length(real), real, name);
 	}
 	try_debug_folders(&hunt);
+	try_servers(&hunt, wanted, SERVED_DEBUG_FILE);
 	return hunt.error;
 }

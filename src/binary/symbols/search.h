@@ -11,7 +11,10 @@ FALLIBLE search_binary(const struct wanted *wanted, struct image *image);
 FALLIBLE search_vmlinux(const struct wanted *wanted, struct image *image);
 FALLIBLE search_debug_file(const struct wanted *wanted, const struct image *binary,
 			   struct image *debug);
-/* The file that dwz made of what @debug has in common with others. */
+/* The same from debuginfod, if that is wanted. A server that fails is an error. */
+FALLIBLE search_servers(const struct wanted *wanted, const struct image *binary,
+			struct image *debug);
+/* The file that dwz made of what @debug has in common with others; from debuginfod too. */
 FALLIBLE search_shared_file(const struct wanted *wanted, const struct image *debug,
 			    const char *name, struct build_id id, struct image *shared);
 

@@ -13,6 +13,7 @@ struct shared_listing {
 struct module_search {
 	const char *symfs, *kallsyms;
 	struct shared_listing *listing; /* or NULL */
+	bool download; /* what is not here, if DEBUGINFOD_URLS is set; never while recording */
 };
 
 /* What it points to must outlive the module that is opened with it. */

@@ -8,6 +8,9 @@ struct hotspot {
 	uint64_t samples;      /* its own */
 	uint64_t self,
 		total; /* periods; a sample counts once in a total, however deep it recurses */
+	/* For code without a name: the nearest named caller that most of its total is under. */
+	uint32_t caller; /* a label, or NO_INDEX */
+	uint64_t under_caller;
 };
 
 typedef VEC(struct hotspot) hotspot_vec;

@@ -58,7 +58,21 @@ static struct tally_error *try_path(struct sources *sources, struct source_file 
 	return split(&sources->arena, &text, &file->lines);
 }
 
-/* Under the user's folders, ever shorter ends of the path are tried; then the path itself. */
+/* A server has the source by the binary's build id, so its date says nothing. */
+static struct tally_error *try_servers(struct sources *sources, struct source_file *file)
+{
+	const char *path = file->path, *copy;
+	TRY(module_download_source(file->module, path, &sources->arena, &copy));
+	if (copy)
+		TRY(try_path(sources, file, copy));
+	if (file->state == SOURCE_NEWER)
+		file->state = SOURCE_FOUND;
+	file->path = path;
+	return NULL;
+}
+
+/* Under the user's folders, ever shorter ends of the path are tried; then the path itself, and
+ * debuginfod. */
 static struct tally_error *search(struct sources *sources, struct source_file *file)
 {
 	struct arena *arena = &sources->arena;
@@ -70,7 +84,8 @@ static struct tally_error *search(struct sources *sources, struct source_file *f
 	}
 	if (sources->symfs)
 		TRY(try_path(sources, file, arena_printf(arena, "%s/%s", sources->symfs, path)));
-	return try_path(sources, file, path);
+	TRY(try_path(sources, file, path));
+	return file->state == SOURCE_MISSING ? try_servers(sources, file) : NULL;
 }
 
 /* A relative folder, as reproducible builds have, is in the name already. */

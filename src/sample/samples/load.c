@@ -225,6 +225,7 @@ struct tally_error *sample_sums_load(struct sample_sums *sums, const char *path,
 	index->request = *request;
 	index->listing.arena = &sums->arena;
 	index->request.search.listing = &index->listing;
+	index->request.search.download = true;
 	TRY(history_read(&index->history, recording));
 	sums->lost = index->history.lost;
 	sums->throttles = index->history.throttles;

@@ -139,9 +139,11 @@ static struct tally_error *annotate(struct annotator *annotator, const struct si
 	TRY(listing_make(&annotation.listing, &annotator->lister, site));
 	TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->result->all, annotation));
 
-	if (!annotation.listing.lines.count)
+	if (!annotation.listing.lines.count && !module_line_problem(site->module))
 		TRY_ALLOC(VEC_PUSH(&report->arena, &annotator->lineless,
 				   report_shorten(report, annotation.name, 60)));
+	else if (!annotation.listing.lines.count && !annotator->request->no_source)
+		recorded_tell_of_lines(report, site->module);
 	unsigned undecoded = annotation.listing.undecoded;
 	if (undecoded)
 		REPORT_WARN(report,
@@ -168,7 +170,7 @@ static struct tally_error *tell_of_sources(const struct annotator *annotator)
 		bool warns;
 	} problems[] = {
 		{ &annotator->lineless, "no source lines are known for",
-		  "build with -g, or install the package of debug symbols" },
+		  "compile every file with -g" },
 		{ &paths[SOURCE_MISSING], "the source is not found:", "--source FOLDER" },
 		{ &paths[SOURCE_NEWER],
 		  "the source is newer than the recorded binary, so its lines may have moved:",

@@ -13,7 +13,14 @@ enum {
 	TID,
 	COMM,
 	CODE,
-	COLUMN_COUNT = CODE + CODE_COLUMN_COUNT,
+	CALLER = CODE + CODE_COLUMN_COUNT,
+	CALLER_SHARE,
+	COLUMN_COUNT,
+};
+
+enum {
+	NEARLY_ALL_PERCENT = 95,
+	NOTABLE_PERCENT = 5,
 };
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -27,12 +34,33 @@ static const struct column columns[COLUMN_COUNT] = {
 	[TID] = { "tid", FOR_ALL, .right = true },
 	[COMM] = { "comm", FOR_ALL },
 	CODE_COLUMNS,
+	[CALLER] = { "caller", FOR_JSON },
+	[CALLER_SHARE] = { "caller_share", FOR_JSON },
 };
 
 struct table *tables_start_hotspots(struct hotspots_view *view, unsigned keys)
 {
 	return view_event_table(view, (struct table){ keys == BY_FUNCTION ? "functions" : "rows",
 						      COLUMNS(columns) });
+}
+
+static struct tally_error *add_caller(struct hotspots_view *view, const struct hotspot *hotspot,
+				      struct cell *cells)
+{
+	struct labels *labels = view->tree.labels;
+	struct report *report = &view->report;
+	const char *name, *caller = label_text(labels, hotspot->caller);
+	TRY_ALLOC(caller);
+	TRY(label_function(label_at(labels, hotspot->code), &name));
+	double share = 100 * (double)hotspot->under_caller / (double)hotspot->total;
+	cells[CALLER] = cell_text(caller);
+	cells[CALLER_SHARE] = cell_number(share, 2);
+	const char *part =
+		share < NEARLY_ALL_PERCENT ? report_printf(report, "%.0f%% ", share) : "";
+	cells[CODE + CODE_NAME] = view_name_cell(
+		view, "", name,
+		report_printf(report, " (%sunder %s)", part, report_shorten(report, caller, 60)));
+	return NULL;
 }
 
 static struct tally_error *add_row(struct hotspots_view *view, struct table *table,
@@ -61,6 +89,12 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 	if (labels->keys & BY_CPU)
 		cells[CPU] = runner->cpu >= 0 ? cell_number(runner->cpu, 0) : CELL_NO_VALUE;
 	TRY(view_code_cells(view, labels, hotspot->code, cells + CODE));
+	if (hotspot->caller != NO_INDEX)
+		TRY(add_caller(view, hotspot, cells));
+	const struct label *code = label_at(labels, hotspot->code);
+	if (labels->keys & BY_LINE && code->function && code->function->named &&
+	    hotspot->self >= whole->period / (100 / NOTABLE_PERCENT))
+		recorded_tell_of_lines(&view->report, code->module);
 	report_row(&view->report, table, cells);
 	return NULL;
 }

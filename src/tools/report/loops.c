@@ -259,7 +259,11 @@ static void tell_of_rows(const struct tables *tables)
 	unsigned undecoded = 0, guessed = 0;
 	for (size_t i = 0; i < tables->count; i++) {
 		shares |= tables->loops->all.items[i]->shares_line;
-		lineless |= !tables->loops->all.items[i]->line;
+		const struct loop *loop = tables->loops->all.items[i];
+		if (!loop->line && module_line_problem(loop->module))
+			recorded_tell_of_lines(report, loop->module);
+		else
+			lineless |= !loop->line;
 		hidden |= tables->anatomies[i].hidden;
 		undecoded += tables->anatomies[i].mix.undecoded;
 		guessed += tables->anatomies[i].guessed;
@@ -275,9 +279,9 @@ static void tell_of_rows(const struct tables *tables)
 			    NULL);
 	if (lineless)
 		report_note(report,
-			    "a loop has no line if its binary has no debug information, or none "
-			    "that is the loop's own",
-			    "build with -g, or install the package of debug symbols");
+			    "a loop has no line if its file was compiled without -g, or if no "
+			    "line is the loop's own",
+			    NULL);
 	if (guessed)
 		REPORT_NOTE(report, NULL,
 			    "the extent of %u loop%s is a guess, since the targets of an indirect "

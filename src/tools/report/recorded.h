@@ -45,6 +45,9 @@ size_t recorded_busiest_kind(const struct recorded *recorded, size_t event);
 /* For a command that shows one event: the first, on its busiest kind; and a note on the others. */
 bool recorded_one_event(const struct recorded *recorded, struct report *report, size_t *event);
 
+/* Says, once, why @module has no source lines, if they were looked for and it has none. */
+void recorded_tell_of_lines(struct report *report, struct module *module);
+
 /*
  * Tells of damage, lost and throttled samples, too few samples, broken stacks and modules without
  * names. With @named, each note begins with the file's name.

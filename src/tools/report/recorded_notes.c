@@ -129,7 +129,7 @@ static struct tally_error *find_nameless(const struct recorded *recorded, struct
 	for (size_t i = 0; i < sums->functions.count; i++) {
 		const struct function *function = &sums->functions.items[i];
 		indexes[i] = NO_INDEX;
-		if (!module_problem(function->module) || function->named)
+		if (!module_lacks_names(function->module) || function->named)
 			continue;
 		TRY_ALLOC(lookup_number(&known, (uintptr_t)function->module, 0, &indexes[i]));
 		if (indexes[i] == modules->count)
@@ -169,15 +169,16 @@ static struct tally_error *tell_of_nameless(const struct recorded *recorded, str
 		all += recorded->wholes[*event].samples;
 	TRY(find_nameless(recorded, &scratch, &modules));
 	VEC_EACH(each, &modules) {
-		const struct reason *problem = module_problem(each->module);
 		const char *path = module_path(each->module);
 		double share = percent(each->samples, all);
 		if (told < NAMELESS_SHOWN && share >= NEGLIGIBLE_PERCENT) {
+			const struct reason *problem = module_problem(each->module);
 			REPORT_TELL(report, share >= WORRYING_PERCENT, problem->remedy,
 				    "no names for %.3g%% of the samples, in %s: %s", share, path,
 				    problem->cause);
 			told++;
 		} else if (told < NAMELESS_SHOWN && percent(each->calls, all) >= WORRYING_PERCENT) {
+			const struct reason *problem = module_problem(each->module);
 			REPORT_NOTE(report, problem->remedy, "no names for callers in %s: %s", path,
 				    problem->cause);
 			told++;
@@ -190,6 +191,19 @@ static struct tally_error *tell_of_nameless(const struct recorded *recorded, str
 		REPORT_NOTE(report, NULL, "no names for %.3g%% of the samples, in %zu%s module%s",
 			    percent(rest, all), untold, told ? " more" : "", plural(untold));
 	return NULL;
+}
+
+void recorded_tell_of_lines(struct report *report, struct module *module)
+{
+	const struct reason *problem = module_line_problem(module);
+	if (!problem)
+		return;
+	const char *text = report_printf(report, "no source lines in %s: %s", module_path(module),
+					 problem->cause);
+	VEC_EACH(note, &report->notes)
+		if (text_equal(note->text, text))
+			return;
+	report_note(report, text, problem->remedy);
 }
 
 static void tell_of_launcher(const struct recorded *recorded, struct report *report)

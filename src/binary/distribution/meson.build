@@ -1,0 +1,4 @@
+core_sources += files(
+  'debuginfod.c',
+  'packages.c',
+)
