@@ -27,7 +27,7 @@ struct stackfile {
 	struct arena arena;
 	struct dictionary texts, frames;
 	struct lookup module_numbers, call_numbers;
-	VEC(const struct module *) modules;
+	VEC(struct module *) modules;
 	VEC(struct written_call) calls;
 	VEC(uint32_t) place_frames;
 	struct frame_span *of_place;
