@@ -15,5 +15,6 @@ core_sources += files(
   'sched.c',
   'tasks.c',
   'tracepoints.c',
+  'truncation.c',
   'usage.c',
 )

@@ -79,26 +79,18 @@ until_it_faults() {
 	((version == 0 && buffer > 65535 && buffer % 4096 == 0))
 }
 
-@test "-g looks at the program, and perf gets from work to main either way" {
-	for pair in call-shapes:fp call-shapes-frameless:dwarf; do
+@test "-g writes call chains and no stack memory, and perf gets from work to main" {
+	for program in call-shapes call-shapes-frameless; do
 		for packing in "" -z; do
-			record -g $packing "${pair%:*}" 300
-			holds ".stacks == \"${pair#*:}\"" 'says("frame pointers")'
+			record -g $packing "$program" 300
+			holds '.stacks == "auto"' '.bytes < 20000 + 400 * .samples'
+			[[ $(perf evlist -v) == *CALLCHAIN* && $(perf evlist -v) != *_USER* ]]
 			perf_agrees work
 			perf script --no-inline -F ip,sym >stacks
 			(($(grep -c ' main$' stacks) * 10 >= $(grep -c ' work$' stacks) * 9))
 			grep -q ' heavy$' stacks
 		done
 	done
-}
-
-@test "a library that keeps frame pointers does not speak for the program, as in Rust" {
-	calls() { for name; do echo "int $name(void) { return getpid() + 1; }"; done; }
-	calls library{1..60} | cc -O2 -fno-omit-frame-pointer -include unistd.h -xc -c - -o library.o
-	calls own{1..4} main | cc -O2 -fomit-frame-pointer -include unistd.h -xc -c - -o own.o
-	cc own.o library.o -o program
-	run --separate-stderr perftally record --format json -g ./program
-	holds '.stacks == "dwarf"'
 }
 
 @test "a copied stack takes the room that it needs, not all that was asked for" {

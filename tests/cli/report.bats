@@ -271,7 +271,7 @@ agrees_with_perf() {
 @test "stacks that break for want of frame pointers are told, with a remedy" {
 	perf_records -g call-shapes-frameless 1000
 	reports
-	holds '.events[0] | .broken_stacks > 0.9 * .stacks' 'warns("% of the stacks are broken.*dwarf")'
+	holds '.events[0] | .broken_stacks > 0.9 * .stacks' 'warns("% of the stacks are broken.*record -g")'
 }
 
 @test "a binary without names is told of" {

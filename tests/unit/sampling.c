@@ -89,7 +89,7 @@ static struct tally_error *choose(const char *events, struct sampling sampling)
 	struct record_request request = { .machine = machine,
 					  .events = events ? fixture_parse(events) : NULL,
 					  .sampling = sampling };
-	return record_sources_choose(&sources, &request, NULL, &outcome);
+	return record_sources_choose(&sources, &request, &outcome);
 }
 
 static const struct perf_event_attr *chosen(const char *events, struct sampling sampling)

@@ -9,8 +9,9 @@
 #include "binary/symbols/build_id.h"
 #include "binary/symbols/cache.h"
 #include "binary/symbols/frames.h"
+#include "binary/symbols/module.h"
 #include "binary/symbols/table.h"
-#include "binary/symbols/unwind.h"
+#include "binary/unwind/walk.h"
 #include "fixture.h"
 #include "host/files.h"
 #include "host/sched.h"
@@ -410,7 +411,6 @@ TEST(the_cache_is_private_and_drops_what_was_unused_for_longest)
 static size_t question(const char *path, size_t size)
 {
 	use_module((struct module_search){ 0 }, NULL, path, (struct build_id){ 0 }, false);
-	binary_frame_pointers(path);
 	source_frame_vec frames = { 0 };
 	size_t lines = 0, length;
 	for (uint64_t offset = 0; offset < size; offset += 61) {
@@ -452,33 +452,32 @@ TEST(damaged_binaries_give_answers)
 	host_unmap(&whole);
 }
 
-static struct module *locate_jit(void *context, uint64_t address, uint64_t *own_address)
+static struct tally_error *locate_jit(void *context, uint64_t address, struct code_site *site)
 {
-	*own_address = address;
-	return address >> 12 == 1 ? context : NULL;
+	(void)context;
+	site->is_code = address >> 12 == 1;
+	return NULL;
 }
 
 TEST(frame_records_lead_through_signed_addresses_but_not_in_circles)
 {
-	use_module((struct module_search){ folder }, NULL, "/tmp/perf-7.map",
-		   (struct build_id){ 0 }, false);
+	static struct unwound_stack stack;
+	AUTO(unwind_memo_free) struct unwind_memo memo = { 0 };
 	uint64_t registers[] = { 0x7000, 0x7000, 0x1004 }; /* x29, sp, pc */
 	uint64_t words[] = { 0x7010, 0x002a000000001100, 0, 0x0055aa8000001200 };
 	struct sample sample = { .registers = registers, .stack = (const uint8_t *)words };
-	struct unwind_request request = { EM_AARCH64, UINT64_C(0xd) << 29, &sample, locate_jit,
-					  mapped_at(0, 0) };
+	struct unwind_request request = { EM_AARCH64, UINT64_C(0xd) << 29, &sample, &memo,
+					  locate_jit };
 	static const struct {
 		uint64_t last_link;
 		size_t size, depth;
-		bool complete;
-	} cases[] = { { 0, 32, 3, true }, { 0, 31, 2 }, { 0x7000, 32, 3 }, { 0x7010, 32, 3 } };
+	} cases[] = { { 0, 32, 3 }, { 0, 31, 2 }, { 0x7000, 32, 3 }, { 0x7010, 32, 2 } };
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct unwound_stack stack;
 		words[2] = cases[i].last_link;
 		sample.stack_size = cases[i].size;
 		assert_succeeds(unwind_sample(&request, &stack));
 		assert_int_equal(stack.depth, cases[i].depth);
-		assert_int_equal(stack.complete, cases[i].complete);
+		assert_int_equal(stack.end, STACK_WITHOUT_TABLES);
 		assert_memory_equal(stack.addresses, ((uint64_t[]){ 0x1004, 0x1100, 0x1200 }),
 				    stack.depth * sizeof(uint64_t));
 	}

@@ -11,15 +11,6 @@ struct build_id binary_kernel_module_build_id(const char *name);
 /* Where the running kernel has the symbol @name, which should be an early one; or 0 if hidden. */
 uint64_t binary_kernel_address(const char *name);
 
-enum frame_pointers {
-	FRAME_POINTERS_UNKNOWN, /* a script, say */
-	FRAME_POINTERS_KEPT,
-	FRAME_POINTERS_OMITTED,
-};
-
-/* Judged from a spread of the binary's functions. */
-enum frame_pointers binary_frame_pointers(const char *path);
-
 /*
  * Keeps the file at @path, or "[vdso]", in the user's cache if it has the build id @id, so that
  * reports find it after it is rebuilt or removed. Quick if it is there already.

@@ -52,7 +52,7 @@ static bool bounds_of(const struct bounds *all, const Dwarf_CFI_Entry *entry, st
 	return true;
 }
 
-struct tally_error *bounds_list(struct bounds *all)
+static struct tally_error *bounds_list(struct bounds *all)
 {
 	Dwarf_CFI_Entry entry;
 	struct span bounds;

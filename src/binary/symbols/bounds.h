@@ -23,6 +23,3 @@ struct bounds bounds_of_image(const struct libdw *call, const struct image *imag
 
 /* *@function is empty if none holds @address. */
 FALLIBLE bounds_find(struct bounds *all, uint64_t address, struct span *function);
-
-/* Adds all of them to all->functions, unsorted. */
-FALLIBLE bounds_list(struct bounds *all);

@@ -6,8 +6,12 @@
 const struct frame_layout *frame_layout_of(unsigned machine)
 {
 	static const struct frame_layout layouts[] = {
-		{ EM_X86_64, 17, .stack_pointer = 7, .frame_pointer = 6, .return_address = 16 },
-		{ EM_AARCH64, 32, .stack_pointer = 31, .frame_pointer = 29, .return_address = 30 },
+		{ EM_X86_64, 17, .stack_pointer = 7, .frame_pointer = 6, .return_address = 16,
+		  .word = 8 },
+		{ EM_386, 9, .stack_pointer = 4, .frame_pointer = 5, .return_address = 8,
+		  .word = 4 },
+		{ EM_AARCH64, 32, .stack_pointer = 31, .frame_pointer = 29, .return_address = 30,
+		  .word = 8 },
 	};
 	for (size_t i = 0; i < COUNT_OF(layouts); i++)
 		if (layouts[i].machine == machine)

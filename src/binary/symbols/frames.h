@@ -11,6 +11,7 @@ enum {
 struct frame_layout {
 	unsigned machine;
 	uint8_t count, stack_pointer, frame_pointer, return_address;
+	uint8_t word; /* in bytes */
 };
 
 const struct frame_layout *frame_layout_of(unsigned machine); /* or NULL */

@@ -19,5 +19,4 @@ core_sources += files(
   'spans.c',
   'symtab.c',
   'table.c',
-  'unwind.c',
 )

@@ -449,6 +449,11 @@ unsigned module_machine(const struct module *module)
 	return module->binary.header.e_machine;
 }
 
+const struct image *module_image(const struct module *module)
+{
+	return module->binary.elf ? &module->binary : NULL;
+}
+
 static struct tally_error *find_frame_rule(struct module *module, uint64_t address,
 					   const struct frame_rule **rule)
 {

@@ -7,6 +7,7 @@
 
 struct module;
 struct frame_rule;
+struct image;
 
 /*
  * Finds the binary and reads its symbols. One that is missing or has changed is no error, but a
@@ -74,5 +75,6 @@ FALLIBLE module_download_source(const struct module *module, const char *path, s
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size);
 unsigned module_machine(const struct module *module); /* EM_X86_64 and so on; or EM_NONE */
 
-/* For the unwinder: the rule from whichever table has one, or NULL. */
+/* For the unwinder: its binary, and the rule from whichever table has one. Either can be NULL. */
+const struct image *module_image(const struct module *module);
 FALLIBLE module_frame_rule(struct module *module, uint64_t address, const struct frame_rule **rule);

@@ -1,7 +1,5 @@
 #include "sample/record/contents.h"
 
-#include "binary/symbols/binary.h"
-
 /* Of the kernel's perf_regs.h: all that unwinding can need. x86-64 refuses DS, ES, FS and GS. */
 #if defined(__x86_64__)
 #define USER_REGISTERS UINT64_C(0xff0fff)
@@ -12,45 +10,28 @@
 #endif
 
 enum {
-	USUAL_STACK_SIZE = 16 * 1024,
+	KEPT_STACK_SIZE = 16 * 1024,
+	UNWOUND_STACK_SIZE = 60 * 1024, /* with all else, a record has at most 64 KiB */
 };
 
-static struct tally_error *choose_stacks(struct sampling *sampling, const char *program,
-					 struct record_outcome *outcome)
+struct tally_error *contents_settle(struct sampling *sampling, struct record_outcome *outcome)
 {
-	enum frame_pointers found =
-		program && USER_REGISTERS ? binary_frame_pointers(program) : FRAME_POINTERS_UNKNOWN;
-	/* Copying the stacks of a whole machine is too much to do unasked. */
-	bool dwarf = program && USER_REGISTERS && found != FRAME_POINTERS_KEPT;
-	sampling->stacks = dwarf ? STACKS_DWARF : STACKS_FRAME_POINTERS;
-	if (dwarf)
-		return note_choice(outcome,
-				   "for smaller recordings, build with -fno-omit-frame-pointer and "
-				   "use --call-graph fp",
-				   "stacks are copied for DWARF unwinding, since the program %s "
-				   "frame pointers",
-				   found == FRAME_POINTERS_OMITTED ? "omits" : "may lack");
-	if (found == FRAME_POINTERS_KEPT)
-		return note_choice(outcome, NULL,
-				   "stacks follow frame pointers, which the program keeps");
-	return note_choice(outcome, "--call-graph dwarf also gets through code without them",
-			   "stacks follow frame pointers");
-}
-
-struct tally_error *contents_settle(struct sampling *sampling, const char *program,
-				    struct record_outcome *outcome)
-{
-	if (sampling->stacks == STACKS_AUTO)
-		TRY(choose_stacks(sampling, program, outcome));
+	if (sampling->stacks == STACKS_AUTO && !USER_REGISTERS)
+		sampling->stacks = STACKS_FRAME_POINTERS;
 	if (sampling->stacks == STACKS_DWARF && !USER_REGISTERS)
 		return error_advise(error_new(TALLY_ERROR_UNSUPPORTED,
 					      "DWARF stacks are only for x86-64 and arm64"),
 				    "--call-graph fp");
 	outcome->stacks = sampling->stacks;
-	sampling->stack_size = sampling->stack_size ?: USUAL_STACK_SIZE;
+	sampling->stack_size = sampling->stacks == STACKS_AUTO ? UNWOUND_STACK_SIZE : sampling->stack_size ?: KEPT_STACK_SIZE;
 	sampling->addresses |= sampling->loads;
 	sampling->latencies |= sampling->loads;
 	return NULL;
+}
+
+bool contents_copy_stacks(const struct sampling *sampling)
+{
+	return sampling->stacks == STACKS_AUTO || sampling->stacks == STACKS_DWARF;
 }
 
 bool contents_need_branches(const struct sampling *sampling)
@@ -77,11 +58,11 @@ void contents_apply(const struct sampling *sampling, enum event_source source,
 			    (sampling->latencies ? PERF_SAMPLE_WEIGHT : 0);
 	/* Newer kernels refuse their frames to those who may not sample them. */
 	attr->exclude_callchain_kernel = sampling->stacks && attr->exclude_kernel;
-	if (sampling->stacks == STACKS_DWARF) {
+	if (contents_copy_stacks(sampling)) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = USER_REGISTERS;
 		attr->sample_stack_user = sampling->stack_size;
-		attr->exclude_callchain_user = 1;
+		attr->exclude_callchain_user = sampling->stacks == STACKS_DWARF;
 	}
 	if (source == SOURCE_CORE && contents_need_branches(sampling)) {
 		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;

@@ -7,6 +7,7 @@
 #include "binary/perfdata/format.h"
 #include "host/files.h"
 #include "host/machine/cpu.h"
+#include "sample/unwinding/unwinder.h"
 
 struct tally_error *describe_feature(struct preface *preface, struct arena *arena, unsigned number,
 				     const void *bytes, size_t size)
@@ -44,6 +45,7 @@ static struct tally_error *describe_events(struct preface *preface, struct arena
 	const struct target *target = &taps->request->target;
 	VEC_EACH(source, &taps->sources->all) {
 		struct written_event event = { source->attr, source->name };
+		unwinder_describe(&event.attr);
 		event.attr.read_format = PERF_FORMAT_ID;
 		event.attr.inherit = target->kind != TARGET_CPUS && !target->no_inherit;
 		if (!source->written) {

@@ -64,8 +64,9 @@ static struct tally_error *add_name(struct writer *writer, pid_t pid, pid_t tid)
 }
 
 /* By way of any thread, since the first may have ended. */
-static struct tally_error *add_maps(struct writer *writer, struct hits *hits, struct task thread,
-				    bool with_data, bool *found)
+static struct tally_error *add_maps(struct writer *writer, struct hits *hits,
+				    struct unwinder *unwinder, struct task thread, bool with_data,
+				    bool *found)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	host_map_vec maps = { 0 };
@@ -83,6 +84,7 @@ static struct tally_error *add_maps(struct writer *writer, struct hits *hits, st
 				      .executable = listed->executable };
 		if (map.executable)
 			map.id = hits_add_map(hits, &map, true);
+		TRY(unwinder_follow(unwinder, &map));
 		if (map.executable || with_data)
 			writer_add_change(writer, &map);
 	}
@@ -96,7 +98,8 @@ static int by_process(const void *a, const void *b)
 }
 
 struct tally_error *existing_tasks(struct writer *writer, struct hits *hits,
-				   const struct target *target, bool with_data)
+				   struct unwinder *unwinder, const struct target *target,
+				   bool with_data)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	task_vec threads = { 0 };
@@ -115,7 +118,7 @@ struct tally_error *existing_tasks(struct writer *writer, struct hits *hits,
 		if (thread->tid != pid)
 			TRY(add_name(writer, pid, thread->tid));
 		if (!mapped)
-			TRY(add_maps(writer, hits, *thread, with_data, &mapped));
+			TRY(add_maps(writer, hits, unwinder, *thread, with_data, &mapped));
 	}
 	return NULL;
 }

@@ -4,10 +4,20 @@
 
 #include "binary/perfdata/format.h"
 #include "binary/perfdata/reader.h"
+#include "host/sched.h"
 
 enum {
 	BETWEEN_FLUSHES = 256 << 10, /* bytes */
 };
+
+/* What is read from a process, as its outer frames are, is to be had only while it lives. */
+#define BETWEEN_UNWINDINGS (20 * MILLISECOND)
+#define BETWEEN_LOOKS (2 * MILLISECOND)
+
+static const char *find_route(void *hits, const struct change *map)
+{
+	return hits_route(hits, map);
+}
 
 struct tally_error *intake_start(struct intake *intake)
 {
@@ -18,6 +28,12 @@ struct tally_error *intake_start(struct intake *intake)
 	intake->wall = (struct wall){ intake->writer, intake->hits, intake->taps };
 	if (intake->taps->request->sampling.wall)
 		TRY(wall_start(&intake->wall, &intake->events));
+	/* The file tells of samples as they are once unwound. */
+	for (size_t i = 0; i < intake->sources.count; i++)
+		intake->events.events.items[i].attr = intake->sources.items[i]->attr;
+	if (intake->outcome->stacks == STACKS_AUTO)
+		TRY(unwinder_start(&intake->unwinder,
+				   (struct route_finder){ find_route, intake->hits }));
 	intake->backlog = (struct backlog){ intake->taps, &intake->events };
 	return backlog_start(&intake->backlog);
 }
@@ -26,6 +42,7 @@ void intake_free(struct intake *intake)
 {
 	backlog_free(&intake->backlog);
 	wall_free(&intake->wall);
+	unwinder_free(&intake->unwinder);
 	sheds_free(&intake->sheds);
 	recording_close(&intake->events);
 }
@@ -60,9 +77,19 @@ static bool sieve_passes(const struct taps *taps, const struct cpu_ring *ring,
 	return false;
 }
 
-static struct tally_error *take_sample(void *context, const struct sample *sample)
+/* Replaces the record at hand too. */
+static struct tally_error *unwind(struct intake *intake, struct sample *sample)
+{
+	const struct perf_event_attr *attr = &intake->events.events.items[sample->event].attr;
+	return unwinder_takes(attr)
+		       ? unwinder_rewrite(&intake->unwinder, attr, sample, &intake->record)
+		       : NULL;
+}
+
+static struct tally_error *take_sample(void *context, const struct sample *given)
 {
 	struct intake *intake = context;
+	struct sample unwound = *given, *sample = &unwound;
 	if ((intake->is_withheld = sample->event >= intake->sources.count))
 		return wall_take_sample(&intake->wall, sample);
 	const struct source *source = intake->sources.items[sample->event];
@@ -70,6 +97,7 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 			      !sieve_passes(intake->taps, intake->ring, sample);
 	if (intake->is_withheld)
 		return NULL;
+	TRY(unwind(intake, sample));
 	struct sampled_event *event = &intake->outcome->events.items[source->asked];
 	intake->outcome->samples++;
 	event->samples++;
@@ -96,6 +124,7 @@ static struct tally_error *take_change(void *context, const struct change *chang
 	TRY(wall_take_change(&intake->wall, intake->ring, change));
 	if (change->kind == CHANGE_MAP && change->executable)
 		hits_add_map(intake->hits, change, false);
+	TRY(unwinder_follow(&intake->unwinder, change));
 	/* A child has its parent's maps, and no records of them. */
 	if (change->kind == CHANGE_FORK && change->pid != change->parent_pid &&
 	    intake->outcome->stacks == STACKS_DWARF)
@@ -121,16 +150,18 @@ struct tally_error *intake_pass(struct intake *intake, const struct perf_event_h
 	if (intake->ring->is_spare && record->type != PERF_RECORD_SAMPLE)
 		return NULL;
 	intake->is_withheld = false;
+	intake->record = record;
 	TRY(live_visit(&intake->events, record,
 		       &(struct record_visitor){ take_sample, take_change, intake }));
 	if (!intake->is_withheld)
-		writer_add_record(intake->writer, record);
+		writer_add_record(intake->writer, intake->record);
 	return NULL;
 }
 
 struct tally_error *intake_drain(struct intake *intake)
 {
 	TRY(backlog_take(&intake->backlog));
+	unwinder_begin_round(&intake->unwinder);
 	struct cpu_ring *ring = NULL;
 	size_t unflushed = 0;
 	for (struct perf_event_header *record; (record = backlog_next(&intake->backlog, &ring));) {
@@ -148,4 +179,19 @@ struct tally_error *intake_drain(struct intake *intake)
 	if (ring && !intake->wall.is_on)
 		writer_add_mark(intake->writer, RECORD_FINISHED_ROUND);
 	return writer_flush(intake->writer);
+}
+
+uint64_t intake_patience(const struct intake *intake)
+{
+	return intake->unwinder.wants_look		? BETWEEN_LOOKS
+	       : intake->outcome->stacks == STACKS_AUTO ? BETWEEN_UNWINDINGS
+							: SECOND;
+}
+
+struct tally_error *intake_conclude(const struct intake *intake)
+{
+	const struct tally_error *missing = intake->unwinder.programs.missing_library;
+	return missing ? note_warning(intake->outcome, missing->remedy,
+				      "stacks follow only frame pointers, since %s", missing->cause)
+		       : NULL;
 }

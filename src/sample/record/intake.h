@@ -5,6 +5,7 @@
 #include "count/tracking/sheds.h"
 #include "sample/record/backlog.h"
 #include "sample/record/wall.h"
+#include "sample/unwinding/unwinder.h"
 
 /* A zeroed one can be freed. */
 struct intake {
@@ -12,12 +13,14 @@ struct intake {
 	struct hits *hits;
 	struct record_outcome *outcome;
 	struct taps *taps;
-	struct recording events;	    /* its arena holds all here */
+	struct recording events;	    /* as the kernel has them; its arena holds all here */
 	VEC(const struct source *) sources; /* of each of the file's events */
 	struct backlog backlog;
 	struct wall wall;
-	struct cpu_ring *ring; /* that the record at hand is from */
-	bool is_withheld;      /* it is a sample that is not the target's, or is for the wall */
+	struct unwinder unwinder;
+	const struct perf_event_header *record; /* the one at hand */
+	struct cpu_ring *ring;			/* that it is from */
+	bool is_withheld; /* it is a sample that is not the target's, or is for the wall */
 	uint64_t first_time, last_time; /* of the samples */
 	struct sheds sheds;
 	uint64_t births;
@@ -35,3 +38,9 @@ FALLIBLE intake_pass(struct intake *intake, const struct perf_event_header *reco
 
 /* Flushes all that the rings hold. */
 FALLIBLE intake_drain(struct intake *intake);
+
+/* How soon it wants to drain again, though no ring is full. */
+uint64_t intake_patience(const struct intake *intake);
+
+/* Tells the outcome what it could not do. */
+FALLIBLE intake_conclude(const struct intake *intake);

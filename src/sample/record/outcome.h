@@ -26,7 +26,7 @@ struct record_outcome {
 	uint64_t bytes, wall_time;
 	uint64_t times[WALL_PARTS]; /* of all threads together, with sampling.wall */
 	uint64_t first_frequency;   /* if the start was sampled faster; otherwise 0 */
-	enum stack_method stacks;   /* never STACKS_AUTO */
+	enum stack_method stacks;
 	size_t binaries_kept;
 
 	VEC(struct reason) choices;  /* what was decided for the user, and why */

@@ -54,7 +54,7 @@ struct tally_error *pace_restore_limit(const struct sources *sources,
 
 static uint64_t usual_frequency(const struct pace *pace)
 {
-	return pace->sampling->stacks == STACKS_DWARF ? DWARF_FREQUENCY : USUAL_FREQUENCY;
+	return contents_copy_stacks(pace->sampling) ? DWARF_FREQUENCY : USUAL_FREQUENCY;
 }
 
 /* A frequency wavers, and is throttled whenever it touches the limit. */
@@ -74,7 +74,7 @@ static uint64_t fastest_unasked(const struct pace *pace)
 	if (!pace->on_counters)
 		return safe;
 	bool in_guest = cpu_is_virtual(NULL);
-	if (pace->sampling->stacks == STACKS_DWARF)
+	if (contents_copy_stacks(pace->sampling))
 		return MIN(safe, in_guest ? GUEST_DWARF_FREQUENCY : FIRST_DWARF_FREQUENCY);
 	return in_guest || contents_need_branches(pace->sampling) ? MIN(safe, SLOW_SAMPLE_FREQUENCY)
 								  : safe;

@@ -60,17 +60,6 @@ static void session_free(struct session *session)
 	arena_free(&session->arena);
 }
 
-static struct tally_error *choose(struct session *session)
-{
-	const struct target *target = &session->request->target;
-	const char *program = target->kind == TARGET_COMMAND ? session->program : NULL;
-	const int_vec *ids = target->pids.count ? &target->pids : &target->tids;
-	if (ids->count)
-		TRY_ALLOC(program = arena_printf(&session->arena, "/proc/%d/exe", ids->items[0]));
-	return record_sources_choose(&session->sources, session->request, program,
-				     session->outcome);
-}
-
 static struct tally_error *add_existing(struct session *session)
 {
 	const struct target *target = &session->request->target;
@@ -82,8 +71,8 @@ static struct tally_error *add_existing(struct session *session)
 				 "the kernel's addresses are hidden from this user, so its samples "
 				 "will have no names"));
 	if (target->kind != TARGET_COMMAND) {
-		TRY(existing_tasks(&session->writer, &session->hits, target,
-				   session->sources.tracker.mmap_data));
+		TRY(existing_tasks(&session->writer, &session->hits, &session->intake.unwinder,
+				   target, session->sources.tracker.mmap_data));
 	} else {
 		/* Sampling starts within the exec, a little before the name changes. */
 		pid_t pid = session->job.child.pid;
@@ -110,7 +99,7 @@ static struct tally_error *prepare(struct session *session)
 	session->preface.compression = request->compression;
 	TRY(writer_open(&session->writer, request->path, &session->preface));
 	TRY(claims_check_command(request->argv));
-	TRY(choose(session));
+	TRY(record_sources_choose(&session->sources, request, outcome));
 	if (session->program) {
 		struct launch launch = { session->program, request->argv,
 					 .output_is_taken =
@@ -180,6 +169,7 @@ static struct tally_error *drain(struct session *session, uint64_t *next)
 	*next = now + (session->request->sampling.wall	 ? WALL_TICK
 		       : at_start || session->drains < 2 ? BETWEEN_FIRST_DRAINS
 							 : BETWEEN_DRAINS);
+	*next = MIN(*next, now + intake_patience(&session->intake));
 	return NULL;
 }
 
@@ -253,6 +243,7 @@ static struct tally_error *close_file(struct session *session)
 				 "a set-user-ID or unreadable program was executed, and the kernel "
 				 "lets nobody else sample it"));
 	}
+	TRY(intake_conclude(intake));
 	TRY(hits_conclude(&session->hits, &session->preface));
 	uint64_t times[] = { intake->first_time, intake->last_time };
 	TRY(describe_feature(&session->preface, &session->arena, FEATURE_SAMPLE_TIME, times,
@@ -350,7 +341,7 @@ struct tally_error *record_check(const struct record_request *request)
 {
 	AUTO(record_outcome_free) struct record_outcome outcome = { 0 };
 	AUTO(record_sources_free) struct sources sources = { 0 };
-	TRY(record_sources_choose(&sources, request, NULL, &outcome));
+	TRY(record_sources_choose(&sources, request, &outcome));
 	/* That has tried only the events of PMUs. */
 	VEC_EACH(source, &sources.all) {
 		int number = source->pmu ? 0 : admit_attr(source->attr);

@@ -5,7 +5,7 @@
 
 enum stack_method {
 	STACKS_NONE,
-	STACKS_AUTO, /* frame pointers if the program keeps them, otherwise DWARF */
+	STACKS_AUTO, /* copied as for DWARF, but unwound at once; only call chains are kept */
 	STACKS_FRAME_POINTERS,
 	STACKS_DWARF,
 	STACKS_LBR,

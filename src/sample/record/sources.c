@@ -285,7 +285,7 @@ static struct tally_error *settle(struct chooser *chooser)
 }
 
 struct tally_error *record_sources_choose(struct sources *sources,
-					  const struct record_request *request, const char *program,
+					  const struct record_request *request,
 					  struct record_outcome *outcome)
 {
 	const struct survey *survey = &sources->survey;
@@ -296,7 +296,7 @@ struct tally_error *record_sources_choose(struct sources *sources,
 	chooser.pace = (struct pace){ &chooser.sampling, pace_limit(&request->machine->misread) };
 	if (chooser.sampling.wall && !chooser.sampling.stacks)
 		chooser.sampling.stacks = STACKS_AUTO;
-	TRY(contents_settle(&chooser.sampling, program, outcome));
+	TRY(contents_settle(&chooser.sampling, outcome));
 
 	if (request->events && request->events->events.count) {
 		sources->events.groups = request->events->groups;

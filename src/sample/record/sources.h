@@ -3,7 +3,7 @@
 
 #include "sample/record/source.h"
 
-/* @program is the file that says how to get stacks, or NULL. What is chosen goes to @outcome. */
+/* What is chosen goes to @outcome. */
 FALLIBLE record_sources_choose(struct sources *sources, const struct record_request *request,
-			       const char *program, struct record_outcome *outcome);
+			       struct record_outcome *outcome);
 void record_sources_free(struct sources *sources);

@@ -8,6 +8,7 @@
 #include "host/sched.h"
 #include "host/tasks.h"
 #include "sample/record/admission.h"
+#include "sample/unwinding/unwinder.h"
 
 enum {
 	USUAL_RING = 512 << 10, /* what the kernel lets every user lock for each CPU */
@@ -15,8 +16,10 @@ enum {
 	STACK_RING = 16 << 20, /* holds the faster start, even if perftally gets no CPU meanwhile */
 	ALL_LARGE_RINGS = 64 << 20,
 	LEAST_RING = 128 << 10, /* holds the largest record */
-	SPARE_SHARE = 8,	/* a spare ring is so many times smaller */
-	NO_ROOM = -1,		/* beside errnos: a ring is over the limit of locked memory */
+	COPIES_IN_RING = 64,
+	LEAST_COPY = 16 << 10,
+	SPARE_SHARE = 8, /* a spare ring is so many times smaller */
+	NO_ROOM = -1,	 /* beside errnos: a ring is over the limit of locked memory */
 };
 
 static void close_all(struct taps *taps)
@@ -49,11 +52,24 @@ static int join_ring(struct taps *taps, struct cpu_ring *ring, int fd)
 	return ring->is_spare || host_bell_add(taps->bell, fd) ? 0 : errno;
 }
 
+/* A ring must hold the samples of some milliseconds, each with all the room of its stack. */
+static void fit_to_ring(const struct taps *taps, struct perf_event_attr *attr)
+{
+	size_t size = taps->ring_pages * (size_t)getpagesize();
+	/* With a period, there is no telling how fast they come. */
+	size_t copy = attr->freq ? MAX(size / COPIES_IN_RING, LEAST_COPY) : LEAST_COPY;
+	if (unwinder_takes(attr))
+		attr->sample_stack_user = (uint32_t)MIN(attr->sample_stack_user, copy);
+	attr->watermark = !!taps->sources->stack_size;
+	attr->wakeup_watermark = attr->watermark ? (uint32_t)MIN(size / 8, INT32_MAX) : 0;
+}
+
 /* This and the next three give 0, an errno or NO_ROOM. What failed is the last of the taps. */
 static int open_tap(struct taps *taps, struct tap tap, struct cpu_ring *ring, int leader)
 {
 	const struct target *target = &taps->request->target;
 	struct perf_event_attr attr = tap.source ? tap.source->attr : taps->sources->tracker;
+	fit_to_ring(taps, &attr);
 	if (tap.kind == TAP_FIRST && attr.freq)
 		attr.sample_freq = taps->first_frequency;
 	uint64_t frequency = attr.sample_freq;

@@ -53,7 +53,7 @@ struct taps {
 	size_t ring_pages;
 	VEC(struct tap) all;
 	VEC(struct cpu_ring) rings;
-	int bell; /* is readable when a ring is half full */
+	int bell; /* is readable when a ring is filling up */
 };
 
 /* They start at the exec of @child, if that is the target; otherwise by taps_switch(),

@@ -21,7 +21,6 @@ struct tracing {
 	const struct perf_event_attr *attr;
 	struct frames *frames;
 	size_t user_start; /* the first frame of user mode, or SIZE_MAX */
-	struct tally_error *error;
 };
 
 static bool has_branch_calls(const struct perf_event_attr *attr)
@@ -61,21 +60,16 @@ static struct tally_error *add_part(struct tracing *tracing, bool user, const ui
 	return NULL;
 }
 
-static bool is_marker(uint64_t entry)
-{
-	return entry >= (uint64_t)PERF_CONTEXT_MAX;
-}
-
 /* @user_frames is how many of user mode's to take. */
 static struct tally_error *add_chain(struct tracing *tracing, size_t user_frames)
 {
 	const uint64_t *at = tracing->sample->chain, *end = at + tracing->sample->chain_length;
 	uint64_t context = tracing->user_start ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 	while (at < end) {
-		if (is_marker(*at))
+		if (chain_is_marker(*at))
 			context = *at++;
 		const uint64_t *part = at;
-		while (at < end && !is_marker(*at))
+		while (at < end && !chain_is_marker(*at))
 			at++;
 		size_t count = (size_t)(at - part);
 		if (context == PERF_CONTEXT_KERNEL)
@@ -89,27 +83,28 @@ static struct tally_error *add_chain(struct tracing *tracing, size_t user_frames
 	return NULL;
 }
 
-static struct module *locate(void *context, uint64_t address, uint64_t *own_address)
+static struct tally_error *locate(void *context, uint64_t address, struct code_site *site)
 {
 	struct tracing *tracing = context;
 	struct mapped *mapped = space_find(tracing->state->user, address);
-	uint32_t index;
-	if (!mapped || tracing->error ||
-	    (tracing->error = places_module(tracing->sums, mapped, &index)))
+	if (!mapped || !mapped->executable)
 		return NULL;
+	uint32_t index;
+	TRY(places_module(tracing->sums, mapped, &index));
 	struct module *module = tracing->sums->modules.items[index];
-	*own_address = module_locate(module, address, mapped->start, mapped->offset);
-	return module;
+	*site = (struct code_site){ true, module_image(module),
+				    module_locate(module, address, mapped->start, mapped->offset) };
+	return module_frame_rule(module, site->address, &site->rule);
 }
 
-static struct tally_error *add_unwound(struct tracing *tracing, bool *complete)
+static struct tally_error *add_unwound(struct tracing *tracing)
 {
 	struct sample_sums_index *index = tracing->sums->index;
-	struct unwind_request request = { index->machine, tracing->attr->sample_regs_user,
-					  tracing->sample, locate, tracing };
-	struct tally_error *error = unwind_sample(&request, &index->unwound);
-	TRY(error_first(error, TAKE(tracing->error)));
-	*complete = index->unwound.complete;
+	struct unwind_request request = { index->machine,  tracing->attr->sample_regs_user,
+					  tracing->sample, &index->unwind_memo,
+					  locate,	   tracing };
+	TRY(unwind_sample(&request, &index->unwound));
+	tracing->frames->end = index->unwound.end;
 	tracing->frames->whole &= index->unwound.depth > 0;
 	return add_part(tracing, true, index->unwound.addresses, index->unwound.depth);
 }
@@ -182,26 +177,25 @@ static struct tally_error *add_callers(struct tracing *tracing)
 	bool unwinds = sample->registers && tracing->attr->sample_type & PERF_SAMPLE_STACK_USER &&
 		       tracing->attr->exclude_callchain_user;
 	bool has_calls = has_branch_calls(tracing->attr) && sample->branch_count;
-	bool complete = false;
+	frames->end = chain_end(sample);
 	if (sample->chain)
 		TRY(add_chain(tracing, has_calls ? 1 : SIZE_MAX));
 	if (has_calls)
 		TRY(add_branch_calls(tracing));
-	else if (unwinds && !sample->narrow_registers)
-		TRY(add_unwound(tracing, &complete));
 	else if (unwinds)
-		frames->whole = false;
+		TRY(add_unwound(tracing));
 
 	if (tracing->user_start == SIZE_MAX) { /* the kernel's own chains end only at the limit */
 		frames->whole &= frames->count <
 				 (size_t)(tracing->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+		frames->end = STACK_TOO_DEEP;
 		return NULL;
 	}
 	/* A chain that has lost its way ends in data that was taken for return addresses. */
 	while (frames->count > tracing->user_start + 1 &&
 	       frames->places[frames->count - 1] == NOWHERE)
 		frames->count--;
-	frames->whole = complete;
+	frames->whole = frames->end == STACK_WHOLE;
 	return look_for_thread_start(tracing);
 }
 
@@ -224,7 +218,21 @@ struct tally_error *frames_of_sample(struct sample_sums *sums, const struct thre
 		break;
 	default: /* a guest or the hypervisor, whose code the recording does not describe */
 		tracing.frames->whole = false;
+		tracing.frames->end = STACK_ASTRAY;
 		return add(&tracing, NULL, 0);
 	}
 	return with_callers ? add_callers(&tracing) : NULL;
+}
+
+struct tally_error *frames_note_cut(struct sample_sums *sums, uint32_t event)
+{
+	const struct frames *frames = &sums->index->frames;
+	const struct place *last = &sums->places.items[frames->places[frames->count - 1]];
+	struct stack_cut cut = { event, sums->functions.items[last->function].module, frames->end };
+	uint32_t number;
+	TRY_ALLOC(lookup_number(&sums->index->cuts, (uintptr_t)cut.module,
+				event * STACK_ENDS + cut.end, &number) &&
+		  (number < sums->cuts.count || VEC_PUSH(&sums->arena, &sums->cuts, cut)));
+	sums->cuts.items[number].samples++;
+	return NULL;
 }

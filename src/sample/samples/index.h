@@ -1,7 +1,7 @@
 /* What the files that make sample_sums share. */
 #pragma once
 
-#include "binary/symbols/unwind.h"
+#include "binary/unwind/walk.h"
 #include "sample/samples/history.h"
 #include "sample/samples/sums.h"
 
@@ -32,6 +32,7 @@ struct recent_place {
 struct frames {
 	size_t count;
 	bool whole;
+	enum stack_end end; /* why it is not, if the unwinder has said */
 	uint32_t places[DEEPEST_STACK];
 };
 
@@ -41,7 +42,7 @@ struct sample_sums_index {
 	struct history history;
 	unsigned machine;
 	struct dictionary modules; /* numbers them by their keys */
-	struct lookup functions, places, stacks, threads, buckets, counters;
+	struct lookup functions, places, stacks, threads, buckets, counters, cuts;
 	/* Most look-ups end in these, which are denser than the tables. NO_INDEX at first. */
 	VEC(uint32_t) outermost_stacks; /* of each place */
 	VEC(uint32_t) first_buckets;	/* of each stack */
@@ -51,6 +52,7 @@ struct sample_sums_index {
 	struct thread_state states[RECENT_THREADS];
 	struct recent_place recent[RECENT_PLACES];
 	struct frames frames;
+	struct unwind_memo unwind_memo;
 	struct unwound_stack unwound;
 	size_t last_depth;
 	struct {
@@ -84,3 +86,4 @@ enum {
 FALLIBLE frames_of_sample(struct sample_sums *sums, const struct thread_state *state,
 			  const struct sample *sample, bool with_callers);
 bool frames_are_recorded(const struct perf_event_attr *attr);
+FALLIBLE frames_note_cut(struct sample_sums *sums, uint32_t event); /* of index->frames */

@@ -129,6 +129,7 @@ static struct tally_error *add_up(struct sample_sums *sums, const struct bucket 
 	if (has_callers && !index->frames.whole) {
 		total->broken_stacks++;
 		total->broken_period += bucket->period;
+		TRY(frames_note_cut(sums, bucket->event));
 	}
 
 	uint32_t found;
@@ -248,8 +249,10 @@ void sample_sums_free(struct sample_sums *sums)
 			module_free(*module);
 		dictionary_free(&index->modules);
 		history_free(&index->history);
+		unwind_memo_free(&index->unwind_memo);
 		struct lookup *lookups[] = { &index->functions, &index->places,	 &index->stacks,
-					     &index->threads,	&index->buckets, &index->counters };
+					     &index->threads,	&index->buckets, &index->counters,
+					     &index->cuts };
 		for (size_t i = 0; i < COUNT_OF(lookups); i++)
 			lookup_free(lookups[i]);
 		free(index->outermost_stacks.items);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/lookup.h"
+#include "binary/perfdata/chain.h"
 #include "binary/symbols/module.h"
 
 /* A function, or all of a module's code that has no name. */
@@ -46,6 +47,14 @@ struct event_total {
 	uint64_t launcher_samples, launcher_period; /* that were left out of all else */
 };
 
+/* The broken stacks of an event that end in one module, for one reason. */
+struct stack_cut {
+	uint32_t event;
+	struct module *module;
+	enum stack_end end;
+	uint64_t samples;
+};
+
 struct sample_sums;
 
 struct sample_sums_request {
@@ -72,6 +81,7 @@ struct sample_sums {
 	VEC(struct stack) stacks;
 	VEC(struct thread) threads;
 	VEC(struct bucket) buckets;
+	VEC(struct stack_cut) cuts;
 	struct event_total *totals; /* for each event */
 	uint64_t samples;	    /* records, of all events */
 	uint64_t lost, throttles;

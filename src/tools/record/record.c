@@ -67,6 +67,7 @@ void record_summarise(struct report *report, const struct record_request *reques
 		      const struct record_outcome *outcome)
 {
 	static const char *const stacks[] = { [STACKS_NONE] = "none",
+					      [STACKS_AUTO] = "auto",
 					      [STACKS_FRAME_POINTERS] = "fp",
 					      [STACKS_DWARF] = "dwarf",
 					      [STACKS_LBR] = "lbr" };

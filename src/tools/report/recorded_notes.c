@@ -67,31 +67,55 @@ static void tell_of_too_few(const struct recorded *recorded, struct report *repo
 	}
 }
 
+/* For the commonest reason, if the user can do anything about it; or NULL. */
+static const char *remedy_for_cuts(const struct recorded *recorded, struct report *report)
+{
+	const struct sample_sums *sums = &recorded->sums;
+	const struct stack_cut *worst = NULL;
+	VEC_EACH(cut, &sums->cuts)
+		if (VEC_HAS(&recorded->events, cut->event) &&
+		    (!worst || cut->samples > worst->samples))
+			worst = cut;
+	if (!worst)
+		return NULL;
+	bool has_copies = sums->recording.events.items[worst->event].attr.sample_type &
+			  PERF_SAMPLE_STACK_USER;
+	if (worst->end == STACK_UNTOLD)
+		return "record with 'perftally record -g', which needs no frame pointers";
+	if (worst->end == STACK_OUT_OF_REACH && has_copies)
+		return "record with 'perftally record -g', which follows stacks beyond their copy";
+	if (worst->end == STACK_WITHOUT_TABLES && module_is_jit(worst->module))
+		return "have the JIT keep frame pointers, as by java -XX:+PreserveFramePointer";
+	/* Nobody rebuilds the system's libraries for a profile. */
+	const char *path = module_path(worst->module), *name = module_name(worst->module);
+	if (!module_image(worst->module) || *path != '/' || text_after(path, "/usr/lib") ||
+	    text_after(path, "/lib"))
+		return NULL;
+	if (worst->end == STACK_WITHOUT_TABLES)
+		return report_printf(report, "build %s with -fasynchronous-unwind-tables", name);
+	return worst->end == STACK_OUT_OF_REACH
+		       ? report_printf(report, "build %s with -fno-omit-frame-pointer", name)
+		       : NULL;
+}
+
 static void tell_of_broken_stacks(const struct recorded *recorded, struct report *report)
 {
 	const struct sample_sums *sums = &recorded->sums;
 	uint64_t stacks = 0, broken = 0;
 	double weighed = 0;
-	bool by_dwarf = false;
 	VEC_EACH(event, &recorded->events) {
 		const struct event_total *total = &sums->totals[*event];
 		stacks += total->stacks;
 		broken += total->broken_stacks;
 		weighed += percent((double)total->broken_period, total->period) *
 			   (double)total->stacks;
-		by_dwarf |= sums->recording.events.items[*event].attr.sample_type &
-			    PERF_SAMPLE_STACK_USER;
 	}
 	if (!broken)
 		return;
-	const char *remedy =
-		by_dwarf ? "record more of each stack (--call-graph dwarf,65528), and keep the "
-			   "binaries"
-			 : "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
 	double share = weighed / (double)stacks;
 	bool worrying = share >= WORRYING_PERCENT;
 	bool uneven = fabs(share - percent((double)broken, stacks)) > share / 100;
-	REPORT_TELL(report, worrying, worrying ? remedy : NULL,
+	REPORT_TELL(report, worrying, worrying ? remedy_for_cuts(recorded, report) : NULL,
 		    "%.3g%% of the stacks are broken (%" PRIu64 " of %" PRIu64
 		    "%s): they stop short of their thread's start, so callers' totals are too low",
 		    share, broken, stacks, uneven ? ", weighed by period" : "");

@@ -1,0 +1,6 @@
+core_sources += files(
+  'expression.c',
+  'landmarks.c',
+  'returns.c',
+  'walk.c',
+)

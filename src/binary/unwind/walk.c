@@ -1,0 +1,593 @@
+#include "binary/unwind/walk.h"
+
+#include <dwarf.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "binary/unwind/expression.h"
+#include "binary/unwind/landmarks.h"
+#include "binary/unwind/returns.h"
+
+enum {
+	/* As perf numbers the registers. */
+	X86_PC = 8,
+	ARM64_PC = 32,
+	/* From a signal frame to its registers. On arm64 siginfo comes before ucontext. */
+	X86_SIGNAL_REGISTERS = 40,
+	ARM64_SIGNAL_REGISTERS = 128 + 176 + 8,
+	LAST_FRAME_WORDS = 32,
+};
+
+/* Those whose frames have ways of their own. */
+enum runtime {
+	RUNTIME_OTHER,
+	RUNTIME_GO,
+	RUNTIME_PYTHON,
+};
+
+/* A frame, and all that is needed to go on from it. */
+struct frame {
+	struct registers registers;
+	uint64_t pc;
+	bool interrupted; /* pc is an instruction that was to run, and no return address */
+	bool by_record;	  /* it was reached by a frame pointer */
+	struct code_site site;
+};
+
+struct walk {
+	const struct unwind_request *request;
+	const struct frame_layout *layout;
+	struct unwound_stack *stack;
+	uint64_t copy_start, first_record;
+	struct frame frame;
+	bool lacks_memory; /* the step at hand wanted a word that the copy does not have */
+	struct tally_error *error;
+};
+
+enum step {
+	STEP_FAILED,
+	STEP_MADE,
+	STEP_AT_END,
+	STEP_MADE_LAST, /* to a return address that no call has left, as at a coroutine's start */
+};
+
+void unwind_memo_free(struct unwind_memo *memo)
+{
+	decoder_free(memo->decoder);
+	lookup_free(&memo->image_numbers);
+	lookup_free(&memo->rule_numbers);
+	arena_free(&memo->arena);
+}
+
+unsigned unwind_machine(const char *architecture)
+{
+	struct utsname system;
+	if (!architecture && !uname(&system))
+		architecture = system.machine;
+	if (text_equal(architecture, "x86_64"))
+		return EM_X86_64;
+	return text_equal(architecture, "aarch64") || text_equal(architecture, "arm64") ? EM_AARCH64
+											: EM_NONE;
+}
+
+static bool is_arm64(const struct walk *walk)
+{
+	return walk->layout->machine == EM_AARCH64;
+}
+
+static uint64_t stack_pointer(const struct walk *walk, const struct frame *frame)
+{
+	return frame->registers.values[walk->layout->stack_pointer];
+}
+
+static bool load_copied(const struct walk *walk, uint64_t address, uint64_t *value)
+{
+	const struct sample *sample = walk->request->sample;
+	uint64_t offset = address - walk->copy_start;
+	if (offset >= sample->stack_size || sample->stack_size - offset < walk->layout->word)
+		return false;
+	*value = 0;
+	if (walk->layout->word == sizeof(*value))
+		memcpy(value, sample->stack + offset, sizeof(*value));
+	else
+		memcpy(value, sample->stack + offset, sizeof(uint32_t));
+	return true;
+}
+
+static bool load(void *context, uint64_t address, uint64_t *value)
+{
+	struct walk *walk = context;
+	const struct unwind_request *request = walk->request;
+	if (walk->layout->word < sizeof(address))
+		address = (uint32_t)address;
+	if (load_copied(walk, address, value))
+		return true;
+	walk->lacks_memory = true;
+	*value = 0;
+	return request->reads_stack &&
+	       request->read(request->context, address, value, walk->layout->word);
+}
+
+static bool look_at(struct walk *walk, uint64_t address, struct code_site *site)
+{
+	*site = (struct code_site){ 0 };
+	walk->error = walk->error ?: walk->request->locate(walk->request->context, address, site);
+	if (site->image && site->image->header.e_machine != walk->layout->machine)
+		*site = (struct code_site){ .is_code = true };
+	return site->is_code && !walk->error;
+}
+
+/* Pointer authentication signs the bits above an address, and kernels differ in their number. */
+static bool locate(struct walk *walk, struct frame *frame)
+{
+	static const uint8_t address_bits[] = { 48, 47, 42, 39 };
+	if (!is_arm64(walk))
+		return look_at(walk, frame->pc - !frame->interrupted, &frame->site);
+	for (size_t i = 0; i < COUNT_OF(address_bits); i++) {
+		frame->pc &= (UINT64_C(1) << address_bits[i]) - 1;
+		if (look_at(walk, frame->pc - !frame->interrupted, &frame->site))
+			return true;
+	}
+	return false;
+}
+
+/* The image's own address of what the frame runs next. */
+static uint64_t next_address(const struct frame *frame)
+{
+	return frame->site.address + !frame->interrupted;
+}
+
+static bool ends_handler(const struct frame *frame)
+{
+	const struct code_site *site = &frame->site;
+	return (site->rule && site->rule->signal) ||
+	       (site->image && returns_from_signal(site->image, next_address(frame)));
+}
+
+/* As far as its code can be seen. */
+static bool has_called(const struct frame *frame)
+{
+	return !frame->site.image || follows_call(frame->site.image, next_address(frame)) ||
+	       ends_handler(frame);
+}
+
+static struct tally_error *number_image(struct unwind_memo *memo, const struct image *image,
+					uint32_t *number)
+{
+	*number = lookup_find(&memo->image_numbers, (uintptr_t)image, 0);
+	if (*number != NO_INDEX)
+		return NULL;
+	*number = (uint32_t)memo->runtimes.count;
+	TRY_ALLOC(VEC_PUSH(&memo->arena, &memo->runtimes,
+			   image_has(image, ".go.buildinfo") ? RUNTIME_GO
+			   : image_has(image, ".PyRuntime")  ? RUNTIME_PYTHON
+							     : RUNTIME_OTHER) &&
+		  lookup_set(&memo->image_numbers, (uintptr_t)image, 0, *number));
+	return NULL;
+}
+
+static enum runtime runtime_of(struct walk *walk, const struct code_site *site)
+{
+	struct unwind_memo *memo = walk->request->memo;
+	uint32_t number;
+	if (!site->image || walk->error || (walk->error = number_image(memo, site->image, &number)))
+		return RUNTIME_OTHER;
+	return memo->runtimes.items[number];
+}
+
+static struct tally_error *find_rule_in_code(struct unwind_memo *memo, const struct frame *frame,
+					     const struct frame_rule **rule)
+{
+	uint32_t image;
+	TRY(number_image(memo, frame->site.image, &image));
+	uint32_t subkey = 2 * image + frame->interrupted,
+		 known = lookup_find(&memo->rule_numbers, frame->site.address, subkey);
+	if (known != NO_INDEX) {
+		*rule = memo->rules.items[known];
+		return NULL;
+	}
+	struct tally_error *error = memo->no_decoder ? NULL : decoder_need(&memo->decoder);
+	if ((memo->no_decoder = !memo->decoder))
+		return error_ignore_unless_memory(error);
+	struct return_search search = { memo->decoder, &memo->arena, frame->site.image,
+					next_address(frame), !frame->interrupted };
+	TRY(returns_find_rule(&search, rule));
+	TRY_ALLOC(VEC_PUSH(&memo->arena, &memo->rules, *rule) &&
+		  lookup_set(&memo->rule_numbers, frame->site.address, subkey,
+			     memo->rules.count - 1));
+	return NULL;
+}
+
+/* On arm64, a frame record does not tell where its frame ends. */
+static bool knows_stack_pointer(const struct walk *walk, const struct frame *frame)
+{
+	return !frame->by_record || !is_arm64(walk);
+}
+
+/* Or NULL. In Go, whatever calls has a frame pointer. */
+static const struct frame_rule *rule_in_code(struct walk *walk, const struct frame *frame)
+{
+	const struct frame_rule *rule = NULL;
+	if (frame->site.image && decoder_knows(walk->layout->machine) &&
+	    (frame->interrupted || runtime_of(walk, &frame->site) != RUNTIME_GO) && !walk->error)
+		walk->error = find_rule_in_code(walk->request->memo, frame, &rule);
+	return rule;
+}
+
+static bool evaluate(struct walk *walk, struct frame_expression expression, uint64_t cfa,
+		     uint64_t *result)
+{
+	return expression_evaluate(
+		expression, &(struct operands_at_hand){ &walk->frame.registers, cfa, load, walk },
+		result);
+}
+
+static bool restore(struct walk *walk, const struct register_rule *rule, uint64_t cfa,
+		    uint64_t *value)
+{
+	const struct frame *frame = &walk->frame;
+	uint64_t place = cfa + (uint64_t)(int64_t)rule->offset;
+	if (rule->expression.count) {
+		unsigned last = rule->expression.operations[rule->expression.count - 1].atom;
+		if (last == DW_OP_stack_value || last == DW_OP_regx)
+			return evaluate(walk, rule->expression, cfa, value);
+		if (!evaluate(walk, rule->expression, cfa, &place))
+			return false;
+	}
+	/* In an epilogue, rules still name the places of registers that have been popped. */
+	if (frame->interrupted && place < stack_pointer(walk, frame) &&
+	    rule->number != walk->layout->return_address)
+		return registers_get(&frame->registers, rule->number, value);
+	/* Or they count from one that has been. The frame's own words are all below its CFA. */
+	if (frame->interrupted && place >= cfa && rule->number == walk->layout->frame_pointer &&
+	    rule->expression.count)
+		return registers_get(&frame->registers, rule->number, value);
+	return load(walk, place, value);
+}
+
+static bool find_cfa(struct walk *walk, const struct frame_rule *rule, uint64_t *cfa)
+{
+	if (knows_stack_pointer(walk, &walk->frame))
+		return evaluate(walk, rule->cfa, 0, cfa);
+	const struct register_rule *record = frame_rule_for(rule, walk->layout->frame_pointer);
+	if (!record || !registers_get(&walk->frame.registers, record->number, cfa))
+		return false;
+	*cfa -= (uint64_t)(int64_t)record->offset;
+	return true;
+}
+
+/* This and the like fill @caller, and say whether that is in code. */
+static bool step_by_rule(struct walk *walk, const struct frame_rule *rule, struct frame *caller)
+{
+	const struct frame *frame = &walk->frame;
+	uint64_t cfa, value;
+	/* Only a function that was interrupted can be without a frame. */
+	if (!find_cfa(walk, rule, &cfa) ||
+	    (!rule->signal && cfa < stack_pointer(walk, frame) + !frame->interrupted))
+		return false;
+	caller->registers = frame->registers;
+	registers_set(&caller->registers, walk->layout->stack_pointer, cfa);
+	for (size_t i = 0; i < rule->count; i++) {
+		if (restore(walk, &rule->registers[i], cfa, &value))
+			registers_set(&caller->registers, rule->registers[i].number, value);
+		else
+			caller->registers.known &= ~(UINT32_C(1) << rule->registers[i].number);
+	}
+	caller->interrupted = rule->signal;
+	caller->by_record = false;
+	return registers_get(&caller->registers, walk->layout->return_address, &caller->pc) &&
+	       locate(walk, caller);
+}
+
+/* For x86 code that has changed no register but the stack pointer, and that by @bytes. */
+static bool step_over(struct walk *walk, unsigned bytes, struct frame *caller)
+{
+	uint64_t slot = stack_pointer(walk, &walk->frame) + bytes;
+	*caller = (struct frame){ walk->frame.registers };
+	registers_set(&caller->registers, walk->layout->stack_pointer, slot + walk->layout->word);
+	return load(walk, slot, &caller->pc) && locate(walk, caller) && has_called(caller);
+}
+
+static bool step_by_frame_pointer(struct walk *walk, struct frame *caller)
+{
+	const struct frame_layout *layout = walk->layout;
+	uint64_t record, outer;
+	/* Go goes from one stack to another, and on arm64 has its record under the frame. */
+	if (!registers_get(&walk->frame.registers, layout->frame_pointer, &record) || !record ||
+	    record % layout->word ||
+	    (record < stack_pointer(walk, &walk->frame) &&
+	     runtime_of(walk, &walk->frame.site) != RUNTIME_GO) ||
+	    !load(walk, record, &outer) || outer == record ||
+	    !load(walk, record + layout->word, &caller->pc))
+		return false;
+	caller->registers.known = 0;
+	registers_set(&caller->registers, layout->frame_pointer, outer);
+	registers_set(&caller->registers, layout->stack_pointer, record + 2 * (size_t)layout->word);
+	registers_set(&caller->registers, layout->return_address, caller->pc);
+	caller->interrupted = false;
+	caller->by_record = true;
+	return locate(walk, caller) &&
+	       (has_called(caller) || runtime_of(walk, &caller->site) == RUNTIME_GO);
+}
+
+/* For returns from a handler that have no table, as arm64's and musl's. */
+static bool step_through_signal(struct walk *walk, struct frame *caller)
+{
+	/* Where x86-64's sigcontext has each of DWARF's registers. The last is the pc. */
+	static const uint8_t x86_slots[] = { 13, 12, 14, 11, 9, 8, 10, 15, 0,
+					     1,	 2,  3,	 4,  5, 6, 7,  16 };
+	bool arm64 = is_arm64(walk);
+	uint64_t saved = stack_pointer(walk, &walk->frame) +
+			 (arm64 ? ARM64_SIGNAL_REGISTERS : X86_SIGNAL_REGISTERS),
+		 value;
+	*caller = (struct frame){ .interrupted = true };
+	for (unsigned i = 0; i < walk->layout->count; i++) {
+		if (!load(walk, saved + sizeof(value) * (arm64 ? i : x86_slots[i]), &value))
+			return false;
+		registers_set(&caller->registers, i, value);
+	}
+	return load(walk, saved + sizeof(value) * (arm64 ? ARM64_PC : x86_slots[16]),
+		    &caller->pc) &&
+	       locate(walk, caller);
+}
+
+/*
+ * Python gives each of its functions a copy of a trampoline, for profilers to name. On x86-64 that
+ * only aligns the stack, and calls the interpreter, which has called it too.
+ */
+static bool step_over_trampoline(struct walk *walk, const struct code_site *callee,
+				 struct frame *caller)
+{
+	const struct frame *frame = &walk->frame;
+	uint64_t top = stack_pointer(walk, frame), record = 0;
+	registers_get(&frame->registers, walk->layout->frame_pointer, &record);
+	if (record == top || (!frame->interrupted && runtime_of(walk, callee) != RUNTIME_PYTHON))
+		return false;
+	return step_over(walk, top % 16 ? 0 : 8, caller) &&
+	       runtime_of(walk, &caller->site) == RUNTIME_PYTHON;
+}
+
+static bool step_from_jit(struct walk *walk, const struct code_site *callee, struct frame *caller)
+{
+	const struct unwind_request *request = walk->request;
+	uint8_t code[PROLOGUE_BYTES];
+	if (walk->layout->machine == EM_X86_64) {
+		int bytes = walk->frame.interrupted && request->read &&
+					    request->read(request->context, walk->frame.pc, code,
+							  sizeof(code))
+				    ? x86_outside_frame(code)
+				    : -1;
+		if ((bytes >= 0 && step_over(walk, (unsigned)bytes, caller)) ||
+		    step_over_trampoline(walk, callee, caller))
+			return true;
+	}
+	return step_by_frame_pointer(walk, caller);
+}
+
+/*
+ * The function that a thread's start calls never returns, so its code does not tell the size of its
+ * frame. The next return address on the stack is its own, if it leads to such a start.
+ */
+static bool step_to_start(struct walk *walk, struct frame *caller)
+{
+	for (uint64_t i = 0; i < LAST_FRAME_WORDS; i++) {
+		uint64_t slot = stack_pointer(walk, &walk->frame) + i * walk->layout->word;
+		*caller = (struct frame){ 0 };
+		if (!load_copied(walk, slot, &caller->pc))
+			return false;
+		if (locate(walk, caller) && caller->site.image && has_called(caller))
+			return begins_thread(caller->site.image, next_address(caller));
+	}
+	return false;
+}
+
+static bool is_at_start(const struct frame *frame)
+{
+	return frame->site.image && begins_thread(frame->site.image, next_address(frame));
+}
+
+static enum step step_without_table(struct walk *walk, const struct code_site *callee,
+				    struct frame *caller)
+{
+	const struct frame *frame = &walk->frame;
+	const struct frame_rule *rule =
+		knows_stack_pointer(walk, frame) ? rule_in_code(walk, frame) : NULL;
+	if (rule && step_by_rule(walk, rule, caller) && has_called(caller))
+		return STEP_MADE;
+	if (rule && walk->lacks_memory)
+		return STEP_FAILED;
+	if (frame->site.image ? step_by_frame_pointer(walk, caller)
+			      : step_from_jit(walk, callee, caller))
+		return STEP_MADE;
+	/* A goroutine's first frame pointer is 0. In other code, that may be any variable. */
+	uint64_t record;
+	if (is_at_start(frame) ||
+	    (registers_get(&frame->registers, walk->layout->frame_pointer, &record) && !record &&
+	     frame->by_record && runtime_of(walk, &frame->site) == RUNTIME_GO))
+		return STEP_AT_END;
+	return frame->site.image && step_to_start(walk, caller) ? STEP_MADE_LAST : STEP_FAILED;
+}
+
+static enum step step(struct walk *walk, const struct code_site *callee, struct frame *caller)
+{
+	const struct frame *frame = &walk->frame;
+	const struct frame_rule *rule = frame->site.rule;
+	if ((!rule || !rule->signal) && (!rule || is_arm64(walk)) && ends_handler(frame))
+		return step_through_signal(walk, caller) ? STEP_MADE : STEP_FAILED;
+	if (!rule)
+		return step_without_table(walk, callee, caller);
+	if (rule->outermost)
+		return STEP_AT_END;
+	caller->pc = UINT64_MAX;
+	if (step_by_rule(walk, rule, caller))
+		return caller->interrupted || has_called(caller) ? STEP_MADE : STEP_MADE_LAST;
+	/* Some mark their start by a return address of 0; but so does a stack that was overwritten.
+	 */
+	bool is_marked = !caller->pc && !frame->interrupted && !walk->lacks_memory;
+	return is_marked || is_at_start(frame) ? STEP_AT_END : STEP_FAILED;
+}
+
+static void add_frame(struct walk *walk, uint64_t address)
+{
+	struct unwound_stack *stack = walk->stack;
+	stack->tops[stack->depth] = stack_pointer(walk, &walk->frame);
+	stack->addresses[stack->depth++] = address;
+}
+
+/* Whether its frame pointer leads to its own return address. */
+static bool keeps_record(struct walk *walk, const struct frame *frame)
+{
+	const struct frame_rule *rule = frame->site.rule ?: rule_in_code(walk, frame);
+	unsigned pointer = walk->layout->frame_pointer;
+	if (!rule)
+		return !ends_handler(frame);
+	const struct register_rule *saved = frame_rule_for(rule, pointer),
+				   *link = frame_rule_for(rule, walk->layout->return_address);
+	const Dwarf_Op *cfa = rule->cfa.operations;
+	if (!saved || !link || rule->signal)
+		return false;
+	/* A function that aligns its stack finds the CFA through its frame, and copies the address.
+	 */
+	if (cfa->atom == DW_OP_breg0 + pointer)
+		return true;
+	return link->offset == saved->offset + walk->layout->word &&
+	       (is_arm64(walk) || (cfa->atom == DW_OP_bregx && cfa->number == pointer));
+}
+
+/*
+ * The kernel has followed the frame pointers as far as they go, at the time of the sample. Where it
+ * came to this frame's, its chain is this frame's callers.
+ */
+static enum stack_end follow_chain(struct walk *walk)
+{
+	const struct sample *sample = walk->request->sample;
+	struct frame *frame = &walk->frame;
+	size_t at = chain_user_marker(sample) + 2;
+	uint64_t record = walk->first_record, wanted;
+	if (!registers_get(&frame->registers, walk->layout->frame_pointer, &wanted))
+		return STACK_OUT_OF_REACH;
+	for (; record != wanted; at++)
+		if (at >= sample->chain_length || !load_copied(walk, record, &record))
+			return STACK_OUT_OF_REACH;
+	for (size_t first = at; walk->stack->depth < UNWIND_DEPTH_LIMIT; at++) {
+		if (frame->site.rule && frame->site.rule->outermost)
+			return STACK_WHOLE;
+		if (!keeps_record(walk, frame) || (at == first && at >= sample->chain_length))
+			return STACK_OUT_OF_REACH;
+		if (at >= sample->chain_length)
+			return STACK_TOO_DEEP;
+		frame->pc = sample->chain[at];
+		frame->interrupted = false;
+		if (!locate(walk, frame))
+			return STACK_ASTRAY;
+		bool is_last = !has_called(frame);
+		if (is_last && runtime_of(walk, &frame->site) != RUNTIME_GO)
+			return STACK_ASTRAY;
+		add_frame(walk, frame->pc);
+		if (is_last)
+			return STACK_WHOLE;
+	}
+	return STACK_TOO_DEEP;
+}
+
+/* After a step has failed. */
+static enum stack_end go_on_or_stop(struct walk *walk)
+{
+	const struct frame *frame = &walk->frame;
+	if (!walk->lacks_memory)
+		return frame->site.rule || !frame->site.is_code ? STACK_ASTRAY
+								: STACK_WITHOUT_TABLES;
+	bool has_rule = frame->site.rule || rule_in_code(walk, frame);
+	size_t depth = walk->stack->depth;
+	enum stack_end end = follow_chain(walk);
+	if (depth < walk->stack->depth)
+		return end;
+	/* What was taken for a frame pointer was none. */
+	if (!has_rule)
+		return STACK_WITHOUT_TABLES;
+	/* The handler has a stack of its own, and however it is built, a leaf may have no frame. */
+	return frame->interrupted && depth > 1 ? STACK_ASTRAY : end;
+}
+
+static enum stack_end walk_frames(struct walk *walk)
+{
+	struct unwound_stack *stack = walk->stack;
+	struct frame *frame = &walk->frame, caller;
+	struct code_site callee = { 0 };
+	bool reads = false;
+	while (stack->depth < UNWIND_DEPTH_LIMIT) {
+		walk->lacks_memory = false;
+		enum step made = step(walk, &callee, &caller);
+		if (made == STEP_AT_END)
+			return STACK_WHOLE;
+		if (made == STEP_FAILED && reads)
+			return STACK_ASTRAY;
+		if (made == STEP_FAILED) {
+			enum stack_end end = go_on_or_stop(walk);
+			stack->certain = stack->depth;
+			return end;
+		}
+		callee = frame->site;
+		*frame = caller;
+		/* Readers look one byte before each address, which is wrong where there is no call.
+		 */
+		add_frame(walk, frame->pc + (frame->interrupted ||
+					     (made == STEP_MADE_LAST && !has_called(frame))));
+		reads |= walk->lacks_memory && walk->request->reads_stack;
+		stack->certain = reads ? stack->certain : stack->depth;
+		if (made == STEP_MADE_LAST)
+			return STACK_WHOLE;
+	}
+	return STACK_TOO_DEEP;
+}
+
+static bool recorded_register(const struct walk *walk, unsigned bit, uint64_t *value)
+{
+	const struct unwind_request *request = walk->request;
+	uint64_t below = request->register_mask & ((UINT64_C(1) << bit) - 1);
+	if (!(request->register_mask >> bit & 1))
+		return false;
+	*value = request->sample->registers[__builtin_popcountll(below)];
+	if (walk->layout->word < sizeof(*value))
+		*value = (uint32_t)*value;
+	return true;
+}
+
+static bool start_walk(struct walk *walk)
+{
+	static const uint8_t x86_64_bits[] = {
+		0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, X86_PC,
+	};
+	static const uint8_t i386_bits[] = { 0, 2, 3, 1, 7, 6, 4, 5, X86_PC };
+	const struct frame_layout *layout = walk->layout;
+	struct frame *frame = &walk->frame;
+	for (unsigned number = 0; number < layout->count; number++) {
+		unsigned bit = is_arm64(walk)		   ? number
+			       : layout->machine == EM_386 ? i386_bits[number]
+							   : x86_64_bits[number];
+		uint64_t value;
+		if (recorded_register(walk, bit, &value))
+			registers_set(&frame->registers, number, value);
+	}
+	registers_get(&frame->registers, layout->frame_pointer, &walk->first_record);
+	return recorded_register(walk, is_arm64(walk) ? ARM64_PC : X86_PC, &frame->pc) &&
+	       registers_get(&frame->registers, layout->stack_pointer, &walk->copy_start);
+}
+
+struct tally_error *unwind_sample(const struct unwind_request *request, struct unwound_stack *stack)
+{
+	const struct sample *sample = request->sample;
+	unsigned narrow = request->machine == EM_X86_64 ? EM_386 : EM_NONE;
+	struct walk walk = { request,
+			     frame_layout_of(sample->narrow_registers ? narrow : request->machine),
+			     stack, .frame.interrupted = true };
+	stack->depth = stack->certain = 0;
+	stack->end = sample->registers ? STACK_UNTOLD : STACK_WHOLE;
+	if (!sample->registers || !walk.layout || !start_walk(&walk))
+		return NULL;
+	add_frame(&walk, walk.frame.pc);
+	stack->certain = 1;
+	locate(&walk, &walk.frame);
+	stack->end = walk_frames(&walk);
+	return walk.error;
+}

@@ -1,0 +1,5 @@
+core_sources += files(
+  'outer.c',
+  'programs.c',
+  'unwinder.c',
+)
