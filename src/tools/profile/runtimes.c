@@ -15,14 +15,17 @@
 static const char *const node_options[] = { "--perf-basic-prof", "--perf-prof",
 					    "--interpreted-frames-native-stack" };
 
-/*
- * The first lets a JVM start that lacks one of the others. The map is made at the end, so code must
- * stay until then. It does not tell of inlining, so a method that has been compiled to more than a
- * few hundred bytes, as one with a loop is, stays a call.
- */
 #define JAVA_OPTIONS                                                                               \
-	"-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "  \
-	"-XX:+PreserveFramePointer -XX:-MethodFlushing -XX:InlineSmallCode=300"
+	/* A JVM that lacks one of the others must still start. */                                 \
+	"-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "                         \
+	"-XX:+PreserveFramePointer " /* The map is made at the end, so all code must stay until    \
+					then. */                                                   \
+	"-XX:+DumpPerfMapAtExit -XX:-MethodFlushing " /* It does not tell of inlining, so a method \
+							 as large as one with a loop stays a call. \
+						       */                                          \
+	"-XX:InlineSmallCode=300 " /* Nor of what is interpreted, so a method that waits is        \
+				      compiled at its second call. */                              \
+	"-XX:Tier3InvocationThreshold=2 -XX:Tier0InvokeNotifyFreqLog=0"
 
 #define PYTHON_VARIABLE "PYTHONPERFSUPPORT"
 
