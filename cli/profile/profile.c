@@ -3,13 +3,17 @@
 
 #include "cli/common/recorded.h"
 #include "cli/profile/tables.h"
+#include "host/sched.h"
 #include "report/escape.h"
+#include "tools/common/tasks.h"
+#include "tools/profile/digest.h"
 #include "tools/profile/steps.h"
 
 enum {
 	OPTION_STEPS = OPTION_LONG_ONLY,
 	OPTION_SKIP,
 	OPTION_ONCE,
+	OPTION_DURATION,
 	OPTION_IGNORE_FAILURE,
 	OPTION_KEEP_ENVIRONMENT,
 	OPTION_SHOW_OUTPUT,
@@ -21,6 +25,9 @@ enum {
 };
 
 static const struct option_spec options[] = {
+	{ 'p', "pid", "PIDS", "profile these running processes, by id or name" },
+	{ 'a', "all-cpus", NULL, "profile the whole machine" },
+	{ OPTION_DURATION, "duration", "SECONDS", "stop after this time, and end the command" },
 	{ OPTION_STEPS, "steps", "LIST", "do only these steps, and those that they need" },
 	{ OPTION_SKIP, "skip", "LIST", "leave these steps out" },
 	{ OPTION_ONCE, "once", NULL, "run the command only once, and gather what that can give" },
@@ -31,8 +38,9 @@ static const struct option_spec options[] = {
 	{ OPTION_KEEP_ENVIRONMENT, "keep-environment", NULL,
 	  "do not have node, the JVM and Python name their code" },
 	{ 'q', "quiet", NULL, "show no progress" },
-	{ OPTION_REPORT, "report", NULL, "run nothing, and report again on the FOLDER given" },
-	{ OPTION_COMPARE, "compare", NULL, "run nothing, and compare the two FOLDERs given" },
+	{ OPTION_REPORT, "report", NULL,
+	  "run nothing, and report on the FOLDER or recording given" },
+	{ OPTION_COMPARE, "compare", NULL, "run nothing, and compare two of those" },
 	{ OPTION_FORMAT, "format", "FORMAT", "text, json, csv, markdown or html" },
 	{ 'o', "output", "PATH",
 	  "the folder (perftally-profile); with --report or --compare, the report's file" },
@@ -93,7 +101,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	struct call *call = state;
 	struct profile_request *request = &call->request;
 	int id = option->id;
-	if (id == 'r' || (id >= OPTION_STEPS && id <= OPTION_SHOW_OUTPUT))
+	if (id == 'r' || id == 'p' || id == 'a' || (id >= OPTION_STEPS && id <= OPTION_SHOW_OUTPUT))
 		call->measuring = option;
 	switch (id) {
 	case OPTION_STEPS:
@@ -102,6 +110,13 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 				  id == OPTION_STEPS ? &request->named : &request->left_out);
 	case 'r':
 		return option_number(option, argument, 1, MOST_REPEATS, &request->repeats);
+	case 'p':
+		return target_add_tasks(&call->arena, &request->target, argument, true);
+	case 'a':
+		request->target.kind = TARGET_CPUS;
+		return NULL;
+	case OPTION_DURATION:
+		return option_time(option, argument, SECOND, &request->duration);
 	case 'o':
 		call->output = argument;
 		return NULL;
@@ -135,12 +150,22 @@ static struct tally_error *parse(struct call *call, int argc, char **argv, char 
 	}
 	size_t count = (size_t)(argv + argc - *operands);
 	bool measures = !call->report && !call->compare;
+	struct profile_request *request = &call->request;
+	bool has_both = request->target.pids.count && request->target.kind == TARGET_CPUS;
+	if (request->target.pids.count)
+		request->target.kind = TARGET_TASKS;
+	bool runs_already = request->target.kind != TARGET_COMMAND;
+	request->once |= runs_already || request->duration;
 	const struct usage_check checks[] = {
+		{ has_both, "-p cannot go with -a" },
 		{ call->report && call->compare, "--report and --compare cannot go together" },
-		{ call->report && count > 1, "--report takes one folder; --compare takes two" },
-		{ call->compare && count != 2, "--compare takes two folders" },
-		{ measures && !count, "no command to profile" },
-		{ call->request.once && call->request.repeats > 1, "--once cannot go with -r" },
+		{ call->report && count > 1,
+		  "--report takes one folder or recording; --compare takes two" },
+		{ call->compare && count != 2, "--compare takes two folders or recordings" },
+		{ measures && !count && !runs_already,
+		  "no command to profile; -p profiles a process, and -a the whole machine" },
+		{ request->once && request->repeats > 1,
+		  "-r cannot go with --once, --duration, -p or -a" },
 		{ measures && text_equal(call->output, "-"),
 		  "-o names a folder; the findings go to standard output anyway" },
 	};
@@ -162,7 +187,7 @@ static struct tally_error *send_findings(struct call *call, const struct diagnos
 	AUTO(report_free) struct report report = { 0 };
 	for (int i = 0; i <= call->compare; i++) {
 		folder_claim(sides[i].folder);
-		if (sides[i].saved.damage.count && !ending->status)
+		if (sides[i].is_damaged && !ending->status)
 			ending->status = EXIT_DAMAGED;
 	}
 	TRY(call->compare ? profile_compare(sides, &report)
@@ -170,17 +195,40 @@ static struct tally_error *send_findings(struct call *call, const struct diagnos
 	return delivery_send(&call->delivery, &report);
 }
 
-static void announce(void *state, size_t most_runs, const string_vec *impossible)
+static void announce_window(const struct profile_request *request)
 {
-	struct call *call = state;
-	call->most_runs = most_runs;
-	fputs("Profiling ", stderr);
+	const int_vec *pids = &request->target.pids;
+	if (pids->count == 1)
+		fprintf(stderr, "process %d", pids->items[0]);
+	else if (pids->count)
+		fprintf(stderr, "%zu processes", pids->count);
+	else
+		fputs("the whole machine", stderr);
+	if (request->duration)
+		fprintf(stderr, " for %g s.", (double)request->duration / SECOND);
+	else
+		fputs(request->argv[0] ? " while the command runs." : " until Ctrl-C.", stderr);
+}
+
+static void announce_runs(struct call *call, size_t most_runs)
+{
 	escape_write(text_shorten(&call->arena, call->request.argv[0], 60) ?: "", ESCAPE_TERMINAL,
 		     stderr);
 	fprintf(stderr, " in %s%zu run%s.", most_runs > 1 ? "at most " : "", most_runs,
 		plural(most_runs));
 	if (most_runs > 1 && !call->request.show_output)
 		fputs(" Only the first one's output is shown.", stderr);
+}
+
+static void announce(void *state, size_t most_runs, const string_vec *impossible)
+{
+	struct call *call = state;
+	call->most_runs = most_runs;
+	fputs("Profiling ", stderr);
+	if (call->request.target.kind == TARGET_COMMAND)
+		announce_runs(call, most_runs);
+	else
+		announce_window(&call->request);
 	if (impossible->count)
 		fprintf(stderr, "\nNot possible here: %s.",
 			text_list(&call->arena, impossible, STEP_COUNT) ?: "some steps");
@@ -268,14 +316,14 @@ static struct tally_error *run(int argc, char **argv, struct ending *ending)
 	}
 	struct diagnosis sides[2];
 	for (int i = 0; i <= call.compare; i++)
-		TRY(diagnosis_make(&sides[i], &call.arena, operands[i] ?: usual_folder));
+		TRY(digest_diagnose(&sides[i], &call.arena, operands[i] ?: usual_folder));
 	return send_findings(&call, sides, ending);
 }
 
 const struct command profile_command = {
 	"profile",
-	"[--] COMMAND [ARGUMENT]...",
-	"Find out why a command is slow, and say what to try",
+	"[--] [COMMAND [ARGUMENT]...]",
+	"Find out why a command or a process is slow, and say what to try",
 	OPTIONS(options),
 	.wraps_command = true,
 	.run = run,

@@ -121,6 +121,8 @@ static void add_origin(struct report *report, const struct diagnosis *diagnosis)
 	const struct manifest *manifest = &diagnosis->saved.manifest;
 	report->title = report_printf(report, "Profile of: %s", diagnosis->command);
 	report_field(report, "folder", cell_text_or_null(diagnosis->folder));
+	report_field(report, "target", cell_text(target_name(manifest->target)));
+	report_field(report, "processes", cell_text_or_null(manifest->processes));
 	report_field(report, "command", cell_list(&manifest->command));
 	report_field(report, "started", cell_text_or_null(manifest->started));
 	report_field(report, "host", cell_text_or_null(manifest->host));
@@ -174,7 +176,7 @@ struct tally_error *profile_report(const struct diagnosis *diagnosis, enum forma
 	}
 	add_steps(report, manifest, on_page);
 	diagnosis_explain(diagnosis, report);
-	if (on_page && manifest->host)
+	if (on_page && manifest->host && !manifest->recording)
 		REPORT_NOTE(report, NULL, "measured at %s on %s: %s, %zu CPUs, Linux %s",
 			    manifest->started ?: "?", manifest->host,
 			    manifest->cpu ?: "unknown CPU", manifest->cpus,

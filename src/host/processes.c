@@ -11,6 +11,10 @@ enum {
 	STAT_FLAGS = 9,
 	STAT_FAULTS = 10,
 	STAT_CHILDREN_FAULTS = 11,
+	STAT_USER_TIME = 14,
+	STAT_SYSTEM_TIME = 15,
+	STAT_CHILDREN_USER_TIME = 16,
+	STAT_CHILDREN_SYSTEM_TIME = 17,
 	STAT_THREADS = 20,
 	STAT_RESIDENT_PAGES = 24,
 	STAT_IGNORED_SIGNALS = 33,
@@ -48,6 +52,9 @@ static bool describe(pid_t pid, char *line, struct process *process)
 	process->threads = (size_t)fields[STAT_THREADS];
 	process->faults = (uint64_t)fields[STAT_FAULTS];
 	process->children_faults = (uint64_t)fields[STAT_CHILDREN_FAULTS];
+	process->user_ticks = (uint64_t)(fields[STAT_USER_TIME] + fields[STAT_CHILDREN_USER_TIME]);
+	process->system_ticks =
+		(uint64_t)(fields[STAT_SYSTEM_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME]);
 	process->memory = (uint64_t)fields[STAT_RESIDENT_PAGES] * (uint64_t)getpagesize();
 	return true;
 }

@@ -18,8 +18,9 @@ struct process {
 	bool busy;   /* this thread runs, or waits for a CPU, or sleeps and cannot be woken */
 	bool of_kernel, ignores_children;
 	size_t threads;
-	uint64_t faults, children_faults; /* minor ones; of the children that it has waited for */
-	uint64_t memory;		  /* resident, in bytes */
+	uint64_t faults, children_faults;  /* minor ones; of the children that it has waited for */
+	uint64_t user_ticks, system_ticks; /* with those of the same children */
+	uint64_t memory;		   /* resident, in bytes */
 	char comm[COMM_SIZE];
 };
 

@@ -1,8 +1,10 @@
 /* The kernel's own accounts of threads and processes, which need no permission. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
+#include <sys/types.h>
 
 enum {
 	PEAK_MEMORY_STEP = 128 * 1024, /* the kernel adds up a process's pages in such batches */
@@ -20,3 +22,7 @@ struct usage usage_from(const struct rusage *spent);
 struct usage host_thread_usage(void);
 
 struct usage host_children_usage(void); /* of all that this process has waited for */
+
+/* These two give only the times, in whole ticks. If procfs does not tell, @usage is left alone. */
+bool host_process_usage(pid_t pid, struct usage *usage); /* with the children that it waited for */
+bool host_others_usage(struct usage *usage);		 /* of all the machine but this process */

@@ -104,6 +104,7 @@ void branches_listen(struct branches *branches, struct sample_sums_request *requ
 {
 	request->on_sample = take_sample;
 	request->listener = branches;
+	request->listens_for = PERF_SAMPLE_BRANCH_STACK;
 }
 
 void branches_free(struct branches *branches)

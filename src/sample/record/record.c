@@ -118,9 +118,16 @@ static struct tally_error *prepare(struct session *session)
 	return add_existing(session);
 }
 
+static struct tally_error *tell_listener(const struct record_request *request, bool starting)
+{
+	return request->around_sampling ? request->around_sampling(request->listener, starting)
+					: NULL;
+}
+
 static struct tally_error *start(struct session *session)
 {
 	const struct target *target = &session->request->target;
+	TRY(tell_listener(session->request, true));
 	ends_start(&session->ends, session->program ? NULL : target);
 	if (target->kind != TARGET_COMMAND)
 		taps_switch(&session->taps, TAP_STEADY, true);
@@ -219,6 +226,7 @@ static struct tally_error *close_file(struct session *session)
 	TRY(wall_end(&session->intake.wall));
 	uint64_t lost = taps_stop(&session->taps);
 	outcome->wall_time = host_now() - session->started;
+	TRY(tell_listener(session->request, false));
 	coverage_assess(&session->taps, outcome);
 	backlog_stop(&session->intake.backlog);
 	TRY(intake_drain(&session->intake));

@@ -45,4 +45,8 @@ struct record_request {
 	struct replay *input;	   /* to share standard input with other runs; or NULL */
 	char *const *environment;  /* of the command; NULL for ours */
 	char *const *command_line; /* for the file's header; or NULL */
+
+	/* Is called as sampling starts, and once it has stopped without an error; or NULL. */
+	struct tally_error *(*around_sampling)(void *listener, bool starting);
+	void *listener;
 };

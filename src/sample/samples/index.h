@@ -19,6 +19,7 @@ struct thread_state {
 	uint32_t thread;
 	bool set;
 	bool left_out; /* as a launcher's */
+	bool idling;
 };
 
 struct recent_place {

@@ -23,6 +23,12 @@ static struct tally_error *find_thread(struct sample_sums *sums, const struct sa
 	return NULL;
 }
 
+static bool is_idling(const struct sample *sample, const char *name)
+{
+	return !sample->pid || text_equal(name, "perftally") || text_equal(name, "perf") ||
+	       text_equal(name, "simpleperf");
+}
+
 static struct tally_error *set_state(struct sample_sums *sums, const struct sample *sample,
 				     struct thread_state *state)
 {
@@ -40,6 +46,8 @@ static struct tally_error *set_state(struct sample_sums *sums, const struct samp
 		.user = process.epoch.space,
 		.kernel = kernel.epoch.space,
 		.set = true,
+		.idling =
+			sums->index->request.without_idling && is_idling(sample, thread.epoch.name),
 		.left_out = sums->index->request.without_launcher && thread.epoch.name &&
 			    is_launcher(thread.epoch.name),
 	};
@@ -178,6 +186,8 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 	if (!state->set || state->tid != sample->tid || state->pid != sample->pid ||
 	    sample->moment < state->first_moment || sample->moment > state->last_moment)
 		TRY(set_state(sums, sample, state));
+	if (state->idling)
+		return NULL;
 	if (state->left_out) {
 		sums->totals[sample->event].launcher_samples++;
 		sums->totals[sample->event].launcher_period += sample->period;

@@ -62,6 +62,7 @@ struct sample_sums_request {
 	bool stacks; /* otherwise each stack is one place deep */
 	bool cpus;
 	bool without_launcher; /* leaves out the samples of mpirun and its daemons */
+	bool without_idling;   /* and those of idle CPUs and of recorders, without a trace */
 	/* These give up detail, and save most of the time and memory. */
 	bool whole_functions; /* a function has one place, at its start */
 	bool mixed_threads;   /* a bucket has any thread's samples, and names the first's */
@@ -69,6 +70,7 @@ struct sample_sums_request {
 	struct tally_error *(*on_sample)(void *listener, struct sample_sums *sums,
 					 const struct sample *sample, uint32_t stack);
 	void *listener;
+	uint64_t listens_for; /* PERF_SAMPLE_ bits, if that has no use for samples without any */
 };
 
 /* Zeroed sums can be freed. */

@@ -178,8 +178,10 @@ void comparison_explain(const struct diagnosis sides[2], struct report *report)
 			    sides[1].command);
 	warn_if_unlike(report, "machines", before->host, after->host);
 	warn_if_unlike(report, "CPUs", before->cpu, after->cpu);
-	warn_if_unlike(report, "numbers of CPUs", report_printf(report, "%zu", before->cpus),
-		       report_printf(report, "%zu", after->cpus));
+	if (before->cpus && after->cpus)
+		warn_if_unlike(report, "numbers of CPUs",
+			       report_printf(report, "%zu", before->cpus),
+			       report_printf(report, "%zu", after->cpus));
 	warn_if_unlike(report, "kernels", before->kernel, after->kernel);
 	warn_if_unlike(report, "sampled events", sides[0].saved.time.event,
 		       sides[1].saved.time.event);

@@ -11,7 +11,6 @@
 #include "tools/topdown/topdown.h"
 
 enum {
-	INTERVALS = 50,
 	SHORTEST_INTERVAL = 5, /* milliseconds */
 	USUAL_INTERVAL = 100,
 };
@@ -55,11 +54,14 @@ static struct stat_request *start_request(struct counting *counting)
 	counting->request.stat = (struct stat_request){
 		.experiment = { .argv = profiler->request->argv,
 				.machine = &counting->machine,
+				.target = profiler->request->target,
+				.timing.duration = profiler->request->duration,
 				.rounds = 1,
 				.ignore_failure = profiler->request->ignore_failure,
 				.input = &profiler->input,
 				.around_run = around_run,
 				.listener = counting },
+		.target.system_wide = profiler->request->target.kind == TARGET_CPUS,
 		.member = profiler->request->member,
 		.supervisor = &profiler->supervisor,
 		.is_step = true,
@@ -90,11 +92,11 @@ static struct tally_error *save(struct counting *counting, const struct report *
 	return output_compose(&counting->output, rendering_compose, &rendering);
 }
 
-static struct tally_error *save_counts(struct counting *counting)
+static struct tally_error *save_counts(struct counting *counting, const struct stat_result *counts)
 {
 	AUTO(report_free) struct report report = { 0 };
 	struct profiler *profiler = counting->profiler;
-	TRY(stat_report(&counting->result, (struct stat_view){ FORMAT_JSON }, &report));
+	TRY(stat_report(counts, (struct stat_view){ FORMAT_JSON }, &report));
 	if (text_equal(counting->file, FOLDER_COUNTS)) {
 		profiler->manifest.cpu_pressure = profiler->cpu_pressure;
 		profiler->manifest.has_pressure = profiler->has_pressure;
@@ -157,7 +159,7 @@ static struct tally_error *count(struct counting *counting)
 	if (has_intervals && profiler->manifest.other_work)
 		error = error_first(error, folder_remove(profiler->folder, counting->file));
 	if (!has_intervals && (!error || outcome->rounds) && is_worth_saving(profiler, outcome))
-		error = error_first(error, save_counts(counting));
+		error = error_first(error, save_counts(counting, &counting->result));
 	return conclude(counting, outcome, error);
 }
 
@@ -191,6 +193,13 @@ struct tally_error *step_counts(struct profiler *profiler)
 	return NULL;
 }
 
+struct tally_error *counts_save(struct profiler *profiler, const struct stat_result *counts)
+{
+	AUTO(counting_free) struct counting counting = { profiler, FOLDER_COUNTS };
+	TRY(open_file(&counting, OUTPUT_REPLACE));
+	return save_counts(&counting, counts);
+}
+
 struct tally_error *count_sampled_run(struct profiler *profiler,
 				      const struct record_outcome *sampled)
 {
@@ -203,10 +212,11 @@ struct tally_error *count_sampled_run(struct profiler *profiler,
 				 .usage = sampled->usage,
 				 .wait_status = sampled->wait_status,
 				 .ignored_child_signal = sampled->ignored_child_signal };
-	TRY(open_file(&counting, OUTPUT_REPLACE));
-	TRY(stat_from_accounts(start_request(&counting), &command, sampled->interrupted_by,
-			       sampled_too, &counting.result));
-	return save_counts(&counting);
+	struct stat_request *request = start_request(&counting);
+	request->experiment.timing.duration = 0;
+	TRY(stat_from_accounts(request, &command, sampled->interrupted_by, sampled_too,
+			       &counting.result));
+	return counts_save(profiler, &counting.result);
 }
 
 struct tally_error *step_timeline(struct profiler *profiler)
@@ -214,9 +224,9 @@ struct tally_error *step_timeline(struct profiler *profiler)
 	AUTO(counting_free) struct counting counting = { profiler, FOLDER_TIMELINE };
 	struct stat_request *request = start_request(&counting);
 	const struct run_cost *counts = &profiler->counts;
-	uint64_t milliseconds = counts->known
-					? (uint64_t)counts->wall_time / INTERVALS / MILLISECOND
-					: USUAL_INTERVAL;
+	uint64_t milliseconds =
+		counts->known ? (uint64_t)counts->wall_time / TIMELINE_INTERVALS / MILLISECOND
+			      : USUAL_INTERVAL;
 	request->experiment.timing.interval = MAX(milliseconds, SHORTEST_INTERVAL) * MILLISECOND;
 	request->experiment.on_interval = save_interval;
 	return count(&counting);
@@ -237,7 +247,9 @@ struct tally_error *check_system(struct profiler *profiler)
 struct tally_error *step_system(struct profiler *profiler)
 {
 	AUTO(counting_free) struct counting counting = { profiler, FOLDER_SYSTEM };
-	start_request(&counting)->target.system_wide = true;
+	struct stat_request *request = start_request(&counting);
+	request->target.system_wide = true;
+	request->experiment.target = (struct target){ TARGET_CPUS };
 	return count(&counting);
 }
 

@@ -1,5 +1,7 @@
 #include "tools/profile/diagnosis.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "report/complaints.h"
 #include "tools/common/membership.h"
@@ -32,10 +34,23 @@ static void doubt_all(struct inquiry *inquiry)
 
 static const char *command_text(struct inquiry *inquiry)
 {
+	const struct manifest *manifest = &inquiry->saved->manifest;
 	const char *text = "";
-	VEC_EACH(word, &inquiry->saved->manifest.command)
+	VEC_EACH(word, &manifest->command)
 		if (strlen(text) <= COMMAND_SHOWN)
 			text = inquiry_printf(inquiry, "%s%s%s", text, *text ? " " : "", *word);
+	const char *during = *text ? inquiry_printf(inquiry, ", during %s", text) : "";
+	if (manifest->target == TARGET_CPUS)
+		text = inquiry_printf(inquiry, "the whole machine%s", during);
+	else if (manifest->target == TARGET_TASKS)
+		text = inquiry_printf(inquiry, "process%s %.40s%s%.60s%s%s",
+				      strchr(manifest->processes ?: "", ',') ? "es" : "",
+				      manifest->processes ?: "?", manifest->process ? " (" : "",
+				      manifest->process ?: "", manifest->process ? ")" : "",
+				      during);
+	if (manifest->recording)
+		text = inquiry_printf(inquiry, "%s%s%s", text, *text ? ", in " : "",
+				      manifest->recording);
 	return text_shorten(inquiry->arena, *text ? text : "unknown", COMMAND_SHOWN);
 }
 
@@ -54,8 +69,14 @@ struct tally_error *diagnosis_make(struct diagnosis *made, struct arena *arena, 
 	find_flatness(&inquiry);
 	if (runs_differ_in_work(saved))
 		doubt_all(&inquiry);
+	if (saved->manifest.recording && saved->time.event && !stands_for_time(saved->time.event))
+		VEC_EACH(lead, &inquiry.leads)
+			lead->doubt =
+				inquiry_printf(&inquiry, "its share is of %.60s, and not of time",
+					       saved->time.event);
 	VEC_SORT(&inquiry.leads, by_promise);
 	made->leads = inquiry.leads;
+	made->is_damaged = saved->damage.count;
 	TRY_ALLOC((made->command = command_text(&inquiry)) && !inquiry.out_of_memory);
 	if (saved->manifest.command.count)
 		made->launcher = launcher_in(saved->manifest.command.items);
@@ -85,6 +106,12 @@ void diagnosis_warn(const struct diagnosis *diagnosis, struct report *report)
 			"the command does not do the same work each time (%s), so %s has only "
 			"the run that was sampled",
 			saved->manifest.other_work, diagnosis->folder);
+	if (saved->manifest.children)
+		REPORT_WARN(report,
+			    report_printf(report, "-p %s,%s", saved->manifest.processes ?: "",
+					  saved->manifest.children),
+			    "%s lacks the child processes that were there before it began",
+			    diagnosis->folder);
 	if (saved->manifest.interrupted)
 		REPORT_WARN(report, NULL, "the profile in %s was interrupted", diagnosis->folder);
 	if (saved->manifest.failed_after_samples)
@@ -143,10 +170,33 @@ static void tell_of_worth(struct report *report, const struct diagnosis *diagnos
 			report_printf(report, "too few samples to rank the code by: %.0f",
 				      saved->time.samples),
 			is_waiting || runs_differ_in_work(saved) ? NULL
-								 : "give the command more work");
+			: saved->manifest.target != TARGET_COMMAND
+				? "take longer, and a time in which there is work"
+				: "give the command more work");
 	VEC_EACH(warning, &saved->warnings)
 		if (!few || !text_after(warning->text, "too few samples"))
 			report_warn(report, warning->text, warning->remedy);
+}
+
+/* What the shares are of, where that is not a command's whole run. */
+static void tell_of_scope(struct report *report, const struct saved_profile *saved)
+{
+	const struct manifest *manifest = &saved->manifest;
+	struct budget budget = budget_of(saved);
+	if (manifest->target == TARGET_CPUS)
+		REPORT_NOTE(report, NULL,
+			    "shares are of the CPU time that was used, without idling and the "
+			    "recorder%s",
+			    budget.wall && manifest->cpus
+				    ? report_printf(report, ": %.1f%% of what %zu CPU%s could give",
+						    MIN(100 * budget.cpu / budget.wall /
+								(double)manifest->cpus,
+							100),
+						    manifest->cpus, plural(manifest->cpus))
+				    : "");
+	else if (manifest->recording && !budget.wall && saved->time.samples)
+		report_note(report, "the recording has no waits, so shares are of CPU time alone",
+			    "perftally record --wall");
 }
 
 void diagnosis_explain(const struct diagnosis *diagnosis, struct report *report)
@@ -158,6 +208,7 @@ void diagnosis_explain(const struct diagnosis *diagnosis, struct report *report)
 		report_note(report, "functions, lines, loops and stacks are the ranks' alone",
 			    NULL);
 	runtimes_explain(&saved->manifest, report);
+	tell_of_scope(report, saved);
 	tell_of_steps(report, &saved->manifest);
 	diagnosis_warn(diagnosis, report);
 	tell_of_worth(report, diagnosis);

@@ -10,6 +10,7 @@ struct diagnosis {
 	const char *folder;
 	const char *command;  /* for people */
 	const char *launcher; /* of a job's ranks, if the command ran one; or NULL */
+	bool is_damaged;      /* as a warning says */
 	struct saved_profile saved;
 	lead_vec leads; /* the most promising first */
 };

@@ -19,9 +19,22 @@ enum {
 	MANIFEST_BYTES_MAX = 16 << 20, /* it has the whole command line */
 };
 
+bool stands_for_time(const char *event)
+{
+	return strstr(event, "-clock") || strcasestr(event, "clk_unhalted") ||
+	       (strcasestr(event, "cycles") && !strcasestr(event, "stall"));
+}
+
 const char *step_state_name(enum step_state state)
 {
 	return state == STEP_DONE ? "done" : state == STEP_SKIPPED ? "skipped" : "failed";
+}
+
+const char *target_name(enum target_kind target)
+{
+	return target == TARGET_COMMAND ? "command"
+	       : target == TARGET_TASKS ? "processes"
+					: "machine";
 }
 
 const char *folder_file(struct arena *arena, const char *folder, const char *name)
@@ -58,6 +71,11 @@ struct tally_error *manifest_write(const struct manifest *manifest, const char *
 	AUTO(report_free) struct report report = { 0 };
 	report_field(&report, "kind", cell_text(KIND));
 	report_field(&report, "version", cell_number(FOLDER_VERSION, 0));
+	report_field(&report, "target", cell_text(target_name(manifest->target)));
+	report_field(&report, "processes", cell_text(manifest->processes));
+	report_field(&report, "process", cell_text(manifest->process));
+	report_field(&report, "children_left_out", cell_text(manifest->children));
+	report_field(&report, "recording", cell_text(manifest->recording));
 	report_field(&report, "command", cell_list(&manifest->command));
 	report_field(&report, "started", cell_text(manifest->started));
 	report_field(&report, "host", cell_text(manifest->host));
@@ -95,6 +113,10 @@ static struct manifest manifest_in(struct document_row top)
 {
 	double pressure = number_in(top, "cpu_pressure");
 	struct manifest manifest = {
+		.processes = text_in(top, "processes"),
+		.process = text_in(top, "process"),
+		.children = text_in(top, "children_left_out"),
+		.recording = text_in(top, "recording"),
 		.started = text_in(top, "started"),
 		.host = text_in(top, "host"),
 		.cpu = text_in(top, "cpu"),
@@ -109,6 +131,9 @@ static struct manifest manifest_in(struct document_row top)
 		.has_pressure = pressure >= 0,
 	};
 	texts_in(top, "variables", &manifest.variables);
+	for (enum target_kind kind = TARGET_TASKS; kind <= TARGET_CPUS; kind++)
+		if (text_equal(peek_in(top, "target"), target_name(kind)))
+			manifest.target = kind;
 	texts_in(top, "command", &manifest.command);
 	DOCUMENT_PUSH(top.document, &manifest.command, NULL);
 	manifest.command.count--;

@@ -1,6 +1,7 @@
 /* A profile's folder: the fixed names of its files, and the manifest that says what was done. */
 #pragma once
 
+#include "count/engine/request.h"
 #include "host/storage/output.h"
 #include "report/render.h"
 
@@ -37,6 +38,9 @@ struct recording_files {
 #define FILES_OF_TIME ((struct recording_files){ NAMES_OF_TIME })
 #define FILES_OF(step) ((struct recording_files){ NAMES_OF(step) })
 
+/* Whether shares of this event's samples are shares of CPU time. */
+bool stands_for_time(const char *event);
+
 enum step_state {
 	STEP_DONE,
 	STEP_SKIPPED,
@@ -44,6 +48,8 @@ enum step_state {
 };
 
 const char *step_state_name(enum step_state state);
+
+const char *target_name(enum target_kind target);
 
 struct step_record {
 	const char *name;
@@ -54,8 +60,13 @@ struct step_record {
 };
 
 struct manifest {
-	string_vec command;  /* once read, with a NULL after its words */
-	const char *started; /* as 2027-01-31T12:00:00Z */
+	enum target_kind target;
+	const char *processes; /* of TARGET_TASKS: "1234,1235" */
+	const char *process;   /* the first one's command line; or NULL */
+	const char *children;  /* that they had already, and that were left out; or NULL */
+	const char *recording; /* that the folder was made from, without any run; or NULL */
+	string_vec command;    /* once read, with a NULL after its words */
+	const char *started;   /* as 2027-01-31T12:00:00Z */
 	const char *host, *cpu, *kernel;
 	size_t cpus, runs;
 	string_vec variables; /* that were set for runtimes which then ran */

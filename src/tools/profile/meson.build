@@ -3,6 +3,7 @@ core_sources += files(
   'comparison.c',
   'counting.c',
   'diagnosis.c',
+  'digest.c',
   'find_code.c',
   'find_locks.c',
   'find_system.c',
@@ -22,4 +23,5 @@ core_sources += files(
   'stacks.c',
   'steps.c',
   'store.c',
+  'window.c',
 )

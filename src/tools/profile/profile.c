@@ -4,14 +4,14 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "host/identity.h"
 #include "host/machine/cpu.h"
 #include "host/machine/machine.h"
 #include "host/process/child.h"
+#include "host/processes.h"
 #include "tools/profile/runtimes.h"
 #include "tools/profile/sampling.h"
 #include "tools/profile/steps.h"
-
-static const char only_one_run[] = "it takes a run of its own, and --once allows one";
 
 static void settle(struct profiler *profiler, enum step_id id, enum step_state state,
 		   const char *reason, const char *remedy)
@@ -37,6 +37,29 @@ static void give_up(struct profiler *profiler, enum step_id id, enum step_state 
 	tally_error_free(error);
 }
 
+static struct tally_error *add_id(struct arena *arena, const char **list, pid_t pid)
+{
+	TRY_ALLOC(*list = arena_printf(arena, "%s%s%d", *list ?: "", *list ? "," : "", pid));
+	return NULL;
+}
+
+static struct tally_error *describe_processes(struct manifest *manifest, struct arena *arena,
+					      const int_vec *pids)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct misread misread = { 0 };
+	process_vec all = { 0 };
+	VEC_EACH(pid, pids)
+		TRY(add_id(arena, &manifest->processes, *pid));
+	manifest->process = host_command_of(&misread, arena, pids->items[0]);
+	TRY(misread_check(&misread, host_list_processes(&scratch, &all)));
+	VEC_EACH(other, &all)
+		if (VEC_HAS(pids, other->parent) && !VEC_HAS(pids, other->pid) && !other->ended &&
+		    other->pid != getpid())
+			TRY(add_id(arena, &manifest->children, other->pid));
+	return NULL;
+}
+
 static struct tally_error *describe(struct profiler *profiler)
 {
 	struct manifest *manifest = &profiler->manifest;
@@ -54,6 +77,10 @@ static struct tally_error *describe(struct profiler *profiler)
 					      *model.name ? model.name : system.machine)));
 	manifest->cpus = cpus_count(machine_online(&machine));
 	TRY(machine_check(&machine, NULL));
+	manifest->target = profiler->request->target.kind;
+	if (manifest->target == TARGET_TASKS)
+		TRY(describe_processes(manifest, &profiler->arena,
+				       &profiler->request->target.pids));
 	for (char **word = profiler->request->argv; *word; word++)
 		TRY_ALLOC(VEC_PUSH(&profiler->arena, &manifest->command, *word));
 	/* This is what the manifest goes on saying if perftally is killed. */
@@ -82,18 +109,33 @@ static bool lacks_a_need(struct profiler *profiler, enum step_id id, unsigned av
 	return true;
 }
 
-/* Sampling gives the most, and counts come with it. Otherwise the first step has the run. */
-static void keep_one_run(struct profiler *profiler)
+static void deny_run(struct profiler *profiler, enum step_id id)
 {
-	bool sampled = step_is_pending(profiler, STEP_SAMPLES), taken = sampled;
-	for (enum step_id id = 0; id < STEP_COUNT; id++) {
-		if (!step_is_pending(profiler, id) || !profile_steps[id].runs ||
-		    (sampled && (id == STEP_SAMPLES || id == STEP_COUNTS)))
-			continue;
-		if (taken)
-			pass_over(profiler, id, only_one_run);
-		taken = true;
-	}
+	pass_over(profiler, id,
+		  profiler->request->target.kind != TARGET_COMMAND
+			  ? "it takes a run of its own, and what runs already cannot be run again"
+		  : profiler->request->duration
+			  ? "it takes a run of its own, and --duration allows one"
+			  : "it takes a run of its own, and --once allows one");
+}
+
+/* Whether the step can have its results from the run that is sampled. */
+static bool comes_with_samples(const struct profiler *profiler, enum step_id id)
+{
+	return id == STEP_COUNTS ||
+	       (id == STEP_TIMELINE && profiler->request->target.kind != TARGET_COMMAND);
+}
+
+/* Of a single run. The first step that needs one gets it: sampling, which gives the most. */
+static bool run_is_taken(const struct profiler *profiler, enum step_id id)
+{
+	if (!profiler->request->once || !profile_steps[id].runs ||
+	    (step_is_pending(profiler, STEP_SAMPLES) && comes_with_samples(profiler, id)))
+		return false;
+	for (enum step_id earlier = 0; earlier < id; earlier++)
+		if (step_is_pending(profiler, earlier) && profile_steps[earlier].runs)
+			return true;
+	return false;
 }
 
 static void plan(struct profiler *profiler)
@@ -110,12 +152,12 @@ static void plan(struct profiler *profiler)
 		profiler->current = id;
 		if (!step_is_pending(profiler, id))
 			pass_over(profiler, id, "it was not asked for");
+		else if (run_is_taken(profiler, id))
+			deny_run(profiler, id);
 		else if (!lacks_a_need(profiler, id, profiler->pending) && step->check &&
 			 (error = step->check(profiler)))
 			give_up(profiler, id, STEP_SKIPPED, error);
 	}
-	if (request->once)
-		keep_one_run(profiler);
 	for (enum step_id id = 0; id < STEP_COUNT; id++)
 		if (step_is_pending(profiler, id) && !lacks_a_need(profiler, id, profiler->pending))
 			profiler->most_runs +=
@@ -152,7 +194,7 @@ static void announce(const struct profiler *profiler)
 /* Says so in the step's record if no more runs are to be made. */
 static bool has_stopped(struct profiler *profiler, enum step_id id, enum step_state state)
 {
-	if (profiler->ending.signal)
+	if (profiler->manifest.interrupted)
 		settle(profiler, id, state, "the profile was interrupted", NULL);
 	else if (profiler->failure && !profiler->request->ignore_failure)
 		settle(profiler, id, state, profiler->failure,
@@ -173,9 +215,10 @@ static struct tally_error *carry_out(struct profiler *profiler, enum step_id id)
 	profiler_take_interrupt(profiler,
 				host_wait(&profiler->supervisor, 0, NULL, 0).interrupt.signal);
 	/* The run that was sampled has left its counts. */
-	if (id == STEP_COUNTS && profiler->sampled.known &&
+	if (comes_with_samples(profiler, id) && profiler->sampled.known &&
 	    (profiler->request->once || !profiler_goes_on(profiler))) {
-		settle(profiler, id, STEP_DONE, NULL, NULL);
+		settle(profiler, id, profiler->uncounted.cause ? STEP_FAILED : STEP_DONE,
+		       profiler->uncounted.cause, profiler->uncounted.remedy);
 		return NULL;
 	}
 	if (step->runs && has_stopped(profiler, id, STEP_SKIPPED))
@@ -223,7 +266,7 @@ static struct tally_error *carry_out_all(struct profiler *profiler)
 		/* The samples may have failed after their run. */
 		if (profiler->request->once && profiler->manifest.runs && profile_steps[id].runs &&
 		    !profiler->sampled.known) {
-			pass_over(profiler, id, only_one_run);
+			deny_run(profiler, id);
 			continue;
 		}
 		struct tally_error *error = carry_out(profiler, id);
@@ -257,15 +300,17 @@ struct tally_error *profile_run(const struct profile_request *request,
 {
 	AUTO(profiler_free)
 	struct profiler profiler = { .request = request, .folder = &result->folder };
-	const char *program;
+	const char *program = NULL;
 	result->folder.path = request->folder;
 	TRY(join_job(request, result));
-	struct tally_error *error = child_find_program(&profiler.arena, request->argv[0], &program);
+	struct tally_error *error =
+		request->argv[0] ? child_find_program(&profiler.arena, request->argv[0], &program)
+				 : NULL;
 	if (error) {
 		result->ending.status = exit_status_unstarted(error);
 		return error;
 	}
-	if (!request->keeps_environment)
+	if (!request->keeps_environment && request->target.kind == TARGET_COMMAND)
 		TRY(runtimes_environment(&profiler.arena, program, &profiler.environment));
 	TRY(format_prepare(FORMAT_JSON));
 	TRY(supervisor_start(&profiler.supervisor));

@@ -1,10 +1,13 @@
 #include "tools/profile/profiler.h"
 
+#include <malloc.h>
+
 #include "host/files.h"
 
 void profiler_free(struct profiler *profiler)
 {
 	leftovers_remove(&profiler->leftovers);
+	sample_store_free(&profiler->samples);
 	streams_free(&profiler->streams);
 	replay_free(&profiler->input);
 	supervisor_free(&profiler->supervisor);
@@ -38,6 +41,9 @@ void profiler_around_run(struct profiler *profiler, bool starting)
 	add_up_pressure(profiler, starting);
 	profiler->latest = starting ? run_cost_mark() : run_cost_since(&profiler->latest);
 	if (starting) {
+		/* A command's peak of memory starts at what we have. */
+		sample_store_free(&profiler->samples);
+		malloc_trim(0);
 		size_t run = ++profiler->manifest.runs;
 		bool shown = run == 1 || request->show_output;
 		profiler->records[profiler->current].runs++;
@@ -77,6 +83,8 @@ struct tally_error *profiler_take_results(struct profiler *profiler, const char 
 					  int wait_status, int interrupted_by)
 {
 	profiler_take_interrupt(profiler, interrupted_by);
+	/* Where nothing else was to end the window, an interrupt is its proper end. */
+	profiler->manifest.interrupted &= profiler->request->argv[0] || profiler->request->duration;
 	if (wait_status && !interrupted_by && !profiler->failure) {
 		AUTO(report_free) struct report words = { 0 };
 		profiler->manifest.failed_after_samples = profiler->sampled.known;

@@ -9,7 +9,7 @@
 #include "tools/profile/leftovers.h"
 #include "tools/profile/request.h"
 #include "tools/profile/reruns.h"
-#include "tools/report/recorded.h"
+#include "tools/profile/store.h"
 
 /* A zeroed one can be freed. */
 struct profiler {
@@ -38,8 +38,9 @@ struct profiler {
 	uint64_t
 		cpu_pressure; /* as in the manifest, of the runs whose counts are yet to be saved */
 	bool has_pressure;
+	struct reason uncounted; /* why a window that was sampled has no counts */
 	const char *bottleneck_event;
-	struct recorded_choice samples; /* of time, once they are taken */
+	struct sample_store samples; /* of time, from when they are taken until the next run */
 };
 
 void profiler_free(struct profiler *profiler);

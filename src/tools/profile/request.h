@@ -1,6 +1,7 @@
 /* What a profile is asked to do. */
 #pragma once
 
+#include "count/engine/request.h"
 #include "tools/common/membership.h"
 
 /* In the order in which they are done. */
@@ -33,8 +34,10 @@ struct profile_listener {
 };
 
 struct profile_request {
-	char **argv;
-	const char *folder;	  /* in which each rank of a job makes its own */
+	char **argv;	      /* with another target, it only sets how long, and may be empty */
+	struct target target; /* a command, whole processes or all CPUs */
+	uint64_t duration;    /* in nanoseconds, or 0. With this or another target, .once is set */
+	const char *folder;   /* in which each rank of a job makes its own */
 	unsigned named, left_out; /* STEP_BITs; with none named, all are wanted */
 	uint64_t repeats;	  /* for the counts */
 	bool once, ignore_failure, show_output;

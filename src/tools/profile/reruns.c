@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "binary/perfdata/recording.h"
 #include "host/sched.h"
 
 /* Smaller differences are noise, or what sampling costs. Times are in nanoseconds. */
@@ -17,19 +16,12 @@ static struct run_cost cost_of(const struct usage *usage, double wall_time)
 				  (double)usage->switches };
 }
 
-static double time_in(const struct record_outcome *outcome, const char *name)
-{
-	VEC_EACH(event, &outcome->events)
-		if (text_equal(event->name, name))
-			return (double)event->periods;
-	return 0;
-}
-
 struct run_cost run_cost_sampled(const struct record_outcome *outcome)
 {
-	double unqueued = (double)outcome->wall_time - time_in(outcome, WALL_QUEUED);
+	double unqueued = (double)outcome->wall_time - (double)outcome->times[WALL_PART_QUEUED];
 	struct run_cost cost = cost_of(&outcome->usage, MAX(unqueued, 0));
-	cost.wall_time = MIN(cost.wall_time, cost.cpu_time + time_in(outcome, WALL_ASLEEP));
+	cost.wall_time =
+		MIN(cost.wall_time, cost.cpu_time + (double)outcome->times[WALL_PART_ASLEEP]);
 	return cost;
 }
 

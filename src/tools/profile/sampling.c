@@ -5,10 +5,8 @@
 #include "host/sched.h"
 #include "tools/profile/counting.h"
 #include "tools/profile/runtimes.h"
-#include "tools/profile/store.h"
+#include "tools/profile/window.h"
 #include "tools/record/record.h"
-#include "tools/report/annotate.h"
-#include "tools/report/loops.h"
 
 enum {
 	EVENT_SAMPLES = 2000, /* of faults or switches */
@@ -26,10 +24,12 @@ struct recording_job {
 	struct event_list events;
 	struct record_request request;
 	struct record_outcome outcome;
+	struct window *window; /* that is counted meanwhile; or NULL */
 };
 
 static void recording_job_free(struct recording_job *recording)
 {
+	window_free(recording->window);
 	record_outcome_free(&recording->outcome);
 	event_list_free(&recording->events);
 	machine_free(&recording->machine);
@@ -61,6 +61,12 @@ static struct tally_error *prepare(struct profiler *profiler, struct recording_j
 		.input = &profiler->input,    .offers_only_rate = true
 	};
 	recording->request.environment = profiler->environment;
+	recording->request.target = profiler->request->target;
+	recording->request.duration = profiler->request->duration;
+	if (recording->window) {
+		recording->request.around_sampling = window_count;
+		recording->request.listener = recording->window;
+	}
 	if (profiler->current == STEP_FAULTS || profiler->current == STEP_SWITCHES) {
 		bool faults = profiler->current == STEP_FAULTS;
 		event = faults ? "page-faults" : "context-switches";
@@ -73,6 +79,7 @@ static struct tally_error *prepare(struct profiler *profiler, struct recording_j
 		sampling->frequency = frequency_for(counts);
 		sampling->frequency_may_yield = true;
 	}
+	sampling->wall = profiler->current == STEP_SAMPLES;
 	sampling->branches = branches ? PERF_SAMPLE_BRANCH_ANY : 0;
 	return event ? event_list_parse(&recording->events, &recording->machine, event) : NULL;
 }
@@ -97,24 +104,6 @@ static struct recording_files files_of(enum step_id step)
 				       : FILES_OF_TIME;
 }
 
-/* Each kind of core has an event of its own. Reports are of the one that did the most. */
-static struct tally_error *choose_event(struct profiler *profiler, struct machine *machine,
-					struct recorded_choice *choice)
-{
-	AUTO(recorded_free) struct recorded recorded = { 0 };
-	const pmu_vec *cores;
-	TRY(machine_cores(machine, &cores));
-	if (cores->count > 1)
-		TRY(recorded_load(&recorded, &(struct recorded_choice){ choice->path },
-				  (struct sample_sums_request){ 0 }));
-	if (recorded.events.count < 2)
-		return NULL;
-	size_t busiest = recorded_busiest_kind(&recorded, recorded.events.items[0]);
-	TRY_ALLOC(choice->event =
-			  arena_copy(&profiler->arena, recorded_event_name(&recorded, busiest)));
-	return NULL;
-}
-
 /* Runs the command, with @file for its recording. */
 static struct tally_error *record_into(struct profiler *profiler, struct recording_job *recording,
 				       const char *file)
@@ -136,6 +125,8 @@ static struct tally_error *record_into(struct profiler *profiler, struct recordi
 	if (profiler->environment)
 		error = error_first(error,
 				    runtimes_conclude(profiler, recording->request.path, started));
+	if (profiler->request->target.kind != TARGET_COMMAND)
+		recording->outcome.usage = (struct usage){ 0 };
 	TRY(error_first(error, profiler_take_results(profiler, file, outcome->wait_status,
 						     outcome->interrupted_by)));
 	return profiler_goes_on(profiler) ? profiler_compare_run(profiler) : NULL;
@@ -150,6 +141,12 @@ static struct tally_error *save_summary(const struct profiler *profiler,
 	return folder_save(profiler->folder->path, file, &summary, FORMAT_JSON);
 }
 
+static struct recorded_choice samples_in(const struct record_request *request)
+{
+	return (struct recorded_choice){ request->path, .without_launcher = true,
+					 .without_idling = request->target.kind == TARGET_CPUS };
+}
+
 struct tally_error *step_sampling(struct profiler *profiler)
 {
 	AUTO(recording_job_free) struct recording_job recording = { 0 };
@@ -161,9 +158,9 @@ struct tally_error *step_sampling(struct profiler *profiler)
 	if (profiler->manifest.other_work)
 		return folder_remove(profiler->folder, files.data);
 	TRY(save_summary(profiler, &recording, files.summary));
-	struct recorded_choice from = { recording.request.path, .without_launcher = true };
-	TRY(choose_event(profiler, &recording.machine, &from));
-	return save_reports(profiler->folder->path, files, from);
+	AUTO(sample_store_free) struct sample_store store = { 0 };
+	TRY(sample_store_open(&store, profiler->folder->path, samples_in(&recording.request)));
+	return store_event(&store, files, NULL);
 }
 
 /* Only where the command is to be repeated anyway. */
@@ -172,11 +169,28 @@ bool samples_may_be_retaken(const struct profiler *profiler)
 	return step_is_pending(profiler, STEP_COUNTS) && !profiler->request->once;
 }
 
-static struct tally_error *keep_run(struct profiler *profiler,
-				    const struct recording_job *recording)
+/* The samples are worth having without the counts. */
+static struct tally_error *keep_window(struct profiler *profiler, struct window *window)
+{
+	struct tally_error *error = window_save(window);
+	if (!error)
+		return NULL;
+	profiler->uncounted =
+		(struct reason){ arena_copy(&profiler->arena, error->cause),
+				 error->remedy ? arena_copy(&profiler->arena, error->remedy)
+					       : NULL };
+	profiler->ending.status = profiler->ending.status ?: EXIT_OWN_FAILURE;
+	tally_error_free(error);
+	TRY_ALLOC(profiler->uncounted.cause);
+	return NULL;
+}
+
+static struct tally_error *keep_run(struct profiler *profiler, struct recording_job *recording)
 {
 	TRY(save_summary(profiler, recording, FILES_OF_TIME.summary));
-	if (step_is_pending(profiler, STEP_COUNTS))
+	if (recording->window)
+		TRY(keep_window(profiler, recording->window));
+	else if (step_is_pending(profiler, STEP_COUNTS))
 		TRY(count_sampled_run(profiler, &recording->outcome));
 	profiler->counts = profiler->sampled = run_cost_sampled(&recording->outcome);
 	return NULL;
@@ -184,46 +198,44 @@ static struct tally_error *keep_run(struct profiler *profiler,
 
 /* How short a command is shows only once it has run. */
 static struct tally_error *retake_if_short(struct profiler *profiler,
-					   const struct record_outcome *first)
+					   const struct recording_job *first)
 {
 	AUTO(recording_job_free) struct recording_job recording = { 0 };
 	if (!samples_may_be_retaken(profiler) || !profiler_goes_on(profiler) ||
 	    !frequency_for(&profiler->sampled) || profiler->sampled.wall_time > LONGEST_RETAKE ||
-	    first->events.items[0].samples >= SHORT_SAMPLES / 2)
+	    first->outcome.events.items[0].samples >= SHORT_SAMPLES / 2)
 		return NULL;
 	struct tally_error *error = record_into(profiler, &recording, FOLDER_RETAKE);
 	if (error || !profiler_goes_on(profiler))
 		return error_first(error, folder_remove(profiler->folder, FOLDER_RETAKE));
 	TRY(folder_rename(profiler->folder, FOLDER_RETAKE, FOLDER_SAMPLES));
-	recording.request.path = profiler->samples.path;
+	recording.request.path = first->request.path;
 	return keep_run(profiler, &recording);
 }
 
 struct tally_error *step_samples(struct profiler *profiler)
 {
 	AUTO(recording_job_free) struct recording_job recording = { 0 };
+	if (profiler->request->target.kind != TARGET_COMMAND &&
+	    (step_is_pending(profiler, STEP_COUNTS) || step_is_pending(profiler, STEP_TIMELINE)))
+		TRY_ALLOC(recording.window = window_new(profiler));
 	TRY(record_into(profiler, &recording, FOLDER_SAMPLES));
-	profiler->samples =
-		(struct recorded_choice){ recording.request.path, .without_launcher = true };
 	TRY(keep_run(profiler, &recording));
-	struct tally_error *unretaken = retake_if_short(profiler, &recording.outcome);
-	return error_first(unretaken, choose_event(profiler, &recording.machine, &profiler->samples)
-					      ?: save_reports(profiler->folder->path, FILES_OF_TIME,
-							      profiler->samples));
+	struct tally_error *unretaken = retake_if_short(profiler, &recording),
+			   *error = sample_store_open(&profiler->samples, profiler->folder->path,
+					       samples_in(&recording.request));
+	/* The steps that work on the samples have none, then. */
+	if (error)
+		sample_store_free(&profiler->samples);
+	return error_first(unretaken, error ?: store_time(&profiler->samples));
 }
 
 struct tally_error *step_annotate(struct profiler *profiler)
 {
-	struct annotate_request request = { .from = profiler->samples, .most = USUAL_ANNOTATED };
-	AUTO(annotations_free) struct annotations result = { 0 };
-	TRY(annotations_report(&request, &result));
-	return folder_save(profiler->folder->path, FOLDER_ANNOTATION, &result.report, FORMAT_JSON);
+	return store_annotation(&profiler->samples);
 }
 
 struct tally_error *step_loops(struct profiler *profiler)
 {
-	struct hot_loops_request request = { .from = profiler->samples, .most = USUAL_LOOPS };
-	AUTO(hot_loops_free) struct hot_loops result = { 0 };
-	TRY(hot_loops_report(&request, &result));
-	return folder_save(profiler->folder->path, FOLDER_LOOPS, &result.report, FORMAT_JSON);
+	return store_loops(&profiler->samples);
 }

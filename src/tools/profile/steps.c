@@ -47,6 +47,11 @@ static const char *excuse_bottleneck(const struct profiler *profiler)
 		       : NULL;
 }
 
+static const char *excuse_code(const struct profiler *profiler)
+{
+	return profiler->samples.folder ? NULL : "the samples could not be read";
+}
+
 static struct tally_error *step_setup(struct profiler *profiler)
 {
 	AUTO(doctor_result_free) struct doctor_result result = { 0 };
@@ -64,9 +69,9 @@ const struct profile_step profile_steps[STEP_COUNT] = {
 			    STEP_BIT(STEP_SAMPLES) | STEP_BIT(STEP_LOOPS),
 			    .check = check_sampling },
 	[STEP_ANNOTATE] = { "annotate", "the hottest functions, line by line",
-			    STEP_BIT(STEP_SAMPLES), .carry_out = step_annotate },
+			    STEP_BIT(STEP_SAMPLES), .excuse = excuse_code, step_annotate },
 	[STEP_LOOPS] = { "loops", "the hottest loops", STEP_BIT(STEP_SAMPLES),
-			 .carry_out = step_loops },
+			 .excuse = excuse_code, step_loops },
 	[STEP_COUNTS] = { "counts", "repeated counts", .runs = 1, .carry_out = step_counts },
 	[STEP_TOPDOWN] = { "topdown", "the top-down drill", .runs = DRILL_RUNS, check_topdown,
 			   .carry_out = step_topdown },

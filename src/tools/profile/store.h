@@ -4,6 +4,23 @@
 #include "tools/profile/folder.h"
 #include "tools/report/recorded.h"
 
-/* Writes all @files but the recording and its summary. @from names the event, if there are more. */
-FALLIBLE save_reports(const char *folder, struct recording_files files,
-		      struct recorded_choice from);
+/* A recording, read once for all that is made of it. A zeroed one can be freed; it must not move.
+ */
+struct sample_store {
+	const char *folder;
+	struct recorded recorded;
+	struct recorded_choice from; /* its chief event, on the kind of core that did the most */
+	uint64_t first_time, last_time;
+};
+
+FALLIBLE sample_store_open(struct sample_store *store, const char *folder, struct recorded_choice from);
+void sample_store_free(struct sample_store *store);
+
+/* Writes all @files but the recording and its summary, of that event or of the one named. */
+FALLIBLE store_event(const struct sample_store *store, struct recording_files files, const char *event);
+
+/* The chief event as the samples of time, and any waits. */
+FALLIBLE store_time(const struct sample_store *store);
+
+FALLIBLE store_annotation(const struct sample_store *store);
+FALLIBLE store_loops(const struct sample_store *store);

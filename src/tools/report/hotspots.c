@@ -17,6 +17,7 @@ static struct tally_error *load(struct hotspots_view *view)
 		.mixed_threads = !by_thread,
 		.on_sample = accesses_listen,
 		.listener = &view->accesses,
+		.listens_for = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE,
 	};
 	TRY(recorded_load(&view->recorded, &request->from, detail));
 	return filtered ? accesses_filter(&view->accesses, &view->recorded.sums) : NULL;

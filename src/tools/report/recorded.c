@@ -69,6 +69,39 @@ static struct tally_error *choose_events(struct recorded *recorded, const char *
 		"it has %s", text_list(&sums->arena, &names, 20) ?: "others");
 }
 
+static bool can_borrow(const struct recorded_choice *choice,
+		       const struct sample_sums_request *request)
+{
+	if (!choice->loaded || request->cpus || filter_is_set(&choice->filter))
+		return false;
+	VEC_EACH(event, &choice->loaded->recording.events)
+		if (request->on_sample &&
+		    event->attr.sample_type & (request->listens_for ?: UINT64_MAX))
+			return false;
+	return true;
+}
+
+static struct tally_error *borrow(struct recorded *recorded, const struct sample_sums *loaded,
+				  bool stacks)
+{
+	struct sample_sums *sums = &recorded->sums;
+	*sums = *loaded;
+	sums->arena = (struct arena){ 0 };
+	recorded->borrows = true;
+	if (stacks)
+		return NULL;
+	TRY_ALLOC(ARENA_NEW(&sums->arena, sums->stacks.items, sums->stacks.count + 1) &&
+		  ARENA_NEW(&sums->arena, sums->totals, sums->recording.events.count + 1));
+	for (size_t i = 0; i < sums->stacks.count; i++)
+		sums->stacks.items[i] = (struct stack){ loaded->stacks.items[i].place, NO_INDEX };
+	for (size_t i = 0; i < sums->recording.events.count; i++) {
+		struct event_total *total = &sums->totals[i];
+		*total = loaded->totals[i];
+		total->stacks = total->broken_stacks = total->broken_period = 0;
+	}
+	return NULL;
+}
+
 struct tally_error *recorded_load(struct recorded *recorded, const struct recorded_choice *choice,
 				  struct sample_sums_request request)
 {
@@ -77,7 +110,9 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 	recorded->name = text_equal(path, "-") ? "standard input" : path;
 	request.search = choice->search;
 	request.without_launcher = choice->without_launcher;
-	TRY(sample_sums_load(sums, path, &request));
+	request.without_idling = choice->without_idling;
+	TRY(can_borrow(choice, &request) ? borrow(recorded, choice->loaded, request.stacks)
+					 : sample_sums_load(sums, path, &request));
 	if (filter_is_set(&choice->filter)) {
 		size_t kept = 0;
 		VEC_EACH(bucket, &sums->buckets)
@@ -96,7 +131,10 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 
 void recorded_free(struct recorded *recorded)
 {
-	sample_sums_free(&recorded->sums);
+	if (recorded->borrows)
+		arena_free(&recorded->sums.arena);
+	else
+		sample_sums_free(&recorded->sums);
 }
 
 size_t recorded_busiest_kind(const struct recorded *recorded, size_t event)

@@ -17,9 +17,14 @@ bool filter_is_set(const struct filter *filter);
 struct recorded_choice {
 	const char *path, *event;
 	struct module_search search;
-	bool without_launcher;
+	bool without_launcher, without_idling;
 	struct filter
 		filter; /* shares are of what it keeps; the totals stay those of the whole file */
+	/*
+	 * The same recording, with stacks and all detail, if it has been read already. It is
+	 * borrowed where that will do, which saves reading the binaries again.
+	 */
+	const struct sample_sums *loaded;
 };
 
 /* A zeroed one can be freed. */
@@ -28,6 +33,7 @@ struct recorded {
 	const char *name;     /* of the file, for people */
 	index_vec events;     /* those with samples that --event allows, in the file's order */
 	struct whole *wholes; /* for each of the file's events: see whole_share() */
+	bool borrows;	      /* all of its sums but the arena */
 };
 
 /* The search in @request is replaced by that of @choice. */
