@@ -7,7 +7,7 @@
 #include "count/tune/settings.h"
 #include "tools/inventory/listing.h"
 #include "tools/microbench/builtin.h"
-#include "tools/profile/steps.h"
+#include "tools/profile/run/steps.h"
 
 typedef struct tally_error *value_source(struct completion *completion);
 

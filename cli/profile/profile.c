@@ -1,5 +1,5 @@
 /* The command line of `perftally profile`, and the way out of its findings. */
-#include "tools/profile/profile.h"
+#include "tools/profile/run/profile.h"
 
 #include "cli/common/recorded.h"
 #include "cli/profile/tables.h"
@@ -7,7 +7,7 @@
 #include "report/escape.h"
 #include "tools/common/tasks.h"
 #include "tools/profile/digest.h"
-#include "tools/profile/steps.h"
+#include "tools/profile/run/steps.h"
 
 enum {
 	OPTION_STEPS = OPTION_LONG_ONLY,

@@ -125,18 +125,18 @@ struct tally_error *runtimes_environment(struct arena *arena, const char *progra
 	return NULL;
 }
 
-struct tally_error *runtimes_conclude(struct profiler *profiler, const char *recording,
-				      uint64_t started)
+struct tally_error *runtimes_conclude(struct manifest *manifest, struct arena *arena,
+				      struct leftovers *leftovers, const char *recording,
+				      char *const *argv, uint64_t started)
 {
-	string_vec *used = &profiler->manifest.variables;
+	string_vec *used = &manifest->variables;
 	unsigned ran;
-	TRY(leftovers_find(&profiler->leftovers, recording, profiler->request->argv, started,
-			   &ran));
+	TRY(leftovers_find(leftovers, recording, argv, started, &ran));
 	if (getenv(PYTHON_VARIABLE))
 		ran &= ~(1U << RUNTIME_PYTHON);
 	for (enum runtime runtime = RUNTIME_NODE; runtime <= RUNTIME_PYTHON; runtime++)
 		if (ran & 1U << runtime && !texts_have(used, variable_names[runtime]))
-			TRY_ALLOC(VEC_PUSH(&profiler->arena, used, variable_names[runtime]));
+			TRY_ALLOC(VEC_PUSH(arena, used, variable_names[runtime]));
 	return NULL;
 }
 

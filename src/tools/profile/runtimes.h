@@ -1,12 +1,15 @@
 /* Has node, the JVM and Python name their code in the runs that are sampled. */
 #pragma once
 
-#include "tools/profile/profiler.h"
+#include "tools/profile/folder.h"
+#include "tools/profile/leftovers.h"
 
 /* Ours, with what does that added to their variables, for the command whose program is @program. */
 FALLIBLE runtimes_environment(struct arena *arena, const char *program, char *const **environment);
 
 /* After a run with that, begun at the date @started: notes which runtimes ran, and their files. */
-FALLIBLE runtimes_conclude(struct profiler *profiler, const char *recording, uint64_t started);
+FALLIBLE runtimes_conclude(struct manifest *manifest, struct arena *arena,
+			   struct leftovers *leftovers, const char *recording, char *const *argv,
+			   uint64_t started);
 
 void runtimes_explain(const struct manifest *manifest, struct report *report);

@@ -35,7 +35,8 @@ static size_t chief_event(const struct recorded *recorded)
 	return chief;
 }
 
-struct tally_error *sample_store_open(struct sample_store *store, const char *folder, struct recorded_choice from)
+struct tally_error *sample_store_open(struct sample_store *store, const char *folder,
+				      struct recorded_choice from)
 {
 	struct recorded *recorded = &store->recorded;
 	*store = (struct sample_store){ folder, .from = from, .first_time = UINT64_MAX };

@@ -13,11 +13,13 @@ struct sample_store {
 	uint64_t first_time, last_time;
 };
 
-FALLIBLE sample_store_open(struct sample_store *store, const char *folder, struct recorded_choice from);
+FALLIBLE sample_store_open(struct sample_store *store, const char *folder,
+			   struct recorded_choice from);
 void sample_store_free(struct sample_store *store);
 
 /* Writes all @files but the recording and its summary, of that event or of the one named. */
-FALLIBLE store_event(const struct sample_store *store, struct recording_files files, const char *event);
+FALLIBLE store_event(const struct sample_store *store, struct recording_files files,
+		     const char *event);
 
 /* The chief event as the samples of time, and any waits. */
 FALLIBLE store_time(const struct sample_store *store);

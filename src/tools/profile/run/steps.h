@@ -1,7 +1,7 @@
 /* The steps of a profile: what each needs, and when it is worth a run. */
 #pragma once
 
-#include "tools/profile/profiler.h"
+#include "tools/profile/run/profiler.h"
 
 struct profile_step {
 	const char *name, *summary;

@@ -1,11 +1,11 @@
-#include "tools/profile/steps.h"
+#include "tools/profile/run/steps.h"
 
 #include <sys/param.h>
 
 #include "host/sched.h"
 #include "tools/doctor/doctor.h"
-#include "tools/profile/counting.h"
-#include "tools/profile/sampling.h"
+#include "tools/profile/run/counting.h"
+#include "tools/profile/run/sampling.h"
 
 /* Below these, an event cannot be what makes a program slow. Rates are a second of CPU time. */
 enum {

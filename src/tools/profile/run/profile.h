@@ -3,7 +3,7 @@
 
 #include "tools/common/endings.h"
 #include "tools/profile/folder.h"
-#include "tools/profile/request.h"
+#include "tools/profile/run/request.h"
 
 /* A zeroed one can be freed. Until then, no other profile can take its folder. */
 struct profile_result {

@@ -1,11 +1,11 @@
-#include "tools/profile/sampling.h"
+#include "tools/profile/run/sampling.h"
 
 #include <sys/param.h>
 
 #include "host/sched.h"
-#include "tools/profile/counting.h"
+#include "tools/profile/run/counting.h"
+#include "tools/profile/run/window.h"
 #include "tools/profile/runtimes.h"
-#include "tools/profile/window.h"
 #include "tools/record/record.h"
 
 enum {
@@ -124,7 +124,9 @@ static struct tally_error *record_into(struct profiler *profiler, struct recordi
 		return error;
 	if (profiler->environment)
 		error = error_first(error,
-				    runtimes_conclude(profiler, recording->request.path, started));
+				    runtimes_conclude(&profiler->manifest, &profiler->arena,
+						      &profiler->leftovers, recording->request.path,
+						      profiler->request->argv, started));
 	if (profiler->request->target.kind != TARGET_COMMAND)
 		recording->outcome.usage = (struct usage){ 0 };
 	TRY(error_first(error, profiler_take_results(profiler, file, outcome->wait_status,
@@ -223,7 +225,7 @@ struct tally_error *step_samples(struct profiler *profiler)
 	TRY(keep_run(profiler, &recording));
 	struct tally_error *unretaken = retake_if_short(profiler, &recording),
 			   *error = sample_store_open(&profiler->samples, profiler->folder->path,
-					       samples_in(&recording.request));
+						      samples_in(&recording.request));
 	/* The steps that work on the samples have none, then. */
 	if (error)
 		sample_store_free(&profiler->samples);

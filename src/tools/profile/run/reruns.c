@@ -1,4 +1,4 @@
-#include "tools/profile/reruns.h"
+#include "tools/profile/run/reruns.h"
 
 #include <sys/param.h>
 

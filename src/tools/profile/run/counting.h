@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sample/record/outcome.h"
-#include "tools/profile/profiler.h"
+#include "tools/profile/run/profiler.h"
 
 struct stat_result;
 

@@ -1,4 +1,4 @@
-#include "tools/profile/counting.h"
+#include "tools/profile/run/counting.h"
 
 #include <sys/param.h>
 

@@ -1,4 +1,4 @@
-#include "tools/profile/window.h"
+#include "tools/profile/run/window.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -7,7 +7,7 @@
 
 #include "base/memstream.h"
 #include "host/sched.h"
-#include "tools/profile/counting.h"
+#include "tools/profile/run/counting.h"
 #include "tools/stat/stat.h"
 #include "tools/stat/tables.h"
 

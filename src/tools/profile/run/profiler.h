@@ -7,8 +7,8 @@
 #include "tools/common/endings.h"
 #include "tools/profile/folder.h"
 #include "tools/profile/leftovers.h"
-#include "tools/profile/request.h"
-#include "tools/profile/reruns.h"
+#include "tools/profile/run/request.h"
+#include "tools/profile/run/reruns.h"
 #include "tools/profile/store.h"
 
 /* A zeroed one can be freed. */

@@ -1,7 +1,7 @@
 /* The steps of a profile that sample, or that work on its samples of time. */
 #pragma once
 
-#include "tools/profile/profiler.h"
+#include "tools/profile/run/profiler.h"
 
 /* For whichever step is @profiler->current. */
 FALLIBLE check_sampling(struct profiler *profiler);

@@ -1,4 +1,4 @@
-#include "tools/profile/profiler.h"
+#include "tools/profile/run/profiler.h"
 
 #include <malloc.h>
 

@@ -1,5 +1,5 @@
 /* Plans a profile's steps, and carries them out until the command fails or the user stops it. */
-#include "tools/profile/profile.h"
+#include "tools/profile/run/profile.h"
 
 #include <sys/utsname.h>
 #include <time.h>
@@ -9,9 +9,9 @@
 #include "host/machine/machine.h"
 #include "host/process/child.h"
 #include "host/processes.h"
+#include "tools/profile/run/sampling.h"
+#include "tools/profile/run/steps.h"
 #include "tools/profile/runtimes.h"
-#include "tools/profile/sampling.h"
-#include "tools/profile/steps.h"
 
 static void settle(struct profiler *profiler, enum step_id id, enum step_state state,
 		   const char *reason, const char *remedy)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tools/profile/profiler.h"
+#include "tools/profile/run/profiler.h"
 
 struct window;
 
