@@ -167,9 +167,11 @@ static struct document_row event_of_functions(struct document_row top)
 
 static void warn_of_other_cores(struct folder_reader *reader, struct document_row top)
 {
+	const char *terms = strchr(reader->sampling->event, '/');
 	double all = 0;
 	EACH_ROW(event, top, "events")
-		all += number_in(event, "period");
+		if (terms && text_equal(terms, strchr(peek_in(event, "name") ?: "", '/')))
+			all += number_in(event, "period");
 	if (!(100 * reader->period < MOST_OF_THE_WORK * all))
 		return;
 	const char *text = arena_printf(
