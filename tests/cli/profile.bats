@@ -201,7 +201,8 @@ step() {
 @test "a command line of 4,000 characters changes no file's name" {
 	profile -0 -o short --steps counts,loops -- true
 	profile -0 --steps counts,loops -- true "$(printf 'a/b %.0s' {1..1000})"
-	[[ $(ls short) == "$(ls $FOLDER)" ]]
+	local waits=(-I "asleep*" -I "queued*" -I "waking*") # which a run need not have
+	[[ $(ls "${waits[@]}" short) == "$(ls "${waits[@]}" $FOLDER)" ]]
 	has manifest.json '.command[1] | length == 4000'
 	((${#output} < 4000))
 }
