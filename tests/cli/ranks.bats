@@ -149,7 +149,7 @@ task() {
 		.launch[0].samples == .samples and any(.findings[]; .function == "compute") and
 		any(.notes[]; .level == "warning" and (.text | contains("other hosts are not counted")))'
 	holds 'any(.findings[]; .kind == "mpi" and .function == "main")'
-	all=$(perftally report --format json -i p/samples.data | jq .samples)
+	all=$(perftally report --format json -i p/samples.data | jq '.events[0].samples')
 	holds "(.launch | map(.samples) | add) == $all"
 	run -1 grep -E '^(hydra|mpirun)' p/stacks.folded
 
