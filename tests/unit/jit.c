@@ -255,22 +255,29 @@ TEST(what_v8_has_inlined_is_found_though_it_spoils_the_names_of_scripts)
 	fixture_put("/* é { */ function far(b) {\n  return /}/.test(b);\n}\n", "/lib/far.js");
 	begin_dump(0xdeadbeef, 0);
 	load(1, 0x100, 8, "JS:~half /a.js:2:16");
-	load(1, 0x200, 8, "JS:~far /lib/far.js:1:23");
-	begin_lines(0x1000, 6);
+	begin_lines(0x200, 3);
+	LINE(0x240, 1, 23, "/lib/far.js");
+	LINE(0x244, 2, 3, "/lib/far.js");
+	LINE(0x248, 2, 14, "/lib/far.js");
+	load(1, 0x200, 0x10, "JS:*far /lib/far.js:1:23");
+	begin_lines(0x1000, 7);
 	LINE(0x1040, 1, 15, "\1\0\0\2\0");
 	LINE(0x1050, 3, 10, "\1\0\0\2\0");
 	LINE(0x1060, 2, 23, "\1\0\0\2\0");
 	LINE(0x1070, 2, 32, "\1\0\0\2\0");
-	LINE(0x1080, 2, 14, "\0\3\0\0\0\0\0\0\0\0\4");
-	LINE(0x1088, 3, 1, "\0\3\0\0\0\0\0\0\0\0\4");
+	LINE(0x1080, 2, 14, "/a.js");
+	LINE(0x1084, 90, 1, "/a.js");
+	LINE(0x1088, 1, 23, "\0\3\0\0\0");
 	load(2, 0x1000, 0x50, "JS:*outer /a.js:1:15");
 	open_module(0);
+	assert_string_equal(source_at(0x208, 5), "far /lib/far.js:2");
 	assert_string_equal(source_at(0x100f, 5), "outer /a.js:1");
 	assert_string_equal(source_at(0x1010, 5), "outer /a.js:3");
 	assert_string_equal(source_at(0x1020, 5), "half /a.js:2 < outer /a.js:3");
 	assert_string_equal(source_at(0x1030, 5), "outer /a.js:2");
 	assert_string_equal(source_at(0x1040, 5), "far /lib/far.js:2 < outer /a.js:2");
-	assert_string_equal(source_at(0x104f, 5), "far /lib/far.js:3 < outer /a.js:2");
+	assert_string_equal(source_at(0x1044, 5), "outer /a.js:2");
+	assert_string_equal(source_at(0x104f, 5), "far /lib/far.js:1 < outer /a.js:2");
 }
 
 static const char *prepared(const char *text, enum jit_language language)

@@ -17,6 +17,7 @@ struct jit_piece {
 	uint32_t function;
 	uint32_t line_count;
 	const struct jit_line *lines; /* by offset */
+	bool inlines_nothing;	      /* as far as is known */
 };
 
 /* A zeroed one is empty. */

@@ -8,6 +8,7 @@
 #include "binary/perfdata/cursor.h"
 
 #define V8_PADDING UINT32_C(0xdeadbeef) /* in the header's reserved field */
+#define V8_BASELINE "JS:^"		/* starts the names of that tier */
 
 enum {
 	DUMP_MAGIC = 0x4a695444,
@@ -36,15 +37,13 @@ struct dump_reader {
 	bool v8, timeless, aligned;
 	struct jit_clock clock;
 	uint64_t clock_offset;
-	struct cursor line_table;  /* of the piece that is yet to be loaded */
-	struct lookup pieces;	   /* by the runtime's number for them */
-	struct dictionary aliases; /* for what V8 has written in place of a file's name */
+	struct cursor line_table; /* of the piece that is yet to be loaded */
+	struct lookup pieces;	  /* by the runtime's number for them */
 };
 
 static void dump_reader_free(struct dump_reader *reader)
 {
 	lookup_free(&reader->pieces);
-	dictionary_free(&reader->aliases);
 }
 
 bool jit_dump_is_at(const char *path)
@@ -78,7 +77,7 @@ static bool v8_file_fits(struct cursor table, size_t length, const struct jit_pi
 }
 
 /*
- * From node 20 on, V8 writes for some scripts' names as many bytes from the wrong place, with
+ * V8 writes for some scripts' names as many bytes of memory that it has freed, with
  * zeroes among them. Most are as long as the @previous.
  */
 static struct cursor take_v8_file(struct cursor *table, size_t previous,
@@ -94,46 +93,15 @@ static struct cursor take_v8_file(struct cursor *table, size_t previous,
 	return name;
 }
 
-/* The script whose path or URL has @length bytes, if there is only one. */
-static const char *only_script_of_length(const struct dictionary *files, size_t length)
+/* A name that no function has is such a wrong one. */
+static const char *find_v8_file(const struct jit_code *code, struct cursor name,
+				const struct jit_piece *piece)
 {
-	const char *found = NULL;
-	VEC_EACH(file, &files->texts) {
-		size_t own = strlen(*file);
-		if (**file != '/' || (own != length && own + strlen("file://") != length))
-			continue;
-		if (found)
-			return NULL;
-		found = *file;
-	}
-	return found;
-}
-
-/*
- * A name that no function has is such a wrong one. It stays the same for a while, and a table's
- * @first entry is in its @owner, which gives it away.
- */
-static struct tally_error *find_v8_file(struct dump_reader *reader, struct cursor name,
-					const struct jit_function *owner, bool first,
-					const char **file)
-{
-	const struct dictionary *files = &reader->code->files;
-	struct {
-		bool sought;
-		const char *file;
-	} *alias = dictionary_value(&reader->aliases, name.at, name.left, sizeof(*alias));
-	TRY_ALLOC(alias);
-	if (first || !alias->sought) {
-		char text[PATH_MAX + 1];
-		snprintf(text, sizeof(text), "%.*s", (int)name.left, (const char *)name.at);
-		uint32_t known = dictionary_find(files, jit_script_path(text));
-		alias->file = known != NO_INDEX ? files->texts.items[known]
-			      : first		? owner->start.file
-						: only_script_of_length(files, name.left);
-	}
-	alias->sought = true;
-	*file = alias->file;
-	return NULL;
+	char text[PATH_MAX + 1];
+	snprintf(text, sizeof(text), "%.*s", (int)name.left, (const char *)name.at);
+	uint32_t known = dictionary_find(&code->files, jit_script_path(text));
+	return known == NO_INDEX ? code->functions.items[piece->function].start.file
+				 : code->files.texts.items[known];
 }
 
 static struct tally_error *read_lines(struct dump_reader *reader, struct jit_piece *piece)
@@ -153,8 +121,7 @@ static struct tally_error *read_lines(struct dump_reader *reader, struct jit_pie
 		uint32_t line = take_u32(&table), column = take_u32(&table);
 		if (reader->v8) {
 			v8_file = take_v8_file(&table, v8_file.left, piece, i + 1 == count);
-			TRY(find_v8_file(reader, v8_file, &code->functions.items[piece->function],
-					 !i, &file));
+			file = find_v8_file(code, v8_file, piece);
 		} else {
 			const char *name = take_text(&table);
 			/* That one stands for the file of the entry before. */
@@ -191,7 +158,8 @@ static struct tally_error *read_load(struct dump_reader *reader, struct cursor r
 	const char *name = take_text(&record);
 	if (record.overrun || !*name)
 		return NULL;
-	struct jit_piece piece = { load.start, load.size, time };
+	struct jit_piece piece = { load.start, load.size, time,
+				   .inlines_nothing = text_after(name, V8_BASELINE) };
 	TRY(jit_code_function(reader->code, name, strlen(name), &piece.function));
 	TRY(read_lines(reader, &piece));
 	return add_numbered(reader, piece, load.number);

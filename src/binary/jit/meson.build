@@ -1,6 +1,7 @@
 core_sources += files(
   'code.c',
   'dump.c',
+  'inlining.c',
   'map.c',
   'naming.c',
   'outline.c',

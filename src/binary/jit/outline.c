@@ -267,13 +267,23 @@ static const char *skip_expression(const char *at)
 	}
 }
 
-struct jit_position outline_javascript_end(const char *text, struct jit_position start)
+static const char *find_column(const char *line, unsigned column)
 {
-	struct jit_position position = { start.file, 1, 1 };
-	const char *at = text;
-	while (*at && (position.line < start.line ||
-		       (position.line == start.line && position.column < start.column)))
-		advance(&position, *at++);
+	for (unsigned at = 1; *line && *line != '\n' && (at < column || !width_of(*line)); line++)
+		at += width_of(*line);
+	return line;
+}
+
+bool outline_javascript_has_token(const char *line, unsigned column)
+{
+	const char *at = find_column(line, column);
+	return !strchr(BLANKS, *at) && (at == line || !is_in_word(*at) || !is_in_word(at[-1]));
+}
+
+struct jit_position outline_javascript_end(const char *line, struct jit_position start)
+{
+	struct jit_position position = start;
+	const char *at = find_column(line, start.column);
 	const char *end = after_keyword(at, "async") ?: at;
 	end = skip_blanks(*end == '(' ? skip_group(end) : skip_word(end));
 	bool arrow = !strncmp(end, "=>", 2);

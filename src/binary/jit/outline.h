@@ -17,5 +17,7 @@ unsigned outline_java_line(const char *text, const struct jit_function *method);
 
 bool outline_java_has_class(const char *text, const char *name, size_t length);
 
-/* Of the JavaScript function whose parameters are at @start. Its line is 0 if there is none. */
-struct jit_position outline_javascript_end(const char *text, struct jit_position start);
+/* These take the text from the start of a position's @line on. */
+bool outline_javascript_has_token(const char *line, unsigned column);
+/* Of the function whose parameters are at @start. Its line is 0 if there is none. */
+struct jit_position outline_javascript_end(const char *line, struct jit_position start);

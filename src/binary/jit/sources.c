@@ -11,6 +11,7 @@
 
 enum {
 	LONGEST_SOURCE = 8 << 20,
+	WIDEST_LINE = 1000, /* in which columns are counted again and again */
 	DEEPEST_FOLDER = 16,
 	MOST_ENTRIES = 100000, /* that are looked at for Java's sources */
 	MOST_CANDIDATES = 200, /* files or functions, for one question */
@@ -24,6 +25,7 @@ struct function_notes {
 struct source_text {
 	bool sought;
 	const char *text;
+	string_vec lines; /* of JavaScript */
 };
 
 /* *@text is ready for an outline, or NULL. */
@@ -50,6 +52,27 @@ static struct tally_error *read_source(struct jit_sources *sources, const char *
 		return NULL;
 	outline_prepare(bytes, language);
 	*text = known->text = bytes;
+	for (; language == JIT_JAVASCRIPT && *bytes; bytes += *bytes == '\n') {
+		TRY_ALLOC(VEC_PUSH(&sources->arena, &known->lines, bytes));
+		bytes = strchrnul(bytes, '\n');
+	}
+	return NULL;
+}
+
+/* For a @position in a script. *@line is NULL if that has no such line. */
+static struct tally_error *read_line(struct jit_sources *sources, struct jit_position position,
+				     const char **line)
+{
+	*line = NULL;
+	if (!text_after(position.file, "/"))
+		return NULL;
+	const char *text;
+	TRY(read_source(sources, position.file, JIT_JAVASCRIPT, &text));
+	const struct source_text *known = dictionary_value(&sources->texts, position.file,
+							   strlen(position.file), sizeof(*known));
+	TRY_ALLOC(known);
+	if (position.line && position.line <= known->lines.count)
+		*line = known->lines.items[position.line - 1];
 	return NULL;
 }
 
@@ -145,15 +168,21 @@ static struct tally_error *look_up(struct jit_sources *sources, uint32_t number,
 		TRY_ALLOC(
 			ARENA_NEW(&sources->arena, sources->notes, sources->code->functions.count));
 	struct function_notes *notes = &sources->notes[number];
-	const char *file = function->start.file, *text = NULL;
-	if (!notes->sought && file && *file == '/')
-		TRY(read_source(sources, file, function->language, &text));
-	if (text && function->language == JIT_JAVASCRIPT)
-		notes->found = outline_javascript_end(text, function->start);
-	else if (text)
-		notes->found.line = outline_python_line(text, function->name);
-	else if (!notes->sought && function->language == JIT_JAVA)
+	const char *text = NULL;
+	if (notes->sought) {
+		*found = notes->found;
+		return NULL;
+	}
+	if (function->language == JIT_JAVASCRIPT) {
+		TRY(read_line(sources, function->start, &text));
+		if (text)
+			notes->found = outline_javascript_end(text, function->start);
+	} else if (function->language == JIT_JAVA) {
 		TRY(find_java_source(sources, function, &notes->found));
+	} else if (text_after(function->start.file, "/")) {
+		TRY(read_source(sources, function->start.file, JIT_PYTHON, &text));
+		notes->found.line = text ? outline_python_line(text, function->name) : 0;
+	}
 	notes->sought = true;
 	*found = notes->found;
 	return NULL;
@@ -186,6 +215,12 @@ static int by_start(const void *left, const void *right)
 struct tally_error *jit_sources_function_at(struct jit_sources *sources,
 					    struct jit_position position, uint32_t *function)
 {
+	const char *line;
+	*function = NO_INDEX;
+	TRY(read_line(sources, position, &line));
+	if (!line || (position.column <= WIDEST_LINE &&
+		      !outline_javascript_has_token(line, position.column)))
+		return NULL;
 	if (!sources->in_order.count) {
 		VEC_EACH(known, &sources->code->functions)
 			if (known->language == JIT_JAVASCRIPT)

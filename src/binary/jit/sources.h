@@ -21,10 +21,7 @@ struct jit_sources {
 FALLIBLE jit_sources_start(struct jit_sources *sources, uint32_t function,
 			   struct jit_position *start);
 
-/*
- * V8's line tables point into the functions that it has inlined, without naming them. This gives
- * the one that holds @position, or NO_INDEX.
- */
+/* The JavaScript function that has a token at @position, or NO_INDEX. */
 FALLIBLE jit_sources_function_at(struct jit_sources *sources, struct jit_position position,
 				 uint32_t *function);
 

@@ -141,6 +141,7 @@ struct tally_error *jitted_read(struct jitted *jitted, const struct wanted *want
 {
 	struct jit_code *code = &jitted->code;
 	jitted->sources = (struct jit_sources){ code, wanted->search.symfs };
+	jitted->inlining.sources = &jitted->sources;
 	/* Copies have dates of their own. */
 	if (wanted->recording && !wanted->search.symfs)
 		jitted->sources.ended = wanted->recording->ended;
@@ -201,20 +202,20 @@ static struct tally_error *follow_v8_lines(struct jitted *jitted, const struct j
 					   struct source_frame *frame)
 {
 	const struct jit_function *functions = jitted->code.functions.items;
+	const uint32_t *holders;
+	TRY(jit_inlining_holders(&jitted->inlining, piece, &holders));
 	for (size_t i = begun; i-- && begun - i <= FURTHEST_CALL;) {
-		struct jit_position at = piece->lines[i].position;
-		uint32_t holder;
-		TRY(jit_sources_function_at(&jitted->sources, at, &holder));
-		if (at.file && at.file == frame->file &&
-		    (holder == piece->function || holder == NO_INDEX)) {
-			frame->line = at.line;
+		unsigned line = piece->lines[i].position.line;
+		if (holders[i] == piece->function) {
+			frame->line = line;
 			break;
 		}
-		if (i + 1 == begun && holder != NO_INDEX)
+		if (i + 1 == begun && holders[i] != NO_INDEX) {
+			const struct jit_function *inner = &functions[holders[i]];
 			*inlined =
-				(struct source_frame){ functions[holder].name, at.file,
-						       .line = at.line,
-						       .first_line = functions[holder].start.line };
+				(struct source_frame){ inner->name, inner->start.file, .line = line,
+						       .first_line = inner->start.line };
+		}
 	}
 	return NULL;
 }
@@ -232,7 +233,7 @@ struct tally_error *jitted_source(struct jitted *jitted, uint64_t address, struc
 						       .line = start.line,
 						       .first_line = start.line };
 	size_t begun = lines_begun(piece, address - span->start);
-	if (jitted->code.functions.items[piece->function].language == JIT_JAVASCRIPT) {
+	if (begun && jitted->code.functions.items[piece->function].language == JIT_JAVASCRIPT) {
 		TRY(follow_v8_lines(jitted, piece, begun, &inlined, &frame));
 	} else if (begun && piece->lines[begun - 1].position.file) {
 		frame.file = piece->lines[begun - 1].position.file;
@@ -247,6 +248,7 @@ void jitted_free(struct jitted *jitted)
 {
 	spans_free(&jitted->in_process);
 	spans_free(&jitted->own);
+	jit_inlining_free(&jitted->inlining);
 	jit_sources_free(&jitted->sources);
 	jit_code_free(&jitted->code);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "binary/jit/sources.h"
+#include "binary/jit/inlining.h"
 #include "binary/symbols/table.h"
 #include "binary/symbols/wanted.h"
 
@@ -13,6 +13,7 @@
 struct jitted {
 	struct jit_code code;
 	struct jit_sources sources;
+	struct jit_inlining inlining;
 	struct spans in_process, own; /* of the pieces */
 	uint64_t *own_starts;	      /* of each piece */
 };
