@@ -389,6 +389,21 @@ install_deb() {
 	holds "warns(\"no names.*liblzma.*install $package-dbgsym \")" '.functions[0].caller == "lzma_code"'
 }
 
+@test "advice: the C library is named by the package that is advised for it" {
+	needs_counting
+	dpkg-query --status libc6-dbg &>/dev/null || skip "libc6-dbg is not installed"
+	unshare -rm true || skip "cannot make a mount namespace"
+	cc -O2 -xc -o program - <<-'EOF'
+		#include <stdlib.h>
+		int main(void) { for (int i = 0; i < 1000000; i++) { void *volatile p = malloc(5000); free(p); } }
+	EOF
+	record
+	stderr=$(unshare -rm sh -c 'mount -t tmpfs none /usr/lib/debug && perftally report --format json')
+	holds 'warns("no names.*/libc.so.6: it is stripped install libc6-dbg,")'
+	reported 0 report
+	holds 'any(.functions[]; .name == "_int_malloc")' 'says("no names.*/libc.so") | not'
+}
+
 @test "code without a name is shown with its nearest named caller" {
 	cc -O0 -shared -fPIC -xc -o whole - <<-'EOF'
 		static void leaf(void) {}

@@ -88,11 +88,12 @@ static const char *find_owner(struct arena *arena, const char *folder, const cha
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	string_vec entries = { 0 };
+	const char *name = basename(path);
 	if (!folder || !host_list(NULL, &scratch, &entries, "%s", folder))
 		return NULL;
 	for (int likely = 1; likely >= 0; likely--) {
 		VEC_EACH(entry, &entries) {
-			if ((strncmp(*entry, basename(path), LIKELY_START) == 0) != likely ||
+			if ((strncmp(*entry, name, strnlen(name, LIKELY_START)) == 0) != likely ||
 			    fnmatch(pattern, *entry, 0))
 				continue;
 			AUTO(host_unmap) struct mapping list = map_list(folder, *entry, file);
