@@ -1,4 +1,1 @@
-core_sources += files(
-  'debuginfod.c',
-  'packages.c',
-)
+core_sources += files('debuginfod.c', 'packages.c', )

@@ -1,5 +1,6 @@
 #include "binary/distribution/packages.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
@@ -162,8 +163,11 @@ const char *packages_advice(struct arena *arena, const char *root, const char *p
 {
 	if (!packages_may_hold(path) && !text_after(path, "/opt/"))
 		return NULL;
-	return ask_dpkg(arena, root, path) ?: ask_pacman(arena, root, path)
-						      ?: ask_rpm(arena, root, path);
+	errno = 0;
+	const char *advice = ask_dpkg(arena, root, path);
+	if (!advice && errno != ENOMEM)
+		advice = ask_pacman(arena, root, path);
+	return advice || errno == ENOMEM ? advice : ask_rpm(arena, root, path);
 }
 
 /* The note is JSON without blanks. It names the source package, which may have made several. */

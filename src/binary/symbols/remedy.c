@@ -1,5 +1,7 @@
 #include "binary/symbols/remedy.h"
 
+#include <errno.h>
+
 #include "base/text.h"
 #include "binary/distribution/debuginfod.h"
 #include "binary/distribution/packages.h"
@@ -32,12 +34,15 @@ const char *remedy_for_lack(enum lack lack, const struct wanted *wanted, const s
 			    struct arena *arena)
 {
 	const char *root = wanted->search.symfs ?: "", *path = wanted->path, *install = NULL;
+	errno = 0;
 	/* One that came from a cache need not be the build that is installed here. */
 	if (text_equal(text_after(binary->path, root), path))
 		install = packages_advice(arena, root, path);
 	else if (text_equal(binary->path, path))
 		install = packages_advice(arena, "", path);
 	install = install ?: packages_advice_by_note(arena, contents_of(binary, ".note.package"));
+	if (!install && errno == ENOMEM)
+		return NULL;
 	if (!install && packages_may_hold(path) && !text_equal(binary->path, path))
 		install = "install the debug symbols of the package that it came from";
 	if (!install)
