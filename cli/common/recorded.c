@@ -11,6 +11,7 @@ bool recorded_option(struct recorded_choice *choice, const struct option_spec *o
 	choice->without_launcher |= option->id == OPTION_NO_LAUNCHER;
 	const char **value = option->id == 'i'			   ? &choice->path
 			     : option->id == OPTION_RECORDED_EVENT ? &choice->event
+			     : option->id == OPTION_WINDOW	   ? &choice->window
 			     : option->id == OPTION_SYMFS	   ? &choice->search.symfs
 			     : option->id == OPTION_KALLSYMS	   ? &choice->search.kallsyms
 								   : NULL;

@@ -14,6 +14,7 @@ enum {
 	OPTION_KALLSYMS,
 	OPTION_RECORDED_EVENT,
 	OPTION_NO_LAUNCHER,
+	OPTION_WINDOW,
 };
 
 /* For recorded_option(). The first are for a command that names its recordings otherwise. */
@@ -21,10 +22,13 @@ enum {
 #define SYMBOL_OPTIONS \
 	{ OPTION_SYMFS, "symfs", "FOLDER", "look for binaries under FOLDER" }, \
 	{ OPTION_KALLSYMS, "kallsyms", "FILE", "take the kernel's names from FILE" }
+#define WINDOW_OPTION \
+	{ OPTION_WINDOW, "time", "RANGE", "only this time, as in 2s- or 1s-1.5s or 10%-50%" }
 #define RECORDED_OPTIONS \
 	{ 'i', "input", "FILE", "the recording, or - for standard input (perf.data)" }, \
 	{ OPTION_RECORDED_EVENT, "event", "NAME", "only the samples of this event" }, \
 	{ OPTION_NO_LAUNCHER, "no-launcher", NULL, "leave out the samples of mpirun and its daemons" }, \
+	WINDOW_OPTION, \
 	SYMBOL_OPTIONS
 /* clang-format on */
 

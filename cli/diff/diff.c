@@ -26,6 +26,7 @@ static const struct option_spec options[] = {
 	{ 'S', "shell", "SHELL", "run them in this shell, or 'none'" },
 	{ OPTION_IGNORE_FAILURE, "ignore-failure", NULL, "go on if one fails" },
 	{ OPTION_SHOW_OUTPUT, "show-output", NULL, "send their output to standard error" },
+	WINDOW_OPTION,
 	SYMBOL_OPTIONS,
 	REPORT_OPTIONS,
 };

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "host/sched.h"
 #include "report/complaints.h"
 #include "report/plot.h"
 #include "report/readings.h"
@@ -73,12 +74,19 @@ static const char verdicts[][16] = {
 	[DIFF_NEW] = "new",	      [DIFF_VANISHED] = "vanished",
 };
 
+/* One event's comparison. */
+struct comparison {
+	const struct diff *diff;
+	const char *event, *rows_key, *total_key;
+	bool is_time;
+	enum audience audience;
+};
+
 /* For people, all rows have one unit. */
-static struct unit_scale scale_of(const struct diff_result *result)
+static struct unit_scale scale_of(const struct comparison *comparison)
 {
-	double most = MAX(result->diff.total.means[0], result->diff.total.means[1]);
-	struct unit_scale scale =
-		scale_for(recorded_event_is_clock(result->event) ? "ns" : "", most, SCALING_FULL);
+	double most = MAX(comparison->diff->total.means[0], comparison->diff->total.means[1]);
+	struct unit_scale scale = scale_for(comparison->is_time ? "ns" : "", most, SCALING_FULL);
 	scale.decimals = most / scale.size < 100 ? 2 : 1;
 	return scale;
 }
@@ -90,17 +98,17 @@ static enum tone tone_of(const struct diff_row *row)
 					   : TONE_GOOD;
 }
 
-static void put_amounts(struct diff_result *result, const struct diff_row *row, struct cell *cells)
+static void put_amounts(struct report *report, const struct comparison *comparison,
+			const struct diff_row *row, struct cell *cells)
 {
 	const struct reading *change = &row->change;
-	struct unit_scale scale = scale_of(result);
+	struct unit_scale scale = scale_of(comparison);
 	double percent = row->means[0] > 0 ? 100 * (double)change->value / row->means[0] : NAN;
 	for (enum side side = 0; side < SIDES; side++) {
 		cells[BEFORE + side] = cell_scaled(cell_number(row->means[side], 0), scale);
 		cells[SAMPLES_BEFORE + side] = cell_number(row->amounts[side].all.samples, 0);
 	}
-	cells[CHANGE] = cell_of_reading(&result->report, change,
-					recorded_event_is_clock(result->event) ? "ns" : "events");
+	cells[CHANGE] = cell_of_reading(report, change, comparison->is_time ? "ns" : "events");
 	cells[CHANGE] = cell_scaled(cell_styled(cells[CHANGE], NUMBER_SIGNED, 0), scale);
 	cells[PERCENT] = cell_number(percent, 1);
 	if (diff_is_sure(row->verdict) && isfinite(percent))
@@ -157,7 +165,7 @@ static void add_to_plot(struct report *report, struct plot *plot, const struct d
 			const struct diff_row *row, const struct cell *cells)
 {
 	double factor = 100 / diff->total.means[SIDE_BEFORE];
-	if (!row->change.has_interval || !isfinite(factor))
+	if (!plot || !row->change.has_interval || !isfinite(factor))
 		return;
 	const char *label = diff->by && cells[PLACE].text
 				    ? cells[PLACE].text
@@ -167,36 +175,39 @@ static void add_to_plot(struct report *report, struct plot *plot, const struct d
 					    row->change.low * factor, row->change.high * factor });
 }
 
-static struct table *add_table(struct report *report, const char *title, enum audience audience,
-			       struct table **total)
+static struct table *add_table(struct report *report, const struct comparison *comparison,
+			       const char *title, enum audience audience, struct table **total)
 {
 	struct table *rows = report_table(
-		report, (struct table){ "changes", title, COLUMNS(columns), audience });
-	*total = report_table(
-		report, (struct table){ "total", COLUMNS(columns), audience, .continues = true });
+		report, (struct table){ comparison->rows_key, title, COLUMNS(columns), audience });
+	*total = report_table(report, (struct table){ comparison->total_key, COLUMNS(columns),
+						      audience, .continues = true });
 	return rows;
 }
 
-static void add_tables(struct diff_result *result, size_t most_rows)
+static void add_tables(struct report *report, const struct comparison *comparison, size_t most_rows)
 {
-	struct report *report = &result->report;
-	const struct diff *diff = &result->diff;
-	struct unit_scale scale = scale_of(result);
+	const struct diff *diff = comparison->diff;
+	struct unit_scale scale = scale_of(comparison);
 	const char *title =
-		report_printf(report, "%s a run%s%s, by %s", result->event->name,
+		report_printf(report, "%s a run%s%s, by %s", comparison->event,
 			      *scale.unit ? ", in " : "", scale.unit, diff_by_name(diff->by));
 	struct table *shown_total, *total,
-		*shown = add_table(report, title, FOR_PEOPLE, &shown_total),
-		*all = add_table(report, NULL, FOR_MACHINES, &total);
-	struct plot *plot = report_plot(report, PLOT_INTERVALS,
-					"Change, in percent of a whole run before", "%");
+		*shown = add_table(report, comparison, title, comparison->audience & FOR_PEOPLE,
+				   &shown_total),
+		*all = add_table(report, comparison, NULL, comparison->audience & FOR_MACHINES,
+				 &total);
+	struct plot *plot = comparison->audience != FOR_ALL
+				    ? NULL
+				    : report_plot(report, PLOT_INTERVALS,
+						  "Change, in percent of a whole run before", "%");
 	struct cell sum[COLUMN_COUNT] = { [NAME] = cell_text("[total]") };
-	put_amounts(result, &diff->total, sum);
+	put_amounts(report, comparison, &diff->total, sum);
 	size_t hidden = 0;
 	for (size_t i = 0; i < diff->rows.count; i++) {
 		const struct diff_row *row = &diff->rows.items[i];
 		struct cell cells[COLUMN_COUNT] = { 0 };
-		put_amounts(result, row, cells);
+		put_amounts(report, comparison, row, cells);
 		put_place(report, row, cells);
 		report_row(report, all, cells);
 		if (most_rows && i >= most_rows && !diff_is_sure(row->verdict)) {
@@ -209,7 +220,7 @@ static void add_tables(struct diff_result *result, size_t most_rows)
 	report_row(report, total, sum);
 	report_row(report, shown_total, sum);
 	add_to_plot(report, plot, diff, &diff->total, sum);
-	if (hidden)
+	if (hidden && comparison->audience & FOR_PEOPLE)
 		REPORT_NOTE(report, "--top 0", "%zu more row%s without a sure change", hidden,
 			    plural(hidden));
 }
@@ -231,6 +242,17 @@ void diff_report(struct diff_result *result, size_t most_rows)
 	report_field(report, "runs", cell_number(result->rounds, 0));
 	report_field(report, "intervals",
 		     cell_text(result->rounds > 1 ? "between-runs" : "sampling"));
-	add_tables(result, most_rows);
+	add_tables(report,
+		   &(struct comparison){ &result->diff, result->event->name, "changes", "total",
+					 recorded_event_is_clock(result->event), FOR_ALL },
+		   most_rows);
+	const double *asleep = result->sleeps.total.means;
+	if (result->has_sleeps)
+		add_tables(report,
+			   &(struct comparison){
+				   &result->sleeps, WALL_ASLEEP, "sleeps", "sleeps_total", true,
+				   FOR_JSON | (MAX(asleep[0], asleep[1]) >= MILLISECOND ? FOR_PEOPLE
+											: 0) },
+			   most_rows);
 	diff_explain(result);
 }

@@ -1,6 +1,7 @@
 /* perftally report: where a recording's samples fell. */
 #include "base/text.h"
 #include "cli/common/recorded.h"
+#include "sample/samples/wall_time.h"
 #include "tools/report/hotspots.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
 	OPTION_BY_TOTAL,
 	OPTION_FLAT,
 	OPTION_INLINE,
+	OPTION_WALL,
 	OPTION_CALLERS,
 	OPTION_CALLEES,
 	OPTION_MIN_SHARE,
@@ -27,6 +29,7 @@ static const struct option_spec options[] = {
 	{ OPTION_TOP, "top", "N", "show people N rows of a table, or all with 0 (25)" },
 	{ OPTION_INLINE, "inline", NULL, "make inlined functions frames of their own" },
 	{ OPTION_FLAT, "flat", NULL, "do not read the stacks, which is quicker" },
+	{ OPTION_WALL, "wall", NULL, "show the time on a CPU and the waits as one event" },
 	{ 'g', "tree", NULL, "show the call graph" },
 	{ OPTION_CALLERS, "callers", "FUNCTION", "show what calls FUNCTION" },
 	{ OPTION_CALLEES, "callees", "FUNCTION", "show what FUNCTION calls" },
@@ -140,6 +143,8 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case 'o':
 		return delivery_option(&job->delivery, option, argument);
 	default:
+		if (option->id == OPTION_WALL)
+			request->from.event = WALL_TIME;
 		request->tree |= option->id == 'g';
 		request->flat |= option->id == OPTION_FLAT;
 		request->inlines |= option->id == OPTION_INLINE;
@@ -167,6 +172,7 @@ static struct tally_error *parse(struct report_job *job, int argc, char **argv)
 	};
 	TRY(usage_check(&report_command, checks, COUNT_OF(checks)));
 	request->from.path = request->from.path ?: operands[0];
+	request->from.with_waits = request->export != EXPORT_FOLDED;
 	request->format = job->delivery.format;
 	if (request->least_share < 0)
 		request->least_share = audience_of(request->format) == FOR_PEOPLE ? 1 : 0.01;

@@ -15,6 +15,7 @@ foreach name : [
   'threads',
   'touch-pages',
   'trips',
+  'waits',
 ]
   executable(name, name + '.c', c_args: nameless,
     override_options: ['b_sanitize=none', 'optimization=2'])

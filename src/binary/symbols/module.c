@@ -107,6 +107,11 @@ const char *module_path(const struct module *module)
 	return module->wanted.path;
 }
 
+bool module_is_kernel(const struct module *module)
+{
+	return module->wanted.kernel;
+}
+
 const char *module_name(const struct module *module)
 {
 	const char *path = module->wanted.path;

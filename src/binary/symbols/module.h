@@ -18,6 +18,7 @@ void module_free(struct module *module);
 
 const char *module_path(const struct module *module);
 const char *module_name(const struct module *module); /* without its folder */
+bool module_is_kernel(const struct module *module);   /* or one of its modules */
 
 /*
  * Why it lacks some or all names, as "it is stripped", and a remedy, as "install libc6-dbg"; or

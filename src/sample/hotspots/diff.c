@@ -8,6 +8,9 @@
 
 static const double RISK = 0.05;
 
+/* Waits are timed, not sampled. They are known to within this share, and a timer's slack. */
+static const double WAIT_ERROR = 0.05, WAIT_SLACK = 1e6;
+
 static double amount_in(const struct amounts *amounts, size_t round)
 {
 	return amounts->by_round ? (double)amounts->by_round[round] : 0;
@@ -35,8 +38,15 @@ static double sampling_margin(const struct diff_row *row, const struct amounts t
 	return errors * sqrt((row->means[0] + row->means[1]) * step) + step;
 }
 
-static bool has_enough_samples(const struct diff_row *row)
+static bool is_timed(const struct amounts totals[SIDES])
 {
+	return totals[SIDE_BEFORE].all.is_timed;
+}
+
+static bool has_enough_samples(const struct diff_row *row, const struct amounts totals[SIDES])
+{
+	if (is_timed(totals))
+		return true;
 	return row->amounts[0].all.samples + row->amounts[1].all.samples >= DIFF_SAMPLES_MIN;
 }
 
@@ -70,21 +80,26 @@ size_t diff_judge(const struct maths *maths, struct diff_row *rows, size_t count
 {
 	size_t judged = 0;
 	for (size_t i = 0; i < count; i++)
-		judged += !gap && has_enough_samples(&rows[i]);
+		judged += !gap && has_enough_samples(&rows[i], totals);
 	double tail = RISK / 2 / (double)MAX(judged, 1), normal = normal_quantile(maths, tail),
 	       student = rounds > 1 ? student_quantile(maths, tail, (unsigned)rounds - 1) : 0;
 	for (struct diff_row *row = rows; row < rows + count; row++) {
 		struct spread changes = measure(row, rounds);
 		row->verdict = DIFF_UNJUDGED;
+		if (is_timed(totals))
+			row->change.reason.cause = "waits vary from run to run";
 		if (gap)
 			reading_demote(&row->change, TALLY_PARTIAL, (struct reason){ gap });
-		else if (!has_enough_samples(row))
+		else if (!has_enough_samples(row, totals))
 			row->change.reason.cause = "it has too few samples";
-		if (gap || !has_enough_samples(row))
+		if (gap || !has_enough_samples(row, totals))
 			continue;
 		/* A few rounds of small counts can agree by luck. */
-		double margin = MAX(rounds > 1 ? student * spread_standard_error(&changes) : 0,
-				    sampling_margin(row, totals, rounds, normal));
+		double margin =
+			MAX(rounds > 1 ? student * spread_standard_error(&changes) : 0,
+			    is_timed(totals)
+				    ? WAIT_ERROR * MAX(row->means[0], row->means[1]) + WAIT_SLACK
+				    : sampling_margin(row, totals, rounds, normal));
 		row->change.low = (double)changes.mean - margin;
 		row->change.high = (double)changes.mean + margin;
 		row->change.has_interval = true;

@@ -317,6 +317,7 @@ struct tally_error *diff_add(struct diff *diff, enum side side, size_t round,
 	struct run run = { diff, side, round, sums, &scratch };
 	TRY_ALLOC(ARENA_NEW(&scratch, run.functions, sums->functions.count + 1) &&
 		  ARENA_NEW(&scratch, run.places, sums->places.count + 1));
+	diff->totals[side].all.is_timed = sums->totals[event].is_timed;
 	struct bucket all = { 0 };
 	VEC_EACH(bucket, &sums->buckets) {
 		if (bucket->event != event)

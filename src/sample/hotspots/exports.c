@@ -92,7 +92,8 @@ struct tally_error *export_folded(struct labels *labels, size_t event, FILE *out
 	AUTO(stack_text_free) struct stack_text stack = { 0 };
 	TRY(calltree_build(&stack.tree, labels, event));
 	const struct call *calls = stack.tree.calls;
-	bool counts = stack.tree.count && weigh_the_same(&stack.tree);
+	bool counts = stack.tree.count && !labels->sums->totals[event].is_timed &&
+		      weigh_the_same(&stack.tree);
 	for (uint32_t root = stack.tree.first_root; root != NO_INDEX; root = calls[root].sibling) {
 		for (uint32_t at = NO_INDEX; !ferror(out);) {
 			TRY(stack_text_next(&stack, root, folded_word, &at));

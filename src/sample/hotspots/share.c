@@ -27,7 +27,12 @@ struct reading whole_share(const struct whole *whole, uint64_t period)
 		return reading_missing(TALLY_NOT_COUNTED,
 				       (struct reason){ .cause = "there are no samples" });
 	double share = MIN((double)period / (double)whole->period, 1);
-	struct reading reading = proportion_reading(share, whole_effective_samples(whole));
+	struct reading reading =
+		whole->is_timed ? reading_exact(100 * share)
+				: proportion_reading(share, whole_effective_samples(whole));
+	if (whole->is_inferred)
+		reading_demote(&reading, TALLY_ESTIMATED,
+			       (struct reason){ .cause = "some times or places are inferred" });
 	if (whole->damage)
 		reading_demote(&reading, TALLY_PARTIAL, (struct reason){ .cause = whole->damage });
 	return reading;

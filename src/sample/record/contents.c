@@ -1,13 +1,6 @@
 #include "sample/record/contents.h"
 
-/* Of the kernel's perf_regs.h: all that unwinding can need. x86-64 refuses DS, ES, FS and GS. */
-#if defined(__x86_64__)
-#define USER_REGISTERS UINT64_C(0xff0fff)
-#elif defined(__aarch64__)
-#define USER_REGISTERS UINT64_C(0x1ffffffff)
-#else
-#define USER_REGISTERS 0
-#endif
+#include "sample/unwinding/registers.h"
 
 enum {
 	KEPT_STACK_SIZE = 16 * 1024,

@@ -27,11 +27,11 @@ struct tally_error *intake_start(struct intake *intake)
 		TRY_ALLOC(source->written == SIZE_MAX || VEC_PUSH(arena, &intake->sources, source));
 	intake->wall = (struct wall){ intake->writer, intake->hits, intake->taps };
 	if (intake->taps->request->sampling.wall)
-		TRY(wall_start(&intake->wall, &intake->events));
+		TRY(wall_start(&intake->wall, &intake->events, &intake->unwinder));
 	/* The file tells of samples as they are once unwound. */
 	for (size_t i = 0; i < intake->sources.count; i++)
 		intake->events.events.items[i].attr = intake->sources.items[i]->attr;
-	if (intake->outcome->stacks == STACKS_AUTO)
+	if (intake->outcome->stacks == STACKS_AUTO || intake->wall.is_on)
 		TRY(unwinder_start(&intake->unwinder,
 				   (struct route_finder){ find_route, intake->hits }));
 	intake->backlog = (struct backlog){ intake->taps, &intake->events };

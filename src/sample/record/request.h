@@ -23,7 +23,8 @@ struct sampling {
 	uint32_t stack_size; /* the bytes that a sample takes along for DWARF */
 	uint64_t branches;   /* PERF_SAMPLE_BRANCH_ bits */
 	bool addresses, latencies;
-	bool wall;  /* adds the events of waits, WALL_ASLEEP and the others; implies stacks */
+	bool wall; /* adds the events of waits, WALL_ASLEEP and the others; implies stacks */
+	bool only_waits_have_stacks; /* so it does not imply them for the other events */
 	bool loads; /* the default event is the one that samples loads, with both of those */
 };
 

@@ -10,10 +10,11 @@ enum {
 	HIGHEST_PRECISION = 3,
 };
 
-/* Of a source of waits. Without ROLE_GLIMPSES its samples have whole stacks, as room allows. */
+/* Of a source of waits. With none of these, it gives a glimpse of the stack at each switch. */
 enum wall_role {
-	ROLE_GLIMPSES = 1 << 0,
-	ROLE_WAKES = 1 << 1, /* its samples are of wakings, and not of switches */
+	ROLE_WAKES = 1 << 0,	  /* its samples are of wakings */
+	ROLE_WHOLE = 1 << 1,	  /* they have whole stacks, and come as a spare ring has room */
+	ROLE_EVERYWHERE = 1 << 2, /* they are of all threads and interrupts, and have no stacks */
 };
 
 struct source {

@@ -294,7 +294,8 @@ struct tally_error *record_sources_choose(struct sources *sources,
 		return may_not_sample("anything", survey->restriction);
 	struct chooser chooser = { sources, request, outcome, request->sampling };
 	chooser.pace = (struct pace){ &chooser.sampling, pace_limit(&request->machine->misread) };
-	if (chooser.sampling.wall && !chooser.sampling.stacks)
+	if (chooser.sampling.wall && !chooser.sampling.stacks &&
+	    !chooser.sampling.only_waits_have_stacks)
 		chooser.sampling.stacks = STACKS_AUTO;
 	TRY(contents_settle(&chooser.sampling, outcome));
 
@@ -307,7 +308,7 @@ struct tally_error *record_sources_choose(struct sources *sources,
 	}
 	TRY(settle(&chooser));
 	if (chooser.sampling.wall)
-		TRY(wall_sources_choose(sources, request, chooser.sampling.stack_size, outcome));
+		TRY(wall_sources_choose(sources, request, outcome));
 	if (!sources->sieved)
 		outcome->first_frequency = pace_first_frequency(&chooser.pace, request, outcome);
 	if (chooser.narrowed)

@@ -69,7 +69,8 @@ static int open_tap(struct taps *taps, struct tap tap, struct cpu_ring *ring, in
 {
 	const struct target *target = &taps->request->target;
 	struct perf_event_attr attr = tap.source ? tap.source->attr : taps->sources->tracker;
-	fit_to_ring(taps, &attr);
+	if (!ring->is_spare)
+		fit_to_ring(taps, &attr);
 	if (tap.kind == TAP_FIRST && attr.freq)
 		attr.sample_freq = taps->first_frequency;
 	uint64_t frequency = attr.sample_freq;
@@ -122,15 +123,18 @@ static int open_samplers(struct taps *taps, enum tap_kind kind, pid_t tid, struc
 	return 0;
 }
 
-static int open_waits(struct taps *taps, pid_t tid, struct cpu_ring *ring)
+/* With @everywhere, those that are on no thread. */
+static int open_waits(struct taps *taps, pid_t tid, bool everywhere, struct cpu_ring *ring)
 {
 	int number = 0;
-	VEC_EACH(source, &taps->sources->of_waits)
-		if (!number && ring->is_spare == !(source->role & ROLE_GLIMPSES))
-			number = open_tap(
-				taps,
-				(struct tap){ .kind = TAP_WAITS, .tid = tid, .source = source },
-				ring, -1);
+	VEC_EACH(source, &taps->sources->of_waits) {
+		struct tap tap = { .kind = everywhere ? TAP_WHOLE_CPU : TAP_WAITS,
+				   .tid = tid,
+				   .source = source };
+		if (!number && ring->is_spare == !!(source->role & ROLE_WHOLE) &&
+		    everywhere == !!(source->role & ROLE_EVERYWHERE))
+			number = open_tap(taps, tap, ring, -1);
+	}
 	return number;
 }
 
@@ -139,7 +143,7 @@ static int open_thread(struct taps *taps, pid_t tid)
 	VEC_EACH(ring, &taps->rings) {
 		struct tap tracker = { .kind = TAP_TRACKER, .tid = tid };
 		int number = ring->is_spare ? 0 : open_tap(taps, tracker, ring, -1);
-		number = number ?: open_waits(taps, tid, ring);
+		number = number ?: open_waits(taps, tid, false, ring);
 		if (!number && taps->first_frequency)
 			number = open_samplers(taps, TAP_FIRST, tid, ring);
 		number = number ?: open_samplers(taps, TAP_STEADY, tid, ring);
@@ -158,9 +162,11 @@ static int open_threads(struct taps *taps, const task_vec *threads)
 			return number;
 		outcome = number ? outcome : 0;
 	}
-	VEC_EACH(ring, &taps->rings)
+	VEC_EACH(ring, &taps->rings) {
 		if (!outcome && taps->sources->sieved)
 			outcome = open_samplers(taps, TAP_WHOLE_CPU, -1, ring);
+		outcome = outcome ?: open_waits(taps, -1, true, ring);
+	}
 	return outcome;
 }
 
@@ -334,7 +340,7 @@ void taps_slow_down(struct taps *taps)
 	uint64_t before = host_now();
 	/* A CPU's are next to each other, so none goes without for long. */
 	VEC_EACH(tap, &taps->all)
-		if (tap->kind != TAP_TRACKER && tap->kind != TAP_WAITS && tap->leads)
+		if ((tap->kind == TAP_FIRST || tap->kind == TAP_STEADY) && tap->leads)
 			tap->unstarted |= host_perf_switch(tap->fd, tap->kind == TAP_STEADY) &&
 					  tap->kind == TAP_STEADY && tap->fd >= 0;
 	taps->switching += host_now() - before;
@@ -365,7 +371,7 @@ uint64_t taps_stop(struct taps *taps)
 	taps_switch(taps, TAP_TRACKER, false);
 	VEC_EACH(tap, &taps->all) {
 		read_tap(tap);
-		lost += tap->kind == TAP_WAITS ? 0 : tap->read.lost;
+		lost += tap->source && tap->source->role & ROLE_WHOLE ? 0 : tap->read.lost;
 	}
 	return lost;
 }

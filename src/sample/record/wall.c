@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "binary/perfdata/reader.h"
-#include "binary/symbols/registers.h"
 #include "count/engine/attach.h"
 
 /* Of the flags that every tracepoint's data has: in a hard or soft interrupt, or in an NMI. */
@@ -41,23 +40,6 @@ static void write_sample(void *state, const struct sample *sample)
 		hits_add_address(wall->hits, sample->chain[i]);
 }
 
-static struct tally_error *unwind(void *state, const struct sample *sample, uint64_t registers,
-				  struct chain_buffer *chain, bool *whole)
-{
-	(void)state, (void)registers;
-	size_t at = 0;
-	while (at < sample->chain_length && sample->chain[at] != (uint64_t)PERF_CONTEXT_USER)
-		at++;
-	while (at < sample->chain_length && chain->length < LONGEST_CHAIN)
-		chain->entries[chain->length++] = sample->chain[at++];
-	if (!sample->chain) {
-		chain->entries[chain->length++] = PERF_CONTEXT_USER;
-		chain->entries[chain->length++] = sample->ip;
-	}
-	*whole = true;
-	return NULL;
-}
-
 static struct tally_error *add_events(struct wall *wall, struct recording *live)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
@@ -71,11 +53,11 @@ static struct tally_error *add_events(struct wall *wall, struct recording *live)
 	return NULL;
 }
 
-struct tally_error *wall_start(struct wall *wall, struct recording *live)
+struct tally_error *wall_start(struct wall *wall, struct recording *live, struct unwinder *unwinder)
 {
 	const struct target *target = &wall->taps->request->target;
 	wall->is_on = true;
-	wall->keeper = (struct timekeeper){ { unwind, write_sample, wall, USER_REGISTERS },
+	wall->keeper = (struct timekeeper){ unwinder, write_sample, wall,
 					    target->kind == TARGET_CPUS || !target->no_inherit,
 					    wall->taps->sources->sees_wakings };
 	TRY_ALLOC(wall->record = malloc(sizeof(*wall->record)));
@@ -132,7 +114,7 @@ struct tally_error *wall_take_sample(struct wall *wall, const struct sample *sam
 {
 	const struct source *source =
 		&wall->taps->sources->of_waits.items[sample->event - wall->first_event];
-	bool is_glimpse = source->role & ROLE_GLIMPSES;
+	bool is_glimpse = !(source->role & ROLE_WHOLE);
 	uint32_t tid = 0;
 	if (sample->raw && sample->raw_size >= source->tid_offset + sizeof(tid))
 		memcpy(&tid, sample->raw + source->tid_offset, sizeof(tid));

@@ -23,7 +23,7 @@ struct wall {
 
 /* The first three members are set. Adds the kernel's events to @live, and the threads that exist.
  */
-FALLIBLE wall_start(struct wall *wall, struct recording *live);
+FALLIBLE wall_start(struct wall *wall, struct recording *live, struct unwinder *unwinder);
 void wall_free(struct wall *wall);
 
 /* Time counts between these two, and for a command only from its exec. */

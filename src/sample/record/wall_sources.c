@@ -4,36 +4,45 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include "binary/symbols/registers.h"
 #include "host/perf/perf.h"
+#include "host/sched.h"
 #include "host/tracepoints.h"
 #include "sample/record/admission.h"
+#include "sample/unwinding/registers.h"
 
 enum {
 	GLIMPSE_SIZE = 512, /* bytes of the stack: a blocking call of libc's, and a few callers */
+	WHOLE_SIZE = 32 << 10,
 };
 
 static struct source wall_source(const struct sources *sources, const char *name, unsigned role,
-				 uint32_t type, uint64_t config)
+				 const struct tracepoint *tracepoint)
 {
-	return (struct source){
+	struct source source = {
 		.name = name,
-		.attr = { .type = type,
-			  .config = config,
+		.attr = { .type = tracepoint ? PERF_TYPE_TRACEPOINT : PERF_TYPE_SOFTWARE,
+			  .config = tracepoint ? tracepoint->id : PERF_COUNT_SW_CONTEXT_SWITCHES,
 			  .sample_period = 1,
 			  .sample_type = sources->tracker.sample_type | PERF_SAMPLE_IP |
-					 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
-					 PERF_SAMPLE_STACK_USER |
-					 (type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0),
-			  .sample_regs_user = USER_REGISTERS,
-			  .sample_stack_user = GLIMPSE_SIZE,
+					 (tracepoint ? PERF_SAMPLE_RAW : 0),
 			  .read_format = sources->tracker.read_format,
-			  .sample_id_all = 1,
-			  .exclude_callchain_kernel = role & ROLE_WAKES ? 1 : 0 },
+			  .sample_id_all = 1 },
 		.asked = SIZE_MAX,
 		.written = SIZE_MAX,
 		.role = role,
+		.tid_offset = tracepoint ? tracepoint->field_offset : 0,
 	};
+	if (role & ROLE_EVERYWHERE)
+		return source;
+	struct perf_event_attr *attr = &source.attr;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = USER_REGISTERS;
+	attr->sample_stack_user = role & ROLE_WHOLE ? WHOLE_SIZE : GLIMPSE_SIZE;
+	/* The kernel's frames are slow to find. A waker's say little, and a glimpse has the others.
+	 */
+	attr->exclude_callchain_kernel =
+		role & ROLE_WAKES || (role & ROLE_WHOLE && sources->sees_wakings);
+	return source;
 }
 
 static struct tally_error *add(struct sources *sources, struct source source)
@@ -50,35 +59,35 @@ static struct tally_error *add(struct sources *sources, struct source source)
 	return NULL;
 }
 
-static struct tally_error *add_tracepoints(struct sources *sources, uint32_t stack_size)
+static struct tally_error *add_tracepoints(struct sources *sources, const struct target *target)
 {
+	static const char waking[] = "sched:sched_waking";
 	struct tracepoint switches, wakings;
 	struct misread misread = { 0 };
 	if (!tracepoint_describe(&misread, "sched/sched_switch", "common_pid", &switches) ||
 	    !tracepoint_describe(&misread, "sched/sched_waking", "pid", &wakings))
 		return misread_check(&misread, NULL);
-	struct source leaving = wall_source(sources, "sched:sched_switch", ROLE_GLIMPSES,
-					    PERF_TYPE_TRACEPOINT, switches.id),
-		      waking =
-			      wall_source(sources, "sched:sched_waking", ROLE_WAKES | ROLE_GLIMPSES,
-					  PERF_TYPE_TRACEPOINT, wakings.id);
-	leaving.tid_offset = switches.field_offset;
-	waking.tid_offset = wakings.field_offset;
-	/* Its event stays open, since the last close of a tracepoint is slow. */
-	struct perf_event_attr trial = waking.attr;
+	/* A thread's own events miss the wakings by interrupts and by strangers. */
+	struct source everywhere =
+		wall_source(sources, waking, ROLE_WAKES | ROLE_EVERYWHERE, &wakings);
+	struct perf_event_attr trial = everywhere.attr;
 	trial.disabled = 1;
-	TRY_ALLOC(VEC_PUSH(&sources->survey.arena, &sources->survey.keepers, -1));
-	if ((*VEC_LAST(&sources->survey.keepers) = host_perf_open(&trial, SITE_SELF, -1)) < 0)
+	/* It stays open, since the last close of a tracepoint is slow. */
+	int_vec *keepers = &sources->survey.keepers;
+	TRY_ALLOC(VEC_PUSH(&sources->survey.arena, keepers, -1));
+	*VEC_LAST(keepers) = host_perf_open(&trial, (struct site){ -1, host_current_cpu() }, -1);
+	if (*VEC_LAST(keepers) < 0)
 		return survey_shortage(errno);
-	TRY(add(sources, leaving));
-	TRY(add(sources, waking));
-	waking.role = ROLE_WAKES;
-	waking.attr.sample_stack_user = stack_size;
-	return add(sources, waking);
+	sources->sees_wakings = true;
+	if (target->kind != TARGET_CPUS)
+		TRY(add(sources, everywhere));
+	TRY(add(sources, wall_source(sources, "sched:sched_switch", 0, &switches)));
+	TRY(add(sources, wall_source(sources, waking, ROLE_WAKES, &wakings)));
+	return add(sources, wall_source(sources, waking, ROLE_WAKES | ROLE_WHOLE, &wakings));
 }
 
 struct tally_error *wall_sources_choose(struct sources *sources,
-					const struct record_request *request, uint32_t stack_size,
+					const struct record_request *request,
 					struct record_outcome *outcome)
 {
 	if (request->target.cpus)
@@ -87,15 +96,9 @@ struct tally_error *wall_sources_choose(struct sources *sources,
 				    "leave out -C or --wall");
 	bool privileged = sources->survey.access.level == ACCESS_KERNEL;
 	if (privileged) {
-		TRY(add_tracepoints(sources, stack_size));
-		struct source whole =
-			wall_source(sources, "context-switches", 0, PERF_TYPE_SOFTWARE,
-				    PERF_COUNT_SW_CONTEXT_SWITCHES);
-		sources->sees_wakings = sources->of_waits.count;
-		whole.attr.sample_stack_user = stack_size;
-		whole.attr.exclude_callchain_kernel = sources->sees_wakings;
-		TRY(add(sources, whole));
-		sources->stack_size = MAX(sources->stack_size, stack_size);
+		TRY(add_tracepoints(sources, &request->target));
+		TRY(add(sources, wall_source(sources, "context-switches", ROLE_WHOLE, NULL)));
+		sources->stack_size = MAX(sources->stack_size, WHOLE_SIZE);
 		sources->in_kernel = true;
 	}
 	/* Records and looks at procfs go by one clock, which all the events of a ring must have. */

@@ -5,4 +5,4 @@
 
 /* Adds those that this user may have to @sources, whose others and whose tracker are settled. */
 FALLIBLE wall_sources_choose(struct sources *sources, const struct record_request *request,
-			     uint32_t stack_size, struct record_outcome *outcome);
+			     struct record_outcome *outcome);

@@ -64,6 +64,8 @@ struct sample_sums_index {
 /* places.c */
 FALLIBLE places_start(struct sample_sums *sums);
 FALLIBLE places_module(struct sample_sums *sums, struct mapped *mapped, uint32_t *module);
+FALLIBLE places_in_module(struct sample_sums *sums, struct mapped *mapped, uint64_t own_address,
+			  uint32_t *place);
 FALLIBLE places_find_anew(struct sample_sums *sums, const struct space *space, uint64_t address,
 			  struct recent_place *recent);
 

@@ -170,17 +170,16 @@ static struct tally_error *add_up_counts(struct sample_sums *sums, const struct 
 		bucket.event = (uint32_t)count->event;
 		bucket.period = count->value >= *last ? count->value - *last : count->value;
 		*last = count->value;
-		if (bucket.period)
+		if (bucket.period && bucket.samples)
 			TRY(add_up(sums, &bucket, has_callers));
 	}
 	return NULL;
 }
 
-static struct tally_error *take_sample(void *context, const struct sample *sample)
+static struct tally_error *add_sample(struct sample_sums *sums, const struct sample *sample)
 {
-	struct sample_sums *sums = context;
 	const struct sample_sums_request *request = &sums->index->request;
-	bool has_callers = request->stacks &&
+	bool has_callers = (request->stacks || sums->totals[sample->event].is_timed) &&
 			   frames_are_recorded(&sums->recording.events.items[sample->event].attr);
 	struct thread_state *state = state_of(sums, sample);
 	if (!state->set || state->tid != sample->tid || state->pid != sample->pid ||
@@ -209,6 +208,48 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 	return request->on_sample
 		       ? request->on_sample(request->listener, sums, sample, bucket.stack)
 		       : NULL;
+}
+
+static struct tally_error *add_timed(struct sample_sums *sums, struct sample sample)
+{
+	struct event_total *total = &sums->totals[sample.event];
+	struct time_span span = { sample.time, time_after(sample.time, sample.period) };
+	if (sums->window.spans.count &&
+	    !(sample.period = time_window_overlap(&sums->window, span))) {
+		sums->outside_window++;
+		return NULL;
+	}
+	/* The waker's code need not have been there when the sleep began. */
+	if (total->part == WALL_PART_WAKING)
+		sample.moment = sample.time = span.to;
+	total->inexact += !(sample.misc & WALL_MISC_EXACT) || sums->window.spans.count;
+	total->unplaced_period += sample.chain_length ? 0 : sample.period;
+	return add_sample(sums, &sample);
+}
+
+static struct tally_error *take_sample(void *context, const struct sample *sample)
+{
+	struct sample_sums *sums = context;
+	if (sums->totals[sample->event].is_timed)
+		return add_timed(sums, *sample);
+	if (!sums->window.spans.count ||
+	    time_window_overlap(&sums->window,
+				(struct time_span){ sample->time, time_after(sample->time, 1) }))
+		return add_sample(sums, sample);
+	/* What it has counted is no part of the next sample. */
+	sums->outside_window++;
+	return add_up_counts(sums, sample, (struct bucket){ 0 }, false);
+}
+
+static void find_timed_events(struct sample_sums *sums)
+{
+	for (size_t i = 0; i < sums->recording.events.count; i++) {
+		struct event_total *total = &sums->totals[i];
+		total->part = wall_part_named(sums->recording.events.items[i].name);
+		total->is_timed = total->part != WALL_PARTS;
+		/* Time is told thread by thread. */
+		sums->index->request.mixed_threads &= !total->is_timed;
+	}
 }
 
 /* A recording that was cut short has no names, but those of generic events follow from the attr. */
@@ -243,6 +284,9 @@ struct tally_error *sample_sums_load(struct sample_sums *sums, const char *path,
 	index->machine = unwind_machine(recording->architecture);
 	name_generic_events(recording);
 	TRY_ALLOC(ARENA_NEW(&sums->arena, sums->totals, recording->events.count));
+	find_timed_events(sums);
+	if (request->window)
+		TRY(time_window_read(&sums->window, recording, request->window));
 	TRY(places_start(sums));
 	TRY(recording_walk(recording,
 			   &(struct record_visitor){ .sample = take_sample, .context = sums }));

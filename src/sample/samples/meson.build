@@ -4,4 +4,6 @@ core_sources += files(
   'load.c',
   'places.c',
   'space.c',
+  'wall_time.c',
+  'window.c',
 )

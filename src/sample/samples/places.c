@@ -132,6 +132,14 @@ static struct tally_error *find_place(struct sample_sums *sums, uint32_t module,
 	return NULL;
 }
 
+struct tally_error *places_in_module(struct sample_sums *sums, struct mapped *mapped,
+				     uint64_t own_address, uint32_t *place)
+{
+	uint32_t module;
+	TRY(places_module(sums, mapped, &module));
+	return find_place(sums, module, own_address, place);
+}
+
 struct tally_error *places_find_anew(struct sample_sums *sums, const struct space *space,
 				     uint64_t address, struct recent_place *recent)
 {

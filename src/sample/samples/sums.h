@@ -4,6 +4,7 @@
 #include "base/lookup.h"
 #include "binary/perfdata/chain.h"
 #include "binary/symbols/module.h"
+#include "sample/samples/window.h"
 
 /* A function, or all of a module's code that has no name. */
 struct function {
@@ -45,6 +46,11 @@ struct event_total {
 	/* All 0 unless stacks were asked for. A broken one does not reach its thread's start. */
 	uint64_t stacks, broken_stacks, broken_period;
 	uint64_t launcher_samples, launcher_period; /* that were left out of all else */
+
+	bool is_timed;	     /* its periods are measured times, and its stacks are always read */
+	enum wall_part part; /* this and the rest are only for such an event */
+	uint64_t inexact;    /* samples that lack WALL_MISC_EXACT, or were cut by the window */
+	uint64_t unplaced_period; /* of those without a chain, which are broken too */
 };
 
 /* The broken stacks of an event that end in one module, for one reason. */
@@ -61,6 +67,7 @@ struct sample_sums_request {
 	struct module_search search;
 	bool stacks; /* otherwise each stack is one place deep */
 	bool cpus;
+	const char *window;    /* for time_window_read(), or NULL */
 	bool without_launcher; /* leaves out the samples of mpirun and its daemons */
 	bool without_idling;   /* and those of idle CPUs and of recorders, without a trace */
 	/* These give up detail, and save most of the time and memory. */
@@ -87,6 +94,8 @@ struct sample_sums {
 	struct event_total *totals; /* for each event */
 	uint64_t samples;	    /* records, of all events */
 	uint64_t lost, throttles;
+	struct time_window window;
+	uint64_t outside_window; /* samples, which are in nothing else */
 	struct sample_sums_index *index;
 };
 

@@ -3,6 +3,7 @@
 
 #include "count/engine/site_rows.h"
 #include "host/sched.h"
+#include "sample/unwinding/unwinder.h"
 #include "sample/wall/sightings.h"
 
 enum {
@@ -56,20 +57,12 @@ struct timed_thread {
 	uint64_t ran_from, ran; /* not yet written either */
 };
 
-/* The recorder's part. */
-struct timekeeper_owner {
-	/* Adds the frames of user mode to @chain. A sample of a look may have few @registers. */
-	struct tally_error *(*unwind)(void *state, const struct sample *sample, uint64_t registers,
-				      struct chain_buffer *chain, bool *whole);
-	/* The sample's event is an enum wall_part. */
-	void (*write)(void *state, const struct sample *sample);
-	void *state;
-	uint64_t registers; /* that samples have */
-};
-
-/* It is ready with the first three members set, and the others zeroed. */
+/* It is ready with the first five members set, and the others zeroed. */
 struct timekeeper {
-	struct timekeeper_owner owner;
+	struct unwinder *unwinder; /* of samples that have USER_REGISTERS */
+	/* The sample's event is an enum wall_part. */
+	void (*write)(void *owner, const struct sample *sample);
+	void *owner;
 	bool follows_children;
 	bool is_told_wakings; /* otherwise they are inferred from the scheduler's sums */
 
@@ -97,8 +90,11 @@ FALLIBLE look_take(const struct timekeeper *keeper, struct timed_thread *thread)
 /* Uses up the thread's look, if that is from before @time, at which the thread next stirs. */
 FALLIBLE look_apply(struct timekeeper *keeper, struct timed_thread *thread, uint64_t time);
 
-/* places.c: gives @sighting the kernel's frames of its glimpse, and then those of @sample. */
+/*
+ * places.c: gives @sighting the kernel's frames that it has, and then those of @sample. Unless that
+ * @is_last to be had, one whose copy was too short leaves room for a better.
+ */
 FALLIBLE place_complete(struct timekeeper *keeper, struct sighting *sighting,
-			const struct sample *sample, uint64_t registers);
+			const struct sample *sample, uint64_t registers, bool is_last);
 FALLIBLE place_glimpse(struct timekeeper *keeper, struct sighting *sighting,
 		       const struct sample *sample);

@@ -44,14 +44,13 @@ static void write_part(struct timekeeper *keeper, enum wall_part part,
 	bool in_kernel = chain->length && chain->entries[0] == (uint64_t)PERF_CONTEXT_KERNEL,
 	     is_exact = is_timed && (sighting->origin == CHAIN_OWN || !chain->length);
 	keeper->totals[part] += length;
-	keeper->owner.write(keeper->owner.state,
-			    &(struct sample){ part, chain->length > 1 ? chain->entries[1] : 0, from,
-					      length, .pid = sighting->pid, .tid = sighting->tid,
-					      .misc = (in_kernel ? PERF_RECORD_MISC_KERNEL
-								 : PERF_RECORD_MISC_USER) |
-						      (is_exact ? WALL_MISC_EXACT : 0),
-					      .chain = chain->entries,
-					      .chain_length = chain->length });
+	keeper->write(keeper->owner,
+		      &(struct sample){ part, chain->length > 1 ? chain->entries[1] : 0, from,
+					length, .pid = sighting->pid, .tid = sighting->tid,
+					.misc = (in_kernel ? PERF_RECORD_MISC_KERNEL
+							   : PERF_RECORD_MISC_USER) |
+						(is_exact ? WALL_MISC_EXACT : 0),
+					.chain = chain->entries, .chain_length = chain->length });
 }
 
 static void write_sum(struct timekeeper *keeper, const struct sum *sum)

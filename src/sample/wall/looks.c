@@ -1,9 +1,9 @@
 /* What records do not tell: where a thread sleeps, and how long it has waited for a CPU. */
 #include <sys/param.h>
 
-#include "binary/symbols/registers.h"
 #include "host/processes.h"
 #include "host/tasks.h"
+#include "sample/unwinding/registers.h"
 #include "sample/wall/books.h"
 
 enum {
@@ -85,8 +85,9 @@ static struct tally_error *place_sleep(struct timekeeper *keeper, struct timed_t
 							     ? thread->narrow_registers
 							     : look->stack_pointer <= UINT32_MAX };
 	return place_complete(keeper, &thread->place, &sample,
-			      thread->has_registers ? keeper->owner.registers
-						    : STACK_POINTER_BIT | INSTRUCTION_POINTER_BIT);
+			      thread->has_registers ? USER_REGISTERS
+						    : STACK_POINTER_BIT | INSTRUCTION_POINTER_BIT,
+			      true);
 }
 
 struct tally_error *look_apply(struct timekeeper *keeper, struct timed_thread *thread,

@@ -1,62 +1,65 @@
 /* From samples to sightings. */
 #include <sys/param.h>
 
-#include "binary/symbols/registers.h"
+#include "sample/unwinding/registers.h"
 #include "sample/wall/books.h"
-
-static size_t kernel_part(const uint64_t *entries, size_t length)
-{
-	size_t part = 0;
-	while (part < MIN(length, LONGEST_CHAIN / 4) &&
-	       entries[part] != (uint64_t)PERF_CONTEXT_USER)
-		part++;
-	return part;
-}
 
 static void take_kernel_part(struct chain_buffer *chain, const struct sample *sample)
 {
-	chain->length = kernel_part(sample->chain, sample->chain_length);
+	chain->length = MIN(chain_user_marker(sample), LONGEST_CHAIN / 4);
 	if (chain->length)
-		memcpy(chain->entries, sample->chain, chain->length * sizeof(*chain->entries));
+		memmove(chain->entries, sample->chain, chain->length * sizeof(*chain->entries));
 }
 
+/* Numbers the keeper's chain, which has the kernel's part, once it has that of @sample too. */
 static struct tally_error *add_user_part(struct timekeeper *keeper, const struct sample *sample,
-					 uint64_t registers, bool *whole, uint32_t *number)
+					 uint64_t registers, enum stack_end *end, uint32_t *number)
 {
-	TRY(keeper->owner.unwind(keeper->owner.state, sample, registers, &keeper->chain, whole));
-	return sightings_number(&keeper->sightings, &keeper->chain, number);
+	struct chain_buffer *chain = &keeper->chain;
+	const struct unwound_stack *stack;
+	TRY(unwinder_trace(keeper->unwinder, sample, registers, false, &stack));
+	size_t depth = MIN(stack->depth, LONGEST_CHAIN - STACK_ENDS - chain->length);
+	*end = depth < stack->depth ? STACK_TOO_DEEP : stack->end;
+	if (depth) {
+		chain->entries[chain->length++] = (uint64_t)PERF_CONTEXT_USER;
+		memcpy(chain->entries + chain->length, stack->addresses, depth * sizeof(uint64_t));
+		chain->length += depth;
+		for (unsigned i = 0; i < *end; i++)
+			chain->entries[chain->length++] = (uint64_t)PERF_CONTEXT_USER;
+	}
+	return sightings_number(&keeper->sightings, chain, number);
 }
 
 struct tally_error *place_glimpse(struct timekeeper *keeper, struct sighting *sighting,
 				  const struct sample *sample)
 {
-	uint64_t registers = keeper->owner.registers;
-	bool whole;
+	enum stack_end end;
 	*sighting = (struct sighting){ sample->pid, sample->tid };
 	take_kernel_part(&keeper->chain, sample);
-	TRY(add_user_part(keeper, sample, registers, &whole, &sighting->glimpse));
+	TRY(add_user_part(keeper, sample, USER_REGISTERS, &end, &sighting->glimpse));
 	sighting->chain = sighting->glimpse;
-	sighting->origin = whole ? CHAIN_OWN : CHAIN_GLIMPSED;
+	sighting->origin = end == STACK_WHOLE ? CHAIN_OWN : CHAIN_GLIMPSED;
 	if (sample->registers)
 		sighting->stack_pointer = sample->registers[__builtin_popcountll(
-			registers & (STACK_POINTER_BIT - 1))];
+			USER_REGISTERS & (STACK_POINTER_BIT - 1))];
 	return NULL;
 }
 
 struct tally_error *place_complete(struct timekeeper *keeper, struct sighting *sighting,
-				   const struct sample *sample, uint64_t registers)
+				   const struct sample *sample, uint64_t registers, bool is_last)
 {
 	struct chain_buffer *chain = &keeper->chain;
-	bool whole;
+	enum stack_end end;
 	if (sighting->origin == CHAIN_OWN)
 		return NULL;
-	sightings_chain(&keeper->sightings, sighting->glimpse, chain);
-	if (chain->length)
-		chain->length = kernel_part(chain->entries, chain->length);
-	else
-		take_kernel_part(chain, sample);
+	sightings_chain(&keeper->sightings, sighting->chain, chain);
+	take_kernel_part(chain, chain->length ? &(struct sample){ .chain = chain->entries,
+								  .chain_length = chain->length }
+					      : sample);
 	sighting->pid = sample->pid;
 	sighting->tid = sample->tid;
-	sighting->origin = CHAIN_OWN;
-	return add_user_part(keeper, sample, registers, &whole, &sighting->chain);
+	TRY(add_user_part(keeper, sample, registers, &end, &sighting->chain));
+	if (is_last || end != STACK_OUT_OF_REACH)
+		sighting->origin = CHAIN_OWN;
+	return NULL;
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "host/processes.h"
+#include "sample/unwinding/registers.h"
 
 enum {
 	LOOKS_A_TICK = 32,
@@ -225,15 +226,15 @@ struct tally_error *timekeeper_leaving(struct timekeeper *keeper, const struct s
 	if (!thread)
 		return NULL;
 	if (!is_glimpse)
-		return place_complete(keeper, &thread->place, sample, keeper->owner.registers);
+		return place_complete(keeper, &thread->place, sample, USER_REGISTERS, false);
 	if ((thread->has_registers = sample->registers))
 		memcpy(thread->registers, sample->registers,
-		       (size_t)__builtin_popcountll(keeper->owner.registers) * sizeof(uint64_t));
+		       (size_t)__builtin_popcountll(USER_REGISTERS) * sizeof(uint64_t));
 	thread->narrow_registers = sample->narrow_registers;
 	return place_glimpse(keeper, &thread->place, sample);
 }
 
-/* The kernel tells a waking to the events of both threads, so it may come twice. */
+/* Several events tell of one waking, in any order. */
 struct tally_error *timekeeper_waking(struct timekeeper *keeper, pid_t tid,
 				      const struct sample *sample, bool is_glimpse,
 				      bool by_interrupt)
@@ -250,7 +251,7 @@ struct tally_error *timekeeper_waking(struct timekeeper *keeper, pid_t tid,
 	if (!is_followed || !sample->registers || thread->activity == THREAD_RUNNING)
 		return NULL;
 	if (!is_glimpse)
-		return place_complete(keeper, waker, sample, keeper->owner.registers);
+		return place_complete(keeper, waker, sample, USER_REGISTERS, true);
 	if (waker->glimpse)
 		return NULL;
 	struct sighting earlier = *waker;

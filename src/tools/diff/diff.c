@@ -9,6 +9,7 @@
 #include "host/storage/scratch.h"
 #include "report/complaints.h"
 #include "sample/record/record.h"
+#include "sample/samples/wall_time.h"
 #include "tools/common/membership.h"
 
 enum {
@@ -34,7 +35,7 @@ static struct tally_error *choose_event(struct diff_result *result, struct recor
 	const struct recorded *first = &result->firsts[SIDE_BEFORE];
 	if (recorded == first) {
 		if (recorded_one_event(recorded, &result->report, event) ||
-		    result->request->runs_commands)
+		    result->request->runs_commands || result->has_sleeps)
 			return NULL;
 		return error_new(TALLY_ERROR_INVALID, "%s has no samples to compare",
 				 recorded->name);
@@ -58,6 +59,22 @@ static struct tally_error *choose_event(struct diff_result *result, struct recor
 		"record both with the same -e, as the same user");
 }
 
+static bool names_waits(const char *event)
+{
+	return event && (wall_part_named(event) != WALL_PARTS || text_equal(event, WALL_TIME));
+}
+
+static struct tally_error *add_event(struct diff *diff, enum side side, size_t round,
+				     struct sample_sums *sums, size_t event)
+{
+	if (sums->totals[event].is_timed) {
+		sample_sums_credit_callers(sums, event);
+		if (sums->lost)
+			diff->gap = "the kernel lost records of switches";
+	}
+	return diff_add(diff, side, round, sums, event);
+}
+
 static struct tally_error *add_recording(struct diff_result *result, enum side side,
 					 const char *path)
 {
@@ -65,22 +82,29 @@ static struct tally_error *add_recording(struct diff_result *result, enum side s
 	const struct diff_request *request = result->request;
 	struct recorded *recorded = result->rounds ? &later : &result->firsts[side];
 	struct recorded_choice choice = { path,
-					  request->runs_commands ? NULL : request->choice.event,
-					  request->choice.search };
+					  request->runs_commands &&
+							  !names_waits(request->choice.event)
+						  ? NULL
+						  : request->choice.event,
+					  request->choice.search, request->choice.window };
 	size_t event = 0;
 	TRY(recorded_load(recorded, &choice, (struct sample_sums_request){ 0 }));
 	if (request->runs_commands)
 		recorded->name =
 			side == SIDE_BEFORE ? "the first run before" : "the first run after";
+	result->has_sleeps &= recorded_has_waits(recorded);
 	TRY(choose_event(result, recorded, &event));
 	result->event = result->event ?: &recorded->sums.recording.events.items[event];
-	const struct sample_sums *sums = &recorded->sums;
+	struct sample_sums *sums = &recorded->sums;
 	result->damaged |= sums->recording.damage != NULL;
 	if (sums->recording.damage)
-		result->diff.gap = "a recording is damaged";
+		result->diff.gap = result->sleeps.gap = "a recording is damaged";
 	else if ((sums->lost + sums->throttles) * 100 > sums->samples * MISSING_PERCENT_MAX)
 		result->diff.gap = "the kernel lost or held back more than 1% of a run's samples";
-	return diff_add(&result->diff, side, result->rounds, &recorded->sums, event);
+	if (result->has_sleeps)
+		TRY(add_event(&result->sleeps, side, result->rounds, sums,
+			      sample_sums_wall_event(sums, WALL_PART_ASLEEP)));
+	return add_event(&result->diff, side, result->rounds, sums, event);
 }
 
 static struct tally_error *add_round(struct diff_result *result, const char *const paths[SIDES])
@@ -143,8 +167,11 @@ static struct sampling sampling_for(const struct runner *runner, const struct tu
 {
 	bool is_short = turn->counts && runner->fast_frequency &&
 			runner->most_samples < SAMPLES_OF_SHORT_RUN;
+	const char *event = runner->request->choice.event;
 	return (struct sampling){ is_short ? runner->fast_frequency : runner->request->frequency,
-				  .one_rate = turn->counts };
+				  .one_rate = turn->counts,
+				  .wall = turn->counts && (!event || names_waits(event)),
+				  .only_waits_have_stacks = true };
 }
 
 static struct tally_error *take_turn(void *owner, const struct turn *turn)
@@ -154,7 +181,7 @@ static struct tally_error *take_turn(void *owner, const struct turn *turn)
 	struct ending *ending = &runner->result->ending;
 	AUTO(event_list_free) struct event_list events = { 0 };
 	AUTO(record_outcome_free) struct record_outcome outcome = { 0 };
-	if (request->choice.event)
+	if (request->choice.event && !names_waits(request->choice.event))
 		TRY(event_list_parse(&events, &runner->machine, request->choice.event));
 	struct record_request recording = {
 		runner->argv[turn->contender],
@@ -226,8 +253,13 @@ struct tally_error *diff_run(const struct diff_request *request, struct diff_res
 	result->request = request;
 	result->diff.by = request->by;
 	result->diff.most_rounds = request->runs_commands ? request->schedule.most_rounds : 1;
+	result->sleeps = (struct diff){ request->by == DIFF_BY_LOOP ? DIFF_BY_LINE : request->by,
+					result->diff.most_rounds };
+	result->has_sleeps = !request->choice.event;
 	TRY(request->runs_commands ? run_commands(request, result)
 				   : add_round(result, request->operands));
+	if (result->has_sleeps)
+		TRY(diff_finish(&result->sleeps, &maths, result->rounds));
 	return diff_finish(&result->diff, &maths, result->rounds);
 }
 
@@ -235,7 +267,7 @@ void diff_explain(struct diff_result *result)
 {
 	struct report *report = &result->report;
 	const struct diff *diff = &result->diff;
-	if (diff->judged)
+	if (diff->judged && !diff->totals->all.is_timed)
 		REPORT_NOTE(report, NULL,
 			    "all is estimated from samples. The intervals %s, and hold "
 			    "together for the %zu row%s with %d samples or more",
@@ -260,6 +292,9 @@ void diff_explain(struct diff_result *result)
 	if (diff->gap)
 		REPORT_WARN(report, NULL, "%s, so amounts are too low and nothing is judged",
 			    diff->gap);
+	if (result->has_sleeps && result->sleeps.gap && !diff->gap)
+		REPORT_WARN(report, NULL, "%s, so sleeps are too short and are not judged",
+			    result->sleeps.gap);
 	if (result->ending.signal)
 		REPORT_WARN(report, NULL, "interrupted after %zu round%s", result->rounds,
 			    plural(result->rounds));
@@ -273,4 +308,5 @@ void diff_result_free(struct diff_result *result)
 	for (enum side side = 0; side < SIDES; side++)
 		recorded_free(&result->firsts[side]);
 	diff_free(&result->diff);
+	diff_free(&result->sleeps);
 }

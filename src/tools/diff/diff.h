@@ -8,7 +8,7 @@
 
 struct diff_request {
 	const char *operands[SIDES];   /* recordings, or command lines */
-	struct recorded_choice choice; /* its event and its search */
+	struct recorded_choice choice; /* its event, its search and its window */
 	enum diff_by by;
 
 	bool runs_commands; /* the rest is only for that */
@@ -22,7 +22,9 @@ struct diff_request {
 struct diff_result {
 	const struct diff_request *request;
 	struct diff diff;
-	struct recorded firsts[SIDES];	    /* of each side, for its event and its notes */
+	struct diff sleeps;	       /* of the time asleep, if .has_sleeps */
+	bool has_sleeps;	       /* all recordings have them, and no event was asked for */
+	struct recorded firsts[SIDES]; /* of each side, for its event and its notes */
 	const struct recorded_event *event; /* that is compared, as the very first has it */
 	size_t rounds;			    /* that are complete */
 	bool damaged;

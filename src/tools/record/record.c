@@ -63,6 +63,19 @@ static void add_events(struct report *report, const struct record_outcome *outco
 			   });
 }
 
+static void add_times(struct report *report, const struct record_outcome *outcome)
+{
+	const uint64_t *times = outcome->times;
+	report_field(report, "running_time", cell_number(times[WALL_PART_RUNNING], 0));
+	report_field(report, "asleep_time", cell_number(times[WALL_PART_ASLEEP], 0));
+	report_field(report, "queued_time", cell_number(times[WALL_PART_QUEUED], 0));
+	REPORT_NOTE(
+		report, NULL,
+		"all threads together ran for %.3f s, slept for %.3f s and waited %.3f s for a CPU",
+		(double)times[WALL_PART_RUNNING] / SECOND, (double)times[WALL_PART_ASLEEP] / SECOND,
+		(double)times[WALL_PART_QUEUED] / SECOND);
+}
+
 void record_summarise(struct report *report, const struct record_request *request,
 		      const struct record_outcome *outcome)
 {
@@ -94,6 +107,8 @@ void record_summarise(struct report *report, const struct record_request *reques
 	report_field(report, "binaries_kept", cell_number(outcome->binaries_kept, 0));
 	report_field(report, "exit_status", cell_number(exit_status(outcome), 0));
 	add_events(report, outcome, status);
+	if (request->sampling.wall)
+		add_times(report, outcome);
 	add_notes(report, outcome);
 }
 

@@ -5,7 +5,9 @@
 enum {
 	EVENT,
 	SELF,
+	SELF_TIME,
 	TOTAL,
+	TOTAL_TIME,
 	SAMPLES,
 	PERIOD,
 	CPU,
@@ -27,6 +29,8 @@ static const struct column columns[COLUMN_COUNT] = {
 	[EVENT] = { "event", FOR_MACHINES },
 	[SELF] = { "self", FOR_ALL, SHARE_PARTS },
 	[TOTAL] = { "total", FOR_ALL, SHARE_PARTS, .prefixed = true },
+	[SELF_TIME] = { "self_time", FOR_ALL, "seconds", .right = true },
+	[TOTAL_TIME] = { "total_time", FOR_ALL, "seconds", .right = true },
 	[SAMPLES] = { "samples", FOR_ALL, .right = true },
 	[PERIOD] = { "period", FOR_MACHINES },
 	[CPU] = { "cpu", FOR_ALL, .right = true },
@@ -72,7 +76,8 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 	struct cell cells[COLUMN_COUNT] = {
 		[EVENT] = view_event_cell(view),
 		[SELF] = cell_of_part(&view->report, whole, hotspot->self),
-		[SAMPLES] = cell_number(hotspot->samples, 0),
+		[SELF_TIME] = view_period_as_time(view, hotspot->self),
+		[SAMPLES] = cell_unseen_if(whole->is_timed, cell_number(hotspot->samples, 0)),
 		[PERIOD] = cell_number(hotspot->self, 0),
 		[PID] = runner->pid >= 0 ? cell_id(runner->pid) : CELL_NONE,
 		[TID] = runner->tid >= 0 ? cell_id(runner->tid) : CELL_NONE,
@@ -84,8 +89,10 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 	if (of_code && !has_stacks)
 		reading_demote(&total, TALLY_PARTIAL, (struct reason){ "there are no stacks" });
 	/* People are spared a total that can only repeat the self. */
-	if (!view_is_for_people(view) || (of_code && (has_stacks || labels->inlines)))
+	if (!view_is_for_people(view) || (of_code && (has_stacks || labels->inlines))) {
 		cells[TOTAL] = cell_of_share(&view->report, &total);
+		cells[TOTAL_TIME] = view_period_as_time(view, hotspot->total);
+	}
 	if (labels->keys & BY_CPU)
 		cells[CPU] = runner->cpu >= 0 ? cell_number(runner->cpu, 0) : CELL_NO_VALUE;
 	TRY(view_code_cells(view, labels, hotspot->code, cells + CODE));

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "sample/hotspots/exports.h"
 #include "sample/hotspots/flames.h"
+#include "sample/samples/wall_time.h"
 #include "tools/report/tables.h"
 
 static struct tally_error *load(struct hotspots_view *view)
@@ -102,15 +103,24 @@ static struct tally_error *add_tables(struct hotspots_view *view)
 	/* Scripts find the functions in JSON whatever else is asked for, and without samples. */
 	if (request->format == FORMAT_JSON || !view->recorded.events.count)
 		tables_start_hotspots(view, BY_FUNCTION);
+	if (request->from.with_waits)
+		TRY(tables_add_threads(view));
 	VEC_EACH(event, &view->recorded.events) {
 		view->event = *event;
-		if (request->format == FORMAT_JSON && (trees || view->keys != BY_FUNCTION))
-			TRY(tables_add_hotspots(view, BY_FUNCTION));
 		if (request->format == FORMAT_HTML && view->recorded.wholes[*event].period)
 			TRY(add_flame(view));
-		TRY(trees ? tables_add_trees(view) : tables_add_hotspots(view, view->keys));
-		if (!trees)
+		if (trees)
+			TRY(tables_add_trees(view));
+		if (view->recorded.wholes[*event].is_timed) {
+			sample_sums_credit_callers(&view->recorded.sums, *event);
+			calltree_free(&view->tree);
+		}
+		if (request->format == FORMAT_JSON && (trees || view->keys != BY_FUNCTION))
+			TRY(tables_add_hotspots(view, BY_FUNCTION));
+		if (!trees) {
+			TRY(tables_add_hotspots(view, view->keys));
 			TRY(tables_add_accesses(view));
+		}
 	}
 	tell_what_is_missing(view);
 	if (filter_is_set(&request->from.filter) && view->recorded.events.count)
@@ -145,6 +155,9 @@ struct tally_error *hotspots_report(const struct hotspots_request *request,
 		TRY(add_tables(view));
 	}
 	recorded_notes(&view->recorded, report, false);
+	if (!request->from.event && recorded_has_waits(&view->recorded) &&
+	    (request->from.with_waits || request->export))
+		report_note(report, "--wall shows the time on a CPU and the waits together", NULL);
 	TRY_ALLOC(!report->out_of_memory);
 	return NULL;
 }

@@ -9,6 +9,7 @@ core_sources += files(
   'loops.c',
   'recorded.c',
   'recorded_notes.c',
+  'threads.c',
   'trees.c',
   'view.c',
 )

@@ -4,10 +4,16 @@
 #include "report/complaints.h"
 #include "report/readings.h"
 #include "sample/samples/load.h"
+#include "sample/samples/wall_time.h"
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event)
 {
 	return recorded->sums.recording.events.items[event].name;
+}
+
+bool recorded_has_waits(const struct recorded *recorded)
+{
+	return sample_sums_wall_event(&recorded->sums, WALL_PART_ASLEEP) != SIZE_MAX;
 }
 
 struct cell cell_of_part(struct report *report, const struct whole *whole, uint64_t period)
@@ -48,8 +54,10 @@ static bool is_short_for(const char *typed, const char *name)
 	return begins_with_word(name, typed) || (slash && begins_with_word(slash + 1, typed));
 }
 
-static struct tally_error *choose_events(struct recorded *recorded, const char *typed)
+static struct tally_error *choose_events(struct recorded *recorded,
+					 const struct recorded_choice *choice)
 {
+	const char *typed = choice->event;
 	struct sample_sums *sums = &recorded->sums;
 	string_vec names = { 0 };
 	VEC_EACH(event, &sums->recording.events)
@@ -59,11 +67,18 @@ static struct tally_error *choose_events(struct recorded *recorded, const char *
 		if (typed && !(whole_name ? text_equal : is_short_for)(typed, names.items[i]))
 			continue;
 		known = true;
-		if (recorded->wholes[i].samples)
+		const struct event_total *total = &sums->totals[i];
+		bool is_wanted = typed || !total->is_timed ||
+				 (choice->with_waits && total->part < WALL_PART_RUNNING);
+		if (is_wanted && recorded->wholes[i].samples)
 			TRY_ALLOC(VEC_PUSH(&sums->arena, &recorded->events, i));
 	}
 	if (known)
 		return NULL;
+	if (text_equal(typed, WALL_TIME))
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID, "%s does not have waits", recorded->name),
+			"record with --wall");
 	return error_advise(
 		error_new(TALLY_ERROR_INVALID, "%s has no event '%.80s'", recorded->name, typed),
 		"it has %s", text_list(&sums->arena, &names, 20) ?: "others");
@@ -72,7 +87,8 @@ static struct tally_error *choose_events(struct recorded *recorded, const char *
 static bool can_borrow(const struct recorded_choice *choice,
 		       const struct sample_sums_request *request)
 {
-	if (!choice->loaded || request->cpus || filter_is_set(&choice->filter))
+	if (!choice->loaded || request->cpus || filter_is_set(&choice->filter) || choice->window ||
+	    text_equal(choice->event, WALL_TIME))
 		return false;
 	VEC_EACH(event, &choice->loaded->recording.events)
 		if (request->on_sample &&
@@ -88,6 +104,11 @@ static struct tally_error *borrow(struct recorded *recorded, const struct sample
 	*sums = *loaded;
 	sums->arena = (struct arena){ 0 };
 	recorded->borrows = true;
+	/* Tables move waits up to their callers. */
+	if (recorded_has_waits(recorded)) {
+		sums->buckets = (__typeof__(sums->buckets)){ 0 };
+		TRY_ALLOC(VEC_APPEND(&sums->arena, &sums->buckets, &loaded->buckets));
+	}
 	if (stacks)
 		return NULL;
 	TRY_ALLOC(ARENA_NEW(&sums->arena, sums->stacks.items, sums->stacks.count + 1) &&
@@ -111,8 +132,11 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 	request.search = choice->search;
 	request.without_launcher = choice->without_launcher;
 	request.without_idling = choice->without_idling;
+	request.window = choice->window;
 	TRY(can_borrow(choice, &request) ? borrow(recorded, choice->loaded, request.stacks)
 					 : sample_sums_load(sums, path, &request));
+	if (text_equal(choice->event, WALL_TIME) && recorded_has_waits(recorded))
+		TRY(sample_sums_add_wall_time(sums));
 	if (filter_is_set(&choice->filter)) {
 		size_t kept = 0;
 		VEC_EACH(bucket, &sums->buckets)
@@ -122,11 +146,16 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 	}
 	size_t events = sums->recording.events.count;
 	TRY_ALLOC(ARENA_NEW(&sums->arena, recorded->wholes, events));
-	for (size_t i = 0; i < events; i++)
-		recorded->wholes[i].damage = sums->recording.damage;
+	for (size_t i = 0; i < events; i++) {
+		const struct event_total *total = &sums->totals[i];
+		const char *loss = total->is_timed && sums->lost ? "records were lost" : NULL;
+		recorded->wholes[i] = (struct whole){ .damage = sums->recording.damage ?: loss,
+						      .is_timed = total->is_timed,
+						      .is_inferred = total->inexact };
+	}
 	VEC_EACH(bucket, &sums->buckets)
 		whole_add(&recorded->wholes[bucket->event], bucket);
-	return choose_events(recorded, choice->event);
+	return choose_events(recorded, choice);
 }
 
 void recorded_free(struct recorded *recorded)

@@ -17,7 +17,9 @@ bool filter_is_set(const struct filter *filter);
 struct recorded_choice {
 	const char *path, *event;
 	struct module_search search;
+	const char *window; /* of time, for time_window_read(); or NULL */
 	bool without_launcher, without_idling;
+	bool with_waits; /* their events are chosen too, if none is named */
 	struct filter
 		filter; /* shares are of what it keeps; the totals stay those of the whole file */
 	/*
@@ -42,6 +44,7 @@ FALLIBLE recorded_load(struct recorded *recorded, const struct recorded_choice *
 void recorded_free(struct recorded *recorded);
 
 const char *recorded_event_name(const struct recorded *recorded, size_t event);
+bool recorded_has_waits(const struct recorded *recorded); /* it was made with --wall */
 
 struct cell cell_of_part(struct report *report, const struct whole *whole, uint64_t period);
 

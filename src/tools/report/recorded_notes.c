@@ -4,7 +4,9 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "host/sched.h"
 #include "report/complaints.h"
+#include "sample/samples/wall_time.h"
 #include "tools/report/recorded.h"
 
 enum {
@@ -27,8 +29,15 @@ static void tell_of_losses(const struct recorded *recorded, struct report *repor
 		REPORT_WARN(report, NULL,
 			    "the recording is damaged, with %" PRIu64 " whole sample%s: %s",
 			    sums->samples, plural(sums->samples), sums->recording.damage);
-	double lost = percent((double)sums->lost, sums->lost + sums->samples);
-	if (sums->lost)
+	double lost =
+		percent((double)sums->lost, sums->lost + sums->samples + sums->outside_window);
+	if (sums->lost && recorded_has_waits(recorded))
+		REPORT_WARN(report, "record with larger buffers (-m)",
+			    "the kernel lost %" PRIu64
+			    " record%s, and the time that they would have "
+			    "told of is in no table",
+			    sums->lost, plural(sums->lost));
+	else if (sums->lost)
 		REPORT_TELL(report, lost >= WORRYING_PERCENT, "record at a lower rate (-F)",
 			    "the kernel lost %" PRIu64
 			    " sample%s (%.3g%%), which no share includes",
@@ -40,6 +49,12 @@ static void tell_of_losses(const struct recorded *recorded, struct report *repor
 			"the kernel throttled sampling %" PRIu64
 			" time%s, so the busiest moments have too few samples",
 			sums->throttles, plural(sums->throttles));
+}
+
+static uint64_t time_spent(const struct sample_sums *sums, enum wall_part part)
+{
+	size_t event = sample_sums_wall_event(sums, part);
+	return event == SIZE_MAX ? 0 : sums->totals[event].period;
 }
 
 static void tell_of_too_few(const struct recorded *recorded, struct report *report)
@@ -55,6 +70,11 @@ static void tell_of_too_few(const struct recorded *recorded, struct report *repo
 		const char *name = recorded_event_name(recorded, *event);
 		/* More samples of a kind of core that the work only touched would add nothing. */
 		bool matters = recorded_busiest_kind(recorded, *event) == *event;
+		/* Nor would those of a program that mostly sleeps. */
+		matters &=
+			time_spent(sums, WALL_PART_ASLEEP) <= time_spent(sums, WALL_PART_RUNNING);
+		if (whole->is_timed)
+			continue;
 		if (whole->samples < ENOUGH_SAMPLES)
 			REPORT_TELL(report, matters, matters ? remedy : NULL,
 				    "too few samples to go by: %" PRIu64 " of %s", whole->samples,
@@ -105,6 +125,8 @@ static void tell_of_broken_stacks(const struct recorded *recorded, struct report
 	double weighed = 0;
 	VEC_EACH(event, &recorded->events) {
 		const struct event_total *total = &sums->totals[*event];
+		if (total->is_timed)
+			continue;
 		stacks += total->stacks;
 		broken += total->broken_stacks;
 		weighed += percent((double)total->broken_period, total->period) *
@@ -241,11 +263,56 @@ static void tell_of_launcher(const struct recorded *recorded, struct report *rep
 			    plural(samples));
 }
 
+static void tell_of_waits(const struct recorded *recorded, struct report *report)
+{
+	const struct sample_sums *sums = &recorded->sums;
+	bool shows_waits = false,
+	     sees_wakings = sample_sums_wall_event(sums, WALL_PART_WAKING) != SIZE_MAX;
+	VEC_EACH(event, &recorded->events)
+		shows_waits |= sums->totals[*event].is_timed;
+	if (!shows_waits || !recorded_has_waits(recorded))
+		return;
+	if (!sees_wakings)
+		report_note(
+			report,
+			"the wait for a CPU after a sleep is estimated from the scheduler's sums",
+			"record with sudo");
+	const struct event_total *asleep =
+		&sums->totals[sample_sums_wall_event(sums, WALL_PART_ASLEEP)];
+	double unplaced = percent((double)asleep->unplaced_period, asleep->period),
+	       cut = percent((double)asleep->broken_period, asleep->period) - unplaced;
+	if (unplaced >= NEGLIGIBLE_PERCENT)
+		REPORT_TELL(report, unplaced >= WORRYING_PERCENT,
+			    sees_wakings ? NULL : "record with sudo",
+			    "%.3g%% of the time asleep has no stack", unplaced);
+	if (cut >= NEGLIGIBLE_PERCENT)
+		REPORT_TELL(
+			report, cut >= WORRYING_PERCENT, sees_wakings ? NULL : "record with sudo",
+			"%.3g%% of the time asleep has stacks that stop short of their thread's "
+			"start, so callers' totals are too low",
+			cut);
+}
+
+static void tell_of_window(const struct time_window *window, struct report *report)
+{
+	uint64_t start = window->recorded.from;
+	const char *spans = NULL;
+	VEC_EACH(span, &window->spans)
+		spans = report_printf(report, "%s%s%.3f to %.3f s", spans ?: "", spans ? ", " : "",
+				      (double)(span->from - start) / SECOND,
+				      (double)(span->to - start) / SECOND);
+	if (spans)
+		REPORT_NOTE(report, NULL, "this is only %s of the recording's %.3f s", spans,
+			    (double)(window->recorded.to - start) / SECOND);
+}
+
 void recorded_notes(const struct recorded *recorded, struct report *report, bool named)
 {
 	size_t earlier = report->notes.count;
 	tell_of_losses(recorded, report);
+	tell_of_window(&recorded->sums.window, report);
 	tell_of_launcher(recorded, report);
+	tell_of_waits(recorded, report);
 	tell_of_too_few(recorded, report);
 	tell_of_broken_stacks(recorded, report);
 	struct tally_error *error = tell_of_nameless(recorded, report);

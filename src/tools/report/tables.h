@@ -8,3 +8,4 @@ FALLIBLE tables_add_hotspots(struct hotspots_view *view, unsigned keys);
 FALLIBLE tables_add_trees(struct hotspots_view *view);
 FALLIBLE tables_check_name(struct hotspots_view *view, const char *typed); /* NULL passes */
 FALLIBLE tables_add_accesses(struct hotspots_view *view);
+FALLIBLE tables_add_threads(struct hotspots_view *view); /* of all events, if there are waits */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "host/sched.h"
 #include "report/complaints.h"
 
 enum {
@@ -53,6 +54,12 @@ struct table *view_event_table(struct hotspots_view *view, struct table table)
 const char *view_heading(struct hotspots_view *view, const char *what)
 {
 	const struct whole *whole = &view->recorded.wholes[view->event];
+	if (whole->is_timed)
+		return report_printf(&view->report, "%s%s%s: %s shares of %.3f s",
+				     recorded_event_name(&view->recorded, view->event),
+				     *what ? ", " : "", what,
+				     tally_status_name(whole_share(whole, 0).status),
+				     (double)whole->period / SECOND);
 	return report_printf(&view->report, "%s%s%s: %s from %" PRIu64 " sample%s",
 			     recorded_event_name(&view->recorded, view->event), *what ? ", " : "",
 			     what, whole->damage ? "partial shares" : "shares estimated",
@@ -84,6 +91,21 @@ struct cell view_name_cell(struct hotspots_view *view, const char *before, const
 struct cell view_event_cell(const struct hotspots_view *view)
 {
 	return cell_text(recorded_event_name(&view->recorded, view->event));
+}
+
+struct cell cell_seconds(uint64_t time)
+{
+	return cell_scaled(cell_number(time, 0), (struct unit_scale){ "s", SECOND, 3 });
+}
+
+struct cell view_period_as_time(const struct hotspots_view *view, uint64_t period)
+{
+	const struct recorded *recorded = &view->recorded;
+	return recorded_has_waits(recorded) &&
+			       recorded_event_is_clock(
+				       &recorded->sums.recording.events.items[view->event])
+		       ? cell_seconds(period)
+		       : CELL_NONE;
 }
 
 struct tally_error *view_code_cells(struct hotspots_view *view, const struct labels *labels,

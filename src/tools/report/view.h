@@ -84,3 +84,7 @@ struct cell view_name_cell(struct hotspots_view *view, const char *before, const
 			   const char *after);
 
 struct cell view_event_cell(const struct hotspots_view *view);
+
+/* Nanoseconds, which people see as seconds. The second is absent unless waits are shown beside. */
+struct cell cell_seconds(uint64_t time);
+struct cell view_period_as_time(const struct hotspots_view *view, uint64_t period);
