@@ -3,6 +3,10 @@
 #include "cli/profile/tables.h"
 #include "report/complaints.h"
 
+enum {
+	COMMAND_SHOWN = 300, /* bytes */
+};
+
 static const struct column figure_columns[] = {
 	{ "name", FOR_ALL, "" },
 	{ "value", FOR_ALL, "a run",
@@ -52,6 +56,8 @@ static void explain(struct report *report, const struct lead *lead, size_t rank)
 	    report_printf(report, "%s%.0f%% of the %s", lead->doubt ? "perhaps " : "about ",
 			  (double)lead->share.value, lead->about_machine ? "wall time" : "run"));
 	say(report, "where", spot_text(report, &lead->spot));
+	say(report, "process",
+	    lead->command ? report_shorten(report, lead->command, COMMAND_SHOWN) : NULL);
 	VEC_EACH(figure, &lead->evidence)
 		say(report, figure == lead->evidence.items ? "evidence" : "",
 		    figure_text(report, figure));
@@ -68,6 +74,7 @@ static void add_findings(struct report *report, const lead_vec *leads)
 		{ "file", FOR_MACHINES },     { "line", FOR_MACHINES },
 		{ "doubt", FOR_MACHINES },    { "advice", FOR_MACHINES },
 		{ "evidence", FOR_JSON },     { "evidence", FOR_CSV },
+		{ "callee", FOR_MACHINES },   { "command", FOR_MACHINES },
 	};
 	struct table *table =
 		report_table(report, (struct table){ "findings", COLUMNS(columns), FOR_MACHINES });
@@ -89,6 +96,8 @@ static void add_findings(struct report *report, const lead_vec *leads)
 			cell_text(lead->advice),
 			cell_rows(evidence),
 			cell_text(evidence_text(report, lead)),
+			cell_text_or_null(lead->callee),
+			cell_text_or_null(lead->command),
 		};
 		report_row(report, table, cells);
 		explain(report, lead, rank);

@@ -74,7 +74,7 @@ planted_problems_come_first() {
 		"main;log;c/__GI___libc_write;$CALL 500" 'main;log;c/__GI___libc_write 300' 'main 200'
 	finds 'allocation grow 100' 'main;grow;std::vector<int>::push_back;c/malloc;c/_int_malloc 900'
 	finds 'hot-function copy 100' 'main;copy;c/__memmove_evex 900'
-	holds '.findings[0].advice | test("__memmove_evex")'
+	holds '.findings[0] | .callee == "memmove" and (.advice | test("copy less"))'
 	finds 'start-up - 60, hot-function main 40' 'c/_start;c/_dl_start;c/dl_main 600' 'main 400'
 	finds 'hot-function open_file 50, hot-function freed 30, hot-function reader 20' \
 		'main;open_file 500' 'main;freed 300' 'main;reader 200'
@@ -88,7 +88,7 @@ planted_problems_come_first() {
 }
 
 @test "a healthy program has no storm and no contention" {
-	finds 'hot-function work 97' page-faults=20000 system-time=30 "main;work;$FAULT 30" 'main;work 970'
+	finds 'hot-function work 100' page-faults=20000 system-time=30 "main;work;$FAULT 30" 'main;work 970'
 	finds 'hot-function work 100' wall-time=260 context-switches=120 voluntary-switches=100 \
 		"$THREAD;work 1000" "switches:$THREAD;work;c/pthread_mutex_lock;c/__lll_lock_wait;$CALL 100"
 	finds 'locking add 60, hot-function add 40' 'main;add;c/pthread_mutex_lock 600' 'main;add 400'

@@ -11,4 +11,5 @@ core_sources += files(
   'ranking.c',
   'share.c',
   'stackfile.c',
+  'tail_calls.c',
 )

@@ -5,10 +5,12 @@
 #include "base/dictionary.h"
 #include "base/text.h"
 #include "report/escape.h"
+#include "sample/hotspots/tail_calls.h"
 
 /* A line of a function, or of one that is inlined in it. Compared as bytes. */
 struct written_frame {
-	const struct function *function;
+	struct module *module;
+	const struct symbol *symbol; /* or NULL */
 	const char *inlined, *file;
 	uint64_t line;
 };
@@ -26,10 +28,11 @@ struct stackfile {
 	FILE *out;
 	struct arena arena;
 	struct dictionary texts, frames;
-	struct lookup module_numbers, call_numbers;
+	struct lookup module_numbers, call_numbers, gap_numbers;
 	VEC(struct module *) modules;
 	VEC(struct written_call) calls;
 	VEC(uint32_t) place_frames;
+	VEC(struct frame_span) gaps; /* between a place and a function: the frames of tail calls */
 	struct frame_span *of_place;
 	uint32_t *of_stack; /* its innermost call */
 };
@@ -40,6 +43,7 @@ static void stackfile_free(struct stackfile *file)
 	dictionary_free(&file->frames);
 	lookup_free(&file->module_numbers);
 	lookup_free(&file->call_numbers);
+	lookup_free(&file->gap_numbers);
 	free(file->calls.items);
 	arena_free(&file->arena);
 }
@@ -61,7 +65,7 @@ static const char *full_path(struct arena *arena, const struct source_frame *sou
 
 static struct tally_error *write_frame(struct stackfile *file, const struct written_frame *frame)
 {
-	const struct function *function = frame->function;
+	const struct function *function = &(struct function){ frame->module, frame->symbol };
 	const char *name = frame->inlined ?: function_name(function);
 	uint32_t module;
 	TRY_ALLOC(name &&
@@ -82,17 +86,22 @@ static struct tally_error *write_frame(struct stackfile *file, const struct writ
 	return NULL;
 }
 
+/* With an @address of 0, it has only the function's file. */
 static struct tally_error *add_frames(struct stackfile *file, const struct function *function,
-				      uint64_t address)
+				      uint64_t address, struct frame_span *span)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	source_frame_vec sources = { 0 };
-	TRY(module_source(function->module, address, &scratch, &sources));
-	for (size_t i = sources.count; i--;) {
+	bool lineless = !address && function->symbol;
+	TRY(module_source(function->module, lineless ? function->symbol->start : address, &scratch,
+			  &sources));
+	*span = (struct frame_span){ (uint32_t)file->place_frames.count,
+				     lineless ? 1 : (uint32_t)sources.count };
+	for (size_t i = sources.count; i-- > sources.count - span->count;) {
 		const struct source_frame *source = &sources.items[i];
-		struct written_frame frame = { function,
+		struct written_frame frame = { function->module, function->symbol,
 					       i + 1 < sources.count ? source->function : NULL,
-					       .line = source->line };
+					       .line = lineless ? 0 : source->line };
 		size_t known = file->frames.texts.count;
 		uint32_t number;
 		if (source->file)
@@ -119,19 +128,41 @@ static struct tally_error *enter(struct stackfile *file, struct frame_span span,
 	return NULL;
 }
 
+/* Moves *@call into the function that the place @caller called, if that is not @callee's. */
+static struct tally_error *enter_tail_call(struct stackfile *file, uint32_t caller, uint32_t callee,
+					   uint32_t *call)
+{
+	const struct sample_sums *sums = file->sums;
+	const struct place *from = &sums->places.items[caller], *to = &sums->places.items[callee];
+	uint32_t number;
+	TRY_ALLOC(lookup_number(&file->gap_numbers, caller, to->function, &number));
+	if (number == file->gaps.count) {
+		struct tail_call missing;
+		TRY_ALLOC(VEC_PUSH(&file->arena, &file->gaps, (struct frame_span){ 0 }));
+		TRY(tail_call_find(sums, from, to, &missing));
+		struct function function = { sums->functions.items[from->function].module,
+					     missing.symbol };
+		if (missing.symbol)
+			TRY(add_frames(file, &function, missing.jump, VEC_LAST(&file->gaps)));
+	}
+	return enter(file, file->gaps.items[number], call);
+}
+
 static struct tally_error *add_stack(struct stackfile *file, size_t index)
 {
 	const struct sample_sums *sums = file->sums;
 	const struct stack *stack = &sums->stacks.items[index];
 	const struct place *place = &sums->places.items[stack->place];
 	struct frame_span *span = &file->of_place[stack->place];
-	if (!span->count) {
-		span->first = (uint32_t)file->place_frames.count;
-		TRY(add_frames(file, &sums->functions.items[place->function], place->address));
-		span->count = (uint32_t)file->place_frames.count - span->first;
+	if (!span->count)
+		TRY(add_frames(file, &sums->functions.items[place->function], place->address,
+			       span));
+	file->of_stack[index] = NO_INDEX;
+	if (stack->caller != NO_INDEX) {
+		file->of_stack[index] = file->of_stack[stack->caller];
+		TRY(enter_tail_call(file, sums->stacks.items[stack->caller].place, stack->place,
+				    &file->of_stack[index]));
 	}
-	file->of_stack[index] =
-		stack->caller == NO_INDEX ? NO_INDEX : file->of_stack[stack->caller];
 	return enter(file, *span, &file->of_stack[index]);
 }
 

@@ -66,7 +66,10 @@ struct tally_error *diagnosis_make(struct diagnosis *made, struct arena *arena, 
 	find_stalls(&inquiry);
 	find_waiting(&inquiry);
 	find_noise(&inquiry);
+	find_slow_process(&inquiry);
 	find_flatness(&inquiry);
+	VEC_EACH(lead, &inquiry.leads)
+		complete_lead(&inquiry, lead);
 	if (runs_differ_in_work(saved))
 		doubt_all(&inquiry);
 	if (saved->manifest.recording && saved->time.event && !stands_for_time(saved->time.event))

@@ -1,12 +1,11 @@
-/* Findings about the program's own instructions: where they are hot, and what stalls them. */
+/* Findings about the program's own instructions: what stalls them, and work without a hot spot. */
 #include <sys/param.h>
 
 #include "base/text.h"
 #include "tools/profile/rules.h"
 
 enum {
-	LEAST_HOT = 5,	  /* percent of the run */
-	LEAST_STALL = 10, /* the same */
+	LEAST_STALL = 10, /* percent of the run */
 	LEAST_FLAT = 50,  /* the same */
 	MISPREDICT_CYCLES = 15,
 	SLOW_LOAD_CYCLES = 50, /* more than a hit in the second cache takes */
@@ -15,14 +14,19 @@ enum {
 static const char fewer_misses[] =
 	"make the data smaller or closer together, walk it in order, or prefetch it";
 
-static const char ask_the_language[] =
-	"this is the interpreter's own code; the language's profiler, such as python3 -m cProfile, "
-	"shows which of your lines keep it busy";
-
-/* Whoever has an interpreter's source lines may well be working on it. */
-static bool is_interpreted(const struct spot *spot)
+const char *advice_for_others_code(const struct stack_frame *frame)
 {
-	return !spot->line && module_is_interpreter(spot->module);
+	/* Whoever has a program's source lines may well be working on it. */
+	if (frame->spot.line)
+		return NULL;
+	if (module_is_interpreter(frame->spot.module))
+		return "this is the interpreter's own code; the language's profiler, such as "
+		       "python3 -m cProfile, "
+		       "shows which of your lines keep it busy";
+	return frame->own || frame->role != ROLE_PROGRAM
+		       ? NULL
+		       : "this is an installed program's code, so ask less of it: a smaller input, "
+			 "a cheaper query or setting; the flame graph shows what leads here";
 }
 
 const char *loop_advice(const char *limit)
@@ -54,64 +58,6 @@ const char *loop_advice(const char *limit)
 					      : "make fewer turns, or do less in each";
 }
 
-/* The loop that has a good part of the function's time. */
-static const struct hot_spot *loop_of(const struct saved_profile *saved, const struct blame *blame)
-{
-	VEC_EACH(loop, &saved->loops)
-		if (text_equal(loop->spot.function, blame->host))
-			return value_or_zero(loop->self) >= 100 * blame->share / 3 ? loop : NULL;
-	return NULL;
-}
-
-static void describe_hot(struct inquiry *inquiry, struct lead *lead, const struct blame *blame)
-{
-	const struct saved_samples *time = &inquiry->saved->time;
-	const struct hot_spot *loop = loop_of(inquiry->saved, blame);
-	lead_cite(inquiry, lead, "samples in the function's own work",
-		  sampled_share(time, blame->share), "%");
-	if (blame->callee) {
-		lead_cite(inquiry, lead,
-			  inquiry_printf(inquiry, "samples in its calls of %s", blame->callee),
-			  sampled_share(time, blame->callee_share), "%");
-		lead->advice = inquiry_printf(inquiry, "call %s less often, or give it less to do",
-					      blame->callee);
-	} else if (loop) {
-		lead->kind = "hot-loop";
-		lead->title = text_equal(loop->limit, "slow-load") ? "A hot loop with one slow load"
-								   : "A hot loop";
-		lead->advice = loop_advice(loop->limit);
-		lead->spot = loop->spot.line ? loop->spot : lead->spot;
-		lead_cite(inquiry, lead,
-			  inquiry_printf(inquiry, "samples in its loop at %s", loop->address),
-			  loop->self, "%");
-	}
-}
-
-void find_hot_code(struct inquiry *inquiry)
-{
-	struct stack_filter work = { CAUSED_BY(CAUSE_WORK) };
-	for (size_t i = 0; i < CULPRITS_MAX; i++) {
-		struct blame blame = inquiry_blame(inquiry, &inquiry->saved->time, &work);
-		struct lead lead = {
-			"hot-function",
-			"A hot function",
-			"call it less often, keep its results, or find a better algorithm; "
-			"the flame graph shows who calls it",
-			inquiry_stake(inquiry, blame.share, 0),
-			blame.spot,
-			.doubt = blame.doubt ?: inquiry_sample_doubt(inquiry),
-			.host = blame.host,
-		};
-		if (!inquiry_has_samples(inquiry, blame.share) || lead.share.value < LEAST_HOT)
-			return;
-		describe_hot(inquiry, &lead, &blame);
-		if (is_interpreted(&lead.spot))
-			lead.advice = ask_the_language;
-		inquiry_add(inquiry, lead);
-		work.known[i] = blame.function;
-	}
-}
-
 /* The share of the run, from 0 to 1, that the core spends on the program's own work. */
 static double own_work(const struct inquiry *inquiry)
 {
@@ -133,12 +79,13 @@ static const struct stack_frame *find_trunk(const struct stacks *stacks, double 
 		passed += (++middle)->weight;
 	for (struct call_stack start = { middle->frames, 1 }; start.depth <= middle->depth;
 	     start.depth++) {
-		const struct stack_frame *last = start.frames[start.depth - 1]->function;
+		const struct stack_frame *last = start.frames[start.depth - 1];
 		double below = stacks_share(stacks, &(struct stack_filter){ .start = &start });
 		if (below <= 0.5)
 			break;
 		/* A name says more than an address further in. */
-		if (last->role == ROLE_PROGRAM && (!trunk || !strstr(last->spot.function, "+0x"))) {
+		if (last->role == ROLE_PROGRAM &&
+		    (!trunk || (!last->nameless && last->own >= trunk->own))) {
 			trunk = last;
 			*share = below;
 		}
@@ -163,19 +110,21 @@ void find_flatness(struct inquiry *inquiry)
 		return;
 	/* What explains the whole of the work says more. */
 	VEC_EACH(other, &inquiry->leads)
-		if (text_equal(other->kind, "bottleneck") || text_equal(other->kind, "mispredicts"))
+		if (text_equal(other->kind, "bottleneck") ||
+		    text_equal(other->kind, "mispredicts") ||
+		    text_equal(other->kind, "slow-process"))
 			return;
 	lead_cite(inquiry, &lead,
 		  inquiry_printf(inquiry, "samples in the hottest, %.80s", hottest.spot.function),
 		  sampled_share(time, hottest.share), "%");
 	const struct stack_frame *trunk = find_trunk(&time->stacks, &below);
 	if (trunk) {
-		lead.spot = trunk->spot;
+		lead.spot = trunk->function->spot;
+		lead.doubt = hottest.doubt;
 		lead_cite(inquiry, &lead, "samples there and in what it calls",
 			  sampled_share(time, below), "%");
 	}
-	if (is_interpreted(&hottest.spot))
-		lead.advice = ask_the_language;
+	lead.advice = advice_for_others_code(hottest.line) ?: lead.advice;
 	inquiry_add(inquiry, lead);
 }
 
@@ -193,6 +142,7 @@ static void place_bottleneck(struct inquiry *inquiry, struct lead *lead)
 	struct blame blame = inquiry_blame(inquiry, &saved->cause, STACKS_WITH(0));
 	if (blame.share * saved->cause.samples >= 5) {
 		lead->spot = blame.spot;
+		lead->doubt = lead->doubt ?: blame.doubt;
 		lead_cite(inquiry, lead,
 			  inquiry_printf(inquiry, "samples of %s there", saved->cause.event),
 			  sampled_share(&saved->cause, blame.share), "%");

@@ -4,6 +4,7 @@
 
 #include "base/stats/spread.h"
 #include "base/text.h"
+#include "tools/profile/callees.h"
 
 enum {
 	LEAST_SAMPLES = 5,
@@ -18,6 +19,23 @@ const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...)
 	va_end(arguments);
 	inquiry->out_of_memory |= !text;
 	return text ?: "";
+}
+
+bool inquiry_take(struct inquiry *inquiry, struct tally_error *error)
+{
+	bool failed = error;
+	inquiry->out_of_memory |= failed;
+	tally_error_free(error);
+	return !failed;
+}
+
+const char *inquiry_cut_doubt(struct inquiry *inquiry, double cut, double all)
+{
+	if (!(100 * cut > FEW_BROKEN * all))
+		return NULL;
+	return inquiry_printf(inquiry,
+			      "%.0f%% of the stacks there are cut, so a caller may be to blame",
+			      100 * cut / all);
 }
 
 /* Finds the frame that gathers the most weight. */
@@ -47,6 +65,15 @@ static void complete_spot(const struct saved_samples *sampling, struct spot *spo
 		*spot = best->spot;
 }
 
+static bool leaves_its_frame(const struct call_stack *stack)
+{
+	for (size_t i = stack->called; i < stack->depth && stack->frames[i]->role < ROLE_KERNEL;
+	     i++)
+		if (!stack->frames[i]->inlined)
+			return true;
+	return false;
+}
+
 struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *sampling,
 			   const struct stack_filter *filter)
 {
@@ -63,7 +90,7 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 	VEC_EACH(stack, &stacks->all)
 		if (stack->culprit && stack_passes(stack, filter))
 			vote(&functions, stack->culprit->function, stack->weight);
-	double cut = 0;
+	double cut = 0, calls = 0;
 	VEC_EACH(stack, &stacks->all) {
 		if (!stack->culprit || stack->culprit->function != functions.winner ||
 		    !stack_passes(stack, filter))
@@ -71,28 +98,56 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 		cut += stack->broken ? stack->weight : 0;
 		vote(&hosts, stack->host->function, stack->weight);
 		vote(&lines, stack->culprit, stack->weight);
-		if (stack->owner && stack->callee)
-			vote(&callees, stack->callee->function, stack->weight);
+		if (!stack->callee)
+			continue;
+		vote(&callees, stack->callee->function, stack->weight);
+		calls += leaves_its_frame(stack) ? stack->weight : 0;
 	}
 	if (!lines.winner || !hosts.winner)
 		return (struct blame){ 0 };
 	struct blame blame = { lines.winner->spot, functions.winner,
 			       .share = functions.most / stacks->weight,
-			       .host = hosts.winner->spot.function };
-	if (callees.winner && callees.most > functions.most / 2) {
-		const char *name = callees.winner->spot.function;
-		name = text_after(name, "__GI_") ?: name;
-		blame.callee =
-			inquiry_printf(inquiry, "%.*s", (int)MIN(strcspn(name, "@"), 80), name);
+			       .host = hosts.winner->spot.function, .line = lines.winner };
+	if (callees.winner && callees.most > functions.most / 3) {
+		char name[CALLEE_NAME_SIZE];
+		callee_name(callees.winner->spot.function, name);
+		blame.callee = inquiry_printf(inquiry, "%s", name);
+		blame.callee_frame = callees.winner;
 		blame.callee_share = callees.most / stacks->weight;
+		blame.really_calls = calls > functions.most / 3;
 	}
-	if (100 * cut > FEW_BROKEN * functions.most)
-		blame.doubt = inquiry_printf(
-			inquiry, "%.0f%% of the stacks there are cut, so a caller may be to blame",
-			100 * cut / functions.most);
+	blame.doubt = inquiry_cut_doubt(inquiry, cut, functions.most);
 	if (!lines.winner->module)
 		complete_spot(sampling, &blame.spot);
 	return blame;
+}
+
+struct blame inquiry_blame_caller(struct inquiry *inquiry, const struct saved_samples *sampling,
+				  const struct stack_filter *filter)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const struct stacks *stacks = &sampling->stacks;
+	struct election callers = { 0 };
+	double all = 0;
+	if (!ARENA_NEW(&scratch, callers.votes, stacks->frame_count + 1)) {
+		inquiry->out_of_memory = true;
+		return (struct blame){ 0 };
+	}
+	VEC_EACH(stack, &stacks->all) {
+		if (!stack_passes(stack, filter))
+			continue;
+		size_t i = stack->called;
+		while (i && (!stack->frames[i - 1]->own ||
+			     stack->frames[i - 1]->function == stack->owner->function))
+			i--;
+		if (i)
+			vote(&callers, stack->frames[i - 1], stack->weight);
+		all += stack->weight;
+	}
+	if (!callers.winner || callers.most <= all / 2)
+		return (struct blame){ 0 };
+	return (struct blame){ callers.winner->spot, callers.winner->function,
+			       .share = callers.most / stacks->weight };
 }
 
 struct reading estimate(double value)

@@ -16,6 +16,9 @@ struct lead {
 	const char *doubt;    /* NULL if the finding is firm */
 	bool about_machine;   /* and not the program: it comes last */
 	const char *host;     /* the function in which that of .spot is inlined; may be NULL */
+	const char *callee;   /* what the line calls; or NULL */
+	const char
+		*command; /* of the process that most of it is in, if there are several; or NULL */
 };
 
 typedef VEC(struct lead) lead_vec;
@@ -32,18 +35,32 @@ struct inquiry {
 /* Never NULL. */
 PRINTF_LIKE(2, 3) const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...);
 
+/* Frees @error, which can only be a lack of memory. True if there was none. */
+bool inquiry_take(struct inquiry *inquiry, struct tally_error *error);
+
 /* Who is responsible for some stacks. */
 struct blame {
 	struct spot spot;
 	const struct stack_frame *function; /* NULL if no stack passed */
-	const char *callee;		    /* what that function called in most of them, or NULL */
-	double share, callee_share;	    /* of all the samples, from 0 to 1 */
-	const char *doubt;		    /* if more than a few of its stacks are cut; or NULL */
-	const char *host;		    /* the function, or one that it is inlined in */
+	const char *callee;	    /* what that function called in a third of them, or NULL */
+	double share, callee_share; /* of all the samples, from 0 to 1 */
+	const char *doubt;	    /* if more than a few of its stacks are cut; or NULL */
+	const char *host;	    /* the function, or one that it is inlined in */
+	const struct stack_frame *line, *callee_frame; /* behind .spot and .callee */
+	bool really_calls; /* the callee is more than a few inlined instructions */
 };
 
 struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *sampling,
 			   const struct stack_filter *filter);
+
+/* The user's line in another function that leads to most of those stacks. Only the first two and
+ * .share are set. */
+struct blame inquiry_blame_caller(struct inquiry *inquiry, const struct saved_samples *sampling,
+				  const struct stack_filter *filter);
+
+/* For a finding of which @cut, out of @all, rests on stacks that are not whole. NULL if that is
+ * little. */
+const char *inquiry_cut_doubt(struct inquiry *inquiry, double cut, double all);
 
 /* @share, from 0 to 1, of the samples: in percent, with its interval. */
 struct reading sampled_share(const struct saved_samples *sampling, double share);

@@ -20,7 +20,14 @@ static const struct family user_families[] = {
 	{ ROLE_ALLOCATOR,
 	  "malloc free cfree calloc realloc memalign posix_memalign aligned_alloc int_malloc "
 	  "int_free* int_realloc malloc_consolidate sysmalloc operator?new* operator?delete* "
-	  "rust_alloc* rust_dealloc rust_realloc runtime.mallocgc* runtime.gcBgMarkWorker* " },
+	  "rust_alloc* rust_dealloc rust_realloc runtime.mallocgc* PyObject_Malloc PyObject_Free "
+	  "MemAllocator::* OptoRuntime::new_* Runtime1::new_* v8::internal::Runtime_Allocate* " },
+	{ ROLE_COLLECTOR, "runtime.gcBgMarkWorker* runtime.gcDrain* runtime.bgsweep "
+			  "runtime.bgscavenge gc_collect_main "
+			  "G1EvacuateRegions* G1ParScan* G1CM* G1ConcurrentRefineThread::do_* "
+			  "G1FullGC* VM_G1* VM_GenCollect* PSScavenge::* PSParallelCompact::* "
+			  "v8::internal::Heap::CollectGarbage v8::internal::Scavenger* "
+			  "v8::internal::ConcurrentMarking* v8::internal::Sweeper* " },
 	{ ROLE_LOCK_WAIT, "lll_lock_wait* lll_lock_wake* pthread_mutex_lock_full "
 			  "sync.(?Mutex).lockSlow sync.(?Mutex).unlockSlow "
 			  "internal/sync.(?Mutex).lockSlow "
@@ -36,6 +43,7 @@ static const struct family user_families[] = {
 	  "munmap mprotect madvise poll ppoll select pselect epoll_* send sendto sendmsg recv "
 	  "recvfrom recvmsg accept* connect getpid getppid getrandom getrusage sched_yield "
 	  "clock_nanosleep nanosleep wait4 waitpid syscall syscall_cancel* futex_abstimed_wait* " },
+	{ ROLE_CALL, "syscall.Syscall* syscall.RawSyscall* " },
 	{ ROLE_RUNTIME, "start start_main start_call_main memset* memcpy* memmove* memcmp* strlen* "
 			"IO_* std::* gnu_cxx::* core::* alloc::* runtime.* " },
 };

@@ -4,9 +4,10 @@
 #include <stdbool.h>
 
 enum role {
-	ROLE_PROGRAM, /* the user's code, or a library that does the program's own work */
-	ROLE_RUNTIME, /* of the C library or a language, and none of those below */
-	ROLE_THREAD,  /* where a thread other than the first begins */
+	ROLE_PROGRAM,	/* the user's code, or a library that does the program's own work */
+	ROLE_RUNTIME,	/* of the C library or a language, and none of those below */
+	ROLE_THREAD,	/* where a thread other than the first begins */
+	ROLE_COLLECTOR, /* of garbage */
 	ROLE_STARTUP,
 	ROLE_ALLOCATOR,
 	ROLE_MPI, /* or the transports beneath it */

@@ -242,7 +242,7 @@ static void read_loops(struct folder_reader *reader, struct document_row top)
 		ADD(top, &reader->saved->loops,
 		    (struct hot_spot){ spot_in(row, "function"), reading_in(row, "self", "self_"),
 				       reading_in(row, "total", "total_"), name_in(row, "limit"),
-				       name_in(row, "address"),
+				       name_in(row, "address"), text_in(row, "inlined"),
 				       number_in(row, "own_instructions") });
 	EACH_ROW(row, top, "mispredicted")
 		ADD(top, &reader->saved->mispredicts,

@@ -152,6 +152,7 @@ struct stacks_reader {
 	struct stack_modules modules;
 	struct stack_frames frames;
 	VEC(struct call_stack) threads;
+	struct lookup processes; /* the last thread of each, by pid */
 	struct read_call *calls;
 	size_t call_count;
 };
@@ -160,6 +161,7 @@ static void stacks_reader_free(struct stacks_reader *reader)
 {
 	dictionary_free(&reader->functions);
 	dictionary_free(&reader->commands);
+	lookup_free(&reader->processes);
 	arena_free(&reader->scratch);
 }
 
@@ -214,16 +216,22 @@ static struct tally_error *read_frame(struct stacks_reader *reader, struct docum
 	return NULL;
 }
 
-/* A process that began before its command line could be read goes by its thread's name. */
+/* A process whose command line is not known goes by the name of its first thread. */
 static struct tally_error *read_thread(struct stacks_reader *reader, struct document_row row)
 {
-	const char *command = peek_in(row, "command") ?: peek_in(row, "name") ?: "";
+	uint32_t pid = count_in(row, "pid"), tid = count_in(row, "tid"),
+		 earlier = lookup_find(&reader->processes, pid, 0);
+	const char *command = peek_in(row, "command");
+	if (!command && tid != pid && earlier != NO_INDEX)
+		command = reader->threads.items[earlier].command;
+	command = command ?: peek_in(row, "name") ?: "";
+	TRY_ALLOC(lookup_set(&reader->processes, pid, 0, reader->threads.count));
 	const char **shared =
 		dictionary_value(&reader->commands, command, strlen(command), sizeof(*shared));
 	TRY_ALLOC(shared && (*shared = *shared ?: arena_copy(reader->builder.arena, command)));
 	TRY_ALLOC(VEC_PUSH(&reader->scratch, &reader->threads,
-			   (struct call_stack){ .pid = (int32_t)count_in(row, "pid"),
-						.tid = (int32_t)count_in(row, "tid"),
+			   (struct call_stack){ .pid = (int32_t)pid,
+						.tid = (int32_t)tid,
 						.thread = text_in(row, "name"),
 						.command = *shared }));
 	return NULL;

@@ -19,6 +19,7 @@ static enum cause cause_of(unsigned roles)
 	} precedence[] = {
 		{ 1 << ROLE_KERNEL_INTERRUPT, CAUSE_INTERRUPTS },
 		{ 1 << ROLE_STARTUP | 1 << ROLE_KERNEL_STARTUP, CAUSE_STARTUP },
+		{ 1 << ROLE_COLLECTOR, CAUSE_ALLOCATION },
 		{ 1 << ROLE_KERNEL_FAULT, CAUSE_FAULTS },
 		{ 1 << ROLE_MPI, CAUSE_MPI },
 		{ 1 << ROLE_ALLOCATOR, CAUSE_ALLOCATION },
@@ -58,7 +59,7 @@ static void explain(struct call_stack *stack)
 {
 	unsigned roles = 0, everywhere = 0;
 	bool under_lock = false, in_kernel = false, contended = false;
-	size_t called = find_owner(stack);
+	size_t called = stack->called = find_owner(stack);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct stack_frame *frame = stack->frames[i];
 		/* Kernel modules go by any name. */
@@ -87,7 +88,10 @@ static void explain(struct call_stack *stack)
 	bool fighting = contended || (in_thread && roles & 1 << ROLE_SPIN_LOCK);
 	bool preempted = roles & (1 << ROLE_KERNEL_INTERRUPT | 1 << ROLE_KERNEL_PREEMPTION);
 	/* What a library's constructor or an interpreter's set-up does is start-up too. */
-	stack->traits = CAUSED_BY(cause_of(roles | (everywhere & 1 << ROLE_STARTUP))) |
+	roles |= everywhere & (1 << ROLE_STARTUP | 1 << ROLE_COLLECTOR);
+	bool for_user = stack->owner && stack->owner->own;
+	stack->traits = CAUSED_BY(cause_of(roles)) | (for_user ? FOR_USER : 0) |
+			(!for_user && roles & 1 << ROLE_COLLECTOR ? COLLECTING : 0) |
 			(in_kernel ? IN_KERNEL : 0) | (in_thread ? IN_THREAD : 0) |
 			(contended ? CONTENDED : 0) | (fighting ? FIGHTING : 0) |
 			(preempted ? 0 : ASLEEP);
@@ -113,6 +117,12 @@ void stacks_explain(struct stacks *stacks)
 	VEC_SORT(&stacks->all, by_functions);
 }
 
+static bool is_same_line(const struct spot *a, const struct spot *b)
+{
+	return a->line == b->line && text_equal(a->function, b->function) &&
+	       text_equal(a->module, b->module);
+}
+
 bool stack_passes(const struct call_stack *stack, const struct stack_filter *filter)
 {
 	if ((stack->traits & filter->with) != filter->with || stack->traits & filter->without)
@@ -124,6 +134,8 @@ bool stack_passes(const struct call_stack *stack, const struct stack_filter *fil
 	for (size_t i = 0; stack->culprit && i < CULPRITS_MAX; i++)
 		if (stack->culprit->function == filter->known[i])
 			return false;
+	if (filter->line && !(stack->culprit && is_same_line(&stack->culprit->spot, filter->line)))
+		return false;
 	return !filter->owner ||
 	       (stack->owner && (text_equal(stack->owner->spot.function, filter->owner) ||
 				 text_equal(stack->host->spot.function, filter->owner)));

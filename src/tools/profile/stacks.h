@@ -16,6 +16,7 @@ struct hot_spot {
 	struct spot spot;
 	struct reading self, total;
 	const char *limit, *address; /* of a loop */
+	const char *inlined;	     /* the function that a loop's line is in, if not its own */
 	double instructions;	     /* of a loop */
 	double latency; /* of loads, in cycles; their self is the share of all waiting */
 };
@@ -39,10 +40,12 @@ enum cause {
 #define CAUSED_BY(cause) (1U << (cause))
 enum trait {
 	IN_KERNEL = 1 << CAUSE_COUNT,
-	IN_THREAD = IN_KERNEL << 1, /* other than the first */
-	CONTENDED = IN_KERNEL << 2, /* on a lock's slow path */
-	FIGHTING = IN_KERNEL << 3,  /* that, or spinning for a lock in such a thread */
-	ASLEEP = IN_KERNEL << 4,    /* as a sample of context switches: it was not preempted */
+	IN_THREAD = IN_KERNEL << 1,  /* other than the first */
+	CONTENDED = IN_KERNEL << 2,  /* on a lock's slow path */
+	FIGHTING = IN_KERNEL << 3,   /* that, or spinning for a lock in such a thread */
+	ASLEEP = IN_KERNEL << 4,     /* as a sample of context switches: it was not preempted */
+	FOR_USER = IN_KERNEL << 5,   /* its owner is the user's */
+	COLLECTING = IN_KERNEL << 6, /* garbage, and not at a line of the user's */
 };
 
 struct stack_module {
@@ -84,6 +87,7 @@ struct call_stack {
 	const struct stack_frame *culprit; /* that, or else the last before the kernel; or NULL */
 	const struct stack_frame *host;	   /* the culprit, or the frame that it is inlined in */
 	const struct stack_frame *callee;  /* what the owner called; or NULL */
+	size_t called;			   /* the index after the owner's; or 0 */
 };
 
 /* A zeroed one is empty. */
@@ -106,6 +110,7 @@ struct stack_filter {
 	const char *owner;		/* the name of its function, or of its host */
 	const struct call_stack *start; /* has the functions with which it begins */
 	const struct stack_frame *known[CULPRITS_MAX]; /* functions that are not its culprit's */
+	const struct spot *line;		       /* of its culprit */
 };
 
 #define STACKS_WITH(traits) (&(struct stack_filter){ traits })
