@@ -135,7 +135,7 @@ TEST(names_are_taken_apart)
 		{ "JS:^open node:fs:5:3", "open|node:fs|5" },
 		{ "LazyCompile:~get size /my app/a.js:3", "get size|/my app/a.js|3" },
 		{ "JS:~f file:///my%20app/a.mjs?v=2:4:1", "f|/my app/a.mjs|4" },
-		{ "JS:* /a.js:7:20", "(anonymous)|/a.js|7" },
+		{ "JS:* /a.js:7:20", "|/a.js|7" },
 		{ "Eval:~ /a.js:1:1", "(top level)|/a.js|1" },
 		{ "JS:~made :2:3", "made||2" },
 		{ "JS:fib-3-liftoff", "fib-3||0" },
@@ -168,7 +168,8 @@ TEST(runtimes_are_known_by_their_files)
 TEST(a_function_is_one_symbol_in_all_tiers_and_namesakes_stay_apart)
 {
 	fixture_put("1000 10 JS:~f /a.js:1:11\n2000 80 JS:*f /a.js:1:11\n3000 10 JS:~f /a.js:5:2\n"
-		    "4000 10 int A.f(int)\n5000 10 int A.f(int)\n6000 10 int A.f(long)\n",
+		    "4000 10 int A.f(int)\n5000 10 int A.f(int)\n6000 10 int A.f(long)\n"
+		    "7000 10 JS:~ /a.js:9:2\n",
 		    "/tmp/perf-7.map");
 	open_module(0);
 	assert_ptr_equal(symbol_at(0x100f, 0), symbol_at(0x207f, 0));
@@ -177,6 +178,7 @@ TEST(a_function_is_one_symbol_in_all_tiers_and_namesakes_stay_apart)
 	assert_ptr_not_equal(symbol_at(0x4000, 0), symbol_at(0x6000, 0));
 	assert_null(symbol_at(0x1010, 0));
 	assert_string_equal(source_at(0x3000, 0), "f /a.js:5");
+	assert_string_equal(source_at(0x7000, 0), "(anonymous:9) /a.js:9");
 }
 
 static void reuse_an_address(uint64_t flags)

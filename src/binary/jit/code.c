@@ -19,8 +19,9 @@ struct tally_error *jit_code_function(struct jit_code *code, const char *name, s
 	if (*function < code->functions.count)
 		return NULL;
 	TRY(dictionary_intern(&code->files, &found.start.file));
-	TRY_ALLOC((found.name = arena_copy(&code->arena, found.name)) &&
-		  (found.parameters = arena_copy(&code->arena, found.parameters)) &&
+	found.name = *found.name ? arena_copy(&code->arena, found.name)
+				 : arena_printf(&code->arena, "(anonymous:%u)", found.start.line);
+	TRY_ALLOC(found.name && (found.parameters = arena_copy(&code->arena, found.parameters)) &&
 		  LARGE_PUSH(&code->functions, found));
 	return NULL;
 }

@@ -81,9 +81,7 @@ static bool parse_v8(char *text, struct jit_function *function)
 		drop_compiler(name);
 	}
 	function->language = JIT_JAVASCRIPT;
-	function->name = *name					  ? name
-			 : start->line == 1 && start->column <= 1 ? "(top level)"
-								  : "(anonymous)";
+	function->name = !*name && start->line == 1 && start->column <= 1 ? "(top level)" : name;
 	return true;
 }
 

@@ -17,7 +17,7 @@ struct jit_position {
 
 struct jit_function {
 	enum jit_language language;
-	const char *name;	/* for people, and the same in every tier */
+	const char *name;	/* for people, and the same in every tier; it may be empty */
 	const char *parameters; /* of a Java method, which tell overloads apart; otherwise empty */
 	struct jit_position start;
 };

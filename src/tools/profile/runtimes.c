@@ -15,17 +15,20 @@
 static const char *const node_options[] = { "--perf-basic-prof", "--perf-prof",
 					    "--interpreted-frames-native-stack" };
 
-#define JAVA_OPTIONS                                                                               \
-	/* A JVM that lacks one of the others must still start. */                                 \
-	"-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "                         \
-	"-XX:+PreserveFramePointer " /* The map is made at the end, so all code must stay until    \
-					then. */                                                   \
-	"-XX:+DumpPerfMapAtExit -XX:-MethodFlushing " /* It does not tell of inlining, so a method \
-							 as large as one with a loop stays a call. \
-						       */                                          \
-	"-XX:InlineSmallCode=300 " /* Nor of what is interpreted, so a method that waits is        \
-				      compiled at its second call. */                              \
-	"-XX:Tier3InvocationThreshold=2 -XX:Tier0InvokeNotifyFreqLog=0"
+static const char java_options[] =
+	/* A JVM that lacks one of the others must still start. */
+	"-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:+PreserveFramePointer "
+	/* The map is made at the end, so all code must stay until then. */
+	"-XX:+DumpPerfMapAtExit -XX:-MethodFlushing "
+	/* It has no interpreted methods, so each is compiled at its second call or iteration. */
+	"-XX:Tier3InvocationThreshold=2 -XX:Tier0InvokeNotifyFreqLog=0 "
+	"-XX:Tier3BackEdgeThreshold=2 -XX:Tier0BackedgeNotifyFreqLog=0 "
+	/*
+	 * Nor has it inlined ones. So the quick compiler inlines nothing; and the other one nothing
+	 * as large as a loop, and no lambda, which would vanish in the library that calls it.
+	 */
+	"-XX:C1MaxInlineSize=0 -XX:InlineSmallCode=300 "
+	"-XX:CompileCommand=quiet -XX:CompileCommand=dontinline,*::lambda$*";
 
 #define PYTHON_VARIABLE "PYTHONPERFSUPPORT"
 
@@ -118,7 +121,7 @@ struct tally_error *runtimes_environment(struct arena *arena, const char *progra
 	for (char **variable = environ; variable && *variable; variable++)
 		TRY_ALLOC(VEC_PUSH(arena, &variables, *variable));
 	TRY_ALLOC(add_options(arena, &variables, variable_names[RUNTIME_NODE], for_node) &&
-		  add_options(arena, &variables, variable_names[RUNTIME_JVM], JAVA_OPTIONS) &&
+		  add_options(arena, &variables, variable_names[RUNTIME_JVM], java_options) &&
 		  (getenv(PYTHON_VARIABLE) || VEC_PUSH(arena, &variables, PYTHON_VARIABLE "=1")) &&
 		  VEC_PUSH(arena, &variables, NULL));
 	*environment = (char *const *)variables.items;

@@ -202,7 +202,11 @@ static struct tally_error *read_frame(struct stacks_reader *reader, struct docum
 		return no_such("module");
 	const struct stack_module *module = &reader->modules.items[index];
 	const char *name = stacks_name(&scratch, peek_in(row, "function"), module->path), *key;
-	TRY_ALLOC(name && (key = arena_printf(&scratch, "%zu %s", index, name)));
+	TRY_ALLOC(name);
+	/* Each process has a module of its own for the same script, and one for all its scripts. */
+	TRY_ALLOC(key = module->jit && peek_in(row, "file")
+				? arena_printf(&scratch, "in %s %s", peek_in(row, "file"), name)
+				: arena_printf(&scratch, "%zu %s", index, name));
 	struct stack_frame *function = find_function(builder, key, name, basename(module->path)),
 			   *frame = &reader->frames.items[reader->frames.count++];
 	TRY_ALLOC(function);
