@@ -29,7 +29,7 @@ notes() {
 	done
 	for name in text markdown csv html; do
 		run -0 perftally profile --report stacks.data --format $name
-		[[ $output == *hot_loop* && $output != *"$TMPDIR"* ]]
+		[[ $output == *"A hot loop"* && $output != *"$TMPDIR"* ]]
 	done
 	[[ $output == *'class="flame"'* && $output == *"Hottest loops"* && $output == *"planted loop 100, in stacks.data"* ]]
 	[[ $(find . | sort) == "$before" ]]

@@ -127,8 +127,9 @@ one_window_has_it_all() {
 	profile -0 -a -- sh -c 'planted loop 300; sleep 0.2'
 	holds '.target == "machine"' 'any(.notes[]; .text | test("CPU time that was used.*% of what"))' \
 		'all(.findings[]; .kind | IN("waiting", "busy-machine", "off-cpu") | not)'
-	has functions.json 'any(.functions[]; .name == "hot_loop" and .self > 0)'
-	has stacks.json 'any(.threads[]; .name == "planted")' 'all(.threads[]; .pid != 0 and .name != "perftally")'
+	jq -e 'any(.functions[]; .name == "hot_loop" and .self > 0)' $FOLDER/functions.json
+	grep -q '^planted;' $FOLDER/stacks.folded
+	run -1 grep -E '^(swapper|perftally);' $FOLDER/stacks.folded
 	has counts.json '.counts[0] | .event == "task-clock" and .status == "estimated"'
 	grep -q 'Profile of: the whole machine, during sh' $FOLDER/index.html
 }

@@ -120,9 +120,11 @@ step() {
 		'all(.counts[]; .status == "partial")'
 }
 
-@test "switches are sampled only if that is asked for" {
+@test "waits come with the samples, and switches are sampled only if that is asked for" {
 	needs_kernel_counting
 	profile -0 -r 1 --skip switches,timeline,system -- sleep 0.01
+	has asleep.json '.events[] | select(.name == "asleep-time") | .period > 0'
+	[[ -s $FOLDER/asleep-stacks.json ]]
 	profile -0 -r 1 --skip timeline,system -- sleep 0.01
 	step switches '.state == "skipped" and .needless and .runs == 0'
 	profile -0 --steps switches -- sleep 0.01

@@ -75,9 +75,9 @@ static struct tally_error *save_times(const struct sample_store *store)
 	const struct recorded *recorded = &store->recorded;
 	double running = 0, ticked = 0;
 	bool only_user = false;
-	VEC_EACH(index, &recorded->events) {
-		const struct recorded_event *event = &recorded->sums.recording.events.items[*index];
-		const struct event_total *total = &recorded->sums.totals[*index];
+	for (size_t i = 0; i < recorded->sums.recording.events.count; i++) {
+		const struct recorded_event *event = &recorded->sums.recording.events.items[i];
+		const struct event_total *total = &recorded->sums.totals[i];
 		if (text_equal(event->name, WALL_RUNNING)) {
 			running = (double)total->period;
 		} else if (event->name == store->from.event && recorded_event_is_clock(event)) {

@@ -91,8 +91,10 @@ struct tally_error *store_event(const struct sample_store *store, struct recordi
 struct tally_error *store_time(const struct sample_store *store)
 {
 	TRY(store_event(store, FILES_OF_TIME, NULL));
-	VEC_EACH(event, &store->recorded.events) {
-		const char *name = recorded_event_name(&store->recorded, *event);
+	for (size_t i = 0; i < store->recorded.sums.recording.events.count; i++) {
+		const char *name = recorded_event_name(&store->recorded, i);
+		if (!store->recorded.wholes[i].samples)
+			continue;
 		if (text_equal(name, WALL_ASLEEP))
 			TRY(store_event(store, FILES_OF("asleep"), name));
 		else if (text_equal(name, WALL_QUEUED))
