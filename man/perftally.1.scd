@@ -91,6 +91,10 @@ the signal that ended it. Otherwise:
 	Where scratch files go, if it is an absolute path. They are removed even if
 	perftally is killed.
 
+*NODE_OPTIONS*, *JAVA_TOOL_OPTIONS*, *PYTHONPERFSUPPORT*
+	*perftally profile* adds to these in the runs that it samples, so that node,
+	the JVM and Python name their functions; *--keep-environment* sets none.
+
 *CC*
 	The compiler for *perftally kernel run*.
 
