@@ -28,6 +28,13 @@ each() {
 	each --steady nothing perftally record --format json -e page-faults -c 10 touch-pages 200
 }
 
+@test "profile of a process" {
+	needs_counting
+	start_threads ready wait
+	each --calls pipe2,socketpair,clone3,recvfrom --steady nothing \
+		perftally profile -q --format json --steps counts,samples -p "$target" --duration 0.01
+}
+
 @test "bench and kernel run" {
 	each --calls sendto,recvfrom,socketpair,clone,mmap --steady 'page-faults.* mean' --within 0.2 \
 		perftally bench --format json --runs 2 -N 'touch-pages 2000'

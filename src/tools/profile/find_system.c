@@ -47,7 +47,8 @@ static void find_startup(struct inquiry *inquiry)
 		"Starting and ending processes",
 		"give each process more to do and start fewer, or link fewer shared libraries",
 	};
-	if (budget->cpu && budget->cpu < SHORT_RUN && budget->asleep < LEAST_WAIT) {
+	bool is_whole_run = budget->wall && inquiry->saved->manifest.target == TARGET_COMMAND;
+	if (is_whole_run && budget->cpu && budget->cpu < SHORT_RUN && budget->asleep < LEAST_WAIT) {
 		lead.title = "The run is so short that starting the process counts";
 		lead.share =
 			estimate(100 * MAX(USUAL_START / budget->cpu, budget->seen[CAUSE_STARTUP]));

@@ -1,6 +1,7 @@
 #include "tools/profile/run/window.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -31,8 +32,9 @@ struct window {
 	struct machine machine;
 	struct supervisor supervisor; /* which sees no signals */
 	struct control control;
-	int remote; /* the other end of that; 0 without a thread */
+	int channel[2], stop[2]; /* the first of each is the thread's */
 	pthread_t thread;
+	bool has_thread;
 
 	/* The thread's, until it has ended. */
 	struct stat_request request;
@@ -47,7 +49,7 @@ struct window *window_new(struct profiler *profiler)
 {
 	struct window *window = calloc(1, sizeof(*window));
 	if (window)
-		window->profiler = profiler;
+		*window = (struct window){ profiler, .channel = { -1, -1 }, .stop = { -1, -1 } };
 	return window;
 }
 
@@ -131,7 +133,9 @@ static struct tally_error *prepare(struct window *window)
 	window->supervisor.signals = -1;
 	window->request = (struct stat_request){
 		.experiment = { no_command, .machine = &window->machine, request->target,
-				.timing = { .interval = interval, .control = &window->control },
+				.timing = { .interval = interval,
+					    .control = &window->control,
+					    .stop_fd = window->stop[0] },
 				.rounds = 1, .on_interval = take_interval, .listener = window },
 		.target.system_wide = is_of_machine(window),
 		.events = { .none = true, .also = EVENTS },
@@ -144,44 +148,34 @@ static struct tally_error *prepare(struct window *window)
 	return NULL;
 }
 
-static void send_command(const struct window *window, const char *line)
+static void stop(struct window *window)
 {
-	send(window->remote, line, strlen(line), MSG_NOSIGNAL);
+	release_descriptor(&window->stop[1]);
+	if (window->has_thread)
+		pthread_join(window->thread, NULL);
+	window->has_thread = false;
 }
 
-/* Returns once the counters are on, or have failed. */
+/* Returns once the counters are on, or have failed: only then is the ping answered. */
 static struct tally_error *start(struct window *window)
 {
-	int ends[2];
-	TRY(prepare(window));
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+	static const char ping[] = "ping\n";
+	if (pipe2(window->stop, O_CLOEXEC) ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, window->channel) ||
+	    !host_write_all(window->channel[1], ping, strlen(ping)))
 		return error_system(errno, "cannot start counting");
-	window->control = (struct control){ ends[0], ends[0] };
+	window->control = (struct control){ window->channel[0], window->channel[0] };
+	TRY(prepare(window));
 	read_accounts(window);
 	VEC_EACH(account, &window->accounts)
 		account->first = account->last;
 	int number = pthread_create(&window->thread, NULL, count, window);
-	if (number) {
-		close(ends[0]);
-		close(ends[1]);
+	if (number)
 		return error_system(number, "cannot start counting");
-	}
 	char answer;
-	window->remote = ends[1];
-	send_command(window, "ping\n");
-	TEMP_FAILURE_RETRY(recv(window->remote, &answer, 1, 0));
+	window->has_thread = true;
+	TEMP_FAILURE_RETRY(recv(window->channel[1], &answer, 1, 0));
 	return NULL;
-}
-
-static void stop(struct window *window)
-{
-	if (!window->remote)
-		return;
-	send_command(window, "stop\n");
-	pthread_join(window->thread, NULL);
-	close(window->control.answers);
-	close(window->remote);
-	window->remote = 0;
 }
 
 struct tally_error *window_count(void *window, bool starting)
@@ -233,6 +227,9 @@ void window_free(struct window *window)
 	if (!window)
 		return;
 	stop(window);
+	release_descriptor(&window->stop[0]);
+	release_descriptor(&window->channel[0]);
+	release_descriptor(&window->channel[1]);
 	tally_error_free(window->error);
 	memstream_free(&window->timeline);
 	stat_result_free(&window->result);
