@@ -79,7 +79,6 @@ static struct tally_error *prepare(struct profiler *profiler, struct recording_j
 		sampling->frequency = frequency_for(counts);
 		sampling->frequency_may_yield = true;
 	}
-	sampling->wall = profiler->current == STEP_SAMPLES;
 	sampling->branches = branches ? PERF_SAMPLE_BRANCH_ANY : 0;
 	return event ? event_list_parse(&recording->events, &recording->machine, event) : NULL;
 }
@@ -110,6 +109,9 @@ static struct tally_error *record_into(struct profiler *profiler, struct recordi
 {
 	const struct record_outcome *outcome = &recording->outcome;
 	TRY(prepare(profiler, recording, step_is_pending(profiler, STEP_BRANCHES)));
+	/* Not in the checks: it works wherever samples do, and its tracepoints are slow to close.
+	 */
+	recording->request.sampling.wall = profiler->current == STEP_SAMPLES;
 	TRY_ALLOC(recording->request.path =
 			  folder_file(&profiler->arena, profiler->folder->path, file));
 	profiler->cpu_pressure = 0;
