@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 export HOME=$scratch
 
 # compare TITLE COMMAND...
