@@ -86,7 +86,8 @@ static struct tally_error *write_frame(struct stackfile *file, const struct writ
 	return NULL;
 }
 
-/* With an @address of 0, it has only the function's file. */
+/* Adds them to @span, which is empty or the last. An @address of 0 gives only the function's file.
+ */
 static struct tally_error *add_frames(struct stackfile *file, const struct function *function,
 				      uint64_t address, struct frame_span *span)
 {
@@ -95,9 +96,10 @@ static struct tally_error *add_frames(struct stackfile *file, const struct funct
 	bool lineless = !address && function->symbol;
 	TRY(module_source(function->module, lineless ? function->symbol->start : address, &scratch,
 			  &sources));
-	*span = (struct frame_span){ (uint32_t)file->place_frames.count,
-				     lineless ? 1 : (uint32_t)sources.count };
-	for (size_t i = sources.count; i-- > sources.count - span->count;) {
+	size_t innermost = lineless ? sources.count - 1 : 0;
+	span->first = span->count ? span->first : (uint32_t)file->place_frames.count;
+	span->count += (uint32_t)(sources.count - innermost);
+	for (size_t i = sources.count; i-- > innermost;) {
 		const struct source_frame *source = &sources.items[i];
 		struct written_frame frame = { function->module, function->symbol,
 					       i + 1 < sources.count ? source->function : NULL,
@@ -137,13 +139,15 @@ static struct tally_error *enter_tail_call(struct stackfile *file, uint32_t call
 	uint32_t number;
 	TRY_ALLOC(lookup_number(&file->gap_numbers, caller, to->function, &number));
 	if (number == file->gaps.count) {
-		struct tail_call missing;
-		TRY_ALLOC(VEC_PUSH(&file->arena, &file->gaps, (struct frame_span){ 0 }));
-		TRY(tail_call_find(sums, from, to, &missing));
-		struct function function = { sums->functions.items[from->function].module,
-					     missing.symbol };
-		if (missing.symbol)
-			TRY(add_frames(file, &function, missing.jump, VEC_LAST(&file->gaps)));
+		struct tail_calls missing;
+		struct frame_span span = { 0 };
+		TRY(tail_calls_find(sums, from, to, &missing));
+		for (size_t i = 0; i < missing.count; i++) {
+			struct function function = { sums->functions.items[from->function].module,
+						     missing.items[i].symbol };
+			TRY(add_frames(file, &function, missing.items[i].jump, &span));
+		}
+		TRY_ALLOC(VEC_PUSH(&file->arena, &file->gaps, span));
 	}
 	return enter(file, file->gaps.items[number], call);
 }

@@ -50,55 +50,61 @@ static struct tally_error *function_from(struct module *module, uint64_t start,
 	return NULL;
 }
 
-/* As strlen@plt does to __strlen_avx2, and f to f.cold. */
+/* As malloc@plt does to malloc, and f to f.cold. */
 static bool leads_to(const struct symbol *symbol, const struct function *function)
 {
 	if (!function->named)
 		return false;
 	const char *name = symbol->linker_name, *other = function->symbol->linker_name;
 	size_t length = strcspn(name, "@");
-	if (name[length])
-		return memmem(other, strlen(other), name, length);
-	return !strncmp(name, other, length) && (!other[length] || other[length] == '.');
+	return !strncmp(name, other, length) && strchr(".@", other[length]);
 }
 
-/* The bytes are not decoded, but only a true jump is likely to hit a function's very start. */
+/*
+ * Finds the jump by which @call left for @callee, and where that leads first. The bytes are not
+ * decoded, but only a true jump is likely to hit a function's very start.
+ */
 static struct tally_error *find_jump(struct module *module, const struct function *callee,
-				     struct tail_call *found)
+				     struct tail_call *call, const struct symbol **next)
 {
-	const struct symbol *symbol = found->symbol;
+	const struct symbol *symbol = call->symbol;
 	size_t sure = 0, possible = 0;
 	for (uint64_t i = 0; i < MIN(symbol->end - symbol->start, LONGEST_SEARCH); i++) {
-		const struct symbol *next;
-		uint64_t at = symbol->start + i, target = target_at(module, at, false);
-		TRY(function_from(module, target, &next));
-		if (!next || next == symbol)
+		const struct symbol *target;
+		TRY(function_from(module, target_at(module, symbol->start + i, false), &target));
+		if (!target || target == symbol)
 			continue;
-		bool agrees = leads_to(next, callee);
-		if (!agrees && is_x86(module) && target - at + 128 < 258)
-			continue;
+		bool agrees = leads_to(target, callee);
 		sure += agrees;
 		possible++;
-		if (agrees || !sure)
-			found->jump = at;
+		if (agrees || !sure) {
+			call->jump = symbol->start + i;
+			*next = target;
+		}
 	}
-	if ((sure ?: possible) != 1)
-		found->jump = 0;
+	if ((sure ?: possible) != 1) {
+		call->jump = 0;
+		*next = NULL;
+	}
 	return NULL;
 }
 
-struct tally_error *tail_call_find(const struct sample_sums *sums, const struct place *caller,
-				   const struct place *callee, struct tail_call *found)
+struct tally_error *tail_calls_find(const struct sample_sums *sums, const struct place *caller,
+				    const struct place *callee, struct tail_calls *found)
 {
 	struct module *module = sums->functions.items[caller->function].module;
 	const struct function *next = &sums->functions.items[callee->function];
 	const struct symbol *called;
 	/* A caller's place is the last byte of its call. */
 	uint64_t call = caller->address - (is_x86(module) ? 4 : 3);
-	*found = (struct tail_call){ 0 };
+	*found = (struct tail_calls){ 0 };
 	TRY(function_from(module, target_at(module, call, true), &called));
-	if (!called || called == next->symbol || leads_to(called, next))
-		return NULL;
-	found->symbol = called;
-	return strchr(called->linker_name, '@') ? NULL : find_jump(module, next, found);
+	while (called && called != next->symbol && !leads_to(called, next) &&
+	       found->count < TAIL_CALLS_MAX) {
+		struct tail_call *missing = &found->items[found->count++];
+		missing->symbol = TAKE(called);
+		if (!strchr(missing->symbol->linker_name, '@'))
+			TRY(find_jump(module, next, missing, &called));
+	}
+	return NULL;
 }

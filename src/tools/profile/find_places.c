@@ -298,7 +298,10 @@ static void find_overhead(struct inquiry *inquiry, const struct hot_lines *lines
 	}
 	struct lead lead = { overhead->kind, overhead->title, overhead->advice,
 			     stake_of(inquiry, &group) };
-	if (lead.share.value < LEAST_OVERHEAD)
+	/* The ticks that tell kernel time from the rest can be far off, and are then all there is.
+	 */
+	if (lead.share.value <
+	    (group.first || group.sampled || cause != CAUSE_CALLS ? LEAST_OVERHEAD : LEAST_STORM))
 		return;
 	cite_samples(inquiry, &lead, inquiry_printf(inquiry, "in %s", overhead->what), itself);
 	/* A line with a sliver of it is no more the place than any other. */

@@ -25,8 +25,10 @@ static struct tally_error *find_line(struct gatherer *gatherer, const struct sta
 	const struct spot *spot = &frame->spot;
 	uint32_t *after = &gatherer->after_line[frame->number];
 	if (!*after) {
-		const char *key = arena_printf(&gatherer->scratch, "%s\n%s\n%u", spot->function,
-					       spot->module ?: "", spot->line);
+		const char *key =
+			arena_printf(&gatherer->scratch, "%s\n%s\n%u",
+				     spot->line && spot->file ? spot->file : spot->function,
+				     spot->module ?: "", spot->line);
 		TRY_ALLOC(key);
 		TRY(dictionary_add(&gatherer->numbers, key, after));
 		if ((*after)++ == lines->all.count)

@@ -120,6 +120,16 @@ enum role role_of(const char *function, const char *module)
 			  runtime ? ROLE_RUNTIME : ROLE_PROGRAM);
 }
 
+bool function_is_dispatch(const char *function)
+{
+	return is_among(function + strspn(function, "_"),
+			"PyEval_* PyObject_Vectorcall* PyObject_Call* PyObject_MakeTpCall "
+			"PyObject_FastCall* PyFunction_Vectorcall PyVectorcall_* "
+			"py_trampoline* cfunction_* method_vectorcall* type_call slot_tp_* "
+			"Builtins_CEntry* Builtins_Call* Builtins_Interpreter* Builtins_Baseline* "
+			"Builtins_JSEntry* ");
+}
+
 bool name_is_reserved(const char *function)
 {
 	return is_among(function + strspn(function, "<&"),

@@ -27,6 +27,9 @@ enum role {
 /* @module may be NULL. */
 enum role role_of(const char *function, const char *module);
 
+/* Whether an engine only interprets code in it, or passes a call on. */
+bool function_is_dispatch(const char *function);
+
 /* Whether the C and C++ standards keep the name from programs, or Rust's library has it. */
 bool name_is_reserved(const char *function);
 

@@ -55,6 +55,16 @@ static size_t find_owner(const struct call_stack *stack)
 	return best;
 }
 
+/* What an engine runs generated code with, and between two of its functions. */
+static bool is_glue(const struct stack_frame *owner, const struct stack_frame *frame)
+{
+	if (!owner->module || !owner->module->jit)
+		return false;
+	if (frame->module->jit)
+		return !frame->spot.file && !strchr(frame->spot.function, '.');
+	return frame->nameless || frame->inlined || function_is_dispatch(frame->spot.function);
+}
+
 static void explain(struct call_stack *stack)
 {
 	unsigned roles = 0, everywhere = 0;
@@ -75,7 +85,8 @@ static void explain(struct call_stack *stack)
 			stack->culprit = frame;
 			stack->host = frame->inlined && stack->host ? stack->host : frame;
 		}
-		if (!in_kernel && called && i == called)
+		if (!in_kernel && called && i >= called && !stack->callee &&
+		    !is_glue(stack->frames[called - 1], frame))
 			stack->callee = frame;
 	}
 	stack->owner = called ? stack->culprit : NULL;
@@ -117,10 +128,11 @@ void stacks_explain(struct stacks *stacks)
 	VEC_SORT(&stacks->all, by_functions);
 }
 
+/* A lambda shares the line of the call that it is written in. */
 static bool is_same_line(const struct spot *a, const struct spot *b)
 {
-	return a->line == b->line && text_equal(a->function, b->function) &&
-	       text_equal(a->module, b->module);
+	return a->line == b->line && text_equal(a->module, b->module) &&
+	       (a->line ? text_equal(a->file, b->file) : text_equal(a->function, b->function));
 }
 
 bool stack_passes(const struct call_stack *stack, const struct stack_filter *filter)
