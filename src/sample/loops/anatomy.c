@@ -245,6 +245,8 @@ static struct tally_error *weigh_chase(struct examiner *examiner, const struct c
 				       struct anatomy *anatomy)
 {
 	const instruction_path *path = &examiner->path;
+	if (!path->items)
+		return NULL;
 	VEC_EACH(step, &chase->steps)
 		for (size_t i = step->position; step->chases && i <= step->position + 1; i++) {
 			size_t known = examiner->chasing.count;
