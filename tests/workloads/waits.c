@@ -1,6 +1,7 @@
 /*
- * waits SCENE [TURNS]: waits in known places, and prints by its own clocks for how long, as JSON.
- * For each place, "wall" is the nanoseconds spent there, and "blocked" those of them off the CPU.
+ * waits SCENE [TURNS [BYTES]]: waits in known places, and prints by its own clocks for how long, as
+ * JSON. For each place, "wall" is the nanoseconds spent there, and "blocked" those of them off the
+ * CPU.
  *
  *   storm    two threads answer each other TURNS times, after delays that depend on the place
  *   naps     sixteen threads take TURNS naps each, of two lengths
@@ -8,8 +9,8 @@
  *   crowd    two threads compute on one CPU
  *   parked   prints its id, and sleeps until it is killed
  *
- * In the first two, all places have the same innermost kilobytes of stack, at the same depth, and
- * one is passed only once.
+ * In the first two, one place is passed only once. All places wait at the same depth, under a
+ * frame of BYTES.
  */
 #include <inttypes.h>
 #include <pthread.h>
@@ -31,7 +32,7 @@ enum {
 };
 
 static const char *names[PLACES] = { "brief", "longer", "seldom", "once" };
-static uint64_t walls[PLACES], blocked[PLACES], turns;
+static uint64_t walls[PLACES], blocked[PLACES], turns, frame_size;
 static int there[2], back[2];
 static void (*await)(int place);
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -49,9 +50,9 @@ static void compute(clockid_t clock, uint64_t nanoseconds)
 		continue;
 }
 
-__attribute__((noinline)) static void through_large_frame(int place)
+__attribute__((noinline)) static void through_frame(int place)
 {
-	volatile char frame[2048];
+	volatile char *frame = __builtin_alloca(frame_size + 2);
 	frame[0] = (char)place;
 	await(frame[0]);
 	frame[1] = 0;
@@ -61,7 +62,7 @@ __attribute__((noinline)) static void through_large_frame(int place)
 	__attribute__((noinline)) static void name(void)                                           \
 	{                                                                                          \
 		uint64_t wall = now(CLOCK_MONOTONIC), cpu = now(CLOCK_THREAD_CPUTIME_ID);          \
-		through_large_frame(place);                                                        \
+		through_frame(place);                                                              \
 		cpu = now(CLOCK_THREAD_CPUTIME_ID) - cpu;                                          \
 		wall = now(CLOCK_MONOTONIC) - wall;                                                \
 		__atomic_add_fetch(&walls[place], wall, __ATOMIC_RELAXED);                         \
@@ -200,6 +201,7 @@ int main(int argc, char **argv)
 	uint64_t began = now(CLOCK_MONOTONIC);
 	pthread_t other;
 	turns = argc > 2 ? parse_number(argv[2]) : 1000;
+	frame_size = argc > 3 ? parse_number(argv[3]) : 0;
 	if (strcmp(scene, "storm") == 0) {
 		storm();
 	} else if (strcmp(scene, "naps") == 0) {
@@ -214,7 +216,7 @@ int main(int argc, char **argv)
 		await = park;
 		once();
 	} else {
-		errx(EXIT_USAGE, "usage: waits storm|naps|lock|crowd|parked [TURNS]");
+		errx(EXIT_USAGE, "usage: waits storm|naps|lock|crowd|parked [TURNS [BYTES]]");
 	}
 
 	struct rusage usage;

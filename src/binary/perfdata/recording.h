@@ -36,6 +36,9 @@ enum wall_part {
 
 /* In the misc of such a sample: neither its length nor its chain is inferred from other waits. */
 #define WALL_MISC_EXACT PERF_RECORD_MISC_EXACT_IP
+/* Likewise: it is the sum of waits that began within WALL_WINDOW nanoseconds of it. */
+#define WALL_MISC_SUMMED PERF_RECORD_MISC_MMAP_DATA
+#define WALL_WINDOW UINT64_C(50000000)
 
 const char *wall_part_name(enum wall_part part);
 enum wall_part wall_part_named(const char *name);

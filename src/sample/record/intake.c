@@ -91,7 +91,7 @@ static struct tally_error *take_sample(void *context, const struct sample *given
 	struct intake *intake = context;
 	struct sample unwound = *given, *sample = &unwound;
 	if ((intake->is_withheld = sample->event >= intake->sources.count))
-		return wall_take_sample(&intake->wall, sample);
+		return wall_take_sample(&intake->wall, intake->ring, sample);
 	const struct source *source = intake->sources.items[sample->event];
 	intake->is_withheld = intake->taps->sources->sieved && source_takes_whole_cpus(source) &&
 			      !sieve_passes(intake->taps, intake->ring, sample);

@@ -40,7 +40,11 @@ struct cpu_ring {
 	/* It is small and rings no bell, so that the kernel copies only so many stacks at switches.
 	 */
 	bool is_spare;
-	uint64_t last_switch; /* the time of the latest that was taken from it */
+	uint64_t last_switch; /* the time of the latest record of one that was taken from it */
+	struct {
+		uint64_t time;
+		uint32_t from;
+	} switching; /* the latest that a tracepoint has told of */
 };
 
 /* A zeroed one can be freed. */

@@ -11,6 +11,8 @@ enum {
 	TRACE_IN_INTERRUPT = 0x08 | 0x10 | 0x40,
 };
 
+#define LONGEST_SWITCH (200 * MICROSECOND)
+
 /* Of the events that describe.c makes. */
 struct wait_record {
 	struct perf_event_header header;
@@ -103,6 +105,9 @@ struct tally_error *wall_take_switch(struct wall *wall, struct cpu_ring *ring,
 		return NULL;
 	memcpy(&end, (const char *)record + record->size - sizeof(end), sizeof(end));
 	ring->last_switch = end.time;
+	/* The scheduler's accounts change over as a switch begins, and its records come later. */
+	if (end.time - ring->switching.time < LONGEST_SWITCH)
+		end.time = ring->switching.time;
 	return timekeeper_switch(&wall->keeper, end.task, end.time,
 				 !(record->misc & PERF_RECORD_MISC_SWITCH_OUT) ? THREAD_RUNNING
 				 : record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
@@ -110,7 +115,8 @@ struct tally_error *wall_take_switch(struct wall *wall, struct cpu_ring *ring,
 					 : THREAD_ASLEEP);
 }
 
-struct tally_error *wall_take_sample(struct wall *wall, const struct sample *sample)
+struct tally_error *wall_take_sample(struct wall *wall, struct cpu_ring *ring,
+				     const struct sample *sample)
 {
 	const struct source *source =
 		&wall->taps->sources->of_waits.items[sample->event - wall->first_event];
@@ -121,6 +127,12 @@ struct tally_error *wall_take_sample(struct wall *wall, const struct sample *sam
 	/* Tracepoints know threads by their ids outside all containers. */
 	uint32_t known = lookup_find(&wall->tids, tid, 0);
 	if (!(source->role & ROLE_WAKES)) {
+		if (sample->raw && (!tid || tid != ring->switching.from)) {
+			ring->switching.time = sample->time;
+			ring->switching.from = tid;
+		}
+		if (source->role & ROLE_EVERYWHERE)
+			return NULL;
 		if (tid && sample->tid > 0 && tid != (uint32_t)sample->tid) {
 			wall->in_container = true;
 			TRY_ALLOC(lookup_set(&wall->tids, tid, 0, (size_t)sample->tid));

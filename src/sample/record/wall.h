@@ -33,7 +33,7 @@ FALLIBLE wall_end(struct wall *wall);
 /* These take what has come from @ring. */
 FALLIBLE wall_take_switch(struct wall *wall, struct cpu_ring *ring,
 			  const struct perf_event_header *record);
-FALLIBLE wall_take_sample(struct wall *wall, const struct sample *sample);
+FALLIBLE wall_take_sample(struct wall *wall, struct cpu_ring *ring, const struct sample *sample);
 FALLIBLE wall_take_change(struct wall *wall, const struct cpu_ring *ring,
 			  const struct change *change);
 

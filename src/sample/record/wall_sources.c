@@ -11,7 +11,7 @@
 #include "sample/unwinding/registers.h"
 
 enum {
-	GLIMPSE_SIZE = 512, /* bytes of the stack: a blocking call of libc's, and a few callers */
+	GLIMPSE_SIZE = 1024, /* bytes of the stack: a blocking call of libc's, and a few callers */
 	WHOLE_SIZE = 32 << 10,
 };
 
@@ -42,6 +42,7 @@ static struct source wall_source(const struct sources *sources, const char *name
 	 */
 	attr->exclude_callchain_kernel =
 		role & ROLE_WAKES || (role & ROLE_WHOLE && sources->sees_wakings);
+	attr->exclude_callchain_user = !!(role & ROLE_WHOLE);
 	return source;
 }
 
@@ -61,7 +62,7 @@ static struct tally_error *add(struct sources *sources, struct source source)
 
 static struct tally_error *add_tracepoints(struct sources *sources, const struct target *target)
 {
-	static const char waking[] = "sched:sched_waking";
+	static const char waking[] = "sched:sched_waking", switching[] = "sched:sched_switch";
 	struct tracepoint switches, wakings;
 	struct misread misread = { 0 };
 	if (!tracepoint_describe(&misread, "sched/sched_switch", "common_pid", &switches) ||
@@ -79,9 +80,14 @@ static struct tally_error *add_tracepoints(struct sources *sources, const struct
 	if (*VEC_LAST(keepers) < 0)
 		return survey_shortage(errno);
 	sources->sees_wakings = true;
-	if (target->kind != TARGET_CPUS)
+	if (target->kind != TARGET_CPUS) {
 		TRY(add(sources, everywhere));
-	TRY(add(sources, wall_source(sources, "sched:sched_switch", 0, &switches)));
+		/* Nor do they see a switch to the thread begin. */
+		everywhere = wall_source(sources, switching, ROLE_EVERYWHERE, &switches);
+		everywhere.filter = "next_pid != 0";
+		TRY(add(sources, everywhere));
+	}
+	TRY(add(sources, wall_source(sources, switching, 0, &switches)));
 	TRY(add(sources, wall_source(sources, waking, ROLE_WAKES, &wakings)));
 	return add(sources, wall_source(sources, waking, ROLE_WAKES | ROLE_WHOLE, &wakings));
 }

@@ -21,8 +21,8 @@ enum thread_activity {
 struct wait {
 	uint64_t start, asleep, queued;
 	struct sighting place, waker;
+	uint64_t likeness; /* the length by which it borrows a chain, or 0 if it may not */
 	bool is_timed; /* its parts are known by themselves, and not from the scheduler's sums */
-	bool may_borrow;
 };
 
 /* What procfs said of a thread between two times. It counts once the records have caught up. */
@@ -34,6 +34,8 @@ struct look {
 	uint8_t *stack; /* or NULL */
 	size_t stack_size;
 };
+
+typedef VEC(struct wait) wait_vec;
 
 struct timed_thread {
 	struct task task;
@@ -52,8 +54,9 @@ struct timed_thread {
 	uint64_t delay; /* as of the last look */
 	int64_t delay_left;
 
-	VEC(struct wait) waits; /* that are over, and not yet written */
+	wait_vec waits;		/* that are over, and not yet written */
 	size_t settled;		/* so many of them have their share of the delay */
+	wait_vec orphans;	/* longer ones that are held for longer, for want of a chain */
 	uint64_t ran_from, ran; /* not yet written either */
 };
 

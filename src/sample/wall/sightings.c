@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "host/sched.h"
-
 enum {
 	LENDERS = 16,
 	STEP_BITS = 2, /* lengths are told apart in four steps to each doubling */
@@ -11,9 +9,6 @@ enum {
 };
 
 #define RECENT (50 * MILLISECOND)
-
-/* Under this, a wait's length says more about the scheduler than about its place. */
-#define SHORT_WAIT (200 * MICROSECOND)
 
 /* Compared as bytes. */
 struct likeness {

@@ -8,6 +8,10 @@
 #pragma once
 
 #include "binary/perfdata/recording.h"
+#include "host/sched.h"
+
+/* Under this, a wait's length says more about the scheduler than about its place. */
+#define SHORT_WAIT (200 * MICROSECOND)
 
 enum {
 	NO_CHAIN = 0,

@@ -17,6 +17,7 @@ static void thread_free(struct timed_thread *thread)
 {
 	free(thread->look.stack);
 	free(thread->waits.items);
+	free(thread->orphans.items);
 	free(thread);
 }
 
