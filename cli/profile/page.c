@@ -228,6 +228,9 @@ struct tally_error *profile_add_page(const struct saved_profile *saved, struct r
 	TRY(add_plot(report, saved, "context-switches", "Context switches, over time", "/s"));
 	add_functions(report, &saved->time.functions);
 	TRY(add_flame(report, &saved->time, "Where the time goes"));
+	TRY(stacks_draw(&saved->waits.stalls.stacks, report,
+			"What it waits for, while nothing runs",
+			tally_status_name(TALLY_ESTIMATED)));
 	TRY(add_flame(report, &saved->cause, "Where the bottleneck is"));
 	TRY(add_flame(report, &saved->faults, "Where pages are first touched"));
 	TRY(add_flame(report, &saved->switches, "Where threads leave the CPU"));

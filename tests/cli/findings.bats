@@ -53,6 +53,7 @@ planted_problems_come_first() {
 		loop hot-loop hot_loop
 		faults page-faults fault_storm
 		lock lock-contention fight_for_lock
+		sleep waiting long_sleep
 	EOF
 }
 
@@ -94,11 +95,11 @@ planted_problems_come_first() {
 	finds 'locking add 60, hot-function add 40' 'main;add;c/pthread_mutex_lock 600' 'main;add 400'
 }
 
-@test "contention is told by sleeping or spinning, with or without the kernel's samples" {
+@test "without the stacks of waits, contention is told by frequent sleeps or by spinning" {
 	local sleepy=(context-switches=5000 voluntary-switches=5000 "$THREAD;fight 700" "$THREAD;other 300")
 	finds 'lock-contention fight 70, hot-function other 30' "${sleepy[@]}" \
 		"switches:$THREAD;fight a.c:5;c/pthread_mutex_lock;c/__lll_lock_wait;$CALL 5000"
-	holds '.findings[0] | .line == 5 and .doubt == null'
+	holds '.findings[0] | .line == 5 and .doubt != null'
 	finds 'hot-function fight 70, hot-function other 30' "${sleepy[@]}" "switches:$THREAD;fight;c/read;$CALL 5000"
 	finds 'lock-contention fight 70, hot-function other 30' "${sleepy[@]}" \
 		"$THREAD;fight;c/pthread_mutex_lock;c/libc.so.6+0x85f00 4"
@@ -118,48 +119,13 @@ planted_problems_come_first() {
 	done
 }
 
-@test "sleeping is the program's, and waiting for a CPU is the machine's" {
+@test "a folder without the times of waits does not guess at them" {
 	finds 'hot-function work 100, off-cpu - 80' task-clock=200 context-switches=300 voluntary-switches=200 'main;work 200'
-	finds 'start-up - 100, off-cpu - 75' task-clock=250 context-switches=200 voluntary-switches=200 'c/_dl_start 250'
-	finds 'waiting nap 90, hot-function work 10' task-clock=100 context-switches=90 voluntary-switches=90 \
-		'main;work 100' "switches:main;nap;c/clock_nanosleep;$CALL 90"
-	finds 'hot-function work 100, busy-machine - 75' task-clock=250 context-switches=100 'main;work 250'
-	jq '(.counts[] | select(.event == "wall-time")) += {value: 25e7, low: 15e7, high: 35e7}' forged/counts.json >new
+	holds 'all(.findings[]; .doubt != null)'
+	jq '(.counts[] | select(.event == "wall-time")) += {value: 2e8, low: 12e7, high: 28e7}' forged/counts.json >new
 	mv new forged/counts.json
 	reports --report forged
-	holds '.findings[1] | .kind == "noisy-machine" and .share == 40'
-}
-
-@test "the kernel's CPU pressure tells a sleep from a busy machine" {
-	local run=(task-clock=400 context-switches=43 voluntary-switches=3 'main;work 400')
-	finds 'hot-function work 100, busy-machine - 60' "${run[@]}"
-	finds 'waiting - 60, hot-function work 40' pressure=1 "${run[@]}"
-	run=(task-clock=100 context-switches=33 voluntary-switches=3 'main;work 100')
-	finds 'waiting - 80, hot-function work 20, busy-machine - 51' "${run[@]}"
-	finds 'hot-function work 100, busy-machine - 90' pressure=990 "${run[@]}"
-	finds 'hot-function work 100, off-cpu - 98' pressure=990 task-clock=20 context-switches=900 \
-		voluntary-switches=800 'main;work 100'
-}
-
-# Only the sample is real: the counts of a live run would depend on how busy the machine is.
-@test "one long sleep is placed at its function and line" {
-	needs_kernel_counting
-	local line
-	line=$(grep -n 'usleep(size' "$BATS_TEST_DIRNAME/../workloads/planted.c" | cut -d: -f1)
-	perftally profile -q --steps switches -o live -- planted sleep 10
-	forge forged task-clock=1 context-switches=1 voluntary-switches=2 'switches:elsewhere 1'
-	cp live/switches* forged
-	reports --report forged
-	holds '.findings[0] | .kind == "waiting" and .function == "long_sleep"' \
-		".findings[0] | (.file | endswith(\"planted.c\")) and .line == $line"
-}
-
-@test "a program that sleeps in several places has them all named, with a doubt" {
-	local idle=(task-clock=1 context-switches=9 voluntary-switches=10 'switches:main;ask;c/nanosleep 8')
-	finds 'waiting ask 100' "${idle[@]}"
-	holds '.findings[0].doubt == null'
-	finds 'waiting ask 100' "${idle[@]}" 'switches:main;fetch;c/read 1'
-	holds '.findings[0] | (.doubt | test("longer")) and any(.evidence[]; .name | test("in fetch"))'
+	holds '.findings[0].doubt == null' '.findings[1] | .kind == "noisy-machine" and .share == 40'
 }
 
 @test "work without a hot function is laid at the caller that has most of it" {

@@ -43,7 +43,6 @@ step() {
 		'.runs == ([.steps[].runs] | add)' '.exit_status == 0' '.command[0] == "sh"'
 	[[ $(grep -c '^\[[0-9]*/[0-9]*\] ' <<<"$stderr") == "$runs" ]]
 	has counts.json '.runs == 3'
-	if grep -qs total /proc/pressure/cpu; then has manifest.json '.cpu_pressure | between(0; 6e11)'; fi
 	[[ $(jq -s length $FOLDER/timeline.jsonl) -ge 1 && $(stat -c %a $FOLDER) == 700 ]]
 	jq -e '.schema == 1' $FOLDER/{setup,functions,lines,annotation,loops,findings}.json
 	[[ -s $FOLDER/index.html && -s $FOLDER/samples.data ]]

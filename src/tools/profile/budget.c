@@ -3,74 +3,33 @@
 #include <sys/param.h>
 
 /* In nanoseconds. */
-#define LONGEST_QUEUEING 15e6 /* a few time slices */
 #define TICKS_MEAN_SOMETHING 20e6
 #define DEAREST_FAULT 3e3 /* of a small page, in a virtual machine */
 #define USUAL_FAULT 1e3
 #define WORK_THAT_MATTERS 10e6
-
-#define SATURATED 0.9
-
-enum {
-	MOST_RIVALS = 10,	  /* for one CPU */
-	CROWDED_PREEMPTIONS = 50, /* in a second of CPU time */
-};
 
 double value_or_zero(struct reading reading)
 {
 	return reading_has_value(&reading) && reading.value > 0 ? (double)reading.value : 0;
 }
 
-static void split_switches(struct budget *budget, const struct saved_profile *saved)
+bool sleeps_have_stacks(const struct saved_profile *saved)
 {
-	struct reading voluntary = figure_named(&saved->counts, "voluntary-switches");
-	double all = value_or_zero(figure_named(&saved->counts, "context-switches"));
-	const struct stacks *sampled = &saved->switches.stacks;
-	budget->split_is_known = reading_has_value(&voluntary) || sampled->weight;
-	budget->sleeps = reading_has_value(&voluntary)
-				 ? value_or_zero(voluntary)
-				 : all * stacks_share(sampled, STACKS_WITH(ASLEEP));
-	budget->preemptions = MAX(all - budget->sleeps, 0);
+	VEC_EACH(stack, &saved->asleep.stacks.all)
+		if (stack->culprit)
+			return true;
+	return false;
 }
 
-/* No count says how long a thread waited for a CPU, so queueing gets the most that is plausible. */
-static double most_queueing(const struct budget *budget, const struct stacks *stacks)
+static void split_run(struct budget *budget, const struct saved_profile *saved)
 {
-	/*
-	 * Where threads are preempted often, one that wakes up has to wait too. Processes that do
-	 * little but start are never preempted, so they cannot tell.
-	 */
-	bool crowded = budget->preemptions >= budget->cpu / 1e9 * CROWDED_PREEMPTIONS ||
-		       stacks_share(stacks, STACKS_OF(CAUSE_STARTUP)) > 0.5;
-	double waits = 1 + budget->preemptions + (crowded ? budget->sleeps : 0);
-	return waits * LONGEST_QUEUEING;
-}
-
-/* The kernel's figure is of all tasks, so it can rule queueing out, but only make it likely. */
-static double heed_pressure(const struct budget *budget, const struct saved_profile *saved,
-			    double queued, double idle)
-{
-	const struct manifest *manifest = &saved->manifest;
-	double among_few = MIN(queued, budget->cpu * MOST_RIVALS);
-	if (!manifest->has_pressure || !manifest->cpus || !saved->runs)
-		return among_few;
-	double pressure = (double)manifest->cpu_pressure / saved->runs;
-	if (pressure < idle * SATURATED)
-		return MIN(among_few, pressure * (double)manifest->cpus);
-	return budget->preemptions >= budget->sleeps && queued >= idle / 3 ? idle : queued;
-}
-
-static void split_idling(struct budget *budget, const struct saved_profile *saved)
-{
-	double idle = budget->cpu ? MAX(budget->wall - budget->cpu, 0) : 0;
-	/* Ending is a voluntary switch too, so one of them is no sleep. */
-	bool sleepless = budget->split_is_known && budget->sleeps < 1.5 && budget->preemptions >= 3;
-	double plausible = MIN(idle, most_queueing(budget, &saved->time.stacks));
-	budget->queued = sleepless ? idle : heed_pressure(budget, saved, plausible, idle);
-	budget->asleep = idle - budget->queued;
-	budget->idling_is_plain = sleepless || budget->queued < idle / 4;
-	budget->own = MAX(budget->wall - budget->queued, budget->cpu);
-	budget->working = budget->cpu ? budget->cpu / budget->own : 1;
+	const struct saved_waits *waits = &saved->waits;
+	budget->queued = waits->queued;
+	budget->asleep = waits->stalled;
+	budget->own = waits->working + waits->stalled;
+	budget->working = budget->own ? waits->working / budget->own : 1;
+	if (!budget->own && budget->cpu && saved->manifest.target != TARGET_CPUS)
+		budget->absent = MAX(budget->wall - budget->cpu, 0);
 }
 
 /* Samples just outside the kernel show which calls went in, and the count shows the faults. */
@@ -97,12 +56,12 @@ struct budget budget_of(const struct saved_profile *saved)
 		.wall = value_or_zero(figure_named(counts, "wall-time")),
 		.cpu = value_or_zero(figure_named(counts, "task-clock")),
 		.kernel = value_or_zero(figure_named(counts, "system-time")),
+		.sleeps = value_or_zero(figure_named(counts, "voluntary-switches")),
 		.faults = value_or_zero(figure_named(counts, "page-faults")),
 		.sampled = 1,
 	};
 	budget.cpu = budget.cpu ?: user + budget.kernel;
-	split_switches(&budget, saved);
-	split_idling(&budget, saved);
+	split_run(&budget, saved);
 
 	bool has_ticks = user + budget.kernel >= TICKS_MEAN_SOMETHING;
 	double in_kernel = has_ticks ? budget.kernel / (user + budget.kernel) : 0;

@@ -6,15 +6,15 @@
 /* Times are in nanoseconds a run, shares from 0 to 1. What is not known is 0. */
 struct budget {
 	double wall, cpu, kernel;
-	double queued;	    /* ready to run, while other programs had the CPU */
-	double asleep;	    /* with no thread running or ready */
-	double own;	    /* the run without the queueing; or the CPU time, if that is more */
-	double working;	    /* the share of @own that is CPU time */
-	double sleeps;	    /* voluntary context switches */
-	double preemptions; /* the other ones */
+	double sleeps; /* voluntary context switches */
 	double faults;
-	bool split_is_known;  /* between those two */
-	bool idling_is_plain; /* the time off the CPU cannot be split very differently */
+
+	/* Of the run that was sampled, if its waits were timed. */
+	double queued;	/* lost while other programs had the CPUs */
+	double asleep;	/* with no thread running or ready */
+	double own;	/* the run without that loss */
+	double working; /* the share of @own in which a thread runs; or 1 */
+	double absent;	/* if they were not: off the CPU, for either reason */
 
 	/* Shares of the CPU time. */
 	double sampled;		  /* what the samples stand for: less than all without the kernel */
@@ -24,6 +24,9 @@ struct budget {
 };
 
 struct budget budget_of(const struct saved_profile *saved);
+
+/* Whether the profile says where threads slept. */
+bool sleeps_have_stacks(const struct saved_profile *saved);
 
 /* As those of make do: the counts and the samples are then of different things. */
 bool runs_differ_in_work(const struct saved_profile *saved);

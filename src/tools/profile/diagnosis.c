@@ -61,13 +61,14 @@ struct tally_error *diagnosis_make(struct diagnosis *made, struct arena *arena, 
 	TRY(saved_profile_read(saved, arena, folder));
 	struct inquiry inquiry = { saved, arena, budget_of(saved) };
 	find_hot_code(&inquiry);
+	find_waiting(&inquiry);
 	find_locking(&inquiry);
+	find_imbalance(&inquiry);
 	find_overheads(&inquiry);
 	find_stalls(&inquiry);
-	find_waiting(&inquiry);
-	find_noise(&inquiry);
 	find_slow_process(&inquiry);
 	find_flatness(&inquiry);
+	find_noise(&inquiry);
 	VEC_EACH(lead, &inquiry.leads)
 		complete_lead(&inquiry, lead);
 	if (runs_differ_in_work(saved))

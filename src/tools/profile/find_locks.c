@@ -1,10 +1,11 @@
 /*
- * Findings about locks. A thread that sleeps on one leaves no samples of time, so contention shows
- * in the switches, and what is at stake is the time of the function in which threads take turns.
+ * Findings about locks. Those that wait for one are its victims, so the place is the code that
+ * holds it, and what is at stake is the time for which it does so.
  */
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "tools/profile/meanings.h"
 #include "tools/profile/rules.h"
 
 enum {
@@ -14,21 +15,147 @@ enum {
 	SLEEPS_IF_PARALLEL = 1000,
 	LEAST_SPINNING = 20, /* percent of a function's samples */
 	LEAST_LOCKING = 10,  /* percent of the run */
+	WAITERS_SHOWN = 3,
 };
 
 #define SERIAL_CPUS 1.25
-#define SLEEPING_ON_LOCKS STACKS_WITH(CAUSED_BY(CAUSE_LOCKS) | ASLEEP)
 #define FIGHTING_FOR_LOCKS STACKS_WITH(CAUSED_BY(CAUSE_LOCKS) | FIGHTING)
 
-static const char advice[] =
-	"hold the lock for less time and take it less often: gather work in "
-	"each thread, split the data among several locks, or use fewer threads";
+/* The stacks that are in a lock's functions. */
+struct lock_stacks {
+	struct saved_samples asleep, waking, running;
+};
 
-static bool sleeps_too_often(const struct budget *budget, double sleeps)
+static struct saved_samples at_locks(struct inquiry *inquiry, const struct saved_samples *all)
 {
-	bool serial = budget->cpu < SERIAL_CPUS * (budget->wall - budget->queued);
-	return sleeps >= LEAST_SLEEPS &&
-	       sleeps >= budget->cpu / 1e9 * (serial ? SLEEPS_IF_SERIAL : SLEEPS_IF_PARALLEL);
+	struct saved_samples some = { .stacks.frame_count = all->stacks.frame_count };
+	VEC_EACH(stack, &all->stacks.all) {
+		if (!stack_is_at_lock(stack))
+			continue;
+		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &some.stacks.all, *stack);
+		some.stacks.weight += stack->weight;
+	}
+	return some;
+}
+
+static const char *place_text(struct inquiry *inquiry, const struct spot *spot)
+{
+	return spot->file && spot->line
+		       ? inquiry_printf(inquiry, "%.80s, at %.80s:%u", spot->function,
+					basename(spot->file), spot->line)
+		       : inquiry_printf(inquiry, "%.80s", spot->function);
+}
+
+static void cite_waiters(struct inquiry *inquiry, struct lead *lead,
+			 const struct saved_samples *waiters)
+{
+	struct stack_filter others = { 0 };
+	for (size_t i = 0; i < WAITERS_SHOWN; i++) {
+		struct blame blame = inquiry_blame(inquiry, waiters, &others);
+		if (!(others.known[i] = blame.function) || (i && blame.share < 0.05))
+			return;
+		lead_cite(inquiry, lead,
+			  inquiry_printf(inquiry, "threads' sleep for it in %s",
+					 place_text(inquiry, &blame.spot)),
+			  estimate(blame.share * waiters->stacks.weight), "ns");
+	}
+}
+
+static void list_lockers(struct inquiry *inquiry, const struct saved_samples *samples,
+			 string_vec *lockers)
+{
+	VEC_EACH(stack, &samples->stacks.all)
+		if (stack->owner && stack->weight >= samples->stacks.weight / 100 &&
+		    !texts_have(lockers, stack->owner->spot.function))
+			inquiry->out_of_memory |=
+				!VEC_PUSH(inquiry->arena, lockers, stack->owner->spot.function);
+}
+
+/* Lays each holder's stack at the function that took the lock, if that is on it. Gives their share.
+ */
+static double lift_to_lockers(struct inquiry *inquiry, const struct lock_stacks *locks,
+			      struct saved_samples *lifted)
+{
+	const struct stacks *holders = &inquiry->saved->waits.holders.stacks;
+	string_vec lockers = { 0 };
+	double found = 0;
+	list_lockers(inquiry, &locks->asleep, &lockers);
+	list_lockers(inquiry, &locks->waking, &lockers);
+	list_lockers(inquiry, &locks->running, &lockers);
+	*lifted = (struct saved_samples){ .stacks = { .weight = holders->weight,
+						      .frame_count = holders->frame_count } };
+	VEC_EACH(holder, &holders->all) {
+		struct call_stack stack = *holder;
+		for (size_t i = stack.depth; stack.owner && i--;) {
+			const struct stack_frame *frame = stack.frames[i];
+			if (frame->own != stack.owner->own ||
+			    !texts_have(&lockers, frame->spot.function))
+				continue;
+			stack.owner = stack.culprit = frame;
+			stack.callee =
+				i + 1 < stack.depth && stack.frames[i + 1]->role < ROLE_KERNEL
+					? stack.frames[i + 1]
+					: NULL;
+			found += stack.weight;
+			break;
+		}
+		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &lifted->stacks.all, stack);
+	}
+	return found / holders->weight;
+}
+
+static bool is_pythons_own(const struct stacks *waiters)
+{
+	double weight = 0;
+	VEC_EACH(stack, &waiters->all)
+		for (size_t i = 0; i < stack->depth; i++)
+			weight += text_after(stack->frames[i]->spot.function, "take_gil")
+					  ? stack->weight
+					  : 0;
+	return weight > waiters->weight / 2;
+}
+
+static bool see_holder(struct inquiry *inquiry, struct lead *lead, const struct lock_stacks *locks)
+{
+	const struct saved_waits *waits = &inquiry->saved->waits;
+	double held = waits->holders.stacks.weight;
+	struct saved_samples lifted;
+	if (held < LEAST_WAIT || share_of_run(inquiry, held).value < LEAST_LOCKING)
+		return false;
+	bool takes_locks = lift_to_lockers(inquiry, locks, &lifted) > 0.5;
+	struct blame blame = inquiry_blame(inquiry, &lifted, STACKS_WITH(0)),
+		     unlocker = inquiry_blame(inquiry, &locks->waking, STACKS_WITH(0));
+	/* Sums do not tell the holder's work under the lock from its other work. */
+	if (waits->held_in_sums > held / 2 && unlocker.function)
+		blame = (struct blame){ unlocker.spot, .doubt = unlocker.doubt };
+	else if (waits->held_in_sums > held / 2)
+		blame.doubt = "the waits were too short to tell what ran under the lock";
+	else if (waits->held_by_wakers < held / 2 && !takes_locks)
+		blame.doubt =
+			"this code ran while the others waited, but need not have held the lock";
+	lead->title = "Lock contention: one thread holds a lock while others wait for it";
+	if (is_pythons_own(&locks->asleep.stacks))
+		lead->advice = "only one thread at a time runs Python code: use processes, as with "
+			       "concurrent.futures.ProcessPoolExecutor";
+	lead->spot = blame.spot;
+	lead->doubt = blame.doubt;
+	lead_cite(inquiry, lead, "time that it was held while another waited", estimate(held),
+		  "ns");
+	if (blame.callee)
+		lead_cite(inquiry, lead, inquiry_printf(inquiry, "of that, in %s", blame.callee),
+			  estimate(blame.callee_share * held), "ns");
+	double own = (double)(lead->share.value + share_of_run(inquiry, held).value),
+	       explained = take_over(inquiry, &waits->holders);
+	lead->share = estimate(MAX(own, explained));
+	return true;
+}
+
+static bool sleeps_too_often(const struct budget *budget)
+{
+	bool serial = budget->cpu < SERIAL_CPUS * (budget->own ?: budget->wall);
+	return budget->sleeps >= LEAST_SLEEPS &&
+	       budget->sleeps >=
+		       budget->cpu / 1e9 * (serial ? SLEEPS_IF_SERIAL : SLEEPS_IF_PARALLEL);
 }
 
 /* The function that has most of the samples, if threads run it and its code is at hand. */
@@ -42,40 +169,28 @@ static const struct annotated *threads_favourite(const struct saved_profile *sav
 	return NULL;
 }
 
-/* Whether samples of the switches show contention. */
-static bool see_sleepers(struct inquiry *inquiry, struct lead *lead)
-{
-	const struct saved_samples *switches = &inquiry->saved->switches;
-	double on_locks = stacks_share(&switches->stacks, SLEEPING_ON_LOCKS),
-	       share = on_locks ? on_locks / stacks_share(&switches->stacks, STACKS_WITH(ASLEEP))
-				: 0;
-	if (!sleeps_too_often(&inquiry->budget, share * inquiry->budget.sleeps))
-		return false;
-	lead->spot = inquiry_blame(inquiry, switches, SLEEPING_ON_LOCKS).spot;
-	lead_cite(inquiry, lead, "context switches that wait for a lock",
-		  sampled_share(switches, on_locks), "%");
-	inquiry->sleep_explained = share;
-	return true;
-}
-
-/* Without those: the threads sleep often, and where they work they take locks and little else. */
+/* Where sleeps have no stacks: the threads sleep often, and take locks and little else. */
 static bool infer_sleepers(struct inquiry *inquiry, struct lead *lead)
 {
 	const struct budget *budget = &inquiry->budget;
 	const struct saved_profile *saved = inquiry->saved;
 	const struct annotated *favourite = threads_favourite(saved);
-	if (saved->switches.stacks.weight || !sleeps_too_often(budget, budget->sleeps) ||
+	if (sleeps_have_stacks(saved) || !sleeps_too_often(budget) ||
 	    budget->seen[CAUSE_CALLS] > 2 * budget->seen[CAUSE_LOCKS] + 0.02)
 		return false;
 	struct blame blame = inquiry_blame(inquiry, &saved->time, FIGHTING_FOR_LOCKS);
-	if (blame.share * saved->time.samples >= 2)
+	struct blame switched = inquiry_blame(inquiry, &saved->switches, STACKS_OF(CAUSE_LOCKS));
+	if (switched.share > 0.5)
+		lead->spot = switched.spot;
+	else if (blame.share * saved->time.samples >= 2)
 		lead->spot = blame.spot;
 	else if (favourite && favourite->takes_locks)
 		lead->spot = favourite->spot;
 	else
 		return false;
-	lead->doubt = "the switches were not sampled, so the threads may sleep for another reason";
-	inquiry->sleep_explained = 1;
+	lead->doubt =
+		"it is not on record who held the lock, or for how long the others slept for it";
+	lead_cite_count(inquiry, lead, "sleeps a run", "voluntary-switches");
 	return true;
 }
 
@@ -91,14 +206,18 @@ static bool see_spinners(struct inquiry *inquiry, struct lead *lead)
 	return true;
 }
 
-/* Locks that cost CPU time, whether or not anyone sleeps on them. */
-static void describe_lock_work(struct inquiry *inquiry, struct lead *lead, double share)
+/* Locks that cost CPU time, and are held too briefly for that to show. */
+static void describe_lock_work(struct inquiry *inquiry, struct lead *lead, double share,
+			       const struct lock_stacks *locks)
 {
 	const struct saved_samples *time = &inquiry->saved->time;
-	double fighting = stacks_share(&time->stacks, FIGHTING_FOR_LOCKS);
-	lead->spot = inquiry_blame(inquiry, time, STACKS_OF(CAUSE_LOCKS)).spot;
-	if (fighting > share / 3) {
+	struct blame blame = inquiry_blame(inquiry, time, STACKS_OF(CAUSE_LOCKS));
+	lead->spot = blame.spot;
+	lead->doubt = blame.doubt ?: inquiry_sample_doubt(inquiry);
+	if (stacks_share(&time->stacks, FIGHTING_FOR_LOCKS) > share / 3 ||
+	    share_of_run(inquiry, locks->asleep.stacks.weight).value >= LEAST_LOCKING) {
 		lead->title = "Lock contention: threads spin, or call the kernel for a lock";
+		lead->share = estimate((double)lead->share.value + lead_absorb(inquiry, lead));
 		return;
 	}
 	lead->kind = "locking";
@@ -108,30 +227,32 @@ static void describe_lock_work(struct inquiry *inquiry, struct lead *lead, doubl
 
 void find_locking(struct inquiry *inquiry)
 {
-	const struct budget *budget = &inquiry->budget;
-	const struct saved_samples *time = &inquiry->saved->time;
-	double share = stacks_share(&time->stacks, STACKS_OF(CAUSE_LOCKS));
-	struct lead lead = { "lock-contention", "Lock contention: threads sleep, and take turns",
-			     advice, inquiry_stake(inquiry, share, budget->inferred[CAUSE_LOCKS]) };
-	if (see_sleepers(inquiry, &lead) || infer_sleepers(inquiry, &lead) ||
-	    see_spinners(inquiry, &lead)) {
-		double asleep = budget->own ? 100 * budget->asleep / budget->own : 0;
-		lead_cite_count(inquiry, &lead, "sleeps a run", "voluntary-switches");
-		lead_cite(inquiry, &lead, "CPUs in use",
-			  figure_named(&inquiry->saved->metrics, "cpus-used"), "");
-		lead.share = estimate((double)lead.share.value + asleep * inquiry->sleep_explained +
-				      lead_absorb(inquiry, &lead));
+	const struct saved_profile *saved = inquiry->saved;
+	double share = stacks_share(&saved->time.stacks, STACKS_OF(CAUSE_LOCKS));
+	struct lock_stacks locks = { at_locks(inquiry, &saved->asleep),
+				     at_locks(inquiry, &saved->waking),
+				     at_locks(inquiry, &saved->time) };
+	struct lead lead = {
+		"lock-contention",
+		"Lock contention: threads sleep, and take turns",
+		"hold the lock for less time and take it less often: work and wait outside it, "
+		"gather results in each thread, or split the data among several locks",
+		inquiry_stake(inquiry, share, inquiry->budget.inferred[CAUSE_LOCKS]),
+	};
+	if (see_holder(inquiry, &lead, &locks)) {
+		cite_waiters(inquiry, &lead, &locks.asleep);
+	} else if (infer_sleepers(inquiry, &lead) || see_spinners(inquiry, &lead)) {
+		lead_cite(inquiry, &lead, "CPUs in use", figure_named(&saved->metrics, "cpus-used"),
+			  "");
+		lead.share = estimate((double)lead.share.value + lead_absorb(inquiry, &lead));
 	} else if (lead.share.value >= LEAST_LOCKING && inquiry_has_samples(inquiry, share)) {
-		describe_lock_work(inquiry, &lead, share);
-		lead.doubt = inquiry_sample_doubt(inquiry);
-		if (text_equal(lead.kind, "lock-contention"))
-			lead.share =
-				estimate((double)lead.share.value + lead_absorb(inquiry, &lead));
+		describe_lock_work(inquiry, &lead, share, &locks);
+		cite_waiters(inquiry, &lead, &locks.asleep);
 	} else {
 		return;
 	}
 	if (share)
-		lead_cite(inquiry, &lead, "samples in lock functions", sampled_share(time, share),
-			  "%");
+		lead_cite(inquiry, &lead, "samples in lock functions",
+			  sampled_share(&saved->time, share), "%");
 	inquiry_add(inquiry, lead);
 }

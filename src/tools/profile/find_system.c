@@ -48,7 +48,8 @@ static void find_startup(struct inquiry *inquiry)
 		"give each process more to do and start fewer, or link fewer shared libraries",
 	};
 	bool is_whole_run = budget->wall && inquiry->saved->manifest.target == TARGET_COMMAND;
-	if (is_whole_run && budget->cpu && budget->cpu < SHORT_RUN && budget->asleep < LEAST_WAIT) {
+	if (is_whole_run && budget->cpu && budget->cpu < SHORT_RUN &&
+	    budget->asleep + budget->absent < LEAST_WAIT) {
 		lead.title = "The run is so short that starting the process counts";
 		lead.share =
 			estimate(100 * MAX(USUAL_START / budget->cpu, budget->seen[CAUSE_STARTUP]));

@@ -89,8 +89,6 @@ struct tally_error *manifest_write(const struct manifest *manifest, const char *
 	report_field(&report, "other_work", cell_text(manifest->other_work));
 	if (manifest->variables.count)
 		report_field(&report, "variables", cell_list(&manifest->variables));
-	if (manifest->has_pressure)
-		report_field(&report, "cpu_pressure", cell_number(manifest->cpu_pressure, 0));
 	struct table *table =
 		report_table(&report, (struct table){ "steps", COLUMNS(columns), FOR_JSON });
 	VEC_EACH(step, &manifest->steps)
@@ -111,7 +109,6 @@ static struct tally_error *no_profile(const char *folder, const char *why)
 
 static struct manifest manifest_in(struct document_row top)
 {
-	double pressure = number_in(top, "cpu_pressure");
 	struct manifest manifest = {
 		.processes = text_in(top, "processes"),
 		.process = text_in(top, "process"),
@@ -127,8 +124,6 @@ static struct manifest manifest_in(struct document_row top)
 		.interrupted = flag_in(top, "interrupted"),
 		.failed_after_samples = flag_in(top, "failed_after_samples"),
 		.other_work = text_in(top, "other_work"),
-		.cpu_pressure = pressure >= 0 ? (uint64_t)pressure : 0,
-		.has_pressure = pressure >= 0,
 	};
 	texts_in(top, "variables", &manifest.variables);
 	for (enum target_kind kind = TARGET_TASKS; kind <= TARGET_CPUS; kind++)
@@ -224,7 +219,8 @@ static const char files[][24] = {
 	FOLDER_COUNTS,	    FOLDER_SYSTEM,	  FOLDER_TIMELINE,   FOLDER_TOPDOWN,
 	NAMES_OF_TIME,	    FOLDER_ANNOTATION,	  FOLDER_LOOPS,	     NAMES_OF("bottleneck"),
 	NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"), NAMES_OF("asleep"),
-	NAMES_OF("queued"), NAMES_OF("waking"),	  FOLDER_RETAKE,
+	NAMES_OF("queued"), NAMES_OF("waking"),	  FOLDER_WAITS,	     FOLDER_STALLS,
+	FOLDER_HOLDERS,	    FOLDER_BUSIEST,	  FOLDER_RETAKE,
 };
 
 void folder_claim(const char *path)

@@ -19,6 +19,12 @@
 #define FOLDER_PAGE "index.html"
 #define FOLDER_FINDINGS "findings.json"
 
+/* What save_waits() makes of the samples of time: its sums, and three files of stacks. */
+#define FOLDER_WAITS "waits.json"
+#define FOLDER_STALLS "stalls-stacks.json"
+#define FOLDER_HOLDERS "holders-stacks.json"
+#define FOLDER_BUSIEST "busiest-stacks.json"
+
 /* What a step that samples leaves. */
 struct recording_files {
 	const char *data, *summary; /* record -g */
@@ -73,9 +79,6 @@ struct manifest {
 	int exit_status;      /* of the first run that failed, as a shell gives it; or 0 */
 	bool failed_after_samples, interrupted;
 	const char *other_work; /* how a later run differed, so that only the sampled one is kept */
-	/* Nanoseconds of the counted runs in which tasks waited for a CPU: the CPUs' mean. */
-	uint64_t cpu_pressure;
-	bool has_pressure;
 	VEC(struct step_record) steps;
 };
 

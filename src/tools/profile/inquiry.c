@@ -180,6 +180,11 @@ struct reading inquiry_stake(const struct inquiry *inquiry, double sampled, doub
 	return stake;
 }
 
+struct reading share_of_run(const struct inquiry *inquiry, double time)
+{
+	return estimate(inquiry->budget.own > 0 ? 100 * time / inquiry->budget.own : 0);
+}
+
 bool inquiry_has_samples(const struct inquiry *inquiry, double share)
 {
 	return share * inquiry->saved->time.samples >= LEAST_SAMPLES;
@@ -232,4 +237,25 @@ double lead_absorb(struct inquiry *inquiry, struct lead *lead)
 		return share;
 	}
 	return 0;
+}
+
+double take_over(struct inquiry *inquiry, const struct saved_samples *cause)
+{
+	double taken = 0;
+	size_t kept = 0;
+	VEC_EACH(lead, &inquiry->leads) {
+		double time = 0;
+		VEC_EACH(stack, &cause->stacks.all)
+			if (stack->culprit &&
+			    (text_equal(stack->culprit->spot.function, lead->spot.function) ||
+			     text_equal(stack->host->spot.function, lead->spot.function)))
+				time += stack->weight;
+		if ((text_after(lead->kind, "hot-") || text_equal(lead->kind, "waiting")) &&
+		    3 * share_of_run(inquiry, time).value >= lead->share.value)
+			taken += (double)lead->share.value;
+		else
+			inquiry->leads.items[kept++] = *lead;
+	}
+	inquiry->leads.count = kept;
+	return taken;
 }

@@ -28,7 +28,6 @@ struct inquiry {
 	struct arena *arena;
 	struct budget budget;
 	lead_vec leads;
-	double sleep_explained; /* the share of the time asleep that a finding has taken */
 	bool out_of_memory;
 };
 
@@ -69,6 +68,9 @@ struct reading estimate(double value);
 /* What a share of the samples of time, and a share of CPU time beyond it, are of the run. */
 struct reading inquiry_stake(const struct inquiry *inquiry, double sampled, double inferred);
 
+/* What some nanoseconds of the sampled run are of it. */
+struct reading share_of_run(const struct inquiry *inquiry, double time);
+
 /* Whether that share of the samples of time is more than a few. */
 bool inquiry_has_samples(const struct inquiry *inquiry, double share);
 const char *inquiry_sample_doubt(struct inquiry *inquiry);
@@ -83,3 +85,9 @@ void inquiry_add(struct inquiry *inquiry, struct lead lead);
 
 /* Removes the finding that @lead's function is hot, takes its evidence, and gives its share. */
 double lead_absorb(struct inquiry *inquiry, struct lead *lead);
+
+/*
+ * Removes the findings that a function is hot or waits, if a good part of that is in the @cause's
+ * stacks, which weigh nanoseconds. Gives the sum of their shares.
+ */
+double take_over(struct inquiry *inquiry, const struct saved_samples *cause);

@@ -14,10 +14,12 @@ core_sources += files(
   'inquiry.c',
   'origins.c',
   'leftovers.c',
+  'meanings.c',
   'roles.c',
   'runtimes.c',
   'saved.c',
   'stack_files.c',
   'stacks.c',
   'store.c',
+  'store_waits.c',
 )

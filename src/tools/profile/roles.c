@@ -33,10 +33,19 @@ static const struct family user_families[] = {
 			  "internal/sync.(?Mutex).lockSlow "
 			  "std::sys::sync::mutex::futex::Mutex::lock_contended* "
 			  "parking_lot::raw_mutex::RawMutex::lock_slow* take_gil " },
+	{ ROLE_LOCK_WAIT,
+	  "std::sys::sync::mutex::* std::sys::sync::rwlock::* "
+	  "std::sys::unix::locks::futex_mutex::* "
+	  "std::sys::unix::locks::futex_rwlock::* parking_lot::raw_mutex::* "
+	  "parking_lot::raw_rwlock::* "
+	  "ObjectMonitor::enter* ObjectMonitor::Enter* ObjectMonitor::exit* ObjectMonitor::Exit* "
+	  "gomp_mutex_* kmp_acquire_* kmp_release_queuing* drop_gil " },
+	{ ROLE_LOCK, "java.util.concurrent.locks.Reentrant* kmpc_critical* kmpc_end_critical " },
 	{ ROLE_SPIN_LOCK, "pthread_spin_lock pthread_spin_trylock pthread_spin_unlock " },
 	{ ROLE_LOCK, "pthread_mutex_lock pthread_mutex_unlock* pthread_mutex_trylock "
 		     "pthread_mutex_timedlock pthread_mutex_clocklock* pthread_rwlock_* mtx_lock "
 		     "mtx_unlock std::mutex::* GOMP_critical_* GOMP_atomic_* omp_set_lock " },
+	{ ROLE_OPENMP, "GOMP_* gomp_* kmp_* kmpc_* " },
 	{ ROLE_CALL,
 	  "read write pread pwrite readv writev open openat close lseek stat fstat lstat fstatat "
 	  "statx access faccessat getdents readlink unlink rename fsync fdatasync fcntl ioctl mmap "
@@ -62,7 +71,7 @@ static const struct family kernel_families[] = {
 
 static const char runtime_modules[] =
 	"libc.* libc-* ld-* libpthread* libdl* librt* libm.* libm-* libstdc++* libc++* libgcc_s* "
-	"libgomp* libomp* [vdso] linux-vdso* ";
+	"[vdso] linux-vdso* ";
 static const char mpi_modules[] =
 	"libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
 	"libopen-rte* libpmix* mca_* libucp.* libucs.* libuct* libucm.* libfabric* libhwloc.* ";
@@ -117,7 +126,16 @@ enum role role_of(const char *function, const char *module)
 		return ROLE_MPI;
 	bool runtime = is_among(module, runtime_modules) || strstr(function, "@plt");
 	return role_among(name, user_families, COUNT_OF(user_families),
-			  runtime ? ROLE_RUNTIME : ROLE_PROGRAM);
+			  is_among(module, "libgomp* libomp* libiomp* ") ? ROLE_OPENMP
+			  : runtime					 ? ROLE_RUNTIME
+									 : ROLE_PROGRAM);
+}
+
+bool function_is_among(const char *function, const char *words)
+{
+	char name[96];
+	plain_name(function, name, sizeof(name));
+	return is_among(name, words);
 }
 
 bool function_is_dispatch(const char *function)

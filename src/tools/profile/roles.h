@@ -11,6 +11,7 @@ enum role {
 	ROLE_STARTUP,
 	ROLE_ALLOCATOR,
 	ROLE_MPI, /* or the transports beneath it */
+	ROLE_OPENMP,
 	ROLE_LOCK,
 	ROLE_LOCK_WAIT, /* only reached when a lock is contended */
 	ROLE_SPIN_LOCK,
@@ -29,6 +30,9 @@ enum role role_of(const char *function, const char *module);
 
 /* Whether an engine only interprets code in it, or passes a call on. */
 bool function_is_dispatch(const char *function);
+
+/* @words have a space after each, and may have stars and question marks as in roles.c. */
+bool function_is_among(const char *function, const char *words);
 
 /* Whether the C and C++ standards keep the name from programs, or Rust's library has it. */
 bool name_is_reserved(const char *function);

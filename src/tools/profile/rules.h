@@ -15,10 +15,11 @@ enum {
 
 /* In the order in which they must be applied. */
 void find_hot_code(struct inquiry *inquiry);
+void find_waiting(struct inquiry *inquiry);
 void find_locking(struct inquiry *inquiry);
+void find_imbalance(struct inquiry *inquiry);
 void find_overheads(struct inquiry *inquiry);
 void find_stalls(struct inquiry *inquiry);
-void find_waiting(struct inquiry *inquiry);
 void find_noise(struct inquiry *inquiry);
 void find_slow_process(struct inquiry *inquiry);
 void find_flatness(struct inquiry *inquiry);

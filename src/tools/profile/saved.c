@@ -235,6 +235,27 @@ static void read_stacks(struct folder_reader *reader, struct document_row top)
 	stacks_read(&reader->sampling->stacks, top);
 }
 
+static double time_in(struct document_row row, const char *key)
+{
+	double time = number_in(row, key);
+	document_require(row.document, time >= 0, "a time is missing or negative");
+	return time;
+}
+
+static void read_waits(struct folder_reader *reader, struct document_row top)
+{
+	struct saved_waits *waits = &reader->saved->waits;
+	waits->working = time_in(top, "working");
+	waits->queued = time_in(top, "queued");
+	waits->stalled = time_in(top, "stalled");
+	waits->held_by_wakers = time_in(top, "held_by_wakers");
+	waits->held_in_sums = time_in(top, "held_in_sums");
+	waits->even_work = time_in(top, "even_work");
+	waits->team_idle = time_in(top, "team_idle");
+	EACH_ROW(row, top, "team")
+		ADD(top, &waits->team, time_in(row, "work"));
+}
+
 static void read_loops(struct folder_reader *reader, struct document_row top)
 {
 	require_table(top, "loops");
@@ -402,6 +423,18 @@ static struct tally_error *read_sampling(struct folder_reader *reader,
 								&sampling->functions);
 }
 
+static struct tally_error *read_all_waits(struct folder_reader *reader)
+{
+	struct saved_waits *waits = &reader->saved->waits;
+	TRY(read_file(reader, FOLDER_WAITS, read_waits));
+	reader->sampling = &waits->stalls;
+	TRY(read_file(reader, FOLDER_STALLS, read_stacks));
+	reader->sampling = &waits->holders;
+	TRY(read_file(reader, FOLDER_HOLDERS, read_stacks));
+	reader->sampling = &waits->busiest;
+	return read_file(reader, FOLDER_BUSIEST, read_stacks);
+}
+
 /* The other files can do without a manifest that is there, but broken. */
 static struct tally_error *read_manifest(struct saved_profile *saved, struct arena *arena,
 					 const char *folder)
@@ -431,6 +464,7 @@ struct tally_error *saved_profile_read(struct saved_profile *saved, struct arena
 	TRY(read_file(&reader, FOLDER_LOOPS, read_loops));
 	TRY(read_file(&reader, FOLDER_ANNOTATION, read_annotation));
 	TRY(read_file(&reader, FILES_OF("loads").functions, read_loads));
+	TRY(read_all_waits(&reader));
 	TRY(read_sampling(&reader, &saved->time, FILES_OF_TIME));
 	TRY(read_sampling(&reader, &saved->cause, FILES_OF("bottleneck")));
 	TRY(read_sampling(&reader, &saved->faults, FILES_OF("faults")));

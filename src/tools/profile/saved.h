@@ -47,6 +47,17 @@ struct saved_samples {
 	struct stacks stacks;
 };
 
+/* Who held up whom in the run that was sampled. Times and weights are nanoseconds. */
+struct saved_waits {
+	double working, queued, stalled;     /* as in sample/waits/stalls.h */
+	struct saved_samples stalls;	     /* the sleeps that the stalls were due to */
+	struct saved_samples holders;	     /* under a lock that another thread waited for */
+	double held_by_wakers, held_in_sums; /* parts of that, as in sample/waits/contention.h */
+	VEC(double) team;		     /* the work of unequal threads, the busiest first */
+	double even_work, team_idle;	     /* as in sample/waits/teams.h */
+	struct saved_samples busiest;
+};
+
 struct source_line {
 	struct spot spot;
 	const char *text;
@@ -75,6 +86,7 @@ struct saved_profile {
 	struct bottleneck bottleneck;
 	struct saved_samples time, cause, faults, switches;
 	struct saved_samples asleep, queued, waking; /* their weights are nanoseconds */
+	struct saved_waits waits;
 	hot_spot_vec loops, mispredicts, loads;
 	VEC(struct annotated) annotated;
 	VEC(struct note) warnings; /* that the steps gave */

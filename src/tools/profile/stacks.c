@@ -24,6 +24,7 @@ static enum cause cause_of(unsigned roles)
 		{ 1 << ROLE_MPI, CAUSE_MPI },
 		{ 1 << ROLE_ALLOCATOR, CAUSE_ALLOCATION },
 		{ 1 << ROLE_LOCK | 1 << ROLE_LOCK_WAIT | 1 << ROLE_SPIN_LOCK, CAUSE_LOCKS },
+		{ 1 << ROLE_OPENMP, CAUSE_BARRIERS },
 		{ 1 << ROLE_CALL | 1 << ROLE_KERNEL_CALL, CAUSE_CALLS },
 		{ 1 << ROLE_KERNEL, CAUSE_KERNEL },
 	};

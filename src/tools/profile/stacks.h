@@ -30,6 +30,7 @@ enum cause {
 	CAUSE_CALLS,
 	CAUSE_ALLOCATION,
 	CAUSE_MPI,
+	CAUSE_BARRIERS, /* and the rest of OpenMP's runtime */
 	CAUSE_STARTUP,
 	CAUSE_KERNEL, /* in code without names, and not for a system call */
 	CAUSE_INTERRUPTS,

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "sample/hotspots/stackfile.h"
+#include "tools/profile/store_waits.h"
 #include "tools/report/annotate.h"
 #include "tools/report/hotspots.h"
 #include "tools/report/loops.h"
@@ -13,10 +14,9 @@ static struct tally_error *note_time(void *listener, struct sample_sums *sums,
 	struct sample_store *store = listener;
 	bool is_wait =
 		wall_part_named(sums->recording.events.items[sample->event].name) != WALL_PARTS;
-	(void)stack;
 	store->first_time = MIN(store->first_time, sample->time);
 	store->last_time = MAX(store->last_time, sample->time + (is_wait ? sample->period : 0));
-	return NULL;
+	return timetable_listen(&store->timetable, sums, sample, stack);
 }
 
 /* One that stands for time, if there is one. */
@@ -51,6 +51,7 @@ struct tally_error *sample_store_open(struct sample_store *store, const char *fo
 
 void sample_store_free(struct sample_store *store)
 {
+	timetable_free(&store->timetable);
 	recorded_free(&store->recorded);
 	*store = (struct sample_store){ 0 };
 }
@@ -88,7 +89,7 @@ struct tally_error *store_event(const struct sample_store *store, struct recordi
 	return folder_compose(folder, files.stacks, compose_stacks, &view);
 }
 
-struct tally_error *store_time(const struct sample_store *store)
+struct tally_error *store_time(struct sample_store *store)
 {
 	TRY(store_event(store, FILES_OF_TIME, NULL));
 	for (size_t i = 0; i < store->recorded.sums.recording.events.count; i++) {
@@ -102,7 +103,10 @@ struct tally_error *store_time(const struct sample_store *store)
 		else if (text_equal(name, WALL_WAKING))
 			TRY(store_event(store, FILES_OF("waking"), name));
 	}
-	return NULL;
+	/* A whole machine is no program, whose threads would wait for each other. */
+	return store->timetable.has_waits && !store->from.without_idling
+		       ? save_waits(store->folder, &store->recorded, &store->timetable)
+		       : NULL;
 }
 
 struct tally_error *store_annotation(const struct sample_store *store)

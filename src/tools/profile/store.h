@@ -1,6 +1,7 @@
 /* Keeps in a profile's folder what a recording says, so that findings need no binaries. */
 #pragma once
 
+#include "sample/waits/timetable.h"
 #include "tools/profile/folder.h"
 #include "tools/report/recorded.h"
 
@@ -11,6 +12,7 @@ struct sample_store {
 	struct recorded recorded;
 	struct recorded_choice from; /* its chief event, on the kind of core that did the most */
 	uint64_t first_time, last_time;
+	struct timetable timetable; /* empty unless it has waits */
 };
 
 FALLIBLE sample_store_open(struct sample_store *store, const char *folder,
@@ -22,7 +24,7 @@ FALLIBLE store_event(const struct sample_store *store, struct recording_files fi
 		     const char *event);
 
 /* The chief event as the samples of time, and any waits. */
-FALLIBLE store_time(const struct sample_store *store);
+FALLIBLE store_time(struct sample_store *store);
 
 FALLIBLE store_annotation(const struct sample_store *store);
 FALLIBLE store_loops(const struct sample_store *store);

@@ -95,12 +95,7 @@ static struct tally_error *save(struct counting *counting, const struct report *
 static struct tally_error *save_counts(struct counting *counting, const struct stat_result *counts)
 {
 	AUTO(report_free) struct report report = { 0 };
-	struct profiler *profiler = counting->profiler;
 	TRY(stat_report(counts, (struct stat_view){ FORMAT_JSON }, &report));
-	if (text_equal(counting->file, FOLDER_COUNTS)) {
-		profiler->manifest.cpu_pressure = profiler->cpu_pressure;
-		profiler->manifest.has_pressure = profiler->has_pressure;
-	}
 	return save(counting, &report);
 }
 
@@ -187,7 +182,6 @@ struct tally_error *step_counts(struct profiler *profiler)
 	struct stat_request *request = start_request(&counting);
 	request->experiment.rounds = profiler->request->repeats;
 	request->events.also = "voluntary-switches,major-faults";
-	profiler->cpu_pressure = 0;
 	TRY(count(&counting));
 	remember_counts(&profiler->counts, &counting.result);
 	return NULL;

@@ -2,8 +2,6 @@
 
 #include <malloc.h>
 
-#include "host/files.h"
-
 void profiler_free(struct profiler *profiler)
 {
 	leftovers_remove(&profiler->leftovers);
@@ -20,25 +18,12 @@ struct tally_error *step_refusal(struct reason why)
 	return why.remedy ? error_advise(error, "%s", why.remedy) : error;
 }
 
-/* The first total is that of "some", in microseconds. Not every kernel has the file. */
-static void add_up_pressure(struct profiler *profiler, bool starting)
-{
-	char text[256];
-	const char *total = host_read(NULL, text, sizeof(text), "/proc/pressure/cpu")
-				    ? strstr(text, "total=")
-				    : NULL;
-	uint64_t now = total ? 1000 * strtoull(total + strlen("total="), NULL, 10) : 0;
-	profiler->cpu_pressure += starting ? -now : now;
-	profiler->has_pressure = now && !starting;
-}
-
 void profiler_around_run(struct profiler *profiler, bool starting)
 {
 	const struct profile_request *request = profiler->request;
 	enum stream_route route = STREAMS_AS_GIVEN;
 	if (starting)
 		leftovers_remove(&profiler->leftovers);
-	add_up_pressure(profiler, starting);
 	profiler->latest = starting ? run_cost_mark() : run_cost_since(&profiler->latest);
 	if (starting) {
 		/* A command's peak of memory starts at what we have. */

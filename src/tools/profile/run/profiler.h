@@ -35,9 +35,6 @@ struct profiler {
 	struct run_cost sampled; /* the run whose samples of time are kept */
 	struct run_cost counts;	 /* the counted runs' mean, or until then the same */
 	struct run_cost latest;	 /* during a run, the mark of its start */
-	uint64_t
-		cpu_pressure; /* as in the manifest, of the runs whose counts are yet to be saved */
-	bool has_pressure;
 	struct reason uncounted; /* why a window that was sampled has no counts */
 	const char *bottleneck_event;
 	struct sample_store samples; /* of time, from when they are taken until the next run */

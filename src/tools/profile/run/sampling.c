@@ -114,7 +114,6 @@ static struct tally_error *record_into(struct profiler *profiler, struct recordi
 	recording->request.sampling.wall = profiler->current == STEP_SAMPLES;
 	TRY_ALLOC(recording->request.path =
 			  folder_file(&profiler->arena, profiler->folder->path, file));
-	profiler->cpu_pressure = 0;
 	uint64_t started = host_date();
 	profiler_around_run(profiler, true);
 	struct tally_error *error =

@@ -1,0 +1,6 @@
+core_sources += files(
+  'contention.c',
+  'stalls.c',
+  'teams.c',
+  'timetable.c',
+)
