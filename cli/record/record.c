@@ -27,7 +27,7 @@ static const struct option_spec options[] = {
 	  "sample the tracepoints of the last -e only where FILTER holds" },
 	{ 'F', "freq", "HZ", "take this many samples a second; 'max' for the kernel's limit" },
 	{ 'c', "count", "PERIOD", "take a sample every PERIOD events" },
-	{ 'g', NULL, NULL, "record stacks, in the way that suits the program" },
+	{ 'g', NULL, NULL, "record whole stacks, however the program was built" },
 	{ OPTION_CALL_GRAPH, "call-graph", "METHOD", "record stacks by fp, dwarf[,BYTES] or lbr" },
 	{ OPTION_WALL, "wall", NULL, "also record where and how long threads wait; implies -g" },
 	{ 'b', "branch-any", NULL, "record the last taken branches with each sample" },

@@ -2,6 +2,7 @@
 
 enum {
 	X86_LONGEST_CALL = 7, /* without prefixes */
+	X86_PUSH_RBP = 0x55,
 	START_BYTES = 96,
 	CLEARING_BYTES = 24,
 };
@@ -90,12 +91,28 @@ static bool sets_frame_pointer(const uint8_t *code)
 	return !memcmp(code, "\x48\x89\xe5", 3) || !memcmp(code, "\x48\x8b\xec", 3);
 }
 
+/* HotSpot first touches the stack that it will need, by mov [rsp-N], eax. Gives what follows. */
+static const uint8_t *after_stack_bang(const uint8_t *code)
+{
+	return memcmp(code, "\x89\x84\x24", 3) ? code : code + 7;
+}
+
 int x86_outside_frame(const uint8_t code[PROLOGUE_BYTES])
 {
 	if (sets_frame_pointer(code))
 		return sizeof(uint64_t);
-	/* HotSpot first touches the stack that it will need. */
-	const uint8_t *push = memcmp(code, "\x89\x84\x24", 3) ? code : code + 7;
+	const uint8_t *push = after_stack_bang(code);
 	bool returns = *code == 0xc3 || *code == 0xc2;
-	return returns || (*push == 0x55 && sets_frame_pointer(push + 1)) ? 0 : -1;
+	return returns || (*push == X86_PUSH_RBP && sets_frame_pointer(push + 1)) ? 0 : -1;
+}
+
+bool x86_last_prologue_borrows(const uint8_t *code, size_t size)
+{
+	for (; size >= PROLOGUE_BYTES; size--) {
+		const uint8_t *start = code + size - PROLOGUE_BYTES,
+			      *push = after_stack_bang(start);
+		if (push != start && *push == X86_PUSH_RBP)
+			return !sets_frame_pointer(push + 1);
+	}
+	return false;
 }

@@ -21,3 +21,6 @@ enum {
  * far the return address is above the stack pointer. Otherwise -1.
  */
 int x86_outside_frame(const uint8_t code[PROLOGUE_BYTES]);
+
+/* Whether the last of HotSpot's prologues in @code saves the frame pointer without setting it. */
+bool x86_last_prologue_borrows(const uint8_t *code, size_t size);

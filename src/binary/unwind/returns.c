@@ -40,6 +40,7 @@ struct path {
 	struct offset sp, fp;
 	struct kept frame_pointer, link;
 	int32_t highest_call; /* the stack pointer's offset at one, or INT32_MIN */
+	bool has_grown;	      /* the stack, since then */
 };
 
 struct explorer {
@@ -172,12 +173,12 @@ static bool is_found(const struct kept *kept)
 					    kept->slot.base == FROM_STACK_POINTER);
 }
 
-/* A function that calls has a frame. A path that finds none has run on into the next function. */
+/* A path that makes a frame after a call, and gives up no other, has run into the next function. */
 static bool can_return(const struct path *path)
 {
 	return path->sp.base == FROM_STACK_POINTER && path->sp.bytes >= 0 &&
-	       path->sp.bytes > path->highest_call && is_found(&path->frame_pointer) &&
-	       is_found(&path->link);
+	       path->sp.bytes >= (int64_t)path->highest_call + path->has_grown &&
+	       is_found(&path->frame_pointer) && is_found(&path->link);
 }
 
 /* As in a PLT. */
@@ -241,6 +242,7 @@ static struct tally_error *explore(struct explorer *explorer, struct path *path,
 			return NULL;
 		default:
 			follow(explorer, path, &instruction);
+			path->has_grown |= path->sp.bytes < path->highest_call;
 			if ((*returns = has_left_record(path)))
 				return NULL;
 		}

@@ -16,6 +16,8 @@ enum {
 	X86_SIGNAL_REGISTERS = 40,
 	ARM64_SIGNAL_REGISTERS = 128 + 176 + 8,
 	LAST_FRAME_WORDS = 32,
+	JIT_FRAME_WORDS = 128,
+	JIT_CODE_BYTES = 4096,
 };
 
 /* Those whose frames have ways of their own. */
@@ -117,12 +119,24 @@ static bool look_at(struct walk *walk, uint64_t address, struct code_site *site)
 	return site->is_code && !walk->error;
 }
 
+/* A handler returns to the first byte of its trampoline, and not every table starts before that. */
+static bool locate_x86(struct walk *walk, struct frame *frame)
+{
+	struct code_site *site = &frame->site, next;
+	if (!look_at(walk, frame->pc - !frame->interrupted, site))
+		return false;
+	if (site->image && !site->rule && look_at(walk, frame->pc, &next) && next.rule &&
+	    next.rule->signal)
+		site->rule = next.rule;
+	return true;
+}
+
 /* Pointer authentication signs the bits above an address, and kernels differ in their number. */
 static bool locate(struct walk *walk, struct frame *frame)
 {
 	static const uint8_t address_bits[] = { 48, 47, 42, 39 };
 	if (!is_arm64(walk))
-		return look_at(walk, frame->pc - !frame->interrupted, &frame->site);
+		return locate_x86(walk, frame);
 	for (size_t i = 0; i < COUNT_OF(address_bits); i++) {
 		frame->pc &= (UINT64_C(1) << address_bits[i]) - 1;
 		if (look_at(walk, frame->pc - !frame->interrupted, &frame->site))
@@ -347,6 +361,37 @@ static bool step_over_trampoline(struct walk *walk, const struct code_site *call
 	       runtime_of(walk, &caller->site) == RUNTIME_PYTHON;
 }
 
+/* The nearest one before the frame's code, in the living process. */
+static bool has_borrowing_prologue(const struct walk *walk)
+{
+	const struct unwind_request *request = walk->request;
+	uint8_t code[JIT_CODE_BYTES];
+	return request->read &&
+	       request->read(request->context, walk->frame.pc - sizeof(code), code, sizeof(code)) &&
+	       x86_last_prologue_borrows(code, sizeof(code));
+}
+
+/*
+ * Unless it is told otherwise, HotSpot saves the frame pointer without setting it. The pointer then
+ * leads past the callers, and its saved copy is under their return address. But so may an
+ * earlier call's be.
+ */
+static bool borrows_frame_pointer(struct walk *walk)
+{
+	uint64_t slot = stack_pointer(walk, &walk->frame), record, word;
+	struct code_site site;
+	if (!registers_get(&walk->frame.registers, walk->layout->frame_pointer, &record))
+		return false;
+	for (int i = 0; i < JIT_FRAME_WORDS && slot < record && load_copied(walk, slot, &word);
+	     i++) {
+		slot += walk->layout->word;
+		if (word == record && load_copied(walk, slot, &word) &&
+		    look_at(walk, word, &site) && !site.image)
+			return has_borrowing_prologue(walk);
+	}
+	return false;
+}
+
 static bool step_from_jit(struct walk *walk, const struct code_site *callee, struct frame *caller)
 {
 	const struct unwind_request *request = walk->request;
@@ -360,6 +405,8 @@ static bool step_from_jit(struct walk *walk, const struct code_site *callee, str
 		if ((bytes >= 0 && step_over(walk, (unsigned)bytes, caller)) ||
 		    step_over_trampoline(walk, callee, caller))
 			return true;
+		if (borrows_frame_pointer(walk))
+			return false;
 	}
 	return step_by_frame_pointer(walk, caller);
 }
@@ -373,7 +420,7 @@ static bool step_to_start(struct walk *walk, struct frame *caller)
 	for (uint64_t i = 0; i < LAST_FRAME_WORDS; i++) {
 		uint64_t slot = stack_pointer(walk, &walk->frame) + i * walk->layout->word;
 		*caller = (struct frame){ 0 };
-		if (!load_copied(walk, slot, &caller->pc))
+		if (!load(walk, slot, &caller->pc))
 			return false;
 		if (locate(walk, caller) && caller->site.image && has_called(caller))
 			return begins_thread(caller->site.image, next_address(caller));
@@ -464,18 +511,14 @@ static enum stack_end follow_chain(struct walk *walk)
 	struct frame *frame = &walk->frame;
 	size_t at = chain_user_marker(sample) + 2;
 	uint64_t record = walk->first_record, wanted;
-	if (!registers_get(&frame->registers, walk->layout->frame_pointer, &wanted))
+	if (!keeps_record(walk, frame))
 		return STACK_OUT_OF_REACH;
+	if (!registers_get(&frame->registers, walk->layout->frame_pointer, &wanted))
+		return STACK_ASTRAY;
 	for (; record != wanted; at++)
 		if (at >= sample->chain_length || !load_copied(walk, record, &record))
-			return STACK_OUT_OF_REACH;
-	for (size_t first = at; walk->stack->depth < UNWIND_DEPTH_LIMIT; at++) {
-		if (frame->site.rule && frame->site.rule->outermost)
-			return STACK_WHOLE;
-		if (!keeps_record(walk, frame) || (at == first && at >= sample->chain_length))
-			return STACK_OUT_OF_REACH;
-		if (at >= sample->chain_length)
-			return STACK_TOO_DEEP;
+			return STACK_ASTRAY;
+	for (; at < sample->chain_length && walk->stack->depth < UNWIND_DEPTH_LIMIT; at++) {
 		frame->pc = sample->chain[at];
 		frame->interrupted = false;
 		if (!locate(walk, frame))
@@ -484,10 +527,12 @@ static enum stack_end follow_chain(struct walk *walk)
 		if (is_last && runtime_of(walk, &frame->site) != RUNTIME_GO)
 			return STACK_ASTRAY;
 		add_frame(walk, frame->pc);
-		if (is_last)
+		if (is_last || (frame->site.rule && frame->site.rule->outermost))
 			return STACK_WHOLE;
+		if (!keeps_record(walk, frame))
+			return STACK_OUT_OF_REACH;
 	}
-	return STACK_TOO_DEEP;
+	return STACK_ASTRAY;
 }
 
 /* After a step has failed. */
@@ -500,6 +545,9 @@ static enum stack_end go_on_or_stop(struct walk *walk)
 	bool has_rule = frame->site.rule || rule_in_code(walk, frame);
 	size_t depth = walk->stack->depth;
 	enum stack_end end = follow_chain(walk);
+	/* Frame pointers would not take the kernel's chain much further. */
+	if (end != STACK_WHOLE && walk->stack->depth > PERF_MAX_STACK_DEPTH / 2 && has_rule)
+		return STACK_TOO_DEEP;
 	if (depth < walk->stack->depth)
 		return end;
 	/* What was taken for a frame pointer was none. */
@@ -574,7 +622,13 @@ static bool start_walk(struct walk *walk)
 	       registers_get(&frame->registers, layout->stack_pointer, &walk->copy_start);
 }
 
-struct tally_error *unwind_sample(const struct unwind_request *request, struct unwound_stack *stack)
+/* How far the registers are ahead of the sample's address. */
+struct lead {
+	uint8_t pc, words;
+};
+
+static struct tally_error *walk_from(const struct unwind_request *request, struct lead lead,
+				     struct unwound_stack *stack)
 {
 	const struct sample *sample = request->sample;
 	unsigned narrow = request->machine == EM_X86_64 ? EM_386 : EM_NONE;
@@ -587,7 +641,32 @@ struct tally_error *unwind_sample(const struct unwind_request *request, struct u
 		return NULL;
 	add_frame(&walk, walk.frame.pc);
 	stack->certain = 1;
+	walk.frame.pc += lead.pc;
+	walk.frame.registers.values[walk.layout->stack_pointer] +=
+		(uint64_t)lead.words * walk.layout->word;
 	locate(&walk, &walk.frame);
 	stack->end = walk_frames(&walk);
 	return walk.error;
+}
+
+/*
+ * PEBS gives an instruction's address with the registers that it has left. If it has moved the
+ * stack pointer, the rule for that address goes astray, and one of these is right instead.
+ */
+struct tally_error *unwind_sample(const struct unwind_request *request, struct unwound_stack *stack)
+{
+	/* A call; and the sizes of push, pop and leave, and of adding to the stack pointer. */
+	static const struct lead leads[] = { { 0, 1 }, { 1 }, { 2 }, { 4 }, { 7 } };
+	uint16_t misc = request->sample->misc;
+	TRY(walk_from(request, (struct lead){ 0 }, stack));
+	if (request->machine != EM_X86_64 || !(misc & PERF_RECORD_MISC_EXACT_IP) ||
+	    (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER ||
+	    stack->end != STACK_ASTRAY || stack->depth > 2)
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(leads); i++) {
+		TRY(walk_from(request, leads[i], stack));
+		if (stack->end == STACK_WHOLE && stack->depth > 2)
+			return NULL;
+	}
+	return walk_from(request, (struct lead){ 0 }, stack);
 }

@@ -9,6 +9,7 @@
 #include "host/machine/cpu.h"
 #include "sample/record/contents.h"
 #include "sample/record/pebs.h"
+#include "sample/unwinding/unwinder.h"
 
 #define LIMIT_FILE SYSCTL_FOLDER "/perf_event_max_sample_rate"
 
@@ -20,6 +21,9 @@ enum {
 	FIRST_DWARF_FREQUENCY = 4999,
 	SLOW_SAMPLE_FREQUENCY = 6007,
 	GUEST_DWARF_FREQUENCY = 2503,
+
+	FILLS_A_SECOND = 50,   /* of a ring, at most */
+	LEAST_COPY = 24 << 10, /* holds 99% of the stacks of compilers and interpreters */
 };
 
 uint64_t pace_limit(struct misread *misread)
@@ -145,4 +149,33 @@ uint64_t pace_first_frequency(const struct pace *pace, const struct record_reque
 		if (event->frequency != usual)
 			return 0;
 	return first >= 2 * usual ? first : 0;
+}
+
+static uint64_t bytes_a_second(const struct sources *sources, size_t ring_size)
+{
+	return ring_size / sources->written * FILLS_A_SECOND;
+}
+
+void pace_fit_copy(const struct sources *sources, size_t ring_size, struct perf_event_attr *attr)
+{
+	/* With a period, there is no telling how fast they come. */
+	uint64_t room = attr->freq ? bytes_a_second(sources, ring_size) / attr->sample_freq : 0;
+	if (unwinder_takes(attr))
+		attr->sample_stack_user =
+			(uint32_t)MIN(attr->sample_stack_user, MAX(room / 8 * 8, LEAST_COPY));
+}
+
+void pace_fit_frequencies(struct sources *sources, const struct sampling *sampling,
+			  size_t ring_size, struct record_outcome *outcome)
+{
+	if (outcome->stacks != STACKS_AUTO)
+		return;
+	uint64_t most = MAX(bytes_a_second(sources, ring_size) / LEAST_COPY | 1, DWARF_FREQUENCY);
+	outcome->first_frequency =
+		most < 2 * (uint64_t)DWARF_FREQUENCY ? 0 : MIN(outcome->first_frequency, most);
+	VEC_EACH(source, &sources->all)
+		if (sampling->frequency_may_yield && source->attr.freq &&
+		    source->attr.sample_freq > most)
+			outcome->events.items[source->asked].frequency = source->attr.sample_freq =
+				most;
 }

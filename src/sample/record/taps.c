@@ -8,7 +8,7 @@
 #include "host/sched.h"
 #include "host/tasks.h"
 #include "sample/record/admission.h"
-#include "sample/unwinding/unwinder.h"
+#include "sample/record/pace.h"
 
 enum {
 	USUAL_RING = 512 << 10, /* what the kernel lets every user lock for each CPU */
@@ -16,10 +16,8 @@ enum {
 	STACK_RING = 16 << 20, /* holds the faster start, even if perftally gets no CPU meanwhile */
 	ALL_LARGE_RINGS = 64 << 20,
 	LEAST_RING = 128 << 10, /* holds the largest record */
-	COPIES_IN_RING = 64,
-	LEAST_COPY = 16 << 10,
-	SPARE_SHARE = 8, /* a spare ring is so many times smaller */
-	NO_ROOM = -1,	 /* beside errnos: a ring is over the limit of locked memory */
+	SPARE_SHARE = 8,	/* a spare ring is so many times smaller */
+	NO_ROOM = -1,		/* beside errnos: a ring is over the limit of locked memory */
 };
 
 static void close_all(struct taps *taps)
@@ -52,16 +50,9 @@ static int join_ring(struct taps *taps, struct cpu_ring *ring, int fd)
 	return ring->is_spare || host_bell_add(taps->bell, fd) ? 0 : errno;
 }
 
-/* A ring must hold the samples of some milliseconds, each with all the room of its stack. */
-static void fit_to_ring(const struct taps *taps, struct perf_event_attr *attr)
+static size_t ring_size(const struct taps *taps)
 {
-	size_t size = taps->ring_pages * (size_t)getpagesize();
-	/* With a period, there is no telling how fast they come. */
-	size_t copy = attr->freq ? MAX(size / COPIES_IN_RING, LEAST_COPY) : LEAST_COPY;
-	if (unwinder_takes(attr))
-		attr->sample_stack_user = (uint32_t)MIN(attr->sample_stack_user, copy);
-	attr->watermark = !!taps->sources->stack_size;
-	attr->wakeup_watermark = attr->watermark ? (uint32_t)MIN(size / 8, INT32_MAX) : 0;
+	return taps->ring_pages * (size_t)getpagesize();
 }
 
 /* This and the next three give 0, an errno or NO_ROOM. What failed is the last of the taps. */
@@ -69,10 +60,13 @@ static int open_tap(struct taps *taps, struct tap tap, struct cpu_ring *ring, in
 {
 	const struct target *target = &taps->request->target;
 	struct perf_event_attr attr = tap.source ? tap.source->attr : taps->sources->tracker;
-	if (!ring->is_spare)
-		fit_to_ring(taps, &attr);
 	if (tap.kind == TAP_FIRST && attr.freq)
 		attr.sample_freq = taps->first_frequency;
+	if (!ring->is_spare && taps->sources->stack_size) {
+		pace_fit_copy(taps->sources, ring_size(taps), &attr);
+		attr.watermark = 1;
+		attr.wakeup_watermark = (uint32_t)MIN(ring_size(taps) / 4, INT32_MAX);
+	}
 	uint64_t frequency = attr.sample_freq;
 	bool opens_faster = tap.source && tap.source->opening_frequency > frequency;
 	if (opens_faster)
@@ -205,7 +199,7 @@ static struct tally_error *explain(struct taps *taps, int number)
 				TALLY_ERROR_LIMIT,
 				"cannot lock %zu KiB for each of %zu CPUs: that is over the limit, "
 				"which all of this user's recordings share",
-				taps->ring_pages * (size_t)getpagesize() >> 10, taps->rings.count),
+				ring_size(taps) >> 10, taps->rings.count),
 			"take a lower -m, or raise 'ulimit -l' or kernel.perf_event_mlock_kb");
 	if (number == ESRCH)
 		return error_new(TALLY_ERROR_INVALID, "what was to be sampled has ended");
@@ -246,13 +240,16 @@ static size_t choose_ring_pages(const struct taps *taps)
 	return size / (size_t)getpagesize();
 }
 
-static struct tally_error *open_within_limit(struct taps *taps, const task_vec *threads)
+static struct tally_error *open_within_limit(struct taps *taps, const task_vec *threads,
+					     struct record_outcome *outcome)
 {
 	for (;; taps->ring_pages /= 2) {
 		close_all(taps);
+		pace_fit_frequencies(taps->sources, &taps->request->sampling, ring_size(taps),
+				     outcome);
+		taps->first_frequency = outcome->first_frequency;
 		int number = open_threads(taps, threads);
-		if (number != NO_ROOM || taps->request->ring_pages ||
-		    taps->ring_pages * (size_t)getpagesize() <= LEAST_RING)
+		if (number != NO_ROOM || taps->request->ring_pages || ring_size(taps) <= LEAST_RING)
 			return number ? explain(taps, number) : NULL;
 	}
 }
@@ -266,7 +263,7 @@ static struct tally_error *attach_taps(struct taps *taps, struct record_outcome 
 		AUTO(tracker_free) struct tracker none = { 0 };
 		task_vec threads = { 0 };
 		TRY(attach_list_threads(target, &scratch, &threads));
-		TRY(open_within_limit(taps, &threads));
+		TRY(open_within_limit(taps, &threads, outcome));
 		taps_switch(taps, TAP_TRACKER, true);
 		certain = target->no_inherit;
 		if (!certain)
@@ -293,9 +290,7 @@ struct tally_error *taps_open(struct taps *taps, struct sources *sources,
 			      struct record_outcome *outcome)
 {
 	const struct target *target = &request->target;
-	*taps = (struct taps){ .request = request,
-			       .sources = sources,
-			       .first_frequency = outcome->first_frequency };
+	*taps = (struct taps){ .request = request, .sources = sources };
 	TRY(host_bell_create(&taps->bell));
 	/* Until its exec, a command is a copy of perftally. */
 	enum occupant occupant =
@@ -314,7 +309,7 @@ struct tally_error *taps_open(struct taps *taps, struct sources *sources,
 	if (target->kind == TARGET_TASKS)
 		return attach_taps(taps, outcome);
 	struct task only = { .tid = target->kind == TARGET_COMMAND ? child : -1 };
-	return open_within_limit(taps, &(task_vec){ &only, 1 });
+	return open_within_limit(taps, &(task_vec){ &only, 1 }, outcome);
 }
 
 void taps_switch(struct taps *taps, enum tap_kind kind, bool on)

@@ -73,6 +73,30 @@ void outer_frames_forget(struct outer_frames *outer, int32_t tid)
 	*thread = (struct watched_thread){ 0 };
 }
 
+bool outer_frames_recall(const struct outer_frames *outer, int32_t tid,
+			 const struct unwound_stack *copied, struct unwound_stack *whole)
+{
+	const struct watched_thread *thread = find_thread(outer, tid);
+	if (!thread || thread->last_look != outer->look || !thread->uncertain)
+		return false;
+	size_t depth = copied->depth, callers = thread->uncertain;
+	const struct standing_frame *frames = thread->frames.items;
+	while (callers && (frames[callers].address != copied->addresses[depth - 1] ||
+			   frames[callers].top != copied->tops[depth - 1]))
+		callers--;
+	if (!callers || depth + callers > UNWIND_DEPTH_LIMIT)
+		return false;
+	memcpy(whole->addresses, copied->addresses, depth * sizeof(*whole->addresses));
+	memcpy(whole->tops, copied->tops, depth * sizeof(*whole->tops));
+	whole->certain = depth;
+	whole->end = STACK_WHOLE;
+	for (whole->depth = depth; callers--; whole->depth++) {
+		whole->addresses[whole->depth] = frames[callers].address;
+		whole->tops[whole->depth] = frames[callers].top;
+	}
+	return true;
+}
+
 struct tally_error *outer_frames_judge(struct outer_frames *outer, int32_t tid,
 				       const struct unwound_stack *stack,
 				       struct outer_verdict *verdict)

@@ -22,6 +22,13 @@ void outer_frames_free(struct outer_frames *outer);
 bool outer_frames_read(struct outer_frames *outer, int32_t tid, uint64_t address, void *bytes,
 		       size_t size);
 
+/*
+ * Makes @whole of @copied and the frames that were read beyond it in this very look, for an earlier
+ * sample. False if there are none.
+ */
+bool outer_frames_recall(const struct outer_frames *outer, int32_t tid,
+			 const struct unwound_stack *copied, struct unwound_stack *whole);
+
 struct outer_verdict {
 	bool believed;
 	bool hopeful; /* or believed: more looks, and soon, are of use */

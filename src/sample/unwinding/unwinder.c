@@ -87,7 +87,8 @@ static struct tally_error *read_on(struct unwinder *unwinder, struct unwind_requ
 	if (copied->end != STACK_WHOLE && copied->end != STACK_UNTOLD &&
 	    copied->depth < UNWIND_DEPTH_LIMIT) {
 		request->reads_stack = true;
-		TRY(unwind_sample(request, read));
+		if (!outer_frames_recall(&unwinder->outer, request->sample->tid, copied, read))
+			TRY(unwind_sample(request, read));
 		judged = begins_with(read, copied) ? read : copied;
 		if (judged->depth == UNWIND_DEPTH_LIMIT)
 			copied->end = STACK_TOO_DEEP;

@@ -102,7 +102,7 @@ static const char *remedy_for_cuts(const struct recorded *recorded, struct repor
 			  PERF_SAMPLE_STACK_USER;
 	if (worst->end == STACK_UNTOLD)
 		return "record with 'perftally record -g', which needs no frame pointers";
-	if (worst->end == STACK_OUT_OF_REACH && has_copies)
+	if (worst->end != STACK_WITHOUT_TABLES && has_copies)
 		return "record with 'perftally record -g', which follows stacks beyond their copy";
 	if (worst->end == STACK_WITHOUT_TABLES && module_is_jit(worst->module))
 		return "have the JIT keep frame pointers, as by java -XX:+PreserveFramePointer";
