@@ -147,6 +147,10 @@ until_it_faults() {
 	perf_agrees work
 	grep -q '^ *busy ' listing
 	perf script -F ip,sym,dso | grep -q ' [a-z_]* (\[kernel.kallsyms\])$'
+	record -N -a -g stack-shapes library 100
+	perf script -F ip,sym | grep -A2 ' compare$' | grep -q sort
+	stderr=$(perftally report --format folded | grep '^stack-shapes;.*;work [0-9]')
+	[[ $stderr && $(grep -v ';_start;.*;main;library;.*;compare;keep_working;work ' <<<"$stderr") == "" ]]
 	record -N -C 0 taskset 1 call-shapes 300
 	[[ $(perf script -F cpu | sort -u) == "[000] " ]]
 }

@@ -5,6 +5,7 @@
 bats_require_minimum_version 1.5.0
 load lab
 load ../callers
+load ../stacks
 
 setup_file() {
 	lab_start single
@@ -21,6 +22,21 @@ teardown_file() {
 	has_the_callers
 	run -0 --separate-stderr lab 'perftally report --format folded --inline'
 	[[ $output == *"work;inlined_spin"* ]]
+}
+
+@test "-g unwinds through the C library, a signal and a JIT's code" {
+	lab 'perftally record -q -e cycles:u -c 200000 -g callers 400000 >printed
+		tail -1 printed >"/tmp/perf-$(head -1 printed).map"'
+	run -0 --separate-stderr lab 'perftally report --format folded'
+	has_the_callers
+}
+
+@test "-g has handlers, threads, coroutines, and the frames beyond its copy" {
+	for pair in handler:100 thread:100 coroutine:100 large:10 alternate:10; do
+		lab "perftally record -q -N -e cycles:u -c 1000003 -g stack-shapes ${pair%:*} $((${pair#*:} == 100 ? 10 : 80))"
+		run -0 --separate-stderr lab 'perftally report --format folded'
+		has_shape "${pair%:*}" "${pair#*:}"
+	done
 }
 
 @test "the kernel has names, unless it hides its addresses" {

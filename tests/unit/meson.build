@@ -23,6 +23,7 @@ foreach name, helpers : {
   'sample_sums': ['tape.c'],
   'slices': [],
   'spread': [],
+  'unwind': [],
   'verdicts': [],
 }
   test(name, executable('test-' + name, name + '.c', helpers, dependencies: [core, cmocka]),

@@ -31,6 +31,9 @@ foreach name, pointers : {'call-shapes': 'no-omit', 'call-shapes-frameless': 'om
     override_options: ['b_sanitize=none', 'optimization=0'])
 endforeach
 
+executable('stack-shapes', 'stack-shapes.c', c_args: ['-fomit-frame-pointer', nameless],
+  dependencies: dependency('threads'), override_options: ['b_sanitize=none', 'optimization=2'])
+
 executable('branch-shapes', 'branch-shapes.c', c_args: nameless,
   override_options: ['b_sanitize=none', 'optimization=1', 'debug=true'])
 

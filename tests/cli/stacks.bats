@@ -1,0 +1,224 @@
+#!/usr/bin/env bats
+# Stacks that are unwound while recording, and the advice about those that are cut.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154
+
+load common
+load ../callers
+load ../stacks
+
+SHAPES=$BATS_TEST_DIRNAME/../workloads/stack-shapes.c
+
+setup() {
+	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
+	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
+	export HOME=$BATS_TEST_TMPDIR
+	needs_counting
+}
+
+# [how=OPTIONS] stacks_of ARGUMENT...: leaves the folded stacks in $output, and the report for `holds`.
+stacks_of() {
+	# shellcheck disable=SC2086
+	${via-} perftally record -q -N -e cpu-clock:u ${how--g} "$@" >printed
+	local report
+	report=$(perftally report --format json)
+	run -0 --separate-stderr perftally report --format folded
+	stderr=$report
+}
+
+# are_whole PERCENT
+are_whole() {
+	holds ".events[0] | .stacks > 20 and .broken_stacks <= .stacks * (100 - $1) / 100"
+}
+
+# advises PATTERN
+advises() {
+	holds "[.notes[] | select(.text | test(\"stacks are broken\")) | .remedy // \"\"] | length == 1 and (.[0] | test(\"$1\"))"
+}
+
+needs_x86() {
+	[[ $(uname -m) == x86_64 ]] || skip "this is about x86-64"
+}
+
+@test "stacks lead through the C library, a signal and a JIT's code, with or without tables" {
+	for flags in "" "-no-pie -g -fno-asynchronous-unwind-tables" -fno-asynchronous-unwind-tables; do
+		# shellcheck disable=SC2086
+		cc -O2 -fomit-frame-pointer $flags "$BATS_TEST_DIRNAME/../workloads/callers.c" -o program
+		stacks_of -F 4000 ./program 6000000
+		mkdir -p root/tmp
+		tail -1 printed >"root/tmp/perf-$(head -1 printed).map"
+		run -0 --separate-stderr perftally report --format folded --symfs root
+		has_the_callers
+	done
+}
+
+@test "handlers, threads and coroutines are whole, and a leaf without a frame has its caller" {
+	for flags in -fomit-frame-pointer -fno-omit-frame-pointer -static; do
+		cc -O2 -pthread "$flags" "$SHAPES" -o program
+		for shape in handler thread coroutine library; do
+			stacks_of ./program $shape 30
+			has_shape $shape 100
+			are_whole 95
+		done
+	done
+}
+
+@test "a stack is known to be whole without any name, in the PLT and the vDSO too" {
+	for flags in -pie -static; do
+		cc -O2 -pthread -s "$flags" "$SHAPES" -o program
+		for shape in vdso thread coroutine; do
+			stacks_of ./program $shape 40
+			are_whole 95
+		done
+	done
+}
+
+@test "musl has no tables, and its code is followed instead" {
+	type -P musl-gcc >/dev/null || skip "there is no musl-gcc"
+	musl-gcc -O2 -static -fno-asynchronous-unwind-tables "$SHAPES" -o program
+	for shape in handler thread library; do
+		stacks_of ./program $shape 30
+		has_shape $shape 100
+	done
+	strip program
+	for shape in library thread; do
+		stacks_of ./program $shape 30
+		are_whole 95
+	done
+}
+
+@test "32-bit programs are unwound, through their C library, signals and their own vDSO" {
+	needs_x86
+	[[ -e /usr/lib32/libc.so.6 ]] || skip "there is no 32-bit C library"
+	cc -m32 -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -fno-inline -nostdlib -w -o program \
+		-xc - -xnone /usr/lib32/libc.so.6 <<-END
+			long clock(void);
+			void work(void) { for (long end = clock() + 100000; clock() < end;) for (int i = 0; i < 200000; i++) __asm__(""); }
+			void handle(int number) { work(); }
+			int compare(void) { signal(10, handle); raise(10); return 0; }
+			int outer(void) { char pair[2]; qsort(pair, 2, 1, compare); return 0; }
+			void _start(void) { _exit(outer()); }
+		END
+	./program || skip "this kernel runs no 32-bit programs"
+	stacks_of ./program
+	(($(share_of '_start;outer;.*;compare;.*;handle;work' ';work ') >= 50))
+	[[ $(grep ';work ' <<<"$output" | grep ';outer;' | grep -v ';compare;') == "" ]]
+}
+
+@test "frames beyond the copy are read from the thread: large, deep, and under another stack" {
+	for shape in large deep alternate; do
+		stacks_of stack-shapes $shape 500
+		has_shape $shape 10
+	done
+}
+
+@test "callers that the copy cannot tell apart are not guessed, and the advice finds them" {
+	cc -O2 -pthread -fomit-frame-pointer "$SHAPES" -o program
+	stacks_of ./program twins 300
+	has_no_false_twin
+	advises '^build program with -fno-omit-frame-pointer$'
+	cc -O2 -pthread -fno-omit-frame-pointer "$SHAPES" -o program
+	stacks_of ./program twins 100
+	has_no_false_twin
+	(($(share_of '.*main;twins;caller_.;below_large_frame;callee_.;work' ';work ') == 100))
+	are_whole 95
+}
+
+@test "code that has no tables and never returns is cut, and the advice mends it" {
+	needs_x86
+	cat >program.c <<-END
+		#include <stdlib.h>
+		#include <time.h>
+		__attribute__((noinline)) void work(void) { for (int i = 0; i < 200000; i++) __asm__ volatile(""); }
+		__attribute__((noinline)) void serve(void) { for (;; work()) if (clock() > 50000) _Exit(0); }
+		int main(void) { serve(); }
+	END
+	cc -O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables program.c -o program
+	stacks_of ./program
+	advises '^build program with -fasynchronous-unwind-tables$'
+	cc -O2 -fomit-frame-pointer -fasynchronous-unwind-tables program.c -o program
+	stacks_of ./program
+	are_whole 95
+}
+
+@test "the explicit ways are told of -g, which does better" {
+	for pair in fp:library dwarf,65528:alternate dwarf:large; do
+		how="--call-graph ${pair%:*}" stacks_of stack-shapes "${pair#*:}" 40
+		advises "record -g"
+		stacks_of stack-shapes "${pair#*:}" 300
+		has_shape "${pair#*:}" 10
+	done
+	how="--call-graph dwarf" stacks_of stack-shapes coroutine 40
+	are_whole 95
+}
+
+@test "where nothing would help, nothing is advised" {
+	cc -O0 -fno-omit-frame-pointer -xc - -o program <<-END
+		#include <time.h>
+		void down(int n) { if (n) down(n - 1); else while (clock() < 60000) for (int i = 0; i < 200000; i++); }
+		int main(void) { down(20000); }
+	END
+	stacks_of ./program
+	advises '^$'
+}
+
+@test "Python's trampolines are crossed" {
+	needs_python_with_trampolines
+	stacks_of "$python" -X perf -c 'import os
+def leaf(n): return n + 1
+def middle(): return sum(map(leaf, range(1500000)))
+middle(); print(os.getpid())'
+	rm "/tmp/perf-$(<printed).map"
+	(($(share_of '_start;.*middle.*;builtin_sum.*leaf[^;]*' 'leaf') >= 95))
+	are_whole 97
+}
+
+@test "Go is crossed by its frame pointers, and its leaves have their callers" {
+	type -P go >/dev/null || skip "there is no Go"
+	cat >program.go <<-END
+		package main
+		//go:noinline
+		func leaf(n int) (sum int) { for i := 0; i < n; i++ { sum ^= i * sum + i }; return }
+		//go:noinline
+		func caller() int { return leaf(100000000) + 1 }
+		func main() { println(caller()) }
+	END
+	GOCACHE=$PWD/go go build -ldflags=-w program.go
+	stacks_of ./program
+	(($(share_of 'runtime.goexit[^;]*;runtime.main;main.main;main.caller;main.leaf' ';main.leaf ') >= 95))
+}
+
+@test "a JVM without frame pointers is told how to keep them" {
+	needs_x86
+	type -P javac >/dev/null || skip "there is no Java"
+	cat >Spin.java <<-END
+		class Spin {
+			static long mix(long x) { for (int i = 0; i < 1000; i++) x = x * 31 + (x >>> 7); return x; }
+			public static void main(String[] a) { long x = 1; for (int i = 0; i < 300000; i++) x = mix(x); System.out.println(x); }
+		}
+	END
+	javac -J-XX:TieredStopAtLevel=1 Spin.java
+	stacks_of java -XX:TieredStopAtLevel=1 Spin
+	advises 'java -XX:.PreserveFramePointer$'
+	stacks_of java -XX:TieredStopAtLevel=1 -XX:+PreserveFramePointer Spin
+	are_whole 95
+}
+
+@test "programs that we did not write are whole" {
+	seq 60000 | rev >numbers
+	stacks_of -F 997 sh -c 'cc -O2 -g -c "$0"; sort numbers | gzip -9 >packed
+		python3 -c "import json, unittest; [json.dumps([i] * 20) for i in range(50000)]"' "$SHAPES"
+	are_whole 97
+}
+
+@test "a process that runs already is unwound, and so are its forks, by any user" {
+	sh -c 'echo >ready; while :; do (i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done); done' 3>&- &
+	ends_with_test $!
+	eventually test -s ready
+	stacks_of -p $! stack-shapes library 300
+	are_whole 90
+	kill $!
+	needs_counting as-nobody
+	rm perf.data
+	via='prlimit --memlock=0 as-nobody' stacks_of stack-shapes library 100
+	has_shape library 100
+}
