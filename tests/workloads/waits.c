@@ -1,7 +1,6 @@
 /*
- * waits SCENE [TURNS [BYTES]]: waits in known places, and prints by its own clocks for how long, as
- * JSON. For each place, "wall" is the nanoseconds spent there, and "blocked" those of them off the
- * CPU.
+ * waits SCENE [TURNS [deep]]: waits in known places, and prints for how long by its own clocks, as
+ * JSON. For each place, "wall" is the nanoseconds spent there, and "blocked" those off the CPU.
  *
  *   storm    two threads answer each other TURNS times, after delays that depend on the place
  *   naps     sixteen threads take TURNS naps each, of two lengths
@@ -9,12 +8,13 @@
  *   crowd    two threads compute on one CPU
  *   parked   prints its id, and sleeps until it is killed
  *
- * In the first two, one place is passed only once. All places wait at the same depth, under a
- * frame of BYTES.
+ * In the first two, one place is passed only once. All places wait at the same depth, and with
+ * "deep" their innermost two kilobytes of stack are the same.
  */
 #include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -32,7 +32,8 @@ enum {
 };
 
 static const char *names[PLACES] = { "brief", "longer", "seldom", "once" };
-static uint64_t walls[PLACES], blocked[PLACES], turns, frame_size;
+static uint64_t walls[PLACES], blocked[PLACES], turns;
+static bool is_deep;
 static int there[2], back[2];
 static void (*await)(int place);
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -50,9 +51,9 @@ static void compute(clockid_t clock, uint64_t nanoseconds)
 		continue;
 }
 
-__attribute__((noinline)) static void through_frame(int place)
+__attribute__((noinline)) static void through_large_frame(int place)
 {
-	volatile char *frame = __builtin_alloca(frame_size + 2);
+	volatile char frame[2048];
 	frame[0] = (char)place;
 	await(frame[0]);
 	frame[1] = 0;
@@ -62,7 +63,7 @@ __attribute__((noinline)) static void through_frame(int place)
 	__attribute__((noinline)) static void name(void)                                           \
 	{                                                                                          \
 		uint64_t wall = now(CLOCK_MONOTONIC), cpu = now(CLOCK_THREAD_CPUTIME_ID);          \
-		through_frame(place);                                                              \
+		(is_deep ? through_large_frame : await)(place);                                    \
 		cpu = now(CLOCK_THREAD_CPUTIME_ID) - cpu;                                          \
 		wall = now(CLOCK_MONOTONIC) - wall;                                                \
 		__atomic_add_fetch(&walls[place], wall, __ATOMIC_RELAXED);                         \
@@ -201,7 +202,7 @@ int main(int argc, char **argv)
 	uint64_t began = now(CLOCK_MONOTONIC);
 	pthread_t other;
 	turns = argc > 2 ? parse_number(argv[2]) : 1000;
-	frame_size = argc > 3 ? parse_number(argv[3]) : 0;
+	is_deep = argc > 3;
 	if (strcmp(scene, "storm") == 0) {
 		storm();
 	} else if (strcmp(scene, "naps") == 0) {
@@ -216,7 +217,7 @@ int main(int argc, char **argv)
 		await = park;
 		once();
 	} else {
-		errx(EXIT_USAGE, "usage: waits storm|naps|lock|crowd|parked [TURNS [BYTES]]");
+		errx(EXIT_USAGE, "usage: waits storm|naps|lock|crowd|parked [TURNS [deep]]");
 	}
 
 	struct rusage usage;
