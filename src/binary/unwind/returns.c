@@ -8,6 +8,7 @@
 enum {
 	MOST_INSTRUCTIONS = 2048,
 	MOST_FORKS = 128,
+	FARTHEST_PROLOGUE = 8 << 10, /* bytes */
 	WORD = sizeof(uint64_t),
 	X86_RBP = REGISTER_GENERAL + 5,
 	ARM64_X16 = REGISTER_GENERAL + 16,
@@ -305,4 +306,54 @@ struct tally_error *returns_find_rule(const struct return_search *search,
 	return last->address && (last->sp.bytes || !explorer.has_calls)
 		       ? make_rule(&explorer, last, rule)
 		       : NULL;
+}
+
+/* The address after the nearest "mov %rsp, %rbp" before the search's, or 0. */
+static uint64_t find_frame_start(const struct return_search *search)
+{
+	static const uint8_t move[] = { 0x48, 0x89, 0xe5 };
+	for (size_t back = sizeof(move), size; back < FARTHEST_PROLOGUE; back++) {
+		const uint8_t *bytes = image_bytes(search->image, search->address - back, &size);
+		if (size < back)
+			return 0;
+		if (!memcmp(bytes, move, sizeof(move)))
+			return search->address - back + sizeof(move);
+	}
+	return 0;
+}
+
+/* The frame has its size by the first branch. One that has another at a later branch is not fixed.
+ */
+struct tally_error *returns_find_frame_size(const struct return_search *search, int32_t *bytes)
+{
+	const struct explorer explorer = { search, true, X86_RBP };
+	struct path path = { find_frame_start(search),
+			     { FROM_STACK_POINTER },
+			     { FROM_STACK_POINTER } },
+		    body = { 0 };
+	*bytes = -1;
+	while (path.address && path.address < search->address && path.sp.base) {
+		size_t size;
+		struct instruction instruction;
+		const uint8_t *code = image_bytes(search->image, path.address, &size);
+		TRY_ALLOC(decoder_read(search->decoder, EM_X86_64, code, size, path.address,
+				       &instruction));
+		path.address += instruction.size;
+		if (!instruction.branch)
+			follow(&explorer, &path, &instruction);
+		if (!instruction.branch || instruction_calls(&instruction))
+			continue;
+		/* A large frame may be made in a loop, a page at a time. */
+		if (instruction.branch == BRANCH_CONDITIONAL &&
+		    (body.address ? path.sp.bytes != body.sp.bytes
+				  : instruction.target < path.address && path.sp.bytes <= -4096))
+			return NULL;
+		body = body.address ? body : path;
+		path.sp = body.sp;
+		path.fp = body.fp;
+	}
+	if (path.address == search->address && path.sp.base && path.sp.bytes <= 0 &&
+	    path.sp.bytes > INT32_MIN)
+		*bytes = -path.sp.bytes;
+	return NULL;
 }

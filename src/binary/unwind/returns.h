@@ -20,3 +20,9 @@ struct return_search {
  * call that never returns can mislead the search, so check the return address that the rule gives.
  */
 FALLIBLE returns_find_rule(const struct return_search *search, const struct frame_rule **rule);
+
+/*
+ * For a function of x86-64 that has set its frame pointer: how far that is above the stack pointer,
+ * by the instructions since. -1 if they do not tell. Check the return address that it leads to.
+ */
+FALLIBLE returns_find_frame_size(const struct return_search *search, int32_t *bytes);

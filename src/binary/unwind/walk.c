@@ -189,6 +189,14 @@ static enum runtime runtime_of(struct walk *walk, const struct code_site *site)
 	return memo->runtimes.items[number];
 }
 
+/* It stays NULL if its library is missing. */
+static struct tally_error *need_decoder(struct unwind_memo *memo)
+{
+	struct tally_error *error = memo->no_decoder ? NULL : decoder_need(&memo->decoder);
+	memo->no_decoder = !memo->decoder;
+	return error_ignore_unless_memory(error);
+}
+
 static struct tally_error *find_rule_in_code(struct unwind_memo *memo, const struct frame *frame,
 					     const struct frame_rule **rule)
 {
@@ -200,9 +208,9 @@ static struct tally_error *find_rule_in_code(struct unwind_memo *memo, const str
 		*rule = memo->rules.items[known];
 		return NULL;
 	}
-	struct tally_error *error = memo->no_decoder ? NULL : decoder_need(&memo->decoder);
-	if ((memo->no_decoder = !memo->decoder))
-		return error_ignore_unless_memory(error);
+	TRY(need_decoder(memo));
+	if (!memo->decoder)
+		return NULL;
 	struct return_search search = { memo->decoder, &memo->arena, frame->site.image,
 					next_address(frame), !frame->interrupted };
 	TRY(returns_find_rule(&search, rule));
@@ -455,6 +463,35 @@ static enum step step_without_table(struct walk *walk, const struct code_site *c
 	return frame->site.image && step_to_start(walk, caller) ? STEP_MADE_LAST : STEP_FAILED;
 }
 
+/* procfs gives a sleeping thread's stack pointer, but not its frame pointer. */
+static bool lacks_frame_pointer(const struct walk *walk, const struct frame_rule *rule)
+{
+	uint64_t value;
+	unsigned pointer = walk->layout->frame_pointer;
+	return walk->layout->machine == EM_X86_64 && rule->cfa.count &&
+	       rule->cfa.operations->atom == DW_OP_bregx &&
+	       rule->cfa.operations->number == pointer &&
+	       !registers_get(&walk->frame.registers, pointer, &value);
+}
+
+static bool step_by_frame_size(struct walk *walk, struct frame *caller)
+{
+	struct unwind_memo *memo = walk->request->memo;
+	struct frame *frame = &walk->frame;
+	int32_t bytes = -1;
+	walk->error = walk->error ?: need_decoder(memo);
+	if (!walk->error && memo->decoder)
+		walk->error = returns_find_frame_size(
+			&(struct return_search){ memo->decoder, NULL, frame->site.image,
+						 next_address(frame) },
+			&bytes);
+	if (bytes < 0)
+		return false;
+	registers_set(&frame->registers, walk->layout->frame_pointer,
+		      stack_pointer(walk, frame) + (uint64_t)bytes);
+	return step_by_rule(walk, frame->site.rule, caller) && has_called(caller);
+}
+
 static enum step step(struct walk *walk, const struct code_site *callee, struct frame *caller)
 {
 	const struct frame *frame = &walk->frame;
@@ -465,6 +502,8 @@ static enum step step(struct walk *walk, const struct code_site *callee, struct 
 		return step_without_table(walk, callee, caller);
 	if (rule->outermost)
 		return STEP_AT_END;
+	if (lacks_frame_pointer(walk, rule))
+		return step_by_frame_size(walk, caller) ? STEP_MADE : STEP_FAILED;
 	caller->pc = UINT64_MAX;
 	if (step_by_rule(walk, rule, caller))
 		return caller->interrupted || has_called(caller) ? STEP_MADE : STEP_MADE_LAST;

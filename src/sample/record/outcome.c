@@ -131,7 +131,13 @@ struct tally_error *note_shortfalls(struct record_outcome *outcome,
 				    const struct record_request *request)
 {
 	outcome->partial |= outcome->lost || outcome->throttles;
-	if (outcome->lost)
+	/* Most records are then of switches, which come at the program's own rate. */
+	if (outcome->lost && request->sampling.wall)
+		TRY(note_warning(outcome, remedy_for(request, NULL, "enlarge the buffers with -m"),
+				 "%" PRIu64 " record%s came faster than they could be read, and "
+				 "were lost",
+				 outcome->lost, plural(outcome->lost)));
+	else if (outcome->lost)
 		TRY(note_warning(
 			outcome,
 			remedy_for(

@@ -303,7 +303,7 @@ struct tally_error *taps_open(struct taps *taps, struct sources *sources,
 		return error_new(TALLY_ERROR_INVALID, "none of the events is on the chosen CPUs");
 	taps->ring_pages = request->ring_pages ?: choose_ring_pages(taps);
 	CPU_EACH(cpu, machine_online(request->machine))
-		TRY_ALLOC(!sources->of_waits.count ||
+		TRY_ALLOC(!sources->sees_wakings ||
 			  VEC_PUSH(&taps->arena, &taps->rings,
 				   (struct cpu_ring){ cpu, -1, .is_spare = true }));
 	if (target->kind == TARGET_TASKS)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/param.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "host/perf/perf.h"
 #include "host/sched.h"
@@ -40,8 +41,7 @@ static struct source wall_source(const struct sources *sources, const char *name
 	attr->sample_stack_user = role & ROLE_WHOLE ? WHOLE_SIZE : GLIMPSE_SIZE;
 	/* The kernel's frames are slow to find. A waker's say little, and a glimpse has the others.
 	 */
-	attr->exclude_callchain_kernel =
-		role & ROLE_WAKES || (role & ROLE_WHOLE && sources->sees_wakings);
+	attr->exclude_callchain_kernel = !!(role & (ROLE_WAKES | ROLE_WHOLE));
 	attr->exclude_callchain_user = !!(role & ROLE_WHOLE);
 	return source;
 }
@@ -92,6 +92,16 @@ static struct tally_error *add_tracepoints(struct sources *sources, const struct
 	return add(sources, wall_source(sources, waking, ROLE_WAKES | ROLE_WHOLE, &wakings));
 }
 
+/* Root mounts a tracefs of its own, if it may. Nothing helps a kernel that has no tracepoints. */
+static const char *remedy_for_access(bool privileged)
+{
+	if (geteuid())
+		return "run perftally with sudo";
+	AUTO_CLOSE int tracefs = host_tracefs();
+	return !privileged || (tracefs < 0 && errno == EPERM) ? "give the container CAP_SYS_ADMIN"
+							      : NULL;
+}
+
 struct tally_error *wall_sources_choose(struct sources *sources,
 					const struct record_request *request,
 					struct record_outcome *outcome)
@@ -103,7 +113,10 @@ struct tally_error *wall_sources_choose(struct sources *sources,
 	bool privileged = sources->survey.access.level == ACCESS_KERNEL;
 	if (privileged) {
 		TRY(add_tracepoints(sources, &request->target));
-		TRY(add(sources, wall_source(sources, "context-switches", ROLE_WHOLE, NULL)));
+		/* Two events of this kind would get the same copy, and all switches need a glimpse.
+		 */
+		TRY(add(sources, wall_source(sources, "context-switches",
+					     sources->sees_wakings ? ROLE_WHOLE : 0, NULL)));
 		sources->stack_size = MAX(sources->stack_size, WHOLE_SIZE);
 		sources->in_kernel = true;
 	}
@@ -121,7 +134,7 @@ struct tally_error *wall_sources_choose(struct sources *sources,
 	}
 	if (sources->sees_wakings)
 		return NULL;
-	return note_choice(outcome, "run perftally with sudo",
+	return note_choice(outcome, remedy_for_access(privileged),
 			   "%s; the wait for a CPU after a sleep is estimated, and who ended the "
 			   "sleep is not known",
 			   privileged

@@ -222,7 +222,7 @@ static struct tally_error *add_timed(struct sample_sums *sums, struct sample sam
 	/* The waker's code need not have been there when the sleep began. */
 	if (total->part == WALL_PART_WAKING)
 		sample.moment = sample.time = span.to;
-	total->inexact += !(sample.misc & WALL_MISC_EXACT) || sums->window.spans.count;
+	total->inexact_period += sample.misc & WALL_MISC_EXACT ? 0 : sample.period;
 	total->unplaced_period += sample.chain_length ? 0 : sample.period;
 	return add_sample(sums, &sample);
 }

@@ -49,7 +49,7 @@ struct event_total {
 
 	bool is_timed;	     /* its periods are measured times, and its stacks are always read */
 	enum wall_part part; /* this and the rest are only for such an event */
-	uint64_t inexact;    /* samples that lack WALL_MISC_EXACT, or were cut by the window */
+	uint64_t inexact_period;  /* of the samples that lack WALL_MISC_EXACT */
 	uint64_t unplaced_period; /* of those without a chain, which are broken too */
 };
 

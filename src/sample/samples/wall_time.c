@@ -105,7 +105,7 @@ static struct tally_error *add_event(struct merger *merger)
 	TRY_ALLOC(ARENA_NEW(&sums->arena, totals, count + 1) &&
 		  VEC_PUSH(&sums->recording.arena, &sums->recording.events, event));
 	sums->totals = memcpy(totals, sums->totals, count * sizeof(*totals));
-	totals[count] = (struct event_total){ .is_timed = true, .part = WALL_PARTS, .inexact = 1 };
+	totals[count] = (struct event_total){ .is_timed = true, .part = WALL_PARTS };
 	return NULL;
 }
 

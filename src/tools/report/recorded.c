@@ -123,6 +123,13 @@ static struct tally_error *borrow(struct recorded *recorded, const struct sample
 	return NULL;
 }
 
+/* A window may cut through a sum of short waits, and WALL_TIME has the CPU's samples in it. */
+static bool is_inferred(const struct sample_sums *sums, const struct event_total *total)
+{
+	return total->is_timed &&
+	       (total->inexact_period || sums->window.spans.count || total->part == WALL_PARTS);
+}
+
 struct tally_error *recorded_load(struct recorded *recorded, const struct recorded_choice *choice,
 				  struct sample_sums_request request)
 {
@@ -151,7 +158,7 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 		const char *loss = total->is_timed && sums->lost ? "records were lost" : NULL;
 		recorded->wholes[i] = (struct whole){ .damage = sums->recording.damage ?: loss,
 						      .is_timed = total->is_timed,
-						      .is_inferred = total->inexact };
+						      .is_inferred = is_inferred(sums, total) };
 	}
 	VEC_EACH(bucket, &sums->buckets)
 		whole_add(&recorded->wholes[bucket->event], bucket);

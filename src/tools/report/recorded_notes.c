@@ -275,7 +275,8 @@ static void tell_of_waits(const struct recorded *recorded, struct report *report
 	if (!sees_wakings)
 		report_note(
 			report,
-			"the wait for a CPU after a sleep is estimated from the scheduler's sums",
+			"the wait for a CPU after a sleep is estimated from the scheduler's sums, "
+			"and short waits may have the callers of similar ones",
 			"record with sudo");
 	const struct event_total *asleep =
 		&sums->totals[sample_sums_wall_event(sums, WALL_PART_ASLEEP)];
@@ -291,6 +292,21 @@ static void tell_of_waits(const struct recorded *recorded, struct report *report
 			"%.3g%% of the time asleep has stacks that stop short of their thread's "
 			"start, so callers' totals are too low",
 			cut);
+	double borrowed = percent((double)asleep->inexact_period, asleep->period);
+	if (sees_wakings && borrowed - cut >= WORRYING_PERCENT)
+		REPORT_NOTE(report, NULL,
+			    "for up to %.3g%% of the time asleep, the outer callers are those of "
+			    "similar waits",
+			    borrowed);
+	size_t queued = sample_sums_wall_event(sums, WALL_PART_QUEUED);
+	if (!sees_wakings && queued != SIZE_MAX &&
+	    percent((double)sums->totals[queued].unplaced_period,
+		    time_spent(sums, WALL_PART_QUEUED) + time_spent(sums, WALL_PART_RUNNING) +
+			    asleep->period) >= WORRYING_PERCENT)
+		REPORT_WARN(report, "record with sudo",
+			    "%.3g%% of the time in the queue for a CPU has no stack",
+			    percent((double)sums->totals[queued].unplaced_period,
+				    sums->totals[queued].period));
 }
 
 static void tell_of_window(const struct time_window *window, struct report *report)
