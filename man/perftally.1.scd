@@ -43,6 +43,26 @@ Every value has one, and a derived value takes the worst of its inputs'.
 *not-counted*, *unsupported*, *denied*
 	There is no value: null in JSON, and never 0.
 
+# WAITS
+
+*perftally record --wall* adds these events, in nanoseconds. Without root, only
+long sleeps are sure to have stacks, and there is no *waking-time*.
+
+*asleep-time*
+	A thread was blocked at this stack.
+
+*queued-time*
+	It was ready to run there, but had no CPU.
+
+*waking-time*
+	This stack ended another thread's sleep of that length.
+
+# RANGES OF TIME
+
+*--time* takes times from the start of a recording, as in _2s-_, _-500ms_ or
+_1s-1.5s_; percentages, as in _10%-50%_; several of those with commas; or
+seconds on the recording's clock, as in _1234.5,1236_.
+
 # EXIT STATUS
 
 A command that perftally wraps gives its own status, or 128 plus the number of

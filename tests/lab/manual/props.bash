@@ -16,7 +16,7 @@ seq 20000 | tee input input.txt >numbers.txt
 cp "$ROOT/examples/count.c" program.c
 mkfifo endless
 mkdir bin
-ln -s "$BUILD"/tests/workloads/{planted,call-shapes} bin
+ln -s "$BUILD"/tests/workloads/{planted,waits,call-shapes} bin
 ln -s "$BUILD" build
 ln -s "$ROOT/tests" tests
 
