@@ -1,8 +1,10 @@
 #include "host/sched.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 static uint64_t read_clock(clockid_t clock)
@@ -114,4 +116,18 @@ void host_end_haste(struct haste *haste)
 	prctl(PR_SET_TIMERSLACK, haste->timer_slack);
 	set_time_slice(haste->time_slice);
 	haste->begun = false;
+}
+
+struct precedence host_begin_precedence(void)
+{
+	errno = 0;
+	int nice = getpriority(PRIO_PROCESS, 0);
+	return (struct precedence){ !errno && !setpriority(PRIO_PROCESS, 0, PRIO_MIN), nice };
+}
+
+void host_end_precedence(struct precedence *precedence)
+{
+	if (precedence->begun)
+		setpriority(PRIO_PROCESS, 0, precedence->nice);
+	precedence->begun = false;
 }

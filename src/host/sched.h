@@ -51,3 +51,13 @@ struct haste {
 };
 struct haste host_begin_haste(void);
 void host_end_haste(struct haste *haste);
+
+/* A zeroed one has not begun. */
+struct precedence {
+	bool begun;
+	int nice; /* from before */
+};
+
+/* Gives this thread, and those that it starts meanwhile, the highest priority, if the user may. */
+struct precedence host_begin_precedence(void);
+void host_end_precedence(struct precedence *precedence);

@@ -22,10 +22,10 @@ record() {
 	truth=$output
 }
 
-# record_storm SCENE TURNS: the recorder outranks the workload, so that load leaves it its turn.
+# record_storm COMMAND...: only a recorder that outranks it keeps up under any load.
 record_storm() {
-	nice -n -20 nice | grep -qx -- -20 || skip "cannot raise a priority"
-	via='nice -n -20' record -F 99 -m 4096 nice -n 20 "$@"
+	nice -n -40 nice | grep -qx -- -20 || skip "cannot raise a priority"
+	record "$@"
 	holds '.status == "exact"' '.lost == 0'
 	reported 0 report
 }
@@ -92,6 +92,14 @@ build() {
 	places_agree "$truth" brief longer seldom once
 	# A nap of 2 ms lasts at least that long, however long the wait for a CPU after it.
 	times_hold 'time("asleep"; "seldom") >= 0.95 * 38 * 2e6'
+}
+
+@test "the recorder keeps up with a hundred threads, and no command gets its priority" {
+	needs_tracepoints
+	record_storm sh -c 'for i in 1 2 3 4 5 6; do waits naps 500 & done; wait'
+	places_agree "$(jq -s '{places: {brief: {blocked: map(.places.brief.blocked) | add}}}' <<<"$truth")" brief
+	run -0 perftally diff -r 2 -w 0 'nice >>niceness' 'nice >>niceness; true'
+	[[ $(sort -u niceness) == "$(nice)" ]]
 }
 
 @test "a wait for a CPU is no sleep" {

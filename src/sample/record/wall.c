@@ -59,6 +59,8 @@ struct tally_error *wall_start(struct wall *wall, struct recording *live, struct
 {
 	const struct target *target = &wall->taps->request->target;
 	wall->is_on = true;
+	/* Among many threads that switch all the time, a fair share would not empty the rings. */
+	wall->precedence = host_begin_precedence();
 	wall->keeper = (struct timekeeper){ unwinder, write_sample, wall,
 					    target->kind == TARGET_CPUS || !target->no_inherit,
 					    wall->taps->sources->sees_wakings };
@@ -76,6 +78,7 @@ struct tally_error *wall_start(struct wall *wall, struct recording *live, struct
 
 void wall_free(struct wall *wall)
 {
+	host_end_precedence(&wall->precedence);
 	timekeeper_free(&wall->keeper);
 	lookup_free(&wall->tids);
 	free(wall->record);
@@ -171,6 +174,7 @@ struct tally_error *wall_finish(struct wall *wall, bool lost_at_end, struct reco
 	struct timekeeper *keeper = &wall->keeper;
 	if (!wall->is_on)
 		return NULL;
+	host_end_precedence(&wall->precedence);
 	uint64_t sure_until = keeper->end;
 	VEC_EACH(tap, &wall->taps->all)
 		VEC_EACH(ring, &wall->taps->rings)

@@ -14,6 +14,7 @@ struct wall {
 	struct taps *taps;
 	bool is_on;
 	size_t first_event; /* of the kernel's that are for waits, in the live recording */
+	struct precedence precedence;
 	struct timekeeper keeper;
 	struct lookup tids; /* as we know them, by those that tracepoints have */
 	uint64_t next_tick;
