@@ -95,7 +95,7 @@ the signal that ended it. Otherwise:
 	*-j* or *-B*, or through a link named _perf_: 6.1, the default, or 7.3.
 
 *XDG_DATA_HOME*, *XDG_CACHE_HOME*
-	Where imported catalogs, and the binaries of recordings, are kept: in a
+	Where imported catalogs, and the binaries and JITs' maps of recordings, are kept: in a
 	folder _perftally_, by default under _~/.local/share_ and _~/.cache_.
 
 *DEBUGINFOD_URLS*

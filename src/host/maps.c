@@ -1,7 +1,5 @@
 #include "host/maps.h"
 
-#include <sys/stat.h>
-
 #include "host/files.h"
 
 /* The fields stand apart by one character or more. */
@@ -23,7 +21,9 @@ struct tally_error *host_list_maps(struct arena *arena, pid_t tid, host_map_vec 
 		map.length = strtoull(range + !!*range, NULL, 16) - map.start;
 		map.executable = strchr(next_field(&line), 'x');
 		map.offset = strtoull(next_field(&line), NULL, 16);
-		next_field(&line);
+		char *device = next_field(&line);
+		map.major = (uint32_t)strtoul(device, &device, 16);
+		map.minor = (uint32_t)strtoul(device + !!*device, NULL, 16);
 		map.inode = strtoull(next_field(&line), NULL, 10);
 		map.name = line ?: "";
 		TRY_ALLOC(VEC_PUSH(arena, maps, map));
@@ -43,10 +43,4 @@ struct tally_error *host_list_modules(struct arena *arena, host_map_vec *modules
 		TRY_ALLOC(!module.start || VEC_PUSH(arena, modules, module));
 	}
 	return misread_check(&misread, NULL);
-}
-
-bool host_is_file(const char *path, uint64_t inode)
-{
-	struct stat file;
-	return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_ino == inode;
 }

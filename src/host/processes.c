@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "host/sched.h"
+
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
 	STAT_STATE = 3,
@@ -16,6 +18,7 @@ enum {
 	STAT_CHILDREN_USER_TIME = 16,
 	STAT_CHILDREN_SYSTEM_TIME = 17,
 	STAT_THREADS = 20,
+	STAT_STARTED = 22,
 	STAT_RESIDENT_PAGES = 24,
 	STAT_IGNORED_SIGNALS = 33,
 	STAT_CPU = 39,
@@ -56,6 +59,8 @@ static bool describe(pid_t pid, char *line, struct process *process)
 	process->system_ticks =
 		(uint64_t)(fields[STAT_SYSTEM_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME]);
 	process->memory = (uint64_t)fields[STAT_RESIDENT_PAGES] * (uint64_t)getpagesize();
+	process->started =
+		(uint64_t)fields[STAT_STARTED] * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 	return true;
 }
 

@@ -21,6 +21,7 @@ struct process {
 	uint64_t faults, children_faults;  /* minor ones; of the children that it has waited for */
 	uint64_t user_ticks, system_ticks; /* with those of the same children */
 	uint64_t memory;		   /* resident, in bytes */
+	uint64_t started;		   /* in nanoseconds since the boot, rounded down */
 	char comm[COMM_SIZE];
 };
 

@@ -1,5 +1,6 @@
 #include "host/tasks.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -29,6 +30,28 @@ pid_t host_process_of(struct misread *misread, pid_t tid)
 	char status[512] = "";
 	host_read(misread, status, sizeof(status), "/proc/%d/status", tid);
 	return (pid_t)strtol(host_field(status, "Tgid") ?: "", NULL, 10);
+}
+
+bool host_credentials_of(pid_t pid, struct credentials *credentials)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const char *status = host_read_all(NULL, &scratch, NULL, "/proc/%d/status", pid);
+	const char *user = status ? host_field(status, "Uid") : NULL;
+	if (!user)
+		return false;
+	*credentials = (struct credentials){ (uid_t)strtoul(user, NULL, 10), pid };
+	/* One for each namespace, from ours inwards. */
+	for (char *ids = (char *)host_field(status, "NSpid"); ids && isdigit((unsigned char)*ids);
+	     ids += *ids == '\t')
+		credentials->inner_pid = (pid_t)strtol(ids, &ids, 10);
+	return true;
+}
+
+bool host_procfs_is_ours(void)
+{
+	char link[16] = "";
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	       strtol(link, NULL, 10) == getpid();
 }
 
 const char *host_program_name(struct misread *misread, struct arena *arena, pid_t pid)

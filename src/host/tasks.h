@@ -11,6 +11,16 @@ FALLIBLE host_list_threads(struct arena *arena, pid_t pid, int_vec *tids);
 /* The process that @tid belongs to, or 0 if it is gone. */
 pid_t host_process_of(struct misread *misread, pid_t tid);
 
+struct credentials {
+	uid_t user;	 /* the real one */
+	pid_t inner_pid; /* as the process itself knows it */
+};
+
+bool host_credentials_of(pid_t pid, struct credentials *credentials); /* false if it is gone */
+
+/* False if /proc is missing, or is that of another namespace of pids. */
+bool host_procfs_is_ours(void);
+
 void host_thread_name(char name[16]); /* the caller's */
 
 /* The first word of its command line, or NULL. */

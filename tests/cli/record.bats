@@ -155,6 +155,21 @@ until_it_faults() {
 	[[ $(perf script -F cpu | sort -u) == "[000] " ]]
 }
 
+@test "-a has the command lines of this user and of the one who ran sudo, and -p has anybody's" {
+	needs_whole_cpus
+	((!EUID)) || skip "only root can start another user's process"
+	read -r other < <(exec as-nobody threads ready wait theirs 3>&-)
+	ends_with_test "$other"
+	start_threads ready wait ours
+	commands() { perf script --show-mmap-events | sed -n 's|.*//perftally/command threads ready wait ||p' | grep -Ex 'ours|theirs' | sort | xargs; }
+	SUDO_UID='' record -N -a true
+	[[ $(commands) == ours ]]
+	SUDO_UID=65534 record -N -a true
+	[[ $(commands) == "ours theirs" ]]
+	SUDO_UID='' record -N -p "$other" true
+	[[ $(commands) == theirs ]]
+}
+
 @test "an unprivileged user gets user mode, says so once, and fits the limit of locked memory" {
 	needs_counting as-nobody
 	! perf_counts page-faults:k as-nobody || skip "every user may sample the kernel here"

@@ -116,6 +116,7 @@ has_hot_line() {
 	cc -O2 -Wl,--build-id "$SOURCE" -o program
 	record ./program
 	perf buildid-cache --add program
+	install -D program old/program
 	cc -O2 -Wl,--build-id -Dwork=wrong "$SOURCE" -o program
 	for cache in cache .debug; do
 		HOME=$([[ $cache == cache ]] || pwd) report
@@ -124,13 +125,16 @@ has_hot_line() {
 	done
 	report
 	[[ $output == *"it has changed since the recording"* && $output != *wrong* ]]
+	[[ $output == *"put the recorded build in a folder"* ]]
+	report --symfs old
+	has_function work
 }
 
-@test "without a build id, a rebuild is told by its date" {
+@test "without a build id or a copy, a rebuild is told by its date" {
 	cc -O2 -Wl,--build-id=none "$SOURCE" -o program
 	cc -O2 -Wl,--build-id=none -Dwork=wrong "$SOURCE" -o other
 	perf record -q -N --no-bpf-event -e cpu-clock:u -o theirs.data ./program 4000000 >printed
-	record ./program
+	record -N ./program
 	for file in perf.data theirs.data; do
 		report $file
 		has_function work
@@ -143,10 +147,10 @@ has_hot_line() {
 	done
 }
 
-@test "a program without a build id that is rebuilt during the recording names only its last run" {
+@test "a program without a build id or a copy that is rebuilt during the recording names only its last run" {
 	cc -O2 -Wl,--build-id=none "$SOURCE" -o first
 	cc -O2 -Wl,--build-id=none -Dwork=later "$SOURCE" -o second
-	perftally record -q -e cpu-clock:u -F 10000 sh -c \
+	perftally record -q -N -e cpu-clock:u -F 10000 sh -c \
 		'for build in first second; do cp $build program; ./program 4000000; sleep 0.5; done' >printed
 	report
 	has_function later
@@ -158,11 +162,15 @@ has_hot_line() {
 	for id in none sha1; do
 		cc -O2 "-Wl,--build-id=$id" -Dwork=outer "$SOURCE" -o program
 		unshare -m mount --bind inner program || skip "cannot mount a file here"
-		perftally record -q -e cpu-clock:u -F 10000 unshare -m sh -c \
+		perftally record -q -N -e cpu-clock:u -F 10000 unshare -m sh -c \
 			'mount --bind inner program; ./program 4000000' >printed
 		report
 		[[ $output == *"saw another at that path"* && $output != *outer* ]]
-		perftally record -q -e cpu-clock:u -F 10000 unshare -m sh -c \
+		[[ $output == *"--symfs a folder that has the recorded build at this path"* ]]
+		install -D inner "root$PWD/program"
+		report --symfs root
+		has_function work
+		perftally record -q -N -e cpu-clock:u -F 10000 unshare -m sh -c \
 			'./program 4000000; mount --bind inner program; ./program 4000000' >printed
 		report
 		[[ $output == *"saw another at that path"* ]]

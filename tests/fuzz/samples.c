@@ -2,6 +2,7 @@
 #include "binary/jit/outline.h"
 #include "binary/symbols/listings.h"
 #include "fuzz.h"
+#include "sample/hotspots/briefs.h"
 #include "sample/samples/load.h"
 
 /* Paths in a recording are looked for in the scratch folder alone. */
@@ -43,8 +44,13 @@ struct tally_error *fuzz_perfdata(struct input_bytes input)
 	}
 	VEC_EACH(bucket, &sums.buckets)
 		EXPECT(bucket->stack < sums.stacks.count && bucket->thread < sums.threads.count);
-	VEC_EACH(thread, &sums.threads)
+	AUTO(briefs_free) struct briefs briefs = { 0 };
+	VEC_EACH(thread, &sums.threads) {
 		fuzz_touch(thread->name);
+		TRY(briefs_add(&briefs, thread->command));
+		if (thread->command)
+			fuzz_touch(briefs_text(&briefs, &sums.arena, thread->command));
+	}
 	for (uint32_t i = 0; i < sums.functions.count; i++)
 		fuzz_touch(function_name(&sums.functions.items[i]));
 	return NULL;

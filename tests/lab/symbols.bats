@@ -17,8 +17,8 @@ teardown_file() {
 
 @test "stacks lead through the C library, a signal and a JIT's code" {
 	lab 'perftally record -q -e cycles:u -c 50000 --call-graph dwarf callers 100000 >printed
-		tail -1 printed >"/tmp/perf-$(head -1 printed).map"'
-	run -0 --separate-stderr lab 'perftally report --format folded'
+		mkdir -p root/tmp; tail -1 printed >"root/tmp/perf-$(head -1 printed).map"'
+	run -0 --separate-stderr lab 'perftally report --format folded --symfs root'
 	has_the_callers
 	run -0 --separate-stderr lab 'perftally report --format folded --inline'
 	[[ $output == *"work;inlined_spin"* ]]

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/stats/random.h"
+#include "base/text.h"
 #include "sample/samples/load.h"
 #include "sample/samples/space.h"
 #include "tape.h"
@@ -222,6 +223,54 @@ TEST(a_path_that_resembles_shared_memory_is_a_file)
 	assert_string_equal(module_of_bucket(&sums, 1), "/sysvinit/program");
 }
 
+TEST(anonymous_memory_is_a_copy_of_the_program_or_of_a_library_in_whole_huge_pages)
+{
+	enum {
+		HUGE = 2 << 20
+	};
+	struct tape tape = start((struct perf_event_attr){ 0 });
+	map(&tape, 1, 7, 0x1000, 0x3000, "/program");
+	map(&tape, 2, 7, HUGE - 0x1000, 4ULL * HUGE, "/library");
+	map(&tape, 3, 7, 0x2000, 0x4000, "//anon");
+	map(&tape, 4, 7, HUGE, HUGE, "/anon_hugepage (deleted)");
+	map(&tape, 5, 7, 3ULL * HUGE, 0x10000, "//anon");
+	static const uint64_t addresses[] = { 0x3010, 0x4020, HUGE + 0x30, 3 * HUGE + 0x40 };
+	for (size_t i = 0; i < COUNT_OF(addresses); i++)
+		hit(&tape, 9, 7, 7, addresses[i]);
+	LOADED(sums, &tape, "program+10 @9\nperf-7.map+20 @9\nlibrary+30 @9\nperf-7.map+40 @9\n");
+}
+
+static void note(struct tape *tape, uint64_t time, int pid, const char *text)
+{
+	tape_record(tape, PERF_RECORD_MMAP, USER_MODE | PERF_RECORD_MISC_MMAP_DATA,
+		    WORDS(PAIR(pid, pid), UINT64_C(1) << 62, 0x1000, time));
+	tape_more_text(tape, text);
+	tape_more(tape, WORDS(PAIR(pid, pid), 0));
+}
+
+TEST(a_command_line_lasts_from_its_exec_to_the_next_and_children_inherit_it)
+{
+	struct tape tape = start((struct perf_event_attr){ 0 });
+	name(&tape, 10, 7, 7, "sh", true);
+	spawn(&tape, 20, 7, 8, 8);
+	name(&tape, 30, 8, 8, "sh", true);
+	spawn(&tape, 40, 7, 8, 8);
+	name(&tape, 50, 8, 8, "sh", true);
+	for (uint64_t time = 25; time <= 55; time += 10)
+		hit(&tape, time, 8, 8, 0x1000);
+	note(&tape, 30, 8, "//perftally/command sh inner");
+	note(&tape, 10, 7, "//perftally/command sh outer");
+	note(&tape, 50, 8, "//perftally/jit 0123 cut short");
+	LOADED(sums, &tape, NULL);
+	static const char *const commands[] = { "sh outer", "sh inner", "sh outer", NULL };
+	const struct thread *threads = sums.threads.items;
+	assert_int_equal(sums.threads.count, COUNT_OF(commands));
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		assert_true(text_equal(threads[i].command, commands[i]));
+		assert_int_equal(threads[i].process == threads->process, i < 2);
+	}
+}
+
 /* main, outer and inner take 0x100 bytes each from 0x1000, as older simpleperf would tell. */
 static struct tape program(struct perf_event_attr attr)
 {
@@ -365,6 +414,10 @@ int main(void)
 		cmocka_unit_test(forks_inherit_execs_forget_and_a_pid_can_come_again),
 		cmocka_unit_test(the_kernel_its_modules_bpf_and_jits_have_their_modules),
 		cmocka_unit_test(a_path_that_resembles_shared_memory_is_a_file),
+		cmocka_unit_test(
+			anonymous_memory_is_a_copy_of_the_program_or_of_a_library_in_whole_huge_pages),
+		cmocka_unit_test(
+			a_command_line_lasts_from_its_exec_to_the_next_and_children_inherit_it),
 		cmocka_unit_test(a_stack_is_whole_if_it_reaches_where_threads_start),
 		cmocka_unit_test(equal_stacks_share_a_bucket_and_others_their_callers),
 		cmocka_unit_test(places_and_threads_are_merged_when_asked),

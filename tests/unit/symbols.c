@@ -256,6 +256,14 @@ static struct build_id put_notes(const char *path, const char *id)
 	return build_id_from(note.id, sizeof(note.id));
 }
 
+static struct build_id id_of_subject(void)
+{
+	AUTO_CLOSE int fd = open(subject, O_RDONLY | O_CLOEXEC);
+	struct build_id id;
+	assert_true(binary_identify(fd, &id) && id.size);
+	return id;
+}
+
 static void use_kernel(const char *path, struct build_id id)
 {
 	use_module((struct module_search){ 0 }, NULL, path, id, true);
@@ -289,8 +297,8 @@ TEST(the_kernel_has_names_after_a_restart_and_after_an_upgrade)
 TEST(a_vmlinux_gives_lines_wherever_the_kernel_was_put)
 {
 	fixture_link(realpath(subject, (char[PATH_MAX]){ "" }), "/vmlinux");
-	use_module((struct module_search){ folder }, NULL, "[kernel.kallsyms]main",
-		   binary_build_id(subject), true);
+	use_module((struct module_search){ folder }, NULL, "[kernel.kallsyms]main", id_of_subject(),
+		   true);
 	assert_string_equal(name_at(0x900000, 0x900000, 0x900000), "main");
 	source_frame_vec frames = { 0 };
 	assert_succeeds(module_source(module, module_locate(module, 0x900000, 0x900000, 0x900000),

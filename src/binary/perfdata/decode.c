@@ -1,6 +1,7 @@
 /* The kernel's records, whose layouts linux/perf_event.h gives. */
 #include <sys/param.h>
 
+#include "binary/perfdata/notes.h"
 #include "binary/perfdata/source.h"
 
 /* Newer than some of the headers that we build with. */
@@ -296,6 +297,8 @@ struct tally_error *decode_change(const struct recording *recording, struct reco
 	if (!take_change(record, &change) || record->body.overrun)
 		return NULL;
 	change.time = time_of_change(recording, whole);
+	if (change.kind == CHANGE_MAP)
+		note_from_map(&change);
 	change.moment = moment_of(recording, change.time);
 	/* perf ends a recording with each event's total of losses, and gives those no time. */
 	change.summary = record->type == PERF_RECORD_LOST_SAMPLES && !change.time;

@@ -4,6 +4,7 @@ core_sources += files(
   'features.c',
   'header.c',
   'input.c',
+  'notes.c',
   'preface.c',
   'reader.c',
   'recording.c',

@@ -52,3 +52,13 @@ const struct recorded_file *recording_find_symbol_map(const struct recording *re
 	const struct recorded_file *file = recording_find_file(recording, path);
 	return file && file->symbols.count ? file : NULL;
 }
+
+bool path_is_fileless(const char *path)
+{
+	static const char fileless[][16] = { "//anon",	"/dev/zero", "/anon_hugepage", "/SYSV",
+					     "/memfd:", "[heap]",    "[stack",	       "[anon:" };
+	for (size_t i = 0; i < COUNT_OF(fileless); i++)
+		if (!strncmp(path, fileless[i], strlen(fileless[i])))
+			return true;
+	return false;
+}

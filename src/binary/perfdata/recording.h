@@ -138,6 +138,11 @@ enum change_kind {
 	CHANGE_KERNEL_SYMBOL,
 	CHANGE_LOST,
 	CHANGE_THROTTLE,
+	/* perftally's notes. Each has the time of the change that it adds to, and may come far
+	 * later. */
+	CHANGE_COMMAND, /* .name is the command line that an exec began */
+	CHANGE_COPY,	/* the file of the map at .start is in the cache under .id */
+	CHANGE_JIT, /* so are the files that name the code which the process made from then on */
 };
 
 struct file_number {
@@ -155,12 +160,16 @@ struct change {
 	struct build_id id;
 	struct file_number number; /* of a mapping that has no build id; or zeroed */
 	bool kernel, executable;
-	bool absolute; /* of a mapping: its file's symbols have the process's addresses */
+	bool absolute;	      /* of a mapping: its file's symbols have the process's addresses */
+	uint64_t born, ended; /* of a JIT's process: dates, of which the second may be 0 */
 	uint64_t lost;
 	bool summary; /* of a loss: it may repeat what other records have said */
 	bool earlier; /* of a fork: it was before the recording, and the mappings follow */
 	uint64_t moment;
 };
+
+/* Whether a mapping with this name is of memory that no file on a disk is behind. */
+bool path_is_fileless(const char *path);
 
 /* Either may be NULL. What they are given is gone afterwards. */
 struct record_visitor {

@@ -25,7 +25,7 @@ void writer_free(struct writer *writer);
 /* These only gather. Running out of memory is told by the next flush. */
 void writer_add_record(struct writer *writer, const struct perf_event_header *record);
 void writer_add_mark(struct writer *writer, uint32_t type); /* a record that is all header */
-/* A map, a name or a loss. It goes by the first event's sample_type. */
+/* A map, a name, a note or a loss. It goes by the first event's sample_type. */
 void writer_add_change(struct writer *writer, const struct change *change);
 
 FALLIBLE writer_flush(struct writer *writer);

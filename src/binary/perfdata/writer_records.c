@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "binary/perfdata/format.h"
+#include "binary/perfdata/notes.h"
 #include "binary/perfdata/writer.h"
 
 enum {
@@ -74,12 +75,21 @@ static void put_map(struct writer *writer, const struct change *map)
 		   sizeof(body));
 }
 
+static void put_note(struct writer *writer, const struct change *note)
+{
+	char text[PATH_MAX];
+	struct change map = note_as_map(note, text);
+	put_map(writer, &map);
+}
+
 void writer_add_change(struct writer *writer, const struct change *change)
 {
 	int32_t thread[] = { change->pid, change->tid };
 	uint64_t loss[] = { first_id(writer), change->lost };
 	if (change->kind == CHANGE_MAP)
 		put_map(writer, change);
+	else if (change_is_note(change))
+		put_note(writer, change);
 	else if (change->kind == CHANGE_NAME)
 		put_change(writer, change, (struct perf_event_header){ PERF_RECORD_COMM }, thread,
 			   sizeof(thread));

@@ -12,6 +12,10 @@
 
 #define DRAFT "draft"
 
+enum {
+	MOST_RESIDENTS = 8192, /* each is looked at whenever room is made */
+};
+
 struct resident {
 	const char *name;
 	uint64_t size;
@@ -35,6 +39,14 @@ struct tally_error *cache_path(struct arena *arena, struct build_id id, const ch
 		       : NULL;
 	TRY_ALLOC(*path || errno != ENOMEM);
 	return NULL;
+}
+
+bool cache_has(struct build_id id, const char *suffix)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *path = NULL;
+	tally_error_free(cache_path(&arena, id, suffix, &path));
+	return path && !access(path, R_OK);
 }
 
 static int latest_first(const void *first, const void *second)
@@ -67,7 +79,8 @@ static struct tally_error *shrink(struct arena *arena, const char *folder, int f
 	VEC_SORT(&residents, latest_first);
 	uint64_t total = 0;
 	VEC_EACH(resident, &residents)
-		if ((total += resident->size) > limit)
+		if ((total += resident->size) > limit ||
+		    resident - residents.items >= MOST_RESIDENTS)
 			unlinkat(fd, resident->name, 0);
 	return NULL;
 }
@@ -83,8 +96,8 @@ static bool is_own_place(struct arena *arena, const char *folder)
 	return true;
 }
 
-struct tally_error *cache_put(struct build_id id, const char *suffix, struct mapping content,
-			      uint64_t limit)
+struct tally_error *cache_add(struct build_id id, const char *suffix, struct mapping content,
+			      uint64_t limit, uint64_t *added)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *folder = cache_folder(&arena), *path;
@@ -98,19 +111,39 @@ struct tally_error *cache_put(struct build_id id, const char *suffix, struct map
 		utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
 		return NULL;
 	}
-	if (content.size > limit)
-		return error_new(TALLY_ERROR_LIMIT, "it is larger than the whole cache");
+	if (content.size > limit - *added)
+		return error_new(TALLY_ERROR_LIMIT, *added ? "they are larger than the whole cache"
+							   : "it is larger than the whole cache");
 
 	AUTO_CLOSE int lock = host_lock_folder(folder);
 	if (lock < 0)
 		return place_explain(error_system(errno, "cannot make %s", folder));
 	unlinkat(lock, DRAFT, 0);
-	TRY(shrink(&arena, folder, lock, limit - content.size));
 	AUTO_CLOSE int fd = openat(lock, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0 && host_write_all(fd, content.bytes, content.size) &&
-	    !renameat(lock, DRAFT, lock, strrchr(path, '/') + 1))
+	    !renameat(lock, DRAFT, lock, strrchr(path, '/') + 1)) {
+		*added += content.size;
 		return NULL;
+	}
 	int number = errno;
 	unlinkat(lock, DRAFT, 0);
 	return error_system(number, "cannot write to %s", folder);
+}
+
+struct tally_error *cache_trim(uint64_t limit)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *folder = cache_folder(&arena);
+	TRY_ALLOC(folder);
+	AUTO_CLOSE int lock = host_lock_folder(folder);
+	return lock < 0 ? error_system(errno, "cannot lock %s", folder)
+			: shrink(&arena, folder, lock, limit);
+}
+
+struct tally_error *cache_put(struct build_id id, const char *suffix, struct mapping content,
+			      uint64_t limit)
+{
+	uint64_t added = 0;
+	TRY(cache_add(id, suffix, content, limit, &added));
+	return added ? cache_trim(limit) : NULL;
 }

@@ -7,10 +7,15 @@
 
 #include "binary/jit/dump.h"
 #include "binary/jit/map.h"
+#include "binary/symbols/cache.h"
 #include "binary/symbols/search.h"
+#include "host/sched.h"
 #include "host/storage/storage.h"
 
 #define FIRST_MADE_UP_ADDRESS (UINT64_C(1) << 63)
+#define HAVE_IT_WRITTEN                                                                            \
+	"have the JIT write it, as with node --perf-basic-prof, "                                  \
+	"java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit or python -X perf"
 
 enum {
 	LONGEST_FILE = 1 << 30,
@@ -28,24 +33,38 @@ static void jit_file_free(struct jit_file *file)
 	free(file->bytes);
 }
 
+/* The copy that record has made, unless --symfs has the file; or else the file itself. */
+static struct tally_error *choose_path(const struct wanted *wanted, const char *suffix,
+				       struct arena *arena, const char **path, bool *in_place)
+{
+	const char *root = wanted->search.symfs;
+	TRY_ALLOC(*path = arena_printf(arena, "%s%s", root ?: "", *path));
+	bool kept = !(root && !access(*path, F_OK)) && cache_has(wanted->kept.key, suffix);
+	*in_place = !root && !kept;
+	return kept ? cache_path(arena, wanted->kept.key, suffix, path) : NULL;
+}
+
 /* What it holds now: a runtime may still be writing. */
 static struct tally_error *read_file(const struct wanted *wanted, const char *path,
-				     struct jit_file *file)
+				     const char *suffix, struct jit_file *file)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
-	const char *root = wanted->search.symfs;
-	TRY_ALLOC(path = arena_printf(&scratch, "%s%s", root ?: "", path));
-	if (!root && !recorded_on_this_host(wanted->recording))
+	bool in_place;
+	TRY(choose_path(wanted, suffix, &scratch, &path, &in_place));
+	if (in_place && !recorded_on_this_host(wanted->recording))
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID, "it was recorded on another system"),
 			"copy it from there to FOLDER/tmp, and give --symfs FOLDER");
 	AUTO_CLOSE int fd = host_open_regular(path);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status))
-		return error_advise(error_system(errno, "it cannot be read"),
-				    "have the JIT write it, as with node --perf-basic-prof, "
-				    "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit or "
-				    "python -X perf");
+		return error_advise(error_system(errno, "it cannot be read"), HAVE_IT_WRITTEN);
+	uint64_t written = nanoseconds_of(status.st_mtim);
+	if (in_place && (written < wanted->kept.born || written > (wanted->kept.ended ?: NEVER)))
+		return error_advise(error_new(TALLY_ERROR_INVALID,
+					      "it was written before its process began, or after "
+					      "that had ended"),
+				    HAVE_IT_WRITTEN);
 	if (status.st_uid && status.st_uid != geteuid())
 		return error_advise(error_new(TALLY_ERROR_INVALID, "it belongs to another user"),
 				    "report as that user, or make the file your own");
@@ -60,7 +79,7 @@ static struct tally_error *read_file(const struct wanted *wanted, const char *pa
 static struct tally_error *read_dump(struct jit_code *code, const struct wanted *wanted)
 {
 	AUTO(jit_file_free) struct jit_file file = { 0 };
-	TRY(read_file(wanted, wanted->jitdump, &file));
+	TRY(read_file(wanted, wanted->jitdump, CACHE_JITDUMP, &file));
 	const struct recording *recording = wanted->recording;
 	struct jit_clock clock = { .opened = wanted->jitdump_time };
 	if (recording && recording->events.count)
@@ -72,7 +91,7 @@ static struct tally_error *read_dump(struct jit_code *code, const struct wanted 
 static struct tally_error *read_map(struct jit_code *code, const struct wanted *wanted)
 {
 	AUTO(jit_file_free) struct jit_file file = { 0 };
-	TRY(read_file(wanted, wanted->path, &file));
+	TRY(read_file(wanted, wanted->path, CACHE_JIT_MAP, &file));
 	return jit_map_read(code, file.bytes);
 }
 

@@ -16,8 +16,6 @@
 #include "binary/symbols/cache.h"
 #include "host/sched.h"
 
-#define DEBUG_FOLDER "/usr/lib/debug"
-
 #define LIBZ_FUNCTIONS(X) X(crc32_z)
 LIBRARY_DEFINE(libz, LIBZ_FUNCTIONS, "libz.so.1", "zlib1g", "checking debug files")
 
@@ -57,7 +55,7 @@ bool recorded_in_this_boot(const struct recording *recording)
  * number. They and Btrfs also show other devices than the recorded ones, so those are compared only
  * on tmpfs, each of which counts its inodes from 1.
  */
-static bool is_another_file(const char *path, const struct stat *file, struct file_number number)
+bool binary_is_another_file(const char *path, const struct stat *file, struct file_number number)
 {
 	struct statfs system;
 	if (!number.inode)
@@ -78,7 +76,7 @@ bool binary_is_outdated(const struct module_search *search, const struct recordi
 	age -= MIN(age, SECOND / 20 + age / 1000);
 	if (search->symfs || *path != '/' || !recorded_on_this_host(recording) || stat(path, &file))
 		return false;
-	return is_another_file(path, &file, number) ||
+	return binary_is_another_file(path, &file, number) ||
 	       (recording->ended > age && nanoseconds_of(file.st_ctim) > recording->ended - age);
 }
 
@@ -123,6 +121,11 @@ static void try_caches(struct hunt *hunt, const char *name)
 	hunt->error = error_first(hunt->error, cache_path(&arena, hunt->id, "", &ours));
 	struct build_id_text id = build_id_text(hunt->id);
 	if (ours)
+		try_path(hunt, "%s", ours);
+	if (text_equal(name, "debug"))
+		hunt->error = error_first(hunt->error,
+					  cache_path(&arena, hunt->id, CACHE_DEBUG_FILE, &ours));
+	if (ours && text_equal(name, "debug"))
 		try_path(hunt, "%s", ours);
 	if (home && hunt->id.size)
 		try_path(hunt, "%s/.debug/.build-id/%.2s/%s/%s", home, id.digits, id.digits + 2,
@@ -181,12 +184,27 @@ static struct tally_error *open_named(const struct wanted *wanted, struct image 
 						     : "it has changed since the recording");
 }
 
+static struct tally_error *open_kept(const struct wanted *wanted, struct image *image)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *path;
+	TRY(cache_path(&arena, wanted->kept.key, "", &path));
+	return path ? error_ignore_unless_memory(image_open(image, path)) : NULL;
+}
+
 struct tally_error *search_binary(const struct wanted *wanted, struct image *image)
 {
+	/* The copy is certain, and the file at its path only likely. */
+	if (!wanted->search.symfs)
+		TRY(open_kept(wanted, image));
+	if (image->elf)
+		return NULL;
 	struct tally_error *error = open_named(wanted, image);
 	if (!error || error_is_memory(error))
 		return error;
 	struct hunt hunt = hunt_for(wanted, wanted->id, image);
+	if (wanted->search.symfs)
+		hunt.error = open_kept(wanted, image);
 	if (*hunt.root) {
 		try_path(&hunt, "%s/%s", hunt.root, basename(wanted->path));
 		try_path(&hunt, "%s", wanted->path);
@@ -200,9 +218,14 @@ struct tally_error *search_binary(const struct wanted *wanted, struct image *ima
 	if (hunt.error)
 		error = error_reword(error, "%s, and %s", error->cause, hunt.error->cause);
 	tally_error_free(hunt.error);
-	return error->remedy ? error
-			     : error_advise(error, "record again, or put the recorded build in a "
-						   "folder and name that with --symfs");
+	if (error->remedy)
+		return error;
+	return wanted->id.size
+		       ? error_advise(error, "record again, or put the recorded build in a folder "
+					     "and name that with --symfs")
+		       : error_advise(error,
+				      "record again, or give --symfs a folder that has the "
+				      "recorded build at this path, such as a container's root");
 }
 
 struct tally_error *search_vmlinux(const struct wanted *wanted, struct image *image)

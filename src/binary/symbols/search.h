@@ -1,8 +1,12 @@
 /* Finds the binary that was recorded, and its debug files. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "binary/symbols/image.h"
 #include "binary/symbols/wanted.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
 
 /* The error's cause is a problem as module_problem() gives them. */
 FALLIBLE search_binary(const struct wanted *wanted, struct image *image);
@@ -17,6 +21,9 @@ FALLIBLE search_servers(const struct wanted *wanted, const struct image *binary,
 /* The file that dwz made of what @debug has in common with others; from debuginfod too. */
 FALLIBLE search_shared_file(const struct wanted *wanted, const struct image *debug,
 			    const char *name, struct build_id id, struct image *shared);
+
+/* Whether @file, which is at @path, is another than the one that a mapping with @number has. */
+bool binary_is_another_file(const char *path, const struct stat *file, struct file_number number);
 
 /*
  * For a binary without a build id: whether the file at its path is another than the one with

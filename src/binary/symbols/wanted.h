@@ -16,6 +16,12 @@ struct module_search {
 	bool download; /* what is not here, if DEBUGINFOD_URLS is set; never while recording */
 };
 
+/* What record has put in the cache of a binary without a build id, or of a JIT's files. */
+struct kept_copy {
+	struct build_id key;  /* empty if there is nothing */
+	uint64_t born, ended; /* a JIT's process lived between these dates; each may be 0 */
+};
+
 /* What it points to must outlive the module that is opened with it. */
 struct wanted {
 	struct module_search search;
@@ -27,4 +33,5 @@ struct wanted {
 	uint64_t start, offset; /* of a mapping, which tell where the kernel's code was put */
 	const char *jitdump;	/* that a JIT's process has mapped, or NULL */
 	uint64_t jitdump_time;	/* of that mapping, or 0 */
+	struct kept_copy kept;
 };

@@ -18,9 +18,14 @@
 
 bool host_map(const char *path, struct mapping *mapping)
 {
-	struct stat file;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0 || fstat(fd, &file))
+	return fd >= 0 && host_map_descriptor(fd, mapping);
+}
+
+bool host_map_descriptor(int fd, struct mapping *mapping)
+{
+	struct stat file;
+	if (fstat(fd, &file))
 		return false;
 	if (!S_ISREG(file.st_mode)) {
 		errno = EINVAL;

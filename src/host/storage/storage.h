@@ -13,6 +13,7 @@ struct mapping {
 
 /* Failures set errno. An empty file has no bytes; what is not a regular file gives EINVAL. */
 bool host_map(const char *path, struct mapping *mapping);
+bool host_map_descriptor(int fd, struct mapping *mapping);
 void host_unmap(struct mapping *mapping);
 
 /*

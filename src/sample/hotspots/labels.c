@@ -8,6 +8,7 @@ void labels_free(struct labels *labels)
 	dictionary_free(&labels->texts);
 	lookup_free(&labels->runners);
 	lookup_free(&labels->processes);
+	briefs_free(&labels->briefs);
 	arena_free(&labels->arena);
 	*labels = (struct labels){ 0 };
 }
@@ -17,6 +18,7 @@ static struct tally_error *number_of(struct labels *labels, struct label label, 
 	TRY(dictionary_intern(&labels->texts, &label.inlined));
 	TRY(dictionary_intern(&labels->texts, &label.file));
 	TRY(dictionary_intern(&labels->texts, &label.comm));
+	TRY(dictionary_intern(&labels->texts, &label.command));
 	TRY(dictionary_add_n(&labels->numbers, &label, sizeof(label), number));
 	if (*number == labels->all.count)
 		TRY_ALLOC(VEC_PUSH(&labels->arena, &labels->all, (struct known_label){ label }));
@@ -87,8 +89,9 @@ static struct tally_error *name_processes(struct labels *labels)
 		const struct thread *thread = &labels->sums->threads.items[i];
 		uint32_t pid = (uint32_t)thread->pid;
 		if (thread->pid == thread->tid ||
-		    lookup_find(&labels->processes, pid, 0) == NO_INDEX)
-			TRY_ALLOC(lookup_set(&labels->processes, pid, 0, i));
+		    lookup_find(&labels->processes, pid, thread->process) == NO_INDEX)
+			TRY_ALLOC(lookup_set(&labels->processes, pid, thread->process, i));
+		TRY(briefs_add(&labels->briefs, thread->command));
 	}
 	return NULL;
 }
@@ -105,13 +108,16 @@ struct tally_error *labels_of_runner(struct labels *labels, const struct bucket 
 	label.pid = labels->keys & (BY_PROCESS | BY_THREAD) ? thread->pid : -1;
 	label.tid = labels->keys & BY_THREAD ? thread->tid : -1;
 	label.cpu = labels->keys & BY_CPU ? bucket->cpu : -1;
-	if (labels->keys & (BY_COMM | BY_THREAD)) {
+	if (labels->keys & BY_PROCESS && !labels->processes.count)
+		TRY(name_processes(labels));
+	if (labels->keys & (BY_COMM | BY_THREAD))
 		label.comm = thread->name;
-	} else if (labels->keys & BY_PROCESS) {
-		if (!labels->processes.count)
-			TRY(name_processes(labels));
-		label.comm =
-			threads[lookup_find(&labels->processes, (uint32_t)thread->pid, 0)].name;
+	else if (labels->keys & BY_PROCESS)
+		thread = &threads[lookup_find(&labels->processes, (uint32_t)thread->pid,
+					      thread->process)];
+	if (labels->keys & BY_PROCESS) {
+		label.comm = thread->name;
+		label.command = thread->command;
 	}
 	TRY(number_of(labels, label, number));
 	TRY_ALLOC(lookup_set(&labels->runners, bucket->thread, (uint32_t)bucket->cpu, *number));

@@ -1,7 +1,7 @@
 /* What samples are told apart by: a piece of code, or who ran it. Equal labels get one number. */
 #pragma once
 
-#include "base/dictionary.h"
+#include "sample/hotspots/briefs.h"
 #include "sample/samples/sums.h"
 
 enum sort_key {
@@ -20,7 +20,7 @@ struct label {
 	struct module *module; /* which all code has */
 	const struct function *function;
 	const char *inlined; /* the name of a function that was inlined here */
-	const char *file, *comm;
+	const char *file, *comm, *command;
 	uint32_t line;
 	int32_t pid, tid, cpu;
 };
@@ -43,7 +43,8 @@ struct labels {
 	struct label_span *of_function, *of_place;
 	VEC(uint32_t) frames;
 	struct lookup runners;	 /* labels, by thread and CPU */
-	struct lookup processes; /* the threads that name them, by pid */
+	struct lookup processes; /* the threads that name them, by pid and life */
+	struct briefs briefs;	 /* of their commands */
 };
 
 struct label_span {

@@ -1,5 +1,6 @@
 core_sources += files(
   'accesses.c',
+  'briefs.c',
   'calltree.c',
   'diff.c',
   'diff_gather.c',

@@ -4,6 +4,7 @@
 
 #include "binary/perfdata/format.h"
 #include "binary/symbols/binary.h"
+#include "binary/symbols/image.h"
 #include "count/engine/attach.h"
 #include "host/maps.h"
 #include "host/processes.h"
@@ -37,7 +38,7 @@ struct tally_error *existing_kernel(struct writer *writer, struct hits *hits, bo
 			      .executable = true };
 	VEC_EACH(module, &modules)
 		map.length = MIN(map.length, module->start - start);
-	hits_add_map(hits, &map, false);
+	TRY(hits_add_map(hits, &map));
 	map.name = name;
 	writer_add_change(writer, &map);
 
@@ -47,8 +48,8 @@ struct tally_error *existing_kernel(struct writer *writer, struct hits *hits, bo
 		map.length = module->length;
 		map.offset = 0;
 		map.id = (struct build_id){ 0 };
-		hits_add_map(hits, &map, false);
 		writer_add_change(writer, &map);
+		TRY(hits_add_map(hits, &map));
 	}
 	return NULL;
 }
@@ -63,6 +64,62 @@ static struct tally_error *add_name(struct writer *writer, pid_t pid, pid_t tid)
 	return misread_check(&misread, NULL);
 }
 
+static struct change map_of(struct task thread, const struct host_map *listed)
+{
+	return (struct change){ .kind = CHANGE_MAP,
+				.pid = thread.pid,
+				.tid = thread.tid,
+				.name = *listed->name ? listed->name : "//anon",
+				.start = listed->start,
+				.length = listed->length,
+				.offset = listed->offset,
+				.number = { listed->major, listed->minor, listed->inode },
+				.executable = listed->executable };
+}
+
+/* The file's code that belongs where @copy is, if @after maps the segment that follows that. */
+static bool find_original(const struct image *image, const struct host_map *after,
+			  const struct host_map *copy, struct change *text)
+{
+	uint64_t page = ~((uint64_t)getpagesize() - 1);
+	for (size_t i = 1; i < image->segments.count; i++) {
+		const GElf_Phdr *code = &image->segments.items[i - 1], *next = code + 1;
+		if (!(code->p_flags & PF_X) || (next->p_offset & page) != after->offset)
+			continue;
+		uint64_t start = after->start - (next->p_vaddr & page) + (code->p_vaddr & page),
+			 end = start + (((code->p_vaddr & ~page) + code->p_filesz + ~page) & page);
+		text->start = MAX(start, copy->start);
+		text->length = MIN(end, copy->start + copy->length) - text->start;
+		text->offset = (code->p_offset & page) + text->start - start;
+		return start < copy->start + copy->length && copy->start < end;
+	}
+	return false;
+}
+
+/*
+ * A process that has copied its text to other memory at the same address, as for huge pages, has a
+ * gap in its file's maps. This gives @map the file, if it is such a copy.
+ */
+static struct tally_error *restore_text(struct hits *hits, struct task thread,
+					const host_map_vec *maps, const struct host_map *copy,
+					struct change *map)
+{
+	const struct host_map *after = copy + 1, *end = maps->items + maps->count;
+	while (after < end && (after->executable || !after->inode))
+		after++;
+	if (after == end || !after->offset)
+		return NULL;
+	struct change text = map_of(thread, after);
+	AUTO(route_close) struct route route = { -1 };
+	AUTO(image_close) struct image image = { 0 };
+	if (routes_open(&hits->routes, &text, &route))
+		TRY(error_ignore_unless_memory(image_open(&image, route.path)));
+	text.executable = true;
+	if (find_original(&image, after, copy, &text))
+		*map = text;
+	return NULL;
+}
+
 /* By way of any thread, since the first may have ended. */
 static struct tally_error *add_maps(struct writer *writer, struct hits *hits,
 				    struct unwinder *unwinder, struct task thread, bool with_data,
@@ -73,22 +130,19 @@ static struct tally_error *add_maps(struct writer *writer, struct hits *hits,
 	TRY(host_list_maps(&scratch, thread.tid, &maps));
 	*found = maps.count;
 	VEC_EACH(listed, &maps) {
-		struct change map = { .kind = CHANGE_MAP,
-				      .pid = thread.pid,
-				      .tid = thread.pid,
-				      .name = *listed->name ? listed->name : "//anon",
-				      .start = listed->start,
-				      .length = listed->length,
-				      .offset = listed->offset,
-				      .number.inode = listed->inode,
-				      .executable = listed->executable };
+		struct change map = map_of(thread, listed);
+		if (map.executable && path_is_fileless(map.name) &&
+		    !text_after(map.name, "/memfd:"))
+			TRY(restore_text(hits, thread, &maps, listed, &map));
 		if (map.executable)
-			map.id = hits_add_map(hits, &map, true);
+			TRY(hits_add_map(hits, &map));
+		map.tid = map.pid;
 		TRY(unwinder_follow(unwinder, &map));
 		if (map.executable || with_data)
 			writer_add_change(writer, &map);
 	}
-	return NULL;
+	return maps.count ? hits_follow(hits, &(struct change){ CHANGE_EXEC, .pid = thread.pid })
+			  : NULL;
 }
 
 static int by_process(const void *a, const void *b)
@@ -120,5 +174,5 @@ struct tally_error *existing_tasks(struct writer *writer, struct hits *hits,
 		if (!mapped)
 			TRY(add_maps(writer, hits, unwinder, *thread, with_data, &mapped));
 	}
-	return NULL;
+	return hits_settle(hits);
 }

@@ -1,34 +1,38 @@
 #include "sample/record/hits.h"
 
-#include <inttypes.h>
-#include <limits.h>
-
-#include "binary/symbols/binary.h"
+#include "base/text.h"
+#include "binary/jit/dump.h"
 #include "binary/symbols/build_id.h"
-#include "host/maps.h"
+#include "binary/symbols/cache.h"
+#include "host/sched.h"
 
 enum {
 	PAGE_BITS = 12,
-	ROUTE_MAX = PATH_MAX + 64,
 };
 
-/* A path can stand for several in turn. */
-struct binary_key {
-	uint64_t inode;
-	struct build_id id;
-	char path[PATH_MAX];
-};
-
-struct seen_binary {
-	struct recorded_file file;
-	uint64_t inode;
-	struct hit_map first_map;
-	bool looked_up, hit;
-};
+void hits_start(struct hits *hits, struct writer *writer, const struct record_request *request)
+{
+	bool keeps = !request->keeps_no_binaries;
+	uint64_t now = host_date();
+	*hits = (struct hits){ writer, .settled = { now, now } };
+	routes_start(&hits->routes);
+	holds_start(&hits->holds);
+	/* What is held is opened again through /proc. */
+	bool takes_hold = !hits->routes.blind &&
+			  (keeps || request->sampling.stacks || request->sampling.wall);
+	hits->binaries = (struct binaries){ &hits->routes, &hits->holds, takes_hold };
+	hits->commands = (struct commands){ writer, request->target.kind == TARGET_CPUS };
+	hits->jits = (struct jits){ writer, &hits->routes, &hits->holds, keeps };
+}
 
 void hits_free(struct hits *hits)
 {
-	dictionary_free(&hits->binaries);
+	jits_free(&hits->jits);
+	commands_free(&hits->commands);
+	binaries_free(&hits->binaries);
+	holds_free(&hits->holds);
+	routes_free(&hits->routes);
+	lookup_free(&hits->latest_maps);
 	lookup_free(&hits->pages);
 	lookup_free(&hits->processes);
 	arena_free(&hits->arena);
@@ -45,82 +49,73 @@ void hits_add_process(struct hits *hits, int32_t pid)
 	hits->out_of_memory |= !lookup_number(&hits->processes, (uint64_t)pid, 0, &(uint32_t){ 0 });
 }
 
-/* The ways to a file: by its name, in its process's container, and to a deleted one. */
-static bool find_route(const struct seen_binary *binary, int number, char route[ROUTE_MAX])
+struct tally_error *hits_add_map(struct hits *hits, struct change *map)
 {
-	const struct hit_map *map = &binary->first_map;
-	if (number == 0)
-		snprintf(route, ROUTE_MAX, "%s", binary->file.path);
-	else if (number == 1)
-		snprintf(route, ROUTE_MAX, "/proc/%d/root%s", map->pid, binary->file.path);
-	else
-		snprintf(route, ROUTE_MAX, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->pid,
-			 map->start, map->start + map->length);
-	return number <= 2;
+	struct hit_map kept = { map->start, map->length, map->time, map->pid };
+	uint64_t since = hits->settled[1];
+	TRY(binaries_add_map(&hits->binaries, map, since, &kept.binary));
+	if (!map->kernel && !kept.binary->key.size &&
+	    (path_is_fileless(map->name) || jit_dump_is_at(map->name)))
+		TRY(jits_add_map(&hits->jits, map, since, &kept.jit));
+	TRY_ALLOC(
+		lookup_set(&hits->latest_maps, map->start, (uint32_t)map->pid, hits->maps.count) &&
+		VEC_PUSH(&hits->arena, &hits->maps, kept));
+	map->id = kept.binary->file.id;
+	return NULL;
 }
 
-static void look_up(struct seen_binary *binary)
+struct tally_error *hits_follow(struct hits *hits, const struct change *change)
 {
-	struct recorded_file *file = &binary->file;
-	if (file->id.size || binary->looked_up)
-		return;
-	binary->looked_up = true;
-	char route[ROUTE_MAX];
-	if (file->kernel) {
-		snprintf(route, sizeof(route), "%.*s", (int)strlen(file->path) - 2, file->path + 1);
-		file->id = binary_kernel_module_build_id(route);
-	} else if (text_equal(file->path, "[vdso]") && binary->first_map.start > UINT32_MAX) {
-		file->id = binary_build_id(file->path);
+	struct change map = *change;
+	switch (change->kind) {
+	case CHANGE_MAP:
+		return change->executable && !change->kernel ? hits_add_map(hits, &map) : NULL;
+	case CHANGE_FORK:
+		if (change->pid == change->parent_pid)
+			return NULL;
+		TRY_ALLOC(routes_note_fork(&hits->routes, change));
+		break;
+	case CHANGE_EXEC:
+		if (!hits->routes.blind)
+			TRY(commands_expect(&hits->commands, change->pid, change->time));
+		break;
+	case CHANGE_EXIT:
+		if (change->pid != change->tid)
+			return NULL;
+		break;
+	default:
+		return NULL;
 	}
-	for (int i = 0; binary->inode && !file->id.size && find_route(binary, i, route); i++)
-		if (host_is_file(route, binary->inode))
-			file->id = binary_build_id(route);
+	hits->turns++;
+	return jits_follow(&hits->jits, change);
 }
 
-static struct seen_binary *find_binary(struct hits *hits, const struct change *map)
+struct tally_error *hits_settle(struct hits *hits)
 {
-	struct binary_key key;
-	memset(&key, 0, offsetof(struct binary_key, path));
-	key.inode = map->number.inode;
-	key.id = map->id;
-	size_t length = strnlen(map->name, sizeof(key.path) - 1),
-	       size = offsetof(struct binary_key, path) + length;
-	memcpy(key.path, map->name, length);
-
-	struct seen_binary *binary = dictionary_value(&hits->binaries, &key, size, sizeof(*binary));
-	if (!binary || binary->file.path)
-		return binary;
-	*binary = (struct seen_binary){ { arena_copy_n(&hits->arena, key.path, length), map->id,
-					  map->kernel },
-					key.inode,
-					{ map->start, map->length, map->pid } };
-	return binary->file.path ? binary : NULL;
-}
-
-struct build_id hits_add_map(struct hits *hits, const struct change *map, bool urgent)
-{
-	struct seen_binary *binary = find_binary(hits, map);
-	if (!binary || !VEC_PUSH(&hits->arena, &hits->maps,
-				 (struct hit_map){ map->start, map->length, map->pid, binary })) {
-		hits->out_of_memory = true;
-		return map->id;
-	}
-	if (urgent)
-		look_up(binary);
-	return binary->file.id;
+	hits->settled[1] = hits->settled[0];
+	hits->settled[0] = host_date();
+	TRY(commands_write(&hits->commands));
+	return jits_look(&hits->jits);
 }
 
 const char *hits_route(struct hits *hits, const struct change *map)
 {
-	const struct seen_binary *binary = find_binary(hits, map);
-	char route[ROUTE_MAX];
-	if (binary && text_equal(binary->file.path, "[vdso]"))
-		return map->start > UINT32_MAX ? binary->file.path : NULL;
-	for (int i = 0; binary && find_route(binary, i, route); i++)
-		if (map->id.size ? build_id_equal(binary_build_id(route), map->id)
-				 : host_is_file(route, binary->inode))
-			return arena_copy(&hits->arena, route);
-	return NULL;
+	uint32_t index = lookup_find(&hits->latest_maps, map->start, (uint32_t)map->pid);
+	const struct seen_binary *binary =
+		index == NO_INDEX ? NULL : hits->maps.items[index].binary;
+	if (binary && binary->route && text_equal(binary->file.path, map->name))
+		return binary->route;
+	/* Another map has come at its start, or the file was not to be had. */
+	struct seen_binary *labelled;
+	const char *path = NULL;
+	if (!map->id.size)
+		return NULL;
+	struct tally_error *error = binaries_add_map(&hits->binaries, map, 0, &labelled);
+	if (!error && !(path = labelled->route) && cache_has(map->id, ""))
+		error = cache_path(&hits->arena, map->id, "", &path);
+	hits->out_of_memory |= !!error;
+	tally_error_free(error);
+	return path;
 }
 
 typedef VEC(uint64_t) page_vec;
@@ -144,50 +139,43 @@ static bool holds_any(const struct hit_map *map, const page_vec *pages)
 	       pages->items[low] <= (map->start + map->length - 1) >> PAGE_BITS;
 }
 
-static struct tally_error *keep_binary(const struct seen_binary *binary)
+struct tally_error *hits_keep(struct hits *hits, struct record_outcome *outcome)
 {
-	char route[ROUTE_MAX];
-	for (int i = 0; find_route(binary, i, route); i++)
-		if (build_id_equal(binary_build_id(route), binary->file.id))
-			return binary_keep(route, binary->file.id);
-	return error_new(TALLY_ERROR_SYSTEM, "%.200s has changed or gone since it ran",
-			 binary->file.path);
-}
-
-struct tally_error *hits_keep(const struct hits *hits, struct record_outcome *outcome)
-{
-	struct tally_error *first = NULL;
-	size_t failures = 0;
-	VEC_EACH(value, &hits->binaries.values) {
+	const struct holds *holds = &hits->holds;
+	VEC_EACH(value, &hits->binaries.all.values) {
 		const struct seen_binary *binary = *value;
-		if (!binary->hit || !binary->file.id.size || binary->file.kernel)
-			continue;
-		struct tally_error *error = keep_binary(binary);
-		failures += !!error;
-		outcome->binaries_kept += !error;
-		first = error_first(first, error);
+		if (binary->hit && binary->key.size && !binary->file.kernel)
+			outcome->binaries_kept += binaries_keep(&hits->binaries, binary);
 	}
-	if (!first)
+	jits_keep(&hits->jits);
+	if (holds->bytes_stored)
+		TRY(error_ignore_unless_memory(cache_trim(CACHE_LIMIT)));
+	if (!holds->failures)
 		return NULL;
-	struct tally_error *unsaid =
-		note_choice(outcome, first->remedy,
-			    "%zu of the binaries could not be kept for later reports: %s", failures,
-			    first->cause);
-	tally_error_free(first);
-	return unsaid;
+	return note_choice(outcome, holds->first_failure->remedy,
+			   "%zu of the binaries could not be kept for later reports: %s",
+			   holds->failures, holds->first_failure->cause);
 }
 
 /* Readers give a path's id to every mapping of that path that has none of its own. */
 static bool would_mislead(const struct hits *hits, const struct seen_binary *binary)
 {
-	VEC_EACH(value, &hits->binaries.values) {
+	VEC_EACH(value, &hits->binaries.all.values) {
 		const struct seen_binary *other = *value;
-		if (other->hit && other->looked_up && other != binary &&
+		if (other->hit && other->unlabelled && other != binary &&
 		    text_equal(other->file.path, binary->file.path) &&
 		    !build_id_equal(other->file.id, binary->file.id))
 			return true;
 	}
 	return false;
+}
+
+/* Its record does not say which file in the cache is its own. */
+static bool needs_note(const struct hits *hits, const struct hit_map *map)
+{
+	const struct seen_binary *binary = map->binary;
+	return hits->jits.keeps && binary->hit && binary->unlabelled && binary->key.size &&
+	       *binary->file.path == '/' && (map->time || !binary->file.id.size);
 }
 
 struct tally_error *hits_conclude(struct hits *hits, struct preface *preface)
@@ -199,15 +187,21 @@ struct tally_error *hits_conclude(struct hits *hits, struct preface *preface)
 			TRY_ALLOC(VEC_PUSH(&hits->arena, &pages, hits->pages.slots[i].key));
 	VEC_SORT(&pages, by_value);
 	VEC_EACH(map, &hits->maps) {
-		struct seen_binary *binary = map->binary;
 		bool all_of_process =
 			lookup_find(&hits->processes, (uint64_t)map->pid, 0) != NO_INDEX;
-		if (binary->hit || !(all_of_process || holds_any(map, &pages)))
-			continue;
-		binary->hit = true;
-		look_up(binary);
+		bool hit = all_of_process || holds_any(map, &pages);
+		map->binary->hit |= hit;
+		if (map->jit)
+			map->jit->hit |= hit;
 	}
-	VEC_EACH(value, &hits->binaries.values) {
+	VEC_EACH(map, &hits->maps)
+		if (needs_note(hits, map))
+			writer_add_change(hits->writer,
+					  &(struct change){ CHANGE_COPY, map->time, map->pid,
+							    .start = map->start,
+							    .id = map->binary->key });
+	jits_conclude(&hits->jits);
+	VEC_EACH(value, &hits->binaries.all.values) {
 		const struct seen_binary *binary = *value;
 		if (binary->hit && binary->file.id.size && !would_mislead(hits, binary))
 			TRY_ALLOC(VEC_PUSH(&hits->arena, &preface->files, binary->file));

@@ -122,8 +122,7 @@ static struct tally_error *take_change(void *context, const struct change *chang
 {
 	struct intake *intake = context;
 	TRY(wall_take_change(&intake->wall, intake->ring, change));
-	if (change->kind == CHANGE_MAP && change->executable)
-		hits_add_map(intake->hits, change, false);
+	TRY(hits_follow(intake->hits, change));
 	TRY(unwinder_follow(&intake->unwinder, change));
 	/* A child has its parent's maps, and no records of them. */
 	if (change->kind == CHANGE_FORK && change->pid != change->parent_pid &&
@@ -158,26 +157,34 @@ struct tally_error *intake_pass(struct intake *intake, const struct perf_event_h
 	return NULL;
 }
 
-struct tally_error *intake_drain(struct intake *intake)
+struct tally_error *intake_take(struct intake *intake)
 {
 	TRY(backlog_take(&intake->backlog));
 	unwinder_begin_round(&intake->unwinder);
 	struct cpu_ring *ring = NULL;
-	size_t unflushed = 0;
 	for (struct perf_event_header *record; (record = backlog_next(&intake->backlog, &ring));) {
 		intake->ring = ring;
 		sieve_follow(ring, record);
 		TRY(intake_pass(intake, record));
-		if ((unflushed += record->size) >= BETWEEN_FLUSHES) {
+		if ((intake->unflushed += record->size) >= BETWEEN_FLUSHES) {
 			TRY(writer_flush(intake->writer));
-			unflushed = 0;
+			intake->unflushed = 0;
 		}
 	}
+	intake->round_has_records |= !!ring;
+	return hits_settle(intake->hits);
+}
+
+struct tally_error *intake_drain(struct intake *intake)
+{
+	TRY(intake_take(intake));
 	sheds_judge(&intake->sheds);
 	TRY(wall_tick(&intake->wall));
 	/* The mark would promise that no older sample follows, as a long wait's does. */
-	if (ring && !intake->wall.is_on)
+	if (intake->round_has_records && !intake->wall.is_on)
 		writer_add_mark(intake->writer, RECORD_FINISHED_ROUND);
+	intake->round_has_records = false;
+	intake->unflushed = 0;
 	return writer_flush(intake->writer);
 }
 

@@ -24,6 +24,8 @@ struct intake {
 	uint64_t first_time, last_time; /* of the samples */
 	struct sheds sheds;
 	uint64_t births;
+	size_t unflushed;
+	bool round_has_records;
 };
 
 /* The first four members are set, and the writer's preface has its events. */
@@ -36,10 +38,11 @@ void intake_free(struct intake *intake);
  */
 FALLIBLE intake_pass(struct intake *intake, const struct perf_event_header *record);
 
-/* Flushes all that the rings hold. */
+/* The first passes on all that the rings hold. The second also flushes it. */
+FALLIBLE intake_take(struct intake *intake);
 FALLIBLE intake_drain(struct intake *intake);
 
-/* How soon it wants to drain again, though no ring is full. */
+/* How soon it wants to take records again, though no ring is full. */
 uint64_t intake_patience(const struct intake *intake);
 
 /* Tells the outcome what it could not do. */

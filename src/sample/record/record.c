@@ -20,6 +20,14 @@
 /* A recorder that is killed loses no more than this. */
 #define BETWEEN_DRAINS (500 * MILLISECOND)
 
+/*
+ * No record of an exec or a map wakes us, yet a process must be met alive for its command line, and
+ * for files that only it can reach. So we look: ever less often, but often while processes come.
+ */
+#define BETWEEN_FIRST_LOOKS MILLISECOND
+#define BETWEEN_BUSY_LOOKS (4 * MILLISECOND)
+#define BETWEEN_QUIET_LOOKS (20 * MILLISECOND)
+
 /* The higher rate lasts until there are enough samples for a profile. */
 #define BETWEEN_FIRST_DRAINS (10 * MILLISECOND)
 #define LONGEST_START SECOND
@@ -44,6 +52,7 @@ struct session {
 
 	uint64_t started;
 	bool time_is_up;
+	uint64_t between_looks, turns_seen;
 	uint64_t drains;			   /* since TAP_STEADY was switched on */
 	uint64_t drains_switched, births_switched; /* as of its last repeat */
 };
@@ -110,6 +119,7 @@ static struct tally_error *prepare(struct session *session)
 	}
 	TRY(taps_open(&session->taps, &session->sources, request, session->job.child.pid, outcome));
 	TRY(describe_recording(&session->preface, &session->arena, &session->taps));
+	hits_start(&session->hits, &session->writer, request);
 	session->intake =
 		(struct intake){ &session->writer, &session->hits, outcome, &session->taps };
 	if (request->target.kind == TARGET_CPUS)
@@ -176,8 +186,16 @@ static struct tally_error *drain(struct session *session, uint64_t *next)
 	*next = now + (session->request->sampling.wall	 ? WALL_TICK
 		       : at_start || session->drains < 2 ? BETWEEN_FIRST_DRAINS
 							 : BETWEEN_DRAINS);
-	*next = MIN(*next, now + intake_patience(&session->intake));
 	return NULL;
+}
+
+static uint64_t plan_look(struct session *session)
+{
+	bool busy = session->hits.turns != session->turns_seen;
+	session->turns_seen = session->hits.turns;
+	session->between_looks = MIN(MAX(session->between_looks * 3 / 2, BETWEEN_FIRST_LOOKS),
+				     busy ? BETWEEN_BUSY_LOOKS : BETWEEN_QUIET_LOOKS);
+	return host_now() + MIN(session->between_looks, intake_patience(&session->intake));
 }
 
 static struct tally_error *watch(struct session *session)
@@ -186,7 +204,7 @@ static struct tally_error *watch(struct session *session)
 	struct ends *ends = &session->ends;
 	uint64_t duration = session->request->duration,
 		 stop_at = duration ? session->started + duration : NEVER,
-		 drain_at = session->started + BETWEEN_FIRST_DRAINS;
+		 drain_at = session->started + BETWEEN_FIRST_DRAINS, look_at = plan_look(session);
 	enum {
 		INPUT,
 		ENDS,
@@ -199,9 +217,9 @@ static struct tally_error *watch(struct session *session)
 			[ENDS] = { ends->fd, POLLIN },
 			[RINGS] = { backlog_bell(&session->intake.backlog), POLLIN },
 		};
-		struct wakeup wakeup =
-			host_wait(session->supervisor, MIN(MIN(stop_at, drain_at), ends->next_look),
-				  fds, WATCHED);
+		struct wakeup wakeup = host_wait(
+			session->supervisor,
+			MIN(MIN(stop_at, drain_at), MIN(look_at, ends->next_look)), fds, WATCHED);
 		if (wakeup.interrupt.signal)
 			job_pass_on(job, wakeup.interrupt);
 		if (session->program ? wakeup.child_ended && child_collect(&job->child)
@@ -216,6 +234,11 @@ static struct tally_error *watch(struct session *session)
 			TRY(replay_feed(session->input));
 		if (fds[RINGS].revents || now >= drain_at)
 			TRY(drain(session, &drain_at));
+		else if (now >= look_at)
+			TRY(intake_take(&session->intake));
+		else
+			continue;
+		look_at = plan_look(session);
 	}
 }
 

@@ -3,9 +3,11 @@
 #include <sys/param.h>
 
 #include "binary/jit/dump.h"
+#include "binary/perfdata/notes.h"
 #include "binary/perfdata/reader.h"
 
 #define UPPER_HALF (UINT64_C(1) << 63)
+#define HUGE_PAGE (UINT64_C(2) << 20)
 
 struct turn {
 	uint64_t moment;
@@ -21,6 +23,9 @@ struct replay {
 	uint64_t lost_in_summaries;
 	struct space_maker maker;
 	uint32_t lives;
+	VEC(const struct change *) copies;
+	VEC(const struct kept_copy *) jits;
+	struct lookup latest_copies, latest_jits; /* by start and pid; by pid */
 };
 
 static struct tally_error *gather(void *context, const struct change *change)
@@ -50,10 +55,16 @@ static struct tally_error *gather(void *context, const struct change *change)
 	return NULL;
 }
 
+/* A note on a map is known before the map is made, and a command follows its exec. */
+static int rank_of(const struct change *change)
+{
+	return change->kind == CHANGE_COMMAND ? 1 : change_is_note(change) ? -1 : 0;
+}
+
 static int compare_turns(const void *left, const void *right)
 {
 	const struct turn *a = left, *b = right;
-	return ORDER_OF(a->moment, b->moment) ?: ORDER_OF(a->order, b->order);
+	return ORDER_OF(a->moment, b->moment)		     ?: ORDER_OF(rank_of(a->change), rank_of(b->change)) ?: ORDER_OF(a->order, b->order);
 }
 
 struct state history_state(const struct history *history, enum history_subject subject, int32_t id,
@@ -115,6 +126,66 @@ static struct tally_error *lay_symbol_map(struct replay *replay, int32_t pid, st
 	return NULL;
 }
 
+/*
+ * No record tells that a library is unloaded, and a JIT may get its place. So only whole huge pages
+ * within one are taken for a copy.
+ */
+static bool is_copied(const struct mapped *text, const struct mapped *copy)
+{
+	return text && text->executable && !text->kernel && *text->path == '/' &&
+	       (text->id.size || !path_is_fileless(text->path)) &&
+	       (text->of_program || (!((copy->start | copy->end) % HUGE_PAGE) &&
+				     text->start <= copy->start && copy->end <= text->end));
+}
+
+bool mapped_lay(struct space_maker *maker, struct space **space, struct mapped *mapped)
+{
+	uint64_t start = mapped->start, end = mapped->end,
+		 probes[] = { start, start + (end - start) / 2, end - 1 };
+	struct mapped *texts[COUNT_OF(probes)] = { 0 };
+	if (!mapped->id.size && !mapped->kept && path_is_fileless(mapped->path))
+		for (size_t i = 0; i < COUNT_OF(probes); i++)
+			texts[i] = space_find(*space, probes[i]);
+	bool laid = space_add(maker, space, start, end, mapped);
+	for (size_t i = 0; laid && i < COUNT_OF(texts); i++)
+		if (is_copied(texts[i], mapped) && (!i || texts[i] != texts[i - 1]))
+			laid = space_add(maker, space, MAX(start, texts[i]->start),
+					 MIN(end, texts[i]->end), texts[i]);
+	return laid;
+}
+
+static struct tally_error *keep_note(struct replay *replay, const struct change *note,
+				     const struct kept_copy **found)
+{
+	struct kept_copy *kept;
+	TRY_ALLOC(ARENA_NEW(&replay->history->arena, kept, 1));
+	*kept = (struct kept_copy){ note->id, note->born, note->ended };
+	*found = kept;
+	return NULL;
+}
+
+static struct tally_error *set_jit(struct replay *replay, int32_t pid, const struct change *note)
+{
+	const struct kept_copy *kept = NULL;
+	if (!note && lookup_find(&replay->latest_jits, (uint32_t)pid, 0) == NO_INDEX)
+		return NULL;
+	if (note)
+		TRY(keep_note(replay, note, &kept));
+	TRY_ALLOC(lookup_set(&replay->latest_jits, (uint32_t)pid, 0, replay->jits.count) &&
+		  VEC_PUSH(replay->scratch, &replay->jits, kept));
+	return NULL;
+}
+
+static struct tally_error *add_notes(struct replay *replay, struct mapped *mapped)
+{
+	uint32_t pid = (uint32_t)mapped->pid, jit = lookup_find(&replay->latest_jits, pid, 0),
+		 copy = lookup_find(&replay->latest_copies, mapped->start, pid);
+	mapped->jit_kept = jit == NO_INDEX ? NULL : replay->jits.items[jit];
+	if (copy == NO_INDEX || replay->copies.items[copy]->time != mapped->time)
+		return NULL;
+	return keep_note(replay, replay->copies.items[copy], &mapped->kept);
+}
+
 static struct tally_error *replay_map(struct replay *replay, const struct change *change)
 {
 	struct history *history = replay->history;
@@ -128,12 +199,17 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	*mapped = (struct mapped){ change->name, change->start,	 change->offset,     change->id,
 				   change->pid,	 change->kernel, change->executable, NO_INDEX,
 				   change->time, change->number };
+	TRY(add_notes(replay, mapped));
 	if (jit_dump_is_at(mapped->path))
 		TRY_ALLOC(VEC_PUSH(&history->arena, &history->jitdumps, mapped));
 	uint64_t start = change->start, end = start + MIN(change->length, UINT64_MAX - start);
 	enum history_subject subject = change->kernel ? HISTORY_KERNEL : HISTORY_PROCESS;
 	int32_t id = change->kernel ? 0 : change->pid;
-	struct epoch epoch = { change->moment, latest(replay, subject, id).space };
+	struct epoch epoch = latest(replay, subject, id);
+	epoch.moment = change->moment;
+	mapped->end = end;
+	epoch.program = epoch.program ?: change->executable ? change->name : NULL;
+	mapped->of_program = change->name == epoch.program;
 	if (!change->kernel && !epoch.space)
 		TRY(lay_symbol_map(replay, id, &epoch.space));
 
@@ -148,7 +224,8 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	} else if (change->kernel && start) {
 		history->kernel_start = MIN(history->kernel_start, start);
 	}
-	TRY_ALLOC(space_add(&replay->maker, &epoch.space, start, end, mapped));
+	TRY_ALLOC(change->kernel ? space_add(&replay->maker, &epoch.space, start, end, mapped)
+				 : mapped_lay(&replay->maker, &epoch.space, mapped));
 	return begin_epoch(replay, subject, id, epoch);
 }
 
@@ -165,29 +242,47 @@ static struct tally_error *replay_kernel_symbol(struct replay *replay, const str
 
 static struct tally_error *replay_name(struct replay *replay, const struct change *change)
 {
-	struct epoch process = { change->moment }, epoch = { change->moment };
-	if (change->kind == CHANGE_EXEC || !latest(replay, HISTORY_PROCESS, change->pid).space)
+	struct epoch before = latest(replay, HISTORY_PROCESS, change->pid),
+		     process = { change->moment, .life = before.life }, epoch = { change->moment };
+	bool executes = change->kind == CHANGE_EXEC;
+	if (executes)
+		TRY(set_jit(replay, change->pid, NULL));
+	if (executes || !before.space)
 		TRY(lay_symbol_map(replay, change->pid, &process.space));
-	if (change->kind == CHANGE_EXEC || process.space)
+	if (executes || process.space)
 		TRY(begin_epoch(replay, HISTORY_PROCESS, change->pid, process));
 	epoch.name = change->name;
-	epoch.life = latest(replay, HISTORY_THREAD, change->tid).life ?: ++replay->lives;
+	/* A thread has one command, though the next may have the same name. */
+	if (!executes || !before.command)
+		epoch.life = latest(replay, HISTORY_THREAD, change->tid).life;
+	epoch.life = epoch.life ?: ++replay->lives;
 	return begin_epoch(replay, HISTORY_THREAD, change->tid, epoch);
 }
 
 static struct tally_error *replay_fork(struct replay *replay, const struct change *change)
 {
 	if (change->pid != change->parent_pid && change->pid == change->tid) {
-		struct epoch process = { change->moment };
+		struct epoch process = { 0 };
 		if (!change->earlier)
-			process.space = latest(replay, HISTORY_PROCESS, change->parent_pid).space;
+			process = latest(replay, HISTORY_PROCESS, change->parent_pid);
+		process.moment = change->moment;
+		process.life = ++replay->lives;
 		replay->maker.edition++;
+		TRY(set_jit(replay, change->pid, NULL));
 		TRY(begin_epoch(replay, HISTORY_PROCESS, change->pid, process));
 	}
 	struct epoch thread = { change->moment,
 				.name = latest(replay, HISTORY_THREAD, change->parent_tid).name,
 				.life = ++replay->lives };
 	return begin_epoch(replay, HISTORY_THREAD, change->tid, thread);
+}
+
+static struct tally_error *replay_command(struct replay *replay, const struct change *note)
+{
+	struct epoch process = latest(replay, HISTORY_PROCESS, note->pid);
+	process.moment = note->moment;
+	process.command = note->name;
+	return begin_epoch(replay, HISTORY_PROCESS, note->pid, process);
 }
 
 static struct tally_error *replay_change(struct replay *replay, const struct change *change)
@@ -199,14 +294,30 @@ static struct tally_error *replay_change(struct replay *replay, const struct cha
 		return replay_kernel_symbol(replay, change);
 	case CHANGE_FORK:
 		return replay_fork(replay, change);
+	case CHANGE_COMMAND:
+		return replay_command(replay, change);
+	case CHANGE_JIT:
+		return set_jit(replay, change->pid, change);
+	case CHANGE_COPY:
+		TRY_ALLOC(lookup_set(&replay->latest_copies, change->start, (uint32_t)change->pid,
+				     replay->copies.count) &&
+			  VEC_PUSH(replay->scratch, &replay->copies, change));
+		return NULL;
 	default:
 		return replay_name(replay, change);
 	}
 }
 
+static void replay_free(struct replay *replay)
+{
+	lookup_free(&replay->latest_copies);
+	lookup_free(&replay->latest_jits);
+}
+
 struct tally_error *history_read(struct history *history, struct recording *recording)
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO(replay_free)
 	struct replay replay = { history, recording, &scratch, .maker = { &history->arena } };
 	*history = (struct history){ .kernel_start = UPPER_HALF };
 	TRY(recording_walk(recording,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/lookup.h"
-#include "binary/perfdata/recording.h"
+#include "binary/symbols/wanted.h"
 #include "sample/samples/space.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -19,14 +19,25 @@ struct mapped {
 	uint32_t module; /* for the history's user; NO_INDEX at first */
 	uint64_t time;	 /* or 0 */
 	struct file_number number;
+	const struct kept_copy *kept;	  /* its file's copy, or NULL */
+	const struct kept_copy *jit_kept; /* its process's, or NULL */
+	uint64_t end;
+	bool of_program; /* it has the path of its process's first code, which is never unloaded */
 };
+
+/*
+ * Adds @mapped to *@space. Where it is memory without a file that has taken the place of a file's
+ * code, as when that is copied to huge pages, the file stays. False without memory.
+ */
+bool mapped_lay(struct space_maker *maker, struct space **space, struct mapped *mapped);
 
 /* The state of a process, or of a thread, from one moment on. */
 struct epoch {
 	uint64_t moment;
 	struct space *space;
-	const char *name; /* or NULL; equal names are the same pointer */
-	uint32_t life;	  /* tells threads with the same id apart */
+	const char *name;	       /* or NULL; equal names are the same pointer */
+	uint32_t life;		       /* tells those with the same id apart */
+	const char *command, *program; /* of a process, which has mapped that path first; or NULL */
 };
 
 typedef VEC(struct epoch) timeline;

@@ -51,7 +51,11 @@ static struct tally_error *set_state(struct sample_sums *sums, const struct samp
 		.left_out = sums->index->request.without_launcher && thread.epoch.name &&
 			    is_launcher(thread.epoch.name),
 	};
-	return find_thread(sums, sample, &thread.epoch, &state->thread);
+	TRY(find_thread(sums, sample, &thread.epoch, &state->thread));
+	struct thread *found = &sums->threads.items[state->thread];
+	found->command = found->command ?: process.epoch.command;
+	found->process = process.epoch.life;
+	return NULL;
 }
 
 /* It is that of @sample from take_sample() on, and so for listeners. */

@@ -7,18 +7,14 @@
 struct module_key {
 	const char *path;
 	int32_t jit_pid; /* if there is no path */
-	struct build_id id;
+	struct build_id id, kept;
 	bool kernel, outdated;
 };
 
 static bool is_made_at_run_time(const struct mapped *mapped)
 {
-	static const char fileless[][16] = { "//anon",	"/dev/zero", "/anon_hugepage", "/SYSV",
-					     "/memfd:", "[heap]",    "[stack",	       "[anon:" };
-	for (size_t i = 0; i < COUNT_OF(fileless); i++)
-		if (!strncmp(mapped->path, fileless[i], strlen(fileless[i])))
-			return mapped->executable && !mapped->kernel;
-	return false;
+	return mapped->executable && !mapped->kernel && !mapped->id.size && !mapped->kept &&
+	       path_is_fileless(mapped->path);
 }
 
 static struct build_id id_of(const struct recording *recording, const struct mapped *mapped)
@@ -52,8 +48,11 @@ static struct tally_error *find_module(struct sample_sums *sums, const struct mo
 		mapped->start,
 		mapped->offset,
 	};
+	wanted.kept = !key->path && mapped->jit_kept ? *mapped->jit_kept
+						     : (struct kept_copy){ key->kept };
 	VEC_EACH(dump, &sums->index->history.jitdumps)
-		if (!key->path && (*dump)->pid == key->jit_pid) {
+		if (!key->path && (*dump)->pid == key->jit_pid &&
+		    (*dump)->jit_kept == mapped->jit_kept) {
 			wanted.jitdump = (*dump)->path;
 			wanted.jitdump_time = (*dump)->time;
 		}
@@ -78,9 +77,13 @@ struct tally_error *places_module(struct sample_sums *sums, struct mapped *mappe
 			recording_find_file(&sums->recording, mapped->path);
 		if (is_made_at_run_time(mapped) && !(file && file->symbols.count)) {
 			key.jit_pid = mapped->pid;
+			if (mapped->jit_kept)
+				key.kept = mapped->jit_kept->key;
 		} else {
 			key.path = mapped->path;
 			key.id = id_of(&sums->recording, mapped);
+			if (!key.id.size && mapped->kept)
+				key.kept = mapped->kept->key;
 			key.kernel = mapped->kernel;
 			key.outdated = !key.id.size && !key.kernel && is_outdated(sums, mapped);
 		}

@@ -30,6 +30,7 @@ struct thread {
 	int32_t pid, tid;
 	const char *name;
 	const char *command; /* its process's command line, or NULL */
+	uint32_t process;    /* tells processes with the same pid apart */
 };
 
 /* The samples that agree in all of these. */

@@ -13,6 +13,7 @@ enum {
 /* Compared as bytes. A path can stand for several in turn. */
 struct binary_key {
 	const char *path;
+	const char *route; /* without a build id, this tells an inode's versions apart */
 	uint64_t inode;
 	struct build_id id;
 	bool narrow; /* 32-bit programs have a vDSO of their own */
@@ -44,6 +45,7 @@ void programs_free(struct programs *programs)
 	dictionary_free(&programs->binaries);
 	dictionary_free(&programs->paths);
 	lookup_free(&programs->space_numbers);
+	lookup_free(&programs->first_paths);
 	tally_error_free(programs->missing_library);
 	arena_free(&programs->arena);
 }
@@ -74,6 +76,7 @@ static struct tally_error *add_map(struct programs *programs, const struct chang
 	key.path = change->name;
 	key.inode = change->number.inode;
 	key.id = change->id;
+	key.route = key.id.size ? NULL : programs->routes.find(programs->routes.context, change);
 	TRY(dictionary_intern(&programs->paths, &key.path));
 	bool is_vdso = text_equal(key.path, VDSO_NAME);
 	key.narrow = is_vdso && change->start <= UINT32_MAX;
@@ -82,14 +85,17 @@ static struct tally_error *add_map(struct programs *programs, const struct chang
 	struct space **space = space_of(programs, change->pid);
 	TRY_ALLOC(space && ARENA_NEW(&programs->arena, map, 1));
 	*map = (struct code_map){ { key.path, change->start, change->offset, change->id,
-				    change->pid, .executable = true, .number = change->number },
+				    change->pid, .executable = true, .number = change->number,
+				    .end = change->start + change->length },
 				  change->length };
+	uint32_t path = dictionary_find(&programs->paths, key.path), pid = (uint32_t)change->pid;
+	TRY_ALLOC(*space || lookup_set(&programs->first_paths, pid, 0, path));
+	map->mapped.of_program = lookup_find(&programs->first_paths, pid, 0) == path;
 	if (is_vdso || key.id.size || key.inode)
 		TRY_ALLOC(map->binary = dictionary_value(&programs->binaries, &key, sizeof(key),
 							 sizeof(*map->binary)));
 	programs->maker.arena = &programs->arena;
-	TRY_ALLOC(space_add(&programs->maker, space, change->start, change->start + change->length,
-			    &map->mapped));
+	TRY_ALLOC(mapped_lay(&programs->maker, space, &map->mapped));
 	return NULL;
 }
 

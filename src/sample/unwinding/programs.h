@@ -16,6 +16,7 @@ struct programs {
 	struct arena arena;
 	struct space_maker maker;
 	struct lookup space_numbers; /* by process id */
+	struct lookup first_paths;   /* likewise */
 	VEC(struct space *) spaces;
 	struct dictionary paths, binaries;
 	struct tally_error *missing_library; /* for want of which no table can be read; or NULL */

@@ -14,6 +14,7 @@ enum {
 	PID,
 	TID,
 	COMM,
+	COMMAND,
 	CODE,
 	CALLER = CODE + CODE_COLUMN_COUNT,
 	CALLER_SHARE,
@@ -37,6 +38,7 @@ static const struct column columns[COLUMN_COUNT] = {
 	[PID] = { "pid", FOR_ALL, .right = true },
 	[TID] = { "tid", FOR_ALL, .right = true },
 	[COMM] = { "comm", FOR_ALL },
+	[COMMAND] = { "command", FOR_ALL },
 	CODE_COLUMNS,
 	[CALLER] = { "caller", FOR_JSON },
 	[CALLER_SHARE] = { "caller_share", FOR_JSON },
@@ -70,7 +72,7 @@ static struct tally_error *add_caller(struct hotspots_view *view, const struct h
 static struct tally_error *add_row(struct hotspots_view *view, struct table *table,
 				   const struct hotspot *hotspot)
 {
-	const struct labels *labels = view->tree.labels;
+	struct labels *labels = view->tree.labels;
 	const struct label *runner = label_at(labels, hotspot->runner);
 	const struct whole *whole = &view->recorded.wholes[view->event];
 	struct cell cells[COLUMN_COUNT] = {
@@ -83,6 +85,10 @@ static struct tally_error *add_row(struct hotspots_view *view, struct table *tab
 		[TID] = runner->tid >= 0 ? cell_id(runner->tid) : CELL_NONE,
 		[COMM] = cell_text(runner->comm),
 	};
+	const char *command = runner->command;
+	if (command && view_is_for_people(view))
+		TRY_ALLOC(command = briefs_text(&labels->briefs, &labels->arena, command));
+	cells[COMMAND] = cell_text(command);
 	struct reading total = whole_share(whole, hotspot->total);
 	bool of_code = labels->keys & BY_CODE,
 	     has_stacks = view->recorded.sums.totals[view->event].stacks;
