@@ -1,11 +1,13 @@
 # shellcheck shell=bash disable=SC2154
 section "Whole stacks" \
-	"\`perftally record -g\` beside \`perf record --call-graph dwarf\`, both at 997 Hz, and then each" \
-	"one's report with callers. The program's time is its own CPU time. What is added is the CPU time" \
-	"of the recorder, the program and the report, less that of the program alone. perf's stacks count" \
-	"as whole where perftally's reader finds them so."
+	"\`perftally record -g\` beside \`perf record --call-graph dwarf\`, each at its default rate and both" \
+	"at 997 Hz, and then each one's report with callers. Each cell has perftally's figure first. The" \
+	"program's time is its own CPU time. What is added is the CPU time of the recorder, the program and" \
+	"the report, less that of the program alone. perf's stacks count as whole where perftally's reader" \
+	"finds them so."
 
-export HOME=$scratch XDG_CACHE_HOME=$scratch/cache
+# perf keeps its cache in the home. The system's programs come before any that a user has built.
+export HOME=$scratch PATH=/usr/bin:$PATH
 rounds=${BENCH_ROUNDS:-7}
 seq 400000 | rev >"$scratch/numbers"
 cat >"$scratch/work.py" <<-END
@@ -44,30 +46,43 @@ middle() {
 	awk '{ print $1 + $3 }' "$scratch/$1" | median
 }
 
+# try NAME OPTION...: one round of each recorder and its report, on the program in $words.
+try() {
+	note_time "$1.ours.all" "$perftally" record -N "${@:2}" -g -o "$scratch/$1.ours.data" \
+		bash -c "$(inside "$1.ours.own")" - "${words[@]}"
+	note_time "$1.perf.all" perf record -N "${@:2}" --call-graph dwarf -o "$scratch/$1.perf.data" \
+		bash -c "$(inside "$1.perf.own")" - "${words[@]}"
+	note_time "$1.ours.report" "$perftally" report -g -i "$scratch/$1.ours.data"
+	note_time "$1.perf.report" perf report --stdio --no-inline -i "$scratch/$1.perf.data"
+}
+
+# figures NAME: the percentage of whole stacks, the file's size, and the three times.
+figures() {
+	"$perftally" report --format json -i "$scratch/$1.data" 2>/dev/null |
+		jq '.events[0] | 100 - 100 * .broken_stacks / .stacks'
+	stat -c %s "$scratch/$1.data"
+	middle "$1.own"
+	middle "$1.all"
+	middle "$1.report"
+}
+
 printf '\nMedians of %d rounds.\n' "$rounds"
-printf '\n| Program | Recorder | Whole | File | Program slower by | Added CPU time |\n|---|---|--:|--:|--:|--:|\n'
+printf '\n| Program | Rate | Whole | File | Program slower by | Added CPU time |\n|---|---|--:|--:|--:|--:|\n'
 for program in "${programs[@]}"; do
 	read -ra words <<<"$program"
 	type -P "${words[0]}" >/dev/null || continue
-	rm -f "$scratch"/{alone,ours,perf}.*
+	rm -f "$scratch"/{alone,default,997}.*
 	for ((round = 0; round < rounds; round++)); do
 		note_time alone.all bash -c "$(inside alone.own)" - "${words[@]}"
-		note_time ours.all "$perftally" record -N -F 997 -g -o "$scratch/ours.data" \
-			bash -c "$(inside ours.own)" - "${words[@]}"
-		note_time perf.all perf record -N -F 997 --call-graph dwarf -o "$scratch/perf.data" \
-			bash -c "$(inside perf.own)" - "${words[@]}"
-		note_time ours.report "$perftally" report -g -i "$scratch/ours.data"
-		note_time perf.report perf report --stdio --no-inline -i "$scratch/perf.data"
+		try default
+		try 997 -F 997
 	done
-	for name in ours perf; do
-		"$perftally" report --format json -i "$scratch/$name.data" 2>/dev/null | jq -r \
-			--argjson bytes "$(stat -c %s "$scratch/$name.data")" \
-			'.events[0] | [100 - 100 * .broken_stacks / .stacks, $bytes] | @tsv' |
-			awk -v program="${words[0]}" -v name="${name/ours/perftally}" \
-				-v own="$(middle $name.own)" -v alone="$(middle alone.own)" \
-				-v all="$(middle $name.all)" -v base="$(middle alone.all)" -v report="$(middle $name.report)" '{
-				printf "| %s | %s | %.1f%% | %.2f MB | %.1f%% | %.0f ms |\n", program, name, $1, $2 / 1e6,
-					100 * (own / alone - 1), 1e3 * (all - base + report)
+	for rate in default 997; do
+		{ figures $rate.ours && figures $rate.perf; } | xargs |
+			awk -v label="${words[0]} | ${rate/997/997 Hz}" -v own="$(middle alone.own)" -v all="$(middle alone.all)" '{
+				printf "| %s | %.1f%%, %.1f%% | %.2f, %.1f MB (%.0fx) | %.1f%%, %.1f%% | %.0f, %.0f ms |\n",
+					label, $1, $6, $2 / 1e6, $7 / 1e6, $7 / $2, 100 * ($3 / own - 1), 100 * ($8 / own - 1),
+					1e3 * ($4 + $5 - all), 1e3 * ($9 + $10 - all)
 			}'
 	done
 done
