@@ -128,6 +128,13 @@ needs_python_with_trampolines() {
 	skip "there is no Python 3.12 or newer"
 }
 
+# without LIBRARY: hides it from the commands that follow.
+without() {
+	mkdir -p hidden
+	: >"hidden/$1"
+	export LD_LIBRARY_PATH=$PWD/hidden
+}
+
 # start_threads STEP...: leaves `threads` running as $target. The steps must include `ready`.
 start_threads() {
 	read -r target < <(exec threads "$@" 3>&-)

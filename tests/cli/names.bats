@@ -59,13 +59,6 @@ code_addresses() {
 		$3 ~ /^[tT]$/ { for (at = 0; at < $2 + 0; at += step) printf "%x\n", $1 + at }'
 }
 
-# without LIBRARY: hides it from the commands that follow.
-without() {
-	mkdir -p hidden
-	: >"hidden/$1"
-	export LD_LIBRARY_PATH=$PWD/hidden
-}
-
 # damage FILE SECTION OFFSET
 damage() {
 	local start

@@ -11,7 +11,7 @@ SHAPES=$BATS_TEST_DIRNAME/../workloads/stack-shapes.c
 setup() {
 	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
 	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
-	export HOME=$BATS_TEST_TMPDIR
+	export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup} HOME=$BATS_TEST_TMPDIR
 	needs_counting
 }
 
@@ -140,6 +140,65 @@ needs_x86() {
 	are_whole 95
 }
 
+@test "a caller's frame pointer is not taken for that of code without tables" {
+	needs_x86
+	cat >program.c <<-END
+		#include <stdlib.h>
+		#include <time.h>
+		#define KEEPS(how) __attribute__((noinline, optimize(how)))
+		KEEPS("omit-frame-pointer") void work(void) { for (int i = 0; i < 200000; i++) __asm__ volatile(""); }
+		KEEPS(SERVE) void serve(void) { for (;; work()) if (clock() > 50000) _Exit(0); }
+		KEEPS("no-omit-frame-pointer") void outer(void) { serve(); }
+		int main(void) { outer(); }
+	END
+	cc -O2 -fno-asynchronous-unwind-tables -DSERVE='"omit-frame-pointer"' program.c -o program
+	stacks_of ./program
+	(($(share_of 'serve;work' ';work ') == 100))
+	advises '^build program with -fasynchronous-unwind-tables$'
+	cc -O2 -fno-asynchronous-unwind-tables -DSERVE='"no-omit-frame-pointer"' program.c -o program
+	stacks_of ./program
+	(($(share_of '(.*;)?main;outer;serve;work' ';work ') == 100))
+}
+
+@test "without libdw stacks follow frame pointers, and the advice gets the rest" {
+	without libdw.so.1
+	run -0 --separate-stderr perftally record -N -e cpu-clock:u -g stack-shapes library 30
+	[[ $stderr == *"stacks follow only frame pointers"*"install the package libdw1"* ]]
+	rm -r hidden
+	stacks_of stack-shapes library 30
+	has_shape library 100
+}
+
+@test "Rust is advised in rustc's words, and they help" {
+	needs_x86
+	type -P rustc >/dev/null || skip "there is no rustc"
+	cat >program.rs <<-END
+		use std::ptr::{read_volatile, write_volatile};
+		extern "C" { fn clock() -> i64; fn _exit(status: i32) -> !; }
+		#[inline(never)] fn work() { let mut x = 0; for i in 0..200000 { unsafe { write_volatile(&mut x, i) } } }
+		#[inline(never)] fn large() { let room = [0u8; 1 << 17]; work(); unsafe { read_volatile(&room[clock() as usize & 255]); } }
+		#[inline(never)] fn caller<const N: i64>() -> i64 { large(); unsafe { clock() + N } }
+		#[inline(never)] fn serve() -> ! { loop { work(); unsafe { if clock() > 100000 { _exit(0) } } } }
+		fn main() {
+			if std::env::args().count() > 1 { serve() }
+			let mut turn = 1u32;
+			while (if turn >> 31 == 0 { caller::<0>() } else { caller::<1>() }) < 300000 { turn = turn.wrapping_mul(69069) | 1 }
+		}
+	END
+	rustc -O program.rs
+	stacks_of ./program
+	advises "^build program with rustc's -C force-frame-pointers=yes$"
+	rustc -O -C force-frame-pointers=yes program.rs
+	stacks_of ./program
+	(($(share_of '.*program::main;program::caller[^;]*;program::large;program::work' ';program::work ') == 100))
+	rustc -O -C panic=abort -C force-unwind-tables=no program.rs
+	stacks_of ./program serve
+	advises "^build program with rustc's -C force-unwind-tables=yes$"
+	rustc -O -C panic=abort -C force-unwind-tables=yes program.rs
+	stacks_of ./program serve
+	are_whole 95
+}
+
 @test "the explicit ways are told of -g, which does better" {
 	for pair in fp:library dwarf,65528:alternate dwarf:large; do
 		how="--call-graph ${pair%:*}" stacks_of stack-shapes "${pair#*:}" 40
@@ -159,6 +218,32 @@ needs_x86() {
 	END
 	stacks_of ./program
 	advises '^$'
+}
+
+@test "a JIT that has no way to keep frame pointers gets no advice" {
+	needs_x86
+	cc -O2 -fomit-frame-pointer -xc - -o program <<-'END'
+		#include <string.h>
+		#include <sys/mman.h>
+		#include <time.h>
+		int main(void) {
+			/* push rbp; xor ebp, ebp; 1: dec edi; jnz 1b; pop rbp; ret */
+			void (*spin)(int) = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			memcpy(spin, "\x55\x31\xed\xff\xcf\x75\xfc\x5d\xc3", 9);
+			while (clock() < 60000) spin(200000);
+		}
+	END
+	stacks_of ./program
+	advises '^$'
+	holds '.events[0] | .broken_stacks > .stacks / 2'
+}
+
+@test "perf reads the chains, and the file has no stack memory" {
+	stacks_of stack-shapes library 50
+	[[ $(perf evlist -v) == *CALLCHAIN* && $(perf evlist -v) != *STACK_USER* ]]
+	run -0 --separate-stderr perf script --no-inline -F ip,sym
+	output=$(awk -v RS= '$2 == "work" { for (i = NF; i > 0; i -= 2) printf ";%s", $i; print " 1" }' <<<"$output")
+	has_shape library 100
 }
 
 @test "Python's trampolines are crossed" {

@@ -77,13 +77,15 @@ static int32_t offset_of(const struct frame_rule *rule, unsigned number)
 static void compare_rule(struct return_search *search, struct debug_data *data, struct score *score)
 {
 	const struct frame_layout *layout = frame_layout_of(search->image->header.e_machine);
-	const struct frame_rule *truth, *found;
+	const struct frame_rule *truth;
 	assert_succeeds(frames_from_image(data, search->image, search->address - search->after_call,
 					  &truth));
 	if (!truth || truth->outermost || truth->cfa.operations->atom != DW_OP_bregx ||
 	    truth->cfa.operations->number != layout->stack_pointer)
 		return;
-	assert_succeeds(returns_find_rule(search, &found));
+	struct way_back way;
+	assert_succeeds(returns_find_way(search, &way));
+	const struct frame_rule *found = way.rule;
 	/* On arm64, the link register may still have what was saved. */
 	int32_t link = found ? offset_of(found, layout->return_address) : 0;
 	bool right = found && found->cfa.operations->number2 == truth->cfa.operations->number2 &&
@@ -183,8 +185,7 @@ TEST(outer_frames_are_believed_only_once_they_have_stood_still)
 	assert_int_equal(looks_until_believed(&outer, 0x30), 10);
 }
 
-/* At 0x1000, a function pushes in its first byte. Its caller is at 0x2000, and the start at 0x3000.
- */
+/* At 0x1000, a function begins with a push. Its caller is at 0x2000, and the start at 0x3000. */
 static struct tally_error *locate_forged(void *context, uint64_t address, struct code_site *site)
 {
 	(void)context;

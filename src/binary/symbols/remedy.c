@@ -13,16 +13,22 @@ static struct mapping contents_of(const struct image *image, const char *name)
 	return data ? (struct mapping){ data->d_buf, data->d_size } : (struct mapping){ 0 };
 }
 
+static bool is_rust(const struct image *binary)
+{
+	struct mapping compilers = contents_of(binary, ".comment");
+	return compilers.size &&
+	       memmem(compilers.bytes, compilers.size, "rustc ", strlen("rustc "));
+}
+
 static const char *for_own_binary(enum lack lack, const struct image *binary, struct arena *arena)
 {
 	struct mapping link = contents_of(binary, ".gnu_debuglink");
-	struct mapping compilers = contents_of(binary, ".comment");
 	if (link.size)
 		return arena_printf(arena, "put this build's debug file, %.*s, beside it",
 				    (int)strnlen(link.bytes, link.size), link.bytes);
 	if (image_has(binary, ".go.buildinfo"))
 		return "build it without -s and -w in -ldflags, and record again";
-	if (compilers.size && memmem(compilers.bytes, compilers.size, "rustc ", strlen("rustc ")))
+	if (is_rust(binary))
 		return "build it with debug = true and strip = false in Cargo's profile, or with "
 		       "rustc -g, and record again";
 	return lack == LACKS_NAMES
@@ -52,4 +58,17 @@ const char *remedy_for_lack(enum lack lack, const struct wanted *wanted, const s
 		       : arena_printf(arena,
 				      "%s, or set DEBUGINFOD_URLS to the distribution's server",
 				      install);
+}
+
+const char *remedy_option_for_stacks(enum stack_end end, const struct image *binary)
+{
+	if (image_has(binary, ".go.buildinfo"))
+		return NULL;
+	if (end == STACK_WITHOUT_TABLES)
+		return is_rust(binary) ? "rustc's -C force-unwind-tables=yes"
+				       : "-fasynchronous-unwind-tables";
+	if (end == STACK_OUT_OF_REACH)
+		return is_rust(binary) ? "rustc's -C force-frame-pointers=yes"
+				       : "-fno-omit-frame-pointer";
+	return NULL;
 }

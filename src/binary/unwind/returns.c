@@ -278,8 +278,7 @@ static struct tally_error *make_rule(const struct explorer *explorer, const stru
 	return NULL;
 }
 
-struct tally_error *returns_find_rule(const struct return_search *search,
-				      const struct frame_rule **rule)
+struct tally_error *returns_find_way(const struct return_search *search, struct way_back *way)
 {
 	bool x86 = search->image->header.e_machine == EM_X86_64;
 	AUTO(explorer_free) struct explorer explorer = { search, x86, x86 ? X86_RBP : ARM64_X29 };
@@ -287,7 +286,7 @@ struct tally_error *returns_find_rule(const struct return_search *search,
 			     { FROM_STACK_POINTER },
 			     { FROM_FRAME_POINTER },
 			     .highest_call = INT32_MIN };
-	*rule = NULL;
+	*way = (struct way_back){ 0 };
 	if (search->after_call)
 		note_call(&explorer, &path);
 	else
@@ -298,13 +297,15 @@ struct tally_error *returns_find_rule(const struct return_search *search,
 			       : explorer.after_calls.items[--explorer.after_calls.count];
 		bool returns = false;
 		TRY(explore(&explorer, &path, &returns));
-		if (returns)
-			return has_left_record(&path) ? NULL : make_rule(&explorer, &path, rule);
+		if (!returns)
+			continue;
+		way->by_record = has_left_record(&path);
+		return way->by_record ? NULL : make_rule(&explorer, &path, &way->rule);
 	}
 	/* No switch gives up its frame first, and code that never calls has none to give up. */
 	const struct path *last = &explorer.tail_call;
 	return last->address && (last->sp.bytes || !explorer.has_calls)
-		       ? make_rule(&explorer, last, rule)
+		       ? make_rule(&explorer, last, &way->rule)
 		       : NULL;
 }
 

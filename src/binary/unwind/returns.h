@@ -15,11 +15,14 @@ struct return_search {
 	bool after_call;
 };
 
-/*
- * *@rule is NULL if no way to a return was found, or if the code returns by its frame pointer. A
- * call that never returns can mislead the search, so check the return address that the rule gives.
- */
-FALLIBLE returns_find_rule(const struct return_search *search, const struct frame_rule **rule);
+/* Zeroed if no way to a return was found. */
+struct way_back {
+	const struct frame_rule *rule;
+	bool by_record; /* the code returns by its frame pointer, and there is no rule */
+};
+
+/* A call that never returns can mislead the search, so check the address that the rule gives. */
+FALLIBLE returns_find_way(const struct return_search *search, struct way_back *way);
 
 /*
  * For a function of x86-64 that has set its frame pointer: how far that is above the stack pointer,

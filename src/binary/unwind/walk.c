@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "binary/unwind/expression.h"
 #include "binary/unwind/landmarks.h"
-#include "binary/unwind/returns.h"
 
 enum {
 	/* As perf numbers the registers. */
@@ -20,11 +19,11 @@ enum {
 	JIT_CODE_BYTES = 4096,
 };
 
-/* Those whose frames have ways of their own. */
-enum runtime {
-	RUNTIME_OTHER,
-	RUNTIME_GO,
-	RUNTIME_PYTHON,
+/* Of the runtimes whose frames have ways of their own. */
+enum dialect {
+	DIALECT_OTHER,
+	DIALECT_GO,
+	DIALECT_PYTHON,
 };
 
 /* A frame, and all that is needed to go on from it. */
@@ -57,7 +56,7 @@ void unwind_memo_free(struct unwind_memo *memo)
 {
 	decoder_free(memo->decoder);
 	lookup_free(&memo->image_numbers);
-	lookup_free(&memo->rule_numbers);
+	lookup_free(&memo->way_numbers);
 	arena_free(&memo->arena);
 }
 
@@ -171,22 +170,22 @@ static struct tally_error *number_image(struct unwind_memo *memo, const struct i
 	*number = lookup_find(&memo->image_numbers, (uintptr_t)image, 0);
 	if (*number != NO_INDEX)
 		return NULL;
-	*number = (uint32_t)memo->runtimes.count;
-	TRY_ALLOC(VEC_PUSH(&memo->arena, &memo->runtimes,
-			   image_has(image, ".go.buildinfo") ? RUNTIME_GO
-			   : image_has(image, ".PyRuntime")  ? RUNTIME_PYTHON
-							     : RUNTIME_OTHER) &&
+	*number = (uint32_t)memo->dialects.count;
+	TRY_ALLOC(VEC_PUSH(&memo->arena, &memo->dialects,
+			   image_has(image, ".go.buildinfo") ? DIALECT_GO
+			   : image_has(image, ".PyRuntime")  ? DIALECT_PYTHON
+							     : DIALECT_OTHER) &&
 		  lookup_set(&memo->image_numbers, (uintptr_t)image, 0, *number));
 	return NULL;
 }
 
-static enum runtime runtime_of(struct walk *walk, const struct code_site *site)
+static enum dialect dialect_of(struct walk *walk, const struct code_site *site)
 {
 	struct unwind_memo *memo = walk->request->memo;
 	uint32_t number;
 	if (!site->image || walk->error || (walk->error = number_image(memo, site->image, &number)))
-		return RUNTIME_OTHER;
-	return memo->runtimes.items[number];
+		return DIALECT_OTHER;
+	return memo->dialects.items[number];
 }
 
 /* It stays NULL if its library is missing. */
@@ -197,15 +196,15 @@ static struct tally_error *need_decoder(struct unwind_memo *memo)
 	return error_ignore_unless_memory(error);
 }
 
-static struct tally_error *find_rule_in_code(struct unwind_memo *memo, const struct frame *frame,
-					     const struct frame_rule **rule)
+static struct tally_error *find_way_in_code(struct unwind_memo *memo, const struct frame *frame,
+					    struct way_back *way)
 {
 	uint32_t image;
 	TRY(number_image(memo, frame->site.image, &image));
 	uint32_t subkey = 2 * image + frame->interrupted,
-		 known = lookup_find(&memo->rule_numbers, frame->site.address, subkey);
+		 known = lookup_find(&memo->way_numbers, frame->site.address, subkey);
 	if (known != NO_INDEX) {
-		*rule = memo->rules.items[known];
+		*way = memo->ways.items[known];
 		return NULL;
 	}
 	TRY(need_decoder(memo));
@@ -213,10 +212,10 @@ static struct tally_error *find_rule_in_code(struct unwind_memo *memo, const str
 		return NULL;
 	struct return_search search = { memo->decoder, &memo->arena, frame->site.image,
 					next_address(frame), !frame->interrupted };
-	TRY(returns_find_rule(&search, rule));
-	TRY_ALLOC(VEC_PUSH(&memo->arena, &memo->rules, *rule) &&
-		  lookup_set(&memo->rule_numbers, frame->site.address, subkey,
-			     memo->rules.count - 1));
+	TRY(returns_find_way(&search, way));
+	TRY_ALLOC(
+		VEC_PUSH(&memo->arena, &memo->ways, *way) &&
+		lookup_set(&memo->way_numbers, frame->site.address, subkey, memo->ways.count - 1));
 	return NULL;
 }
 
@@ -226,14 +225,14 @@ static bool knows_stack_pointer(const struct walk *walk, const struct frame *fra
 	return !frame->by_record || !is_arm64(walk);
 }
 
-/* Or NULL. In Go, whatever calls has a frame pointer. */
-static const struct frame_rule *rule_in_code(struct walk *walk, const struct frame *frame)
+/* In Go, whatever calls has a frame pointer. */
+static struct way_back way_in_code(struct walk *walk, const struct frame *frame)
 {
-	const struct frame_rule *rule = NULL;
+	struct way_back way = { 0 };
 	if (frame->site.image && decoder_knows(walk->layout->machine) &&
-	    (frame->interrupted || runtime_of(walk, &frame->site) != RUNTIME_GO) && !walk->error)
-		walk->error = find_rule_in_code(walk->request->memo, frame, &rule);
-	return rule;
+	    (frame->interrupted || dialect_of(walk, &frame->site) != DIALECT_GO) && !walk->error)
+		walk->error = find_way_in_code(walk->request->memo, frame, &way);
+	return way;
 }
 
 static bool evaluate(struct walk *walk, struct frame_expression expression, uint64_t cfa,
@@ -318,7 +317,7 @@ static bool step_by_frame_pointer(struct walk *walk, struct frame *caller)
 	if (!registers_get(&walk->frame.registers, layout->frame_pointer, &record) || !record ||
 	    record % layout->word ||
 	    (record < stack_pointer(walk, &walk->frame) &&
-	     runtime_of(walk, &walk->frame.site) != RUNTIME_GO) ||
+	     dialect_of(walk, &walk->frame.site) != DIALECT_GO) ||
 	    !load(walk, record, &outer) || outer == record ||
 	    !load(walk, record + layout->word, &caller->pc))
 		return false;
@@ -329,7 +328,7 @@ static bool step_by_frame_pointer(struct walk *walk, struct frame *caller)
 	caller->interrupted = false;
 	caller->by_record = true;
 	return locate(walk, caller) &&
-	       (has_called(caller) || runtime_of(walk, &caller->site) == RUNTIME_GO);
+	       (has_called(caller) || dialect_of(walk, &caller->site) == DIALECT_GO);
 }
 
 /* For returns from a handler that have no table, as arm64's and musl's. */
@@ -363,10 +362,10 @@ static bool step_over_trampoline(struct walk *walk, const struct code_site *call
 	const struct frame *frame = &walk->frame;
 	uint64_t top = stack_pointer(walk, frame), record = 0;
 	registers_get(&frame->registers, walk->layout->frame_pointer, &record);
-	if (record == top || (!frame->interrupted && runtime_of(walk, callee) != RUNTIME_PYTHON))
+	if (record == top || (!frame->interrupted && dialect_of(walk, callee) != DIALECT_PYTHON))
 		return false;
 	return step_over(walk, top % 16 ? 0 : 8, caller) &&
-	       runtime_of(walk, &caller->site) == RUNTIME_PYTHON;
+	       dialect_of(walk, &caller->site) == DIALECT_PYTHON;
 }
 
 /* The nearest one before the frame's code, in the living process. */
@@ -436,6 +435,24 @@ static bool step_to_start(struct walk *walk, struct frame *caller)
 	return false;
 }
 
+/*
+ * Code that leaves the frame pointer alone has a caller's, which leads past all calls in between.
+ * Their return addresses are then on the stack, under the place that it points at.
+ */
+static bool owns_frame_pointer(struct walk *walk, struct way_back way)
+{
+	uint64_t slot = stack_pointer(walk, &walk->frame), record;
+	if (way.by_record || dialect_of(walk, &walk->frame.site) == DIALECT_GO)
+		return true;
+	if (!registers_get(&walk->frame.registers, walk->layout->frame_pointer, &record))
+		return false;
+	for (struct frame other = { 0 }; slot < record && load_copied(walk, slot, &other.pc);
+	     slot += walk->layout->word)
+		if (locate(walk, &other) && other.site.image && has_called(&other))
+			return false;
+	return true;
+}
+
 static bool is_at_start(const struct frame *frame)
 {
 	return frame->site.image && begins_thread(frame->site.image, next_address(frame));
@@ -445,20 +462,21 @@ static enum step step_without_table(struct walk *walk, const struct code_site *c
 				    struct frame *caller)
 {
 	const struct frame *frame = &walk->frame;
-	const struct frame_rule *rule =
-		knows_stack_pointer(walk, frame) ? rule_in_code(walk, frame) : NULL;
-	if (rule && step_by_rule(walk, rule, caller) && has_called(caller))
+	struct way_back way = knows_stack_pointer(walk, frame)
+				      ? way_in_code(walk, frame)
+				      : (struct way_back){ .by_record = true };
+	if (way.rule && step_by_rule(walk, way.rule, caller) && has_called(caller))
 		return STEP_MADE;
-	if (rule && walk->lacks_memory)
+	if (way.rule && walk->lacks_memory)
 		return STEP_FAILED;
-	if (frame->site.image ? step_by_frame_pointer(walk, caller)
+	if (frame->site.image ? owns_frame_pointer(walk, way) && step_by_frame_pointer(walk, caller)
 			      : step_from_jit(walk, callee, caller))
 		return STEP_MADE;
 	/* A goroutine's first frame pointer is 0. In other code, that may be any variable. */
 	uint64_t record;
 	if (is_at_start(frame) ||
 	    (registers_get(&frame->registers, walk->layout->frame_pointer, &record) && !record &&
-	     frame->by_record && runtime_of(walk, &frame->site) == RUNTIME_GO))
+	     frame->by_record && dialect_of(walk, &frame->site) == DIALECT_GO))
 		return STEP_AT_END;
 	return frame->site.image && step_to_start(walk, caller) ? STEP_MADE_LAST : STEP_FAILED;
 }
@@ -507,8 +525,7 @@ static enum step step(struct walk *walk, const struct code_site *callee, struct 
 	caller->pc = UINT64_MAX;
 	if (step_by_rule(walk, rule, caller))
 		return caller->interrupted || has_called(caller) ? STEP_MADE : STEP_MADE_LAST;
-	/* Some mark their start by a return address of 0; but so does a stack that was overwritten.
-	 */
+	/* Some mark their start by a return address of 0; but so may an overwritten stack. */
 	bool is_marked = !caller->pc && !frame->interrupted && !walk->lacks_memory;
 	return is_marked || is_at_start(frame) ? STEP_AT_END : STEP_FAILED;
 }
@@ -523,7 +540,7 @@ static void add_frame(struct walk *walk, uint64_t address)
 /* Whether its frame pointer leads to its own return address. */
 static bool keeps_record(struct walk *walk, const struct frame *frame)
 {
-	const struct frame_rule *rule = frame->site.rule ?: rule_in_code(walk, frame);
+	const struct frame_rule *rule = frame->site.rule ?: way_in_code(walk, frame).rule;
 	unsigned pointer = walk->layout->frame_pointer;
 	if (!rule)
 		return !ends_handler(frame);
@@ -532,8 +549,7 @@ static bool keeps_record(struct walk *walk, const struct frame *frame)
 	const Dwarf_Op *cfa = rule->cfa.operations;
 	if (!saved || !link || rule->signal)
 		return false;
-	/* A function that aligns its stack finds the CFA through its frame, and copies the address.
-	 */
+	/* One that aligns its stack finds the CFA through its frame, and copies the address. */
 	if (cfa->atom == DW_OP_breg0 + pointer)
 		return true;
 	return link->offset == saved->offset + walk->layout->word &&
@@ -563,7 +579,7 @@ static enum stack_end follow_chain(struct walk *walk)
 		if (!locate(walk, frame))
 			return STACK_ASTRAY;
 		bool is_last = !has_called(frame);
-		if (is_last && runtime_of(walk, &frame->site) != RUNTIME_GO)
+		if (is_last && dialect_of(walk, &frame->site) != DIALECT_GO)
 			return STACK_ASTRAY;
 		add_frame(walk, frame->pc);
 		if (is_last || (frame->site.rule && frame->site.rule->outermost))
@@ -581,7 +597,7 @@ static enum stack_end go_on_or_stop(struct walk *walk)
 	if (!walk->lacks_memory)
 		return frame->site.rule || !frame->site.is_code ? STACK_ASTRAY
 								: STACK_WITHOUT_TABLES;
-	bool has_rule = frame->site.rule || rule_in_code(walk, frame);
+	bool has_rule = frame->site.rule || way_in_code(walk, frame).rule;
 	size_t depth = walk->stack->depth;
 	enum stack_end end = follow_chain(walk);
 	/* Frame pointers would not take the kernel's chain much further. */
@@ -592,8 +608,12 @@ static enum stack_end go_on_or_stop(struct walk *walk)
 	/* What was taken for a frame pointer was none. */
 	if (!has_rule)
 		return STACK_WITHOUT_TABLES;
-	/* The handler has a stack of its own, and however it is built, a leaf may have no frame. */
-	return frame->interrupted && depth > 1 ? STACK_ASTRAY : end;
+	/*
+	 * The handler has a stack of its own, or a fault is about to give the stack its next page.
+	 * However it is built, the function that was interrupted may have no frame yet.
+	 */
+	bool has_no_copy = depth > 1 || !walk->request->sample->stack_size;
+	return frame->interrupted && has_no_copy ? STACK_ASTRAY : end;
 }
 
 static enum stack_end walk_frames(struct walk *walk)
@@ -616,8 +636,7 @@ static enum stack_end walk_frames(struct walk *walk)
 		}
 		callee = frame->site;
 		*frame = caller;
-		/* Readers look one byte before each address, which is wrong where there is no call.
-		 */
+		/* Readers look one byte before each address, even where there is no call. */
 		add_frame(walk, frame->pc + (frame->interrupted ||
 					     (made == STEP_MADE_LAST && !has_called(frame))));
 		reads |= walk->lacks_memory && walk->request->reads_stack;

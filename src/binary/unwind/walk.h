@@ -3,7 +3,7 @@
 
 #include "base/lookup.h"
 #include "binary/perfdata/chain.h"
-#include "binary/symbols/frames.h"
+#include "binary/unwind/returns.h"
 
 enum {
 	UNWIND_DEPTH_LIMIT = 8000, /* a record has room for these */
@@ -22,9 +22,9 @@ struct unwind_memo {
 	struct arena arena;
 	struct decoder *decoder;
 	bool no_decoder;
-	struct lookup image_numbers, rule_numbers;
-	VEC(uint8_t) runtimes; /* of each image */
-	VEC(const struct frame_rule *) rules;
+	struct lookup image_numbers, way_numbers;
+	VEC(uint8_t) dialects; /* of each image */
+	VEC(struct way_back) ways;
 };
 
 void unwind_memo_free(struct unwind_memo *memo);
@@ -48,8 +48,7 @@ struct unwind_request {
  */
 struct unwound_stack {
 	size_t depth;
-	size_t certain; /* so many are from the sample itself, and the rest from reading the stack
-			 */
+	size_t certain; /* so many are from the sample itself, and the rest were read later */
 	enum stack_end end;
 	uint64_t addresses[UNWIND_DEPTH_LIMIT];
 	uint64_t tops[UNWIND_DEPTH_LIMIT]; /* the stack pointer in each frame, as far as is known */

@@ -1,5 +1,4 @@
-/* Turns samples with registers and a copy of the stack into ones with a call chain, as they come.
- */
+/* Turns samples with registers and a copy of the stack into ones with a call chain, at once. */
 #pragma once
 
 #include "host/truncation.h"

@@ -4,6 +4,9 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "binary/distribution/packages.h"
+#include "binary/jit/runtime.h"
+#include "binary/symbols/remedy.h"
 #include "host/sched.h"
 #include "report/complaints.h"
 #include "sample/samples/wall_time.h"
@@ -87,6 +90,14 @@ static void tell_of_too_few(const struct recorded *recorded, struct report *repo
 	}
 }
 
+static bool has_jvm(const struct sample_sums *sums)
+{
+	VEC_EACH(module, &sums->modules)
+		if (runtime_of_file(module_path(*module)) == RUNTIME_JVM)
+			return true;
+	return false;
+}
+
 /* For the commonest reason, if the user can do anything about it; or NULL. */
 static const char *remedy_for_cuts(const struct recorded *recorded, struct report *report)
 {
@@ -105,17 +116,16 @@ static const char *remedy_for_cuts(const struct recorded *recorded, struct repor
 	if (worst->end != STACK_WITHOUT_TABLES && has_copies)
 		return "record with 'perftally record -g', which follows stacks beyond their copy";
 	if (worst->end == STACK_WITHOUT_TABLES && module_is_jit(worst->module))
-		return "have the JIT keep frame pointers, as by java -XX:+PreserveFramePointer";
-	/* Nobody rebuilds the system's libraries for a profile. */
-	const char *path = module_path(worst->module), *name = module_name(worst->module);
-	if (!module_image(worst->module) || *path != '/' || text_after(path, "/usr/lib") ||
-	    text_after(path, "/lib"))
+		return has_jvm(sums) ? "start it as java -XX:+PreserveFramePointer" : NULL;
+	/* Nobody rebuilds the system's binaries for a profile. */
+	const char *path = module_path(worst->module);
+	const struct image *image = module_image(worst->module);
+	if (!image || *path != '/' || packages_may_hold(path))
 		return NULL;
-	if (worst->end == STACK_WITHOUT_TABLES)
-		return report_printf(report, "build %s with -fasynchronous-unwind-tables", name);
-	return worst->end == STACK_OUT_OF_REACH
-		       ? report_printf(report, "build %s with -fno-omit-frame-pointer", name)
-		       : NULL;
+	const char *option = remedy_option_for_stacks(worst->end, image);
+	return option ? report_printf(report, "build %s with %s", module_name(worst->module),
+				      option)
+		      : NULL;
 }
 
 static void tell_of_broken_stacks(const struct recorded *recorded, struct report *report)
