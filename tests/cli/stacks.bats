@@ -304,6 +304,7 @@ middle(); print(os.getpid())'
 	kill $!
 	needs_counting as-nobody
 	rm perf.data
-	via='prlimit --memlock=0 as-nobody' stacks_of stack-shapes library 100
+	# Small rings, which need nothing of what the user's other recordings share.
+	via="prlimit --memlock=$((516 * 1024 * $(getconf _NPROCESSORS_ONLN))) as-nobody" stacks_of stack-shapes library 100
 	has_shape library 100
 }
