@@ -4,7 +4,8 @@
 
 const char *wall_part_name(enum wall_part part)
 {
-	static const char names[][16] = { WALL_ASLEEP, WALL_QUEUED, WALL_RUNNING, WALL_WAKING };
+	static const char names[][16] = { WALL_ASLEEP, WALL_QUEUED, WALL_RUNNING, WALL_WAKING,
+					  WALL_PARKED };
 	return names[part];
 }
 

@@ -25,12 +25,15 @@ struct recorded_event {
 #define WALL_QUEUED "queued-time"   /* ready to run, and waiting for a CPU */
 #define WALL_WAKING "waking-time"   /* the thread and stack that ended a sleep, with its times */
 #define WALL_RUNNING "running-time" /* the rest of a thread's time; it has no chains */
+/* Goroutines without a thread, at a moment: their number, times the time since the last such. */
+#define WALL_PARKED "parked-time"
 
 enum wall_part {
 	WALL_PART_ASLEEP,
 	WALL_PART_QUEUED,
 	WALL_PART_RUNNING,
 	WALL_PART_WAKING,
+	WALL_PART_PARKED,
 	WALL_PARTS, /* stands for any other event */
 };
 

@@ -61,11 +61,9 @@ static struct tally_error *describe_events(struct preface *preface, struct arena
 		TRY_ALLOC(written >= preface->events.count ||
 			  VEC_PUSH(arena, &preface->events.items[written].ids, tap->id));
 	}
-	enum wall_part parts = !taps->request->sampling.wall ? 0
-			       : taps->sources->sees_wakings ? WALL_PARTS
-							     : WALL_PART_WAKING;
-	for (enum wall_part part = 0; part < parts; part++)
-		TRY_ALLOC(VEC_PUSH(arena, &preface->events, wall_event(part, tracker)));
+	for (enum wall_part part = 0; taps->request->sampling.wall && part < WALL_PARTS; part++)
+		TRY_ALLOC((part == WALL_PART_WAKING && !taps->sources->sees_wakings) ||
+			  VEC_PUSH(arena, &preface->events, wall_event(part, tracker)));
 	/* An event that is on none of the CPUs needs an id all the same, to be given its name. */
 	uint64_t unused = UINT64_MAX;
 	VEC_EACH(event, &preface->events)

@@ -29,7 +29,8 @@ static void write_sample(void *state, const struct sample *sample)
 	struct wait_record *record = wall->record;
 	record->header = (struct perf_event_header){ PERF_RECORD_SAMPLE, sample->misc,
 						     offsetof(struct wait_record, chain) + bytes };
-	record->id = events[wall->taps->sources->written + sample->event].ids.items[0];
+	size_t absent = sample->event > WALL_PART_WAKING && !wall->taps->sources->sees_wakings;
+	record->id = events[wall->taps->sources->written + sample->event - absent].ids.items[0];
 	record->ip = sample->ip;
 	record->pid = sample->pid;
 	record->tid = sample->tid;
@@ -64,6 +65,7 @@ struct tally_error *wall_start(struct wall *wall, struct recording *live, struct
 	wall->keeper = (struct timekeeper){ unwinder, write_sample, wall,
 					    target->kind == TARGET_CPUS || !target->no_inherit,
 					    wall->taps->sources->sees_wakings };
+	wall->goroutines = (struct goroutines){ unwinder, write_sample, wall };
 	TRY_ALLOC(wall->record = malloc(sizeof(*wall->record)));
 	TRY(add_events(wall, live));
 	if (target->kind == TARGET_COMMAND)
@@ -80,6 +82,7 @@ void wall_free(struct wall *wall)
 {
 	host_end_precedence(&wall->precedence);
 	timekeeper_free(&wall->keeper);
+	goroutines_free(&wall->goroutines);
 	lookup_free(&wall->tids);
 	free(wall->record);
 }
@@ -155,6 +158,7 @@ struct tally_error *wall_take_change(struct wall *wall, const struct cpu_ring *r
 {
 	if (!wall->is_on)
 		return NULL;
+	TRY(goroutines_follow(&wall->goroutines, change));
 	return change->kind == CHANGE_LOST
 		       ? timekeeper_lose(&wall->keeper, ring->last_switch, change->time)
 		       : timekeeper_change(&wall->keeper, change);
@@ -166,6 +170,7 @@ struct tally_error *wall_tick(struct wall *wall)
 	if (!wall->is_on || now < wall->next_tick || wall->keeper.end)
 		return NULL;
 	wall->next_tick = now + WALL_TICK / 2;
+	TRY(goroutines_call_roll(&wall->goroutines));
 	return timekeeper_tick(&wall->keeper);
 }
 

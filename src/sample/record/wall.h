@@ -5,6 +5,7 @@
 #include "binary/perfdata/writer.h"
 #include "sample/record/hits.h"
 #include "sample/record/taps.h"
+#include "sample/wall/goroutines.h"
 #include "sample/wall/timekeeper.h"
 
 /* A zeroed one can be freed, and is off. It must not move. */
@@ -16,6 +17,7 @@ struct wall {
 	size_t first_event; /* of the kernel's that are for waits, in the live recording */
 	struct precedence precedence;
 	struct timekeeper keeper;
+	struct goroutines goroutines;
 	struct lookup tids; /* as we know them, by those that tracepoints have */
 	uint64_t next_tick;
 	bool in_container; /* those differ */

@@ -15,7 +15,7 @@ static struct tally_error *widen(void *context, const struct sample *sample)
 {
 	struct extent *extent = context;
 	const char *name = extent->recording->events.items[sample->event].name;
-	uint64_t length = wall_part_named(name) == WALL_PARTS ? 1 : sample->period;
+	uint64_t length = wall_part_named(name) >= WALL_PART_PARKED ? 1 : sample->period;
 	if (sample->time) {
 		extent->span.from = MIN(extent->span.from, sample->time);
 		extent->span.to = MAX(extent->span.to, time_after(sample->time, length));

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "sample/waits/roll_calls.h"
+
 enum {
 	RETRY_TIME = 50000, /* nanoseconds on the CPU, to find a lock taken again */
 };
@@ -168,13 +170,38 @@ static void credit_likely_sleeps(const struct timetable *timetable, const window
 {
 	VEC_EACH(sleep, &timetable->waits) {
 		enum wait_kind kind = meaning_of(timetable, sleep)->kind;
-		if (sleep->queued || kind < WAIT_INPUT || kind >= WAIT_JOIN)
+		if (sleep->queued || !wait_is_outside(kind) ||
+		    timetable->lives.items[sleep->life].go_process != NO_INDEX)
 			continue;
 		const struct window *window = window_at(timetable, windows, sleep);
 		if (window && window->holder == NO_INDEX &&
 		    window->end - sleep->end < span_length(sleep))
 			credit(credits, window, sleep,
 			       sleep->end - MAX(sleep->start, window->start));
+	}
+}
+
+/* Any goroutine that is not waiting for another may be the holder. */
+static struct tally_error *add_roll_calls(const struct timetable *timetable, uint32_t process,
+					  window_vec *windows, struct credits credits)
+{
+	AUTO(roll_call_free) struct roll_call call = { timetable, process };
+	for (;;) {
+		bool is_contended = false;
+		TRY(roll_call_next(&call));
+		if (!call.interval)
+			return NULL;
+		VEC_EACH(sleeper, &call.sleepers)
+			is_contended |= timetable->meanings[sleeper->bucket].kind >= WAIT_LOCK;
+		if (!is_contended)
+			continue;
+		struct window window = { call.time - MIN(call.interval, call.time), call.time,
+					 timetable->lives.items[process].pid, NO_INDEX };
+		TRY_ALLOC(LARGE_PUSH(windows, window));
+		VEC_EACH(sleeper, &call.sleepers)
+			if (wait_is_outside(timetable->meanings[sleeper->bucket].kind))
+				credit(credits, &window,
+				       &(struct span){ .bucket = sleeper->bucket }, call.interval);
 	}
 }
 
@@ -186,8 +213,13 @@ struct tally_error *contention_find(const struct timetable *timetable, uint64_t 
 	*contention = (struct contention){ 0 };
 	TRY(add_sleeps(timetable, &windows));
 	TRY(add_spins(timetable, &windows));
+	for (uint32_t i = 0; i < timetable->lives.count; i++)
+		if (timetable->lives.items[i].go_process == i)
+			TRY(add_roll_calls(timetable, i, &windows, credits));
 	credit_sums(timetable, &windows, credits);
 	part_windows(&windows);
+	VEC_EACH(window, &windows)
+		contention->waited += (double)(window->end - window->start);
 	credit_ticks(timetable, &windows, credits);
 	VEC_EACH(window, &windows)
 		if (window->holder != NO_INDEX)

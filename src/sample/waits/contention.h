@@ -7,6 +7,8 @@ struct contention {
 	double held;	/* nanoseconds that holders ran or slept */
 	double known;	/* the part in which the holder is known, from its waking the waiter */
 	double blurred; /* and that of summed waits, which may have been beside other work */
+	double waited;	/* in which any lock was waited for; less than the first if holders are
+			   mistaken */
 };
 
 /*

@@ -1,5 +1,6 @@
 core_sources += files(
   'contention.c',
+  'roll_calls.c',
   'stalls.c',
   'teams.c',
   'timetable.c',

@@ -2,11 +2,16 @@
 
 #include <sys/param.h>
 
+#include "sample/waits/roll_calls.h"
+
 enum {
 	LONGEST_CHAIN = 256, /* of threads that wait for each other */
 	LATEST_EXITS = 64,   /* among which a join's is sought */
 	MOST_STAND_INS = 16,
 	MOST_CPUS = 4096,
+	LEAST_POLLS = 3,
+	LEAST_ROLL_CALLS = 2, /* during a process's stalls, for its goroutines to be blamed */
+	MOST_CROWDED = 10,    /* against the time for which the same sleep was a stall */
 
 	/* In nanoseconds, from the cause to the end of a sleep. */
 	WAKING_DELAY = 200000,
@@ -33,16 +38,18 @@ struct census {
 	int alive, asleep, queued;
 };
 
+struct stall {
+	uint64_t start, end;
+	const struct span *sleep; /* that it is due to */
+	double part;		  /* of that time which is one */
+};
+
 /* A stretch of time with summed waits, in which only the threads' totals are known. */
 struct blur {
 	uint64_t until;
 	double length, running, queued;
 	double debt; /* by how much the stretch before was overfull */
-	VEC(struct suspect {
-		size_t wait;
-		uint64_t length;
-	})
-	suspects;
+	VEC(struct stall) suspects;
 };
 
 struct sweep {
@@ -55,6 +62,7 @@ struct sweep {
 	/* For each wait: its time as the cause of a stall, and with only ready threads beside it.
 	 */
 	uint64_t *stalled, *crowded;
+	VEC(struct stall) of_go; /* the stalls in Go's threads, which have no part in those */
 	struct blur blur;
 	int width; /* how many CPUs the program may use */
 };
@@ -62,6 +70,7 @@ struct sweep {
 static void sweep_free(struct sweep *sweep)
 {
 	free(sweep->edges.items);
+	free(sweep->of_go.items);
 	arena_free(&sweep->arena);
 }
 
@@ -196,6 +205,53 @@ static struct tally_error *infer_wakers(struct sweep *sweep)
 	return NULL;
 }
 
+/* The first of the like sleeps that lead up to @last, with only waits for a CPU between them. */
+static struct span *first_poll(const struct timetable *timetable, struct span *last, size_t *count)
+{
+	struct span *first = last,
+		    *earliest =
+			    &timetable->waits.items[timetable->lives.items[last->life].first_wait];
+	for (struct span *wait = last;; wait--) {
+		if (!wait->queued && (wait->bucket != last->bucket || wait->waker != NO_INDEX))
+			break;
+		first = wait;
+		*count += !wait->queued;
+		if (wait == earliest)
+			break;
+	}
+	return first;
+}
+
+/* A parent that sleeps again and again, and stops as soon as a child has ended, polled for that. */
+static void find_polls(const struct sweep *sweep)
+{
+	const struct timetable *timetable = sweep->timetable;
+	for (size_t i = sweep->exits.count; i--;) {
+		uint32_t index = sweep->exits.items[i];
+		const struct life *child = &timetable->lives.items[index];
+		if (child->parent == NO_INDEX)
+			continue;
+		struct span *last = timetable_next_wait(timetable, child->parent, child->ended),
+			    *next;
+		const struct span *earliest =
+			&timetable->waits.items[timetable->lives.items[child->parent].first_wait];
+		if (last && last->queued && last > earliest)
+			last--;
+		if (!last || last->queued || meaning_of(timetable, last)->kind != WAIT_TIMER)
+			continue;
+		for (next = span_after(&timetable->waits, last); next && next->queued;)
+			next = span_after(&timetable->waits, next);
+		if (next && next->bucket == last->bucket && next->waker == NO_INDEX)
+			continue;
+		size_t count = 0;
+		struct span *first = first_poll(timetable, last, &count);
+		for (; count >= LEAST_POLLS && first <= last; first++)
+			if (!first->queued && first->end > child->born &&
+			    first->start < child->ended)
+				first->waker = index;
+	}
+}
+
 static void choose_leaders(struct sweep *sweep)
 {
 	const struct life *lives = sweep->timetable->lives.items;
@@ -240,6 +296,8 @@ static struct cause follow(const struct timetable *timetable, uint32_t life, uin
 		const struct span *wait = timetable_next_wait(timetable, life, time);
 		if (!wait || wait->start > time || wait->queued)
 			return (struct cause){ 0 };
+		if (lives[life].go_process != NO_INDEX)
+			return (struct cause){ wait };
 		if (!cause.sleep || meaning_of(timetable, wait)->in_users_code ||
 		    !meaning_of(timetable, cause.sleep)->in_users_code)
 			cause.sleep = wait;
@@ -282,23 +340,45 @@ static void add_work(const struct sweep *sweep, double length, double running, d
 	split->queued += length * (1 - served);
 }
 
+static uint32_t go_process_of(const struct sweep *sweep, const struct span *sleep)
+{
+	return sweep->timetable->lives.items[sleep->life].go_process;
+}
+
+static double length_of(const struct stall *stall)
+{
+	return (double)(stall->end - stall->start) * stall->part;
+}
+
+static struct tally_error *add_stall(struct sweep *sweep, struct stall stall)
+{
+	if (go_process_of(sweep, stall.sleep) != NO_INDEX)
+		TRY_ALLOC(LARGE_PUSH(&sweep->of_go, stall));
+	else
+		sweep->stalled[stall.sleep - sweep->timetable->waits.items] +=
+			(uint64_t)length_of(&stall);
+	return NULL;
+}
+
 /* Its stalls are at least what remains if no two threads were ever ready at once. */
-static void close_blur(struct sweep *sweep, struct time_split *split)
+static struct tally_error *close_blur(struct sweep *sweep, struct time_split *split)
 {
 	struct blur *blur = &sweep->blur;
 	double spare = blur->length - blur->running - blur->queued, suspected = 0;
 	VEC_EACH(suspect, &blur->suspects)
-		suspected += (double)suspect->length;
+		suspected += length_of(suspect);
 	double idle = MAX(spare - blur->debt, 0), busy = blur->length - idle;
-	VEC_EACH(suspect, &blur->suspects)
-		sweep->stalled[suspect->wait] +=
-			(uint64_t)((double)suspect->length * MIN(idle / suspected, 1));
+	VEC_EACH(suspect, &blur->suspects) {
+		suspect->part = MIN(idle / suspected, 1);
+		TRY(add_stall(sweep, *suspect));
+	}
 	split->working += MAX(idle - suspected, 0);
 	if (busy > 0)
 		add_work(sweep, busy, blur->running / busy, blur->queued / busy, split);
 	blur->debt = MIN(MAX(blur->debt - spare, 0), WALL_WINDOW);
 	blur->length = blur->running = blur->queued = 0;
 	blur->suspects.count = 0;
+	return NULL;
 }
 
 static struct tally_error *add_blurred(struct sweep *sweep, uint64_t time, uint64_t length,
@@ -309,27 +389,27 @@ static struct tally_error *add_blurred(struct sweep *sweep, uint64_t time, uint6
 	blur->length += (double)length;
 	blur->running += (double)length * running_of(census);
 	blur->queued += (double)length * census.queued;
-	if (sleep)
-		TRY_ALLOC(
-			VEC_PUSH(&sweep->arena, &blur->suspects,
-				 (struct suspect){ (size_t)(sleep - sweep->timetable->waits.items),
-						   length }));
+	if (sleep && (go_process_of(sweep, sleep) == NO_INDEX || census.asleep == census.alive))
+		TRY_ALLOC(VEC_PUSH(&sweep->arena, &blur->suspects,
+				   (struct stall){ time, time + length, sleep, 1 }));
 	if (blur->length >= 2 * WALL_WINDOW || time + length >= blur->until)
-		close_blur(sweep, split);
+		TRY(close_blur(sweep, split));
 	return NULL;
 }
 
-static void add_idle(struct sweep *sweep, uint64_t time, uint64_t length, struct census census,
-		     struct time_split *split)
+static struct tally_error *add_idle(struct sweep *sweep, uint64_t time, uint64_t length,
+				    struct census census, struct time_split *split)
 {
 	struct cause cause = find_cause(sweep, time);
-	uint64_t *times = census.queued ? sweep->crowded : sweep->stalled;
+	if (cause.sleep && !census.queued)
+		return add_stall(sweep, (struct stall){ time, time + length, cause.sleep, 1 });
 	if (cause.sleep)
-		times[cause.sleep - sweep->timetable->waits.items] += length;
+		sweep->crowded[cause.sleep - sweep->timetable->waits.items] += length;
 	else if (census.queued)
 		split->queued += (double)length;
 	else
 		*(cause.is_exit ? &split->working : &split->stalled) += (double)length;
+	return NULL;
 }
 
 static struct tally_error *split_time(struct sweep *sweep, struct time_split *split)
@@ -344,9 +424,47 @@ static struct tally_error *split_time(struct sweep *sweep, struct time_split *sp
 		else if (running_of(census) > 0)
 			add_work(sweep, (double)length, running_of(census), census.queued, split);
 		else
-			add_idle(sweep, edge->time, length, census, split);
+			TRY(add_idle(sweep, edge->time, length, census, split));
 	}
-	close_blur(sweep, split);
+	return close_blur(sweep, split);
+}
+
+/* Shares out the stalls of a Go process among the suspects of the roll calls that fell in them. */
+static struct tally_error *blame_goroutines(struct sweep *sweep, uint32_t process,
+					    uint64_t *weights)
+{
+	AUTO(roll_call_free) struct roll_call call = { sweep->timetable, process };
+	VEC(struct sleeper) votes = { 0 };
+	double stalled = 0, all_votes = 0;
+	size_t calls = 0;
+	TRY(roll_call_next(&call));
+	VEC_EACH(stall, &sweep->of_go) {
+		if (go_process_of(sweep, stall->sleep) != process)
+			continue;
+		stalled += length_of(stall);
+		while (call.interval && call.time < stall->end) {
+			roll_call_keep_suspects(&call);
+			if (call.time >= stall->start && call.sleepers.count) {
+				double weight = (double)call.interval * stall->part;
+				calls++;
+				all_votes += weight;
+				VEC_EACH(suspect, &call.sleepers)
+					TRY_ALLOC(VEC_PUSH(
+						&sweep->arena, &votes,
+						(struct sleeper){ suspect->bucket,
+								  suspect->count * weight }));
+			}
+			TRY(roll_call_next(&call));
+		}
+	}
+	if (calls >= LEAST_ROLL_CALLS && all_votes > 0) {
+		VEC_EACH(vote, &votes)
+			weights[vote->bucket] += (uint64_t)(stalled * vote->count / all_votes);
+		return NULL;
+	}
+	VEC_EACH(stall, &sweep->of_go)
+		if (go_process_of(sweep, stall->sleep) == process)
+			weights[stall->sleep->bucket] += (uint64_t)length_of(stall);
 	return NULL;
 }
 
@@ -360,6 +478,7 @@ struct tally_error *stalls_find(struct timetable *timetable, uint64_t *weights,
 	TRY(list_edges(&sweep));
 	TRY(find_width(&sweep));
 	TRY(infer_wakers(&sweep));
+	find_polls(&sweep);
 	choose_leaders(&sweep);
 	TRY(split_time(&sweep, split));
 	/*
@@ -367,10 +486,18 @@ struct tally_error *stalls_find(struct timetable *timetable, uint64_t *weights,
 	 * so sooner. If they never did, the sleep may be a poll for them.
 	 */
 	for (size_t i = 0; i < timetable->waits.count; i++) {
-		uint64_t stalled = sweep.stalled[i] ? sweep.stalled[i] + sweep.crowded[i] : 0;
+		uint64_t crowded = sweep.crowded[i] / MOST_CROWDED < sweep.stalled[i]
+					   ? sweep.crowded[i]
+					   : 0,
+			 stalled = sweep.stalled[i] + crowded;
 		weights[timetable->waits.items[i].bucket] += stalled;
 		split->stalled += (double)stalled;
-		split->queued += stalled ? 0 : (double)sweep.crowded[i];
+		split->queued += (double)(sweep.crowded[i] - crowded);
 	}
+	VEC_EACH(stall, &sweep.of_go)
+		split->stalled += length_of(stall);
+	for (uint32_t i = 0; sweep.of_go.count && i < timetable->lives.count; i++)
+		if (timetable->lives.items[i].go_process == i)
+			TRY(blame_goroutines(&sweep, i, weights));
 	return NULL;
 }

@@ -16,7 +16,7 @@ struct time_split {
 /*
  * Adds each stall to the @weights, by bucket, of the sleep that it is due to. That is found by
  * following the first thread's sleep to the thread that ends it, and so on: it is the last of those
- * in the user's code, or else the very last. Wakers that the recording lacks are filled in, where
- * the times tell them.
+ * in the user's code, or else the very last. In Go it is a goroutine's. Wakers that the recording
+ * lacks are filled in, where the times tell them.
  */
 FALLIBLE stalls_find(struct timetable *timetable, uint64_t *weights, struct time_split *split);

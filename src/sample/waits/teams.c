@@ -12,6 +12,7 @@ enum {
 #define LOPSIDED 4.0	/* the most, against the mean of the others */
 #define EARLIER 0.85	/* the others' time until they are done, against the busiest's */
 #define TAKES_PART 0.05 /* a parent's work, against the most */
+#define UNBROKEN 0.7	/* of a batch's time: so long is a thread at work that its pool waits for */
 
 /* Children that a thread started together. */
 struct batch {
@@ -25,12 +26,17 @@ struct batch {
 struct member {
 	uint32_t life;
 	uint64_t end;
-	double work;	    /* on the task */
-	double stretch;	    /* by how much waiting for a CPU drew that out */
-	double blocked;	    /* asleep, and not at a barrier */
+	double work;	 /* on the task */
+	double stretch;	 /* by how much waiting for a CPU drew that out */
+	double blocked;	 /* asleep, and not at a barrier */
+	double for_work; /* the part of that in which it waited for threads, and not for a lock */
+	double for_locks;
 	double at_barriers; /* asleep or spinning */
+	uint32_t owner;	    /* that has most of its work, if any has */
 	bool has_task, has_other_task;
 };
+
+typedef VEC(struct member) member_vec;
 
 /* A task, over all the batches that ran it. */
 struct task {
@@ -38,6 +44,7 @@ struct task {
 	struct team team;
 	double others_time, busiests_time; /* until they were done */
 	double others_work;		   /* their mean */
+	double for_locks;		   /* of all its threads */
 	size_t last_batch;		   /* from 1 */
 };
 
@@ -48,7 +55,7 @@ struct survey {
 	VEC(struct task) tasks;
 	struct lookup task_numbers;
 	struct lookup owners; /* the functions in which each task's children work */
-	VEC(struct member) members;
+	member_vec members, sleepers;
 };
 
 static void survey_free(struct survey *survey)
@@ -136,13 +143,17 @@ static struct member observe(const struct survey *survey, const struct batch *ba
 					: task->in_region ? MIN(batch->end, life->ended)
 							  : batch->parents_end };
 	uint64_t start = MIN(MAX(batch->start, life->born), member.end);
-	double ticks = 0, queued = 0, asleep = 0, spinning = 0;
+	double ticks = 0, queued = 0, asleep = 0, spinning = 0, lead = 0;
 	for (struct span *tick = timetable_next_tick(timetable, index, start);
 	     tick && tick->end <= member.end; tick = span_after(&timetable->ticks, tick)) {
 		double weight = (double)span_length(tick);
 		const struct meaning *meaning = meaning_of(timetable, tick);
 		ticks += weight;
-		member.work += is_work(survey, task, meaning, is_parent, has_barriers) ? weight : 0;
+		if (is_work(survey, task, meaning, is_parent, has_barriers)) {
+			member.work += weight;
+			member.owner = lead ? member.owner : meaning->owner;
+			lead += member.owner == meaning->owner ? 1 : -1;
+		}
 		member.has_task |= meaning->task == task->task;
 		member.has_other_task |= meaning->task && meaning->task != task->task;
 		spinning += meaning->kind == WAIT_BARRIER ? weight : 0;
@@ -158,6 +169,11 @@ static struct member observe(const struct survey *survey, const struct batch *ba
 		    (meaning->kind == WAIT_BARRIER ||
 		     (meaning->kind == WAIT_UNKNOWN && (spinning || task->in_region))))
 			member.at_barriers += length;
+		else if (!wait->queued && meaning->kind >= WAIT_LOCK)
+			member.for_locks += length;
+		else if (!wait->queued &&
+			 !(meaning->in_users_code && wait_is_outside(meaning->kind)))
+			member.for_work += length;
 	}
 	double cpu_time = (double)(member.end - start) - queued - asleep;
 	member.blocked = asleep - member.at_barriers;
@@ -173,20 +189,60 @@ static int busiest_first(const void *a, const void *b)
 	return ORDER_OF(y->work, x->work) ?: ORDER_OF(x->life, y->life);
 }
 
+/* Whether most of @life's samples are from times at which @other was not asleep. */
+static bool works_beside(const struct timetable *timetable, uint32_t life, uint32_t other)
+{
+	const struct life *lived = &timetable->lives.items[other];
+	ptrdiff_t beside = 0;
+	for (struct span *tick = timetable_next_tick(timetable, life, 0); tick;
+	     tick = span_after(&timetable->ticks, tick)) {
+		const struct span *wait = timetable_next_wait(timetable, other, tick->end);
+		bool is_asleep = wait && wait->start < tick->end && !wait->queued;
+		beside += !is_asleep && tick->end < lived->ended ? 1 : -1;
+	}
+	return beside > 0;
+}
+
+/*
+ * A pool's thread sleeps when it is done, as does one at a barrier that is made of a condition
+ * variable. It is no idle one if it did the same work as a thread that hardly pauses, beside that.
+ */
+static struct tally_error *add_sleepers(struct survey *survey, const struct batch *batch,
+					const member_vec *sleepers)
+{
+	struct member busiest = *survey->members.items;
+	if (busiest.work * busiest.stretch < UNBROKEN * (double)(batch->end - batch->start))
+		return NULL;
+	VEC_EACH(member, sleepers) {
+		if (member->work < LEAST_ROUND || member->owner != busiest.owner ||
+		    member->for_work < UNBROKEN * member->blocked ||
+		    !works_beside(survey->timetable, member->life, busiest.life))
+			continue;
+		member->at_barriers += member->for_work;
+		member->blocked -= member->for_work;
+		TRY_ALLOC(VEC_PUSH(&survey->arena, &survey->members, *member));
+	}
+	VEC_SORT(&survey->members, busiest_first);
+	return NULL;
+}
+
 /* Leaves them in survey->members, the busiest first. */
 static struct tally_error *gather_members(struct survey *survey, const struct batch *batch,
 					  const struct meaning *task, bool *has_barriers)
 {
 	double most = 0;
-	survey->members.count = 0;
+	survey->members.count = survey->sleepers.count = 0;
 	*has_barriers = false;
 	VEC_EACH(child, &batch->children) {
 		struct member member = observe(survey, batch, task, *child, false);
 		bool is_idle = member.blocked > (double)(batch->end - batch->start) / 2;
-		if (is_idle || !(member.has_task || !member.has_other_task ||
-				 (task->in_region && member.at_barriers)))
+		if (!(member.has_task || !member.has_other_task ||
+		      (task->in_region && member.at_barriers)))
 			continue;
-		TRY_ALLOC(VEC_PUSH(&survey->arena, &survey->members, member));
+		TRY_ALLOC(VEC_PUSH(&survey->arena, is_idle ? &survey->sleepers : &survey->members,
+				   member));
+		if (is_idle)
+			continue;
 		most = MAX(most, member.work);
 		*has_barriers |= member.at_barriers > 0;
 	}
@@ -195,6 +251,8 @@ static struct tally_error *gather_members(struct survey *survey, const struct ba
 	    (*has_barriers && parent.at_barriers))
 		TRY_ALLOC(VEC_PUSH(&survey->arena, &survey->members, parent));
 	VEC_SORT(&survey->members, busiest_first);
+	if (survey->members.count)
+		TRY(add_sleepers(survey, batch, &survey->sleepers));
 	if (survey->members.count < 2 || survey->members.items->work < LEAST_ROUND)
 		survey->members.count = 0;
 	return NULL;
@@ -207,6 +265,8 @@ static struct tally_error *add_round(struct survey *survey, const struct batch *
 	TRY(gather_members(survey, batch, task->meaning, &has_barriers));
 	struct team *team = &task->team;
 	double count = (double)survey->members.count;
+	VEC_EACH(sleeper, &survey->sleepers)
+		task->for_locks += sleeper->for_locks;
 	for (size_t rank = 0; rank < survey->members.count; rank++) {
 		const struct member *busiest = survey->members.items, *member = &busiest[rank];
 		double time = member->work * member->stretch + member->blocked;
@@ -216,6 +276,7 @@ static struct tally_error *add_round(struct survey *survey, const struct batch *
 		team->even += member->work / count;
 		team->idle += member->at_barriers +
 			      (double)(busiest->end - MIN(member->end, busiest->end));
+		task->for_locks += member->for_locks;
 		task->busiests_time += rank ? 0 : time;
 		task->others_time += rank ? time / (count - 1) : 0;
 		task->others_work += rank ? (member->work + member->blocked) / (count - 1) : 0;
@@ -250,14 +311,16 @@ static struct tally_error *list_tasks(struct survey *survey, const struct batch 
 
 /*
  * Threads that take their work from a queue get unequal shares of it on a busy machine, but are
- * done at the same time. No machine is so unfair as to explain a lopsided share.
+ * done at the same time. No machine is so unfair as to explain a lopsided share. A lock can be.
  */
 static double cost_of(const struct task *task)
 {
 	double most = task->team.work.count ? task->team.work.items[0] : 0;
 	bool wait_for_it = task->others_time < EARLIER * task->busiests_time ||
 			   most > LOPSIDED * task->others_work;
-	return wait_for_it && most > UNEVEN * task->team.even ? most - task->team.even : 0;
+	return wait_for_it && task->for_locks < most && most > UNEVEN * task->team.even
+		       ? most - task->team.even
+		       : 0;
 }
 
 static struct tally_error *weigh_busiest(struct survey *survey, const struct batch *batch,

@@ -12,6 +12,7 @@ void timetable_free(struct timetable *timetable)
 	free(timetable->lives.items);
 	free(timetable->waits.items);
 	free(timetable->ticks.items);
+	free(timetable->parked.items);
 	free(timetable->wakings.items);
 	lookup_free(&timetable->lives_by_tid);
 	*timetable = (struct timetable){ 0 };
@@ -40,6 +41,7 @@ struct tally_error *timetable_listen(struct timetable *timetable, struct sample_
 	};
 	span_vec *spans = span.queued || part == WALL_PART_ASLEEP ? &timetable->waits
 			  : part == WALL_PART_WAKING		  ? &timetable->wakings
+			  : part == WALL_PART_PARKED		  ? &timetable->parked
 								  : &timetable->ticks;
 	/* A waking is told with the time at which it came. */
 	if (part == WALL_PART_WAKING)
@@ -89,8 +91,13 @@ static uint32_t life_at(const struct timetable *timetable, uint32_t tid, uint64_
 static struct tally_error *begin_life(struct timetable *timetable, int32_t pid, int32_t tid,
 				      uint64_t time, uint32_t parent)
 {
-	struct life life = { pid,  tid,	 parent,
-			     time, time, .namesake = life_at(timetable, (uint32_t)tid, LATEST) };
+	struct life life = { pid,
+			     tid,
+			     parent,
+			     time,
+			     time,
+			     .go_process = NO_INDEX,
+			     .namesake = life_at(timetable, (uint32_t)tid, LATEST) };
 	TRY_ALLOC(
 		LARGE_PUSH(&timetable->lives, life) &&
 		lookup_set(&timetable->lives_by_tid, (uint32_t)tid, 0, timetable->lives.count - 1));
@@ -248,6 +255,20 @@ static void weigh_ticks(struct timetable *timetable)
 	}
 }
 
+static void index_roll_calls(struct timetable *timetable)
+{
+	struct life *lives = timetable->lives.items;
+	VEC_EACH(parked, &timetable->parked)
+		if (!lives[parked->life].parked_count++)
+			lives[parked->life].first_parked =
+				(size_t)(parked - timetable->parked.items);
+	VEC_EACH(life, &timetable->lives) {
+		uint32_t first = life_at(timetable, (uint32_t)life->pid, life->born);
+		if (first != NO_INDEX && lives[first].parked_count)
+			life->go_process = first;
+	}
+}
+
 struct tally_error *timetable_complete(struct timetable *timetable, struct sample_sums *sums)
 {
 	AUTO(gathering_free) struct gathering gathering = { 0 };
@@ -264,6 +285,8 @@ struct tally_error *timetable_complete(struct timetable *timetable, struct sampl
 	}
 	TRY(settle(timetable, sums, &gathering.buckets, &timetable->waits));
 	TRY(settle(timetable, sums, &gathering.buckets, &timetable->ticks));
+	TRY(settle(timetable, sums, &gathering.buckets, &timetable->parked));
+	index_roll_calls(timetable);
 	TRY(match_wakers(timetable));
 	TRY(line_up(timetable));
 	weigh_ticks(timetable);

@@ -10,9 +10,11 @@ enum wait_kind {
 	WAIT_SIGNAL,
 	WAIT_INPUT,  /* a read or a write of an unknown kind of file */
 	WAIT_EVENTS, /* poll() and its kin */
+	WAIT_LOOP,   /* an event loop's or a scheduler's, on behalf of code that is on no stack */
 	WAIT_TIMER,
 	WAIT_TERMINAL,
 	WAIT_SOCKET,
+	WAIT_CLIENT,
 	WAIT_PIPE,
 	WAIT_DISK,
 	WAIT_SYNC,
@@ -25,13 +27,20 @@ enum wait_kind {
 	WAIT_KIND_COUNT,
 };
 
+/* Whether it is for something that the program has asked of the kernel or of another program. */
+static inline bool wait_is_outside(enum wait_kind kind)
+{
+	return kind >= WAIT_INPUT && kind < WAIT_JOIN && kind != WAIT_LOOP && kind != WAIT_CLIENT;
+}
+
 /* What a stack means. Functions go by any numbers, with 0 for none. */
 struct meaning {
 	enum wait_kind kind;
 	uint32_t task;	/* the function that its thread was given to run */
 	uint32_t owner; /* the innermost of the program's */
 	bool in_users_code;
-	bool in_region; /* the task is a parallel region of OpenMP */
+	bool in_region;		      /* the task is a parallel region of OpenMP */
+	bool is_main, serves_request; /* of a goroutine */
 };
 
 /* A time off the CPU, or a sample on it, which stands for the time up to it. */
@@ -52,8 +61,9 @@ struct life {
 	uint64_t born, ended;
 	uint64_t asleep, queued;
 	bool exited, execed;
-	size_t first_wait, wait_count, first_tick, tick_count;
-	uint32_t namesake; /* the life before it with the same tid, or NO_INDEX */
+	size_t first_wait, wait_count, first_tick, tick_count, first_parked, parked_count;
+	uint32_t go_process; /* the life that has the roll calls of its process, or NO_INDEX */
+	uint32_t namesake;   /* the life before it with the same tid, or NO_INDEX */
 };
 
 /* Zeroed, it can be freed. */
@@ -61,6 +71,7 @@ struct timetable {
 	VEC(struct life) lives; /* a parent comes before its children */
 	span_vec waits;		/* by life and then by time; those of a life do not overlap */
 	span_vec ticks;		/* the samples on the CPU, in the same order */
+	span_vec parked;	/* goroutines, in the same order, as in WALL_PARKED */
 	bool has_waits, has_wakers;
 	const struct meaning *meanings; /* of each bucket: for the caller to set */
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'goroutines.c',
   'ledger.c',
   'looks.c',
   'places.c',

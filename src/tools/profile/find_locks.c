@@ -19,6 +19,7 @@ enum {
 };
 
 #define SERIAL_CPUS 1.25
+#define SEVERAL_HOLDERS 1.3 /* the mean number of threads that might each be the one */
 #define FIGHTING_FOR_LOCKS STACKS_WITH(CAUSED_BY(CAUSE_LOCKS) | FIGHTING)
 
 /* The stacks that are in a lock's functions. */
@@ -29,8 +30,13 @@ struct lock_stacks {
 static struct saved_samples at_locks(struct inquiry *inquiry, const struct saved_samples *all)
 {
 	struct saved_samples some = { .stacks.frame_count = all->stacks.frame_count };
+	uint16_t *known;
+	if (!ARENA_NEW(inquiry->arena, known, all->stacks.frame_count + 1)) {
+		inquiry->out_of_memory = true;
+		return some;
+	}
 	VEC_EACH(stack, &all->stacks.all) {
-		if (!stack_is_at_lock(stack))
+		if (wait_kind_of(stack, known) < WAIT_LOCK)
 			continue;
 		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &some.stacks.all, *stack);
 		some.stacks.weight += stack->weight;
@@ -71,37 +77,40 @@ static void list_lockers(struct inquiry *inquiry, const struct saved_samples *sa
 				!VEC_PUSH(inquiry->arena, lockers, stack->owner->spot.function);
 }
 
-/* Lays each holder's stack at the function that took the lock, if that is on it. Gives their share.
- */
-static double lift_to_lockers(struct inquiry *inquiry, const struct lock_stacks *locks,
-			      struct saved_samples *lifted)
+/* Lays the stack at the function that took the lock, if that is on it. */
+static bool lift_to_locker(struct call_stack *stack, const string_vec *lockers)
+{
+	for (size_t i = stack->depth; stack->owner && i--;) {
+		const struct stack_frame *frame = stack->frames[i];
+		if (frame->own != stack->owner->own || !texts_have(lockers, frame->spot.function))
+			continue;
+		stack->owner = stack->culprit = frame;
+		stack->callee = i + 1 < stack->depth && stack->frames[i + 1]->role < ROLE_KERNEL
+					? stack->frames[i + 1]
+					: NULL;
+		return true;
+	}
+	return false;
+}
+
+/* The holders' stacks, lifted: @all of them, or those that have a function that takes locks. */
+static struct saved_samples lifted_holders(struct inquiry *inquiry, const struct lock_stacks *locks,
+					   bool all)
 {
 	const struct stacks *holders = &inquiry->saved->waits.holders.stacks;
+	struct saved_samples lifted = { .stacks.frame_count = holders->frame_count };
 	string_vec lockers = { 0 };
-	double found = 0;
 	list_lockers(inquiry, &locks->asleep, &lockers);
 	list_lockers(inquiry, &locks->waking, &lockers);
 	list_lockers(inquiry, &locks->running, &lockers);
-	*lifted = (struct saved_samples){ .stacks = { .weight = holders->weight,
-						      .frame_count = holders->frame_count } };
 	VEC_EACH(holder, &holders->all) {
 		struct call_stack stack = *holder;
-		for (size_t i = stack.depth; stack.owner && i--;) {
-			const struct stack_frame *frame = stack.frames[i];
-			if (frame->own != stack.owner->own ||
-			    !texts_have(&lockers, frame->spot.function))
-				continue;
-			stack.owner = stack.culprit = frame;
-			stack.callee =
-				i + 1 < stack.depth && stack.frames[i + 1]->role < ROLE_KERNEL
-					? stack.frames[i + 1]
-					: NULL;
-			found += stack.weight;
-			break;
-		}
-		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &lifted->stacks.all, stack);
+		if (!lift_to_locker(&stack, &lockers) && !all)
+			continue;
+		inquiry->out_of_memory |= !VEC_PUSH(inquiry->arena, &lifted.stacks.all, stack);
+		lifted.stacks.weight += stack.weight;
 	}
-	return found / holders->weight;
+	return lifted;
 }
 
 static bool is_pythons_own(const struct stacks *waiters)
@@ -119,10 +128,15 @@ static bool see_holder(struct inquiry *inquiry, struct lead *lead, const struct 
 {
 	const struct saved_waits *waits = &inquiry->saved->waits;
 	double held = waits->holders.stacks.weight;
-	struct saved_samples lifted;
+	bool is_guessed = waits->held_by_wakers < held / 2;
+	struct saved_samples lifted = lifted_holders(inquiry, locks, !is_guessed);
+	bool takes_locks = lifted.stacks.weight > MIN(held, waits->contended) / 2;
+	if (is_guessed && !takes_locks)
+		lifted = lifted_holders(inquiry, locks, true);
+	bool are_too_many = lifted.stacks.weight > SEVERAL_HOLDERS * waits->contended;
+	held = is_guessed ? MIN(lifted.stacks.weight, waits->contended) : held;
 	if (held < LEAST_WAIT || share_of_run(inquiry, held).value < LEAST_LOCKING)
 		return false;
-	bool takes_locks = lift_to_lockers(inquiry, locks, &lifted) > 0.5;
 	struct blame blame = inquiry_blame(inquiry, &lifted, STACKS_WITH(0)),
 		     unlocker = inquiry_blame(inquiry, &locks->waking, STACKS_WITH(0));
 	/* Sums do not tell the holder's work under the lock from its other work. */
@@ -130,7 +144,7 @@ static bool see_holder(struct inquiry *inquiry, struct lead *lead, const struct 
 		blame = (struct blame){ unlocker.spot, .doubt = unlocker.doubt };
 	else if (waits->held_in_sums > held / 2)
 		blame.doubt = "the waits were too short to tell what ran under the lock";
-	else if (waits->held_by_wakers < held / 2 && !takes_locks)
+	else if (is_guessed && (!takes_locks || are_too_many))
 		blame.doubt =
 			"this code ran while the others waited, but need not have held the lock";
 	lead->title = "Lock contention: one thread holds a lock while others wait for it";
@@ -145,7 +159,9 @@ static bool see_holder(struct inquiry *inquiry, struct lead *lead, const struct 
 		lead_cite(inquiry, lead, inquiry_printf(inquiry, "of that, in %s", blame.callee),
 			  estimate(blame.callee_share * held), "ns");
 	double own = (double)(lead->share.value + share_of_run(inquiry, held).value),
-	       explained = take_over(inquiry, &waits->holders);
+	       explained = take_over(inquiry, lifted.stacks.weight < waits->holders.stacks.weight
+						      ? &lifted
+						      : &waits->holders);
 	lead->share = estimate(MAX(own, explained));
 	return true;
 }
@@ -229,9 +245,10 @@ void find_locking(struct inquiry *inquiry)
 {
 	const struct saved_profile *saved = inquiry->saved;
 	double share = stacks_share(&saved->time.stacks, STACKS_OF(CAUSE_LOCKS));
-	struct lock_stacks locks = { at_locks(inquiry, &saved->asleep),
-				     at_locks(inquiry, &saved->waking),
-				     at_locks(inquiry, &saved->time) };
+	struct lock_stacks locks = {
+		at_locks(inquiry, saved->parked.stacks.weight ? &saved->parked : &saved->asleep),
+		at_locks(inquiry, &saved->waking), at_locks(inquiry, &saved->time)
+	};
 	struct lead lead = {
 		"lock-contention",
 		"Lock contention: threads sleep, and take turns",

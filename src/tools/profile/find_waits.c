@@ -30,6 +30,9 @@ static const struct {
 	[WAIT_SIGNAL] = { "Waiting for a signal" },
 	[WAIT_INPUT] = { "Waiting to read or write" },
 	[WAIT_EVENTS] = { "Waiting in poll or select, for input or for a timeout" },
+	[WAIT_LOOP] = { "Waiting in an event loop or a scheduler, for input or for a timer" },
+	[WAIT_CLIENT] = { "Waiting for a connection",
+			  "the server has too little to do, so profile it under load" },
 	[WAIT_TIMER] = { "Waiting for a timer",
 			 "sleep for less time or less often, or wait for the "
 			 "event itself in place of a fixed time" },
@@ -50,27 +53,47 @@ static const struct {
 	[WAIT_SPIN_LOCK] = { "Waiting for a lock" },
 };
 
-static enum wait_kind kind_at(const struct stacks *stacks, const struct blame *blame)
+/* The heaviest of the stacks at the @blame's line. */
+static const struct call_stack *usual_stack(const struct stacks *stacks, const struct blame *blame)
 {
-	double weights[WAIT_KIND_COUNT] = { 0 };
-	enum wait_kind most = WAIT_UNKNOWN;
-	VEC_EACH(stack, &stacks->all) {
-		if (!stack->culprit || stack->culprit->function != blame->function ||
-		    stack->culprit->spot.line != blame->spot.line)
-			continue;
-		enum wait_kind kind = wait_kind_of(stack, NULL);
-		weights[kind] += stack->weight;
-		most = weights[kind] > weights[most] ? kind : most;
-	}
-	return most;
+	const struct call_stack *usual = NULL;
+	VEC_EACH(stack, &stacks->all)
+		if (stack->culprit == blame->line && (!usual || stack->weight > usual->weight))
+			usual = stack;
+	return usual;
 }
 
-static bool is_in_users_code(const struct stacks *stacks, const struct blame *blame)
+static bool is_in_engine(const struct call_stack *stack)
 {
-	VEC_EACH(stack, &stacks->all)
-		if (stack->culprit && stack->culprit->function == blame->function)
-			return stack->culprit->own;
+	for (size_t i = 0; i < stack->depth; i++)
+		if ((stack->frames[i]->module && stack->frames[i]->module->jit) ||
+		    module_is_interpreter(stack->frames[i]->spot.module))
+			return true;
 	return false;
+}
+
+/* Whether goroutines at another place have half as much of the blame. */
+static bool has_rival(struct inquiry *inquiry, const struct blame *blame)
+{
+	struct stack_filter others = { .known = { blame->function } };
+	return inquiry->saved->parked.stacks.weight &&
+	       inquiry_blame(inquiry, &inquiry->saved->waits.stalls, &others).share >
+		       blame->share / 2;
+}
+
+static const char *doubt_of_wait(struct inquiry *inquiry, const struct blame *blame,
+				 const struct call_stack *stack, enum wait_kind kind)
+{
+	if (kind == WAIT_LOOP)
+		return "it waits on behalf of code that is on no stack meanwhile";
+	if (stack->traits & FOR_USER)
+		return has_rival(inquiry, blame) ? "other goroutines waited too, and it is not "
+						   "known which one mattered"
+						 : blame->doubt;
+	if (kind <= WAIT_THREAD || kind == WAIT_EVENTS || is_in_engine(stack))
+		return "none of your code has a name on that stack, as when a runtime waits on its "
+		       "behalf";
+	return blame->doubt;
 }
 
 static void cite_stalls(struct inquiry *inquiry, struct lead *lead)
@@ -101,7 +124,8 @@ static void take_calls(struct inquiry *inquiry, struct lead *lead)
 static void add_wait(struct inquiry *inquiry, const struct blame *blame)
 {
 	const struct stacks *stalls = &inquiry->saved->waits.stalls.stacks;
-	enum wait_kind kind = kind_at(stalls, blame);
+	const struct call_stack *stack = usual_stack(stalls, blame);
+	enum wait_kind kind = wait_kind_of(stack, NULL);
 	struct lead lead = {
 		"waiting",
 		wordings[kind].title ?: "Waiting, not working",
@@ -109,12 +133,8 @@ static void add_wait(struct inquiry *inquiry, const struct blame *blame)
 			       wordings[kind].advice ?: any_wait),
 		share_of_run(inquiry, blame->share * stalls->weight),
 		blame->spot,
-		.doubt = blame->doubt,
+		.doubt = doubt_of_wait(inquiry, blame, stack, kind),
 	};
-	if (!is_in_users_code(stalls, blame) &&
-	    (kind == WAIT_UNKNOWN || kind == WAIT_THREAD || kind == WAIT_EVENTS))
-		lead.doubt = "none of your code is on that stack, as when an event loop or a "
-			     "runtime waits on its behalf";
 	lead_cite(inquiry, &lead,
 		  blame->callee
 			  ? inquiry_printf(inquiry, "asleep in %s there, with nothing running",

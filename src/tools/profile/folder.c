@@ -215,12 +215,12 @@ struct tally_error *folder_open(struct folder *folder)
 }
 
 static const char files[][24] = {
-	FOLDER_PAGE,	    FOLDER_FINDINGS,	  FOLDER_MANIFEST,   FOLDER_SETUP,
-	FOLDER_COUNTS,	    FOLDER_SYSTEM,	  FOLDER_TIMELINE,   FOLDER_TOPDOWN,
-	NAMES_OF_TIME,	    FOLDER_ANNOTATION,	  FOLDER_LOOPS,	     NAMES_OF("bottleneck"),
-	NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"), NAMES_OF("asleep"),
-	NAMES_OF("queued"), NAMES_OF("waking"),	  FOLDER_WAITS,	     FOLDER_STALLS,
-	FOLDER_HOLDERS,	    FOLDER_BUSIEST,	  FOLDER_RETAKE,
+	FOLDER_PAGE,	    FOLDER_FINDINGS,	  FOLDER_MANIFEST,    FOLDER_SETUP,
+	FOLDER_COUNTS,	    FOLDER_SYSTEM,	  FOLDER_TIMELINE,    FOLDER_TOPDOWN,
+	NAMES_OF_TIME,	    FOLDER_ANNOTATION,	  FOLDER_LOOPS,	      NAMES_OF("bottleneck"),
+	NAMES_OF("faults"), NAMES_OF("switches"), NAMES_OF("loads"),  NAMES_OF("asleep"),
+	NAMES_OF("queued"), NAMES_OF("waking"),	  NAMES_OF("parked"), FOLDER_WAITS,
+	FOLDER_STALLS,	    FOLDER_HOLDERS,	  FOLDER_BUSIEST,     FOLDER_RETAKE,
 };
 
 void folder_claim(const char *path)

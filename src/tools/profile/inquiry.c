@@ -250,7 +250,9 @@ double take_over(struct inquiry *inquiry, const struct saved_samples *cause)
 			    (text_equal(stack->culprit->spot.function, lead->spot.function) ||
 			     text_equal(stack->host->spot.function, lead->spot.function)))
 				time += stack->weight;
-		if ((text_after(lead->kind, "hot-") || text_equal(lead->kind, "waiting")) &&
+		if ((text_after(lead->kind, "hot-") || text_equal(lead->kind, "waiting") ||
+		     text_equal(lead->kind, "allocation") ||
+		     text_equal(lead->kind, "system-calls")) &&
 		    3 * share_of_run(inquiry, time).value >= lead->share.value)
 			taken += (double)lead->share.value;
 		else

@@ -87,7 +87,7 @@ void inquiry_add(struct inquiry *inquiry, struct lead lead);
 double lead_absorb(struct inquiry *inquiry, struct lead *lead);
 
 /*
- * Removes the findings that a function is hot or waits, if a good part of that is in the @cause's
- * stacks, which weigh nanoseconds. Gives the sum of their shares.
+ * Removes the findings that a function is hot, allocates, calls the kernel or waits, if a good part
+ * of that is in the @cause's stacks, which weigh nanoseconds. Gives the sum of their shares.
  */
 double take_over(struct inquiry *inquiry, const struct saved_samples *cause);

@@ -4,31 +4,71 @@
 
 /* The kernel's functions, then the C library's, then those of languages. See function_is_among().
  */
-static const char waits[WAIT_KIND_COUNT][400] = {
-	[WAIT_THREAD] = "futex_wait* do_futex do_semtimedop pthread_cond_* sem_* ",
+static const char waits[WAIT_KIND_COUNT][440] = {
+	[WAIT_THREAD] = "futex_wait* do_futex do_semtimedop pthread_cond_* sem_* runtime.chanrecv* "
+			"runtime.chansend* runtime.selectgo sync.(?Cond).Wait ",
 	[WAIT_SIGNAL] = "sigsuspend do_sigtimedwait do_signal_stop pause sigwait* sigtimedwait ",
-	[WAIT_INPUT] = "vfs_read* vfs_write* read write readv writev pread pwrite ",
+	[WAIT_INPUT] =
+		"vfs_read* vfs_write* read write readv writev pread pwrite internal/poll.(?FD).* ",
 	[WAIT_EVENTS] =
 		"ep_poll do_epoll_wait do_select core_sys_select do_sys_poll io_cqring_wait "
 		"poll ppoll select pselect epoll_wait epoll_pwait* ",
+	[WAIT_LOOP] =
+		"uv_run event_base_loop ev_run g_main_context_iterat* BaseEventLoop._run_once "
+		"tokio::runtime::* boost::asio::detail::scheduler::* asio::detail::scheduler::* ",
 	[WAIT_TIMER] = "do_nanosleep hrtimer_nanosleep timerfd_read* nanosleep clock_nanosleep "
-		       "JVM_Sleep* ",
+		       "JVM_Sleep* time_sleep time.Sleep ",
 	[WAIT_TERMINAL] = "n_tty_read n_tty_write tty_wait_until_sent ",
 	[WAIT_SOCKET] =
 		"sock_read_iter sock_write_iter sock_recvmsg sock_sendmsg sys_recv* sys_send* "
-		"sys_connect* sys_accept* sk_wait_data inet_csk_accept unix_stream_* recv "
-		"recvfrom recvmsg send sendto sendmsg connect accept accept4 getaddrinfo ",
+		"sys_connect* sk_wait_data unix_stream_* recv "
+		"recvfrom recvmsg send sendto sendmsg connect getaddrinfo sock_call_ex "
+		"sun.nio.ch.NioSocketImpl.* "
+		"net.(?netFD).* net/http.(?Transport).* ",
+	[WAIT_CLIENT] = "sys_accept* inet_csk_accept accept accept4 sock_accept "
+			"sun.nio.ch.NioSocketImpl.accept net.(?netFD).accept ",
 	[WAIT_PIPE] = "pipe_read pipe_write anon_pipe_* pipe_wait* fifo_open ",
 	[WAIT_DISK] = "io_schedule* folio_wait_* wait_on_page_* submit_bio_wait jbd2_* "
 		      "balance_dirty_pages* rpc_wait_* request_wait_answer ",
 	[WAIT_SYNC] = "vfs_fsync* do_fsync ext4_sync_file xfs_file_fsync btrfs_sync_file ksys_sync "
 		      "sync_filesystem fsync fdatasync sync syncfs msync ",
 	[WAIT_FILE_LOCK] = "locks_lock_inode_wait fcntl_setlk flock lockf ",
-	[WAIT_CHILD] = "do_wait kernel_wait4 wait_for_vfork_done wait4 waitpid waitid ",
-	[WAIT_JOIN] = "pthread_join pthread_clockjoin* pthread_timedjoin* ",
+	[WAIT_CHILD] = "do_wait kernel_wait4 wait_for_vfork_done wait4 waitpid waitid Popen.* "
+		       "node::SyncProcessRunner::* java.lang.ProcessImpl.waitFor os/exec.(?Cmd).* "
+		       "std::process::Command::* std::process::Child::* ",
+	[WAIT_JOIN] = "pthread_join pthread_clockjoin* pthread_timedjoin* sync.(?WaitGroup).Wait ",
 	[WAIT_BARRIER] = "pthread_barrier_wait std::barrier<* std::__tree_barrier* "
 			 "std::sync::barrier::* java.util.concurrent.CyclicBarrier.* "
-			 "java.util.concurrent.Phaser.* ",
+			 "java.util.concurrent.Phaser.* Barrier.wait ",
+};
+
+/* What a frame says of its stack, besides a kind of wait. */
+enum sign {
+	KIND_BITS = 0xff,
+	IS_KNOWN = 1 << 8,
+	MAY_LOCK = 1 << 9, /* its language makes locks of this, and conditions too */
+	OF_CONDITION = 1 << 10,
+	OF_SCHEDULER = 1 << 11, /* Go's: the frames outside it are left from some goroutine */
+	OF_MAIN = 1 << 12,
+	OF_REQUEST = 1 << 13,
+};
+
+static const struct {
+	enum sign sign;
+	char names[440];
+} signs[] = {
+	{ MAY_LOCK, "PyThread_acquire_lock* PyThread_release_lock lock_PyThread_* "
+		    "java.util.concurrent.locks.AbstractQueuedSynchronizer.acquire "
+		    "java.util.concurrent.locks.AbstractQueuedSynchronizer.acquireQueued "
+		    "java.util.concurrent.locks.AbstractQueuedSynchronizer.release " },
+	{ OF_CONDITION, "Condition.* Thread.* ThreadHandle_* queue_SimpleQueue_* Interpreter "
+			"java.util.concurrent.locks.AbstractQueuedSynchronizer$ConditionObject.* "
+			"java.util.concurrent.locks.AbstractQueuedSynchronizer.acquireShared* "
+			"java.util.concurrent.locks.AbstractQueuedSynchronizer.tryAcquireShared* "
+			"java.util.concurrent.CountDownLatch.* java.util.concurrent.Semaphore.* " },
+	{ OF_SCHEDULER, "runtime.schedule runtime.find?unnable runtime.stopm " },
+	{ OF_MAIN, "runtime.main " },
+	{ OF_REQUEST, "net/http.serverHandler.ServeHTTP " },
 };
 
 static enum wait_kind kind_of_frame(const struct stack_frame *frame)
@@ -43,30 +83,40 @@ static enum wait_kind kind_of_frame(const struct stack_frame *frame)
 	return kind;
 }
 
-enum wait_kind wait_kind_of(const struct call_stack *stack, uint8_t *known)
+static unsigned signs_of(const struct stack_frame *frame, uint16_t *known)
+{
+	uint16_t unkept = 0, *found = known ? &known[frame->number] : &unkept;
+	if (*found)
+		return *found;
+	*found = IS_KNOWN | kind_of_frame(frame);
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		*found |=
+			function_is_among(frame->spot.function, signs[i].names) ? signs[i].sign : 0;
+	return *found;
+}
+
+enum wait_kind wait_kind_of(const struct call_stack *stack, uint16_t *known)
 {
 	enum wait_kind kind = WAIT_UNKNOWN;
+	unsigned all = 0;
 	for (size_t i = stack->depth; i-- && !stack->frames[i]->own;) {
 		/* A library that OpenMP calls is no part of it. */
 		if (stack->frames[i]->role == ROLE_OPENMP && stack->owner &&
 		    !(stack->traits & CAUSED_BY(CAUSE_BARRIERS)))
 			continue;
-		uint8_t unkept = 0, *after = known ? &known[stack->frames[i]->number] : &unkept;
-		*after = *after ?: 1 + kind_of_frame(stack->frames[i]);
-		kind = MAX(kind, *after - 1U);
+		unsigned found = signs_of(stack->frames[i], known);
+		all |= found;
+		kind = MAX(kind, found & KIND_BITS);
 	}
+	if (all & OF_SCHEDULER)
+		return WAIT_LOOP;
+	if (kind <= WAIT_THREAD && (all & (MAY_LOCK | OF_CONDITION)) == MAY_LOCK &&
+	    stack->traits & FOR_USER)
+		return WAIT_LOCK;
 	/* A slow path that is not in the kernel spins. */
 	return kind == WAIT_LOCK && stack->traits & CONTENDED && !(stack->traits & IN_KERNEL)
 		       ? WAIT_SPIN_LOCK
 		       : kind;
-}
-
-bool stack_is_at_lock(const struct call_stack *stack)
-{
-	for (size_t i = stack->depth; i-- && !stack->frames[i]->own;)
-		if (role_takes_locks(stack->frames[i]->role))
-			return true;
-	return false;
 }
 
 static uint32_t number_of(const struct stack_frame *frame)
@@ -74,15 +124,17 @@ static uint32_t number_of(const struct stack_frame *frame)
 	return frame ? 1 + (uint32_t)frame->function->number : 0;
 }
 
-struct meaning meaning_of_stack(const struct call_stack *stack, uint8_t *known)
+struct meaning meaning_of_stack(const struct call_stack *stack, uint16_t *known)
 {
-	struct meaning meaning = { wait_kind_of(stack, known), .owner = number_of(stack->owner),
-				   .in_users_code = stack->owner && stack->owner->own };
+	struct meaning meaning = { wait_kind_of(stack, known), .owner = number_of(stack->owner) };
+	meaning.in_users_code = stack->traits & FOR_USER && meaning.kind != WAIT_LOOP;
 	const struct stack_frame *task = NULL;
 	bool after_openmp = false;
 	for (size_t i = 0; i < stack->depth && !meaning.in_region; i++) {
 		const struct stack_frame *frame = stack->frames[i];
 		after_openmp |= frame->role == ROLE_OPENMP;
+		meaning.is_main |= !!(signs_of(frame, known) & OF_MAIN);
+		meaning.serves_request |= !!(signs_of(frame, known) & OF_REQUEST);
 		if (frame->role != ROLE_PROGRAM)
 			continue;
 		if (!task || after_openmp || (frame->own && !task->own))

@@ -4,9 +4,7 @@
 #include "sample/waits/timetable.h"
 #include "tools/profile/stacks.h"
 
-/* @known saves time: it has a byte for each of the stacks' frames, zeroed at first; or is NULL. */
-enum wait_kind wait_kind_of(const struct call_stack *stack, uint8_t *known);
-struct meaning meaning_of_stack(const struct call_stack *stack, uint8_t *known);
-
-/* Whether it takes or releases a lock. */
-bool stack_is_at_lock(const struct call_stack *stack);
+/* @known saves time: it has an entry for each of the stacks' frames, zeroed at first; or is NULL.
+ */
+enum wait_kind wait_kind_of(const struct call_stack *stack, uint16_t *known);
+struct meaning meaning_of_stack(const struct call_stack *stack, uint16_t *known);

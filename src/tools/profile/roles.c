@@ -28,11 +28,12 @@ static const struct family user_families[] = {
 			  "G1FullGC* VM_G1* VM_GenCollect* PSScavenge::* PSParallelCompact::* "
 			  "v8::internal::Heap::CollectGarbage v8::internal::Scavenger* "
 			  "v8::internal::ConcurrentMarking* v8::internal::Sweeper* " },
-	{ ROLE_LOCK_WAIT, "lll_lock_wait* lll_lock_wake* pthread_mutex_lock_full "
-			  "sync.(?Mutex).lockSlow sync.(?Mutex).unlockSlow "
-			  "internal/sync.(?Mutex).lockSlow "
-			  "std::sys::sync::mutex::futex::Mutex::lock_contended* "
-			  "parking_lot::raw_mutex::RawMutex::lock_slow* take_gil " },
+	{ ROLE_LOCK_WAIT,
+	  "lll_lock_wait* lll_lock_wake* pthread_mutex_lock_full "
+	  "sync.(?Mutex).lockSlow sync.(?Mutex).unlockSlow "
+	  "internal/sync.(?Mutex).lockSlow sync.runtime_SemacquireMutex sync.runtime_SemacquireRW* "
+	  "std::sys::sync::mutex::futex::Mutex::lock_contended* "
+	  "parking_lot::raw_mutex::RawMutex::lock_slow* take_gil " },
 	{ ROLE_LOCK_WAIT,
 	  "std::sys::sync::mutex::* std::sys::sync::rwlock::* "
 	  "std::sys::unix::locks::futex_mutex::* "
@@ -95,7 +96,7 @@ static bool is_among(const char *name, const char *words)
 static void plain_name(const char *name, char *plain, size_t size)
 {
 	name = text_after(name, "__GI_") ?: name;
-	name += strspn(name, "_");
+	name += strspn(name, "<_"); /* Rust has <Type>::method */
 	name = text_after(name, "libc_") ?: name;
 	snprintf(plain, size, "%.*s", (int)strcspn(name, "@"), name);
 	char *ending = strstr(plain, "_nocancel") ?: strchr(plain, '\0');

@@ -250,6 +250,7 @@ static void read_waits(struct folder_reader *reader, struct document_row top)
 	waits->stalled = time_in(top, "stalled");
 	waits->held_by_wakers = time_in(top, "held_by_wakers");
 	waits->held_in_sums = time_in(top, "held_in_sums");
+	waits->contended = time_in(top, "contended");
 	waits->even_work = time_in(top, "even_work");
 	waits->team_idle = time_in(top, "team_idle");
 	EACH_ROW(row, top, "team")
@@ -471,6 +472,7 @@ struct tally_error *saved_profile_read(struct saved_profile *saved, struct arena
 	TRY(read_sampling(&reader, &saved->asleep, FILES_OF("asleep")));
 	TRY(read_sampling(&reader, &saved->queued, FILES_OF("queued")));
 	TRY(read_sampling(&reader, &saved->waking, FILES_OF("waking")));
+	TRY(read_sampling(&reader, &saved->parked, FILES_OF("parked")));
 	return read_sampling(&reader, &saved->switches, FILES_OF("switches"));
 }
 

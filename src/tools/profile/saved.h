@@ -53,6 +53,7 @@ struct saved_waits {
 	struct saved_samples stalls;	     /* the sleeps that the stalls were due to */
 	struct saved_samples holders;	     /* under a lock that another thread waited for */
 	double held_by_wakers, held_in_sums; /* parts of that, as in sample/waits/contention.h */
+	double contended;		     /* and the time in which any was waited for */
 	VEC(double) team;		     /* the work of unequal threads, the busiest first */
 	double even_work, team_idle;	     /* as in sample/waits/teams.h */
 	struct saved_samples busiest;
@@ -85,7 +86,7 @@ struct saved_profile {
 	VEC(struct tree_node) nodes;
 	struct bottleneck bottleneck;
 	struct saved_samples time, cause, faults, switches;
-	struct saved_samples asleep, queued, waking; /* their weights are nanoseconds */
+	struct saved_samples asleep, queued, waking, parked; /* their weights are nanoseconds */
 	struct saved_waits waits;
 	hot_spot_vec loops, mispredicts, loads;
 	VEC(struct annotated) annotated;

@@ -12,8 +12,8 @@ static struct tally_error *note_time(void *listener, struct sample_sums *sums,
 				     const struct sample *sample, uint32_t stack)
 {
 	struct sample_store *store = listener;
-	bool is_wait =
-		wall_part_named(sums->recording.events.items[sample->event].name) != WALL_PARTS;
+	bool is_wait = wall_part_named(sums->recording.events.items[sample->event].name) <
+		       WALL_PART_PARKED;
 	store->first_time = MIN(store->first_time, sample->time);
 	store->last_time = MAX(store->last_time, sample->time + (is_wait ? sample->period : 0));
 	return timetable_listen(&store->timetable, sums, sample, stack);
@@ -102,6 +102,8 @@ struct tally_error *store_time(struct sample_store *store)
 			TRY(store_event(store, FILES_OF("queued"), name));
 		else if (text_equal(name, WALL_WAKING))
 			TRY(store_event(store, FILES_OF("waking"), name));
+		else if (text_equal(name, WALL_PARKED))
+			TRY(store_event(store, FILES_OF("parked"), name));
 	}
 	/* A whole machine is no program, whose threads would wait for each other. */
 	return store->timetable.has_waits && !store->from.without_idling

@@ -67,6 +67,8 @@ static struct tally_error *find_meanings(struct analysis *analysis)
 	timetable->meanings = meanings;
 	VEC_EACH(wait, &timetable->waits)
 		analysis->weights[wait->bucket] = 1 + wait->bucket;
+	VEC_EACH(parked, &timetable->parked)
+		analysis->weights[parked->bucket] = 1 + parked->bucket;
 	if (has_threads(timetable))
 		VEC_EACH(tick, &timetable->ticks)
 			analysis->weights[tick->bucket] = 1 + tick->bucket;
@@ -79,7 +81,7 @@ static struct tally_error *find_meanings(struct analysis *analysis)
 	if (document.damage)
 		return error_new(TALLY_ERROR_INVALID, "cannot follow the waits in %.200s: %s",
 				 analysis->recorded->name, document.damage);
-	uint8_t *known;
+	uint16_t *known;
 	TRY_ALLOC(ARENA_NEW(&scratch, known, stacks.frame_count + 1));
 	VEC_EACH(stack, &stacks.all)
 		meanings[(size_t)stack->weight - 1] = meaning_of_stack(stack, known);
@@ -96,6 +98,7 @@ static struct tally_error *save_times(const char *folder, const struct time_spli
 	report_field(&report, "stalled", cell_number(split->stalled, 0));
 	report_field(&report, "held_by_wakers", cell_number(contention->known, 0));
 	report_field(&report, "held_in_sums", cell_number(contention->blurred, 0));
+	report_field(&report, "contended", cell_number(contention->waited, 0));
 	report_field(&report, "even_work", cell_number(team->even, 0));
 	report_field(&report, "team_idle", cell_number(team->idle, 0));
 	struct table *table =
