@@ -47,6 +47,9 @@ build() {
 		#include <stdlib.h>
 		#include <time.h>
 		#include <unistd.h>
+		#ifndef TEXT
+		#define TEXT 300
+		#endif
 		#define KEPT __attribute__((noinline))
 		static long long now(void)
 		{
@@ -62,7 +65,7 @@ build() {
 		}
 		KEPT long long fetch(int length)
 		{
-			char text[300];
+			char text[TEXT];
 			snprintf(text, sizeof(text), "%d", length);
 			long long start = now();
 			usleep(atoi(text) * 1000);
@@ -251,6 +254,16 @@ print(time.monotonic_ns() - start)"; true'
 	reported 0 report --wall -g --min-share 0
 	holds "[.tree[] | select(.name | test(\"^(__)?clock_nanosleep\")).total_time] | add |
 		near($truth; $truth / 20)" "first(.threads[] | select(.comm == \"sh\")).asleep >= 1e9"
+}
+
+@test "a sleep under a large frame that was never touched has its callers" {
+	needs_kernel_counting
+	for flags in -O0 -O2; do
+		build $flags -fno-stack-clash-protection -DTEXT=20000
+		record ./phases 1000
+		reported 0 report
+		times_hold 'time("asleep"; "fetch") > 9e8' 'time("asleep"; "main") >= time("asleep"; "fetch")'
+	done
 }
 
 @test "diff sees a longer sleep, in commands and in recordings" {

@@ -225,12 +225,21 @@ static bool knows_stack_pointer(const struct walk *walk, const struct frame *fra
 	return !frame->by_record || !is_arm64(walk);
 }
 
+/* procfs gives a sleeping thread's stack pointer, but not this. */
+static bool knows_frame_pointer(const struct walk *walk, const struct frame *frame)
+{
+	uint64_t value;
+	return registers_get(&frame->registers, walk->layout->frame_pointer, &value);
+}
+
 /* In Go, whatever calls has a frame pointer. */
 static struct way_back way_in_code(struct walk *walk, const struct frame *frame)
 {
 	struct way_back way = { 0 };
 	if (frame->site.image && decoder_knows(walk->layout->machine) &&
-	    (frame->interrupted || dialect_of(walk, &frame->site) != DIALECT_GO) && !walk->error)
+	    (frame->interrupted || !knows_frame_pointer(walk, frame) ||
+	     dialect_of(walk, &frame->site) != DIALECT_GO) &&
+	    !walk->error)
 		walk->error = find_way_in_code(walk->request->memo, frame, &way);
 	return way;
 }
@@ -481,15 +490,11 @@ static enum step step_without_table(struct walk *walk, const struct code_site *c
 	return frame->site.image && step_to_start(walk, caller) ? STEP_MADE_LAST : STEP_FAILED;
 }
 
-/* procfs gives a sleeping thread's stack pointer, but not its frame pointer. */
 static bool lacks_frame_pointer(const struct walk *walk, const struct frame_rule *rule)
 {
-	uint64_t value;
-	unsigned pointer = walk->layout->frame_pointer;
-	return walk->layout->machine == EM_X86_64 && rule->cfa.count &&
-	       rule->cfa.operations->atom == DW_OP_bregx &&
-	       rule->cfa.operations->number == pointer &&
-	       !registers_get(&walk->frame.registers, pointer, &value);
+	return walk->layout->machine == EM_X86_64 && !knows_frame_pointer(walk, &walk->frame) &&
+	       rule->cfa.count && rule->cfa.operations->atom == DW_OP_bregx &&
+	       rule->cfa.operations->number == walk->layout->frame_pointer;
 }
 
 static bool step_by_frame_size(struct walk *walk, struct frame *caller)

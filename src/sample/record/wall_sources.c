@@ -42,7 +42,6 @@ static struct source wall_source(const struct sources *sources, const char *name
 	/* The kernel's frames are slow to find. A waker's say little, and a glimpse has the others.
 	 */
 	attr->exclude_callchain_kernel = !!(role & (ROLE_WAKES | ROLE_WHOLE));
-	attr->exclude_callchain_user = !!(role & ROLE_WHOLE);
 	return source;
 }
 

@@ -50,7 +50,7 @@ struct tally_error *place_complete(struct timekeeper *keeper, struct sighting *s
 {
 	struct chain_buffer *chain = &keeper->chain;
 	enum stack_end end;
-	if (sighting->origin == CHAIN_OWN)
+	if (sighting->origin == CHAIN_OWN && !sighting->may_grow)
 		return NULL;
 	sightings_chain(&keeper->sightings, sighting->chain, chain);
 	take_kernel_part(chain, chain->length ? &(struct sample){ .chain = chain->entries,
@@ -61,5 +61,6 @@ struct tally_error *place_complete(struct timekeeper *keeper, struct sighting *s
 	TRY(add_user_part(keeper, sample, registers, &end, &sighting->chain));
 	if (is_last || end != STACK_OUT_OF_REACH)
 		sighting->origin = CHAIN_OWN;
+	sighting->may_grow = !is_last && end == STACK_ASTRAY;
 	return NULL;
 }

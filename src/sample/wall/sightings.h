@@ -30,6 +30,8 @@ struct sighting {
 	uint32_t glimpse, chain;
 	uint64_t stack_pointer; /* of the glimpse */
 	enum chain_origin origin;
+	bool may_grow; /* its own chain went astray, perhaps at a page that the kernel did not copy
+			*/
 };
 
 /* As in a sample, with the kernel's markers. */

@@ -294,7 +294,8 @@ struct tally_error *timekeeper_lose(struct timekeeper *keeper, uint64_t from, ui
 static bool wants_look(const struct timekeeper *keeper, const struct timed_thread *thread)
 {
 	bool lacks_chain = thread->activity == THREAD_UNTOLD ||
-			   (thread->activity == THREAD_ASLEEP && thread->place.origin != CHAIN_OWN);
+			   (thread->activity == THREAD_ASLEEP &&
+			    (thread->place.origin != CHAIN_OWN || thread->place.may_grow));
 	return thread->has_stirred && !thread->look.begun &&
 	       (!keeper->is_told_wakings || lacks_chain || thread->lacks_chains);
 }
