@@ -272,6 +272,18 @@ middle(); print(os.getpid())'
 	(($(share_of 'runtime.goexit[^;]*;runtime.main;main.main;main.caller;main.leaf' ';main.leaf ') >= 95))
 }
 
+@test "node's interpreter is crossed, and a handler without a frame has the function that it runs" {
+	needs_x86
+	type -P node >/dev/null || skip "there is no node"
+	stacks_of node --no-opt --no-sparkplug --perf-basic-prof --interpreted-frames-native-stack -e '
+		function leaf(point) { let sum = 0; for (let i = 0; i < 3e6; i++) sum = sum + point.x * i; return sum }
+		function caller() { return leaf({ x: 0.5 }) + 1 }
+		caller(); console.log(process.pid)'
+	rm "/tmp/perf-$(<printed).map"
+	are_whole 97
+	(($(share_of '.*caller[^;]*;[^;]*leaf[^;]*' 'caller') >= 85))
+}
+
 @test "a JVM without frame pointers is told how to keep them" {
 	needs_x86
 	type -P javac >/dev/null || skip "there is no Java"

@@ -5,6 +5,7 @@ enum {
 	X86_PUSH_RBP = 0x55,
 	START_BYTES = 96,
 	CLEARING_BYTES = 24,
+	NEARBY_BYTES = 4096,
 };
 
 /* The @size bytes at @address, or NULL. */
@@ -89,6 +90,18 @@ bool begins_thread(const struct image *image, uint64_t address)
 static bool sets_frame_pointer(const uint8_t *code)
 {
 	return !memcmp(code, "\x48\x89\xe5", 3) || !memcmp(code, "\x48\x8b\xec", 3);
+}
+
+size_t x86_distance_to_prologue(const struct image *image, uint64_t address)
+{
+	const uint8_t *code;
+	for (size_t back = 4; back < NEARBY_BYTES && (code = code_at(image, address - back, back));
+	     back++)
+		if (*code == X86_PUSH_RBP &&
+		    (image->header.e_machine == EM_386 ? !memcmp(code + 1, "\x89\xe5", 2)
+						       : sets_frame_pointer(code + 1)))
+			return back;
+	return 0;
 }
 
 /* HotSpot first touches the stack that it will need, by mov [rsp-N], eax. Gives what follows. */

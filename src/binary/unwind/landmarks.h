@@ -12,6 +12,9 @@ bool returns_from_signal(const struct image *image, uint64_t address);
 /* Whether @address is in the few instructions with which a program or a thread begins. */
 bool begins_thread(const struct image *image, uint64_t address);
 
+/* How far before @address x86 code last pushes its frame pointer and sets it; 0 if not nearby. */
+size_t x86_distance_to_prologue(const struct image *image, uint64_t address);
+
 enum {
 	PROLOGUE_BYTES = 16,
 };

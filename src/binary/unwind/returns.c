@@ -143,6 +143,13 @@ static void follow(const struct explorer *explorer, struct path *path,
 		follow_stack_access(explorer, path, instruction);
 		return;
 	}
+	/* So V8's handlers get their caller's frame pointer back, and so a list is walked. */
+	if (explorer->x86 && accesses && moves && instruction->memory.base == X86_RBP &&
+	    !instruction->memory.index && instruction->writes == register_bit(X86_RBP)) {
+		transfer(explorer, path, X86_RBP, moved(path->fp, instruction->memory.displacement),
+			 true);
+		return;
+	}
 	struct offset result = { FROM_NOWHERE };
 	if (!accesses && (moves || instruction->traits & TRAIT_OFFSET)) {
 		if (instruction->reads == register_bit(REGISTER_STACK))
@@ -232,7 +239,8 @@ static struct tally_error *explore(struct explorer *explorer, struct path *path,
 			note_call(explorer, path);
 			return NULL;
 		case BRANCH_INDIRECT_JUMP:
-			*returns = can_return(path) && jumps_to_function(explorer, &instruction);
+			*returns = (has_left_record(path) && path->sp.bytes > 0) ||
+				   (can_return(path) && jumps_to_function(explorer, &instruction));
 			if (can_return(path) && path->sp.bytes >= explorer->tail_call.sp.bytes)
 				explorer->tail_call = *path;
 			return NULL;
@@ -244,7 +252,8 @@ static struct tally_error *explore(struct explorer *explorer, struct path *path,
 		default:
 			follow(explorer, path, &instruction);
 			path->has_grown |= path->sp.bytes < path->highest_call;
-			if ((*returns = has_left_record(path)))
+			*returns = has_left_record(path) && path->sp.base == FROM_FRAME_POINTER;
+			if (*returns)
 				return NULL;
 		}
 	}
@@ -323,8 +332,7 @@ static uint64_t find_frame_start(const struct return_search *search)
 	return 0;
 }
 
-/* The frame has its size by the first branch. One that has another at a later branch is not fixed.
- */
+/* The frame has its size by the first branch. One with another at a later branch is not fixed. */
 struct tally_error *returns_find_frame_size(const struct return_search *search, int32_t *bytes)
 {
 	const struct explorer explorer = { search, true, X86_RBP };

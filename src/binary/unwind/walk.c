@@ -444,22 +444,41 @@ static bool step_to_start(struct walk *walk, struct frame *caller)
 	return false;
 }
 
-/*
- * Code that leaves the frame pointer alone has a caller's, which leads past all calls in between.
- * Their return addresses are then on the stack, under the place that it points at.
- */
-static bool owns_frame_pointer(struct walk *walk, struct way_back way)
+/* Whether the frame pointer leads past a word that looks like a return address. */
+static bool would_skip_call(struct walk *walk)
 {
-	uint64_t slot = stack_pointer(walk, &walk->frame), record;
-	if (way.by_record || dialect_of(walk, &walk->frame.site) == DIALECT_GO)
-		return true;
-	if (!registers_get(&walk->frame.registers, walk->layout->frame_pointer, &record))
-		return false;
+	uint64_t slot = stack_pointer(walk, &walk->frame), record = 0;
+	registers_get(&walk->frame.registers, walk->layout->frame_pointer, &record);
 	for (struct frame other = { 0 }; slot < record && load_copied(walk, slot, &other.pc);
 	     slot += walk->layout->word)
 		if (locate(walk, &other) && other.site.image && has_called(&other))
-			return false;
-	return true;
+			return true;
+	return false;
+}
+
+/* Code with tables may have been built in another way. */
+static bool is_among_frame_keepers(struct walk *walk)
+{
+	const struct frame *frame = &walk->frame;
+	size_t distance = x86_distance_to_prologue(frame->site.image, next_address(frame));
+	struct code_site site;
+	return distance && look_at(walk, frame->pc - distance, &site) && !site.rule;
+}
+
+/*
+ * For a binary's code in which no return was found: it has none, or ends in jumps, as V8's handlers
+ * do. If it leaves the frame pointer alone, that is a caller's, and leads past the calls in
+ * between. But what looks like such a call may be left over from an earlier one.
+ */
+static bool step_in_doubt(struct walk *walk, struct frame *caller)
+{
+	if (is_arm64(walk) || dialect_of(walk, &walk->frame.site) == DIALECT_GO)
+		return step_by_frame_pointer(walk, caller);
+	/* Where frames are kept, a leaf may still have none. */
+	if (walk->frame.interrupted && step_over(walk, 0, caller) && is_among_frame_keepers(walk))
+		return true;
+	return (!would_skip_call(walk) || is_among_frame_keepers(walk)) &&
+	       step_by_frame_pointer(walk, caller);
 }
 
 static bool is_at_start(const struct frame *frame)
@@ -478,8 +497,9 @@ static enum step step_without_table(struct walk *walk, const struct code_site *c
 		return STEP_MADE;
 	if (way.rule && walk->lacks_memory)
 		return STEP_FAILED;
-	if (frame->site.image ? owns_frame_pointer(walk, way) && step_by_frame_pointer(walk, caller)
-			      : step_from_jit(walk, callee, caller))
+	if (!frame->site.image ? step_from_jit(walk, callee, caller)
+	    : way.by_record    ? step_by_frame_pointer(walk, caller)
+			       : step_in_doubt(walk, caller))
 		return STEP_MADE;
 	/* A goroutine's first frame pointer is 0. In other code, that may be any variable. */
 	uint64_t record;
