@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common
+load ../beside-perf
 
 SOURCE=$BATS_TEST_DIRNAME/../workloads/elusive.c
 
@@ -207,7 +208,7 @@ find_waiting() {
 @test "a running JIT in a container has its map, unless that is older than it or another user's" {
 	needs_namespaces
 	build program
-	for change in true 'touch -d yesterday' 'chown 65534' 'ln -sf /etc/passwd'; do
+	for change in true 'touch -d yesterday' 'chown 65534'; do
 		rm -f perf.data go
 		start "${CONTAINED[@]}" 'exec ./program jit inside map meet WAITING jit inside'
 		$change "/proc/$target/root/tmp/perf-1.map"
@@ -217,6 +218,110 @@ find_waiting() {
 		[[ $change == true || $(find . -name '*.map') == "" ]]
 		rm -rf cache
 	done
+}
+
+@test "root takes no link, FIFO, mount or hollow file for the map of another user's JIT" {
+	needs_namespaces
+	build program
+	for change in 'cp real $map' 'ln -s real $map' 'ln real $map' ': >$map; mount --bind real $map' \
+		'mkfifo $map' 'cp real $map; truncate -s 1T $map'; do
+		rm -rf perf.data go cache
+		start "${CONTAINED[@]}" 'exec setpriv --reuid 65534 ./program jit inside map meet WAITING jit inside'
+		nsenter -m -t "$target" sh -ec "cd /tmp; map=perf-1.map; cp \$map real; rm \$map; $change"
+		attach "$target"
+		report
+		expected=$([[ $change == 'cp real $map' ]] && echo 1 || echo 0)
+		holds "[.functions[] | select(.name == \"inside\")] | length == $expected"
+		[[ $(find . -name '*.map' | wc -l) == "$expected" ]]
+	done
+}
+
+@test "a dump that has become a link or a FIFO before the recorder sees it is not kept" {
+	build program
+	for change in 'mv real $dump' 'ln -s real $dump' 'mkfifo $dump'; do
+		rm -rf cache jit-*
+		meetings=0 record -g sh -c 'kill -STOP $PPID; ./program jit unmapped dump dumped
+			dump=$(echo jit-*); mv $dump real; eval "$0"; kill -CONT $PPID' "$change"
+		[[ $(find cache -name '*.dump' | wc -l) == $([[ $change == mv* ]] && echo 1 || echo 0) ]]
+		report
+	done
+}
+
+@test "a report follows no link of another user's to a map, and its advice gives the names" {
+	((!EUID)) || skip "only root can make a link of another user"
+	build program
+	meetings=0 record -N sh -c 'echo $$ >pid; exec ./program jit unwritten'
+	report
+	holds 'any(.notes[]; .remedy // "" | test("have the JIT write it"))'
+	meetings=0 record -N sh -c 'echo $$ >pid; exec ./program jit mapped map'
+	map=/tmp/perf-$(<pid).map
+	mv "$map" real
+	as-nobody ln -s "$PWD/real" "$map"
+	report
+	refused=$stderr
+	mv real "$map"
+	report
+	rm "$map"
+	names mapped
+	[[ $refused == *"another user's link"*"put the file itself in the place"* && $refused != *'"mapped"'* ]]
+}
+
+@test "a binary or a dump with a terabyte of holes is not read, and costs no other its names" {
+	build program
+	build hollow -DWORK=padded
+	truncate -s 1T hollow || skip "this file system has no such files"
+	mkfifo go
+	exec 4<>go
+	{
+		eventually grep -qsaP '\x00GROW\x00' perf.data
+		truncate -s 1T jit-*.dump
+		echo >&4
+	} 3>&- &
+	meetings=0 record -g sh -c './hollow work; ./program jit unmapped dump dumped meet GROW work <go'
+	[[ $(<summary) == *"2 of the binaries could not be kept"*"is too large"* && $(du -sm cache | cut -f1) -lt 64 ]]
+	rm program
+	report
+	holds 'any(.functions[]; .name == "work")' 'any(.notes[]; .text | test("hollow.*File too large"))'
+}
+
+@test "without a folder for the cache, record says so, and its advice keeps the names" {
+	build program
+	HOME='' XDG_CACHE_HOME='' record ./program meet MET-1 work
+	[[ $(<summary) == *"could not be kept"*"set XDG_CACHE_HOME to a folder of your own"* ]]
+	HOME='' record ./program meet MET-1 work vanish
+	[[ $(<summary) != *"could not be kept"* ]]
+	HOME='' report
+	names work
+}
+
+@test "the newest perf passes over the notes on commands, copies and JITs too" {
+	folder=$(fetch_newest_perf) || skip "cannot fetch the newest perf"
+	"$folder/bin/perf-newest" version || skip "the newest perf does not run here"
+	build program -Wl,--build-id=none
+	record -g ./program jit unnamed meet MET-1 work
+	for perf in perf "$folder/bin/perf-newest"; do
+		run -0 --separate-stderr "$perf" script -G --show-mmap-events -F ip,sym
+		[[ $output == *//perftally/command* && $output == *//perftally/copy* && $output == *//perftally/jit* ]]
+		[[ $(grep -vc PERF_RECORD <<<"$output") == $(jq .samples summary) && $stderr == "" ]]
+		run -0 --separate-stderr "$perf" report --stdio -g none --sort dso,symbol
+		[[ $output == *program*work* && $output != *perftally/* && $stderr == "" ]]
+	done
+}
+
+@test "a profile of make -j names the slow file, and no longer once that is split" {
+	for i in {100..399}; do
+		echo "int f$i(int *p, int n) { int s = 0; while (n--) s += p[n] * $i ^ s >> 3; return s; }"
+	done >functions
+	head -60 functions | split -l 15 --additional-suffix=.c - quick-
+	tail -240 functions >slow.c
+	printf 'CFLAGS = -O2\nall: $(patsubst %%.c,%%.o,$(wildcard *.c))\n' >Makefile
+	MAKEFLAGS='' reported 0 profile --steps samples -- make -s -j2 CC=gcc
+	holds '.findings[0] | .kind == "slow-process" and (.title | endswith("cc1 ... slow.c")) and .share > 50
+		and (.command | test("/cc1 .* slow.c .*-O2")) and (.advice | test("split its input"))'
+	split -l 15 --additional-suffix=.c slow.c part-
+	rm slow.c ./*.o
+	MAKEFLAGS='' reported 0 profile --steps samples -- make -s -j2 CC=gcc
+	holds 'all(.findings[]; .kind != "slow-process" or .share < 25)'
 }
 
 @test "processes are told apart by their command lines, in a form that perf passes over" {

@@ -3,12 +3,14 @@
  * ways.
  *
  *   work          runs WORK, a function that -D can rename
- *   meet NAME     takes that name, and waits for a line: the test gives it once the name is
- * recorded vanish        removes its own file remap         puts anonymous memory with the same
- * code in the place of WORK jit NAME      runs a copy of WORK in anonymous memory, which its map is
- * to call NAME map           writes /tmp/perf-PID.map dump NAME     writes and maps ./jit-PID.dump,
- * which calls that copy NAME load FILE     loads a build with -shared from a memfd, and runs its
- * WORK become FILE   executes a copy of FILE in a memfd, with the remaining steps
+ *   meet NAME     takes that name, and waits for a line, which comes once that is recorded
+ *   vanish        removes its own file
+ *   remap         puts anonymous memory with the same code in the place of WORK
+ *   jit NAME      runs a copy of WORK in anonymous memory, which its map is to call NAME
+ *   map           writes /tmp/perf-PID.map
+ *   dump NAME     writes and maps ./jit-PID.dump, which calls that copy NAME
+ *   load FILE     loads a build with -shared from a memfd, and runs its WORK
+ *   become FILE   executes a copy of FILE in a memfd, with the remaining steps
  *
  * Any other pair of words is passed over.
  */

@@ -141,8 +141,7 @@ enum change_kind {
 	CHANGE_KERNEL_SYMBOL,
 	CHANGE_LOST,
 	CHANGE_THROTTLE,
-	/* perftally's notes. Each has the time of the change that it adds to, and may come far
-	 * later. */
+	/* Our notes. Each has the time of the change that it adds to, and may come far later. */
 	CHANGE_COMMAND, /* .name is the command line that an exec began */
 	CHANGE_COPY,	/* the file of the map at .start is in the cache under .id */
 	CHANGE_JIT, /* so are the files that name the code which the process made from then on */

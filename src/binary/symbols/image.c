@@ -1,6 +1,7 @@
 #include "binary/symbols/image.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "binary/symbols/build_id.h"
@@ -9,10 +10,16 @@
 
 LIBRARY_DEFINE_BIND(libelf, LIBELF_FUNCTIONS, "libelf.so.1", "libelf1", "the names of functions")
 
-static void look_for_build_id(struct image *image, uint64_t offset, uint64_t size)
+enum {
+	MOST_NOTES = 16 << 20, /* bytes: any number of headers can point at the same ones */
+};
+
+static void look_for_build_id(struct image *image, uint64_t offset, uint64_t size, uint64_t *left)
 {
-	if (!image->id.size && offset <= image->size && size <= image->size - offset)
-		image->id = build_id_in_notes(image->bytes + offset, size);
+	if (image->id.size || offset > image->size || size > MIN(image->size - offset, *left))
+		return;
+	image->id = build_id_in_notes(image->bytes + offset, size);
+	*left -= size;
 }
 
 static struct tally_error *read_headers(struct image *image, const char *path)
@@ -24,9 +31,11 @@ static struct tally_error *read_headers(struct image *image, const char *path)
 		return error_new(TALLY_ERROR_INVALID, "it is not an ELF file, or is damaged");
 
 	struct section section;
+	uint64_t left = MOST_NOTES;
 	for (size_t i = 1; !image->id.size && image_section_at(image, i, &section); i++)
 		if (section.header.sh_type == SHT_NOTE)
-			look_for_build_id(image, section.header.sh_offset, section.header.sh_size);
+			look_for_build_id(image, section.header.sh_offset, section.header.sh_size,
+					  &left);
 	size_t count = 0;
 	GElf_Phdr segment;
 	call->elf_getphdrnum(image->elf, &count);
@@ -34,7 +43,7 @@ static struct tally_error *read_headers(struct image *image, const char *path)
 		if (segment.p_type == PT_LOAD)
 			TRY_ALLOC(VEC_PUSH(&image->arena, &image->segments, segment));
 		else if (segment.p_type == PT_NOTE)
-			look_for_build_id(image, segment.p_offset, segment.p_filesz);
+			look_for_build_id(image, segment.p_offset, segment.p_filesz, &left);
 	}
 	return NULL;
 }

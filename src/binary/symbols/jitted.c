@@ -1,6 +1,7 @@
 #include "binary/symbols/jitted.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -10,6 +11,7 @@
 #include "binary/symbols/cache.h"
 #include "binary/symbols/search.h"
 #include "host/sched.h"
+#include "host/storage/place.h"
 #include "host/storage/storage.h"
 
 #define FIRST_MADE_UP_ADDRESS (UINT64_C(1) << 63)
@@ -55,7 +57,16 @@ static struct tally_error *read_file(const struct wanted *wanted, const char *pa
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID, "it was recorded on another system"),
 			"copy it from there to FOLDER/tmp, and give --symfs FOLDER");
-	AUTO_CLOSE int fd = host_open_regular(path);
+	/* Anybody can leave a link in /tmp. */
+	AUTO(place_free) struct place place = { AT_FDCWD };
+	AUTO_CLOSE int fd = !in_place ? host_open_regular(path)
+			    : place_find(&place, path)
+				    ? host_open_regular_at(place.folder, place.name, O_NOFOLLOW)
+				    : -1;
+	if (fd < 0 && errno == FOREIGN_LINK)
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID, "it is behind another user's link"),
+			"put the file itself in the place of the link");
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status))
 		return error_advise(error_system(errno, "it cannot be read"), HAVE_IT_WRITTEN);

@@ -16,6 +16,11 @@
 
 #include "host/storage/place.h"
 
+enum {
+	LARGEST_HOLLOW = 64 << 20,
+	HOLLOW_RATIO = 64, /* of its size to what it takes on the disk */
+};
+
 bool host_map(const char *path, struct mapping *mapping)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -46,18 +51,56 @@ void host_unmap(struct mapping *mapping)
 	*mapping = (struct mapping){ 0 };
 }
 
-int host_open_regular(const char *path)
+static bool is_plain_file(int fd)
 {
 	struct stat file;
 	struct statfs system;
-	if (stat(path, &file) || statfs(path, &system))
-		return -1;
+	if (fstat(fd, &file) || fstatfs(fd, &system))
+		return false;
 	errno = EINVAL;
-	if (!S_ISREG(file.st_mode) || system.f_type == PROC_SUPER_MAGIC ||
-	    system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC ||
-	    system.f_type == TRACEFS_MAGIC)
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return S_ISREG(file.st_mode) && system.f_type != PROC_SUPER_MAGIC &&
+	       system.f_type != SYSFS_MAGIC && system.f_type != DEBUGFS_MAGIC &&
+	       system.f_type != TRACEFS_MAGIC;
+}
+
+/* Few blocks alone prove nothing: a file system may compress, or not count them. */
+bool host_is_hollow(int fd)
+{
+	struct stat file;
+	if (fstat(fd, &file) || file.st_size <= LARGEST_HOLLOW ||
+	    file.st_blocks >= file.st_size / S_BLKSIZE / HOLLOW_RATIO)
+		return false;
+	off_t hole = lseek(fd, 0, SEEK_HOLE);
+	lseek(fd, 0, SEEK_SET);
+	return hole >= 0 && hole < file.st_size;
+}
+
+/* What is opened is what was looked at, though its name may lead elsewhere by then. */
+int host_open_regular_at(int folder, const char *path, int flags)
+{
+	const int reading = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+	int fd = -1, number;
+	int handle = openat(folder, path, O_PATH | O_CLOEXEC | flags);
+	if (handle >= 0 && is_plain_file(handle)) {
+		char same[32];
+		snprintf(same, sizeof(same), "/proc/self/fd/%d", handle);
+		fd = open(same, reading);
+		if (fd < 0 && errno == ENOENT) /* there is no /proc */
+			fd = openat(folder, path, reading | flags);
+	}
+	number = errno;
+	release_descriptor(&handle);
+	if (fd >= 0 && host_is_hollow(fd)) {
+		release_descriptor(&fd);
+		number = EFBIG;
+	}
+	errno = number;
+	return fd;
+}
+
+int host_open_regular(const char *path)
+{
+	return host_open_regular_at(AT_FDCWD, path, 0);
 }
 
 struct mapping host_vdso(void)

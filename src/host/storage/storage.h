@@ -18,9 +18,13 @@ void host_unmap(struct mapping *mapping);
 
 /*
  * For a path that a file gave us. Opens no device, FIFO, or file that the kernel makes up, since
- * opening or reading those can wait or have effects: they give EINVAL.
+ * opening or reading those can wait or have effects: they give EINVAL. A hollow file gives EFBIG.
  */
 int host_open_regular(const char *path);
+int host_open_regular_at(int folder, const char *path, int flags); /* 0 or O_NOFOLLOW */
+
+/* Large and nearly all holes: it costs its maker nothing, and a reader hours. Rewinds @fd. */
+bool host_is_hollow(int fd);
 
 struct mapping host_vdso(void); /* this process's, which is not to be unmapped; or empty */
 

@@ -1,5 +1,6 @@
 #include "sample/keeping/binaries.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -81,6 +82,7 @@ static struct tally_error *take(struct binaries *binaries, struct seen_binary *b
 	TRY(hold_debug_file(binaries, binary, route, map->time));
 	TRY(hold(binaries, route, map->time, &binary->route));
 	binary->written = nanoseconds_of(route->file.st_mtim);
+	binary->size = (uint64_t)route->file.st_size;
 	return NULL;
 }
 
@@ -178,11 +180,13 @@ bool binaries_keep(struct binaries *binaries, const struct seen_binary *binary)
 	if (is_at(binary, debug))
 		holds_store(holds, debug, binary->key, CACHE_DEBUG_FILE);
 	AUTO_CLOSE int fd = host_open_regular(binary->route ?: binary->file.path);
+	bool is_hollow = fd < 0 && errno == EFBIG;
 	if (is_at(binary, fd))
 		return holds_store(holds, fd, binary->key, "");
 	if (cache_has(binary->key, ""))
 		return true;
-	holds_fail(holds, error_new(TALLY_ERROR_SYSTEM, "%.200s has changed or gone since it ran",
-				    binary->file.path));
+	holds_fail(holds,
+		   error_new(TALLY_ERROR_SYSTEM, "%.200s %s", binary->file.path,
+			     is_hollow ? "is too large" : "has changed or gone since it ran"));
 	return false;
 }

@@ -6,14 +6,13 @@
 
 struct seen_binary {
 	struct recorded_file file;
-	/* In the cache: its build id, or else the version of its file. Empty if it is no ELF file.
-	 */
+	/* In the cache: its build id, or else its file's version. Empty if it is no ELF file. */
 	struct build_id key;
 	const char *route, *debug_route; /* paths that lead to it and its debug file; or NULL */
 	bool unlabelled;		 /* its maps come without a build id */
 	bool hit;
 
-	uint64_t written;	    /* the date of what .route leads to */
+	uint64_t written, size;	    /* the date and the bytes of what .route leads to */
 	struct seen_binary *latest; /* of the versions of an unlabelled one's inode */
 	int32_t hopeless_pid;	    /* the last through which it was sought in vain */
 	bool not_elf;

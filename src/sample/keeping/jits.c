@@ -1,5 +1,6 @@
 #include "sample/keeping/jits.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -13,6 +14,7 @@
 #include "host/tasks.h"
 
 #define LONGEST_BETWEEN_LOOKS SECOND
+#define ROOM_IN_CACHE (CACHE_LIMIT / 2) /* the rest is left for binaries */
 
 static void let_go(struct jit *jit)
 {
@@ -54,7 +56,7 @@ static void hold_folder(const struct jits *jits, struct jit *jit)
 	char path[32];
 	struct stat ours, its;
 	snprintf(path, sizeof(path), "/proc/%d/root/tmp", jit->pid);
-	if (!jits->routes->blind && !stat(path, &its) &&
+	if (!jits->routes->blind && !lstat(path, &its) &&
 	    (stat("/tmp", &ours) || !stat_is_same(&ours, &its)))
 		replace(jits, &jit->folder,
 			open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -70,6 +72,14 @@ static bool is_its_map(const struct jits *jits, const struct jit *jit, const str
 	       lookup_find(&jits->taken, written, (uint32_t)file->st_ino) == NO_INDEX;
 }
 
+/* By a hard link or a mount, a process could put a file there that it may not read. */
+static bool has_another_name(int fd)
+{
+	struct statx file;
+	return statx(fd, "", AT_EMPTY_PATH, STATX_NLINK, &file) || file.stx_nlink > 1 ||
+	       file.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
 static int open_map(const struct jits *jits, const struct jit *jit)
 {
 	char name[32];
@@ -78,9 +88,9 @@ static int open_map(const struct jits *jits, const struct jit *jit)
 		 jit->inner_pid);
 	if (fstatat(jit->folder, name, &file, AT_SYMLINK_NOFOLLOW) || !is_its_map(jits, jit, &file))
 		return -1;
-	int fd = openat(jit->folder, name,
-			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd >= 0 && (fstat(fd, &file) || !is_its_map(jits, jit, &file)))
+	int fd = host_open_regular_at(jit->folder, name, O_NOFOLLOW);
+	if (fd >= 0 && (fstat(fd, &file) || !is_its_map(jits, jit, &file) ||
+			(file.st_uid != jit->user && has_another_name(fd))))
 		release_descriptor(&fd);
 	return fd;
 }
@@ -142,6 +152,21 @@ static void write_note(const struct jits *jits, const struct jit *jit)
 					    .born = jit->born, .ended = jit->ended });
 }
 
+static void store_file(struct jits *jits, const struct jit *jit, int fd, const char *suffix)
+{
+	AUTO(host_unmap) struct mapping content = { 0 };
+	if (fd < 0)
+		return;
+	if (!host_map_descriptor(fd, &content))
+		holds_fail(jits->holds,
+			   error_system(errno, "the map of process %d cannot be read", jit->pid));
+	else if (content.size > ROOM_IN_CACHE - jits->bytes_stored || host_is_hollow(fd))
+		holds_fail(jits->holds, error_new(TALLY_ERROR_LIMIT,
+						  "the map of process %d is too large", jit->pid));
+	else if (holds_store_bytes(jits->holds, content, key_of(jit), suffix))
+		jits->bytes_stored += content.size;
+}
+
 /* A map may have been replaced by a newer one, or removed. */
 static void store(struct jits *jits, struct jit *jit)
 {
@@ -150,10 +175,8 @@ static void store(struct jits *jits, struct jit *jit)
 		release_descriptor(&jit->map);
 		jit->map = fd;
 	}
-	if (jit->map >= 0)
-		holds_store(jits->holds, jit->map, key_of(jit), CACHE_JIT_MAP);
-	if (jit->dump >= 0)
-		holds_store(jits->holds, jit->dump, key_of(jit), CACHE_JITDUMP);
+	store_file(jits, jit, jit->map, CACHE_JIT_MAP);
+	store_file(jits, jit, jit->dump, CACHE_JITDUMP);
 }
 
 /* At once, since the next process with its pid writes over its files. */

@@ -32,6 +32,7 @@ struct jits {
 	VEC(struct jit *) living;
 	struct lookup by_pid; /* among those */
 	struct lookup taken;  /* the set of the maps of those that have ended, by date and inode */
+	uint64_t bytes_stored;
 };
 
 void jits_free(struct jits *jits);

@@ -1,7 +1,9 @@
 #include "sample/keeping/routes.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 
 #include "binary/symbols/binary.h"
 #include "binary/symbols/build_id.h"
@@ -31,6 +33,27 @@ bool routes_note_fork(struct routes *routes, const struct change *fork)
 	return lookup_set(&routes->parents, (uint32_t)fork->pid, 0, (uint32_t)fork->parent_pid);
 }
 
+/* An inode's number can be had on any device. Overlays and Btrfs show devices of their own. */
+static bool has_number(const struct route *route, struct file_number number)
+{
+	dev_t device = route->file.st_dev, mapped = makedev(number.major, number.minor);
+	return !binary_is_another_file(route->path, &route->file, number) &&
+	       (!major(device) || !mapped || device == mapped);
+}
+
+/* Takes over @fd. */
+static bool is_its_file(const struct change *map, struct route *route, int fd)
+{
+	struct build_id id;
+	route->fd = fd;
+	if (fd >= 0 && !fstat(fd, &route->file) &&
+	    (map->id.size ? binary_identify(fd, &id) && build_id_equal(id, map->id)
+			  : has_number(route, map->number)))
+		return true;
+	route_close(route);
+	return false;
+}
+
 PRINTF_LIKE(3, 4)
 static bool leads_there(const struct change *map, struct route *route, const char *format, ...)
 {
@@ -38,22 +61,38 @@ static bool leads_there(const struct change *map, struct route *route, const cha
 	va_start(arguments, format);
 	vsnprintf(route->path, sizeof(route->path), format, arguments);
 	va_end(arguments);
-	struct build_id id;
-	route->fd = host_open_regular(route->path);
-	if (route->fd >= 0 && !fstat(route->fd, &route->file) &&
-	    (map->id.size ? binary_identify(route->fd, &id) && build_id_equal(id, map->id)
-			  : !binary_is_another_file(route->path, &route->file, map->number)))
-		return true;
-	route_close(route);
-	return false;
+	return is_its_file(map, route, host_open_regular(route->path));
+}
+
+static int open_without_links(const char *root, const char *path)
+{
+	char names[PATH_MAX], *rest = names, *name;
+	snprintf(names, sizeof(names), "%s", path + 1);
+	AUTO_CLOSE int folder = open(*root ? root : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	while (name = strsep(&rest, "/"), rest && folder >= 0) {
+		AUTO_CLOSE int above = folder;
+		folder = openat(above, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	}
+	return folder < 0 ? -1 : host_open_regular_at(folder, name, O_NOFOLLOW);
+}
+
+/* The kernel's path has no links, so one that is there now was put there since. */
+static bool is_under(const char *root, const struct change *map, struct route *route)
+{
+	snprintf(route->path, sizeof(route->path), "%s%s", root, map->name);
+	return is_its_file(map, route,
+			   map->id.size ? host_open_regular(route->path)
+					: open_without_links(root, map->name));
 }
 
 static bool open_in_root(const struct routes *routes, const struct change *map, struct route *route)
 {
 	uint32_t pid = (uint32_t)map->tid;
 	for (int i = 0; i <= MOST_ANCESTORS && pid != NO_INDEX; i++) {
-		if (leads_there(map, route, "/proc/%u/root%s", pid, map->name)) {
-			route->root_length = strlen(route->path) - strlen(map->name);
+		char root[32];
+		snprintf(root, sizeof(root), "/proc/%u/root", pid);
+		if (is_under(root, map, route)) {
+			route->root_length = strlen(root);
 			return true;
 		}
 		pid = lookup_find(&routes->parents, i ? pid : (uint32_t)map->pid, 0);
@@ -111,7 +150,7 @@ bool routes_open(const struct routes *routes, const struct change *map, struct r
 	route->by_name = false;
 	if (*map->name != '/' || (!map->id.size && !map->number.inode))
 		return false;
-	route->by_name = leads_there(map, route, "%s", map->name);
+	route->by_name = is_under("", map, route);
 	return route->by_name ||
 	       (!routes->blind && (open_in_root(routes, map, route) ||
 				   leads_there(map, route, "/proc/%d/exe", map->tid) ||

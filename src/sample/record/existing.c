@@ -8,6 +8,7 @@
 #include "count/engine/attach.h"
 #include "host/maps.h"
 #include "host/processes.h"
+#include "host/truncation.h"
 
 /*
  * The end of the kernel's code is near the end of kallsyms, which takes some 50 ms to read. A bound
@@ -111,7 +112,9 @@ static struct tally_error *restore_text(struct hits *hits, struct task thread,
 		return NULL;
 	struct change text = map_of(thread, after);
 	AUTO(route_close) struct route route = { -1 };
+	AUTO(host_end_truncation_guard) struct truncation_guard guard = { 0 };
 	AUTO(image_close) struct image image = { 0 };
+	host_begin_truncation_guard(&guard);
 	if (routes_open(&hits->routes, &text, &route))
 		TRY(error_ignore_unless_memory(image_open(&image, route.path)));
 	text.executable = true;

@@ -139,14 +139,25 @@ static bool holds_any(const struct hit_map *map, const page_vec *pages)
 	       pages->items[low] <= (map->start + map->length - 1) >> PAGE_BITS;
 }
 
+static int smallest_first(const void *a, const void *b)
+{
+	return ORDER_OF((*(const struct seen_binary *const *)a)->size,
+			(*(const struct seen_binary *const *)b)->size);
+}
+
+/* If they do not all fit, a huge one costs no other its place. */
 struct tally_error *hits_keep(struct hits *hits, struct record_outcome *outcome)
 {
 	const struct holds *holds = &hits->holds;
+	VEC(const struct seen_binary *) wanted = { 0 };
 	VEC_EACH(value, &hits->binaries.all.values) {
 		const struct seen_binary *binary = *value;
 		if (binary->hit && binary->key.size && !binary->file.kernel)
-			outcome->binaries_kept += binaries_keep(&hits->binaries, binary);
+			TRY_ALLOC(VEC_PUSH(&hits->arena, &wanted, binary));
 	}
+	VEC_SORT(&wanted, smallest_first);
+	VEC_EACH(binary, &wanted)
+		outcome->binaries_kept += binaries_keep(&hits->binaries, *binary);
 	jits_keep(&hits->jits);
 	if (holds->bytes_stored)
 		TRY(error_ignore_unless_memory(cache_trim(CACHE_LIMIT)));
