@@ -78,7 +78,11 @@ struct tally_error *briefs_add(struct briefs *briefs, const char *command)
 static int most_telling_first(const void *first, const void *second)
 {
 	const struct word *a = first, *b = second;
-	return ORDER_OF(!!a->position, !!b->position)	    ?: ORDER_OF(a->use->commands, b->use->commands) ?: ORDER_OF(*a->text == '-', *b->text == '-') ?: ORDER_OF(a->position, b->position);
+	if (!a->position || !b->position) /* the program */
+		return ORDER_OF(a->position, b->position);
+	if (a->use->commands != b->use->commands)
+		return ORDER_OF(a->use->commands, b->use->commands);
+	return ORDER_OF(*a->text == '-', *b->text == '-') ?: ORDER_OF(a->position, b->position);
 }
 
 static int by_position(const void *first, const void *second)

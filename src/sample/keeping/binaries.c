@@ -56,7 +56,7 @@ static struct tally_error *hold(struct binaries *binaries, struct route *route, 
 		return NULL;
 	}
 	if (may_copy && holds_should_copy(holds, route->fd, &route->file))
-		holds_copy(holds, &route->fd, &route->file);
+		holds_copy(holds, route->fd, &route->file);
 	fstat(route->fd, &route->file);
 	int fd = route->fd;
 	TRY_ALLOC(holds_adopt(holds, &route->fd) &&

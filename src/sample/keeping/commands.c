@@ -78,7 +78,7 @@ static void join(const string_vec *words, size_t length, char line[LONGEST_LINE 
 		in_gap = left_out;
 	}
 	if (length > LONGEST_LINE + 1)
-		strcpy(line + LONGEST_LINE - strlen(LEFT_OUT), LEFT_OUT);
+		memcpy(line + LONGEST_LINE - strlen(LEFT_OUT), LEFT_OUT, sizeof(LEFT_OUT));
 }
 
 struct tally_error *command_line_of(struct arena *arena, const char *words, size_t size,

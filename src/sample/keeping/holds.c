@@ -75,7 +75,7 @@ bool holds_should_copy(const struct holds *holds, int fd, const struct stat *fil
 	return true;
 }
 
-void holds_copy(struct holds *holds, int *fd, const struct stat *file)
+void holds_copy(struct holds *holds, int fd, const struct stat *file)
 {
 	uint64_t size = (uint64_t)file->st_size;
 	if (size > MIN(LARGEST_COPY, ALL_COPIES - holds->bytes_copied))
@@ -84,15 +84,13 @@ void holds_copy(struct holds *holds, int *fd, const struct stat *file)
 	off_t done = 0;
 	struct stat after;
 	while (copy >= 0 && done < file->st_size &&
-	       sendfile(copy, *fd, &done, size - (uint64_t)done) > 0)
+	       sendfile(copy, fd, &done, size - (uint64_t)done) > 0)
 		continue;
-	if (done < file->st_size || fstat(*fd, &after) ||
+	if (done < file->st_size || fstat(fd, &after) ||
 	    nanoseconds_of(after.st_mtim) != nanoseconds_of(file->st_mtim))
 		return;
-	holds->bytes_copied += size;
-	int original = *fd;
-	*fd = copy;
-	copy = original;
+	if (dup3(copy, fd, O_CLOEXEC) == fd)
+		holds->bytes_copied += size;
 }
 
 bool holds_adopt(struct holds *holds, int *fd)

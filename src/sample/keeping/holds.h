@@ -36,8 +36,8 @@ bool holds_can_spare(const struct holds *holds, int fd, bool precious);
  */
 bool holds_should_copy(const struct holds *holds, int fd, const struct stat *file);
 
-/* Replaces *@fd by a copy in memory, if that can be had. */
-void holds_copy(struct holds *holds, int *fd, const struct stat *file);
+/* Makes @fd that of a copy in memory, if one can be had. */
+void holds_copy(struct holds *holds, int fd, const struct stat *file);
 
 /* Takes over *@fd until the end. False without memory. */
 bool holds_adopt(struct holds *holds, int *fd);

@@ -64,7 +64,9 @@ static int rank_of(const struct change *change)
 static int compare_turns(const void *left, const void *right)
 {
 	const struct turn *a = left, *b = right;
-	return ORDER_OF(a->moment, b->moment)		     ?: ORDER_OF(rank_of(a->change), rank_of(b->change)) ?: ORDER_OF(a->order, b->order);
+	if (a->moment != b->moment)
+		return ORDER_OF(a->moment, b->moment);
+	return ORDER_OF(rank_of(a->change), rank_of(b->change)) ?: ORDER_OF(a->order, b->order);
 }
 
 struct state history_state(const struct history *history, enum history_subject subject, int32_t id,
@@ -132,7 +134,7 @@ static struct tally_error *lay_symbol_map(struct replay *replay, int32_t pid, st
  */
 static bool is_copied(const struct mapped *text, const struct mapped *copy)
 {
-	return text && text->executable && !text->kernel && *text->path == '/' &&
+	return text->executable && !text->kernel && *text->path == '/' &&
 	       (text->id.size || !path_is_fileless(text->path)) &&
 	       (text->of_program || (!((copy->start | copy->end) % HUGE_PAGE) &&
 				     text->start <= copy->start && copy->end <= text->end));
@@ -148,7 +150,7 @@ bool mapped_lay(struct space_maker *maker, struct space **space, struct mapped *
 			texts[i] = space_find(*space, probes[i]);
 	bool laid = space_add(maker, space, start, end, mapped);
 	for (size_t i = 0; laid && i < COUNT_OF(texts); i++)
-		if (is_copied(texts[i], mapped) && (!i || texts[i] != texts[i - 1]))
+		if (texts[i] && is_copied(texts[i], mapped) && (!i || texts[i] != texts[i - 1]))
 			laid = space_add(maker, space, MAX(start, texts[i]->start),
 					 MIN(end, texts[i]->end), texts[i]);
 	return laid;
@@ -208,8 +210,9 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	struct epoch epoch = latest(replay, subject, id);
 	epoch.moment = change->moment;
 	mapped->end = end;
-	epoch.program = epoch.program ?: change->executable ? change->name : NULL;
-	mapped->of_program = change->name == epoch.program;
+	if (!epoch.program && change->executable)
+		epoch.program = change->name;
+	mapped->of_program = epoch.program && change->name == epoch.program;
 	if (!change->kernel && !epoch.space)
 		TRY(lay_symbol_map(replay, id, &epoch.space));
 
