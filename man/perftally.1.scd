@@ -57,6 +57,9 @@ long sleeps are sure to have stacks, and there is no *waking-time*.
 *waking-time*
 	This stack ended another thread's sleep of that length.
 
+*parked-time*
+	A goroutine waited at this stack, on no thread. It is an estimate.
+
 # RANGES OF TIME
 
 *--time* takes times from the start of a recording, as in _2s-_, _-500ms_ or

@@ -96,6 +96,73 @@ finds() {
 	holds '.findings[0].advice | test("as root")'
 }
 
+@test "an event loop gives a doubt even below the user's line, unless it only waits for a child" {
+	finds 'waiting main:3 100?' <<<'thread(1, sleep(200, "main:3;tool/uv_run;c/epoll_wait"))'
+	finds 'waiting main:3 100' <<<'thread(1, sleep(200, "main:3;tool/node::SyncProcessRunner::Run;tool/uv_run;c/epoll_wait"))'
+}
+
+@test "a wait for another thread that leads nowhere gives a doubt" {
+	finds 'waiting main:3 100?' <<-EOF
+		thread(1, sleep(200, "main:3" + WAIT))
+		thread(2, sleep(200, "serve:9" + WAIT), parent=1, exits=False)
+	EOF
+	# Where wakers are recorded, it has timed out.
+	finds 'waiting main:3 100' <<-EOF
+		thread(1, run(.5, "main:2") + sleep(200, "main:3" + WAIT))
+		thread(2, sleep(.25, "serve:9" + WAIT, by=(1, "main:2")) + sleep(200, "serve:9" + WAIT), parent=1, exits=False)
+	EOF
+}
+
+@test "a thread that polls until another has ended is not to blame" {
+	finds 'waiting load:7 99' <<-EOF
+		thread(1, sleep(2, "main:3" + NAP) * 100)
+		thread(2, sleep(198.5, "load:7" + NAP), parent=1)
+	EOF
+}
+
+@test "in Go, a wait is a goroutine's, whatever is left on the stack of a thread" {
+	local script='
+thread(1, sleep(200, "stale:1;c/runtime.schedule"))
+GROUP, SLEEP, CHANNEL = ";c/sync.(*WaitGroup).Wait", ";c/time.Sleep", ";c/runtime.chanrecv"
+MAIN = "c/runtime.main;main:2"
+goroutines(1, 200, '
+	finds 'waiting fetch:7 100' <<<"$script"'[MAIN + GROUP, "fetch:7" + SLEEP] + ["idle:9" + CHANNEL] * 5)'
+	finds 'waiting main:2 100' <<<"$script"'[MAIN + SLEEP, "heartbeat:4" + SLEEP])'
+	finds 'waiting fetch:7 75, waiting heartbeat:4 25?' <<<"$script"'[MAIN + GROUP, "heartbeat:4" + SLEEP] + ["fetch:7" + SLEEP] * 3)'
+	finds 'waiting main:2 60?, waiting tick:5 40?' <<<"$script"'[MAIN + CHANNEL, "tick:5" + CHANNEL])'
+	finds 'lock-contention put:6 100' <<<"$script"'[MAIN + GROUP, "put:6" + SLEEP, "put:5;c/sync.(*Mutex).lockSlow"])'
+}
+
+@test "the goroutines of a real program are seen, even if it is stripped and lies anywhere" {
+	command -v go >/dev/null || skip "go is not installed"
+	needs_kernel_counting
+	cat >main.go <<-EOF
+		package main
+		import ("sync"; "time")
+		var lock sync.Mutex
+		func put(group *sync.WaitGroup) {
+		  lock.Lock()
+		  time.Sleep(400 * time.Millisecond)
+		  lock.Unlock()
+		  group.Done()
+		}
+		func main() {
+		  var group sync.WaitGroup
+		  group.Add(4)
+		  for i := 0; i < 4; i++ { go put(&group) }
+		  group.Wait()
+		}
+	EOF
+	local option
+	for option in -ldflags=-s -buildmode=pie; do
+		GOCACHE=$PLAYGROUND/go go build "$option" -o program main.go
+		run -0 --separate-stderr perftally profile -q --format json --once -o "profile$option" ./program
+		stderr=$output
+		holds '.findings[0] | .kind == "lock-contention" and .function == "main.put" and .line == 6' \
+			'.findings[0].evidence | any(.name | endswith("main.put, at main.go:5"))'
+	done
+}
+
 @test "a busy machine is told apart, and changes no other finding" {
 	finds 'waiting main:3 60, hot-function main:2 40, busy-machine - 75' <<-EOF
 		thread(1, (run(4, "main:2") + sleep(6, "main:3" + NAP) + queue(30)) * 10)
@@ -140,6 +207,34 @@ thread(2, (sleep(6, "look:10" + NAP) + sleep(4, "look:11" + LOCK, by=WAKER)) * 2
 	EOF
 }
 
+@test "locks are known in languages that make conditions of the same thing" {
+	local script='
+hold, wait = sleep(5, "post:4" + NAP), lambda tid: sleep(5, "post:3;WAIT", by=(tid, "post:5"))
+thread(1, (hold + wait(2)) * 20)
+thread(2, (wait(1) + hold) * 20, parent=1)' queue=tool/java.util.concurrent.locks.AbstractQueuedSynchronizer wait
+	for wait in tool/PyThread_acquire_lock_timed "$queue.acquire" 'tool/<std::sys::sync::mutex::futex::Mutex>::lock_contended'; do
+		finds 'lock-contention post:4 100' <<<"${script/WAIT/$wait}"
+	done
+	for wait in 'tool/Condition.wait;tool/PyThread_acquire_lock_timed' "$queue.acquireSharedInterruptibly;$queue.acquire"; do
+		finds 'waiting post:4 100' <<<"${script/WAIT/$wait}"
+	done
+}
+
+@test "Python's global lock is a finding only if several threads have work" {
+	local script='
+wait = lambda tid: sleep(5, "count:2;tool/take_gil", by=(tid, "count:2;tool/drop_gil"))'
+	finds 'lock-contention count:2 100' <<-EOF
+		$script
+		thread(1, (run(5, "count:2") + wait(2)) * 20)
+		thread(2, (wait(1) + run(5, "count:2")) * 20, parent=1)
+	EOF
+	finds 'hot-function count:2 100' <<-EOF
+		$script
+		thread(1, run(200, "count:2"))
+		thread(2, (wait(1) + sleep(5, "beat:7" + NAP)) * 20, parent=1)
+	EOF
+}
+
 @test "waiting for a holder that has no CPU is no contention" {
 	finds 'hot-function work:2 100, busy-machine - 33' <<-EOF
 		thread(1, (run(10, "work:2") + queue(5)) * 20)
@@ -147,13 +242,13 @@ thread(2, (sleep(6, "look:10" + NAP) + sleep(4, "look:11" + LOCK, by=WAKER)) * 2
 	EOF
 }
 
-@test "a spin lock is laid at what ran meanwhile, and one with summed waits where it is released" {
+@test "a spin lock is laid at what ran meanwhile, and one with summed waits between lock and unlock" {
 	finds 'lock-contention add:4 100' <<-EOF
 		spin, hold = run(5, "add:3;c/pthread_spin_lock"), run(5, "add:4;insert:9")
 		thread(1, (hold + spin) * 20)
 		thread(2, (spin + hold) * 20, parent=1)
 	EOF
-	finds 'lock-contention add:5 100' <<-EOF
+	finds 'lock-contention add:4 100' <<-EOF
 		work, wait = run(.5, "add:2") + run(.25, "add:4"), lambda tid: sleep(.75, "add:3" + LOCK, by=(tid, "add:5" + UNLOCK))
 		thread(1, (work + wait(2)) * 200, summed=True)
 		thread(2, (wait(1) + work) * 200, parent=1, summed=True)
@@ -175,6 +270,14 @@ thread(2, (sleep(6, "look:10" + NAP) + sleep(4, "look:11" + LOCK, by=WAKER)) * 2
 		thread(1, run(10, "main;work:5") * 20)
 		thread(2, (run(2, "share;work:5") + sleep(8, "share:9" + BARRIER)) * 20, parent=1)
 	EOF
+}
+
+@test "a pool's threads are unequal if they work side by side, and not if they take turns" {
+	local script='
+thread(1, sleep(200, "main:1" + WAIT))
+thread(2, run(20, "serve;work:5") + sleep(180, "serve:9" + WAIT), parent=1)'
+	finds 'imbalance work:5 100' <<<"$script"$'\nthread(3, run(200, "serve;work:5"), parent=1)'
+	finds 'hot-function work:5 100' <<<"$script"$'\nthread(3, sleep(20, "serve:9" + WAIT) + run(180, "serve;work:5"), parent=1)'
 }
 
 @test "OpenMP's threads may spin or sleep at the barrier, and its runtime is no hot loop" {

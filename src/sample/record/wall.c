@@ -158,7 +158,8 @@ struct tally_error *wall_take_change(struct wall *wall, const struct cpu_ring *r
 {
 	if (!wall->is_on)
 		return NULL;
-	TRY(goroutines_follow(&wall->goroutines, change));
+	if (wall->taps->request->target.kind != TARGET_CPUS)
+		TRY(goroutines_follow(&wall->goroutines, change));
 	return change->kind == CHANGE_LOST
 		       ? timekeeper_lose(&wall->keeper, ring->last_switch, change->time)
 		       : timekeeper_change(&wall->keeper, change);

@@ -119,28 +119,67 @@ static void credit(struct credits credits, const struct window *window, const st
 	credits.contention->known += window->holder == NO_INDEX ? 0 : (double)time;
 }
 
-/* A sum of waits is shared among all that its holder did at about that time. It is then dropped. */
-static void credit_sums(const struct timetable *timetable, window_vec *windows,
-			struct credits credits)
+static bool may_hold_lock(const struct timetable *timetable, const struct span *span, bool is_tick)
 {
+	return is_tick ? !is_for_lock(timetable, span)
+		       : !span->queued && wait_is_outside(meaning_of(timetable, span)->kind);
+}
+
+/*
+ * A sum of waits is shared among all that its holder did at about that time. @given has what each
+ * tick and then each wait has got so far, since several threads may have waited at once.
+ */
+static void credit_sum(const struct timetable *timetable, const struct window *window,
+		       uint64_t *given, struct credits credits)
+{
+	uint64_t from = window->start - MIN(window->start, WALL_WINDOW / 2), all = 0;
+	const struct {
+		const span_vec *spans;
+		struct span *first;
+		uint64_t *given;
+	} lists[] = {
+		{ &timetable->ticks, timetable_next_tick(timetable, window->holder, from), given },
+		{ &timetable->waits, timetable_next_wait(timetable, window->holder, from),
+		  given + timetable->ticks.count },
+	};
+	for (int is_counted = 0; is_counted < 2; is_counted++)
+		for (size_t i = 0; i < COUNT_OF(lists); i++)
+			for (struct span *span = lists[i].first;
+			     span && span->start < from + WALL_WINDOW;
+			     span = span_after(lists[i].spans, span)) {
+				uint64_t length = MIN(span_length(span), WALL_WINDOW),
+					 *had = &lists[i].given[span - lists[i].spans->items];
+				if (!length || !may_hold_lock(timetable, span, !i))
+					continue;
+				if (!is_counted) {
+					all += length;
+					continue;
+				}
+				double part =
+					MIN((double)(window->end - window->start) / (double)all, 1);
+				uint64_t time =
+					MIN((uint64_t)(part * (double)length), length - *had);
+				credit(credits, window, span, time);
+				*had += time;
+			}
+}
+
+/* Those windows are then dropped. */
+static struct tally_error *credit_sums(const struct timetable *timetable, window_vec *windows,
+				       struct credits credits)
+{
+	AUTO_FREE uint64_t *given =
+		calloc(timetable->ticks.count + timetable->waits.count + 1, sizeof(*given));
 	size_t kept = 0;
+	TRY_ALLOC(given);
 	VEC_EACH(window, windows) {
-		if (!window->summed || window->holder == NO_INDEX) {
+		if (window->summed && window->holder != NO_INDEX)
+			credit_sum(timetable, window, given, credits);
+		else
 			windows->items[kept++] = *window;
-			continue;
-		}
-		uint64_t from = window->start - MIN(window->start, WALL_WINDOW / 2), count = 0;
-		struct span *first = timetable_next_tick(timetable, window->holder, from);
-		for (struct span *tick = first; tick && tick->end < from + WALL_WINDOW;
-		     tick = span_after(&timetable->ticks, tick))
-			count++;
-		for (size_t i = 0; i < count; i++)
-			if (!is_for_lock(timetable, &first[i]))
-				credit(credits, window, &first[i],
-				       MIN((window->end - window->start) / count,
-					   span_length(&first[i])));
 	}
 	windows->count = kept;
+	return NULL;
 }
 
 static void credit_ticks(const struct timetable *timetable, const window_vec *windows,
@@ -216,7 +255,7 @@ struct tally_error *contention_find(const struct timetable *timetable, uint64_t 
 	for (uint32_t i = 0; i < timetable->lives.count; i++)
 		if (timetable->lives.items[i].go_process == i)
 			TRY(add_roll_calls(timetable, i, &windows, credits));
-	credit_sums(timetable, &windows, credits);
+	TRY(credit_sums(timetable, &windows, credits));
 	part_windows(&windows);
 	VEC_EACH(window, &windows)
 		contention->waited += (double)(window->end - window->start);

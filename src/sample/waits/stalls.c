@@ -10,12 +10,14 @@ enum {
 	MOST_STAND_INS = 16,
 	MOST_CPUS = 4096,
 	LEAST_POLLS = 3,
+	MOST_UNTOLD = 64,     /* waits without stacks that are passed over */
 	LEAST_ROLL_CALLS = 2, /* during a process's stalls, for its goroutines to be blamed */
 	MOST_CROWDED = 10,    /* against the time for which the same sleep was a stall */
 
 	/* In nanoseconds, from the cause to the end of a sleep. */
 	WAKING_DELAY = 200000,
-	EXIT_DELAY = 20000000, /* the kernel first takes the process apart */
+	LONG_WAKING_DELAY = 1000000, /* of a CPU that has long been idle */
+	EXIT_DELAY = 20000000,	     /* the kernel first takes the process apart */
 };
 
 #define USUAL_WIDTH 0.05 /* of the time at work: so long must a number of CPUs have been in use */
@@ -197,7 +199,9 @@ static struct tally_error *infer_wakers(struct sweep *sweep)
 			    runs_at(timetable, started, wait->end))
 				wait->waker = started;
 			else if (stopped && stopped->life != wait->life &&
-				 wait->end - stopped->start < WAKING_DELAY)
+				 wait->end - stopped->start <
+					 MAX(WAKING_DELAY,
+					     MIN(span_length(wait) / 10, LONG_WAKING_DELAY)))
 				wait->waker = stopped->life;
 		}
 		started = runs_at(timetable, wait->life, wait->end) ? wait->life : started;
@@ -205,51 +209,50 @@ static struct tally_error *infer_wakers(struct sweep *sweep)
 	return NULL;
 }
 
-/* The first of the like sleeps that lead up to @last, with only waits for a CPU between them. */
-static struct span *first_poll(const struct timetable *timetable, struct span *last, size_t *count)
+/* Without root, most short sleeps have no stack. */
+static bool tells_nothing(const struct timetable *timetable, const struct span *wait)
 {
-	struct span *first = last,
-		    *earliest =
-			    &timetable->waits.items[timetable->lives.items[last->life].first_wait];
-	for (struct span *wait = last;; wait--) {
-		if (!wait->queued && (wait->bucket != last->bucket || wait->waker != NO_INDEX))
-			break;
-		first = wait;
-		*count += !wait->queued;
-		if (wait == earliest)
-			break;
+	const struct meaning *meaning = meaning_of(timetable, wait);
+	return wait->queued || (!meaning->owner && meaning->kind == WAIT_UNKNOWN);
+}
+
+/* The nearest wait in the direction of @step that tells something, from @wait itself on; or NULL.
+ */
+static struct span *telling_wait(const struct timetable *timetable, struct span *wait, int step)
+{
+	const struct life *life = &timetable->lives.items[wait->life];
+	size_t index = (size_t)(wait - timetable->waits.items) - life->first_wait;
+	for (int i = 0; i < MOST_UNTOLD && index < life->wait_count; i++, index += (size_t)step) {
+		wait = &timetable->waits.items[life->first_wait + index];
+		if (!tells_nothing(timetable, wait))
+			return wait;
 	}
-	return first;
+	return NULL;
 }
 
 /* A parent that sleeps again and again, and stops as soon as a child has ended, polled for that. */
-static void find_polls(const struct sweep *sweep)
+static void find_poll(const struct timetable *timetable, uint32_t index)
 {
-	const struct timetable *timetable = sweep->timetable;
-	for (size_t i = sweep->exits.count; i--;) {
-		uint32_t index = sweep->exits.items[i];
-		const struct life *child = &timetable->lives.items[index];
-		if (child->parent == NO_INDEX)
-			continue;
-		struct span *last = timetable_next_wait(timetable, child->parent, child->ended),
-			    *next;
-		const struct span *earliest =
-			&timetable->waits.items[timetable->lives.items[child->parent].first_wait];
-		if (last && last->queued && last > earliest)
-			last--;
-		if (!last || last->queued || meaning_of(timetable, last)->kind != WAIT_TIMER)
-			continue;
-		for (next = span_after(&timetable->waits, last); next && next->queued;)
-			next = span_after(&timetable->waits, next);
-		if (next && next->bucket == last->bucket && next->waker == NO_INDEX)
-			continue;
-		size_t count = 0;
-		struct span *first = first_poll(timetable, last, &count);
-		for (; count >= LEAST_POLLS && first <= last; first++)
-			if (!first->queued && first->end > child->born &&
-			    first->start < child->ended)
-				first->waker = index;
-	}
+	const struct life *child = &timetable->lives.items[index];
+	struct span *last = timetable_next_wait(timetable, child->parent, child->ended);
+	if (!last)
+		return;
+	struct span *after = span_after(&timetable->waits, last),
+		    *model = telling_wait(timetable, last, -1), *first = last,
+		    *earliest =
+			    &timetable->waits.items[timetable->lives.items[last->life].first_wait];
+	after = after ? telling_wait(timetable, after, 1) : NULL;
+	if (!model || model->waker != NO_INDEX ||
+	    meaning_of(timetable, model)->kind != WAIT_TIMER ||
+	    (after && after->bucket == model->bucket && after->waker == NO_INDEX))
+		return;
+	size_t count = 1;
+	for (; first > earliest && first[-1].end > child->born &&
+	       (first[-1].bucket == model->bucket || tells_nothing(timetable, first - 1));
+	     first--)
+		count += !first[-1].queued;
+	for (; count >= LEAST_POLLS && first <= last && first->start < child->ended; first++)
+		first->waker = first->queued ? NO_INDEX : index;
 }
 
 static void choose_leaders(struct sweep *sweep)
@@ -297,7 +300,11 @@ static struct cause follow(const struct timetable *timetable, uint32_t life, uin
 		if (!wait || wait->start > time || wait->queued)
 			return (struct cause){ 0 };
 		if (lives[life].go_process != NO_INDEX)
-			return (struct cause){ wait };
+			return (struct cause){
+				cause.sleep && meaning_of(timetable, cause.sleep)->in_users_code
+					? cause.sleep
+					: wait
+			};
 		if (!cause.sleep || meaning_of(timetable, wait)->in_users_code ||
 		    !meaning_of(timetable, cause.sleep)->in_users_code)
 			cause.sleep = wait;
@@ -478,7 +485,9 @@ struct tally_error *stalls_find(struct timetable *timetable, uint64_t *weights,
 	TRY(list_edges(&sweep));
 	TRY(find_width(&sweep));
 	TRY(infer_wakers(&sweep));
-	find_polls(&sweep);
+	for (size_t i = sweep.exits.count; i--;)
+		if (timetable->lives.items[sweep.exits.items[i]].parent != NO_INDEX)
+			find_poll(timetable, sweep.exits.items[i]);
 	choose_leaders(&sweep);
 	TRY(split_time(&sweep, split));
 	/*

@@ -171,8 +171,8 @@ static struct member observe(const struct survey *survey, const struct batch *ba
 			member.at_barriers += length;
 		else if (!wait->queued && meaning->kind >= WAIT_LOCK)
 			member.for_locks += length;
-		else if (!wait->queued &&
-			 !(meaning->in_users_code && wait_is_outside(meaning->kind)))
+		else if (!wait->queued && (wait->waker != NO_INDEX || !meaning->in_users_code ||
+					   !wait_is_outside(meaning->kind)))
 			member.for_work += length;
 	}
 	double cpu_time = (double)(member.end - start) - queued - asleep;

@@ -22,9 +22,11 @@ void timetable_free(struct timetable *timetable)
 struct tally_error *timetable_listen(struct timetable *timetable, struct sample_sums *sums,
 				     const struct sample *sample, uint32_t stack)
 {
-	for (size_t i = 0; !timetable->has_listened && i < sums->recording.events.count; i++)
-		timetable->has_waits |=
-			text_equal(sums->recording.events.items[i].name, WALL_ASLEEP);
+	for (size_t i = 0; !timetable->has_listened && i < sums->recording.events.count; i++) {
+		const char *name = sums->recording.events.items[i].name;
+		timetable->has_waits |= text_equal(name, WALL_ASLEEP);
+		timetable->has_wakers |= text_equal(name, WALL_WAKING);
+	}
 	timetable->has_listened = true;
 	if (!timetable->has_waits)
 		return NULL;
@@ -272,7 +274,6 @@ static void index_roll_calls(struct timetable *timetable)
 struct tally_error *timetable_complete(struct timetable *timetable, struct sample_sums *sums)
 {
 	AUTO(gathering_free) struct gathering gathering = { 0 };
-	timetable->has_wakers = timetable->wakings.count;
 	TRY(recording_walk(&sums->recording,
 			   &(struct record_visitor){ .change = gather, .context = &gathering }));
 	VEC_SORT(&gathering.changes, by_time);

@@ -2,6 +2,7 @@
  * Findings about locks. Those that wait for one are its victims, so the place is the code that
  * holds it, and what is at stake is the time for which it does so.
  */
+#include <limits.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -19,6 +20,8 @@ enum {
 };
 
 #define SERIAL_CPUS 1.25
+#define LEAST_INSIDE                                                                               \
+	0.2 /* of the holders' time, for a line between lock and unlock to be the place */
 #define SEVERAL_HOLDERS 1.3 /* the mean number of threads that might each be the one */
 #define FIGHTING_FOR_LOCKS STACKS_WITH(CAUSED_BY(CAUSE_LOCKS) | FIGHTING)
 
@@ -124,31 +127,73 @@ static bool is_pythons_own(const struct stacks *waiters)
 	return weight > waiters->weight / 2;
 }
 
+static bool is_of_one_thread(const struct stacks *stacks)
+{
+	const struct call_stack *heaviest = stacks->all.items;
+	double weight = 0;
+	VEC_EACH(stack, &stacks->all)
+		heaviest = stack->weight > heaviest->weight ? stack : heaviest;
+	VEC_EACH(stack, &stacks->all)
+		weight += stack->tid == heaviest->tid ? stack->weight : 0;
+	return weight > 0.9 * stacks->weight;
+}
+
+/*
+ * Sums do not tell the holder's work under the lock from its other work. The lines from where the
+ * lock is taken to where it is released do.
+ */
+static struct blame blame_section(struct inquiry *inquiry, const struct lock_stacks *locks,
+				  const struct saved_samples *holders)
+{
+	struct blame locker = inquiry_blame(inquiry, &locks->asleep, STACKS_WITH(0)),
+		     unlocker = inquiry_blame(inquiry, &locks->waking, STACKS_WITH(0));
+	struct saved_samples inside = { .stacks = { .weight = holders->stacks.weight,
+						    .frame_count = holders->stacks.frame_count } };
+	const char *function = unlocker.spot.function ?: locker.spot.function;
+	unsigned last = unlocker.spot.line ?: UINT_MAX;
+	VEC_EACH(stack, &holders->stacks.all) {
+		const struct spot *spot = stack->culprit ? &stack->culprit->spot : NULL;
+		if (spot && text_equal(spot->function, function) &&
+		    text_equal(locker.spot.function, function) && spot->line >= locker.spot.line &&
+		    spot->line <= last)
+			inquiry->out_of_memory |=
+				!VEC_PUSH(inquiry->arena, &inside.stacks.all, *stack);
+	}
+	struct blame blame = inquiry_blame(inquiry, &inside, STACKS_WITH(0));
+	if (blame.share > LEAST_INSIDE)
+		return blame;
+	blame = unlocker.spot.line || !locker.function ? unlocker : locker;
+	return (struct blame){ blame.spot, blame.function, .doubt = blame.doubt };
+}
+
 static bool see_holder(struct inquiry *inquiry, struct lead *lead, const struct lock_stacks *locks)
 {
 	const struct saved_waits *waits = &inquiry->saved->waits;
 	double held = waits->holders.stacks.weight;
-	bool is_guessed = waits->held_by_wakers < held / 2;
+	bool is_guessed = waits->held_by_wakers<held / 2, is_summed = waits->held_in_sums> held / 2;
 	struct saved_samples lifted = lifted_holders(inquiry, locks, !is_guessed);
 	bool takes_locks = lifted.stacks.weight > MIN(held, waits->contended) / 2;
 	if (is_guessed && !takes_locks)
 		lifted = lifted_holders(inquiry, locks, true);
-	bool are_too_many = lifted.stacks.weight > SEVERAL_HOLDERS * waits->contended;
+	bool are_too_many = lifted.stacks.weight > SEVERAL_HOLDERS * waits->contended,
+	     is_pythons = is_pythons_own(&locks->asleep.stacks);
 	held = is_guessed ? MIN(lifted.stacks.weight, waits->contended) : held;
-	if (held < LEAST_WAIT || share_of_run(inquiry, held).value < LEAST_LOCKING)
+	/* Any thread that wakes, as a heartbeat does, has to wait for Python's. */
+	if (held < LEAST_WAIT || share_of_run(inquiry, held).value < LEAST_LOCKING ||
+	    (is_pythons && is_of_one_thread(&lifted.stacks)))
 		return false;
 	struct blame blame = inquiry_blame(inquiry, &lifted, STACKS_WITH(0)),
-		     unlocker = inquiry_blame(inquiry, &locks->waking, STACKS_WITH(0));
-	/* Sums do not tell the holder's work under the lock from its other work. */
-	if (waits->held_in_sums > held / 2 && unlocker.function)
-		blame = (struct blame){ unlocker.spot, .doubt = unlocker.doubt };
-	else if (waits->held_in_sums > held / 2)
+		     section = is_summed ? blame_section(inquiry, locks, &lifted)
+					 : (struct blame){ 0 };
+	if (section.function)
+		blame = section;
+	else if (is_summed)
 		blame.doubt = "the waits were too short to tell what ran under the lock";
 	else if (is_guessed && (!takes_locks || are_too_many))
 		blame.doubt =
 			"this code ran while the others waited, but need not have held the lock";
 	lead->title = "Lock contention: one thread holds a lock while others wait for it";
-	if (is_pythons_own(&locks->asleep.stacks))
+	if (is_pythons)
 		lead->advice = "only one thread at a time runs Python code: use processes, as with "
 			       "concurrent.futures.ProcessPoolExecutor";
 	lead->spot = blame.spot;

@@ -30,7 +30,9 @@ static const struct {
 	[WAIT_SIGNAL] = { "Waiting for a signal" },
 	[WAIT_INPUT] = { "Waiting to read or write" },
 	[WAIT_EVENTS] = { "Waiting in poll or select, for input or for a timeout" },
-	[WAIT_LOOP] = { "Waiting in an event loop or a scheduler, for input or for a timer" },
+	[WAIT_LOOP] = { "Waiting in an event loop or a scheduler, for input or for a timer",
+			"look for timers and requests that are awaited one after another, and "
+			"shorten them or have several under way at once" },
 	[WAIT_CLIENT] = { "Waiting for a connection",
 			  "the server has too little to do, so profile it under load" },
 	[WAIT_TIMER] = { "Waiting for a timer",
@@ -73,12 +75,22 @@ static bool is_in_engine(const struct call_stack *stack)
 }
 
 /* Whether goroutines at another place have half as much of the blame. */
-static bool has_rival(struct inquiry *inquiry, const struct blame *blame)
+static bool has_rival(struct inquiry *inquiry, const struct blame *blame,
+		      const struct call_stack *stack)
 {
+	bool is_go = false;
+	for (size_t i = 0; i < stack->depth; i++)
+		is_go |=
+			function_is_among(stack->frames[i]->spot.function, "runtime.* time.Sleep ");
 	struct stack_filter others = { .known = { blame->function } };
-	return inquiry->saved->parked.stacks.weight &&
-	       inquiry_blame(inquiry, &inquiry->saved->waits.stalls, &others).share >
-		       blame->share / 2;
+	return is_go && inquiry_blame(inquiry, &inquiry->saved->waits.stalls, &others).share >
+				blame->share / 2;
+}
+
+static bool lacks_wakers(const struct saved_profile *saved)
+{
+	return !saved->waits.has_wakers &&
+	       stacks_share(&saved->asleep.stacks, STACKS_WITH(IN_THREAD));
 }
 
 static const char *doubt_of_wait(struct inquiry *inquiry, const struct blame *blame,
@@ -86,10 +98,15 @@ static const char *doubt_of_wait(struct inquiry *inquiry, const struct blame *bl
 {
 	if (kind == WAIT_LOOP)
 		return "it waits on behalf of code that is on no stack meanwhile";
+	if (kind >= WAIT_JOIN)
+		return "what the other thread was waiting for is not known";
+	if (kind <= WAIT_THREAD && stack->traits & FOR_USER && lacks_wakers(inquiry->saved))
+		return "it is not on record which thread ended that sleep, if any did";
 	if (stack->traits & FOR_USER)
-		return has_rival(inquiry, blame) ? "other goroutines waited too, and it is not "
-						   "known which one mattered"
-						 : blame->doubt;
+		return has_rival(inquiry, blame, stack)
+			       ? "other goroutines waited too, and it is not "
+				 "known which one mattered"
+			       : blame->doubt;
 	if (kind <= WAIT_THREAD || kind == WAIT_EVENTS || is_in_engine(stack))
 		return "none of your code has a name on that stack, as when a runtime waits on its "
 		       "behalf";

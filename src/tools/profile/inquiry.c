@@ -239,6 +239,17 @@ double lead_absorb(struct inquiry *inquiry, struct lead *lead)
 	return 0;
 }
 
+/* Whether it is laid at that function, or comes from that line. */
+static bool is_at(const struct call_stack *stack, const struct spot *spot)
+{
+	for (size_t i = 0; spot->line && i < stack->called; i++)
+		if (stack->frames[i]->spot.line == spot->line &&
+		    text_equal(stack->frames[i]->spot.function, spot->function))
+			return true;
+	return stack->culprit && (text_equal(stack->culprit->spot.function, spot->function) ||
+				  text_equal(stack->host->spot.function, spot->function));
+}
+
 double take_over(struct inquiry *inquiry, const struct saved_samples *cause)
 {
 	double taken = 0;
@@ -246,10 +257,7 @@ double take_over(struct inquiry *inquiry, const struct saved_samples *cause)
 	VEC_EACH(lead, &inquiry->leads) {
 		double time = 0;
 		VEC_EACH(stack, &cause->stacks.all)
-			if (stack->culprit &&
-			    (text_equal(stack->culprit->spot.function, lead->spot.function) ||
-			     text_equal(stack->host->spot.function, lead->spot.function)))
-				time += stack->weight;
+			time += is_at(stack, &lead->spot) ? stack->weight : 0;
 		if ((text_after(lead->kind, "hot-") || text_equal(lead->kind, "waiting") ||
 		     text_equal(lead->kind, "allocation") ||
 		     text_equal(lead->kind, "system-calls")) &&

@@ -245,6 +245,7 @@ static double time_in(struct document_row row, const char *key)
 static void read_waits(struct folder_reader *reader, struct document_row top)
 {
 	struct saved_waits *waits = &reader->saved->waits;
+	waits->has_wakers = flag_in(top, "has_wakers");
 	waits->working = time_in(top, "working");
 	waits->queued = time_in(top, "queued");
 	waits->stalled = time_in(top, "stalled");

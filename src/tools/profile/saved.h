@@ -49,6 +49,7 @@ struct saved_samples {
 
 /* Who held up whom in the run that was sampled. Times and weights are nanoseconds. */
 struct saved_waits {
+	bool has_wakers;
 	double working, queued, stalled;     /* as in sample/waits/stalls.h */
 	struct saved_samples stalls;	     /* the sleeps that the stalls were due to */
 	struct saved_samples holders;	     /* under a lock that another thread waited for */

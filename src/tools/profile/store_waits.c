@@ -88,11 +88,13 @@ static struct tally_error *find_meanings(struct analysis *analysis)
 	return NULL;
 }
 
-static struct tally_error *save_times(const char *folder, const struct time_split *split,
+static struct tally_error *save_times(const char *folder, bool has_wakers,
+				      const struct time_split *split,
 				      const struct contention *contention, const struct team *team)
 {
 	static const struct column columns[] = { { "work", FOR_JSON } };
 	AUTO(report_free) struct report report = { 0 };
+	report_field(&report, "has_wakers", cell_boolean(has_wakers));
 	report_field(&report, "working", cell_number(split->working, 0));
 	report_field(&report, "queued", cell_number(split->queued, 0));
 	report_field(&report, "stalled", cell_number(split->stalled, 0));
@@ -124,5 +126,5 @@ struct tally_error *save_waits(const char *folder, struct recorded *recorded,
 	TRY(folder_compose(folder, FOLDER_STALLS, compose_stacks, &analysis));
 	TRY(teams_find_uneven(timetable, &analysis.arena, analysis.weights, &team));
 	TRY(folder_compose(folder, FOLDER_BUSIEST, compose_stacks, &analysis));
-	return save_times(folder, &split, &contention, &team);
+	return save_times(folder, timetable->has_wakers, &split, &contention, &team);
 }
