@@ -282,6 +282,12 @@ print(time.monotonic_ns() - start)"; true'
 	holds 'all(.sleeps[]; .verdict == "inconclusive")'
 }
 
+@test "diff compares the kind of wait that is asked for, even if the first run has none" {
+	needs_tracepoints
+	reported 0 diff -r 2 -w 0 -e waking-time true 'waits lock'
+	holds '.event == "waking-time"' '.changes[0] | .function == "hold_lock" and .before == 0 and .after > 9e7'
+}
+
 @test "--time leaves out a warm-up, from samples and from waits" {
 	needs_kernel_counting
 	build

@@ -34,6 +34,14 @@ static struct tally_error *choose_event(struct diff_result *result, struct recor
 {
 	const struct recorded *first = &result->firsts[SIDE_BEFORE];
 	if (recorded == first) {
+		/* Waits are timed, so none at all is an amount too. */
+		for (size_t i = 0; i < recorded->sums.recording.events.count; i++)
+			if (recorded->sums.totals[i].is_timed &&
+			    text_equal(result->request->choice.event,
+				       recorded_event_name(recorded, i))) {
+				*event = i;
+				return NULL;
+			}
 		if (recorded_one_event(recorded, &result->report, event) ||
 		    result->request->runs_commands || result->has_sleeps)
 			return NULL;
