@@ -7,7 +7,7 @@ their_perf=perf ours_as=
 
 # Prints the folder of the newest perf. Fails if that cannot be had.
 fetch_newest_perf() {
-	"$_beside_perf/../scripts/fetch-packages" "$([[ $HOSTTYPE == x86_64 ]] && echo amd64 || echo arm64)" perf-newest
+	"$_beside_perf/../scripts/fetch-packages" host perf-newest
 }
 
 # beside_perf_73 PERF: compares with that from now on, or skips the test if it is another version.

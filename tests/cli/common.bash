@@ -122,10 +122,9 @@ needs_whole_cpus() {
 # Sets $python to one that can name its functions for a profiler, as those from 3.12 on do.
 needs_python_with_trampolines() {
 	local check='import sys, sysconfig; assert sysconfig.get_config_var("PY_HAVE_PERF_TRAMPOLINE"); print(sys.executable)'
-	for python in python3{,.12,.13,.14} "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.1[2-9]*/bin/python3; do
-		python=$("$python" -c "$check" 2>/dev/null) && return
-	done
-	skip "there is no Python 3.12 or newer"
+	python=$(python3 -c "$check" 2>/dev/null) ||
+		python=$("$BATS_TEST_DIRNAME/../../scripts/fetch-packages" host python-newest)/bin/python3 ||
+		skip "python3 is older than 3.12, and Debian 13's cannot be fetched"
 }
 
 # without LIBRARY: hides it from the commands that follow.
