@@ -3,6 +3,9 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+#include "binary/jit/naming.h"
+
 enum {
 	NAME_SHOWN = 100, /* bytes */
 };
@@ -47,8 +50,11 @@ const char *spot_text(struct report *report, const struct spot *spot)
 		return NULL;
 	const char *name = report_shorten(report, spot->function, NAME_SHOWN),
 		   *line = spot_line_text(report, spot);
+	if (spot->at_head && (!line || text_equal(name, JIT_TOP_LEVEL)))
+		return report_printf(report, "%s, somewhere in %s", name, basename(spot->file ?: "?"));
 	if (line)
-		return report_printf(report, "%s, at %s", name, line);
+		return report_printf(report, "%s, %sat %s", name,
+				     spot->at_head ? "somewhere in the function " : "", line);
 	return spot->module && !strstr(name, spot->module)
 		       ? report_printf(report, "%s, in %s", name, spot->module)
 		       : name;

@@ -65,6 +65,11 @@ static void explain(struct report *report, const struct lead *lead, size_t rank)
 	say(report, "try", lead->advice);
 }
 
+static const char *granularity_of(const struct spot *spot)
+{
+	return spot->line && !spot->at_head ? "line" : spot->function ? "function" : NULL;
+}
+
 static void add_findings(struct report *report, const lead_vec *leads)
 {
 	static const struct column columns[] = {
@@ -75,6 +80,7 @@ static void add_findings(struct report *report, const lead_vec *leads)
 		{ "doubt", FOR_MACHINES },    { "advice", FOR_MACHINES },
 		{ "evidence", FOR_JSON },     { "evidence", FOR_CSV },
 		{ "callee", FOR_MACHINES },   { "command", FOR_MACHINES },
+		{ "granularity", FOR_MACHINES },
 	};
 	struct table *table =
 		report_table(report, (struct table){ "findings", COLUMNS(columns), FOR_MACHINES });
@@ -98,6 +104,7 @@ static void add_findings(struct report *report, const lead_vec *leads)
 			cell_text(evidence_text(report, lead)),
 			cell_text_or_null(lead->callee),
 			cell_text_or_null(lead->command),
+			cell_text_or_null(granularity_of(&lead->spot)),
 		};
 		report_row(report, table, cells);
 		explain(report, lead, rank);

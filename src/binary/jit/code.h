@@ -17,7 +17,8 @@ struct jit_piece {
 	uint32_t function;
 	uint32_t line_count;
 	const struct jit_line *lines; /* by offset */
-	bool inlines_nothing;	      /* as far as is known */
+	/* Of V8's baseline code: its lines are all its own, but their offsets are in its bytecode. */
+	bool is_baseline;
 };
 
 /* A zeroed one is empty. */

@@ -159,7 +159,7 @@ static struct tally_error *read_load(struct dump_reader *reader, struct cursor r
 	if (record.overrun || !*name)
 		return NULL;
 	struct jit_piece piece = { load.start, load.size, time,
-				   .inlines_nothing = text_after(name, V8_BASELINE) };
+				   .is_baseline = text_after(name, V8_BASELINE) };
 	TRY(jit_code_function(reader->code, name, strlen(name), &piece.function));
 	TRY(read_lines(reader, &piece));
 	return add_numbered(reader, piece, load.number);

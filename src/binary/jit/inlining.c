@@ -34,7 +34,7 @@ static struct tally_error *claim(struct jit_inlining *inlining, const struct jit
 		nth++;
 	if (other != NO_INDEX || nth == MOST_CLAIMANTS)
 		return NULL;
-	if (!piece->inlines_nothing)
+	if (!piece->is_baseline)
 		TRY(jit_sources_function_at(inlining->sources, position, &holder));
 	if (holder != piece->function)
 		return NULL;
@@ -84,9 +84,6 @@ static struct tally_error *choose_holder(struct jit_inlining *inlining,
 {
 	const struct function_tally *tallies = inlining->tallies;
 	uint32_t best = NO_INDEX;
-	*holder = piece->function;
-	if (piece->inlines_nothing)
-		return NULL;
 	for (uint32_t nth = 0, each; (each = claimant(inlining, at, nth)) != NO_INDEX; nth++)
 		if (each != piece->function && part_of(&tallies[each]) > 0 &&
 		    (best == NO_INDEX || part_of(&tallies[each]) > part_of(&tallies[best])))

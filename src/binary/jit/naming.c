@@ -81,7 +81,7 @@ static bool parse_v8(char *text, struct jit_function *function)
 		drop_compiler(name);
 	}
 	function->language = JIT_JAVASCRIPT;
-	function->name = !*name && start->line == 1 && start->column <= 1 ? "(top level)" : name;
+	function->name = !*name && start->line == 1 && start->column <= 1 ? JIT_TOP_LEVEL : name;
 	return true;
 }
 

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#define JIT_TOP_LEVEL "(top level)" /* the name of a script's own code */
+
 enum jit_language {
 	JIT_UNKNOWN, /* or a runtime's own stub */
 	JIT_JAVASCRIPT,

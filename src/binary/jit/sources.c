@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -175,7 +176,9 @@ static struct tally_error *look_up(struct jit_sources *sources, uint32_t number,
 	}
 	if (function->language == JIT_JAVASCRIPT) {
 		TRY(read_line(sources, function->start, &text));
-		if (text)
+		if (text_equal(function->name, JIT_TOP_LEVEL))
+			notes->found = (struct jit_position){ function->start.file, UINT_MAX };
+		else if (text)
 			notes->found = outline_javascript_end(text, function->start);
 	} else if (function->language == JIT_JAVA) {
 		TRY(find_java_source(sources, function, &notes->found));

@@ -238,6 +238,7 @@ static struct tally_error *follow_v8_lines(struct jitted *jitted, const struct j
 		unsigned line = piece->lines[i].position.line;
 		if (holders[i] == piece->function) {
 			frame->line = line;
+			frame->at_head = false;
 			break;
 		}
 		if (i + 1 == begun && holders[i] != NO_INDEX) {
@@ -261,13 +262,14 @@ struct tally_error *jitted_source(struct jitted *jitted, uint64_t address, struc
 	TRY(jit_sources_start(&jitted->sources, piece->function, &start));
 	struct source_frame inlined = { 0 }, frame = { .file = start.file,
 						       .line = start.line,
-						       .first_line = start.line };
-	size_t begun = lines_begun(piece, address - span->start);
+						       .first_line = start.line, .at_head = start.file };
+	size_t begun = piece->is_baseline ? 0 : lines_begun(piece, address - span->start);
 	if (begun && jitted->code.functions.items[piece->function].language == JIT_JAVASCRIPT) {
 		TRY(follow_v8_lines(jitted, piece, begun, &inlined, &frame));
 	} else if (begun && piece->lines[begun - 1].position.file) {
 		frame.file = piece->lines[begun - 1].position.file;
 		frame.line = piece->lines[begun - 1].position.line;
+		frame.at_head = false;
 	}
 	TRY_ALLOC((!inlined.function || VEC_PUSH(arena, frames, inlined)) &&
 		  VEC_PUSH(arena, frames, frame));

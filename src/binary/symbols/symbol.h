@@ -17,6 +17,7 @@ struct source_frame {
 	const char *folder;   /* of the compilation, or NULL */
 	unsigned line;	      /* or 0 */
 	unsigned first_line;  /* where the function is defined, or 0 */
+	bool at_head;	      /* only the function is known, so .line is its first or 0 */
 };
 
 typedef VEC(struct source_frame) source_frame_vec;

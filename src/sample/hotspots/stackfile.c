@@ -12,7 +12,7 @@ struct written_frame {
 	struct module *module;
 	const struct symbol *symbol; /* or NULL */
 	const char *inlined, *file;
-	uint64_t line;
+	uint32_t line, at_head;
 };
 
 struct written_call {
@@ -77,7 +77,9 @@ static struct tally_error *write_frame(struct stackfile *file, const struct writ
 	write_text("function", name, file->out);
 	write_text("file", frame->file, file->out);
 	if (frame->line)
-		fprintf(file->out, ",\"line\":%" PRIu64, frame->line);
+		fprintf(file->out, ",\"line\":%" PRIu32, frame->line);
+	if (frame->at_head)
+		fputs(",\"head\":true", file->out);
 	if (frame->inlined)
 		fputs(",\"inlined\":true", file->out);
 	else if (function->symbol)
@@ -103,7 +105,7 @@ static struct tally_error *add_frames(struct stackfile *file, const struct funct
 		const struct source_frame *source = &sources.items[i];
 		struct written_frame frame = { function->module, function->symbol,
 					       i + 1 < sources.count ? source->function : NULL,
-					       .line = lineless ? 0 : source->line };
+					       .line = lineless ? 0 : source->line, .at_head = source->at_head };
 		size_t known = file->frames.texts.count;
 		uint32_t number;
 		if (source->file)

@@ -1,5 +1,6 @@
 #include "tools/profile/callees.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
@@ -51,7 +52,8 @@ static const struct remedy remedies[] = {
 	  "strcmp strncmp strcasecmp memcmp* bcmp std::find* std::__find_if std::count* "
 	  "*slice*::contains *::slice_contains list_contains list_index* list_count "
 	  "*ArrayIncludes* *ArrayIndexOf* *List.contains *List.indexOf* *String.equals "
-	  "slices.Contains* slices.Index* " },
+	  "slices.Contains* slices.Index* PySequence_Contains PyUnicode_RichCompare "
+	  "*ArrayPrototypeFind* " },
 	{ WORK | MEMORY,
 	  "making a stream and formatting are slow: format less, or convert numbers directly, as "
 	  "std::to_chars does",
@@ -61,7 +63,8 @@ static const struct remedy remedies[] = {
 	  "copy less: pass a reference or move the data, and add to it in place rather than "
 	  "building it anew",
 	  "memcpy memmove strdup std::*uninitialized_copy* std::_Rb_tree::_M_copy std::operator+ "
-	  "*::clone *::to_vec *::to_owned runtime.concatstring* list_concat PyUnicode_Concat " },
+	  "*::clone *::to_vec *::to_owned runtime.concatstring* list_concat PyUnicode_Concat "
+	  "deepcopy structuredClone *_ArrayConcat *_CloneObject* java.lang.StringConcatHelper.* " },
 	{ WORK,
 	  "the library's smallest functions are real calls here, so it was built without "
 	  "optimisation: build with -O2, or as a release",
@@ -139,6 +142,42 @@ static bool is_named(const char *name, const char *patterns)
 			return true;
 	}
 	return false;
+}
+
+bool callee_in_script(char name[static CALLEE_NAME_SIZE])
+{
+	static const char *const known[][2] = {
+		{ "JsonParse ", "JSON.parse" },
+		{ "JsonStringify ", "JSON.stringify" },
+		{ "ArrayIncludes* ", "Array.includes" },
+		{ "ArrayIndexOf* ", "Array.indexOf" },
+		{ "ArrayConcat ", "Array.concat" },
+		{ "ArrayShift ", "Array.shift" },
+		{ "ArrayUnshift ", "Array.unshift" },
+		{ "ArrayFilter ", "Array.filter" },
+		{ "ArrayMap ", "Array.map" },
+		{ "ObjectKeys ", "Object.keys" },
+		{ "ObjectEntries ", "Object.entries" },
+		{ "ObjectAssign ", "Object.assign" },
+		{ "RegExpConstructor ", "RegExp" },
+	};
+	const char *builtin =
+		text_after(name, "Builtins_") ?: text_after(name, "v8::internal::Builtin_");
+	if (!builtin)
+		return !is_named(name, "v8::* Py*_* RegExp:* ");
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (is_named(builtin, known[i][0]))
+			return snprintf(name, CALLEE_NAME_SIZE, "%s", known[i][1]);
+	const char *middle = strstr(builtin, "Prototype"),
+		   *method = text_after(middle, "Prototype");
+	if (!method || !*method)
+		return false;
+	size_t length = (size_t)(middle - builtin);
+	memmove(name, builtin, length);
+	memmove(name + length + 1, method, strlen(method) + 1);
+	name[length] = '.';
+	name[length + 1] = (char)tolower((unsigned char)name[length + 1]);
+	return true;
 }
 
 /* An index of the remedies, or their count. */

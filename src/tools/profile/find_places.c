@@ -81,9 +81,10 @@ static void cite_samples(struct inquiry *inquiry, struct lead *lead, const char 
 
 static const char *place_text(struct inquiry *inquiry, const struct spot *spot)
 {
-	return spot->line && spot->file ? inquiry_printf(inquiry, "%.60s, at %s:%u", spot->function,
-							 basename(spot->file), spot->line)
-					: inquiry_printf(inquiry, "%.80s", spot->function);
+	return spot->line && spot->file && !spot->at_head
+		       ? inquiry_printf(inquiry, "%.60s, at %s:%u", spot->function,
+					basename(spot->file), spot->line)
+		       : inquiry_printf(inquiry, "%.80s", spot->function);
 }
 
 static void weigh_doubts(struct inquiry *inquiry, struct lead *lead, const struct line_group *group)
@@ -107,6 +108,12 @@ static struct blame place(struct inquiry *inquiry, struct lead *lead,
 {
 	const struct hot_line *line = group->first, *next = group->next;
 	const struct saved_samples *time = &inquiry->saved->time;
+	/* A JIT's tiers that tell lines speak for those that do not. */
+	if (next && line->frame->spot.at_head && !next->frame->spot.at_head &&
+	    next->frame->function == line->frame->function && next->total > line->total / 4) {
+		line = next;
+		next = NULL;
+	}
 	struct stack_filter there = { .line = &line->frame->spot };
 	struct blame blame = inquiry_blame(inquiry, time, &there);
 	const char *advice = NULL;
@@ -115,7 +122,7 @@ static struct blame place(struct inquiry *inquiry, struct lead *lead,
 	lead->advice = advice ?: lead->advice;
 	lead->spot = blame.function ? blame.spot : line->frame->spot;
 	lead->host = blame.host;
-	if (next && line->frame->spot.line)
+	if (next && line->frame->spot.line && !line->frame->spot.at_head)
 		cite_samples(inquiry, lead, "at that line", sum_of(line->sampled));
 	if (blame.callee && (advice || blame.really_calls)) {
 		lead->callee = blame.callee;
@@ -185,7 +192,9 @@ static void describe_work(struct inquiry *inquiry, struct lead *lead,
 			  const struct line_group *group)
 {
 	const struct stack_frame *frame = group->first->frame;
-	const struct hot_spot *loop = loop_of(inquiry->saved, &frame->spot);
+	/* A loop beneath generated code is its engine's. */
+	const struct hot_spot *loop =
+		frame_is_jitted(frame) ? NULL : loop_of(inquiry->saved, &frame->spot);
 	bool advised;
 	cite_samples(inquiry, lead, "in the function, with what it has libraries do",
 		     group->sampled);

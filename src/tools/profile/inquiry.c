@@ -108,9 +108,11 @@ struct blame inquiry_blame(struct inquiry *inquiry, const struct saved_samples *
 	struct blame blame = { lines.winner->spot, functions.winner,
 			       .share = functions.most / stacks->weight,
 			       .host = hosts.winner->spot.function, .line = lines.winner };
-	if (callees.winner && callees.most > functions.most / 3) {
-		char name[CALLEE_NAME_SIZE];
+	char name[CALLEE_NAME_SIZE];
+	if (callees.winner)
 		callee_name(callees.winner->spot.function, name);
+	if (callees.winner && callees.most > functions.most / 3 &&
+	    (!frame_is_jitted(lines.winner) || callee_in_script(name))) {
 		blame.callee = inquiry_printf(inquiry, "%s", name);
 		blame.callee_frame = callees.winner;
 		blame.callee_share = callees.most / stacks->weight;

@@ -16,7 +16,8 @@ static const struct family user_families[] = {
 	{ ROLE_STARTUP,
 	  "dl_start* dl_main dl_init dl_fini dl_sysdep_start dl_open dlopen "
 	  "dl_runtime_resolve* execve fork vfork posix_spawn* Py_InitializeFromConfig "
-	  "Py_FinalizeEx " },
+	  "Py_FinalizeEx Threads::create_vm node::InitializeOncePerProcess* node::NewIsolate "
+	  "node::NodeMainInstance::CreateMainEnvironment " },
 	{ ROLE_ALLOCATOR,
 	  "malloc free cfree calloc realloc memalign posix_memalign aligned_alloc int_malloc "
 	  "int_free* int_realloc malloc_consolidate sysmalloc operator?new* operator?delete* "

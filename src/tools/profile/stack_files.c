@@ -215,6 +215,7 @@ static struct tally_error *read_frame(struct stacks_reader *reader, struct docum
 	frame->number = builder->stacks->frame_count++;
 	frame->spot.file = text_in(row, "file");
 	frame->spot.line = count_in(row, "line");
+	frame->spot.at_head = flag_in(row, "head");
 	frame->inlined = flag_in(row, "inlined");
 	frame->start = number_in(row, "start");
 	return NULL;

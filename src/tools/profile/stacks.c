@@ -59,7 +59,7 @@ static size_t find_owner(const struct call_stack *stack)
 /* What an engine runs generated code with, and between two of its functions. */
 static bool is_glue(const struct stack_frame *owner, const struct stack_frame *frame)
 {
-	if (!owner->module || !owner->module->jit)
+	if (!frame_is_jitted(owner))
 		return false;
 	if (frame->module->jit)
 		return !frame->spot.file && !strchr(frame->spot.function, '.');
@@ -101,6 +101,9 @@ static void explain(struct call_stack *stack)
 	bool preempted = roles & (1 << ROLE_KERNEL_INTERRUPT | 1 << ROLE_KERNEL_PREEMPTION);
 	/* What a library's constructor or an interpreter's set-up does is start-up too. */
 	roles |= everywhere & (1 << ROLE_STARTUP | 1 << ROLE_COLLECTOR);
+	/* An engine's heap gets its pages as it grows, and only allocating less helps. */
+	if (frame_is_jitted(stack->owner) && cause_of(roles) == CAUSE_FAULTS)
+		roles = 1 << ROLE_ALLOCATOR;
 	bool for_user = stack->owner && stack->owner->own;
 	stack->traits = CAUSED_BY(cause_of(roles)) | (for_user ? FOR_USER : 0) |
 			(!for_user && roles & 1 << ROLE_COLLECTOR ? COLLECTING : 0) |

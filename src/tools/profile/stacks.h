@@ -9,6 +9,7 @@
 struct spot {
 	const char *function, *module, *file;
 	unsigned line;
+	bool at_head; /* its runtime tells no lines, so that is where the function is defined */
 };
 
 /* A function, a line or a loop, with its samples. */
@@ -66,6 +67,11 @@ struct stack_frame {
 	double start;  /* the address of its function, if that is positive */
 	size_t number; /* from 0 */
 };
+
+static inline bool frame_is_jitted(const struct stack_frame *frame)
+{
+	return frame && frame->module && frame->module->jit;
+}
 
 struct call_stack {
 	const struct stack_frame **frames; /* from the outermost in, with the inlined ones */
