@@ -91,6 +91,12 @@ core_sources += custom_target('inspector.bpf.inc',
             '-Wall', '-I@CURRENT_SOURCE_DIR@', '@INPUT@'],
 )
 
+core_sources += custom_target('jvm_agent.inc',
+  input: 'binary/jit/jvm_agent.c', output: 'jvm_agent.inc', depfile: 'jvm_agent.inc.d',
+  command: [find_program('../scripts/embed-module'), '@OUTPUT@', compiler.cmd_array(),
+            '-Wall', '-I@CURRENT_SOURCE_DIR@', '@INPUT@'],
+)
+
 core_sources += custom_target('flame.html.inc', input: 'report/flame.html', output: 'flame.html.inc',
   command: [embed_file, '@OUTPUT@', '@INPUT@'],
 )

@@ -51,7 +51,8 @@ const char *spot_text(struct report *report, const struct spot *spot)
 	const char *name = report_shorten(report, spot->function, NAME_SHOWN),
 		   *line = spot_line_text(report, spot);
 	if (spot->at_head && (!line || text_equal(name, JIT_TOP_LEVEL)))
-		return report_printf(report, "%s, somewhere in %s", name, basename(spot->file ?: "?"));
+		return report_printf(report, "%s, somewhere in %s", name,
+				     basename(spot->file ?: "?"));
 	if (line)
 		return report_printf(report, "%s, %sat %s", name,
 				     spot->at_head ? "somewhere in the function " : "", line);

@@ -73,13 +73,13 @@ static const char *granularity_of(const struct spot *spot)
 static void add_findings(struct report *report, const lead_vec *leads)
 {
 	static const struct column columns[] = {
-		{ "rank", FOR_MACHINES },     { "kind", FOR_MACHINES },
-		{ "title", FOR_MACHINES },    { "share", FOR_MACHINES, SHARE_PARTS },
-		{ "function", FOR_MACHINES }, { "module", FOR_MACHINES },
-		{ "file", FOR_MACHINES },     { "line", FOR_MACHINES },
-		{ "doubt", FOR_MACHINES },    { "advice", FOR_MACHINES },
-		{ "evidence", FOR_JSON },     { "evidence", FOR_CSV },
-		{ "callee", FOR_MACHINES },   { "command", FOR_MACHINES },
+		{ "rank", FOR_MACHINES },	 { "kind", FOR_MACHINES },
+		{ "title", FOR_MACHINES },	 { "share", FOR_MACHINES, SHARE_PARTS },
+		{ "function", FOR_MACHINES },	 { "module", FOR_MACHINES },
+		{ "file", FOR_MACHINES },	 { "line", FOR_MACHINES },
+		{ "doubt", FOR_MACHINES },	 { "advice", FOR_MACHINES },
+		{ "evidence", FOR_JSON },	 { "evidence", FOR_CSV },
+		{ "callee", FOR_MACHINES },	 { "command", FOR_MACHINES },
 		{ "granularity", FOR_MACHINES },
 	};
 	struct table *table =

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "binary/jit/dump_format.h"
 #include "binary/jit/outline.h"
 #include "binary/jit/runtime.h"
 #include "binary/symbols/module.h"
@@ -108,7 +109,7 @@ static const struct symbol *symbol_at(uint64_t address, uint64_t time)
 	return symbol;
 }
 
-/* As "inner a.js:3 < outer a.js:9". */
+/* As "inner a.js:3 < outer a.js:9". A plus follows a line that is only a function's head. */
 static const char *source_at(uint64_t address, uint64_t time)
 {
 	source_frame_vec frames = { 0 };
@@ -120,9 +121,9 @@ static const char *source_at(uint64_t address, uint64_t time)
 		text = arena_printf(&arena, "%s%s%s", text ?: "", text ? " < " : "",
 				    frame->function);
 		if (frame->file)
-			text = arena_printf(&arena, "%s %s:%u", text,
+			text = arena_printf(&arena, "%s %s:%u%s", text,
 					    text_after(frame->file, folder) ?: frame->file,
-					    frame->line);
+					    frame->line, frame->at_head ? "+" : "");
 	}
 	return text;
 }
@@ -177,8 +178,8 @@ TEST(a_function_is_one_symbol_in_all_tiers_and_namesakes_stay_apart)
 	assert_ptr_equal(symbol_at(0x4000, 0), symbol_at(0x5000, 0));
 	assert_ptr_not_equal(symbol_at(0x4000, 0), symbol_at(0x6000, 0));
 	assert_null(symbol_at(0x1010, 0));
-	assert_string_equal(source_at(0x3000, 0), "f /a.js:5");
-	assert_string_equal(source_at(0x7000, 0), "(anonymous:9) /a.js:9");
+	assert_string_equal(source_at(0x3000, 0), "f /a.js:5+");
+	assert_string_equal(source_at(0x7000, 0), "(anonymous:9) /a.js:9+");
 }
 
 static void reuse_an_address(uint64_t flags)
@@ -282,6 +283,64 @@ TEST(what_v8_has_inlined_is_found_though_it_spoils_the_names_of_scripts)
 	assert_string_equal(source_at(0x104f, 5), "far /lib/far.js:1 < outer /a.js:2");
 }
 
+TEST(v8s_baseline_code_has_no_lines_and_a_script_s_own_code_has)
+{
+	fixture_put("let sum = 0;\nfor (;;)\n  sum++;\n", "/a.js");
+	begin_dump(0xdeadbeef, 0);
+	begin_lines(0x100, 2);
+	LINE(0x140, 1, 11, "/a.js");
+	LINE(0x143, 3, 3, "/a.js");
+	load(1, 0x100, 0x80, "JS:^ /a.js:1:1");
+	begin_lines(0x200, 1);
+	LINE(0x240, 3, 6, "/a.js");
+	load(2, 0x200, 0x80, "JS:* /a.js:1:1");
+	open_module(0);
+	assert_string_equal(source_at(0x120, 5), "(top level) /a.js:1+");
+	assert_string_equal(source_at(0x220, 5), "(top level) /a.js:3");
+}
+
+TEST(a_jvms_own_names_become_those_of_its_map)
+{
+	static const char *const cases[][2] = {
+		{ "Lapp/Main$In;scan([[ILjava/util/List;Z)[J",
+		  "long[] app.Main$In.scan(int[][], java.util.List, boolean)" },
+		{ "LQ$$Lambda$1.0x0c18;run()V", "void Q$$Lambda$1/0x0c18.run()" },
+		{ "LQ;run(LR)LS;", "" },
+		{ "LQ;run(X)V", "" },
+		{ "LQ;run()", "" },
+		{ "LQ;run()VV", "" },
+		{ "LazyCompile:~f /a;b(c).js:1:1", "" },
+		{ "LQ;aNameThatIsLongerThanTheRoomThatThereIsForItInTheText()V", "" },
+	};
+	char text[60];
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_string_equal(jit_name_from_descriptor(cases[i][0], text, sizeof(text)) ? text
+											      : "",
+				    cases[i][1]);
+}
+
+TEST(the_agents_dump_gives_inlined_methods)
+{
+	static const char names[] = "LA;in()V\0LA;out(I)V\0Ljava/lang/Math;abs(I)I";
+	fixture_put("class A {\n  void in() { }\n  void out(int a) { }\n}\n", "/A.java");
+	fixture_put("1000 40 void A.out(int)\n", "/tmp/perf-7.map");
+	begin_dump(0, 0);
+	begin_record(CODE_FRAMES, 0);
+	PUT(uint32_t, 3);
+	put(names, sizeof(names));
+	PUT(uint32_t, 0x10, 1, 1, 30);
+	PUT(uint32_t, 0x18, 3, 2, 900, 0, 20, 1, 31);
+	PUT(uint32_t, 0x20, 2, 0, 0, 1, 32);
+	PUT(uint32_t, 0x30, 1, 3, 33);
+	load(1, 0x1000, 0x40, "LA;out(I)V");
+	open_module(0);
+	assert_string_equal(source_at(0x100f, 5), "A.out /A.java:30");
+	assert_string_equal(source_at(0x1010, 5),
+			    "java.lang.Math.abs < A.in /A.java:20 < A.out /A.java:31");
+	assert_string_equal(source_at(0x1018, 5), "A.in /A.java:2+ < A.out /A.java:32");
+	assert_string_equal(source_at(0x1020, 5), "A.out /A.java:3+");
+}
+
 static const char *prepared(const char *text, enum jit_language language)
 {
 	char *copy = arena_copy(&arena, text);
@@ -333,7 +392,7 @@ TEST(java_methods_are_found_below_the_current_folder)
 		{ "int app.Main.scan(int, int[])", "8" },
 		{ "void app.Helper.help()", "10" },
 		{ "void app.Helper.lambda$help$0(int)", "10" },
-		{ "void app.Main$$Lambda/0x01.run()", "0" },
+		{ "void app.Main$$Lambda/0x01.run()", NULL },
 		{ "int org.library.Main.scan(int)", NULL },
 		{ "int java.util.Main.scan(int)", NULL },
 	};
@@ -345,7 +404,7 @@ TEST(java_methods_are_found_below_the_current_folder)
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
 		assert_string_equal(strchrnul(source_at(i + 1, 0), ' '),
 				    cases[i][1] ? arena_printf(&arena,
-							       " /src/main/java/app/Main.java:%s",
+							       " /src/main/java/app/Main.java:%s+",
 							       cases[i][1])
 						: "");
 }
@@ -363,6 +422,9 @@ int main(void)
 		CASE(a_map_completes_a_dump_that_is_cut_anywhere),
 		CASE(a_dump_gives_lines),
 		CASE(what_v8_has_inlined_is_found_though_it_spoils_the_names_of_scripts),
+		CASE(v8s_baseline_code_has_no_lines_and_a_script_s_own_code_has),
+		CASE(a_jvms_own_names_become_those_of_its_map),
+		CASE(the_agents_dump_gives_inlined_methods),
 		CASE(python_functions_are_found_by_their_qualified_names),
 		CASE(java_methods_are_found_below_the_current_folder),
 	};

@@ -9,11 +9,12 @@ enum {
 struct tally_error *jit_code_function(struct jit_code *code, const char *name, size_t length,
 				      uint32_t *function)
 {
-	char text[LONGEST_NAME], identity[LONGEST_NAME + 64];
+	char text[LONGEST_NAME], rewritten[LONGEST_NAME], identity[LONGEST_NAME + 64];
 	length = MIN(length, sizeof(text) - 1);
 	memcpy(text, name, length);
 	text[length] = '\0';
-	struct jit_function found = jit_name_parse(text);
+	struct jit_function found = jit_name_parse(
+		jit_name_from_descriptor(text, rewritten, sizeof(rewritten)) ? rewritten : text);
 	jit_function_identity(&found, identity, sizeof(identity));
 	TRY(dictionary_add(&code->identities, identity, function));
 	if (*function < code->functions.count)

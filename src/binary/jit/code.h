@@ -2,12 +2,16 @@
 #pragma once
 
 #include "base/dictionary.h"
+#include "binary/jit/dump_format.h"
 #include "binary/jit/naming.h"
 
 /* It lasts until the next. */
 struct jit_line {
 	uint32_t offset; /* in its piece */
 	struct jit_position position;
+	/* Or else these, from the innermost inlined function to the piece's own. */
+	uint32_t depth;
+	const struct dump_frame *frames;
 };
 
 /* One compilation of a function, at one address. */
@@ -17,7 +21,8 @@ struct jit_piece {
 	uint32_t function;
 	uint32_t line_count;
 	const struct jit_line *lines; /* by offset */
-	/* Of V8's baseline code: its lines are all its own, but their offsets are in its bytecode. */
+	/* Of V8's baseline code: its lines are all its own, but their offsets are in its bytecode.
+	 */
 	bool is_baseline;
 };
 

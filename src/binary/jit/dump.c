@@ -5,31 +5,15 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "binary/jit/dump_format.h"
 #include "binary/perfdata/cursor.h"
 
 #define V8_PADDING UINT32_C(0xdeadbeef) /* in the header's reserved field */
 #define V8_BASELINE "JS:^"		/* starts the names of that tier */
 
 enum {
-	DUMP_MAGIC = 0x4a695444,
-	FLAG_ARCH_TIMESTAMP = 1, /* times are the CPU's cycles */
-
-	CODE_LOAD = 0,
-	CODE_MOVE = 1,
-	CODE_DEBUG_INFO = 2,
-
 	ENTRY_FIELDS = 16,  /* the bytes of a line's entry before its file */
 	V8_LINE_SHIFT = 64, /* V8 adds the size of the ELF header that 'perf inject' will make */
-};
-
-struct dump_header {
-	uint32_t magic, version, size, machine, padding, pid;
-	uint64_t time, flags;
-};
-
-struct record_header {
-	uint32_t kind, size;
-	uint64_t time;
 };
 
 struct dump_reader {
@@ -37,8 +21,8 @@ struct dump_reader {
 	bool v8, timeless, aligned;
 	struct jit_clock clock;
 	uint64_t clock_offset;
-	struct cursor line_table; /* of the piece that is yet to be loaded */
-	struct lookup pieces;	  /* by the runtime's number for them */
+	struct cursor line_table, frame_table; /* of the piece that is yet to be loaded */
+	struct lookup pieces;		       /* by the runtime's number for them */
 };
 
 static void dump_reader_free(struct dump_reader *reader)
@@ -48,7 +32,8 @@ static void dump_reader_free(struct dump_reader *reader)
 
 bool jit_dump_is_at(const char *path)
 {
-	const char *pid = text_after(basename(path), "jit-");
+	const char *name = basename(path),
+		   *pid = text_after(name, "jit-") ?: text_after(name, DUMP_OWN_PREFIX "jit-");
 	return pid && text_equal(pid + strspn(pid, "0123456789"), ".dump");
 }
 
@@ -137,6 +122,53 @@ static struct tally_error *read_lines(struct dump_reader *reader, struct jit_pie
 	return NULL;
 }
 
+/* The number of ranges at the start of @table that are whole. */
+static uint32_t count_ranges(struct cursor table)
+{
+	for (uint32_t count = 0;; count++) {
+		take_u32(&table);
+		if (!take_array(&table, take_u32(&table), sizeof(struct dump_frame)) ||
+		    table.overrun)
+			return count;
+	}
+}
+
+static struct tally_error *read_frames(struct dump_reader *reader, struct jit_piece *piece)
+{
+	struct jit_code *code = reader->code;
+	struct cursor table = reader->frame_table;
+	reader->frame_table = (struct cursor){ 0 };
+	uint32_t function_count = take_u32(&table), start = 0;
+	if (!function_count || function_count > table.left)
+		return NULL;
+	AUTO_FREE uint32_t *functions = calloc(function_count, sizeof(*functions));
+	TRY_ALLOC(functions);
+	for (uint32_t i = 0; i < function_count; i++) {
+		const char *name = take_text(&table);
+		if (!*name)
+			return NULL;
+		TRY(jit_code_function(code, name, strlen(name), &functions[i]));
+	}
+	uint32_t count = count_ranges(table);
+	struct jit_line *lines;
+	TRY_ALLOC(piece->lines = ARENA_NEW(&code->arena, lines, count + 1));
+	for (piece->line_count = 0; piece->line_count < count;) {
+		uint32_t end = take_u32(&table), depth = take_u32(&table), known = 0;
+		struct dump_frame *frames;
+		TRY_ALLOC(ARENA_NEW(&code->arena, frames, depth + 1));
+		take_copy(&table, frames, depth * sizeof(*frames));
+		for (; known < depth && frames[known].function < function_count; known++)
+			frames[known].function = functions[frames[known].function];
+		if (end < start || end > piece->size || known < depth)
+			break;
+		lines[piece->line_count++] =
+			(struct jit_line){ start, .depth = depth, .frames = frames };
+		start = end;
+	}
+	lines[piece->line_count++] = (struct jit_line){ start };
+	return NULL;
+}
+
 static struct tally_error *add_numbered(struct dump_reader *reader, struct jit_piece piece,
 					uint64_t number)
 {
@@ -150,10 +182,7 @@ static struct tally_error *add_numbered(struct dump_reader *reader, struct jit_p
 static struct tally_error *read_load(struct dump_reader *reader, struct cursor record,
 				     uint64_t time)
 {
-	struct {
-		uint32_t pid, tid;
-		uint64_t mapped_at, start, size, number;
-	} load;
+	struct dump_load load;
 	take_copy(&record, &load, sizeof(load));
 	const char *name = take_text(&record);
 	if (record.overrun || !*name)
@@ -162,6 +191,7 @@ static struct tally_error *read_load(struct dump_reader *reader, struct cursor r
 				   .is_baseline = text_after(name, V8_BASELINE) };
 	TRY(jit_code_function(reader->code, name, strlen(name), &piece.function));
 	TRY(read_lines(reader, &piece));
+	TRY(read_frames(reader, &piece));
 	return add_numbered(reader, piece, load.number);
 }
 
@@ -196,11 +226,11 @@ struct tally_error *jit_dump_read(struct jit_code *code, const void *bytes, size
 		code,
 		.v8 = header.padding == V8_PADDING,
 		.timeless =
-			header.flags & FLAG_ARCH_TIMESTAMP || (!clock.monotonic && !clock.opened),
+			header.flags & DUMP_ARCH_TIMESTAMP || (!clock.monotonic && !clock.opened),
 		.clock = clock,
 	};
 	for (;;) {
-		struct record_header head;
+		struct dump_record head;
 		take_copy(&rest, &head, sizeof(head));
 		struct cursor record = take_part(&rest, (uint64_t)head.size - sizeof(head));
 		if (rest.overrun)
@@ -212,5 +242,7 @@ struct tally_error *jit_dump_read(struct jit_code *code, const void *bytes, size
 			TRY(read_move(&reader, record, time));
 		else if (head.kind == CODE_DEBUG_INFO)
 			reader.line_table = record;
+		else if (head.kind == CODE_FRAMES)
+			reader.frame_table = record;
 	}
 }

@@ -123,12 +123,76 @@ static bool parse_java(char *text, struct jit_function *function)
 	return true;
 }
 
+struct text_room {
+	char *at;
+	size_t left; /* 0 once something did not fit */
+};
+
+static void append(struct text_room *room, const char *text, size_t length)
+{
+	room->left = length < room->left ? room->left - length : 0;
+	if (room->left)
+		*(room->at = mempcpy(room->at, text, length)) = '\0';
+}
+
+/* Gives what follows the descriptor of a type at @at, or NULL. */
+static const char *append_type(struct text_room *room, const char *at)
+{
+	static const char letters[] = "BCDFIJSZV",
+			  primitives[][8] = { "byte", "char",  "double",  "float", "int",
+					      "long", "short", "boolean", "void" };
+	size_t dimensions = strspn(at, "[");
+	at += dimensions;
+	const char *letter = *at ? strchr(letters, *at) : NULL;
+	if (letter) {
+		append(room, primitives[letter - letters], strlen(primitives[letter - letters]));
+	} else if (*at == 'L' && strchr(at, ';')) {
+		/* A dot comes only before the address of a class that the JVM has made. */
+		while (*++at != ';')
+			append(room, *at == '/' ? "." : *at == '.' ? "/" : at, 1);
+	} else {
+		return NULL;
+	}
+	while (dimensions--)
+		append(room, "[]", 2);
+	return at + 1;
+}
+
+bool jit_name_from_descriptor(const char *name, char *text, size_t size)
+{
+	struct text_room room = { text, size };
+	const char *method = *name == 'L' ? strchr(name, ';') : NULL,
+		   *open = method ? strchr(method, '(') : NULL,
+		   *close = open ? strchr(open, ')') : NULL,
+		   *end = close ? append_type(&room, close + 1) : NULL;
+	if (!end || *end)
+		return false;
+	append(&room, " ", 1);
+	append_type(&room, name);
+	append(&room, ".", 1);
+	append(&room, method + 1, (size_t)(open - method));
+	for (const char *at = open + 1; at != close;) {
+		append(&room, ", ", at == open + 1 ? 0 : 2);
+		if (!(at = append_type(&room, at)) || at > close)
+			return false;
+	}
+	append(&room, ")", 1);
+	return room.left;
+}
+
 struct jit_function jit_name_parse(char *name)
 {
 	struct jit_function function = { .name = name, .parameters = "" };
 	if (!parse_v8(name, &function) && !parse_python(name, &function))
 		parse_java(name, &function);
 	return function;
+}
+
+bool jit_is_of_jdk(const char *name)
+{
+	return text_after(name, "java.") || text_after(name, "javax.") ||
+	       text_after(name, "jdk.") || text_after(name, "sun.") ||
+	       text_after(name, "com.sun.") || strstr(name, "$$Lambda");
 }
 
 void jit_function_identity(const struct jit_function *function, char *text, size_t size)

@@ -1,6 +1,7 @@
 /* The names that runtimes give their code, taken apart. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define JIT_TOP_LEVEL "(top level)" /* the name of a script's own code */
@@ -24,8 +25,17 @@ struct jit_function {
 	struct jit_position start;
 };
 
+/*
+ * Writes a JVM's own name for a method, as "Lapp/Main;scan([II)I", in the way of its map. False if
+ * @name is none, or is too long.
+ */
+bool jit_name_from_descriptor(const char *name, char *text, size_t size);
+
 /* The result's texts are constants, or parts of @name, which this changes. */
 struct jit_function jit_name_parse(char *name);
+
+/* Whether the Java method @name is the JDK's, or one that it has made to call a lambda. */
+bool jit_is_of_jdk(const char *name);
 
 /* A text that is the same only for the same function. */
 void jit_function_identity(const struct jit_function *function, char *text, size_t size);

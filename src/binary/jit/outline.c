@@ -217,7 +217,7 @@ unsigned outline_java_line(const char *text, const struct jit_function *method)
 	bool anonymous = false;
 	for (size_t length; class < name; class += length + 1) {
 		length = strcspn(class, "$.");
-		if (!length) /* the JVM has made it, for a lambda in whichever method */
+		if (!length) /* some tool has made it */
 			return 0;
 		/* A class in a method has a number before its name, or in place of one. */
 		size_t digits = strspn(class, "0123456789");

@@ -140,7 +140,7 @@ static struct tally_error *find_java_source(struct jit_sources *sources,
 	while (class > name && class[-1] != '.')
 		class --;
 	size_t package = (size_t)(class - name), length = strcspn(class, "$."), tried = 0;
-	if (text_after(name, "java.") || text_after(name, "jdk.") || text_after(name, "sun."))
+	if (jit_is_of_jdk(name))
 		return NULL;
 	if (!sources->java_files_sought)
 		TRY(list_java_files(sources));

@@ -251,6 +251,23 @@ static struct tally_error *follow_v8_lines(struct jitted *jitted, const struct j
 	return NULL;
 }
 
+static struct tally_error *add_given_frames(struct jitted *jitted, const struct jit_line *line,
+					    struct arena *arena, source_frame_vec *frames)
+{
+	for (const struct dump_frame *at = line->frames; at < line->frames + line->depth; at++) {
+		struct jit_position start;
+		TRY(jit_sources_start(&jitted->sources, at->function, &start));
+		struct source_frame frame = { jitted->code.functions.items[at->function].name,
+					      start.file, .first_line = start.line };
+		if (start.file) {
+			frame.line = at->line ?: start.line;
+			frame.at_head = !at->line;
+		}
+		TRY_ALLOC(VEC_PUSH(arena, frames, frame));
+	}
+	return NULL;
+}
+
 struct tally_error *jitted_source(struct jitted *jitted, uint64_t address, struct arena *arena,
 				  source_frame_vec *frames)
 {
@@ -262,8 +279,11 @@ struct tally_error *jitted_source(struct jitted *jitted, uint64_t address, struc
 	TRY(jit_sources_start(&jitted->sources, piece->function, &start));
 	struct source_frame inlined = { 0 }, frame = { .file = start.file,
 						       .line = start.line,
-						       .first_line = start.line, .at_head = start.file };
+						       .first_line = start.line,
+						       .at_head = start.file };
 	size_t begun = piece->is_baseline ? 0 : lines_begun(piece, address - span->start);
+	if (begun && piece->lines[begun - 1].depth)
+		return add_given_frames(jitted, &piece->lines[begun - 1], arena, frames);
 	if (begun && jitted->code.functions.items[piece->function].language == JIT_JAVASCRIPT) {
 		TRY(follow_v8_lines(jitted, piece, begun, &inlined, &frame));
 	} else if (begun && piece->lines[begun - 1].position.file) {

@@ -105,7 +105,8 @@ static struct tally_error *add_frames(struct stackfile *file, const struct funct
 		const struct source_frame *source = &sources.items[i];
 		struct written_frame frame = { function->module, function->symbol,
 					       i + 1 < sources.count ? source->function : NULL,
-					       .line = lineless ? 0 : source->line, .at_head = source->at_head };
+					       .line = lineless ? 0 : source->line,
+					       .at_head = source->at_head };
 		size_t known = file->frames.texts.count;
 		uint32_t number;
 		if (source->file)

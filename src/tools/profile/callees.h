@@ -11,8 +11,8 @@ enum {
 void callee_name(const char *function, char name[static CALLEE_NAME_SIZE]);
 
 /*
- * Turns such a @name of an engine's function into what scripts call it, as "Array.sort". False if it
- * is of the engine's inner workings.
+ * Turns such a @name of an engine's function into what scripts call it, as "Array.sort". False if
+ * it is of the engine's inner workings.
  */
 bool callee_in_script(char name[static CALLEE_NAME_SIZE]);
 

@@ -15,7 +15,7 @@
 
 static const struct {
 	enum runtime runtime;
-	char start[12], end[8]; /* of its name, which has the pid just before the end */
+	char start[16], end[8]; /* of its name, which has the pid just before the end */
 	char options[72];	/* with which users ask for it themselves */
 } kinds[] = {
 	{ RUNTIME_NODE, "perf-", ".map", "--perf-basic-prof --perf-basic-prof-only-functions" },
@@ -23,6 +23,7 @@ static const struct {
 	{ RUNTIME_NODE, "isolate-0x", "-v8.log",
 	  "--prof --log --log-all --log-code --log-deopt --log-ic --log-maps" },
 	{ RUNTIME_JVM, "perf-", ".map", "-XX:+DumpPerfMapAtExit" },
+	{ RUNTIME_JVM, DUMP_OWN_PREFIX "jit-", ".dump" },
 	{ RUNTIME_PYTHON, "perf-", ".map", "-Xperf perf" },
 };
 
@@ -50,7 +51,7 @@ static unsigned kinds_asked_for(const char *command_line)
 	unsigned asked = 0;
 	for (size_t i = 0; command_line && i < COUNT_OF(kinds); i++) {
 		char options[sizeof(kinds->options)], *rest = strcpy(options, kinds[i].options);
-		for (const char *option; (option = strsep(&rest, " "));)
+		for (const char *option; (option = strsep(&rest, " ")) && *option;)
 			asked |= (unsigned)word_is_listed(command_line, option) << i;
 	}
 	return asked;
@@ -90,7 +91,7 @@ static struct tally_error *note_dump(struct survey *survey, const struct writer_
 	const char *name = basename(path);
 	const char *folder = arena_copy_n(&survey->arena, path, (size_t)(name - path));
 	struct writer_of_files *inner =
-		process_of(survey, (int32_t)strtol(name + strlen("jit-"), NULL, 10));
+		process_of(survey, (int32_t)strtol(strrchr(name, '-') + 1, NULL, 10));
 	TRY_ALLOC(folder && inner);
 	*inner = *process;
 	TRY_ALLOC(texts_have(&survey->folders, folder) ||

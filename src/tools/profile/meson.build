@@ -1,4 +1,5 @@
 core_sources += files(
+  'agent.c',
   'budget.c',
   'callees.c',
   'comparison.c',

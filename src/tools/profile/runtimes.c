@@ -7,6 +7,7 @@
 #include "binary/symbols/image.h"
 #include "host/process/child.h"
 #include "report/complaints.h"
+#include "tools/profile/agent.h"
 
 /*
  * The map is written line by line, and outlasts a kill. The dump has times and lines. Without the
@@ -22,11 +23,14 @@ static const char java_options[] =
 	"-XX:+DumpPerfMapAtExit -XX:-MethodFlushing "
 	/* It has no interpreted methods, so each is compiled at its second call or iteration. */
 	"-XX:Tier3InvocationThreshold=2 -XX:Tier0InvokeNotifyFreqLog=0 "
-	"-XX:Tier3BackEdgeThreshold=2 -XX:Tier0BackedgeNotifyFreqLog=0 "
-	/*
-	 * Nor has it inlined ones. So the quick compiler inlines nothing; and the other one nothing
-	 * as large as a loop, and no lambda, which would vanish in the library that calls it.
-	 */
+	"-XX:Tier3BackEdgeThreshold=2 -XX:Tier0BackedgeNotifyFreqLog=0";
+
+/*
+ * Only the agent tells of inlined methods. So without it the quick compiler inlines nothing; and
+ * the other one nothing as large as a loop, and no lambda, which would vanish in the library that
+ * calls it.
+ */
+static const char less_inlining[] =
 	"-XX:C1MaxInlineSize=0 -XX:InlineSmallCode=300 "
 	"-XX:CompileCommand=quiet -XX:CompileCommand=dontinline,*::lambda$*";
 
@@ -95,6 +99,16 @@ static struct tally_error *choose_node_options(struct arena *arena, const char *
 	return NULL;
 }
 
+static struct tally_error *choose_java_options(struct arena *arena, const char *program,
+					       char *const *argv, const char **options)
+{
+	const char *agent;
+	TRY(agent_option(arena, program, argv, &agent));
+	TRY_ALLOC(*options = arena_printf(arena, "%s %s", agent ?: java_options,
+					  agent ? java_options : less_inlining));
+	return NULL;
+}
+
 /* The user's own come last, and so win. */
 static bool add_options(struct arena *arena, string_vec *variables, const char *name,
 			const char *options)
@@ -113,15 +127,16 @@ static bool add_options(struct arena *arena, string_vec *variables, const char *
 }
 
 struct tally_error *runtimes_environment(struct arena *arena, const char *program,
-					 char *const **environment)
+					 char *const *argv, char *const **environment)
 {
 	string_vec variables = { 0 };
-	const char *for_node;
+	const char *for_node, *for_java;
+	TRY(choose_java_options(arena, program, argv, &for_java));
 	TRY(choose_node_options(arena, program, &for_node));
 	for (char **variable = environ; variable && *variable; variable++)
 		TRY_ALLOC(VEC_PUSH(arena, &variables, *variable));
 	TRY_ALLOC(add_options(arena, &variables, variable_names[RUNTIME_NODE], for_node) &&
-		  add_options(arena, &variables, variable_names[RUNTIME_JVM], java_options) &&
+		  add_options(arena, &variables, variable_names[RUNTIME_JVM], for_java) &&
 		  (getenv(PYTHON_VARIABLE) || VEC_PUSH(arena, &variables, PYTHON_VARIABLE "=1")) &&
 		  VEC_PUSH(arena, &variables, NULL));
 	*environment = (char *const *)variables.items;

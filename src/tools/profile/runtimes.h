@@ -4,8 +4,10 @@
 #include "tools/profile/folder.h"
 #include "tools/profile/leftovers.h"
 
-/* Ours, with what does that added to their variables, for the command whose program is @program. */
-FALLIBLE runtimes_environment(struct arena *arena, const char *program, char *const **environment);
+/* Ours, with what does that added to their variables, for the command @argv, which runs @program.
+ */
+FALLIBLE runtimes_environment(struct arena *arena, const char *program, char *const *argv,
+			      char *const **environment);
 
 /* After a run with that, begun at the date @started: notes which runtimes ran, and their files. */
 FALLIBLE runtimes_conclude(struct manifest *manifest, struct arena *arena,

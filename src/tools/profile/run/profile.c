@@ -311,7 +311,8 @@ struct tally_error *profile_run(const struct profile_request *request,
 		return error;
 	}
 	if (!request->keeps_environment && request->target.kind == TARGET_COMMAND)
-		TRY(runtimes_environment(&profiler.arena, program, &profiler.environment));
+		TRY(runtimes_environment(&profiler.arena, program, request->argv,
+					 &profiler.environment));
 	TRY(format_prepare(FORMAT_JSON));
 	TRY(supervisor_start(&profiler.supervisor));
 	TRY(streams_start(&profiler.streams));
