@@ -132,6 +132,9 @@ static struct tally_error *add_maps(struct writer *writer, struct hits *hits,
 	host_map_vec maps = { 0 };
 	TRY(host_list_maps(&scratch, thread.tid, &maps));
 	*found = maps.count;
+	/* First, since an exec ends the JIT that its process has had. */
+	if (maps.count)
+		TRY(hits_follow(hits, &(struct change){ CHANGE_EXEC, .pid = thread.pid }));
 	VEC_EACH(listed, &maps) {
 		struct change map = map_of(thread, listed);
 		if (map.executable && path_is_fileless(map.name) &&
@@ -144,8 +147,7 @@ static struct tally_error *add_maps(struct writer *writer, struct hits *hits,
 		if (map.executable || with_data)
 			writer_add_change(writer, &map);
 	}
-	return maps.count ? hits_follow(hits, &(struct change){ CHANGE_EXEC, .pid = thread.pid })
-			  : NULL;
+	return NULL;
 }
 
 static int by_process(const void *a, const void *b)
