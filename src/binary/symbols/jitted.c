@@ -10,14 +10,12 @@
 #include "binary/jit/map.h"
 #include "binary/symbols/cache.h"
 #include "binary/symbols/search.h"
+#include "host/maps.h"
 #include "host/sched.h"
 #include "host/storage/place.h"
 #include "host/storage/storage.h"
 
 #define FIRST_MADE_UP_ADDRESS (UINT64_C(1) << 63)
-#define HAVE_IT_WRITTEN                                                                            \
-	"have the JIT write it, as with node --perf-basic-prof, "                                  \
-	"java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit or python -X perf"
 
 enum {
 	LONGEST_FILE = 1 << 30,
@@ -46,6 +44,27 @@ static struct tally_error *choose_path(const struct wanted *wanted, const char *
 	return kept ? cache_path(arena, wanted->kept.key, suffix, path) : NULL;
 }
 
+/* The pid of its JVM, if that still runs; or 0. jcmd would kill any other process. */
+static int32_t living_jvm(const struct wanted *wanted, struct arena *arena)
+{
+	int32_t pid = (int32_t)strtol(strrchr(wanted->path, '-') + 1, NULL, 10);
+	host_map_vec maps = { 0 };
+	if (wanted->runtime == RUNTIME_JVM && !wanted->kept.ended && !wanted->search.symfs)
+		tally_error_free(host_list_maps(arena, pid, &maps));
+	VEC_EACH(map, &maps)
+		if (runtime_of_file(map->name) == RUNTIME_JVM)
+			return pid;
+	return 0;
+}
+
+static struct tally_error *advise_on_map(const struct wanted *wanted, struct tally_error *error)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const char *advice =
+		runtime_advice(&scratch, wanted->runtime, living_jvm(wanted, &scratch));
+	return advice ? error_advise(error, "%s", advice) : error_first(error_no_memory(), error);
+}
+
 /* What it holds now: a runtime may still be writing. */
 static struct tally_error *read_file(const struct wanted *wanted, const char *path,
 				     const char *suffix, struct jit_file *file)
@@ -69,13 +88,13 @@ static struct tally_error *read_file(const struct wanted *wanted, const char *pa
 			"put the file itself in the place of the link");
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status))
-		return error_advise(error_system(errno, "it cannot be read"), HAVE_IT_WRITTEN);
+		return advise_on_map(wanted, error_system(errno, "it cannot be read"));
 	uint64_t written = nanoseconds_of(status.st_mtim);
 	if (in_place && (written < wanted->kept.born || written > (wanted->kept.ended ?: NEVER)))
-		return error_advise(error_new(TALLY_ERROR_INVALID,
-					      "it was written before its process began, or after "
-					      "that had ended"),
-				    HAVE_IT_WRITTEN);
+		return advise_on_map(wanted,
+				     error_new(TALLY_ERROR_INVALID,
+					       "it was written before its process began, or after "
+					       "that had ended"));
 	if (status.st_uid && status.st_uid != geteuid())
 		return error_advise(error_new(TALLY_ERROR_INVALID, "it belongs to another user"),
 				    "report as that user, or make the file your own");

@@ -1,6 +1,7 @@
 /* What a recording says of a binary, and where that is looked for. */
 #pragma once
 
+#include "binary/jit/runtime.h"
 #include "binary/perfdata/recording.h"
 
 /* The kernel's list of symbols is slow to read, and holds those of all its modules. */
@@ -34,4 +35,5 @@ struct wanted {
 	const char *jitdump;	/* that a JIT's process has mapped, or NULL */
 	uint64_t jitdump_time;	/* of that mapping, or 0 */
 	struct kept_copy kept;
+	enum runtime runtime; /* of a JIT's process */
 };

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "binary/jit/dump.h"
+#include "binary/jit/runtime.h"
 #include "binary/perfdata/notes.h"
 #include "binary/perfdata/reader.h"
 
@@ -204,6 +205,8 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	TRY(add_notes(replay, mapped));
 	if (jit_dump_is_at(mapped->path))
 		TRY_ALLOC(VEC_PUSH(&history->arena, &history->jitdumps, mapped));
+	enum runtime runtime = runtime_of_file(mapped->path);
+	TRY_ALLOC(!runtime || lookup_set(&history->runtimes, (uint32_t)mapped->pid, 0, runtime));
 	uint64_t start = change->start, end = start + MIN(change->length, UINT64_MAX - start);
 	enum history_subject subject = change->kernel ? HISTORY_KERNEL : HISTORY_PROCESS;
 	int32_t id = change->kernel ? 0 : change->pid;
@@ -340,5 +343,6 @@ void history_free(struct history *history)
 {
 	dictionary_free(&history->texts);
 	lookup_free(&history->timelines_by_id);
+	lookup_free(&history->runtimes);
 	arena_free(&history->arena);
 }

@@ -49,7 +49,8 @@ struct history {
 	struct lookup timelines_by_id;
 	struct dictionary texts;
 	VEC(const struct mapped *) jitdumps;
-	uint64_t kernel_start; /* no address under it is the kernel's */
+	struct lookup runtimes; /* the enum runtime of each pid that has mapped one */
+	uint64_t kernel_start;	/* no address under it is the kernel's */
 	uint64_t lost, throttles;
 	uint64_t last_time; /* of a mapping or an exit */
 };

@@ -56,6 +56,8 @@ static struct tally_error *find_module(struct sample_sums *sums, const struct mo
 			wanted.jitdump = (*dump)->path;
 			wanted.jitdump_time = (*dump)->time;
 		}
+	uint32_t runtime = lookup_find(&sums->index->history.runtimes, (uint32_t)key->jit_pid, 0);
+	wanted.runtime = key->path || runtime == NO_INDEX ? RUNTIME_NONE : runtime;
 	TRY_ALLOC(wanted.path && VEC_PUSH(&sums->arena, &sums->modules, NULL));
 	return module_open(&wanted, VEC_LAST(&sums->modules));
 }

@@ -4,6 +4,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "tools/profile/rules.h"
+#include "tools/profile/runtimes.h"
 
 enum {
 	COMMAND_SHOWN = 80, /* bytes */
@@ -207,6 +208,7 @@ void complete_lead(struct inquiry *inquiry, struct lead *lead)
 	    !inquiry_take(inquiry, list_processes(&samples->stacks, &there, &scratch, &processes)))
 		return;
 	advise_on_names(inquiry, lead, &blame);
+	runtimes_qualify(inquiry, lead, &samples->stacks, blame.line);
 	if (!processes.count || processes.items->weight <= blame.share * samples->stacks.weight / 2)
 		return;
 	VEC_EACH(stack, &saved->time.stacks.all)

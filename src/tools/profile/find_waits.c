@@ -272,7 +272,9 @@ void find_imbalance(struct inquiry *inquiry)
 		blame.spot,
 		.doubt = blame.doubt ?: inquiry_sample_doubt(inquiry),
 	};
-	if (lead.share.value < LEAST_IMBALANCE || most < LEAST_WAIT) {
+	/* How an engine's compilers and collectors share their work is not up to the user. */
+	if (lead.share.value < LEAST_IMBALANCE || most < LEAST_WAIT ||
+	    frame_is_engine(blame.line)) {
 		find_barriers(inquiry);
 		return;
 	}

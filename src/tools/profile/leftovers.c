@@ -110,6 +110,8 @@ static struct tally_error *note_change(void *context, const struct change *chang
 		/* Only Python goes on in a child without an exec. */
 		*process = *parent;
 		process->written &= kinds_of(RUNTIME_PYTHON);
+	} else if (change->kind == CHANGE_COMMAND) {
+		process->wanted = kinds_asked_for(change->name);
 	} else if (change->kind == CHANGE_MAP && jit_dump_is_at(change->name)) {
 		return note_dump(survey, process, change->name);
 	} else if (change->kind == CHANGE_MAP) {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "binary/jit/naming.h"
 
 enum origin {
 	ORIGIN_USER,
@@ -140,6 +141,15 @@ static void note_landmarks(struct module_facts *facts, const struct stack_frame 
 	}
 }
 
+/* Of generated code: it is no stub of its engine's. A Java method has no file without its source.
+ */
+static bool is_compiled_function(const struct stack_frame *frame)
+{
+	const char *name = frame->spot.function;
+	return frame->spot.file || (!frame->nameless && strchr(name, '.') && !strpbrk(name, " :") &&
+				    !jit_is_of_jdk(name));
+}
+
 /* What calls generated code is a language's engine, wherever it is and however it was built. */
 static void find_engines(const struct stacks *stacks, struct stack_modules modules,
 			 struct module_facts *facts)
@@ -147,7 +157,7 @@ static void find_engines(const struct stacks *stacks, struct stack_modules modul
 	VEC_EACH(stack, &stacks->all) {
 		for (size_t i = 1; i < stack->depth; i++) {
 			const struct stack_frame *frame = stack->frames[i];
-			if (!frame->module->jit || !frame->spot.file)
+			if (!frame->module->jit || !is_compiled_function(frame))
 				continue;
 			while (i--)
 				facts[stack->frames[i]->module - modules.items].foreign = true;
@@ -172,8 +182,10 @@ static enum origin origin_of(const struct module_facts *facts, const struct stac
 {
 	const char *file = frame->spot.file;
 	enum origin origin = file ? origin_of_source(facts, file) : ORIGIN_USER;
+	if (frame->module->jit && !is_compiled_function(frame))
+		return ORIGIN_LANGUAGE;
 	if (frame->module->jit)
-		return file ? origin : ORIGIN_LANGUAGE;
+		return !file && facts->has_own_lines ? ORIGIN_LIBRARY : origin;
 	if (origin != ORIGIN_USER)
 		return origin;
 	if (facts->foreign)

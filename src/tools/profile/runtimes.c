@@ -68,7 +68,8 @@ static bool node_knows(const struct image *node, size_t option)
 		memcpy(name, library,
 		       MIN(sizeof(name) - 1,
 			   (size_t)((const char *)node->bytes + node->size - library)));
-		return text_leading_number(name + strlen("libnode.so."), NULL, LIBNODE_12) >=
+		return text_leading_number(name + strlen("libnode.so."), &(char *){ 0 },
+					   LIBNODE_12) >=
 		       (option + 1 < COUNT_OF(node_options) ? LIBNODE_10 : LIBNODE_12);
 	}
 	return find_in_section(node, ".rodata", node_options[option]) ||
@@ -173,4 +174,40 @@ void runtimes_explain(const struct manifest *manifest, struct report *report)
 	if (manifest->exit_status && texts_have(&manifest->variables, PYTHON_VARIABLE))
 		report_note(report, "Python cannot recurse as deeply while it names its functions",
 			    "if it ended with a RecursionError, add --keep-environment");
+}
+
+/* Whether the JVM's interpreter runs methods in most stacks that are laid at @line. */
+static bool is_interpreted(const struct stacks *stacks, const struct spot *line)
+{
+	struct stack_filter there = { .line = line };
+	double interpreted = 0;
+	VEC_EACH(stack, &stacks->all) {
+		size_t i = stack_passes(stack, &there) ? stack->depth : 0;
+		while (i && !text_equal(stack->frames[i - 1]->spot.function, "Interpreter"))
+			i--;
+		interpreted += i ? stack->weight : 0;
+	}
+	return 2 * interpreted > stacks_share(stacks, &there) * stacks->weight;
+}
+
+void runtimes_qualify(struct inquiry *inquiry, struct lead *lead, const struct stacks *stacks,
+		      const struct stack_frame *frame)
+{
+	const struct spot *spot = &frame->spot;
+	const char *remedy = NULL;
+	if (!frame->own && is_interpreted(stacks, spot)) {
+		lead->doubt = "a Java method that was never compiled leads here, and has no name";
+		remedy = "for its name, start java with -Xcomp";
+	} else if (!frame->own || !frame_is_jitted(frame)) {
+		return;
+	} else if (!spot->file) {
+		remedy = "for the line, profile it in a folder that has its source beneath it";
+	} else if (spot->at_head && text_equal(strrchr(spot->file, '.'), ".java")) {
+		lead->doubt = lead->doubt ?: "it may be in a small method that the JVM has inlined";
+		remedy = "for the line, have profile start java itself";
+	} else if (text_equal(spot->function, "<module>")) {
+		remedy = "to learn which part it is, put the module's loops in functions";
+	}
+	if (remedy)
+		lead->advice = inquiry_printf(inquiry, "%s; %s", lead->advice, remedy);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/profile/folder.h"
+#include "tools/profile/inquiry.h"
 #include "tools/profile/leftovers.h"
 
 /* Ours, with what does that added to their variables, for the command @argv, which runs @program.
@@ -15,3 +16,8 @@ FALLIBLE runtimes_conclude(struct manifest *manifest, struct arena *arena,
 			   uint64_t started);
 
 void runtimes_explain(const struct manifest *manifest, struct report *report);
+
+/* For a finding that is laid at @frame of @stacks: what its runtime has not told, and what helps.
+ */
+void runtimes_qualify(struct inquiry *inquiry, struct lead *lead, const struct stacks *stacks,
+		      const struct stack_frame *frame);

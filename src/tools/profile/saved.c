@@ -63,7 +63,7 @@ static void read_warning(struct folder_reader *reader, struct document_row row, 
 			return;
 	if (remedy && (strstr(remedy, "--") || strstr(remedy, "-F")) &&
 	    !strstr(remedy, "perftally") && !strstr(remedy, "--ignore-failure") &&
-	    !strstr(remedy, "--once"))
+	    !strstr(remedy, "--once") && !strstr(remedy, "node --"))
 		remedy = document_keep(
 			row.document,
 			arena_printf(reader->arena, "with 'perftally %s': %s", command, remedy));

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "binary/jit/runtime.h"
 #include "report/flame.h"
 
 enum {
@@ -54,6 +55,11 @@ static size_t find_owner(const struct call_stack *stack)
 		}
 	}
 	return best;
+}
+
+bool frame_is_engine(const struct stack_frame *frame)
+{
+	return frame && frame->module && !frame->own && runtime_of_file(frame->module->path);
 }
 
 /* What an engine runs generated code with, and between two of its functions. */

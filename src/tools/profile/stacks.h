@@ -73,6 +73,9 @@ static inline bool frame_is_jitted(const struct stack_frame *frame)
 	return frame && frame->module && frame->module->jit;
 }
 
+/* It is of node, the JVM or Python itself. */
+bool frame_is_engine(const struct stack_frame *frame);
+
 struct call_stack {
 	const struct stack_frame **frames; /* from the outermost in, with the inlined ones */
 	size_t depth;

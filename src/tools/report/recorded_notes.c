@@ -249,6 +249,49 @@ static struct tally_error *tell_of_nameless(const struct recorded *recorded, str
 	return NULL;
 }
 
+/* An interpreter without a map leaves no trace of its functions, so none seems to lack a name. */
+static struct tally_error *tell_of_python(const struct recorded *recorded, struct report *report)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	const struct sample_sums *sums = &recorded->sums;
+	uint8_t *runtimes; /* of each function, and then the innermost of each stack */
+	TRY_ALLOC(ARENA_NEW(&scratch, runtimes, sums->functions.count + sums->stacks.count + 1));
+	uint8_t *of_stack = runtimes + sums->functions.count;
+	for (size_t i = 0; i < sums->functions.count; i++) {
+		enum runtime runtime =
+			runtime_of_file(module_path(sums->functions.items[i].module));
+		runtimes[i] = runtime >= RUNTIME_PYTHON ? runtime : RUNTIME_NONE;
+	}
+	bool has_map = false;
+	for (size_t i = 0; i < sums->stacks.count; i++) {
+		const struct stack *stack = &sums->stacks.items[i];
+		uint32_t function = sums->places.items[stack->place].function;
+		of_stack[i] = runtimes[function]
+				      ?: stack->caller == NO_INDEX ? RUNTIME_NONE
+								   : of_stack[stack->caller];
+		has_map |= of_stack[i] == RUNTIME_PYTHON &&
+			   module_is_jit(sums->functions.items[function].module);
+	}
+	uint64_t samples[RUNTIME_OLD_PYTHON + 1] = { 0 }, all = 0;
+	VEC_EACH(bucket, &sums->buckets) {
+		const struct event_total *total = &sums->totals[bucket->event];
+		if (total->is_timed || !total->stacks)
+			continue;
+		samples[of_stack[bucket->stack]] += bucket->samples;
+		all += bucket->samples;
+	}
+	for (enum runtime runtime = RUNTIME_PYTHON + has_map; runtime <= RUNTIME_OLD_PYTHON;
+	     runtime++) {
+		double share = percent((double)samples[runtime], all);
+		if (share >= WORRYING_PERCENT && samples[runtime] >= ENOUGH_SAMPLES / 2)
+			REPORT_WARN(report, runtime_advice(&report->arena, runtime, 0),
+				    "%.3g%% of the samples are in Python, which did not name its "
+				    "functions",
+				    share);
+	}
+	return NULL;
+}
+
 void recorded_tell_of_lines(struct report *report, struct module *module)
 {
 	const struct reason *problem = module_line_problem(module);
@@ -341,7 +384,8 @@ void recorded_notes(const struct recorded *recorded, struct report *report, bool
 	tell_of_waits(recorded, report);
 	tell_of_too_few(recorded, report);
 	tell_of_broken_stacks(recorded, report);
-	struct tally_error *error = tell_of_nameless(recorded, report);
+	struct tally_error *error =
+		tell_of_python(recorded, report) ?: tell_of_nameless(recorded, report);
 	report->out_of_memory |= error != NULL;
 	tally_error_free(error);
 	for (size_t i = earlier; named && i < report->notes.count; i++) {
