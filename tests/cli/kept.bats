@@ -232,7 +232,8 @@ find_waiting() {
 		report
 		expected=$([[ $change == 'cp real $map' ]] && echo 1 || echo 0)
 		holds "[.functions[] | select(.name == \"inside\")] | length == $expected"
-		[[ $(find . -name '*.map' | wc -l) == "$expected" ]]
+		# The empty file beneath a mount shows again once its container has ended.
+		[[ $(find . -name '*.map' -size +0 | wc -l) == "$expected" ]]
 	done
 }
 
@@ -252,7 +253,7 @@ find_waiting() {
 	build program
 	meetings=0 record -N sh -c 'echo $$ >pid; exec ./program jit unwritten'
 	report
-	holds 'any(.notes[]; .remedy // "" | test("have the JIT write it"))'
+	holds 'any(.notes[]; .remedy // "" | test("have the program write that file"))'
 	meetings=0 record -N sh -c 'echo $$ >pid; exec ./program jit mapped map'
 	map=/tmp/perf-$(<pid).map
 	mv "$map" real
