@@ -28,7 +28,7 @@ static void put_record(struct ring *ring, uint32_t type, uint64_t time)
 	struct timed_record record = { { type, 0, sizeof(record) }, .time = time };
 	char *bytes = (char *)ring->page + getpagesize();
 	for (size_t i = 0; i < sizeof(record); i++)
-		bytes[ring->page->data_head++ % RING_SIZE] = ((char *)&record)[i];
+		memcpy(&bytes[ring->page->data_head++ % RING_SIZE], (char *)&record + i, 1);
 }
 
 TEST(records_come_by_time_but_keep_the_order_of_their_ring)
