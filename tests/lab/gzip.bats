@@ -51,7 +51,7 @@ setup() {
 
 @test "record's samples stand for all of gzip, and lead to its hottest loop" {
 	via=$user record -o user.data -g "$gzip"
-	holds '.status == "exact"' '.samples > 100' '.stacks == "dwarf"'
+	holds '.status == "exact"' '.samples > 100' '.stacks == "auto"'
 	lab 'cp user.data perf.data'
 	near "$(periods cycles)" "$instructions" $((instructions / 20))
 	shows report
