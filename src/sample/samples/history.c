@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "binary/jit/dump.h"
 #include "binary/jit/runtime.h"
 #include "binary/perfdata/notes.h"
@@ -213,9 +214,9 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	struct epoch epoch = latest(replay, subject, id);
 	epoch.moment = change->moment;
 	mapped->end = end;
-	if (!epoch.program && change->executable)
+	mapped->of_program = epoch.program ? text_equal(change->name, epoch.program) : change->executable;
+	if (mapped->of_program)
 		epoch.program = change->name;
-	mapped->of_program = epoch.program && change->name == epoch.program;
 	if (!change->kernel && !epoch.space)
 		TRY(lay_symbol_map(replay, id, &epoch.space));
 
