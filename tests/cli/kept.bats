@@ -194,6 +194,37 @@ find_waiting() {
 	names dumped
 }
 
+@test "a running JIT's map is kept as it is at the end, also in a container" {
+	needs_namespaces
+	build program
+	start "${CONTAINED[@]}" 'exec ./program jit early map meet WAITING jit late map'
+	attach "$target"
+	report
+	names late
+}
+
+@test "a JIT that still runs may write its map anew after the recording, but not add to it" {
+	build program
+	start ./program jit before map meet WAITING jit before meet MET-1 meet END
+	map=/tmp/perf-$target.map
+	perftally record -q -e cpu-clock:u -F 10000 -p "$target" sh -c \
+		'echo >&4; until grep -q MET-1 "/proc/$0/comm"; do sleep 0.02; done' "$target"
+	line=$(<"$map")
+	echo "${line/before/added}" >>"$map"
+	report
+	added=$stderr
+	echo "${line/before/anew}" >"$map"
+	report
+	anew=$stderr
+	printf '\n\n' >&4
+	wait "$target"
+	report
+	rm "$map"
+	names before
+	stderr=$added names before
+	stderr=$anew names anew
+}
+
 @test "a container's JITs have their own maps, written early or at the end, though they share a pid" {
 	needs_namespaces
 	build program

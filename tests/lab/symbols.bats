@@ -26,8 +26,8 @@ teardown_file() {
 
 @test "-g unwinds through the C library, a signal and a JIT's code" {
 	lab 'perftally record -q -e cycles:u -c 200000 -g callers 400000 >printed
-		tail -1 printed >"/tmp/perf-$(head -1 printed).map"'
-	run -0 --separate-stderr lab 'perftally report --format folded'
+		mkdir -p root/tmp; tail -1 printed >"root/tmp/perf-$(head -1 printed).map"'
+	run -0 --separate-stderr lab 'perftally report --format folded --symfs root'
 	has_the_callers
 }
 

@@ -11,6 +11,7 @@
 #include "binary/symbols/cache.h"
 #include "binary/symbols/search.h"
 #include "host/maps.h"
+#include "host/processes.h"
 #include "host/sched.h"
 #include "host/storage/place.h"
 #include "host/storage/storage.h"
@@ -118,10 +119,39 @@ static struct tally_error *read_dump(struct jit_code *code, const struct wanted 
 	return jit_dump_read(code, file.bytes, file.size, clock);
 }
 
+/* Whoever has its pid now had it when the recording ended. */
+static bool still_runs(const struct wanted *wanted)
+{
+	struct process process;
+	return wanted->recording && wanted->kept.pid && !wanted->kept.ended &&
+	       !wanted->search.symfs && host_describe_thread(NULL, wanted->kept.pid, &process) &&
+	       host_boot_date() + process.started < wanted->recording->ended;
+}
+
+/*
+ * A JVM is asked for its map after a recording, and writes it anew. What other runtimes have
+ * added since is of code that came too late.
+ */
+static struct tally_error *prefer_rewritten(const struct wanted *wanted, struct jit_file *copy)
+{
+	AUTO(jit_file_free) struct jit_file now = { 0 };
+	struct wanted in_place = *wanted;
+	in_place.kept.key.size = 0;
+	TRY(error_ignore_unless_memory(read_file(&in_place, wanted->path, CACHE_JIT_MAP, &now)));
+	if (now.size &&
+	    (now.size < copy->size || memcmp(now.bytes, copy->bytes, copy->size) != 0)) {
+		jit_file_free(copy);
+		*copy = (struct jit_file){ TAKE(now.bytes), now.size };
+	}
+	return NULL;
+}
+
 static struct tally_error *read_map(struct jit_code *code, const struct wanted *wanted)
 {
 	AUTO(jit_file_free) struct jit_file file = { 0 };
 	TRY(read_file(wanted, wanted->path, CACHE_JIT_MAP, &file));
+	if (cache_has(wanted->kept.key, CACHE_JIT_MAP) && still_runs(wanted))
+		TRY(prefer_rewritten(wanted, &file));
 	return jit_map_read(code, file.bytes);
 }
 

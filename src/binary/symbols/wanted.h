@@ -21,6 +21,7 @@ struct module_search {
 struct kept_copy {
 	struct build_id key;  /* empty if there is nothing */
 	uint64_t born, ended; /* a JIT's process lived between these dates; each may be 0 */
+	int32_t pid;	      /* of that process */
 };
 
 /* What it points to must outlive the module that is opened with it. */

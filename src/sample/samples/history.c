@@ -163,7 +163,7 @@ static struct tally_error *keep_note(struct replay *replay, const struct change 
 {
 	struct kept_copy *kept;
 	TRY_ALLOC(ARENA_NEW(&replay->history->arena, kept, 1));
-	*kept = (struct kept_copy){ note->id, note->born, note->ended };
+	*kept = (struct kept_copy){ note->id, note->born, note->ended, note->pid };
 	*found = kept;
 	return NULL;
 }
@@ -214,7 +214,8 @@ static struct tally_error *replay_map(struct replay *replay, const struct change
 	struct epoch epoch = latest(replay, subject, id);
 	epoch.moment = change->moment;
 	mapped->end = end;
-	mapped->of_program = epoch.program ? text_equal(change->name, epoch.program) : change->executable;
+	mapped->of_program =
+		epoch.program ? text_equal(change->name, epoch.program) : change->executable;
 	if (mapped->of_program)
 		epoch.program = change->name;
 	if (!change->kernel && !epoch.space)
