@@ -136,7 +136,7 @@ write_module() {
 	has_function nearest
 }
 
-@test "node's built-ins go by the names that scripts use, and no line is made up" {
+@test "node's built-ins go by the names that scripts use, and have a line only if one alone calls them" {
 	needs node
 	cat >main.js <<-'END'
 		function copy(state) {
@@ -148,7 +148,10 @@ write_module() {
 	END
 	profiled node --always-sparkplug --no-opt main.js
 	holds '.findings[0] | .function == "copy" and .callee == "JSON.parse"' \
-		'.findings[0] | .line == 1 and .granularity == "function"'
+		'.findings[0] | .line == 2 and .granularity == "line"'
+	sed -i 's/return other.length/return other.length || JSON.parse(state)/' main.js
+	profiled node --always-sparkplug --no-opt main.js
+	holds '.findings[0] | .function == "copy" and .line == 1 and .granularity == "function"'
 }
 
 @test "files that the user has asked node for stay" {
@@ -248,6 +251,26 @@ write_module() {
 	{ echo 'def squares():' && sed 's/^/    /' flat.py && echo 'squares()'; } >parted.py
 	profiled "$python" parted.py
 	holds '.findings[0] | .function == "squares" and .line == 1'
+}
+
+@test "Python has the line of a costly call, and does not take a definition for one" {
+	needs_counting
+	needs_python_with_trampolines
+	printf '%s\n' 'import copy' 'def deepcopy(rows, how=copy.deepcopy):' '    return how(rows)' \
+		'def clone(rows):' '    assert rows' '    return copy.deepcopy(rows)' >copies.py
+	profiled "$python" -c 'import copies; copies.clone([[i] for i in range(150000)])'
+	holds '.findings[0] | .function == "clone" and .line == 6 and .granularity == "line"'
+	profiled "$python" -c 'import copies; copies.deepcopy([[i] for i in range(150000)])'
+	holds '.findings[0] | .callee == "deepcopy" and .line == 2 and .granularity == "function"'
+}
+
+@test "what a library does for a script is the script's, wherever the library is" {
+	needs gcc
+	needs_python_with_trampolines
+	echo 'void spin(void) { for (volatile int i = 0; i < 100000000; i++); }' | gcc -xc -shared -o libspin.so -
+	printf '%s\n' 'import ctypes' 'def work():' '    ctypes.CDLL("./libspin.so").spin()' 'work()' >main.py
+	profiled "$python" main.py
+	holds '.findings[0].function == "work"'
 }
 
 @test "Python that fails for the depth of its calls is told how to get by" {

@@ -94,6 +94,9 @@ struct tally_error *fuzz_jit(struct input_bytes input)
 			fuzz_touch(frame->function);
 			fuzz_touch(frame->file);
 		}
+		error = error
+				?: module_calls(module, module_locate_jit(module, at, at, &lasting),
+						&arena, &(named_call_vec){ 0 });
 	}
 	module_free(module);
 	if (error)

@@ -369,6 +369,41 @@ TEST(python_functions_are_found_by_their_qualified_names)
 	assert_int_equal(outline_python_line(text, "<module>"), 0);
 }
 
+/* As "open:2 write:0". */
+static const char *calls_text(const named_call_vec *calls)
+{
+	const char *text = "";
+	VEC_EACH(call, calls)
+		text = arena_printf(&arena, "%s%s%s:%u", text, *text ? " " : "", call->name,
+				    call->line);
+	return text;
+}
+
+TEST(a_call_has_a_line_if_its_function_has_no_other_like_it)
+{
+	const char *python = prepared("def run(a):\n"
+				      "    load(a,\n"
+				      "  parse(a))  # dump(a)\n"
+				      "\n"
+				      "    def inner():\n"
+				      "        parse('sort()')\n"
+				      "    return json.load(f(f(a)))\n"
+				      "for a in all():\n"
+				      "    run(a)\n",
+				      JIT_PYTHON),
+		   *script = prepared("a();\nfunction f() {\n  b(); // c()\n  x.c();\n}\nb();\n",
+				      JIT_JAVASCRIPT);
+	named_call_vec calls[4] = { 0 };
+	assert_true(outline_python_calls(python, 1, &arena, &calls[0]) &&
+		    outline_python_calls(python, 0, &arena, &calls[1]) &&
+		    outline_javascript_calls(script, 2, 5, &arena, &calls[2]) &&
+		    outline_javascript_calls(script, 1, UINT_MAX, &arena, &calls[3]));
+	assert_string_equal(calls_text(&calls[0]), "run:1 load:0 parse:3 f:7");
+	assert_string_equal(calls_text(&calls[1]), "all:8 run:9");
+	assert_string_equal(calls_text(&calls[2]), "f:2 b:3 c:4");
+	assert_string_equal(calls_text(&calls[3]), "a:1 f:2 b:0 c:4");
+}
+
 TEST(java_methods_are_found_below_the_current_folder)
 {
 	fixture_put("package other;\nclass Main { int scan(int a) { return 0; } }\n", "/Main.java");
@@ -426,6 +461,7 @@ int main(void)
 		CASE(a_jvms_own_names_become_those_of_its_map),
 		CASE(the_agents_dump_gives_inlined_methods),
 		CASE(python_functions_are_found_by_their_qualified_names),
+		CASE(a_call_has_a_line_if_its_function_has_no_other_like_it),
 		CASE(java_methods_are_found_below_the_current_folder),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

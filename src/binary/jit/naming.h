@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/vec.h"
+
 #define JIT_TOP_LEVEL "(top level)" /* the name of a script's own code */
 
 enum jit_language {
@@ -17,6 +19,14 @@ struct jit_position {
 	const char *file;      /* or NULL */
 	unsigned line, column; /* from 1; or 0 */
 };
+
+/* A name that a function's source calls. */
+struct named_call {
+	const char *name;
+	unsigned line; /* 0 if several lines call it */
+};
+
+typedef VEC(struct named_call) named_call_vec;
 
 struct jit_function {
 	enum jit_language language;

@@ -10,6 +10,7 @@
 enum {
 	DEEPEST_NESTING = 32,
 	LONGEST_PARAMETERS = 2048,
+	MOST_CALLS = 200,
 };
 
 /* Gives what follows @closer, or the line's end if that comes first and @in_one_line. */
@@ -115,6 +116,12 @@ static const char *skip_group(const char *at)
 	return at + !!*at;
 }
 
+/* The name that the statement at @at defines, or NULL. */
+static const char *python_definition(const char *at)
+{
+	return after_keyword(after_keyword(at, "async") ?: at, "def") ?: after_keyword(at, "class");
+}
+
 unsigned outline_python_line(const char *text, const char *qualified_name)
 {
 	struct {
@@ -129,8 +136,7 @@ unsigned outline_python_line(const char *text, const char *qualified_name)
 			continue;
 		while (depth && scopes[depth - 1].indent >= indent)
 			depth--;
-		const char *name = after_keyword(after_keyword(at, "async") ?: at, "def")
-					   ?: after_keyword(at, "class");
+		const char *name = python_definition(at);
 		if (!name || depth == DEEPEST_NESTING)
 			continue;
 		const char *rest = depth ? scopes[depth - 1].rest : qualified_name;
@@ -293,4 +299,68 @@ struct jit_position outline_javascript_end(const char *line, struct jit_position
 	for (end = *end == '{' ? skip_group(end) : skip_expression(end); at < end; at++)
 		advance(&position, *at);
 	return position;
+}
+
+static const char *find_line(const char *text, unsigned line)
+{
+	for (; *text && line > 1; line--)
+		text = strchrnul(text, '\n'), text += !!*text;
+	return text;
+}
+
+/* Those from @at, which is in @line, to @end. It stops at one more than the most. */
+static bool add_calls(const char *at, const char *end, unsigned line, struct arena *arena,
+		      named_call_vec *calls)
+{
+	for (const char *next; at < end && calls->count <= MOST_CALLS; at = next) {
+		line += *at == '\n';
+		next = is_in_word(*at) ? skip_word(at) : at + 1;
+		if (!is_in_word(*at) || *next != '(')
+			continue;
+		size_t length = (size_t)(next - at), i = 0;
+		while (i < calls->count && !is_word(calls->items[i].name, at, length))
+			i++;
+		if (i == calls->count) {
+			struct named_call call = { arena_copy_n(arena, at, length), line };
+			if (!call.name || !VEC_PUSH(arena, calls, call))
+				return false;
+		} else if (calls->items[i].line != line) {
+			calls->items[i].line = 0;
+		}
+	}
+	return true;
+}
+
+bool outline_python_calls(const char *text, unsigned line, struct arena *arena,
+			  named_call_vec *calls)
+{
+	const char *head = find_line(text, line);
+	size_t own = strspn(head, " \t"), nested = SIZE_MAX; /* the indents of definitions */
+	bool whole = true, is_module = !line;
+	line += is_module;
+	for (const char *at = head, *end; whole && *at; at = end + !!*end) {
+		size_t indent = strspn(at, " \t");
+		end = skip_balanced(at, "\n");
+		if (!strchr("\r\n\"'", at[indent]) && isascii(at[indent]) &&
+		    (is_module || at != head)) {
+			if (!is_module && indent <= own)
+				break;
+			if (indent <= nested)
+				nested = python_definition(at + indent) ? indent : SIZE_MAX;
+		}
+		whole = nested != SIZE_MAX || add_calls(at, end, line, arena, calls);
+		line += line_at(at, end + !!*end) - 1;
+	}
+	calls->count = calls->count > MOST_CALLS ? 0 : calls->count;
+	return whole;
+}
+
+bool outline_javascript_calls(const char *text, unsigned line, unsigned last, struct arena *arena,
+			      named_call_vec *calls)
+{
+	const char *start = find_line(text, line);
+	bool whole = add_calls(start, strchrnul(find_line(start, last - line + 1), '\n'), line,
+			       arena, calls);
+	calls->count = calls->count > MOST_CALLS ? 0 : calls->count;
+	return whole;
 }

@@ -21,3 +21,12 @@ bool outline_java_has_class(const char *text, const char *name, size_t length);
 bool outline_javascript_has_token(const char *line, unsigned column);
 /* Of the function whose parameters are at @start. Its line is 0 if there is none. */
 struct jit_position outline_javascript_end(const char *line, struct jit_position start);
+
+/*
+ * The names that a function calls, or none if they are very many. False without memory. Python's is
+ * defined at @line, or is a module's own code if that is 0. JavaScript's has the lines up to @last.
+ */
+bool outline_python_calls(const char *text, unsigned line, struct arena *arena,
+			  named_call_vec *calls);
+bool outline_javascript_calls(const char *text, unsigned line, unsigned last, struct arena *arena,
+			      named_call_vec *calls);

@@ -203,6 +203,24 @@ struct tally_error *jit_sources_start(struct jit_sources *sources, uint32_t func
 	return NULL;
 }
 
+struct tally_error *jit_sources_calls(struct jit_sources *sources, uint32_t function,
+				      struct arena *arena, named_call_vec *calls)
+{
+	const struct jit_function *known = &sources->code->functions.items[function];
+	struct jit_position found;
+	const char *text;
+	if (!text_after(known->start.file, "/"))
+		return NULL;
+	TRY(look_up(sources, function, &found));
+	TRY(read_source(sources, known->start.file, known->language, &text));
+	if (text && known->language == JIT_JAVASCRIPT && found.line)
+		TRY_ALLOC(outline_javascript_calls(text, known->start.line, found.line, arena,
+						   calls));
+	else if (text && known->language == JIT_PYTHON && (found.line || *known->name == '<'))
+		TRY_ALLOC(outline_python_calls(text, found.line, arena, calls));
+	return NULL;
+}
+
 static int compare_positions(struct jit_position a, struct jit_position b)
 {
 	return ORDER_OF((uintptr_t)a.file, (uintptr_t)b.file)

@@ -25,4 +25,8 @@ FALLIBLE jit_sources_start(struct jit_sources *sources, uint32_t function,
 FALLIBLE jit_sources_function_at(struct jit_sources *sources, struct jit_position position,
 				 uint32_t *function);
 
+/* Adds those of a @function of JavaScript or Python whose source is at hand. */
+FALLIBLE jit_sources_calls(struct jit_sources *sources, uint32_t function, struct arena *arena,
+			   named_call_vec *calls);
+
 void jit_sources_free(struct jit_sources *sources);

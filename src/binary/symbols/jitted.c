@@ -345,6 +345,16 @@ struct tally_error *jitted_source(struct jitted *jitted, uint64_t address, struc
 	return NULL;
 }
 
+struct tally_error *jitted_calls(struct jitted *jitted, uint64_t address, struct arena *arena,
+				 named_call_vec *calls)
+{
+	const struct span *span = spans_find(&jitted->own, address);
+	return span ? jit_sources_calls(&jitted->sources,
+					jitted->code.pieces.items[span->item].function, arena,
+					calls)
+		    : NULL;
+}
+
 void jitted_free(struct jitted *jitted)
 {
 	spans_free(&jitted->in_process);

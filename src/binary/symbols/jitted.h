@@ -29,4 +29,7 @@ uint64_t jitted_locate(const struct jitted *jitted, uint64_t address, uint64_t t
 FALLIBLE jitted_source(struct jitted *jitted, uint64_t address, struct arena *arena,
 		       source_frame_vec *frames);
 
+FALLIBLE jitted_calls(struct jitted *jitted, uint64_t address, struct arena *arena,
+		      named_call_vec *calls);
+
 void jitted_free(struct jitted *jitted);

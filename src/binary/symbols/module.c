@@ -444,6 +444,12 @@ struct tally_error *module_source(struct module *module, uint64_t address, struc
 	return NULL;
 }
 
+struct tally_error *module_calls(struct module *module, uint64_t address, struct arena *arena,
+				 named_call_vec *calls)
+{
+	return jitted_calls(&module->jitted, address, arena, calls);
+}
+
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size)
 {
 	return image_bytes(&module->binary, address, size);

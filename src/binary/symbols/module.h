@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/reading.h"
+#include "binary/jit/naming.h"
 #include "binary/symbols/symbol.h"
 #include "binary/symbols/wanted.h"
 
@@ -67,6 +68,10 @@ const char *module_symbol_name(struct module *module, const struct symbol *symbo
  */
 FALLIBLE module_source(struct module *module, uint64_t address, struct arena *arena,
 		       source_frame_vec *frames);
+
+/* Adds the names that the source of a script's function at @address calls. */
+FALLIBLE module_calls(struct module *module, uint64_t address, struct arena *arena,
+		      named_call_vec *calls);
 
 /* *@copy is debuginfod's file for the source that the binary was built from at @path, or NULL. */
 FALLIBLE module_download_source(const struct module *module, const char *path, struct arena *arena,

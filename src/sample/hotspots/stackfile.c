@@ -63,6 +63,25 @@ static const char *full_path(struct arena *arena, const struct source_frame *sou
 		       : source->file;
 }
 
+/* Without lines from the runtime, these can tell where a function has called a library. */
+static struct tally_error *write_calls(const struct written_frame *frame, FILE *out)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	named_call_vec calls = { 0 };
+	bool any = false;
+	TRY(module_calls(frame->module, frame->symbol->start, &scratch, &calls));
+	VEC_EACH(call, &calls) {
+		if (!call->line)
+			continue;
+		escape_between(any ? ",{\"name\":\"" : ",\"calls\":[{\"name\":\"", call->name, "\"",
+			       ESCAPE_JSON, out);
+		fprintf(out, ",\"line\":%u}", call->line);
+		any = true;
+	}
+	fputs(any ? "]" : "", out);
+	return NULL;
+}
+
 static struct tally_error *write_frame(struct stackfile *file, const struct written_frame *frame)
 {
 	const struct function *function = &(struct function){ frame->module, frame->symbol };
@@ -80,6 +99,8 @@ static struct tally_error *write_frame(struct stackfile *file, const struct writ
 		fprintf(file->out, ",\"line\":%" PRIu32, frame->line);
 	if (frame->at_head)
 		fputs(",\"head\":true", file->out);
+	if (frame->at_head && frame->symbol && !frame->inlined)
+		TRY(write_calls(frame, file->out));
 	if (frame->inlined)
 		fputs(",\"inlined\":true", file->out);
 	else if (function->symbol)

@@ -208,7 +208,7 @@ void complete_lead(struct inquiry *inquiry, struct lead *lead)
 	    !inquiry_take(inquiry, list_processes(&samples->stacks, &there, &scratch, &processes)))
 		return;
 	advise_on_names(inquiry, lead, &blame);
-	runtimes_qualify(inquiry, lead, &samples->stacks, blame.line);
+	runtimes_qualify(inquiry, lead, &samples->stacks, &blame);
 	if (!processes.count || processes.items->weight <= blame.share * samples->stacks.weight / 2)
 		return;
 	VEC_EACH(stack, &saved->time.stacks.all)

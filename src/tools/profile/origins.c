@@ -15,6 +15,7 @@ enum origin {
 struct module_facts {
 	bool foreign;
 	bool has_own_lines;
+	bool under_script;	       /* generated code calls it */
 	double main_start, libc_start; /* of main() and of its caller, if both are in it; or 0 */
 	const char *
 		go_runtime; /* a file of Go's runtime, whose first @go_root bytes are GOROOT/src/ */
@@ -159,6 +160,9 @@ static void find_engines(const struct stacks *stacks, struct stack_modules modul
 			const struct stack_frame *frame = stack->frames[i];
 			if (!frame->module->jit || !is_compiled_function(frame))
 				continue;
+			for (size_t inner = i + 1; inner < stack->depth; inner++)
+				facts[stack->frames[inner]->module - modules.items].under_script =
+					true;
 			while (i--)
 				facts[stack->frames[i]->module - modules.items].foreign = true;
 			break;
@@ -175,7 +179,7 @@ static enum origin origin_of_bare(const struct module_facts *facts, const struct
 		return ORIGIN_LANGUAGE;
 	if (frame->role != ROLE_PROGRAM || name_is_reserved(frame->spot.function))
 		return ORIGIN_LANGUAGE;
-	return facts->has_own_lines ? ORIGIN_LIBRARY : ORIGIN_USER;
+	return facts->has_own_lines || facts->under_script ? ORIGIN_LIBRARY : ORIGIN_USER;
 }
 
 static enum origin origin_of(const struct module_facts *facts, const struct stack_frame *frame)

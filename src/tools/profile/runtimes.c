@@ -190,9 +190,26 @@ static bool is_interpreted(const struct stacks *stacks, const struct spot *line)
 	return 2 * interpreted > stacks_share(stacks, &there) * stacks->weight;
 }
 
-void runtimes_qualify(struct inquiry *inquiry, struct lead *lead, const struct stacks *stacks,
-		      const struct stack_frame *frame)
+/*
+ * The one line of the blamed function that calls what has most of its time, if @lead is about that;
+ * or 0. The first line does not count, since it has the function's own name.
+ */
+static unsigned line_of_call(const struct lead *lead, const struct blame *blame)
 {
+	if (!blame->callee || 2 * blame->callee_share <= blame->share ||
+	    !(text_equal(lead->callee, blame->callee) || text_equal(lead->kind, "waiting")))
+		return 0;
+	const char *dot = strrchr(blame->callee, '.');
+	VEC_EACH(call, &blame->line->calls)
+		if (text_equal(call->name, dot ? dot + 1 : blame->callee))
+			return call->line == blame->line->spot.line ? 0 : call->line;
+	return 0;
+}
+
+void runtimes_qualify(struct inquiry *inquiry, struct lead *lead, const struct stacks *stacks,
+		      const struct blame *blame)
+{
+	const struct stack_frame *frame = blame->line;
 	const struct spot *spot = &frame->spot;
 	const char *remedy = NULL;
 	if (!frame->own && is_interpreted(stacks, spot)) {
@@ -200,6 +217,9 @@ void runtimes_qualify(struct inquiry *inquiry, struct lead *lead, const struct s
 		remedy = "for its name, start java with -Xcomp";
 	} else if (!frame->own || !frame_is_jitted(frame)) {
 		return;
+	} else if (line_of_call(lead, blame)) {
+		lead->spot.line = line_of_call(lead, blame);
+		lead->spot.at_head = false;
 	} else if (!spot->file) {
 		remedy = "for the line, profile it in a folder that has its source beneath it";
 	} else if (spot->at_head && text_equal(strrchr(spot->file, '.'), ".java")) {

@@ -17,7 +17,7 @@ FALLIBLE runtimes_conclude(struct manifest *manifest, struct arena *arena,
 
 void runtimes_explain(const struct manifest *manifest, struct report *report);
 
-/* For a finding that is laid at @frame of @stacks: what its runtime has not told, and what helps.
+/* For a finding that has this @blame in @stacks: what its runtime has not told, and what helps.
  */
 void runtimes_qualify(struct inquiry *inquiry, struct lead *lead, const struct stacks *stacks,
-		      const struct stack_frame *frame);
+		      const struct blame *blame);

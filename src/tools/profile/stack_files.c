@@ -218,6 +218,10 @@ static struct tally_error *read_frame(struct stacks_reader *reader, struct docum
 	frame->spot.at_head = flag_in(row, "head");
 	frame->inlined = flag_in(row, "inlined");
 	frame->start = number_in(row, "start");
+	EACH_ROW(call, row, "calls")
+		TRY_ALLOC(VEC_PUSH(
+			builder->arena, &frame->calls,
+			(struct named_call){ name_in(call, "name"), count_in(call, "line") }));
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/reading.h"
+#include "binary/jit/naming.h"
 #include "report/report.h"
 #include "tools/profile/roles.h"
 
@@ -64,8 +65,9 @@ struct stack_frame {
 	enum role role;
 	bool own; /* the user's */
 	bool inlined, nameless;
-	double start;  /* the address of its function, if that is positive */
-	size_t number; /* from 0 */
+	double start;	      /* the address of its function, if that is positive */
+	size_t number;	      /* from 0 */
+	named_call_vec calls; /* that one line each of its function has, if its spot is .at_head */
 };
 
 static inline bool frame_is_jitted(const struct stack_frame *frame)
