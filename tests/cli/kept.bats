@@ -28,7 +28,7 @@ record() {
 	for ((i = 1; i <= ${meetings-1}; i++)); do
 		eventually grep -qsaP "\\x00MET-$i\\x00" perf.data
 		echo
-	done | ${via-} perftally record -e cpu-clock:u -F 10000 --format json --summary summary "$@"
+	done | ${via-} perftally record -e cpu-clock:u -F 4000 --format json --summary summary "$@"
 }
 
 # [via=WRAPPER] report [OPTION]...: leaves the JSON for `holds`.
@@ -272,7 +272,7 @@ find_waiting() {
 	build program
 	for change in 'mv real $dump' 'ln -s real $dump' 'mkfifo $dump'; do
 		rm -rf cache jit-*
-		meetings=0 record -g sh -c 'kill -STOP $PPID; ./program jit unmapped dump dumped
+		meetings=0 record -g -F 100 sh -c 'kill -STOP $PPID; ./program jit unmapped dump dumped
 			dump=$(echo jit-*); mv $dump real; eval "$0"; kill -CONT $PPID' "$change"
 		[[ $(find cache -name '*.dump' | wc -l) == $([[ $change == mv* ]] && echo 1 || echo 0) ]]
 		report
@@ -385,4 +385,8 @@ find_waiting() {
 	record ./program meet MET-1 work -DAPI_TOKEN=hunter2 --user=me
 	report --sort process
 	holds '.rows[0].command == "./program meet MET-1 work -DAPI_TOKEN=*** --user=me"'
+	record ./program meet MET-1 work --passphrase 'two words' '--key=two words' \
+		"run --token 'two more words' first; KEY=\"two words\" second"
+	report --sort process
+	holds '.rows[0].command | endswith(" --passphrase *** --key=*** run --token *** first; KEY=*** second")'
 }

@@ -81,24 +81,44 @@ static void join(const string_vec *words, size_t length, char line[LONGEST_LINE 
 		memcpy(line + LONGEST_LINE - strlen(LEFT_OUT), LEFT_OUT, sizeof(LEFT_OUT));
 }
 
-struct tally_error *command_line_of(struct arena *arena, const char *words, size_t size,
-				    const char **line)
+/* What follows a hidden value that begins in @word, and may go on in @rest. NULL if nothing does.
+ */
+static char *after_value(const char *argument, const char *word, char *rest)
 {
-	char *rest, *joined;
-	TRY_ALLOC(ARENA_NEW(arena, rest, size + 1) && ARENA_NEW(arena, joined, LONGEST_LINE + 1));
-	/* A shell's one argument holds whole commands, so blanks part words too. */
+	const char *quote = strpbrk(word, "'\"");
+	if (word == argument || !rest)
+		return NULL;
+	if (!quote || strchr(quote + 1, *quote))
+		return rest;
+	rest = strchr(rest, *quote);
+	return rest ? rest + 1 : NULL;
+}
+
+/* One line of @words, each of which is terminated, without what looks like a secret. */
+static struct tally_error *command_line_of(struct arena *arena, const char *words, size_t size,
+					   const char **line)
+{
+	char *copy, *joined;
+	TRY_ALLOC(ARENA_NEW(arena, copy, size + 1) && ARENA_NEW(arena, joined, LONGEST_LINE + 1));
 	for (size_t i = 0; i < size; i++)
-		rest[i] = iscntrl((unsigned char)words[i]) ? (char)' ' : words[i];
+		copy[i] = words[i] && iscntrl((unsigned char)words[i]) ? (char)' ' : words[i];
 	string_vec kept = { 0 };
 	size_t length = 0;
 	const char *before = "";
-	for (const char *word; (word = strsep(&rest, " "));) {
-		if (!*word)
-			continue;
-		const char *shown = without_secret(arena, before, word);
-		TRY_ALLOC(shown && VEC_PUSH(arena, &kept, shown));
-		length += strlen(shown) + 1;
-		before = word;
+	for (char *argument = copy, *next; argument < copy + size; argument = next) {
+		next = argument + strlen(argument) + 1;
+		/* A shell's one argument holds whole commands, so blanks part words too. */
+		for (char *rest = argument, *word; (word = strsep(&rest, " "));) {
+			if (!*word)
+				continue;
+			const char *shown = without_secret(arena, before, word);
+			TRY_ALLOC(shown && VEC_PUSH(arena, &kept, shown));
+			if (shown != word &&
+			    text_equal(strrchr(shown, '\0') - strlen(HIDDEN), HIDDEN))
+				rest = after_value(argument, word, rest);
+			length += strlen(shown) + 1;
+			before = word;
+		}
 	}
 	join(&kept, length, joined);
 	*line = joined;

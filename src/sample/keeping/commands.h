@@ -21,6 +21,3 @@ void commands_free(struct commands *commands);
 /* @pid has begun a program. Its command line is read by the next commands_write() that can. */
 FALLIBLE commands_expect(struct commands *commands, int32_t pid, uint64_t time);
 FALLIBLE commands_write(struct commands *commands);
-
-/* One line of @words, each of which is terminated, without what looks like a secret. */
-FALLIBLE command_line_of(struct arena *arena, const char *words, size_t size, const char **line);
