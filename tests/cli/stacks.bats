@@ -15,14 +15,34 @@ setup() {
 	needs_counting
 }
 
-# [how=OPTIONS] stacks_of ARGUMENT...: leaves the folded stacks in $output, and the report for `holds`.
+FOR_EVER=600000 # milliseconds
+
+# Leaves the folded stacks in $output, and the report for `holds`.
+read_stacks() {
+	stderr=$(perftally report --format json) && output=$(perftally report --format folded 2>/dev/null)
+}
+
+# [how=OPTIONS] stacks_of ARGUMENT...
 stacks_of() {
 	# shellcheck disable=SC2086
 	${via-} perftally record -q -N -e cpu-clock:u ${how--g} "$@" >printed
-	local report
-	report=$(perftally report --format json)
-	run -0 --separate-stderr perftally report --format folded
-	stderr=$report
+	read_stacks
+}
+
+shows() {
+	read_stacks 2>/dev/null && eval "$1" &>/dev/null
+}
+
+# stacks_until CHECK ARGUMENT...: for what the recorder reads from a living process, whenever it gets
+# a CPU. The process runs until the growing recording passes the check.
+stacks_until() {
+	rm -f perf.data
+	perftally record -q -N -e cpu-clock:u -F 997 -g "${@:2}" &>printed 3>&- &
+	local recorder=$!
+	ends_with_test $recorder
+	eventually shows "$1" || eval "$1"
+	kill $recorder
+	wait $recorder || true
 }
 
 # are_whole PERCENT
@@ -62,6 +82,20 @@ needs_x86() {
 	done
 }
 
+@test "the return from a handler has its name, and a jump to nowhere is no start of a thread" {
+	needs_x86
+	cc -O2 -static -xc - -o program <<-END
+		#include <signal.h>
+		#include <stdlib.h>
+		#include <time.h>
+		void handle(int number) { for (long end = clock() + 50000; clock() < end;) for (int i = 0; i < 200000; i++) __asm__(""); _Exit(0); }
+		int main(void) { void (*volatile nowhere)(void) = 0; signal(SIGSEGV, handle); nowhere(); }
+	END
+	stacks_of ./program
+	(($(share_of '__restore_rt;handle' ';handle ') == 100))
+	holds '.events[0] | .broken_stacks > .stacks / 2'
+}
+
 @test "a stack is known to be whole without any name, in the PLT and the vDSO too" {
 	for flags in -pie -static; do
 		cc -O2 -pthread -s "$flags" "$SHAPES" -o program
@@ -96,19 +130,22 @@ needs_x86() {
 			void handle(int number) { work(); }
 			int compare(void) { signal(10, handle); raise(10); return 0; }
 			int outer(void) { char pair[2]; qsort(pair, 2, 1, compare); return 0; }
-			void _start(void) { _exit(outer()); }
+			void _start(void) { do outer(); while (getenv("AGAIN")); _exit(0); }
 		END
 	./program || skip "this kernel runs no 32-bit programs"
-	stacks_of ./program
-	(($(share_of '_start;outer;.*;compare;.*;handle;work' ';work ') >= 50))
+	AGAIN=1 stacks_until '(($(share_of "_start;outer;.*;compare;.*;handle;work" ";work ") >= 90))' ./program
 	[[ $(grep ';work ' <<<"$output" | grep ';outer;' | grep -v ';compare;') == "" ]]
 }
 
 @test "frames beyond the copy are read from the thread: large, deep, and under another stack" {
 	for shape in large deep alternate; do
-		stacks_of stack-shapes $shape 500
-		has_shape $shape 10
+		stacks_until "has_shape $shape 80" stack-shapes $shape $FOR_EVER
 	done
+}
+
+@test "a buffer that was never touched hides no callers, though they take turns" {
+	cc -O2 -pthread -fomit-frame-pointer -fno-stack-clash-protection -DLARGE=16384 "$SHAPES" -o program
+	stacks_until 'are_whole 90 && has_no_false_twin' ./program twins $FOR_EVER
 }
 
 @test "callers that the copy cannot tell apart are not guessed, and the advice finds them" {
@@ -203,8 +240,7 @@ needs_x86() {
 	for pair in fp:library dwarf,65528:alternate dwarf:large; do
 		how="--call-graph ${pair%:*}" stacks_of stack-shapes "${pair#*:}" 40
 		advises "record -g"
-		stacks_of stack-shapes "${pair#*:}" 300
-		has_shape "${pair#*:}" 10
+		stacks_until "has_shape ${pair#*:} 80" stack-shapes "${pair#*:}" $FOR_EVER
 	done
 	how="--call-graph dwarf" stacks_of stack-shapes coroutine 40
 	are_whole 95
@@ -311,9 +347,9 @@ middle(); print(os.getpid())'
 	sh -c 'echo >ready; while :; do (i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done); done' 3>&- &
 	ends_with_test $!
 	eventually test -s ready
-	stacks_of -p $! stack-shapes library 300
-	are_whole 90
-	kill $!
+	local target=$!
+	stacks_until 'are_whole 90 && holds ".events[0].stacks > 200"' -p $target
+	kill $target
 	needs_counting as-nobody
 	rm perf.data
 	# Small rings, which need nothing of what the user's other recordings share.

@@ -12,21 +12,29 @@
 #define OWN_FRAME __attribute__((noinline, used))
 #define NO_TAIL_CALL __asm__ volatile("" : : : "memory")
 
+#ifndef LARGE
+#define LARGE (256 << 10) /* more than the kernel copies */
+#endif
+
 enum {
-	LARGE = 256 << 10, /* more than the kernel copies */
 	DEPTH = 3000,
 	TURNS = 200000,
 };
 
 static char other_stack[64 << 10];
-static long milliseconds;
+static long end; /* in milliseconds of CPU time */
 static volatile int last_caller;
 
-static int has_time(void)
+static long cpu_milliseconds(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < milliseconds;
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int has_time(void)
+{
+	return cpu_milliseconds() < end;
 }
 
 OWN_FRAME static void work(void)
@@ -187,7 +195,7 @@ int main(int count, char **arguments)
 	for (size_t i = 0; count == 3 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (strcmp(arguments[1], shapes[i].name) != 0)
 			continue;
-		milliseconds = strtol(arguments[2], NULL, 10);
+		end = cpu_milliseconds() + strtol(arguments[2], NULL, 10);
 		shapes[i].run();
 		return 0;
 	}

@@ -535,11 +535,17 @@ static bool step_by_frame_size(struct walk *walk, struct frame *caller)
 	return step_by_rule(walk, frame->site.rule, caller) && has_called(caller);
 }
 
+static bool needs_saved_registers(const struct walk *walk, const struct frame *frame)
+{
+	const struct frame_rule *rule = frame->site.rule;
+	return (!rule || (!rule->signal && is_arm64(walk))) && ends_handler(frame);
+}
+
 static enum step step(struct walk *walk, const struct code_site *callee, struct frame *caller)
 {
 	const struct frame *frame = &walk->frame;
 	const struct frame_rule *rule = frame->site.rule;
-	if ((!rule || !rule->signal) && (!rule || is_arm64(walk)) && ends_handler(frame))
+	if (needs_saved_registers(walk, frame))
 		return step_through_signal(walk, caller) ? STEP_MADE : STEP_FAILED;
 	if (!rule)
 		return step_without_table(walk, callee, caller);
@@ -551,7 +557,7 @@ static enum step step(struct walk *walk, const struct code_site *callee, struct 
 	if (step_by_rule(walk, rule, caller))
 		return caller->interrupted || has_called(caller) ? STEP_MADE : STEP_MADE_LAST;
 	/* Some mark their start by a return address of 0; but so may an overwritten stack. */
-	bool is_marked = !caller->pc && !frame->interrupted && !walk->lacks_memory;
+	bool is_marked = !caller->pc && !frame->interrupted && !rule->signal && !walk->lacks_memory;
 	return is_marked || is_at_start(frame) ? STEP_AT_END : STEP_FAILED;
 }
 
@@ -663,6 +669,8 @@ static enum stack_end walk_frames(struct walk *walk)
 		*frame = caller;
 		/* Readers look one byte before each address, even where there is no call. */
 		add_frame(walk, frame->pc + (frame->interrupted ||
+					     (frame->site.rule && frame->site.rule->signal) ||
+					     needs_saved_registers(walk, frame) ||
 					     (made == STEP_MADE_LAST && !has_called(frame))));
 		reads |= walk->lacks_memory && walk->request->reads_stack;
 		stack->certain = reads ? stack->certain : stack->depth;

@@ -5,7 +5,6 @@
 #include "host/tasks.h"
 
 enum {
-	PAGE_BYTES = 4096,
 	PAGES = 256,
 	LOOKS = 10, /* that are needed at first, and in addition after each change */
 	HOPELESS_CHANGES = 30,
@@ -15,7 +14,7 @@ struct seen_page {
 	uint64_t address, look;
 	int32_t tid;
 	bool readable;
-	uint8_t bytes[PAGE_BYTES];
+	uint8_t bytes[OUTER_PAGE_BYTES];
 };
 
 struct standing_frame {
@@ -41,18 +40,18 @@ void outer_frames_free(struct outer_frames *outer)
 bool outer_frames_read(struct outer_frames *outer, int32_t tid, uint64_t address, void *bytes,
 		       size_t size)
 {
-	size_t skipped = address % PAGE_BYTES;
-	if (size > PAGE_BYTES - skipped)
+	size_t skipped = address % OUTER_PAGE_BYTES;
+	if (size > OUTER_PAGE_BYTES - skipped)
 		return host_read_memory(tid, address, bytes, size) == size;
 	if (!outer->pages && !(outer->pages = calloc(PAGES, sizeof(*outer->pages))))
 		return false;
-	struct seen_page *page = &outer->pages[address / PAGE_BYTES % PAGES];
+	struct seen_page *page = &outer->pages[address / OUTER_PAGE_BYTES % PAGES];
 	if (page->address != address - skipped || page->tid != tid || page->look != outer->look) {
 		page->address = address - skipped;
 		page->look = outer->look;
 		page->tid = tid;
-		page->readable =
-			host_read_memory(tid, page->address, page->bytes, PAGE_BYTES) == PAGE_BYTES;
+		page->readable = host_read_memory(tid, page->address, page->bytes,
+						  OUTER_PAGE_BYTES) == OUTER_PAGE_BYTES;
 	}
 	memcpy(bytes, page->bytes + skipped, size);
 	return page->readable;

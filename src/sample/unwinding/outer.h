@@ -8,6 +8,10 @@
 
 #include "binary/unwind/walk.h"
 
+enum {
+	OUTER_PAGE_BYTES = 4096, /* no machine's are smaller */
+};
+
 /* A zeroed one is empty. */
 struct outer_frames {
 	uint64_t look; /* raise it whenever threads may have run */

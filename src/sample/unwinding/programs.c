@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "binary/symbols/build_id.h"
 #include "host/tasks.h"
 #include "sample/samples/history.h"
 
@@ -147,6 +148,9 @@ static struct tally_error *open_binary(struct programs *programs, const struct c
 		TRY(image_open(&binary->image, route));
 	else if (text_equal(mapped->path, VDSO_NAME))
 		TRY(open_narrow_vdso(programs, map, tid));
+	/* A file that is held without a copy can be written over. */
+	if (route && mapped->id.size && !build_id_equal(binary->image.id, mapped->id))
+		image_close(&binary->image);
 	binary->tried |= !!binary->image.elf;
 	/* Go's is packed with all the rest of its DWARF, and its frame pointers do as well. */
 	binary->has_debug_frame = image_has(&binary->image, ".debug_frame") &&

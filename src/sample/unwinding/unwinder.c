@@ -79,6 +79,20 @@ static bool begins_with(const struct unwound_stack *stack, const struct unwound_
 	       !memcmp(stack->addresses, part->addresses, part->depth * WORD);
 }
 
+/*
+ * The kernel's copy ends at a page that was never touched, as in a buffer that is partly used. Once
+ * such a page has been read it is there, so later samples have the frames beyond it themselves.
+ */
+static void fill_gaps(struct unwinder *unwinder, const struct sample *sample,
+		      const struct unwound_stack *read)
+{
+	uint64_t start = read->tops[0], at = sample->stack_size;
+	for (size_t i = read->certain; i < read->depth && read->tops[i] - start <= UINT16_MAX; i++)
+		for (; at < read->tops[i] - start; at += OUTER_PAGE_BYTES)
+			outer_frames_read(&unwinder->outer, sample->tid, start + at, &(char){ 0 },
+					  1);
+}
+
 /* Completes the copied stack from the living thread, where that can be believed. */
 static struct tally_error *read_on(struct unwinder *unwinder, struct unwind_request *request,
 				   struct unwound_stack **found)
@@ -90,6 +104,7 @@ static struct tally_error *read_on(struct unwinder *unwinder, struct unwind_requ
 		if (!outer_frames_recall(&unwinder->outer, request->sample->tid, copied, read))
 			TRY(unwind_sample(request, read));
 		judged = begins_with(read, copied) ? read : copied;
+		fill_gaps(unwinder, request->sample, judged);
 		if (judged->depth == UNWIND_DEPTH_LIMIT)
 			copied->end = STACK_TOO_DEEP;
 	}
