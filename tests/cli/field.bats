@@ -133,3 +133,19 @@ on_jvm() {
 		select count(*) from t as x where exists (select 1 from t as y where y.a + 0 = x.a * 2)'
 	holds '.findings[0] | .function == "sqlite3VdbeExec" and (.module | startswith("libsqlite3"))'
 }
+
+@test "Debian's redis under load spends its time on a slow command, and not in waiting for clients" {
+	needs_kernel_counting
+	command -v redis-benchmark >/dev/null || skip "redis-tools is not installed"
+	# Debian's server is this program under another name.
+	ln -s "$(command -v redis-check-rdb)" redis-server
+	./redis-server --port 0 --unixsocket socket --save '' >/dev/null 3>&- &
+	local server=$!
+	ends_with_test "$server"
+	eventually redis-cli -s socket ping
+	redis-cli -s socket eval 'for i = 1, 30000 do redis.call("set", "key:" .. i, i) end' 0
+	run -0 --separate-stderr perftally profile -q --format json -o profile -p "$server" -- \
+		redis-benchmark -s socket -q -c 4 -n 150 keys '*nowhere*'
+	stderr=$output
+	holds '.findings[0] | .function | test("^stringmatchlen|^keysCommand$")'
+}
