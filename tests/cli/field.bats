@@ -143,9 +143,9 @@ on_jvm() {
 	local server=$!
 	ends_with_test "$server"
 	eventually redis-cli -s socket ping
-	redis-cli -s socket eval 'for i = 1, 30000 do redis.call("set", "key:" .. i, i) end' 0
+	redis-cli -s socket eval 'for i = 1, 3000 do redis.call("set", ("key:"):rep(50) .. i, i) end' 0
 	run -0 --separate-stderr perftally profile -q --format json -o profile -p "$server" -- \
 		redis-benchmark -s socket -q -c 4 -n 150 keys '*nowhere*'
 	stderr=$output
-	holds '.findings[0] | .function | test("^stringmatchlen|^keysCommand$")'
+	holds '.findings[0] | .function | startswith("stringmatchlen")'
 }

@@ -61,7 +61,7 @@ helps() {
 }
 
 @test "a hash table takes the place of a tree" {
-	helps tree 150 'use a hash table if the order'
+	helps tree 500 'use a hash table if the order'
 }
 
 @test "numbers take the place of long keys" {

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -14,7 +15,7 @@ struct remedy {
 	unsigned causes; /* of the findings that it is for */
 	const char *advice;
 	const char *names; /* patterns, with a space after each */
-	bool unless_inlined;
+	bool unless_inlined; /* it is about the build, which a few real calls give away */
 };
 
 /* The outermost frame that any of them names decides. tests/cli/places.bats follows each. */
@@ -200,7 +201,6 @@ struct tally_error *callee_advice(const struct stacks *stacks, const struct stac
 	uint8_t *after_remedy; /* of each frame, once it is known */
 	TRY_ALLOC(ARENA_NEW(&scratch, after_remedy, stacks->frame_count + 1));
 	double weights[COUNT_OF(remedies) + 1] = { 0 }, all = 0;
-	size_t best = 0;
 	VEC_EACH(stack, &stacks->all) {
 		size_t found = COUNT_OF(remedies);
 		if (!stack_passes(stack, filter))
@@ -214,8 +214,13 @@ struct tally_error *callee_advice(const struct stacks *stacks, const struct stac
 		weights[found] += stack->weight;
 		all += stack->weight;
 	}
-	for (size_t i = 0; i < COUNT_OF(remedies); i++)
-		best = weights[i] > weights[best] ? i : best;
-	*advice = 3 * weights[best] > all ? remedies[best].advice : NULL;
+	double most = 0;
+	*advice = NULL;
+	for (size_t i = 0; i < COUNT_OF(remedies); i++) {
+		if (weights[i] > MAX(most, all / (remedies[i].unless_inlined ? 20 : 3))) {
+			most = weights[i];
+			*advice = remedies[i].advice;
+		}
+	}
 	return NULL;
 }
