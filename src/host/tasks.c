@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "host/processes.h"
+#include "host/sched.h"
 
 struct tally_error *host_list_threads(struct arena *arena, pid_t pid, int_vec *tids)
 {
@@ -75,6 +76,15 @@ static bool has_no_turns(struct misread *misread, const char *who)
 	char line[96];
 	return host_read(misread, line, sizeof(line), "/proc/%s/schedstat", who) &&
 	       text_equal(strrchr(line, ' '), " 0");
+}
+
+int64_t host_clock_offset(struct misread *misread)
+{
+	char text[256], *end;
+	if (!host_read(misread, text, sizeof(text), "/proc/self/timens_offsets"))
+		return 0;
+	int64_t seconds = strtoll(text_after(text, "monotonic") ?: "", &end, 10);
+	return seconds * (int64_t)SECOND + strtoll(end, NULL, 10);
 }
 
 bool host_has_yet_to_run(pid_t tid)

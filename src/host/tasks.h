@@ -23,6 +23,9 @@ bool host_procfs_is_ours(void);
 
 void host_thread_name(char name[16]); /* the caller's */
 
+/* What the caller's time namespace adds to host_now(). The kernel's records do not have that. */
+int64_t host_clock_offset(struct misread *misread);
+
 /* The first word of its command line, or NULL. */
 const char *host_program_name(struct misread *misread, struct arena *arena, pid_t pid);
 

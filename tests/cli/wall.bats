@@ -173,6 +173,18 @@ build() {
 	done
 }
 
+@test "a container's own clock changes no time" {
+	unshare -Tf --monotonic 1 true || skip "cannot make a namespace of time"
+	read -r target < <(exec waits parked 3>&-)
+	ends_with_test "$target"
+	for offset in -5 1000; do
+		via="unshare -Tf --monotonic=$offset" record sleep 0.1
+		holds '.running_time + .asleep_time + .queued_time >= 1e8'
+		via="unshare -Tf --monotonic=$offset" record -p "$target" waits lock
+		holds '.wall_time as $all | .running_time + .asleep_time + .queued_time | between(1e8; $all)'
+	done
+}
+
 @test "the whole machine is recorded from a container, whose threads have other ids" {
 	needs_tracepoints
 	needs_whole_cpus

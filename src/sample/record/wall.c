@@ -4,6 +4,7 @@
 
 #include "binary/perfdata/reader.h"
 #include "count/engine/attach.h"
+#include "host/tasks.h"
 
 /* Of the flags that every tracepoint's data has: in a hard or soft interrupt, or in an NMI. */
 enum {
@@ -59,12 +60,18 @@ static struct tally_error *add_events(struct wall *wall, struct recording *live)
 struct tally_error *wall_start(struct wall *wall, struct recording *live, struct unwinder *unwinder)
 {
 	const struct target *target = &wall->taps->request->target;
+	struct misread misread = { 0 };
+	int64_t clock_offset = host_clock_offset(&misread);
+	TRY(misread_check(&misread, NULL));
 	wall->is_on = true;
 	/* Among many threads that switch all the time, a fair share would not empty the rings. */
 	wall->precedence = host_begin_precedence();
-	wall->keeper = (struct timekeeper){ unwinder, write_sample, wall,
+	wall->keeper = (struct timekeeper){ unwinder,
+					    write_sample,
+					    wall,
 					    target->kind == TARGET_CPUS || !target->no_inherit,
-					    wall->taps->sources->sees_wakings };
+					    wall->taps->sources->sees_wakings,
+					    clock_offset };
 	wall->goroutines = (struct goroutines){ unwinder, write_sample, wall };
 	TRY_ALLOC(wall->record = malloc(sizeof(*wall->record)));
 	TRY(add_events(wall, live));
@@ -90,13 +97,13 @@ void wall_free(struct wall *wall)
 void wall_begin(struct wall *wall, uint64_t time)
 {
 	if (wall->taps->request->target.kind != TARGET_COMMAND)
-		wall->keeper.start = time;
+		wall->keeper.start = time - (uint64_t)wall->keeper.clock_offset;
 }
 
 struct tally_error *wall_end(struct wall *wall)
 {
 	TRY(wall_tick(wall));
-	wall->keeper.end = host_now();
+	wall->keeper.end = timekeeper_now(&wall->keeper);
 	return NULL;
 }
 
@@ -167,11 +174,11 @@ struct tally_error *wall_take_change(struct wall *wall, const struct cpu_ring *r
 
 struct tally_error *wall_tick(struct wall *wall)
 {
-	uint64_t now = host_now();
+	uint64_t now = timekeeper_now(&wall->keeper);
 	if (!wall->is_on || now < wall->next_tick || wall->keeper.end)
 		return NULL;
 	wall->next_tick = now + WALL_TICK / 2;
-	TRY(goroutines_call_roll(&wall->goroutines));
+	TRY(goroutines_call_roll(&wall->goroutines, now));
 	return timekeeper_tick(&wall->keeper);
 }
 

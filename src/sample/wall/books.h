@@ -60,7 +60,7 @@ struct timed_thread {
 	uint64_t ran_from, ran; /* not yet written either */
 };
 
-/* It is ready with the first five members set, and the others zeroed. */
+/* It is ready with the first six members set, and the others zeroed. */
 struct timekeeper {
 	struct unwinder *unwinder; /* of samples that have USER_REGISTERS */
 	/* The sample's event is an enum wall_part. */
@@ -68,6 +68,7 @@ struct timekeeper {
 	void *owner;
 	bool follows_children;
 	bool is_told_wakings; /* otherwise they are inferred from the scheduler's sums */
+	int64_t clock_offset; /* from the records' clock to host_now() */
 
 	uint64_t start, end; /* outside these nothing counts; the second is 0 until it is known */
 	uint64_t latest;     /* of the records */
@@ -80,6 +81,12 @@ struct timekeeper {
 	struct sightings sightings;
 	struct chain_buffer chain;
 };
+
+/* The present, by the records' clock. */
+static inline uint64_t timekeeper_now(const struct timekeeper *keeper)
+{
+	return host_now() - (uint64_t)keeper->clock_offset;
+}
 
 /* ledger.c: from waits to samples. */
 void ledger_add_run(struct timekeeper *keeper, struct timed_thread *thread, uint64_t from,

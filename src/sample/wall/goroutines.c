@@ -207,11 +207,10 @@ static struct tally_error *call_roll(struct goroutines *goroutines, struct go_pr
 	return NULL;
 }
 
-struct tally_error *goroutines_call_roll(struct goroutines *goroutines)
+struct tally_error *goroutines_call_roll(struct goroutines *goroutines, uint64_t now)
 {
 	for (size_t i = goroutines->processes.count; i--;) {
 		struct go_process *process = &goroutines->processes.items[i];
-		uint64_t now = host_now();
 		if (!process->data) {
 			TRY(find_data(&goroutines->unwinder->programs, process));
 			process->last_call = now;

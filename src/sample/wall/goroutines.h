@@ -31,4 +31,4 @@ void goroutines_free(struct goroutines *goroutines);
 FALLIBLE goroutines_follow(struct goroutines *goroutines, const struct change *change);
 
 /* In each 64-bit Go process, unless that would take more than a small part of the time. */
-FALLIBLE goroutines_call_roll(struct goroutines *goroutines);
+FALLIBLE goroutines_call_roll(struct goroutines *goroutines, uint64_t now);

@@ -28,7 +28,7 @@ struct tally_error *look_take(const struct timekeeper *keeper, struct timed_thre
 	struct misread misread = { 0 };
 	struct process process;
 	pid_t tid = thread->task.tid;
-	*look = (struct look){ host_now() };
+	*look = (struct look){ timekeeper_now(keeper) };
 	if (!keeper->is_told_wakings)
 		look->has_delay = host_run_delay(&misread, tid, &look->delay);
 	look->is_asleep = host_sleeps_at(&misread, tid, &look->stack_pointer, &look->address);
@@ -38,7 +38,7 @@ struct tally_error *look_take(const struct timekeeper *keeper, struct timed_thre
 		look->is_gone = !host_describe_thread(&misread, tid, &process) || process.zombie;
 		look->is_asleep |= !look->is_gone && !process.busy;
 	}
-	look->ended = host_now();
+	look->ended = timekeeper_now(keeper);
 	thread->has_stirred = thread->lacks_chains = false;
 	return misread_check(&misread, NULL);
 }

@@ -1,6 +1,6 @@
 /*
  * Follows threads through their switches, and tells all of their time as running, asleep or queued.
- * Records come in the order of time, which is that of host_now().
+ * Records come in the order of time, which is that of timekeeper_now().
  */
 #pragma once
 
