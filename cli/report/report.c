@@ -52,6 +52,7 @@ struct report_job {
 	struct arena arena;
 	struct hotspots_request request;
 	struct delivery delivery;
+	bool wall;
 };
 
 static void report_job_free(struct report_job *job)
@@ -143,8 +144,7 @@ static struct tally_error *take_option(void *state, const struct option_spec *op
 	case 'o':
 		return delivery_option(&job->delivery, option, argument);
 	default:
-		if (option->id == OPTION_WALL)
-			request->from.event = WALL_TIME;
+		job->wall |= option->id == OPTION_WALL;
 		request->tree |= option->id == 'g';
 		request->flat |= option->id == OPTION_FLAT;
 		request->inlines |= option->id == OPTION_INLINE;
@@ -164,6 +164,8 @@ static struct tally_error *parse(struct report_job *job, int argc, char **argv)
 	const struct usage_check checks[] = {
 		{ operands[0] && (request->from.path || operands[1]),
 		  "report reads one recording; diff compares two" },
+		{ job->wall && request->from.event,
+		  "--wall is an event of its own; leave out --event" },
 		{ request->flat && (trees || request->by_total),
 		  "--flat leaves out the stacks that callers and totals come from" },
 		{ request->export && (request->callers || request->callees),
@@ -172,6 +174,7 @@ static struct tally_error *parse(struct report_job *job, int argc, char **argv)
 	};
 	TRY(usage_check(&report_command, checks, COUNT_OF(checks)));
 	request->from.path = request->from.path ?: operands[0];
+	request->from.event = job->wall ? WALL_TIME : request->from.event;
 	request->from.with_waits = request->export != EXPORT_FOLDED;
 	request->format = job->delivery.format;
 	if (request->least_share < 0)

@@ -135,10 +135,11 @@ one_window_has_it_all() {
 }
 
 @test "--duration alone ends a command, which runs once" {
-	profile -0 --duration 0.1 -- sh -c 'echo $$ >>pid; exec sleep 100'
-	[[ $(wc -l <pid) == 1 ]]
-	has_ended "$(<pid)"
+	profile -0 --duration 0.1 -- sleep 100
 	holds 'all(.steps[]; .state != "failed")' 'any(.counts[]; .name == "wall-time" and .value >= 1e8)'
+	has manifest.json '.runs == 1'
+	# On a busy machine it may not have got as far as to tell its id.
+	has_ended "$(perftally report --format json $FOLDER/samples.data | jq '.threads[0].pid // empty')"
 }
 
 @test "wrong calls are refused" {

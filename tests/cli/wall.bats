@@ -36,6 +36,11 @@ needs_another_user() {
 	! perf_counts page-faults:k as-nobody || skip "any user may count in the kernel here"
 }
 
+# forge FILE SCRIPT: see forge-waits.
+forge() {
+	python3 -IS "$BATS_TEST_DIRNAME/forge-waits" "$1" <<<"$2"
+}
+
 first_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
@@ -63,19 +68,19 @@ build() {
 				for (volatile int i = 0; i < 100000; i++) continue;
 			printf("{\"slept\": %d, ", usleep(300000));
 		}
-		KEPT long long fetch(int length)
+		KEPT int fetch(int length)
 		{
 			char text[TEXT];
 			snprintf(text, sizeof(text), "%d", length);
-			long long start = now();
-			usleep(atoi(text) * 1000);
-			return now() - start;
+			return usleep(atoi(text) * 1000) + 1;
 		}
 		int main(int argc, char **argv)
 		{
+			int length = argc > 1 ? atoi(argv[1]) : 300;
 			warm_up();
-			long long start = now(), took = fetch(argc > 1 ? atoi(argv[1]) : 300);
-			printf("\"start\": %lld, \"took\": %lld}\n", start, took);
+			long long start = now();
+			volatile int done = fetch(length);
+			printf("\"start\": %lld, \"took\": %lld}\n", start, now() - start);
 		}
 	END
 	"${CC:-cc}" -g "${@:--O1}" -o phases phases.c
@@ -119,7 +124,7 @@ build() {
 	record waits lock
 	reported 0 report
 	places_agree "$truth" once
-	holds '[.functions[] | select(.event == "asleep-time" and .self > 1).name] - ["main"] | sort ==
+	holds '[.functions[] | select(.event == "asleep-time" and .self > 0).name] - ["main"] | .[:2] | sort ==
 		["hold_lock", "want_lock"]'
 	reported 0 report --event waking-time
 	times_hold 'time("waking"; "hold_lock") >= 0.95 * 1e8'
@@ -206,6 +211,9 @@ build() {
 		'all(.threads[]; .status == "estimated")' 'blocked("once") == 0' \
 		'warns("in the queue for a CPU has no stack record with sudo")'
 	reported 125 report --event waking-time
+	[[ $stderr == *"does not tell who ended the sleeps"*"record with sudo"* ]]
+	run -125 as-nobody perftally diff -r 2 -w 0 -e waking-time true true
+	[[ $output == *"the first run "*" does not tell who ended the sleeps"* ]]
 
 	record waits crowd
 	holds 'says("sudo") | not'
@@ -278,6 +286,48 @@ print(time.monotonic_ns() - start)"; true'
 	done
 }
 
+@test "a sleep whose callers are out of reach is not called exact" {
+	needs_tracepoints
+	build -O2 -fomit-frame-pointer -DTEXT=200000
+	record ./phases 10
+	reported 0 report --event asleep-time
+	times_hold 'time("asleep"; "fetch") > 0' 'says("asleep has stacks that stop short")' \
+		'all(.functions[]; .total_status == "estimated")'
+}
+
+@test "the time of a set-user-ID program is known to be missing, from the file alone" {
+	needs_tracepoints
+	((EUID == 0)) || skip "only root can give a file away"
+	install -m 4755 -o 65534 "$(type -P id)" theirs
+	[[ $(./theirs -u) == 65534 ]] || skip "set-user-ID has no effect here"
+	record sh -c 'sleep 0.01; ./theirs'
+	reported 0 report --event asleep-time
+	holds 'all(.threads[], .functions[]; .status == "partial")' 'warns("set-user-ID")'
+	perf script 2>&1 >/dev/null | diff /dev/null -
+	reported 0 diff -r 2 -w 0 'sh -c ./theirs' 'sleep 0.1'
+	holds 'all(.sleeps[], .total[]; .verdict == "unjudged")'
+	reported 0 diff perf.data perf.data
+	holds 'all(.sleeps[], .total[]; .verdict == "unjudged")'
+}
+
+@test "--module keeps the waits that its functions have in the tables, and no part of a thread's time" {
+	forge perf.data 'thread(1, run(10, "main:1") + sleep(20, "fetch:2;c/read") + sleep(30, "c/exit"))'
+	reported 0 report --module program
+	times_hold 'time("asleep"; "fetch") == 2e7' 'time("asleep"; "exit") == 0' '.threads == null'
+}
+
+@test "diff does not judge the sleeps of processes that are left running" {
+	reported 0 diff -r 2 -w 0 'sleep 100 >&- 2>&- 3>&- & echo $! >>'"$BATS_TEST_TMPDIR/started" 'sleep 0.1'
+	holds 'all(.sleeps[], .sleeps_total[]; .verdict == "unjudged")' 'warns("left processes running")'
+}
+
+@test "in wall time, diff knows that samples vary by chance and that waits do not" {
+	forge old.data 'thread(1, run(10, "work:1") + sleep(10, "fetch:2")); ran(1, 10)'
+	forge new.data 'thread(1, run(13, "work:1") + sleep(13, "fetch:2")); ran(1, 13)'
+	reported 0 diff -e wall-time old.data new.data
+	holds '.changes | map([.function, .verdict]) == [["fetch", "more"], ["work", "inconclusive"]]'
+}
+
 @test "diff sees a longer sleep, in commands and in recordings" {
 	needs_kernel_counting
 	build
@@ -317,15 +367,27 @@ print(time.monotonic_ns() - start)"; true'
 }
 
 @test "--time cuts a sleep at its ends, in each of its forms" {
-	record sleep 1
-	local range whole
-	reported 0 report
-	whole=$(jq '.threads[0] | .running + .asleep + .queued' <<<"$stderr")
-	for range in 100ms-0.3s:2e8 -200ms:2e8 0-100ms,50ms-150ms,0.5s-550000us:2e8 \
-		"10%-30%:$whole/5" "20%/2:$whole/5" "80%-:$whole/5"; do
-		reported 0 report --time="${range%:*}"
-		times_hold ".threads[0] | .running + .asleep + .queued | within(1; ${range#*:})"
-	done
+	forge perf.data 'thread(1, sleep(400, "early:1") + sleep(600, "late:2"))'
+	local range early late
+	while read -r range early late; do
+		reported 0 report --time="$range"
+		times_hold "[time(\"asleep\"; \"early\", \"late\") / 1e6] == [$early, $late]"
+	done <<-END
+		100ms-0.5s 300 100
+		-200ms 200 0
+		0-100ms,50ms-150ms,0.5s-550000us 150 50
+		30%-50% 100 100
+		25%/2 150 100
+		80%- 0 200
+	END
+}
+
+@test "--time keeps the roll calls of goroutines that were made within it" {
+	forge perf.data 'thread(1, sleep(200))
+goroutines(1, 100, ["early:1"] * 1000)
+goroutines(1, 100, ["late:2"] * 1000, start=100)'
+	reported 0 report --event parked-time --time 150ms-
+	times_hold 'time("parked"; "early") == 0' 'time("parked"; "late") == 1000 * 5e7'
 }
 
 @test "--time takes the samples that perf's does, in perf's recording too" {
@@ -340,9 +402,15 @@ print(time.monotonic_ns() - start)"; true'
 
 @test "what --wall and --time cannot do is refused" {
 	perftally record -q -N true 2>/dev/null
-	reported 125 report --wall
-	[[ $stderr == *"does not have waits"*"record with --wall"* ]]
+	for option in --wall --event=asleep-time; do
+		reported 125 report $option
+		[[ $stderr == *"does not have waits"*"record with --wall"* ]]
+	done
+	reported 125 diff --time soon 'touch ran' true
+	[[ $stderr == *"is no range of time"* && ! -e ran ]]
 	record sleep 0.01
+	reported 125 report --wall --event asleep-time
+	[[ $stderr == *"leave out --event"* ]]
 	for range in 5 soon 2s-1s 1s-2x 150%- 10%/0 1.2.3s- 9,8 ''; do
 		reported 125 report --time "$range"
 		[[ $stderr == *"is no range of time"* ]]

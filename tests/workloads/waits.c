@@ -34,6 +34,7 @@ enum {
 static const char *names[PLACES] = { "brief", "longer", "seldom", "once" };
 static uint64_t walls[PLACES], blocked[PLACES], turns;
 static bool is_deep;
+static _Atomic pid_t contender;
 static int there[2], back[2];
 static void (*await)(int place);
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -153,16 +154,28 @@ static void want_lock(int place)
 
 static void *contend(void *unused)
 {
+	contender = gettid();
 	once();
 	return unused;
 }
 
-/* Until the other thread has marked the lock as wanted, and a while longer. */
+static bool is_asleep(pid_t tid)
+{
+	char path[64], state = 0;
+	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", tid);
+	FILE *file = fopen(path, "r");
+	if (!file || fscanf(file, "%*s %*s %c", &state) != 1)
+		err(1, "%s", path);
+	fclose(file);
+	return state == 'S';
+}
+
+/* Until the other thread has marked the lock as wanted and sleeps, and a while longer. */
 __attribute__((noinline)) static void hold_lock(pthread_t *other)
 {
 	pthread_mutex_lock(&lock);
 	*other = start(contend);
-	while (__atomic_load_n((int *)&lock, __ATOMIC_RELAXED) == 1)
+	while (__atomic_load_n((int *)&lock, __ATOMIC_ACQUIRE) == 1 || !is_asleep(contender))
 		nap(SELDOM);
 	nap(ONCE);
 	pthread_mutex_unlock(&lock);

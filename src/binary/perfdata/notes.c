@@ -9,6 +9,7 @@
 #define COMMAND "//perftally/command "
 #define COPY "//perftally/copy "
 #define JIT "//perftally/jit "
+#define SHED "//perftally/shed"
 
 enum {
 	NOTE_LENGTH = 4096,
@@ -21,6 +22,8 @@ struct change note_as_map(const struct change *note, char text[PATH_MAX])
 		snprintf(key + 2 * i, 3, "%02x", note->id.bytes[i]);
 	if (note->kind == CHANGE_COMMAND)
 		snprintf(text, PATH_MAX, COMMAND "%s", note->name);
+	else if (note->kind == CHANGE_SHED)
+		snprintf(text, PATH_MAX, SHED);
 	else if (note->kind == CHANGE_COPY)
 		snprintf(text, PATH_MAX, COPY "%s %" PRIu64, key, note->start);
 	else
@@ -56,6 +59,8 @@ void note_from_map(struct change *change)
 		note.kind = CHANGE_JIT;
 		note.born = strtoull(rest, &end, 10);
 		note.ended = strtoull(end, NULL, 10);
+	} else if (text_equal(change->name, SHED)) {
+		note.kind = CHANGE_SHED;
 	} else if (!(note.name = text_after(change->name, COMMAND))) {
 		return;
 	}

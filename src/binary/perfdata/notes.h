@@ -10,6 +10,12 @@
 
 #include "binary/perfdata/recording.h"
 
+/* What CHANGE_SHED means to a user. */
+#define SHED_CAUSE                                                                                 \
+	"a set-user-ID or unreadable program was executed, and the kernel lets nobody else "       \
+	"sample it"
+#define SHED_REMEDY "run perftally as the program's owner, as with sudo"
+
 static inline bool change_is_note(const struct change *change)
 {
 	return change->kind >= CHANGE_COMMAND;

@@ -144,7 +144,8 @@ enum change_kind {
 	/* Our notes. Each has the time of the change that it adds to, and may come far later. */
 	CHANGE_COMMAND, /* .name is the command line that an exec began */
 	CHANGE_COPY,	/* the file of the map at .start is in the cache under .id */
-	CHANGE_JIT, /* so are the files that name the code which the process made from then on */
+	CHANGE_JIT,  /* so are the files that name the code which the process made from then on */
+	CHANGE_SHED, /* at some time, the kernel took its events off a program that was executed */
 };
 
 struct file_number {

@@ -38,6 +38,13 @@ static double sampling_margin(const struct diff_row *row, const struct amounts t
 	return errors * sqrt((row->means[0] + row->means[1]) * step) + step;
 }
 
+/* Wall time has samples among its waits, and they are as uncertain as any. */
+static double timing_margin(const struct diff_row *row, size_t rounds, double errors)
+{
+	return WAIT_ERROR * MAX(row->means[0], row->means[1]) + WAIT_SLACK +
+	       errors * sqrt(row->amounts[0].chance + row->amounts[1].chance) / (double)rounds;
+}
+
 static bool is_timed(const struct amounts totals[SIDES])
 {
 	return totals[SIDE_BEFORE].all.is_timed;
@@ -97,9 +104,8 @@ size_t diff_judge(const struct maths *maths, struct diff_row *rows, size_t count
 		/* A few rounds of small counts can agree by luck. */
 		double margin =
 			MAX(rounds > 1 ? student * spread_standard_error(&changes) : 0,
-			    is_timed(totals)
-				    ? WAIT_ERROR * MAX(row->means[0], row->means[1]) + WAIT_SLACK
-				    : sampling_margin(row, totals, rounds, normal));
+			    is_timed(totals) ? timing_margin(row, rounds, normal)
+					     : sampling_margin(row, totals, rounds, normal));
 		row->change.low = (double)changes.mean - margin;
 		row->change.high = (double)changes.mean + margin;
 		row->change.has_interval = true;

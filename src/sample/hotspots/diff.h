@@ -24,6 +24,7 @@ enum {
 struct amounts {
 	struct whole all;
 	uint64_t *by_round; /* periods; NULL if there are none */
+	double chance;	    /* for a timed event, the squared periods of the part that is sampled */
 };
 
 /* A function, a line or a loop of one side. */

@@ -21,6 +21,7 @@ struct run {
 	struct owner **functions;  /* for each of the sums', once it is known */
 	struct diff_spot **places; /* likewise */
 	source_frame_vec frames;
+	bool has_samples; /* the event is not only of timed waits */
 };
 
 void diff_free(struct diff *diff)
@@ -243,6 +244,7 @@ static struct tally_error *add_amount(struct run *run, struct amounts *amounts,
 	TRY_ALLOC(amounts->by_round ||
 		  ARENA_NEW(&run->diff->arena, amounts->by_round, run->diff->most_rounds));
 	amounts->by_round[run->round] += bucket->period;
+	amounts->chance += run->has_samples ? bucket->squares : 0;
 	whole_add(&amounts->all, bucket);
 	return NULL;
 }
@@ -297,9 +299,9 @@ static struct tally_error *add_loops(struct run *run, size_t event, struct bucke
 						   source));
 		else
 			TRY(find_lineless_loop(run, loop, &spot));
-		TRY(add_amount(run, &spot->amounts,
-			       &(struct bucket){ .samples = loop->self.samples,
-						 .period = loop->self.period }));
+		struct bucket own = { .samples = loop->self.samples, .period = loop->self.period };
+		own.squares = (double)own.period * (double)own.period / (double)(own.samples ?: 1);
+		TRY(add_amount(run, &spot->amounts, &own));
 		rest.samples -= loop->self.samples;
 		rest.period -= loop->self.period;
 	}
@@ -315,6 +317,7 @@ struct tally_error *diff_add(struct diff *diff, enum side side, size_t round,
 {
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct run run = { diff, side, round, sums, &scratch };
+	run.has_samples = sums->totals[event].part >= WALL_PART_PARKED;
 	TRY_ALLOC(ARENA_NEW(&scratch, run.functions, sums->functions.count + 1) &&
 		  ARENA_NEW(&scratch, run.places, sums->places.count + 1));
 	diff->totals[side].all.is_timed = sums->totals[event].is_timed;
@@ -324,6 +327,9 @@ struct tally_error *diff_add(struct diff *diff, enum side side, size_t round,
 			continue;
 		all.samples += bucket->samples;
 		all.period += bucket->period;
+		/* Most of what is in no loop is then waits, which its mean would take for samples.
+		 */
+		all.squares += sums->totals[event].is_timed ? bucket->squares : 0;
 		TRY(add_amount(&run, &diff->totals[side], bucket));
 		if (diff->by != DIFF_BY_LOOP)
 			TRY(add_bucket(&run, bucket));

@@ -31,8 +31,10 @@ struct reading whole_share(const struct whole *whole, uint64_t period)
 		whole->is_timed ? reading_exact(100 * share)
 				: proportion_reading(share, whole_effective_samples(whole));
 	if (whole->is_inferred)
-		reading_demote(&reading, TALLY_ESTIMATED,
-			       (struct reason){ .cause = "some times or places are inferred" });
+		reading_demote(
+			&reading, TALLY_ESTIMATED,
+			(struct reason){
+				.cause = "some times or places are inferred, or stacks cut" });
 	if (whole->damage)
 		reading_demote(&reading, TALLY_PARTIAL, (struct reason){ .cause = whole->damage });
 	return reading;

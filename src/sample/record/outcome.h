@@ -32,6 +32,7 @@ struct record_outcome {
 	VEC(struct reason) choices;  /* what was decided for the user, and why */
 	VEC(struct reason) warnings; /* what the recording lacks */
 	bool partial;		     /* samples are missing, as one of the warnings says */
+	bool left_running;	     /* some processes outlive the recording */
 
 	bool ignored_child_signal; /* as in struct child */
 	struct usage usage;	   /* of the command */

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "binary/perfdata/format.h"
+#include "binary/perfdata/notes.h"
 #include "count/engine/ends.h"
 #include "count/engine/job.h"
 #include "host/process/descendants.h"
@@ -270,9 +271,8 @@ static struct tally_error *close_file(struct session *session)
 	/* Its records would look the same with that of a mapping lost. */
 	if (intake->sheds.found && !outcome->lost) {
 		outcome->partial = true;
-		TRY(note_warning(outcome, "run perftally as the program's owner, as with sudo",
-				 "a set-user-ID or unreadable program was executed, and the kernel "
-				 "lets nobody else sample it"));
+		writer_add_change(&session->writer, &(struct change){ CHANGE_SHED });
+		TRY(note_warning(outcome, SHED_REMEDY, SHED_CAUSE));
 	}
 	TRY(intake_conclude(intake));
 	TRY(hits_conclude(&session->hits, &session->preface));
@@ -306,7 +306,7 @@ static struct tally_error *note_ending(struct session *session)
 	if (session->job.interrupted_by && (session->program || request->duration))
 		TRY(note_warning(outcome, NULL, "the run was interrupted by SIG%s",
 				 sigabbrev_np(session->job.interrupted_by)));
-	else if (left_processes(session))
+	else if ((outcome->left_running = left_processes(session)))
 		TRY(note_warning(outcome,
 				 request->offers_only_rate
 					 ? "have the command wait for them"

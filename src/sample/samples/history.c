@@ -43,6 +43,9 @@ static struct tally_error *gather(void *context, const struct change *change)
 	case CHANGE_THROTTLE:
 		replay->history->throttles++;
 		return NULL;
+	case CHANGE_SHED:
+		replay->history->has_shed = true;
+		return NULL;
 	case CHANGE_EXIT: /* a thread is still sampled after this */
 		return NULL;
 	default:

@@ -52,6 +52,7 @@ struct history {
 	struct lookup runtimes; /* the enum runtime of each pid that has mapped one */
 	uint64_t kernel_start;	/* no address under it is the kernel's */
 	uint64_t lost, throttles;
+	bool has_shed;
 	uint64_t last_time; /* of a mapping or an exit */
 };
 

@@ -217,12 +217,14 @@ static struct tally_error *add_sample(struct sample_sums *sums, const struct sam
 static struct tally_error *add_timed(struct sample_sums *sums, struct sample sample)
 {
 	struct event_total *total = &sums->totals[sample.event];
-	struct time_span span = { sample.time, time_after(sample.time, sample.period) };
-	if (sums->window.spans.count &&
-	    !(sample.period = time_window_overlap(&sums->window, span))) {
+	struct time_span span = time_span_of(&sample, total->part);
+	uint64_t overlap = time_window_overlap(&sums->window, span);
+	if (sums->window.spans.count && !overlap) {
 		sums->outside_window++;
 		return NULL;
 	}
+	if (sums->window.spans.count && total->part != WALL_PART_PARKED)
+		sample.period = overlap;
 	/* The waker's code need not have been there when the sleep began. */
 	if (total->part == WALL_PART_WAKING)
 		sample.moment = sample.time = span.to;
@@ -237,8 +239,7 @@ static struct tally_error *take_sample(void *context, const struct sample *sampl
 	if (sums->totals[sample->event].is_timed)
 		return add_timed(sums, *sample);
 	if (!sums->window.spans.count ||
-	    time_window_overlap(&sums->window,
-				(struct time_span){ sample->time, time_after(sample->time, 1) }))
+	    time_window_overlap(&sums->window, time_span_of(sample, WALL_PARTS)))
 		return add_sample(sums, sample);
 	/* What it has counted is no part of the next sample. */
 	sums->outside_window++;
@@ -285,6 +286,7 @@ struct tally_error *sample_sums_load(struct sample_sums *sums, const char *path,
 	TRY(history_read(&index->history, recording));
 	sums->lost = index->history.lost;
 	sums->throttles = index->history.throttles;
+	sums->has_shed = index->history.has_shed;
 	index->machine = unwind_machine(recording->architecture);
 	name_generic_events(recording);
 	TRY_ALLOC(ARENA_NEW(&sums->arena, sums->totals, recording->events.count));

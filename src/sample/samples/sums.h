@@ -95,6 +95,7 @@ struct sample_sums {
 	struct event_total *totals; /* for each event */
 	uint64_t samples;	    /* records, of all events */
 	uint64_t lost, throttles;
+	bool has_shed; /* a program was executed that the kernel let nobody follow */
 	struct time_window window;
 	uint64_t outside_window; /* samples, which are in nothing else */
 	struct sample_sums_index *index;

@@ -27,12 +27,24 @@ static void merger_free(struct merger *merger)
 	lookup_free(&merger->runner_numbers);
 }
 
+bool event_is_of_waits(const char *name)
+{
+	return name && (wall_part_named(name) != WALL_PARTS || text_equal(name, WALL_TIME));
+}
+
 size_t sample_sums_wall_event(const struct sample_sums *sums, enum wall_part part)
 {
 	for (size_t i = 0; i < sums->recording.events.count; i++)
 		if (sums->totals[i].is_timed && sums->totals[i].part == part)
 			return i;
 	return SIZE_MAX;
+}
+
+const char *sample_sums_missing_time(const struct sample_sums *sums)
+{
+	return sums->lost	? "the kernel lost records of switches"
+	       : sums->has_shed ? "a program could not be recorded"
+				: NULL;
 }
 
 static const struct module *module_of(const struct sample_sums *sums, uint32_t stack)
@@ -61,21 +73,26 @@ static bool is_system_library(const struct module *module)
 	return false;
 }
 
+uint32_t sample_sums_credited_stack(const struct sample_sums *sums, const struct bucket *bucket)
+{
+	const struct event_total *total = &sums->totals[bucket->event];
+	uint32_t stack = bucket->stack;
+	bool is_wall_time = total->part == WALL_PARTS;
+	if (!total->is_timed ||
+	    (is_wall_time && !text_equal(module_path(module_of(sums, stack)), STATES_PATH)))
+		return stack;
+	uint32_t inner = user_part(sums, is_wall_time ? sums->stacks.items[stack].caller : stack),
+		 outer = inner;
+	while (outer != NO_INDEX && is_system_library(module_of(sums, outer)))
+		outer = sums->stacks.items[outer].caller;
+	return outer != NO_INDEX ? outer : inner != NO_INDEX ? inner : stack;
+}
+
 void sample_sums_credit_callers(struct sample_sums *sums, size_t event)
 {
-	bool is_wall_time = sums->totals[event].part == WALL_PARTS;
-	VEC_EACH(bucket, &sums->buckets) {
-		uint32_t stack = bucket->stack;
-		if (bucket->event != event ||
-		    (is_wall_time && !text_equal(module_path(module_of(sums, stack)), STATES_PATH)))
-			continue;
-		uint32_t inner = user_part(sums,
-					   is_wall_time ? sums->stacks.items[stack].caller : stack),
-			 outer = inner;
-		while (outer != NO_INDEX && is_system_library(module_of(sums, outer)))
-			outer = sums->stacks.items[outer].caller;
-		bucket->stack = outer != NO_INDEX ? outer : inner != NO_INDEX ? inner : stack;
-	}
+	VEC_EACH(bucket, &sums->buckets)
+		if (bucket->event == event)
+			bucket->stack = sample_sums_credited_stack(sums, bucket);
 }
 
 /* The states are the functions of a module that only the recording describes. */
@@ -150,6 +167,7 @@ static struct tally_error *add_state(struct merger *merger, struct bucket bucket
 {
 	struct sample_sums *sums = merger->sums;
 	bucket.stack = (uint32_t)sums->stacks.count;
+	bucket.squares = 0;
 	TRY_ALLOC(LARGE_PUSH(&sums->stacks, (struct stack){ merger->states[part], caller }));
 	return add_bucket(merger, bucket);
 }
@@ -173,8 +191,9 @@ static struct tally_error *merge(struct merger *merger, struct bucket bucket)
 		return NULL;
 	const struct runner *runner = runner_of(merger, &bucket);
 	TRY_ALLOC(runner);
-	bucket.period = (uint64_t)((long double)bucket.period / runner->sampled *
-				   time_of_samples(merger, runner));
+	long double scale = (long double)time_of_samples(merger, runner) / runner->sampled;
+	bucket.period = (uint64_t)(bucket.period * scale);
+	bucket.squares *= (double)(scale * scale);
 	return add_bucket(merger, bucket);
 }
 

@@ -6,6 +6,8 @@
 #include "binary/perfdata/reader.h"
 #include "host/sched.h"
 
+static const char forms[] = "times from its start, as in 2s- or 100ms-1.5s, or 10%-50%";
+
 struct extent {
 	const struct recording *recording;
 	struct time_span span;
@@ -15,10 +17,10 @@ static struct tally_error *widen(void *context, const struct sample *sample)
 {
 	struct extent *extent = context;
 	const char *name = extent->recording->events.items[sample->event].name;
-	uint64_t length = wall_part_named(name) >= WALL_PART_PARKED ? 1 : sample->period;
+	struct time_span span = time_span_of(sample, wall_part_named(name));
 	if (sample->time) {
-		extent->span.from = MIN(extent->span.from, sample->time);
-		extent->span.to = MAX(extent->span.to, time_after(sample->time, length));
+		extent->span.from = MIN(extent->span.from, span.from);
+		extent->span.to = MAX(extent->span.to, span.to);
 	}
 	return NULL;
 }
@@ -125,16 +127,11 @@ static void join_spans(struct time_window *window)
 	window->spans.count = kept;
 }
 
-struct tally_error *time_window_read(struct time_window *window, struct recording *recording,
-				     const char *text)
+/* Adds the ranges in @text, cut to what is recorded. */
+static struct tally_error *take_spans(struct time_window *window, struct arena *arena,
+				      const char *text)
 {
-	static const char forms[] = "times from its start, as in 2s- or 100ms-1.5s, or 10%-50%";
-	struct extent extent = { recording, { NEVER, 0 } };
-	TRY(recording_walk(recording, &(struct record_visitor){ widen, .context = &extent }));
-	if (!extent.span.to)
-		return error_new(TALLY_ERROR_INVALID,
-				 "--time needs samples with times, and the recording has none");
-	struct time_span recorded = window->recorded = extent.span, span;
+	struct time_span recorded = window->recorded, span;
 	bool absolute = !text[strspn(text, "0123456789., ")];
 	const char *rest = text;
 	do {
@@ -146,9 +143,33 @@ struct tally_error *time_window_read(struct time_window *window, struct recordin
 				"%s", forms);
 		span = (struct time_span){ MAX(span.from, recorded.from),
 					   MIN(span.to, recorded.to) };
-		TRY_ALLOC(span.from >= span.to ||
-			  VEC_PUSH(&recording->arena, &window->spans, span));
+		TRY_ALLOC(span.from >= span.to || VEC_PUSH(arena, &window->spans, span));
 	} while (*(rest += strspn(rest, absolute ? " " : ", ")));
+	return NULL;
+}
+
+/* Whether "1s-50%" or "50%-1s" is in order depends on the length, so both extremes are tried. */
+struct tally_error *time_window_check(const char *text)
+{
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct tally_error *error =
+		take_spans(&(struct time_window){ { 0, NEVER / 2 } }, &scratch, text);
+	if (!error)
+		return NULL;
+	tally_error_free(error);
+	return take_spans(&(struct time_window){ { 0, 1 } }, &scratch, text);
+}
+
+struct tally_error *time_window_read(struct time_window *window, struct recording *recording,
+				     const char *text)
+{
+	struct extent extent = { recording, { NEVER, 0 } };
+	TRY(recording_walk(recording, &(struct record_visitor){ widen, .context = &extent }));
+	if (!extent.span.to)
+		return error_new(TALLY_ERROR_INVALID,
+				 "--time needs samples with times, and the recording has none");
+	struct time_span recorded = window->recorded = extent.span;
+	TRY(take_spans(window, &recording->arena, text));
 	join_spans(window);
 	if (window->spans.count)
 		return NULL;

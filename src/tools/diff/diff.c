@@ -67,18 +67,12 @@ static struct tally_error *choose_event(struct diff_result *result, struct recor
 		"record both with the same -e, as the same user");
 }
 
-static bool names_waits(const char *event)
-{
-	return event && (wall_part_named(event) != WALL_PARTS || text_equal(event, WALL_TIME));
-}
-
 static struct tally_error *add_event(struct diff *diff, enum side side, size_t round,
 				     struct sample_sums *sums, size_t event)
 {
 	if (sums->totals[event].is_timed) {
 		sample_sums_credit_callers(sums, event);
-		if (sums->lost)
-			diff->gap = "the kernel lost records of switches";
+		diff->gap = sample_sums_missing_time(sums) ?: diff->gap;
 	}
 	return diff_add(diff, side, round, sums, event);
 }
@@ -89,17 +83,14 @@ static struct tally_error *add_recording(struct diff_result *result, enum side s
 	AUTO(recorded_free) struct recorded later = { 0 };
 	const struct diff_request *request = result->request;
 	struct recorded *recorded = result->rounds ? &later : &result->firsts[side];
-	struct recorded_choice choice = { path,
-					  request->runs_commands &&
-							  !names_waits(request->choice.event)
-						  ? NULL
-						  : request->choice.event,
-					  request->choice.search, request->choice.window };
+	struct recorded_choice choice = { path, request->choice.event, request->choice.search,
+					  request->choice.window };
+	if (request->runs_commands) {
+		choice.name = side == SIDE_BEFORE ? "the first run before" : "the first run after";
+		choice.event = event_is_of_waits(choice.event) ? choice.event : NULL;
+	}
 	size_t event = 0;
 	TRY(recorded_load(recorded, &choice, (struct sample_sums_request){ 0 }));
-	if (request->runs_commands)
-		recorded->name =
-			side == SIDE_BEFORE ? "the first run before" : "the first run after";
 	result->has_sleeps &= recorded_has_waits(recorded);
 	TRY(choose_event(result, recorded, &event));
 	result->event = result->event ?: &recorded->sums.recording.events.items[event];
@@ -107,6 +98,8 @@ static struct tally_error *add_recording(struct diff_result *result, enum side s
 	result->damaged |= sums->recording.damage != NULL;
 	if (sums->recording.damage)
 		result->diff.gap = result->sleeps.gap = "a recording is damaged";
+	else if (sums->has_shed)
+		result->diff.gap = "a program could not be recorded";
 	else if ((sums->lost + sums->throttles) * 100 > sums->samples * MISSING_PERCENT_MAX)
 		result->diff.gap = "the kernel lost or held back more than 1% of a run's samples";
 	if (result->has_sleeps)
@@ -157,6 +150,8 @@ static void pass_on_warnings(struct runner *runner, const struct record_outcome 
 		runner->result->diff.gap = "the event did not have a counter all the time";
 	else if (outcome->partial && !outcome->lost && !outcome->throttles)
 		runner->result->diff.gap = "some of a run's work was not sampled";
+	if (outcome->left_running)
+		runner->result->sleeps.gap = "a run left processes running";
 	/* The recordings' own notes tell of too few samples, and of missing names. */
 	if (runner->has_warned || !outcome->partial)
 		return;
@@ -178,7 +173,7 @@ static struct sampling sampling_for(const struct runner *runner, const struct tu
 	const char *event = runner->request->choice.event;
 	return (struct sampling){ is_short ? runner->fast_frequency : runner->request->frequency,
 				  .one_rate = turn->counts,
-				  .wall = turn->counts && (!event || names_waits(event)),
+				  .wall = turn->counts && (!event || event_is_of_waits(event)),
 				  .only_waits_have_stacks = true };
 }
 
@@ -189,7 +184,7 @@ static struct tally_error *take_turn(void *owner, const struct turn *turn)
 	struct ending *ending = &runner->result->ending;
 	AUTO(event_list_free) struct event_list events = { 0 };
 	AUTO(record_outcome_free) struct record_outcome outcome = { 0 };
-	if (request->choice.event && !names_waits(request->choice.event))
+	if (request->choice.event && !event_is_of_waits(request->choice.event))
 		TRY(event_list_parse(&events, &runner->machine, request->choice.event));
 	struct record_request recording = {
 		runner->argv[turn->contender],
@@ -234,6 +229,8 @@ static struct tally_error *run_commands(const struct diff_request *request,
 {
 	AUTO(runner_free) struct runner runner = { request, result };
 	TRY(refuse_if_rank("diff"));
+	if (request->choice.window)
+		TRY(time_window_check(request->choice.window));
 	replay_start(&runner.input, true);
 	TRY(supervisor_start(&runner.supervisor));
 	TRY(scratch_folder_make(&runner.folder));
@@ -298,8 +295,9 @@ void diff_explain(struct diff_result *result)
 				    ? "--runs 10"
 				    : "give diff the two commands, to run each ten times");
 	if (diff->gap)
-		REPORT_WARN(report, NULL, "%s, so amounts are too low and nothing is judged",
-			    diff->gap);
+		REPORT_WARN(report, NULL, "%s, so amounts are too low and %s judged", diff->gap,
+			    result->has_sleeps && !result->sleeps.gap ? "only sleeps are"
+								      : "nothing is");
 	if (result->has_sleeps && result->sleeps.gap && !diff->gap)
 		REPORT_WARN(report, NULL, "%s, so sleeps are too short and are not judged",
 			    result->sleeps.gap);

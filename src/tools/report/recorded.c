@@ -32,7 +32,8 @@ static bool filter_keeps(const struct filter *filter, const struct sample_sums *
 			 const struct bucket *bucket)
 {
 	const struct thread *thread = &sums->threads.items[bucket->thread];
-	const struct place *place = &sums->places.items[sums->stacks.items[bucket->stack].place];
+	uint32_t stack = sample_sums_credited_stack(sums, bucket);
+	const struct place *place = &sums->places.items[sums->stacks.items[stack].place];
 	const struct module *module = sums->functions.items[place->function].module;
 	return (!filter->pids.count || VEC_HAS(&filter->pids, thread->pid)) &&
 	       (!filter->tids.count || VEC_HAS(&filter->tids, thread->tid)) &&
@@ -75,10 +76,17 @@ static struct tally_error *choose_events(struct recorded *recorded,
 	}
 	if (known)
 		return NULL;
-	if (text_equal(typed, WALL_TIME))
+	if (event_is_of_waits(typed) && !recorded_has_waits(recorded))
 		return error_advise(
 			error_new(TALLY_ERROR_INVALID, "%s does not have waits", recorded->name),
 			"record with --wall");
+	if (text_equal(typed, WALL_WAKING))
+		return error_advise(
+			error_new(TALLY_ERROR_INVALID,
+				  "%s does not tell who ended the sleeps, which takes the "
+				  "scheduler's tracepoints",
+				  recorded->name),
+			"record with sudo");
 	return error_advise(
 		error_new(TALLY_ERROR_INVALID, "%s has no event '%.80s'", recorded->name, typed),
 		"it has %s", text_list(&sums->arena, &names, 20) ?: "others");
@@ -123,11 +131,18 @@ static struct tally_error *borrow(struct recorded *recorded, const struct sample
 	return NULL;
 }
 
+/* Running has no stacks, nor has the first wait of a new thread. */
+static bool lacks_callers(const struct event_total *total)
+{
+	bool may_be_unplaced = total->part == WALL_PART_RUNNING || total->part == WALL_PART_QUEUED;
+	return total->broken_period > (may_be_unplaced ? total->unplaced_period : 0);
+}
+
 /* A window may cut through a sum of short waits, and WALL_TIME has the CPU's samples in it. */
 static bool is_inferred(const struct sample_sums *sums, const struct event_total *total)
 {
-	return total->is_timed &&
-	       (total->inexact_period || sums->window.spans.count || total->part == WALL_PARTS);
+	return total->is_timed && (total->inexact_period || lacks_callers(total) ||
+				   sums->window.spans.count || total->part == WALL_PARTS);
 }
 
 struct tally_error *recorded_load(struct recorded *recorded, const struct recorded_choice *choice,
@@ -135,7 +150,7 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 {
 	struct sample_sums *sums = &recorded->sums;
 	const char *path = choice->path ?: "perf.data";
-	recorded->name = text_equal(path, "-") ? "standard input" : path;
+	recorded->name = choice->name ?: text_equal(path, "-") ? "standard input" : path;
 	request.search = choice->search;
 	request.without_launcher = choice->without_launcher;
 	request.without_idling = choice->without_idling;
@@ -155,7 +170,7 @@ struct tally_error *recorded_load(struct recorded *recorded, const struct record
 	TRY_ALLOC(ARENA_NEW(&sums->arena, recorded->wholes, events));
 	for (size_t i = 0; i < events; i++) {
 		const struct event_total *total = &sums->totals[i];
-		const char *loss = total->is_timed && sums->lost ? "records were lost" : NULL;
+		const char *loss = total->is_timed ? sample_sums_missing_time(sums) : NULL;
 		recorded->wholes[i] = (struct whole){ .damage = sums->recording.damage ?: loss,
 						      .is_timed = total->is_timed,
 						      .is_inferred = is_inferred(sums, total) };

@@ -8,7 +8,7 @@
 struct filter {
 	int_vec pids, tids;
 	string_vec comms;
-	string_vec modules; /* that the sample itself is in, by name or path */
+	string_vec modules; /* that the sample is in, or the wait is credited to, by name or path */
 };
 
 bool filter_is_set(const struct filter *filter);
@@ -18,6 +18,7 @@ struct recorded_choice {
 	const char *path, *event;
 	struct module_search search;
 	const char *window; /* of time, for time_window_read(); or NULL */
+	const char *name;   /* for people, if the path would tell them nothing */
 	bool without_launcher, without_idling;
 	bool with_waits; /* their events are chosen too, if none is named */
 	struct filter

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "binary/distribution/packages.h"
 #include "binary/jit/runtime.h"
+#include "binary/perfdata/notes.h"
 #include "binary/symbols/remedy.h"
 #include "host/sched.h"
 #include "report/complaints.h"
@@ -45,6 +46,8 @@ static void tell_of_losses(const struct recorded *recorded, struct report *repor
 			    "the kernel lost %" PRIu64
 			    " sample%s (%.3g%%), which no share includes",
 			    sums->lost, plural(sums->lost), lost);
+	if (sums->has_shed)
+		report_warn(report, SHED_CAUSE, SHED_REMEDY);
 	if (sums->throttles)
 		REPORT_NOTE(
 			report,

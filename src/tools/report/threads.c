@@ -64,7 +64,7 @@ static struct tally_error *gather(const struct sample_sums *sums, struct arena *
 
 static enum tally_status status_of(const struct sample_sums *sums)
 {
-	if (sums->lost || sums->recording.damage)
+	if (sample_sums_missing_time(sums) || sums->recording.damage)
 		return TALLY_PARTIAL;
 	return sample_sums_wall_event(sums, WALL_PART_WAKING) == SIZE_MAX ||
 			       sums->window.spans.count
@@ -78,6 +78,9 @@ struct tally_error *tables_add_threads(struct hotspots_view *view)
 	struct report *report = &view->report;
 	AUTO(arena_free) struct arena scratch = { 0 };
 	thread_times_vec rows = { 0 };
+	/* What is left of a thread's time in one module would pass for all of it. */
+	if (view->request->from.filter.modules.count)
+		return NULL;
 	TRY(gather(sums, &scratch, &rows));
 	if (!rows.count)
 		return NULL;
