@@ -13,10 +13,12 @@ times_hold() {
 }
 
 # places_agree TRUTH PLACE...: the report at hand is within 5% of what the workload printed.
+# Its CPU clock leaves out the $stolen nanoseconds, which a recording counts as running.
 places_agree() {
 	local place
 	for place in "${@:2}"; do
-		times_hold "blocked(\"$place\") | within(5; $(jq -e ".places.$place.blocked" <<<"$1"))" || return
+		times_hold "$(jq -e ".places.$place.blocked" <<<"$1") as \$truth |
+			blocked(\"$place\") | near(\$truth; \$truth * 0.05 + ${stolen:-0})" || return
 	done
 }
 

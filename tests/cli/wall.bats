@@ -14,12 +14,18 @@ setup() {
 	needs_counting
 }
 
+# The nanoseconds for which a hypervisor has held back the CPUs.
+stolen_so_far() {
+	awk -v rate="$(getconf CLK_TCK)" '$1 == "cpu" { printf "%.0f", $9 * 1e9 / rate }' /proc/stat
+}
+
 # [via=WRAPPER] record ARGUMENT...: leaves the summary for `holds`, and the command's output in $truth.
 record() {
 	rm -f perf.data
+	stolen=$(stolen_so_far)
 	# shellcheck disable=SC2086
 	run -0 --separate-stderr ${via-} perftally record --wall -N --format json "$@"
-	truth=$output
+	truth=$output stolen=$(($(stolen_so_far) - stolen))
 }
 
 # record_storm COMMAND...: only a recorder that outranks it keeps up under any load.
@@ -89,7 +95,7 @@ build() {
 @test "each place of a storm of switches has its time to 5%" {
 	needs_tracepoints
 	# Woken from another CPU, a thread's CPU clock starts before the thread does.
-	record_storm taskset -c "$(first_cpu)" waits storm 10000
+	record_storm taskset -c "$(first_cpu)" waits storm 20000
 	places_agree "$truth" brief longer seldom once
 	holds 'all(.threads[]; .status == "exact")'
 }
@@ -207,7 +213,7 @@ build() {
 	via=as-nobody record waits crowd
 	holds 'says("may not see stacks at switches.*who ended the sleep is not known run perftally with sudo")'
 	reported 0 report
-	times_hold "[.threads[].queued] | add >= 0.95 * $(jq .places.once.blocked <<<"$truth")" \
+	times_hold "[.threads[].queued] | add >= 0.95 * $(jq .places.once.blocked <<<"$truth") - $stolen" \
 		'all(.threads[]; .status == "estimated")' 'blocked("once") == 0' \
 		'warns("in the queue for a CPU has no stack record with sudo")'
 	reported 125 report --event waking-time
