@@ -280,6 +280,15 @@ thread(2, run(20, "serve;work:5") + sleep(180, "serve:9" + WAIT), parent=1)'
 	finds 'hot-function work:5 100' <<<"$script"$'\nthread(3, sleep(20, "serve:9" + WAIT) + run(180, "serve;work:5"), parent=1)'
 }
 
+@test "goroutines are unequal if they work side by side, and one that moves between threads is not" {
+	local script='
+WORK, SWEEP = "c/runtime.goexit;share;work:5", "c/runtime.goexit;c/runtime.bgsweep"
+thread(1, sleep(200, "main:1" + WAIT))
+thread(2, run(20, WORK) + run(100, SWEEP), parent=1)'
+	finds 'imbalance work:5 69, allocation runtime.bgsweep: 31' <<<"$script"$'\nthread(3, run(200, WORK), parent=1)'
+	finds 'hot-function work:5 63, allocation runtime.bgsweep: 38' <<<"$script"$'\nthread(3, run(20, SWEEP) + run(180, WORK), parent=1)'
+}
+
 @test "OpenMP's threads may spin or sleep at the barrier, and its runtime is no hot loop" {
 	local wait
 	for wait in run sleep; do

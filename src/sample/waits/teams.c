@@ -189,18 +189,35 @@ static int busiest_first(const void *a, const void *b)
 	return ORDER_OF(y->work, x->work) ?: ORDER_OF(x->life, y->life);
 }
 
-/* Whether most of @life's samples are from times at which @other was not asleep. */
-static bool works_beside(const struct timetable *timetable, uint32_t life, uint32_t other)
+/* Whether most of @life's samples of @task are from times at which @other worked on that too. */
+static bool works_beside(const struct timetable *timetable, const struct meaning *task,
+			 uint32_t life, uint32_t other)
 {
-	const struct life *lived = &timetable->lives.items[other];
 	ptrdiff_t beside = 0;
 	for (struct span *tick = timetable_next_tick(timetable, life, 0); tick;
 	     tick = span_after(&timetable->ticks, tick)) {
-		const struct span *wait = timetable_next_wait(timetable, other, tick->end);
+		if (meaning_of(timetable, tick)->task != task->task)
+			continue;
+		const struct span *wait = timetable_next_wait(timetable, other, tick->end),
+				  *next = timetable_next_tick(timetable, other, tick->end);
 		bool is_asleep = wait && wait->start < tick->end && !wait->queued;
-		beside += !is_asleep && tick->end < lived->ended ? 1 : -1;
+		bool has_task = next && (!task->in_goroutine ||
+					 meaning_of(timetable, next)->task == task->task);
+		beside += !is_asleep && has_task ? 1 : -1;
 	}
 	return beside > 0;
+}
+
+/* One goroutine that moves from thread to thread is no team. */
+static void keep_concurrent(struct survey *survey, const struct meaning *task)
+{
+	member_vec *members = &survey->members;
+	size_t kept = 0;
+	VEC_EACH(member, members)
+		if (!kept ||
+		    works_beside(survey->timetable, task, member->life, members->items->life))
+			members->items[kept++] = *member;
+	members->count = kept;
 }
 
 /*
@@ -208,15 +225,15 @@ static bool works_beside(const struct timetable *timetable, uint32_t life, uint3
  * variable. It is no idle one if it did the same work as a thread that hardly pauses, beside that.
  */
 static struct tally_error *add_sleepers(struct survey *survey, const struct batch *batch,
-					const member_vec *sleepers)
+					const struct meaning *task)
 {
 	struct member busiest = *survey->members.items;
 	if (busiest.work * busiest.stretch < UNBROKEN * (double)(batch->end - batch->start))
 		return NULL;
-	VEC_EACH(member, sleepers) {
+	VEC_EACH(member, &survey->sleepers) {
 		if (member->work < LEAST_ROUND || member->owner != busiest.owner ||
 		    member->for_work < UNBROKEN * member->blocked ||
-		    !works_beside(survey->timetable, member->life, busiest.life))
+		    !works_beside(survey->timetable, task, member->life, busiest.life))
 			continue;
 		member->at_barriers += member->for_work;
 		member->blocked -= member->for_work;
@@ -252,7 +269,9 @@ static struct tally_error *gather_members(struct survey *survey, const struct ba
 		TRY_ALLOC(VEC_PUSH(&survey->arena, &survey->members, parent));
 	VEC_SORT(&survey->members, busiest_first);
 	if (survey->members.count)
-		TRY(add_sleepers(survey, batch, &survey->sleepers));
+		TRY(add_sleepers(survey, batch, task));
+	if (task->in_goroutine)
+		keep_concurrent(survey, task);
 	if (survey->members.count < 2 || survey->members.items->work < LEAST_ROUND)
 		survey->members.count = 0;
 	return NULL;

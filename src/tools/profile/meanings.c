@@ -51,6 +51,7 @@ enum sign {
 	OF_SCHEDULER = 1 << 11, /* Go's: the frames outside it are left from some goroutine */
 	OF_MAIN = 1 << 12,
 	OF_REQUEST = 1 << 13,
+	OF_GOROUTINE = 1 << 14,
 };
 
 static const struct {
@@ -67,6 +68,7 @@ static const struct {
 			"java.util.concurrent.locks.AbstractQueuedSynchronizer.tryAcquireShared* "
 			"java.util.concurrent.CountDownLatch.* java.util.concurrent.Semaphore.* " },
 	{ OF_SCHEDULER, "runtime.schedule runtime.find?unnable runtime.stopm " },
+	{ OF_GOROUTINE, "runtime.goexit* " },
 	{ OF_MAIN, "runtime.main " },
 	{ OF_REQUEST, "net/http.serverHandler.ServeHTTP " },
 };
@@ -133,6 +135,7 @@ struct meaning meaning_of_stack(const struct call_stack *stack, uint16_t *known)
 	for (size_t i = 0; i < stack->depth && !meaning.in_region; i++) {
 		const struct stack_frame *frame = stack->frames[i];
 		after_openmp |= frame->role == ROLE_OPENMP;
+		meaning.in_goroutine |= !!(signs_of(frame, known) & OF_GOROUTINE);
 		meaning.is_main |= !!(signs_of(frame, known) & OF_MAIN);
 		meaning.serves_request |= !!(signs_of(frame, known) & OF_REQUEST);
 		if (frame->role != ROLE_PROGRAM)
