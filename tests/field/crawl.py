@@ -3,7 +3,7 @@ import json
 import time
 
 
-def fetch(number):  # CAUSE
+def fetch(number):
     time.sleep(0.06)  # CAUSE
     return json.dumps({"links": list(range(number, number + 200))})
 

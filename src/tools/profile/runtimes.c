@@ -196,12 +196,15 @@ static bool is_interpreted(const struct stacks *stacks, const struct spot *line)
  */
 static unsigned line_of_call(const struct lead *lead, const struct blame *blame)
 {
+	bool waits = text_equal(lead->kind, "waiting");
 	if (!blame->callee || 2 * blame->callee_share <= blame->share ||
-	    !(text_equal(lead->callee, blame->callee) || text_equal(lead->kind, "waiting")))
+	    !(text_equal(lead->callee, blame->callee) || waits))
 		return 0;
-	const char *dot = strrchr(blame->callee, '.');
+	const char *dot = strrchr(blame->callee, '.'), *name = dot ? dot + 1 : blame->callee;
+	/* The C library has other names for it, and an interpreter without symbols has none. */
+	name = waits && strstr(name, "sleep") ? "sleep" : name;
 	VEC_EACH(call, &blame->line->calls)
-		if (text_equal(call->name, dot ? dot + 1 : blame->callee))
+		if (text_equal(call->name, name))
 			return call->line == blame->line->spot.line ? 0 : call->line;
 	return 0;
 }
