@@ -119,6 +119,80 @@ on_jvm() {
 	interpreted crawl.py waiting "$python"
 }
 
+@test "C, with frame pointers: a table that is made for each packet" {
+	compiled firmware.c "$WORK" gcc -g -O2 -fno-omit-frame-pointer
+}
+
+@test "C, -O0: strcat on a growing text" {
+	compiled inserts.c "$WORK" gcc -g -O0 -fno-omit-frame-pointer
+}
+
+@test "C, -O0: each reply is awaited before the next request" {
+	compiled plotter.c waiting gcc -g -O0 -pthread
+}
+
+@test "C: one thread's zone has most of the items" {
+	compiled stars.c imbalance gcc -g -O2 -pthread
+}
+
+@test "C++, -O0: a binary search that walks a set" {
+	compiled parking.cpp "$WORK" g++ -std=c++11 -g -O0
+}
+
+@test "C++ by clang: a search under a lock" {
+	compiled spelling.cpp lock-contention clang++ -std=c++11 -g -O2 -pthread -fno-omit-frame-pointer
+}
+
+@test "C++, -O2: a reserve that makes a vector grow by little" {
+	compiled terrain.cpp "$WORK" g++ -std=c++11 -g -O2
+}
+
+@test "Rust, unoptimised: each batch waits out its timeout" {
+	compiled labels.rs waiting rustc --edition 2021 -D warnings -g
+}
+
+@test "Rust, with frame pointers: reads without a buffer" {
+	compiled loudness.rs system-calls rustc --edition 2021 -D warnings -g -O -C force-frame-pointers=yes
+}
+
+@test "Rust, optimised: characters by index" {
+	compiled wrap.rs "$WORK" rustc --edition 2021 -D warnings -g -O
+}
+
+@test "Go: a new compressor for each message" {
+	compiled beacons.go "$WORK" go build
+}
+
+@test "Go: one worker has all the long tasks" {
+	compiled premiums.go "imbalance|$WORK" go build
+}
+
+@test "node: a new formatter for each date" {
+	interpreted boarding.js "$WORK" node
+}
+
+@test "node: a file is opened for each line" {
+	interpreted tracks.js system-calls node
+}
+
+@test "Java: a lock that is held over a slow call" {
+	on_jvm Checkout lock-contention
+}
+
+@test "Java: a playlist that is a linked list" {
+	on_jvm Playlist "$WORK"
+}
+
+@test "Python: each result is awaited before the next task" {
+	needs_python_with_trampolines
+	interpreted reminders.py waiting "$python"
+}
+
+@test "Python: a deep copy for each trial" {
+	needs_python_with_trampolines
+	interpreted seating.py "$WORK" "$python"
+}
+
 @test "Debian's xz chases pointers through its tree of matches" {
 	seq 200000 | awk '{ print $1 * 7919 % 200003 * 104729 % 1000003 }' >numbers
 	first_finding xz -k -T1 numbers
