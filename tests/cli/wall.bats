@@ -251,6 +251,7 @@ build() {
 	holds 'says("tracepoints are not at hand.* give the container CAP_SYS_ADMIN")'
 	reported 0 report
 	places_agree "$truth" once
+	holds 'says("estimated from the scheduler.s sums.*give a container CAP_SYS_ADMIN")'
 
 	via='unshare -m sh confined +sys_admin' record waits lock
 	holds 'says("tracepoints") | not'
@@ -279,7 +280,7 @@ time.sleep(1)
 print(time.monotonic_ns() - start)"; true'
 	reported 0 report --wall -g --min-share 0
 	holds "[.tree[] | select(.name | test(\"^(__)?clock_nanosleep\")).total_time] | add |
-		near($truth; $truth / 20)" "first(.threads[] | select(.comm == \"sh\")).asleep >= 1e9"
+		near($truth; $truth / 20)" 'first(.threads[] | select(.comm == "sh")) | .asleep + .queued >= 1e9'
 }
 
 @test "a sleep under a large frame that was never touched has its callers" {

@@ -31,6 +31,14 @@ static inline size_t chain_user_marker(const struct sample *sample)
 	return at;
 }
 
+/* Marks the @end of a @chain of that @length, and gives its new one. */
+static inline size_t chain_close(uint64_t *chain, size_t length, enum stack_end end)
+{
+	for (unsigned i = 0; i < end; i++)
+		chain[length++] = (uint64_t)PERF_CONTEXT_USER;
+	return length;
+}
+
 static inline enum stack_end chain_end(const struct sample *sample)
 {
 	size_t length = sample->chain_length;

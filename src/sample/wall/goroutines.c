@@ -152,9 +152,7 @@ static size_t walk_frames(const struct goroutine *goroutine, const uint64_t *sta
 	enum stack_end end = !frame						? STACK_WHOLE
 			     : size == LONGEST_STACK || length == DEEPEST_STACK ? STACK_TOO_DEEP
 										: STACK_ASTRAY;
-	for (unsigned i = 0; i < end; i++)
-		chain[length++] = (uint64_t)PERF_CONTEXT_USER;
-	return length;
+	return chain_close(chain, length, end);
 }
 
 static struct tally_error *call_one(struct roll_call *call, uint64_t address)

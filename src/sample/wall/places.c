@@ -23,9 +23,7 @@ static struct tally_error *add_user_part(struct timekeeper *keeper, const struct
 	if (depth) {
 		chain->entries[chain->length++] = (uint64_t)PERF_CONTEXT_USER;
 		memcpy(chain->entries + chain->length, stack->addresses, depth * sizeof(uint64_t));
-		chain->length += depth;
-		for (unsigned i = 0; i < *end; i++)
-			chain->entries[chain->length++] = (uint64_t)PERF_CONTEXT_USER;
+		chain->length = chain_close(chain->entries, chain->length + depth, *end);
 	}
 	return sightings_number(&keeper->sightings, chain, number);
 }

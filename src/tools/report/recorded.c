@@ -86,7 +86,7 @@ static struct tally_error *choose_events(struct recorded *recorded,
 				  "%s does not tell who ended the sleeps, which takes the "
 				  "scheduler's tracepoints",
 				  recorded->name),
-			"record with sudo");
+			REMEDY_FOR_WAKINGS);
 	return error_advise(
 		error_new(TALLY_ERROR_INVALID, "%s has no event '%.80s'", recorded->name, typed),
 		"it has %s", text_list(&sums->arena, &names, 20) ?: "others");

@@ -4,6 +4,9 @@
 #include "report/report.h"
 #include "sample/hotspots/share.h"
 
+/* A recording without wakings may be root's too, and does not say whose it is. */
+#define REMEDY_FOR_WAKINGS "record with sudo, and give a container CAP_SYS_ADMIN"
+
 /* A sample is kept if it agrees with one entry of each list that has any. */
 struct filter {
 	int_vec pids, tids;

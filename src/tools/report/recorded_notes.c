@@ -333,18 +333,18 @@ static void tell_of_waits(const struct recorded *recorded, struct report *report
 			report,
 			"the wait for a CPU after a sleep is estimated from the scheduler's sums, "
 			"and short waits may have the callers of similar ones",
-			"record with sudo");
+			REMEDY_FOR_WAKINGS);
 	const struct event_total *asleep =
 		&sums->totals[sample_sums_wall_event(sums, WALL_PART_ASLEEP)];
 	double unplaced = percent((double)asleep->unplaced_period, asleep->period),
 	       cut = percent((double)asleep->broken_period, asleep->period) - unplaced;
 	if (unplaced >= NEGLIGIBLE_PERCENT)
 		REPORT_TELL(report, unplaced >= WORRYING_PERCENT,
-			    sees_wakings ? NULL : "record with sudo",
+			    sees_wakings ? NULL : REMEDY_FOR_WAKINGS,
 			    "%.3g%% of the time asleep has no stack", unplaced);
 	if (cut >= NEGLIGIBLE_PERCENT)
 		REPORT_TELL(
-			report, cut >= WORRYING_PERCENT, sees_wakings ? NULL : "record with sudo",
+			report, cut >= WORRYING_PERCENT, sees_wakings ? NULL : REMEDY_FOR_WAKINGS,
 			"%.3g%% of the time asleep has stacks that stop short of their thread's "
 			"start, so callers' totals are too low",
 			cut);
@@ -359,7 +359,7 @@ static void tell_of_waits(const struct recorded *recorded, struct report *report
 	    percent((double)sums->totals[queued].unplaced_period,
 		    time_spent(sums, WALL_PART_QUEUED) + time_spent(sums, WALL_PART_RUNNING) +
 			    asleep->period) >= WORRYING_PERCENT)
-		REPORT_WARN(report, "record with sudo",
+		REPORT_WARN(report, REMEDY_FOR_WAKINGS,
 			    "%.3g%% of the time in the queue for a CPU has no stack",
 			    percent((double)sums->totals[queued].unplaced_period,
 				    sums->totals[queued].period));
