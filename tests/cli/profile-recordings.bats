@@ -46,7 +46,9 @@ notes() {
 @test "a profile's own recording gives the same functions and loops as its folder" {
 	needs_counting
 	perftally profile -q --once -o folder -- planted loop 100
-	local places='[.findings[] | select(.kind | startswith("hot-")) | [.kind, .function, .line, .evidence[0]]]' same
+	# The last digit of a share depends on the ticks of system time, which only the folder has.
+	local same places='[.findings[] | select(.kind | startswith("hot-")) |
+		[.kind, .function, .line, (.evidence[0] | (.[] | numbers) |= (. * 1e6 | round))]]'
 	same=$(jq -c "$places" folder/findings.json)
 	reported 0 profile --report folder/samples.data
 	holds "$places == $same and (.findings | length > 0)"
