@@ -3,7 +3,7 @@ import java.util.LinkedList;
 import java.util.List;
 
 public class Ranks {
-    static int above(List<Integer> scores, int limit) { // CAUSE
+    static int above(List<Integer> scores, int limit) {
         int count = 0;
         for (int i = 0; i < scores.size(); i++) {
             count += scores.get(i) > limit ? 1 : 0; // CAUSE

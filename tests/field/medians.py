@@ -5,7 +5,7 @@ def readings(count):
     return [i * 7919 % 10007 for i in range(count)]
 
 
-def median(seen):  # CAUSE
+def median(seen):
     return sorted(seen)[len(seen) // 2]  # CAUSE
 
 

@@ -39,7 +39,7 @@ struct meaning {
 	uint32_t task;	/* the function that its thread was given to run */
 	uint32_t owner; /* the innermost of the program's */
 	bool in_users_code;
-	bool in_region;		      /* the task is a parallel region of OpenMP */
+	bool in_region; /* the task is a parallel region of OpenMP */
 	bool in_goroutine;
 	bool is_main, serves_request; /* of a goroutine */
 };

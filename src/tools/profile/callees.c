@@ -14,7 +14,7 @@
 struct remedy {
 	unsigned causes; /* of the findings that it is for */
 	const char *advice;
-	const char *names; /* patterns, with a space after each */
+	const char *names;   /* patterns, with a space after each */
 	bool unless_inlined; /* it is about the build, which a few real calls give away */
 };
 
