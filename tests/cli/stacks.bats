@@ -17,9 +17,10 @@ setup() {
 
 FOR_EVER=600000 # milliseconds
 
-# Leaves the folded stacks in $output, and the report for `holds`.
+# read_stacks [STATUS]: leaves the folded stacks in $output, and the report for `holds`.
 read_stacks() {
-	stderr=$(perftally report --format json) && output=$(perftally report --format folded 2>/dev/null)
+	stderr=$(perftally report --format json || (($? == ${1-0}))) &&
+		output=$(perftally report --format folded 2>/dev/null || (($? == ${1-0})))
 }
 
 # [how=OPTIONS] stacks_of ARGUMENT...
@@ -29,8 +30,9 @@ stacks_of() {
 	read_stacks
 }
 
+# A recording that still grows counts as damaged.
 shows() {
-	read_stacks 2>/dev/null && eval "$1" &>/dev/null
+	read_stacks 1 2>/dev/null && eval "$1" &>/dev/null
 }
 
 # stacks_until CHECK ARGUMENT...: for what the recorder reads from a living process, whenever it gets
