@@ -116,7 +116,7 @@ step() {
 	profile -0 --once -- sh -c 'planted loop 20; cat gate >/dev/null 2>&1 3>&- &'
 	: >gate
 	has findings.json 'warns("left processes running.*not sampled")' 'any(.findings[].evidence[]; (.name | test("^samples")) and .status == "partial")' \
-		'all(.counts[]; .status == "partial")'
+		'all(.counts[]; .status == "partial")' 'all(.findings[]; .status == "partial" and .doubt)'
 }
 
 @test "waits come with the samples, and switches are sampled only if that is asked for" {

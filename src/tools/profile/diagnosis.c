@@ -32,6 +32,15 @@ static void doubt_all(struct inquiry *inquiry)
 	inquiry->leads.count = kept;
 }
 
+/* Of a set-user-ID program, say. No share of the run can then be sure. */
+static void doubt_shares(struct inquiry *inquiry)
+{
+	VEC_EACH(lead, &inquiry->leads) {
+		reading_demote(&lead->share, TALLY_PARTIAL, (struct reason){ 0 });
+		lead->doubt = lead->doubt ?: "a part of the command was not sampled";
+	}
+}
+
 static const char *command_text(struct inquiry *inquiry)
 {
 	const struct manifest *manifest = &inquiry->saved->manifest;
@@ -71,6 +80,8 @@ struct tally_error *diagnosis_make(struct diagnosis *made, struct arena *arena, 
 	find_noise(&inquiry);
 	VEC_EACH(lead, &inquiry.leads)
 		complete_lead(&inquiry, lead);
+	if (saved->time.is_partial)
+		doubt_shares(&inquiry);
 	if (runs_differ_in_work(saved))
 		doubt_all(&inquiry);
 	if (saved->manifest.recording && saved->time.event && !stands_for_time(saved->time.event))

@@ -219,6 +219,7 @@ static void read_summary(struct folder_reader *reader, struct document_row top)
 		    strstr(peek_in(row, "text") ?: "", "were lost"))
 			continue;
 		read_warning(reader, row, "record");
+		sampling->is_partial = true;
 		VEC_EACH(function, &sampling->functions)
 			reading_demote(&function->self, TALLY_PARTIAL, (struct reason){ 0 });
 	}

@@ -40,9 +40,10 @@ struct bottleneck {
 struct saved_samples {
 	const char *event;
 	double samples;
-	double launcher_samples;       /* which are not among those */
-	double launcher_share;	       /* of all, from 0 to 1 */
-	double cpu_time;	       /* of the run that was sampled, in nanoseconds; or 0 */
+	double launcher_samples; /* which are not among those */
+	double launcher_share;	 /* of all, from 0 to 1 */
+	double cpu_time;	 /* of the run that was sampled, in nanoseconds; or 0 */
+	bool is_partial;
 	hot_spot_vec functions, lines; /* the hottest first */
 	struct stacks stacks;
 };
