@@ -328,6 +328,7 @@ agrees_with_perf() {
 	needs_plain_build "the sanitizers reserve terabytes of addresses"
 	needs_counting
 	echo 'int main(void) { for (volatile int i = 0; i < 30000000; i++); }' | "${CC:-cc}" -xc -o wide -
+	head -c 32M /dev/urandom >>wide # a file that is nearly all holes is not read
 	truncate -s 1G wide
 	perftally record -q -N -e cpu-clock:u ./wide
 	reports

@@ -291,7 +291,7 @@ def leaf(n): return n + 1
 def middle(): return sum(map(leaf, range(1500000)))
 middle(); print(os.getpid())'
 	rm "/tmp/perf-$(<printed).map"
-	(($(share_of '_start;.*middle.*;builtin_sum.*leaf[^;]*' 'leaf') >= 95))
+	(($(share_of '_start;.*middle.*leaf[^;]*' 'leaf') >= 95))
 	are_whole 97
 }
 

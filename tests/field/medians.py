@@ -5,7 +5,7 @@ def readings(count):
     return [i * 7919 % 10007 for i in range(count)]
 
 
-def median(seen):
+def median(seen):  # CAUSE, as far as an interpreter without symbols tells
     return sorted(seen)[len(seen) // 2]  # CAUSE
 
 

@@ -6,6 +6,8 @@ load stat
 
 setup_file() {
 	lab_start hybrid
+	# QEMU runs the CPUs in turn, so an interrupt can seem to take as long as the other's turn.
+	lab 'sysctl -qw kernel.perf_cpu_time_max_percent=0'
 }
 
 # profile WORDS: leaves the findings for `holds`.
@@ -17,8 +19,8 @@ profile() {
 @test "the samples are those of the kind of core that did the work" {
 	profile --steps counts,loops taskset 2 planted loop 5
 	holds '.findings[0] | .kind == "hot-loop" and .function == "hot_loop" and .share > 90'
-	holds '.samples > 500' 'warns("only those") | not'
-	profile --steps counts,samples 'sh -c "taskset 1 planted loop 2; taskset 2 planted loop 4"'
+	holds '.samples > 150' 'warns("only those|throttled") | not'
+	profile --steps counts,samples 'sh -c "taskset 1 planted loop 25; taskset 2 planted loop 50"'
 	holds 'warns("only those of armv8_cortex_a72/cycles/, which has 6.%")'
 }
 

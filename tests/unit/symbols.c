@@ -230,7 +230,7 @@ TEST(later_entries_of_a_jit_win)
 	assert_string_equal(name_at(0x2010, 0x1000, 0), "nothing");
 
 	use_module(search, NULL, "/tmp/perf-8.map", (struct build_id){ 0 }, false);
-	assert_contains(problem(), "--perf-basic-prof");
+	assert_contains(problem(), "START SIZE NAME");
 }
 
 TEST(another_users_jit_map_is_not_believed)
