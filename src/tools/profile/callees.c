@@ -138,7 +138,7 @@ static bool is_named(const char *name, const char *patterns)
 {
 	for (const char *at = patterns; *at; at = strchr(at, ' ') + 1) {
 		char pattern[CALLEE_NAME_SIZE];
-		snprintf(pattern, sizeof(pattern), "%.*s", (int)strcspn(at, " "), at);
+		*(char *)mempcpy(pattern, at, MIN(strcspn(at, " "), sizeof(pattern) - 1)) = '\0';
 		if (!fnmatch(pattern, name, 0))
 			return true;
 	}
