@@ -29,7 +29,7 @@ public class Checkout {
     int sell(int article, int cents) throws InterruptedException {
         synchronized (sold) { // CAUSE
             sold[article]++;
-            return authorize(cents);
+            return authorize(cents); // CAUSE
         }
     }
 
