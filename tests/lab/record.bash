@@ -49,14 +49,16 @@ is_seated() {
 # Where the cycles are and where the misses are, and how many of each. The misses are so rare that
 # they need periods under 128, and far under the kernel's first guess.
 finds_both_shares() {
-	local program="taskset 1 mispredicts 150 2" event counted
+	local program="taskset 1 mispredicts 150 2" event counted truth
 	lab "mispredicts 0 2"
 	count -e cycles,branch-misses "$program"
 	counted=$stderr
 	record -e cycles,branch-misses "$program"
 	holds '.status == "exact"'
 	for event in cycles branch-misses; do
-		near "$(periods $event)" "$(stderr=$counted value $event)" $(($(stderr=$counted value $event) / 25))
+		# The samples' own interrupts add some 3% to what there is to count.
+		truth=$(($(stderr=$counted value $event) * 102 / 100))
+		near "$(periods $event)" "$truth" $((truth / 25))
 	done
 	shows report --event "${on_core-}cycles${on_core:+/}"
 	has_share long_and_clean 75
