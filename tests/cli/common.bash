@@ -120,6 +120,7 @@ needs_whole_cpus() {
 }
 
 # Sets $python to one that can name its functions for a profiler, as those from 3.12 on do.
+# shellcheck disable=SC2034
 needs_python_with_trampolines() {
 	local check='import sys, sysconfig; assert sysconfig.get_config_var("PY_HAVE_PERF_TRAMPOLINE"); print(sys.executable)'
 	python=$(python3 -c "$check" 2>/dev/null) ||

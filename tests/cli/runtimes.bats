@@ -156,7 +156,7 @@ write_module() {
 
 @test "files that the user has asked node for stay" {
 	needs node
-	echo "require('fs').writeFileSync('pids', process.pid + '\n')" >main.js
+	printf '%s\n' "require('fs').writeFileSync('pids', process.pid + '\n')" >main.js
 	echo 'node --prof main.js' >run
 	NODE_OPTIONS=--perf-prof profiled node main.js
 	[[ $(echo jit-* isolate-*) == "jit-$(<pids).dump isolate-*" ]]

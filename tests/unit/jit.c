@@ -72,8 +72,9 @@ static void begin_record(uint32_t kind, uint64_t time)
 static void load(uint64_t time, uint64_t start, uint64_t size, const char *name)
 {
 	begin_record(0, time);
-	PUT(uint64_t, 7, start, start, size, dump.loads++);
+	PUT(uint64_t, 7, start, start, size, dump.loads);
 	put(name, strlen(name) + 1);
+	dump.loads++;
 }
 
 static void begin_lines(uint64_t start, uint64_t count)

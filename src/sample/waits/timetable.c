@@ -312,14 +312,14 @@ static struct span *next_span(const span_vec *spans, size_t first, size_t count,
 	return low < end ? &spans->items[low] : NULL;
 }
 
-struct span *timetable_next_wait(const struct timetable *timetable, uint32_t index, uint64_t time)
+struct span *timetable_next_wait(const struct timetable *timetable, uint32_t life, uint64_t time)
 {
-	const struct life *life = &timetable->lives.items[index];
-	return next_span(&timetable->waits, life->first_wait, life->wait_count, time);
+	const struct life *lived = &timetable->lives.items[life];
+	return next_span(&timetable->waits, lived->first_wait, lived->wait_count, time);
 }
 
-struct span *timetable_next_tick(const struct timetable *timetable, uint32_t index, uint64_t time)
+struct span *timetable_next_tick(const struct timetable *timetable, uint32_t life, uint64_t time)
 {
-	const struct life *life = &timetable->lives.items[index];
-	return next_span(&timetable->ticks, life->first_tick, life->tick_count, time);
+	const struct life *lived = &timetable->lives.items[life];
+	return next_span(&timetable->ticks, lived->first_tick, lived->tick_count, time);
 }

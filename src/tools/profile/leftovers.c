@@ -50,7 +50,8 @@ static unsigned kinds_asked_for(const char *command_line)
 {
 	unsigned asked = 0;
 	for (size_t i = 0; command_line && i < COUNT_OF(kinds); i++) {
-		char options[sizeof(kinds->options)], *rest = strcpy(options, kinds[i].options);
+		char options[sizeof(kinds->options)];
+		char *rest = memcpy(options, kinds[i].options, sizeof(options));
 		for (const char *option; (option = strsep(&rest, " ")) && *option;)
 			asked |= (unsigned)word_is_listed(command_line, option) << i;
 	}
