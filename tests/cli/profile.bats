@@ -54,6 +54,10 @@ step() {
 	run -0 --separate-stderr bash -c "$look" plain
 	profile -0 --steps counts,samples,timeline -- bash -c "$look" seen
 	[[ $(wc -l <seen) -ge 5 && $(sort -u seen) == "$(<plain)" ]]
+	# make leaves the C library's own signals ignored.
+	make -sf - <<<'all:; grep ^SigI /proc/self/status >made; perftally profile -q --steps counts,samples \
+		sh -c "grep ^SigI /proc/self/status >>made"'
+	[[ $(wc -l <made) -ge 5 && $(sort -u made | wc -l) == 1 ]]
 }
 
 @test "--steps brings what a step needs, --skip wins, and a new profile leaves nothing of the old" {

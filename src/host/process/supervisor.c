@@ -54,6 +54,19 @@ static bool is_ignored(int signal)
 	return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
+/*
+ * The C library takes this signal over when it starts a thread, and its sigaction() refuses it.
+ * Programs that make starts have it ignored.
+ */
+enum {
+	THREAD_SIGNAL = 33,
+};
+
+struct kernel_action {
+	sighandler_t handler;
+	unsigned long flags, restorer, mask;
+};
+
 struct tally_error *supervisor_start(struct supervisor *supervisor)
 {
 	*supervisor = (struct supervisor){ .signals = -1, .pid = getpid() };
@@ -75,6 +88,9 @@ struct tally_error *supervisor_start(struct supervisor *supervisor)
 
 	/* With SIGCHLD ignored, the kernel throws exit statuses away. */
 	supervisor->child_signal_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+	struct kernel_action action = { 0 };
+	syscall(SYS_rt_sigaction, THREAD_SIGNAL, NULL, &action, sizeof(action.mask));
+	supervisor->thread_signal_ignored = action.handler == SIG_IGN;
 
 	getrlimit(RLIMIT_NOFILE, &supervisor->files);
 	struct rlimit raised = { supervisor->files.rlim_max, supervisor->files.rlim_max };
@@ -104,6 +120,9 @@ void supervisor_hand_back(const struct supervisor *supervisor)
 	syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &supervisor->files, NULL);
 	if (supervisor->child_signal_ignored)
 		signal(SIGCHLD, SIG_IGN);
+	static const struct kernel_action ignore = { SIG_IGN };
+	if (supervisor->thread_signal_ignored)
+		syscall(SYS_rt_sigaction, THREAD_SIGNAL, &ignore, NULL, sizeof(ignore.mask));
 	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &supervisor->mask, NULL, (size_t)_NSIG / CHAR_BIT);
 }
 

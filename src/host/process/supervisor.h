@@ -18,7 +18,7 @@ struct supervisor {
 
 	/* As the shell gave them. */
 	sigset_t mask;
-	bool child_signal_ignored;
+	bool child_signal_ignored, thread_signal_ignored;
 	struct rlimit files;
 	struct cpus allowed;
 	int_vec strangers; /* children that this process had before, such as `2> >(tee log)` */
