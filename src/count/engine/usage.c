@@ -81,15 +81,18 @@ static uint64_t most_faults_counted(const struct results *results, const struct 
 
 /*
  * A process that nobody can wait for is in nobody's accounts. Those have every minor fault that an
- * event counts, and one more for each of the @execs, which copies its arguments. They lack the
+ * event counts, and one more for each exec, which copies its arguments. They lack the
  * faults that end in a signal, which are among the @any_faults, and time that went to an interrupt
- * or to a virtual machine's host.
+ * or to a virtual machine's host. That has no bound, so it is no sign if all faults add up.
  */
-static bool shows_hidden_processes(const struct usage *usage, struct tally counted, uint64_t execs,
-				   uint64_t any_faults)
+static bool shows_hidden_processes(const struct usage *usage, const struct tracker *tracker,
+				   struct tally counted, uint64_t any_faults)
 {
-	uint64_t used = usage_value(usage, USAGE_CPU_TIME);
-	return (counted.count && counted.count + execs > usage->minor_faults) ||
+	uint64_t used = usage_value(usage, USAGE_CPU_TIME),
+		 due = counted.count + tracker->seen.execs;
+	if (tracker->counts_kernel_faults && due == usage->minor_faults)
+		return false;
+	return (counted.count && due > usage->minor_faults) ||
 	       (any_faults > usage_value(usage, USAGE_FAULTS) && counted.running > used) ||
 	       counted.running > used + used / 4 + LONGEST_STOLEN_TIME;
 }
@@ -187,10 +190,9 @@ void usage_fill(struct results *results, const struct experiment *experiment,
 		demote_counters(results, events);
 	}
 	uint64_t any_faults = tracker->counts_faults ? 0 : most_faults_counted(results, events);
-	bool hides =
-		end != END_LEFT_PROCESSES && !tracker_saw_no_process(tracker) &&
-		(shows_hidden_processes(&child->usage, counted, tracker->seen.execs, any_faults) ||
-		 (!stopped && unwaited_exceed(&tracker->unwaited, &child->usage)));
+	bool hides = end != END_LEFT_PROCESSES && !tracker_saw_no_process(tracker) &&
+		     (shows_hidden_processes(&child->usage, tracker, counted, any_faults) ||
+		      (!stopped && unwaited_exceed(&tracker->unwaited, &child->usage)));
 	struct verdict verdict = judge_scope(experiment, child, tracker);
 	if (verdict.status == TALLY_EXACT)
 		verdict = judge_whole(child, tracker, hides, stopped);

@@ -201,6 +201,7 @@ static struct tally_error *open_event(struct tracker *tracker, struct site site)
 		if (tracker->counts_faults &&
 		    !event_attr(member->event, &member->code).exclude_kernel)
 			attr.exclude_kernel = 0;
+	tracker->counts_kernel_faults = tracker->counts_faults && !attr.exclude_kernel;
 	TRY_ALLOC(VEC_PUSH(&tracker->arena, &tracker->events, -1));
 	if ((*VEC_LAST(&tracker->events) = host_perf_open(&attr, site, -1)) >= 0)
 		return NULL;

@@ -59,7 +59,7 @@ struct tracker {
 	size_t ring_bytes;
 	size_t ended; /* so many of the events are known to have no thread left */
 	bool maps;    /* mappings are recorded */
-	bool counts_faults;
+	bool counts_faults, counts_kernel_faults;
 	uint64_t stop_time; /* that the kernel takes to stop the counters, once measured */
 	struct tally measured, concluded; /* sums of the events, as of those calls */
 	struct sheds sheds;
