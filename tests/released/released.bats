@@ -62,7 +62,8 @@ imports() {
 }
 
 @test "a profile's folder gives the findings that it had, and can be compared and merged" {
-	local summary='[.findings[] | [.kind, .function, .file, .line, (.share * 100 | round)]], .samples, .command'
+	# Shares are worked out anew, and now include the overheads at a function's lines.
+	local summary='[.findings[] | [.kind, .function, .file, .line, (.share | round)]], .samples, .command'
 	reported 0 profile --report "$STORED/profile"
 	holds "[$summary] == $(jq -c "[$summary]" "$STORED/profile/findings.json")" \
 		'.findings[0] | .function == "hot_loop" and .line == 30' 'warns("damaged|cannot") | not'
