@@ -24,14 +24,15 @@ record_waits() {
 	shows report
 }
 
+# The recorder can take the CPU for 5 ms in a place but outside its clocks, so that must be little of it.
 @test "in a storm of switches, each place has its time to 5%" {
-	record_waits waits storm 5000
+	record_waits waits storm 15000
 	places_agree "$truth" brief longer seldom once
 	holds 'all(.threads[]; .status == "exact")'
 }
 
 @test "places that differ only far up the stack have their times too" {
-	record_waits waits storm 5000 deep
+	record_waits waits storm 15000 deep
 	places_agree "$truth" brief longer seldom once
 }
 
