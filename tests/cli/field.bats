@@ -83,6 +83,9 @@ on_jvm() {
 
 @test "C++: threads with unequal shards" {
 	compiled shards.cpp imbalance g++ -g -O2 -pthread
+	# All ten rounds count, also those whose small shards were done between two samples.
+	stderr=$(<profile/waits.json)
+	holds '.team[0].work > 0.6 * .working'
 }
 
 @test "Rust, optimised: a search of a list" {

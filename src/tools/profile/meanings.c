@@ -138,7 +138,7 @@ struct meaning meaning_of_stack(const struct call_stack *stack, uint16_t *known)
 		meaning.in_goroutine |= !!(signs_of(frame, known) & OF_GOROUTINE);
 		meaning.is_main |= !!(signs_of(frame, known) & OF_MAIN);
 		meaning.serves_request |= !!(signs_of(frame, known) & OF_REQUEST);
-		if (frame->role != ROLE_PROGRAM)
+		if (frame->role != ROLE_PROGRAM || frame_is_nowhere(frame))
 			continue;
 		if (!task || after_openmp || (frame->own && !task->own))
 			task = frame;

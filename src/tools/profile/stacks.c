@@ -35,8 +35,7 @@ static enum cause cause_of(unsigned roles)
 	return CAUSE_WORK;
 }
 
-/* An address outside all mappings, as a wait has whose stack may not be seen. */
-static bool is_nowhere(const struct stack_frame *frame)
+bool frame_is_nowhere(const struct stack_frame *frame)
 {
 	return frame->nameless && text_equal(frame->spot.function, "[unknown]");
 }
@@ -49,7 +48,8 @@ static size_t find_owner(const struct call_stack *stack)
 	for (size_t i = 0; i < stack->depth && stack->frames[i]->role < ROLE_KERNEL; i++) {
 		const struct stack_frame *frame = stack->frames[i];
 		int claim = 1 + 2 * frame->own + !frame->nameless;
-		if (frame->role == ROLE_PROGRAM && claim >= best_claim && !is_nowhere(frame)) {
+		if (frame->role == ROLE_PROGRAM && claim >= best_claim &&
+		    !frame_is_nowhere(frame)) {
 			best = i + 1;
 			best_claim = claim;
 		}
@@ -88,7 +88,7 @@ static void explain(struct call_stack *stack)
 		under_lock = role == ROLE_LOCK;
 		everywhere |= 1U << role;
 		roles |= i < called ? 0 : 1U << role;
-		if (!in_kernel && !is_nowhere(frame) && (!called || i < called)) {
+		if (!in_kernel && !frame_is_nowhere(frame) && (!called || i < called)) {
 			stack->culprit = frame;
 			stack->host = frame->inlined && stack->host ? stack->host : frame;
 		}

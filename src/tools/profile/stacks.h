@@ -75,6 +75,9 @@ static inline bool frame_is_jitted(const struct stack_frame *frame)
 	return frame && frame->module && frame->module->jit;
 }
 
+/* An address outside all mappings, as a wait has whose stack is not known or may not be seen. */
+bool frame_is_nowhere(const struct stack_frame *frame);
+
 /* It is of node, the JVM or Python itself. */
 bool frame_is_engine(const struct stack_frame *frame);
 
