@@ -31,6 +31,15 @@ setup() {
 	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
 }
 
+# For profiles: a folder that anyone can write to, and one cache for the file, since copying the C
+# library takes longer than most tests.
+setup_for_profiles() {
+	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
+	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
+	export XDG_CACHE_HOME=$PLAYGROUND/cache
+	needs_counting
+}
+
 # [via=WRAPPER] count [-STATUS] ARGUMENT...: runs stat, and leaves its JSON report for `holds`.
 count() {
 	local expected=-0

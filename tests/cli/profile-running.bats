@@ -8,10 +8,7 @@ load common
 FOLDER=perftally-profile
 
 setup() {
-	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
-	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
-	export XDG_CACHE_HOME=$PLAYGROUND/cache
-	needs_counting
+	setup_for_profiles
 	mkfifo -m 666 go finished
 }
 

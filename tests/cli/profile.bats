@@ -8,11 +8,7 @@ load common
 FOLDER=perftally-profile
 
 setup() {
-	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
-	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
-	# One cache for the file, since copying the C library takes longer than most tests.
-	export XDG_CACHE_HOME=$PLAYGROUND/cache
-	needs_counting
+	setup_for_profiles
 }
 
 # [via=WRAPPER] profile -STATUS ARGUMENT...
