@@ -1,7 +1,6 @@
 #include "tools/profile/callees.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -69,7 +68,7 @@ static const struct remedy remedies[] = {
 	{ WORK,
 	  "the library's smallest functions are real calls here, so it was built without "
 	  "optimisation: build with -O2, or as a release",
-	  "std::vector::operator[[]] std::vector::size std::array::operator[[]] "
+	  "std::vector::operator[] std::vector::size std::array::operator[] "
 	  "gnu_cxx::__normal_iterator::* core::iter::range::*next core::slice::index::*::index ",
 	  true },
 	{ CALLS, "each flush is a system call: flush once, at the end, and write \\n for std::endl",
@@ -134,17 +133,6 @@ void callee_name(const char *function, char name[static CALLEE_NAME_SIZE])
 		*(strstr(name, variants[i]) ?: strchr(name, '\0')) = '\0';
 }
 
-static bool is_named(const char *name, const char *patterns)
-{
-	for (const char *at = patterns; *at; at = strchr(at, ' ') + 1) {
-		char pattern[CALLEE_NAME_SIZE];
-		*(char *)mempcpy(pattern, at, MIN(strcspn(at, " "), sizeof(pattern) - 1)) = '\0';
-		if (!fnmatch(pattern, name, 0))
-			return true;
-	}
-	return false;
-}
-
 bool callee_in_script(char name[static CALLEE_NAME_SIZE])
 {
 	static const char *const known[][2] = {
@@ -165,9 +153,9 @@ bool callee_in_script(char name[static CALLEE_NAME_SIZE])
 	const char *builtin =
 		text_after(name, "Builtins_") ?: text_after(name, "v8::internal::Builtin_");
 	if (!builtin)
-		return !is_named(name, "v8::* Py*_* RegExp:* ");
+		return !name_is_among(name, "v8::* Py*_* RegExp:* ");
 	for (size_t i = 0; i < COUNT_OF(known); i++)
-		if (is_named(builtin, known[i][0]))
+		if (name_is_among(builtin, known[i][0]))
 			return snprintf(name, CALLEE_NAME_SIZE, "%s", known[i][1]);
 	const char *middle = strstr(builtin, "Prototype"),
 		   *method = text_after(middle, "Prototype");
@@ -189,7 +177,7 @@ static size_t remedy_of(const struct stack_frame *frame, enum cause cause)
 	callee_name(frame->spot.function, name);
 	while (i < COUNT_OF(remedies) && (!(remedies[i].causes & CAUSED_BY(cause)) ||
 					  (remedies[i].unless_inlined && frame->inlined) ||
-					  !is_named(name, remedies[i].names)))
+					  !name_is_among(name, remedies[i].names)))
 		i++;
 	return i;
 }

@@ -20,9 +20,11 @@ const char *advice_for_others_code(const struct stack_frame *frame)
 	if (frame->spot.line)
 		return NULL;
 	if (module_is_interpreter(frame->spot.module))
-		return "this is the interpreter's own code; the language's profiler, such as "
-		       "python3 -m cProfile, "
-		       "shows which of your lines keep it busy";
+		return strstr(frame->spot.module, "python")
+			       ? "this is the interpreter's own code; python3 -m cProfile shows "
+				 "which of your functions keep it busy"
+			       : "this is the interpreter's own code; a profiler for its language "
+				 "shows which of your lines keep it busy";
 	return frame->own || frame->role != ROLE_PROGRAM
 		       ? NULL
 		       : "this is an installed program's code, so ask less of it: a smaller input, "

@@ -47,14 +47,6 @@ static struct saved_samples at_locks(struct inquiry *inquiry, const struct saved
 	return some;
 }
 
-static const char *place_text(struct inquiry *inquiry, const struct spot *spot)
-{
-	return spot->file && spot->line
-		       ? inquiry_printf(inquiry, "%.80s, at %.80s:%u", spot->function,
-					basename(spot->file), spot->line)
-		       : inquiry_printf(inquiry, "%.80s", spot->function);
-}
-
 static void cite_waiters(struct inquiry *inquiry, struct lead *lead,
 			 const struct saved_samples *waiters)
 {
@@ -65,7 +57,7 @@ static void cite_waiters(struct inquiry *inquiry, struct lead *lead,
 			return;
 		lead_cite(inquiry, lead,
 			  inquiry_printf(inquiry, "threads' sleep for it in %s",
-					 place_text(inquiry, &blame.spot)),
+					 inquiry_place(inquiry, &blame.spot)),
 			  estimate(blame.share * waiters->stacks.weight), "ns");
 	}
 }

@@ -79,14 +79,6 @@ static void cite_samples(struct inquiry *inquiry, struct lead *lead, const char 
 			  "%");
 }
 
-static const char *place_text(struct inquiry *inquiry, const struct spot *spot)
-{
-	return spot->line && spot->file && !spot->at_head
-		       ? inquiry_printf(inquiry, "%.60s, at %s:%u", spot->function,
-					basename(spot->file), spot->line)
-		       : inquiry_printf(inquiry, "%.80s", spot->function);
-}
-
 static void weigh_doubts(struct inquiry *inquiry, struct lead *lead, const struct line_group *group)
 {
 	double total = group->sampled + group->inferred;
@@ -139,7 +131,7 @@ static struct blame place(struct inquiry *inquiry, struct lead *lead,
 	if (next && next->total > line->total / 10)
 		cite_samples(inquiry, lead,
 			     inquiry_printf(inquiry, "at the next hottest, %s",
-					    place_text(inquiry, &next->frame->spot)),
+					    inquiry_place(inquiry, &next->frame->spot)),
 			     sum_of(next->sampled));
 	return blame;
 }
@@ -184,7 +176,7 @@ static void cite_caller(struct inquiry *inquiry, struct lead *lead, const struct
 	if (caller.function && inquiry_has_samples(inquiry, caller.share))
 		lead_cite(inquiry, lead,
 			  inquiry_printf(inquiry, "samples there when called by %s",
-					 place_text(inquiry, &caller.spot)),
+					 inquiry_place(inquiry, &caller.spot)),
 			  sampled_share(time, caller.share), "%");
 }
 

@@ -21,6 +21,14 @@ const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...)
 	return text ?: "";
 }
 
+const char *inquiry_place(struct inquiry *inquiry, const struct spot *spot)
+{
+	return spot->line && spot->file && !spot->at_head
+		       ? inquiry_printf(inquiry, "%.80s, at %.80s:%u", spot->function,
+					basename(spot->file), spot->line)
+		       : inquiry_printf(inquiry, "%.80s", spot->function);
+}
+
 bool inquiry_take(struct inquiry *inquiry, struct tally_error *error)
 {
 	bool failed = error;

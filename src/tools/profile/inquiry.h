@@ -34,6 +34,9 @@ struct inquiry {
 /* Never NULL. */
 PRINTF_LIKE(2, 3) const char *inquiry_printf(struct inquiry *inquiry, const char *format, ...);
 
+/* The function, with its file and line if those are known. */
+const char *inquiry_place(struct inquiry *inquiry, const struct spot *spot);
+
 /* Frees @error, which can only be a lack of memory. True if there was none. */
 bool inquiry_take(struct inquiry *inquiry, struct tally_error *error);
 

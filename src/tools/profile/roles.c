@@ -4,10 +4,9 @@
 
 #include "base/text.h"
 
-/* Words have a space after each. One that ends in a star stands for all that begin so. */
 struct family {
 	enum role role;
-	char names[440];
+	char names[440]; /* for name_is_among() */
 };
 
 /* Without leading underscores, and what else plain_name() takes off. */
@@ -79,17 +78,33 @@ static const char mpi_modules[] =
 	"libopen-rte* libpmix* mca_* libucp.* libucs.* libuct* libucm.* libfabric* libhwloc.* ";
 static const char allocator_modules[] = "libjemalloc* libtcmalloc* libmimalloc* ";
 
-/* A question mark stands for any one character. */
-static bool is_among(const char *name, const char *words)
+/* @pattern ends with a space. */
+static bool fits(const char *name, const char *pattern)
 {
-	for (const char *word = words; *word; word = strchr(word, ' ') + 1) {
-		size_t i = 0;
-		while (name[i] && word[i] != ' ' && word[i] != '*' &&
-		       (word[i] == name[i] || word[i] == '?'))
-			i++;
-		if (word[i] == '*' || (word[i] == ' ' && !name[i]))
+	const char *after_star = NULL, *resume = NULL;
+	for (;;) {
+		if (*pattern == '*') {
+			after_star = ++pattern;
+			resume = name;
+		} else if (*pattern == ' ' && (!*name || pattern == after_star)) {
 			return true;
+		} else if (*name && *pattern != ' ' && (*pattern == *name || *pattern == '?')) {
+			name++;
+			pattern++;
+		} else if (resume && *resume) {
+			name = ++resume;
+			pattern = after_star;
+		} else {
+			return false;
+		}
 	}
+}
+
+bool name_is_among(const char *name, const char *patterns)
+{
+	for (const char *pattern = patterns; *pattern; pattern = strchr(pattern, ' ') + 1)
+		if (fits(name, pattern))
+			return true;
 	return false;
 }
 
@@ -110,7 +125,7 @@ static enum role role_among(const char *name, const struct family *families, siz
 			    enum role otherwise)
 {
 	for (size_t i = 0; i < count; i++)
-		if (is_among(name, families[i].names))
+		if (name_is_among(name, families[i].names))
 			return families[i].role;
 	return otherwise;
 }
@@ -122,43 +137,45 @@ enum role role_of(const char *function, const char *module)
 	module = module ?: "";
 	if (text_after(module, "[kernel") || text_after(module, "vmlinux") || strstr(module, ".ko"))
 		return role_among(name, kernel_families, COUNT_OF(kernel_families), ROLE_KERNEL);
-	if (is_among(module, allocator_modules))
+	if (name_is_among(module, allocator_modules))
 		return ROLE_ALLOCATOR;
-	if (is_among(module, mpi_modules))
+	if (name_is_among(module, mpi_modules))
 		return ROLE_MPI;
-	bool runtime = is_among(module, runtime_modules) || strstr(function, "@plt");
+	bool runtime = name_is_among(module, runtime_modules) || strstr(function, "@plt");
 	return role_among(name, user_families, COUNT_OF(user_families),
-			  is_among(module, "libgomp* libomp* libiomp* ") ? ROLE_OPENMP
-			  : runtime					 ? ROLE_RUNTIME
-									 : ROLE_PROGRAM);
+			  name_is_among(module, "libgomp* libomp* libiomp* ") ? ROLE_OPENMP
+			  : runtime					      ? ROLE_RUNTIME
+									      : ROLE_PROGRAM);
 }
 
-bool function_is_among(const char *function, const char *words)
+bool function_is_among(const char *function, const char *patterns)
 {
 	char name[96];
 	plain_name(function, name, sizeof(name));
-	return is_among(name, words);
+	return name_is_among(name, patterns);
 }
 
 bool function_is_dispatch(const char *function)
 {
-	return is_among(function + strspn(function, "_"),
-			"PyEval_* PyObject_Vectorcall* PyObject_Call* PyObject_MakeTpCall "
-			"PyObject_FastCall* PyFunction_Vectorcall PyVectorcall_* "
-			"py_trampoline* cfunction_* method_vectorcall* type_call slot_tp_* "
-			"Builtins_CEntry* Builtins_Call* Builtins_Interpreter* Builtins_Baseline* "
-			"Builtins_JSEntry* ");
+	return name_is_among(
+		function + strspn(function, "_"),
+		"PyEval_* PyObject_Vectorcall* PyObject_Call* PyObject_MakeTpCall "
+		"PyObject_FastCall* PyFunction_Vectorcall PyVectorcall_* "
+		"py_trampoline* cfunction_* method_vectorcall* type_call slot_tp_* "
+		"Builtins_CEntry* Builtins_Call* Builtins_Interpreter* Builtins_Baseline* "
+		"Builtins_JSEntry* ");
 }
 
 bool name_is_reserved(const char *function)
 {
-	return is_among(function + strspn(function, "<&"),
-			"__* _IO_* _Unwind_* std::* core::* alloc::* hashbrown::* ") ||
+	return name_is_among(function + strspn(function, "<&"),
+			     "__* _IO_* _Unwind_* std::* core::* alloc::* hashbrown::* ") ||
 	       (*function == '<' && !memchr(function, ':', strcspn(function, " ")));
 }
 
 bool module_is_interpreter(const char *module)
 {
-	return is_among(module ?: "", "python* libpython* perl perl5* libperl* ruby ruby?.* "
-				      "libruby* php php?.* lua lua5* liblua* bash dash gawk mawk ");
+	return name_is_among(module ?: "",
+			     "python* libpython* perl perl5* libperl* ruby ruby?.* "
+			     "libruby* php php?.* lua lua5* liblua* bash dash gawk mawk ");
 }

@@ -31,8 +31,11 @@ enum role role_of(const char *function, const char *module);
 /* Whether an engine only interprets code in it, or passes a call on. */
 bool function_is_dispatch(const char *function);
 
-/* @words have a space after each, and may have stars and question marks as in roles.c. */
-bool function_is_among(const char *function, const char *words);
+/* @patterns have a space after each. A star stands for any text, and ? for any one character. */
+bool name_is_among(const char *name, const char *patterns);
+
+/* The same, whichever of the C library's many names for it the @function has. */
+bool function_is_among(const char *function, const char *patterns);
 
 /* Whether the C and C++ standards keep the name from programs, or Rust's library has it. */
 bool name_is_reserved(const char *function);
