@@ -37,7 +37,6 @@ setup_for_profiles() {
 	mkdir -m 777 "$PLAYGROUND/$BATS_TEST_NUMBER"
 	cd "$PLAYGROUND/$BATS_TEST_NUMBER" || return
 	export XDG_CACHE_HOME=$PLAYGROUND/cache
-	needs_counting
 }
 
 # [via=WRAPPER] count [-STATUS] ARGUMENT...: runs stat, and leaves its JSON report for `holds`.

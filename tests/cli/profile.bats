@@ -9,6 +9,7 @@ FOLDER=perftally-profile
 
 setup() {
 	setup_for_profiles
+	needs_counting
 }
 
 # [via=WRAPPER] profile -STATUS ARGUMENT...
