@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/unwind/expression.h"
-#include "binary/unwind/walk.h"
+#include "binary/unwind/request.h"
 
 enum {
 	/* As perf numbers the registers. */
