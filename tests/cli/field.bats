@@ -197,7 +197,8 @@ on_jvm() {
 }
 
 @test "Debian's xz chases pointers through its tree of matches" {
-	seq 200000 | awk '{ print $1 * 7919 % 200003 * 104729 % 1000003 }' >numbers
+	# With fewer, a server's caches hold the tree, and the chase hardly waits.
+	seq 600000 | awk '{ print $1 * 7919 % 600011 * 104729 % 1000003 }' >numbers
 	first_finding xz -k -T1 numbers
 	holds '.findings[0].module | startswith("liblzma")'
 	stderr=$(<profile/loops.json)
